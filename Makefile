@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run test lint messages constraints
+
+run: $(INSTALLED)
+	@$(BIN)/mercury init
+	@exec $(BIN)/mercury serve
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Brings the catalogs in line with the strings in the source.
+messages: $(INSTALLED)
+	$(BIN)/pybabel -q extract -k say -k say_count:1,2 --no-location --sort-output --no-wrap \
+		--project mercury-bot -o .venv/messages.pot mercury_bot channels
+	$(BIN)/pybabel -q update -i .venv/messages.pot -d locales --no-wrap --no-fuzzy-matching \
+		--ignore-obsolete --ignore-pot-creation-date
+
+# Pins what is installed now.
+constraints:
+	$(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+cpu$$//' > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mercury needs Python 3.11 or newer: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing Mercury into .venv; the first time takes a few minutes."
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

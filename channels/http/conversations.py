@@ -1,0 +1,77 @@
+"""Reading, renaming and deleting the caller's conversations."""
+
+from aiohttp import web
+
+from mercury_bot import clock
+from mercury_bot.conversations import Entry, Listing, Transcript
+
+from . import inputs
+from .replies import Refusal, ok
+from .surface import Call, signed_in
+
+LONGEST_TITLE = 100
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/conversation")
+@signed_in
+async def read(call: Call) -> web.Response:
+    transcript, limit = _transcript(call), inputs.limit(call.request, 200)
+    (after,) = inputs.offset(call.request, 1) or (0,)
+    page = await transcript.page(limit, after)
+    return ok(
+        title=page.title,
+        messages=[_message(entry) for entry in page.entries],
+        nextOffset=page.next_after and inputs.cursor(page.next_after),
+    )
+
+
+@routes.patch("/conversation")
+@signed_in
+async def rename(call: Call) -> web.Response:
+    transcript = _transcript(call)
+    title = " ".join((inputs.string(await inputs.json_object(call.request), "title") or "").split())
+    if not 1 <= len(title) <= LONGEST_TITLE:
+        raise Refusal(400, f"title must be 1 to {LONGEST_TITLE} characters")
+    if not await transcript.rename(inputs.storable("title", title)):
+        raise Refusal(404, "no such conversation")
+    return ok(title=title)
+
+
+@routes.delete("/conversation")
+@signed_in
+async def delete(call: Call) -> web.Response:
+    if not await call.mercury.turns.delete(_transcript(call)):
+        raise Refusal(404, "no such conversation")
+    return ok()
+
+
+@routes.get("/conversations")
+@signed_in
+async def newest(call: Call) -> web.Response:
+    limit = inputs.limit(call.request, 50)
+    found = await call.archive.newest(limit + 1, inputs.offset(call.request, 2))
+    last = found[limit - 1] if len(found) > limit else None
+    return ok(
+        conversations=[_listing(listing) for listing in found[:limit]],
+        nextOffset=last and inputs.cursor(last.last_at, last.row_id),
+    )
+
+
+def _transcript(call: Call) -> Transcript:
+    return call.archive.transcript(inputs.conversation_id(inputs.required_query(call.request, "id")))
+
+
+def _message(entry: Entry) -> dict[str, object]:
+    message = {"role": entry.role, "content": entry.content, "timestamp": clock.iso(entry.created_at)}
+    return {**message, "interrupted": True} if entry.interrupted else {**message}
+
+
+def _listing(listing: Listing) -> dict[str, object]:
+    return {
+        "conversationId": listing.key,
+        "title": listing.title,
+        "lastTimestamp": clock.iso(listing.last_at),
+        "preview": listing.preview,
+    }

@@ -1,0 +1,40 @@
+"""A turn's events as Server-Sent Events."""
+
+import json
+from typing import assert_never
+
+from mercury_bot.turn import events
+
+from .replies import to_json
+
+KEEP_ALIVE = ": keep-alive\n\n"
+# Legal inside JSON, but some clients split lines at them.
+_LINE_BREAKS = {ord(character): json.dumps(character)[1:-1] for character in "\x85\u2028\u2029"}
+
+
+def frame(event: events.Event) -> str:
+    match event:
+        case events.Text():
+            return _frame("text", chunk=event.chunk)
+        case events.Reasoning():
+            return _frame("reasoning", chunk=event.chunk, id=event.id)
+        case events.ReasoningEnd():
+            return _frame("reasoning_end", id=event.id, failed=event.failed)
+        case events.ToolStart():
+            return _frame(
+                "tool", label=event.label, detail=event.detail, toolCallId=event.call_id, name=event.name
+            )
+        case events.ToolFinish():
+            return _frame("tool_finish", toolCallId=event.call_id, outcome=event.outcome)
+        case events.Status():
+            return f": {' '.join(event.text.split())}\n\n"
+        case events.Final():
+            return _frame("final", text=event.text, interrupted=event.interrupted or None)
+        case events.Failure():
+            return _frame("error", message=event.message)
+    assert_never(event)
+
+
+def _frame(event: str, /, **fields: object) -> str:
+    data = to_json({name: value for name, value in fields.items() if value is not None})
+    return f"event: {event}\ndata: {data if data.isascii() else data.translate(_LINE_BREAKS)}\n\n"

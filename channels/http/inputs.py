@@ -1,0 +1,79 @@
+"""Reading bodies and queries. The 400 texts are part of the contract, and stay English."""
+
+import base64
+import json
+import re
+import struct
+from typing import Any
+
+from aiohttp import web
+
+from mercury_bot.server import MAX_BODY_BYTES
+from mercury_bot.text import flaw
+from mercury_bot.turn.inbound import CONVERSATION_KEY
+
+from .replies import Refusal
+
+MAX_PAGE = 1000
+_WHOLE_NUMBER = re.compile(r"0*([1-9][0-9]*)")
+
+
+async def json_object(request: web.Request, error: str = "body must be JSON") -> dict[str, Any]:
+    """JSON that is not an object has none of the fields."""
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
+    try:
+        body = json.loads(await request.read())
+    except (ValueError, RecursionError, web.RequestPayloadError):
+        raise Refusal(400, error) from None
+    return body if isinstance(body, dict) else {}
+
+
+def string(body: dict[str, Any], name: str) -> str | None:
+    """None when the field is absent, blank or no string."""
+    value = body.get(name)
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def storable(name: str, value: str) -> str:
+    if found := flaw(value):
+        raise Refusal(400, f"{name} holds {found}")
+    return value
+
+
+def required_query(request: web.Request, name: str) -> str:
+    value = request.query.get(name, "")
+    if not value.strip():
+        raise Refusal(400, f"missing ?{name}")
+    return value
+
+
+def conversation_id(value: str) -> str:
+    if not CONVERSATION_KEY.fullmatch(value.strip()):
+        raise Refusal(400, "invalid conversationId")
+    return value.strip()
+
+
+def limit(request: web.Request, default: int) -> int:
+    if not (value := request.query.get("limit")):
+        return default
+    if not (number := _WHOLE_NUMBER.fullmatch(value)):
+        raise Refusal(400, "invalid limit: it must be a whole number, 1 or more")
+    return min(int(number[1][:9]), MAX_PAGE)
+
+
+def cursor(*numbers: int) -> str:
+    return base64.urlsafe_b64encode(struct.pack(f">{len(numbers)}Q", *numbers)).decode().rstrip("=")
+
+
+def offset(request: web.Request, size: int) -> tuple[int, ...] | None:
+    """The `size` numbers that `cursor` was given."""
+    if not (value := request.query.get("offset")):
+        return None
+    try:
+        numbers = struct.unpack(f">{size}Q", base64.urlsafe_b64decode(value + "=="))
+    except (ValueError, struct.error):
+        numbers = ()
+    if not numbers or cursor(*numbers) != value or max(numbers) >= 2**48:
+        raise Refusal(400, "invalid offset: pass the nextOffset of the previous page")
+    return numbers

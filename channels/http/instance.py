@@ -1,0 +1,54 @@
+"""Routes about the instance itself."""
+
+import asyncio
+import time
+from contextlib import suppress
+from importlib.resources import files
+
+import psutil
+from aiohttp import web
+
+from mercury_bot import __version__
+from mercury_bot.store import StoreError
+
+from .replies import ok
+from .surface import SURFACE, admitted
+
+routes = web.RouteTableDef()
+
+
+def openapi_document() -> str:
+    text = (files(__package__) / "openapi.yaml").read_text(encoding="utf-8")
+    return text.replace("version: 0.0.0", f"version: {__version__}", 1)
+
+
+@routes.get("/version")
+async def version(_request: web.Request) -> web.Response:
+    return ok(version=__version__)
+
+
+@routes.get("/openapi.yaml")
+async def openapi(request: web.Request) -> web.Response:
+    return web.Response(text=request.app[SURFACE].openapi, content_type="text/yaml")
+
+
+@routes.get("/health")
+async def health(request: web.Request) -> web.Response:
+    with suppress(StoreError):  # admission needs the database, whose failure this route is there to report
+        await admitted(request)
+    surface = request.app[SURFACE]
+    store, model, rss = await asyncio.gather(
+        surface.mercury.database.reachable(),
+        surface.mercury.model.reachable(),
+        asyncio.to_thread(lambda: psutil.Process().memory_info().rss),
+    )
+    # The contract requires these fields, and Mercury has no vector index to reach.
+    no_index = {"vectorIndexReachable": False, "qdrantReachable": False}
+    return ok(
+        uptimeSeconds=round(time.monotonic() - surface.started, 3),
+        memory={"rss": rss},
+        conversationStoreReachable=store,
+        modelReachable=model,
+        ollamaReachable=model,
+        **no_index,
+    )

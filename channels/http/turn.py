@@ -1,0 +1,73 @@
+"""`POST /turn`."""
+
+import asyncio
+from contextlib import suppress
+
+from aiohttp import web
+
+from mercury_bot.turn import Inbound, Turn, TurnRefused
+from mercury_bot.turn.inbound import TooLong, TooMany
+
+from . import inputs
+from .frames import KEEP_ALIVE, frame
+from .replies import Refusal
+from .surface import CHANNEL, Call, signed_in
+
+KEEP_ALIVE_SECONDS = 10.0
+STREAM_HEADERS = {
+    "Content-Type": "text/event-stream; charset=utf-8",
+    "Cache-Control": "no-cache, no-transform",
+    "X-Accel-Buffering": "no",
+}
+
+routes = web.RouteTableDef()
+
+
+@routes.post("/turn")
+@signed_in
+async def post_turn(call: Call) -> web.StreamResponse:
+    inbound = await _inbound(call)
+    try:
+        turn = call.mercury.turns.start(inbound)
+    except TooMany as refused:
+        raise Refusal(
+            429, str(refused), {"Retry-After": str(refused.retry_after_seconds), **call.translated}
+        ) from None
+    except TurnRefused as refused:
+        raise Refusal(413 if isinstance(refused, TooLong) else 400, str(refused), call.translated) from None
+    response = web.StreamResponse(headers=STREAM_HEADERS | call.translated)
+    try:
+        with suppress(ConnectionError):
+            await response.prepare(call.request)
+            while frames := await _next_frames(turn):
+                await response.write(frames.encode())
+    finally:
+        turn.abandon()
+    return response
+
+
+async def _inbound(call: Call) -> Inbound:
+    body = await inputs.json_object(call.request)
+    text, conversation = inputs.string(body, "text"), inputs.string(body, "conversationId")
+    opening = body.get("opening") is True
+    if opening and not conversation:
+        raise Refusal(400, "an opening needs a conversationId")
+    if not (text or opening):
+        raise Refusal(400, "missing text")
+    return Inbound(
+        call.caller,
+        CHANNEL,
+        conversation and inputs.conversation_id(conversation),
+        inputs.storable("text", text or ""),
+        # A flag never costs the person their message.
+        opening=opening and not text,
+        resume_max_chars=call.surface.settings.resume_max_chars,
+    )
+
+
+async def _next_frames(turn: Turn) -> str:
+    try:
+        async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+            return "".join(map(frame, await turn.read()))
+    except TimeoutError:
+        return KEEP_ALIVE

@@ -1,0 +1,61 @@
+"""The terminal channel: `mercury chat` and `mercury run`. Each runs Mercury in its own process."""
+
+import asyncio
+import os
+import re
+import sys
+from typing import Annotated
+
+import typer
+
+from mercury_bot import config
+
+Account = Annotated[
+    str | None,
+    typer.Option(
+        "--as", metavar="ACCOUNT", help="Speak as this account, such as static:owner, not as the owner."
+    ),
+]
+
+
+def chat(
+    account: Account = None,
+    conversation: Annotated[
+        str, typer.Option("--conversation", "-c", help="The conversation to go on with.")
+    ] = "main",
+) -> None:
+    """Talk to Mercury in this terminal."""
+    from .interactive import chat_until_done
+
+    _check(account, conversation)
+    asyncio.run(chat_until_done(config.load(os.environ), account, conversation))
+
+
+def run(
+    message: Annotated[str, typer.Argument(help="What to say; - reads it from standard input.")],
+    account: Account = None,
+    conversation: Annotated[
+        str | None,
+        typer.Option("--conversation", "-c", help="Keep it in this conversation. Otherwise it is not kept."),
+    ] = None,
+) -> None:
+    """Print one answer. Exits with 1 if there is none."""
+    from .headless import answer_once
+
+    _check(account, conversation)
+    if message == "-":
+        message = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+    if not message.strip():
+        raise typer.BadParameter("the message is empty")
+    raise typer.Exit(asyncio.run(answer_once(config.load(os.environ), account, conversation, message)))
+
+
+def _check(account: str | None, conversation: str | None) -> None:
+    from mercury_bot.turn.inbound import CONVERSATION_KEY
+
+    if account is not None and not (
+        re.fullmatch(r"[a-z][a-z0-9_-]*:\S.*", account) and account.isprintable()
+    ):
+        raise typer.BadParameter("write PROVIDER:ID, such as static:owner", param_hint="--as")
+    if conversation is not None and not CONVERSATION_KEY.fullmatch(conversation):
+        raise typer.BadParameter("use up to 128 letters, digits, - and _", param_hint="--conversation")

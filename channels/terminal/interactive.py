@@ -1,0 +1,72 @@
+"""`mercury chat`."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from rich.console import Console
+
+from mercury_bot.app import Mercury, open_mercury
+from mercury_bot.config import Section
+from mercury_bot.people import Caller
+
+from .seat import CHANNEL, Seat
+from .views import MarkdownView, PlainView, printable
+
+LEAVE = ("/exit", "/quit")
+
+
+async def chat_until_done(config: Section, account: str | None, conversation: str) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    at_keyboard = sys.stdin.isatty() and console.is_terminal
+    async with open_mercury(config) as mercury:
+        seat = Seat(mercury, account, conversation)
+        caller = await seat.caller()
+        if mercury.settings.model.is_starter:
+            print(mercury.starter_hint(caller.catalog), file=sys.stderr)
+        if at_keyboard:
+            console.print(
+                caller.say("/help lists the commands. Ctrl-C stops an answer; Ctrl-D leaves."), style="dim"
+            )
+            if not await _show_last_exchange(mercury, caller, conversation, console):
+                with MarkdownView(console) as view:
+                    await seat.send(view, opening=True)
+        async for line in _typed(mercury, caller) if at_keyboard else _piped():
+            if line.strip() in LEAVE:
+                break
+            if line.strip() and console.is_terminal:
+                with MarkdownView(console) as view:
+                    await seat.send(view, line)
+            elif line.strip():
+                await seat.send(PlainView(), line)
+
+
+async def _show_last_exchange(mercury: Mercury, caller: Caller, conversation: str, console: Console) -> bool:
+    tail = await mercury.archive(caller, CHANNEL).transcript(conversation).tail(0)
+    for _, entry in tail.entries:
+        if entry.role == "user":
+            console.print(f"> {printable(entry.content)}", style="dim")
+        else:
+            with MarkdownView(console) as view:
+                view.write(entry.content)
+    return bool(tail.entries)
+
+
+async def _typed(mercury: Mercury, caller: Caller) -> AsyncIterator[str]:
+    summaries = {f"/{command.name}": caller.say(command.summary) for command in mercury.commands}
+    completer = WordCompleter(list(summaries), meta_dict=summaries, sentence=True)
+    session: PromptSession[str] = PromptSession("> ", completer=completer, reserve_space_for_menu=4)
+    while True:
+        try:
+            yield await session.prompt_async()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+
+
+async def _piped() -> AsyncIterator[str]:
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        yield line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n")

@@ -1,0 +1,1 @@
+"""Files for operators, installed as `mercury_bot.templates`."""

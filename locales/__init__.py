@@ -1,0 +1,1 @@
+"""Babel catalogs, installed as `mercury_bot.locales`."""

@@ -1,0 +1,3 @@
+from mercury_bot.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The `mercury` command. Heavy imports wait inside each command, so that `--help` is instant."""
+
+import logging
+import sys
+from importlib.metadata import entry_points
+from typing import Annotated
+
+import typer
+
+from mercury_bot import __version__
+from mercury_bot.cli import home, serve
+from mercury_bot.config import ConfigError
+
+GROUP = "mercury_bot.cli"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mercury {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Mercury, a self-hosted assistant for teams."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    app = typer.Typer(
+        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for command in (home.init, home.token, serve.serve):
+        app.command()(command)
+    for point in entry_points(group=GROUP):
+        app.command(point.name)(point.load())
+    try:
+        app(prog_name="mercury")
+    except ConfigError as error:
+        print(f"mercury: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,47 @@
+"""Commands about the home folder."""
+
+import os
+import secrets
+from importlib.resources import files
+
+from mercury_bot import config
+from mercury_bot.config import ConfigError
+
+TOKEN_EXAMPLE = '# "A-LONG-RANDOM-TOKEN" = { id = "owner" }'
+
+
+def init() -> None:
+    """Create the home folder, with a commented mercury.toml and a random token. Safe to repeat."""
+    home = config.home_folder(os.environ)
+    file = home / config.FILE_NAME
+    new_token = f"mercury_{secrets.token_urlsafe(32)}"
+    template = (files("mercury_bot.templates") / config.FILE_NAME).read_text(encoding="utf-8")
+    if file.exists():
+        print(f"Mercury's settings are in {file}")
+        return
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = file.with_suffix(".new")
+        draft.touch(mode=0o600)
+        draft.write_text(
+            template.replace(TOKEN_EXAMPLE, f'"{new_token}" = {{ id = "owner" }}'), encoding="utf-8"
+        )
+        draft.replace(file)
+    except OSError as error:
+        raise ConfigError(
+            f"{home} cannot be set up: {error.strerror}. Choose another MERCURY_HOME."
+        ) from None
+    print(f"Created {file}\nYour token (`mercury token` prints it again): {_first_token()}")
+
+
+def token() -> None:
+    """Print the owner's token."""
+    print(_first_token())
+
+
+def _first_token() -> str:
+    from mercury_bot.settings import AuthSettings
+
+    for first in config.load(os.environ).child("auth").read(AuthSettings).static_tokens:
+        return first.get_secret_value()
+    raise ConfigError("There is no token. Run `mercury init`, or add one to [auth.static_tokens].")

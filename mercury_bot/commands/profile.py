@@ -1,0 +1,53 @@
+"""Commands that show or save a person's own settings."""
+
+from mercury_bot import clock
+from mercury_bot.commands.registry import Command, CommandContext
+from mercury_bot.i18n import N_, language_name
+from mercury_bot.text import literal
+
+
+async def _name(context: CommandContext, argument: str) -> str:
+    caller = context.caller
+    await caller.save(name=argument or None)
+    if not caller.person.name:
+        return caller.say("I don't know your name yet. Send /name followed by what I should call you.")
+    if argument:
+        return caller.say("I will call you {name}.", name=literal(caller.person.name))
+    return caller.say(
+        "I call you {name}. To change it, send /name and a new one.", name=literal(caller.person.name)
+    )
+
+
+async def _language(context: CommandContext, argument: str) -> str:
+    caller = context.caller
+    await caller.save(language=argument or None)
+    catalog, saved = caller.catalog, caller.person.language
+    language = language_name(saved or catalog.language, catalog.locale)
+    if not saved:
+        return caller.say(
+            "I follow your app's language, now {language}. To choose one, send /language and its name.",
+            language=language,
+        )
+    return caller.say(
+        "Your language is {language}. To follow your app's, send /language auto.", language=language
+    )
+
+
+async def _timezone(context: CommandContext, argument: str) -> str:
+    caller = context.caller
+    await caller.save(time_zone=argument or None)
+    values = {"zone": caller.time_zone, "time": caller.catalog.local_time(clock.now(), caller.time_zone)}
+    if caller.person.time_zone:
+        return caller.say("Your time zone is {zone}, where it is now {time}.", **values)
+    return caller.say(
+        "I am using the time zone {zone}, where it is now {time}. "
+        "To choose one, send /timezone and its name.",
+        **values,
+    )
+
+
+COMMANDS = (
+    Command("name", N_("Show or set what I call you"), _name),
+    Command("language", N_("Show or set your language"), _language),
+    Command("timezone", N_("Show or set your time zone"), _timezone),
+)

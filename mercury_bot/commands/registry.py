@@ -1,0 +1,48 @@
+import re
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from mercury_bot.conversations import Transcript
+from mercury_bot.people import Caller
+
+_INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class CommandContext:
+    caller: Caller
+    transcript: Transcript | None
+    commands: "Commands"
+    stop_running_turn: Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    """A catalog's source string."""
+    run: Callable[[CommandContext, str], Awaitable[str]]
+    jumps_the_queue: bool = False
+
+
+class Commands:
+    def __init__(self, commands: Iterable[Command]) -> None:
+        self._by_name = {command.name: command for command in commands}
+
+    def __iter__(self) -> Iterator[Command]:
+        return iter(self._by_name.values())
+
+    def match(self, text: str) -> tuple[Command, str] | None:
+        """The command and its argument. "/tmp is full" is a message, but "/hlep" alone is a slip."""
+        if not (found := _INVOCATION.fullmatch(text.strip())):
+            return None
+        if command := self._by_name.get(found[1].lower()):
+            return command, found[2] or ""
+        return None if found[2] else (_UNKNOWN, found[1])
+
+
+async def _unknown(context: CommandContext, name: str) -> str:
+    return context.caller.say("There is no command /{name}. Send /help for the list.", name=name)
+
+
+_UNKNOWN = Command("", "", _unknown)

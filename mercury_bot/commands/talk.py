@@ -1,0 +1,31 @@
+"""Commands about the conversation."""
+
+from mercury_bot.commands.registry import Command, CommandContext
+from mercury_bot.i18n import N_
+
+
+async def _help(context: CommandContext, _argument: str) -> str:
+    caller = context.caller
+    lines = (f"- `/{command.name}`: {caller.say(command.summary)}" for command in context.commands)
+    return "\n".join((caller.say("Write to me as you would to a colleague, or use a command:"), "", *lines))
+
+
+async def _new(context: CommandContext, argument: str) -> str:
+    if argument:
+        return context.caller.say("Send /new on its own, and then your message.")
+    if context.transcript:
+        await context.transcript.start_afresh()
+    return context.caller.say("Starting afresh. Earlier messages stay in the transcript.")
+
+
+async def _stop(context: CommandContext, _argument: str) -> str:
+    if context.stop_running_turn():
+        return context.caller.say("Stopped.")
+    return context.caller.say("There is nothing to stop.")
+
+
+COMMANDS = (
+    Command("help", N_("List the commands"), _help),
+    Command("new", N_("Start afresh in this conversation"), _new),
+    Command("stop", N_("Stop the answer that is being written"), _stop, jumps_the_queue=True),
+)

@@ -1,0 +1,216 @@
+"""Everything that was said, word for word."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, and_, bindparam, delete, func, insert, select, tuple_, update
+
+from mercury_bot.store import Database, Space
+from mercury_bot.store.tables import conversations, messages
+from mercury_bot.text import shorten
+
+PREVIEW_CHARS = 120
+
+
+@dataclass(frozen=True)
+class Entry:
+    role: Literal["user", "assistant"]
+    content: str
+    created_at: int
+    account: str | None = None
+    time_zone: str | None = None
+    interrupted: bool = False
+    opening: bool = False
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Mark(NamedTuple):
+    """A conversation's state. A cached history is good only for the mark that it was built at."""
+
+    conversation_id: int
+    position: int
+    fresh_after: int
+
+
+class Page(NamedTuple):
+    title: str | None
+    entries: list[Entry]
+    next_after: int | None
+
+
+class Tail(NamedTuple):
+    summary: str
+    summary_through: int
+    entries: list[tuple[int, Entry]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    key: str
+    title: str | None
+    last_at: int
+    preview: str
+    row_id: int
+
+
+_ENTRY = [messages.c[field.name] for field in fields(Entry)]
+_NAMED = and_(
+    conversations.c.space == bindparam("in_space"),
+    conversations.c.channel == bindparam("in_channel"),
+    conversations.c.key == bindparam("named"),
+)
+# Built once: every turn runs these.
+_GROW = (
+    update(conversations)
+    .values(length=conversations.c.length + 1, last_at=bindparam("at"))
+    .returning(conversations.c.id, conversations.c.length, conversations.c.fresh_after)
+)
+_GROW_BY_NAME = _GROW.where(_NAMED)
+_GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
+_ADD_MESSAGE = insert(messages)
+
+
+class Archive:
+    """One space's conversations on one channel."""
+
+    def __init__(self, database: Database, space: Space, channel: str) -> None:
+        self._database = database
+        self._space = space
+        self._channel = channel
+
+    def transcript(self, key: str) -> "Transcript":
+        return Transcript(self._database, self._space, self._channel, key)
+
+    async def newest(self, limit: int, before: tuple[int, ...] | None = None) -> list[Listing]:
+        """`before` is the `(last_at, row_id)` of the last listing already seen."""
+        c = conversations.c
+        query = (
+            select(c.key, c.title, c.last_at, func.substr(messages.c.content, 1, PREVIEW_CHARS + 1), c.id)
+            .join(messages, and_(messages.c.conversation_id == c.id, messages.c.position == c.length))
+            .where(c.space == self._space.key, c.channel == self._channel)
+            .order_by(c.last_at.desc(), c.id.desc())
+            .limit(limit)
+        )
+        if before:
+            query = query.where(tuple_(c.last_at, c.id) < before)
+        rows = await self._database.read(lambda connection: connection.execute(query).all())
+        return [
+            Listing(key, title, at, shorten(text, PREVIEW_CHARS), row_id)
+            for key, title, at, text, row_id in rows
+        ]
+
+
+class Transcript:
+    """One conversation. It comes to exist with its first entry."""
+
+    def __init__(self, database: Database, space: Space, channel: str, key: str) -> None:
+        self.address = (space.key, channel, key)
+        self._database = database
+        self._name = {"in_space": space.key, "in_channel": channel, "named": key}
+
+    async def append(self, entry: Entry) -> Mark:
+        def work(connection: Connection) -> Mark:
+            if row := connection.execute(_GROW_BY_NAME, {**self._name, "at": entry.created_at}).first():
+                return _add(connection, Mark(*row), entry)
+            space, channel, key = self.address
+            first = {
+                "length": 1,
+                "last_at": entry.created_at,
+                "fresh_after": 0,
+                "summary": "",
+                "summary_through": 0,
+            }
+            row_id = connection.execute(
+                insert(conversations).returning(conversations.c.id),
+                {"space": space, "channel": channel, "key": key, **first},
+            ).scalar_one()
+            return _add(connection, Mark(row_id, 1, 0), entry)
+
+        return await self._database.write(work)
+
+    async def answer(self, question: Mark, entry: Entry) -> Mark | None:
+        """An answer with no text adds no entry. None if the conversation was deleted meanwhile."""
+
+        def work(connection: Connection) -> Mark | None:
+            if entry.interrupted:
+                asked = (
+                    messages.c.conversation_id == question.conversation_id,
+                    messages.c.position == question.position,
+                )
+                if not connection.execute(update(messages).where(*asked).values(interrupted=True)).rowcount:
+                    return None
+            if not entry.content:
+                return question
+            grown = connection.execute(
+                _GROW_BY_ID, {"row_id": question.conversation_id, "at": entry.created_at}
+            )
+            return _add(connection, Mark(*row), entry) if (row := grown.first()) else None
+
+        return await self._database.write(work)
+
+    async def page(self, limit: int, after: int = 0) -> Page:
+        def work(connection: Connection) -> Page:
+            if not (row := self._find(connection)):
+                return Page(None, [], None)
+            query = select(*_ENTRY).where(messages.c.conversation_id == row.id, messages.c.position > after)
+            found = connection.execute(query.order_by(messages.c.position).limit(limit))
+            more = after + limit < row.length
+            return Page(row.title, [Entry(*entry) for entry in found], after + limit if more else None)
+
+        return await self._database.read(work)
+
+    async def tail(self, chars: int, before: int | None = None) -> Tail:
+        """The newest entries since `/new`, oldest first, until they hold `chars` and start an exchange."""
+
+        def work(connection: Connection) -> Tail:
+            if not (row := self._find(connection)):
+                return Tail("", 0, [])
+            newest = row.length if before is None else before - 1
+            query = select(messages.c.position, *_ENTRY).where(
+                messages.c.conversation_id == row.id, messages.c.position.between(row.fresh_after + 1, newest)
+            )
+            entries, size = [], 0
+            with connection.execute(query.order_by(messages.c.position.desc())) as found:
+                for position, *values in found:
+                    entries.append((position, entry := Entry(*values)))
+                    size += len(entry.content)
+                    if size >= chars and (entry.role == "user" or entry.opening):
+                        break
+            return Tail(row.summary, row.summary_through, entries[::-1])
+
+        return await self._database.read(work)
+
+    async def save_summary(self, mark: Mark, summary: str, through: int) -> None:
+        """Does nothing if the conversation was deleted or started afresh since `mark`."""
+        same = conversations.c.id == mark.conversation_id, conversations.c.fresh_after == mark.fresh_after
+        await self._change(
+            update(conversations).where(*same).values(summary=summary, summary_through=through)
+        )
+
+    async def start_afresh(self) -> None:
+        length = conversations.c.length
+        await self._change(
+            update(conversations).values(fresh_after=length, summary="", summary_through=length)
+        )
+
+    async def rename(self, title: str) -> bool:
+        return await self._change(update(conversations).values(title=title))
+
+    async def delete(self) -> bool:
+        return await self._change(delete(conversations))
+
+    async def _change(self, statement: Any) -> bool:
+        return await self._database.write(
+            lambda connection: bool(connection.execute(statement.where(_NAMED), self._name).rowcount)
+        )
+
+    def _find(self, connection: Connection) -> Row[Any] | None:
+        return connection.execute(select(conversations).where(_NAMED), self._name).first()
+
+
+def _add(connection: Connection, mark: Mark, entry: Entry) -> Mark:
+    row = {"conversation_id": mark.conversation_id, "position": mark.position, **vars(entry)}
+    connection.execute(_ADD_MESSAGE, row)
+    return mark

@@ -1,0 +1,100 @@
+"""What the model reads of a conversation: a summary, then whole exchanges."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from mercury_bot.conversations.archive import Entry, Mark
+from mercury_bot.i18n import stamp
+from mercury_bot.models import Message, estimate_tokens
+from mercury_bot.text import clip
+
+OPENING_REQUEST = (
+    "[This person has just signed in and has not written yet. In one or two sentences, greet them, "
+    "say that you are Mercury, and ask what they would like to be called.]"
+)
+SUMMARY_FRAME = "[Summary of the earlier part of this conversation]\n{}\n[End of summary]"
+
+
+def as_read(text: str, moment: int, zone: str) -> Message:
+    """A person's message as the model reads it, after when and where they wrote it."""
+    return Message("user", f"{stamp(moment, zone)}\n{text}")
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A question and all that followed it. History is cut only between these, so a call keeps its result."""
+
+    messages: Sequence[Message]
+    through: int
+    """The position of its last entry in the archive."""
+
+    @cached_property
+    def tokens(self) -> int:
+        return sum(message.tokens for message in self.messages)
+
+    @cached_property
+    def chars(self) -> int:
+        return sum(len(message.content) for message in self.messages)
+
+    def clipped(self, size: "Size", limit: int) -> "Exchange":
+        """The question and the answer alone, cut to fit."""
+        answer = "\n\n".join(m.content for m in self.messages if m.role == "assistant" and m.content)
+        whole = [self.messages[0], *([Message("assistant", answer)] if answer else [])]
+        longest = max(len(message.content) for message in whole)
+        while True:
+            cut = Exchange([Message(m.role, clip(m.content, longest)) for m in whole], self.through)
+            if size(cut) <= limit or longest == 1:
+                return cut
+            longest = max(1, longest * 9 // 10)
+
+
+Size = Callable[[Exchange], int]
+
+
+@dataclass
+class History:
+    mark: Mark | None = None
+    summary: str = ""
+    summary_through: int = 0
+    exchanges: list[Exchange] = field(default_factory=list)
+    token_ceiling: int | None = None
+    """Set once the provider has refused a request as too long."""
+    has_gap: bool = False
+    """Something was dropped with no summary. The next turn rebuilds from the archive and tries again."""
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.summary) + sum(exchange.tokens for exchange in self.exchanges)
+
+    def messages(self, current: Iterable[Message]) -> list[Message]:
+        """Many chat templates insist that roles alternate, so neighbours from the user are joined."""
+        summary = [Message("user", SUMMARY_FRAME.format(self.summary))] if self.summary else []
+        joined: list[Message] = []
+        for message in (*summary, *(m for exchange in self.exchanges for m in exchange.messages), *current):
+            if joined and joined[-1].role == message.role == "user":
+                joined[-1] = replace(message, content=f"{joined[-1].content}\n\n{message.content}")
+            else:
+                joined.append(message)
+        return joined
+
+
+def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
+    exchanges: list[Exchange] = []
+    for position, entry in entries:
+        if entry.role == "user" or entry.opening:
+            text = OPENING_REQUEST if entry.opening else entry.content
+            exchanges.append(Exchange([as_read(text, entry.created_at, entry.time_zone or "UTC")], position))
+        if entry.role == "assistant" and exchanges:
+            exchanges[-1] = Exchange([*exchanges[-1].messages, Message("assistant", entry.content)], position)
+    return exchanges
+
+
+def newest_within(exchanges: Sequence[Exchange], size: Size, limit: int) -> list[Exchange]:
+    count = used = 0
+    for exchange in reversed(exchanges):
+        used += size(exchange)
+        if used > limit:
+            break
+        count += 1
+    return list(exchanges[len(exchanges) - count :])

@@ -1,0 +1,44 @@
+"""The histories of conversations in use. Only a cache: each can be rebuilt from the archive."""
+
+import asyncio
+from collections import OrderedDict
+
+from mercury_bot.conversations.archive import Mark, Transcript
+from mercury_bot.conversations.history import History
+
+MOST_HISTORIES = 2000
+
+
+class LiveHistories:
+    def __init__(self, idle_timeout_ms: int) -> None:
+        self._idle_seconds = idle_timeout_ms / 1000
+        self._kept: OrderedDict[tuple[str, ...], tuple[History, asyncio.TimerHandle]] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def take(self, transcript: Transcript, question: Mark) -> History | None:
+        """The history that leads up to `question`, unless it was freed or the archive has moved on."""
+        history = self._free(transcript.address)
+        return (
+            history if history and history.mark == question._replace(position=question.position - 1) else None
+        )
+
+    def keep(self, transcript: Transcript, history: History) -> None:
+        self._free(transcript.address)
+        if history.has_gap:
+            return
+        timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._free, transcript.address)
+        self._kept[transcript.address] = history, timer
+        if len(self._kept) > MOST_HISTORIES:
+            self._free(next(iter(self._kept)))
+
+    def forget(self, transcript: Transcript) -> None:
+        self._free(transcript.address)
+
+    def _free(self, address: tuple[str, ...]) -> History | None:
+        if address not in self._kept:
+            return None
+        history, timer = self._kept.pop(address)
+        timer.cancel()
+        return history

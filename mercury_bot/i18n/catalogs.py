@@ -1,0 +1,85 @@
+"""The strings that people read, in each language. `.po` files are read as they are: nothing is compiled."""
+
+import gettext
+from collections.abc import Iterable
+from datetime import datetime
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from zoneinfo import ZoneInfo
+
+from babel import Locale
+from babel.dates import format_datetime
+from babel.messages.plurals import get_plural
+from babel.messages.pofile import read_po
+from babel.numbers import format_decimal
+
+from mercury_bot import clock
+
+SOURCE_LANGUAGE = "en"
+
+
+def N_(message: str) -> str:  # noqa: N802 - the name that Babel's extractor looks for
+    """Marks a string that is translated later, once its reader is known."""
+    return message
+
+
+class Catalog:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.locale = Locale.parse(language)
+        self._plural_form = gettext.c2py(get_plural(self.locale).plural_expr)
+        self._forms: dict[str, tuple[str, ...]] = {}
+        self.locale.decimal_formats  # noqa: B018 - reads Babel's data file now, not in a turn
+
+    def add(self, file: Traversable) -> None:
+        with file.open("rb") as stream:
+            entries = read_po(stream)
+        for entry in entries:
+            source = entry.id if isinstance(entry.id, str) else entry.id[0]
+            forms = (entry.string,) if isinstance(entry.string, str) else tuple(entry.string or ())
+            if source and forms and all(forms) and not entry.fuzzy:
+                self._forms[source] = forms
+
+    def say(self, message: str, /, **values: object) -> str:
+        return self._fill(self._forms.get(message, (message,))[0], values)
+
+    def say_count(self, singular: str, plural: str, count: int, /, **values: object) -> str:
+        forms = self._forms.get(singular)
+        template = forms[self._plural_form(count)] if forms else singular if count == 1 else plural
+        return self._fill(template, {"count": count, **values})
+
+    def local_time(self, moment: int, zone: str) -> str:
+        local = datetime.fromtimestamp(moment / clock.SECOND, ZoneInfo(zone))
+        return format_datetime(local, "short", locale=self.locale)
+
+    def _fill(self, template: str, values: dict[str, object]) -> str:
+        if not values:
+            return template
+        return template.format_map(
+            {
+                name: format_decimal(value, locale=self.locale) if isinstance(value, int) else value
+                for name, value in values.items()
+            }
+        )
+
+
+class Catalogs:
+    """Mercury's own catalogs, extended by any folders laid out as `LANGUAGE/LC_MESSAGES/messages.po`."""
+
+    def __init__(self, extra_folders: Iterable[Traversable] = ()) -> None:
+        self._by_language: dict[str, Catalog] = {}
+        for folder in (files("mercury_bot.locales"), *extra_folders):
+            for child in folder.iterdir():
+                if (file := child / "LC_MESSAGES" / "messages.po").is_file():
+                    self._by_language.setdefault(child.name, Catalog(child.name)).add(file)
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted(self._by_language)
+
+    def best(self, wanted: Iterable[str | None]) -> Catalog:
+        """The first of the wanted languages that has a catalog; `it-IT` finds `it`."""
+        for tag in filter(None, wanted):
+            if catalog := self._by_language.get(tag.partition("-")[0].lower()):
+                return catalog
+        return self._by_language[SOURCE_LANGUAGE]

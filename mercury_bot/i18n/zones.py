@@ -1,0 +1,33 @@
+"""IANA time zones, and the stamp that tells the model when a message was written."""
+
+from datetime import datetime
+from difflib import get_close_matches
+from functools import cache
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+from mercury_bot import clock
+
+# Spelled out because strftime follows the machine's locale.
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+_NAMES = {name.lower(): name for name in (files("tzdata") / "zones").read_text().split() if name != "Factory"}
+_BY_CITY = {key.rpartition("/")[2]: name for key, name in _NAMES.items() if not key.startswith("etc/")}
+
+_zone = cache(ZoneInfo)
+
+
+def find_zone(said: str) -> str | None:
+    return _NAMES.get(said.strip().lower().replace(" ", "_"))
+
+
+def suggest_zone(said: str) -> str | None:
+    city = said.strip().lower().replace(" ", "_").rpartition("/")[2][:40]
+    if any(character.isdigit() for character in city):
+        return None  # an offset says nothing about daylight saving
+    return next((_BY_CITY[close] for close in get_close_matches(city, _BY_CITY, n=1, cutoff=0.75)), None)
+
+
+def stamp(moment: int, zone: str) -> str:
+    local = datetime.fromtimestamp(moment / clock.SECOND, _zone(zone))
+    return f"[{_WEEKDAYS[local.weekday()]} {local:%Y-%m-%d %H:%M} {zone}]"

@@ -1,0 +1,38 @@
+"""Chat providers behind one small streaming interface."""
+
+from mercury_bot.models.errors import Fault, ModelError
+from mercury_bot.models.model import Model
+from mercury_bot.models.types import (
+    Delta,
+    Done,
+    Message,
+    Request,
+    Text,
+    Thought,
+    ToolCall,
+    ToolSpec,
+    Traits,
+    Usage,
+    Wait,
+    Waiting,
+    estimate_tokens,
+)
+
+__all__ = [
+    "Delta",
+    "Done",
+    "Fault",
+    "Message",
+    "Model",
+    "ModelError",
+    "Request",
+    "Text",
+    "Thought",
+    "ToolCall",
+    "ToolSpec",
+    "Traits",
+    "Usage",
+    "Wait",
+    "Waiting",
+    "estimate_tokens",
+]

@@ -1,0 +1,162 @@
+"""Anthropic's Messages API, with prompt caching and signed reasoning."""
+
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import anthropic
+from anthropic.types import RawMessageStreamEvent
+
+from mercury_bot.models.calls import tool_call
+from mercury_bot.models.errors import Fault, ModelError, from_response
+from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Traits, Usage, Waiting
+from mercury_bot.settings import ModelSettings
+
+# Some models take five times as much, but every turn would pay for it.
+CONTEXT_TOKENS = 200_000
+OUTPUT_TOKENS = 16_384
+CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+class Anthropic:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        assert settings.anthropic_api_key
+        self._name = name
+        self._settings = settings
+        self._options: dict[str, Any] = {"max_tokens": settings.max_output_tokens or OUTPUT_TOKENS}
+        client = self._client = anthropic.AsyncAnthropic(
+            base_url=settings.anthropic_base_url or "https://api.anthropic.com",
+            api_key=settings.anthropic_api_key.get_secret_value(),
+            max_retries=0,
+            timeout=anthropic.Timeout(None, connect=10),
+        )
+        # The SDK imports these on first use, which would otherwise be on the event loop.
+        self._models, self._messages = client.models, client.messages
+
+    async def prepare(self) -> AsyncGenerator[Traits]:
+        context = CONTEXT_TOKENS
+        # A gateway may serve messages without describing its models.
+        with _translated_errors(), suppress(anthropic.NotFoundError):
+            info = await self._models.retrieve(self._name)
+            context = min(context, info.max_input_tokens or context)
+            self._options["max_tokens"] = min(self._options["max_tokens"], info.max_tokens or OUTPUT_TOKENS)
+            if info.capabilities and info.capabilities.thinking.types.adaptive.supported:
+                self._options["thinking"] = {"type": "adaptive", "display": "summarized"}
+        yield Traits(self._settings.context_tokens or context, self._options["max_tokens"], calls_tools=True)
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        body: dict[str, Any] = {
+            # One breakpoint covers the tools and the system prompt; the other moves with the conversation.
+            "system": [{"type": "text", "text": request.system, **CACHED}],
+            "messages": _messages(request.messages),
+            **self._options,
+        }
+        if request.tools:
+            body["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                for tool in request.tools
+            ]
+        reply = _Reply()
+        with _translated_errors():
+            events = await self._messages.create(model=self._name, stream=True, **body)
+        with _translated_errors(lost=Fault.CUT):
+            async with events:
+                async for event in events:
+                    yield reply.read(event)
+
+    async def check(self) -> None:
+        with _translated_errors():
+            await self._models.retrieve(self._name)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+class _Reply:
+    def __init__(self) -> None:
+        self._blocks: dict[int, dict[str, Any]] = {}
+        self._parts: dict[int, list[str]] = {}
+        self._usage: dict[str, Any] = {}
+        self._stop_reason: str | None = None
+
+    def read(self, event: RawMessageStreamEvent) -> Delta:
+        if event.type == "message_start":
+            self._usage = event.message.usage.to_dict(exclude_none=True)
+        elif event.type == "content_block_start":
+            self._blocks[event.index], self._parts[event.index] = event.content_block.to_dict(), []
+        elif event.type == "content_block_delta":
+            delta, parts = event.delta, self._parts[event.index]
+            if delta.type == "text_delta":
+                parts.append(delta.text)
+                return Text(delta.text)
+            if delta.type == "thinking_delta":
+                parts.append(delta.thinking)
+                return Thought(delta.thinking)
+            if delta.type == "input_json_delta":
+                parts.append(delta.partial_json)
+            elif delta.type == "signature_delta":
+                self._blocks[event.index]["signature"] = delta.signature
+        elif event.type == "message_delta":
+            self._stop_reason = event.delta.stop_reason
+            self._usage |= event.usage.to_dict(exclude_none=True)
+        elif event.type == "message_stop":
+            return self._done()
+        return Waiting()
+
+    def _done(self) -> Done:
+        if self._stop_reason == "refusal":
+            raise ModelError(Fault.REFUSED, "refusal")
+        calls = []
+        for index, block in self._blocks.items():
+            written = "".join(self._parts[index])
+            if block["type"] == "tool_use":
+                calls.append(tool_call(block["id"], block["name"], written))
+            elif block["type"] in ("text", "thinking"):
+                block[block["type"]] = written
+        cached = self._usage.get("cache_read_input_tokens", 0)
+        fresh = self._usage.get("input_tokens", 0) + self._usage.get("cache_creation_input_tokens", 0)
+        reasoning = [block for block in self._blocks.values() if block["type"].endswith("thinking")]
+        return Done(
+            calls,
+            Usage(fresh + cached, self._usage.get("output_tokens", 0), cached),
+            truncated=self._stop_reason in ("max_tokens", "model_context_window_exceeded"),
+            replay={"reasoning": reasoning} if calls else {},
+        )
+
+
+def _messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    # Reasoning must come back while its tool loop runs, and may be left out after that.
+    question = max(index for index, message in enumerate(messages) if message.role == "user")
+    wire: list[dict[str, Any]] = []
+    for index, message in enumerate(messages):
+        role = "assistant" if message.role == "assistant" else "user"
+        reasoning = message.replay.get("reasoning", []) if index > question else []
+        if not wire or wire[-1]["role"] != role:
+            wire.append({"role": role, "content": []})
+        wire[-1]["content"] += [*reasoning, *_blocks(message)]
+    wire[-1]["content"][-1] |= CACHED
+    return wire
+
+
+def _blocks(message: Message) -> Iterator[dict[str, Any]]:
+    if call := message.answers:
+        yield {
+            "type": "tool_result",
+            "tool_use_id": call.id,
+            "content": message.content,
+            "is_error": message.failed,
+        }
+    elif message.content.strip():
+        yield {"type": "text", "text": message.content}
+    for call in message.calls:
+        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments or {}}
+
+
+@contextmanager
+def _translated_errors(lost: Fault = Fault.UNAVAILABLE) -> Iterator[None]:
+    try:
+        yield
+    except anthropic.APIStatusError as error:
+        raise from_response(error.status_code, error.message, error.response.headers) from error
+    except (anthropic.APIError, ValueError) as error:
+        raise ModelError(lost, str(error.__cause__ or error)) from error

@@ -1,0 +1,51 @@
+"""Finding a model's files: a folder, the Hugging Face cache, or a download."""
+
+import io
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import IncompleteSnapshotError, LocalEntryNotFoundError
+from tqdm.auto import tqdm
+
+from mercury_bot.models.errors import Fault, ModelError
+
+# Safetensors only: other formats can run code when they load.
+FILES: dict[str, Any] = {
+    "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
+    "ignore_patterns": ["*/*"],
+}
+# The total grows as each file starts, so the small ones would read as 100%.
+SMALLEST_WEIGHTS_BYTES = 20_000_000
+
+
+def model_folder(name: str, report_percent: Callable[[int], None]) -> Path:
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if name.startswith((".", "/", "~")):
+        raise ModelError(Fault.NO_SUCH_MODEL, f"there is no folder {name}")
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    with suppress(LocalEntryNotFoundError, IncompleteSnapshotError):
+        folder = Path(snapshot_download(name, local_files_only=True, **FILES))
+        if any(folder.glob("*.safetensors")):
+            return folder
+
+    class Progress(tqdm):  # type: ignore[type-arg]
+        furthest = 0
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False, "miniters": 1})
+
+        def display(self, *_args: Any, **_options: Any) -> None:
+            if self.unit == "B" and self.total and self.total > SMALLEST_WEIGHTS_BYTES:
+                Progress.furthest = max(Progress.furthest, min(100, int(100 * self.n / self.total)))
+                report_percent(Progress.furthest)
+
+    report_percent(0)
+    try:
+        return Path(snapshot_download(name, tqdm_class=Progress, **FILES))
+    except (LocalEntryNotFoundError, IncompleteSnapshotError) as error:
+        raise ModelError(Fault.UNAVAILABLE, f"the download failed: {error}") from error

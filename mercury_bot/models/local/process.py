@@ -1,0 +1,102 @@
+"""The server's end of the worker: one line of JSON per message, each tagged with its job's number."""
+
+import asyncio
+import itertools
+import json
+import sys
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from mercury_bot.models.errors import Fault, ModelError
+from mercury_bot.models.types import Wait, Waiting
+
+HEARTBEAT_SECONDS = 0.25
+LONGEST_LINE_BYTES = 2**22
+
+
+class WorkerProcess:
+    def __init__(self, model: str, environ: Mapping[str, str]) -> None:
+        self.usable = True
+        self.failure: ModelError | None = None
+        self._starting: Waiting | None = Waiting(Wait.LOADING)
+        self._lines_heard = 0
+        self._job_numbers = itertools.count()
+        self._replies: dict[int, asyncio.Queue[dict[str, Any] | ModelError]] = {}
+        self._outbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
+        self.ended = asyncio.create_task(self._run(model, environ))
+
+    async def ask(self, job: dict[str, Any]) -> AsyncGenerator[Waiting | dict[str, Any]]:
+        """The job's replies, with signs of life while the model loads or works for someone else."""
+        number = next(self._job_numbers)
+        replies = self._replies[number] = asyncio.Queue()
+        self._outbox.put_nowait({"job": number, **job})
+        try:
+            while True:
+                heard = self._lines_heard
+                try:
+                    async with asyncio.timeout(HEARTBEAT_SECONDS):
+                        reply = await replies.get()
+                except TimeoutError:
+                    if self._starting or self._lines_heard > heard:
+                        yield self._starting or Waiting()
+                    continue
+                if isinstance(reply, ModelError):
+                    raise reply
+                yield reply
+                if reply.get("last"):
+                    return
+        finally:
+            del self._replies[number]
+            self._outbox.put_nowait({"cancel": number})
+
+    def stop(self) -> None:
+        self.usable = False
+        self._outbox.put_nowait(None)
+
+    async def _run(self, model: str, environ: Mapping[str, str]) -> None:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                # -P keeps the working folder's files from being imported.
+                *(sys.executable, "-P", "-m", "mercury_bot.models.local.worker", model),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                env={**environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
+                limit=LONGEST_LINE_BYTES,
+            )
+        except OSError as error:
+            self._fail(str(error))
+            return
+        assert process.stdin
+        assert process.stdout
+        sending = asyncio.create_task(self._send(process.stdin))
+        async for line in process.stdout:
+            self._hear(json.loads(line))
+        sending.cancel()
+        process.stdin.close()
+        self._fail(f"the model's process ended with status {await process.wait()}")
+
+    async def _send(self, stdin: asyncio.StreamWriter) -> None:
+        with suppress(ConnectionError):
+            while (message := await self._outbox.get()) is not None:
+                stdin.write(json.dumps(message).encode() + b"\n")
+                await stdin.drain()
+        stdin.close()
+
+    def _hear(self, line: dict[str, Any]) -> None:
+        self._lines_heard += 1
+        error = ModelError(Fault[line["fault"]], line["detail"]) if "fault" in line else None
+        if "state" in line:
+            state = Wait[line["state"]]
+            self._starting = None if state is Wait.WORKING else Waiting(state, line.get("percent", 0))
+        elif "job" not in line:
+            self.failure = error
+        elif replies := self._replies.get(line["job"]):
+            replies.put_nowait(error or line)
+
+    def _fail(self, detail: str) -> None:
+        error = self.failure or ModelError(Fault.UNAVAILABLE, detail)
+        if self.usable:
+            self.usable, self.failure = False, error
+        for replies in self._replies.values():
+            replies.put_nowait(error)

@@ -1,0 +1,81 @@
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+
+from mercury_bot.models.errors import Fault, ModelError
+from mercury_bot.models.local.process import WorkerProcess
+from mercury_bot.models.local.tagged_calls import TaggedCalls
+from mercury_bot.models.templates import template_messages
+from mercury_bot.models.types import Delta, Done, Request, Text, Traits, Usage, Waiting
+from mercury_bot.settings import ModelSettings
+
+# On a CPU, a longer prompt takes minutes to read.
+CONTEXT_TOKENS = 4096
+OUTPUT_TOKENS = 512
+
+
+class Local:
+    def __init__(self, name: str, settings: ModelSettings, environ: Mapping[str, str]) -> None:
+        self._name = name
+        self._settings = settings
+        self._environ = environ
+        self._output_tokens = settings.max_output_tokens or OUTPUT_TOKENS
+        self._worker: WorkerProcess | None = None
+        self._users = 0
+        self._unloading: asyncio.TimerHandle | None = None
+
+    async def prepare(self) -> AsyncGenerator[Waiting | Traits]:
+        async with self._running() as worker, aclosing(worker.ask({"describe": True})) as replies:
+            async for reply in replies:
+                if isinstance(reply, Waiting):
+                    yield reply
+                else:
+                    context = min(self._settings.context_tokens or CONTEXT_TOKENS, reply["context_tokens"])
+                    yield Traits(context, self._output_tokens, reply["calls_tools"])
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        job = {
+            "messages": template_messages(request),
+            "tools": [tool.as_function for tool in request.tools],
+            "max_tokens": self._output_tokens,
+        }
+        tagged = TaggedCalls()
+        async with self._running() as worker, aclosing(worker.ask(job)) as replies:
+            async for reply in replies:
+                if isinstance(reply, Waiting):
+                    yield reply
+                elif "text" in reply:
+                    text = tagged.feed(reply["text"]) if request.tools else reply["text"]
+                    yield Text(text) if text else Waiting()
+                else:
+                    rest, calls = tagged.finish()
+                    yield Text(rest)
+                    yield Done(
+                        calls, Usage(reply["input_tokens"], reply["output_tokens"]), reply["truncated"]
+                    )
+
+    async def check(self) -> None:
+        if self._worker and self._worker.failure:
+            raise ModelError(Fault.UNAVAILABLE)
+
+    async def close(self) -> None:
+        if self._unloading:
+            self._unloading.cancel()
+        if self._worker:
+            self._worker.stop()
+            await self._worker.ended
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[WorkerProcess]:
+        if self._unloading:
+            self._unloading.cancel()
+        if self._worker is None or not self._worker.usable:
+            self._worker = WorkerProcess(self._name, self._environ)
+        self._users += 1
+        try:
+            yield self._worker
+        finally:
+            self._users -= 1
+            if not self._users:
+                delay = self._settings.unload_after_ms / 1000
+                self._unloading = asyncio.get_running_loop().call_later(delay, self._worker.stop)

@@ -1,0 +1,79 @@
+"""The worker process. It takes jobs on standard input and exits when that closes, so it is never orphaned."""
+
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+from typing import Any
+
+from mercury_bot.models.errors import Fault, ModelError
+
+
+class Worker:
+    def __init__(self) -> None:
+        # Whatever a library prints must not be taken for a reply.
+        self._replies = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+        self._sending = threading.Lock()
+        self._jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._wanted: set[int] = set()
+
+    def serve(self, name: str) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+        try:
+            from mercury_bot.models.local.download import model_folder
+
+            folder = model_folder(name, lambda percent: self._send(state="DOWNLOADING", percent=percent))
+            self._send(state="LOADING")
+            from mercury_bot.models.local.generation import Generator
+
+            generator = Generator(folder)
+        except Exception as error:
+            self._send_fault(error, Fault.NO_SUCH_MODEL)
+            os._exit(1)
+        self._send(state="WORKING")
+        while True:
+            self._do(self._jobs.get(), generator)
+
+    def _do(self, job: dict[str, Any], generator: Any) -> None:
+        number = job["job"]
+
+        def write(text: str) -> bool:
+            self._send(job=number, text=text)
+            return number in self._wanted
+
+        try:
+            if "describe" in job:
+                self._send(job=number, last=True, **generator.describe())
+            elif number in self._wanted:
+                outcome = generator.answer(job["messages"], job["tools"], job["max_tokens"], write)
+                self._send(job=number, last=True, **outcome)
+        except Exception as error:
+            self._send_fault(error, Fault.REJECTED, job=number)
+
+    def _listen(self) -> None:
+        try:
+            for message in map(json.loads, sys.stdin):
+                if "cancel" in message:
+                    self._wanted.discard(message["cancel"])
+                else:
+                    self._wanted.add(message["job"])
+                    self._jobs.put(message)
+        finally:
+            os._exit(0)
+
+    def _send(self, **line: object) -> None:
+        with self._sending:
+            print(json.dumps(line), file=self._replies, flush=True)
+
+    def _send_fault(self, error: Exception, otherwise: Fault, **line: object) -> None:
+        known = error if isinstance(error, ModelError) else ModelError(otherwise, str(error))
+        self._send(fault=known.fault.name, detail=known.detail, **line)
+
+
+if __name__ == "__main__":
+    # Ctrl-C in a terminal reaches this process too, but is meant for the answer, not the model.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Worker().serve(sys.argv[1])

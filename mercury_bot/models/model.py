@@ -1,0 +1,149 @@
+"""The model as the rest of Mercury sees it: any provider, tidied and retried."""
+
+import asyncio
+import logging
+import random
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import replace
+
+from mercury_bot.models.errors import PASSING, Fault, ModelError
+from mercury_bot.models.tidy import ThinkSplitter, WholeCharacters
+from mercury_bot.models.types import Delta, Done, Provider, Request, Text, Thought, Traits, Wait, Waiting
+from mercury_bot.settings import ModelSettings
+from mercury_bot.text import mend, shorten
+
+log = logging.getLogger(__name__)
+
+LONGEST_RETRY_WAIT_SECONDS = 20
+CHECK_TIMEOUT_SECONDS = 3
+
+
+class Model:
+    def __init__(self, settings: ModelSettings, environ: Mapping[str, str]) -> None:
+        """Imports the provider's SDK, which blocks."""
+        self.name = settings.chosen
+        self._settings = settings
+        self._provider = _provider(settings, environ)
+        self._traits: Traits | None = None
+
+    async def traits(self, waiting: Callable[[Waiting], None] = lambda _: None) -> Traits:
+        """The first call may download or look up the model, and reports on that to `waiting`."""
+        attempt = 0
+        while self._traits is None:
+            try:
+                async with aclosing(self._provider.prepare()) as steps:
+                    async for step in steps:
+                        if isinstance(step, Waiting):
+                            waiting(step)
+                        else:
+                            self._traits = replace(
+                                step, calls_tools=step.calls_tools and self._settings.tools
+                            )
+            except ModelError as error:
+                await asyncio.sleep(self._delay_or_raise(error, attempt))
+                attempt += 1
+        return self._traits
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        """Ends with `Done`, or raises `ModelError`. Retries only while no text has been shown."""
+        attempt = 0
+        while True:
+            traits = await self.traits()
+            if not traits.calls_tools:
+                request = replace(request, tools=())
+            spoke = False
+            try:
+                async with aclosing(self._tidied(request)) as deltas:
+                    async for delta in deltas:
+                        spoke = spoke or isinstance(delta, Text)
+                        if isinstance(delta, Done) and _says_nothing(request, delta, spoke):
+                            raise ModelError(Fault.EMPTY)
+                        yield delta
+                return
+            except ModelError as error:
+                if error.fault is Fault.NO_TOOLS and request.tools:
+                    log.warning("%s cannot call tools; going on without them.", self.name)
+                    self._traits = replace(traits, calls_tools=False)
+                    continue
+                delay = self._delay_or_raise(error, attempt, safe=not spoke)
+            yield Waiting(Wait.RETRYING)
+            await asyncio.sleep(delay)
+            attempt += 1
+
+    async def reachable(self) -> bool:
+        try:
+            async with asyncio.timeout(CHECK_TIMEOUT_SECONDS):
+                await self._provider.check()
+        except (ModelError, TimeoutError):
+            return False
+        return True
+
+    async def close(self) -> None:
+        await self._provider.close()
+
+    async def _tidied(self, request: Request) -> AsyncGenerator[Delta]:
+        text, thought, splitter = WholeCharacters(), WholeCharacters(), ThinkSplitter()
+        done = None
+        async with aclosing(self._provider.stream(request)) as deltas:
+            async for delta in deltas:
+                match delta:
+                    case Text():
+                        for piece in splitter.feed(text.feed(delta.chunk)):
+                            yield piece
+                    case Thought():
+                        yield Thought(thought.feed(delta.chunk))
+                    case Waiting():
+                        yield delta
+                    case Done():
+                        done = delta
+        if done is None:
+            raise ModelError(Fault.CUT, "the stream ended before the answer did")
+        for piece in (*splitter.feed(text.flush()), *splitter.flush()):
+            yield piece
+        yield done
+
+    def _delay_or_raise(self, error: ModelError, attempt: int, safe: bool = True) -> float:
+        log.warning("%s failed: %s", self.name, self._loggable(error))
+        delay = error.retry_after
+        if delay is None:
+            backoff = self._settings.retry_delay_ms / 1000 * 2**attempt * random.uniform(0.75, 1.25)
+            delay = min(backoff, LONGEST_RETRY_WAIT_SECONDS)
+        worth_it = error.fault in PASSING and delay <= LONGEST_RETRY_WAIT_SECONDS
+        if not (safe and worth_it and attempt < self._settings.retries):
+            raise error
+        return delay
+
+    def _loggable(self, error: ModelError) -> str:
+        # Some servers quote the key that they refused.
+        text, settings = str(error), self._settings
+        for key in filter(
+            None, (settings.openai_api_key, settings.anthropic_api_key, settings.ollama_api_key)
+        ):
+            text = text.replace(key.get_secret_value(), "[key]")
+        return shorten(" ".join(mend(text).split()), 500)
+
+
+def _says_nothing(request: Request, done: Done, spoke: bool) -> bool:
+    """Silence after a tool's result is a model's way to say that the work is done."""
+    return not (spoke or done.calls or done.truncated or request.messages[-1].role == "tool")
+
+
+def _provider(settings: ModelSettings, environ: Mapping[str, str]) -> Provider:
+    # An SDK takes seconds and tens of megabytes to import, so only the one in use is.
+    kind, _, name = settings.chosen.partition(":")
+    if kind == "openai":
+        from mercury_bot.models.openai import OpenAI
+
+        return OpenAI(name, settings)
+    if kind == "anthropic":
+        from mercury_bot.models.anthropic import Anthropic
+
+        return Anthropic(name, settings)
+    if kind == "ollama":
+        from mercury_bot.models.ollama import Ollama
+
+        return Ollama(name, settings)
+    from mercury_bot.models.local import Local
+
+    return Local(name, settings, environ)

@@ -1,0 +1,110 @@
+"""Ollama's own API. Its OpenAI-compatible one cannot set the window, and truncates without a word."""
+
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from mercury_bot.config import ConfigError
+from mercury_bot.models.calls import tool_call
+from mercury_bot.models.errors import Fault, ModelError, from_response
+from mercury_bot.models.templates import template_messages
+from mercury_bot.models.types import Delta, Done, Request, Text, Thought, Traits, Usage, Waiting
+from mercury_bot.settings import ModelSettings
+
+DEFAULT_PORT = 11434
+# Ollama reserves memory for the whole window, so a model's full one may not fit.
+CONTEXT_TOKENS = 16_384
+RESERVED_OUTPUT_TOKENS = 4096
+LONGEST_LINE_BYTES = 2**22
+
+
+def origin(host: str) -> URL:
+    """`OLLAMA_HOST` as Ollama's clients read it: the default port applies only without a scheme."""
+    try:
+        if "://" in host:
+            return URL(host)
+        url = URL(f"http://{'127.0.0.1' if host.startswith(':') else ''}{host}")
+        return url.with_port(url.explicit_port or DEFAULT_PORT)
+    except ValueError:
+        raise ConfigError("OLLAMA_HOST: write HOST, HOST:PORT or a full http:// address.") from None
+
+
+class Ollama:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._origin = origin(settings.ollama_host)
+        self._options = {"num_predict": settings.max_output_tokens} if settings.max_output_tokens else {}
+
+    async def prepare(self) -> AsyncGenerator[Traits]:
+        async with self._post("show", {}) as response:
+            shown = await response.json(content_type=None)
+        info = shown.get("model_info") or {}
+        wanted = self._settings.context_tokens or CONTEXT_TOKENS
+        trained = info.get(f"{info.get('general.architecture')}.context_length", wanted)
+        context = self._options["num_ctx"] = min(wanted, trained)
+        output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
+        yield Traits(context, output, calls_tools="tools" in shown.get("capabilities", ["tools"]))
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        body = {
+            "messages": template_messages(request),
+            "tools": [tool.as_function for tool in request.tools],
+            "options": self._options,
+            # Fail, rather than forget the start of the conversation.
+            "truncate": False,
+            "shift": False,
+        }
+        calls = []
+        async with self._post("chat", body) as response:
+            async for line in response.content:
+                chunk = json.loads(line)
+                if "error" in chunk:
+                    raise from_response(200, str(chunk["error"]), {})
+                message = chunk.get("message") or {}
+                if thought := message.get("thinking"):
+                    yield Thought(thought)
+                if text := message.get("content"):
+                    yield Text(text)
+                for call in message.get("tool_calls") or ():
+                    function = call["function"]
+                    calls.append(tool_call(call.get("id"), function.get("name"), function.get("arguments")))
+                    yield Waiting()
+                if chunk.get("done"):
+                    usage = Usage(chunk.get("prompt_eval_count", 0), chunk.get("eval_count", 0))
+                    yield Done(calls, usage, truncated=chunk.get("done_reason") == "length")
+
+    async def check(self) -> None:
+        async with self._post("show", {}):
+            pass
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        key = self._settings.ollama_api_key
+        return aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else None,
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(sock_connect=10),
+            read_bufsize=LONGEST_LINE_BYTES,
+        )
+
+    @asynccontextmanager
+    async def _post(self, route: str, body: dict[str, Any]) -> AsyncIterator[aiohttp.ClientResponse]:
+        lost = Fault.UNAVAILABLE
+        try:
+            url = self._origin / "api" / route
+            async with self._session.post(url, json={"model": self._name, **body}) as response:
+                if not response.ok:
+                    raise from_response(response.status, await response.text(), response.headers)
+                lost = Fault.CUT
+                yield response
+        except (aiohttp.ClientError, ValueError) as error:
+            raise ModelError(lost, str(error)) from error

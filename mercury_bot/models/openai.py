@@ -1,0 +1,170 @@
+"""OpenAI's Chat Completions API, and every server that speaks it."""
+
+import json
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import openai
+
+from mercury_bot.models.calls import tool_call
+from mercury_bot.models.errors import Fault, ModelError, from_response
+from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Traits, Usage, Waiting
+from mercury_bot.settings import ModelSettings
+from mercury_bot.text import mend
+
+# The API does not tell a model's window. An overflow is noticed and recovered from.
+HOSTED_CONTEXT_TOKENS = 128_000
+OTHER_CONTEXT_TOKENS = 32_768
+RESERVED_OUTPUT_TOKENS = 8192
+
+
+class OpenAI:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self._name = name
+        self._settings = settings
+        key = settings.openai_api_key
+        self._client = openai.AsyncOpenAI(
+            base_url=settings.openai_base_url or "https://api.openai.com/v1",
+            api_key=key.get_secret_value() if key else "unused",
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=10),
+            http_client=openai.DefaultAioHttpClient(),
+        )
+        self._hosted = self._client.base_url.host.endswith(("openai.com", "azure.com"))
+
+    async def prepare(self) -> AsyncGenerator[Traits]:
+        assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
+        output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
+        yield Traits(self._settings.context_tokens or assumed, output, calls_tools=True)
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        reply = _Reply()
+        with _translated_errors():
+            # Plain dicts: the SDK's typed chunks cost more CPU than the rest of a turn, and
+            # compatible servers add fields that those types lack.
+            chunks = await self._client.post(
+                "/chat/completions",
+                body=self._body(request),
+                cast_to=object,
+                stream=True,
+                stream_cls=openai.AsyncStream[Any],
+            )
+        with _translated_errors(lost=Fault.CUT):
+            async with chunks:
+                async for chunk in chunks:
+                    for delta in reply.read(chunk):
+                        yield delta
+        if reply.finish_reason == "content_filter":
+            raise ModelError(Fault.REFUSED, "content_filter")
+        if reply.finish_reason not in (None, "error"):
+            yield reply.done()
+
+    async def check(self) -> None:
+        with _translated_errors():
+            await self._client.get("/models", cast_to=object)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        body = {
+            "model": self._name,
+            "messages": [{"role": "system", "content": request.system}, *map(_message, request.messages)],
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        if request.tools:
+            body["tools"] = [tool.as_function for tool in request.tools]
+        if limit := self._settings.max_output_tokens:
+            # OpenAI's reasoning models refuse the older name; many other servers know only that one.
+            body["max_completion_tokens" if self._hosted else "max_tokens"] = limit
+        return body
+
+
+@dataclass
+class _PartialCall:
+    id: str | None = None
+    name: str | None = None
+    arguments: list[str] = field(default_factory=list)
+    replay: dict[str, Any] = field(default_factory=dict)
+
+
+class _Reply:
+    def __init__(self) -> None:
+        self.finish_reason: str | None = None
+        self._usage = Usage()
+        self._calls: list[_PartialCall] = []
+        self._by_index: dict[int | None, _PartialCall] = {}
+        self._reasoning: list[str] = []
+
+    def read(self, chunk: dict[str, Any]) -> Iterator[Delta]:
+        if usage := chunk.get("usage"):
+            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+            self._usage = Usage(
+                usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0, cached or 0
+            )
+        for choice in chunk.get("choices") or ():
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            delta = choice.get("delta") or {}
+            if thought := delta.get("reasoning_content"):
+                self._reasoning.append(thought)
+            if thought := thought or delta.get("reasoning"):
+                yield Thought(thought)
+            if text := delta.get("content") or delta.get("refusal"):
+                yield Text(text)
+            for piece in delta.get("tool_calls") or ():
+                self._add(piece)
+                yield Waiting()
+
+    def done(self) -> Done:
+        calls = [tool_call(call.id, call.name, "".join(call.arguments), call.replay) for call in self._calls]
+        # DeepSeek refuses a tool call that comes back without the reasoning that led to it.
+        replay = {"reasoning_content": mend("".join(self._reasoning))} if calls and self._reasoning else {}
+        return Done(calls, self._usage, self.finish_reason == "length", replay)
+
+    def _add(self, piece: dict[str, Any]) -> None:
+        function = piece.get("function") or {}
+        call = self._by_index.get(piece.get("index"))
+        # Some servers give every call the same index, or none; a new id then starts the next.
+        if call is None or (function.get("name") and call.id and piece.get("id") not in (None, "", call.id)):
+            call = self._by_index[piece.get("index")] = _PartialCall()
+            self._calls.append(call)
+        call.id = call.id or piece.get("id")
+        call.name = call.name or function.get("name")
+        if arguments := function.get("arguments"):
+            call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        if signature := piece.get("extra_content"):  # Gemini's, which it requires back
+            call.replay["extra_content"] = signature
+
+
+def _message(message: Message) -> dict[str, Any]:
+    wire: dict[str, Any] = {"role": message.role, "content": message.content, **message.replay}
+    if message.answers:
+        wire["tool_call_id"] = message.answers.id
+    if message.calls:
+        wire["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments_json},
+                **call.replay,
+            }
+            for call in message.calls
+        ]
+    return wire
+
+
+@contextmanager
+def _translated_errors(lost: Fault = Fault.UNAVAILABLE) -> Iterator[None]:
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise from_response(error.status_code, error.message, error.response.headers) from error
+    except openai.APIConnectionError as error:
+        raise ModelError(lost, str(error.__cause__ or error)) from error
+    except openai.APIError as error:
+        raise from_response(200, str(error.body), {}) from error
+    except ValueError as error:
+        raise ModelError(lost, f"unreadable reply: {error}") from error

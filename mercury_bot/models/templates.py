@@ -1,0 +1,23 @@
+"""Messages as chat templates take them, in Ollama and in transformers."""
+
+from typing import Any
+
+from mercury_bot.models.types import Request
+
+
+def template_messages(request: Request) -> list[dict[str, Any]]:
+    wire: list[dict[str, Any]] = [{"role": "system", "content": request.system}]
+    for message in request.messages:
+        wire.append({"role": message.role, "content": message.content})
+        if call := message.answers:
+            wire[-1] |= {"tool_call_id": call.id, "tool_name": call.name, "name": call.name}
+        if message.calls:
+            wire[-1]["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.arguments or {}},
+                }
+                for call in message.calls
+            ]
+    return wire

@@ -1,0 +1,67 @@
+"""Cleans a provider's deltas: inline `<think>` becomes reasoning, and broken characters are mended."""
+
+from collections.abc import Iterator
+
+from mercury_bot.models.types import Text, Thought
+from mercury_bot.text import mend
+
+OPEN, CLOSE = "<think>", "</think>"
+
+
+def partial_tag(text: str, tag: str) -> int:
+    """How many characters at the end of `text` may be the start of `tag`."""
+    return next((size for size in range(len(tag) - 1, 0, -1) if text.endswith(tag[:size])), 0)
+
+
+class WholeCharacters:
+    """Holds back half a surrogate pair until the next delta brings the other half."""
+
+    def __init__(self) -> None:
+        self._half = ""
+
+    def feed(self, chunk: str) -> str:
+        chunk, self._half = self._half + chunk, ""
+        if "\ud800" <= chunk[-1:] <= "\udbff":
+            chunk, self._half = chunk[:-1], chunk[-1]
+        return mend(chunk)
+
+    def flush(self) -> str:
+        return mend(self._half)
+
+
+class ThinkSplitter:
+    """Only a tag that opens the answer counts, so an answer can still talk about `<think>`."""
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._thinking = False
+        self._answering = False
+
+    def feed(self, chunk: str) -> Iterator[Text | Thought]:
+        self._held += chunk
+        while self._held:
+            if self._answering:
+                yield Text(self._held)
+                self._held = ""
+            elif self._thinking:
+                thought, closed, rest = self._held.partition(CLOSE)
+                if not closed:
+                    cut = len(thought) - partial_tag(thought, CLOSE)
+                    thought, rest = thought[:cut], thought[cut:]
+                self._held, self._thinking = rest, not closed
+                if thought:
+                    yield Thought(thought)
+                if not closed:
+                    return
+            else:
+                self._held = self._held.lstrip()
+                if self._held.startswith(OPEN):
+                    self._held, self._thinking = self._held.removeprefix(OPEN), True
+                elif OPEN.startswith(self._held):
+                    return
+                else:
+                    self._answering = True
+
+    def flush(self) -> Iterator[Text | Thought]:
+        if self._held:
+            yield Thought(self._held) if self._thinking else Text(self._held)

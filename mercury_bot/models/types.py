@@ -1,0 +1,146 @@
+"""What goes to a model and what comes back, in no provider's dialect."""
+
+import json
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+BYTES_PER_TOKEN = 3
+TOKENS_PER_MESSAGE = 5
+
+
+def estimate_tokens(text: str) -> int:
+    """Errs high for English, and is about right for code and for scripts of three bytes a character."""
+    return len(text.encode()) // BYTES_PER_TOKEN + TOKENS_PER_MESSAGE
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+    @cached_property
+    def as_function(self) -> dict[str, Any]:
+        """The shape that OpenAI introduced, which Ollama and chat templates take too."""
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(json.dumps(self.as_function))
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any] | None
+    """None when the model wrote something other than a JSON object."""
+    replay: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def arguments_json(self) -> str:
+        return json.dumps(self.arguments or {}, ensure_ascii=False, sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    content: str
+    calls: Sequence[ToolCall] = ()
+    answers: ToolCall | None = None
+    failed: bool = False
+    replay: Mapping[str, Any] = field(default_factory=dict)
+    """What the provider wants to see again, such as signed reasoning. Only that provider reads it."""
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.content + "".join(call.arguments_json for call in self.calls))
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0
+    """The whole prompt, cached or not."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+@dataclass(slots=True)
+class Text:
+    chunk: str
+
+
+@dataclass(slots=True)
+class Thought:
+    chunk: str
+
+
+class Wait(Enum):
+    WORKING = auto()
+    DOWNLOADING = auto()
+    LOADING = auto()
+    RETRYING = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """A sign of life with nothing to show."""
+
+    reason: Wait = Wait.WORKING
+    percent: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """Ends every stream that was not cut. Tool calls arrive only here, so none is ever half-written."""
+
+    calls: Sequence[ToolCall] = ()
+    usage: Usage = Usage()
+    truncated: bool = False
+    replay: Mapping[str, Any] = field(default_factory=dict)
+
+
+Delta = Text | Thought | Waiting | Done
+
+
+@dataclass(frozen=True)
+class Traits:
+    context_tokens: int
+    output_tokens: int
+    calls_tools: bool
+
+    @property
+    def input_tokens(self) -> int:
+        return self.context_tokens - min(self.output_tokens, self.context_tokens // 4)
+
+
+class Provider(Protocol):
+    """Translates to and from one API. Every failure is a `ModelError`."""
+
+    def prepare(self) -> AsyncGenerator[Waiting | Traits]:
+        """Gets the model ready, and ends with its traits."""
+
+    def stream(self, request: Request) -> AsyncGenerator[Delta]: ...
+
+    async def check(self) -> None:
+        """Raises unless the model can be reached. Spends no tokens."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,124 @@
+"""The person who is speaking, with their language and clock."""
+
+import asyncio
+import unicodedata
+from dataclasses import dataclass
+
+from mercury_bot.i18n import Catalog, Catalogs, find_language, find_zone, suggest_zone
+from mercury_bot.people import rows
+from mercury_bot.people.rows import Person
+from mercury_bot.store import Database, Space
+from mercury_bot.text import mend, shorten
+
+LONGEST_NAME = 100
+LONGEST_QUOTE = 60
+FOLLOW_THE_CLIENT = "auto"
+
+
+class InvalidSetting(Exception):
+    """The message is for the person, in their language."""
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    """What the person's app says about them. It counts until they save their own settings."""
+
+    languages: tuple[str, ...] = ()
+    time_zone: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    catalogs: Catalogs
+    language: str
+    time_zone: str
+
+    def catalog(self, client: Client, saved: str | None = None) -> Catalog:
+        return self.catalogs.best((saved, *client.languages, self.language))
+
+
+class Caller:
+    def __init__(
+        self, account: str, person: Person, client: Client, instance: Instance, database: Database
+    ) -> None:
+        self.account = account
+        self.person = person
+        self.client = client
+        self._instance = instance
+        self._database = database
+
+    @property
+    def space(self) -> Space:
+        return Space.of_person(self.person.id)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._instance.catalog(self.client, self.person.language)
+
+    @property
+    def time_zone(self) -> str:
+        return self.person.time_zone or find_zone(self.client.time_zone or "") or self._instance.time_zone
+
+    def say(self, message: str, /, **values: object) -> str:
+        return self.catalog.say(message, **values)
+
+    async def refresh(self) -> None:
+        found = await self._database.read(rows.find, self.account)
+        self.person = found or self.person
+
+    async def save(
+        self, *, name: str | None = None, language: str | None = None, time_zone: str | None = None
+    ) -> None:
+        """Saves all that is given, or raises `InvalidSetting` and saves none of it."""
+        settings: dict[str, str | None] = {}
+        if name is not None:
+            settings["name"] = self._valid_name(name)
+        if language is not None:
+            settings["language"] = None if _is_auto(language) else await self._valid_language(language)
+        if time_zone is not None:
+            settings["time_zone"] = None if _is_auto(time_zone) else self._valid_zone(time_zone)
+        if settings:
+            self.person = await self._database.write(rows.save, self.account, settings)
+
+    def _valid_name(self, said: str) -> str:
+        name = " ".join(said.split())
+        kinds = {unicodedata.category(character) for character in name[:LONGEST_NAME]}
+        if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
+            return name
+        raise InvalidSetting(
+            self.say(
+                "“{value}” cannot be a name. Use 1 to {limit} printable characters.",
+                value=_quotable(said),
+                limit=LONGEST_NAME,
+            )
+        )
+
+    async def _valid_language(self, said: str) -> str:
+        if found := await asyncio.to_thread(find_language, said[:LONGEST_NAME]):
+            return found
+        raise InvalidSetting(
+            self.say(
+                "“{value}” is not a language that I know. Use its name or a code, such as {codes}.",
+                value=_quotable(said),
+                codes=", ".join(self._instance.catalogs.languages),
+            )
+        )
+
+    def _valid_zone(self, said: str) -> str:
+        if found := find_zone(said):
+            return found
+        raise InvalidSetting(
+            self.say(
+                "“{value}” is not a time zone. Use an IANA name, such as {example}.",
+                value=_quotable(said),
+                example=suggest_zone(said) or "Europe/Rome",
+            )
+        )
+
+
+def _is_auto(said: str) -> bool:
+    return said.strip().lower() == FOLLOW_THE_CLIENT
+
+
+def _quotable(said: str) -> str:
+    return mend(shorten(said, LONGEST_QUOTE))

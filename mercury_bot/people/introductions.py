@@ -1,0 +1,47 @@
+"""Reading a name from the answer to "What should I call you?", for models that cannot call tools."""
+
+import re
+
+_GREETING = r"hi|hello|hey|ciao|salve|buongiorno|hallo|guten tag|bonjour|salut|hola|olá|oi"
+# After these, whatever follows is a name.
+_NAMING = (
+    r"(?:you can |you may |please |just )?call me|my name is|my name's"
+    r"|mi chiamo|(?:puoi )?chiama(?:r)?mi|il mio nome è"
+    r"|ich hei(?:ß|ss)e|mein name ist|nenne? mich|nennen sie mich"
+    r"|je m'appelle|appele?l?[ez]+[- ]moi|(?:tu peux|vous pouvez) m'appeler|mon (?:pré)?nom est"
+    r"|me llamo|ll[áa]mame|puedes llamarme|mi nombre es"
+    r"|me chamo|chamo-me|(?:pode )?me chamar? de|me chame de|chama-me|(?:o )?meu nome é"
+)
+# After these, it may be a mood, so only a capital marks a name.
+_BEING = (
+    r"i am|i'm|it's|this is|(?:io )?sono|ich bin|je suis|(?:moi,? )?c'est|(?:yo )?soy|(?:eu )?sou(?: [ao])?"
+)
+_THANKS = r"please|thanks|thank you|grazie|per favore|bitte|danke|merci|gracias|por favor|obrigad[ao]"
+_WORD = r"[^\W\d_][^\s\d_,;:!?¿¡/<>()]*"
+
+_ANSWER = re.compile(
+    rf"(?:¡?(?:{_GREETING})[\s,.!]+)?(?:(?P<naming>{_NAMING})\s+|(?P<being>{_BEING})\s+)?"
+    rf"(?P<name>{_WORD}(?: {_WORD}){{0,3}}?)(?:,? (?:{_THANKS}))?[.!]*",
+    re.IGNORECASE,
+)
+_NOT_A_NAME = re.compile(
+    rf"(?:{_GREETING}|{_THANKS}|yes|no|nope|not|ok|okay|sure|help|test|skip|later|nothing|nobody|whatever|anything"
+    r"|why|what|who|how|good|never|there|hmm+|stop|sì|si|non|niente|nessuno|aiuto|dopo|perché|come|ja|nein|nicht"
+    r"|nichts|egal|hilfe|später|warum|wie|oui|rien|aide|pourquoi|comme|sí|nada|nadie|ayuda|luego|como|buen[oa]s"
+    r"|sim|não|ninguém|ajuda|depois|bom|boa|mercury)(?![\w-])",
+    re.IGNORECASE,
+)
+_PARTICLES = {"da", "de", "del", "della", "der", "di", "do", "dos", "du", "la", "le", "van", "von"}
+_LONGEST_ANSWER = 100
+
+
+def name_in(answer: str) -> str | None:
+    """None unless the answer is plainly a name; a miss costs less than a wrong name."""
+    answer = " ".join(answer[: _LONGEST_ANSWER + 1].replace("’", "'").split())
+    found = _ANSWER.fullmatch(answer) if len(answer) <= _LONGEST_ANSWER else None
+    if not found or _NOT_A_NAME.match(name := found["name"].rstrip(".")):
+        return None
+    words = [word for word in name.split() if word not in _PARTICLES]
+    capitalised = bool(words) and not any(word[0].islower() for word in words)
+    lower_case_words = 2 if found["naming"] else 0 if found["being"] else 1
+    return name if capitalised or len(name.split()) <= lower_case_words else None

@@ -1,0 +1,57 @@
+"""Making a tool from a typed function."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from mercury_bot.plugins.contract import Tool, ToolContext, ToolError
+
+ToolFunction = Callable[..., Awaitable[object]]
+
+
+def tool(*, label: str, detail: str | None = None) -> Callable[[ToolFunction], Tool]:
+    """The function takes a `ToolContext`, then the model's arguments. The model reads its docstring."""
+
+    def make(function: ToolFunction) -> Tool:
+        if not inspect.iscoroutinefunction(function) or not function.__doc__:
+            raise TypeError(f"{function.__name__} must be an async function with a docstring")
+        model = _arguments_model(function)
+
+        async def run(context: ToolContext, arguments: Mapping[str, Any]) -> str:
+            result = await function(context, **_validated(model, arguments))
+            return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+
+        schema = model.model_json_schema(schema_generator=_Untitled)
+        del schema["title"]
+        return Tool(function.__name__, inspect.cleandoc(function.__doc__), schema, run, label, detail)
+
+    return make
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles repeat the names, and cost tokens on every request."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def _arguments_model(function: ToolFunction) -> type[BaseModel]:
+    hints = get_type_hints(function, include_extras=True)
+    _context, *parameters = inspect.signature(function).parameters.values()
+    fields: dict[str, Any] = {
+        each.name: (hints.get(each.name, Any), ... if each.default is each.empty else each.default)
+        for each in parameters
+    }
+    return create_model(function.__name__, **fields)
+
+
+def _validated(model: type[BaseModel], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(model.model_validate(arguments))
+    except ValidationError as invalid:
+        problems = (f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in invalid.errors())
+        raise ToolError(f"Invalid arguments. {'; '.join(problems)}") from None

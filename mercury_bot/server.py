@@ -1,0 +1,78 @@
+"""Runs the channels, and the one HTTP port that they share."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+
+from aiohttp import web
+from yarl import URL
+
+from mercury_bot.app import Mercury
+from mercury_bot.config import ConfigError, Section
+
+log = logging.getLogger(__name__)
+
+GROUP = "mercury_bot.channels"
+MAX_BODY_BYTES = 2 * 2**20
+SHUTDOWN_SECONDS = 5
+
+
+class ChannelOff(Exception):
+    """A channel raises this instead of starting. The message tells the operator why."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a channel is given: Mercury, its own table of settings, and a place for its routes."""
+
+    mercury: Mercury
+    section: Section
+    web: web.Application
+
+
+Channel = Callable[[Host], AbstractAsyncContextManager[None]]
+
+
+@asynccontextmanager
+async def serving(mercury: Mercury) -> AsyncIterator[URL]:
+    app = web.Application(client_max_size=MAX_BODY_BYTES)
+    app.on_shutdown.append(lambda _app: mercury.turns.close())
+    async with AsyncExitStack() as stack:
+        await _start_channels(mercury, app, stack)
+        # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=SHUTDOWN_SECONDS
+        )
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        host, port = mercury.settings.server.host, mercury.settings.server.port
+        try:
+            await web.TCPSite(runner, host, port, backlog=1024).start()
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot listen on {host}:{port} ({error.strerror}). Is Mercury already running? "
+                "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
+            ) from None
+        yield URL.build(scheme="http", host=host, port=runner.addresses[0][1])
+
+
+async def _start_channels(mercury: Mercury, app: web.Application, stack: AsyncExitStack) -> None:
+    channels = await asyncio.to_thread(_installed_channels)
+    sections = mercury.config.child("channels")
+    sections.refuse_keys_outside(channels)
+    started = 0
+    for name, channel in channels.items():
+        try:
+            await stack.enter_async_context(channel(Host(mercury, sections.child(name), app)))
+            started += 1
+        except ChannelOff as reason:
+            log.warning("The %s channel is off: %s", name, reason)
+    if not started:
+        raise ConfigError("No channel is configured, so there is nothing to serve. Run `mercury init`.")
+
+
+def _installed_channels() -> dict[str, Channel]:
+    return {point.name: point.load() for point in entry_points(group=GROUP)}

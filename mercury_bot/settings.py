@@ -1,0 +1,127 @@
+"""The core's settings. Channels and plugins declare their own."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, TypeAdapter, model_validator
+
+from mercury_bot.config import Env, Table
+from mercury_bot.i18n import find_language, find_zone
+
+STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
+PROVIDERS = ("openai", "anthropic", "ollama", "local")
+DEFAULT_OWNER = "owner"
+
+
+def _model_name(value: str) -> str:
+    provider, _, name = value.partition(":")
+    if provider.lower() not in PROVIDERS or not name.strip():
+        raise ValueError("write openai:NAME, anthropic:NAME, ollama:NAME or local:HUB_ID_OR_PATH.")
+    return f"{provider.lower()}:{name.strip()}"
+
+
+def _language(value: str) -> str:
+    if found := find_language(value):
+        return found
+    raise ValueError(f'"{value}" is not a language. Write a code such as en or it.')
+
+
+def _zone(value: str) -> str:
+    if found := find_zone(value):
+        return found
+    raise ValueError(f'"{value}" is not a time zone. Write an IANA name such as Europe/Rome.')
+
+
+def _url(value: str) -> str:
+    try:
+        TypeAdapter(HttpUrl).validate_python(value)
+    except ValueError:
+        raise ValueError("write a full address that starts with http:// or https://.") from None
+    return value
+
+
+def _header_safe(value: object) -> object:
+    if isinstance(value, str):
+        value = value.strip()
+        if not value or not all("!" <= character <= "~" for character in value):
+            raise ValueError("a key or token is ASCII with no spaces. Look for curly quotes or a stray word.")
+    return value
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
+
+
+class ModelSettings(Table):
+    name: Annotated[Annotated[str, AfterValidator(_model_name)] | None, Env("MERCURY_MODEL")] = None
+    context_tokens: Annotated[int | None, Field(ge=1024), Env("MERCURY_CONTEXT_TOKENS")] = None
+    max_output_tokens: Annotated[int | None, Field(ge=1), Env("MERCURY_MAX_OUTPUT_TOKENS")] = None
+    tools: Annotated[bool, Env("MERCURY_MODEL_TOOLS")] = True
+    retries: Annotated[int, Field(ge=0, le=10), Env("MERCURY_MODEL_RETRIES")] = 2
+    retry_delay_ms: Annotated[int, Field(ge=0), Env("MERCURY_MODEL_RETRY_DELAY_MS")] = 500
+    unload_after_ms: Annotated[int, Field(ge=0), Env("MERCURY_MODEL_UNLOAD_AFTER_MS")] = 1_800_000
+    openai_base_url: Annotated[Url | None, Env("OPENAI_BASE_URL")] = None
+    openai_api_key: Annotated[Credential | None, Env("OPENAI_API_KEY")] = None
+    anthropic_base_url: Annotated[Url | None, Env("ANTHROPIC_BASE_URL")] = None
+    anthropic_api_key: Annotated[Credential | None, Env("ANTHROPIC_API_KEY")] = None
+    ollama_host: Annotated[str, Env("OLLAMA_HOST")] = "127.0.0.1"
+    ollama_api_key: Annotated[Credential | None, Env("OLLAMA_API_KEY")] = None
+    ollama_model: Annotated[str | None, Env("OLLAMA_MODEL")] = None
+
+    @property
+    def chosen(self) -> str:
+        return self.name or (f"ollama:{self.ollama_model}" if self.ollama_model else STARTER_MODEL)
+
+    @property
+    def is_starter(self) -> bool:
+        return not (self.name or self.ollama_model)
+
+    @model_validator(mode="after")
+    def _has_its_key(self) -> Self:
+        if self.chosen.startswith("openai:") and not (self.openai_api_key or self.openai_base_url):
+            raise ValueError("an openai: model needs OPENAI_API_KEY, or OPENAI_BASE_URL for your own server.")
+        if self.chosen.startswith("anthropic:") and not self.anthropic_api_key:
+            raise ValueError("an anthropic: model needs ANTHROPIC_API_KEY.")
+        return self
+
+
+class SessionSettings(Table):
+    idle_timeout_ms: Annotated[int, Field(ge=0), Env("SESSION_IDLE_TIMEOUT_MS")] = 1_800_000
+    resume_max_chars: Annotated[int, Field(ge=0), Env("SESSION_RESUME_MAX_CHARS")] = 30_000
+
+
+class TurnSettings(Table):
+    stall_timeout_ms: Annotated[int, Field(ge=1), Env("TURN_STALL_TIMEOUT_MS")] = 120_000
+    per_minute: Annotated[int, Field(ge=1), Env("TURN_PER_MINUTE")] = 300
+    max_queued: Annotated[int, Field(ge=0), Env("TURN_MAX_QUEUED")] = 32
+    max_steps: Annotated[int, Field(ge=1), Env("TURN_MAX_STEPS")] = 20
+
+
+class ServerSettings(Table):
+    host: Annotated[str, Field(min_length=1), Env("HTTP_SURFACE_HOST")] = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
+
+
+class TokenHolder(Table):
+    id: Annotated[str, Field(min_length=1, max_length=200)]
+    display_name: Annotated[str | None, Field(alias="displayName")] = None
+
+
+class AuthSettings(Table):
+    static_tokens: Annotated[dict[Credential, TokenHolder], Env("AUTH_STATIC_TOKENS", is_json=True)] = {}
+
+    @property
+    def owner(self) -> str:
+        """The account that the terminal speaks as: the first token's."""
+        return "static:" + next((holder.id for holder in self.static_tokens.values()), DEFAULT_OWNER)
+
+
+class Settings(Table):
+    language: Annotated[str, AfterValidator(_language), Env("MERCURY_LANGUAGE")] = "en"
+    time_zone: Annotated[str, AfterValidator(_zone), Env("MERCURY_TIME_ZONE")] = "UTC"
+    model: ModelSettings
+    session: SessionSettings
+    turn: TurnSettings
+    server: ServerSettings
+    auth: AuthSettings
+    channels: dict[str, Any] = Field(default_factory=dict)
+    plugins: dict[str, Any] = Field(default_factory=dict)

@@ -1,0 +1,42 @@
+"""Keeping text storable and inert, and cutting it visibly."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# An underscore inside a word marks nothing up.
+_MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+
+
+def flaw(text: str) -> str | None:
+    """Names what would keep `text` out of UTF-8 or a SQL column."""
+    if found := _UNSTORABLE.search(text):
+        return "a NUL character" if found[0] == "\x00" else "a lone surrogate"
+    return None
+
+
+def mend(text: str) -> str:
+    """For text that cannot be refused, such as a model's: joins surrogate pairs and replaces the rest."""
+    if not _UNSTORABLE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
+
+
+def shorten(text: str, limit: int) -> str:
+    """For people: the first `limit` characters and an ellipsis."""
+    return text if len(text) <= limit else text[:limit] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """For models: at most `limit` characters, ending in a marker that says how much is missing."""
+    if len(text) <= limit:
+        return text
+    marker = "… [{} more characters not shown]"
+    kept = limit - len(marker.format(len(text)))
+    if kept <= 0:
+        return (text[: limit - 1] + "…") if limit > 0 else ""
+    return text[:kept] + marker.format(len(text) - kept)
+
+
+def literal(text: str) -> str:
+    """Someone's words, escaped to stand inside a line of Markdown."""
+    return _MARKUP.sub(r"\\\g<0>", text)

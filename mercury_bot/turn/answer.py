@@ -1,0 +1,119 @@
+"""An answer as it grows: what the person has been shown, and what the model will read back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mercury_bot import clock
+from mercury_bot.conversations import Entry
+from mercury_bot.models import Done, Message, ToolCall, Usage, Wait, Waiting
+from mercury_bot.people import Caller
+from mercury_bot.turn import events
+from mercury_bot.turn.handle import Turn
+
+UNFINISHED = "The turn was interrupted before this call returned. It may or may not have taken effect."
+SILENCE = "(no answer)"
+
+
+class Answer:
+    def __init__(self, turn: Turn, caller: Caller, question: Message) -> None:
+        self.messages = [question]
+        self.written_chars = 0
+        """Reasoning included."""
+        self._turn = turn
+        self._caller = caller
+        self._usage = Usage()
+        self._shown: list[str] = []
+        self._step: list[str] = []
+        self._thoughts = 0
+        self._thinking = False
+        self._unanswered: list[ToolCall] = []
+        self._running: ToolCall | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self._shown)
+
+    def think(self, chunk: str) -> None:
+        self._turn.progress()
+        self.written_chars += len(chunk)
+        if self._thinking or chunk.strip():
+            self._thoughts += not self._thinking
+            self._thinking = True
+            self._turn.emit(events.Reasoning(chunk, f"reasoning-{self._thoughts}"))
+
+    def write(self, chunk: str) -> None:
+        self._turn.progress()
+        if not chunk:
+            return
+        self._end_thought()
+        self.written_chars += len(chunk)
+        shown = f"\n\n{chunk}" if self._shown and not self._step else chunk
+        self._step.append(chunk)
+        self._shown.append(shown)
+        self._turn.emit(events.Text(shown))
+
+    def explain(self, sentence: str) -> None:
+        """Adds Mercury's own words, as a paragraph after the model's."""
+        self.write(f"\n\n{sentence}" if self._step else sentence)
+
+    def waiting(self, wait: Waiting) -> None:
+        status = None
+        if wait.reason is Wait.DOWNLOADING:
+            status = self._caller.say("Downloading the model: {percent}%", percent=wait.percent)
+        elif wait.reason is Wait.LOADING:
+            status = self._caller.say("Loading the model…")
+        elif wait.reason is Wait.RETRYING:
+            self._end_thought(failed=True)
+            status = self._caller.say("The model did not answer. Trying again…")
+        self._turn.progress(status)
+
+    def end_step(self, done: Done, calls: Sequence[ToolCall]) -> None:
+        self._end_thought()
+        self._usage += done.usage
+        if calls:
+            self.messages.append(Message("assistant", "".join(self._step), calls, replay=done.replay))
+            self._step, self._unanswered = [], list(calls)
+
+    def start_tool(self, call: ToolCall, label: str, detail: str | None) -> None:
+        self._running = call
+        self._turn.progress()
+        self._turn.emit(events.ToolStart(call.id, call.name, label, detail))
+
+    def finish_tool(self, call: ToolCall, result: str, outcome: events.Outcome) -> None:
+        self._unanswered.remove(call)
+        self.messages.append(Message("tool", result, answers=call, failed=outcome == "failed"))
+        self._turn.progress()
+        if call is self._running:
+            self._turn.emit(events.ToolFinish(call.id, outcome))
+
+    def skip_calls(self, result: str) -> None:
+        for call in list(self._unanswered):
+            self.finish_tool(call, result, "failed")
+
+    def replace_result(self, index: int, result: str) -> None:
+        self.messages[index] = replace(self.messages[index], content=result)
+
+    def close(self, failed: bool) -> None:
+        """However the turn ended, leaves every call with a result and every event with its end."""
+        self._end_thought(failed)
+        self.skip_calls(UNFINISHED)
+        if self._step or self.messages[-1].role == "tool":
+            self.messages.append(Message("assistant", "".join(self._step) or SILENCE))
+
+    def entry(self, model: str, interrupted: bool, opening: bool) -> Entry:
+        return Entry(
+            "assistant",
+            self.text,
+            clock.now(),
+            time_zone=self._caller.time_zone,
+            interrupted=interrupted,
+            opening=opening,
+            model=model,
+            input_tokens=self._usage.input_tokens,
+            output_tokens=self._usage.output_tokens,
+        )
+
+    def _end_thought(self, failed: bool = False) -> None:
+        if self._thinking:
+            self._thinking = False
+            self._turn.emit(events.ReasoningEnd(f"reasoning-{self._thoughts}", failed))

@@ -1,0 +1,103 @@
+"""A turn in progress: its events, and the ways to interrupt it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from enum import Enum, auto
+
+from mercury_bot.turn.events import Event, Failure, Final, Status
+
+
+class Cause(Enum):
+    STOPPED = auto()
+    LEFT = auto()
+    STALLED = auto()
+    SHUTDOWN = auto()
+
+
+class Interrupted(Exception):
+    def __init__(self, cause: Cause) -> None:
+        super().__init__(cause.name)
+        self.cause = cause
+
+
+class Turn:
+    """The turn runs in its own task, so a slow reader never holds up the model or the archive."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        self._loop = asyncio.get_running_loop()
+        self._unread: list[Event] = []
+        self._news = asyncio.Event()
+        self._status: str | None = None
+        self._cause: Cause | None = None
+        self._scope: asyncio.Timeout | None = None
+        self._watchdog: asyncio.TimerHandle | None = None
+        self._last_progress = 0.0
+
+    async def read(self) -> list[Event]:
+        """Waits for events and returns all that are unread; none once the last has been read."""
+        if not self._unread and not self.ended:
+            self._news.clear()
+            await self._news.wait()
+        events, self._unread = self._unread, []
+        return events
+
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        while events := await self.read():
+            for event in events:
+                yield event
+
+    def stop(self) -> None:
+        """The person has heard enough."""
+        self.interrupt(Cause.STOPPED)
+
+    def abandon(self) -> None:
+        """Nobody is listening any more. Harmless once the turn has ended."""
+        self.interrupt(Cause.LEFT)
+
+    def emit(self, event: Event) -> None:
+        self._unread.append(event)
+        self.ended = isinstance(event, Final | Failure)
+        self._news.set()
+
+    def progress(self, status: str | None = None) -> None:
+        """Holds off the stall timeout, and shows `status` if it is new."""
+        self._last_progress = self._loop.time()
+        if status and status != self._status:
+            self._status = status
+            self.emit(Status(status))
+
+    def interrupt(self, cause: Cause) -> None:
+        if self._cause is None:
+            self._cause = cause
+            if self._scope:
+                self._scope.reschedule(self._loop.time())
+
+    @asynccontextmanager
+    async def interruptible(self, stall_timeout_ms: int | None = None) -> AsyncIterator[None]:
+        """Only code inside this is ever cancelled, so what follows it can always store what there is."""
+        if self._cause:
+            raise Interrupted(self._cause)
+        try:
+            async with asyncio.timeout(None) as self._scope:
+                if stall_timeout_ms:
+                    self.progress()
+                    self._watch(stall_timeout_ms / 1000)
+                yield
+        except TimeoutError:
+            if self._cause is None:
+                raise
+            raise Interrupted(self._cause) from None
+        finally:
+            self._scope = None
+            if self._watchdog:
+                self._watchdog.cancel()
+
+    def _watch(self, patience: float) -> None:
+        # One timer that looks back is cheaper than moving a timer on every token.
+        deadline = self._last_progress + patience
+        if deadline <= self._loop.time():
+            self.interrupt(Cause.STALLED)
+        else:
+            self._watchdog = self._loop.call_at(deadline, self._watch, patience)

@@ -1,0 +1,51 @@
+"""What a channel hands to the pipeline."""
+
+import re
+from dataclasses import dataclass
+
+from mercury_bot.people import Caller
+from mercury_bot.text import flaw
+
+MAX_TEXT_CHARS = 100_000
+CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
+"""What a client may call a conversation. Chat platforms bring names of their own."""
+
+
+class TurnRefused(Exception):
+    """The turn never started. The message says why, in the person's language."""
+
+
+class TooLong(TurnRefused):
+    pass
+
+
+class TooMany(TurnRefused):
+    def __init__(self, message: str, retry_after_seconds: int) -> None:
+        super().__init__(message)
+        self.retry_after_seconds = retry_after_seconds
+
+
+@dataclass(frozen=True)
+class Inbound:
+    caller: Caller
+    channel: str
+    conversation: str | None
+    """None makes the turn ephemeral: it leaves no transcript."""
+    text: str = ""
+    opening: bool = False
+    """Mercury speaks first, to ask for a name."""
+    resume_max_chars: int | None = None
+
+    def check(self) -> None:
+        if len(self.text) > MAX_TEXT_CHARS:
+            raise TooLong(
+                self.caller.say(
+                    "That message is too long. The limit is {limit} characters.", limit=MAX_TEXT_CHARS
+                )
+            )
+        if flaw(self.text):
+            raise TurnRefused(
+                self.caller.say(
+                    "That message is not valid text: it holds a NUL character or a lone surrogate."
+                )
+            )

@@ -1,0 +1,64 @@
+"""Fitting each request into the model's window."""
+
+from collections.abc import Sequence
+
+from mercury_bot.conversations import Compactor, History
+from mercury_bot.models import Request, ToolSpec, Traits, estimate_tokens
+from mercury_bot.models.types import BYTES_PER_TOKEN
+from mercury_bot.text import clip
+from mercury_bot.turn.answer import Answer
+
+LONGEST_RESULT_CHARS = 24_000
+SHORTEST_RESULT_CHARS = 200
+SMALLEST_WINDOW_TOKENS = 1000
+
+
+class Window:
+    def __init__(self, history: History, compactor: Compactor, traits: Traits) -> None:
+        self.history = history
+        self.traits = traits
+        self._compactor = compactor
+        self._last_tokens = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.history.token_ceiling or self.traits.input_tokens
+
+    def clip_result(self, result: str) -> str:
+        """One result takes at most about half of the window."""
+        limit_bytes = self.tokens // 2 * BYTES_PER_TOKEN
+        fitting = len(result[:limit_bytes].encode()[:limit_bytes].decode(errors="ignore"))
+        return clip(result, min(LONGEST_RESULT_CHARS, fitting))
+
+    async def request(self, system: str, tools: Sequence[ToolSpec], answer: Answer) -> Request:
+        fixed = estimate_tokens(system) + sum(tool.tokens for tool in tools)
+        self._shorten_results(answer, (self.tokens - fixed) * 4 // 5)
+        current = fixed + sum(message.tokens for message in answer.messages)
+        room = self.tokens - current
+        # A question that seems too large by itself goes as it is: the provider counts better than we guess.
+        if self.history.tokens > room and (room > 0 or self.history.token_ceiling):
+            await self._compactor.compact(self.history, max(0, room))
+        self._last_tokens = current + self.history.tokens
+        return Request(system, self.history.messages(answer.messages), tools)
+
+    def shrink(self, answer: Answer) -> bool:
+        """After the provider refused the last request as too long. False if nothing can give way."""
+        if (
+            answer.messages[0].tokens > self.traits.input_tokens
+            or self._last_tokens <= SMALLEST_WINDOW_TOKENS
+        ):
+            return False
+        if not (self.history.exchanges or self.history.summary or len(answer.messages) > 1):
+            return False
+        self.history.token_ceiling = max(SMALLEST_WINDOW_TOKENS, min(self.tokens, self._last_tokens) // 2)
+        return True
+
+    def _shorten_results(self, answer: Answer, room: int) -> None:
+        """Results from this turn give way, oldest first."""
+        excess = sum(message.tokens for message in answer.messages) - room
+        for index, message in enumerate(answer.messages):
+            if excess > 0 and message.role == "tool":
+                share = 1 - excess / message.tokens
+                keep = max(SHORTEST_RESULT_CHARS, int(len(message.content) * share))
+                answer.replace_result(index, clip(message.content, keep))
+                excess -= message.tokens - answer.messages[index].tokens
