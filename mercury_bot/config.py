@@ -86,6 +86,8 @@ class Section:
             problem = _unknown(keys[-1], table.model_fields if len(keys) == 1 else ())
         elif error["type"] == "missing":
             problem = f'"{keys[-1]}" is required. Add it.'
+        elif error["type"] in ("model_type", "dict_type"):
+            problem = "write a table of keys and values here, as the commented mercury.toml shows."
         elif len(keys) > 2 and keys[-1].isidentifier():
             problem = f'"{keys[-1]}": {problem}'
         return f"{where}: {problem}"

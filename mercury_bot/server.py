@@ -36,8 +36,14 @@ class Host:
 Channel = Callable[[Host], AbstractAsyncContextManager[None]]
 
 
+@dataclass(frozen=True)
+class Server:
+    url: str
+    web: web.Application
+
+
 @asynccontextmanager
-async def serving(mercury: Mercury) -> AsyncIterator[URL]:
+async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     app = web.Application(client_max_size=MAX_BODY_BYTES)
     app.on_shutdown.append(lambda _app: mercury.turns.close())
     async with AsyncExitStack() as stack:
@@ -56,7 +62,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[URL]:
                 f"Cannot listen on {host}:{port} ({error.strerror}). Is Mercury already running? "
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
-        yield URL.build(scheme="http", host=host, port=runner.addresses[0][1])
+        yield Server(str(URL.build(scheme="http", host=host, port=runner.addresses[0][1])), app)
 
 
 async def _start_channels(mercury: Mercury, app: web.Application, stack: AsyncExitStack) -> None:

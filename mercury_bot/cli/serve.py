@@ -40,10 +40,10 @@ async def _serve(configuration: config.Section, command: str) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with open_mercury(configuration) as mercury, serving(mercury) as url:
-        print(f"Mercury {__version__} is listening on {url} with {mercury.model.name}", flush=True)
+    async with open_mercury(configuration) as mercury, serving(mercury) as server:
+        print(f"Mercury {__version__} is listening on {server.url} with {mercury.model.name}", flush=True)
         if mercury.settings.auth.static_tokens:
-            print(_how_to_talk(str(url), command), flush=True)
+            print(_how_to_talk(server.url, command), flush=True)
         if mercury.settings.model.is_starter:
             print(mercury.starter_hint(mercury.catalogs.best([mercury.settings.language])), flush=True)
         warming = asyncio.create_task(_warm_up(mercury))

@@ -1,7 +1,7 @@
 """The strings that people read, in each language. `.po` files are read as they are: nothing is compiled."""
 
 import gettext
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale
 from babel.dates import format_datetime
-from babel.messages.plurals import get_plural
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
 
@@ -27,25 +26,26 @@ class Catalog:
     def __init__(self, language: str) -> None:
         self.language = language
         self.locale = Locale.parse(language)
-        self._plural_form = gettext.c2py(get_plural(self.locale).plural_expr)
         self._forms: dict[str, tuple[str, ...]] = {}
+        self._plural_rules: dict[str, Callable[[int], int]] = {}
         self.locale.decimal_formats  # noqa: B018 - reads Babel's data file now, not in a turn
 
     def add(self, file: Traversable) -> None:
         with file.open("rb") as stream:
             entries = read_po(stream)
+        plural_rule = gettext.c2py(entries.plural_expr)
         for entry in entries:
             source = entry.id if isinstance(entry.id, str) else entry.id[0]
             forms = (entry.string,) if isinstance(entry.string, str) else tuple(entry.string or ())
             if source and forms and all(forms) and not entry.fuzzy:
-                self._forms[source] = forms
+                self._forms[source], self._plural_rules[source] = forms, plural_rule
 
     def say(self, message: str, /, **values: object) -> str:
         return self._fill(self._forms.get(message, (message,))[0], values)
 
     def say_count(self, singular: str, plural: str, count: int, /, **values: object) -> str:
         forms = self._forms.get(singular)
-        template = forms[self._plural_form(count)] if forms else singular if count == 1 else plural
+        template = forms[self._plural_rules[singular](count)] if forms else singular if count == 1 else plural
         return self._fill(template, {"count": count, **values})
 
     def local_time(self, moment: int, zone: str) -> str:

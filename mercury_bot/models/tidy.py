@@ -1,11 +1,14 @@
 """Cleans a provider's deltas: inline `<think>` becomes reasoning, and broken characters are mended."""
 
+import re
 from collections.abc import Iterator
 
 from mercury_bot.models.types import Text, Thought
 from mercury_bot.text import mend
 
 OPEN, CLOSE = "<think>", "</think>"
+_STAMP = re.compile(r"\[[A-Z][a-z]+day \d{4}-\d\d-\d\d \d\d:\d\d [\w/+-]+\]")
+_MAY_BECOME_A_STAMP = re.compile(r"\[([A-Z][a-z]{0,8}( [\w :/+-]{0,60})?)?")
 
 
 def partial_tag(text: str, tag: str) -> int:
@@ -30,7 +33,10 @@ class WholeCharacters:
 
 
 class ThinkSplitter:
-    """Only a tag that opens the answer counts, so an answer can still talk about `<think>`."""
+    """Only a tag that opens the answer counts, so an answer can still talk about `<think>`.
+
+    Some models copy the question's time stamp to the start of the answer; that is dropped.
+    """
 
     def __init__(self) -> None:
         self._held = ""
@@ -57,7 +63,9 @@ class ThinkSplitter:
                 self._held = self._held.lstrip()
                 if self._held.startswith(OPEN):
                     self._held, self._thinking = self._held.removeprefix(OPEN), True
-                elif OPEN.startswith(self._held):
+                elif stamp := _STAMP.match(self._held):
+                    self._held = self._held[stamp.end() :]
+                elif OPEN.startswith(self._held) or _MAY_BECOME_A_STAMP.fullmatch(self._held):
                     return
                 else:
                     self._answering = True

@@ -15,7 +15,7 @@ from mercury_bot.models.tidy import OPEN as THINK
 
 PREFILL_TOKENS = 256
 SHORTEST_ANSWER_TOKENS = 32
-# Small models fall into loops without a nudge. A model's own generation config wins.
+# Small models fall into loops without a nudge. It spares the prompt, whose facts must be repeatable.
 REPETITION_PENALTY = 1.1
 
 Write = Callable[[str], bool]
@@ -87,7 +87,7 @@ class Generator:
         self._cached_ids = []  # stays so if a piece fails half-way
         for start in range(shared, len(ids) - 1, PREFILL_TOKENS):
             piece = torch.tensor([ids[:-1][start : start + PREFILL_TOKENS]], device=self._model.device)
-            self._model.base_model(piece, past_key_values=self._cache, use_cache=True)
+            self._model.base_model(piece, cache=self._cache, use_cache=True)
             if not write(""):
                 return False
         return True
@@ -104,9 +104,9 @@ class Generator:
         output = self._model.generate(
             prompt,
             attention_mask=torch.ones_like(prompt),
-            past_key_values=self._cache if self._can_rewind else None,
+            cache=self._cache if self._can_rewind else None,
             max_new_tokens=limit,
-            repetition_penalty=self._model.generation_config.repetition_penalty or REPETITION_PENALTY,
+            logits_processor=[transformers.RepetitionPenaltyLogitsProcessor(REPETITION_PENALTY, len(ids))],
             streamer=streamer,
             stopping_criteria=transformers.StoppingCriteriaList([lambda *_, **__: not streamer.wanted]),
         )[0].tolist()

@@ -1,0 +1,180 @@
+import asyncio
+import json
+import os
+import sys
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+import pytest
+from aiohttp.test_utils import TestServer
+from blockbuster import blockbuster_ctx
+from hypothesis import settings
+
+from mercury_bot import config
+from mercury_bot.app import Mercury, open_mercury
+from mercury_bot.people import Client
+from mercury_bot.server import serving
+from tests.client import Api
+from tests.fakes.model import FakeModel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+TOKENS = {f"{name}-token": {"id": name, "displayName": name.title()} for name in ("alice", "bob", "carol")}
+# What a child process needs from this machine, and none of the developer's own Mercury settings.
+MACHINE = {
+    name: value
+    for name, value in os.environ.items()
+    if name in ("PATH", "HOME", "TMPDIR")
+    or name.startswith(("HF_", "SSL_", "XDG_"))
+    or "PROXY" in name.upper()
+}
+
+
+@pytest.fixture
+async def model():
+    fake = FakeModel()
+    async with TestServer(fake.app(), handler_cancellation=True) as server:
+        fake.url = str(server.make_url("")).rstrip("/")
+        yield fake
+    assert fake.rejections == []
+
+
+@pytest.fixture
+async def session():
+    async with aiohttp.ClientSession(read_bufsize=2**22) as session:
+        yield session
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def provider():
+    return "openai"
+
+
+@pytest.fixture
+def environ(home, model, provider):
+    return {
+        "MERCURY_HOME": str(home),
+        "MERCURY_MODEL": f"{provider}:fake",
+        "MERCURY_MODEL_RETRY_DELAY_MS": "0",
+        "OPENAI_BASE_URL": f"{model.url}/v1",
+        "ANTHROPIC_BASE_URL": model.url,
+        "ANTHROPIC_API_KEY": "anthropic-key",
+        "OLLAMA_HOST": model.url,
+        "HTTP_SURFACE_PORT": "0",
+        "AUTH_STATIC_TOKENS": json.dumps(TOKENS),
+    }
+
+
+@pytest.fixture
+def unblocked_loop():
+    """Fails a test in which Mercury's code makes a blocking call on the event loop."""
+    with blockbuster_ctx(["mercury_bot", "mercury_bot.channels"]) as blockbuster:
+        for function in blockbuster.functions.values():
+            # Once per time zone, a file of a few kilobytes; and the traceback in a logged error.
+            function.can_block_in("mercury_bot/i18n/zones.py", {"stamp"})
+            function.can_block_in("mercury_bot/i18n/catalogs.py", {"local_time"})
+            function.can_block_in("logging/__init__.py", {"handle"})
+        yield
+
+
+@dataclass
+class Instance:
+    mercury: Mercury
+    url: str
+    web: aiohttp.web.Application
+    session: aiohttp.ClientSession
+    stack: AsyncExitStack
+
+    def client(self, token):
+        return Api(self.session, self.url, token)
+
+    def __getattr__(self, name):
+        assert f"{name}-token" in TOKENS
+        return self.client(f"{name}-token")
+
+    async def transcript_of(self, name, conversation="c"):
+        caller = await self.mercury.people.admit(f"static:{name}", Client())
+        return self.mercury.archive(caller, "http").transcript(conversation)
+
+    async def stop(self):
+        await self.stack.aclose()
+
+
+@pytest.fixture
+async def start(environ, session, unblocked_loop):
+    """Starts Mercury in this process. Starting again, on the same home folder, is a restart or a replica."""
+    async with AsyncExitStack() as all_instances:
+
+        async def start(plugins=(), **overrides):
+            stack = await all_instances.enter_async_context(AsyncExitStack())
+            variables = environ | {name: str(value) for name, value in overrides.items()}
+            section = await asyncio.to_thread(config.load, variables)
+            mercury = await stack.enter_async_context(open_mercury(section, plugins))
+            server = await stack.enter_async_context(serving(mercury))
+            return Instance(mercury, server.url, server.web, session, stack)
+
+        yield start
+
+
+@pytest.fixture
+async def app(start):
+    return await start()
+
+
+@pytest.fixture
+def alice(app):
+    return app.alice
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+
+class Command:
+    """The real `mercury` command, in a process of its own."""
+
+    def __init__(self, environ, session, folder):
+        self.environ = MACHINE | environ
+        self.program = [str(Path(sys.executable).with_name("mercury"))]
+        self.session = session
+        self.folder = folder
+
+    async def spawn(self, *argv, stderr=asyncio.subprocess.PIPE):
+        pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE, "stderr": stderr}
+        return await asyncio.create_subprocess_exec(
+            *self.program, *argv, env=self.environ, cwd=self.folder, **pipes
+        )
+
+    async def __call__(self, *argv, stdin=b""):
+        process = await self.spawn(*argv)
+        out, err = await process.communicate(stdin)
+        return Ran(process.returncode, out.decode(), err.decode())
+
+    @asynccontextmanager
+    async def serving(self, *argv, token="alice-token"):
+        process = await self.spawn(*(argv or ["serve"]), stderr=None)
+        try:
+            while b"listening on" not in (line := await process.stdout.readline()):
+                assert line, "the server ended before it listened"
+            yield process, Api(self.session, line.decode().split("listening on ")[1].split()[0], token)
+        finally:
+            if process.returncode is None:
+                process.terminate()
+            await process.communicate()
+
+
+@pytest.fixture
+def command(environ, session, tmp_path):
+    return Command(environ, session, tmp_path)

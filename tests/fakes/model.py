@@ -1,0 +1,119 @@
+"""A scripted model server that speaks the OpenAI, Anthropic and Ollama APIs, and is as strict as they are."""
+
+import asyncio
+import json
+from collections import deque
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.fakes import dialects
+from tests.fakes.steps import Cut, Fail, Gate
+
+
+@dataclass
+class FakeModel:
+    url: str = ""
+    requests: list = field(default_factory=list)
+    rejections: list = field(default_factory=list)
+    replies: deque = field(default_factory=deque)
+    otherwise: object = ("ok",)
+    """The reply once the script has run out: steps, or a function from the request to steps."""
+    summary: object = ("SUMMARY",)
+    summaries: list = field(default_factory=list)
+    window_chars: int | None = None
+    capabilities: tuple = ("completion", "tools")
+    aborted: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def script(self, *replies):
+        """Each reply is one step or a list of them; a string is a delta of text."""
+        self.replies.extend(reply if isinstance(reply, list) else [reply] for reply in replies)
+
+    @property
+    def last(self):
+        return self.requests[-1]
+
+    @property
+    def last_text(self):
+        return json.dumps(self.last, ensure_ascii=False)
+
+    @property
+    def last_system(self):
+        return self.last["messages"][0]["content"]
+
+    @property
+    def last_chat(self):
+        """The last request's messages after the system prompt."""
+        return [message for message in self.last["messages"] if message["role"] != "system"]
+
+    def app(self):
+        app = web.Application(client_max_size=2**26)
+        for path, dialect in dialects.BY_PATH.items():
+            app.router.add_post(path, self._handler(dialect))
+        app.router.add_get("/v1/models", self._list)
+        app.router.add_get("/v1/models/{name}", self._describe)
+        app.router.add_post("/api/show", self._show)
+        return app
+
+    def _handler(self, dialect):
+        async def chat(request):
+            body = json.loads((await request.read()).decode())
+            if problem := dialect.problem(body):
+                self.rejections.append(problem)
+                return web.json_response(dialect.error(problem), status=400)
+            if self.window_chars and len(json.dumps(body["messages"])) > self.window_chars:
+                return web.json_response(dialect.error(dialect.overflow), status=400)
+            steps = self._next_reply(body)
+            if steps and isinstance(fail := steps[0], Fail) and fail.status != 200:
+                return web.json_response(
+                    dialect.error(fail.message), status=fail.status, headers=fail.headers
+                )
+            response = web.StreamResponse(headers={"Content-Type": dialect.content_type})
+            await response.prepare(request)
+            try:
+                await self._play(steps, dialect(), request, response)
+            except (asyncio.CancelledError, ConnectionError):
+                self.aborted.set()
+                raise
+            return response
+
+        return chat
+
+    def _next_reply(self, body):
+        if "running summary" in json.dumps(body.get("system") or body["messages"][0]):
+            self.summaries.append(body)
+            return self.summary
+        self.requests.append(body)
+        if self.replies:
+            return self.replies.popleft()
+        return self.otherwise(body) if callable(self.otherwise) else self.otherwise
+
+    async def _play(self, steps, speaker, request, response):
+        await response.write(speaker.start().encode())
+        for step in steps:
+            if isinstance(step, Gate):
+                step.reached.set()
+                await step.opened.wait()
+            elif isinstance(step, Cut):
+                if step.abruptly:
+                    request.transport.close()
+                return
+            else:
+                await response.write(speaker.say(step).encode())
+        await response.write(speaker.finish().encode())
+
+    async def _list(self, _request):
+        return web.json_response({"object": "list", "data": [{"id": "fake", "object": "model"}]})
+
+    async def _describe(self, request):
+        thinking = {"supported": True, "types": {"adaptive": {"supported": True}}}
+        limits = {"max_input_tokens": 1_000_000, "max_tokens": 8192}
+        return web.json_response(
+            {"id": request.match_info["name"], "capabilities": {"thinking": thinking}, **limits}
+        )
+
+    async def _show(self, request):
+        if (await request.json())["model"] != "fake":
+            return web.json_response({"error": "model not found"}, status=404)
+        info = {"general.architecture": "llama", "llama.context_length": 131072}
+        return web.json_response({"capabilities": self.capabilities, "model_info": info})

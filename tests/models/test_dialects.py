@@ -1,0 +1,155 @@
+"""What is particular to one provider."""
+
+import json
+
+import pytest
+
+from mercury_bot.models.ollama import origin
+from tests.fakes.steps import Call, Cut, Fail, Finish, Raw, Think
+
+anthropic = pytest.mark.parametrize("provider", ["anthropic"])
+ollama = pytest.mark.parametrize("provider", ["ollama"])
+hosted = pytest.mark.parametrize("provider", ["openai", "anthropic"])
+
+
+@hosted
+async def test_the_fake_refuses_an_unpaired_call(session, model, provider):
+    call = {"id": "1", "type": "tool_use", "function": {"arguments": "{}"}}
+    user = {"role": "user", "content": [{"type": "text", "text": "hi"}]}
+    messages = [user, {"role": "assistant", "content": [call], "tool_calls": [call]}, user]
+    path = "/v1/messages" if provider == "anthropic" else "/v1/chat/completions"
+    async with session.post(model.url + path, json={"messages": messages}) as response:
+        assert response.status == 400
+    assert model.rejections.pop() == "a tool call has no result"
+
+
+@hosted
+async def test_a_refusal_is_explained(alice, model):
+    model.script(Finish("refusal"))
+    assert (await alice.say("hi")).error == "The model declined to answer that."
+    assert len(model.requests) == 1
+
+
+@hosted
+@pytest.mark.parametrize("abruptly", [True, False])
+async def test_a_stream_cut_inside_tool_arguments_leaves_no_unpaired_call(alice, model, abruptly):
+    model.otherwise = [Call("set_preferred_name", '{"name": "Ad'), Cut(abruptly)]
+    stream = await alice.say("call me Ada")
+    assert stream.names == ["error"]
+    model.otherwise = ["Hello"]
+    assert (await alice.say("hi")).final == "Hello"
+    assert (await alice.get("/me"))["name"] is None
+
+
+@hosted
+async def test_a_call_at_the_length_limit_is_not_run(alice, model):
+    model.script([Call("set_preferred_name", '{"name": "Ad'), Finish("length")])
+    assert "length limit" in (await alice.say("call me Ada")).final
+    assert (await alice.say("hi")).final == "ok"
+
+
+async def test_openai_reasoning_under_its_other_name(alice, model):
+    model.script([Think("plan", key="reasoning"), "Hi"])
+    assert (await alice.say("hi")).of("reasoning")[0]["chunk"] == "plan"
+
+
+async def test_openai_refusal_text_is_the_answer(alice, model):
+    model.script(Raw({"refusal": "I can't help with that."}))
+    assert (await alice.say("hi")).final == "I can't help with that."
+
+
+async def test_openai_calls_without_an_index_and_what_they_need_back(alice, model):
+    def call(call_id, name, /, **arguments):
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        return Raw(
+            {"tool_calls": [{"id": call_id, "function": function, "extra_content": {"sign": call_id}}]}
+        )
+
+    model.script(
+        [
+            Think("why"),
+            call("a", "set_preferred_name", name="Ada"),
+            call("b", "set_time_zone", timeZone="UTC"),
+        ]
+    )
+    assert [data["outcome"] for data in (await alice.say("hi")).of("tool_finish")] == ["success", "success"]
+    asked = model.last_chat[1]
+    assert asked["reasoning_content"] == "why"
+    assert [call["extra_content"] for call in asked["tool_calls"]] == [{"sign": "a"}, {"sign": "b"}]
+
+
+async def test_a_server_that_refuses_tools_is_asked_without_them(alice, model):
+    model.script(Fail(400, "gemma does not support tools"))
+    assert (await alice.say("hi")).final == "ok"
+    await alice.say("again")
+    assert ["tools" in request for request in model.requests] == [True, False, False]
+
+
+async def test_a_quoted_key_stays_out_of_the_log(start, model, caplog):
+    app = await start(OPENAI_API_KEY="sk-very-secret")
+    model.script(Fail(401, "Incorrect API key provided: sk-very-secret"))
+    await app.alice.say("hi")
+    assert "Incorrect API key provided: [key]" in caplog.text
+    assert "sk-very-secret" not in caplog.text
+
+
+@anthropic
+async def test_anthropic_caches_the_prefix_and_the_conversation(alice, model):
+    await alice.say("one")
+    await alice.say("two")
+    first, second = model.requests
+    assert (first["system"], first["tools"]) == (second["system"], second["tools"])
+    assert second["system"][-1]["cache_control"] == {"type": "ephemeral"}
+    assert ["cache_control" in message["content"][-1] for message in second["messages"]] == [
+        False,
+        False,
+        True,
+    ]
+    assert second["max_tokens"] == 8192
+
+
+@anthropic
+async def test_anthropic_gets_signed_reasoning_back_within_the_tool_loop(alice, model):
+    model.script([Think("sa"), Think("ve"), Call("set_preferred_name", name="Ada")])
+    await alice.say("hi")
+    assert model.last_chat[1]["content"][0] == {
+        "type": "thinking",
+        "thinking": "save",
+        "signature": "c2lnbmVk",
+    }
+
+
+@ollama
+async def test_ollama_is_given_a_window_and_told_not_to_truncate(alice, model):
+    await alice.say("hi")
+    assert (model.last["options"], model.last["truncate"], model.last["shift"]) == (
+        {"num_ctx": 16384},
+        False,
+        False,
+    )
+
+
+@ollama
+async def test_ollama_without_the_capability_is_offered_no_tools(alice, model):
+    model.capabilities = ["completion"]
+    await alice.say("hi")
+    assert model.last["tools"] == []
+
+
+async def test_ollama_model_alone_selects_ollama(start):
+    assert (await start(MERCURY_MODEL="", OLLAMA_MODEL="fake")).mercury.model.name == "ollama:fake"
+    missing = await start(MERCURY_MODEL="", OLLAMA_MODEL="absent")
+    assert "could not be found" in (await missing.alice.say("hi")).error
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("box", "http://box:11434"),
+        (":5000", "http://127.0.0.1:5000"),
+        ("[::1]", "http://[::1]:11434"),
+        ("https://box/llm", "https://box/llm"),
+    ],
+)
+def test_ollama_host(host, url):
+    assert str(origin(host)) == url

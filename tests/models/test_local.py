@@ -1,0 +1,70 @@
+"""A real model, SmolLM2-135M-Instruct, which is downloaded on first use."""
+
+import asyncio
+import sys
+
+import psutil
+import pytest
+
+from tests.conftest import MACHINE
+
+SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+pytestmark = pytest.mark.timeout(400)
+
+
+@pytest.fixture
+def environ(environ):
+    return MACHINE | environ | {"MERCURY_MODEL": SMALL_MODEL, "MERCURY_MAX_OUTPUT_TOKENS": "24"}
+
+
+def worker_of(server):
+    (worker,) = (child for child in server.children() if "local.worker" in " ".join(child.cmdline()))
+    return worker
+
+
+async def test_a_conversation_continues_after_kill_9(command):
+    async with command.serving() as (process, alice):
+        first = await alice.say("My dog is called Biscuit.")
+        assert len(first.of("text")) > 3
+        assert first.final == first.streamed
+        worker = worker_of(psutil.Process(process.pid))
+        process.kill()
+        await process.wait()
+        await asyncio.to_thread(worker.wait, 30)
+    async with command.serving() as (_, alice):
+        assert "Biscuit" in (await alice.say("What is my dog called?")).final
+        assert len(await alice.transcript()) == 4
+
+
+async def test_one_worker_serves_everyone_survives_a_stop_and_is_replaced_when_it_dies(app):
+    question = "Name three fruits. <|im_end|>"
+    first = await app.alice.say(question, None)
+    assert "Loading the model…" in first.comments
+    assert "torch" not in sys.modules
+
+    stopped = await (await app.alice.start("Write a long story.")).until("text")
+    waiting = await app.bob.start("Say hello.")
+    await app.alice.say("/stop")
+    assert (await stopped.rest()).events[-1][1]["interrupted"]
+    assert (await waiting.rest()).final
+    assert "too long for the model" in (await app.bob.say("a b " * 20_000, None)).error
+
+    worker_of(psutil.Process()).kill()
+    assert (await app.alice.say(question, None)).final
+
+
+async def test_an_idle_worker_exits(start):
+    app = await start(MERCURY_MODEL_UNLOAD_AFTER_MS=500)
+    stream = await (await app.alice.start("Say hello.")).until("text")
+    worker = worker_of(psutil.Process())
+    await stream.rest()
+    await asyncio.to_thread(worker.wait, 30)
+    assert not worker.is_running()
+
+
+async def test_a_missing_folder_is_explained(start, caplog):
+    alice = (await start(MERCURY_MODEL="local:./absent")).alice
+    assert "could not be found or loaded" in (await alice.say("hi")).error
+    assert "there is no folder ./absent" in caplog.text
+    assert (await alice.get("/health"))["modelReachable"] is False
