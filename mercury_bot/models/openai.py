@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import openai
 
@@ -49,12 +49,12 @@ class OpenAI:
                 body=self._body(request),
                 cast_to=object,
                 stream=True,
-                stream_cls=openai.AsyncStream[Any],
+                stream_cls=openai.AsyncStream[object],
             )
         with _translated_errors(lost=Fault.CUT):
             async with chunks:
                 async for chunk in chunks:
-                    for delta in reply.read(chunk):
+                    for delta in reply.read(cast(dict[str, Any], chunk)):
                         yield delta
         if reply.finish_reason == "content_filter":
             raise ModelError(Fault.REFUSED, "content_filter")

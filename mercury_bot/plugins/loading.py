@@ -37,8 +37,9 @@ def tools_of(plugins: Iterable[Plugin]) -> dict[str, Tool]:
         for tool in plugin.tools:
             if not _TOOL_NAME.fullmatch(tool.name):
                 raise ConfigError(f"The plugin {plugin.name} has a tool with an unusable name: {tool.name}.")
-            if tools.setdefault(tool.name, tool) is not tool:
+            if tool.name in tools:
                 raise ConfigError(
                     f"Two plugins have a tool named {tool.name}. Disable {plugin.name} or the other."
                 )
+            tools[tool.name] = tool
     return tools

@@ -1,0 +1,63 @@
+"""The example in docs/plugins.md, installed as a third party would install it."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from mercury_bot.config import ConfigError
+from mercury_bot.plugins import Plugin
+from mercury_bot.plugins.profile import set_preferred_name
+from tests.fakes.steps import Call
+
+PAGE = (Path(__file__).parents[1] / "docs/plugins.md").read_text()
+SOURCE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+PYPROJECT, SETTINGS = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)[:2]
+
+
+@pytest.fixture
+def example(tmp_path, home, monkeypatch):
+    (info := tmp_path / "site/rota-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: rota\nVersion: 1\n")
+    ((group, points),) = tomllib.loads(PYPROJECT)["project"]["entry-points"].items()
+    (info / "entry_points.txt").write_text(f"[{group}]\nrota = {points['rota']}\n")
+    (info.parent / "rota.py").write_text(SOURCE)
+    (home / "mercury.toml").write_text(SETTINGS)
+    monkeypatch.syspath_prepend(info.parent)
+
+
+async def test_the_example_works(example, start, model):
+    model.script([Call("on_call", team="storage"), Call("on_call", team="sales")])
+    stream = await (await start(ROTA_PAGER="extension 12")).alice.say("Who is on call?")
+    assert (stream.of("tool")[0]["label"], stream.of("tool")[0]["detail"]) == ("Checking the rota", "storage")
+    assert [message["content"] for message in model.last_chat[-2:]] == [
+        "the Berlin office, through extension 12",
+        "Error: No such team. The teams are: storage.",
+    ]
+
+
+async def test_a_plugin_can_be_turned_off(example, start, model, home):
+    (home / "mercury.toml").write_text(SETTINGS + "enabled = false")
+    await (await start()).alice.say("hi")
+    assert "on_call" not in model.last_text
+    assert "set_time_zone" in model.last_text
+
+
+async def test_a_plugin_brings_its_own_translations(start, tmp_path):
+    (folder := tmp_path / "locales/it/LC_MESSAGES").mkdir(parents=True)
+    (folder / "messages.po").write_text('msgid "Checking"\nmsgstr "Controllo"\n')
+    italian = (await start([Plugin("own", locales=tmp_path / "locales")])).mercury.catalogs.best(["it"])
+    assert (italian.say("Checking"), italian.say("Done.")) == ("Controllo", "Fatto.")
+
+
+@pytest.mark.parametrize(
+    ("plugin", "message"),
+    [
+        (Plugin("twin", [set_preferred_name]), "Two plugins have a tool"),
+        (Plugin("new", api_version=2), "newer Mercury"),
+    ],
+)
+async def test_a_plugin_that_cannot_work_stops_start_up(start, plugin, message):
+    with pytest.raises(ConfigError, match=message):
+        await start([plugin])
