@@ -5,47 +5,78 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from mercury_bot import commands
-from mercury_bot.config import Section
-from mercury_bot.conversations import Archive, LiveHistories
+from mercury_bot.config import ConfigError, Section
+from mercury_bot.conversations import LiveHistories
 from mercury_bot.i18n import Catalog, Catalogs
+from mercury_bot.logins import Logins
 from mercury_bot.models import Model
-from mercury_bot.people import Caller, People
+from mercury_bot.people import Directory, Linking, People
+from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
-from mercury_bot.plugins.loading import installed_plugins, tools_of
+from mercury_bot.plugins.loading import Plugins, installed_plugins
 from mercury_bot.settings import Settings
-from mercury_bot.store import Database
+from mercury_bot.store import Database, Vault
+from mercury_bot.store.sealing import Sealer
 from mercury_bot.turn import Pipeline
 from mercury_bot.turn.parts import Parts
-
-DATABASE_FILE = "mercury.db"
 
 
 class Mercury:
     """What a channel talks to."""
 
     def __init__(self, config: Section, extra_plugins: Sequence[Plugin]) -> None:
+        """Reads files and imports libraries. This blocks."""
         self.config = config
-        self.settings = config.read(Settings)
-        self.plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
-        tools = tools_of(self.plugins)
-        self.catalogs = Catalogs(plugin.locales for plugin in self.plugins if plugin.locales)
+        self.settings = settings = config.read(Settings)
+        plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
+        self.plugins = Plugins(plugins, config.home / "skills")
+        self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
         self.commands = commands.Commands(commands.BUILT_IN)
-        self.model = Model(self.settings.model, config.environ)
-        self.database = Database(config.home / DATABASE_FILE)
-        self.people = People(self.database, self.catalogs, self.settings)
-        self.histories = LiveHistories(self.settings.session.idle_timeout_ms)
+        self.model = Model(settings.model, config.environ)
+        self.database = Database(config.home / "mercury.db")
+        self.vault = Vault(config.home / "vault", self.database)
+        self.people = People(self.database, self.vault, self.catalogs, settings, self._directory(plugins))
+        self.linking = Linking(self.database, self.vault, self.people)
+        self.logins = self._logins(plugins)
+        self.histories = LiveHistories(settings.session.idle_timeout_ms)
         self.turns = Pipeline(
-            Parts(self.settings, self.database, self.model, self.histories, self.commands, tools)
+            Parts(
+                settings,
+                self.database,
+                self.vault,
+                self.model,
+                self.histories,
+                self.commands,
+                self.plugins,
+                self.linking,
+                self.logins,
+            )
         )
-
-    def archive(self, caller: Caller, channel: str) -> Archive:
-        return Archive(self.database, caller.space, channel)
 
     def starter_hint(self, catalog: Catalog) -> str:
         return catalog.say(
             "This is the small starter model. For a stronger one, set MERCURY_MODEL to "
             "ollama:NAME, openai:NAME or anthropic:NAME."
         )
+
+    def _directory(self, plugins: Sequence[Plugin]) -> Directory | None:
+        found = {plugin.name: plugin.directory for plugin in plugins if plugin.directory}
+        if (listed := self.settings.directory.people) is not None:
+            found["directory.people"] = StaticDirectory(listed)
+        if len(found) > 1:
+            raise ConfigError(f"There can be one directory, but {' and '.join(found)} each give one.")
+        return next(iter(found.values()), None)
+
+    def _logins(self, plugins: Sequence[Plugin]) -> Logins:
+        services = {plugin.name: plugin.login for plugin in plugins if plugin.login}
+        public_url, key = self.settings.server.public_url, self.settings.secret_key
+        if services and not public_url:
+            raise ConfigError(
+                f"People sign in to {', '.join(services)}, which must then send them back here. "
+                "Set HTTP_SURFACE_PUBLIC_URL to the address at which their browsers reach Mercury."
+            )
+        sealer = Sealer(key.get_secret_value() if key else None, self.config.home)
+        return Logins(self.database, sealer, services, public_url or "")
 
 
 @asynccontextmanager

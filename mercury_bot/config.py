@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import platformdirs
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 FILE_NAME = "mercury.toml"
@@ -34,6 +34,13 @@ class Table(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
+
+CommaSeparated = BeforeValidator(
+    lambda value: (
+        [item for item in map(str.strip, value.split(",")) if item] if isinstance(value, str) else value
+    )
+)
+"""Lets a list be written as `a, b`, as it must be in the environment."""
 
 TableT = TypeVar("TableT", bound=Table)
 

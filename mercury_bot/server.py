@@ -12,6 +12,7 @@ from yarl import URL
 
 from mercury_bot.app import Mercury
 from mercury_bot.config import ConfigError, Section
+from mercury_bot.confirmations import forget_results
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class Server:
 @asynccontextmanager
 async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     app = web.Application(client_max_size=MAX_BODY_BYTES)
+    await forget_results(mercury.database)
     app.on_shutdown.append(lambda _app: mercury.turns.close())
     async with AsyncExitStack() as stack:
         await _start_channels(mercury, app, stack)

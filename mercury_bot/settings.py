@@ -1,15 +1,19 @@
 """The core's settings. Channels and plugins declare their own."""
 
-from typing import Annotated, Any, Self
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, TypeAdapter, model_validator
 
-from mercury_bot.config import Env, Table
+from mercury_bot.config import CommaSeparated, Env, Table
 from mercury_bot.i18n import find_language, find_zone
 
 STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 PROVIDERS = ("openai", "anthropic", "ollama", "local")
 DEFAULT_OWNER = "owner"
+ACCOUNT = re.compile(r"[a-z][a-z0-9_-]*:\S.{0,499}")
 
 
 def _model_name(value: str) -> str:
@@ -47,6 +51,23 @@ def _header_safe(value: object) -> object:
     return value
 
 
+def is_account(text: str) -> bool:
+    return bool(ACCOUNT.fullmatch(text)) and text.isprintable()
+
+
+def _account(value: str) -> str:
+    if not is_account(value):
+        raise ValueError(f'"{value}" is not an account. Write PROVIDER:ID, such as static:owner.')
+    return value
+
+
+def _refuse_repeats(kind: str, values: Iterable[str]) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise ValueError(f'the {kind} "{value}" is listed twice. Keep one.')
+
+
+Account = Annotated[str, AfterValidator(_account)]
 Url = Annotated[str, AfterValidator(_url)]
 Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
 
@@ -99,6 +120,7 @@ class TurnSettings(Table):
 class ServerSettings(Table):
     host: Annotated[str, Field(min_length=1), Env("HTTP_SURFACE_HOST")] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
+    public_url: Annotated[Url | None, Env("HTTP_SURFACE_PUBLIC_URL")] = None
 
 
 class TokenHolder(Table):
@@ -106,8 +128,31 @@ class TokenHolder(Table):
     display_name: Annotated[str | None, Field(alias="displayName")] = None
 
 
+class Issuer(Table):
+    name: Annotated[str, Field(pattern=r"^oidc[a-z0-9_-]*$")]
+    issuer: Url
+    audience: Annotated[str, Field(min_length=1)]
+
+
 class AuthSettings(Table):
+    oidc_issuer: Annotated[Url | None, Env("OIDC_ISSUER")] = None
+    oidc_audience: Annotated[str | None, Env("OIDC_AUDIENCE")] = None
+    more_issuers: list[Issuer] = []
     static_tokens: Annotated[dict[Credential, TokenHolder], Env("AUTH_STATIC_TOKENS", is_json=True)] = {}
+
+    @property
+    def issuers(self) -> list[Issuer]:
+        """Each names its accounts `NAME:SUBJECT`, since two issuers may use the same subject."""
+        if not (self.oidc_issuer and self.oidc_audience):
+            return self.more_issuers
+        return [Issuer(name="oidc", issuer=self.oidc_issuer, audience=self.oidc_audience), *self.more_issuers]
+
+    @model_validator(mode="after")
+    def _issuers_are_whole(self) -> Self:
+        if bool(self.oidc_issuer) != bool(self.oidc_audience):
+            raise ValueError("set both OIDC_ISSUER and OIDC_AUDIENCE, or neither.")
+        _refuse_repeats("issuer name", (issuer.name for issuer in self.issuers))
+        return self
 
     @property
     def owner(self) -> str:
@@ -115,13 +160,41 @@ class AuthSettings(Table):
         return "static:" + next((holder.id for holder in self.static_tokens.values()), DEFAULT_OWNER)
 
 
+class ListedPerson(Table):
+    id: Annotated[str, Field(min_length=1)]
+    display_name: Annotated[str | None, Field(alias="displayName")] = None
+    roles: list[str] = []
+    identities: list[Account]
+
+
+def _unambiguous(people: list[ListedPerson]) -> list[ListedPerson]:
+    _refuse_repeats("id", (person.id for person in people))
+    _refuse_repeats("account", (account for person in people for account in set(person.identities)))
+    return people
+
+
+class DirectorySettings(Table):
+    people: Annotated[
+        Annotated[list[ListedPerson], AfterValidator(_unambiguous)] | None,
+        Env("DIRECTORY_STATIC_PEOPLE", is_json=True),
+    ] = None
+
+
+class AccessSettings(Table):
+    unknown: Annotated[Literal["deny", "allow"], Env("MERCURY_ACCESS_UNKNOWN")] = "deny"
+    admins: Annotated[list[Account], CommaSeparated, Env("MERCURY_ADMINS")] = []
+
+
 class Settings(Table):
     language: Annotated[str, AfterValidator(_language), Env("MERCURY_LANGUAGE")] = "en"
     time_zone: Annotated[str, AfterValidator(_zone), Env("MERCURY_TIME_ZONE")] = "UTC"
+    secret_key: Annotated[SecretStr | None, Field(min_length=16), Env("MERCURY_SECRET_KEY")] = None
     model: ModelSettings
     session: SessionSettings
     turn: TurnSettings
     server: ServerSettings
     auth: AuthSettings
+    directory: DirectorySettings
+    access: AccessSettings
     channels: dict[str, Any] = Field(default_factory=dict)
     plugins: dict[str, Any] = Field(default_factory=dict)

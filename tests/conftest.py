@@ -14,6 +14,7 @@ from hypothesis import settings
 
 from mercury_bot import config
 from mercury_bot.app import Mercury, open_mercury
+from mercury_bot.conversations import Archive
 from mercury_bot.people import Client
 from mercury_bot.server import serving
 from tests.client import Api
@@ -103,7 +104,7 @@ class Instance:
 
     async def transcript_of(self, name, conversation="c"):
         caller = await self.mercury.people.admit(f"static:{name}", Client())
-        return self.mercury.archive(caller, "http").transcript(conversation)
+        return Archive(self.mercury.database, caller.space, "http").transcript(conversation)
 
     async def stop(self):
         await self.stack.aclose()

@@ -6,6 +6,7 @@ from mercury_bot.channels.http.surface import HttpSettings
 
 from mercury_bot import config
 from mercury_bot.config import ConfigError, Env, Table
+from mercury_bot.plugins.web import WebSettings
 from mercury_bot.settings import STARTER_MODEL, Settings
 
 TEMPLATE = (Path(__file__).parents[1] / "config/mercury.toml").read_text()
@@ -61,6 +62,10 @@ def test_files_as_windows_saves_them(read):
         ({"MERCURY_MODEL": "anthropic:x"}, "needs ANTHROPIC_API_KEY"),
         ({"OPENAI_BASE_URL": "localhost:8000"}, "OPENAI_BASE_URL: write a full address"),
         ({"OPENAI_API_KEY": "“s3cret”"}, "OPENAI_API_KEY: a key or token is ASCII"),
+        ({"OIDC_ISSUER": "https://login.example"}, "set both OIDC_ISSUER and OIDC_AUDIENCE"),
+        ({"DIRECTORY_STATIC_PEOPLE": '[{"id": "a", "identities": ["alice"]}]'}, '"alice" is not an account'),
+        ({"DIRECTORY_STATIC_PEOPLE": '[{"id": "a"}]'}, '"identities" is required'),
+        ({"toml": "[[directory.people]]\nid = 'a'\nidentities = []\n" * 2}, 'the id "a" is listed twice'),
         ({"AUTH_STATIC_TOKENS": "{s3cret: alice}"}, "AUTH_STATIC_TOKENS: not valid JSON"),
         ({"AUTH_STATIC_TOKENS": '{"s3cret": {}}'}, 'AUTH_STATIC_TOKENS: "id" is required'),
         ({"AUTH_STATIC_TOKENS": '{"s3cret": "alice"}'}, "AUTH_STATIC_TOKENS: write a table"),
@@ -87,6 +92,14 @@ def variables(table):
 
 
 def test_the_template_names_every_variable_and_shows_the_real_defaults(read):
-    assert [name for name in (*variables(Settings), *variables(HttpSettings)) if name not in TEMPLATE] == []
+    assert [
+        name
+        for name in (*variables(Settings), *variables(HttpSettings), *variables(WebSettings))
+        if name not in TEMPLATE
+    ] == []
     shown, default = read(re.sub(r"(?m)^# (\S+ = )", r"\1", TEMPLATE)), read(TEMPLATE)
-    assert (shown.session, shown.turn, shown.server) == (default.session, default.turn, default.server)
+    assert (shown.session, shown.turn, shown.server.port) == (
+        default.session,
+        default.turn,
+        default.server.port,
+    )

@@ -7,6 +7,8 @@ from typing import Protocol
 
 from mercury_bot.settings import AuthSettings
 
+from .oidc import OidcTokens
+
 
 class AuthProvider(Protocol):
     async def account_for(self, token: str) -> str | None: ...
@@ -27,7 +29,8 @@ class StaticTokens:
 
 
 def providers_for(settings: AuthSettings) -> list[AuthProvider]:
-    return [StaticTokens(settings)] if settings.static_tokens else []
+    static: list[AuthProvider] = [StaticTokens(settings)] if settings.static_tokens else []
+    return [*static, *map(OidcTokens, settings.issuers)]
 
 
 async def authenticate(providers: Sequence[AuthProvider], authorization: str) -> str | None:

@@ -26,10 +26,23 @@ def frame(event: events.Event) -> str:
             )
         case events.ToolFinish():
             return _frame("tool_finish", toolCallId=event.call_id, outcome=event.outcome)
+        case events.Pending():
+            choices = [{"token": token, "label": label} for token, label in event.choices]
+            return _frame("pending", command=event.summary, token=choices[0]["token"], choices=choices)
+        case events.Login():
+            return _frame("login", service=event.service, url=event.url)
+        case events.Settled():
+            return ""
         case events.Status():
             return f": {' '.join(event.text.split())}\n\n"
         case events.Final():
-            return _frame("final", text=event.text, interrupted=event.interrupted or None)
+            return _frame(
+                "final",
+                text=event.text,
+                pendingNote=event.pending_note,
+                interrupted=event.interrupted or None,
+                notices=event.notices or None,
+            )
         case events.Failure():
             return _frame("error", message=event.message)
     assert_never(event)

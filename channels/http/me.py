@@ -34,5 +34,5 @@ async def change(call: Call) -> web.Response:
     try:
         await call.caller.save(**{FIELDS[field]: body[field] for field in given})
     except InvalidSetting as invalid:
-        raise Refusal(400, str(invalid), call.translated) from None
+        raise call.refusal(400, invalid) from None
     return ok(**{field: getattr(call.caller.person, FIELDS[field]) for field in given})

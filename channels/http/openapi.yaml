@@ -5,7 +5,7 @@ info:
   description: |
     Talk to Mercury and read what it keeps for you. Every read is scoped to the caller.
 
-    Checks run in this order: the token (401), admission, the input (400), the work. A success is flat, with
+    Checks run in this order: the token (401), admission (403, 503), the input (400), the work. A success is flat, with
     `ok: true` beside its fields; a failure is `{ok: false, error}`. A body is read as JSON whatever its
     `Content-Type`, unknown fields are ignored, and an empty query value counts as missing. Every response
     carries CORS headers, and `OPTIONS` answers 204 without a token.
@@ -19,7 +19,7 @@ paths:
       description: |
         Turns of one conversation run in order. Closing the connection aborts the answer; what there was of it
         is kept and marked `interrupted`. Text that starts with a command, such as `/help`, is answered by one
-        `final` and is not archived.
+        `final` and is not archived. Nor is a confirmation token or a link code, which code settles without the model.
 
         A frame is `event: NAME`, LF, `data: ` and one line of JSON, LF, LF. Lines that start with `:` are
         comments: they keep the stream alive and say what it is waiting for. The last event is `final` or `error`.
@@ -30,8 +30,10 @@ paths:
         | `reasoning_end` | `{id, failed}` |
         | `text` | `{chunk}` |
         | `tool` | `{label, detail?, toolCallId, name}` |
-        | `tool_finish` | `{toolCallId, outcome}`: `success` or `failed` |
-        | `final` | `{text, interrupted?}`, sent once the turn is stored |
+        | `tool_finish` | `{toolCallId, outcome}`: `success`, `failed` or `pending` |
+        | `pending` | `{command, token, choices[{token, label}]}`. `command` is the summary; `token` is the first choice's |
+        | `login` | `{service, url}` |
+        | `final` | `{text, pendingNote?, interrupted?, notices?}`, sent once the turn is stored |
         | `error` | `{message}`, translated |
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
@@ -53,6 +55,9 @@ paths:
                 opening:
                   type: boolean
                   description: Mercury speaks first, to ask for a name. If it has one, `final` is empty.
+                resume:
+                  type: boolean
+                  description: Hear the model's answer after `/confirm` said `resume`.
             example: { text: Hello!, conversationId: first }
       responses:
         "200":
@@ -63,6 +68,7 @@ paths:
             text/event-stream: {}
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "429": { $ref: "#/components/responses/TooMany" }
         "503": { $ref: "#/components/responses/Unavailable" }
@@ -106,6 +112,7 @@ paths:
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
     patch:
       operationId: renameConversation
@@ -132,6 +139,7 @@ paths:
                   title: { type: string }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "404": { $ref: "#/components/responses/NotFound" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "503": { $ref: "#/components/responses/Unavailable" }
@@ -142,6 +150,7 @@ paths:
         "200": { $ref: "#/components/responses/Done" }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /conversations:
@@ -177,6 +186,7 @@ paths:
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /me:
     get:
@@ -191,6 +201,7 @@ paths:
                 allOf: [$ref: "#/components/schemas/Me"]
                 required: [name, language, timeZone]
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
     patch:
       operationId: changeMe
@@ -217,7 +228,357 @@ paths:
               schema: { $ref: "#/components/schemas/Me" }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /confirm:
+    post:
+      operationId: confirm
+      summary: Confirm or decline a staged action
+      description: |
+        Name the action by a `token` and its `conversationId`, or by its `id` from `/confirmations`. It is spent
+        before it runs, and its other tokens with it. The model is not called.
+      parameters:
+        - $ref: "#/components/parameters/AcceptLanguage"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              anyOf: [required: [token, conversationId], required: [id]]
+              properties:
+                token: { type: string, minLength: 1 }
+                conversationId: { $ref: "#/components/schemas/ConversationId" }
+                id: { type: string, minLength: 1 }
+                choice: { type: integer, minimum: 0, default: 0, description: "With `id`, the index of the choice." }
+                decline: { type: boolean, default: false }
+      responses:
+        "200":
+          description: What came of it.
+          headers:
+            Content-Language: { $ref: "#/components/headers/ContentLanguage" }
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, resolved]
+                properties:
+                  ok: { const: true }
+                  resolved: { type: boolean, description: False if the caller has no such action waiting there. }
+                  text: { type: string, description: "Done, declined, or failed and why." }
+                  resume: { const: true, description: "The result waits five minutes for a turn with `resume: true`." }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /confirmations:
+    get:
+      operationId: listConfirmations
+      summary: List the caller's staged actions
+      responses:
+        "200":
+          description: One row per action, with no token.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, pending]
+                properties:
+                  ok: { const: true }
+                  pending:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, channel, conversationId, sessionKey, summary, choices, expiresAt]
+                      properties:
+                        id: { type: string }
+                        channel: { type: string, description: Only those of `http` can be settled here. }
+                        conversationId: { type: [string, "null"] }
+                        sessionKey: { type: string }
+                        summary: { type: string }
+                        choices:
+                          type: array
+                          items:
+                            type: object
+                            required: [label]
+                            properties:
+                              label: { type: string }
+                        expiresAt: { type: integer, description: Milliseconds since the epoch. }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /link:
+    post:
+      operationId: link
+      summary: Get a code that links another account
+      description: |
+        The other account sends it twice as the text of a turn, within ten minutes. Asking again voids the last.
+      responses:
+        "200":
+          description: The code.
+          headers:
+            Cache-Control: { required: true, schema: { const: no-store } }
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, code, expiresAt]
+                properties:
+                  ok: { const: true }
+                  code: { type: string, pattern: "^[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}$" }
+                  expiresAt: { type: string, format: date-time }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /accounts:
+    get:
+      operationId: listAccounts
+      summary: List the caller's accounts and roles
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, accounts, roles]
+                properties:
+                  ok: { const: true }
+                  accounts:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, current]
+                      properties:
+                        id: { type: string }
+                        current: { type: boolean }
+                  roles: { type: array, items: { type: string } }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: unlink
+      summary: Unlink an account
+      description: |
+        Within seven days of its link, it takes back the data and the accounts that it brought.
+      parameters:
+        - name: id
+          in: query
+          required: true
+          description: One of the caller's accounts.
+          schema: { type: string, minLength: 1 }
+          example: static:owner
+      responses:
+        "200":
+          description: The accounts that left.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, unlinked, dataReturned]
+                properties:
+                  ok: { const: true }
+                  unlinked: { type: array, items: { type: string } }
+                  dataReturned: { type: boolean }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /sites:
+    get:
+      operationId: listSites
+      summary: List the sites that are read without asking
+      responses:
+        "200":
+          description: Their hosts.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, sites]
+                properties:
+                  ok: { const: true }
+                  sites: { type: array, items: { type: string } }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: revokeSite
+      summary: Have Mercury ask about a site again
+      parameters:
+        - name: host
+          in: query
+          required: true
+          description: The site.
+          schema: { type: string, minLength: 1 }
+          example: example.com
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/list:
+    get:
+      operationId: listPages
+      summary: List the wiki
+      responses:
+        "200":
+          description: Sorted `curated/…` and `personal/…` paths.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, files]
+                properties:
+                  ok: { const: true }
+                  files: { type: array, items: { type: string } }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/read:
+    get:
+      operationId: readPage
+      summary: Read a page
+      parameters:
+        - name: path
+          in: query
+          required: true
+          description: As `/wiki/list` gives it.
+          schema: { type: string, minLength: 1 }
+          example: curated/handbook.md
+      responses:
+        "200":
+          description: Its Markdown.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, content]
+                properties:
+                  ok: { const: true }
+                  content: { type: string }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Unreadable" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/grep:
+    get:
+      operationId: grep
+      summary: Search the wiki
+      parameters:
+        - name: pattern
+          in: query
+          required: true
+          description: A regular expression in RE2 syntax, matched in any case.
+          schema: { type: string, minLength: 1 }
+          example: holiday
+      responses:
+        "200":
+          description: The matching lines.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, matches]
+                properties:
+                  ok: { const: true }
+                  matches:
+                    type: array
+                    items:
+                      type: object
+                      required: [path, line, text]
+                      properties:
+                        path: { type: string }
+                        line: { type: integer, minimum: 1 }
+                        text: { type: string }
+                  truncated: { const: true, description: "The search stopped at 1,000 matches or 5 seconds." }
+                  unreadable: { type: array, items: { type: string }, description: Pages that were not searched. }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /tool-log:
+    get:
+      operationId: toolLog
+      summary: List the caller's newest 200 tool calls
+      responses:
+        "200":
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, entries]
+                properties:
+                  ok: { const: true }
+                  entries:
+                    type: array
+                    items:
+                      type: object
+                      required: [timestamp, channel, sessionKey, owner, toolName, input, output]
+                      properties:
+                        timestamp: { type: string, format: date-time }
+                        channel: { type: string }
+                        sessionKey: { type: string }
+                        owner: { type: string, description: The account. }
+                        toolName: { type: string }
+                        input: { type: string, maxLength: 2000 }
+                        output: { type: string, maxLength: 2000 }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /manifest:
+    get:
+      operationId: manifest
+      summary: List what the caller is offered
+      responses:
+        "200":
+          description: Plugins and skills.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, manifest]
+                properties:
+                  ok: { const: true }
+                  manifest:
+                    type: object
+                    required: [coreApiVersion, plugins, activeClis, skills]
+                    properties:
+                      coreApiVersion: { type: integer }
+                      plugins:
+                        type: array
+                        items:
+                          type: object
+                          required: [name, apiVersion, active, skills, tools, hasBuild, customStatus]
+                          properties:
+                            name: { type: string }
+                            apiVersion: { type: integer }
+                            active: { const: true, description: Others are not listed. }
+                            skills: { type: array, items: { type: string } }
+                            tools: { type: array, items: { type: string } }
+                            hasBuild: { const: false, description: Plugins have no build step. }
+                            customStatus: { type: boolean, description: Its tools bring their own status lines. }
+                      activeClis: { type: array, maxItems: 0, description: Mercury runs no command-line tools. }
+                      skills:
+                        type: array
+                        items:
+                          type: object
+                          required: [name, description]
+                          properties:
+                            name: { type: string }
+                            description: { type: string }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /health:
     get:
@@ -253,6 +614,30 @@ paths:
                   qdrantReachable: { type: boolean, description: The same as vectorIndexReachable. }
                   ollamaReachable: { type: boolean, description: The same as modelReachable. }
         "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /login/callback:
+    get:
+      operationId: loginCallback
+      summary: Finish signing in to a service
+      description: The service sends the person's browser here. The single-use `state` is the credential.
+      security: []
+      parameters:
+        - { name: code, in: query, schema: { type: string } }
+        - { name: state, in: query, schema: { type: string } }
+        - { name: error, in: query, schema: { type: string } }
+        - $ref: "#/components/parameters/AcceptLanguage"
+      responses:
+        "200":
+          description: Signed in.
+          content:
+            text/plain: {}
+        "400":
+          description: The sign-in failed, or its link has expired or was used.
+          content:
+            text/plain: {}
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /version:
     get:
       operationId: version
@@ -319,7 +704,7 @@ components:
       properties:
         ok: { const: false }
         error: { type: string }
-        reason: { enum: [unavailable] }
+        reason: { enum: [unknown, unavailable] }
   responses:
     Done:
       description: Done.
@@ -340,6 +725,15 @@ components:
       headers:
         WWW-Authenticate: { required: true, schema: { const: Bearer } }
       content: *failure
+    NotAdmitted:
+      description: The directory does not list the caller, or they are disabled. `error` is what to tell them.
+      content: *failure
+    Conflict:
+      description: It cannot be done as things stand; `error` says why.
+      content: *failure
+    Unreadable:
+      description: The page is over 1 MiB, or is not UTF-8.
+      content: *failure
     NotFound:
       description: The caller has no such thing.
       content: *failure
@@ -352,5 +746,5 @@ components:
         Retry-After: { required: true, schema: { type: integer } }
       content: *failure
     Unavailable:
-      description: Something that Mercury depends on is down.
+      description: The directory or the database is down.
       content: *failure

@@ -13,11 +13,13 @@ from pydantic import Field
 from mercury_bot.app import Mercury
 from mercury_bot.config import Env, Table
 from mercury_bot.conversations import Archive
-from mercury_bot.i18n import accepted_languages
-from mercury_bot.people import Caller, Client
+from mercury_bot.i18n import Catalog, Problem, accepted_languages
+from mercury_bot.people import Caller, Client, NotAdmitted
+from mercury_bot.turn import Inbound, Turn, TurnRefused
+from mercury_bot.turn.inbound import TooLong, TooMany
 
 from .auth import AuthProvider, authenticate
-from .replies import Refusal
+from .replies import Refusal, ok
 
 CHANNEL = "http"
 
@@ -53,12 +55,33 @@ class Call:
 
     @property
     def archive(self) -> Archive:
-        return self.mercury.archive(self.caller, CHANNEL)
+        return Archive(self.mercury.database, self.caller.space, CHANNEL)
 
     @property
     def translated(self) -> dict[str, str]:
         """The header for a response in the caller's language."""
         return {"Content-Language": self.caller.catalog.language}
+
+    def translated_ok(self, **fields: object) -> web.Response:
+        response = ok(**fields)
+        response.headers.update(self.translated)
+        return response
+
+    def refusal(self, status: int, problem: Problem) -> Refusal:
+        if isinstance(problem, NotAdmitted):
+            return _not_admitted(problem, self.caller.catalog)
+        return Refusal(status, problem.said_in(self.caller.catalog), self.translated)
+
+    def start(self, inbound: Inbound) -> Turn:
+        try:
+            return self.mercury.turns.start(inbound)
+        except TooMany as refused:
+            headers = {"Retry-After": str(refused.retry_after_seconds), **self.translated}
+            raise Refusal(429, str(refused), headers) from None
+        except TurnRefused as refused:
+            raise Refusal(
+                413 if isinstance(refused, TooLong) else 400, str(refused), self.translated
+            ) from None
 
 
 def client_of(request: web.Request) -> Client:
@@ -71,7 +94,17 @@ async def admitted(request: web.Request) -> Call:
     account = await authenticate(surface.providers, request.headers.get("Authorization", ""))
     if account is None:
         raise Refusal(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
-    return Call(request, surface, await surface.mercury.people.admit(account, client_of(request)))
+    try:
+        return Call(request, surface, await surface.mercury.people.admit(account, client_of(request)))
+    except NotAdmitted as refused:
+        raise _not_admitted(refused, refused.catalog) from None
+
+
+def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> Refusal:
+    status = 503 if refused.reason == "unavailable" else 403
+    return Refusal(
+        status, refused.said_in(catalog), {"Content-Language": catalog.language}, reason=refused.reason
+    )
 
 
 def signed_in(handler: Callable[[Call], Awaitable[web.StreamResponse]]) -> Handler:

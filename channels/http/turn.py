@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from mercury_bot.turn import Inbound, Turn, TurnRefused
-from mercury_bot.turn.inbound import TooLong, TooMany
+from mercury_bot.turn import Inbound, Turn
 
 from . import inputs
 from .frames import KEEP_ALIVE, frame
@@ -26,20 +25,12 @@ routes = web.RouteTableDef()
 @routes.post("/turn")
 @signed_in
 async def post_turn(call: Call) -> web.StreamResponse:
-    inbound = await _inbound(call)
-    try:
-        turn = call.mercury.turns.start(inbound)
-    except TooMany as refused:
-        raise Refusal(
-            429, str(refused), {"Retry-After": str(refused.retry_after_seconds), **call.translated}
-        ) from None
-    except TurnRefused as refused:
-        raise Refusal(413 if isinstance(refused, TooLong) else 400, str(refused), call.translated) from None
+    turn = call.start(await _inbound(call))
     response = web.StreamResponse(headers=STREAM_HEADERS | call.translated)
     try:
         with suppress(ConnectionError):
             await response.prepare(call.request)
-            while frames := await _next_frames(turn):
+            while (frames := await _next_frames(turn)) is not None:
                 await response.write(frames.encode())
     finally:
         turn.abandon()
@@ -49,10 +40,12 @@ async def post_turn(call: Call) -> web.StreamResponse:
 async def _inbound(call: Call) -> Inbound:
     body = await inputs.json_object(call.request)
     text, conversation = inputs.string(body, "text"), inputs.string(body, "conversationId")
-    opening = body.get("opening") is True
+    opening, resume = body.get("opening") is True, body.get("resume") is True
     if opening and not conversation:
         raise Refusal(400, "an opening needs a conversationId")
-    if not (text or opening):
+    if resume and not conversation:
+        raise Refusal(400, "a resumed turn needs a conversationId")
+    if not (text or opening or resume):
         raise Refusal(400, "missing text")
     return Inbound(
         call.caller,
@@ -60,14 +53,16 @@ async def _inbound(call: Call) -> Inbound:
         conversation and inputs.conversation_id(conversation),
         inputs.storable("text", text or ""),
         # A flag never costs the person their message.
-        opening=opening and not text,
+        opening=opening and not (text or resume),
+        resume=resume and not text,
         resume_max_chars=call.surface.settings.resume_max_chars,
     )
 
 
-async def _next_frames(turn: Turn) -> str:
+async def _next_frames(turn: Turn) -> str | None:
     try:
         async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-            return "".join(map(frame, await turn.read()))
+            events = await turn.read()
     except TimeoutError:
         return KEEP_ALIVE
+    return "".join(map(frame, events)) if events else None

@@ -2,18 +2,21 @@
 
 import asyncio
 import os
-import re
 import sys
 from typing import Annotated
 
 import typer
 
 from mercury_bot import config
+from mercury_bot.cli.people import valid_account
 
 Account = Annotated[
     str | None,
     typer.Option(
-        "--as", metavar="ACCOUNT", help="Speak as this account, such as static:owner, not as the owner."
+        "--as",
+        metavar="ACCOUNT",
+        callback=valid_account,
+        help="Speak as this account, such as static:owner, not as the owner.",
     ),
 ]
 
@@ -27,8 +30,8 @@ def chat(
     """Talk to Mercury in this terminal."""
     from .interactive import chat_until_done
 
-    _check(account, conversation)
-    asyncio.run(chat_until_done(config.load(os.environ), account, conversation))
+    _check(conversation)
+    raise typer.Exit(asyncio.run(chat_until_done(config.load(os.environ), account, conversation)))
 
 
 def run(
@@ -42,7 +45,7 @@ def run(
     """Print one answer. Exits with 1 if there is none."""
     from .headless import answer_once
 
-    _check(account, conversation)
+    _check(conversation)
     if message == "-":
         message = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     if not message.strip():
@@ -50,12 +53,8 @@ def run(
     raise typer.Exit(asyncio.run(answer_once(config.load(os.environ), account, conversation, message)))
 
 
-def _check(account: str | None, conversation: str | None) -> None:
+def _check(conversation: str | None) -> None:
     from mercury_bot.turn.inbound import CONVERSATION_KEY
 
-    if account is not None and not (
-        re.fullmatch(r"[a-z][a-z0-9_-]*:\S.*", account) and account.isprintable()
-    ):
-        raise typer.BadParameter("write PROVIDER:ID, such as static:owner", param_hint="--as")
     if conversation is not None and not CONVERSATION_KEY.fullmatch(conversation):
         raise typer.BadParameter("use up to 128 letters, digits, - and _", param_hint="--conversation")

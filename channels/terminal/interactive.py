@@ -1,15 +1,20 @@
 """`mercury chat`."""
 
 import asyncio
+import logging
 import sys
-from collections.abc import AsyncIterator
+import termios
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from rich.console import Console
+from rich.logging import RichHandler
 
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.config import Section
+from mercury_bot.conversations import Archive
 from mercury_bot.people import Caller
 
 from .seat import CHANNEL, Seat
@@ -18,9 +23,14 @@ from .views import MarkdownView, PlainView, printable
 LEAVE = ("/exit", "/quit")
 
 
-async def chat_until_done(config: Section, account: str | None, conversation: str) -> None:
+async def chat_until_done(config: Section, account: str | None, conversation: str) -> int:
+    """Returns an exit status, which for piped input tells whether any line failed."""
     console = Console(highlight=False, markup=False, emoji=False)
-    at_keyboard = sys.stdin.isatty() and console.is_terminal
+    at_keyboard, status = sys.stdin.isatty() and console.is_terminal, 0
+    if console.is_terminal:  # through the console, a log line does not tear the answer being drawn
+        logging.basicConfig(
+            format="%(message)s", handlers=[RichHandler(console=console, show_path=False)], force=True
+        )
     async with open_mercury(config) as mercury:
         seat = Seat(mercury, account, conversation)
         caller = await seat.caller()
@@ -31,25 +41,38 @@ async def chat_until_done(config: Section, account: str | None, conversation: st
                 caller.say("/help lists the commands. Ctrl-C stops an answer; Ctrl-D leaves."), style="dim"
             )
             if not await _show_last_exchange(mercury, caller, conversation, console):
-                with MarkdownView(console) as view:
+                with _no_echo(), MarkdownView(console, caller.catalog) as view:
                     await seat.send(view, opening=True)
         async for line in _typed(mercury, caller) if at_keyboard else _piped():
             if line.strip() in LEAVE:
                 break
-            if line.strip() and console.is_terminal:
-                with MarkdownView(console) as view:
+            caller = await seat.caller()
+            if line.strip() and at_keyboard:
+                with _no_echo(), MarkdownView(console, caller.catalog) as view:
                     await seat.send(view, line)
             elif line.strip():
-                await seat.send(PlainView(), line)
+                status = await seat.send(PlainView(caller.catalog), line) or status
+    return status
+
+
+@contextmanager
+def _no_echo() -> Iterator[None]:
+    """What is typed during an answer waits for the next prompt, instead of landing in the answer."""
+    before = termios.tcgetattr(sys.stdin)
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
 async def _show_last_exchange(mercury: Mercury, caller: Caller, conversation: str, console: Console) -> bool:
-    tail = await mercury.archive(caller, CHANNEL).transcript(conversation).tail(0)
+    tail = await Archive(mercury.database, caller.space, CHANNEL).transcript(conversation).tail(0)
     for _, entry in tail.entries:
         if entry.role == "user":
             console.print(f"> {printable(entry.content)}", style="dim")
         else:
-            with MarkdownView(console) as view:
+            with MarkdownView(console, caller.catalog) as view:
                 view.write(entry.content)
     return bool(tail.entries)
 

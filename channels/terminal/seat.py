@@ -3,17 +3,20 @@
 import asyncio
 import os
 import signal
+import sys
 from contextlib import suppress
 from typing import Protocol
 
 from babel.localtime import get_localzone
+from typer import Exit
 
 from mercury_bot.app import Mercury
-from mercury_bot.people import Caller, Client
+from mercury_bot.people import Caller, Client, NotAdmitted
 from mercury_bot.turn import Inbound, TurnRefused
 from mercury_bot.turn.events import Event, Failure, Final
 
 CHANNEL = "terminal"
+FAILED = 1
 
 
 class View(Protocol):
@@ -28,28 +31,41 @@ class Seat:
         self._client = _this_machine()
 
     async def caller(self) -> Caller:
-        """Asked for anew each time, since settings can change on another channel."""
-        return await self._mercury.people.admit(self._account, self._client)
+        """Asked for anew each time, since settings and access can change elsewhere."""
+        try:
+            return await self._mercury.people.admit(self._account, self._client)
+        except NotAdmitted as refused:
+            print(refused.said_in(refused.catalog), file=sys.stderr)
+            raise Exit(FAILED) from None
 
-    async def send(self, view: View, text: str = "", opening: bool = False) -> Final | Failure:
-        """Ctrl-C stops the answer, not the program."""
+    async def send(self, view: View, text: str = "", opening: bool = False) -> int:
+        """Returns an exit status. Ctrl-C stops the answer; SIGTERM then leaves as well."""
         try:
             turn = self._mercury.turns.start(
                 Inbound(await self.caller(), CHANNEL, self._conversation, text, opening)
             )
         except TurnRefused as refused:
-            view.show(failure := Failure(str(refused)))
-            return failure
-        loop = asyncio.get_running_loop()
-        before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(turn.stop))
+            view.show(Failure(str(refused)))
+            return FAILED
+        loop, signals = asyncio.get_running_loop(), []
+
+        def stop(number: int, _frame: object) -> None:
+            signals.append(number)
+            loop.call_soon_threadsafe(turn.stop)
+
+        handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             async for event in turn:
                 view.show(event)
         finally:
-            signal.signal(signal.SIGINT, before)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
             turn.abandon()
-        assert isinstance(event, Final | Failure)
-        return event
+        if signal.SIGTERM in signals:
+            raise Exit(128 + signal.SIGTERM)
+        if not isinstance(event, Final) or event.failed:
+            return FAILED
+        return 128 + signal.SIGINT if event.interrupted else 0
 
 
 def _this_machine() -> Client:

@@ -8,9 +8,11 @@ from markdown_it import MarkdownIt
 from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.markdown import Markdown
+from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
+from mercury_bot.i18n import Catalog
 from mercury_bot.turn import events
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -24,14 +26,23 @@ def printable(text: str) -> str:
 
 
 def tool_line(start: events.ToolStart, outcome: events.Outcome) -> str:
-    sign = "✓" if outcome == "success" else "✗"
+    sign = {"success": "✓", "failed": "✗", "pending": "?"}[outcome]
     return printable(f"{sign} {start.label}" + (f": {start.detail}" if start.detail else ""))
+
+
+def request_text(request: events.Pending | events.Login, catalog: Catalog) -> str:
+    if isinstance(request, events.Login):
+        return catalog.say("Sign in to {service} here:", service=request.service) + f"\n{request.url}"
+    choices = (f"  {token}  {label}".rstrip() for token, label in request.choices)
+    how = catalog.say("To confirm, send the token below. To decline, send /decline.")
+    return printable("\n".join((request.summary, "", how, *choices)))
 
 
 class PlainView:
     """For pipes and scripts. Only a whole answer goes to standard output."""
 
-    def __init__(self) -> None:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._tools: dict[str, events.ToolStart] = {}
 
     def show(self, event: events.Event) -> None:
@@ -42,8 +53,12 @@ class PlainView:
                 self._tools[event.call_id] = event
             case events.ToolFinish():
                 print(tool_line(self._tools[event.call_id], event.outcome), file=sys.stderr)
+            case events.Pending() | events.Login():
+                print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
-                print(printable(event.text), flush=True)
+                print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
+                for notice in event.notices:
+                    print(notice, file=sys.stderr)
             case events.Failure():
                 print(event.message, file=sys.stderr)
 
@@ -51,8 +66,9 @@ class PlainView:
 class MarkdownView:
     """Finished blocks are printed for good, and only the last is redrawn, so long answers scroll."""
 
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, catalog: Catalog) -> None:
         self._console = console
+        self._catalog = catalog
         self._open_block = ""
         self._thought = ""
         self._streamed = False
@@ -84,8 +100,11 @@ class MarkdownView:
             case events.ToolFinish():
                 self._console.print(tool_line(self._tools[event.call_id], event.outcome), style="dim")
                 self._busy("")
-            case events.Final() if not self._streamed:
-                self.write(event.text)
+            case events.Pending() | events.Login():
+                self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
+            case events.Final():
+                unseen = [] if self._streamed or event.pending_note else [event.text]
+                self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices)))
             case events.Failure():
                 self._settle(len(self._open_block))
                 self._console.print(event.message + "\n", style="red")
@@ -110,7 +129,10 @@ class MarkdownView:
         self._spinner.update(text=Text(" ".join(printable(text).split()), style="dim"))
 
     def _draw(self) -> RenderableType:
-        return _markdown(self._open_block) if self._open_block.strip() else self._spinner
+        if not self._open_block.strip():
+            return self._spinner
+        lines = self._console.render_lines(_markdown(self._open_block), pad=False)
+        return SegmentLines(lines[-(self._console.height - 2) :], new_lines=True)
 
 
 def _markdown(text: str) -> Markdown:

@@ -1,5 +1,6 @@
 """The `mercury` command. Heavy imports wait inside each command, so that `--help` is instant."""
 
+import io
 import logging
 import sys
 from importlib.metadata import entry_points
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from mercury_bot import __version__
-from mercury_bot.cli import home, serve
+from mercury_bot.cli import home, people, serve
 from mercury_bot.config import ConfigError
 
 GROUP = "mercury_bot.cli"
@@ -29,12 +30,15 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may not have every character
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     app = typer.Typer(
         callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     for command in (home.init, home.token, serve.serve):
         app.command()(command)
+    app.add_typer(people.app, name="people")
     for point in entry_points(group=GROUP):
         app.command(point.name)(point.load())
     try:

@@ -7,6 +7,7 @@ from importlib.resources import files
 from mercury_bot import config
 from mercury_bot.config import ConfigError
 
+ADMINS_EXAMPLE = '# admins = ["static:owner"]  '
 TOKEN_EXAMPLE = '# "A-LONG-RANDOM-TOKEN" = { id = "owner" }'
 
 
@@ -16,6 +17,7 @@ def init() -> None:
     file = home / config.FILE_NAME
     new_token = f"mercury_{secrets.token_urlsafe(32)}"
     template = (files("mercury_bot.templates") / config.FILE_NAME).read_text(encoding="utf-8")
+    template = template.replace(ADMINS_EXAMPLE, 'admins = ["static:owner"]    ')
     if file.exists():
         print(f"Mercury's settings are in {file}")
         return

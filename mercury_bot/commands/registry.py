@@ -3,7 +3,10 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from mercury_bot.conversations import Transcript
-from mercury_bot.people import Caller
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.logins import Logins
+from mercury_bot.people import Caller, Linking
+from mercury_bot.sites import AllowedSites
 
 _INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
 
@@ -14,6 +17,10 @@ class CommandContext:
     transcript: Transcript | None
     commands: "Commands"
     stop_running_turn: Callable[[], bool]
+    decline_waiting_actions: Callable[[], Awaitable[list[str]]]
+    linking: Linking
+    logins: Logins
+    sites: AllowedSites
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,8 @@ class Command:
     """A catalog's source string."""
     run: Callable[[CommandContext, str], Awaitable[str]]
     jumps_the_queue: bool = False
+    takes_argument: bool = True
+    """If not, "/help me write a letter" is a message."""
 
 
 class Commands:
@@ -37,12 +46,12 @@ class Commands:
         if not (found := _INVOCATION.fullmatch(text.strip())):
             return None
         if command := self._by_name.get(found[1].lower()):
-            return command, found[2] or ""
+            return (command, found[2] or "") if command.takes_argument or not found[2] else None
         return None if found[2] else (_UNKNOWN, found[1])
 
 
 async def _unknown(context: CommandContext, name: str) -> str:
-    return context.caller.say("There is no command /{name}. Send /help for the list.", name=name)
+    raise Problem(N_("There is no command /{name}. Send /help for the list."), name=name)
 
 
 _UNKNOWN = Command("", "", _unknown)

@@ -1,7 +1,7 @@
 """Commands about the conversation."""
 
 from mercury_bot.commands.registry import Command, CommandContext
-from mercury_bot.i18n import N_
+from mercury_bot.i18n import N_, Problem
 
 
 async def _help(context: CommandContext, _argument: str) -> str:
@@ -12,7 +12,7 @@ async def _help(context: CommandContext, _argument: str) -> str:
 
 async def _new(context: CommandContext, argument: str) -> str:
     if argument:
-        return context.caller.say("Send /new on its own, and then your message.")
+        raise Problem(N_("Send /new on its own, and then your message."))
     if context.transcript:
         await context.transcript.start_afresh()
     return context.caller.say("Starting afresh. Earlier messages stay in the transcript.")
@@ -24,8 +24,14 @@ async def _stop(context: CommandContext, _argument: str) -> str:
     return context.caller.say("There is nothing to stop.")
 
 
+async def _decline(context: CommandContext, _argument: str) -> str:
+    receipts = await context.decline_waiting_actions()
+    return "\n\n".join(receipts) or context.caller.say("Nothing is waiting for your confirmation here.")
+
+
 COMMANDS = (
-    Command("help", N_("List the commands"), _help),
+    Command("help", N_("List the commands"), _help, takes_argument=False),
     Command("new", N_("Start afresh in this conversation"), _new),
     Command("stop", N_("Stop the answer that is being written"), _stop, jumps_the_queue=True),
+    Command("decline", N_("Decline what is waiting for your confirmation"), _decline),
 )

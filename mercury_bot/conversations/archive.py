@@ -20,6 +20,7 @@ class Entry:
     account: str | None = None
     time_zone: str | None = None
     interrupted: bool = False
+    refused: bool = False
     opening: bool = False
     model: str | None = None
     input_tokens: int | None = None
@@ -32,6 +33,14 @@ class Mark(NamedTuple):
     conversation_id: int
     position: int
     fresh_after: int
+
+    @property
+    def previous(self) -> "Mark":
+        return self._replace(position=self.position - 1)
+
+    def follows(self, earlier: "Mark | None") -> bool:
+        """False if another process wrote to the conversation in between."""
+        return earlier in (self, self.previous) if earlier else self.position == 1
 
 
 class Page(NamedTuple):
@@ -130,25 +139,31 @@ class Transcript:
 
         return await self._database.write(work)
 
-    async def answer(self, question: Mark, entry: Entry) -> Mark | None:
-        """An answer with no text adds no entry. None if the conversation was deleted meanwhile."""
+    async def answer(self, last: Mark | None, entry: Entry) -> Mark | None:
+        """Adds `entry` after `last`, unless it has no text. None if the conversation is gone."""
+        if last is None:
+            return await self.append(entry) if entry.content else None
 
         def work(connection: Connection) -> Mark | None:
             if entry.interrupted:
                 asked = (
-                    messages.c.conversation_id == question.conversation_id,
-                    messages.c.position == question.position,
+                    messages.c.conversation_id == last.conversation_id,
+                    messages.c.position == last.position,
                 )
-                if not connection.execute(update(messages).where(*asked).values(interrupted=True)).rowcount:
-                    return None
+                marking = update(messages).where(*asked, messages.c.role == "user")
+                connection.execute(
+                    marking.values(interrupted=True, refused=messages.c.refused | entry.refused)
+                )
             if not entry.content:
-                return question
-            grown = connection.execute(
-                _GROW_BY_ID, {"row_id": question.conversation_id, "at": entry.created_at}
-            )
+                return last if self._find(connection) else None
+            grown = connection.execute(_GROW_BY_ID, {"row_id": last.conversation_id, "at": entry.created_at})
             return _add(connection, Mark(*row), entry) if (row := grown.first()) else None
 
         return await self._database.write(work)
+
+    async def mark(self) -> Mark | None:
+        row = await self._database.read(self._find)
+        return Mark(row.id, row.length, row.fresh_after) if row else None
 
     async def page(self, limit: int, after: int = 0) -> Page:
         def work(connection: Connection) -> Page:
@@ -161,13 +176,13 @@ class Transcript:
 
         return await self._database.read(work)
 
-    async def tail(self, chars: int, before: int | None = None) -> Tail:
+    async def tail(self, chars: int, through: int | None = None) -> Tail:
         """The newest entries since `/new`, oldest first, until they hold `chars` and start an exchange."""
 
         def work(connection: Connection) -> Tail:
             if not (row := self._find(connection)):
                 return Tail("", 0, [])
-            newest = row.length if before is None else before - 1
+            newest = row.length if through is None else through
             query = select(messages.c.position, *_ENTRY).where(
                 messages.c.conversation_id == row.id, messages.c.position.between(row.fresh_after + 1, newest)
             )

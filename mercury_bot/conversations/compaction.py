@@ -39,20 +39,24 @@ class Compactor:
         self._transcript = transcript
         self._working = working
 
-    async def rebuild(self, question: Mark, max_chars: int) -> History:
+    async def rebuild(self, mark: Mark | None, max_chars: int) -> History:
         """A freed conversation: its newest exchanges, after a summary of at most a quarter of the budget."""
-        if self._transcript is None or not max_chars or question.position == question.fresh_after + 1:
-            return History(question)
-        unsummarised_chars = (await self._model.traits()).input_tokens * BYTES_PER_TOKEN
-        tail = await self._transcript.tail(max_chars + unsummarised_chars, before=question.position)
+        if not (self._transcript and mark and max_chars and mark.position > mark.fresh_after):
+            return History(mark)
+        window = (await self._model.traits()).input_tokens
+        tail = await self._transcript.tail(max_chars + window * BYTES_PER_TOKEN, through=mark.position)
         exchanges = exchanges_of(tail.entries)
-        history = History(question, "", tail.summary_through, exchanges)
-        if sum(map(CHARS, exchanges)) > max_chars:
-            history.summary = tail.summary
-            summary_chars = max_chars // 4 - len(SUMMARY_FRAME) - len("\n\n")
-            await self._shrink(history, CHARS, max_chars - max_chars // 4, summary_chars, look_ahead=True)
-        else:
-            history.summary_through = 0  # all of it is here word for word, so the summary adds nothing
+        fitting = len(newest_within(exchanges, TOKENS, window // 2))
+        if sum(map(CHARS, exchanges)) <= max_chars and (fitting == len(exchanges) or not tail.summary):
+            return History(mark, exchanges=exchanges)
+        # What the summary covers comes back only if the window has room, or it would be summarised again.
+        older, newer = exchanges[: len(exchanges) - fitting], exchanges[len(exchanges) - fitting :]
+        unsummarised = [
+            each for each in older if each.through > tail.summary_through or each is exchanges[-1]
+        ]
+        history = History(mark, tail.summary, tail.summary_through, unsummarised + newer)
+        summary_chars = max_chars // 4 - len(SUMMARY_FRAME) - len("\n\n")
+        await self._shrink(history, CHARS, max_chars - max_chars // 4, summary_chars, look_ahead=True)
         return history
 
     async def compact(self, history: History, max_tokens: int) -> None:

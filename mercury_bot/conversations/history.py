@@ -68,11 +68,11 @@ class History:
         return estimate_tokens(self.summary) + sum(exchange.tokens for exchange in self.exchanges)
 
     def messages(self, current: Iterable[Message]) -> list[Message]:
-        """Many chat templates insist that roles alternate, so neighbours from the user are joined."""
+        """Many chat templates insist that roles alternate, so neighbours of one role are joined."""
         summary = [Message("user", SUMMARY_FRAME.format(self.summary))] if self.summary else []
         joined: list[Message] = []
         for message in (*summary, *(m for exchange in self.exchanges for m in exchange.messages), *current):
-            if joined and joined[-1].role == message.role == "user":
+            if joined and joined[-1].role == message.role != "tool":
                 joined[-1] = replace(message, content=f"{joined[-1].content}\n\n{message.content}")
             else:
                 joined.append(message)
@@ -82,6 +82,8 @@ class History:
 def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
     exchanges: list[Exchange] = []
     for position, entry in entries:
+        if entry.refused:
+            continue
         if entry.role == "user" or entry.opening:
             text = OPENING_REQUEST if entry.opening else entry.content
             exchanges.append(Exchange([as_read(text, entry.created_at, entry.time_zone or "UTC")], position))

@@ -17,12 +17,10 @@ class LiveHistories:
     def __len__(self) -> int:
         return len(self._kept)
 
-    def take(self, transcript: Transcript, question: Mark) -> History | None:
-        """The history that leads up to `question`, unless it was freed or the archive has moved on."""
+    def take(self, transcript: Transcript, mark: Mark) -> History | None:
+        """The history that ends at `mark`, unless it was freed or the archive has moved on."""
         history = self._free(transcript.address)
-        return (
-            history if history and history.mark == question._replace(position=question.position - 1) else None
-        )
+        return history if history and history.mark == mark else None
 
     def keep(self, transcript: Transcript, history: History) -> None:
         self._free(transcript.address)

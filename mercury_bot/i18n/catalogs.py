@@ -22,6 +22,18 @@ def N_(message: str) -> str:  # noqa: N802 - the name that Babel's extractor loo
     return message
 
 
+class Problem(Exception):
+    """A failure in a catalog's words: the model reads it in English, a person in their language."""
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        super().__init__(message.format_map(values) if values else message)
+        self._message = message
+        self._values = values
+
+    def said_in(self, catalog: "Catalog") -> str:
+        return catalog.say(self._message, **self._values)
+
+
 class Catalog:
     def __init__(self, language: str) -> None:
         self.language = language

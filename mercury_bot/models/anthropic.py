@@ -65,7 +65,7 @@ class Anthropic:
                     yield reply.read(event)
 
     async def check(self) -> None:
-        with _translated_errors():
+        with _translated_errors(), suppress(anthropic.NotFoundError):
             await self._models.retrieve(self._name)
 
     async def close(self) -> None:
@@ -113,12 +113,12 @@ class _Reply:
                 calls.append(tool_call(block["id"], block["name"], written))
             elif block["type"] in ("text", "thinking"):
                 block[block["type"]] = written
-        cached = self._usage.get("cache_read_input_tokens", 0)
-        fresh = self._usage.get("input_tokens", 0) + self._usage.get("cache_creation_input_tokens", 0)
+        kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+        prompt = sum(self._usage.get(kind, 0) for kind in kinds)
         reasoning = [block for block in self._blocks.values() if block["type"].endswith("thinking")]
         return Done(
             calls,
-            Usage(fresh + cached, self._usage.get("output_tokens", 0), cached),
+            Usage(prompt, self._usage.get("output_tokens", 0)),
             truncated=self._stop_reason in ("max_tokens", "model_context_window_exceeded"),
             replay={"reasoning": reasoning} if calls else {},
         )

@@ -63,6 +63,8 @@ def from_response(status: int, body: str, headers: Mapping[str, str]) -> ModelEr
     worded = next((fault for fault, wording in _BY_WORDING.items() if wording.search(body)), None)
     if worded and (status != 429 or worded is Fault.QUOTA):
         fault = worded
+    elif "request too large" in body.lower():  # OpenAI's 429 for one request above a whole minute's allowance
+        fault = Fault.OVERFLOW
     retry_after = None
     with suppress(ValueError):
         retry_after = max(0.0, float(headers.get("retry-after", "")))

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
+import httpx2
 import openai
 
 from mercury_bot.models.calls import tool_call
@@ -42,27 +43,33 @@ class OpenAI:
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         reply = _Reply()
         with _translated_errors():
-            # Plain dicts: the SDK's typed chunks cost more CPU than the rest of a turn, and
-            # compatible servers add fields that those types lack.
-            chunks = await self._client.post(
+            opened = await self._client.post(
                 "/chat/completions",
                 body=self._body(request),
                 cast_to=object,
                 stream=True,
                 stream_cls=openai.AsyncStream[object],
             )
-        with _translated_errors(lost=Fault.CUT):
-            async with chunks:
-                async for chunk in chunks:
-                    for delta in reply.read(cast(dict[str, Any], chunk)):
+        # The SDK's parser costs more CPU than the rest of a turn, and hides whether `[DONE]` came.
+        try:
+            async with opened:
+                unfinished = b""
+                async for received in opened.response.aiter_bytes():
+                    *lines, unfinished = (unfinished + received).split(b"\n")
+                    for delta in reply.read(lines):
                         yield delta
+                for delta in reply.read([unfinished]):
+                    yield delta
+        except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:
+            if not reply.finish_reason:
+                raise ModelError(Fault.CUT, repr(error)) from error
         if reply.finish_reason == "content_filter":
             raise ModelError(Fault.REFUSED, "content_filter")
         if reply.finish_reason not in (None, "error"):
             yield reply.done()
 
     async def check(self) -> None:
-        with _translated_errors():
+        with _translated_errors(), suppress(openai.NotFoundError):  # it answered, but lists no models
             await self._client.get("/models", cast_to=object)
 
     async def close(self) -> None:
@@ -99,12 +106,18 @@ class _Reply:
         self._by_index: dict[int | None, _PartialCall] = {}
         self._reasoning: list[str] = []
 
-    def read(self, chunk: dict[str, Any]) -> Iterator[Delta]:
+    def read(self, lines: list[bytes]) -> Iterator[Delta]:
+        for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+            if data == b"[DONE]":
+                self.finish_reason = self.finish_reason or "stop"
+            elif data and (chunk := json.loads(data)):
+                yield from self._read_chunk(chunk)
+
+    def _read_chunk(self, chunk: dict[str, Any]) -> Iterator[Delta]:
+        if error := chunk.get("error"):
+            raise from_response(200, str(error), {})
         if usage := chunk.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            self._usage = Usage(
-                usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0, cached or 0
-            )
+            self._usage = Usage(usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0)
         for choice in chunk.get("choices") or ():
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
             delta = choice.get("delta") or {}
@@ -112,17 +125,16 @@ class _Reply:
                 self._reasoning.append(thought)
             if thought := thought or delta.get("reasoning"):
                 yield Thought(thought)
-            if text := delta.get("content") or delta.get("refusal"):
-                yield Text(text)
+            if content := delta.get("content") or delta.get("refusal"):
+                yield from _parts(content)
             for piece in delta.get("tool_calls") or ():
                 self._add(piece)
                 yield Waiting()
 
     def done(self) -> Done:
-        calls = [tool_call(call.id, call.name, "".join(call.arguments), call.replay) for call in self._calls]
-        # DeepSeek refuses a tool call that comes back without the reasoning that led to it.
-        replay = {"reasoning_content": mend("".join(self._reasoning))} if calls and self._reasoning else {}
-        return Done(calls, self._usage, self.finish_reason == "length", replay)
+        reasoning = {"reasoning_content": mend("".join(self._reasoning))} if self._reasoning else {}
+        calls = [tool_call(c.id, c.name, "".join(c.arguments), c.replay | reasoning) for c in self._calls]
+        return Done(calls, self._usage, truncated=self.finish_reason == "length")
 
     def _add(self, piece: dict[str, Any]) -> None:
         function = piece.get("function") or {}
@@ -139,32 +151,38 @@ class _Reply:
             call.replay["extra_content"] = signature
 
 
+def _parts(content: str | list[dict[str, Any]], kind: type[Text | Thought] = Text) -> Iterator[Delta]:
+    """Mistral's reasoning models send a list of typed parts."""
+    if isinstance(content, str):
+        yield kind(content)
+        return
+    for part in content:
+        yield from (
+            _parts(part["thinking"], Thought) if "thinking" in part else _parts(part.get("text", ""), kind)
+        )
+
+
 def _message(message: Message) -> dict[str, Any]:
-    wire: dict[str, Any] = {"role": message.role, "content": message.content, **message.replay}
+    wire: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.answers:
         wire["tool_call_id"] = message.answers.id
-    if message.calls:
-        wire["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": call.arguments_json},
-                **call.replay,
-            }
-            for call in message.calls
-        ]
+    for call in message.calls:
+        replay = dict(call.replay)
+        # DeepSeek refuses a tool call that comes back without the reasoning that led to it.
+        if reasoning := replay.pop("reasoning_content", None):
+            wire["reasoning_content"] = reasoning
+        function = {"name": call.name, "arguments": call.arguments_json}
+        wire.setdefault("tool_calls", []).append(
+            {"id": call.id, "type": "function", "function": function, **replay}
+        )
     return wire
 
 
 @contextmanager
-def _translated_errors(lost: Fault = Fault.UNAVAILABLE) -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
         raise from_response(error.status_code, error.message, error.response.headers) from error
-    except openai.APIConnectionError as error:
-        raise ModelError(lost, str(error.__cause__ or error)) from error
-    except openai.APIError as error:
-        raise from_response(200, str(error.body), {}) from error
-    except ValueError as error:
-        raise ModelError(lost, f"unreadable reply: {error}") from error
+    except (openai.APIError, ValueError) as error:
+        raise ModelError(Fault.UNAVAILABLE, str(error.__cause__ or error)) from error

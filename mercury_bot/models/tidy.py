@@ -60,16 +60,18 @@ class ThinkSplitter:
                 if not closed:
                     return
             else:
-                self._held = self._held.lstrip()
-                if self._held.startswith(OPEN):
-                    self._held, self._thinking = self._held.removeprefix(OPEN), True
-                elif stamp := _STAMP.match(self._held):
-                    self._held = self._held[stamp.end() :]
-                elif OPEN.startswith(self._held) or _MAY_BECOME_A_STAMP.fullmatch(self._held):
+                start = self._held.lstrip()
+                if start.startswith(OPEN):
+                    self._held, self._thinking = start.removeprefix(OPEN), True
+                elif stamp := _STAMP.match(start):
+                    self._held = start[stamp.end() :]
+                elif OPEN.startswith(start) or _MAY_BECOME_A_STAMP.fullmatch(start):
                     return
                 else:
-                    self._answering = True
+                    # Code keeps its indentation. One space is a tokenizer's habit.
+                    indent = self._held.removesuffix(start).rpartition("\n")[2]
+                    self._held, self._answering = ("" if indent == " " else indent) + start, True
 
     def flush(self) -> Iterator[Text | Thought]:
-        if self._held:
+        if self._held.strip():
             yield Thought(self._held) if self._thinking else Text(self._held)

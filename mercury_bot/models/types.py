@@ -40,6 +40,7 @@ class ToolCall:
     arguments: Mapping[str, Any] | None
     """None when the model wrote something other than a JSON object."""
     replay: Mapping[str, Any] = field(default_factory=dict)
+    """What the provider wants to see beside this call, whenever it is sent back."""
 
     @cached_property
     def arguments_json(self) -> str:
@@ -54,7 +55,7 @@ class Message:
     answers: ToolCall | None = None
     failed: bool = False
     replay: Mapping[str, Any] = field(default_factory=dict)
-    """What the provider wants to see again, such as signed reasoning. Only that provider reads it."""
+    """What the provider wants to see again within this turn, such as signed reasoning."""
 
     @cached_property
     def tokens(self) -> int:
@@ -73,14 +74,9 @@ class Usage:
     input_tokens: int = 0
     """The whole prompt, cached or not."""
     output_tokens: int = 0
-    cached_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.cached_tokens + other.cached_tokens,
-        )
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
 
 
 @dataclass(slots=True)

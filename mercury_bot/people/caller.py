@@ -4,7 +4,7 @@ import asyncio
 import unicodedata
 from dataclasses import dataclass
 
-from mercury_bot.i18n import Catalog, Catalogs, find_language, find_zone, suggest_zone
+from mercury_bot.i18n import N_, Catalog, Catalogs, Problem, find_language, find_zone, suggest_zone
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Database, Space
@@ -13,10 +13,17 @@ from mercury_bot.text import mend, shorten
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
 FOLLOW_THE_CLIENT = "auto"
+SWITCHED_OFF = N_("The operator has switched off your access.")
 
 
-class InvalidSetting(Exception):
-    """The message is for the person, in their language."""
+class InvalidSetting(Problem):
+    pass
+
+
+class NotAdmitted(Problem):
+    reason = "unknown"
+    catalog: Catalog
+    """The language to refuse in, set by `People.admit`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +46,24 @@ class Instance:
 
 class Caller:
     def __init__(
-        self, account: str, person: Person, client: Client, instance: Instance, database: Database
+        self,
+        account: str,
+        person: Person,
+        roles: frozenset[str],
+        client: Client,
+        instance: Instance,
+        database: Database,
     ) -> None:
         self.account = account
         self.person = person
+        self.roles = roles
         self.client = client
         self._instance = instance
         self._database = database
 
     @property
     def space(self) -> Space:
-        return Space.of_person(self.person.id)
+        return self.person.space
 
     @property
     def catalog(self) -> Catalog:
@@ -62,9 +76,16 @@ class Caller:
     def say(self, message: str, /, **values: object) -> str:
         return self.catalog.say(message, **values)
 
+    def session_key(self, conversation: str | None) -> str:
+        """How the HTTP contract names a conversation."""
+        return f"{self.account.partition(':')[2]}:{conversation or ''}"
+
     async def refresh(self) -> None:
+        """Catches up with a change of settings, a link, or the operator's switch."""
         found = await self._database.read(rows.find, self.account)
         self.person = found or self.person
+        if self.person.disabled:
+            raise NotAdmitted(SWITCHED_OFF)
 
     async def save(
         self, *, name: str | None = None, language: str | None = None, time_zone: str | None = None
@@ -86,33 +107,27 @@ class Caller:
         if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
             return name
         raise InvalidSetting(
-            self.say(
-                "“{value}” cannot be a name. Use 1 to {limit} printable characters.",
-                value=_quotable(said),
-                limit=LONGEST_NAME,
-            )
+            N_("“{value}” cannot be a name. Use 1 to {limit} printable characters."),
+            value=_quotable(said),
+            limit=LONGEST_NAME,
         )
 
     async def _valid_language(self, said: str) -> str:
         if found := await asyncio.to_thread(find_language, said[:LONGEST_NAME]):
             return found
         raise InvalidSetting(
-            self.say(
-                "“{value}” is not a language that I know. Use its name or a code, such as {codes}.",
-                value=_quotable(said),
-                codes=", ".join(self._instance.catalogs.languages),
-            )
+            N_("“{value}” is not a language that I know. Use its name or a code, such as {codes}."),
+            value=_quotable(said),
+            codes=", ".join(self._instance.catalogs.languages),
         )
 
     def _valid_zone(self, said: str) -> str:
         if found := find_zone(said):
             return found
         raise InvalidSetting(
-            self.say(
-                "“{value}” is not a time zone. Use an IANA name, such as {example}.",
-                value=_quotable(said),
-                example=suggest_zone(said) or "Europe/Rome",
-            )
+            N_("“{value}” is not a time zone. Use an IANA name, such as {example}."),
+            value=_quotable(said),
+            example=suggest_zone(said) or "Europe/Rome",
         )
 
 

@@ -1,17 +1,117 @@
-from mercury_bot.i18n import Catalogs
+"""Admission: from an authenticated account to the person whom Mercury will talk to."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
+
+from mercury_bot.i18n import N_, Catalogs
 from mercury_bot.people import rows
-from mercury_bot.people.caller import Caller, Client, Instance
+from mercury_bot.people.caller import SWITCHED_OFF, Caller, Client, Instance, NotAdmitted
+from mercury_bot.people.directory import ADMIN, Directory, Member
+from mercury_bot.people.merging import merge
+from mercury_bot.people.rows import Person
 from mercury_bot.settings import Settings
-from mercury_bot.store import Database
+from mercury_bot.store import Database, Vault
+
+log = logging.getLogger(__name__)
+
+DIRECTORY_TIMEOUT_SECONDS = 5
+_STRANGER = N_("I don't know you yet. Ask the operator to add your account, {account}.")
+
+
+class DirectoryDown(NotAdmitted):
+    reason = "unavailable"
+
+    def __init__(self) -> None:
+        super().__init__(N_("I cannot check who you are right now. Try again in a moment."))
 
 
 class People:
-    def __init__(self, database: Database, catalogs: Catalogs, settings: Settings) -> None:
+    def __init__(
+        self,
+        database: Database,
+        vault: Vault,
+        catalogs: Catalogs,
+        settings: Settings,
+        directory: Directory | None,
+    ) -> None:
+        self.instance = Instance(catalogs, settings.language, settings.time_zone)
         self._database = database
-        self._instance = Instance(catalogs, settings.language, settings.time_zone)
+        self._vault = vault
+        self._access = settings.access
+        self._directory = directory
 
     async def admit(self, account: str, client: Client) -> Caller:
-        """For an account that a channel has authenticated. One not seen before becomes a new person."""
-        person = await self._database.read(rows.find, account)
-        person = person or await self._database.write(rows.find_or_add, account)
-        return Caller(account, person, client, self._instance, self._database)
+        """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing."""
+        person = await self.find(account)
+        try:
+            if person and person.disabled:
+                raise NotAdmitted(SWITCHED_OFF)
+            if member := await self.member([account]):
+                person = await self._as_listed(account, person, member)
+            elif person:
+                # A linked account is in only while another of the person's is, in its own right.
+                member = await self.member(other for other in person.accounts if other != account)
+            if self._directory and not member and self._access.unknown == "deny":
+                raise NotAdmitted(_STRANGER, account=account)
+            person = person or await self._database.write(rows.find_or_add, account)
+            if person.disabled:
+                raise NotAdmitted(SWITCHED_OFF)
+        except NotAdmitted as refused:
+            refused.catalog = self.instance.catalog(client, person.language if person else None)
+            raise
+        return Caller(account, person, self.roles(person, member), client, self.instance, self._database)
+
+    async def find(self, account: str) -> Person | None:
+        return await self._database.read(rows.find, account)
+
+    async def everyone(self) -> list[Person]:
+        return await self._database.read(rows.everyone)
+
+    async def set_disabled(self, account: str, disabled: bool) -> None:
+        await self._database.write(rows.save, account, {"disabled": disabled})
+
+    def roles(self, person: Person, member: Member | None) -> frozenset[str]:
+        listed_admin = any(account in self._access.admins for account in person.accounts)
+        return frozenset((*(member.roles if member else ()), *([ADMIN] if listed_admin else ())))
+
+    async def member(self, accounts: Iterable[str]) -> Member | None:
+        """Whom the directory knows by the first of these accounts that it lists."""
+        if self._directory is None:
+            return None
+        try:
+            async with asyncio.timeout(DIRECTORY_TIMEOUT_SECONDS):
+                for account in accounts:
+                    if member := await self._directory.find(account):
+                        return member
+        except Exception as error:
+            log.error("The directory failed: %r", error)
+            raise DirectoryDown from error
+        return None
+
+    async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
+        """Makes the stored person agree with the directory."""
+        if person and person.directory_id == member.id:
+            return person
+        still_another = False
+        if person and person.directory_id:
+            others = [await self.member([other]) for other in person.accounts]
+            still_another = any(other and other.id == person.directory_id for other in others)
+
+        def work(connection: Connection) -> Person:
+            own, listed = rows.find(connection, account), rows.find_by(connection, directory_id=member.id)
+            if own and not listed and not still_another:
+                rows.change(connection, own.id, directory_id=member.id)  # newly listed, or under a new id
+            elif own and listed and not own.directory_id:
+                merge(connection, self._vault, own, listed, account)
+            else:  # a new account, or one that was given to someone else: it brings no data
+                rows.attach(
+                    connection,
+                    account,
+                    listed.id if listed else rows.add_person(connection, directory_id=member.id),
+                )
+            return rows.find_or_add(connection, account)
+
+        return await self._vault.rearrange(work)

@@ -1,13 +1,18 @@
 """People and accounts in SQL."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, exists, insert, select, update
 
 from mercury_bot import clock
 from mercury_bot.store import Space
-from mercury_bot.store.tables import accounts, people, spaces
+from mercury_bot.store.tables import accounts, link_notices, people, spaces
+
+SETTINGS = ("name", "language", "time_zone")
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,34 +20,101 @@ class Person:
     """Each setting is None until the person says."""
 
     id: str
-    name: str | None = None
-    language: str | None = None
-    time_zone: str | None = None
+    name: str | None
+    language: str | None
+    time_zone: str | None
+    directory_id: str | None
+    disabled: bool
+    accounts: tuple[str, ...]
+    accounts_with_notices: frozenset[str]
+
+    @property
+    def space(self) -> Space:
+        return Space.of_person(self.id)
+
+    @property
+    def settings(self) -> dict[str, str | None]:
+        return {name: getattr(self, name) for name in SETTINGS}
 
 
-_BY_ACCOUNT = (
-    select(people.c.id, people.c.name, people.c.language, people.c.time_zone)
-    .join(accounts)
-    .where(accounts.c.id == bindparam("account"))
+_EVERYONE = (
+    select(
+        *(people.c[name] for name in ("id", *SETTINGS, "directory_id", "disabled")),
+        accounts.c.id.label("account"),
+        exists().where(link_notices.c.account == accounts.c.id).label("has_notices"),
+    )
+    .select_from(people.outerjoin(accounts))
+    .order_by(people.c.created_at, people.c.id, accounts.c.created_at, accounts.c.id)
+)
+_own = accounts.alias()
+_BY_ACCOUNT = _EVERYONE.where(
+    people.c.id == select(_own.c.person_id).where(_own.c.id == bindparam("account")).scalar_subquery()
 )
 
 
 def find(connection: Connection, account: str) -> Person | None:
-    row = connection.execute(_BY_ACCOUNT, {"account": account}).first()
-    return Person(*row) if row else None
+    return next(iter(_people(connection.execute(_BY_ACCOUNT, {"account": account}))), None)
+
+
+def find_by(connection: Connection, **column: str) -> Person | None:
+    matching = (people.c[name] == value for name, value in column.items())
+    return next(iter(_people(connection.execute(_EVERYONE.where(*matching)))), None)
+
+
+def everyone(connection: Connection) -> list[Person]:
+    return _people(connection.execute(_EVERYONE))
 
 
 def find_or_add(connection: Connection, account: str) -> Person:
     if known := find(connection, account):
         return known
-    person, now = Person(secrets.token_hex(8)), clock.now()
-    connection.execute(insert(people), {"id": person.id, "created_at": now})
-    connection.execute(insert(spaces), {"key": Space.of_person(person.id).key})
-    connection.execute(insert(accounts), {"id": account, "person_id": person.id, "created_at": now})
-    return person
-
-
-def save(connection: Connection, account: str, settings: dict[str, str | None]) -> Person:
-    person = find_or_add(connection, account)
-    connection.execute(update(people).where(people.c.id == person.id).values(settings))
+    attach(connection, account, add_person(connection))
     return find_or_add(connection, account)
+
+
+def add_person(connection: Connection, **values: object) -> str:
+    person_id = secrets.token_hex(8)
+    connection.execute(insert(people), {"id": person_id, "created_at": clock.now(), **values})
+    connection.execute(insert(spaces), {"key": Space.of_person(person_id).key})
+    return person_id
+
+
+def attach(connection: Connection, account: str, person_id: str) -> None:
+    """Adds the account, or takes it from whoever had it. No data goes with it."""
+    if not connection.execute(
+        update(accounts).where(accounts.c.id == account).values(person_id=person_id)
+    ).rowcount:
+        connection.execute(
+            insert(accounts), {"id": account, "person_id": person_id, "created_at": clock.now()}
+        )
+
+
+def change(connection: Connection, person_id: str, **values: object) -> None:
+    if values:
+        connection.execute(update(people).where(people.c.id == person_id).values(values))
+
+
+def save(connection: Connection, account: str, values: dict[str, Any]) -> Person:
+    change(connection, find_or_add(connection, account).id, **values)
+    return find_or_add(connection, account)
+
+
+def _people(rows: Iterable[Row[Any]]) -> list[Person]:
+    found = []
+    for _, group in groupby(rows, key=lambda row: row.id):
+        first, *rest = group
+        own = [row for row in (first, *rest) if row.account]
+        noticed = frozenset(row.account for row in own if row.has_notices)
+        found.append(
+            Person(
+                first.id,
+                first.name,
+                first.language,
+                first.time_zone,
+                first.directory_id,
+                first.disabled,
+                tuple(row.account for row in own),
+                noticed,
+            )
+        )
+    return found

@@ -1,14 +1,23 @@
 """The plugin API. The built-in tools are written against it too."""
 
 from mercury_bot.config import Env, Section, Table
+from mercury_bot.confirmations import Choice, Consent
 from mercury_bot.i18n import N_
-from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool, ToolContext, ToolError
+from mercury_bot.logins import OAuth
+from mercury_bot.people import Directory, Member
+from mercury_bot.plugins.contract import API_VERSION, LoginRejected, Plugin, Tool, ToolContext, ToolError
 from mercury_bot.plugins.decorator import tool
 
 __all__ = [
     "API_VERSION",
     "N_",
+    "Choice",
+    "Consent",
+    "Directory",
     "Env",
+    "LoginRejected",
+    "Member",
+    "OAuth",
     "Plugin",
     "Section",
     "Table",

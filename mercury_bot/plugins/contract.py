@@ -1,19 +1,29 @@
 """What a plugin is."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.resources.abc import Traversable
 from typing import Any
 
+from mercury_bot.confirmations import Confirmed, Consent
+from mercury_bot.i18n import Problem
+from mercury_bot.logins import OAuth
 from mercury_bot.models import ToolSpec
-from mercury_bot.people import Caller
+from mercury_bot.people import Caller, Directory
+from mercury_bot.sites import AllowedSites
+from mercury_bot.skills import Skill
+from mercury_bot.wiki import Wiki
 
 API_VERSION = 1
 
 
-class ToolError(Exception):
-    """A failure that the model should read. Any other exception is logged and hidden from it."""
+class ToolError(Problem):
+    """A failure to tell of. Any other exception is logged and hidden."""
+
+
+class LoginRejected(Exception):
+    """The service refused `access_token`, and did nothing. Mercury gets another and calls again."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,13 @@ class ToolContext:
     """Everything that a tool may touch, bound to one turn."""
 
     caller: Caller
+    wiki: Wiki
+    sites: AllowedSites
+    skills: Mapping[str, Skill]
+    access_token: str | None = field(default=None, repr=False)
+    """The person's, in a plugin that has a `login`."""
+    confirmed: Confirmed | None = None
+    """Set when the person was asked, and agreed."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,8 @@ class Tool:
     """The status line that people see, as a catalog's source string."""
     detail: str | None = None
     """The argument to show beside the label."""
+    consent: Callable[[ToolContext, Mapping[str, Any]], Awaitable[Consent | None]] | None = None
+    """Says what to ask before this call may run, or None if it needs no asking. It must change nothing."""
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -46,3 +65,9 @@ class Plugin:
     tools: Sequence[Tool] = ()
     locales: Traversable | None = None
     api_version: int = API_VERSION
+    role: str | None = None
+    """Only its holders are offered the plugin. For one that acts with Mercury's own credentials."""
+    login: OAuth | None = None
+    """For a plugin that acts as the person."""
+    skills: Traversable | None = None
+    directory: Directory | None = None

@@ -8,13 +8,20 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+from mercury_bot.confirmations import Consent
 from mercury_bot.plugins.contract import Tool, ToolContext, ToolError
 
 ToolFunction = Callable[..., Awaitable[object]]
+ConsentFunction = Callable[..., Awaitable[Consent | None]]
 
 
-def tool(*, label: str, detail: str | None = None) -> Callable[[ToolFunction], Tool]:
-    """The function takes a `ToolContext`, then the model's arguments. The model reads its docstring."""
+def tool(
+    *, label: str, detail: str | None = None, consent: ConsentFunction | bool = False
+) -> Callable[[ToolFunction], Tool]:
+    """The function takes a `ToolContext`, then the model's arguments. The model reads its docstring.
+
+    `consent` is True to ask before every call, or a function of the same arguments that says what to ask.
+    """
 
     def make(function: ToolFunction) -> Tool:
         if not inspect.iscoroutinefunction(function) or not function.__doc__:
@@ -22,12 +29,26 @@ def tool(*, label: str, detail: str | None = None) -> Callable[[ToolFunction], T
         model = _arguments_model(function)
 
         async def run(context: ToolContext, arguments: Mapping[str, Any]) -> str:
-            result = await function(context, **_validated(model, arguments))
+            result = await function(context, **dict(_validated(model, arguments)))
             return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+
+        async def ask(context: ToolContext, arguments: Mapping[str, Any]) -> Consent | None:
+            validated = _validated(model, arguments)
+            if callable(consent):
+                return await consent(context, **dict(validated))
+            return Consent(f"{context.caller.say(label)}: {validated.model_dump_json(by_alias=True)}")
 
         schema = model.model_json_schema(schema_generator=_Untitled)
         del schema["title"]
-        return Tool(function.__name__, inspect.cleandoc(function.__doc__), schema, run, label, detail)
+        return Tool(
+            function.__name__,
+            inspect.cleandoc(function.__doc__),
+            schema,
+            run,
+            label,
+            detail,
+            ask if consent else None,
+        )
 
     return make
 
@@ -49,9 +70,9 @@ def _arguments_model(function: ToolFunction) -> type[BaseModel]:
     return create_model(function.__name__, **fields)
 
 
-def _validated(model: type[BaseModel], arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _validated(model: type[BaseModel], arguments: Mapping[str, Any]) -> BaseModel:
     try:
-        return dict(model.model_validate(arguments))
+        return model.model_validate(arguments)
     except ValidationError as invalid:
         problems = (f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in invalid.errors())
         raise ToolError(f"Invalid arguments. {'; '.join(problems)}") from None

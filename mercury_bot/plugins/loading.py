@@ -1,39 +1,79 @@
-"""Finding the installed plugins."""
+"""Finding the installed plugins, and what they offer to whom."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool
+from mercury_bot.plugins.skills import read_skill
+from mercury_bot.skills import Skill, skills_in
 
 GROUP = "mercury_bot.plugins"
 # The strictest of the providers' rules.
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_SKILL_READER = Plugin("skills", [read_skill])
 
 
 def installed_plugins(section: Section) -> list[Plugin]:
     """Calls each entry point with its own table, unless that says `enabled = false`."""
     points = sorted(entry_points(group=GROUP), key=lambda point: point.name)
     section.refuse_keys_outside(point.name for point in points)
-    plugins = []
+    plugins: list[Plugin] = []
     for point in points:
         own = section.child(point.name)
         values = dict(own.values)
         enabled = values.pop("enabled", True)
         if not isinstance(enabled, bool):
             raise ConfigError(f"plugins.{point.name}.enabled: write true or false, without quotes.")
-        if enabled and (plugin := point.load()(replace(own, values=values))):
-            plugins.append(plugin)
+        if enabled and (made := point.load()(replace(own, values=values))):
+            plugins += [made] if isinstance(made, Plugin) else made
     return plugins
 
 
-def tools_of(plugins: Iterable[Plugin]) -> dict[str, Tool]:
-    tools: dict[str, Tool] = {}
+@dataclass(frozen=True)
+class Offer:
+    """What one person is offered."""
+
+    plugins: Sequence[tuple[Plugin, Sequence[Skill]]]
+    tools: dict[str, tuple[Plugin, Tool]]
+    skills: dict[str, Skill]
+
+
+class Plugins:
+    def __init__(self, plugins: Sequence[Plugin], operators_skills: Path) -> None:
+        """Reads the skills' files. This blocks."""
+        _check([*plugins, _SKILL_READER])
+        self.all = plugins
+        self._with_skills = [
+            (plugin, skills_in(plugin.skills) if plugin.skills else []) for plugin in plugins
+        ]
+        self._operators_skills = skills_in(operators_skills)
+
+    def offered_to(self, roles: frozenset[str]) -> Offer:
+        offered = [
+            (plugin, skills)
+            for plugin, skills in self._with_skills
+            if not plugin.role or plugin.role in roles
+        ]
+        # The operator's come last, so that theirs replaces a plugin's of the same name.
+        skills = [*(skill for _, own in offered for skill in own), *self._operators_skills]
+        with_tools = [*(plugin for plugin, _ in offered), *([_SKILL_READER] if skills else [])]
+        tools = {tool.name: (plugin, tool) for plugin in with_tools for tool in plugin.tools}
+        return Offer(offered, tools, {skill.name: skill for skill in skills})
+
+
+def _check(plugins: Iterable[Plugin]) -> None:
+    names: set[str] = set()
+    tools: set[str] = set()
     for plugin in plugins:
         if plugin.api_version > API_VERSION:
             raise ConfigError(f"The plugin {plugin.name} needs a newer Mercury. Upgrade, or disable it.")
+        if plugin.name in names:
+            raise ConfigError(f"Two plugins are named {plugin.name}. Rename or disable one.")
+        names.add(plugin.name)
         for tool in plugin.tools:
             if not _TOOL_NAME.fullmatch(tool.name):
                 raise ConfigError(f"The plugin {plugin.name} has a tool with an unusable name: {tool.name}.")
@@ -41,5 +81,4 @@ def tools_of(plugins: Iterable[Plugin]) -> dict[str, Tool]:
                 raise ConfigError(
                     f"Two plugins have a tool named {tool.name}. Disable {plugin.name} or the other."
                 )
-            tools[tool.name] = tool
-    return tools
+            tools.add(tool.name)

@@ -6,8 +6,7 @@ from pydantic import AliasChoices, Field
 
 from mercury_bot import clock
 from mercury_bot.i18n import stamp
-from mercury_bot.people import InvalidSetting
-from mercury_bot.plugins import N_, Plugin, Section, Table, ToolContext, ToolError, tool
+from mercury_bot.plugins import N_, Plugin, Section, Table, ToolContext, tool
 
 ZoneName = Annotated[
     str,
@@ -21,7 +20,7 @@ ZoneName = Annotated[
 @tool(label=N_("Saving your name"), detail="name")
 async def set_preferred_name(context: ToolContext, name: str) -> str:
     """Save the name that this person asks to be called by."""
-    await _save(context, name=name)
+    await context.caller.save(name=name)
     return f"Saved. Call them {context.caller.person.name}."
 
 
@@ -30,22 +29,15 @@ async def set_preferred_language(
     context: ToolContext, language: Annotated[str, Field(description="A language code such as it")]
 ) -> str:
     """Save the language that this person asks you to use from now on."""
-    await _save(context, language=language)
+    await context.caller.save(language=language)
     return f"Saved. Answer in this language: {context.caller.person.language or 'the one they write in'}."
 
 
 @tool(label=N_("Saving your time zone"), detail="timeZone")
 async def set_time_zone(context: ToolContext, time_zone: ZoneName) -> str:
     """Save the time zone that this person says they are in."""
-    await _save(context, time_zone=time_zone)
+    await context.caller.save(time_zone=time_zone)
     return f"Saved. Their time is now {stamp(clock.now(), context.caller.time_zone)}."
-
-
-async def _save(context: ToolContext, **setting: str) -> None:
-    try:
-        await context.caller.save(**setting)
-    except InvalidSetting as invalid:
-        raise ToolError(str(invalid)) from None
 
 
 def plugin(section: Section) -> Plugin:

@@ -2,5 +2,6 @@
 
 from mercury_bot.store.database import Database, StoreError
 from mercury_bot.store.spaces import Space
+from mercury_bot.store.vault import Area, Vault
 
-__all__ = ["Database", "Space", "StoreError"]
+__all__ = ["Area", "Database", "Space", "StoreError", "Vault"]

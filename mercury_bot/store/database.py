@@ -45,7 +45,7 @@ class Database:
             # SQLite does not wait for its lock while a new file switches to WAL.
             with FileLock(file.with_suffix(".lock")):
                 file.touch(mode=0o600)
-                self._transact("BEGIN IMMEDIATE", migrate)
+                self.write_now(migrate)
         except CommandError as error:
             raise ConfigError(f"{file} was written by a newer Mercury. Upgrade to open it.") from error
         except (StoreError, OSError) as error:
@@ -60,9 +60,13 @@ class Database:
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
         """Runs `work` atomically and returns once it is on disk. Cancelling the caller does not undo it."""
         done = asyncio.get_running_loop().run_in_executor(
-            self._writer, self._transact, "BEGIN IMMEDIATE", lambda connection: work(connection, *args, **kw)
+            self._writer, self.write_now, lambda connection: work(connection, *args, **kw)
         )
         return await asyncio.shield(done)
+
+    def write_now(self, work: Callable[[Connection], T]) -> T:
+        """For start-up. This blocks."""
+        return self._transact("BEGIN IMMEDIATE", work)
 
     async def reachable(self) -> bool:
         try:
@@ -83,6 +87,8 @@ class Database:
                 return work(connection)
         except DatabaseError as error:
             raise StoreError(str(error.orig)) from error
+        except OSError as error:  # from the vault, whose changes run inside transactions
+            raise StoreError(str(error)) from error
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:

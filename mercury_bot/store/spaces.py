@@ -1,5 +1,9 @@
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
+
+from sqlalchemy import ScalarSelect, select
+
+from mercury_bot.store.tables import conversations
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,3 +15,8 @@ class Space:
     @classmethod
     def of_person(cls, person_id: str) -> Self:
         return cls(f"person-{person_id}")
+
+    def conversation_id(self, channel: str, key: str | None) -> ScalarSelect[Any]:
+        """For rows that go when their conversation does. NULL for an ephemeral turn."""
+        c = conversations.c
+        return select(c.id).where(c.space == self.key, c.channel == channel, c.key == key).scalar_subquery()

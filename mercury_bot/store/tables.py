@@ -1,6 +1,10 @@
-"""The schema as it is today. Every change needs a migration; a test compares the two."""
+"""The schema as it is today. Every change needs a migration; a test compares the two.
+
+A table that points to a person or a space also needs a line in `people/holdings.py`.
+"""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -8,9 +12,11 @@ from sqlalchemy import (
     Index,
     Integer,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -35,6 +41,8 @@ people = Table(
     Column("language", Text),
     Column("time_zone", Text),
     Column("created_at", BigInteger, nullable=False),
+    Column("directory_id", Text, index=True, unique=True),
+    Column("disabled", Boolean, nullable=False, server_default=false()),
 )
 
 accounts = Table(
@@ -78,10 +86,128 @@ messages = Table(
     Column("account", Text),
     Column("time_zone", Text),
     Column("interrupted", Boolean, nullable=False),
+    # The model refused this exchange, and is not shown it again.
+    Column("refused", Boolean, nullable=False),
     Column("opening", Boolean, nullable=False),
     Column("model", Text),
     Column("input_tokens", Integer),
     Column("output_tokens", Integer),
     UniqueConstraint("conversation_id", "position"),
+    sqlite_autoincrement=True,
+)
+
+# Digests of the tokens and link codes of the last day, so that they are recognised even when dead.
+issued = Table(
+    "issued",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("created_at", BigInteger, nullable=False, index=True),
+)
+
+link_codes = Table(
+    "link_codes",
+    metadata,
+    Column("person_id", ForeignKey("people.id"), primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("claimant", Text),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+# What each side of a recent link had, so that unlinking can give it back.
+link_sides = Table(
+    "link_sides",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
+    Column("account", Text, nullable=False),
+    Column("claimed", Boolean, nullable=False),
+    Column("accounts", JSON, nullable=False),
+    Column("settings", JSON, nullable=False),
+    Column("other_settings", JSON, nullable=False),
+    Column("brought", JSON, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+# `account` has yet to be told that `linked` joined it.
+link_notices = Table(
+    "link_notices",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("account", ForeignKey("accounts.id"), nullable=False, index=True),
+    Column("linked", Text, nullable=False),
+)
+
+# Moves in the vault that a committed transaction has promised.
+file_moves = Table(
+    "file_moves",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("moves", JSON, nullable=False),
+)
+
+confirmations = Table(
+    "confirmations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
+    Column("channel", Text, nullable=False),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), index=True),
+    Column("session_key", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("action", JSON, nullable=False),
+    Column("choices", JSON, nullable=False),
+    # Once the action has run: what waits for the model.
+    Column("result", Text),
+    Column("expires_at", BigInteger, nullable=False, index=True),
+)
+
+curated_pages = Table(
+    "curated_pages",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("author", ForeignKey("people.id"), nullable=False, index=True),
+)
+
+allowed_sites = Table(
+    "allowed_sites",
+    metadata,
+    Column("space", ForeignKey("spaces.key")),
+    Column("host", Text),
+    PrimaryKeyConstraint("space", "host"),
+)
+
+logins = Table(
+    "logins",
+    metadata,
+    Column("person_id", ForeignKey("people.id")),
+    Column("service", Text),
+    Column("sealed_grant", Text, nullable=False),
+    PrimaryKeyConstraint("person_id", "service"),
+)
+
+login_attempts = Table(
+    "login_attempts",
+    metadata,
+    Column("state_digest", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
+    Column("service", Text, nullable=False),
+    Column("sealed_verifier", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+tool_log = Table(
+    "tool_log",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("space", ForeignKey("spaces.key"), nullable=False, index=True),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), index=True),
+    Column("created_at", BigInteger, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("session_key", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("input", Text, nullable=False),
+    Column("output", Text, nullable=False),
     sqlite_autoincrement=True,
 )

@@ -19,6 +19,7 @@ class Answer:
         self.messages = [question]
         self.written_chars = 0
         """Reasoning included."""
+        self.pending_note: str | None = None
         self._turn = turn
         self._caller = caller
         self._usage = Usage()
@@ -55,6 +56,17 @@ class Answer:
     def explain(self, sentence: str) -> None:
         """Adds Mercury's own words, as a paragraph after the model's."""
         self.write(f"\n\n{sentence}" if self._step else sentence)
+
+    def stand_in(self, note: str) -> None:
+        """Speaks for a model that staged an action and wrote nothing. It is not streamed."""
+        self.pending_note = note
+        self._shown, self._step = [note], [note]
+
+    def ask_person(self, request: events.Pending | events.Login) -> None:
+        self._turn.emit(request)
+
+    def summarising(self) -> None:
+        self._turn.progress(self._caller.say("Summarising the earlier conversation…"))
 
     def waiting(self, wait: Waiting) -> None:
         status = None
@@ -100,13 +112,14 @@ class Answer:
         if self._step or self.messages[-1].role == "tool":
             self.messages.append(Message("assistant", "".join(self._step) or SILENCE))
 
-    def entry(self, model: str, interrupted: bool, opening: bool) -> Entry:
+    def entry(self, model: str, interrupted: bool, refused: bool, opening: bool) -> Entry:
         return Entry(
             "assistant",
             self.text,
             clock.now(),
             time_zone=self._caller.time_zone,
             interrupted=interrupted,
+            refused=refused,
             opening=opening,
             model=model,
             input_tokens=self._usage.input_tokens,

@@ -1,8 +1,10 @@
 """A turn that joins the conversation: store the question, build the context, answer, store the answer."""
 
 from mercury_bot import clock
+from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Compactor, Entry, Exchange, History, Mark, Transcript, as_read
 from mercury_bot.conversations.history import OPENING_REQUEST
+from mercury_bot.models import Fault, Message, ModelError
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.endings import ending_for
 from mercury_bot.turn.events import Failure, Final
@@ -13,55 +15,80 @@ from mercury_bot.turn.opening import scripted_reply
 from mercury_bot.turn.parts import Parts
 from mercury_bot.turn.window import Window
 
+CONFIRMED = "[The person has confirmed. Go on with what they asked for.]"
+
 
 async def converse(
-    parts: Parts, inbound: Inbound, transcript: Transcript | None, turn: Turn
+    parts: Parts, inbound: Inbound, turn: Turn, result: tuple[Action, str] | None = None
 ) -> Final | Failure:
-    caller, asked_at, zone = inbound.caller, clock.now(), inbound.caller.time_zone
-    mark = None
-    if transcript and not inbound.opening:
-        mark = await transcript.append(Entry("user", inbound.text, asked_at, caller.account, zone))
+    """Answers `inbound.text`, an opening, or the `result` of an action that the person confirmed."""
+    caller, transcript, asked_at = inbound.caller, parts.transcript(inbound), clock.now()
+    typed = not (inbound.opening or result)
+    question = before = None
+    if transcript and typed:
+        question = await transcript.append(
+            Entry("user", inbound.text, asked_at, caller.account, caller.time_zone)
+        )
+        before = question.previous
+    elif transcript:
+        before = await transcript.mark()
 
-    answer = Answer(
-        turn, caller, as_read(OPENING_REQUEST if inbound.opening else inbound.text, asked_at, zone)
-    )
-    compactor = Compactor(
-        parts.model, transcript, lambda: turn.progress(caller.say("Summarising the earlier conversation…"))
-    )
-    history = parts.histories.take(transcript, mark) if transcript and mark else None
+    prompt = inbound.text if typed else CONFIRMED if result else OPENING_REQUEST
+    answer = Answer(turn, caller, as_read(prompt, asked_at, caller.time_zone))
+    compactor = Compactor(parts.model, transcript, answer.summarising)
+    history = parts.histories.take(transcript, before) if transcript and before else None
     error = None
     try:
         async with turn.interruptible(parts.settings.turn.stall_timeout_ms):
             traits = await parts.model.traits(answer.waiting)
-            if mark and history is None:
-                history = await compactor.rebuild(mark, _resume_max_chars(parts, inbound))
-            if not traits.calls_tools and (reply := await scripted_reply(inbound, transcript, mark)):
+            history = history or await compactor.rebuild(before, _resume_max_chars(parts, inbound))
+            if not traits.calls_tools and (reply := await scripted_reply(inbound, transcript, before)):
                 answer.write(reply)
             else:
-                window = Window(history or History(), compactor, traits)
-                await ToolLoop(parts, caller, answer, window).run(with_tools=not inbound.opening)
+                await ToolLoop(parts, inbound, answer, Window(history, compactor, traits)).run(result)
     except Exception as failure:
         error = failure
     answer.close(failed=error is not None)
 
     if transcript:
-        entry = answer.entry(parts.model.name, interrupted=error is not None, opening=inbound.opening)
-        if mark:
-            stored = await transcript.answer(mark, entry)
-            if stored and history and _follows(stored, mark):
-                history.mark = stored
-                history.exchanges.append(Exchange(answer.messages, stored.position))
-                parts.histories.keep(transcript, history)
-        elif entry.content:
-            await transcript.append(entry)
-    return ending_for(error, caller, answer.text) if error else Final(answer.text)
+        # The model would refuse every later message too, if it had to read this one again.
+        refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
+        entry = answer.entry(parts.model.name, error is not None, refused, inbound.opening)
+        stored = await transcript.answer(question or before, entry)
+        if history and stored and stored.follows(question or before):
+            _extend(parts, transcript, history, stored, [] if refused else answer.messages)
+    return (
+        ending_for(error, caller, answer.text)
+        if error
+        else Final(answer.text, pending_note=answer.pending_note)
+    )
+
+
+async def record(parts: Parts, inbound: Inbound, text: str) -> None:
+    """Adds Mercury's own words, such as an action's outcome, to the transcript and the history."""
+    transcript = parts.transcript(inbound)
+    if transcript and (before := await transcript.mark()):
+        history = parts.histories.take(transcript, before)
+        stored = await transcript.answer(before, Entry("assistant", text, clock.now()))
+        if history and history.exchanges and stored and stored.follows(before):
+            _extend(
+                parts,
+                transcript,
+                history,
+                stored,
+                [*history.exchanges.pop().messages, Message("assistant", text)],
+            )
+
+
+def _extend(
+    parts: Parts, transcript: Transcript, history: History, mark: Mark, messages: list[Message]
+) -> None:
+    history.mark = mark
+    if messages:
+        history.exchanges.append(Exchange(messages, mark.position))
+    parts.histories.keep(transcript, history)
 
 
 def _resume_max_chars(parts: Parts, inbound: Inbound) -> int:
     own = inbound.resume_max_chars
     return parts.settings.session.resume_max_chars if own is None else own
-
-
-def _follows(answer: Mark, question: Mark) -> bool:
-    """False if another process wrote to the conversation in between."""
-    return answer.position - question.position <= 1 and answer.fresh_after == question.fresh_after

@@ -3,10 +3,11 @@
 import logging
 import math
 
-from mercury_bot.i18n import N_
+from mercury_bot.i18n import N_, Problem
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.people import Caller
 from mercury_bot.store import StoreError
+from mercury_bot.text import literal
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.handle import Cause, Interrupted
 
@@ -49,6 +50,8 @@ def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final
             )
         case ModelError():
             return Failure(caller.say(_FAULTS[error.fault]))
+        case Problem():
+            return Final(literal(error.said_in(caller.catalog)), failed=True)
         case StoreError():
             log.error("The database failed: %s", error)
             return Failure(caller.say("I could not save this. Try again in a moment."))

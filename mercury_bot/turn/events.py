@@ -1,9 +1,10 @@
 """What a turn tells its channel. The last event is always a `Final` or a `Failure`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Outcome = Literal["success", "failed"]
+Outcome = Literal["success", "failed", "pending"]
 
 
 @dataclass(slots=True)
@@ -38,6 +39,32 @@ class ToolFinish:
 
 
 @dataclass(slots=True)
+class Pending:
+    """An action waits for the person's word. For their eyes only."""
+
+    summary: str
+    choices: Sequence[tuple[str, str]]
+    """Each a token and its label."""
+
+
+@dataclass(slots=True)
+class Login:
+    """For the person's eyes only."""
+
+    service: str
+    url: str
+
+
+@dataclass(slots=True)
+class Settled:
+    """What came of a token or a decision."""
+
+    resolved: bool
+    resume: bool = False
+    retry_after_seconds: int = 0
+
+
+@dataclass(slots=True)
 class Status:
     """Why nothing is arriving yet. It is replaced by whatever comes next."""
 
@@ -48,6 +75,10 @@ class Status:
 class Final:
     text: str
     interrupted: bool = False
+    failed: bool = False
+    """The text explains why a command, code or action did not go through."""
+    pending_note: str | None = None
+    notices: Sequence[str] = ()
 
 
 @dataclass(slots=True)
@@ -55,4 +86,16 @@ class Failure:
     message: str
 
 
-Event = Reasoning | ReasoningEnd | Text | ToolStart | ToolFinish | Status | Final | Failure
+Event = (
+    Reasoning
+    | ReasoningEnd
+    | Text
+    | ToolStart
+    | ToolFinish
+    | Pending
+    | Login
+    | Settled
+    | Status
+    | Final
+    | Failure
+)

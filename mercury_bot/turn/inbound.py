@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from mercury_bot.confirmations import Decision
 from mercury_bot.people import Caller
 from mercury_bot.text import flaw
 
@@ -34,6 +35,10 @@ class Inbound:
     text: str = ""
     opening: bool = False
     """Mercury speaks first, to ask for a name."""
+    resume: bool = False
+    """The model answers to the result of an action that was confirmed."""
+    decision: Decision | None = None
+    """A button's press, where a typed token would be `text`."""
     resume_max_chars: int | None = None
 
     def check(self) -> None:

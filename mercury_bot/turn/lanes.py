@@ -33,3 +33,7 @@ class Lanes:
         if lane := self._lanes.get(key):
             next(iter(lane)).stop()
         return bool(lane)
+
+    def stop_all(self, key: Hashable) -> None:
+        for turn in self._lanes.get(key, ()):
+            turn.stop()

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
+from mercury_bot.confirmations import Action
 from mercury_bot.models import Done, Fault, ModelError, Request, Text, Thought, ToolCall, Waiting
 from mercury_bot.models.calls import new_call_id
-from mercury_bot.people import Caller
 from mercury_bot.turn.answer import Answer
+from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.parts import Parts
 from mercury_bot.turn.prompt import system_prompt
 from mercury_bot.turn.toolbox import Toolbox
@@ -21,42 +22,64 @@ MAX_OVERFLOW_RETRIES = 4
 
 
 class ToolLoop:
-    def __init__(self, parts: Parts, caller: Caller, answer: Answer, window: Window) -> None:
+    def __init__(self, parts: Parts, inbound: Inbound, answer: Answer, window: Window) -> None:
         self._parts = parts
-        self._caller = caller
+        self._caller = inbound.caller
         self._answer = answer
         self._window = window
+        self._toolbox = Toolbox(parts, inbound)
+        self._made: Counter[tuple[str, str]] = Counter()
+        offer = self._toolbox.offer if window.traits.calls_tools and not inbound.opening else None
+        self._specs = [tool.spec for _, tool in offer.tools.values()] if offer else []
+        self._system = system_prompt(inbound.caller, offer)
 
-    async def run(self, with_tools: bool) -> None:
+    async def run(self, confirmed: tuple[Action, str] | None) -> None:
         caller, answer = self._caller, self._answer
-        toolbox = Toolbox(self._parts.tools if with_tools and self._window.traits.calls_tools else {}, caller)
-        system = system_prompt(caller, has_tools=bool(toolbox.specs))
-        made: Counter[tuple[str, str]] = Counter()
+        if confirmed:
+            self._hand_back(*confirmed)
         for _ in range(self._parts.settings.turn.max_steps):
-            done = await self._ask(system, toolbox)
+            done = await self._ask()
             calls = [] if done.truncated else self._with_unique_ids(done.calls[:MAX_CALLS_PER_STEP])
             answer.end_step(done, calls)
             if done.truncated:
                 return answer.explain(caller.say("(The answer reached the length limit and stops here.)"))
             if not calls:
                 return self._stand_in_for_silence()
-            for call in calls:
-                made[call.name, call.arguments_json] += 1
-                if made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
-                    return self._give_up(
-                        caller.say(
-                            "I stopped because I kept repeating the same step. Try asking another way."
-                        )
-                    )
-                answer.start_tool(call, *toolbox.status_line(call))
-                result, outcome = await toolbox.run(call)
-                answer.finish_tool(call, self._window.clip_result(result), outcome)
-        self._give_up(caller.say("I stopped because this took too many steps. Tell me if I should go on."))
+            if not await self._run_calls(calls):
+                return None
+        answer.explain(caller.say("I stopped because this took too many steps. Tell me if I should go on."))
 
-    async def _ask(self, system: str, toolbox: Toolbox) -> Done:
+    async def _run_calls(self, calls: Sequence[ToolCall]) -> bool:
+        """False if the turn ends here: an action was staged, or the model is going in circles."""
+        caller, answer, staged = self._caller, self._answer, False
+        for call in calls:
+            self._made[call.name, call.arguments_json] += 1
+            if self._made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
+                answer.skip_calls("Not run: the same call was made too often.")
+                answer.explain(
+                    caller.say("I stopped because I kept repeating the same step. Try asking another way.")
+                )
+                return False
+            answer.start_tool(call, *self._toolbox.status_line(call))
+            result = await self._toolbox.call(call)
+            answer.finish_tool(call, self._window.clip_result(result.text), result.outcome)
+            if result.request:
+                answer.ask_person(result.request)
+            staged = staged or result.outcome == "pending"
+        if staged and not answer.text:
+            answer.stand_in(caller.say("This needs your confirmation."))
+        return not staged
+
+    def _hand_back(self, action: Action, result: str) -> None:
+        """As a call with its result, so that the model reads it as data and not as the person's words."""
+        call = ToolCall(new_call_id(), action.tool, action.arguments, action.replay)
+        self._answer.end_step(Done(), [call])
+        self._answer.finish_tool(call, self._window.clip_result(result), "success")
+
+    async def _ask(self) -> Done:
         overflows = 0
         while True:
-            request = await self._window.request(system, toolbox.specs, self._answer)
+            request = await self._window.request(self._system, self._specs, self._answer)
             shown = self._answer.text
             try:
                 return await self._relay(request)
@@ -104,7 +127,3 @@ class ToolLoop:
                 self._answer.explain(self._caller.say("Some of that did not work."))
             else:
                 self._answer.explain(self._caller.say("Done."))
-
-    def _give_up(self, reason: str) -> None:
-        self._answer.skip_calls("Not run: the turn reached its limit.")
-        self._answer.explain(reason)

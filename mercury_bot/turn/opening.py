@@ -1,21 +1,32 @@
-"""Asking for a name and saving it, done by code for a model that cannot call tools."""
+"""The opening turn, in which Mercury asks what to call someone."""
 
 from mercury_bot.conversations import Mark, Transcript
+from mercury_bot.people import Caller
 from mercury_bot.people.introductions import name_in
 from mercury_bot.text import literal
+from mercury_bot.turn.events import Final
 from mercury_bot.turn.inbound import Inbound
 
 
-async def scripted_reply(
-    inbound: Inbound, transcript: Transcript | None, question: Mark | None
-) -> str | None:
+async def settled_opening(caller: Caller, transcript: Transcript | None) -> Final | None:
+    """The answer to an opening that needs no new greeting, as when a page is reloaded."""
+    if caller.person.name:
+        return Final("")
+    return Final(question) if transcript and (question := await _open_question(transcript)) else None
+
+
+async def scripted_reply(inbound: Inbound, transcript: Transcript | None, before: Mark | None) -> str | None:
+    """For a model that cannot call tools, code asks for the name and saves it."""
     caller = inbound.caller
     if inbound.opening:
         return caller.say("Hello, I am Mercury. What should I call you?")
-    if caller.person.name or not (transcript and question and (name := name_in(inbound.text))):
-        return None
-    before = await transcript.tail(0, before=question.position)
-    if not (before.entries and before.entries[-1][1].opening):
+    name = None if caller.person.name else name_in(inbound.text)
+    if not (name and transcript and before and await _open_question(transcript, before.position)):
         return None
     await caller.save(name=name)
     return caller.say("Nice to meet you, {name}. You can change that with /name.", name=literal(name))
+
+
+async def _open_question(transcript: Transcript, through: int | None = None) -> str | None:
+    last = [entry for _, entry in (await transcript.tail(0, through)).entries[-1:]]
+    return last[0].content if last and last[0].opening and not last[0].interrupted else None

@@ -1,12 +1,15 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mercury_bot.commands import Commands
-from mercury_bot.conversations import LiveHistories
+from mercury_bot.confirmations import Confirmations
+from mercury_bot.conversations import Archive, LiveHistories, Transcript
+from mercury_bot.logins import Logins
 from mercury_bot.models import Model
-from mercury_bot.plugins import Tool
+from mercury_bot.people import Linking
+from mercury_bot.plugins.loading import Plugins
 from mercury_bot.settings import Settings
-from mercury_bot.store import Database
+from mercury_bot.store import Database, Vault
+from mercury_bot.turn.inbound import Inbound
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,17 @@ class Parts:
 
     settings: Settings
     database: Database
+    vault: Vault
     model: Model
     histories: LiveHistories
     commands: Commands
-    tools: Mapping[str, Tool]
+    plugins: Plugins
+    linking: Linking
+    logins: Logins
+
+    def transcript(self, inbound: Inbound) -> Transcript | None:
+        archive = Archive(self.database, inbound.caller.space, inbound.channel)
+        return archive.transcript(inbound.conversation) if inbound.conversation else None
+
+    def confirmations(self, inbound: Inbound) -> Confirmations:
+        return Confirmations(self.database, inbound.caller, inbound.channel, inbound.conversation)

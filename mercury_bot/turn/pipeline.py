@@ -2,26 +2,32 @@
 
 import asyncio
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
-from mercury_bot.commands import CommandContext
-from mercury_bot.conversations import Archive, Transcript
-from mercury_bot.people import InvalidSetting
+from mercury_bot.commands import Command, CommandContext
+from mercury_bot.confirmations import Decision
+from mercury_bot.conversations import Transcript
+from mercury_bot.people.linking import code_in
 from mercury_bot.rate import RateLimit
-from mercury_bot.text import literal
+from mercury_bot.sites import AllowedSites
 from mercury_bot.turn.conversing import converse
+from mercury_bot.turn.deciding import Decisions
 from mercury_bot.turn.endings import ending_for
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.handle import Cause, Turn
 from mercury_bot.turn.inbound import Inbound, TooMany
 from mercury_bot.turn.lanes import Lanes
+from mercury_bot.turn.opening import settled_opening
 from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.screening import screen
 
 
 class Pipeline:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
+        self._decisions = Decisions(parts)
         self._rate = RateLimit(parts.settings.turn.per_minute, clock.MINUTE)
         self._lanes = Lanes()
         self._running: dict[Turn, asyncio.Task[None]] = {}
@@ -29,7 +35,7 @@ class Pipeline:
     def start(self, inbound: Inbound) -> Turn:
         """Raises `TurnRefused` at once, or returns a turn that will end with a `Final` or a `Failure`."""
         inbound.check()
-        turn, transcript = Turn(), self._transcript(inbound)
+        turn, transcript = Turn(), self._parts.transcript(inbound)
         invoked = self._parts.commands.match(inbound.text)
         urgent = invoked is not None and invoked[0].jumps_the_queue
         lane = transcript.address if transcript and not urgent else turn
@@ -39,26 +45,16 @@ class Pipeline:
         self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane, at_the_front))
         return turn
 
-    async def delete(self, transcript: Transcript) -> bool:
-        self._lanes.stop_front(transcript.address)
-        deleted = await transcript.delete()
-        self._parts.histories.forget(transcript)
-        return deleted
-
-    async def close(self) -> None:
-        """Interrupts every turn, and waits until what each had is stored."""
-        while self._running:
-            for turn in self._running:
-                turn.interrupt(Cause.SHUTDOWN)
-            await asyncio.wait(self._running.values())
-
     async def _run(self, inbound: Inbound, turn: Turn, lane: Hashable, at_the_front: asyncio.Event) -> None:
         try:
             if not at_the_front.is_set():
                 async with turn.interruptible():
                     await at_the_front.wait()
                 await inbound.caller.refresh()  # an earlier turn may have changed their settings
-            turn.emit(await self._answer(inbound, turn))
+            ending = await self._answer(inbound, turn)
+            if isinstance(ending, Final) and not (ending.interrupted or inbound.decision):
+                ending.notices = await self._parts.linking.take_notices(inbound.caller)
+            turn.emit(ending)
         except Exception as error:
             turn.emit(ending_for(error, inbound.caller))
         finally:
@@ -66,21 +62,35 @@ class Pipeline:
             del self._running[turn]
 
     async def _answer(self, inbound: Inbound, turn: Turn) -> Final | Failure:
-        caller, transcript = inbound.caller, self._transcript(inbound)
-        if inbound.opening and caller.person.name:
-            return Final("")
-        if invoked := self._parts.commands.match(inbound.text):
-            command, argument = invoked
-            stop = partial(self._lanes.stop_front, transcript and transcript.address)
-            try:
-                return Final(
-                    await command.run(
-                        CommandContext(caller, transcript, self._parts.commands, stop), argument
-                    )
-                )
-            except InvalidSetting as invalid:
-                return Final(literal(str(invalid)))
-        return await converse(self._parts, inbound, transcript, turn)
+        parts = self._parts
+        if inbound.decision:
+            return await self._decisions.settle(inbound, inbound.decision, turn)
+        if inbound.resume:
+            return await self._decisions.resume(inbound, turn)
+        if inbound.opening and (ending := await settled_opening(inbound.caller, parts.transcript(inbound))):
+            return ending
+        if code := code_in(inbound.text):
+            return Final(await parts.linking.redeem(inbound.caller, code))
+        token, text = await screen(parts.database, inbound.text)
+        if token:
+            return await self._decisions.settle(inbound, Decision(token), turn)
+        if invoked := parts.commands.match(text):
+            return Final(await self._command(inbound, *invoked))
+        return await converse(parts, replace(inbound, text=text), turn)
+
+    async def _command(self, inbound: Inbound, command: Command, argument: str) -> str:
+        parts, transcript = self._parts, self._parts.transcript(inbound)
+        context = CommandContext(
+            inbound.caller,
+            transcript,
+            parts.commands,
+            partial(self._lanes.stop_front, transcript and transcript.address),
+            partial(self._decisions.decline_all, inbound),
+            parts.linking,
+            parts.logins,
+            AllowedSites(parts.database, inbound.caller.space),
+        )
+        return await command.run(context, argument)
 
     def _count_or_refuse(self, inbound: Inbound, lane: Hashable) -> None:
         caller = inbound.caller
@@ -97,6 +107,16 @@ class Pipeline:
             )
         self._rate.count(caller.person.id)
 
-    def _transcript(self, inbound: Inbound) -> Transcript | None:
-        archive = Archive(self._parts.database, inbound.caller.space, inbound.channel)
-        return archive.transcript(inbound.conversation) if inbound.conversation else None
+    async def delete(self, transcript: Transcript) -> bool:
+        """Stops its turns too, which would bring it back."""
+        self._lanes.stop_all(transcript.address)
+        deleted = await transcript.delete()
+        self._parts.histories.forget(transcript)
+        return deleted
+
+    async def close(self) -> None:
+        """Interrupts every turn, and waits until what each had is stored."""
+        while self._running:
+            for turn in self._running:
+                turn.interrupt(Cause.SHUTDOWN)
+            await asyncio.wait(self._running.values())

@@ -6,6 +6,7 @@ from babel import Locale
 
 from mercury_bot.i18n import language_name
 from mercury_bot.people import Caller
+from mercury_bot.plugins.loading import Offer
 
 RULES = (
     "You are Mercury, an assistant for a team. Be helpful, honest and brief. Use Markdown where it helps. "
@@ -19,9 +20,13 @@ TOOL_RULES = (
 ENGLISH = Locale("en")
 
 
-def system_prompt(caller: Caller, has_tools: bool) -> str:
+def system_prompt(caller: Caller, offer: Offer | None) -> str:
+    """`offer` is None for a model that gets no tools."""
     person = caller.person
-    lines = [RULES, *([TOOL_RULES] if has_tools else [])]
+    lines = [RULES, *([TOOL_RULES] if offer and offer.tools else [])]
+    if offer and offer.skills:
+        lines.append("Before a task that one of these skills covers, load it with read_skill:")
+        lines += [f"- {skill.name}: {skill.description}" for skill in offer.skills.values()]
     if person.name:
         lines.append(
             f"The person you are talking to is called {json.dumps(person.name, ensure_ascii=False)}."

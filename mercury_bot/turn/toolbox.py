@@ -1,45 +1,147 @@
-"""The tools of one turn. Whatever goes wrong in one becomes a result that the model can read."""
+"""Running one person's tools: roles, logins and consent are settled here, so that no tool has to."""
 
+import asyncio
+import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
+from mercury_bot.confirmations import Action, Confirmed
+from mercury_bot.i18n import N_, Problem
 from mercury_bot.models import ToolCall
-from mercury_bot.people import Caller
-from mercury_bot.plugins import Tool, ToolContext, ToolError
+from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
+from mercury_bot.sites import AllowedSites
+from mercury_bot.store import StoreError
 from mercury_bot.text import mend, shorten
-from mercury_bot.turn.events import Outcome
+from mercury_bot.tool_log import ToolLog
+from mercury_bot.turn import events
+from mercury_bot.turn.inbound import Inbound
+from mercury_bot.turn.parts import Parts
+from mercury_bot.wiki import Wiki
 
 log = logging.getLogger(__name__)
 
 LONGEST_DETAIL = 120
+STAGED = "Not run yet. The person has been asked to confirm it, and only they can."
+SIGN_IN = (
+    "Not run. The person has been shown a link to sign in to {}. Tell them to sign in and then ask again."
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: events.Outcome
+    text: str
+    """For the model and the tool log. It never holds a token or a login URL: those travel in `request`."""
+    for_person: str = ""
+    request: events.Pending | events.Login | None = None
 
 
 class Toolbox:
-    def __init__(self, tools: Mapping[str, Tool], caller: Caller) -> None:
-        self.specs = [tool.spec for tool in tools.values()]
-        self._tools = tools
-        self._caller = caller
+    def __init__(self, parts: Parts, inbound: Inbound) -> None:
+        self.offer = parts.plugins.offered_to(inbound.caller.roles)
+        self._parts = parts
+        self._inbound = inbound
+        self._caller = inbound.caller
 
     def status_line(self, call: ToolCall) -> tuple[str, str | None]:
-        if not (tool := self._tools.get(call.name)):
+        if call.name not in self.offer.tools:
             return self._caller.say("Trying a tool that does not exist"), None
-        detail = (call.arguments or {}).get(tool.detail or "")
-        return self._caller.say(tool.label), shorten(
-            " ".join(str(detail).split()), LONGEST_DETAIL
-        ) if detail else None
+        _, tool = self.offer.tools[call.name]
+        detail = " ".join(str((call.arguments or {}).get(tool.detail or "") or "").split())
+        return self._caller.say(tool.label), shorten(detail, LONGEST_DETAIL) or None
 
-    async def run(self, call: ToolCall) -> tuple[str, Outcome]:
+    async def call(self, call: ToolCall) -> Result:
+        """What the model proposes. It runs now only if it needs no consent."""
+        action = Action(call.name, call.arguments or {}, replay=call.replay)
+        return await self._logged(
+            action, self._attempt(action, None, is_valid_json=call.arguments is not None)
+        )
+
+    async def carry_out(self, action: Action, confirmed: Confirmed) -> Result:
+        """What the person has confirmed."""
+
+        async def in_time() -> Result:
+            try:
+                async with asyncio.timeout(self._parts.settings.turn.stall_timeout_ms / 1000):
+                    return await self._attempt(action, confirmed)
+            except TimeoutError:
+                raise ToolError(N_("That took too long and was stopped. It may have taken effect.")) from None
+
+        return await self._logged(action, in_time())
+
+    async def _logged(self, action: Action, attempt: Awaitable[Result]) -> Result:
+        """Whatever goes wrong becomes a result."""
         try:
-            return mend(await self._run(call)) or "(no output)", "success"
-        except ToolError as error:
-            return mend(f"Error: {error}"), "failed"
+            result = await attempt
+        except Problem as problem:
+            result = self._failed(problem)
         except Exception:
-            log.exception("The tool %s failed", call.name)
-            return "Error: the tool failed unexpectedly. The operator's log has the cause.", "failed"
+            log.exception("The tool %s failed", action.tool)
+            result = self._failed(
+                Problem(N_("The tool failed unexpectedly. The operator's log has the cause."))
+            )
+        inbound, arguments = self._inbound, json.dumps(action.arguments, ensure_ascii=False)
+        try:
+            tool_log = ToolLog(self._parts.database, self._caller)
+            await tool_log.add(inbound.channel, inbound.conversation, action.tool, arguments, result.text)
+        except StoreError as error:  # the tool has run, so its result must still be told
+            log.error("A call of %s could not be logged: %s", action.tool, error)
+        return result
 
-    async def _run(self, call: ToolCall) -> str:
-        if call.name not in self._tools:
-            raise ToolError(f"There is no such tool. The tools are: {', '.join(self._tools) or 'none'}.")
-        if call.arguments is None:
+    async def _attempt(
+        self, action: Action, confirmed: Confirmed | None, is_valid_json: bool = True
+    ) -> Result:
+        parts, caller = self._parts, self._caller
+        if action.tool not in self.offer.tools:
+            raise ToolError(N_("There is no such tool: {name}."), name=shorten(action.tool, LONGEST_DETAIL))
+        if not is_valid_json:
             raise ToolError("The arguments were not a valid JSON object.")
-        return await self._tools[call.name].run(ToolContext(self._caller), call.arguments)
+        plugin, tool = self.offer.tools[action.tool]
+        await caller.refresh()
+        wiki, sites = Wiki(parts.database, parts.vault, caller), AllowedSites(parts.database, caller.space)
+        context = ToolContext(caller, wiki, sites, self.offer.skills, confirmed=confirmed)
+        if plugin.login:
+            return await self._as_the_person(plugin, tool, context, action)
+        return await self._ask_or_run(tool, context, action)
+
+    async def _as_the_person(
+        self, plugin: Plugin, tool: Tool, context: ToolContext, action: Action
+    ) -> Result:
+        logins, token = self._parts.logins, None
+        for _ in range(2):
+            if not (token := await logins.access_token(self._caller, plugin.name, rejected=token)):
+                break
+            try:
+                return await self._ask_or_run(tool, replace(context, access_token=token), action)
+            except LoginRejected:
+                continue
+        else:
+            await logins.forget(self._caller, plugin.name)
+        if context.confirmed:
+            raise ToolError(
+                N_("You are no longer signed in to {service}. Ask again to sign in."), service=plugin.name
+            )
+        login = events.Login(plugin.name, await logins.begin(self._caller, plugin.name))
+        return Result("failed", SIGN_IN.format(plugin.name), request=login)
+
+    async def _ask_or_run(self, tool: Tool, context: ToolContext, action: Action) -> Result:
+        arguments: Mapping[str, Any] = action.arguments
+        if tool.consent and not context.confirmed and (consent := await tool.consent(context, arguments)):
+            action = replace(action, staged=consent.staged, resume=consent.resume)
+            pending, tokens = await self._parts.confirmations(self._inbound).stage(action, consent)
+            choices = list(zip(tokens, pending.labels, strict=True))
+            return Result("pending", STAGED, request=events.Pending(pending.summary, choices))
+        text = mend(await tool.run(context, arguments))
+        if context.access_token:
+            text = text.replace(context.access_token, "[…]")
+        return Result("success", text or "(no output)", text or self._caller.say("Done."))
+
+    def _failed(self, problem: Problem) -> Result:
+        reason = mend(problem.said_in(self._caller.catalog))
+        return Result(
+            "failed",
+            mend(f"Error: {problem}"),
+            self._caller.say("That did not work. {reason}", reason=reason),
+        )

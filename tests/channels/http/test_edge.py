@@ -9,7 +9,7 @@ import yaml
 from mercury_bot import __version__
 from mercury_bot.config import ConfigError
 
-PUBLIC = {"/version", "/openapi.yaml"}
+PUBLIC = {"/version", "/openapi.yaml", "/login/callback"}
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 from mercury_bot.channels.terminal.views import MarkdownView
 from rich.console import Console
 
+from mercury_bot.i18n import Catalog
 from tests.fakes.steps import Call, Fail, Gate, Think
 
 
@@ -63,7 +64,7 @@ def test_markdown_comes_out_the_same_however_it_streams():
 
     def rendered(chunks):
         console = Console(file=io.StringIO(), width=40)
-        with MarkdownView(console) as view:
+        with MarkdownView(console, Catalog("en")) as view:
             for chunk in chunks:
                 view.write(chunk)
         return [line.strip() for line in console.file.getvalue().splitlines() if line.strip()]

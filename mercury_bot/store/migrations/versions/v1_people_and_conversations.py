@@ -57,6 +57,7 @@ def upgrade() -> None:
         sa.Column("account", sa.Text),
         sa.Column("time_zone", sa.Text),
         sa.Column("interrupted", sa.Boolean, nullable=False),
+        sa.Column("refused", sa.Boolean, nullable=False),
         sa.Column("opening", sa.Boolean, nullable=False),
         sa.Column("model", sa.Text),
         sa.Column("input_tokens", sa.Integer),

@@ -1,0 +1,78 @@
+"""Listing, confirming and declining the caller's staged actions."""
+
+from typing import Any
+
+from aiohttp import web
+
+from mercury_bot.confirmations import Confirmations, Decision, Pending
+from mercury_bot.turn import Inbound
+from mercury_bot.turn.events import Failure, Final, Settled
+
+from . import inputs
+from .replies import Refusal, ok
+from .surface import CHANNEL, Call, signed_in
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/confirmations")
+@signed_in
+async def waiting(call: Call) -> web.Response:
+    return ok(
+        pending=[
+            {
+                "id": pending.id,
+                "channel": pending.channel,
+                "conversationId": pending.conversation,
+                "sessionKey": pending.session_key,
+                "summary": pending.summary,
+                "choices": [{"label": label} for label in pending.labels],
+                "expiresAt": pending.expires_at,
+            }
+            for pending in await _pending(call)
+        ]
+    )
+
+
+@routes.post("/confirm")
+@signed_in
+async def confirm(call: Call) -> web.Response:
+    conversation, decision = await _decision(call, await inputs.json_object(call.request))
+    turn = call.start(Inbound(call.caller, CHANNEL, conversation, decision=decision))
+    try:
+        events = [event async for event in turn]
+    finally:
+        turn.abandon()
+    match events:
+        case [Settled(resume=True), *_]:
+            return call.translated_ok(resolved=True, resume=True)
+        case [Settled(resolved=True), Final(text=text)]:
+            return call.translated_ok(resolved=True, text=text)
+        case [Settled(retry_after_seconds=seconds), *_] if seconds:
+            message = call.caller.say("Too many wrong codes. Wait a few minutes and try again.")
+            raise Refusal(429, message, {"Retry-After": str(seconds), **call.translated})
+        case [*_, Failure(message=message)]:
+            raise Refusal(503, message, call.translated, reason="unavailable")
+    return call.translated_ok(resolved=False)
+
+
+async def _decision(call: Call, body: dict[str, Any]) -> tuple[str | None, Decision]:
+    token, conversation, pending_id = (
+        inputs.string(body, name) for name in ("token", "conversationId", "id")
+    )
+    decline = body.get("decline", False)
+    if not ((token and conversation) or pending_id):
+        raise Refusal(400, "missing token or conversationId")
+    if not isinstance(decline, bool):  # a "true" taken for false would run the action
+        raise Refusal(400, "decline must be true or false")
+    if token and conversation:
+        return inputs.conversation_id(conversation), Decision(token, decline=decline)
+    choice = body.get("choice", 0)
+    if type(choice) is not int or choice < 0:
+        raise Refusal(400, "choice must be the index of one of the choices")
+    named = next((pending for pending in await _pending(call) if pending.id == pending_id), None)
+    return named.conversation if named else None, Decision(id=pending_id, choice=choice, decline=decline)
+
+
+async def _pending(call: Call) -> list[Pending]:
+    return await Confirmations(call.mercury.database, call.caller, CHANNEL, None).pending_anywhere()

@@ -1,0 +1,85 @@
+"""Bearer tokens signed by an OpenID Connect issuer."""
+
+import asyncio
+import logging
+from typing import Any
+
+import aiohttp
+import jwt
+
+from mercury_bot import clock
+from mercury_bot.rate import RateLimit
+from mercury_bot.settings import Issuer, is_account
+
+log = logging.getLogger(__name__)
+
+# Public-key algorithms only: with HMAC, a published key would do for signing.
+ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+KEYS_LIFETIME = 10 * clock.MINUTE
+FETCHES_PER_MINUTE = 10
+TIMEOUT = aiohttp.ClientTimeout(total=5)
+
+
+class OidcTokens:
+    def __init__(self, issuer: Issuer) -> None:
+        self._settings = issuer
+        self._url = issuer.issuer.rstrip("/")
+        self._keys: list[dict[str, Any]] = []
+        self._keys_expire_at = 0
+        self._fetches = RateLimit(FETCHES_PER_MINUTE, clock.MINUTE)
+        self._fetching: asyncio.Task[None] | None = None
+
+    async def account_for(self, token: str) -> str | None:
+        try:
+            unverified = jwt.decode_complete(token, options={"verify_signature": False})
+            header, issuer = unverified["header"], unverified["payload"].get("iss")
+            if header.get("alg") not in ALGORITHMS or issuer not in (self._url, f"{self._url}/"):
+                return None
+            if not (claims := self._verified(token, header)):
+                await self._fetch_keys()  # they may have been rotated
+                claims = self._verified(token, header)
+        except (jwt.PyJWTError, RecursionError):
+            return None
+        account = f"{self._settings.name}:{claims['sub']}" if claims else ""
+        return account if is_account(account) else None
+
+    def _verified(self, token: str, header: dict[str, Any]) -> dict[str, Any] | None:
+        """None if no known key signed it. Raises if one did, but a claim is wrong."""
+        for key in self._keys if clock.now() < self._keys_expire_at else ():
+            if header.get("kid") not in (None, key.get("kid")) or key.get("alg") not in (None, header["alg"]):
+                continue
+            try:
+                return jwt.decode(
+                    token,
+                    jwt.PyJWK(key, header["alg"]),
+                    algorithms=[header["alg"]],
+                    audience=self._settings.audience,
+                    # `iat` proves nothing, and the issuer's clock may be a little ahead.
+                    options={"require": ["iss", "aud", "exp", "sub"], "verify_iat": False},
+                )
+            except (jwt.InvalidSignatureError, jwt.InvalidKeyError, jwt.PyJWKError, ValueError, TypeError):
+                continue
+        return None
+
+    async def _fetch_keys(self) -> None:
+        """Requests share one fetch, and forged tokens cannot make Mercury flood the issuer."""
+        if self._fetching is None or self._fetching.done():
+            if self._fetches.seconds_to_wait(self._url):
+                return
+            self._fetches.count(self._url)
+            self._fetching = asyncio.create_task(self._discover())
+        await asyncio.shield(self._fetching)
+
+    async def _discover(self) -> None:
+        try:
+            async with aiohttp.ClientSession(timeout=TIMEOUT, raise_for_status=True) as session:
+                async with session.get(f"{self._url}/.well-known/openid-configuration") as response:
+                    described = await response.json(content_type=None)
+                if str(described["issuer"]).rstrip("/") != self._url:
+                    raise ValueError(f"it calls itself {described['issuer']}")
+                async with session.get(described["jwks_uri"]) as response:
+                    keys = (await response.json(content_type=None))["keys"]
+            self._keys = [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
+            self._keys_expire_at = clock.now() + KEYS_LIFETIME
+        except (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError) as error:
+            log.warning("The keys of %s could not be fetched: %r", self._url, error)

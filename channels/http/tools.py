@@ -1,0 +1,53 @@
+"""What the caller is offered, and what was called for them."""
+
+from aiohttp import web
+
+from mercury_bot import clock
+from mercury_bot.plugins import API_VERSION
+from mercury_bot.tool_log import ToolLog
+
+from .replies import ok
+from .surface import Call, signed_in
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/manifest")
+@signed_in
+async def manifest(call: Call) -> web.Response:
+    offer = call.mercury.plugins.offered_to(call.caller.roles)
+    plugins = [
+        {
+            "name": plugin.name,
+            "apiVersion": plugin.api_version,
+            "active": True,
+            "skills": [skill.name for skill in skills],
+            "tools": [tool.name for tool in plugin.tools],
+            "hasBuild": False,
+            "customStatus": bool(plugin.tools),
+        }
+        for plugin, skills in offer.plugins
+    ]
+    skills = [{"name": skill.name, "description": skill.description} for skill in offer.skills.values()]
+    return ok(
+        manifest={"coreApiVersion": API_VERSION, "plugins": plugins, "activeClis": [], "skills": skills}
+    )
+
+
+@routes.get("/tool-log")
+@signed_in
+async def tool_log(call: Call) -> web.Response:
+    return ok(
+        entries=[
+            {
+                "timestamp": clock.iso(entry.created_at),
+                "channel": entry.channel,
+                "sessionKey": entry.session_key,
+                "owner": entry.account,
+                "toolName": entry.tool,
+                "input": entry.input,
+                "output": entry.output,
+            }
+            for entry in await ToolLog(call.mercury.database, call.caller).newest()
+        ]
+    )

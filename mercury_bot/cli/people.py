@@ -1,0 +1,122 @@
+"""`mercury people`: the operator's view of who is who. It works beside a live server."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mercury_bot import config
+
+if TYPE_CHECKING:
+    from mercury_bot.app import Mercury
+    from mercury_bot.people.rows import Person
+
+app = typer.Typer(help="List people, link and unlink their accounts, and switch their access.")
+
+
+def valid_account(account: str | None) -> str | None:
+    from mercury_bot.settings import is_account
+
+    if account is not None and not is_account(account):
+        raise typer.BadParameter("write PROVIDER:ID, such as static:owner")
+    return account
+
+
+Account = Annotated[str, typer.Argument(callback=valid_account, help="Such as static:owner.")]
+
+
+@app.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_people()
+
+
+@app.command("list")
+def list_people() -> None:
+    """List everyone who has talked to Mercury."""
+
+    async def work(mercury: "Mercury") -> str:
+        lines = []
+        for person in await mercury.people.everyone():
+            roles = mercury.people.roles(person, await mercury.people.member(person.accounts))
+            facts = {
+                "name": person.name,
+                "directory": person.directory_id,
+                "roles": " ".join(sorted(roles)),
+                "access": "disabled" if person.disabled else None,
+            }
+            lines.append(" ".join(person.accounts) or f"(no account) {person.space.key}")
+            lines += [f"  {label}: {value}" for label, value in facts.items() if value]
+        return "\n".join(lines) or "Nobody has talked to Mercury yet."
+
+    _run(work)
+
+
+@app.command()
+def disable(account: Account) -> None:
+    """Shut out the person who has this account, on all their accounts. Their data stays."""
+    _switch(account, disabled=True)
+
+
+@app.command()
+def enable(account: Account) -> None:
+    """Let a disabled person in again."""
+    _switch(account, disabled=False)
+
+
+@app.command()
+def link(account: Account, into: Account) -> None:
+    """Merge ACCOUNT, and all that it has, into the person who has INTO."""
+
+    async def work(mercury: "Mercury") -> str:
+        await mercury.linking.link(account, await _known(mercury, into))
+        return f"One person now: {' '.join((await _known(mercury, into)).accounts)}"
+
+    _run(work)
+
+
+@app.command()
+def unlink(account: Account) -> None:
+    """Make an account a person of its own. Within seven days of its link, it takes back what it brought."""
+
+    async def work(mercury: "Mercury") -> str:
+        left, took_data = await mercury.linking.unlink(await _known(mercury, account), account)
+        return (
+            f"Unlinked {' '.join(left)}, {'with what came with the link' if took_data else 'with no data'}."
+        )
+
+    _run(work)
+
+
+def _switch(account: str, disabled: bool) -> None:
+    async def work(mercury: "Mercury") -> str:
+        person = await _known(mercury, account)
+        await mercury.people.set_disabled(account, disabled)
+        return f"{'Disabled' if disabled else 'Enabled'} {' '.join(person.accounts)}"
+
+    _run(work)
+
+
+async def _known(mercury: "Mercury", account: str) -> "Person":
+    from mercury_bot.i18n import Problem
+
+    if person := await mercury.people.find(account):
+        return person
+    raise Problem(f"Mercury has not seen {account}. `mercury people` lists those it has.")
+
+
+def _run(work: Callable[["Mercury"], Awaitable[str]]) -> None:
+    from mercury_bot.app import open_mercury
+    from mercury_bot.i18n import Problem
+
+    async def opened() -> str:
+        async with open_mercury(configuration) as mercury:
+            return await work(mercury)
+
+    configuration = config.load(os.environ)
+    try:
+        print(asyncio.run(opened()))
+    except Problem as problem:
+        raise SystemExit(f"mercury: {problem}") from None

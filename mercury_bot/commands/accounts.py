@@ -1,0 +1,76 @@
+"""Commands about a person's accounts, and what they have allowed."""
+
+from mercury_bot.commands.registry import Command, CommandContext
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.people.linking import CODE_MINUTES, listed
+from mercury_bot.text import literal
+
+
+async def _link(context: CommandContext, argument: str) -> str:
+    if argument:  # a real code never gets here: the pipeline takes it first
+        raise Problem(N_("That is not a link code. Send /link on its own to get one."))
+    return context.caller.say(
+        "Your link code is `{code}`. Within {minutes} minutes, send it to me twice from your other account. "
+        "Give it to nobody else: whoever sends it shares everything with you.",
+        code=(await context.linking.issue(context.caller)).code,
+        minutes=CODE_MINUTES,
+    )
+
+
+async def _accounts(context: CommandContext, _argument: str) -> str:
+    caller = context.caller
+    return caller.say(
+        "Your accounts: {accounts}. /link adds one; /unlink and an account removes it.",
+        accounts=listed(caller, caller.person.accounts),
+    )
+
+
+async def _unlink(context: CommandContext, argument: str) -> str:
+    caller = context.caller
+    if not argument:
+        return await _accounts(context, argument)
+    left, took_data = await context.linking.unlink(caller.person, argument.strip("` "))
+    await caller.refresh()
+    if took_data:
+        return caller.say(
+            "Unlinked {accounts}, along with what came with the link.", accounts=listed(caller, left)
+        )
+    return caller.say(
+        "Unlinked {accounts}. The data stays with the other accounts.", accounts=listed(caller, left)
+    )
+
+
+async def _sites(context: CommandContext, argument: str) -> str:
+    caller = context.caller
+    if not argument:
+        if not (sites := await context.sites.all()):
+            return caller.say("I ask you before I read any site.")
+        return caller.say(
+            "I read these sites without asking: {sites}. To take one back, send /sites revoke and its name.",
+            sites=listed(caller, sites),
+        )
+    verb, _, site = argument.partition(" ")
+    if verb.lower() != "revoke" or not await context.sites.revoke(site):
+        raise Problem(N_("Send /sites revoke and one of the names that /sites lists."))
+    return caller.say("I will ask before I read {site} again.", site=literal(site.strip()))
+
+
+async def _logout(context: CommandContext, argument: str) -> str:
+    caller = context.caller
+    if argument and await context.logins.forget(caller, argument):
+        return caller.say("I have forgotten your login to {service}.", service=literal(argument))
+    if not (services := await context.logins.services_of(caller)):
+        return caller.say("You are not signed in to any service.")
+    return caller.say(
+        "You are signed in to {services}. To sign out, send /logout and the name.",
+        services=listed(caller, services),
+    )
+
+
+COMMANDS = (
+    Command("link", N_("Get a code that links another account to you"), _link),
+    Command("accounts", N_("List your accounts"), _accounts, takes_argument=False),
+    Command("unlink", N_("Unlink one of your accounts"), _unlink),
+    Command("sites", N_("List or revoke the sites that I read without asking"), _sites),
+    Command("logout", N_("Sign out of a service"), _logout),
+)

@@ -1,0 +1,15 @@
+"""Actions that wait for a person's word."""
+
+from mercury_bot.confirmations.consent import Action, Choice, Confirmed, Consent, Decision
+from mercury_bot.confirmations.store import Confirmations, Pending, forget_results
+
+__all__ = [
+    "Action",
+    "Choice",
+    "Confirmations",
+    "Confirmed",
+    "Consent",
+    "Decision",
+    "Pending",
+    "forget_results",
+]

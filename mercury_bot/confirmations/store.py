@@ -1,0 +1,159 @@
+"""Staged actions in SQL, so that they outlast a restart and are spent exactly once."""
+
+import secrets
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select
+
+from mercury_bot import clock
+from mercury_bot.confirmations.consent import Action, Choice, Confirmed, Consent, Decision
+from mercury_bot.people import Caller
+from mercury_bot.store import Database, issued
+from mercury_bot.store.tables import confirmations, conversations
+
+LIFETIME = 5 * clock.MINUTE
+PLAIN = (Choice("", ""),)
+
+
+@dataclass(frozen=True)
+class Pending:
+    id: str
+    channel: str
+    conversation: str | None
+    session_key: str
+    summary: str
+    labels: list[str]
+    expires_at: int
+
+
+@dataclass(frozen=True)
+class Spent:
+    summary: str
+    action: Action
+    confirmed: Confirmed
+
+
+class Confirmations:
+    """One person's, in one conversation."""
+
+    def __init__(self, database: Database, caller: Caller, channel: str, conversation: str | None) -> None:
+        self._database = database
+        self._caller = caller
+        self._channel = channel
+        self._conversation = conversation
+
+    async def stage(self, action: Action, consent: Consent) -> tuple[Pending, list[str]]:
+        """Returns it with a token for each choice. Nothing can tell the tokens again."""
+
+        def work(connection: Connection) -> tuple[Pending, list[str]]:
+            choices = consent.choices or PLAIN
+            tokens = [issued.issue(connection, groups=2) for _ in choices]
+            stored = [
+                asdict(c) | {"digest": issued.digest(token)} for c, token in zip(choices, tokens, strict=True)
+            ]
+            row_id = self._add(connection, consent.summary, action, stored)
+            return next(_pending(row) for row in self._rows(connection) if row.id == row_id), tokens
+
+        return await self._database.write(work)
+
+    async def pending_anywhere(self) -> list[Pending]:
+        return [_pending(row) for row in await self._database.read(self._rows) if row.result is None]
+
+    async def spend(self, decision: Decision) -> Spent | None:
+        """Removes the action, and with it every one of its tokens. A try from elsewhere finds nothing."""
+
+        def work(connection: Connection) -> Spent | None:
+            for row in filter(self._is_here, self._rows(connection)):
+                for index, choice in enumerate(row.choices):
+                    by_token = decision.token and choice["digest"] == issued.digest(
+                        issued.as_typed(decision.token)
+                    )
+                    if by_token or (row.id, index) == (decision.id, decision.choice):
+                        _remove(connection, row)
+                        action = Action(**row.action)
+                        return Spent(row.summary, action, Confirmed(choice["key"], action.staged))
+            return None
+
+        return await self._database.write(work)
+
+    async def decline_all(self) -> list[str]:
+        """Returns their summaries."""
+
+        def work(connection: Connection) -> list[str]:
+            waiting = [row for row in self._rows(connection) if self._is_here(row) and row.result is None]
+            for row in waiting:
+                _remove(connection, row)
+            return [row.summary for row in waiting]
+
+        return await self._database.write(work)
+
+    async def keep_result(self, action: Action, result: str) -> None:
+        await self._database.write(self._add, "", action, [], result)
+
+    async def take_result(self) -> tuple[Action, str] | None:
+        def work(connection: Connection) -> tuple[Action, str] | None:
+            for row in self._rows(connection):
+                if self._is_here(row) and row.result is not None:
+                    _remove(connection, row)
+                    return Action(**row.action), row.result
+            return None
+
+        return await self._database.write(work)
+
+    def _add(
+        self,
+        connection: Connection,
+        summary: str,
+        action: Action,
+        choices: list[Any],
+        result: str | None = None,
+    ) -> str:
+        now, row_id, caller = clock.now(), secrets.token_hex(12), self._caller
+        connection.execute(delete(confirmations).where(confirmations.c.expires_at <= now))
+        connection.execute(
+            insert(confirmations).values(
+                id=row_id,
+                person_id=caller.person.id,
+                channel=self._channel,
+                conversation_id=caller.space.conversation_id(self._channel, self._conversation),
+                session_key=caller.session_key(self._conversation),
+                summary=summary,
+                action=asdict(action),
+                choices=choices,
+                result=result,
+                expires_at=now + LIFETIME,
+            )
+        )
+        return row_id
+
+    def _rows(self, connection: Connection) -> list[Row[Any]]:
+        query = (
+            select(confirmations, conversations.c.key.label("conversation"))
+            .outerjoin(conversations)
+            .where(
+                confirmations.c.person_id == self._caller.person.id, confirmations.c.expires_at > clock.now()
+            )
+            .order_by(confirmations.c.expires_at)
+        )
+        return list(connection.execute(query))
+
+    def _is_here(self, row: Row[Any]) -> bool:
+        return (row.channel, row.conversation) == (self._channel, self._conversation)
+
+
+async def forget_results(database: Database) -> None:
+    """At start-up: whoever was waiting for these has lost their connection."""
+    waiting = delete(confirmations).where(confirmations.c.result.is_not(None))
+    await database.write(lambda connection: connection.execute(waiting))
+
+
+def _remove(connection: Connection, row: Row[Any]) -> None:
+    connection.execute(delete(confirmations).where(confirmations.c.id == row.id))
+
+
+def _pending(row: Row[Any]) -> Pending:
+    labels = [choice["label"] for choice in row.choices]
+    return Pending(
+        row.id, row.channel, row.conversation, row.session_key, row.summary, labels, row.expires_at
+    )

@@ -1,0 +1,135 @@
+"""Making two people one, and parting them again. Each is one transaction, run by `Vault.rearrange`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from mercury_bot import clock
+from mercury_bot.people import rows
+from mercury_bot.people.holdings import HOLDINGS, Dropped, Items, Transfer
+from mercury_bot.people.rows import Person
+from mercury_bot.store import Vault
+from mercury_bot.store.tables import link_codes, link_notices, link_sides, people, spaces
+
+UNDO_DAYS = 7
+
+
+def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person, account: str) -> None:
+    """`claimant`, who asked through `account`, ceases to exist. The issuer's settings come first."""
+    connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_horizon()))
+    brought = _note_side(connection, vault, claimant, issuer, account, claimed=True)
+    # An issuer with several accounts is nobody that one unlinking could take away.
+    if len(issuer.accounts) == 1:
+        _note_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
+    _hand_over(
+        Transfer(connection, vault, claimant.id, issuer.id),
+        claimant.accounts,
+        brought,
+        _sides(connection, claimant),
+    )
+    _drop_authority(connection, claimant.id)
+    connection.execute(delete(spaces).where(spaces.c.key == claimant.space.key))
+    connection.execute(delete(people).where(people.c.id == claimant.id))
+    rows.change(
+        connection,
+        issuer.id,
+        **{name: value or claimant.settings[name] for name, value in issuer.settings.items()},
+        directory_id=issuer.directory_id or claimant.directory_id,
+        disabled=issuer.disabled or claimant.disabled,
+    )
+
+
+def part(connection: Connection, vault: Vault, person: Person, account: str) -> tuple[list[str], bool]:
+    """Makes `account` a person of its own. Returns the accounts that left, and whether they took data.
+
+    Within `UNDO_DAYS` this undoes its link: it takes back the data and the accounts that it brought.
+    """
+    sides = _sides(connection, person)
+    undone = next(
+        (side for side in reversed(sides) if side.account == account and _is_undoable(side, person)), None
+    )
+    leaving = [each for each in person.accounts if each in undone.accounts] if undone else [account]
+    theirs = [side for side in sides if side.account in leaving]
+    taken_along = [side for side in theirs if undone and side.id < undone.id]
+    connection.execute(
+        delete(link_sides).where(link_sides.c.id.in_([s.id for s in theirs if s not in taken_along]))
+    )
+    leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
+    _hand_over(
+        Transfer(connection, vault, person.id, leaver), leaving, undone.brought if undone else {}, taken_along
+    )
+    # The account that leaves may have seen the code, and is owed no more news.
+    connection.execute(delete(link_codes).where(link_codes.c.person_id == person.id))
+    connection.execute(
+        delete(link_notices).where(link_notices.c.account.in_(leaving) | link_notices.c.linked.in_(leaving))
+    )
+    if undone:
+        lent = (name for name, value in undone.settings.items() if value == person.settings[name])
+        rows.change(connection, person.id, **{name: undone.other_settings[name] for name in lent})
+        if not undone.claimed:
+            _drop_authority(connection, person.id)  # it was the leaver's
+    return leaving, undone is not None
+
+
+def _is_undoable(side: Row[Any], person: Person) -> bool:
+    return side.created_at >= _undo_horizon() and not set(person.accounts) <= set(side.accounts)
+
+
+def _undo_horizon() -> int:
+    return clock.now() - UNDO_DAYS * clock.DAY
+
+
+def _sides(connection: Connection, person: Person) -> list[Row[Any]]:
+    return list(
+        connection.execute(
+            select(link_sides).where(link_sides.c.person_id == person.id).order_by(link_sides.c.id)
+        )
+    )
+
+
+def _note_side(
+    connection: Connection, vault: Vault, person: Person, other: Person, account: str, claimed: bool
+) -> dict[str, Items]:
+    brought = {name: holding.items(connection, vault, person.id) for name, holding in HOLDINGS.items()}
+    side = {
+        "accounts": person.accounts,
+        "settings": person.settings,
+        "other_settings": other.settings,
+        "brought": brought,
+    }
+    connection.execute(
+        insert(link_sides),
+        {"person_id": person.id, "account": account, "claimed": claimed, "created_at": clock.now(), **side},
+    )
+    return brought
+
+
+def _hand_over(
+    transfer: Transfer, accounts: Iterable[str], items: dict[str, Items], sides: list[Row[Any]]
+) -> None:
+    """Moves accounts, their things, and the records of their links, which must follow any renaming."""
+    connection = transfer.connection
+    for account in accounts:
+        rows.attach(connection, account, transfer.target)
+    renamed = {name: holding.move(transfer, items.get(name, {})) for name, holding in HOLDINGS.items()}
+    for side in sides:
+        brought = {
+            name: {
+                renamed[name].get(each, each): wish
+                for each, wish in held.items()
+                if each in items.get(name, {})
+            }
+            for name, held in side.brought.items()
+        }
+        connection.execute(
+            update(link_sides)
+            .where(link_sides.c.id == side.id)
+            .values(person_id=transfer.target, brought=brought)
+        )
+
+
+def _drop_authority(connection: Connection, person_id: str) -> None:
+    for holding in HOLDINGS.values():
+        if isinstance(holding, Dropped):
+            holding.drop(connection, person_id)

@@ -1,0 +1,30 @@
+"""Reading what another server sends, without trusting its size."""
+
+import asyncio
+
+import aiohttp
+
+from mercury_bot import __version__
+from mercury_bot.text import mend
+
+MAX_BYTES = 2 * 2**20
+USER_AGENT = {"User-Agent": f"mercury-bot/{__version__}"}
+
+
+def is_text(response: aiohttp.ClientResponse) -> bool:
+    return response.content_type.startswith("text/") or response.content_type.endswith(
+        ("json", "xml", "yaml")
+    )
+
+
+async def body_of(response: aiohttp.ClientResponse) -> bytes:
+    """The first `MAX_BYTES`, counted after decompression."""
+    try:
+        return await response.content.readexactly(MAX_BYTES)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+
+
+async def text_of(response: aiohttp.ClientResponse) -> str:
+    body = await body_of(response)
+    return mend(body.decode(response.get_encoding() if response.charset else "utf-8", "replace"))

@@ -1,0 +1,91 @@
+"""The wiki's tools."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from mercury_bot.plugins import N_, Consent, Plugin, Section, Table, ToolContext, ToolError, tool
+from mercury_bot.text import shorten
+
+INSTRUCTION_FILES = {"mercury.md", "agents.md", "mercury.local.md"}
+LONGEST_INSTRUCTIONS = 20_000
+PART_CHARS = 20_000
+PREVIEW_CHARS = 300
+
+NotePath = Annotated[str, Field(description="Such as personal/notes/plans.md")]
+
+
+@tool(label=N_("Listing the wiki"))
+async def list_files(context: ToolContext) -> str:
+    """List the wiki's pages: the team's under curated/ and this person's own under personal/."""
+    return "\n".join(await context.wiki.paths()) or "The wiki is empty."
+
+
+@tool(label=N_("Reading a page"), detail="path")
+async def read_file(
+    context: ToolContext, path: str, offset: Annotated[int, Field(ge=0, description="Characters to skip")] = 0
+) -> str:
+    """Read a wiki page."""
+    text, end = await context.wiki.read(path), offset + PART_CHARS
+    more = f"\n… [{len(text) - end} more characters; read on with offset {end}]" if len(text) > end else ""
+    return text[offset:end] + more
+
+
+@tool(label=N_("Searching the wiki"), detail="pattern")
+async def grep(context: ToolContext, pattern: str) -> str:
+    """Find the wiki's lines that match a regular expression, in any case."""
+    found = await context.wiki.grep(pattern)
+    lines = [f"{match.path}:{match.line}: {match.text}" for match in found.matches] or ["No line matches."]
+    lines += [f"{path} could not be read." for path in found.unreadable]
+    return "\n".join([*lines, *(["There may be more; narrow the pattern."] if found.truncated else [])])
+
+
+async def _ask_about_instructions(context: ToolContext, path: str, content: str) -> Consent | None:
+    if path.rpartition("/")[2].casefold() not in INSTRUCTION_FILES:
+        return None
+    await context.wiki.check_note(path)
+    if len(content) > LONGEST_INSTRUCTIONS:  # the person must be able to read all that they agree to
+        raise ToolError(f"An instruction file holds at most {LONGEST_INSTRUCTIONS} characters.")
+    return Consent(
+        context.caller.say("Write the instruction file {path} with this text:", path=path) + f"\n{content}"
+    )
+
+
+@tool(label=N_("Writing a note"), detail="path", consent=_ask_about_instructions)
+async def write_file(context: ToolContext, path: NotePath, content: str) -> str:
+    """Create or replace one of this person's private notes, a .md file under personal/notes/."""
+    await context.wiki.write_note(path, content)
+    return context.caller.say("Saved {path}.", path=path)
+
+
+async def _ask_to_promote(context: ToolContext, source: str, to: str) -> Consent:
+    if not source.startswith("personal/"):
+        raise ToolError("Only a page under personal/ can be promoted.")
+    content, name = await context.wiki.read(source), to.removeprefix("curated/")
+    replaces, say = await context.wiki.check_curated(name), context.caller.say
+    paths = {"source": source, "target": f"curated/{name}"}
+    if replaces:
+        question = say("Replace {target} with {source}, which everyone on the team can then read:", **paths)
+    else:
+        question = say("Copy {source} to {target}, where everyone on the team can read it:", **paths)
+    staged = {"name": name, "content": content, "replaces": replaces}
+    return Consent(f"{question}\n{shorten(content.strip(), PREVIEW_CHARS)}", staged=staged)
+
+
+@tool(label=N_("Sharing a note"), detail="from", consent=_ask_to_promote)
+async def promote_note(
+    context: ToolContext,
+    source: Annotated[NotePath, Field(alias="from")],
+    to: Annotated[str, Field(description="Its path under curated/, such as plans.md")],
+) -> str:
+    """Copy one of this person's notes to the team's wiki. They are asked to confirm."""
+    assert context.confirmed
+    staged = context.confirmed.staged
+    target = f"curated/{staged['name']}"
+    await context.wiki.write_curated(staged["name"], staged["content"], may_replace=staged["replaces"])
+    return context.caller.say("Copied {source} to {target}.", source=source, target=target)
+
+
+def plugin(section: Section) -> Plugin:
+    section.read(Table)
+    return Plugin("wiki", [list_files, read_file, grep, write_file, promote_note])

@@ -1,0 +1,55 @@
+"""The short secrets that people type: confirmation tokens and link codes. Only digests are stored."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, insert, select
+
+from mercury_bot import clock
+from mercury_bot.store.tables import issued
+
+# Nothing that can be misread as something else.
+ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
+_GROUP = f"[{ALPHABET}]{{4}}"
+_IN_TEXT = re.compile(rf"(?<![a-z0-9]){_GROUP}(?:-{_GROUP}){{1,2}}(?![a-z0-9])", re.IGNORECASE | re.ASCII)
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def as_typed(text: str) -> str:
+    """Without what a phone or a copy from Markdown adds."""
+    return text.strip(" \t\r\n\u00a0`*\"'“”.").lower()
+
+
+def is_mixed(text: str) -> bool:
+    return any(map(str.isdigit, text)) and any(map(str.isalpha, text))
+
+
+def issue(connection: Connection, groups: int) -> str:
+    """A new secret of letters and digits both, so that it is never a word or a number."""
+    now = clock.now()
+    connection.execute(delete(issued).where(issued.c.created_at < now - clock.DAY))
+    while True:
+        secret = "-".join("".join(secrets.choice(ALPHABET) for _ in range(4)) for _ in range(groups))
+        if is_mixed(secret) and not known(connection, [secret]):
+            connection.execute(insert(issued), {"digest": digest(secret), "created_at": now})
+            return secret
+
+
+def candidates(text: str) -> set[str]:
+    return {found.lower() for found in _IN_TEXT.findall(text) if is_mixed(found)}
+
+
+def known(connection: Connection, some: Iterable[str]) -> set[str]:
+    """Those that were issued in the last day, to anyone."""
+    by_digest = {digest(secret): secret for secret in some}
+    recent = issued.c.digest.in_(by_digest), issued.c.created_at >= clock.now() - clock.DAY
+    return {by_digest[found] for found in connection.scalars(select(issued.c.digest).where(*recent))}
+
+
+def blank_out(text: str, real: set[str]) -> str:
+    return _IN_TEXT.sub(lambda found: "[…]" if found[0].lower() in real else found[0], text)

@@ -1,0 +1,94 @@
+import asyncio
+import logging
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, delete, insert, select
+
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.people import Caller
+from mercury_bot.people.directory import ADMIN
+from mercury_bot.store import Area, Database, Vault
+from mercury_bot.store.folder import NoSuchPage
+from mercury_bot.store.tables import curated_pages
+from mercury_bot.wiki.search import Found, search
+
+log = logging.getLogger(__name__)
+
+CURATED, PERSONAL, NOTES = "curated", "personal", "personal/notes/"
+
+
+class Wiki:
+    def __init__(self, database: Database, vault: Vault, caller: Caller) -> None:
+        self._database = database
+        self._vault = vault
+        self._space = caller.space
+        self._person_id = caller.person.id
+        self._is_admin = ADMIN in caller.roles
+        self._folders = {CURATED: vault.curated, PERSONAL: vault.folder(caller.space, Area.WIKI)}
+
+    async def paths(self) -> list[str]:
+        return await asyncio.to_thread(self._paths)
+
+    async def read(self, path: str) -> str:
+        return await asyncio.to_thread(self._read, path)
+
+    async def grep(self, pattern: str) -> Found:
+        return await asyncio.to_thread(search, pattern, self._readable_pages())
+
+    async def check_note(self, path: str) -> None:
+        """Raises what `write_note` would for this path."""
+        await asyncio.to_thread(self._folders[PERSONAL].check_writable, _within_personal(path))
+
+    async def write_note(self, path: str, content: str) -> None:
+        own, versions = self._folders[PERSONAL], self._vault.folder(self._space, Area.VERSIONS)
+        await self._vault.change(self._space, lambda _: own.write(_within_personal(path), content, versions))
+
+    async def check_curated(self, name: str) -> bool:
+        """Raises what `write_curated` would for this name. True if a page would be replaced."""
+        return await self._database.read(self._check_curated, name)
+
+    async def write_curated(self, name: str, content: str, may_replace: bool) -> None:
+        def work(connection: Connection) -> None:
+            if not self._check_curated(connection, name):
+                connection.execute(delete(curated_pages).where(curated_pages.c.path == name))
+                connection.execute(insert(curated_pages), {"path": name, "author": self._person_id})
+            elif not may_replace:
+                raise Problem(N_("A page with that name has appeared since you were asked. Ask again."))
+            self._vault.curated.write(name, content, self._vault.curated_versions)
+
+        await self._vault.change(self._space, work)
+
+    def _check_curated(self, connection: Connection, name: str) -> bool:
+        self._vault.curated.check_writable(name)
+        if not self._vault.curated.has(name):
+            return False
+        author = connection.scalar(select(curated_pages.c.author).where(curated_pages.c.path == name))
+        if author != self._person_id and not self._is_admin:
+            raise Problem(N_("That page exists, and only its author or an admin may replace it."))
+        return True
+
+    def _paths(self) -> list[str]:
+        return sorted(f"{top}/{path}" for top, folder in self._folders.items() for path in folder.pages())
+
+    def _read(self, path: str) -> str:
+        top, _, rest = path.partition("/")
+        if top not in self._folders:
+            raise NoSuchPage
+        try:
+            return self._folders[top].read(rest)
+        except OSError as error:
+            log.warning("A wiki page cannot be read: %s", error)
+            raise NoSuchPage from None
+
+    def _readable_pages(self) -> Iterator[tuple[str, str | None]]:
+        for path in self._paths():
+            try:
+                yield path, self._read(path)
+            except Problem:
+                yield path, None
+
+
+def _within_personal(path: str) -> str:
+    if not path.startswith(NOTES):
+        raise Problem(N_("Notes are written under personal/notes/ only."))
+    return path.removeprefix(f"{PERSONAL}/")

@@ -1,0 +1,54 @@
+"""Searching pages with a regular expression, in time that grows only with their size."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import re2
+
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.text import mend, shorten
+
+LONGEST_PATTERN = 1000
+MOST_MATCHES = 1000
+LONGEST_LINE = 2000
+SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Match:
+    path: str
+    line: int
+    text: str
+
+
+@dataclass
+class Found:
+    matches: list[Match] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    truncated: bool = False
+
+
+def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
+    """`pages` are paths with their text, or with None if it could not be read."""
+    if len(pattern) > LONGEST_PATTERN:
+        raise Problem(N_("That pattern is too long. The limit is {limit} characters."), limit=LONGEST_PATTERN)
+    options = re2.Options()
+    options.case_sensitive, options.log_errors, options.never_capture = False, False, True
+    try:
+        regex = re2.compile(mend(pattern).encode(), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        raise Problem(N_("That is not a valid pattern: {reason}"), reason=reason) from None
+    found, deadline = Found(), time.monotonic() + SECONDS
+    for path, text in pages:
+        if text is None:
+            found.unreadable.append(path)
+        for number, line in enumerate((text or "").encode().splitlines(), 1):
+            is_match = regex.search(line)
+            if (is_match and len(found.matches) == MOST_MATCHES) or time.monotonic() > deadline:
+                found.truncated = True
+                return found
+            if is_match:
+                found.matches.append(Match(path, number, shorten(line.decode(), LONGEST_LINE)))
+    return found
