@@ -18,6 +18,7 @@ from mercury_bot.conversations import Archive
 from mercury_bot.people import Client
 from mercury_bot.server import serving
 from tests.client import Api
+from tests.fakes.identity import identity_provider
 from tests.fakes.model import FakeModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -37,7 +38,7 @@ MACHINE = {
 @pytest.fixture
 async def model():
     fake = FakeModel()
-    async with TestServer(fake.app(), handler_cancellation=True) as server:
+    async with TestServer(fake.app()) as server:
         fake.url = str(server.make_url("")).rstrip("/")
         yield fake
     assert fake.rejections == []
@@ -179,3 +180,10 @@ class Command:
 @pytest.fixture
 def command(environ, session, tmp_path):
     return Command(environ, session, tmp_path)
+
+
+@pytest.fixture
+def issuer(monkeypatch):
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+    with identity_provider() as url:
+        yield url

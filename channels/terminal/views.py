@@ -74,7 +74,9 @@ class MarkdownView:
         self._streamed = False
         self._tools: dict[str, events.ToolStart] = {}
         self._spinner = Spinner("dots", style="dim")
-        self._live = Live(console=console, transient=True, refresh_per_second=12, get_renderable=self._draw)
+        self._live = Live(
+            console=console, transient=True, refresh_per_second=12, get_renderable=self.unsettled
+        )
 
     def __enter__(self) -> Self:
         self._live.start()
@@ -128,7 +130,8 @@ class MarkdownView:
     def _busy(self, text: str) -> None:
         self._spinner.update(text=Text(" ".join(printable(text).split()), style="dim"))
 
-    def _draw(self) -> RenderableType:
+    def unsettled(self) -> RenderableType:
+        """What is redrawn: as much of the open block's end as fits the screen."""
         if not self._open_block.strip():
             return self._spinner
         lines = self._console.render_lines(_markdown(self._open_block), pad=False)

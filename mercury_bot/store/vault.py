@@ -70,7 +70,10 @@ class Vault:
         """`wanted` maps paths in `source` to paths in `target`. Returns where each file will really go."""
         places: dict[str, str] = {}
         promised: set[str] = set()
-        for path, wish in wanted.items():
+        # Those whose paths are free go first, so that no new path takes one of theirs.
+        for path, wish in sorted(
+            wanted.items(), key=lambda pair: (os.path.lexists(target.root / pair[1]), pair)
+        ):
             if os.path.lexists(source.root / path):
                 places[path] = target.free_path(wish, promised)
                 promised.add(places[path].casefold())

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fakes.steps import Call, Fail
+from tests.fakes.steps import Call, Fail, Gate
 
 
 async def talk(person, numbers, words=20):
@@ -114,3 +114,27 @@ async def test_an_ephemeral_turn_leaves_nothing(alice, model):
         await alice.say("hi", conversation)
         assert len(model.last_chat) == 1
     assert (await alice.get("/conversations"))["conversations"] == []
+
+
+async def test_in_a_small_window_a_return_reuses_the_stored_summary(start, model):
+    alice = (await start(MERCURY_CONTEXT_TOKENS=4096, SESSION_IDLE_TIMEOUT_MS=0)).alice
+    await talk(alice, range(12), words=400)
+    written = len(model.summaries)
+    for _ in range(4):
+        await alice.say("hi")
+    assert len(model.summaries) - written <= 1
+    assert "SUMMARY" in model.last_text
+    assert "<11>" in model.last_text
+
+
+async def test_roles_still_alternate_when_two_processes_interleave(start, model):
+    one, two = (await start()).alice, (await start()).alice
+    model.script([gate := Gate(), "slow answer"])
+    slow = await one.start("slow")
+    await gate.reached.wait()
+    await two.say("quick")
+    gate.opened.set()
+    await slow.rest()
+    await one.say("next")
+    assert [message["role"] for message in model.last_chat] == ["user", "assistant", "user"]
+    assert all(text in model.last_text for text in ("quick", "slow answer"))

@@ -3,7 +3,7 @@
 import json
 from itertools import pairwise
 
-from tests.fakes.steps import Call, Fail, Finish, Raw, Think
+from tests.fakes.steps import Call, Fail, Finish, Raw, Think, Wire
 
 
 def _halves(text):
@@ -78,6 +78,8 @@ class OpenAI:
                 return ""
             case Fail():
                 return f"data: {json.dumps(self.error(step.message))}\n\n"
+            case Wire():
+                return step.text
             case Raw():
                 return self._chunk(step.delta)
         return self._chunk({"content": step})

@@ -51,3 +51,10 @@ class Raw:
     """An OpenAI delta, as given."""
 
     delta: dict
+
+
+@dataclass
+class Wire:
+    """Part of an OpenAI stream, as given."""
+
+    text: str

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mercury_bot.models.ollama import origin
-from tests.fakes.steps import Call, Cut, Fail, Finish, Raw, Think
+from tests.fakes.steps import Call, Cut, Fail, Finish, Raw, Think, Wire
 
 anthropic = pytest.mark.parametrize("provider", ["anthropic"])
 ollama = pytest.mark.parametrize("provider", ["ollama"])
@@ -153,3 +153,43 @@ async def test_ollama_model_alone_selects_ollama(start):
 )
 def test_ollama_host(host, url):
     assert str(origin(host)) == url
+
+
+@hosted
+async def test_a_refused_message_is_kept_but_does_not_block_its_conversation(start, model):
+    model.otherwise = lambda body: [Fail(400, "content_filter")] if "forbidden" in str(body) else ["ok"]
+    alice = (await start()).alice
+    await alice.say("my locker is 41")
+    assert "declined" in (await alice.say("forbidden")).error
+    assert (await alice.say("2+2?")).final == (await (await start()).alice.say("3+3?")).final == "ok"
+    assert "locker is 41" in model.last_text
+    assert ("user", "forbidden", "interrupted") in await alice.transcript()
+
+
+async def test_a_request_above_the_keys_whole_allowance_is_an_overflow(alice, model):
+    too_large = Fail(
+        429, "Request too large for the model on tokens per min (TPM): Limit 30000, Requested 45000."
+    )
+    model.otherwise = lambda body: [too_large] if len(str(body)) > 30_000 else ["ok"]
+    assert "too long for the model" in (await alice.say("word " * 8000)).error
+    assert (await alice.say("hi")).final == "ok"
+
+
+async def test_openai_content_as_a_list_of_parts(alice, model):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "plan"}]}
+    model.script(Raw({"content": [thinking, {"type": "text", "text": "Hi"}]}))
+    stream = await alice.say("hi")
+    assert (stream.of("reasoning")[0]["chunk"], stream.final) == ("plan", "Hi")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [Wire("data: [DONE]"), Cut(False)],
+        [Wire(": keep-alive\r\n\r\ndata:\r\n\r\ndata: null\r\n\r\n")],
+        [Wire('data:{"choices": [{"finish_reason": "stop"}]}\n\ndata: {"usa'), Cut(False)],
+    ],
+)
+async def test_openai_streams_that_end_oddly_but_whole(alice, model, ending):
+    model.script(["Hi", *ending])
+    assert (await alice.say("hi")).final == "Hi"

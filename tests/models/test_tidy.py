@@ -19,6 +19,8 @@ def pieces(data, text):
         ("\n<think>a < b </t</think>\n\nHi", "a < b </t", "Hi"),
         ("<think>never closed</thi", "never closed</thi", ""),
         ("Use <think>tags</think> so", "", "Use <think>tags</think> so"),
+        ("\n    x = 1\n    y = 2", "", "    x = 1\n    y = 2"),
+        (" Hi", "", "Hi"),
         ("<thin ice", "", "<thin ice"),
         ("<thi", "", "<thi"),
         ("[Friday 2026-12-25 12:54 America/New_York]\nHi", "", "Hi"),

@@ -4,10 +4,11 @@ import sqlite3
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import insert, select
+from sqlalchemy import create_engine, insert, select
 
 from mercury_bot.config import ConfigError
 from mercury_bot.store import Database, StoreError, tables
+from mercury_bot.store.database import migrate
 
 
 @pytest.fixture
@@ -46,3 +47,20 @@ def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
     with pytest.raises(ConfigError, match="not a database"):
         Database(file)
     assert file.read_text() == "my notes " * 100
+
+
+async def test_a_database_of_the_first_schema_opens_whole(start, home, model):
+    engine = create_engine(f"sqlite:///{home}/mercury.db")
+    with engine.begin() as connection:
+        await asyncio.to_thread(migrate, connection, "1")
+        for row in (
+            "people VALUES ('p', 'Ada', 'it', NULL, 1)",
+            "spaces VALUES ('person-p')",
+            "accounts VALUES ('static:alice', 'p', 1)",
+            "conversations VALUES (1, 'person-p', 'http', 'c', 'Title', 1, 1, 0, '', 0)",
+            "messages VALUES (1, 1, 1, 'user', 'ciao', 1, 'static:alice', 'UTC', 0, 0, 0, NULL, NULL, NULL)",
+        ):
+            connection.exec_driver_sql(f"INSERT INTO {row}")
+    engine.dispose()
+    alice = (await start()).alice
+    assert ((await alice.get("/me"))["name"], await alice.transcript()) == ("Ada", [("user", "ciao")])

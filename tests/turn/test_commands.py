@@ -51,4 +51,5 @@ async def test_auto_follows_the_client_again(alice):
 async def test_a_slip_is_pointed_out_but_a_path_is_a_message(alice):
     assert (await alice.say("/hlep")).final == "There is no command /hlep. Send /help for the list."
     assert (await alice.say("/tmp is full")).final == "ok"
+    assert (await alice.say("/help me write a letter")).final == "ok"
     assert (await alice.say("/etc/hosts")).final == "ok"

@@ -7,6 +7,7 @@ async def test_the_model_speaks_first_and_the_question_survives_a_restart(start,
     model.script("What shall I call you?")
     alice = (await start()).alice
     assert (await alice.say(opening=True)).final == "What shall I call you?"
+    assert (await alice.say(opening=True)).final == "What shall I call you?"
     assert "Alice" not in model.last_text
     assert await alice.transcript() == [("assistant", "What shall I call you?")]
     await (await start()).alice.say("Ada")

@@ -89,6 +89,7 @@ async def test_a_deleted_conversation_is_gone_from_the_model_too(alice, model):
 async def test_deleting_during_a_turn_stops_it_and_nothing_comes_back(alice, model):
     model.script(["Part", Gate()])
     stream = await (await alice.start("hi")).until("text")
+    queued = await alice.start("and this")
     await alice.call("DELETE", "/conversation?id=c")
-    assert (await stream.rest()).final == "Part"
+    assert ((await stream.rest()).final, (await queued.rest()).final) == ("Part", "")
     assert (await alice.get("/conversations"))["conversations"] == []

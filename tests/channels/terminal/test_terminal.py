@@ -40,13 +40,14 @@ async def test_run_refuses_bad_arguments(command, argv, cause):
     assert cause in ran.err
 
 
-async def test_ctrl_c_stops_the_answer(command, model):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+async def test_a_signal_stops_the_answer(command, model, number):
     model.script(gate := Gate())
     process = await command.spawn("run", "hi")
     await gate.reached.wait()
-    process.send_signal(signal.SIGINT)
+    process.send_signal(number)
     _, err = await process.communicate()
-    assert (process.returncode, err) == (130, b"")
+    assert (process.returncode, err) == (128 + number, b"")
 
 
 async def test_chat_goes_on_where_it_left_off(command, model):
@@ -71,3 +72,20 @@ def test_markdown_comes_out_the_same_however_it_streams():
 
     assert rendered(text) == rendered([text])
     assert rendered(text)[:6] == ["Plan", "Use List<int> here.", "a = 1", "b = 2", "1 x", "2 y"]
+
+
+def test_a_block_taller_than_the_screen_shows_its_end_while_it_streams():
+    console = Console(file=io.StringIO(), width=40, height=10)
+    with MarkdownView(console, Catalog("en")) as view:
+        view.write("```\n" + "".join(f"line{number}\n" for number in range(80)))
+        console.print(view.unsettled())
+        assert console.file.getvalue().split() == [f"line{number}" for number in range(73, 80)]
+
+
+async def test_an_action_is_confirmed_from_a_later_run(command, model):
+    model.script(Call("write_file", path="personal/notes/AGENTS.md", content="Be brief"))
+    staged = await command("run", "make it a rule")
+    assert (staged.out, "Be brief" in staged.err) == ("This needs your confirmation.\n", True)
+    token = staged.err.split()[-1]
+    assert (await command("run", token)).out == "Saved personal/notes/AGENTS.md.\n"
+    assert (await command("run", token)).status == 1

@@ -9,9 +9,10 @@ import pytest
 from mercury_bot.config import ConfigError
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.profile import set_preferred_name
+from tests.doing import use
 from tests.fakes.steps import Call
 
-PAGE = (Path(__file__).parents[1] / "docs/plugins.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
 SOURCE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 PYPROJECT, SETTINGS = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)[:2]
 
@@ -35,6 +36,13 @@ async def test_the_example_works(example, start, model):
         "the Berlin office, through extension 12",
         "Error: No such team. The teams are: storage.",
     ]
+
+
+async def test_the_examples_consent_works(example, start, model):
+    alice = (await start()).alice
+    (pending,) = (await use(alice, model, "page", team="storage")).of("pending")
+    assert pending["command"] == "Wake up the Berlin office"
+    assert (await alice.say(pending["token"])).final == "Paged the Berlin office."
 
 
 async def test_a_plugin_can_be_turned_off(example, start, model, home):

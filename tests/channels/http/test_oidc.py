@@ -1,0 +1,143 @@
+import time
+
+import jwt
+import pytest
+from aiohttp import web
+from cryptography.hazmat.primitives.asymmetric import ec
+from yarl import URL
+
+from tests.doing import link
+from tests.fakes.identity import sign_in
+
+
+async def id_token(session, issuer, subject, audience="mercury"):
+    query = {"client_id": audience, "redirect_uri": "http://127.0.0.1/back"}
+    login = URL(f"{issuer}/oauth2/authorize").with_query(**query, response_type="code", scope="openid")
+    code = URL(await sign_in(session, login, sub=subject)).query["code"]
+    form = {**query, "client_secret": "any", "grant_type": "authorization_code", "code": code}
+    async with session.post(f"{issuer}/oauth2/token", data=form) as response:
+        return (await response.json())["id_token"]
+
+
+async def test_signing_in_at_a_real_provider_beside_static_tokens(start, session, issuer):
+    app = await start(OIDC_ISSUER=issuer, OIDC_AUDIENCE="mercury")
+    person = app.client(await id_token(session, issuer, "alice"))
+    await app.alice.say("/name Ada")
+    assert (await person.get("/me"))["name"] is None
+    await link(app.alice, person)
+    assert (await person.get("/accounts"))["accounts"][1] == {"id": "oidc:alice", "current": True}
+    assert (
+        await app.client(await id_token(session, issuer, "alice", "another-app")).get("/me")
+    ).status == 401
+
+
+async def test_oidc_alone_starts_the_surface(start, session, issuer):
+    app = await start(AUTH_STATIC_TOKENS="", OIDC_ISSUER=f"{issuer}/", OIDC_AUDIENCE="mercury")
+    assert (await app.client(await id_token(session, issuer, "u1")).say("hi")).final == "ok"
+
+
+class Signer:
+    """An issuer whose tokens can be made wrong, which the real one's cannot."""
+
+    def __init__(self):
+        self.keys = {}
+        self.fetches = 0
+        self.rotate("first")
+
+    def rotate(self, key_id):
+        self.keys = {key_id: ec.generate_private_key(ec.SECP256R1())}
+
+    def token(self, key=None, algorithm="ES256", **changes):
+        ((key_id, own),) = self.keys.items()
+        claims = {
+            "iss": self.url,
+            "aud": ["mercury", "other"],
+            "sub": "u1",
+            "exp": time.time() + 3600,
+        } | changes
+        claims = {name: value for name, value in claims.items() if value is not None}
+        return jwt.encode(claims, None if algorithm == "none" else key or own, algorithm, {"kid": key_id})
+
+    async def serve(self, request):
+        if request.path != "/keys":
+            return web.json_response({"issuer": self.url, "jwks_uri": f"{self.url}/keys"})
+        self.fetches += 1
+        public = jwt.algorithms.ECAlgorithm.to_jwk
+        return web.json_response(
+            {"keys": [public(key.public_key(), True) | {"kid": kid} for kid, key in self.keys.items()]}
+        )
+
+
+@pytest.fixture
+async def signer(aiohttp_server):
+    signer, site = Signer(), web.Application()
+    site.router.add_get("/{any:.*}", signer.serve)
+    signer.server = await aiohttp_server(site)
+    signer.url = f"http://127.0.0.1:{signer.server.port}"
+    return signer
+
+
+@pytest.fixture
+async def status(start, signer):
+    app = await start(OIDC_ISSUER=signer.url, OIDC_AUDIENCE="mercury")
+
+    async def status(token):
+        return (await app.client(token).get("/me")).status
+
+    return status
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"exp": 1},
+        {"exp": None},
+        {"exp": "soon"},
+        {"nbf": 4_000_000_000},
+        {"aud": "other"},
+        {"aud": None},
+        {"iss": "http://127.0.0.1/elsewhere"},
+        {"sub": None},
+        {"sub": ""},
+        {"sub": 7},
+        {"sub": "a\x00"},
+        {"algorithm": "none"},
+        {"algorithm": "HS256", "key": "x" * 64},
+        {"key": ec.generate_private_key(ec.SECP256R1())},
+    ],
+    ids=lambda flaw: "-".join(flaw),
+)
+async def test_a_flawed_token_is_refused(signer, status, flaw):
+    assert await status(signer.token()) == 200
+    assert await status(signer.token(**flaw)) == 401
+
+
+async def test_rubbish_is_refused(status):
+    assert [await status(token) for token in ("a.b.c", "e30.e30.", "W10.W10.W10", "..")] == [401] * 4
+
+
+async def test_keys_rotate_and_forgeries_do_not_flood_the_issuer(signer, status):
+    old = signer.token()
+    assert (await status(old), await status(old), signer.fetches) == (200, 200, 1)
+    signer.rotate("second")
+    assert (await status(signer.token()), await status(old)) == (200, 401)
+    for _ in range(30):
+        await status(old)
+    assert (signer.fetches, await status(signer.token())) == (10, 200)
+
+
+async def test_an_unreachable_issuer_gives_401(signer, status):
+    await signer.server.close()
+    assert await status(signer.token()) == 401
+
+
+async def test_two_issuers_with_one_subject_are_two_people(start, session, home, signer, issuer):
+    (home / "mercury.toml").write_text(
+        f'[[auth.more_issuers]]\nname = "oidc-b"\nissuer = "{signer.url}"\naudience = "mercury"'
+    )
+    app = await start(OIDC_ISSUER=issuer, OIDC_AUDIENCE="mercury")
+    tokens = await id_token(session, issuer, "u1"), signer.token()
+    assert [(await app.client(token).get("/accounts"))["accounts"][0]["id"] for token in tokens] == [
+        "oidc:u1",
+        "oidc-b:u1",
+    ]

@@ -1,0 +1,46 @@
+"""A program that links Bob to Alice in copies of a home folder, killing itself one step later in each."""
+
+import asyncio
+import itertools
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+from sqlalchemy import Engine, event
+
+from mercury_bot import config
+from mercury_bot.app import Mercury
+from mercury_bot.people import Client
+
+FILE_CHANGES = ("os.rename", "os.mkdir", "os.rmdir", "os.remove")
+
+
+async def link(home, code, fatal_step):
+    mercury = Mercury(config.load({**os.environ, "MERCURY_HOME": str(home)}), ())
+    bob = await mercury.people.admit("static:bob", Client())
+    steps = itertools.count()
+
+    def step(*_):
+        if next(steps) == fatal_step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    event.listen(Engine, "commit", step)
+    event.listen(Engine, "after_cursor_execute", lambda _c, _u, sql, *_: sql.startswith("SELECT") or step())
+    sys.addaudithook(lambda name, _: name in FILE_CHANGES and step())
+    await mercury.linking.redeem(bob, code)
+
+
+def main(original, copies, code):
+    for fatal_step in itertools.count():
+        home = shutil.copytree(original, Path(copies) / f"{fatal_step:03}")
+        if not (child := os.fork()):
+            asyncio.run(link(home, code, fatal_step))
+            os._exit(0)
+        if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
+            sys.exit(status)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

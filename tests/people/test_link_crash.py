@@ -1,0 +1,47 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.doing import belongings, write
+
+
+@pytest.fixture
+def provider():
+    return "ollama"  # no SDK to import, in each of many processes
+
+
+@pytest.mark.timeout(300)
+async def test_a_link_killed_at_any_step_ends_fully_merged_or_untouched(
+    start, model, command, home, tmp_path
+):
+    app = await start()
+    await app.bob.say("/timezone Asia/Tokyo")
+    for person, name, text in [
+        ("alice", "a.md", "1"),
+        ("bob", "a.md", "2"),
+        ("bob", "a.md", "3"),
+        ("bob", "x/b.md", "4"),
+    ]:
+        await write(getattr(app, person), model, name, text)
+    code = (await app.alice.call("POST", "/link"))["code"]
+    await app.bob.say(code)
+    untouched = [await belongings(app.alice), await belongings(app.bob)]
+    await app.stop()
+
+    command.program = [sys.executable, str(Path(__file__).with_name("crashing_link.py"))]
+    ran = await command(str(home), str(tmp_path / "copies"), code)
+    assert ran.status == 0, ran.err
+
+    outcomes = []
+    for copy in sorted((tmp_path / "copies").iterdir()):
+        restarted = await start(MERCURY_HOME=copy)
+        outcomes.append([await belongings(restarted.alice), await belongings(restarted.bob)])
+        assert sorted(file.read_text() for file in (copy / "vault").rglob("*.md*")) == ["1", "2", "3", "4"]
+        await restarted.stop()
+    merged = outcomes[-1]
+    assert merged[0] == merged[1]
+    assert (sorted(merged[0]["notes"].values()), len(merged[0]["conversations"])) == (["1", "3", "4"], 2)
+    assert all(outcome in (untouched, merged) for outcome in outcomes)
+    assert outcomes.count(untouched) > 10
+    assert outcomes.count(merged) > 10
