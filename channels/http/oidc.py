@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 # Public-key algorithms only: with HMAC, a published key would do for signing.
 ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 KEYS_LIFETIME = 10 * clock.MINUTE
+CLOCK_SKEW_SECONDS = 60
 FETCHES_PER_MINUTE = 10
 TIMEOUT = aiohttp.ClientTimeout(total=5)
 
@@ -49,16 +50,19 @@ class OidcTokens:
             if header.get("kid") not in (None, key.get("kid")) or key.get("alg") not in (None, header["alg"]):
                 continue
             try:
-                return jwt.decode(
+                claims = jwt.decode(
                     token,
                     jwt.PyJWK(key, header["alg"]),
                     algorithms=[header["alg"]],
                     audience=self._settings.audience,
-                    # `iat` proves nothing, and the issuer's clock may be a little ahead.
-                    options={"require": ["iss", "aud", "exp", "sub"], "verify_iat": False},
+                    leeway=CLOCK_SKEW_SECONDS,
+                    options={"require": ["iss", "aud", "exp", "sub"]},
                 )
             except (jwt.InvalidSignatureError, jwt.InvalidKeyError, jwt.PyJWKError, ValueError, TypeError):
                 continue
+            if float(claims["exp"]) * clock.SECOND <= clock.now():  # the leeway is for its start alone
+                raise jwt.ExpiredSignatureError
+            return claims
         return None
 
     async def _fetch_keys(self) -> None:

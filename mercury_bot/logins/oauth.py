@@ -15,6 +15,13 @@ from mercury_bot import clock
 
 TIMEOUT = aiohttp.ClientTimeout(total=15)
 EXPIRY_MARGIN = 30 * clock.SECOND
+NOT_THE_GRANTS_FAULT = (
+    "invalid_client",
+    "unauthorized_client",
+    "temporarily_unavailable",
+    "server_error",
+    "slow_down",
+)
 
 
 class GrantRefused(Exception):
@@ -67,7 +74,12 @@ class OAuth:
         )
 
     async def refresh(self, refresh_token: str) -> Grant:
-        grant = await self._grant(grant_type="refresh_token", refresh_token=refresh_token)
+        try:
+            grant = await self._grant(grant_type="refresh_token", refresh_token=refresh_token)
+        except GrantRefused as refused:
+            if str(refused) not in NOT_THE_GRANTS_FAULT:
+                raise
+            raise ServiceDown(str(refused)) from None
         grant.refresh_token = grant.refresh_token or refresh_token
         return grant
 

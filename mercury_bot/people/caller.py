@@ -83,6 +83,8 @@ class Caller:
     async def refresh(self) -> None:
         """Catches up with a change of settings, a link, or the operator's switch."""
         found = await self._database.read(rows.find, self.account)
+        if found and found.id != self.person.id:
+            self.roles = frozenset()  # they were another person's
         self.person = found or self.person
         if self.person.disabled:
             raise NotAdmitted(SWITCHED_OFF)

@@ -155,3 +155,20 @@ HOLDINGS: dict[str, Holding] = {
     "login_attempts": Dropped(tables.login_attempts.c.person_id),
     "link_codes": Dropped(tables.link_codes.c.person_id),
 }
+
+
+def with_later_traces(
+    connection: Connection, vault: Vault, person_id: str, brought: dict[str, Items]
+) -> dict[str, Items]:
+    """What was brought, with the versions of its notes and the calls in its conversations made since."""
+    versions = {}
+    for path in vault.folder(Space.of_person(person_id), Area.VERSIONS).files():
+        note, _, number = path.rpartition(".")
+        if note in brought["wiki"]:
+            versions[path] = f"{brought['wiki'][note]}.{number}"
+    log = tables.tool_log.c
+    calls = connection.execute(
+        select(log.id, log.conversation_id).where(log.space == Space.of_person(person_id).key)
+    )
+    logged = {str(call.id): "" for call in calls if str(call.conversation_id) in brought["conversations"]}
+    return brought | {"versions": versions | brought["versions"], "tool_log": logged | brought["tool_log"]}

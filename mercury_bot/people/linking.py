@@ -112,7 +112,7 @@ class Linking:
         """Returns the accounts that left, and whether they took back what they brought."""
         if account in person.accounts and len(person.accounts) > 1 and await self._people.member([account]):
             raise Problem(
-                N_("The directory lists that account as yours, so only the operator can separate it.")
+                N_("The directory lists that account, so only a change to the directory can separate it.")
             )
 
         def work(connection: Connection) -> tuple[list[str], bool]:

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from mercury_bot import clock
 from mercury_bot.people import rows
-from mercury_bot.people.holdings import HOLDINGS, Dropped, Items, Transfer
+from mercury_bot.people.holdings import HOLDINGS, Dropped, Items, Transfer, with_later_traces
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Vault
-from mercury_bot.store.tables import link_codes, link_notices, link_sides, people, spaces
+from mercury_bot.store.tables import link_sides, people, spaces
 
 UNDO_DAYS = 7
 
@@ -19,9 +19,7 @@ def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person
     """`claimant`, who asked through `account`, ceases to exist. The issuer's settings come first."""
     connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_horizon()))
     brought = _note_side(connection, vault, claimant, issuer, account, claimed=True)
-    # An issuer with several accounts is nobody that one unlinking could take away.
-    if len(issuer.accounts) == 1:
-        _note_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
+    _note_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
     _hand_over(
         Transfer(connection, vault, claimant.id, issuer.id),
         claimant.accounts,
@@ -46,34 +44,27 @@ def part(connection: Connection, vault: Vault, person: Person, account: str) -> 
     Within `UNDO_DAYS` this undoes its link: it takes back the data and the accounts that it brought.
     """
     sides = _sides(connection, person)
-    undone = next(
-        (side for side in reversed(sides) if side.account == account and _is_undoable(side, person)), None
-    )
+    undone = next((side for side in reversed(sides) if _is_undone_by(account, side, person)), None)
     leaving = [each for each in person.accounts if each in undone.accounts] if undone else [account]
-    theirs = [side for side in sides if side.account in leaving]
+    theirs = [side for side in sides if set(side.accounts) & set(person.accounts) <= set(leaving)]
     taken_along = [side for side in theirs if undone and side.id < undone.id]
-    connection.execute(
-        delete(link_sides).where(link_sides.c.id.in_([s.id for s in theirs if s not in taken_along]))
-    )
+    spent = [side.id for side in theirs if side not in taken_along]
+    connection.execute(delete(link_sides).where(link_sides.c.id.in_(spent)))
     leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
-    _hand_over(
-        Transfer(connection, vault, person.id, leaver), leaving, undone.brought if undone else {}, taken_along
-    )
-    # The account that leaves may have seen the code, and is owed no more news.
-    connection.execute(delete(link_codes).where(link_codes.c.person_id == person.id))
-    connection.execute(
-        delete(link_notices).where(link_notices.c.account.in_(leaving) | link_notices.c.linked.in_(leaving))
-    )
+    brought = with_later_traces(connection, vault, person.id, undone.brought) if undone else {}
+    _hand_over(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
+    _drop_authority(connection, person.id)  # any of it may have been the leaver's
     if undone:
         lent = (name for name, value in undone.settings.items() if value == person.settings[name])
         rows.change(connection, person.id, **{name: undone.other_settings[name] for name in lent})
-        if not undone.claimed:
-            _drop_authority(connection, person.id)  # it was the leaver's
     return leaving, undone is not None
 
 
-def _is_undoable(side: Row[Any], person: Person) -> bool:
-    return side.created_at >= _undo_horizon() and not set(person.accounts) <= set(side.accounts)
+def _is_undone_by(account: str, side: Row[Any], person: Person) -> bool:
+    """The claimant's side leaves with the account that claimed; the issuer's, with its last account."""
+    present = set(side.accounts) & set(person.accounts)
+    leads = side.account == account if side.claimed else present == {account}
+    return leads and side.created_at >= _undo_horizon() and present != set(person.accounts)
 
 
 def _undo_horizon() -> int:

@@ -42,6 +42,7 @@ class People:
         self._vault = vault
         self._access = settings.access
         self._directory = directory
+        self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
 
     async def admit(self, account: str, client: Client) -> Caller:
         """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing."""
@@ -54,6 +55,8 @@ class People:
             elif person:
                 # A linked account is in only while another of the person's is, in its own right.
                 member = await self.member(other for other in person.accounts if other != account)
+                if member and account in person.listed_accounts:
+                    person, member = await self._database.write(_strike_off, account), None
             if self._directory and not member and self._access.unknown == "deny":
                 raise NotAdmitted(_STRANGER, account=account)
             person = person or await self._database.write(rows.find_or_add, account)
@@ -93,12 +96,14 @@ class People:
 
     async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
         """Makes the stored person agree with the directory."""
-        if person and person.directory_id == member.id:
+        if person and person.directory_id == member.id and account in person.listed_accounts:
             return person
-        still_another = False
-        if person and person.directory_id:
-            others = [await self.member([other]) for other in person.accounts]
-            still_another = any(other and other.id == person.directory_id for other in others)
+        # Only a list that can be read whole tells a renamed entry from an account given to someone else.
+        still_another = (
+            person
+            and person.directory_id
+            and (not self._listed_ids or person.directory_id in self._listed_ids)
+        )
 
         def work(connection: Connection) -> Person:
             own, listed = rows.find(connection, account), rows.find_by(connection, directory_id=member.id)
@@ -112,6 +117,14 @@ class People:
                     account,
                     listed.id if listed else rows.add_person(connection, directory_id=member.id),
                 )
+            rows.set_listed(connection, account, True)
             return rows.find_or_add(connection, account)
 
         return await self._vault.rearrange(work)
+
+
+def _strike_off(connection: Connection, account: str) -> Person:
+    """The directory no longer lists it as its person's, so it leaves them, with no data."""
+    rows.attach(connection, account, rows.add_person(connection))
+    rows.set_listed(connection, account, False)
+    return rows.find_or_add(connection, account)

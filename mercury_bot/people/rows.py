@@ -26,6 +26,7 @@ class Person:
     directory_id: str | None
     disabled: bool
     accounts: tuple[str, ...]
+    listed_accounts: frozenset[str]
     accounts_with_notices: frozenset[str]
 
     @property
@@ -41,6 +42,7 @@ _EVERYONE = (
     select(
         *(people.c[name] for name in ("id", *SETTINGS, "directory_id", "disabled")),
         accounts.c.id.label("account"),
+        accounts.c.listed,
         exists().where(link_notices.c.account == accounts.c.id).label("has_notices"),
     )
     .select_from(people.outerjoin(accounts))
@@ -89,6 +91,10 @@ def attach(connection: Connection, account: str, person_id: str) -> None:
         )
 
 
+def set_listed(connection: Connection, account: str, listed: bool) -> None:
+    connection.execute(update(accounts).where(accounts.c.id == account).values(listed=listed))
+
+
 def change(connection: Connection, person_id: str, **values: object) -> None:
     if values:
         connection.execute(update(people).where(people.c.id == person_id).values(values))
@@ -114,6 +120,7 @@ def _people(rows: Iterable[Row[Any]]) -> list[Person]:
                 first.directory_id,
                 first.disabled,
                 tuple(row.account for row in own),
+                frozenset(row.account for row in own if row.listed),
                 noticed,
             )
         )

@@ -27,4 +27,7 @@ async def body_of(response: aiohttp.ClientResponse) -> bytes:
 
 async def text_of(response: aiohttp.ClientResponse) -> str:
     body = await body_of(response)
-    return mend(body.decode(response.get_encoding() if response.charset else "utf-8", "replace"))
+    try:
+        return mend(body.decode(response.charset or "utf-8", "replace"))
+    except (LookupError, UnicodeError):  # the header names no encoding that exists
+        return mend(body.decode("utf-8", "replace"))

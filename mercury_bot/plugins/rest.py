@@ -127,7 +127,8 @@ class Service:
                 # A redirect could carry the call outside the base URL.
                 session.request(method, self._url(path), json=body, allow_redirects=False) as response,
             ):
-                text = await text_of(response) if is_text(response) else ""
+                is_readable = is_text(response) or "Content-Type" not in response.headers
+                text = await text_of(response) if is_readable else f"({response.content_type})"
         except aiohttp.ClientConnectorError:
             raise ToolError(N_("{service} cannot be reached right now."), service=self._name) from None
         except (aiohttp.ClientError, TimeoutError):

@@ -5,12 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from mercury_bot.plugins import N_, Consent, Plugin, Section, Table, ToolContext, ToolError, tool
-from mercury_bot.text import shorten
 
 INSTRUCTION_FILES = {"mercury.md", "agents.md", "mercury.local.md"}
 LONGEST_INSTRUCTIONS = 20_000
 PART_CHARS = 20_000
-PREVIEW_CHARS = 300
+PREVIEW_CHARS = 4000
 
 NotePath = Annotated[str, Field(description="Such as personal/notes/plans.md")]
 
@@ -40,15 +39,22 @@ async def grep(context: ToolContext, pattern: str) -> str:
     return "\n".join([*lines, *(["There may be more; narrow the pattern."] if found.truncated else [])])
 
 
-async def _ask_about_instructions(context: ToolContext, path: str, content: str) -> Consent | None:
-    if path.rpartition("/")[2].casefold() not in INSTRUCTION_FILES:
-        return None
-    await context.wiki.check_note(path)
+def _is_instruction_file(path: str) -> bool:
+    return path.rpartition("/")[2].casefold() in INSTRUCTION_FILES
+
+
+def _whole_instructions(content: str) -> str:
     if len(content) > LONGEST_INSTRUCTIONS:  # the person must be able to read all that they agree to
         raise ToolError(f"An instruction file holds at most {LONGEST_INSTRUCTIONS} characters.")
-    return Consent(
-        context.caller.say("Write the instruction file {path} with this text:", path=path) + f"\n{content}"
-    )
+    return content
+
+
+async def _ask_about_instructions(context: ToolContext, path: str, content: str) -> Consent | None:
+    if not _is_instruction_file(path):
+        return None
+    await context.wiki.check_note(path)
+    question = context.caller.say("Write the instruction file {path} with this text:", path=path)
+    return Consent(f"{question}\n{_whole_instructions(content)}")
 
 
 @tool(label=N_("Writing a note"), detail="path", consent=_ask_about_instructions)
@@ -69,7 +75,10 @@ async def _ask_to_promote(context: ToolContext, source: str, to: str) -> Consent
     else:
         question = say("Copy {source} to {target}, where everyone on the team can read it:", **paths)
     staged = {"name": name, "content": content, "replaces": replaces}
-    return Consent(f"{question}\n{shorten(content.strip(), PREVIEW_CHARS)}", staged=staged)
+    shown = _whole_instructions(content) if _is_instruction_file(name) else content[:PREVIEW_CHARS]
+    if unseen := len(content) - len(shown):
+        shown += "\n" + say("… and more that is not shown here ({size} characters).", size=unseen)
+    return Consent(f"{question}\n{shown.strip()}", staged=staged)
 
 
 @tool(label=N_("Sharing a note"), detail="from", consent=_ask_to_promote)

@@ -51,6 +51,8 @@ accounts = Table(
     Column("id", Text, primary_key=True),
     Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
     Column("created_at", BigInteger, nullable=False),
+    # It is this person's because the directory said so, and stops being so when the directory does.
+    Column("listed", Boolean, nullable=False, server_default=false()),
 )
 
 conversations = Table(

@@ -3,7 +3,7 @@
 from mercury_bot import clock
 from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Compactor, Entry, Exchange, History, Mark, Transcript, as_read
-from mercury_bot.conversations.history import OPENING_REQUEST
+from mercury_bot.conversations.history import OPENING_REQUEST, as_outcome
 from mercury_bot.models import Fault, Message, ModelError
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.endings import ending_for
@@ -76,7 +76,7 @@ async def record(parts: Parts, inbound: Inbound, text: str) -> None:
                 transcript,
                 history,
                 stored,
-                [*history.exchanges.pop().messages, Message("assistant", text)],
+                [*history.exchanges.pop().messages, as_outcome(text)],
             )
 
 

@@ -118,7 +118,8 @@ class Toolbox:
             except LoginRejected:
                 continue
         else:
-            await logins.forget(self._caller, plugin.name)
+            # A token fresh from the service was refused, so the login is good and the request is not.
+            raise ToolError(N_("{service} answered with status {status}."), service=plugin.name, status=401)
         if context.confirmed:
             raise ToolError(
                 N_("You are no longer signed in to {service}. Ask again to sign in."), service=plugin.name

@@ -1,6 +1,7 @@
 """A real model, SmolLM2-135M-Instruct, which is downloaded on first use."""
 
 import asyncio
+import sqlite3
 import sys
 
 import psutil
@@ -23,7 +24,7 @@ def worker_of(server):
     return worker
 
 
-async def test_a_conversation_continues_after_kill_9(command):
+async def test_a_conversation_continues_after_kill_9(command, home):
     async with command.serving() as (process, alice):
         first = await alice.say("My dog is called Biscuit.")
         assert len(first.of("text")) > 3
@@ -33,8 +34,15 @@ async def test_a_conversation_continues_after_kill_9(command):
         await process.wait()
         await asyncio.to_thread(worker.wait, 30)
     async with command.serving() as (_, alice):
-        assert "Biscuit" in (await alice.say("What is my dog called?")).final
+        for conversation in ("c", "fresh"):
+            assert (await alice.say("What is my dog called?", conversation)).final
         assert len(await alice.transcript()) == 4
+    # So small a model gets the name wrong now and then, so count what it read instead.
+    with sqlite3.connect(home / "mercury.db") as connection:
+        before, after, fresh = connection.execute(
+            "SELECT input_tokens, output_tokens FROM messages WHERE model NOT NULL"
+        )
+    assert after[0] > sum(before) + 20 > fresh[0]
 
 
 async def test_one_worker_serves_everyone_survives_a_stop_and_is_replaced_when_it_dies(app):

@@ -62,6 +62,18 @@ async def test_a_new_directory_id_keeps_the_data_but_a_reassigned_account_takes_
     assert (await belongings(moved.alice))["notes"] == {"personal/notes/a.md": "A"}
 
 
+async def test_an_account_taken_off_an_entry_or_moved_from_it_leaves_its_data(start, model):
+    first = await start(DIRECTORY_STATIC_PEOPLE=directory(ada=["static:alice", "static:bob", "@admin"]))
+    await write(first.alice, model, "a.md", "A")
+    await first.bob.get("/me")
+    assert (
+        await (await start(DIRECTORY_STATIC_PEOPLE=directory(ada=["static:alice"]))).bob.get("/me")
+    ).status == 403
+    moved = await start(DIRECTORY_STATIC_PEOPLE=directory(ada=["static:carol"], other=["static:alice"]))
+    assert (await belongings(moved.alice))["notes"] == {}
+    assert (await belongings(moved.carol))["notes"] == {"personal/notes/a.md": "A"}
+
+
 async def test_a_linked_account_is_in_only_while_another_is_in_its_own_right(start):
     open_door = await start()
     await link(open_door.alice, open_door.bob)

@@ -203,3 +203,23 @@ async def test_a_turn_that_runs_across_the_link_loses_nothing(app, model):
         "late",
         ("assistant", "Written"),
     )
+
+
+async def test_a_claimant_cannot_evict_the_issuer_and_keep_their_data(app, model):
+    await link(app.alice, app.bob)
+    await write(app.alice, model, "since.md", "written together", "since")
+    await link(app.alice, app.carol)
+    for account in ("static:alice", "static:bob"):
+        await app.carol.say(f"/unlink {account}")
+    carols = await belongings(app.carol)
+    assert (carols["notes"], carols["conversations"]) == ({}, {})
+
+
+async def test_a_brief_link_is_still_told_and_leaves_no_trace_of_the_leavers_notes(app, model, home):
+    await link(app.alice, app.bob)
+    await write(app.bob, model, "plan-3.md", "bob's edit", "c-2")
+    await app.bob.say("/unlink static:bob")
+    assert "static:bob" in (await app.alice.say("hi")).of("final")[0]["notices"][0]
+    assert "bob's" not in str(await belongings(app.alice))
+    (version,) = home.glob("vault/spaces/*/versions/notes/*")
+    assert (version.parents[2] / "wiki/notes/plan.md").read_text() == "bob's edit"

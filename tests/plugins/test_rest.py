@@ -42,6 +42,8 @@ class Desk:
                     raise web.HTTPUnauthorized
                 who = (await response.json())["sub"]
         self.calls.append((who, request.method, request.path_qs, await request.text()))
+        if request.path.endswith("/forbidden"):
+            raise web.HTTPUnauthorized
         if request.path.endswith("/absent"):
             raise web.HTTPNotFound(text="no such ticket")
         return web.json_response({"tickets": 2, "echo": bearer})
@@ -160,17 +162,25 @@ async def test_a_stale_or_rejected_token_is_refreshed_even_after_a_restart(
     ]
 
 
-@pytest.mark.parametrize("lost_by", ["revocation", "logout", "another key", "linking"])
+@pytest.mark.parametrize("lost_by", ["revocation", "logout", "another key", "linking", "unlinking"])
 async def test_a_lost_login_is_asked_for_again(start, app, signed_in, model, session, issuer, lost_by):
     if lost_by == "revocation":
         (await session.post(f"{issuer}/users/ada/revoke-tokens")).release()
     elif lost_by == "logout":
         assert "forgotten" in (await signed_in.say("/logout desk")).final
+    elif lost_by == "unlinking":
+        await link(signed_in, app.bob)
+        await app.bob.say("/unlink static:bob")
     elif lost_by == "linking":
         await link(app.bob, signed_in)
     else:
         app = await start(MERCURY_SECRET_KEY="a different secret key")
     assert (await login_url(app.alice, model)).startswith(issuer)
+
+
+async def test_one_path_that_answers_401_does_not_cost_the_login(signed_in, model):
+    assert "status 401" in (await use(signed_in, model, "desk_get", path="forbidden")).result
+    assert (await use(signed_in, model, "desk_get", path="tickets")).outcome == "success"
 
 
 async def test_a_write_waits_for_a_confirmation_that_shows_all_of_it(signed_in, model, desk):

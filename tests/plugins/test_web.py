@@ -68,6 +68,8 @@ async def port(aiohttp_server, visits):
                 return web.Response(
                     body=body, content_type="text/plain", headers={"Content-Encoding": "gzip"}
                 )
+            case "/odd":
+                return web.Response(body=b"THE PAGE", headers={"Content-Type": "text/plain; charset=nope"})
             case "/image":
                 return web.Response(body=b"\x89PNG", content_type="image/png")
             case "/slow":
@@ -176,6 +178,7 @@ async def test_limits_and_failures(alice, model, port, monkeypatch):
     text = await read(alice, model, f"{site}/bomb")
     assert len(text) <= 20_000
     assert 2_000_000 < int(text.split("… [")[1].split()[0]) < 2**21
+    assert "THE PAGE" in await read(alice, model, f"{site}/odd")
     assert "image/png" in await read(alice, model, f"{site}/image")
     assert "status 404" in await read(alice, model, f"{site}/absent")
     monkeypatch.setattr(fetch, "SECONDS", 0.05)

@@ -155,6 +155,14 @@ async def test_what_is_promoted_is_what_was_staged(app, model):
     assert (await app.bob.get("/wiki/read", path="curated/team/plan.md"))["content"] == "for the team"
 
 
+async def test_a_promotion_says_how_much_it_does_not_show(alice, model):
+    await write(alice, model, "plan.md", "x" * 5000)
+    (pending,) = (await use(alice, model, "promote_note", **PLAN)).of("pending")
+    assert pending["command"].endswith("not shown here (1,000 characters).")
+    (pending,) = (await use(alice, model, "promote_note", **PLAN | {"to": "AGENTS.md"})).of("pending")
+    assert pending["command"].endswith("x" * 5000)
+
+
 async def test_only_its_author_or_an_admin_replaces_a_curated_page(curated, start, model):
     app = await start(MERCURY_ADMINS="static:carol")
     for name in ("alice", "bob", "carol"):

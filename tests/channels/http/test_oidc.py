@@ -112,6 +112,14 @@ async def test_a_flawed_token_is_refused(signer, status, flaw):
     assert await status(signer.token(**flaw)) == 401
 
 
+async def test_a_clock_slightly_ahead_is_forgiven_but_expiry_is_not(signer, status):
+    now = time.time()
+    assert (
+        await status(signer.token(nbf=now + 20, iat=now + 20)),
+        await status(signer.token(exp=now - 1)),
+    ) == (200, 401)
+
+
 async def test_rubbish_is_refused(status):
     assert [await status(token) for token in ("a.b.c", "e30.e30.", "W10.W10.W10", "..")] == [401] * 4
 

@@ -35,6 +35,7 @@ def _create(
 def upgrade() -> None:
     op.add_column("people", sa.Column("directory_id", sa.Text))
     op.add_column("people", _required("disabled", sa.Boolean, server_default=sa.false()))
+    op.add_column("accounts", _required("listed", sa.Boolean, server_default=sa.false()))
     op.create_index("ix_people_directory_id", "people", ["directory_id"], unique=True)
     person, space = {"person_id": "people.id"}, {"space": "spaces.key"}
     conversation = {"conversation_id": "conversations.id"}
