@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 .PHONY: run test lint messages constraints
 
 run: $(INSTALLED)
-	@$(BIN)/mercury init
+	@$(BIN)/mercury init --no-ask
 	@exec $(BIN)/mercury serve
 
 test: $(INSTALLED)

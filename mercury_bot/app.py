@@ -37,6 +37,9 @@ class Mercury:
         self.vault = Vault(config.home / "vault", self.database)
         self.people = People(self.database, self.vault, self.catalogs, settings, self._directory(plugins))
         self.linking = Linking(self.database, self.vault, self.people)
+        key = settings.secret_key
+        self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
+        self.channels_connected: dict[str, bool] = {}
         self.logins = self._logins(plugins)
         self.histories = LiveHistories(settings.session.idle_timeout_ms)
         self.turns = Pipeline(
@@ -69,14 +72,13 @@ class Mercury:
 
     def _logins(self, plugins: Sequence[Plugin]) -> Logins:
         services = {plugin.name: plugin.login for plugin in plugins if plugin.login}
-        public_url, key = self.settings.server.public_url, self.settings.secret_key
+        public_url = self.settings.server.public_url
         if services and not public_url:
             raise ConfigError(
                 f"People sign in to {', '.join(services)}, which must then send them back here. "
                 "Set HTTP_SURFACE_PUBLIC_URL to the address at which their browsers reach Mercury."
             )
-        sealer = Sealer(key.get_secret_value() if key else None, self.config.home)
-        return Logins(self.database, sealer, services, public_url or "")
+        return Logins(self.database, self.sealer, services, public_url or "")
 
 
 @asynccontextmanager

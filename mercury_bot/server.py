@@ -22,7 +22,7 @@ SHUTDOWN_SECONDS = 5
 
 
 class ChannelOff(Exception):
-    """A channel raises this instead of starting. The message tells the operator why."""
+    """A channel raises this instead of starting. A message, if it has one, tells the operator why."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ async def _start_channels(mercury: Mercury, app: web.Application, stack: AsyncEx
             await stack.enter_async_context(channel(Host(mercury, sections.child(name), app)))
             started += 1
         except ChannelOff as reason:
-            log.warning("The %s channel is off: %s", name, reason)
+            if reason.args:
+                log.warning("The %s channel is off: %s", name, reason)
     if not started:
         raise ConfigError("No channel is configured, so there is nothing to serve. Run `mercury init`.")
 

@@ -154,6 +154,12 @@ class AuthSettings(Table):
         _refuse_repeats("issuer name", (issuer.name for issuer in self.issuers))
         return self
 
+    def can_sign_in(self, account: str) -> bool:
+        """An issuer cannot be asked about someone who is not there, so its accounts all count."""
+        provider, _, name = account.partition(":")
+        has_token = provider == "static" and any(holder.id == name for holder in self.static_tokens.values())
+        return has_token or account == self.owner or any(issuer.name == provider for issuer in self.issuers)
+
     @property
     def owner(self) -> str:
         """The account that the terminal speaks as: the first token's."""

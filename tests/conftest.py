@@ -156,7 +156,7 @@ class Command:
     async def spawn(self, *argv, stderr=asyncio.subprocess.PIPE):
         pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE, "stderr": stderr}
         return await asyncio.create_subprocess_exec(
-            *self.program, *argv, env=self.environ, cwd=self.folder, **pipes
+            *self.program, *argv, env=self.environ, cwd=self.folder, start_new_session=True, **pipes
         )
 
     async def __call__(self, *argv, stdin=b""):

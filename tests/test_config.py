@@ -97,7 +97,7 @@ def test_the_template_names_every_variable_and_shows_the_real_defaults(read):
         for name in (*variables(Settings), *variables(HttpSettings), *variables(WebSettings))
         if name not in TEMPLATE
     ] == []
-    shown, default = read(re.sub(r"(?m)^# (\S+ = )", r"\1", TEMPLATE)), read(TEMPLATE)
+    shown, default = read(re.sub(r"(?m)^# (\S+ = |\[)", r"\1", TEMPLATE)), read(TEMPLATE)
     assert (shown.session, shown.turn, shown.server.port) == (
         default.session,
         default.turn,

@@ -18,7 +18,10 @@ routes = web.RouteTableDef()
 @signed_in
 async def link(call: Call) -> web.Response:
     issued = await call.mercury.linking.issue(call.caller)
-    response = ok(code=issued.code, expiresAt=clock.iso(issued.expires_at))
+    links = {channel: link.format(issued.code) for channel, link in call.mercury.linking.deep_links.items()}
+    response = ok(
+        code=issued.code, expiresAt=clock.iso(issued.expires_at), **({"links": links} if links else {})
+    )
     response.headers["Cache-Control"] = "no-store"
     return response
 

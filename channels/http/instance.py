@@ -50,5 +50,6 @@ async def health(request: web.Request) -> web.Response:
         conversationStoreReachable=store,
         modelReachable=model,
         ollamaReachable=model,
+        channels={name: {"connected": is_up} for name, is_up in surface.mercury.channels_connected.items()},
         **no_index,
     )

@@ -330,6 +330,10 @@ paths:
                   ok: { const: true }
                   code: { type: string, pattern: "^[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}$" }
                   expiresAt: { type: string, format: date-time }
+                  links:
+                    description: By channel, an address that sends the code there.
+                    type: object
+                    additionalProperties: { type: string }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
@@ -613,6 +617,14 @@ paths:
                   modelReachable: { type: boolean }
                   qdrantReachable: { type: boolean, description: The same as vectorIndexReachable. }
                   ollamaReachable: { type: boolean, description: The same as modelReachable. }
+                  channels:
+                    description: Each chat channel that is configured.
+                    type: object
+                    additionalProperties:
+                      type: object
+                      required: [connected]
+                      properties:
+                        connected: { type: boolean }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }

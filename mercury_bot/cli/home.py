@@ -2,7 +2,11 @@
 
 import os
 import secrets
+import sys
 from importlib.resources import files
+from typing import Annotated
+
+import typer
 
 from mercury_bot import config
 from mercury_bot.config import ConfigError
@@ -11,8 +15,20 @@ ADMINS_EXAMPLE = '# admins = ["static:owner"]  '
 TOKEN_EXAMPLE = '# "A-LONG-RANDOM-TOKEN" = { id = "owner" }'
 
 
-def init() -> None:
-    """Create the home folder, with a commented mercury.toml and a random token. Safe to repeat."""
+def init(
+    ask: Annotated[
+        bool | None, typer.Option(help="Ask for chat credentials. The default at a keyboard.")
+    ] = None,
+) -> None:
+    """Create the home folder and a random token, and connect Slack, Telegram or Discord. Safe to repeat."""
+    _create_home()
+    if sys.stdin.isatty() if ask is None else ask:
+        from mercury_bot.cli.setup import ask_for_channels
+
+        ask_for_channels(config.load(os.environ))
+
+
+def _create_home() -> None:
     home = config.home_folder(os.environ)
     file = home / config.FILE_NAME
     new_token = f"mercury_{secrets.token_urlsafe(32)}"

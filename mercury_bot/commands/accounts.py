@@ -9,12 +9,15 @@ from mercury_bot.text import literal
 async def _link(context: CommandContext, argument: str) -> str:
     if argument:  # a real code never gets here: the pipeline takes it first
         raise Problem(N_("That is not a link code. Send /link on its own to get one."))
-    return context.caller.say(
+    code = (await context.linking.issue(context.caller)).code
+    links = [f"<{link.format(code)}>" for link in context.linking.deep_links.values()]
+    text = context.caller.say(
         "Your link code is `{code}`. Within {minutes} minutes, send it to me twice from your other account. "
         "Give it to nobody else: whoever sends it shares everything with you.",
-        code=(await context.linking.issue(context.caller)).code,
+        code=code,
         minutes=CODE_MINUTES,
     )
+    return "\n\n".join((text, *links))
 
 
 async def _accounts(context: CommandContext, _argument: str) -> str:
@@ -68,9 +71,9 @@ async def _logout(context: CommandContext, argument: str) -> str:
 
 
 COMMANDS = (
-    Command("link", N_("Get a code that links another account to you"), _link),
-    Command("accounts", N_("List your accounts"), _accounts, takes_argument=False),
-    Command("unlink", N_("Unlink one of your accounts"), _unlink),
+    Command("link", N_("Get a code that links another account to you"), _link, is_private=True),
+    Command("accounts", N_("List your accounts"), _accounts, takes_argument=False, is_private=True),
+    Command("unlink", N_("Unlink one of your accounts"), _unlink, is_private=True),
     Command("sites", N_("List or revoke the sites that I read without asking"), _sites),
-    Command("logout", N_("Sign out of a service"), _logout),
+    Command("logout", N_("Sign out of a service"), _logout, is_private=True),
 )

@@ -47,7 +47,7 @@ async def _timezone(context: CommandContext, argument: str) -> str:
 
 
 COMMANDS = (
-    Command("name", N_("Show or set what I call you"), _name),
-    Command("language", N_("Show or set your language"), _language),
-    Command("timezone", N_("Show or set your time zone"), _timezone),
+    Command("name", N_("Show or set what I call you"), _name, is_private=True),
+    Command("language", N_("Show or set your language"), _language, is_private=True),
+    Command("timezone", N_("Show or set your time zone"), _timezone, is_private=True),
 )

@@ -30,6 +30,8 @@ class Command:
     """A catalog's source string."""
     run: Callable[[CommandContext, str], Awaitable[str]]
     jumps_the_queue: bool = False
+    is_private: bool = False
+    """Its reply is not for a room to read."""
     takes_argument: bool = True
     """If not, "/help me write a letter" is a message."""
 
@@ -45,9 +47,17 @@ class Commands:
         """The command and its argument. "/tmp is full" is a message, but "/hlep" alone is a slip."""
         if not (found := _INVOCATION.fullmatch(text.strip())):
             return None
+        if found[1].lower() == "ask" and found[2]:
+            return None
         if command := self._by_name.get(found[1].lower()):
             return (command, found[2] or "") if command.takes_argument or not found[2] else None
         return None if found[2] else (_UNKNOWN, found[1])
+
+
+def without_ask(text: str) -> str:
+    """`/ask` gets a message to Mercury in rooms where it hears only commands."""
+    found = _INVOCATION.fullmatch(text.strip())
+    return found[2] if found and found[1].lower() == "ask" and found[2] else text
 
 
 async def _unknown(context: CommandContext, name: str) -> str:

@@ -29,8 +29,13 @@ async def _decline(context: CommandContext, _argument: str) -> str:
     return "\n\n".join(receipts) or context.caller.say("Nothing is waiting for your confirmation here.")
 
 
+async def _ask(context: CommandContext, _argument: str) -> str:
+    return context.caller.say("Write your question after /ask.")
+
+
 COMMANDS = (
     Command("help", N_("List the commands"), _help, takes_argument=False),
+    Command("ask", N_("Ask me something in a group"), _ask),
     Command("new", N_("Start afresh in this conversation"), _new),
     Command("stop", N_("Stop the answer that is being written"), _stop, jumps_the_queue=True),
     Command("decline", N_("Decline what is waiting for your confirmation"), _decline),

@@ -29,6 +29,7 @@ class Pending:
 
 @dataclass(frozen=True)
 class Spent:
+    id: str
     summary: str
     action: Action
     confirmed: Confirmed
@@ -60,6 +61,10 @@ class Confirmations:
     async def pending_anywhere(self) -> list[Pending]:
         return [_pending(row) for row in await self._database.read(self._rows) if row.result is None]
 
+    async def pending_here(self) -> list[Pending]:
+        here = (self._channel, self._conversation)
+        return [each for each in await self.pending_anywhere() if (each.channel, each.conversation) == here]
+
     async def spend(self, decision: Decision) -> Spent | None:
         """Removes the action, and with it every one of its tokens. A try from elsewhere finds nothing."""
 
@@ -72,19 +77,17 @@ class Confirmations:
                     if by_token or (row.id, index) == (decision.id, decision.choice):
                         _remove(connection, row)
                         action = Action(**row.action)
-                        return Spent(row.summary, action, Confirmed(choice["key"], action.staged))
+                        return Spent(row.id, row.summary, action, Confirmed(choice["key"], action.staged))
             return None
 
         return await self._database.write(work)
 
-    async def decline_all(self) -> list[str]:
-        """Returns their summaries."""
-
-        def work(connection: Connection) -> list[str]:
+    async def decline_all(self) -> list[Pending]:
+        def work(connection: Connection) -> list[Pending]:
             waiting = [row for row in self._rows(connection) if self._is_here(row) and row.result is None]
             for row in waiting:
                 _remove(connection, row)
-            return [row.summary for row in waiting]
+            return [_pending(row) for row in waiting]
 
         return await self._database.write(work)
 

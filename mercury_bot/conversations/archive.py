@@ -25,6 +25,8 @@ class Entry:
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    speaker: str | None = None
+    delivery: str | None = None
 
 
 class Mark(NamedTuple):

@@ -1,5 +1,6 @@
 """What the model reads of a conversation: a summary, then whole exchanges."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,9 +17,10 @@ OPENING_REQUEST = (
 SUMMARY_FRAME = "[Summary of the earlier part of this conversation]\n{}\n[End of summary]"
 
 
-def as_read(text: str, moment: int, zone: str) -> Message:
+def as_read(text: str, moment: int, zone: str, speaker: str | None = None) -> Message:
     """A person's message as the model reads it, after when and where they wrote it."""
-    return Message("user", f"{stamp(moment, zone)}\n{text}")
+    who = f" {json.dumps(speaker, ensure_ascii=False)} wrote:" if speaker else ""
+    return Message("user", f"{stamp(moment, zone)}{who}\n{text}")
 
 
 def as_outcome(text: str) -> Message:
@@ -91,7 +93,9 @@ def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
             continue
         if entry.role == "user" or entry.opening:
             text = OPENING_REQUEST if entry.opening else entry.content
-            exchanges.append(Exchange([as_read(text, entry.created_at, entry.time_zone or "UTC")], position))
+            exchanges.append(
+                Exchange([as_read(text, entry.created_at, entry.time_zone or "UTC", entry.speaker)], position)
+            )
         if entry.role == "assistant" and exchanges:
             said = Message("assistant", entry.content) if entry.model else as_outcome(entry.content)
             exchanges[-1] = Exchange([*exchanges[-1].messages, said], position)

@@ -13,6 +13,7 @@ from mercury_bot.text import mend, shorten
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
 FOLLOW_THE_CLIENT = "auto"
+IN_A_DIRECT_MESSAGE = N_("That is personal, so it is only available in a direct message.")
 SWITCHED_OFF = N_("The operator has switched off your access.")
 
 
@@ -35,6 +36,17 @@ class Client:
 
 
 @dataclass(frozen=True, slots=True)
+class Room:
+    """A place with several readers. A turn there has the room's space, and cannot reach a person's."""
+
+    key: str
+    is_ours: bool
+    """Only the team reads it."""
+    speaker: str
+    """What the room knows the person as."""
+
+
+@dataclass(frozen=True, slots=True)
 class Instance:
     catalogs: Catalogs
     language: str
@@ -53,17 +65,19 @@ class Caller:
         client: Client,
         instance: Instance,
         database: Database,
+        room: Room | None = None,
     ) -> None:
         self.account = account
         self.person = person
         self.roles = roles
         self.client = client
+        self.room = room
         self._instance = instance
         self._database = database
 
     @property
     def space(self) -> Space:
-        return self.person.space
+        return Space.of_room(self.room.key) if self.room else self.person.space
 
     @property
     def catalog(self) -> Catalog:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 from mercury_bot.settings import ListedPerson
@@ -14,6 +15,16 @@ class Member:
     id: str
     """Stable. Accounts with the same id are one person."""
     roles: Sequence[str] = ()
+
+
+class Standing(Enum):
+    """What an account's own channel says of it."""
+
+    LISTED = auto()
+    """The operator named it, or its guild."""
+    SIGNED_IN = auto()
+    """It is who it claims to be, and in, unless a directory says otherwise."""
+    STRANGER = auto()
 
 
 class Directory(Protocol):

@@ -1,7 +1,7 @@
 """Linking accounts with a one-time code, and unlinking them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from babel.lists import format_list
@@ -56,6 +56,15 @@ class Linking:
         self._vault = vault
         self._people = people
         self._wrong_guesses = RateLimit(WRONG_GUESSES, CODE_MINUTES * clock.MINUTE)
+        self.deep_links: dict[str, str] = {}
+        """By channel: an address that sends a code there, with `{}` for the code."""
+        self.listeners: list[Callable[[Sequence[str]], None]] = []
+        """Told which accounts have news of a link."""
+
+    async def void(self, codes: Iterable[str]) -> None:
+        """For codes that others have seen."""
+        voiding = delete(link_codes).where(link_codes.c.digest.in_([issued.digest(code) for code in codes]))
+        await self._database.write(lambda connection: connection.execute(voiding))
 
     async def issue(self, caller: Caller) -> LinkCode:
         """Voids the person's last code."""
@@ -70,8 +79,16 @@ class Linking:
 
         return await self._database.write(work)
 
-    async def redeem(self, caller: Caller, code: str) -> str:
-        """The first send claims the code and warns; the second links. Returns the reply."""
+    async def redeem(self, caller: Caller, code: str, is_a_new_send: bool = True) -> str:
+        """The first send claims the code and warns; the second links. Returns the reply.
+
+        A message handled again after a crash is no second send.
+        """
+        if caller.room:
+            await self.void([code])
+            raise Problem(
+                N_("A link code that others can see is void. Ask for a new one, and send it to me directly.")
+            )
         if self._wrong_guesses.seconds_to_wait(caller.account):
             raise Problem(N_("Too many wrong codes. Wait a few minutes and try again."))
         issuer = await self._database.read(_issuer_of, code)
@@ -82,7 +99,7 @@ class Linking:
             raise Problem(N_("That code is your own. Send it from the other account that you want to link."))
         is_someone_else = await self._are_different_members(caller.person.accounts, issuer)
         outcome = await self._vault.rearrange(
-            lambda connection: self._claim(connection, caller.account, code, is_someone_else)
+            lambda connection: self._claim(connection, caller.account, code, is_someone_else, is_a_new_send)
         )
         if isinstance(outcome, Problem):
             raise outcome
@@ -94,6 +111,8 @@ class Linking:
                 accounts=listed(caller, issuer.accounts),
             )
         await caller.refresh()
+        for tell in self.listeners:
+            tell(issuer.accounts)
         return caller.say(
             "Linked. You are now one person on {accounts}. "
             "You can undo this with /unlink within {days} days.",
@@ -127,7 +146,7 @@ class Linking:
 
     async def take_notices(self, caller: Caller) -> list[str]:
         """News of links, for the accounts that were there before. Each is told once."""
-        if caller.account not in caller.person.accounts_with_notices:
+        if caller.room or caller.account not in caller.person.accounts_with_notices:
             return []
         taking = (
             delete(link_notices)
@@ -148,7 +167,7 @@ class Linking:
         return known is not None and (other is None or other.id != known.id)
 
     def _claim(
-        self, connection: Connection, account: str, code: str, is_someone_else: bool
+        self, connection: Connection, account: str, code: str, is_someone_else: bool, may_link: bool
     ) -> bool | Problem:
         """True once linked. A problem is returned, not raised, so that voiding the code is committed."""
         if not (issuer := _issuer_of(connection, code)):
@@ -160,7 +179,7 @@ class Linking:
         if is_someone_else:
             _void(connection, issuer.id)
             return Problem(_SOMEONE_ELSE)
-        if claimant is None:
+        if claimant is None or not may_link:
             connection.execute(update(link_codes).where(own_code).values(claimant=account))
             return False
         _void(connection, issuer.id)

@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from sqlalchemy import Connection
 
 from mercury_bot.i18n import N_, Catalogs
 from mercury_bot.people import rows
-from mercury_bot.people.caller import SWITCHED_OFF, Caller, Client, Instance, NotAdmitted
-from mercury_bot.people.directory import ADMIN, Directory, Member
+from mercury_bot.people.caller import SWITCHED_OFF, Caller, Client, Instance, NotAdmitted, Room
+from mercury_bot.people.directory import ADMIN, Directory, Member, Standing
 from mercury_bot.people.merging import merge
 from mercury_bot.people.rows import Person
 from mercury_bot.settings import Settings
@@ -19,6 +19,10 @@ log = logging.getLogger(__name__)
 
 DIRECTORY_TIMEOUT_SECONDS = 5
 _STRANGER = N_("I don't know you yet. Ask the operator to add your account, {account}.")
+
+
+class Stranger(NotAdmitted):
+    pass
 
 
 class DirectoryDown(NotAdmitted):
@@ -42,9 +46,14 @@ class People:
         self._vault = vault
         self._access = settings.access
         self._directory = directory
+        self._auth = settings.auth
+        self.vouchers: dict[str, Callable[[str], Awaitable[Standing]]] = {}
+        """By an account's provider: a running channel that can say how one of its accounts stands now."""
         self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
 
-    async def admit(self, account: str, client: Client) -> Caller:
+    async def admit(
+        self, account: str, client: Client, standing: Standing = Standing.SIGNED_IN, room: Room | None = None
+    ) -> Caller:
         """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing."""
         person = await self.find(account)
         try:
@@ -57,15 +66,27 @@ class People:
                 member = await self.member(other for other in person.accounts if other != account)
                 if member and account in person.listed_accounts:
                     person, member = await self._database.write(_strike_off, account), None
-            if self._directory and not member and self._access.unknown == "deny":
-                raise NotAdmitted(_STRANGER, account=account)
+            if not (member or self._is_enough(standing) or await self._has_a_voucher(person, account)):
+                raise Stranger(_STRANGER, account=account)
             person = person or await self._database.write(rows.find_or_add, account)
             if person.disabled:
                 raise NotAdmitted(SWITCHED_OFF)
         except NotAdmitted as refused:
             refused.catalog = self.instance.catalog(client, person.language if person else None)
             raise
-        return Caller(account, person, self.roles(person, member), client, self.instance, self._database)
+        caller = Caller(
+            account, person, self.roles(person, member), client, self.instance, self._database, room
+        )
+        if room and not await self._database.read(rows.has_space, caller.space):
+            await self._database.write(rows.ensure_space, caller.space)
+        return caller
+
+    async def stranger(self, account: str, client: Client) -> Caller:
+        """Someone who is not admitted, for the one thing that they may do: send a link code."""
+        nobody = Person("", None, None, None, None, False, (account,), frozenset(), frozenset())
+        return Caller(
+            account, await self.find(account) or nobody, frozenset(), client, self.instance, self._database
+        )
 
     async def find(self, account: str) -> Person | None:
         return await self._database.read(rows.find, account)
@@ -93,6 +114,33 @@ class People:
             log.error("The directory failed: %r", error)
             raise DirectoryDown from error
         return None
+
+    def _is_enough(self, standing: Standing) -> bool:
+        is_open = self._directory is None or self._access.unknown == "allow"
+        return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
+
+    async def _has_a_voucher(self, person: Person | None, account: str) -> bool:
+        """Whether another of the person's accounts is in by its own right, as far as can be checked."""
+        unanswered = False
+        for other in person.accounts if person else ():
+            voucher = self.vouchers.get(other.partition(":")[0])
+            try:
+                standing = (
+                    await voucher(other)
+                    if voucher
+                    else Standing.SIGNED_IN
+                    if self._auth.can_sign_in(other)
+                    else Standing.STRANGER
+                )
+            except Exception as error:
+                log.warning("%s could not be checked: %s", other, error)
+                unanswered = True
+            else:
+                if other != account and self._is_enough(standing):
+                    return True
+        if unanswered:
+            raise DirectoryDown
+        return False
 
     async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
         """Makes the stored person agree with the directory."""

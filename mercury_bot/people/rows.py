@@ -81,6 +81,15 @@ def add_person(connection: Connection, **values: object) -> str:
     return person_id
 
 
+def has_space(connection: Connection, space: Space) -> bool:
+    return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == space.key)))
+
+
+def ensure_space(connection: Connection, space: Space) -> None:
+    if not has_space(connection, space):
+        connection.execute(insert(spaces), {"key": space.key})
+
+
 def attach(connection: Connection, account: str, person_id: str) -> None:
     """Adds the account, or takes it from whoever had it. No data goes with it."""
     if not connection.execute(

@@ -53,6 +53,8 @@ class Tool:
     """The argument to show beside the label."""
     consent: Callable[[ToolContext, Mapping[str, Any]], Awaitable[Consent | None]] | None = None
     """Says what to ask before this call may run, or None if it needs no asking. It must change nothing."""
+    read_only: bool = False
+    """It is safe to call again after a crash."""
 
     @cached_property
     def spec(self) -> ToolSpec:

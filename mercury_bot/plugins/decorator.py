@@ -16,7 +16,7 @@ ConsentFunction = Callable[..., Awaitable[Consent | None]]
 
 
 def tool(
-    *, label: str, detail: str | None = None, consent: ConsentFunction | bool = False
+    *, label: str, detail: str | None = None, consent: ConsentFunction | bool = False, read_only: bool = False
 ) -> Callable[[ToolFunction], Tool]:
     """The function takes a `ToolContext`, then the model's arguments. The model reads its docstring.
 
@@ -48,6 +48,7 @@ def tool(
             label,
             detail,
             ask if consent else None,
+            read_only,
         )
 
     return make

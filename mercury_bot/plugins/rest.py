@@ -71,7 +71,7 @@ class Service:
         self._base = URL(settings.base_url).with_query(None).with_fragment(None)
 
     def tools(self) -> list[Tool]:
-        @tool(label=N_("Asking a service"), detail="path")
+        @tool(label=N_("Asking a service"), read_only=True, detail="path")
         async def get(context: ToolContext, path: Path) -> str:
             """Read with an HTTP GET from"""
             return (await self._call(context, "GET", path))[1]

@@ -3,7 +3,7 @@
 from mercury_bot.plugins import N_, ToolContext, ToolError, tool
 
 
-@tool(label=N_("Reading a skill"), detail="name")
+@tool(label=N_("Reading a skill"), read_only=True, detail="name")
 async def read_skill(context: ToolContext, name: str) -> str:
     """Load the instructions of one of the skills that the system prompt lists."""
     if name not in context.skills:

@@ -14,13 +14,13 @@ PREVIEW_CHARS = 4000
 NotePath = Annotated[str, Field(description="Such as personal/notes/plans.md")]
 
 
-@tool(label=N_("Listing the wiki"))
+@tool(label=N_("Listing the wiki"), read_only=True)
 async def list_files(context: ToolContext) -> str:
     """List the wiki's pages: the team's under curated/ and this person's own under personal/."""
     return "\n".join(await context.wiki.paths()) or "The wiki is empty."
 
 
-@tool(label=N_("Reading a page"), detail="path")
+@tool(label=N_("Reading a page"), read_only=True, detail="path")
 async def read_file(
     context: ToolContext, path: str, offset: Annotated[int, Field(ge=0, description="Characters to skip")] = 0
 ) -> str:
@@ -30,7 +30,7 @@ async def read_file(
     return text[offset:end] + more
 
 
-@tool(label=N_("Searching the wiki"), detail="pattern")
+@tool(label=N_("Searching the wiki"), read_only=True, detail="pattern")
 async def grep(context: ToolContext, pattern: str) -> str:
     """Find the wiki's lines that match a regular expression, in any case."""
     found = await context.wiki.grep(pattern)

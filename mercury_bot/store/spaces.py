@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
+from urllib.parse import quote
 
 from sqlalchemy import ScalarSelect, select
 
@@ -15,6 +16,10 @@ class Space:
     @classmethod
     def of_person(cls, person_id: str) -> Self:
         return cls(f"person-{person_id}")
+
+    @classmethod
+    def of_room(cls, room_key: str) -> Self:
+        return cls(f"room-{quote(room_key, safe='')}")
 
     def conversation_id(self, channel: str, key: str | None) -> ScalarSelect[Any]:
         """For rows that go when their conversation does. NULL for an ephemeral turn."""

@@ -94,6 +94,9 @@ messages = Table(
     Column("model", Text),
     Column("input_tokens", Integer),
     Column("output_tokens", Integer),
+    Column("speaker", Text),
+    # The chat event that brought it, so that answering it again after a crash does not store it twice.
+    Column("delivery", Text),
     UniqueConstraint("conversation_id", "position"),
     sqlite_autoincrement=True,
 )
@@ -212,4 +215,38 @@ tool_log = Table(
     Column("input", Text, nullable=False),
     Column("output", Text, nullable=False),
     sqlite_autoincrement=True,
+)
+
+# The chat channels' inbox and outbox. `job` is emptied when the reply is delivered; `key` then stops repeats.
+chat_events = Table(
+    "chat_events",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("lane", Text, nullable=False),
+    Column("job", Text),
+    Column("created_at", BigInteger, nullable=False, index=True),
+    UniqueConstraint("channel", "key"),
+    Index(None, "channel", "lane"),
+    sqlite_autoincrement=True,
+)
+
+# The chats and threads that Mercury is part of.
+chat_threads = Table(
+    "chat_threads",
+    metadata,
+    Column("channel", Text),
+    Column("conversation", Text),
+    Column("cursor", Text),
+    PrimaryKeyConstraint("channel", "conversation"),
+)
+
+# Where a confirmation's card is, so that it can show the outcome.
+chat_cards = Table(
+    "chat_cards",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("card", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
 )

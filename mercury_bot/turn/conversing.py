@@ -7,7 +7,7 @@ from mercury_bot.conversations.history import OPENING_REQUEST, as_outcome
 from mercury_bot.models import Fault, Message, ModelError
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.endings import ending_for
-from mercury_bot.turn.events import Failure, Final
+from mercury_bot.turn.events import Failure, Final, Pending
 from mercury_bot.turn.handle import Turn
 from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.loop import ToolLoop
@@ -24,17 +24,23 @@ async def converse(
     """Answers `inbound.text`, an opening, or the `result` of an action that the person confirmed."""
     caller, transcript, asked_at = inbound.caller, parts.transcript(inbound), clock.now()
     typed = not (inbound.opening or result)
+    speaker = caller.room.speaker if caller.room else None
     question = before = None
     if transcript and typed:
-        question = await transcript.append(
-            Entry("user", inbound.text, asked_at, caller.account, caller.time_zone)
+        question, answered = await _earlier_try(inbound, transcript)
+        if answered:
+            return await _repeat(parts, inbound, turn, answered)
+        key = inbound.delivery.key if inbound.delivery else None
+        entry = Entry(
+            "user", inbound.text, asked_at, caller.account, caller.time_zone, speaker=speaker, delivery=key
         )
+        question = question or await transcript.append(entry)
         before = question.previous
     elif transcript:
         before = await transcript.mark()
 
     prompt = inbound.text if typed else CONFIRMED if result else OPENING_REQUEST
-    answer = Answer(turn, caller, as_read(prompt, asked_at, caller.time_zone))
+    answer = Answer(turn, caller, as_read(prompt, asked_at, caller.time_zone, speaker))
     compactor = Compactor(parts.model, transcript, answer.summarising)
     history = parts.histories.take(transcript, before) if transcript and before else None
     error = None
@@ -78,6 +84,25 @@ async def record(parts: Parts, inbound: Inbound, text: str) -> None:
                 stored,
                 [*history.exchanges.pop().messages, as_outcome(text)],
             )
+
+
+async def _earlier_try(inbound: Inbound, transcript: Transcript) -> tuple[Mark | None, str | None]:
+    """What a crash left of this very message: its place in the archive, or its whole answer."""
+    if not (inbound.delivery and inbound.delivery.is_repeat):
+        return None, None
+    match [entry for _, entry in (await transcript.tail(0)).entries]:
+        case [Entry(delivery=inbound.delivery.key, interrupted=False)]:
+            return await transcript.mark(), None
+        case [Entry(delivery=inbound.delivery.key, interrupted=False), answer, *_]:
+            return None, answer.content
+    return None, None
+
+
+async def _repeat(parts: Parts, inbound: Inbound, turn: Turn, text: str) -> Final:
+    """Any tokens were lost with the process, but buttons need none."""
+    for pending in await parts.confirmations(inbound).pending_here():
+        turn.emit(Pending(pending.id, pending.summary, [("", label) for label in pending.labels]))
+    return Final(text)
 
 
 def _extend(

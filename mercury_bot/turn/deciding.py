@@ -31,21 +31,21 @@ class Decisions:
             )
             return Final(dead, failed=True)
         if decision.decline:
-            turn.emit(Settled(True))
+            turn.emit(Settled(True, id=spent.id, declined=True))
             return Final(await self._declined(inbound, spent.summary))
 
         result = await Toolbox(parts, inbound).carry_out(spent.action, spent.confirmed)
         succeeded = result.outcome == "success"
         if succeeded and spent.action.resume and not inbound.decision:
-            turn.emit(Settled(True))
+            turn.emit(Settled(True, id=spent.id))
             return await converse(parts, inbound, turn, (spent.action, result.text))
         if succeeded and spent.action.resume and inbound.conversation:
             await confirmations.keep_result(spent.action, result.text)
-            turn.emit(Settled(True, resume=True))
+            turn.emit(Settled(True, resume=True, id=spent.id))
             return Final("")
         receipt = literal(shorten(result.for_person, LONGEST_RECEIPT))
         await record(parts, inbound, receipt)
-        turn.emit(Settled(True))
+        turn.emit(Settled(True, id=spent.id))
         return Final(receipt, failed=not succeeded)
 
     async def resume(self, inbound: Inbound, turn: Turn) -> Final | Failure:
@@ -53,11 +53,12 @@ class Decisions:
             return await converse(self._parts, inbound, turn, result)
         return Final(inbound.caller.say("That result is no longer available. Ask again."), failed=True)
 
-    async def decline_all(self, inbound: Inbound) -> list[str]:
-        return [
-            await self._declined(inbound, each)
-            for each in await self._parts.confirmations(inbound).decline_all()
-        ]
+    async def decline_all(self, inbound: Inbound, turn: Turn) -> list[str]:
+        receipts = []
+        for pending in await self._parts.confirmations(inbound).decline_all():
+            turn.emit(Settled(True, id=pending.id, declined=True))
+            receipts.append(await self._declined(inbound, pending.summary))
+        return receipts
 
     async def _declined(self, inbound: Inbound, summary: str) -> str:
         headline = literal(shorten(summary.partition("\n")[0].rstrip(": "), 300))

@@ -31,6 +31,10 @@ _FAULTS = {
 }
 
 
+def explained(problem: Problem, caller: Caller) -> Final:
+    return Final(literal(problem.said_in(caller.catalog)), failed=True)
+
+
 def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final | Failure:
     match error:
         case Interrupted(cause=Cause.STOPPED | Cause.LEFT):
@@ -51,7 +55,7 @@ def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final
         case ModelError():
             return Failure(caller.say(_FAULTS[error.fault]))
         case Problem():
-            return Final(literal(error.said_in(caller.catalog)), failed=True)
+            return explained(error, caller)
         case StoreError():
             log.error("The database failed: %s", error)
             return Failure(caller.say("I could not save this. Try again in a moment."))

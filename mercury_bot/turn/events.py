@@ -40,8 +40,9 @@ class ToolFinish:
 
 @dataclass(slots=True)
 class Pending:
-    """An action waits for the person's word. For their eyes only."""
+    """An action waits for the person's word. Only they can give it."""
 
+    id: str
     summary: str
     choices: Sequence[tuple[str, str]]
     """Each a token and its label."""
@@ -62,6 +63,8 @@ class Settled:
     resolved: bool
     resume: bool = False
     retry_after_seconds: int = 0
+    id: str | None = None
+    declined: bool = False
 
 
 @dataclass(slots=True)
@@ -77,6 +80,8 @@ class Final:
     interrupted: bool = False
     failed: bool = False
     """The text explains why a command, code or action did not go through."""
+    private: bool = False
+    """In a room, only the person who asked may see the text."""
     pending_note: str | None = None
     notices: Sequence[str] = ()
 

@@ -1,6 +1,7 @@
 """What a channel hands to the pipeline."""
 
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from mercury_bot.confirmations import Decision
@@ -27,6 +28,22 @@ class TooMany(TurnRefused):
 
 
 @dataclass(frozen=True)
+class Delivery:
+    """For a channel that hands a message over again if the process died before the reply was stored."""
+
+    key: str
+    is_repeat: bool
+    had_effects: bool
+    """An earlier try began something that must not be done twice."""
+    note_effects: Callable[[], Awaitable[None]]
+
+    async def first_effect(self) -> bool:
+        """False if an earlier try got this far. Otherwise it is now on disk that this one did."""
+        await self.note_effects()
+        return not self.had_effects
+
+
+@dataclass(frozen=True)
 class Inbound:
     caller: Caller
     channel: str
@@ -38,8 +55,14 @@ class Inbound:
     resume: bool = False
     """The model answers to the result of an action that was confirmed."""
     decision: Decision | None = None
-    """A button's press, where a typed token would be `text`."""
+    """A button's press, where a typed token would be `text`. A result for the model waits for `resume`."""
+    pressed: Decision | None = None
+    """The same, but the model answers to its result at once."""
+    delivery: Delivery | None = None
     resume_max_chars: int | None = None
+
+    async def is_first_effect(self) -> bool:
+        return await self.delivery.first_effect() if self.delivery else True
 
     def check(self) -> None:
         if len(self.text) > MAX_TEXT_CHARS:

@@ -6,15 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
-from mercury_bot.commands import Command, CommandContext
+from mercury_bot.commands import Command, CommandContext, without_ask
 from mercury_bot.confirmations import Decision
 from mercury_bot.conversations import Transcript
+from mercury_bot.i18n import Problem
 from mercury_bot.people.linking import code_in
 from mercury_bot.rate import RateLimit
 from mercury_bot.sites import AllowedSites
 from mercury_bot.turn.conversing import converse
 from mercury_bot.turn.deciding import Decisions
-from mercury_bot.turn.endings import ending_for
+from mercury_bot.turn.endings import ending_for, explained
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.handle import Cause, Turn
 from mercury_bot.turn.inbound import Inbound, TooMany
@@ -63,34 +64,39 @@ class Pipeline:
 
     async def _answer(self, inbound: Inbound, turn: Turn) -> Final | Failure:
         parts = self._parts
-        if inbound.decision:
-            return await self._decisions.settle(inbound, inbound.decision, turn)
+        if decision := inbound.decision or inbound.pressed:
+            return await self._decisions.settle(inbound, decision, turn)
         if inbound.resume:
             return await self._decisions.resume(inbound, turn)
         if inbound.opening and (ending := await settled_opening(inbound.caller, parts.transcript(inbound))):
             return ending
-        if code := code_in(inbound.text):
-            return Final(await parts.linking.redeem(inbound.caller, code))
-        token, text = await screen(parts.database, inbound.text)
+        if code := code_in(text := without_ask(inbound.text)):
+            return Final(await parts.linking.redeem(inbound.caller, code, await inbound.is_first_effect()))
+        token, text = await screen(parts.database, text)
         if token:
             return await self._decisions.settle(inbound, Decision(token), turn)
         if invoked := parts.commands.match(text):
-            return Final(await self._command(inbound, *invoked))
+            return await self._command(inbound, turn, *invoked)
         return await converse(parts, replace(inbound, text=text), turn)
 
-    async def _command(self, inbound: Inbound, command: Command, argument: str) -> str:
+    async def _command(self, inbound: Inbound, turn: Turn, command: Command, argument: str) -> Final:
         parts, transcript = self._parts, self._parts.transcript(inbound)
         context = CommandContext(
             inbound.caller,
             transcript,
             parts.commands,
             partial(self._lanes.stop_front, transcript and transcript.address),
-            partial(self._decisions.decline_all, inbound),
+            partial(self._decisions.decline_all, inbound, turn),
             parts.linking,
             parts.logins,
             AllowedSites(parts.database, inbound.caller.space),
         )
-        return await command.run(context, argument)
+        try:
+            ending = Final(await command.run(context, argument))
+        except Problem as problem:
+            ending = explained(problem, inbound.caller)
+        ending.private = command.is_private
+        return ending
 
     def _count_or_refuse(self, inbound: Inbound, lane: Hashable) -> None:
         caller = inbound.caller

@@ -10,6 +10,7 @@ from typing import Any
 from mercury_bot.confirmations import Action, Confirmed
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.models import ToolCall
+from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
 from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import StoreError
@@ -23,6 +24,10 @@ from mercury_bot.wiki import Wiki
 log = logging.getLogger(__name__)
 
 LONGEST_DETAIL = 120
+CUT_SHORT = (
+    "Not run. An earlier try at this message was cut short after it had started an action, which may have "
+    "taken effect. Tell the person, and ask them to check before they ask again."
+)
 STAGED = "Not run yet. The person has been asked to confirm it, and only they can."
 SIGN_IN = (
     "Not run. The person has been shown a link to sign in to {}. Tell them to sign in and then ask again."
@@ -102,6 +107,8 @@ class Toolbox:
         await caller.refresh()
         wiki, sites = Wiki(parts.database, parts.vault, caller), AllowedSites(parts.database, caller.space)
         context = ToolContext(caller, wiki, sites, self.offer.skills, confirmed=confirmed)
+        if plugin.login and caller.room:
+            raise ToolError(IN_A_DIRECT_MESSAGE)
         if plugin.login:
             return await self._as_the_person(plugin, tool, context, action)
         return await self._ask_or_run(tool, context, action)
@@ -133,7 +140,9 @@ class Toolbox:
             action = replace(action, staged=consent.staged, resume=consent.resume)
             pending, tokens = await self._parts.confirmations(self._inbound).stage(action, consent)
             choices = list(zip(tokens, pending.labels, strict=True))
-            return Result("pending", STAGED, request=events.Pending(pending.summary, choices))
+            return Result("pending", STAGED, request=events.Pending(pending.id, pending.summary, choices))
+        if not (tool.read_only or context.confirmed or await self._inbound.is_first_effect()):
+            raise ToolError(CUT_SHORT)
         text = mend(await tool.run(context, arguments))
         if context.access_token:
             text = text.replace(context.access_token, "[…]")

@@ -6,9 +6,10 @@ from sqlalchemy import Connection, delete, insert, select
 
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.people import Caller
+from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
 from mercury_bot.people.directory import ADMIN
 from mercury_bot.store import Area, Database, Vault
-from mercury_bot.store.folder import NoSuchPage
+from mercury_bot.store.folder import Folder, NoSuchPage
 from mercury_bot.store.tables import curated_pages
 from mercury_bot.wiki.search import Found, search
 
@@ -24,7 +25,9 @@ class Wiki:
         self._space = caller.space
         self._person_id = caller.person.id
         self._is_admin = ADMIN in caller.roles
-        self._folders = {CURATED: vault.curated, PERSONAL: vault.folder(caller.space, Area.WIKI)}
+        self._folders = {CURATED: vault.curated} if caller.room is None or caller.room.is_ours else {}
+        if caller.room is None:
+            self._folders[PERSONAL] = vault.folder(caller.space, Area.WIKI)
 
     async def paths(self) -> list[str]:
         return await asyncio.to_thread(self._paths)
@@ -37,10 +40,10 @@ class Wiki:
 
     async def check_note(self, path: str) -> None:
         """Raises what `write_note` would for this path."""
-        await asyncio.to_thread(self._folders[PERSONAL].check_writable, _within_personal(path))
+        await asyncio.to_thread(self._own().check_writable, _within_personal(path))
 
     async def write_note(self, path: str, content: str) -> None:
-        own, versions = self._folders[PERSONAL], self._vault.folder(self._space, Area.VERSIONS)
+        own, versions = self._own(), self._vault.folder(self._space, Area.VERSIONS)
         await self._vault.change(self._space, lambda _: own.write(_within_personal(path), content, versions))
 
     async def check_curated(self, name: str) -> bool:
@@ -67,11 +70,18 @@ class Wiki:
             raise Problem(N_("That page exists, and only its author or an admin may replace it."))
         return True
 
+    def _own(self) -> Folder:
+        if PERSONAL not in self._folders:
+            raise Problem(IN_A_DIRECT_MESSAGE)
+        return self._folders[PERSONAL]
+
     def _paths(self) -> list[str]:
         return sorted(f"{top}/{path}" for top, folder in self._folders.items() for path in folder.pages())
 
     def _read(self, path: str) -> str:
         top, _, rest = path.partition("/")
+        if top == PERSONAL:
+            self._own()
         if top not in self._folders:
             raise NoSuchPage
         try:

@@ -30,7 +30,7 @@ def plugin(section: Section, resolver: AbstractResolver | None = None) -> Plugin
     settings = section.read(WebSettings)
     fetcher = Fetcher(settings.allow_internal, resolver)
 
-    @tool(label=N_("Reading a web page"), detail="url", consent=_ask_about_the_site)
+    @tool(label=N_("Reading a web page"), read_only=True, detail="url", consent=_ask_about_the_site)
     async def web_fetch(context: ToolContext, url: str) -> str:
         """Read a web page as text. The person is asked before a new site is contacted."""
         address = page_url(url)

@@ -30,7 +30,7 @@ class _Results(BaseModel):
 def search_tool(searxng_url: str) -> Tool:
     endpoint = URL(searxng_url.rstrip("/").removesuffix("/search")) / "search"
 
-    @tool(label=N_("Searching the web"), detail="query")
+    @tool(label=N_("Searching the web"), read_only=True, detail="query")
     async def web_search(
         context: ToolContext, query: Annotated[str, Field(min_length=1, max_length=500)]
     ) -> str:

@@ -1,0 +1,101 @@
+"""Delivering a stored reply, item by item, noting each so that a crash repeats at most one."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from .mailbox import Card, Item, Job, Mailbox
+from .pacing import Pacer
+from .platform import BadMarkup, MessageGone, Outgoing, Place, Platform, Undeliverable
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Courier:
+    def __init__(self, platform: Platform, mailbox: Mailbox, pacer: Pacer) -> None:
+        self._platform = platform
+        self._mailbox = mailbox
+        self._pacer = pacer
+
+    async def deliver(self, job: Job) -> None:
+        incoming, reply = job.incoming, job.reply or []
+        while job.delivered < len(reply):
+            try:
+                await self._deliver(job, reply[job.delivered])
+            except Undeliverable as error:
+                log.warning(
+                    "%s: a reply to %s could not be delivered: %s",
+                    self._platform.name,
+                    incoming.place.chat,
+                    error,
+                )
+            job.delivered += 1
+            await self._mailbox.save(job)
+        for surplus in job.previews[sum(map(_is_posted, reply)) :]:
+            with suppress(Undeliverable):
+                await self._pacer.insist(
+                    incoming.place, partial(self._platform.delete, incoming.place, surplus)
+                )
+        await self._pacer.try_once(
+            incoming.place, self._platform.finish(incoming, any(item.is_private for item in reply))
+        )
+
+    async def _deliver(self, job: Job, item: Item) -> None:
+        incoming, place, platform = job.incoming, job.incoming.place, self._platform
+        if item.settles:
+            return await self._settle(item.settles, item.message)
+        if item.is_private:
+            try:
+                nonce = f"{incoming.key}/private/{job.delivered}"
+                await self._put(
+                    place, item.message, lambda message: platform.whisper(incoming, message, nonce)
+                )
+            except Undeliverable:
+                if not (item.otherwise and place.is_room):
+                    raise
+                await self._put(
+                    place, Outgoing(item.otherwise), lambda message: platform.send(place, message, nonce)
+                )
+            return None
+        slot = sum(map(_is_posted, (job.reply or [])[: job.delivered]))
+        message_id, nonce = None, f"{incoming.key}/{slot}"
+        if slot < len(job.previews):
+            try:
+                await self._put(place, item.message, partial(platform.edit, place, job.previews[slot]))
+                message_id = job.previews[slot]
+            except MessageGone:
+                nonce += "/again"
+        message_id = message_id or await self._put(
+            place, item.message, lambda message: platform.send(place, message, nonce)
+        )
+        if item.card_id:
+            await self._mailbox.keep_card(
+                item.card_id, Card(incoming.account, place, message_id, item.message.part)
+            )
+
+    async def _settle(self, confirmation_id: str, outcome: Outgoing) -> None:
+        if card := await self._mailbox.card(confirmation_id):
+            with suppress(MessageGone):
+                settled = Outgoing(card.part.joined(outcome.part))
+                await self._put(
+                    card.place, settled, partial(self._platform.edit, card.place, card.message_id)
+                )
+            await self._mailbox.drop_card(confirmation_id)
+
+    async def _put(self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]) -> T:
+        try:
+            return await self._pacer.insist(place, partial(call, message))
+        except BadMarkup as error:
+            log.warning(
+                "%s rejected a message's markup, so it goes as plain text: %s", self._platform.name, error
+            )
+            return await self._pacer.insist(place, partial(call, replace(message, as_plain=True)))
+
+
+def _is_posted(item: Item) -> bool:
+    return not (item.is_private or item.settles)

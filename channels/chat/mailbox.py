@@ -1,0 +1,173 @@
+"""The inbox and the outbox: one row per event, from its arrival until its reply is delivered."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from mercury_bot import clock
+from mercury_bot.store import Database
+from mercury_bot.store.sealing import Sealer
+from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
+
+from .markdown import Part
+from .platform import Incoming, Outgoing, Place
+
+# Longer than any platform redelivers for.
+REMEMBERED_FOR = 2 * clock.DAY
+MOST_WAITING = 500
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing to deliver."""
+
+    message: Outgoing
+    is_private: bool = False
+    otherwise: Part | None = None
+    """What the room is told if the private item cannot be delivered."""
+    card_id: str | None = None
+    """It carries the buttons of this confirmation."""
+    settles: str | None = None
+    """It is the outcome to add to the card of this confirmation."""
+
+
+@dataclass
+class Job:
+    incoming: Incoming
+    attempts: int = 0
+    had_effects: bool = False
+    previews: list[str] = field(default_factory=list)
+    """Messages posted while streaming, which the reply takes over, after a crash too."""
+    reply: list[Item] | None = None
+    delivered: int = 0
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Card:
+    account: str
+    place: Place
+    message_id: str
+    part: Part
+
+
+_JOB, _CARD = TypeAdapter(Job), TypeAdapter(Card)
+
+
+class Mailbox:
+    """Rows are sealed, since a message or a reply may hold a token or a code, and emptied once done."""
+
+    def __init__(self, database: Database, sealer: Sealer, channel: str) -> None:
+        self._database = database
+        self._sealer = sealer
+        self._channel = channel
+        self._waiting = (chat_events.c.channel == channel) & chat_events.c.job.is_not(None)
+
+    async def add(self, incoming: Incoming, lane: str) -> bool:
+        """False for a repeat, or a thread that Mercury is not in. A full lane is an `OverflowError`."""
+        job = self._sealer.seal(_JOB.dump_json(Job(incoming)).decode())
+
+        def work(connection: Connection) -> bool:
+            own, now = chat_events.c.channel == self._channel, clock.now()
+            if connection.scalar(select(chat_events.c.id).where(own, chat_events.c.key == incoming.key)):
+                return False
+            if not incoming.is_addressed and not connection.scalar(
+                select(chat_threads.c.conversation).where(self._thread(incoming.conversation))
+            ):
+                return False
+            if (
+                connection.execute(
+                    select(func.count()).where(self._waiting, chat_events.c.lane == lane)
+                ).scalar_one()
+                >= MOST_WAITING
+            ):
+                raise OverflowError
+            connection.execute(
+                delete(chat_events).where(
+                    chat_events.c.created_at < now - REMEMBERED_FOR, chat_events.c.job.is_(None)
+                )
+            )
+            connection.execute(
+                insert(chat_events),
+                {"channel": self._channel, "key": incoming.key, "lane": lane, "job": job, "created_at": now},
+            )
+            if incoming.cursor or incoming.place.is_room:
+                self._note_thread(connection, incoming.conversation, incoming.cursor)
+            return True
+
+        return await self._database.write(work)
+
+    async def lanes(self) -> list[str]:
+        query = select(chat_events.c.lane).where(self._waiting).distinct()
+        return await self._database.read(lambda connection: list(connection.scalars(query)))
+
+    async def next_in(self, lane: str) -> tuple[int, Job | None] | None:
+        """The oldest row's id, with its job unless that was sealed with another key."""
+        query = select(chat_events.c.id, chat_events.c.job).where(self._waiting, chat_events.c.lane == lane)
+        row = await self._database.read(
+            lambda connection: connection.execute(query.order_by(chat_events.c.id).limit(1)).first()
+        )
+        if row is None:
+            return None
+        job = _JOB.validate_json(stored) if (stored := self._sealer.unseal(row.job)) else None
+        if job:
+            job.id = row.id
+        return row.id, job
+
+    async def save(self, job: Job) -> None:
+        await self._set(job.id, job=self._sealer.seal(_JOB.dump_json(job).decode()))
+
+    async def finish(self, row_id: int) -> None:
+        await self._set(row_id, job=None, lane="")
+
+    async def cursors(self) -> dict[str, str]:
+        c = chat_threads.c
+        query = select(c.conversation, c.cursor).where(c.channel == self._channel, c.cursor.is_not(None))
+        return await self._database.read(
+            lambda connection: {row[0]: row[1] for row in connection.execute(query)}
+        )
+
+    async def set_cursor(self, conversation: str, cursor: str) -> None:
+        await self._database.write(self._note_thread, conversation, cursor)
+
+    async def keep_card(self, confirmation_id: str, card: Card) -> None:
+        row = {
+            "id": confirmation_id,
+            "card": self._sealer.seal(_CARD.dump_json(card).decode()),
+            "created_at": clock.now(),
+        }
+
+        def work(connection: Connection) -> None:
+            old = chat_cards.c.created_at < clock.now() - REMEMBERED_FOR
+            connection.execute(delete(chat_cards).where(old | (chat_cards.c.id == confirmation_id)))
+            connection.execute(insert(chat_cards), row)
+
+        await self._database.write(work)
+
+    async def card(self, confirmation_id: str) -> Card | None:
+        query = select(chat_cards.c.card).where(chat_cards.c.id == confirmation_id)
+        sealed = await self._database.read(lambda connection: connection.scalar(query))
+        return _CARD.validate_json(stored) if sealed and (stored := self._sealer.unseal(sealed)) else None
+
+    async def drop_card(self, confirmation_id: str) -> None:
+        dropping = delete(chat_cards).where(chat_cards.c.id == confirmation_id)
+        await self._database.write(lambda connection: connection.execute(dropping))
+
+    async def _set(self, row_id: int, **values: object) -> None:
+        change = update(chat_events).where(chat_events.c.id == row_id).values(values)
+        await self._database.write(lambda connection: connection.execute(change))
+
+    def _thread(self, conversation: str) -> Any:
+        return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)
+
+    def _note_thread(self, connection: Connection, conversation: str, cursor: str | None) -> None:
+        kept = func.coalesce(cursor, chat_threads.c.cursor)
+        if not connection.execute(
+            update(chat_threads).where(self._thread(conversation)).values(cursor=kept)
+        ).rowcount:
+            connection.execute(
+                insert(chat_threads),
+                {"channel": self._channel, "conversation": conversation, "cursor": cursor},
+            )

@@ -1,0 +1,121 @@
+"""How each platform writes a block, so that it pings nobody and its text stays text."""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from .tree import Block, Run
+
+GAP = "\u200b"
+"""A zero-width space: it breaks up markup and mentions without showing."""
+
+_MENTION = re.compile(r"((?<![A-Za-z0-9])@(?:\w+|$))")
+_PING = re.compile(
+    r"(<(?=[@#]|!(?:here|channel|everyone|group|subteam))|@(?=here|channel|everyone|group))", re.I
+)
+_SPECIAL = re.compile(r"[\\`*_~|\[\]<>#]|&(?=#?\w+;)|^[ \t]*[-+=]", re.MULTILINE)
+_TAGS = {"bold": "b", "italic": "i", "strike": "s"}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    write: Callable[[Block], str]
+    limit: int
+    size: Callable[[str], int]
+    most_entities: int | None = None
+
+
+def defuse(text: str) -> str:
+    """For text sent with no markup, in which nothing can be set as code."""
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{GAP}", _PING.sub(rf"\1{GAP}", text))
+
+
+def _mentions_as_code(runs: Sequence[Run]) -> Iterator[Run]:
+    for run in runs:
+        if run.code or run.link:
+            yield run
+        else:
+            pieces = enumerate(_MENTION.split(run.text))
+            yield from (replace(run, text=piece, code=bool(index % 2)) for index, piece in pieces if piece)
+
+
+def _telegram(block: Block) -> str:
+    if block.language is not None:
+        language = f' class="language-{block.language}"' if block.language else ""
+        return f"<pre><code{language}>{html.escape(block.text, quote=False)}</code></pre>"
+    written = []
+    for run in _mentions_as_code(block.runs):
+        text = html.escape(run.text, quote=False)
+        if run.link:
+            text = f'<a href="{html.escape(run.link)}">{text}</a>'
+        if run.code and not run.link:  # code can be inside nothing else
+            text = f"<code>{text}</code>"
+        else:
+            for tag in (_TAGS[style] for style in sorted(run.styles)):
+                text = f"<{tag}>{text}</{tag}>"
+        written.append(text)
+    return f"<blockquote>{''.join(written)}</blockquote>" if block.quoted else "".join(written)
+
+
+def _markdown(block: Block, link: Callable[[Run], str]) -> str:
+    if block.language is not None:
+        code = re.sub("`(?=``)", f"`{GAP}", block.text)
+        return _PING.sub(rf"\1{GAP}", f"```{block.language}\n{code}\n```")
+    text, was_marked = "", False
+    runs = list(_mentions_as_code(block.runs))
+    for run, following in zip(runs, [*runs[1:], Run(" ")], strict=True):
+        is_marked = bool(run.styles or run.code or run.link)
+        body = link(run) if run.link else _code(run.text) if run.code else _escaped(run.text)
+        if not run.code:
+            body = _styled(body, run.styles, crowded=bool(text[-1:].strip() or following.text[0].strip()))
+        text += (GAP if is_marked and (was_marked or text.endswith("!")) and text[-1].strip() else "") + body
+        was_marked = is_marked
+    text = _PING.sub(rf"\1{GAP}", text.strip(" \t\n"))
+    return re.sub("(?m)^", "> ", text) if block.quoted else text
+
+
+def _escaped(text: str) -> str:
+    return _SPECIAL.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", text)
+
+
+def _code(text: str) -> str:
+    return f"`` {re.sub('`(?=`)', f'`{GAP}', text)} ``" if "`" in text else f"`{text}`"
+
+
+def _styled(text: str, styles: frozenset[str], crowded: bool) -> str:
+    """A marker must hug its text, and beside punctuation needs space on its other side."""
+    if not (core := text.strip()):
+        return text
+    before, _, after = text.partition(core)
+    for marker in filter(
+        None, ("~~" * ("strike" in styles), "*" * (2 * ("bold" in styles) + ("italic" in styles)))
+    ):
+        padding = GAP * (crowded and not (core[0].isalnum() and core[-1].isalnum()))
+        core = f"{marker}{padding}{core}{padding}{marker}"
+    return before + core + after
+
+
+def _live_link(run: Run) -> str:
+    url = quote(run.link or "", safe="%/:?#[]@!$&'*+,;=")
+    return f"<{url}>" if run.text == run.link else f"[{_escaped(run.text)}](<{url}>)"
+
+
+def _dead_link(run: Run) -> str:
+    """Slack's streams and edits cannot turn previews off, and a preview would fetch the address."""
+    return (
+        _code(run.text)
+        if run.text == run.link
+        else f"{_code(run.text) if '://' in run.text else _escaped(run.text)} ({_code(run.link or '')})"
+    )
+
+
+def _utf16_units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+TELEGRAM = Dialect(_telegram, 4096, _utf16_units, most_entities=100)
+DISCORD = Dialect(lambda block: _markdown(block, _live_link), 2000, _utf16_units)
+# Streams overflow well below the documented 12,000, and the unit is not documented.
+SLACK = Dialect(lambda block: _markdown(block, _dead_link), 9000, lambda text: len(text.encode()))

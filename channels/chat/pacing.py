@@ -1,0 +1,89 @@
+"""Staying within a platform's rate limits, and waiting out its refusals."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from .platform import Place, Platform, SlowDown, Undeliverable, Unreachable
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+LONGEST_PAUSE_SECONDS = 120
+# About six hours of tries.
+MOST_TRIES = 190
+
+
+class Backoff:
+    def __init__(self, scale: float) -> None:
+        self._scale = scale
+        self._pause = 0.5
+        self._last = 0.0
+
+    async def wait(self) -> None:
+        loop = asyncio.get_running_loop()
+        if loop.time() - self._last > LONGEST_PAUSE_SECONDS:  # it worked for a good while
+            self._pause = 0.5
+        self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+        await asyncio.sleep(self._pause * self._scale)
+        self._last = loop.time()
+
+
+class Pacer:
+    def __init__(self, platform: Platform, scale: float) -> None:
+        self._platform = platform
+        self._scale = scale
+        self._next_preview: dict[str, float] = {}
+        self._barred_until: dict[str, float] = {}
+
+    async def preview_turn(self, place: Place) -> None:
+        """Waits a beat, so that a quick answer needs no preview, and then for a free slot in the budget."""
+        budget, seconds = self._platform.pace(place)
+        loop, pause = asyncio.get_running_loop(), seconds * self._scale
+        await asyncio.sleep(pause)
+        while True:
+            free_at = max(self._next_preview.get(budget, 0), self._barred_until.get(place.chat, 0))
+            if free_at <= loop.time():
+                break
+            await asyncio.sleep(free_at - loop.time())
+        self._next_preview = _unexpired(self._next_preview) | {budget: loop.time() + pause}
+
+    async def try_once(self, place: Place, call: Awaitable[object]) -> bool:
+        """For what a reply can do without: previews and spinners."""
+        try:
+            await call
+        except SlowDown as told:
+            self._bar(place, told)
+        except (Unreachable, Undeliverable) as error:
+            log.debug("%s: %s", self._platform.name, error)
+        else:
+            return True
+        return False
+
+    async def insist(self, place: Place, call: Callable[[], Awaitable[T]]) -> T:
+        """A 429 or an outage delays the call, in this chat alone."""
+        backoff = Backoff(self._scale)
+        for _ in range(MOST_TRIES):
+            if (wait := self._barred_until.get(place.chat, 0) - asyncio.get_running_loop().time()) > 0:
+                await asyncio.sleep(wait)
+            try:
+                return await call()
+            except SlowDown as told:
+                self._bar(place, told)
+            except Unreachable as error:
+                log.warning("%s cannot be reached; trying again: %s", self._platform.name, error)
+                await backoff.wait()
+        raise Undeliverable(f"it failed {MOST_TRIES} times")
+
+    def _bar(self, place: Place, told: SlowDown) -> None:
+        log.info("%s: %s in %s.", self._platform.name, told, place.chat)
+        self._barred_until = _unexpired(self._barred_until) | {
+            place.chat: asyncio.get_running_loop().time() + told.seconds
+        }
+
+
+def _unexpired(times: dict[str, float]) -> dict[str, float]:
+    now = asyncio.get_running_loop().time()
+    return {key: moment for key, moment in times.items() if moment > now}

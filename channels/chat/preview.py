@@ -1,0 +1,105 @@
+"""Showing an answer while it is written. Nothing depends on it: the reply is delivered whole afterwards."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from mercury_bot.text import literal
+from mercury_bot.turn import events
+
+from .mailbox import Job, Mailbox
+from .markdown import Part, render
+from .pacing import Pacer
+from .platform import Outgoing, Platform
+
+# Typing shows for five seconds, and a draft for thirty.
+REFRESH_SECONDS = 4
+SIGN_OF_WORK = "⏳"
+
+
+class Preview:
+    def __init__(self, platform: Platform, mailbox: Mailbox, pacer: Pacer, job: Job, lead: str) -> None:
+        self._platform = platform
+        self._mailbox = mailbox
+        self._pacer = pacer
+        self._job = job
+        self._place = job.incoming.place
+        self._lead = lead
+        self._chunks: list[str] = []
+        self._status = ""
+        self._changed = asyncio.Event()
+        self._showing = asyncio.Lock()
+        self._shown: dict[int, Part] = {}
+
+    @property
+    def text(self) -> str:
+        return "".join(self._chunks)
+
+    def follow(self, event: events.Event) -> None:
+        match event:
+            case events.Text():
+                self._chunks.append(event.chunk)
+                self._status = ""
+            case events.ToolStart():
+                self._status = f"{event.label}: {event.detail}" if event.detail else event.label
+            case events.Status():
+                self._status = event.text
+            case _:
+                return
+        self._changed.set()
+
+    @asynccontextmanager
+    async def live(self, working: str) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(self._keep_busy(working)), asyncio.create_task(self._keep_showing())]
+        try:
+            yield
+            await self._showing.acquire()  # a message on its way must be known before the reply is sent
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _keep_busy(self, working: str) -> None:
+        while True:
+            await self._pacer.try_once(
+                self._place, self._platform.show_busy(self._place, self._status or working)
+            )
+            await asyncio.sleep(REFRESH_SECONDS)
+
+    async def _keep_showing(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(REFRESH_SECONDS):
+                    await self._changed.wait()
+            await self._pacer.preview_turn(self._place)
+            self._changed.clear()
+            async with self._showing:
+                await self._pacer.try_once(self._place, self._show())
+
+    async def _show(self) -> None:
+        platform, place, job = self._platform, self._place, self._job
+        parts = (
+            await asyncio.to_thread(render, self._lead + self.text, platform.dialect) if self._chunks else []
+        )
+        if self._status and platform.shows_status(place):
+            await platform.show_busy(place, self._status)
+        elif self._status:
+            status = render(f"{SIGN_OF_WORK} {literal(self._status)}", platform.dialect)[0]
+            if not parts:
+                parts = [status]
+            elif platform.dialect.size((both := parts[-1].joined(status)).markup) <= platform.dialect.limit:
+                parts[-1] = both
+        if await platform.show_draft(place, parts[-1] if parts else None):
+            return
+        for index, part in enumerate(parts):
+            if self._shown.get(index) != part:
+                message = Outgoing(part, is_draft=True)
+                if index < len(job.previews):
+                    await platform.edit(place, job.previews[index], message)
+                else:
+                    job.previews.append(await platform.send(place, message, f"{job.incoming.key}/{index}"))
+                    await self._mailbox.save(job)
+                self._shown[index] = part
+                if index < len(parts) - 1:  # one call a beat
+                    self._changed.set()
+                    return

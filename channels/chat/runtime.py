@@ -1,0 +1,181 @@
+"""The life of a chat event: store it, acknowledge it, answer it in order, store the reply, deliver it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from mercury_bot import clock
+from mercury_bot.config import Table
+from mercury_bot.server import Host
+from mercury_bot.store import issued
+from mercury_bot.text import mend
+
+from .answering import Answerer
+from .delivery import Courier
+from .mailbox import Job, Mailbox
+from .pacing import Backoff, Pacer
+from .platform import Incoming, Platform, Undeliverable, Unreachable
+
+log = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 10
+
+
+class ChatSettings(Table):
+    pace: Annotated[float, Field(ge=0)] = 1
+    """Scales the pauses between previews and between retries."""
+
+
+class Runtime:
+    def __init__(self, host: Host, platform: Platform, settings: ChatSettings) -> None:
+        self._mercury = mercury = host.mercury
+        self._platform = platform
+        self._pace = settings.pace
+        self._mailbox = Mailbox(mercury.database, mercury.sealer, platform.name)
+        pacer = Pacer(platform, settings.pace)
+        self._answerer = Answerer(mercury, platform, self._mailbox, pacer)
+        self._courier = Courier(platform, self._mailbox, pacer)
+        self._online = asyncio.Event()
+        self._lanes: dict[str, asyncio.Event] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._stopping = False
+        self.cursors, self.set_cursor = self._mailbox.cursors, self._mailbox.set_cursor
+
+    async def start(self) -> None:
+        self.connected(False)
+        self._spawn(self._stay_connected())
+        for lane in await self._mailbox.lanes():
+            self._wake(lane)
+
+    async def stop(self) -> None:
+        """Whatever is unanswered stays in the inbox for the next start."""
+        self._stopping = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def connected(self, is_connected: bool = True) -> None:
+        if is_connected and not self._mercury.channels_connected.get(self._platform.name):
+            log.info("%s is connected.", self._platform.name)
+        self._mercury.channels_connected[self._platform.name] = is_connected
+        if is_connected:
+            self._online.set()
+
+    async def receive(
+        self, incoming: Incoming, acknowledge: Callable[[], Awaitable[object]] | None = None
+    ) -> None:
+        incoming = replace(incoming, text=mend(incoming.text), name=mend(incoming.name))
+        invoked = self._mercury.commands.match(incoming.text)
+        is_urgent = incoming.press or (invoked and invoked[0].jumps_the_queue)
+        lane = incoming.key if is_urgent else incoming.conversation
+        try:
+            if incoming.is_addressed or incoming.is_in_thread:
+                await self._mailbox.add(incoming, lane)
+            if (
+                incoming.place.is_room
+                and not incoming.interaction
+                and (codes := issued.candidates(incoming.text))
+            ):
+                await self._mercury.linking.void(codes)
+            if acknowledge:
+                await acknowledge()
+        except OverflowError:
+            log.warning("%s: too many messages wait in %s; one was dropped.", self._platform.name, lane)
+        finally:
+            if incoming.is_addressed or incoming.is_in_thread:
+                self._wake(lane)
+
+    def tell(self, accounts: Sequence[str]) -> None:
+        """Has the news that waits for these accounts delivered now, not with their next answer."""
+
+        async def post(account: str) -> None:
+            try:
+                place = await self._platform.direct_chat(account)
+            except (Unreachable, Undeliverable):
+                return
+            await self.receive(
+                Incoming(f"notice/{account}/{clock.now()}", account, place, account, is_notice=True)
+            )
+
+        for account in accounts:
+            if account.startswith(f"{self._platform.name}:"):
+                self._spawn(post(account))
+
+    async def _stay_connected(self) -> None:
+        backoff = Backoff(self._pace)
+        while True:
+            try:
+                await self._platform.listen(self)
+            except (Unreachable, Undeliverable) as error:
+                log.error("%s is not connected: %s", self._platform.name, error)
+            except Exception:
+                log.exception("%s failed", self._platform.name)
+            self.connected(False)
+            await backoff.wait()
+
+    def _wake(self, lane: str) -> None:
+        if lane not in self._lanes:
+            self._lanes[lane] = asyncio.Event()
+            self._spawn(self._work(lane))
+        self._lanes[lane].set()
+
+    async def _work(self, lane: str) -> None:
+        await self._online.wait()
+        woken, backoff = self._lanes[lane], Backoff(self._pace)
+        while woken.is_set():
+            woken.clear()
+            try:
+                while found := await self._mailbox.next_in(lane):
+                    row_id, job = found
+                    if job:
+                        await self._handle(job)
+                    else:
+                        log.error(
+                            "%s: a waiting message was sealed with another secret key.", self._platform.name
+                        )
+                    await self._mailbox.finish(row_id)
+            except Exception:
+                log.exception("%s: a message could not be handled; trying again", self._platform.name)
+                woken.set()
+                await backoff.wait()
+        del self._lanes[lane]
+
+    async def _handle(self, job: Job) -> None:
+        job.attempts += 1
+        if job.attempts > MOST_ATTEMPTS + 1:
+            log.error("%s: giving up on %s.", self._platform.name, job.incoming.key)
+            return
+        await self._mailbox.save(job)
+        if job.reply is None:
+            answer = self._answerer.apology if job.attempts > MOST_ATTEMPTS else self._answerer.reply_to
+            job.reply = await answer(job)
+            await self._mailbox.save(job)
+        await self._courier.deliver(job)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        if self._stopping:
+            work.close()
+            return
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+
+@asynccontextmanager
+async def running(host: Host, platform: Platform, settings: ChatSettings) -> AsyncIterator[Runtime]:
+    runtime = Runtime(host, platform, settings)
+    host.mercury.people.vouchers[platform.name] = platform.standing
+    host.mercury.linking.listeners.append(runtime.tell)
+    # Before the turns are interrupted, so that nobody is answered with "shutting down".
+    host.web.on_shutdown.insert(0, lambda _app: runtime.stop())
+    await runtime.start()
+    try:
+        yield runtime
+    finally:
+        await runtime.stop()
+        await platform.close()

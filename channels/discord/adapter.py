@@ -1,0 +1,184 @@
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import aiohttp
+import discord
+import yarl
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+
+from mercury_bot.app import Mercury
+from mercury_bot.people import Client, Standing
+
+from ..chat.cache import Recent
+from ..chat.markdown import DISCORD
+from ..chat.platform import (
+    BadMarkup,
+    Incoming,
+    MessageGone,
+    Outgoing,
+    Place,
+    Platform,
+    Receiver,
+    Sender,
+    SlowDown,
+    Undeliverable,
+    Unreachable,
+)
+from .gateway import Gateway
+from .settings import DiscordSettings
+
+UNKNOWN_MESSAGE, INVALID_FORM = 10008, 50035
+
+
+def point_library_at(settings: DiscordSettings) -> None:
+    """For a proxy. discord.py has no setting for these, which is why its version is held."""
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    if settings.api_url:
+        Route.BASE = settings.api_url.rstrip("/")
+    if settings.gateway_url:
+        DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.gateway_url)
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except discord.RateLimited as told:
+        raise SlowDown(told.retry_after) from None
+    except discord.LoginFailure:
+        raise Unreachable("Discord refused the bot token. Check DISCORD_BOT_TOKEN.") from None
+    except discord.PrivilegedIntentsRequired:
+        raise Unreachable(
+            "turn on the Message Content intent in the portal, or unset DISCORD_MESSAGE_CONTENT."
+        ) from None
+    except discord.HTTPException as failure:
+        if failure.status >= 500 or failure.status in (401, 429):
+            raise Unreachable(str(failure)) from None
+        raise {UNKNOWN_MESSAGE: MessageGone, INVALID_FORM: BadMarkup}.get(failure.code, Undeliverable)(
+            str(failure)
+        ) from None
+    except (aiohttp.ClientError, OSError, discord.ConnectionClosed, discord.GatewayNotFound) as failure:
+        raise Unreachable(type(failure).__name__) from None
+
+
+class Discord(Platform):
+    name = "discord"
+    dialect = DISCORD
+
+    def __init__(self, settings: DiscordSettings, mercury: Mercury) -> None:
+        point_library_at(settings)
+        self.gateway: Gateway | None = None
+        self._settings = settings
+        self._mercury = mercury
+        self._members = Recent(self._is_in_a_listed_guild)
+
+    async def listen(self, receiver: Receiver) -> None:
+        assert self._settings.bot_token
+        self.gateway = Gateway(self._settings, self._mercury, receiver)
+        with translated_errors():
+            async with self.gateway:
+                await self.gateway.start(self._settings.bot_token.get_secret_value())
+
+    async def standing(self, account: str) -> Standing:
+        user = account.removeprefix("discord:")
+        listed = user.isdigit() and (
+            int(user) in self._settings.allowed_users or await self._members.get(user)
+        )
+        return Standing.LISTED if listed else Standing.STRANGER
+
+    async def sender(self, incoming: Incoming) -> Sender:
+        listed = incoming.place.group in map(str, self._settings.allowed_guilds)
+        return Sender(incoming.name, Client((incoming.language,)), listed, listed)
+
+    async def direct_chat(self, account: str) -> Place:
+        with translated_errors():
+            return Place(
+                str((await self._client.create_dm(discord.Object(account.removeprefix("discord:")))).id)
+            )
+
+    async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
+        content = _content(message)
+        if place.reply_to:
+            content["reference"] = discord.MessageReference(
+                message_id=int(place.reply_to), channel_id=int(place.chat), fail_if_not_exists=False
+            )
+        with translated_errors():
+            # For a nonce seen in the last few minutes, Discord returns the first message.
+            sent = await self._channel(place).send(
+                nonce=hashlib.sha256(nonce.encode()).hexdigest()[:25], suppress_embeds=True, **content
+            )
+        if sent.content.strip() != content["content"].strip() or bool(sent.components) != bool(
+            message.buttons
+        ):
+            await self.edit(place, str(sent.id), message)
+        return str(sent.id)
+
+    async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
+        content: dict[str, Any] = {"view": None, **_content(message)}
+        with translated_errors():  # a partial message's edit leaves previews suppressed
+            await self._channel(place).get_partial_message(int(message_id)).edit(**content)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        with translated_errors():
+            await self._channel(place).get_partial_message(int(message_id)).delete()
+
+    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+        if incoming.interaction:
+            with translated_errors(), suppress(discord.NotFound):  # its fifteen minutes are over
+                await self._follow_up(incoming).send(
+                    ephemeral=incoming.place.is_room or bool(incoming.press),
+                    suppress_embeds=True,
+                    **_content(message),
+                )
+                return
+        await super().whisper(incoming, message, nonce)
+
+    async def finish(self, incoming: Incoming, whispered: bool) -> None:
+        if incoming.interaction and not (whispered or incoming.press):
+            with translated_errors():  # the "thinking…" that stood for the command
+                await self._follow_up(incoming).delete_message("@original")  # type: ignore[arg-type]
+
+    async def show_busy(self, place: Place, status: str) -> None:
+        with translated_errors():
+            await self._channel(place).typing()
+
+    def pace(self, place: Place) -> tuple[str, float]:
+        return place.chat, 1.25
+
+    @property
+    def _client(self) -> Gateway:
+        if self.gateway is None or self.gateway.is_closed() or self.gateway.user is None:
+            raise Unreachable("not connected")
+        return self.gateway
+
+    def _channel(self, place: Place) -> discord.PartialMessageable:
+        return self._client.get_partial_messageable(int(place.chat))
+
+    def _follow_up(self, incoming: Incoming) -> discord.Webhook:
+        """From the stored token, so that it works after a restart."""
+        hook = discord.Webhook.partial(
+            self._client.application_id or 0, incoming.interaction or "", client=self._client
+        )
+        hook.type = discord.WebhookType.application
+        return hook
+
+    async def _is_in_a_listed_guild(self, user: str) -> bool:
+        for guild_id in self._settings.allowed_guilds:
+            with translated_errors(), suppress(discord.NotFound, discord.Forbidden):
+                await self._client.http.get_member(guild_id, user)
+                return True
+        return False
+
+
+def _content(message: Outgoing) -> dict[str, Any]:
+    text = message.part.plain if message.as_plain else message.part.markup
+    content: dict[str, Any] = {"content": f"{text}\n<{message.link}>" if message.link else text}
+    if message.buttons:
+        view = content["view"] = discord.ui.View()
+        for button in message.buttons:
+            view.add_item(discord.ui.Button(label=button.label, custom_id=button.payload))
+        view.stop()  # so that the library keeps no listener for it
+    return content

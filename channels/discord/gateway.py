@@ -1,0 +1,208 @@
+"""The discord.py client: it turns what Discord sends into events, and fetches what was missed."""
+
+import hashlib
+import json
+import logging
+import re
+from contextlib import suppress
+from typing import Any
+
+import discord
+from discord import app_commands
+
+from mercury_bot import clock
+from mercury_bot.app import Mercury
+from mercury_bot.commands import Command
+from mercury_bot.i18n import Catalogs
+
+from ..chat.cards import PAYLOAD
+from ..chat.platform import Incoming, Place, Receiver
+from .settings import DiscordSettings
+
+log = logging.getLogger(__name__)
+
+# Kept beside the channels' cursors: the moment up to which every channel has been heard, and the last menu.
+HEARD_UNTIL, MENU = "heard-until", "menu"
+DISCORD_EPOCH = 1_420_070_400_000
+
+
+def snowflake(moment: int) -> int:
+    return (moment - DISCORD_EPOCH) << 22
+
+
+class Gateway(discord.Client):
+    def __init__(self, settings: DiscordSettings, mercury: Mercury, receiver: Receiver) -> None:
+        super().__init__(
+            intents=discord.Intents(guilds=True, messages=True, message_content=settings.message_content),
+            allowed_mentions=discord.AllowedMentions.none(),
+            max_ratelimit_timeout=30,
+            max_messages=None,
+            guild_ready_timeout=2 * settings.pace or 0.01,
+        )
+        self.tree = app_commands.CommandTree(self)
+        self._settings = settings
+        self._mercury = mercury
+        self._receiver = receiver
+        # Held from connecting until the backfill ends, so that new messages do not overtake older ones.
+        self._early: list[discord.Message] | None = []
+        self._heard_at = 0
+
+    async def setup_hook(self) -> None:
+        for command in self._mercury.commands:
+            self.tree.add_command(self._slash(command))
+        await self.tree.set_translator(translator := _Translator(self._mercury.catalogs))
+        menu = [await each.get_translated_payload(self.tree, translator) for each in self.tree.get_commands()]
+        digest = hashlib.sha256(json.dumps([self.application_id, menu]).encode()).hexdigest()
+        if (await self._receiver.cursors()).get(MENU) != digest:  # Discord limits how often they are made
+            try:
+                await self.tree.sync()
+                await self._receiver.set_cursor(MENU, digest)
+            except (discord.HTTPException, discord.RateLimited) as error:
+                log.warning("discord: the slash commands could not be set: %s", error)
+
+    async def on_connect(self) -> None:
+        self._early = self._early or []
+
+    async def on_ready(self) -> None:
+        """A new session, which is told nothing of what came before it."""
+        began = clock.now()
+        try:
+            await self._backfill()
+            while self._early:
+                await self._hear(self._early.pop(0))
+        except Exception:
+            log.exception("discord: what was missed could not be fetched; reconnecting")
+            await self.close()
+            return
+        self._early = None
+        await self._heard_until(began)
+        self._receiver.connected()
+
+    async def on_resumed(self) -> None:
+        self._receiver.connected()
+
+    async def on_disconnect(self) -> None:
+        self._receiver.connected(False)
+
+    async def on_message(self, message: discord.Message) -> None:
+        if self._early is not None:
+            self._early.append(message)
+            return
+        try:
+            await self._hear(message)
+        except Exception:
+            log.exception("discord: a message could not be stored; reconnecting to fetch it again")
+            await self.close()
+            return
+        if clock.now() - self._heard_at > clock.MINUTE:
+            await self._heard_until(int(message.created_at.timestamp() * clock.SECOND))
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        """Buttons are heard here, not by views, which would die with the process."""
+        payload = str(dict(interaction.data or {}).get("custom_id", ""))
+        if re.fullmatch(PAYLOAD, payload):
+            await self._receiver.receive(_interacted(interaction, press=payload), interaction.response.defer)
+
+    def _slash(self, command: Command) -> app_commands.Command[Any, ..., None]:
+        async def with_text(interaction: discord.Interaction, text: str = "") -> None:
+            incoming = _interacted(interaction, text=f"/{command.name} {text}".strip())
+            await self._receiver.receive(
+                incoming, lambda: interaction.response.defer(ephemeral=incoming.place.is_room)
+            )
+
+        async def bare(interaction: discord.Interaction) -> None:
+            await with_text(interaction)
+
+        description = app_commands.locale_str(command.summary)
+        callback = with_text if command.takes_argument else bare
+        return app_commands.Command(
+            name=command.name, description=description, callback=callback, auto_locale_strings=False
+        )
+
+    async def _hear(self, message: discord.Message) -> None:
+        if message.author.bot or message.webhook_id or message.is_system() or not self.user:
+            return
+        is_mentioned = any(user.id == self.user.id for user in message.mentions)
+        # Typing "@Mercury" can pick the role that Discord makes for a bot.
+        role = message.guild.self_role if message.guild else None
+        own_mention = rf"<@!?{self.user.id}>[,:]?" + (rf"|<@&{role.id}>[,:]?" if role else "")
+        text = re.sub(own_mention, "", message.content)
+        is_addressed = not message.guild or is_mentioned or text != message.content
+        for user in message.mentions:
+            text = re.sub(rf"<@!?{user.id}>", "@" + user.display_name.replace("\\", r"\\"), text)
+        is_text = not (message.attachments or message.stickers) and bool(message.content)
+        await self._receiver.receive(
+            Incoming(
+                str(message.id),
+                f"discord:{message.author.id}",
+                _place(message.channel.id, message.guild.id if message.guild else None, message.id),
+                str(message.channel.id),
+                (text.strip() or "/help") if is_text else "",
+                message.author.display_name,
+                is_addressed=is_addressed,
+                is_in_thread=is_text and isinstance(message.channel, discord.Thread),
+                cursor=str(message.id),
+            )
+        )
+
+    async def _backfill(self) -> None:
+        cursors = await self._receiver.cursors()
+        if HEARD_UNTIL not in cursors:
+            return
+        floor = max(int(cursors[HEARD_UNTIL]), snowflake(clock.now() - clock.DAY))
+        rooms: list[Any] = [room for guild in self.guilds for room in (*guild.text_channels, *guild.threads)]
+        channels = {room.id: room for room in rooms if (room.last_message_id or 0) > floor}
+        # Discord lists no direct messages: those that Mercury knows of, and those of the people it lists.
+        known = {int(key) for key in cursors if key.isdigit()} - {room.id for room in rooms}
+        for channel_id in known:
+            with suppress(discord.Forbidden, discord.NotFound):
+                channels[channel_id] = await self.fetch_channel(channel_id)
+        for user_id in self._settings.allowed_users:
+            with suppress(discord.HTTPException):
+                direct = await self.create_dm(discord.Object(user_id))
+                channels[direct.id] = direct
+        for channel_id, channel in channels.items():
+            after = discord.Object(max(floor, int(cursors.get(str(channel_id), 0))))
+            with suppress(discord.Forbidden, discord.NotFound):
+                async for message in channel.history(limit=None, after=after, oldest_first=True):
+                    await self._hear(message)
+
+    async def _heard_until(self, moment: int) -> None:
+        # A minute's overlap allows for clocks that differ; repeats are dropped.
+        self._heard_at = clock.now()
+        await self._receiver.set_cursor(HEARD_UNTIL, str(snowflake(moment - clock.MINUTE)))
+
+
+class _Translator(app_commands.Translator):
+    def __init__(self, catalogs: Catalogs) -> None:
+        self._catalogs = catalogs
+
+    async def translate(
+        self, string: app_commands.locale_str, locale: discord.Locale, context: Any
+    ) -> str | None:
+        translated = self._catalogs.best([locale.value]).say(string.message)
+        return None if translated == string.message else translated
+
+
+def _place(channel_id: int | None, guild_id: int | None, reply_to: int | None = None) -> Place:
+    return Place(
+        str(channel_id),
+        is_room=bool(guild_id),
+        reply_to=str(reply_to) if guild_id and reply_to else None,
+        group=str(guild_id or ""),
+    )
+
+
+def _interacted(interaction: discord.Interaction, text: str = "", press: str | None = None) -> Incoming:
+    user, place = interaction.user, _place(interaction.channel_id, interaction.guild_id)
+    return Incoming(
+        str(interaction.id),
+        f"discord:{user.id}",
+        place,
+        place.chat,
+        text,
+        user.display_name,
+        interaction.locale.value,
+        press,
+        interaction.token,
+    )

@@ -1,0 +1,37 @@
+from mercury_bot.cli.setup import Question, Setup
+from mercury_bot.config import ConfigError, Section
+
+from ..chat.platform import SlowDown, Undeliverable, Unreachable
+from .settings import DiscordSettings
+
+
+async def _check(section: Section) -> str:
+    import discord
+
+    from .adapter import point_library_at, translated_errors
+
+    if not (settings := section.read(DiscordSettings)).bot_token:
+        raise ConfigError("a bot token is needed.")
+    point_library_at(settings)
+    try:
+        with translated_errors():
+            async with discord.Client(intents=discord.Intents(guilds=True)) as client:
+                await client.login(settings.bot_token.get_secret_value())
+    except (Unreachable, Undeliverable, SlowDown) as error:
+        raise ConfigError(str(error)) from None
+    needed = discord.Permissions(
+        view_channel=True, send_messages=True, read_message_history=True, send_messages_in_threads=True
+    )
+    invite = discord.utils.oauth_url(client.application_id or 0, permissions=needed)
+    return f"This is {client.user}. Invite it to your server: {invite}"
+
+
+SETUP = Setup(
+    "Discord",
+    [
+        Question("DISCORD_BOT_TOKEN", "The bot token from the developer portal", is_secret=True),
+        Question("DISCORD_ALLOWED_GUILDS", "Server ids whose members to let in, comma-separated"),
+        Question("DISCORD_ALLOWED_USERS", "Further user ids to let in, comma-separated"),
+    ],
+    _check,
+)

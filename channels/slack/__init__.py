@@ -1,0 +1,35 @@
+"""Slack, on slack-bolt."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from mercury_bot.config import ConfigError
+from mercury_bot.server import ChannelOff, Host
+
+from ..chat.runtime import running
+from .settings import SlackSettings
+
+if TYPE_CHECKING:
+    from .adapter import Slack
+
+
+def _adapter() -> "type[Slack]":
+    from .adapter import Slack
+
+    return Slack
+
+
+@asynccontextmanager
+async def channel(host: Host) -> AsyncIterator[None]:
+    settings = host.section.read(SlackSettings)
+    if not settings.bot_token:
+        if host.section.values:
+            raise ConfigError("channels.slack needs a bot_token, or SLACK_BOT_TOKEN.")
+        raise ChannelOff
+    adapter = await asyncio.to_thread(lambda: _adapter()(settings))
+    async with running(host, adapter, settings):
+        if not settings.app_token:
+            adapter.add_events_route(host.web)
+        yield

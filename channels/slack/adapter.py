@@ -1,0 +1,265 @@
+import asyncio
+import logging
+import re
+from collections.abc import Callable
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from mercury_bot.commands import BUILT_IN
+from mercury_bot.people import Client, Standing
+
+from ..chat.cache import Recent
+from ..chat.cards import PAYLOAD
+from ..chat.markdown import SLACK
+from ..chat.platform import Incoming, Outgoing, Place, Platform, Receiver, Sender, Undeliverable, Unreachable
+from .api import content, new_client, translated_errors
+from .payloads import Installation, from_action, from_command, from_event, user_of
+from .settings import SlackSettings
+from .streams import Streams
+
+log = logging.getLogger(__name__)
+
+EVENTS_PATH = "/slack/events"
+ANYTHING = re.compile(".*")
+HEALTH_SECONDS = 2
+
+
+class Slack(Platform):
+    name = "slack"
+    dialect = SLACK
+
+    def __init__(self, settings: SlackSettings) -> None:
+        self._settings = settings
+        self._client = new_client(settings)
+        self._streams = Streams(self._client)
+        self._users = Recent(self._fetch_user)
+        self._rooms = Recent(self._is_ours)
+        self._home = Installation("", "")
+        self._app: AsyncApp | None = None
+
+    async def listen(self, receiver: Receiver) -> None:
+        with translated_errors():
+            me = await self._client.auth_test()
+        self._home = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
+        self._app = await asyncio.to_thread(self._bolt_app, receiver)
+        if not self._settings.app_token:
+            receiver.connected()
+            await asyncio.Future()
+        assert self._settings.app_token
+        socket = AsyncSocketModeHandler(self._app, self._settings.app_token.get_secret_value())
+        try:
+            with translated_errors():  # asked here, since the library would retry a wrong token for ever
+                socket.client.wss_uri = await socket.client.issue_new_wss_url()
+            await socket.client.connect()  # type: ignore[no-untyped-call]
+            while True:  # the library reconnects by itself
+                receiver.connected(await socket.client.is_connected())
+                await asyncio.sleep(HEALTH_SECONDS)
+        finally:
+            await socket.client.close()  # type: ignore[no-untyped-call]
+
+    def add_events_route(self, app: web.Application) -> None:
+        async def events(request: web.Request) -> web.Response:
+            if self._app is None:
+                raise web.HTTPServiceUnavailable
+            try:
+                reply = await asyncio.shield(self._app.async_dispatch(await to_bolt_request(request)))
+            except (ValueError, TypeError, AttributeError):
+                raise web.HTTPBadRequest from None
+            if reply.status == 401:
+                log.warning("slack: a request's signature was wrong or stale. Check SLACK_SIGNING_SECRET.")
+            return await to_aiohttp_response(reply)
+
+        app.router.add_post(EVENTS_PATH, events)
+
+    async def standing(self, account: str) -> Standing:
+        if account != self._home.account(user_of(account)):
+            return Standing.STRANGER
+        user, settings = await self._users.get(user_of(account)), self._settings
+        enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
+        is_inside = user.get("team_id") == self._home.team or (
+            enterprise and enterprise == self._home.enterprise
+        )
+        is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
+        if not user or user.get("deleted") or user.get("is_bot"):
+            return Standing.STRANGER
+        is_let_in = (
+            (settings.allow_guests or not is_guest)
+            if is_inside and not user.get("is_stranger")
+            else settings.allow_outsiders
+        )
+        return Standing.SIGNED_IN if is_let_in else Standing.STRANGER
+
+    async def sender(self, incoming: Incoming) -> Sender:
+        user = await self._users.get(user_of(incoming.account))
+        name = (
+            (user.get("profile") or {}).get("display_name")
+            or user.get("real_name")
+            or user_of(incoming.account)
+        )
+        is_ours = incoming.place.is_room and await self._rooms.get(incoming.place.chat)
+        return Sender(name, Client((user.get("locale") or "",), user.get("tz")), is_ours)
+
+    async def direct_chat(self, account: str) -> Place:
+        return Place(user_of(account))
+
+    async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
+        if message.is_draft and place.thread and place.asker:
+            team = (await self._users.get(place.asker)).get("team_id") or self._home.team
+            if started := await self._streams.start(place, message.part.markup, team):
+                return "/".join(started)
+        with translated_errors():
+            sent = await self._client.chat_postMessage(
+                channel=place.chat,
+                thread_ts=place.thread,
+                unfurl_links=False,
+                unfurl_media=False,
+                **content(message),
+            )
+        return f"{sent['channel']}/{sent['ts']}"
+
+    async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
+        channel, ts = message_id.split("/")
+        if await self._streams.carry_on(channel, ts, message):
+            return
+        try:
+            with translated_errors():
+                await self._client.chat_update(channel=channel, ts=ts, **content(message))
+        except Undeliverable as error:
+            if str(error) != "streaming_state_conflict":
+                raise
+            await self._streams.stop(channel, ts)  # left open by a crash or a failure
+            with translated_errors():
+                await self._client.chat_update(channel=channel, ts=ts, **content(message))
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        channel, ts = message_id.split("/")
+        await self._streams.stop(channel, ts)
+        with translated_errors():
+            await self._client.chat_delete(channel=channel, ts=ts)
+
+    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+        place = incoming.place
+        # A command's address works in chats that Mercury is not in, for half an hour.
+        if incoming.interaction and not incoming.press and await _respond(incoming.interaction, message):
+            return
+        with translated_errors():
+            await self._client.chat_postEphemeral(
+                channel=place.chat,
+                user=user_of(incoming.account),
+                thread_ts=place.thread if incoming.is_in_thread or incoming.press else None,
+                **content(message),
+            )
+
+    async def show_busy(self, place: Place, status: str) -> None:
+        await self._set_status(place, "processing", status)
+
+    async def finish(self, incoming: Incoming, whispered: bool) -> None:
+        await self._set_status(incoming.place, "active", "")
+
+    def shows_status(self, place: Place) -> bool:
+        return place.thread is not None
+
+    def pace(self, place: Place) -> tuple[str, float]:
+        # The whole workspace shares 50 edits a minute.
+        return "workspace", 1.25
+
+    async def _set_status(self, place: Place, state: str, text: str) -> None:
+        if place.thread:
+            with translated_errors():
+                if self._settings.agent:
+                    await self._client.agents_sessions_setStatus(
+                        channel_id=place.chat, thread_ts=place.thread, status=state
+                    )
+                # Deprecated, but its successor shows no text and is only for apps declared as agents.
+                status = {"channel_id": place.chat, "thread_ts": place.thread, "status": text}
+                await self._client.api_call("assistant.threads.setStatus", json=status)
+
+    def _bolt_app(self, receiver: Receiver) -> AsyncApp:
+        home, secret, commands = (
+            self._home,
+            self._settings.signing_secret,
+            {command.name for command in BUILT_IN},
+        )
+
+        async def authorize(
+            **_request: object,
+        ) -> AuthorizeResult:  # with no call, so that events keep their order
+            return AuthorizeResult(
+                enterprise_id=home.enterprise,
+                team_id=home.team,
+                bot_user_id=home.bot_user,
+                bot_token=self._client.token,
+            )
+
+        logging.getLogger("slack_bolt").setLevel(logging.ERROR)  # it warns that `authorize` is in use
+        app = AsyncApp(
+            client=self._client,
+            authorize=authorize,
+            signing_secret=secret.get_secret_value() if secret else "",
+            request_verification_enabled=not self._settings.app_token,
+            # Otherwise Bolt acknowledges an event before its listener has stored it.
+            process_before_response=True,
+            logger=logging.getLogger("slack_bolt"),
+        )
+
+        async def store(translate: Callable[[], Incoming | None], ack: AsyncAck) -> None:
+            try:
+                incoming = translate()
+            except (KeyError, TypeError, IndexError, AttributeError):  # unacknowledged, it would come again
+                log.exception("slack: an event cannot be read")
+                incoming = None
+            if incoming:
+                await receiver.receive(incoming)
+            await ack()
+
+        @app.event(ANYTHING)
+        async def on_event(event: dict[str, Any], ack: AsyncAck) -> None:
+            is_wanted = event.get("type") in ("message", "app_mention", "agent_session_stopped")
+            await store(lambda: from_event(event, home) if is_wanted else None, ack)
+
+        @app.command(ANYTHING)
+        async def on_command(body: dict[str, Any], ack: AsyncAck) -> None:
+            await store(lambda: from_command(body, home, commands), ack)
+
+        @app.action(re.compile(PAYLOAD))
+        async def on_action(body: dict[str, Any], ack: AsyncAck) -> None:
+            await store(lambda: from_action(body, home), ack)
+
+        return app
+
+    async def _fetch_user(self, user: str) -> dict[str, Any]:
+        try:
+            with translated_errors():
+                return dict((await self._client.users_info(user=user, include_locale=True))["user"])
+        except Undeliverable as error:
+            log.warning("slack: %s cannot be looked up, and counts as a stranger: %s", user, error)
+            return {}
+
+    async def _is_ours(self, channel: str) -> bool:
+        try:
+            with translated_errors():
+                room = (await self._client.conversations_info(channel=channel))["channel"]
+        except Undeliverable as error:
+            log.warning(
+                "slack: %s cannot be looked up, and counts as shared with outsiders: %s", channel, error
+            )
+            return False
+        return not (room.get("is_ext_shared") or room.get("is_pending_ext_shared"))
+
+
+async def _respond(response_url: str, message: Outgoing) -> bool:
+    body = {"response_type": "ephemeral", "unfurl_links": False, **content(message)}
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20), trust_env=True) as session,
+            session.post(response_url, json=body) as response,
+        ):
+            return response.ok
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise Unreachable(type(error).__name__) from None

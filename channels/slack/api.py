@@ -1,0 +1,101 @@
+"""Slack's Web API: the client, its errors, and the shape of a message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from mercury_bot.text import shorten
+
+from ..chat.platform import BadMarkup, MessageGone, Outgoing, SlowDown, Undeliverable, Unreachable
+from .settings import SlackSettings
+
+LONGEST_SECTION = 3000
+_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_BAD_TOKEN = (
+    "invalid_auth",
+    "not_authed",
+    "token_revoked",
+    "token_expired",
+    "account_inactive",
+    "not_allowed_token_type",
+)
+_BAD_MARKUP = ("invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long")
+
+
+def new_client(settings: SlackSettings) -> AsyncWebClient:
+    assert settings.bot_token
+    base = settings.api_url.rstrip("/").removesuffix("/api")
+    # No retries of the library's own: it would post a message twice.
+    return AsyncWebClient(settings.bot_token.get_secret_value(), f"{base}/api/", retry_handlers=[])
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as failure:
+        response = failure.response
+        data = getattr(response, "data", None)
+        code = data.get("error", "") if isinstance(data, dict) else ""
+        if getattr(response, "status_code", None) == 429 or code in ("ratelimited", "rate_limited"):
+            raise SlowDown(float(response.headers.get("Retry-After", 1))) from None
+        if code in _BAD_TOKEN:
+            raise Unreachable(
+                f"Slack refused a token ({code}). Check SLACK_BOT_TOKEN and SLACK_APP_TOKEN."
+            ) from None
+        if not code or code in _PASSING:
+            raise Unreachable(code or "Slack's answer could not be read") from None
+        if code == "missing_scope":
+            raise Undeliverable(
+                f"the app lacks the scope {response.get('needed')}. Add it and reinstall."
+            ) from None
+        kind = (
+            BadMarkup
+            if code in _BAD_MARKUP
+            else MessageGone
+            if code in ("message_not_found", "cant_update_message")
+            else Undeliverable
+        )
+        raise kind(code) from None
+    except (aiohttp.ClientError, TimeoutError, SlackClientError) as failure:
+        raise Unreachable(type(failure).__name__) from None
+
+
+def content(message: Outgoing) -> dict[str, Any]:
+    plain = message.part.plain
+    blocks: list[dict[str, Any]] = [{"type": "markdown", "text": message.part.markup}]
+    if message.as_plain:
+        pieces = (plain[at : at + LONGEST_SECTION] for at in range(0, len(plain), LONGEST_SECTION))
+        blocks = [{"type": "section", "text": _plain_text(piece)} for piece in pieces]
+    if message.link:
+        blocks.append(
+            {
+                "type": "section",
+                "text": {"type": "mrkdwn", "text": f"<{_escaped(message.link)}>", "verbatim": True},
+            }
+        )
+    if message.buttons:
+        buttons = [
+            {
+                "type": "button",
+                "text": _plain_text(button.label),
+                "action_id": button.payload,
+                "value": button.payload,
+            }
+            for button in message.buttons
+        ]
+        blocks.append({"type": "actions", "elements": buttons})
+    # `text` is what a notification shows. An address in it could be previewed.
+    return {"blocks": blocks, "text": _escaped(shorten(plain, 300)).replace("://", ":\u200b//")}
+
+
+def _plain_text(text: str) -> dict[str, Any]:
+    return {"type": "plain_text", "text": text, "emoji": False}
+
+
+def _escaped(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,41 @@
+from mercury_bot.cli.setup import Question, Setup
+from mercury_bot.config import ConfigError, Section
+
+from ..chat.platform import SlowDown, Undeliverable, Unreachable
+from .settings import SlackSettings
+
+SCOPES = ("chat:write", "app_mentions:read", "im:history", "commands", "users:read", "channels:read")
+
+
+async def _check(section: Section) -> str:
+    from .api import new_client, translated_errors
+
+    if not (settings := section.read(SlackSettings)).bot_token:
+        raise ConfigError("a bot token is needed.")
+    client = new_client(settings)
+    try:
+        with translated_errors():
+            me = await client.auth_test()
+            if settings.app_token:
+                await client.apps_connections_open(app_token=settings.app_token.get_secret_value())
+    except (Unreachable, Undeliverable, SlowDown) as error:
+        raise ConfigError(str(error)) from None
+    granted = me.headers.get("x-oauth-scopes")
+    if missing := [scope for scope in SCOPES if granted and scope not in granted.replace(" ", "").split(",")]:
+        raise ConfigError(f"the app lacks the scopes {', '.join(missing)}. Add them and reinstall it.")
+    return f"This is @{me['user']} in {me['team']}."
+
+
+SETUP = Setup(
+    "Slack",
+    [
+        Question("SLACK_BOT_TOKEN", "The bot token (xoxb-…)", is_secret=True),
+        Question("SLACK_APP_TOKEN", "The app-level token (xapp-…), for Socket Mode", is_secret=True),
+        Question(
+            "SLACK_SIGNING_SECRET",
+            "The signing secret, only if you use the Events API instead",
+            is_secret=True,
+        ),
+    ],
+    _check,
+)

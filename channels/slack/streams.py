@@ -1,0 +1,76 @@
+"""Slack's native streaming. What is appended cannot be taken back, so only settled text is."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from mercury_bot import clock
+
+from ..chat.platform import Outgoing, Place, Undeliverable
+from .api import translated_errors
+
+# Slack ends a stream after about five minutes.
+LONGEST_STREAM = 4 * clock.MINUTE
+
+
+@dataclass
+class _Stream:
+    sent: str
+    started: int
+
+
+def settled(markup: str) -> str:
+    """Without the fence that closes unfinished code, the last word, and markers that may yet be closed."""
+    markup = markup.removesuffix("\n```")
+    is_in_code = markup.count("```") % 2
+    escape = -1 if is_in_code else markup.find("\\", markup.rfind("\n\n") + 1)
+    last_space = max(markup.rfind(" "), markup.rfind("\n"), 0)
+    return markup[: last_space if escape < 0 else min(escape, last_space)].rstrip()
+
+
+class Streams:
+    def __init__(self, client: AsyncWebClient) -> None:
+        self._client = client
+        self._open: dict[tuple[str, str], _Stream] = {}
+
+    async def start(self, place: Place, markup: str, askers_team: str) -> tuple[str, str] | None:
+        """The channel and the message's `ts`, or None if Slack will not stream there."""
+        assert place.thread
+        with suppress(Undeliverable), translated_errors():
+            reply = await self._client.chat_startStream(
+                channel=place.chat,
+                thread_ts=place.thread,
+                markdown_text=settled(markup) or None,
+                recipient_user_id=place.asker,
+                recipient_team_id=askers_team,
+            )
+            self._open[reply["channel"], reply["ts"]] = _Stream(settled(markup), clock.now())
+            return reply["channel"], reply["ts"]
+        return None
+
+    async def carry_on(self, channel: str, ts: str, message: Outgoing) -> bool:
+        """True if the stream now shows `message`. If not, it is stopped, and the message needs an edit."""
+        # Taken out first: after a failure there is no knowing what the stream holds.
+        if not (stream := self._open.pop((channel, ts), None)):
+            return False
+        markup = message.part.markup
+        is_simple = not (message.buttons or message.link or message.as_plain)
+        if is_simple and markup.startswith(stream.sent) and clock.now() - stream.started < LONGEST_STREAM:
+            with suppress(Undeliverable), translated_errors():
+                if not message.is_draft:
+                    await self._client.chat_stopStream(
+                        channel=channel, ts=ts, markdown_text=markup[len(stream.sent) :] or None
+                    )
+                    return True
+                if addition := settled(markup)[len(stream.sent) :]:
+                    await self._client.chat_appendStream(channel=channel, ts=ts, markdown_text=addition)
+                self._open[channel, ts] = _Stream(stream.sent + addition, stream.started)
+                return True
+        await self.stop(channel, ts)
+        return False
+
+    async def stop(self, channel: str, ts: str) -> None:
+        self._open.pop((channel, ts), None)
+        with suppress(Undeliverable), translated_errors():  # it had ended already
+            await self._client.chat_stopStream(channel=channel, ts=ts)

@@ -1,0 +1,37 @@
+"""Telegram, on python-telegram-bot."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from mercury_bot.config import ConfigError
+from mercury_bot.server import ChannelOff, Host
+
+from ..chat.runtime import running
+from .settings import TelegramSettings
+
+if TYPE_CHECKING:
+    from .adapter import Telegram
+
+
+def _adapter() -> "type[Telegram]":
+    from .adapter import Telegram
+
+    return Telegram
+
+
+@asynccontextmanager
+async def channel(host: Host) -> AsyncIterator[None]:
+    settings = host.section.read(TelegramSettings)
+    if not settings.bot_token:
+        if host.section.values:
+            raise ConfigError("channels.telegram needs a bot_token, or TELEGRAM_BOT_TOKEN.")
+        raise ChannelOff
+    if settings.webhook and not host.mercury.settings.server.public_url:
+        raise ConfigError("A Telegram webhook needs HTTP_SURFACE_PUBLIC_URL.")
+    adapter = await asyncio.to_thread(lambda: _adapter()(settings, host.mercury))
+    async with running(host, adapter, settings) as runtime:
+        if settings.webhook:
+            adapter.add_webhook(host.web, runtime)
+        yield

@@ -1,0 +1,253 @@
+import asyncio
+import hashlib
+import hmac
+import html
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from aiohttp import web
+from telegram import (
+    Bot,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    LinkPreviewOptions,
+    ReplyParameters,
+    Update,
+    error,
+)
+from telegram.request import HTTPXRequest
+
+from mercury_bot.app import Mercury
+from mercury_bot.people import Client, Standing
+from mercury_bot.text import shorten
+
+from ..chat.markdown import TELEGRAM, Part
+from ..chat.platform import (
+    BadMarkup,
+    Incoming,
+    MessageGone,
+    Outgoing,
+    Place,
+    Platform,
+    Receiver,
+    Sender,
+    SlowDown,
+    Undeliverable,
+    Unreachable,
+)
+from .settings import TelegramSettings
+from .updates import WANTED, incoming_from
+
+log = logging.getLogger(__name__)
+
+WEBHOOK_PATH = "/telegram/webhook"
+POLL_SECONDS = 25
+LONGEST_ALERT = 199
+
+
+def new_bot(settings: TelegramSettings) -> Bot:
+    assert settings.bot_token
+    # Every address holds the token, and these log addresses.
+    for library in ("httpx", "httpcore", "telegram"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+    origin = settings.api_url.rstrip("/")
+    calls = HTTPXRequest(connection_pool_size=256, read_timeout=20, pool_timeout=20)
+    return Bot(
+        settings.bot_token.get_secret_value(),
+        f"{origin}/bot",
+        f"{origin}/file/bot",
+        calls,
+        HTTPXRequest(read_timeout=10),
+    )
+
+
+@contextmanager
+def translated_errors(bot: Bot) -> Iterator[None]:
+    """The causes are cut off, since they can hold the token."""
+    try:
+        yield
+    except error.RetryAfter as told:
+        wait = told.retry_after
+        raise SlowDown(wait.total_seconds() if isinstance(wait, timedelta) else wait) from None
+    except error.InvalidToken:
+        raise Unreachable("Telegram refused the bot token. Check TELEGRAM_BOT_TOKEN.") from None
+    except error.Conflict:
+        raise Unreachable("another program is polling with this bot token. Stop it.") from None
+    except error.TelegramError as failure:
+        reason = failure.message.replace(bot.token, "[token]")
+        if not isinstance(failure, error.BadRequest | error.Forbidden | error.ChatMigrated):
+            raise Unreachable(reason) from None
+        if "message to edit not found" in reason.lower() or "can't be edited" in reason.lower():
+            raise MessageGone(reason) from None
+        if "entit" in reason.lower() or "too long" in reason.lower():
+            raise BadMarkup(reason) from None
+        if "not modified" not in reason.lower():
+            raise Undeliverable(reason) from None
+
+
+class Telegram(Platform):
+    name = "telegram"
+    dialect = TELEGRAM
+
+    def __init__(self, settings: TelegramSettings, mercury: Mercury) -> None:
+        self._settings = settings
+        self._mercury = mercury
+        self._bot = new_bot(settings)
+        self._secret = hashlib.sha256(b"webhook " + self._bot.token.encode()).hexdigest()
+        self._is_set_up = False
+        self._has_drafts = True
+
+    async def listen(self, receiver: Receiver) -> None:
+        bot = self._bot
+        with translated_errors(bot):
+            if not self._is_set_up:
+                await self._set_up()
+            receiver.connected()
+            if self._settings.webhook:
+                await asyncio.Future()
+            # The library's own loop confirms updates while they are only in memory.
+            offset = None
+            while True:
+                with suppress(error.TimedOut):
+                    updates = await bot.get_updates(offset, timeout=POLL_SECONDS, allowed_updates=WANTED)
+                    for update in updates:
+                        await self._hand_over(update, receiver)
+                    # Ids start anew after an idle week, so an offset is used only to confirm.
+                    offset = updates[-1].update_id + 1 if updates else None
+
+    def add_webhook(self, app: web.Application, receiver: Receiver) -> None:
+        async def webhook(request: web.Request) -> web.Response:
+            offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+            if not (offered.isascii() and hmac.compare_digest(offered, self._secret)):
+                log.warning("telegram: a webhook call had the wrong secret.")
+                raise web.HTTPForbidden
+            if not self._is_set_up:
+                raise web.HTTPServiceUnavailable
+            try:
+                update = Update.de_json(await request.json(), self._bot)
+            except (ValueError, TypeError, KeyError, AttributeError):
+                log.warning("telegram: a webhook call held no update.")
+            else:
+                await asyncio.shield(self._hand_over(update, receiver))
+            return web.Response()
+
+        app.router.add_post(WEBHOOK_PATH, webhook)
+
+    async def standing(self, account: str) -> Standing:
+        listed = account in (f"telegram:{user}" for user in self._settings.allowed_users)
+        return Standing.LISTED if listed else Standing.STRANGER
+
+    async def sender(self, incoming: Incoming) -> Sender:
+        listed = incoming.place.is_room and int(incoming.place.chat) in self._settings.allowed_chats
+        return Sender(incoming.name, Client((incoming.language,)), listed, listed)
+
+    async def direct_chat(self, account: str) -> Place:
+        return Place(account.removeprefix("telegram:"))
+
+    async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
+        quoted = (
+            ReplyParameters(int(place.reply_to), allow_sending_without_reply=True) if place.reply_to else None
+        )
+        with translated_errors(self._bot):
+            sent = await self._bot.send_message(
+                place.chat, reply_parameters=quoted, **_topic(place), **_content(message)
+            )
+        return str(sent.message_id)
+
+    async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
+        with translated_errors(self._bot):
+            await self._bot.edit_message_text(
+                chat_id=place.chat, message_id=int(message_id), **_content(message)
+            )
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        with translated_errors(self._bot):
+            await self._bot.delete_message(place.chat, int(message_id))
+
+    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+        if not incoming.interaction or message.link:
+            return await super().whisper(incoming, message, nonce)
+        with translated_errors(self._bot), suppress(error.BadRequest):  # too late to tell them
+            await self._bot.answer_callback_query(
+                incoming.interaction, shorten(message.part.plain, LONGEST_ALERT), show_alert=True
+            )
+
+    async def acknowledge(self, incoming: Incoming) -> None:
+        if incoming.interaction:
+            with translated_errors(self._bot):
+                await self._bot.answer_callback_query(incoming.interaction)
+
+    async def show_busy(self, place: Place, status: str) -> None:
+        with translated_errors(self._bot):
+            await self._bot.send_chat_action(place.chat, "typing", **_topic(place))
+
+    async def show_draft(self, place: Place, part: Part | None) -> bool:
+        if place.is_room or not self._has_drafts:
+            return False
+        with translated_errors(self._bot):
+            try:
+                await self._bot.send_message_draft(
+                    int(place.chat),
+                    1,
+                    part.markup if part else "",
+                    parse_mode="HTML",
+                    api_kwargs={"can_stop": True},
+                    **_topic(place),
+                )
+            except error.InvalidToken:  # how the library reports a 404: an older, self-hosted server
+                self._has_drafts = False
+        return self._has_drafts
+
+    def pace(self, place: Place) -> tuple[str, float]:
+        return place.chat, 3.5 if place.is_room else 1.0
+
+    async def close(self) -> None:
+        await self._bot.shutdown()
+
+    async def _set_up(self) -> None:
+        bot, mercury = self._bot, self._mercury
+        await bot.initialize()
+        mercury.linking.deep_links["telegram"] = f"https://t.me/{bot.username}?start={{}}"
+        if self._settings.webhook:
+            url = f"{(mercury.settings.server.public_url or '').rstrip('/')}{WEBHOOK_PATH}"
+            # One at a time keeps them in order.
+            await bot.set_webhook(url, max_connections=1, allowed_updates=WANTED, secret_token=self._secret)
+        else:
+            await bot.delete_webhook()
+        try:
+            for language in (None, *mercury.catalogs.languages):
+                catalog = mercury.catalogs.best([language, mercury.settings.language])
+                menu = [(command.name, catalog.say(command.summary)) for command in mercury.commands]
+                await bot.set_my_commands(menu, language_code=language)
+        except (error.RetryAfter, error.BadRequest) as failure:
+            log.warning("telegram: the command menu could not be set: %s", failure.message)
+        self._is_set_up = True
+
+    async def _hand_over(self, update: Update, receiver: Receiver) -> None:
+        try:
+            incoming = incoming_from(update, self._bot.bot)
+        except Exception:  # it would come back for ever, and hold up the rest
+            log.exception("telegram: update %s cannot be read", update.update_id)
+            return
+        if incoming:
+            await receiver.receive(incoming)
+
+
+def _topic(place: Place) -> dict[str, Any]:
+    return {"message_thread_id": int(place.thread)} if place.thread else {}
+
+
+def _content(message: Outgoing) -> dict[str, Any]:
+    text = message.part.plain if message.as_plain else message.part.markup
+    if message.link:
+        text += "\n" + (message.link if message.as_plain else html.escape(message.link))
+    rows = [[InlineKeyboardButton(button.label, callback_data=button.payload)] for button in message.buttons]
+    return {
+        "text": text,
+        "parse_mode": None if message.as_plain else "HTML",
+        "link_preview_options": LinkPreviewOptions(is_disabled=True),
+        "reply_markup": InlineKeyboardMarkup(rows) if rows else None,
+    }

@@ -1,0 +1,109 @@
+"""Telegram's updates as events."""
+
+import logging
+import re
+
+from telegram import Chat, Message, MessageEntity, Update, User
+
+from ..chat.platform import Incoming, Place
+
+log = logging.getLogger(__name__)
+
+# Telegram remembers the last list that it was given, so it is always given this one.
+WANTED = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
+_COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
+_CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
+
+
+def incoming_from(update: Update, me: User) -> Incoming | None:
+    if stopped := update.api_kwargs.get("stopped_message_generation"):
+        chat, thread = stopped["chat"]["id"], stopped.get("message_thread_id")
+        place = Place(str(chat), thread and str(thread))
+        return Incoming(
+            f"{me.id}/stop/{update.update_id}", f"telegram:{chat}", place, conversation_of(place), "/stop"
+        )
+    if (change := update.my_chat_member) and change.chat.type != Chat.CHANNEL:
+        log.info("telegram: Mercury is now %s in the chat %s.", change.new_chat_member.status, change.chat.id)
+    if (query := update.callback_query) and query.message and query.data:
+        place = _place(query.message.chat, query.message if isinstance(query.message, Message) else None)
+        return _from(
+            query.from_user, f"{me.id}/press/{query.id}", place, press=query.data, interaction=query.id
+        )
+    return _message(update.message, me) if update.message else None
+
+
+def conversation_of(place: Place) -> str:
+    return f"{place.chat}/{place.thread}" if place.thread else place.chat
+
+
+def _message(message: Message, me: User) -> Incoming | None:
+    if message.migrate_to_chat_id:
+        log.warning(
+            "telegram: the group %s is now %s. Update TELEGRAM_ALLOWED_CHATS.",
+            message.chat_id,
+            message.migrate_to_chat_id,
+        )
+    user = message.from_user
+    # Anonymous admins and channels all share a few user ids.
+    if not user or user.is_bot or message.sender_chat or message.chat.type == Chat.CHANNEL:
+        return None
+    if not message.text and not any(getattr(message, kind) for kind in _CONTENT):
+        return None  # someone joined, a topic was made, and the like
+    text, place = _with_links(message), _place(message.chat, message)
+    mention = re.compile(rf"(?<!\w)@{me.username}\b[,:]?", re.IGNORECASE)
+    replied = message.reply_to_message
+    # In a forum, every message "replies" to the one that opened its topic.
+    is_reply = bool(
+        replied and replied.from_user and replied.from_user.id == me.id and not replied.forum_topic_created
+    )
+    is_addressed = not place.is_room or is_reply or bool(mention.search(text or message.caption or ""))
+    if command := _COMMAND.match(text):
+        if command[2] and command[2].lower() != (me.username or "").lower():
+            return None
+        argument, is_addressed = text[command.end() :], True
+        # A t.me link with a code arrives as "/start CODE".
+        text = (argument.strip() or "/help") if command[1] == "start" else f"/{command[1]}{argument}"
+    elif text:
+        text = mention.sub("", text).strip() or "/help"
+    # An album is answered once.
+    key = f"{me.id}/{message.chat_id}/{message.media_group_id or message.message_id}"
+    return _from(user, key, place, text=text, is_addressed=is_addressed)
+
+
+def _with_links(message: Message) -> str:
+    """An address behind a word is not in the text."""
+    hidden = [
+        entity.url for entity in message.entities if entity.type == MessageEntity.TEXT_LINK and entity.url
+    ]
+    return "\n".join([message.text, *hidden]) if message.text else ""
+
+
+def _place(chat: Chat, message: Message | None) -> Place:
+    is_room = chat.type != Chat.PRIVATE
+    thread = str(message.message_thread_id) if message and message.is_topic_message else None
+    return Place(
+        str(chat.id), thread, is_room, reply_to=str(message.message_id) if message and is_room else None
+    )
+
+
+def _from(
+    user: User,
+    key: str,
+    place: Place,
+    text: str = "",
+    is_addressed: bool = True,
+    press: str | None = None,
+    interaction: str | None = None,
+) -> Incoming:
+    return Incoming(
+        key,
+        f"telegram:{user.id}",
+        place,
+        conversation_of(place),
+        text,
+        user.full_name,
+        user.language_code or "",
+        press,
+        interaction,
+        is_addressed,
+    )

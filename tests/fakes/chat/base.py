@@ -1,0 +1,123 @@
+"""What the three fake platforms share: people write, and the bot's messages can be watched."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from aiohttp import web
+from markdown_it import MarkdownIt
+
+USERS = {"ann": 11, "ben": 12, "stranger": 13} | {f"user{number}": 100 + number for number in range(20)}
+TEAM = [name for name in USERS if name != "stranger"]
+MARKDOWN = MarkdownIt().enable("strikethrough")
+
+
+def shown(markdown):
+    """The text that a reader sees."""
+    tokens = (token for block in MARKDOWN.parse(markdown) for token in (*(block.children or [block]), None))
+    text = "".join("\n" if not token or token.type == "softbreak" else token.content for token in tokens)
+    return "\n".join(filter(None, text.replace("\u200b", "").splitlines()))
+
+
+@dataclass
+class Posted:
+    """`where` is a user's name for a direct message, else `room`, `outside`, or one of them with `/thread`."""
+
+    id: str
+    where: str
+    markup: str = ""
+    text: str = ""
+    buttons: dict = field(default_factory=dict)
+    only_for: str | None = None
+    is_streaming: bool = False
+    is_plain: bool = False
+
+
+class Refused(Exception):
+    """`kind` is one of: slow_down, down, blocked, gone, markup."""
+
+    def __init__(self, kind, seconds=0):
+        self.kind, self.seconds = kind, seconds
+
+
+class FakePlatform:
+    def __init__(self):
+        self.url = ""
+        self.posts = []
+        self.drafts = []
+        self.busy = []
+        self.violations = []
+        self.calls = Counter()
+        self.faults = defaultdict(list)
+        """By action (send, edit): what its next calls meet. None lets one through."""
+        self.blocked = set()
+        self.rejects_markup = False
+        self.barred_until = {}
+        self.numbers = itertools.count(1)
+        self._changed = asyncio.Event()
+
+    def changed(self):
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def until(self, condition):
+        while not (result := condition()):
+            await self._changed.wait()
+        return result
+
+    def seen(self, where):
+        return [post for post in self.posts if post.where == where and not post.only_for]
+
+    def texts(self, where):
+        return [post.text for post in self.seen(where)]
+
+    async def hears(self, where, words):
+        """The first finished message there that holds `words`."""
+        return await self.until(
+            lambda: next((p for p in self.seen(where) if words in p.text and not p.is_streaming), None)
+        )
+
+    async def whispered(self, user, words):
+        """A message that only `user` can see, however the platform does that."""
+        return await self.until(
+            lambda: next((p for p in self.posts if user in (p.only_for, p.where) and words in p.text), None)
+        )
+
+    def require(self, condition, rule):
+        if not condition:
+            self.violations.append(rule)
+            self.changed()
+            raise web.HTTPBadRequest(text=rule)
+
+    def attempt(self, action, where, has_markup=False):
+        self.calls[action] += 1
+        now = asyncio.get_running_loop().time()
+        self.require(now >= self.barred_until.get(where, 0), "a call came before Retry-After had passed")
+        fault = self.faults[action].pop(0) if self.faults[action] else None
+        if where in self.blocked:
+            fault = Refused("blocked")
+        if has_markup and self.rejects_markup:
+            fault = Refused("markup")
+        if fault and fault.kind == "slow_down":
+            self.barred_until[where] = now + fault.seconds - 0.1
+        self.changed()
+        if fault:
+            raise fault
+
+    def find(self, message_id):
+        for post in self.posts:
+            if post.id == str(message_id):
+                return post
+        raise Refused("gone")
+
+    def put(self, post, **content):
+        vars(post).update(content)
+        if not any(post is each for each in self.posts):
+            self.posts.append(post)
+        self.changed()
+        return post
+
+    def remove(self, message_id):
+        self.posts.remove(self.find(message_id))
+        self.changed()

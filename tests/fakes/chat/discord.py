@@ -1,0 +1,347 @@
+"""Discord's REST API and gateway. Like the real one, a new session is told nothing of what came before."""
+
+import json
+import time
+
+from aiohttp import web
+
+from tests.fakes.chat.base import TEAM, USERS, FakePlatform, Posted, Refused, shown
+
+TOKEN, BOT_ID = "discord-secret", 1000
+BOT = {"id": str(BOT_ID), "username": "Mercury", "discriminator": "0", "avatar": None, "bot": True}
+GUILDS = {"room": 50, "outside": 60}
+CHANNELS = {name: 9000 + number for name, number in USERS.items()} | {
+    "room": 500,
+    "room/5": 505,
+    "room/9": 509,
+    "outside": 600,
+}
+ERRORS = {
+    "down": (503, 0),
+    "blocked": (403, 50007),
+    "gone": (404, 10008),
+    "markup": (400, 50035),
+    "unknown": (404, 10007),
+}
+SUPPRESS_EMBEDS, EPHEMERAL, MESSAGE_CONTENT, PRIVILEGED = 4, 64, 1 << 15, 1 << 1 | 1 << 8 | 1 << 15
+
+
+def respond(body, status=200, headers=None):
+    """The library reads JSON only if the type has no charset."""
+    return web.Response(
+        body=json.dumps(body).encode(),
+        status=status,
+        headers={"Content-Type": "application/json"} | (headers or {}),
+    )
+
+
+class FakeDiscord(FakePlatform):
+    name = "discord"
+
+    def __init__(self):
+        super().__init__()
+        self.socket, self.intents = None, 0
+        self.written, self.session = [], []
+        self.nonces, self.interactions, self.commands = {}, {}, []
+
+    @property
+    def environ(self):
+        return {
+            "DISCORD_BOT_TOKEN": TOKEN,
+            "DISCORD_API_URL": f"{self.url}/api",
+            "DISCORD_GATEWAY_URL": self.url.replace("http", "ws") + "/gateway",
+            "DISCORD_ALLOWED_USERS": str(USERS["ann"]),
+            "DISCORD_ALLOWED_GUILDS": str(GUILDS["room"]),
+        }
+
+    def account(self, user):
+        return f"discord:{USERS[user]}"
+
+    def app(self):
+        app = web.Application()
+        app.router.add_get("/gateway", self._gateway)
+        app.router.add_route("*", "/api/{path:.*}", self._serve)
+        return app
+
+    async def write(self, user, text, where=None, mention=True, is_bot=False, language=None):
+        is_mention = bool(where and mention)
+        is_readable = not where or is_mention or self.intents & MESSAGE_CONTENT
+        content = f"<@{BOT_ID}> {text or ''}" if is_mention else (text or "") if is_readable else ""
+        message = self._message(self._id(), where or user, self._user(user) | {"bot": is_bot}, content)
+        message |= {
+            "mentions": [BOT] * is_mention,
+            "sticker_items": [] if text else [{"id": "1", "name": "s", "format_type": 1}],
+        }
+        self.written.append(message)
+        await self.redeliver(message)
+        return message
+
+    async def redeliver(self, message):
+        await self._dispatch("MESSAGE_CREATE", message)
+
+    async def command(self, user, text, where=None):
+        name, _, argument = text[1:].partition(" ")
+        options = [{"name": "text", "type": 3, "value": argument}] if argument else []
+        await self._interact(user, where or user, 2, {"id": "1", "name": name, "type": 1, "options": options})
+
+    async def press(self, user, post, label):
+        await self._interact(
+            user,
+            post.where,
+            3,
+            {"custom_id": post.buttons[label], "component_type": 2},
+            message=self._own(post),
+        )
+
+    async def _interact(self, user, where, kind, data, **more):
+        token = f"token{next(self.numbers)}"
+        self.interactions[token] = {"user": user, "where": where, "at": time.monotonic(), "kind": kind}
+        guild = self._guild_of(where)
+        member = {"user": self._user(user), "roles": [], "joined_at": None, "flags": 0, "permissions": "0"}
+        await self._dispatch(
+            "INTERACTION_CREATE",
+            {
+                "id": self._id(),
+                "application_id": str(BOT_ID),
+                "type": kind,
+                "token": token,
+                "version": 1,
+                "data": data,
+            }
+            | {
+                "locale": "en-US",
+                "channel": self._channel(where),
+                "attachment_size_limit": 1,
+                **guild,
+                **more,
+            }
+            | ({"member": member} if guild else {"user": self._user(user)}),
+        )
+
+    async def _dispatch(self, kind, data):
+        self.session.append(frame := {"op": 0, "t": kind, "s": len(self.session) + 1, "d": data})
+        if self.socket is not None and not self.socket.closed:
+            try:
+                await self.socket.send_json(frame)
+            except ConnectionError:
+                self.socket = None
+
+    async def _gateway(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"op": 10, "d": {"heartbeat_interval": 3_600_000}})
+        async for received in socket:
+            frame = received.json()
+            if frame["op"] == 1:
+                await socket.send_json({"op": 11})
+            elif frame["op"] == 2:
+                self.calls["identify"] += 1
+                self.socket, self.session, self.intents = socket, [], frame["d"]["intents"]
+                guilds = [{"id": str(guild), "unavailable": True} for guild in GUILDS.values()]
+                ready = {
+                    "user": BOT,
+                    "guilds": guilds,
+                    "session_id": "s",
+                    "application": {"id": str(BOT_ID), "flags": 0},
+                }
+                await self._dispatch(
+                    "READY", ready | {"resume_gateway_url": self.environ["DISCORD_GATEWAY_URL"]}
+                )
+                for name, guild in GUILDS.items():
+                    channels = [self._channel(where) for where in CHANNELS if where.startswith(name)]
+                    await self._dispatch(
+                        "GUILD_CREATE",
+                        {
+                            "id": str(guild),
+                            "name": name,
+                            "unavailable": False,
+                            "channels": channels[:1],
+                            "threads": channels[1:],
+                        },
+                    )
+            elif frame["op"] == 6:
+                for missed in self.session[frame["d"]["seq"] :]:
+                    await socket.send_json(missed)
+                self.socket = socket
+                await self._dispatch("RESUMED", {})
+        return socket
+
+    async def _serve(self, request):
+        path = request.match_info["path"].split("/")
+        if (
+            path[0] not in ("interactions", "webhooks")
+            and request.headers.get("Authorization") != f"Bot {TOKEN}"
+        ):
+            return respond({"message": "401: Unauthorized", "code": 0}, 401)
+        body = await request.json() if request.can_read_body else dict(request.query)
+        try:
+            result = self._route(request.method, path, body)
+        except Refused as refused:
+            if refused.kind == "slow_down":
+                return respond({"retry_after": refused.seconds, "global": False}, 429, {"Via": "1.1 google"})
+            status, code = ERRORS[refused.kind]
+            return respond({"message": refused.kind, "code": code}, status)
+        return web.Response(status=204) if result is None else respond(result)
+
+    def _route(self, method, path, body):
+        match method, *path:
+            case "GET", "users", "@me":
+                return BOT
+            case "GET", "oauth2", "applications", "@me":
+                texts = dict.fromkeys(("name", "description", "verify_key"), "Mercury")
+                return {
+                    "id": str(BOT_ID),
+                    "icon": None,
+                    "bot_public": False,
+                    "bot_require_code_grant": False,
+                    "owner": BOT,
+                    **texts,
+                }
+            case "PUT", "applications", _, "commands":
+                self.calls["sync"] += 1
+                self.commands = body
+                self.require(
+                    all(
+                        len(text) <= 100
+                        for c in body
+                        for text in (c["description"], *c.get("description_localizations", {}).values())
+                    ),
+                    "a description is too long",
+                )
+                return [command | {"id": "1", "application_id": str(BOT_ID)} for command in body]
+            case "POST", "users", "@me", "channels":
+                return self._channel(self._where(9000 + int(body["recipient_id"])))
+            case "GET", "guilds", guild, "members", user:
+                if int(guild) != GUILDS["room"] or int(user) not in map(USERS.get, TEAM):
+                    raise Refused("unknown")
+                return {"user": {"id": user}}
+            case "GET", "channels", channel:
+                return self._channel(self._where(channel))
+            case "GET", "channels", channel, "messages":
+                return [
+                    m
+                    for m in self.written
+                    if m["channel_id"] == channel and int(m["id"]) > int(body["after"])
+                ][:100][::-1]
+            case "POST", "channels", channel, "typing":
+                self.busy.append(self._where(channel))
+                return self.changed()
+            case "POST", "channels", channel, "messages":
+                self.require(
+                    body["flags"] & SUPPRESS_EMBEDS and body["enforce_nonce"] and len(body["nonce"]) <= 25,
+                    "previews or no nonce",
+                )
+                self.attempt("send", where := self._where(channel), "**" in body["content"])
+                if body["nonce"] not in self.nonces:
+                    self.nonces[body["nonce"]] = self.put(Posted(self._id(), where), **self._content(body))
+                return self._own(self.nonces[body["nonce"]])
+            case "PATCH", "channels", _, "messages", message:
+                self.require("flags" not in body, "an edit turned previews on")
+                self.attempt("edit", (post := self.find(message)).where, "**" in body["content"])
+                return self._own(self.put(post, **self._content(body)))
+            case "DELETE", "channels", _, "messages", message:
+                return self.remove(message)
+            case "POST", "interactions", interaction_id, token, "callback":
+                interaction = self.interactions[token]
+                self.require(
+                    "flags" not in interaction and time.monotonic() - interaction["at"] < 3,
+                    "acknowledged twice, or late",
+                )
+                interaction |= {"flags": body.get("data", {}).get("flags", 0), "thinking": body["type"] == 5}
+                return {"interaction": {"id": interaction_id, "type": interaction["kind"]}}
+            case "POST", "webhooks", _, token:
+                interaction = self.interactions[token]
+                self.require("flags" in interaction, "a follow-up came before the acknowledgement")
+                # The first follow-up replaces "thinking…", and is as private as that was.
+                flags = interaction["flags"] if interaction.pop("thinking", False) else body["flags"]
+                post = Posted(
+                    self._id(),
+                    interaction["where"],
+                    only_for=interaction["user"] if flags & EPHEMERAL else None,
+                )
+                return self._own(self.put(post, **self._content(body)))
+            case "DELETE", "webhooks", _, token, "messages", "@original":
+                self.interactions[token].pop("thinking", None)
+                return self.changed()
+        return self.require(False, f"no such route: {method} {path}")
+
+    def _content(self, body):
+        self.require(0 < len(body["content"].strip()) <= 2000, "too long, or empty")
+        self.require(
+            body["allowed_mentions"]["parse"] == [] and not body["allowed_mentions"].get("replied_user"),
+            "it may ping",
+        )
+        buttons = {
+            b["label"]: b["custom_id"] for row in body.get("components") or [] for b in row["components"]
+        }
+        self.require(
+            all(len(label) <= 80 and len(payload) <= 100 for label, payload in buttons.items()),
+            "a button is too long",
+        )
+        return {
+            "markup": body["content"],
+            "text": shown(body["content"]),
+            "buttons": buttons,
+            "is_plain": "**" not in body["content"],
+        }
+
+    def _own(self, post):
+        buttons = [
+            {"type": 2, "style": 2, "label": label, "custom_id": payload}
+            for label, payload in post.buttons.items()
+        ]
+        return self._message(post.id, post.where, BOT, post.markup) | {
+            "components": [{"type": 1, "components": buttons}] * bool(buttons)
+        }
+
+    def _message(self, message_id, where, author, content):
+        empty = {
+            "attachments": [],
+            "embeds": [],
+            "mentions": [],
+            "mention_roles": [],
+            "edited_timestamp": None,
+            "type": 0,
+        }
+        return {
+            "id": message_id,
+            "channel_id": str(CHANNELS[where]),
+            "author": author,
+            "content": content,
+            **empty,
+            **self._guild_of(where),
+        }
+
+    def _channel(self, where):
+        channel = {"id": str(CHANNELS[where]), "name": where, "position": 0, **self._guild_of(where)}
+        channel["last_message_id"] = next(
+            (m["id"] for m in self.written[::-1] if m["channel_id"] == channel["id"]), None
+        )
+        if where in USERS:
+            return channel | {"type": 1, "recipients": [self._user(where)]}
+        archive = {
+            "archived": False,
+            "auto_archive_duration": 60,
+            "archive_timestamp": "2026-01-01T00:00:00+00:00",
+        }
+        thread = {
+            "type": 11,
+            "parent_id": "500",
+            "owner_id": "11",
+            "message_count": 0,
+            "member_count": 1,
+            "thread_metadata": archive,
+        }
+        return channel | (thread if "/" in where else {"type": 0})
+
+    def _guild_of(self, where):
+        return {} if where in USERS else {"guild_id": str(GUILDS[where.partition("/")[0]])}
+
+    def _where(self, channel):
+        return next(where for where, number in CHANNELS.items() if number == int(channel))
+
+    def _user(self, name):
+        return {"id": str(USERS[name]), "username": name.title(), "discriminator": "0", "avatar": None}
+
+    def _id(self):
+        return str((int(time.time() * 1000) - 1_420_070_400_000 << 22) + next(self.numbers))

@@ -1,0 +1,316 @@
+"""Slack's Web API, with Socket Mode and the signed Events API."""
+
+import asyncio
+import hashlib
+import hmac
+import html
+import json
+import re
+import time
+
+import aiohttp
+from aiohttp import web
+
+from tests.fakes.chat.base import USERS, FakePlatform, Posted, Refused, shown
+
+BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-slack-secret", "xapp-slack-secret", "signing-secret"
+CHANNELS = {name: f"D{number}" for name, number in USERS.items()} | {"room": "C500", "outside": "C600"}
+PING = re.compile(r"<[@#]\w|<!(here|channel|everyone|subteam)|(?<!\w)@(here|channel|everyone)")
+ERRORS = {
+    "down": "service_unavailable",
+    "blocked": "not_in_channel",
+    "gone": "message_not_found",
+    "markup": "invalid_blocks",
+}
+
+
+class FakeSlack(FakePlatform):
+    name = "slack"
+
+    def __init__(self):
+        super().__init__()
+        self.socket, self.events_url = None, None
+        self.unacknowledged = {}
+        """Sent again to the next socket, as Slack's retries would be."""
+        self.threads = {}
+        self.profiles = {"stranger": {"is_restricted": True}}
+        self.missing_scopes = {}
+        self.streamed = []
+
+    @property
+    def environ(self):
+        return {
+            "SLACK_BOT_TOKEN": BOT_TOKEN,
+            "SLACK_APP_TOKEN": APP_TOKEN,
+            "SLACK_API_URL": f"{self.url}/api/",
+        }
+
+    def account(self, user):
+        return f"slack:T1/U{USERS[user]}"
+
+    def app(self):
+        app = web.Application()
+        app.router.add_route("*", "/api/{method}", self._serve)
+        app.router.add_get("/socket", self._socket)
+        app.router.add_post("/respond/{user}", self._respond)
+        return app
+
+    async def write(self, user, text, where=None, mention=True, is_bot=False, language=None):
+        """A bare `room` is one thread, since Mercury answers in threads."""
+        if language:
+            self.profiles.setdefault(user, {})["locale"] = language
+        name, ts = (where or user).partition("/")[0], self._ts()
+        escaped = html.escape(text or "", quote=False)
+        event = {"type": "message", "user": f"U{USERS[user]}", "channel": CHANNELS[name], "ts": ts}
+        event |= {
+            "channel_type": "im" if name in USERS else "channel",
+            "text": f"<@UBOT> {escaped}" if where and mention else escaped,
+        }
+        event |= (
+            {"bot_id": "B2"} if is_bot else {} if text else {"subtype": "file_share", "files": [{"id": "F1"}]}
+        )
+        if where and self.threads.setdefault(where, ts) != ts:
+            event["thread_ts"] = self.threads[where]
+        await self.redeliver(event)
+        if where and mention:
+            await self.redeliver(event | {"type": "app_mention"})
+        return event
+
+    async def redeliver(self, event):
+        await self._send(
+            "events_api",
+            {
+                "type": "event_callback",
+                "team_id": "T1",
+                "event_id": f"Ev{next(self.numbers)}",
+                "event": event,
+            },
+        )
+
+    async def command(self, user, text, where=None):
+        if where in self.threads:  # slash commands do not work in threads
+            return await self.write(user, text, where)
+        fields = {"command": "/mercury", "text": text[1:], "team_id": "T1", "trigger_id": self._ts()}
+        place = {
+            "user_id": f"U{USERS[user]}",
+            "channel_id": CHANNELS[where or user],
+            "response_url": f"{self.url}/respond/{user}",
+        }
+        await self._send("slash_commands", fields | place)
+
+    async def press(self, user, post, label):
+        action = {
+            "type": "button",
+            "action_id": post.buttons[label],
+            "value": post.buttons[label],
+            "action_ts": self._ts(),
+        }
+        await self._send(
+            "interactive",
+            {
+                "type": "block_actions",
+                "team": {"id": "T1"},
+                "user": {"id": f"U{USERS[user]}"},
+                "channel": {"id": CHANNELS[post.where.partition("/")[0]]},
+                "message": {"ts": post.id, "thread_ts": self.threads.get(post.where)},
+                "response_url": f"{self.url}/respond/{user}",
+                "actions": [action],
+            },
+        )
+
+    async def post_signed(self, payload, secret=SIGNING_SECRET, age=0):
+        body, sent_at = json.dumps(payload), str(int(time.time()) - age)
+        signature = hmac.new(secret.encode(), f"v0:{sent_at}:{body}".encode(), hashlib.sha256).hexdigest()
+        headers = {
+            "X-Slack-Request-Timestamp": sent_at,
+            "X-Slack-Signature": f"v0={signature}",
+            "Content-Type": "application/json",
+        }
+        async with aiohttp.request("POST", self.events_url, data=body, headers=headers) as response:
+            return response.status, await response.text()
+
+    async def _send(self, kind, payload):
+        if self.events_url:
+            async with asyncio.timeout(3):
+                assert (await self.post_signed(payload))[0] == 200
+            return
+        envelope = {"type": kind, "envelope_id": str(next(self.numbers)), "payload": payload}
+        self.unacknowledged[envelope["envelope_id"]] = envelope, time.monotonic()
+        if self.socket is not None and not self.socket.closed:
+            try:
+                await self.socket.send_json(envelope)
+            except ConnectionError:
+                self.socket = None
+
+    async def _socket(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"type": "hello"})
+        self.socket, sent = None, set()
+        while waiting := [key for key in self.unacknowledged if key not in sent]:
+            sent.add(waiting[0])
+            envelope, _ = self.unacknowledged[waiting[0]]
+            self.unacknowledged[waiting[0]] = envelope, time.monotonic()
+            await socket.send_json(envelope)
+        self.socket = socket
+        self.changed()
+        async for message in socket:
+            _, sent_at = self.unacknowledged.pop(message.json()["envelope_id"], (None, time.monotonic()))
+            if time.monotonic() - sent_at > 3:
+                self.calls["late acknowledgement"] += 1
+            self.changed()
+        return socket
+
+    async def _serve(self, request):
+        name = request.match_info["method"]
+        call = (
+            await request.json()
+            if request.content_type == "application/json" and request.can_read_body
+            else {**request.query, **await request.post()}
+        )
+        if (
+            request.headers.get("Authorization")
+            != f"Bearer {APP_TOKEN if name == 'apps.connections.open' else BOT_TOKEN}"
+        ):
+            return web.json_response({"ok": False, "error": "invalid_auth"})
+        if name in self.missing_scopes:
+            return web.json_response(
+                {"ok": False, "error": "missing_scope", "needed": self.missing_scopes[name]}
+            )
+        try:
+            return web.json_response({"ok": True} | (getattr(self, "_" + name.replace(".", "_"))(call) or {}))
+        except Refused as refused:
+            if refused.kind == "slow_down":
+                return web.json_response(
+                    {"ok": False, "error": "ratelimited"},
+                    status=429,
+                    headers={"Retry-After": str(refused.seconds)},
+                )
+            return web.json_response({"ok": False, "error": ERRORS.get(refused.kind, refused.kind)})
+
+    async def _respond(self, request):
+        call = await request.json()
+        self.require(call["response_type"] == "ephemeral", "a response went to the whole channel")
+        self.put(Posted(self._ts(), "response", only_for=request.match_info["user"]), **self._content(call))
+        return web.Response(text="ok")
+
+    def _auth_test(self, call):
+        return {"team_id": "T1", "team": "Team", "user_id": "UBOT", "user": "mercury", "bot_id": "B1"}
+
+    def _apps_connections_open(self, call):
+        return {"url": self.url.replace("http", "ws") + "/socket"}
+
+    def _users_info(self, call):
+        name = self._name(call["user"])
+        user = {
+            "id": call["user"],
+            "team_id": "T1",
+            "profile": {"display_name": name.title()},
+            "locale": "en-US",
+        }
+        return {"user": user | self.profiles.get(name, {})}
+
+    def _conversations_info(self, call):
+        return {"channel": {"id": call["channel"], "is_ext_shared": call["channel"] == CHANNELS["outside"]}}
+
+    def _assistant_threads_setStatus(self, call):
+        self.busy.append(self._where({"channel": call["channel_id"], "thread_ts": call["thread_ts"]}))
+        self.drafts.append((self.busy[-1], call["status"]))
+        self.changed()
+
+    def _agents_sessions_setStatus(self, call):
+        self.calls[call["status"]] += 1
+
+    def _chat_postMessage(self, call):
+        self.require(call["unfurl_links"] is call["unfurl_media"] is False, "previews were left on")
+        content = self._content(call)
+        self.attempt("send", where := self._where(call), not content["is_plain"])
+        return self._posted(self.put(Posted(self._ts(), where), **content))
+
+    def _chat_postEphemeral(self, call):
+        self.put(
+            Posted(self._ts(), self._where(call), only_for=self._name(call["user"])), **self._content(call)
+        )
+
+    def _chat_update(self, call):
+        post, content = self.find(call["ts"]), self._content(call)
+        if post.is_streaming:
+            raise Refused("streaming_state_conflict")
+        self.attempt("edit", post.where, not content["is_plain"])
+        return self._posted(self.put(post, **content))
+
+    def _chat_delete(self, call):
+        self.remove(call["ts"])
+
+    def _chat_startStream(self, call):
+        self.require(
+            call["thread_ts"] and call["recipient_user_id"] and call["recipient_team_id"],
+            "a stream needs a thread and a recipient",
+        )
+        self.attempt("send", where := self._where(call), True)
+        return self._append(Posted(self._ts(), where, is_streaming=True), call)
+
+    def _chat_appendStream(self, call, is_streaming=True):
+        if not (post := self.find(call["ts"])).is_streaming:
+            raise Refused("message_not_in_streaming_state")
+        self.attempt("edit", post.where)
+        post.is_streaming = is_streaming
+        return self._append(post, call)
+
+    def _chat_stopStream(self, call):
+        return self._chat_appendStream(call, is_streaming=False)
+
+    def _append(self, post, call):
+        self.streamed.append(call.get("markdown_text", ""))
+        markup = post.markup + self.streamed[-1]
+        self.require(
+            len(markup.encode()) <= 11_000 and not PING.search(markup), "a stream overflowed or pinged"
+        )
+        return self._posted(self.put(post, markup=markup, text=shown(markup)))
+
+    def _content(self, call):
+        blocks = call["blocks"]
+        markup = "".join(block["text"] for block in blocks if block["type"] == "markdown")
+        sections = [block["text"]["text"] for block in blocks if block["type"] == "section"]
+        buttons = {
+            b["text"]["text"]: b["value"]
+            for block in blocks
+            if block["type"] == "actions"
+            for b in block["elements"]
+        }
+        self.require(
+            len(markup.encode()) <= 12_000 and len(call["text"]) <= 4000 and len(blocks) <= 50, "too long"
+        )
+        self.require(
+            all(len(text) <= 3000 for text in sections) and all(len(label) <= 75 for label in buttons),
+            "too long",
+        )
+        self.require(not PING.search(markup + call["text"]), "someone was pinged")
+        text = shown(markup) + html.unescape("".join(sections)).replace("\u200b", "")
+        return {"markup": markup, "text": text, "buttons": buttons, "is_plain": not markup}
+
+    def _where(self, call):
+        for where, thread in self.threads.items():
+            if thread == call.get("thread_ts"):
+                return where
+        channel = call["channel"].replace("U", "D")
+        return next(name for name, each in CHANNELS.items() if each == channel)
+
+    def _posted(self, post):
+        channel = CHANNELS[post.where.partition("/")[0]]
+        echo = {
+            "type": "message",
+            "subtype": "message_changed",
+            "channel": channel,
+            "ts": self._ts(),
+            "message": {"text": post.text},
+        }
+        if self.socket is not None:
+            self._echoing = asyncio.ensure_future(self.redeliver(echo))
+        return {"channel": channel, "ts": post.id}
+
+    def _name(self, user_id):
+        return next(name for name, number in USERS.items() if f"U{number}" == user_id)
+
+    def _ts(self):
+        return f"1800000000.{next(self.numbers):06}"

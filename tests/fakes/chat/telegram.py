@@ -1,0 +1,242 @@
+"""The Bot API. aiogram's models check every call that it takes and all that it sends."""
+
+import asyncio
+import html
+import json
+import re
+from contextlib import suppress
+from functools import cache
+from xml.etree import ElementTree
+
+import aiohttp
+from aiohttp import web
+
+from tests.fakes.chat.base import TEAM, USERS, FakePlatform, Posted, Refused
+
+TOKEN = "1000:telegram-secret"
+BOT = {"id": 1000, "is_bot": True, "first_name": "Mercury", "username": "mercury_bot"}
+CHATS = USERS | {"room": -500, "outside": -600}
+ERRORS = {
+    "slow_down": (429, "Too Many Requests"),
+    "down": (502, "Bad Gateway"),
+    "blocked": (403, "Forbidden: bot was blocked by the user"),
+    "gone": (400, "Bad Request: message to edit not found"),
+    "markup": (400, "Bad Request: can't parse entities"),
+    "same": (400, "Bad Request: message is not modified"),
+}
+
+
+@cache
+def aiogram():
+    import aiogram  # takes seconds, so only when needed
+
+    return aiogram
+
+
+def parsed(markup):
+    """The text of Telegram HTML. Raises unless Telegram would take it and it pings nobody."""
+    root = ElementTree.fromstring("<m>" + re.sub("[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", markup) + "</m>")
+    entities = list(root.iter())[1:]
+    assert len(entities) <= 100
+    for entity in entities:
+        assert entity.tag in ("b", "i", "s", "a", "code", "pre", "blockquote")
+        assert entity.tag != "a" or re.match("https?://", entity.get("href"), re.IGNORECASE)
+        assert entity.tag != "code" or len(entity) == 0
+    prose = html.unescape(re.sub("<[^>]*>", "", re.sub("(?s)<(code|a)[ >].*?</\\1>", "_", markup)))
+    assert not re.search(r"(?<!\w)@[A-Za-z]", prose), "a mention"
+    return html.unescape(re.sub("<[^>]*>", "", markup))
+
+
+class FakeTelegram(FakePlatform):
+    name = "telegram"
+
+    def __init__(self):
+        super().__init__()
+        aiogram()
+        self.updates, self.presses, self.menus = [], {}, {}
+        self.webhook = None
+        self.mute_polls = 0
+
+    @property
+    def environ(self):
+        return {
+            "TELEGRAM_BOT_TOKEN": TOKEN,
+            "TELEGRAM_API_URL": self.url,
+            "TELEGRAM_ALLOWED_USERS": ",".join(str(USERS[name]) for name in TEAM),
+            "TELEGRAM_ALLOWED_CHATS": str(CHATS["room"]),
+        }
+
+    def account(self, user):
+        return f"telegram:{USERS[user]}"
+
+    def app(self):
+        app = web.Application()
+        app.router.add_post("/bot{token}/{method}", self._serve)
+        return app
+
+    async def write(self, user, text, where=None, mention=True, is_bot=False, language="en", **fields):
+        is_mention = where and mention and text and not text.startswith("/")
+        content = {"text": f"@mercury_bot {text}" if is_mention else text} if text else {}
+        if not text and not fields:
+            content = {"location": {"latitude": 1.0, "longitude": 2.0}}
+        sender = self._user(user) | {"is_bot": is_bot, "language_code": language}
+        return await self.deliver(
+            {
+                "message": self._message(next(self.numbers), where or user)
+                | {"from": sender}
+                | content
+                | fields
+            }
+        )
+
+    async def command(self, user, text, where=None):
+        await self.write(user, text, where)
+
+    async def press(self, user, post, label):
+        self.presses[query := str(next(self.numbers))] = user
+        message = self._message(post.id, post.where)
+        await self.deliver(
+            {
+                "callback_query": {
+                    "id": query,
+                    "from": self._user(user),
+                    "chat_instance": "1",
+                    "message": message,
+                    "data": post.buttons[label],
+                }
+            }
+        )
+
+    async def deliver(self, update):
+        update = {"update_id": next(self.numbers), **update}
+        aiogram().types.Update.model_validate(update)
+        await self.redeliver(update)
+        return update
+
+    async def redeliver(self, update):
+        if self.webhook:
+            headers = {"X-Telegram-Bot-Api-Secret-Token": self.webhook["secret_token"]}
+            async with aiohttp.request("POST", self.webhook["url"], json=update, headers=headers) as response:
+                assert response.status == 200
+        else:
+            self.updates.append(update | {"update_id": next(self.numbers)})
+            self.changed()
+
+    async def _serve(self, request):
+        if request.match_info["token"] != TOKEN:
+            return web.json_response(
+                {"ok": False, "error_code": 401, "description": "Unauthorized"}, status=401
+            )
+        name, call = request.match_info["method"], dict(await request.post())
+        for key in call.keys() - {"text", "callback_query_id"}:
+            with suppress(ValueError):
+                call[key] = json.loads(call[key])
+        try:
+            method = getattr(aiogram().methods, name[0].upper() + name[1:]).model_validate(call)
+            assert not method.model_extra
+            result = await getattr(self, f"_{name}")(call)
+        except (ValueError, AssertionError, ElementTree.ParseError) as error:
+            self.require(False, f"{name}: {error!r}")
+        except Refused as refused:
+            status, description = ERRORS[refused.kind]
+            waiting = {"parameters": {"retry_after": refused.seconds}} if refused.seconds else {}
+            return web.json_response(
+                {"ok": False, "error_code": status, "description": description, **waiting}, status=status
+            )
+        return web.json_response({"ok": True, "result": True if result is None else result})
+
+    async def _getMe(self, call):
+        return BOT
+
+    async def _deleteWebhook(self, call):
+        assert not call.get("drop_pending_updates")
+        self.webhook = None
+
+    async def _setWebhook(self, call):
+        self.webhook = call
+
+    async def _setMyCommands(self, call):
+        assert all(
+            re.fullmatch("[a-z0-9_]{1,32}", each["command"]) and len(each["description"]) <= 256
+            for each in call["commands"]
+        )
+        self.menus[call.get("language_code")] = {
+            each["command"]: each["description"] for each in call["commands"]
+        }
+
+    async def _getUpdates(self, call):
+        assert "message" in call["allowed_updates"]
+        self.calls["poll"] += 1
+        self.updates = [update for update in self.updates if update["update_id"] >= call.get("offset", 0)]
+        self.changed()
+        if self.mute_polls:
+            self.mute_polls -= 1
+            await asyncio.Future()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.until(lambda: self.updates), call["timeout"])
+        return self.updates[:100]
+
+    async def _sendMessage(self, call):
+        self.attempt("send", where := self._where(call), "parse_mode" in call)
+        return self._reply(self.put(Posted(str(next(self.numbers)), where), **self._content(call)))
+
+    async def _editMessageText(self, call):
+        post, content = self.find(call["message_id"]), self._content(call)
+        self.attempt("edit", post.where, "parse_mode" in call)
+        if (post.markup, post.buttons) == (content["markup"], content["buttons"]):
+            raise Refused("same")
+        return self._reply(self.put(post, **content))
+
+    async def _deleteMessage(self, call):
+        self.remove(call["message_id"])
+
+    async def _sendMessageDraft(self, call):
+        assert call["chat_id"] > 0
+        assert call["draft_id"] != 0
+        self.drafts.append((self._where(call), parsed(call.get("text", ""))))
+        self.changed()
+
+    async def _sendChatAction(self, call):
+        self.busy.append(self._where(call))
+        self.changed()
+
+    async def _answerCallbackQuery(self, call):
+        user = self.presses.pop(call["callback_query_id"], None)
+        if user and (text := call.get("text")):
+            assert len(text) <= 200
+            self.put(Posted("alert", "alert"), text=text, only_for=user)
+
+    def _content(self, call):
+        text = parsed(call["text"]) if "parse_mode" in call else call["text"]
+        assert 0 < len(text.strip().encode("utf-16-le")) // 2 <= 4096
+        assert call["link_preview_options"] == {"is_disabled": True}
+        buttons = {
+            b["text"]: b["callback_data"]
+            for row in call.get("reply_markup", {}).get("inline_keyboard", [])
+            for b in row
+        }
+        assert all(len(payload.encode()) <= 64 for payload in buttons.values())
+        return {
+            "markup": call["text"],
+            "text": text.replace("\u200b", ""),
+            "buttons": buttons,
+            "is_plain": "parse_mode" not in call,
+        }
+
+    def _where(self, call):
+        name = next(name for name, chat in CHATS.items() if chat == call["chat_id"])
+        return f"{name}/{call['message_thread_id']}" if "message_thread_id" in call else name
+
+    def _user(self, name):
+        return {"id": USERS[name], "is_bot": False, "first_name": name.title()}
+
+    def _message(self, message_id, where):
+        name, _, topic = where.partition("/")
+        chat = {"id": CHATS[name], "type": "private" if name in USERS else "supergroup"}
+        in_topic = {"message_thread_id": int(topic), "is_topic_message": True} if topic else {}
+        return {"message_id": int(message_id), "date": 1_800_000_000, "chat": chat, **in_topic}
+
+    def _reply(self, post):
+        message = self._message(post.id, post.where) | {"from": BOT, "text": post.text}
+        aiogram().types.Message.model_validate(message)
+        return message
