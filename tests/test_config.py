@@ -2,7 +2,10 @@ import re
 from pathlib import Path
 
 import pytest
+from mercury_bot.channels.discord.settings import DiscordSettings
 from mercury_bot.channels.http.surface import HttpSettings
+from mercury_bot.channels.slack.settings import SlackSettings
+from mercury_bot.channels.telegram.settings import TelegramSettings
 
 from mercury_bot import config
 from mercury_bot.config import ConfigError, Env, Table
@@ -92,9 +95,10 @@ def variables(table):
 
 
 def test_the_template_names_every_variable_and_shows_the_real_defaults(read):
+    chat_variables = (*variables(SlackSettings), *variables(TelegramSettings), *variables(DiscordSettings))
     assert [
         name
-        for name in (*variables(Settings), *variables(HttpSettings), *variables(WebSettings))
+        for name in (*variables(Settings), *variables(HttpSettings), *variables(WebSettings), *chat_variables)
         if name not in TEMPLATE
     ] == []
     shown, default = read(re.sub(r"(?m)^# (\S+ = |\[)", r"\1", TEMPLATE)), read(TEMPLATE)

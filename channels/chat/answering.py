@@ -1,13 +1,16 @@
 """From an event to its reply: admission, then a turn, whose events become things to deliver."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
 from mercury_bot.app import Mercury
+from mercury_bot.commands import without_ask
 from mercury_bot.confirmations import Confirmations, Decision
 from mercury_bot.i18n import Catalog, Problem
+from mercury_bot.logins import without_login_urls
 from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
 from mercury_bot.people.linking import code_in
 from mercury_bot.people.registry import DirectoryDown, Stranger
@@ -23,6 +26,8 @@ from .markdown import render
 from .pacing import Pacer
 from .platform import Incoming, Outgoing, Platform, Undeliverable
 from .preview import Preview
+
+ADMISSION_RETRIES = 6
 
 
 class Answerer:
@@ -40,16 +45,18 @@ class Answerer:
             standing = await self._pacer.insist(incoming.place, partial(platform.standing, incoming.account))
         except Undeliverable:
             return await self.apology(job)
-        room = (
-            Room(f"{platform.name}-{incoming.place.chat}", sender.room_is_ours, sender.name)
-            if incoming.place.is_room
-            else None
-        )
+        room = None
+        # A code given to a slash command was not shown to the room.
+        if incoming.place.is_room and not (incoming.interaction and code_in(incoming.text)):
+            room = Room(f"{platform.name}-{incoming.place.chat}", sender.room_is_ours, sender.name)
         try:
-            standing = Standing.LISTED if sender.listed_here else standing
-            caller = await self._mercury.people.admit(incoming.account, sender.client, standing, room)
+            caller = await self._admit(
+                incoming, sender.client, Standing.LISTED if sender.listed_here else standing, room
+            )
         except NotAdmitted as refused:
             return await self._refuse(job, sender.client, refused)
+        if room:
+            await self._mailbox.join(incoming.conversation)
         if incoming.is_notice:
             return await self._items(incoming, "\n\n".join(await self._mercury.linking.take_notices(caller)))
         inbound = Inbound(
@@ -64,6 +71,17 @@ class Answerer:
     async def apology(self, job: Job) -> list[Item]:
         catalog = self._mercury.people.instance.catalog(Client((job.incoming.language,)))
         return await self._items(job.incoming, catalog.say("Something went wrong on my side. Try again."))
+
+    async def _admit(
+        self, incoming: Incoming, client: Client, standing: Standing, room: Room | None
+    ) -> Caller:
+        """Whoever must vouch for the account may only be starting up, so the message waits a while."""
+        backoff = self._pacer.backoff()
+        for _ in range(ADMISSION_RETRIES):
+            with suppress(DirectoryDown):
+                return await self._mercury.people.admit(incoming.account, client, standing, room)
+            await backoff.wait()
+        return await self._mercury.people.admit(incoming.account, client, standing, room)
 
     async def _refuse(self, job: Job, client: Client, refused: NotAdmitted) -> list[Item]:
         incoming, catalog = job.incoming, refused.catalog
@@ -98,7 +116,7 @@ class Answerer:
         waiting = await Confirmations(
             self._mercury.database, caller, inbound.channel, inbound.conversation
         ).pending_here()
-        if decision and any(pending.id == decision.id for pending in waiting):
+        if decision and (job.had_effects or any(pending.id == decision.id for pending in waiting)):
             await self._pacer.try_once(incoming.place, self._platform.acknowledge(incoming))
             return await self._converse(job, replace(inbound, pressed=decision))
         card = await self._mailbox.card(decision.id) if decision and decision.id else None
@@ -120,7 +138,7 @@ class Answerer:
             turn = await self._start(inbound)
         except TurnRefused as refused:
             return await self._items(incoming, literal(str(refused)))
-        is_command = self._mercury.commands.match(incoming.text) is not None
+        is_command = bool(self._mercury.commands.match(incoming.text) or code_in(incoming.text))
         lead = (
             _quoted_question(incoming, caller)
             if incoming.interaction and not (is_command or incoming.press)
@@ -195,6 +213,6 @@ class Answerer:
 
 def _quoted_question(incoming: Incoming, caller: Caller) -> str:
     """A slash command is not shown in the chat, so its answer would stand there alone."""
-    question = incoming.text.removeprefix("/ask ")
+    question = without_login_urls(without_ask(incoming.text))
     question = shorten(" ".join(issued.blank_out(question, issued.candidates(question)).split()), 500)
     return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"

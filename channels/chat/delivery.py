@@ -28,6 +28,10 @@ class Courier:
             try:
                 await self._deliver(job, reply[job.delivered])
             except Undeliverable as error:
+                if incoming.interaction and _is_posted(item := reply[job.delivered]):
+                    # A command can come from a chat where Mercury may not post.
+                    reply[job.delivered] = replace(item, is_private=True)
+                    continue
                 log.warning(
                     "%s: a reply to %s could not be delivered: %s",
                     self._platform.name,
@@ -68,8 +72,9 @@ class Courier:
             try:
                 await self._put(place, item.message, partial(platform.edit, place, job.previews[slot]))
                 message_id = job.previews[slot]
-            except MessageGone:
+            except Undeliverable:  # deleted, or no longer editable
                 nonce += "/again"
+                await self._pacer.try_once(place, platform.delete(place, job.previews[slot]))
         message_id = message_id or await self._put(
             place, item.message, lambda message: platform.send(place, message, nonce)
         )

@@ -73,16 +73,13 @@ class Mailbox:
             own, now = chat_events.c.channel == self._channel, clock.now()
             if connection.scalar(select(chat_events.c.id).where(own, chat_events.c.key == incoming.key)):
                 return False
-            if not incoming.is_addressed and not connection.scalar(
-                select(chat_threads.c.conversation).where(self._thread(incoming.conversation))
-            ):
+            waiting = connection.execute(
+                select(func.count()).where(self._waiting, chat_events.c.lane == lane)
+            ).scalar_one()
+            joined = select(chat_threads.c.joined).where(self._thread(incoming.conversation))
+            if not (incoming.is_addressed or waiting or connection.scalar(joined)):
                 return False
-            if (
-                connection.execute(
-                    select(func.count()).where(self._waiting, chat_events.c.lane == lane)
-                ).scalar_one()
-                >= MOST_WAITING
-            ):
+            if waiting >= MOST_WAITING:
                 raise OverflowError
             connection.execute(
                 delete(chat_events).where(
@@ -93,8 +90,8 @@ class Mailbox:
                 insert(chat_events),
                 {"channel": self._channel, "key": incoming.key, "lane": lane, "job": job, "created_at": now},
             )
-            if incoming.cursor or incoming.place.is_room:
-                self._note_thread(connection, incoming.conversation, incoming.cursor)
+            if incoming.cursor:
+                self._note_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
 
         return await self._database.write(work)
@@ -130,7 +127,10 @@ class Mailbox:
         )
 
     async def set_cursor(self, conversation: str, cursor: str) -> None:
-        await self._database.write(self._note_thread, conversation, cursor)
+        await self._database.write(self._note_thread, conversation, cursor=cursor)
+
+    async def join(self, conversation: str) -> None:
+        await self._database.write(self._note_thread, conversation, joined=True)
 
     async def keep_card(self, confirmation_id: str, card: Card) -> None:
         row = {
@@ -162,12 +162,10 @@ class Mailbox:
     def _thread(self, conversation: str) -> Any:
         return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)
 
-    def _note_thread(self, connection: Connection, conversation: str, cursor: str | None) -> None:
-        kept = func.coalesce(cursor, chat_threads.c.cursor)
+    def _note_thread(self, connection: Connection, /, conversation: str, **values: object) -> None:
         if not connection.execute(
-            update(chat_threads).where(self._thread(conversation)).values(cursor=kept)
+            update(chat_threads).where(self._thread(conversation)).values(values)
         ).rowcount:
             connection.execute(
-                insert(chat_threads),
-                {"channel": self._channel, "conversation": conversation, "cursor": cursor},
+                insert(chat_threads), {"channel": self._channel, "conversation": conversation, **values}
             )

@@ -37,6 +37,10 @@ class Pacer:
         self._scale = scale
         self._next_preview: dict[str, float] = {}
         self._barred_until: dict[str, float] = {}
+        self._last_complaint = ""
+
+    def backoff(self) -> Backoff:
+        return Backoff(self._scale)
 
     async def preview_turn(self, place: Place) -> None:
         """Waits a beat, so that a quick answer needs no preview, and then for a free slot in the budget."""
@@ -57,14 +61,16 @@ class Pacer:
         except SlowDown as told:
             self._bar(place, told)
         except (Unreachable, Undeliverable) as error:
-            log.debug("%s: %s", self._platform.name, error)
+            if str(error) != self._last_complaint:
+                self._last_complaint = str(error)
+                log.info("%s: a preview or a sign of work could not be shown: %s", self._platform.name, error)
         else:
             return True
         return False
 
     async def insist(self, place: Place, call: Callable[[], Awaitable[T]]) -> T:
         """A 429 or an outage delays the call, in this chat alone."""
-        backoff = Backoff(self._scale)
+        backoff = self.backoff()
         for _ in range(MOST_TRIES):
             if (wait := self._barred_until.get(place.chat, 0) - asyncio.get_running_loop().time()) > 0:
                 await asyncio.sleep(wait)

@@ -10,7 +10,7 @@ from mercury_bot.turn import events
 from .mailbox import Job, Mailbox
 from .markdown import Part, render
 from .pacing import Pacer
-from .platform import Outgoing, Platform
+from .platform import Outgoing, Platform, Undeliverable
 
 # Typing shows for five seconds, and a draft for thirty.
 REFRESH_SECONDS = 4
@@ -82,7 +82,8 @@ class Preview:
             await asyncio.to_thread(render, self._lead + self.text, platform.dialect) if self._chunks else []
         )
         if self._status and platform.shows_status(place):
-            await platform.show_busy(place, self._status)
+            with suppress(Undeliverable):
+                await platform.show_busy(place, self._status)
         elif self._status:
             status = render(f"{SIGN_OF_WORK} {literal(self._status)}", platform.dialect)[0]
             if not parts:

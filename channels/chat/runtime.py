@@ -173,7 +173,8 @@ async def running(host: Host, platform: Platform, settings: ChatSettings) -> Asy
     host.mercury.linking.listeners.append(runtime.tell)
     # Before the turns are interrupted, so that nobody is answered with "shutting down".
     host.web.on_shutdown.insert(0, lambda _app: runtime.stop())
-    await runtime.start()
+    # After every channel is set up, since any of them may have to vouch for an account.
+    host.web.on_startup.append(lambda _app: runtime.start())
     try:
         yield runtime
     finally:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 # Kept beside the channels' cursors: the moment up to which every channel has been heard, and the last menu.
 HEARD_UNTIL, MENU = "heard-until", "menu"
+LONGEST_BACKFILL = 7 * clock.DAY
 DISCORD_EPOCH = 1_420_070_400_000
 
 
@@ -127,7 +128,9 @@ class Gateway(discord.Client):
         role = message.guild.self_role if message.guild else None
         own_mention = rf"<@!?{self.user.id}>[,:]?" + (rf"|<@&{role.id}>[,:]?" if role else "")
         text = re.sub(own_mention, "", message.content)
-        is_addressed = not message.guild or is_mentioned or text != message.content
+        replied = message.reference.resolved if message.reference else None
+        is_reply = isinstance(replied, discord.Message) and replied.author.id == self.user.id and bool(text)
+        is_addressed = not message.guild or is_mentioned or is_reply or text != message.content
         for user in message.mentions:
             text = re.sub(rf"<@!?{user.id}>", "@" + user.display_name.replace("\\", r"\\"), text)
         is_text = not (message.attachments or message.stickers) and bool(message.content)
@@ -149,7 +152,7 @@ class Gateway(discord.Client):
         cursors = await self._receiver.cursors()
         if HEARD_UNTIL not in cursors:
             return
-        floor = max(int(cursors[HEARD_UNTIL]), snowflake(clock.now() - clock.DAY))
+        floor = max(int(cursors[HEARD_UNTIL]), snowflake(clock.now() - LONGEST_BACKFILL))
         rooms: list[Any] = [room for guild in self.guilds for room in (*guild.text_channels, *guild.threads)]
         channels = {room.id: room for room in rooms if (room.last_message_id or 0) > floor}
         # Discord lists no direct messages: those that Mercury knows of, and those of the people it lists.

@@ -54,9 +54,9 @@ class Slack(Platform):
         assert self._settings.app_token
         socket = AsyncSocketModeHandler(self._app, self._settings.app_token.get_secret_value())
         try:
-            with translated_errors():  # asked here, since the library would retry a wrong token for ever
+            with translated_errors():  # left to itself, the library retries a wrong token or address for ever
                 socket.client.wss_uri = await socket.client.issue_new_wss_url()
-            await socket.client.connect()  # type: ignore[no-untyped-call]
+                await asyncio.wait_for(socket.client.connect(), 30)  # type: ignore[no-untyped-call]
             while True:  # the library reconnects by itself
                 receiver.connected(await socket.client.is_connected())
                 await asyncio.sleep(HEALTH_SECONDS)
@@ -78,6 +78,8 @@ class Slack(Platform):
         app.router.add_post(EVENTS_PATH, events)
 
     async def standing(self, account: str) -> Standing:
+        if not self._home.team:
+            raise Unreachable("not connected")
         if account != self._home.account(user_of(account)):
             return Standing.STRANGER
         user, settings = await self._users.get(user_of(account)), self._settings

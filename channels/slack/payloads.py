@@ -62,17 +62,18 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
         thread or (event["ts"] if is_room else None),
         is_room,
         text="" if event.get("files") else text or "/help",
-        is_addressed=not is_room or bool(mention.search(written)),
+        is_addressed=not is_room
+        or bool(mention.search(written))
+        or event.get("parent_user_id") == home.bot_user,
         is_in_thread=bool(thread),
     )
 
 
 def from_command(body: dict[str, Any], home: Installation, commands: set[str]) -> Incoming:
     text = _unescaped(body.get("text") or "help").strip()
-    word = text.partition(" ")[0].lower()
-    text = (
-        f"/{text}" if word in commands else text if text.startswith("/") or code_in(text) else f"/ask {text}"
-    )
+    word, _, rest = text.lower().partition(" ")
+    is_command = word in commands and not (rest and word in _PLAIN_COMMANDS)  # "new ideas for…" is a question
+    text = f"/{text}" if is_command else text if text.startswith("/") or code_in(text) else f"/ask {text}"
     # A direct message may be with someone else, so the answer goes to Mercury's own.
     is_room = not body["channel_id"].startswith("D")
     chat = body["channel_id"] if is_room else body["user_id"]
@@ -90,7 +91,9 @@ def from_command(body: dict[str, Any], home: Installation, commands: set[str]) -
 
 def from_action(body: dict[str, Any], home: Installation) -> Incoming:
     action, channel, user = body["actions"][0], body["channel"]["id"], body["user"]["id"]
-    thread = body.get("message", {}).get("thread_ts")
+    card = body.get("message", {})
+    # A message that is in no thread gains its own `ts` as `thread_ts` once someone replies to it.
+    thread = None if card.get("thread_ts") == card.get("ts") else card.get("thread_ts")
     key = f"{channel}/{user}/{action['action_ts']}"
     return _at(
         home,

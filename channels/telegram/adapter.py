@@ -55,13 +55,7 @@ def new_bot(settings: TelegramSettings) -> Bot:
         logging.getLogger(library).setLevel(logging.WARNING)
     origin = settings.api_url.rstrip("/")
     calls = HTTPXRequest(connection_pool_size=256, read_timeout=20, pool_timeout=20)
-    return Bot(
-        settings.bot_token.get_secret_value(),
-        f"{origin}/bot",
-        f"{origin}/file/bot",
-        calls,
-        HTTPXRequest(read_timeout=10),
-    )
+    return Bot(settings.bot_token.get_secret_value(), f"{origin}/bot", f"{origin}/file/bot", calls)
 
 
 @contextmanager
@@ -108,15 +102,27 @@ class Telegram(Platform):
             receiver.connected()
             if self._settings.webhook:
                 await asyncio.Future()
-            # The library's own loop confirms updates while they are only in memory.
-            offset = None
-            while True:
-                with suppress(error.TimedOut):
-                    updates = await bot.get_updates(offset, timeout=POLL_SECONDS, allowed_updates=WANTED)
-                    for update in updates:
-                        await self._hand_over(update, receiver)
-                    # Ids start anew after an idle week, so an offset is used only to confirm.
-                    offset = updates[-1].update_id + 1 if updates else None
+            await self._poll(receiver)
+
+    async def _poll(self, receiver: Receiver) -> None:
+        """The library's own loop confirms updates while they are only in memory."""
+        asking: dict[str, Any] = {"timeout": POLL_SECONDS, "allowed_updates": WANTED}
+        confirming: dict[str, int] = {}
+        while True:
+            try:
+                # Raw, since `get_updates` fails on a whole batch if it cannot parse one update.
+                updates = await self._bot.do_api_request(
+                    "getupdates", asking | confirming, read_timeout=POLL_SECONDS + 10
+                )
+            except error.TimedOut:
+                log.warning("telegram: a poll timed out.")
+                receiver.connected(False)
+                continue
+            receiver.connected()
+            for update in updates:
+                await self._hand_over(update, receiver)
+            # Ids start anew after an idle week, so an offset is used only to confirm.
+            confirming = {"offset": updates[-1]["update_id"] + 1} if updates else {}
 
     def add_webhook(self, app: web.Application, receiver: Receiver) -> None:
         async def webhook(request: web.Request) -> web.Response:
@@ -126,12 +132,7 @@ class Telegram(Platform):
                 raise web.HTTPForbidden
             if not self._is_set_up:
                 raise web.HTTPServiceUnavailable
-            try:
-                update = Update.de_json(await request.json(), self._bot)
-            except (ValueError, TypeError, KeyError, AttributeError):
-                log.warning("telegram: a webhook call held no update.")
-            else:
-                await asyncio.shield(self._hand_over(update, receiver))
+            await asyncio.shield(self._hand_over(await request.json(), receiver))
             return web.Response()
 
         app.router.add_post(WEBHOOK_PATH, webhook)
@@ -226,11 +227,11 @@ class Telegram(Platform):
             log.warning("telegram: the command menu could not be set: %s", failure.message)
         self._is_set_up = True
 
-    async def _hand_over(self, update: Update, receiver: Receiver) -> None:
+    async def _hand_over(self, update: dict[str, Any], receiver: Receiver) -> None:
         try:
-            incoming = incoming_from(update, self._bot.bot)
-        except Exception:  # it would come back for ever, and hold up the rest
-            log.exception("telegram: update %s cannot be read", update.update_id)
+            incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot)
+        except Exception as failure:  # it would come back for ever, and hold up the rest
+            log.error("telegram: update %s cannot be read: %r", update.get("update_id"), failure)
             return
         if incoming:
             await receiver.receive(incoming)

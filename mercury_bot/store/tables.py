@@ -232,13 +232,14 @@ chat_events = Table(
     sqlite_autoincrement=True,
 )
 
-# The chats and threads that Mercury is part of.
+# How far each chat has been read, and whether Mercury is part of it.
 chat_threads = Table(
     "chat_threads",
     metadata,
     Column("channel", Text),
     Column("conversation", Text),
     Column("cursor", Text),
+    Column("joined", Boolean),
     PrimaryKeyConstraint("channel", "conversation"),
 )
 

@@ -24,7 +24,13 @@ class Decisions:
     async def settle(self, inbound: Inbound, decision: Decision, turn: Turn) -> Final | Failure:
         """Nothing interrupts the action once its token is spent, not even the person leaving."""
         parts, confirmations = self._parts, self._parts.confirmations(inbound)
+        is_first_try = await inbound.is_first_effect()
         if not (spent := await confirmations.spend(decision)):
+            if not is_first_try:
+                cut_short = inbound.caller.say(
+                    "I was interrupted while doing that. It may have taken effect, so check first."
+                )
+                return Final(cut_short, failed=True)
             turn.emit(Settled(False, retry_after_seconds=await self._throttle(inbound, decision.token)))
             dead = inbound.caller.say(
                 "That confirmation is not valid here. It may have expired or been used."

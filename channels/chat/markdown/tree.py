@@ -14,7 +14,10 @@ _PARSER = (
     .enable(["table", "strikethrough"])
     .disable("reference")
 )
-_BARE_URL = re.compile(r"(https?://[^\s<>`]*[^\s<>`.,;:!?)\]'\"*_])", re.IGNORECASE)
+_BARE_URL = re.compile(
+    r"((?:https?://|(?<![\w.@/-])(?:www\.|[\w.-]{1,200}\.[a-z]{2,}[/?]))[^\s<>`]*[^\s<>`.,;:!?)\]'\"*_])",
+    re.IGNORECASE,
+)
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 LONGEST_LINK = 500
 

@@ -92,6 +92,7 @@ def test_every_part_fits_stands_alone_and_pings_nobody_and_no_text_is_lost(diale
             "a (`http://e.test`)",
         ),
         ("[a](tg://user?id=1)", "a <code>tg://user?id=1</code>", "a `tg://user?id=1`", None),
+        ("see e.test/?q=1.", "see <code>e.test/?q=1</code>.", "see `e.test/?q=1`.", None),
         ("hi @bob, a@b.test", "hi <code>@bob</code>, a@b.test", "hi `@bob`, a@b.test", None),
     ],
 )

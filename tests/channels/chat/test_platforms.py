@@ -254,3 +254,61 @@ async def test_discord_leaves_no_command_thinking(app, chat):
     await asyncio.wait_for(
         chat.until(lambda: not any("thinking" in each for each in chat.interactions.values())), 10
     )
+
+
+async def test_a_message_waits_for_the_channel_that_must_vouch_for_its_sender(
+    open_fake, connect, start, model, home
+):
+    in_telegram, in_slack = await open_fake("telegram"), await open_fake("slack")
+    app = await connect()
+    await ask(in_slack, model, "ann", "hi")
+    await app.mercury.linking.link(
+        in_telegram.account("stranger"), await app.mercury.people.find(in_slack.account("ann"))
+    )
+    await app.stop()
+    (home / "mercury.toml").write_text("[channels.slack]\npace = 0.01")  # Telegram keeps its usual patience
+    in_slack.missing_scopes["auth.test"] = "anything"
+    await in_telegram.write("stranger", "hello")
+    await start()
+    await in_telegram.until(lambda: not in_telegram.updates)
+    in_slack.missing_scopes.clear()
+    await in_telegram.until(lambda: in_telegram.seen("stranger"))
+    assert in_telegram.texts("stranger") == ["ok"]
+
+
+@on_telegram
+async def test_telegram_passes_over_an_update_that_it_cannot_parse(app, chat, model):
+    await chat.redeliver({"message": {"message_id": 1, "chat": {"type": "private"}}})
+    await ask(chat, model, "ann", "hi")
+    assert chat.texts("ann")[0].startswith("ok")
+
+
+@on_slack
+async def test_slack_a_strangers_mention_does_not_enrol_it_in_a_thread(app, chat, model):
+    await chat.write("stranger", "hi", "room/5")
+    await ask(chat, model, "ann", "one")
+    await chat.write("ben", "among ourselves", "room/5", mention=False)
+    await ask(chat, model, "ann", "two")
+    assert (chat.seen("room/5"), len(model.requests)) == ([], 2)
+
+
+@pytest.mark.parametrize("platform", ["slack", "discord"])
+async def test_a_slash_command_keeps_its_secrets_and_is_answered_where_it_cannot_post(app, chat):
+    await chat.command("ann", "/ask why does https://a.test/?state=mercury-login-abc fail", "room")
+    assert "mercury-login" not in (await chat.hears("room", "ok")).text
+    code = (await app.alice.call("POST", "/link"))["code"]
+    await chat.command("ann", f"/link {code}", "room")
+    await chat.whispered("ann", "would link your account")
+    chat.blocked.add("outside")
+    await chat.command("ben", "/ask hello", "outside")
+    await chat.whispered("ben", "ok")
+    assert len(chat.seen("room")) == 1
+
+
+@on_slack
+async def test_a_poisoned_event_is_given_up_with_an_apology_and_holds_up_nobody_else(app, chat, model):
+    chat.profiles["ben"] = {"profile": "not an object"}
+    await chat.write("ben", "hi")
+    await ask(chat, model, "ann", "hi")
+    await chat.hears("ben", "Something went wrong")
+    assert len(model.requests) == 1

@@ -6,6 +6,7 @@ import pytest
 import simcord
 from aiohttp import web
 from discord import Intents
+from discord.http import Route
 from mercury_bot.channels.chat.runtime import running
 from mercury_bot.channels.discord.adapter import Discord
 from mercury_bot.channels.discord.gateway import Gateway
@@ -33,10 +34,13 @@ def unblocked_loop():
     """SimCord's own file reads would be taken for Mercury's."""
 
 
-async def test_messages_commands_and_buttons(app_without_chat, model):
+async def test_messages_commands_and_buttons(app_without_chat, model, monkeypatch):
+    # Other tests point the library at their fake. SimCord routes by the usual address, and sends nothing.
+    monkeypatch.setattr(Route, "BASE", "https://discord.com/api/v10")
     mercury, settings = app_without_chat.mercury, DiscordSettings(pace=0.01)
     adapter = Simulated(settings, mercury)
     async with running(Host(mercury, mercury.config, web.Application()), adapter, settings) as runtime:
+        await runtime.start()
         adapter.gateway = Gateway(settings, mercury, runtime)
         async with simcord.run(adapter.gateway, approved_intents=Intents.default()) as discord:
             guild = discord.create_guild()
@@ -51,7 +55,7 @@ async def test_messages_commands_and_buttons(app_without_chat, model):
             assert (len(answers), any(message.mention_everyone for message in answers)) == (3, False)
 
             linking = await ben.slash(channel, "link")
-            assert (linking.deferred, linking.ephemeral) == (True, True)
+            assert (linking.acknowledged, linking.ephemeral) == (True, True)
 
             model.script(Call("web_fetch", url="http://127.0.0.1/"))
             await ann.slash(channel, "ask", text="read it")
@@ -59,6 +63,7 @@ async def test_messages_commands_and_buttons(app_without_chat, model):
             assert (await ann.click(card, label="Decline")).acknowledged
             await message_with(channel, "nothing was done")
             assert (await message_with(channel, "Read the web page")).components == []
+            assert any("link code" in message.content for message in channel.history(viewer=ben))
             assert not any("link code" in message.content for message in channel.history(viewer=ann))
 
 

@@ -22,7 +22,7 @@ def shown(markdown):
 
 @dataclass
 class Posted:
-    """`where` is a user's name for a direct message, else `room`, `outside`, or one of them with `/thread`."""
+    """`where` is a user's name for a direct message, else `room`, `room/THREAD` or `outside`."""
 
     id: str
     where: str

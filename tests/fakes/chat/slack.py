@@ -112,7 +112,7 @@ class FakeSlack(FakePlatform):
                 "team": {"id": "T1"},
                 "user": {"id": f"U{USERS[user]}"},
                 "channel": {"id": CHANNELS[post.where.partition("/")[0]]},
-                "message": {"ts": post.id, "thread_ts": self.threads.get(post.where)},
+                "message": {"ts": post.id, "thread_ts": self.threads.get(post.where, post.id)},
                 "response_url": f"{self.url}/respond/{user}",
                 "actions": [action],
             },

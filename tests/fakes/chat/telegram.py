@@ -128,6 +128,7 @@ class FakeTelegram(FakePlatform):
                 {"ok": False, "error_code": 401, "description": "Unauthorized"}, status=401
             )
         name, call = request.match_info["method"], dict(await request.post())
+        name = {"getupdates": "getUpdates"}.get(name, name)  # the API takes names in any case
         for key in call.keys() - {"text", "callback_query_id"}:
             with suppress(ValueError):
                 call[key] = json.loads(call[key])

@@ -24,6 +24,7 @@ def upgrade() -> None:
     op.create_table(
         "chat_threads",
         *(sa.Column(name, sa.Text) for name in ("channel", "conversation", "cursor")),
+        sa.Column("joined", sa.Boolean),
         sa.PrimaryKeyConstraint("channel", "conversation", name="pk_chat_threads"),
     )
     op.create_table(
