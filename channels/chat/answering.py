@@ -1,4 +1,4 @@
-"""From an event to its reply: admission, then a turn, whose events become things to deliver."""
+"""From an event to its reply: admission, then a turn."""
 
 import asyncio
 from contextlib import suppress
@@ -7,25 +7,22 @@ from functools import partial
 
 from mercury_bot import clock
 from mercury_bot.app import Mercury
-from mercury_bot.commands import without_ask
 from mercury_bot.confirmations import Confirmations, Decision
-from mercury_bot.i18n import Catalog, Problem
-from mercury_bot.logins import without_login_urls
+from mercury_bot.i18n import Problem
 from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
 from mercury_bot.people.linking import code_in
 from mercury_bot.people.registry import DirectoryDown, Stranger
 from mercury_bot.rate import RateLimit
-from mercury_bot.store import issued
-from mercury_bot.text import literal, shorten
-from mercury_bot.turn import Inbound, Turn, TurnRefused, events
+from mercury_bot.text import literal
+from mercury_bot.turn import Inbound, Turn, TurnRefused
 from mercury_bot.turn.inbound import Delivery, TooMany
 
-from .cards import card_items, decision_in, outcome_item
+from .cards import decision_in, outcome_item
 from .mailbox import Item, Job, Mailbox
-from .markdown import render
 from .pacing import Pacer
-from .platform import Incoming, Outgoing, Platform, Undeliverable
+from .platform import Incoming, Platform, Undeliverable
 from .preview import Preview
+from .replies import Replies
 
 ADMISSION_RETRIES = 6
 
@@ -58,19 +55,21 @@ class Answerer:
         if room:
             await self._mailbox.join(incoming.conversation)
         if incoming.is_notice:
-            return await self._items(incoming, "\n\n".join(await self._mercury.linking.take_notices(caller)))
+            return await self._replies(job).public(
+                "\n\n".join(await self._mercury.linking.take_notices(caller))
+            )
         inbound = Inbound(
             caller, platform.name, incoming.conversation, incoming.text, delivery=self._delivery(job)
         )
         if incoming.press:
             return await self._press(job, inbound, decision_in(incoming.press))
         if not incoming.text.strip():
-            return await self._items(incoming, caller.say("I can only read text. Write to me instead."))
+            return await self._replies(job).public(caller.say("I can only read text. Write to me instead."))
         return await self._converse(job, inbound)
 
     async def apology(self, job: Job) -> list[Item]:
         catalog = self._mercury.people.instance.catalog(Client((job.incoming.language,)))
-        return await self._items(job.incoming, catalog.say("Something went wrong on my side. Try again."))
+        return await self._replies(job).public(catalog.say("Something went wrong on my side. Try again."))
 
     async def _admit(
         self, incoming: Incoming, client: Client, standing: Standing, room: Room | None
@@ -87,11 +86,11 @@ class Answerer:
         incoming, catalog = job.incoming, refused.catalog
         text, code = literal(refused.said_in(catalog)), code_in(incoming.text)
         if isinstance(refused, DirectoryDown):
-            return await self._items(incoming, text, catalog)
+            return await self._replies(job).private(text, catalog)
         if incoming.is_notice or (incoming.place.is_room and not incoming.interaction):
             return []
         if isinstance(refused, Stranger) and code:
-            return await self._items(incoming, await self._link_in(job, client, code), catalog)
+            return await self._replies(job).private(await self._link_in(job, client, code), catalog)
         if not incoming.interaction:  # two bots that refuse each other would never stop
             if self._told_strangers.seconds_to_wait(incoming.account):
                 return []
@@ -100,7 +99,7 @@ class Answerer:
             text += " " + catalog.say(
                 "If you already talk to me elsewhere, send /link there, and the code here."
             )
-        return await self._items(incoming, text, catalog)
+        return await self._replies(job).private(text, catalog)
 
     async def _link_in(self, job: Job, client: Client, code: str) -> str:
         stranger = await self._mercury.people.stranger(job.incoming.account, client)
@@ -121,65 +120,33 @@ class Answerer:
             return await self._converse(job, replace(inbound, pressed=decision))
         card = await self._mailbox.card(decision.id) if decision and decision.id else None
         if card and card.account not in caller.person.accounts:
-            return await self._items(
-                incoming, caller.say("Only the person who asked can decide this."), caller.catalog
+            return await self._replies(job).private(
+                caller.say("Only the person who asked can decide this."), caller.catalog
             )
         late = caller.say("That confirmation is not valid here. It may have expired or been used.")
-        closing = (
-            [outcome_item(decision.id, caller.say("No longer waiting."), self._platform.dialect)]
-            if decision and decision.id
-            else []
-        )
-        return [*await self._items(incoming, late, caller.catalog), *closing]
+        reply = await self._replies(job).private(late, caller.catalog)
+        if card and decision and decision.id:
+            reply.append(outcome_item(decision.id, caller.say("No longer waiting."), self._platform.dialect))
+        return reply
 
     async def _converse(self, job: Job, inbound: Inbound) -> list[Item]:
-        incoming, caller, dialect = job.incoming, inbound.caller, self._platform.dialect
+        incoming, caller, replies = job.incoming, inbound.caller, self._replies(job)
         try:
             turn = await self._start(inbound)
         except TurnRefused as refused:
-            return await self._items(incoming, literal(str(refused)))
+            return await replies.public(literal(str(refused)))
+        is_slash = bool(incoming.interaction and not incoming.press)
         is_command = bool(self._mercury.commands.match(incoming.text) or code_in(incoming.text))
-        lead = (
-            _quoted_question(incoming, caller)
-            if incoming.interaction and not (is_command or incoming.press)
-            else ""
-        )
+        lead = replies.quoted_question(caller) if is_slash and not is_command else ""
         preview, seen = Preview(self._platform, self._mailbox, self._pacer, job, lead), []
         try:
             async with preview.live(caller.say("Working…")):
                 async for event in turn:
                     preview.follow(event)
-                    seen += [] if isinstance(event, events.Text | events.Reasoning) else [event]
+                    seen.append(event)
         finally:
             turn.abandon()
-
-        ending = seen[-1]
-        if isinstance(ending, events.Final):
-            is_private = ending.private or (is_command and incoming.interaction is not None)
-            text = "\n\n".join(([] if ending.pending_note else [ending.text]) + list(ending.notices))
-            reply = await self._items(
-                incoming, text if is_private else lead + text, caller.catalog if is_private else None
-            )
-        else:
-            assert isinstance(ending, events.Failure)
-            reply = [
-                *await self._items(incoming, lead + preview.text),
-                *await self._items(incoming, f"⚠️ {literal(ending.message)}"),
-            ]
-        for event in seen:
-            if isinstance(event, events.Settled) and event.id:
-                outcome = caller.say("Declined.") if event.declined else caller.say("Confirmed.")
-                reply.insert(0, outcome_item(event.id, outcome, dialect))
-            elif isinstance(event, events.Pending):
-                reply += card_items(event, caller.catalog, dialect)
-            elif isinstance(event, events.Login):
-                (item,) = await self._items(
-                    incoming,
-                    caller.say("Sign in to {service} here:", service=literal(event.service)),
-                    caller.catalog,
-                )
-                reply.append(replace(item, message=replace(item.message, link=event.url)))
-        return reply
+        return await replies.of_turn(seen, caller, lead, preview.text, is_private=is_slash and is_command)
 
     async def _start(self, inbound: Inbound) -> Turn:
         """A chat has no way to refuse a message, so one past the rate limit waits."""
@@ -197,22 +164,5 @@ class Answerer:
 
         return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, note_effects)
 
-    async def _items(
-        self, incoming: Incoming, markdown: str, privately_in: Catalog | None = None
-    ) -> list[Item]:
-        """With `privately_in`, for the sender alone; it is the language to say so in if that cannot be."""
-        dialect = self._platform.dialect
-        parts = await asyncio.to_thread(render, markdown, dialect)
-        if privately_in is None or not (incoming.place.is_room or incoming.interaction):
-            return [Item(Outgoing(part)) for part in parts]
-        otherwise = render(
-            privately_in.say("That is private, and I cannot write to you. Send me a direct message."), dialect
-        )[0]
-        return [Item(Outgoing(part), is_private=True, otherwise=otherwise) for part in parts]
-
-
-def _quoted_question(incoming: Incoming, caller: Caller) -> str:
-    """A slash command is not shown in the chat, so its answer would stand there alone."""
-    question = without_login_urls(without_ask(incoming.text))
-    question = shorten(" ".join(issued.blank_out(question, issued.candidates(question)).split()), 500)
-    return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"
+    def _replies(self, job: Job) -> Replies:
+        return Replies(self._platform.dialect, job.incoming)
