@@ -47,7 +47,7 @@ def _parse(text: str, folder_name: str) -> Skill:
     except yaml.YAMLError as error:
         problem = " ".join(str(error).split())
         raise ValueError(
-            f"its header is not valid YAML; quote a value that holds a colon ({problem})"
+            f"its header is not valid YAML; use plain spaces, and quote a value with a colon ({problem})"
         ) from None
     fields = {key.lower(): value for key, value in header.items()} if isinstance(header, dict) else {}
     name, description = fields.get("name") or folder_name, fields.get("description")

@@ -1,6 +1,7 @@
 """Searching pages with a regular expression, in time that grows only with their size."""
 
 import time
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -36,7 +37,7 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.never_capture = False, False, True
     try:
-        regex = re2.compile(mend(pattern).encode(), options)
+        regex = re2.compile(_composed(mend(pattern)), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise Problem(N_("That is not a valid pattern: {reason}"), reason=reason) from None
@@ -44,7 +45,7 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     for path, text in pages:
         if text is None:
             found.unreadable.append(path)
-        for number, line in enumerate((text or "").encode().splitlines(), 1):
+        for number, line in enumerate(_composed(text or "").splitlines(), 1):
             is_match = regex.search(line)
             if (is_match and len(found.matches) == MOST_MATCHES) or time.monotonic() > deadline:
                 found.truncated = True
@@ -52,3 +53,8 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
             if is_match:
                 found.matches.append(Match(path, number, shorten(line.decode(), LONGEST_LINE)))
     return found
+
+
+def _composed(text: str) -> bytes:
+    """So that é is found whether it was saved as one character or as two."""
+    return unicodedata.normalize("NFC", text).encode()

@@ -127,6 +127,8 @@ async def test_a_page_that_cannot_be_read_is_named_not_misread(curated, alice):
 async def test_patterns(curated, alice):
     (curated / "a.md").write_text("a" * 50_000 + "!\n" + "b\n" * 2000)
     assert (await alice.get("/wiki/grep", pattern="^(a+)+$"))["matches"] == []
+    (curated / "mac.md").write_text("cafe\u0301")
+    assert (await alice.get("/wiki/grep", pattern="CAFÉ"))["matches"][0]["text"] == "café"
     many = await alice.get("/wiki/grep", pattern="^b")
     assert (len(many["matches"]), many["truncated"]) == (1000, True)
     for bad in ("(", r"(a)\1", "(a{1000}){1000}", "a" * 1001):
