@@ -157,7 +157,7 @@ class FakeSlack(FakePlatform):
         async for message in socket:
             _, sent_at = self.unacknowledged.pop(message.json()["envelope_id"], (None, time.monotonic()))
             if time.monotonic() - sent_at > 3:
-                self.calls["late acknowledgement"] += 1
+                self.violations.append("an envelope was acknowledged after 3 s")
             self.changed()
         return socket
 
