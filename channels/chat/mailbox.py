@@ -152,12 +152,10 @@ class Mailbox:
         return _CARD.validate_json(stored) if sealed and (stored := self._sealer.unseal(sealed)) else None
 
     async def drop_card(self, confirmation_id: str) -> None:
-        dropping = delete(chat_cards).where(chat_cards.c.id == confirmation_id)
-        await self._database.write(lambda connection: connection.execute(dropping))
+        await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
 
     async def _set(self, row_id: int, **values: object) -> None:
-        change = update(chat_events).where(chat_events.c.id == row_id).values(values)
-        await self._database.write(lambda connection: connection.execute(change))
+        await self._database.change(update(chat_events).where(chat_events.c.id == row_id).values(values))
 
     def _thread(self, conversation: str) -> Any:
         return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)

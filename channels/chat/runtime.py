@@ -5,13 +5,14 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
 from mercury_bot import clock
-from mercury_bot.config import Table
-from mercury_bot.server import Host
+from mercury_bot.config import ConfigError, Section, Table
+from mercury_bot.server import ChannelOff, Host
+from mercury_bot.settings import Credential
 from mercury_bot.store import issued
 from mercury_bot.text import mend
 
@@ -29,6 +30,20 @@ MOST_ATTEMPTS = 10
 class ChatSettings(Table):
     pace: Annotated[float, Field(ge=0)] = 1
     """Scales the pauses between previews and between retries."""
+    bot_token: Credential | None = None
+
+
+SettingsT = TypeVar("SettingsT", bound=ChatSettings)
+
+
+def settings_to_run(section: Section, table: type[SettingsT]) -> SettingsT:
+    """A channel with no token is off, unless it was declared, which is then a mistake."""
+    settings, name = section.read(table), section.path[-1]
+    if settings.bot_token:
+        return settings
+    if section.values:
+        raise ConfigError(f"channels.{name} needs a bot_token, or {name.upper()}_BOT_TOKEN.")
+    raise ChannelOff
 
 
 class Runtime:

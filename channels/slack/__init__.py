@@ -5,10 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from mercury_bot.config import ConfigError
-from mercury_bot.server import ChannelOff, Host
+from mercury_bot.server import Host
 
-from ..chat.runtime import running
+from ..chat.runtime import running, settings_to_run
 from .settings import SlackSettings
 
 if TYPE_CHECKING:
@@ -23,11 +22,7 @@ def _adapter() -> "type[Slack]":
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
-    settings = host.section.read(SlackSettings)
-    if not settings.bot_token:
-        if host.section.values:
-            raise ConfigError("channels.slack needs a bot_token, or SLACK_BOT_TOKEN.")
-        raise ChannelOff
+    settings = settings_to_run(host.section, SlackSettings)
     adapter = await asyncio.to_thread(lambda: _adapter()(settings))
     async with running(host, adapter, settings):
         if not settings.app_token:

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from mercury_bot.config import ConfigError
-from mercury_bot.server import ChannelOff, Host
+from mercury_bot.server import Host
 
-from ..chat.runtime import running
+from ..chat.runtime import running, settings_to_run
 from .settings import TelegramSettings
 
 if TYPE_CHECKING:
@@ -23,11 +23,7 @@ def _adapter() -> "type[Telegram]":
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
-    settings = host.section.read(TelegramSettings)
-    if not settings.bot_token:
-        if host.section.values:
-            raise ConfigError("channels.telegram needs a bot_token, or TELEGRAM_BOT_TOKEN.")
-        raise ChannelOff
+    settings = settings_to_run(host.section, TelegramSettings)
     if settings.webhook and not host.mercury.settings.server.public_url:
         raise ConfigError("A Telegram webhook needs HTTP_SURFACE_PUBLIC_URL.")
     adapter = await asyncio.to_thread(lambda: _adapter()(settings, host.mercury))

@@ -147,8 +147,7 @@ class Confirmations:
 
 async def forget_results(database: Database) -> None:
     """At start-up: whoever was waiting for these has lost their connection."""
-    waiting = delete(confirmations).where(confirmations.c.result.is_not(None))
-    await database.write(lambda connection: connection.execute(waiting))
+    await database.change(delete(confirmations).where(confirmations.c.result.is_not(None)))
 
 
 def _remove(connection: Connection, row: Row[Any]) -> None:

@@ -219,9 +219,7 @@ class Transcript:
         return await self._change(delete(conversations))
 
     async def _change(self, statement: Any) -> bool:
-        return await self._database.write(
-            lambda connection: bool(connection.execute(statement.where(_NAMED), self._name).rowcount)
-        )
+        return await self._database.change(statement.where(_NAMED), self._name)
 
     def _find(self, connection: Connection) -> Row[Any] | None:
         return connection.execute(select(conversations).where(_NAMED), self._name).first()

@@ -109,7 +109,7 @@ class Logins:
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
     async def forget(self, caller: Caller, service: str) -> bool:
-        return await self._change(delete(logins).where(_of(caller.person.id, service)))
+        return await self._database.change(delete(logins).where(_of(caller.person.id, service)))
 
     async def _access_token(self, person_id: str, service: str, rejected: str | None) -> str | None:
         async with self._refreshing.setdefault((person_id, service), asyncio.Lock()):
@@ -126,12 +126,14 @@ class Logins:
                     raise GrantRefused
                 grant = await self._services[service].refresh(grant.refresh_token)
             except GrantRefused:
-                await self._change(delete(logins).where(unchanged))
+                await self._database.change(delete(logins).where(unchanged))
                 return None
             except ServiceDown as cause:
                 log.warning("%s could not refresh a login: %s", service, cause)
                 raise Problem(N_("{service} cannot be reached right now."), service=service) from None
-            await self._change(update(logins).where(unchanged).values(sealed_grant=self._seal(grant)))
+            await self._database.change(
+                update(logins).where(unchanged).values(sealed_grant=self._seal(grant))
+            )
             return grant.access_token
 
     def _store(self, connection: Connection, attempt: Row[Any], grant: Grant) -> None:
@@ -141,9 +143,6 @@ class Logins:
 
     def _seal(self, grant: Grant) -> str:
         return self._sealer.seal(grant.model_dump_json())
-
-    async def _change(self, statement: Any) -> bool:
-        return await self._database.write(lambda connection: bool(connection.execute(statement).rowcount))
 
 
 def _of(person_id: str, service: str) -> Any:

@@ -64,7 +64,7 @@ class Linking:
     async def void(self, codes: Iterable[str]) -> None:
         """For codes that others have seen."""
         voiding = delete(link_codes).where(link_codes.c.digest.in_([issued.digest(code) for code in codes]))
-        await self._database.write(lambda connection: connection.execute(voiding))
+        await self._database.change(voiding)
 
     async def issue(self, caller: Caller) -> LinkCode:
         """Voids the person's last code."""

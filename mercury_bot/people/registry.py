@@ -77,7 +77,7 @@ class People:
         caller = Caller(
             account, person, self.roles(person, member), client, self.instance, self._database, room
         )
-        if room and not await self._database.read(rows.has_space, caller.space):
+        if room and not await self._database.read(caller.space.exists):
             await self._database.write(rows.ensure_space, caller.space)
         return caller
 
@@ -122,25 +122,21 @@ class People:
     async def _has_a_voucher(self, person: Person | None, account: str) -> bool:
         """Whether another of the person's accounts is in by its own right, as far as can be checked."""
         unanswered = False
-        for other in person.accounts if person else ():
-            voucher = self.vouchers.get(other.partition(":")[0])
+        for other in (each for each in (person.accounts if person else ()) if each != account):
             try:
-                standing = (
-                    await voucher(other)
-                    if voucher
-                    else Standing.SIGNED_IN
-                    if self._auth.can_sign_in(other)
-                    else Standing.STRANGER
-                )
+                if self._is_enough(await self._standing_of(other)):
+                    return True
             except Exception as error:
                 log.warning("%s could not be checked: %s", other, error)
                 unanswered = True
-            else:
-                if other != account and self._is_enough(standing):
-                    return True
         if unanswered:
             raise DirectoryDown
         return False
+
+    async def _standing_of(self, account: str) -> Standing:
+        if voucher := self.vouchers.get(account.partition(":")[0]):
+            return await voucher(account)
+        return Standing.SIGNED_IN if self._auth.can_sign_in(account) else Standing.STRANGER
 
     async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
         """Makes the stored person agree with the directory."""

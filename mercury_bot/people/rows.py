@@ -81,12 +81,8 @@ def add_person(connection: Connection, **values: object) -> str:
     return person_id
 
 
-def has_space(connection: Connection, space: Space) -> bool:
-    return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == space.key)))
-
-
 def ensure_space(connection: Connection, space: Space) -> None:
-    if not has_space(connection, space):
+    if not space.exists(connection):
         connection.execute(insert(spaces), {"key": space.key})
 
 

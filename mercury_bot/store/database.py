@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -11,7 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, select
+from sqlalchemy import URL, Connection, UpdateBase, create_engine, event, select
 from sqlalchemy.exc import DatabaseError
 
 from mercury_bot.config import ConfigError
@@ -63,6 +63,10 @@ class Database:
             self._writer, self.write_now, lambda connection: work(connection, *args, **kw)
         )
         return await asyncio.shield(done)
+
+    async def change(self, statement: UpdateBase, parameters: Mapping[str, object] | None = None) -> bool:
+        """A transaction of one statement. True if it touched a row."""
+        return await self.write(lambda connection: bool(connection.execute(statement, parameters).rowcount))
 
     def write_now(self, work: Callable[[Connection], T]) -> T:
         """For start-up. This blocks."""

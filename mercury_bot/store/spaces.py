@@ -2,9 +2,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
 
-from sqlalchemy import ScalarSelect, select
+from sqlalchemy import Connection, ScalarSelect, select
 
-from mercury_bot.store.tables import conversations
+from mercury_bot.store.tables import conversations, spaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,9 @@ class Space:
     @classmethod
     def of_room(cls, room_key: str) -> Self:
         return cls(f"room-{quote(room_key, safe='')}")
+
+    def exists(self, connection: Connection) -> bool:
+        return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == self.key)))
 
     def conversation_id(self, channel: str, key: str | None) -> ScalarSelect[Any]:
         """For rows that go when their conversation does. NULL for an ephemeral turn."""

@@ -17,7 +17,7 @@ from mercury_bot.store.database import Database, StoreError
 from mercury_bot.store.files import sync_folder
 from mercury_bot.store.folder import Folder
 from mercury_bot.store.spaces import Space
-from mercury_bot.store.tables import file_moves, spaces
+from mercury_bot.store.tables import file_moves
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Vault:
 
         def guarded(connection: Connection) -> T:
             self._finish_moves(connection)
-            if not connection.scalar(select(spaces.c.key).where(spaces.c.key == space.key)):
+            if not space.exists(connection):
                 raise StoreError("the space no longer exists")
             return work(connection)
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from mercury_bot.channels.slack.setup import SCOPES
 
+from mercury_bot.config import ConfigError
 from tests.channels.chat.test_contract import CODE, ask, echo
 from tests.fakes.chat import discord, slack, telegram
 from tests.fakes.chat.base import USERS, Refused
@@ -312,3 +313,9 @@ async def test_a_poisoned_event_is_given_up_with_an_apology_and_holds_up_nobody_
     await ask(chat, model, "ann", "hi")
     await chat.hears("ben", "Something went wrong")
     assert len(model.requests) == 1
+
+
+async def test_a_channel_declared_without_its_token_stops_start_up(start, home, platform):
+    (home / "mercury.toml").write_text(f"[channels.{platform}]\npace = 1")
+    with pytest.raises(ConfigError, match=f"{platform.upper()}_BOT_TOKEN"):
+        await start()
