@@ -10,6 +10,7 @@ from mercury_bot.turn.events import Pending
 from .mailbox import Item
 from .markdown import Dialect, render
 from .platform import Button, Outgoing
+from .quoting import fenced
 
 PAYLOAD = r"mercury:(?P<id>[0-9a-f]{24}):(?P<choice>no|[0-9]{1,2})"
 ROOM_FOR_THE_OUTCOME = 200
@@ -18,14 +19,13 @@ LONGEST_LABEL = 60
 
 def card_items(pending: Pending, catalog: Catalog, dialect: Dialect) -> list[Item]:
     headline, _, details = pending.summary.partition("\n")
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", details)), default=0))
     labels = [label or catalog.say("Confirm") for _, label in pending.choices]
     tokens = [
         f"{literal(label)}: `{token}`"
         for label, (token, _) in zip(labels, pending.choices, strict=True)
         if token
     ]
-    markdown = f"**{literal(headline.strip())}**\n\n{fence}\n{details}\n{fence}\n\n" + "\n".join(tokens)
+    markdown = f"**{literal(headline.strip())}**\n\n{fenced(details)}\n\n" + "\n".join(tokens)
     *leading, last = render(markdown, dialect, spare=ROOM_FOR_THE_OUTCOME)
     buttons = [
         Button(shorten(label, LONGEST_LABEL), f"mercury:{pending.id}:{index}")

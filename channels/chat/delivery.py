@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from mercury_bot.turn.events import File
+
 from .mailbox import Card, Item, Job, Mailbox
 from .pacing import Pacer
 from .platform import BadMarkup, MessageGone, Outgoing, Place, Platform, Undeliverable
@@ -53,6 +55,11 @@ class Courier:
         incoming, place, platform = job.incoming, job.incoming.place, self._platform
         if item.settles:
             return await self._settle(item.settles, item.message)
+        if item.file:
+            if await self._upload(job, item.file):
+                return None
+            assert job.reply
+            item = job.reply[job.delivered] = replace(item, file=None)
         if item.is_private:
             try:
                 nonce = f"{incoming.key}/private/{job.delivered}"
@@ -83,6 +90,19 @@ class Courier:
                 item.card_id, Card(incoming.account, place, message_id, item.message.part)
             )
 
+    async def _upload(self, job: Job, file: File) -> bool:
+        incoming, platform = job.incoming, self._platform
+        content = file.text.encode() or b"\n"  # an empty file is refused
+        try:
+            await self._pacer.insist(
+                incoming.place,
+                partial(platform.upload, incoming, file.name, content, f"{incoming.key}/file"),
+            )
+        except Undeliverable as error:
+            log.warning("%s: a file for %s could not be sent: %s", platform.name, incoming.account, error)
+            return False
+        return True
+
     async def _settle(self, confirmation_id: str, outcome: Outgoing) -> None:
         if card := await self._mailbox.card(confirmation_id):
             with suppress(MessageGone):
@@ -103,4 +123,4 @@ class Courier:
 
 
 def _is_posted(item: Item) -> bool:
-    return not (item.is_private or item.settles)
+    return not (item.is_private or item.settles or item.file)

@@ -10,6 +10,7 @@ from mercury_bot import clock
 from mercury_bot.store import Database
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
+from mercury_bot.turn.events import File
 
 from .markdown import Part
 from .platform import Incoming, Outgoing, Place
@@ -31,6 +32,8 @@ class Item:
     """It carries the buttons of this confirmation."""
     settles: str | None = None
     """It is the outcome to add to the card of this confirmation."""
+    file: File | None = None
+    """Goes to the sender alone, in place of the message, which is what they are told if it cannot."""
 
 
 @dataclass

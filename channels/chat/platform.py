@@ -9,6 +9,8 @@ from mercury_bot.people import Client, Standing
 
 from .markdown import Dialect, Part
 
+UPLOAD_SECONDS = 120
+
 
 @dataclass(frozen=True)
 class Place:
@@ -138,6 +140,10 @@ class Platform(ABC):
 
     @abstractmethod
     async def delete(self, place: Place, message_id: str) -> None: ...
+
+    @abstractmethod
+    async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
+        """Sends a file for the sender's eyes only, wherever they asked for it."""
 
     @abstractmethod
     async def show_busy(self, place: Place, status: str) -> None:

@@ -57,11 +57,22 @@ class Replies:
                     answer = await (
                         self.private(text, caller.catalog) if is_private else self.public(lead + text)
                     )
+                    if event.file:
+                        answer.append(await self._file(event.file, caller.catalog, answer))
                 case events.Failure():
                     answer = await self.public(lead + streamed) + await self.public(
                         f"⚠️ {literal(event.message)}"
                     )
         return settled + answer + requests
+
+    async def _file(self, file: events.File, catalog: Catalog, answer: Sequence[Item]) -> Item:
+        failed = catalog.say(
+            "I could not send you the file. Allow direct messages from me, "
+            "or ask whoever runs Mercury to check that I may upload files."
+        )
+        (item,) = await self.private(failed, catalog)
+        room_is_told = any(earlier.otherwise for earlier in answer)
+        return replace(item, file=file, otherwise=None if room_is_told else item.otherwise)
 
     def quoted_question(self, caller: Caller) -> str:
         """A slash command is not shown in the chat, so its answer would stand there alone."""

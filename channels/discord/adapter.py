@@ -1,4 +1,5 @@
 import hashlib
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -106,10 +107,7 @@ class Discord(Platform):
                 message_id=int(place.reply_to), channel_id=int(place.chat), fail_if_not_exists=False
             )
         with translated_errors():
-            # For a nonce seen in the last few minutes, Discord returns the first message.
-            sent = await self._channel(place).send(
-                nonce=hashlib.sha256(nonce.encode()).hexdigest()[:25], suppress_embeds=True, **content
-            )
+            sent = await self._channel(place).send(nonce=_nonce(nonce), suppress_embeds=True, **content)
         if sent.content.strip() != content["content"].strip() or bool(sent.components) != bool(
             message.buttons
         ):
@@ -135,6 +133,17 @@ class Discord(Platform):
                 )
                 return
         await super().whisper(incoming, message, nonce)
+
+    async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
+        if incoming.interaction:
+            with translated_errors(), suppress(discord.NotFound, discord.Forbidden):
+                await self._follow_up(incoming).send(
+                    file=discord.File(io.BytesIO(content), name), ephemeral=incoming.place.is_room
+                )
+                return
+        place = await self.direct_chat(incoming.account)
+        with translated_errors():
+            await self._channel(place).send(file=discord.File(io.BytesIO(content), name), nonce=_nonce(nonce))
 
     async def finish(self, incoming: Incoming, whispered: bool) -> None:
         if incoming.interaction and not (whispered or incoming.press):
@@ -171,6 +180,11 @@ class Discord(Platform):
                 await self._client.http.get_member(guild_id, user)
                 return True
         return False
+
+
+def _nonce(key: str) -> str:
+    """For a nonce seen in the last few minutes, Discord returns the first message."""
+    return hashlib.sha256(key.encode()).hexdigest()[:25]
 
 
 def _content(message: Outgoing) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import discord
@@ -17,6 +18,7 @@ from mercury_bot.i18n import Catalogs
 
 from ..chat.cards import PAYLOAD
 from ..chat.platform import Incoming, Place, Receiver
+from ..chat.quoting import as_markdown, paragraphs, quoted
 from .settings import DiscordSettings
 
 log = logging.getLogger(__name__)
@@ -106,7 +108,7 @@ class Gateway(discord.Client):
 
     def _slash(self, command: Command) -> app_commands.Command[Any, ..., None]:
         async def with_text(interaction: discord.Interaction, text: str = "") -> None:
-            incoming = _interacted(interaction, text=f"/{command.name} {text}".strip())
+            incoming = _interacted(interaction, text=_markdown(f"/{command.name} {text}"))
             await self._receiver.receive(
                 incoming, lambda: interaction.response.defer(ephemeral=incoming.place.is_room)
             )
@@ -133,14 +135,15 @@ class Gateway(discord.Client):
         is_addressed = not message.guild or is_mentioned or is_reply or text != message.content
         for user in message.mentions:
             text = re.sub(rf"<@!?{user.id}>", "@" + user.display_name.replace("\\", r"\\"), text)
-        is_text = not (message.attachments or message.stickers) and bool(message.content)
+        forwarded = [quoted(_markdown(snapshot.content)) for snapshot in message.message_snapshots]
+        is_text = not (message.attachments or message.stickers) and any((message.content, *forwarded))
         await self._receiver.receive(
             Incoming(
                 str(message.id),
                 f"discord:{message.author.id}",
                 _place(message.channel.id, message.guild.id if message.guild else None, message.id),
                 str(message.channel.id),
-                (text.strip() or "/help") if is_text else "",
+                (paragraphs(_markdown(text), *forwarded) or "/help") if is_text else "",
                 message.author.display_name,
                 is_addressed=is_addressed,
                 is_in_thread=is_text and isinstance(message.channel, discord.Thread),
@@ -187,6 +190,10 @@ class _Translator(app_commands.Translator):
         return None if translated == string.message else translated
 
 
+def _markdown(text: str) -> str:
+    return as_markdown(text.strip(), names_languages=True)
+
+
 def _place(channel_id: int | None, guild_id: int | None, reply_to: int | None = None) -> Place:
     return Place(
         str(channel_id),
@@ -198,6 +205,8 @@ def _place(channel_id: int | None, guild_id: int | None, reply_to: int | None = 
 
 def _interacted(interaction: discord.Interaction, text: str = "", press: str | None = None) -> Incoming:
     user, place = interaction.user, _place(interaction.channel_id, interaction.guild_id)
+    if interaction.context.private_channel:  # installed by a user, and called in their chat with others
+        place = replace(place, is_room=True)
     return Incoming(
         str(interaction.id),
         f"discord:{user.id}",

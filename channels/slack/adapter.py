@@ -17,7 +17,17 @@ from mercury_bot.people import Client, Standing
 from ..chat.cache import Recent
 from ..chat.cards import PAYLOAD
 from ..chat.markdown import SLACK
-from ..chat.platform import Incoming, Outgoing, Place, Platform, Receiver, Sender, Undeliverable, Unreachable
+from ..chat.platform import (
+    UPLOAD_SECONDS,
+    Incoming,
+    Outgoing,
+    Place,
+    Platform,
+    Receiver,
+    Sender,
+    Undeliverable,
+    Unreachable,
+)
 from .api import content, new_client, translated_errors
 from .payloads import Installation, from_action, from_command, from_event, user_of
 from .settings import SlackSettings
@@ -37,6 +47,7 @@ class Slack(Platform):
     def __init__(self, settings: SlackSettings) -> None:
         self._settings = settings
         self._client = new_client(settings)
+        self._uploader = new_client(settings, UPLOAD_SECONDS)
         self._streams = Streams(self._client)
         self._users = Recent(self._fetch_user)
         self._rooms = Recent(self._is_ours)
@@ -156,6 +167,17 @@ class Slack(Platform):
                 user=user_of(incoming.account),
                 thread_ts=place.thread if incoming.is_in_thread or incoming.press else None,
                 **content(message),
+            )
+
+    async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
+        """An ephemeral message cannot hold a file, and an upload wants a chat's id, not a user's."""
+        with translated_errors():
+            direct = await self._client.conversations_open(users=user_of(incoming.account))
+            await self._uploader.files_upload_v2(
+                filename=name,
+                content=content,
+                channel=direct["channel"]["id"],
+                thread_ts=None if incoming.place.is_room else incoming.place.thread,
             )
 
     async def show_busy(self, place: Place, status: str) -> None:

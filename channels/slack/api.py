@@ -26,11 +26,11 @@ _BAD_TOKEN = (
 _BAD_MARKUP = ("invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long")
 
 
-def new_client(settings: SlackSettings) -> AsyncWebClient:
+def new_client(settings: SlackSettings, seconds: int = 30) -> AsyncWebClient:
     assert settings.bot_token
     base = settings.api_url.rstrip("/").removesuffix("/api")
     # No retries of the library's own: it would post a message twice.
-    return AsyncWebClient(settings.bot_token.get_secret_value(), f"{base}/api/", retry_handlers=[])
+    return AsyncWebClient(settings.bot_token.get_secret_value(), f"{base}/api/", seconds, retry_handlers=[])
 
 
 @contextmanager

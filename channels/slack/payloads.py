@@ -7,6 +7,7 @@ from typing import Any
 from mercury_bot.people.linking import code_in
 
 from ..chat.platform import Incoming, Place
+from ..chat.quoting import as_markdown, paragraphs, quoted
 
 _HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
 # Slash commands do not work in threads.
@@ -50,7 +51,13 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
         )
     written = event.get("text") or ""
     mention = re.compile(rf"<@{home.bot_user}(\|[^>]*)?>[,:]?")
-    text = _unescaped(mention.sub("", written)).strip()
+    # Other attachments are previews of links.
+    shared = [
+        each for each in event.get("attachments") or () if each.get("is_share") or each.get("is_msg_unfurl")
+    ]
+    text = paragraphs(
+        _markdown(mention.sub("", written)), *(quoted(_markdown(each.get("text") or "")) for each in shared)
+    )
     if text.lower() in _PLAIN_COMMANDS and (thread or is_room):
         text = f"/{text.lower()}"
     return _at(
@@ -61,7 +68,7 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
         event["channel"],
         thread or (event["ts"] if is_room else None),
         is_room,
-        text="" if event.get("files") else text or "/help",
+        text="" if event.get("files") else text or ("" if shared else "/help"),
         is_addressed=not is_room
         or bool(mention.search(written))
         or event.get("parent_user_id") == home.bot_user,
@@ -84,7 +91,7 @@ def from_command(body: dict[str, Any], home: Installation, commands: set[str]) -
         chat,
         None,
         is_room,
-        text=text,
+        text=as_markdown(text),
         interaction=body["response_url"],
     )
 
@@ -112,6 +119,10 @@ def _at(
 ) -> Incoming:
     conversation = "/".join(filter(None, (chat if is_room else user, thread)))
     return Incoming(key, home.account(user), Place(chat, thread, is_room, asker=user), conversation, **fields)
+
+
+def _markdown(text: str) -> str:
+    return as_markdown(_unescaped(text).strip())
 
 
 def _unescaped(text: str) -> str:

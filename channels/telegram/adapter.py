@@ -26,6 +26,7 @@ from mercury_bot.text import shorten
 
 from ..chat.markdown import TELEGRAM, Part
 from ..chat.platform import (
+    UPLOAD_SECONDS,
     BadMarkup,
     Incoming,
     MessageGone,
@@ -176,6 +177,18 @@ class Telegram(Platform):
                 incoming.interaction, shorten(message.part.plain, LONGEST_ALERT), show_alert=True
             )
 
+    async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
+        place = await self.direct_chat(incoming.account) if incoming.place.is_room else incoming.place
+        with translated_errors(self._bot):
+            await self._bot.send_document(
+                place.chat,
+                content,
+                filename=name,
+                read_timeout=UPLOAD_SECONDS,
+                write_timeout=UPLOAD_SECONDS,
+                **_topic(place),
+            )
+
     async def acknowledge(self, incoming: Incoming) -> None:
         if incoming.interaction:
             with translated_errors(self._bot):
@@ -229,7 +242,7 @@ class Telegram(Platform):
 
     async def _hand_over(self, update: dict[str, Any], receiver: Receiver) -> None:
         try:
-            incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot)
+            incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot, self._mercury.commands)
         except Exception as failure:  # it would come back for ever, and hold up the rest
             log.error("telegram: update %s cannot be read: %r", update.get("update_id"), failure)
             return

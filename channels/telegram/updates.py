@@ -3,9 +3,15 @@
 import logging
 import re
 
-from telegram import Chat, Message, MessageEntity, Update, User
+from telegram import Chat, Message, Update, User
+
+from mercury_bot.commands import Commands
+from mercury_bot.people.linking import code_in
+from mercury_bot.store import issued
 
 from ..chat.platform import Incoming, Place
+from ..chat.quoting import quoted
+from .entities import CODE, QUOTES, marked_text
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +21,7 @@ _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
 _CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
 
 
-def incoming_from(update: Update, me: User) -> Incoming | None:
+def incoming_from(update: Update, me: User, commands: Commands) -> Incoming | None:
     if stopped := update.api_kwargs.get("stopped_message_generation"):
         chat, thread = stopped["chat"]["id"], stopped.get("message_thread_id")
         place = Place(str(chat), thread and str(thread))
@@ -29,14 +35,14 @@ def incoming_from(update: Update, me: User) -> Incoming | None:
         return _from(
             query.from_user, f"{me.id}/press/{query.id}", place, press=query.data, interaction=query.id
         )
-    return _message(update.message, me) if update.message else None
+    return _message(update.message, me, commands) if update.message else None
 
 
 def conversation_of(place: Place) -> str:
     return f"{place.chat}/{place.thread}" if place.thread else place.chat
 
 
-def _message(message: Message, me: User) -> Incoming | None:
+def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
     if message.migrate_to_chat_id:
         log.warning(
             "telegram: the group %s is now %s. Update TELEGRAM_ALLOWED_CHATS.",
@@ -49,33 +55,39 @@ def _message(message: Message, me: User) -> Incoming | None:
         return None
     if not message.text and not any(getattr(message, kind) for kind in _CONTENT):
         return None  # someone joined, a topic was made, and the like
-    text, place = _with_links(message), _place(message.chat, message)
-    mention = re.compile(rf"(?<!\w)@{me.username}\b[,:]?", re.IGNORECASE)
-    replied = message.reply_to_message
+    place, replied = _place(message.chat, message), message.reply_to_message
     # In a forum, every message "replies" to the one that opened its topic.
     is_reply = bool(
         replied and replied.from_user and replied.from_user.id == me.id and not replied.forum_topic_created
     )
-    is_addressed = not place.is_room or is_reply or bool(mention.search(text or message.caption or ""))
-    if command := _COMMAND.match(text):
-        if command[2] and command[2].lower() != (me.username or "").lower():
+    is_addressed = not place.is_room or is_reply
+    if message.forward_origin or message.via_bot:
+        text = quoted(marked_text(message, QUOTES + CODE))
+    else:
+        written = marked_text(message, QUOTES)
+        command = _COMMAND.match(written)
+        if command and command[2] and command[2].lower() != (me.username or "").lower():
             return None
-        argument, is_addressed = text[command.end() :], True
-        # A t.me link with a code arrives as "/start CODE".
-        text = (argument.strip() or "/help") if command[1] == "start" else f"/{command[1]}{argument}"
-    elif text:
-        text = mention.sub("", text).strip() or "/help"
+        is_addressed |= bool(command or _mention(me).search(written or message.caption or ""))
+        text = _without_address(written, me)
+        # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
+        if not (commands.match(text) or code_in(text) or issued.as_typed(text) in issued.candidates(text)):
+            text = _without_address(marked_text(message, QUOTES + CODE), me)
     # An album is answered once.
     key = f"{me.id}/{message.chat_id}/{message.media_group_id or message.message_id}"
     return _from(user, key, place, text=text, is_addressed=is_addressed)
 
 
-def _with_links(message: Message) -> str:
-    """An address behind a word is not in the text."""
-    hidden = [
-        entity.url for entity in message.entities if entity.type == MessageEntity.TEXT_LINK and entity.url
-    ]
-    return "\n".join([message.text, *hidden]) if message.text else ""
+def _mention(me: User) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)@{me.username}\b[,:]?", re.IGNORECASE)
+
+
+def _without_address(text: str, me: User) -> str:
+    if command := _COMMAND.match(text):
+        argument = text[command.end() :]
+        # A t.me link with a code arrives as "/start CODE".
+        return (argument.strip() or "/help") if command[1] == "start" else f"/{command[1]}{argument}"
+    return text and (_mention(me).sub("", text).strip() or "/help")
 
 
 def _place(chat: Chat, message: Message | None) -> Place:

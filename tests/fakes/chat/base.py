@@ -34,6 +34,18 @@ class Posted:
     is_plain: bool = False
 
 
+@dataclass
+class Uploaded:
+    where: str
+    name: str
+    content: bytes
+    only_for: str | None = None
+
+    @property
+    def text(self):
+        return self.content.decode()
+
+
 class Refused(Exception):
     """`kind` is one of: slow_down, down, blocked, gone, markup."""
 
@@ -42,15 +54,18 @@ class Refused(Exception):
 
 
 class FakePlatform:
+    largest_file = 0
+
     def __init__(self):
         self.url = ""
         self.posts = []
+        self.files = []
         self.drafts = []
         self.busy = []
         self.violations = []
         self.calls = Counter()
         self.faults = defaultdict(list)
-        """By action (send, edit): what its next calls meet. None lets one through."""
+        """By action (send, edit, upload): what its next calls meet. None lets one through."""
         self.blocked = set()
         self.rejects_markup = False
         self.barred_until = {}
@@ -83,6 +98,17 @@ class FakePlatform:
         return await self.until(
             lambda: next((p for p in self.posts if user in (p.only_for, p.where) and words in p.text), None)
         )
+
+    async def gets_file(self, user):
+        """The first file that only `user` can see."""
+        return await self.until(
+            lambda: next((f for f in self.files if user in (f.only_for, f.where.partition("/")[0])), None)
+        )
+
+    def keep_file(self, where, name, content, only_for=None):
+        self.require(name and 0 < len(content) <= self.largest_file, "a file is nameless, empty or too large")
+        self.files.append(Uploaded(where, name, content, only_for))
+        self.changed()
 
     def require(self, condition, rule):
         if not condition:

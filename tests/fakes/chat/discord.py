@@ -1,5 +1,6 @@
 """Discord's REST API and gateway. Like the real one, a new session is told nothing of what came before."""
 
+import asyncio
 import json
 import time
 
@@ -22,6 +23,7 @@ ERRORS = {
     "gone": (404, 10008),
     "markup": (400, 50035),
     "unknown": (404, 10007),
+    "expired": (404, 10015),
 }
 SUPPRESS_EMBEDS, EPHEMERAL, MESSAGE_CONTENT, PRIVILEGED = 4, 64, 1 << 15, 1 << 1 | 1 << 8 | 1 << 15
 
@@ -37,6 +39,7 @@ def respond(body, status=200, headers=None):
 
 class FakeDiscord(FakePlatform):
     name = "discord"
+    largest_file = 10 * 2**20
 
     def __init__(self):
         super().__init__()
@@ -58,12 +61,12 @@ class FakeDiscord(FakePlatform):
         return f"discord:{USERS[user]}"
 
     def app(self):
-        app = web.Application()
+        app = web.Application(client_max_size=2 * self.largest_file)
         app.router.add_get("/gateway", self._gateway)
         app.router.add_route("*", "/api/{path:.*}", self._serve)
         return app
 
-    async def write(self, user, text, where=None, mention=True, is_bot=False, language=None):
+    async def write(self, user, text, where=None, mention=True, is_bot=False, language=None, **fields):
         is_mention = bool(where and mention)
         is_readable = not where or is_mention or self.intents & MESSAGE_CONTENT
         content = f"<@{BOT_ID}> {text or ''}" if is_mention else (text or "") if is_readable else ""
@@ -71,18 +74,31 @@ class FakeDiscord(FakePlatform):
         message |= {
             "mentions": [BOT] * is_mention,
             "sticker_items": [] if text else [{"id": "1", "name": "s", "format_type": 1}],
+            **fields,
         }
         self.written.append(message)
         await self.redeliver(message)
         return message
 
+    async def forward(self, user, text):
+        snapshot = {"type": 0, "content": text, "embeds": [], "attachments": [], "edited_timestamp": None}
+        return await self.write(
+            user,
+            "",
+            sticker_items=[],
+            message_reference={"type": 1, "channel_id": str(CHANNELS["room"]), "message_id": "1"},
+            message_snapshots=[{"message": snapshot | {"timestamp": "2026-01-01T00:00:00+00:00"}}],
+        )
+
     async def redeliver(self, message):
         await self._dispatch("MESSAGE_CREATE", message)
 
-    async def command(self, user, text, where=None):
+    async def command(self, user, text, where=None, **fields):
         name, _, argument = text[1:].partition(" ")
         options = [{"name": "text", "type": 3, "value": argument}] if argument else []
-        await self._interact(user, where or user, 2, {"id": "1", "name": name, "type": 1, "options": options})
+        await self._interact(
+            user, where or user, 2, {"id": "1", "name": name, "type": 1, "options": options}, **fields
+        )
 
     async def press(self, user, post, label):
         await self._interact(
@@ -173,7 +189,17 @@ class FakeDiscord(FakePlatform):
             and request.headers.get("Authorization") != f"Bot {TOKEN}"
         ):
             return respond({"message": "401: Unauthorized", "code": 0}, 401)
-        body = await request.json() if request.can_read_body else dict(request.query)
+        if request.content_type == "multipart/form-data":
+            form = await request.post()
+            body, file = json.loads(form["payload_json"]), form["files[0]"]
+            self.require(
+                [(each["id"], each["filename"]) for each in body["attachments"]] == [(0, file.filename)],
+                "the attachments do not match the files",
+            )
+            with file.file:
+                body["file"] = file.filename, await asyncio.to_thread(file.file.read)
+        else:
+            body = await request.json() if request.can_read_body else dict(request.query)
         try:
             result = self._route(request.method, path, body)
         except Refused as refused:
@@ -226,6 +252,12 @@ class FakeDiscord(FakePlatform):
             case "POST", "channels", channel, "typing":
                 self.busy.append(self._where(channel))
                 return self.changed()
+            case "POST", "channels", channel, "messages" if "file" in body:
+                self.require(body["enforce_nonce"] and len(body["nonce"]) <= 25, "no nonce")
+                self.attempt("upload", where := self._where(channel))
+                if body["nonce"] not in self.nonces:
+                    self.keep_file(where, *body["file"])
+                return self._own(self.nonces.setdefault(body["nonce"], Posted(self._id(), where)))
             case "POST", "channels", channel, "messages":
                 self.require(
                     body["flags"] & SUPPRESS_EMBEDS and body["enforce_nonce"] and len(body["nonce"]) <= 25,
@@ -252,13 +284,18 @@ class FakeDiscord(FakePlatform):
             case "POST", "webhooks", _, token:
                 interaction = self.interactions[token]
                 self.require("flags" in interaction, "a follow-up came before the acknowledgement")
+                if "file" in body:
+                    self.attempt("upload", interaction["where"])
                 # The first follow-up replaces "thinking…", and is as private as that was.
-                flags = interaction["flags"] if interaction.pop("thinking", False) else body["flags"]
+                flags = interaction["flags"] if interaction.pop("thinking", False) else body.get("flags", 0)
                 post = Posted(
                     self._id(),
                     interaction["where"],
                     only_for=interaction["user"] if flags & EPHEMERAL else None,
                 )
+                if "file" in body:
+                    self.keep_file(post.where, *body["file"], post.only_for)
+                    return self._own(post)
                 return self._own(self.put(post, **self._content(body)))
             case "DELETE", "webhooks", _, token, "messages", "@original":
                 self.interactions[token].pop("thinking", None)

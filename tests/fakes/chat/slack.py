@@ -26,6 +26,7 @@ ERRORS = {
 
 class FakeSlack(FakePlatform):
     name = "slack"
+    largest_file = 2**30
 
     def __init__(self):
         super().__init__()
@@ -36,6 +37,7 @@ class FakeSlack(FakePlatform):
         self.profiles = {"stranger": {"is_restricted": True}}
         self.missing_scopes = {}
         self.streamed = []
+        self.uploads = {}
 
     @property
     def environ(self):
@@ -49,13 +51,14 @@ class FakeSlack(FakePlatform):
         return f"slack:T1/U{USERS[user]}"
 
     def app(self):
-        app = web.Application()
+        app = web.Application(client_max_size=self.largest_file)
+        app.router.add_post("/upload/{file}", self._upload)
         app.router.add_route("*", "/api/{method}", self._serve)
         app.router.add_get("/socket", self._socket)
         app.router.add_post("/respond/{user}", self._respond)
         return app
 
-    async def write(self, user, text, where=None, mention=True, is_bot=False, language=None):
+    async def write(self, user, text, where=None, mention=True, is_bot=False, language=None, **fields):
         """A bare `room` is one thread, since Mercury answers in threads."""
         if language:
             self.profiles.setdefault(user, {})["locale"] = language
@@ -69,12 +72,17 @@ class FakeSlack(FakePlatform):
         event |= (
             {"bot_id": "B2"} if is_bot else {} if text else {"subtype": "file_share", "files": [{"id": "F1"}]}
         )
+        event |= fields
         if where and self.threads.setdefault(where, ts) != ts:
             event["thread_ts"] = self.threads[where]
         await self.redeliver(event)
         if where and mention:
             await self.redeliver(event | {"type": "app_mention"})
         return event
+
+    async def forward(self, user, text, comment=""):
+        shared = {"is_share": True, "is_msg_unfurl": True, "text": html.escape(text, quote=False)}
+        return await self.write(user, comment, attachments=[shared], subtype=None, files=[])
 
     async def redeliver(self, event):
         await self._send(
@@ -193,6 +201,31 @@ class FakeSlack(FakePlatform):
         self.require(call["response_type"] == "ephemeral", "a response went to the whole channel")
         self.put(Posted(self._ts(), "response", only_for=request.match_info["user"]), **self._content(call))
         return web.Response(text="ok")
+
+    async def _upload(self, request):
+        upload, content = self.uploads[request.match_info["file"]], await request.read()
+        self.require(len(content) == int(upload["length"]), "a file is not of the length declared")
+        upload["content"] = content
+        return web.Response(text=f"OK - {len(content)}")
+
+    def _files_getUploadURLExternal(self, call):
+        self.uploads[file := f"F{next(self.numbers)}"] = dict(call)
+        return {"file_id": file, "upload_url": f"{self.url}/upload/{file}"}
+
+    def _files_completeUploadExternal(self, call):
+        (file,), channel = json.loads(call["files"]), call["channel_id"]
+        if channel not in CHANNELS.values():
+            raise Refused("channel_not_found")
+        self.attempt("upload", where := self._where(call | {"channel": channel}))
+        upload = self.uploads.pop(file["id"], {})
+        self.require("content" in upload, "an upload was completed twice, or before its bytes came")
+        self.keep_file(where, upload["filename"], upload["content"])
+        echo = {"type": "message", "subtype": "file_share", "user": "UBOT", "files": [file]}
+        self._echoing = asyncio.ensure_future(self.redeliver(echo | {"channel": channel, "ts": self._ts()}))
+        return {"files": [file]}
+
+    def _conversations_open(self, call):
+        return {"channel": {"id": CHANNELS[self._name(call["users"])]}}
 
     def _auth_test(self, call):
         return {"team_id": "T1", "team": "Team", "user_id": "UBOT", "user": "mercury", "bot_id": "B1"}

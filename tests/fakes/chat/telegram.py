@@ -49,6 +49,7 @@ def parsed(markup):
 
 class FakeTelegram(FakePlatform):
     name = "telegram"
+    largest_file = 50_000_000
 
     def __init__(self):
         super().__init__()
@@ -70,7 +71,7 @@ class FakeTelegram(FakePlatform):
         return f"telegram:{USERS[user]}"
 
     def app(self):
-        app = web.Application()
+        app = web.Application(client_max_size=2 * self.largest_file)
         app.router.add_post("/bot{token}/{method}", self._serve)
         return app
 
@@ -88,6 +89,10 @@ class FakeTelegram(FakePlatform):
                 | fields
             }
         )
+
+    async def forward(self, user, text, where=None):
+        origin = {"type": "hidden_user", "date": 1_700_000_000, "sender_user_name": "Someone"}
+        return await self.write(user, text, where, mention=False, forward_origin=origin)
 
     async def command(self, user, text, where=None):
         await self.write(user, text, where)
@@ -129,7 +134,11 @@ class FakeTelegram(FakePlatform):
             )
         name, call = request.match_info["method"], dict(await request.post())
         name = {"getupdates": "getUpdates"}.get(name, name)  # the API takes names in any case
-        for key in call.keys() - {"text", "callback_query_id"}:
+        if isinstance(document := call.get("document"), web.FileField):
+            with document.file:
+                content = await asyncio.to_thread(document.file.read)
+            call["document"] = aiogram().types.BufferedInputFile(content, document.filename)
+        for key in call.keys() - {"text", "callback_query_id", "document"}:
             with suppress(ValueError):
                 call[key] = json.loads(call[key])
         try:
@@ -180,6 +189,14 @@ class FakeTelegram(FakePlatform):
     async def _sendMessage(self, call):
         self.attempt("send", where := self._where(call), "parse_mode" in call)
         return self._reply(self.put(Posted(str(next(self.numbers)), where), **self._content(call)))
+
+    async def _sendDocument(self, call):
+        document = call["document"]
+        assert not isinstance(document, str)
+        self.attempt("upload", where := self._where(call))
+        self.keep_file(where, document.filename, document.data)
+        sent = {"from": BOT, "document": {"file_id": "f", "file_unique_id": "f"}}
+        return self._message(next(self.numbers), where) | sent
 
     async def _editMessageText(self, call):
         post, content = self.find(call["message_id"]), self._content(call)

@@ -1,0 +1,46 @@
+"""Telegram sends quotes and code as ranges of a plain text. This gives them their Markdown marks back."""
+
+import re
+from collections.abc import Collection
+
+from telegram import Message, MessageEntity
+
+from ..chat.quoting import fenced, paragraphs, quoted, with_code
+
+QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
+CODE = (MessageEntity.PRE, MessageEntity.CODE)
+
+
+def marked_text(message: Message, kinds: Collection[str]) -> str:
+    if not message.text:
+        return ""
+    units = message.text.encode("utf-16-le", "surrogatepass")
+    # Outermost first. A quote may hold code, but not the reverse.
+    waiting = sorted(
+        (entity for entity in message.entities if entity.type in kinds),
+        key=lambda entity: (entity.offset, -entity.length, entity.type in CODE),
+    )
+
+    def plain(start: int, end: int) -> str:
+        return units[2 * start : 2 * end].decode("utf-16-le", "surrogatepass")
+
+    def marked(at: int, end: int) -> str:
+        text = ""
+        while waiting and waiting[0].offset < end:
+            entity = waiting.pop(0)
+            start, stop = max(at, entity.offset), max(at, entity.offset + entity.length)
+            text += plain(at, start)
+            if entity.type in QUOTES:
+                text = paragraphs(text, quoted(marked(start, stop))) + "\n\n"
+            elif entity.type == MessageEntity.PRE:
+                language = re.sub(r"[^\w+#.-]", "", entity.language or "")
+                text = paragraphs(text, fenced(plain(start, stop), language)) + "\n"
+            else:
+                text = with_code(text, plain(start, stop))
+            # A block has ended its own line.
+            at = stop + (text.endswith("\n") and plain(stop, stop + 1) in ("\n", " "))
+        return text + plain(at, end)
+
+    # An address behind a word is not in the text.
+    hidden = [each.url for each in message.entities if each.type == MessageEntity.TEXT_LINK and each.url]
+    return "\n".join([marked(0, len(units) // 2).rstrip("\n"), *hidden])
