@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 
-from mercury_bot import commands
+from mercury_bot import commands, phrasing
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.conversations import LiveHistories
 from mercury_bot.i18n import Catalog, Catalogs
 from mercury_bot.logins import Logins
+from mercury_bot.memory import Memories
+from mercury_bot.memory.sessions import Sessions
 from mercury_bot.models import Model
 from mercury_bot.people import Directory, Linking, People
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.loading import Plugins, installed_plugins
+from mercury_bot.search import Vectors
 from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
 from mercury_bot.store.sealing import Sealer
@@ -31,10 +35,17 @@ class Mercury:
         plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
         self.plugins = Plugins(plugins, config.home / "skills")
         self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
+        phrasing.load()
         self.commands = commands.Commands(commands.BUILT_IN)
         self.model = Model(settings.model, config.environ)
         self.database = Database(config.home / "mercury.db")
-        self.vault = Vault(config.home / "vault", self.database)
+        memory_root = (own := settings.memory.directory) and config.home / Path(own).expanduser()
+        self.vault = Vault(config.home / "vault", self.database, memory_root or None)
+        self.vectors = Vectors(
+            settings.memory.with_server_of(settings.model), config.home / "index", config.environ
+        )
+        self.memories = Memories(self.database, self.vault, self.vectors, self.model, settings, config.home)
+        self.sessions = Sessions(self.memories)
         self.people = People(self.database, self.vault, self.catalogs, settings, self._directory(plugins))
         self.linking = Linking(self.database, self.vault, self.people)
         key = settings.secret_key
@@ -53,6 +64,8 @@ class Mercury:
                 self.plugins,
                 self.linking,
                 self.logins,
+                self.memories,
+                self.sessions,
             )
         )
 
@@ -88,5 +101,7 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
         yield mercury
     finally:
         await mercury.turns.close()
+        await mercury.sessions.close()
+        await mercury.vectors.close()
         await mercury.model.close()
         await asyncio.to_thread(mercury.database.close)

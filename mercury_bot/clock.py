@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 SECOND = 1000
 MINUTE = 60 * SECOND
-DAY = 24 * 60 * MINUTE
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
 
 def now() -> int:
@@ -15,3 +16,8 @@ def now() -> int:
 def iso(moment: int) -> str:
     whole = datetime.fromtimestamp(moment // SECOND, UTC)
     return f"{whole:%Y-%m-%dT%H:%M:%S}.{moment % SECOND:03}Z"
+
+
+def of(moment: datetime) -> int:
+    """One with no zone is taken for UTC."""
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * SECOND)

@@ -13,6 +13,7 @@ from yarl import URL
 from mercury_bot.app import Mercury
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.confirmations import forget_results
+from mercury_bot.memory.retention import expire_daily
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,9 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     app = web.Application(client_max_size=MAX_BODY_BYTES)
     await forget_results(mercury.database)
     app.on_shutdown.append(lambda _app: mercury.turns.close())
+    await mercury.sessions.start()
     async with AsyncExitStack() as stack:
+        stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
         await _start_channels(mercury, app, stack)
         # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
         runner = web.AppRunner(

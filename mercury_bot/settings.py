@@ -11,6 +11,7 @@ from mercury_bot.config import CommaSeparated, Env, Table
 from mercury_bot.i18n import find_language, find_zone
 
 STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PROVIDERS = ("openai", "anthropic", "ollama", "local")
 DEFAULT_OWNER = "owner"
 ACCOUNT = re.compile(r"[a-z][a-z0-9_-]*:\S.{0,499}")
@@ -110,6 +111,41 @@ class SessionSettings(Table):
     resume_max_chars: Annotated[int, Field(ge=0), Env("SESSION_RESUME_MAX_CHARS")] = 30_000
 
 
+class SpaceSettings(Table):
+    """What `/config` may change for one person or room."""
+
+    enabled: Annotated[bool, Env("MERCURY_MEMORY")] = True
+    start_limit: Annotated[int, Field(ge=0, le=100_000), Env("MERCURY_MEMORY_START_LIMIT")] = 4000
+    pinned_limit: Annotated[int, Field(ge=1000, le=1_000_000), Env("MERCURY_MEMORY_PINNED_LIMIT")] = 8000
+    journal: Annotated[bool, Env("MERCURY_MEMORY_JOURNAL")] = False
+    journal_on_entry_page: Annotated[bool, Env("MERCURY_MEMORY_JOURNAL_ON_ENTRY_PAGE")] = False
+    tell_engine_switch: Annotated[bool, Env("MERCURY_MEMORY_TELL_ENGINE_SWITCH")] = False
+
+
+class MemorySettings(SpaceSettings):
+    directory: Annotated[str | None, Field(min_length=1), Env("MERCURY_MEMORY_DIRECTORY")] = None
+    sovereign: Annotated[bool, Env("MERCURY_MEMORY_SOVEREIGN")] = False
+    embedding_model: Annotated[str, Field(min_length=1), Env("MERCURY_EMBEDDING_MODEL")] = DEFAULT_EMBEDDER
+    embedding_url: Annotated[Url | None, Env("MERCURY_EMBEDDING_URL")] = None
+    embedding_api_key: Annotated[Credential | None, Env("MERCURY_EMBEDDING_API_KEY")] = None
+    embedding_unload_after_ms: Annotated[int, Field(ge=0), Env("MERCURY_EMBEDDING_UNLOAD_AFTER_MS")] = 300_000
+
+    def with_server_of(self, model: ModelSettings) -> Self:
+        """The chat model's key goes only to the chat model's server."""
+        if self.embedding_url:
+            return self
+        key = self.embedding_api_key or model.openai_api_key
+        return self.model_copy(update={"embedding_url": model.openai_base_url, "embedding_api_key": key})
+
+
+class RecordSettings(Table):
+    retention_days: Annotated[int | None, Field(ge=0, le=36_500), Env("MERCURY_RETENTION_DAYS")] = None
+
+    @property
+    def are_kept(self) -> bool:
+        return self.retention_days != 0
+
+
 class TurnSettings(Table):
     stall_timeout_ms: Annotated[int, Field(ge=1), Env("TURN_STALL_TIMEOUT_MS")] = 120_000
     per_minute: Annotated[int, Field(ge=1), Env("TURN_PER_MINUTE")] = 300
@@ -197,6 +233,8 @@ class Settings(Table):
     secret_key: Annotated[SecretStr | None, Field(min_length=16), Env("MERCURY_SECRET_KEY")] = None
     model: ModelSettings
     session: SessionSettings
+    memory: MemorySettings
+    records: RecordSettings
     turn: TurnSettings
     server: ServerSettings
     auth: AuthSettings

@@ -40,3 +40,14 @@ def clip(text: str, limit: int) -> str:
 def literal(text: str) -> str:
     """Someone's words, escaped to stand inside a line of Markdown."""
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def fenced(code: str, language: str = "") -> str:
+    """Someone's lines, as a block of Markdown that nothing in them can end."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
+    return "\n".join((fence + language, code.strip("\n"), fence))
+
+
+def paragraphs(*blocks: str) -> str:
+    """With blank lines between, since Markdown takes the line after a quote to be part of it."""
+    return "\n\n".join(filter(None, map(str.strip, blocks)))

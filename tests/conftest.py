@@ -67,6 +67,7 @@ def environ(home, model, provider):
         "MERCURY_HOME": str(home),
         "MERCURY_MODEL": f"{provider}:fake",
         "MERCURY_MODEL_RETRY_DELAY_MS": "0",
+        "MERCURY_EMBEDDING_MODEL": "none",
         "OPENAI_BASE_URL": f"{model.url}/v1",
         "ANTHROPIC_BASE_URL": model.url,
         "ANTHROPIC_API_KEY": "anthropic-key",
@@ -83,7 +84,7 @@ def unblocked_loop():
         for function in blockbuster.functions.values():
             # Once per time zone, a file of a few kilobytes; and the traceback in a logged error.
             function.can_block_in("mercury_bot/i18n/zones.py", {"stamp"})
-            function.can_block_in("mercury_bot/i18n/catalogs.py", {"local_time"})
+            function.can_block_in("mercury_bot/i18n/catalogs.py", {"local_time", "local_date"})
             function.can_block_in("logging/__init__.py", {"handle"})
         yield
 

@@ -56,6 +56,13 @@ async def belongings(person):
         "conversations": {each: await person.transcript(each) for each in conversations},
         "notes": {path: (await person.get("/wiki/read", path=path))["content"] for path in notes},
         "tool_log": [entry["input"] for entry in (await person.get("/tool-log"))["entries"]],
+        **{
+            name: [
+                point["payload"][field]
+                for point in (await person.get("/memory/scroll", collection=name))["points"]
+            ]
+            for name, field in (("semantic_facts", "value"), ("episodic_memory", "summary"))
+        },
     }
 
 
@@ -71,3 +78,13 @@ def directory(**people):
             for person, listed in people.items()
         ]
     )
+
+
+async def ask(chat, model, user, text, *replies, where=None):
+    """Returns the messages of the answer, which is made to end in a word of its own."""
+    *steps, last = replies or ["ok"]
+    before, end = len(chat.seen(where or user)), f"end{next(chat.numbers)}"
+    model.script(*steps, [*(last if isinstance(last, list) else [last]), f"\n\n{end}"])
+    await chat.write(user, text, where)
+    await chat.hears(where or user, end)
+    return chat.seen(where or user)[before:]

@@ -4,13 +4,12 @@ import re
 
 from mercury_bot.confirmations import Decision
 from mercury_bot.i18n import Catalog
-from mercury_bot.text import literal, shorten
+from mercury_bot.text import fenced, literal, shorten
 from mercury_bot.turn.events import Pending
 
 from .mailbox import Item
 from .markdown import Dialect, render
 from .platform import Button, Outgoing
-from .quoting import fenced
 
 PAYLOAD = r"mercury:(?P<id>[0-9a-f]{24}):(?P<choice>no|[0-9]{1,2})"
 ROOM_FOR_THE_OUTCOME = 200

@@ -2,6 +2,8 @@
 
 import re
 
+from mercury_bot.text import fenced, paragraphs
+
 _CODE = re.compile(r"```(.+?)```(?!`)", re.DOTALL)
 # A code block belongs to the line on which it opens.
 _LINE = re.compile(rf"^(?:{_CODE.pattern}|[^\n])*", re.DOTALL | re.MULTILINE)
@@ -11,16 +13,6 @@ _LANGUAGE = re.compile(r"([\w+#.-]+)\n(?=\s*\S)")
 
 def quoted(text: str) -> str:
     return "\n".join(f"> {line}" if line else ">" for line in text.strip("\n").splitlines())
-
-
-def fenced(code: str, language: str = "") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
-    return "\n".join((fence + language, code.strip("\n"), fence))
-
-
-def paragraphs(*blocks: str) -> str:
-    """With blank lines between, since Markdown takes the line after a quote to be part of it."""
-    return "\n\n".join(filter(None, map(str.strip, blocks)))
 
 
 def with_code(before: str, code: str) -> str:

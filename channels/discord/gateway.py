@@ -15,10 +15,11 @@ from mercury_bot import clock
 from mercury_bot.app import Mercury
 from mercury_bot.commands import Command
 from mercury_bot.i18n import Catalogs
+from mercury_bot.text import paragraphs
 
 from ..chat.cards import PAYLOAD
 from ..chat.platform import Incoming, Place, Receiver
-from ..chat.quoting import as_markdown, paragraphs, quoted
+from ..chat.quoting import as_markdown, quoted
 from .settings import DiscordSettings
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from mercury_bot.server import ChannelOff, Host
 
-from . import accounts, confirmations, conversations, instance, login, me, tools, turn, wiki
+from . import accounts, confirmations, conversations, instance, login, me, memory, scroll, tools, turn, wiki
 from .auth import providers_for
 from .edge import install_edge
 from .surface import SURFACE, HttpSettings, Surface
@@ -23,6 +23,18 @@ async def channel(host: Host) -> AsyncIterator[None]:
     document = await asyncio.to_thread(instance.openapi_document)
     host.web[SURFACE] = Surface(host.mercury, settings, providers, document)
     install_edge(host.web, settings.cors_origin)
-    for module in (turn, confirmations, conversations, me, accounts, wiki, tools, login, instance):
+    for module in (
+        turn,
+        confirmations,
+        conversations,
+        me,
+        memory,
+        scroll,
+        accounts,
+        wiki,
+        tools,
+        login,
+        instance,
+    ):
         host.web.add_routes(module.routes)
     yield

@@ -42,6 +42,7 @@ def frame(event: events.Event) -> str:
                 pendingNote=event.pending_note,
                 interrupted=event.interrupted or None,
                 notices=event.notices or None,
+                file=event.file and {"name": event.file.name, "text": event.file.text},
             )
         case events.Failure():
             return _frame("error", message=event.message)

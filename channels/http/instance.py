@@ -37,19 +37,19 @@ async def health(request: web.Request) -> web.Response:
     with suppress(StoreError):  # admission needs the database, whose failure this route is there to report
         await admitted(request)
     surface = request.app[SURFACE]
-    store, model, rss = await asyncio.gather(
+    store, model, index, rss = await asyncio.gather(
         surface.mercury.database.reachable(),
         surface.mercury.model.reachable(),
+        surface.mercury.vectors.reachable(),
         asyncio.to_thread(lambda: psutil.Process().memory_info().rss),
     )
-    # The contract requires these fields, and Mercury has no vector index to reach.
-    no_index = {"vectorIndexReachable": False, "qdrantReachable": False}
     return ok(
         uptimeSeconds=round(time.monotonic() - surface.started, 3),
         memory={"rss": rss},
         conversationStoreReachable=store,
+        vectorIndexReachable=index,
+        qdrantReachable=index,
         modelReachable=model,
         ollamaReachable=model,
         channels={name: {"connected": is_up} for name, is_up in surface.mercury.channels_connected.items()},
-        **no_index,
     )

@@ -33,7 +33,7 @@ paths:
         | `tool_finish` | `{toolCallId, outcome}`: `success`, `failed` or `pending` |
         | `pending` | `{command, token, choices[{token, label}]}`. `command` is the summary; `token` is the first choice's |
         | `login` | `{service, url}` |
-        | `final` | `{text, pendingNote?, interrupted?, notices?}`, sent once the turn is stored |
+        | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}}`, sent once the turn is stored |
         | `error` | `{message}`, translated |
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
@@ -428,6 +428,198 @@ paths:
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /conversations/search:
+    get:
+      operationId: searchConversations
+      summary: Search all that was said to and by the caller, on every channel
+      parameters:
+        - $ref: "#/components/parameters/Query"
+        - name: limit
+          in: query
+          description: At most 100 are returned.
+          schema: { type: integer, minimum: 1, default: 10 }
+      responses:
+        "200":
+          description: The best first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, hits, byMeaning]
+                properties:
+                  ok: { const: true }
+                  byMeaning: { $ref: "#/components/schemas/ByMeaning" }
+                  hits:
+                    type: array
+                    items:
+                      type: object
+                      required: [conversationId, channel, role, speaker, content, timestamp]
+                      properties:
+                        conversationId: { type: string }
+                        channel: { type: string }
+                        role: { enum: [user, assistant] }
+                        speaker: { type: [string, "null"] }
+                        content: { type: string }
+                        timestamp: { type: string, format: date-time }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/search:
+    get:
+      operationId: searchMemory
+      summary: Search facts, pinned rules and sessions, ranked as Recall ranks them
+      parameters:
+        - $ref: "#/components/parameters/Query"
+        - name: limit
+          in: query
+          description: At most 20 are returned.
+          schema: { type: integer, minimum: 1, default: 10 }
+      responses:
+        "200":
+          description: The best first. A query that matches nothing returns nothing.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, pointers, more, byMeaning]
+                properties:
+                  ok: { const: true }
+                  more: { type: boolean }
+                  byMeaning: { $ref: "#/components/schemas/ByMeaning" }
+                  pointers:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, kind, title, reasons]
+                      properties:
+                        id: { type: string }
+                        kind: { enum: [fact, ruling, handoff, session] }
+                        title: { type: string }
+                        reasons: { type: array, items: { enum: [exact, words, meaning, usage] } }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/record:
+    get:
+      operationId: readRecord
+      summary: Open a fact, a session or a page. This does not count as a use.
+      parameters:
+        - name: id
+          in: query
+          required: true
+          description: "`seq:N`, `pending:N`, `ledger:N` or `doc:TOPIC`."
+          schema: { type: string, minLength: 1 }
+          example: seq:1
+      responses:
+        "200":
+          description: The record.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, record]
+                properties:
+                  ok: { const: true }
+                  record: { $ref: "#/components/schemas/Record" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/facts:
+    post:
+      operationId: saveFact
+      summary: Save a fact or pin a rule. No asking words are needed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              properties:
+                text: { type: string, minLength: 1, maxLength: 10000, description: Secrets are refused. }
+                pin: { type: boolean }
+      responses:
+        "201":
+          description: Saved, or on record already.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, id, notices]
+                properties:
+                  ok: { const: true }
+                  id: { type: string }
+                  notices: { type: array, items: { type: string } }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409":
+          description: It contradicts the record in `conflict`, or memory is off.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Failure" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/scroll:
+    get:
+      operationId: scroll
+      summary: Page through the caller's messages, session summaries or facts
+      parameters:
+        - name: collection
+          in: query
+          required: true
+          description: |
+            By its configured name. The defaults, with what their payloads hold besides `userId` and `timestamp`:
+            `verbatim_archive` (`sessionKey`, `role`, `content`), `episodic_memory` (`sessionKey`, `summary`) and
+            `semantic_facts` (`topic`, `value`).
+          schema: { type: string, minLength: 1 }
+          example: semantic_facts
+        - name: limit
+          in: query
+          description: At most 1000 are returned.
+          schema: { type: integer, minimum: 1, default: 50 }
+        - $ref: "#/components/parameters/Offset"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, points, nextOffset]
+                properties:
+                  ok: { const: true }
+                  nextOffset: { type: [string, "null"] }
+                  points:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, payload]
+                      properties:
+                        id: { type: string }
+                        payload: { type: object, required: [userId, timestamp] }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /export:
+    get:
+      operationId: export
+      summary: All that Mercury holds of the caller, as `mercury import` reads it
+      responses:
+        "200":
+          description: One JSON object a line.
+          content:
+            application/jsonl: {}
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /wiki/list:
     get:
       operationId: listPages
@@ -613,7 +805,7 @@ paths:
                     properties:
                       rss: { type: integer, description: Bytes. }
                   conversationStoreReachable: { type: boolean }
-                  vectorIndexReachable: { type: boolean, description: False when there is no index. }
+                  vectorIndexReachable: { type: boolean, description: False when search by meaning is off or failing. }
                   modelReachable: { type: boolean }
                   qdrantReachable: { type: boolean, description: The same as vectorIndexReachable. }
                   ollamaReachable: { type: boolean, description: The same as modelReachable. }
@@ -695,6 +887,12 @@ components:
       in: query
       description: The `nextOffset` of the previous page.
       schema: { type: string }
+    Query:
+      name: q
+      in: query
+      required: true
+      schema: { type: string, minLength: 1 }
+      example: tea
   headers:
     ContentLanguage:
       description: The language of the text that Mercury itself wrote.
@@ -717,6 +915,47 @@ components:
         ok: { const: false }
         error: { type: string }
         reason: { enum: [unknown, unavailable] }
+        conflict:
+          type: object
+          required: [id, text]
+          properties:
+            id: { type: string }
+            text: { type: string }
+    ByMeaning: { type: boolean, description: False when only words were matched. }
+    Record:
+      type: object
+      required: [id, kind, text]
+      properties:
+        id: { type: string }
+        kind: { enum: [fact, ruling, handoff, session, page] }
+        text: { type: string }
+        footnotes: { type: array, items: { type: string }, description: "Where it came from, translated." }
+        timestamp: { type: string, format: date-time }
+        # A fact or a ruling
+        state: { enum: [live, pending, archived, superseded, amended, retracted, merged] }
+        pinned: { type: boolean }
+        grade: { enum: [stated, noted, imported, edited] }
+        page: { type: string }
+        staleSince: { type: [string, "null"], format: date-time }
+        session: { type: [string, "null"] }
+        ruling: { type: [string, "null"] }
+        replaces: { type: array, items: { type: string } }
+        replacedBy: { type: [string, "null"] }
+        counts:
+          type: object
+          properties:
+            offered: { type: integer }
+            opened: { type: integer }
+            cited: { type: integer }
+        # A session
+        started: { type: string, format: date-time }
+        ending: { enum: [idle, new, run, crash, "off", unknown] }
+        models: { type: array, items: { type: string } }
+        summary: { type: string }
+        note: { type: [string, "null"] }
+        # A page
+        facts: { type: array, items: { type: object }, description: Each a record. }
+        otherParts: { type: array, items: { type: string } }
   responses:
     Done:
       description: Done.
@@ -742,6 +981,9 @@ components:
       content: *failure
     Conflict:
       description: It cannot be done as things stand; `error` says why.
+      content: *failure
+    MemoryOff:
+      description: Memory is off for the caller.
       content: *failure
     Unreadable:
       description: The page is over 1 MiB, or is not UTF-8.

@@ -14,6 +14,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.config import Env, Table
 from mercury_bot.conversations import Archive
 from mercury_bot.i18n import Catalog, Problem, accepted_languages
+from mercury_bot.memory import Visit
 from mercury_bot.people import Caller, Client, NotAdmitted
 from mercury_bot.turn import Inbound, Turn, TurnRefused
 from mercury_bot.turn.inbound import TooLong, TooMany
@@ -27,6 +28,9 @@ CHANNEL = "http"
 class HttpSettings(Table):
     cors_origin: Annotated[str, Field(pattern=r"^[ -~]+$"), Env("HTTP_SURFACE_CORS_ORIGIN")] = "*"
     resume_max_chars: Annotated[int | None, Field(ge=0), Env("HTTP_SURFACE_RESUME_MAX_CHARS")] = None
+    verbatim_collection: str = "verbatim_archive"
+    episodic_collection: str = "episodic_memory"
+    facts_collection: str = "semantic_facts"
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,9 @@ class Call:
     @property
     def archive(self) -> Archive:
         return Archive(self.mercury.database, self.caller.space, CHANNEL)
+
+    async def visit(self) -> Visit:
+        return await Visit.begin(self.mercury.memories, self.caller)
 
     @property
     def translated(self) -> dict[str, str]:

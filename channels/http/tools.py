@@ -15,7 +15,7 @@ routes = web.RouteTableDef()
 @routes.get("/manifest")
 @signed_in
 async def manifest(call: Call) -> web.Response:
-    offer = call.mercury.plugins.offered_to(call.caller.roles)
+    offer = call.mercury.plugins.offered_to(call.caller.roles, (await call.visit()).settings)
     plugins = [
         {
             "name": plugin.name,

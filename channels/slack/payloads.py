@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from mercury_bot.people.linking import code_in
+from mercury_bot.text import paragraphs
 
 from ..chat.platform import Incoming, Place
-from ..chat.quoting import as_markdown, paragraphs, quoted
+from ..chat.quoting import as_markdown, quoted
 
 _HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
 # Slash commands do not work in threads.

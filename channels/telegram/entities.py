@@ -5,7 +5,9 @@ from collections.abc import Collection
 
 from telegram import Message, MessageEntity
 
-from ..chat.quoting import fenced, paragraphs, quoted, with_code
+from mercury_bot.text import fenced, paragraphs
+
+from ..chat.quoting import quoted, with_code
 
 QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 CODE = (MessageEntity.PRE, MessageEntity.CODE)

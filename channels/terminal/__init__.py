@@ -53,8 +53,18 @@ def run(
     raise typer.Exit(asyncio.run(answer_once(config.load(os.environ), account, conversation, message)))
 
 
+def memory(
+    words: Annotated[
+        list[str] | None, typer.Argument(help="What follows /memory in a chat, such as: search tea")
+    ] = None,
+    account: Account = None,
+) -> None:
+    """Search, read and correct what Mercury remembers."""
+    run(" ".join(("/memory", *(words or ()))), account)
+
+
 def _check(conversation: str | None) -> None:
-    from mercury_bot.turn.inbound import CONVERSATION_KEY
+    from mercury_bot.conversations.archive import CONVERSATION_KEY
 
     if conversation is not None and not CONVERSATION_KEY.fullmatch(conversation):
         raise typer.BadParameter("use up to 128 letters, digits, - and _", param_hint="--conversation")

@@ -4,6 +4,7 @@ import sys
 
 from mercury_bot.app import open_mercury
 from mercury_bot.config import Section
+from mercury_bot.phrasing import shortcut_in
 
 from .seat import Seat
 from .views import PlainView
@@ -11,8 +12,10 @@ from .views import PlainView
 
 async def answer_once(config: Section, account: str | None, conversation: str | None, message: str) -> int:
     async with open_mercury(config) as mercury:
-        seat = Seat(mercury, account, conversation)
+        seat = Seat(mercury, account, conversation, headless=True)
         catalog = (await seat.caller()).catalog
-        if mercury.settings.model.is_starter:
+        if mercury.settings.model.is_starter and not (
+            mercury.commands.match(message) or shortcut_in(message)
+        ):
             print(mercury.starter_hint(catalog), file=sys.stderr)
         return await seat.send(PlainView(catalog), message)

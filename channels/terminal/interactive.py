@@ -32,6 +32,7 @@ async def chat_until_done(config: Section, account: str | None, conversation: st
             format="%(message)s", handlers=[RichHandler(console=console, show_path=False)], force=True
         )
     async with open_mercury(config) as mercury:
+        await mercury.sessions.start()
         seat = Seat(mercury, account, conversation)
         caller = await seat.caller()
         if mercury.settings.model.is_starter:

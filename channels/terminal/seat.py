@@ -24,7 +24,10 @@ class View(Protocol):
 
 
 class Seat:
-    def __init__(self, mercury: Mercury, account: str | None, conversation: str | None) -> None:
+    def __init__(
+        self, mercury: Mercury, account: str | None, conversation: str | None, headless: bool = False
+    ) -> None:
+        self._headless = headless
         self._mercury = mercury
         self._account = account or mercury.settings.auth.owner
         self._conversation = conversation
@@ -42,7 +45,9 @@ class Seat:
         """Returns an exit status. Ctrl-C stops the answer; SIGTERM then leaves as well."""
         try:
             turn = self._mercury.turns.start(
-                Inbound(await self.caller(), CHANNEL, self._conversation, text, opening)
+                Inbound(
+                    await self.caller(), CHANNEL, self._conversation, text, opening, headless=self._headless
+                )
             )
         except TurnRefused as refused:
             view.show(Failure(str(refused)))

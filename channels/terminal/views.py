@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 from typing import Self
 
 from markdown_it import MarkdownIt
@@ -13,6 +14,9 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from mercury_bot.i18n import Catalog
+from mercury_bot.store.files import write_atomically
+from mercury_bot.store.folder import Folder
+from mercury_bot.text import literal
 from mercury_bot.turn import events
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -38,6 +42,18 @@ def request_text(request: events.Pending | events.Login, catalog: Catalog) -> st
     return printable("\n".join((request.summary, "", how, *choices)))
 
 
+def _saved(file: events.File | None) -> list[str]:
+    """Where it went: the working folder, under a name that was free."""
+    if not file:
+        return []
+    path = Path.cwd() / Folder(Path.cwd()).free_path(file.name, set())
+    try:
+        write_atomically(path, file.text.encode())
+    except OSError as error:
+        return [f"✗ {path}: {error.strerror}"]
+    return [f"✓ {path}"]
+
+
 class PlainView:
     """For pipes and scripts. Only a whole answer goes to standard output."""
 
@@ -57,8 +73,8 @@ class PlainView:
                 print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
                 print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
-                for notice in event.notices:
-                    print(notice, file=sys.stderr)
+                for notice in (*event.notices, *_saved(event.file)):
+                    print(printable(notice), file=sys.stderr)
             case events.Failure():
                 print(event.message, file=sys.stderr)
 
@@ -106,7 +122,11 @@ class MarkdownView:
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
             case events.Final():
                 unseen = [] if self._streamed or event.pending_note else [event.text]
-                self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices)))
+                self.write(
+                    "".join(
+                        f"\n\n{text}" for text in (*unseen, *event.notices, *map(literal, _saved(event.file)))
+                    )
+                )
             case events.Failure():
                 self._settle(len(self._open_block))
                 self._console.print(event.message + "\n", style="red")

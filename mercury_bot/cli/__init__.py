@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from mercury_bot import __version__
-from mercury_bot.cli import home, people, serve
+from mercury_bot.cli import home, people, serve, transfer
 from mercury_bot.config import ConfigError
 
 GROUP = "mercury_bot.cli"
@@ -36,8 +36,9 @@ def main() -> None:
     app = typer.Typer(
         callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for command in (home.init, home.token, serve.serve):
+    for command in (home.init, home.token, serve.serve, transfer.export):
         app.command()(command)
+    app.command("import")(transfer.import_)
     app.add_typer(people.app, name="people")
     for point in entry_points(group=GROUP):
         app.command(point.name)(point.load())

@@ -51,7 +51,7 @@ def list_people() -> None:
             lines += [f"  {label}: {value}" for label, value in facts.items() if value]
         return "\n".join(lines) or "Nobody has talked to Mercury yet."
 
-    _run(work)
+    run_with_mercury(work)
 
 
 @app.command()
@@ -71,10 +71,10 @@ def link(account: Account, into: Account) -> None:
     """Merge ACCOUNT, and all that it has, into the person who has INTO."""
 
     async def work(mercury: "Mercury") -> str:
-        await mercury.linking.link(account, await _known(mercury, into))
-        return f"One person now: {' '.join((await _known(mercury, into)).accounts)}"
+        await mercury.linking.link(account, await known_person(mercury, into))
+        return f"One person now: {' '.join((await known_person(mercury, into)).accounts)}"
 
-    _run(work)
+    run_with_mercury(work)
 
 
 @app.command()
@@ -82,24 +82,24 @@ def unlink(account: Account) -> None:
     """Make an account a person of its own. Within seven days of its link, it takes back what it brought."""
 
     async def work(mercury: "Mercury") -> str:
-        left, took_data = await mercury.linking.unlink(await _known(mercury, account), account)
+        left, took_data = await mercury.linking.unlink(await known_person(mercury, account), account)
         return (
             f"Unlinked {' '.join(left)}, {'with what came with the link' if took_data else 'with no data'}."
         )
 
-    _run(work)
+    run_with_mercury(work)
 
 
 def _switch(account: str, disabled: bool) -> None:
     async def work(mercury: "Mercury") -> str:
-        person = await _known(mercury, account)
+        person = await known_person(mercury, account)
         await mercury.people.set_disabled(account, disabled)
         return f"{'Disabled' if disabled else 'Enabled'} {' '.join(person.accounts)}"
 
-    _run(work)
+    run_with_mercury(work)
 
 
-async def _known(mercury: "Mercury", account: str) -> "Person":
+async def known_person(mercury: "Mercury", account: str) -> "Person":
     from mercury_bot.i18n import Problem
 
     if person := await mercury.people.find(account):
@@ -107,16 +107,18 @@ async def _known(mercury: "Mercury", account: str) -> "Person":
     raise Problem(f"Mercury has not seen {account}. `mercury people` lists those it has.")
 
 
-def _run(work: Callable[["Mercury"], Awaitable[str]]) -> None:
+def run_with_mercury(work: Callable[["Mercury"], Awaitable[str | None]]) -> None:
     from mercury_bot.app import open_mercury
     from mercury_bot.i18n import Problem
+    from mercury_bot.store import StoreError
 
-    async def opened() -> str:
+    async def opened() -> str | None:
         async with open_mercury(configuration) as mercury:
             return await work(mercury)
 
     configuration = config.load(os.environ)
     try:
-        print(asyncio.run(opened()))
-    except Problem as problem:
+        if (report := asyncio.run(opened())) is not None:
+            print(report)
+    except (Problem, StoreError) as problem:
         raise SystemExit(f"mercury: {problem}") from None

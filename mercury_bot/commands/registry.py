@@ -1,11 +1,15 @@
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.logins import Logins
+from mercury_bot.memory import Visit
+from mercury_bot.memory.sessions import Sessions
 from mercury_bot.people import Caller, Linking
+from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.sites import AllowedSites
 
 _INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
@@ -21,6 +25,20 @@ class CommandContext:
     linking: Linking
     logins: Logins
     sites: AllowedSites
+    visit: Visit
+    sessions: Sessions
+    system_prompt: Callable[[], Awaitable[str]]
+
+
+class Download(NamedTuple):
+    """A reply that comes with a file."""
+
+    text: str
+    name: str
+    content: str
+
+
+Reply = str | Download | Proposal
 
 
 @dataclass(frozen=True)
@@ -28,7 +46,7 @@ class Command:
     name: str
     summary: str
     """A catalog's source string."""
-    run: Callable[[CommandContext, str], Awaitable[str]]
+    run: Callable[[CommandContext, str], Awaitable[Reply]]
     jumps_the_queue: bool = False
     is_private: bool = False
     """Its reply is not for a room to read."""

@@ -2,6 +2,7 @@
 
 from mercury_bot.commands.registry import Command, CommandContext
 from mercury_bot.i18n import N_, Problem
+from mercury_bot.library import Ending
 
 
 async def _help(context: CommandContext, _argument: str) -> str:
@@ -15,6 +16,7 @@ async def _new(context: CommandContext, argument: str) -> str:
         raise Problem(N_("Send /new on its own, and then your message."))
     if context.transcript:
         await context.transcript.start_afresh()
+        await context.sessions.end(context.visit, Ending.NEW)
     return context.caller.say("Starting afresh. Earlier messages stay in the transcript.")
 
 

@@ -1,15 +1,18 @@
 """Everything that was said, word for word."""
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Row, and_, bindparam, delete, func, insert, select, tuple_, update
+from sqlalchemy import Connection, Row, and_, bindparam, func, insert, select, tuple_, update
 
 from mercury_bot.store import Database, Space
 from mercury_bot.store.tables import conversations, messages
 from mercury_bot.text import shorten
 
 PREVIEW_CHARS = 120
+CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
+"""What a client may call a conversation. Chat platforms bring names of their own."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Mark(NamedTuple):
     conversation_id: int
     position: int
     fresh_after: int
+    revision: int = 0
 
     @property
     def previous(self) -> "Mark":
@@ -76,7 +80,9 @@ _NAMED = and_(
 _GROW = (
     update(conversations)
     .values(length=conversations.c.length + 1, last_at=bindparam("at"))
-    .returning(conversations.c.id, conversations.c.length, conversations.c.fresh_after)
+    .returning(
+        conversations.c.id, conversations.c.length, conversations.c.fresh_after, conversations.c.revision
+    )
 )
 _GROW_BY_NAME = _GROW.where(_NAMED)
 _GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
@@ -84,22 +90,31 @@ _ADD_MESSAGE = insert(messages)
 
 
 class Archive:
-    """One space's conversations on one channel."""
+    """One space's conversations on one channel. Unless it `keeps_text`, it only counts new messages."""
 
-    def __init__(self, database: Database, space: Space, channel: str) -> None:
+    def __init__(self, database: Database, space: Space, channel: str, keeps_text: bool = True) -> None:
+        self._keeps_text = keeps_text
         self._database = database
         self._space = space
         self._channel = channel
 
     def transcript(self, key: str) -> "Transcript":
-        return Transcript(self._database, self._space, self._channel, key)
+        return Transcript(self._database, self._space, self._channel, key, self._keeps_text)
 
     async def newest(self, limit: int, before: tuple[int, ...] | None = None) -> list[Listing]:
         """`before` is the `(last_at, row_id)` of the last listing already seen."""
-        c = conversations.c
+        c, stored = conversations.c, messages.alias()
+        last = (
+            select(func.max(stored.c.position))
+            .where(stored.c.conversation_id == c.id)
+            .correlate(conversations)
+            .scalar_subquery()
+        )
         query = (
             select(c.key, c.title, c.last_at, func.substr(messages.c.content, 1, PREVIEW_CHARS + 1), c.id)
-            .join(messages, and_(messages.c.conversation_id == c.id, messages.c.position == c.length))
+            .join_from(
+                conversations, messages, and_(messages.c.conversation_id == c.id, messages.c.position == last)
+            )
             .where(c.space == self._space.key, c.channel == self._channel)
             .order_by(c.last_at.desc(), c.id.desc())
             .limit(limit)
@@ -116,30 +131,32 @@ class Archive:
 class Transcript:
     """One conversation. It comes to exist with its first entry."""
 
-    def __init__(self, database: Database, space: Space, channel: str, key: str) -> None:
+    def __init__(
+        self, database: Database, space: Space, channel: str, key: str, keeps_text: bool = True
+    ) -> None:
+        self._keeps_text = keeps_text
         self.address = (space.key, channel, key)
         self._database = database
         self._name = {"in_space": space.key, "in_channel": channel, "named": key}
 
     async def append(self, entry: Entry) -> Mark:
         def work(connection: Connection) -> Mark:
-            if row := connection.execute(_GROW_BY_NAME, {**self._name, "at": entry.created_at}).first():
-                return _add(connection, Mark(*row), entry)
-            space, channel, key = self.address
-            first = {
-                "length": 1,
-                "last_at": entry.created_at,
-                "fresh_after": 0,
-                "summary": "",
-                "summary_through": 0,
-            }
-            row_id = connection.execute(
-                insert(conversations).returning(conversations.c.id),
-                {"space": space, "channel": channel, "key": key, **first},
-            ).scalar_one()
-            return _add(connection, Mark(row_id, 1, 0), entry)
+            growing = {**self._name, "at": entry.created_at}
+            if not (row := connection.execute(_GROW_BY_NAME, growing).first()):
+                self.create(connection, entry.created_at)
+                row = connection.execute(_GROW_BY_NAME, growing).one()
+            return self._add(connection, Mark(*row), entry)
 
         return await self._database.write(work)
+
+    def create(self, connection: Connection, at: int) -> Row[Any]:
+        """Its row, which is made with no messages if there is none."""
+        if row := self.find(connection):
+            return row
+        space, channel, key = self.address
+        empty = {"length": 0, "last_at": at, "fresh_after": 0, "summary": "", "summary_through": 0}
+        connection.execute(insert(conversations), {"space": space, "channel": channel, "key": key, **empty})
+        return self.create(connection, at)
 
     async def answer(self, last: Mark | None, entry: Entry) -> Mark | None:
         """Adds `entry` after `last`, unless it has no text. None if the conversation is gone."""
@@ -157,24 +174,46 @@ class Transcript:
                     marking.values(interrupted=True, refused=messages.c.refused | entry.refused)
                 )
             if not entry.content:
-                return last if self._find(connection) else None
+                return last if self.find(connection) else None
             grown = connection.execute(_GROW_BY_ID, {"row_id": last.conversation_id, "at": entry.created_at})
-            return _add(connection, Mark(*row), entry) if (row := grown.first()) else None
+            return self._add(connection, Mark(*row), entry) if (row := grown.first()) else None
 
         return await self._database.write(work)
 
+    async def last_typed_by(self, account: str, before: int) -> tuple[int, str] | None:
+        """The position and text of that account's nearest message since `/new`."""
+        m = messages.c
+        query = (
+            select(m.position, m.content)
+            .join(conversations)
+            .where(_NAMED, m.role == "user", m.account == account)
+        )
+        query = query.where(m.position < before, m.position > conversations.c.fresh_after).order_by(
+            m.position.desc()
+        )
+        row = await self._database.read(
+            lambda connection: connection.execute(query.limit(1), self._name).first()
+        )
+        return row and (row.position, row.content)
+
+    async def title(self) -> str | None:
+        row = await self._database.read(self.find)
+        return row and row.title
+
     async def mark(self) -> Mark | None:
-        row = await self._database.read(self._find)
-        return Mark(row.id, row.length, row.fresh_after) if row else None
+        row = await self._database.read(self.find)
+        return Mark(row.id, row.length, row.fresh_after, row.revision) if row else None
 
     async def page(self, limit: int, after: int = 0) -> Page:
         def work(connection: Connection) -> Page:
-            if not (row := self._find(connection)):
+            if not (row := self.find(connection)):
                 return Page(None, [], None)
-            query = select(*_ENTRY).where(messages.c.conversation_id == row.id, messages.c.position > after)
-            found = connection.execute(query.order_by(messages.c.position).limit(limit))
-            more = after + limit < row.length
-            return Page(row.title, [Entry(*entry) for entry in found], after + limit if more else None)
+            query = select(messages.c.position, *_ENTRY).where(
+                messages.c.conversation_id == row.id, messages.c.position > after
+            )
+            found = connection.execute(query.order_by(messages.c.position).limit(limit + 1)).all()
+            next_after = found[limit - 1].position if len(found) > limit else None
+            return Page(row.title, [Entry(*entry) for _, *entry in found[:limit]], next_after)
 
         return await self._database.read(work)
 
@@ -182,7 +221,7 @@ class Transcript:
         """The newest entries since `/new`, oldest first, until they hold `chars` and start an exchange."""
 
         def work(connection: Connection) -> Tail:
-            if not (row := self._find(connection)):
+            if not (row := self.find(connection)):
                 return Tail("", 0, [])
             newest = row.length if through is None else through
             query = select(messages.c.position, *_ENTRY).where(
@@ -200,11 +239,13 @@ class Transcript:
         return await self._database.read(work)
 
     async def save_summary(self, mark: Mark, summary: str, through: int) -> None:
-        """Does nothing if the conversation was deleted or started afresh since `mark`."""
-        same = conversations.c.id == mark.conversation_id, conversations.c.fresh_after == mark.fresh_after
-        await self._change(
-            update(conversations).where(*same).values(summary=summary, summary_through=through)
-        )
+        """Does nothing if the conversation was deleted, revised or started afresh since `mark`."""
+        c = conversations.c
+        same = c.id == mark.conversation_id, c.fresh_after == mark.fresh_after, c.revision == mark.revision
+        if self._keeps_text:
+            await self._change(
+                update(conversations).where(*same).values(summary=summary, summary_through=through)
+            )
 
     async def start_afresh(self) -> None:
         length = conversations.c.length
@@ -215,17 +256,14 @@ class Transcript:
     async def rename(self, title: str) -> bool:
         return await self._change(update(conversations).values(title=title))
 
-    async def delete(self) -> bool:
-        return await self._change(delete(conversations))
-
     async def _change(self, statement: Any) -> bool:
         return await self._database.change(statement.where(_NAMED), self._name)
 
-    def _find(self, connection: Connection) -> Row[Any] | None:
+    def find(self, connection: Connection) -> Row[Any] | None:
         return connection.execute(select(conversations).where(_NAMED), self._name).first()
 
-
-def _add(connection: Connection, mark: Mark, entry: Entry) -> Mark:
-    row = {"conversation_id": mark.conversation_id, "position": mark.position, **vars(entry)}
-    connection.execute(_ADD_MESSAGE, row)
-    return mark
+    def _add(self, connection: Connection, mark: Mark, entry: Entry) -> Mark:
+        if self._keeps_text:
+            row = {"conversation_id": mark.conversation_id, "position": mark.position, **vars(entry)}
+            connection.execute(_ADD_MESSAGE, row)
+        return mark

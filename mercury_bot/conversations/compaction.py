@@ -1,7 +1,6 @@
 """Keeping a history within a budget, by summarising what no longer fits."""
 
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
 from operator import attrgetter
 
 from mercury_bot.conversations.archive import Mark, Transcript
@@ -13,7 +12,7 @@ from mercury_bot.conversations.history import (
     exchanges_of,
     newest_within,
 )
-from mercury_bot.models import Message, Model, ModelError, Request, Text
+from mercury_bot.models import Message, Model, ModelError, Request
 from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.text import clip
 
@@ -111,11 +110,6 @@ class Compactor:
                 )
             ],
         )
-        written = ""
         self._working()
-        async with aclosing(self._model.stream(request)) as deltas:
-            async for delta in deltas:
-                self._working()
-                if isinstance(delta, Text) and len(written := written + delta.chunk) > chars:
-                    break
+        written = await self._model.complete(request, chars + 1, self._working)
         return clip(written.strip(), chars) or summary

@@ -8,7 +8,7 @@ from importlib.resources.abc import Traversable
 from zoneinfo import ZoneInfo
 
 from babel import Locale
-from babel.dates import format_datetime
+from babel.dates import format_date, format_datetime
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
 
@@ -63,6 +63,9 @@ class Catalog:
     def local_time(self, moment: int, zone: str) -> str:
         local = datetime.fromtimestamp(moment / clock.SECOND, ZoneInfo(zone))
         return format_datetime(local, "short", locale=self.locale)
+
+    def local_date(self, moment: int, zone: str) -> str:
+        return format_date(datetime.fromtimestamp(moment / clock.SECOND, ZoneInfo(zone)), locale=self.locale)
 
     def _fill(self, template: str, values: dict[str, object]) -> str:
         if not values:

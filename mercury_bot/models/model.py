@@ -27,6 +27,10 @@ class Model:
         self._provider = _provider(settings, environ)
         self._traits: Traits | None = None
 
+    @property
+    def known_traits(self) -> Traits | None:
+        return self._traits
+
     async def traits(self, waiting: Callable[[Waiting], None] = lambda _: None) -> Traits:
         """The first call may download or look up the model, and reports on that to `waiting`."""
         attempt = 0
@@ -70,6 +74,23 @@ class Model:
             yield Waiting(Wait.RETRYING)
             await asyncio.sleep(delay)
             attempt += 1
+
+    async def complete(
+        self,
+        request: Request,
+        chars: int,
+        working: Callable[[], None] = lambda: None,
+        stall_timeout_ms: int | None = None,
+    ) -> str:
+        """The answer's text alone, cut off at `chars`. A stall is a `TimeoutError`."""
+        written, patience = "", stall_timeout_ms and stall_timeout_ms / 1000
+        async with asyncio.timeout(patience) as deadline, aclosing(self.stream(request)) as deltas:
+            async for delta in deltas:
+                working()
+                deadline.reschedule(patience and asyncio.get_running_loop().time() + patience)
+                if isinstance(delta, Text) and len(written := written + delta.chunk) >= chars:
+                    break
+        return written[:chars]
 
     async def reachable(self) -> bool:
         try:

@@ -122,6 +122,8 @@ class Traits:
     context_tokens: int
     output_tokens: int
     calls_tools: bool
+    is_tiny: bool = False
+    """It parrots under more than a few lines of instruction, and cannot write a usable note."""
 
     @property
     def input_tokens(self) -> int:

@@ -87,6 +87,16 @@ class Caller:
     def time_zone(self) -> str:
         return self.person.time_zone or find_zone(self.client.time_zone or "") or self._instance.time_zone
 
+    @property
+    def steady_zone(self) -> str:
+        """For the system prompt, which must not vary with the app or, in a room, the speaker."""
+        return (None if self.room else self.person.time_zone) or self._instance.time_zone
+
+    @property
+    def english(self) -> Catalog:
+        """For what the model reads."""
+        return self._instance.catalogs.best(())
+
     def say(self, message: str, /, **values: object) -> str:
         return self.catalog.say(message, **values)
 

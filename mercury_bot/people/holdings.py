@@ -7,36 +7,16 @@ A test fails until it does.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Protocol
+from typing import Any
 
 from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
+from mercury_bot.library import Lineage
+from mercury_bot.people.memory_holdings import AlongWithFacts, Facts, Ledger, Sessions, SpaceSettings
+from mercury_bot.people.transfer import Holding, Items, Transfer
 from mercury_bot.store import Area, Space, Vault, tables
 
 LONGEST_CONVERSATION_KEY = 128
-
-Items = dict[str, str]
-"""Things that someone holds, by what identifies each now, with the name that each should have."""
-
-
-@dataclass(frozen=True)
-class Transfer:
-    """From one person to another, inside one transaction."""
-
-    connection: Connection
-    vault: Vault
-    source: str
-    target: str
-
-
-class Holding(Protocol):
-    @property
-    def place(self) -> Table | Area: ...
-
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items: ...
-
-    def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        """Moves those of `items` that the source still has. Returns the identifiers that changed."""
 
 
 def _holder(column: Column[Any], person_id: str) -> str:
@@ -136,9 +116,7 @@ class Files:
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         vault = transfer.vault
-        source, target = (
-            vault.folder(Space.of_person(each), self.place) for each in (transfer.source, transfer.target)
-        )
+        source, target = (vault.folder(space, self.place) for space in transfer.spaces)
         return vault.promise_moves(transfer.connection, source, target, items)
 
 
@@ -149,6 +127,12 @@ HOLDINGS: dict[str, Holding] = {
     "curated_pages": Rows(tables.curated_pages.c.author),
     "wiki": Files(Area.WIKI),
     "versions": Files(Area.VERSIONS),
+    "library": Facts(Area.LIBRARY),
+    "fact_uses": AlongWithFacts(),
+    "journal": Facts(Area.JOURNAL),
+    "lineage": Ledger(),
+    "sessions": Sessions(),
+    "space_settings": SpaceSettings(),
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
     "logins": Dropped(tables.logins.c.person_id),
@@ -160,7 +144,7 @@ HOLDINGS: dict[str, Holding] = {
 def with_later_traces(
     connection: Connection, vault: Vault, person_id: str, brought: dict[str, Items]
 ) -> dict[str, Items]:
-    """What was brought, with the versions of its notes and the calls in its conversations made since."""
+    """What was brought, with the versions of its notes and the calls and sessions of its conversations."""
     versions = {}
     for path in vault.folder(Space.of_person(person_id), Area.VERSIONS).files():
         note, _, number = path.rpartition(".")
@@ -171,4 +155,9 @@ def with_later_traces(
         select(log.id, log.conversation_id).where(log.space == Space.of_person(person_id).key)
     )
     logged = {str(call.id): "" for call in calls if str(call.conversation_id) in brought["conversations"]}
-    return brought | {"versions": versions | brought["versions"], "tool_log": logged | brought["tool_log"]}
+    entries = Lineage(vault.folder(Space.of_person(person_id), Area.LINEAGE)).refresh().entries
+    ended = {
+        key: "" for key, each in entries.items() if str(each.conversation_id) in brought["conversations"]
+    }
+    later = {"versions": versions, "tool_log": logged, "lineage": ended}
+    return brought | {name: items | brought.get(name, {}) for name, items in later.items()}

@@ -7,8 +7,9 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from mercury_bot import clock
 from mercury_bot.people import rows
-from mercury_bot.people.holdings import HOLDINGS, Dropped, Items, Transfer, with_later_traces
+from mercury_bot.people.holdings import HOLDINGS, Dropped, with_later_traces
 from mercury_bot.people.rows import Person
+from mercury_bot.people.transfer import Items, Transfer
 from mercury_bot.store import Vault
 from mercury_bot.store.tables import link_sides, people, spaces
 
@@ -49,6 +50,8 @@ def part(connection: Connection, vault: Vault, person: Person, account: str) -> 
     theirs = [side for side in sides if set(side.accounts) & set(person.accounts) <= set(leaving)]
     taken_along = [side for side in theirs if undone and side.id < undone.id]
     spent = [side.id for side in theirs if side not in taken_along]
+    # With nobody left to part from, a side would only keep the leaver's settings on record.
+    spent += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
     connection.execute(delete(link_sides).where(link_sides.c.id.in_(spent)))
     leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
     brought = with_later_traces(connection, vault, person.id, undone.brought) if undone else {}

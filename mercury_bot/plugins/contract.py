@@ -9,6 +9,7 @@ from typing import Any
 from mercury_bot.confirmations import Confirmed, Consent
 from mercury_bot.i18n import Problem
 from mercury_bot.logins import OAuth
+from mercury_bot.memory import Visit
 from mercury_bot.models import ToolSpec
 from mercury_bot.people import Caller, Directory
 from mercury_bot.sites import AllowedSites
@@ -38,6 +39,8 @@ class ToolContext:
     """The person's, in a plugin that has a `login`."""
     confirmed: Confirmed | None = None
     """Set when the person was asked, and agreed."""
+    visit: Visit | None = field(default=None, repr=False)
+    """For the memory tools. It is no part of the plugin API."""
 
 
 @dataclass(frozen=True)

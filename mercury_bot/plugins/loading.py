@@ -8,7 +8,9 @@ from pathlib import Path
 
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool
+from mercury_bot.plugins.memory.tools import plugin_for
 from mercury_bot.plugins.skills import read_skill
+from mercury_bot.settings import SpaceSettings
 from mercury_bot.skills import Skill, skills_in
 
 GROUP = "mercury_bot.plugins"
@@ -52,7 +54,7 @@ class Plugins:
         ]
         self._operators_skills = skills_in(operators_skills)
 
-    def offered_to(self, roles: frozenset[str]) -> Offer:
+    def offered_to(self, roles: frozenset[str], memory: SpaceSettings | None) -> Offer:
         offered = [
             (plugin, skills)
             for plugin, skills in self._with_skills
@@ -62,6 +64,10 @@ class Plugins:
         skills = [*(skill for _, own in offered for skill in own), *self._operators_skills]
         with_tools = [*(plugin for plugin, _ in offered), *([_SKILL_READER] if skills else [])]
         tools = {tool.name: (plugin, tool) for plugin in with_tools for tool in plugin.tools}
+        if memory and memory.enabled:
+            offered.append((own := plugin_for(memory), []))
+            for tool in own.tools:
+                tools.setdefault(tool.name, (own, tool))  # a plugin's tool of the same name goes on working
         return Offer(offered, tools, {skill.name: skill for skill in skills})
 
 

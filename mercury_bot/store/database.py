@@ -72,6 +72,15 @@ class Database:
         """For start-up. This blocks."""
         return self._transact("BEGIN IMMEDIATE", work)
 
+    async def purge(self) -> None:
+        """Empties the write-ahead log, which still holds rows that were deleted."""
+
+        def checkpoint() -> None:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+        await asyncio.get_running_loop().run_in_executor(self._writer, checkpoint)
+
     async def reachable(self) -> bool:
         try:
             await self.read(lambda connection: connection.scalar(select(tables.spaces).limit(1)))

@@ -4,20 +4,32 @@ import os
 import tempfile
 from pathlib import Path
 
+DRAFT_PREFIX = ".draft-"
+
 
 def write_atomically(file: Path, content: bytes) -> None:
     """Readable by the owner alone."""
+    draft = write_draft(file, content)
+    try:
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(file.parent)
+
+
+def write_draft(file: Path, content: bytes) -> Path:
+    """A hidden file beside `file`, which a rename will put in its place."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=".draft-")
+    descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=DRAFT_PREFIX)
     try:
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(content)
             stream.flush()
             os.fsync(descriptor)
-        Path(draft).replace(file)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    sync_folder(file.parent)
+    except BaseException:
+        Path(draft).unlink()
+        raise
+    return Path(draft)
 
 
 def sync_folder(folder: Path) -> None:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from mercury_bot.i18n import N_, Problem
-from mercury_bot.store.files import write_atomically
+from mercury_bot.store.files import DRAFT_PREFIX, write_atomically
 
 MAX_PAGE_BYTES = 2**20
 LONGEST_PATH_BYTES = 600
@@ -20,12 +22,28 @@ class NoSuchPage(Problem):
         super().__init__(N_("There is no such page."))
 
 
+class Version(NamedTuple):
+    """It differs whenever the page has been written."""
+
+    modified_ns: int
+    size: int
+    inode: int
+
+
 def is_page_path(path: str) -> bool:
     if not path.isprintable() or "\\" in path or len(path.encode()) > LONGEST_PATH_BYTES:
         return False
     names = path.split("/")
     plain = all(name and name[0] != "." and len(name.encode()) <= LONGEST_NAME_BYTES for name in names)
     return plain and path.lower().endswith(".md")
+
+
+def _version(stat: os.stat_result) -> Version:
+    return Version(stat.st_mtime_ns, stat.st_size, stat.st_ino)
+
+
+def _is_page_name(name: str) -> bool:
+    return name[0] != "." and name[-3:].lower() == ".md"
 
 
 class Folder:
@@ -39,6 +57,28 @@ class Folder:
 
     def pages(self) -> list[str]:
         return [path for path in self.files() if self.has(path)]
+
+    def versions(self, below: str = "") -> dict[str, Version]:
+        """Of every page. Cheap enough to ask on each turn."""
+        found: dict[str, Version] = {}
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(f"{self.root}/{below}") as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.name[0] != ".":
+                    found |= self.versions(f"{below}{entry.name}/")
+                elif entry.is_file(follow_symlinks=False) and _is_page_name(entry.name):
+                    with suppress(FileNotFoundError):
+                        found[below + entry.name] = _version(entry.stat())
+        return found
+
+    def version(self, path: str) -> Version | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return _version((self.root / path).stat())
+        return None
+
+    def sweep(self) -> None:
+        """Removes the drafts that a crash left. Only for use inside `Vault.change`."""
+        for draft in self.root.rglob(f"{DRAFT_PREFIX}*"):
+            draft.unlink()
 
     def has(self, path: str) -> bool:
         return self._is_inside(path) and (self.root / path).is_file()

@@ -66,6 +66,8 @@ conversations = Table(
     # The position of the newest message; positions count from 1.
     Column("length", Integer, nullable=False),
     Column("last_at", BigInteger, nullable=False),
+    # Goes up when stored messages are blanked or removed, which outdates every cache of them.
+    Column("revision", Integer, nullable=False, server_default="0"),
     # `/new` hides everything up to this position from the model.
     Column("fresh_after", Integer, nullable=False),
     Column("summary", Text, nullable=False),
@@ -249,5 +251,58 @@ chat_cards = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("card", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+# What `/config` changed, and the highest numbers given out, which are never used again.
+space_memory = Table(
+    "space_memory",
+    metadata,
+    Column("space", ForeignKey("spaces.key", ondelete="CASCADE"), primary_key=True),
+    Column("settings", JSON, nullable=False),
+    Column("last_fact", Integer, nullable=False),
+    Column("last_session", Integer, nullable=False),
+    Column("maintained_at", BigInteger, nullable=False),
+)
+
+fact_uses = Table(
+    "fact_uses",
+    metadata,
+    Column("space", ForeignKey("spaces.key", ondelete="CASCADE")),
+    Column("fact", Text),
+    Column("offered", Integer, nullable=False),
+    Column("opened", Integer, nullable=False),
+    Column("cited", Integer, nullable=False),
+    Column("used_at", BigInteger, nullable=False),
+    PrimaryKeyConstraint("space", "fact"),
+)
+
+# A session is here from its first turn until its ledger entry is complete.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("space", ForeignKey("spaces.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), index=True),
+    Column("number", Integer, nullable=False),
+    Column("session_key", Text, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    # Its messages are those past this position, and once it has ended, up to `through`.
+    Column("after", Integer, nullable=False),
+    Column("through", Integer),
+    Column("model", Text, nullable=False),
+    # The process that runs it. NULL once that has stopped in good order.
+    Column("process", Text),
+    # Which records the model reads at the start: keys, never text.
+    Column("opening", JSON(none_as_null=True)),
+)
+
+session_events = Table(
+    "session_events",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("value", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
 )

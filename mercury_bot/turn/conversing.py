@@ -3,9 +3,16 @@
 from mercury_bot import clock
 from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Compactor, Entry, Exchange, History, Mark, Transcript, as_read
-from mercury_bot.conversations.history import OPENING_REQUEST, as_outcome
+from mercury_bot.conversations.history import OPENING_REQUEST, as_outcome, exchanges_of
+from mercury_bot.library import Ending, Source
+from mercury_bot.memory import Visit
+from mercury_bot.memory.erasing import BLANK
+from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, Message, ModelError
+from mercury_bot.phrasing import Shortcut, looks_secret, shortcut_in
+from mercury_bot.text import literal
 from mercury_bot.turn.answer import Answer
+from mercury_bot.turn.briefing import brief
 from mercury_bot.turn.endings import ending_for
 from mercury_bot.turn.events import Failure, Final, Pending
 from mercury_bot.turn.handle import Turn
@@ -13,34 +20,61 @@ from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.loop import ToolLoop
 from mercury_bot.turn.opening import scripted_reply
 from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.shortcuts import keep_as_asked
 from mercury_bot.turn.window import Window
 
 CONFIRMED = "[The person has confirmed. Go on with what they asked for.]"
+SWITCHED = "[From this message on, the conversation runs on the model {}.]"
 
 
 async def converse(
     parts: Parts, inbound: Inbound, turn: Turn, result: tuple[Action, str] | None = None
 ) -> Final | Failure:
     """Answers `inbound.text`, an opening, or the `result` of an action that the person confirmed."""
-    caller, transcript, asked_at = inbound.caller, parts.transcript(inbound), clock.now()
-    typed = not (inbound.opening or result)
-    speaker = caller.room.speaker if caller.room else None
-    question = before = None
-    if transcript and typed:
-        question, answered = await _earlier_try(inbound, transcript)
-        if answered:
-            return await _repeat(parts, inbound, turn, answered)
-        key = inbound.delivery.key if inbound.delivery else None
-        entry = Entry(
-            "user", inbound.text, asked_at, caller.account, caller.time_zone, speaker=speaker, delivery=key
-        )
-        question = question or await transcript.append(entry)
-        before = question.previous
-    elif transcript:
-        before = await transcript.mark()
+    transcript, visit = parts.transcript(inbound), await parts.visit(inbound)
+    is_typed = not (inbound.opening or result)
+    shortcut = shortcut_in(inbound.text) if is_typed else None
+    asked, question, before = _entry(inbound, visit, shortcut), None, None
+    with parts.sessions.at_work(visit):
+        if transcript and is_typed:
+            question, answered = await _earlier_try(inbound, transcript)
+            if answered:
+                return await _repeat(parts, inbound, turn, answered)
+            question = question or await transcript.append(asked)
+            before = question.previous
+        elif transcript:
+            before = await transcript.mark()
+        if not inbound.opening and (before or inbound.headless):
+            await parts.sessions.join(visit, before, inbound.conversation)
+    await _note_who_asks(visit, inbound, before, is_typed)
 
-    prompt = inbound.text if typed else CONFIRMED if result else OPENING_REQUEST
-    answer = Answer(turn, caller, as_read(prompt, asked_at, caller.time_zone, speaker))
+    ending: Final | Failure
+    with parts.sessions.at_work(visit):
+        if shortcut:
+            ending = receipt = await keep_as_asked(parts, inbound, turn, visit, shortcut)
+            if transcript and question:
+                await _record_shortcut(parts, transcript, question, asked, receipt.text)
+        else:
+            ending = await _ask_the_model(parts, inbound, turn, visit, question, before, result)
+    if inbound.headless and visit.session and visit.session.after == (before.position if before else 0):
+        await parts.sessions.end(visit, Ending.RUN)
+    return ending
+
+
+async def _ask_the_model(
+    parts: Parts,
+    inbound: Inbound,
+    turn: Turn,
+    visit: Visit,
+    question: Mark | None,
+    before: Mark | None,
+    result: tuple[Action, str] | None,
+) -> Final | Failure:
+    caller, transcript = inbound.caller, visit.transcript
+    prompt = CONFIRMED if result else OPENING_REQUEST if inbound.opening else inbound.text
+    if visit.has_a_new_model and visit.settings.tell_engine_switch:
+        prompt = f"{SWITCHED.format(parts.model.name)}\n{prompt}"
+    answer = Answer(turn, caller, as_read(prompt, visit.began_at, caller.time_zone, visit.speaker))
     compactor = Compactor(parts.model, transcript, answer.summarising)
     history = parts.histories.take(transcript, before) if transcript and before else None
     error = None
@@ -51,7 +85,10 @@ async def converse(
             if not traits.calls_tools and (reply := await scripted_reply(inbound, transcript, before)):
                 answer.write(reply)
             else:
-                await ToolLoop(parts, inbound, answer, Window(history, compactor, traits)).run(result)
+                briefing = await brief(parts, visit, traits, history)
+                await ToolLoop(parts, inbound, briefing, answer, Window(history, compactor, traits)).run(
+                    result
+                )
     except Exception as failure:
         error = failure
     answer.close(failed=error is not None)
@@ -63,11 +100,43 @@ async def converse(
         stored = await transcript.answer(question or before, entry)
         if history and stored and stored.follows(question or before):
             _extend(parts, transcript, history, stored, [] if refused else answer.messages)
-    return (
+    await count_citations(visit, answer.text)
+    ending = (
         ending_for(error, caller, answer.text)
         if error
         else Final(answer.text, pending_note=answer.pending_note)
     )
+    if isinstance(ending, Final):
+        ending.notices = [literal(receipt) for receipt in visit.take_receipts()]
+    return ending
+
+
+def _entry(inbound: Inbound, visit: Visit, shortcut: Shortcut | None) -> Entry:
+    caller, key = inbound.caller, inbound.delivery.key if inbound.delivery else None
+    text = BLANK if shortcut and looks_secret(shortcut.text) else inbound.text
+    return Entry(
+        "user", text, visit.began_at, caller.account, caller.time_zone, speaker=visit.speaker, delivery=key
+    )
+
+
+async def _note_who_asks(visit: Visit, inbound: Inbound, before: Mark | None, is_typed: bool) -> None:
+    """After a confirmation, the message that is being answered is the one that led to it."""
+    visit.typed, position = inbound.text if is_typed else "", before.position + 1 if before else 0
+    if visit.transcript and before and not (is_typed or inbound.opening):
+        asked = await visit.transcript.last_typed_by(inbound.caller.account, position)
+        position, visit.typed = asked or (position, "")
+    if before:
+        visit.source = Source(before.conversation_id, position, before.position + 1 + is_typed)
+
+
+async def _record_shortcut(
+    parts: Parts, transcript: Transcript, question: Mark, asked: Entry, receipt: str
+) -> None:
+    history = parts.histories.take(transcript, question.previous)
+    stored = await transcript.answer(question, entry := Entry("assistant", receipt, clock.now()))
+    if history and stored and stored.follows(question):
+        (exchange,) = exchanges_of([(question.position, asked), (stored.position, entry)])
+        _extend(parts, transcript, history, stored, list(exchange.messages))
 
 
 async def record(parts: Parts, inbound: Inbound, text: str) -> None:

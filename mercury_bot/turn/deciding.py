@@ -40,7 +40,9 @@ class Decisions:
             turn.emit(Settled(True, id=spent.id, declined=True))
             return Final(await self._declined(inbound, spent.summary))
 
-        result = await Toolbox(parts, inbound).carry_out(spent.action, spent.confirmed)
+        result = await Toolbox(parts, inbound, await parts.visit(inbound)).carry_out(
+            spent.action, spent.confirmed
+        )
         succeeded = result.outcome == "success"
         if succeeded and spent.action.resume and not inbound.decision:
             turn.emit(Settled(True, id=spent.id))

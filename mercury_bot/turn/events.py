@@ -74,6 +74,14 @@ class Status:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class File:
+    """For the person's eyes only."""
+
+    name: str
+    text: str
+
+
 @dataclass(slots=True)
 class Final:
     text: str
@@ -84,6 +92,8 @@ class Final:
     """In a room, only the person who asked may see the text."""
     pending_note: str | None = None
     notices: Sequence[str] = ()
+    """Mercury's own words, to show after the text: receipts, and news of links."""
+    file: File | None = None
 
 
 @dataclass(slots=True)

@@ -1,6 +1,5 @@
 """What a channel hands to the pipeline."""
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -9,8 +8,6 @@ from mercury_bot.people import Caller
 from mercury_bot.text import flaw
 
 MAX_TEXT_CHARS = 100_000
-CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
-"""What a client may call a conversation. Chat platforms bring names of their own."""
 
 
 class TurnRefused(Exception):
@@ -58,6 +55,8 @@ class Inbound:
     """A button's press, where a typed token would be `text`. A result for the model waits for `resume`."""
     pressed: Decision | None = None
     """The same, but the model answers to its result at once."""
+    headless: bool = False
+    """Its session ends with the answer, and leaves no note."""
     delivery: Delivery | None = None
     resume_max_chars: int | None = None
 

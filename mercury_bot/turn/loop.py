@@ -9,9 +9,9 @@ from mercury_bot.confirmations import Action
 from mercury_bot.models import Done, Fault, ModelError, Request, Text, Thought, ToolCall, Waiting
 from mercury_bot.models.calls import new_call_id
 from mercury_bot.turn.answer import Answer
+from mercury_bot.turn.briefing import Briefing
 from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.parts import Parts
-from mercury_bot.turn.prompt import system_prompt
 from mercury_bot.turn.toolbox import Toolbox
 from mercury_bot.turn.window import Window
 
@@ -22,16 +22,18 @@ MAX_OVERFLOW_RETRIES = 4
 
 
 class ToolLoop:
-    def __init__(self, parts: Parts, inbound: Inbound, answer: Answer, window: Window) -> None:
+    def __init__(
+        self, parts: Parts, inbound: Inbound, briefing: Briefing, answer: Answer, window: Window
+    ) -> None:
         self._parts = parts
         self._caller = inbound.caller
         self._answer = answer
         self._window = window
-        self._toolbox = Toolbox(parts, inbound)
+        self._toolbox = Toolbox(parts, inbound, briefing.visit)
         self._made: Counter[tuple[str, str]] = Counter()
-        offer = self._toolbox.offer if window.traits.calls_tools and not inbound.opening else None
-        self._specs = [tool.spec for _, tool in offer.tools.values()] if offer else []
-        self._system = system_prompt(inbound.caller, offer)
+        self._briefing = briefing
+        self._offer = None if inbound.opening else briefing.offer(parts.plugins)
+        self._specs = [tool.spec for _, tool in self._offer.tools.values()] if self._offer else []
 
     async def run(self, confirmed: tuple[Action, str] | None) -> None:
         caller, answer = self._caller, self._answer
@@ -77,9 +79,9 @@ class ToolLoop:
         self._answer.finish_tool(call, self._window.clip_result(result), "success")
 
     async def _ask(self) -> Done:
-        overflows = 0
+        overflows, system = 0, await self._briefing.system_prompt(self._offer)  # a tool may have changed it
         while True:
-            request = await self._window.request(self._system, self._specs, self._answer)
+            request = await self._window.request(system, self._specs, self._answer)
             shown = self._answer.text
             try:
                 return await self._relay(request)

@@ -1,14 +1,19 @@
 from dataclasses import dataclass
 
+from mercury_bot import clock
 from mercury_bot.commands import Commands
-from mercury_bot.confirmations import Confirmations
+from mercury_bot.confirmations import Action, Confirmations, Consent
 from mercury_bot.conversations import Archive, LiveHistories, Transcript
 from mercury_bot.logins import Logins
+from mercury_bot.memory import Memories, Visit
+from mercury_bot.memory.sessions import Sessions
 from mercury_bot.models import Model
 from mercury_bot.people import Linking
 from mercury_bot.plugins.loading import Plugins
+from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
+from mercury_bot.turn.events import Pending
 from mercury_bot.turn.inbound import Inbound
 
 
@@ -25,10 +30,29 @@ class Parts:
     plugins: Plugins
     linking: Linking
     logins: Logins
+    memories: Memories
+    sessions: Sessions
 
     def transcript(self, inbound: Inbound) -> Transcript | None:
-        archive = Archive(self.database, inbound.caller.space, inbound.channel)
+        archive = Archive(
+            self.database, inbound.caller.space, inbound.channel, self.settings.records.are_kept
+        )
         return archive.transcript(inbound.conversation) if inbound.conversation else None
 
     def confirmations(self, inbound: Inbound) -> Confirmations:
         return Confirmations(self.database, inbound.caller, inbound.channel, inbound.conversation)
+
+    async def visit(self, inbound: Inbound) -> Visit:
+        return await Visit.begin(self.memories, inbound.caller, self.transcript(inbound))
+
+    async def stage(self, inbound: Inbound, action: Action, consent: Consent) -> Pending:
+        pending, tokens = await self.confirmations(inbound).stage(action, consent)
+        return Pending(pending.id, pending.summary, list(zip(tokens, pending.labels, strict=True)))
+
+    async def propose(self, inbound: Inbound, proposal: Proposal) -> Pending:
+        """Stages what Mercury's own code offers to do. A command may be its conversation's first message."""
+        if transcript := self.transcript(inbound):
+            await self.database.write(transcript.create, clock.now())
+        return await self.stage(
+            inbound, Action(proposal.deed, {}, proposal.staged), Consent(proposal.summary)
+        )

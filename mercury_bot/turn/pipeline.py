@@ -6,17 +6,21 @@ from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
-from mercury_bot.commands import Command, CommandContext, without_ask
+from mercury_bot.commands import Command, CommandContext, Download, without_ask
 from mercury_bot.confirmations import Decision
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import Problem
+from mercury_bot.memory.erasing import erase_conversation
 from mercury_bot.people.linking import code_in
+from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.rate import RateLimit
 from mercury_bot.sites import AllowedSites
+from mercury_bot.store import Space
+from mercury_bot.turn.briefing import preview
 from mercury_bot.turn.conversing import converse
 from mercury_bot.turn.deciding import Decisions
 from mercury_bot.turn.endings import ending_for, explained
-from mercury_bot.turn.events import Failure, Final
+from mercury_bot.turn.events import Failure, File, Final
 from mercury_bot.turn.handle import Cause, Turn
 from mercury_bot.turn.inbound import Inbound, TooMany
 from mercury_bot.turn.lanes import Lanes
@@ -54,7 +58,7 @@ class Pipeline:
                 await inbound.caller.refresh()  # an earlier turn may have changed their settings
             ending = await self._answer(inbound, turn)
             if isinstance(ending, Final) and not (ending.interrupted or inbound.decision):
-                ending.notices = await self._parts.linking.take_notices(inbound.caller)
+                ending.notices = [*ending.notices, *await self._parts.linking.take_notices(inbound.caller)]
             turn.emit(ending)
         except Exception as error:
             turn.emit(ending_for(error, inbound.caller))
@@ -80,19 +84,31 @@ class Pipeline:
         return await converse(parts, replace(inbound, text=text), turn)
 
     async def _command(self, inbound: Inbound, turn: Turn, command: Command, argument: str) -> Final:
-        parts, transcript = self._parts, self._parts.transcript(inbound)
+        parts, visit = self._parts, await self._parts.visit(inbound)
         context = CommandContext(
             inbound.caller,
-            transcript,
+            visit.transcript,
             parts.commands,
-            partial(self._lanes.stop_front, transcript and transcript.address),
+            partial(self._lanes.stop_front, visit.transcript and visit.transcript.address),
             partial(self._decisions.decline_all, inbound, turn),
             parts.linking,
             parts.logins,
             AllowedSites(parts.database, inbound.caller.space),
+            visit,
+            parts.sessions,
+            partial(preview, parts, visit),
         )
         try:
-            ending = Final(await command.run(context, argument))
+            match await command.run(context, argument):
+                case Proposal() as proposal:
+                    turn.emit(await parts.propose(inbound, proposal))
+                    ending = Final(
+                        note := inbound.caller.say("This needs your confirmation."), pending_note=note
+                    )
+                case Download(text, name, content):
+                    ending = Final(text, file=File(name, content))
+                case str(text):
+                    ending = Final(text)
         except Problem as problem:
             ending = explained(problem, inbound.caller)
         ending.private = command.is_private
@@ -116,7 +132,7 @@ class Pipeline:
     async def delete(self, transcript: Transcript) -> bool:
         """Stops its turns too, which would bring it back."""
         self._lanes.stop_all(transcript.address)
-        deleted = await transcript.delete()
+        deleted = await erase_conversation(self._parts.memories.of(Space(transcript.address[0])), transcript)
         self._parts.histories.forget(transcript)
         return deleted
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from mercury_bot.confirmations import Action, Confirmed
 from mercury_bot.i18n import N_, Problem
+from mercury_bot.memory import Visit
 from mercury_bot.models import ToolCall
 from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
 from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
+from mercury_bot.plugins.memory.deeds import DEEDS, Deed, Refused
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import StoreError
 from mercury_bot.text import mend, shorten
@@ -19,7 +21,6 @@ from mercury_bot.tool_log import ToolLog
 from mercury_bot.turn import events
 from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.parts import Parts
-from mercury_bot.wiki import Wiki
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,10 @@ class Result:
 
 
 class Toolbox:
-    def __init__(self, parts: Parts, inbound: Inbound) -> None:
-        self.offer = parts.plugins.offered_to(inbound.caller.roles)
+    def __init__(self, parts: Parts, inbound: Inbound, visit: Visit) -> None:
+        self.offer = parts.plugins.offered_to(inbound.caller.roles, visit.settings)
+        self._visit = visit
+        self._wiki = visit.wiki
         self._parts = parts
         self._inbound = inbound
         self._caller = inbound.caller
@@ -74,23 +77,34 @@ class Toolbox:
             except TimeoutError:
                 raise ToolError(N_("That took too long and was stopped. It may have taken effect.")) from None
 
+        if deed := DEEDS.get(action.tool):  # not logged: the log would hold what it erases
+            return await self._caught(action, self._do(deed, action))
         return await self._logged(action, in_time())
 
-    async def _logged(self, action: Action, attempt: Awaitable[Result]) -> Result:
+    async def _do(self, deed: Deed, action: Action) -> Result:
+        await self._caller.refresh()
+        text = await deed(self._visit, action.staged)
+        return Result("success", text, text)
+
+    async def _caught(self, action: Action, attempt: Awaitable[Result]) -> Result:
         """Whatever goes wrong becomes a result."""
         try:
-            result = await attempt
+            return await attempt
         except Problem as problem:
-            result = self._failed(problem)
+            return self._failed(problem)
         except Exception:
             log.exception("The tool %s failed", action.tool)
-            result = self._failed(
+            return self._failed(
                 Problem(N_("The tool failed unexpectedly. The operator's log has the cause."))
             )
+
+    async def _logged(self, action: Action, attempt: Awaitable[Result]) -> Result:
+        result = await self._caught(action, attempt)
         inbound, arguments = self._inbound, json.dumps(action.arguments, ensure_ascii=False)
         try:
             tool_log = ToolLog(self._parts.database, self._caller)
             await tool_log.add(inbound.channel, inbound.conversation, action.tool, arguments, result.text)
+            await self._visit.note("page", self._wiki.touched)
         except StoreError as error:  # the tool has run, so its result must still be told
             log.error("A call of %s could not be logged: %s", action.tool, error)
         return result
@@ -105,8 +119,10 @@ class Toolbox:
             raise ToolError("The arguments were not a valid JSON object.")
         plugin, tool = self.offer.tools[action.tool]
         await caller.refresh()
-        wiki, sites = Wiki(parts.database, parts.vault, caller), AllowedSites(parts.database, caller.space)
-        context = ToolContext(caller, wiki, sites, self.offer.skills, confirmed=confirmed)
+        self._wiki, sites = self._visit.wiki, AllowedSites(parts.database, caller.space)
+        context = ToolContext(
+            caller, self._wiki, sites, self.offer.skills, confirmed=confirmed, visit=self._visit
+        )
         if plugin.login and caller.room:
             raise ToolError(IN_A_DIRECT_MESSAGE)
         if plugin.login:
@@ -138,12 +154,15 @@ class Toolbox:
         arguments: Mapping[str, Any] = action.arguments
         if tool.consent and not context.confirmed and (consent := await tool.consent(context, arguments)):
             action = replace(action, staged=consent.staged, resume=consent.resume)
-            pending, tokens = await self._parts.confirmations(self._inbound).stage(action, consent)
-            choices = list(zip(tokens, pending.labels, strict=True))
-            return Result("pending", STAGED, request=events.Pending(pending.id, pending.summary, choices))
+            return Result("pending", STAGED, request=await self._parts.stage(self._inbound, action, consent))
         if not (tool.read_only or context.confirmed or await self._inbound.is_first_effect()):
             raise ToolError(CUT_SHORT)
-        text = mend(await tool.run(context, arguments))
+        try:
+            text = mend(await tool.run(context, arguments))
+        except Refused as refused:
+            return replace(
+                self._failed(refused), request=await self._parts.propose(self._inbound, refused.proposal)
+            )
         if context.access_token:
             text = text.replace(context.access_token, "[…]")
         return Result("success", text or "(no output)", text or self._caller.say("Done."))

@@ -20,6 +20,8 @@ CURATED, PERSONAL, NOTES = "curated", "personal", "personal/notes/"
 
 class Wiki:
     def __init__(self, database: Database, vault: Vault, caller: Caller) -> None:
+        self.touched: set[str] = set()
+        """The pages that were read or written through this object."""
         self._database = database
         self._vault = vault
         self._space = caller.space
@@ -33,7 +35,23 @@ class Wiki:
         return await asyncio.to_thread(self._paths)
 
     async def read(self, path: str) -> str:
-        return await asyncio.to_thread(self._read, path)
+        text = await asyncio.to_thread(self._read, path)
+        self.touched.add(path)
+        return text
+
+    def has(self, path: str) -> bool:
+        """This blocks."""
+        top, _, rest = path.partition("/")
+        return top in self._folders and self._folders[top].has(rest)
+
+    def recently_changed(self, count: int) -> list[str]:
+        """This blocks."""
+        versions = [
+            (version.modified_ns, f"{top}/{path}")
+            for top, folder in self._folders.items()
+            for path, version in folder.versions().items()
+        ]
+        return [path for _, path in sorted(versions, reverse=True)[:count]]
 
     async def grep(self, pattern: str) -> Found:
         return await asyncio.to_thread(search, pattern, self._readable_pages())
@@ -45,6 +63,7 @@ class Wiki:
     async def write_note(self, path: str, content: str) -> None:
         own, versions = self._own(), self._vault.folder(self._space, Area.VERSIONS)
         await self._vault.change(self._space, lambda _: own.write(_within_personal(path), content, versions))
+        self.touched.add(path)
 
     async def check_curated(self, name: str) -> bool:
         """Raises what `write_curated` would for this name. True if a page would be replaced."""
@@ -60,6 +79,7 @@ class Wiki:
             self._vault.curated.write(name, content, self._vault.curated_versions)
 
         await self._vault.change(self._space, work)
+        self.touched.add(f"{CURATED}/{name}")
 
     def _check_curated(self, connection: Connection, name: str) -> bool:
         self._vault.curated.check_writable(name)

@@ -21,6 +21,10 @@ class FakeModel:
     """The reply once the script has run out: steps, or a function from the request to steps."""
     summary: object = ("SUMMARY",)
     summaries: list = field(default_factory=list)
+    notes: deque = field(default_factory=deque)
+    """The replies to requests for a handoff note."""
+    note_requests: list = field(default_factory=list)
+    episodes: list = field(default_factory=list)
     window_chars: int | None = None
     capabilities: tuple = ("completion", "tools")
     aborted: asyncio.Event = field(default_factory=asyncio.Event)
@@ -80,9 +84,17 @@ class FakeModel:
         return chat
 
     def _next_reply(self, body):
-        if "running summary" in json.dumps(body.get("system") or body["messages"][0]):
+        system = json.dumps(body.get("system") or body["messages"][0])
+        if "running summary" in system:
             self.summaries.append(body)
             return self.summary
+        if "handoff note that" in system:
+            self.note_requests.append(body)
+            reply = self.notes.popleft() if self.notes else "NOTE"
+            return reply if isinstance(reply, list) else [reply]
+        if "the episodic summary" in system:
+            self.episodes.append(body)
+            return ["EPISODE"]
         self.requests.append(body)
         if self.replies:
             return self.replies.popleft()

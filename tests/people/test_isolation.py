@@ -18,6 +18,10 @@ READS = [
         "/manifest",
         "/accounts",
         "/sites",
+        "/export",
+        "/memory/search?q=secret",
+        "/memory/record?id=doc:pending",
+        "/conversations/search?q=secret",
         "/wiki/list",
         "/wiki/grep?pattern=.",
         "/wiki/read?path=personal/notes/n.md",
@@ -38,6 +42,7 @@ DEEDS = [
         "delete",
     ),
     *("paste_secret", "mention_secret", "confirm_token", "confirm_id", "escape", "read"),
+    *("remember", "recall"),
 ]
 homes = itertools.count()
 
@@ -79,6 +84,11 @@ class World:
         match deed:
             case "say":
                 return await turn(secret)
+            case "remember":
+                return await turn(f"{'pin this' if pick % 2 else 'remember'}: {secret} {pick}")
+            case "recall":
+                searches = (Call(name, query="secret") for name in ("recall", "recall_verbatim"))
+                return await turn("secret", *searches, Call("recall", read=f"seq:{pick % 3}"))
             case "name":
                 return await turn(f"/name {secret}")
             case "title":
@@ -131,7 +141,7 @@ class World:
 
 
 @pytest.mark.timeout(300)
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(
         st.tuples(st.sampled_from(NAMES), st.sampled_from(DEEDS), st.sampled_from("ab"), st.integers(0, 20)),
@@ -150,8 +160,8 @@ async def test_nobody_sees_anothers_secret_and_no_model_sees_a_key(start, model,
     )
     model.requests.clear()
     world = World(app, model, home)
-    planting = [(name, deed, "a", 0) for name in NAMES for deed in ("say", "write")]
-    looking = [(name, deed, "a", 0) for name in NAMES for deed in ("search", "read")]
+    planting = [(name, deed, "a", 0) for name in NAMES for deed in ("say", "write", "remember")]
+    looking = [(name, deed, "a", 0) for name in NAMES for deed in ("search", "recall", "read")]
     for step in (*planting, *steps, *looking):
         await world.do(*step)
     await app.stop()

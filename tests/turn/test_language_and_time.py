@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -63,7 +63,7 @@ async def test_a_language_saved_by_the_model_applies_at_once(alice, model):
 async def test_each_request_extends_the_last_even_across_a_restart(start, model, time_machine):
     alice = (await start()).alice
     await alice.say("one", headers={"X-Time-Zone": "Asia/Tokyo"})
-    time_machine.move_to(datetime(2031, 1, 1, tzinfo=UTC))
+    time_machine.move_to(timedelta(minutes=20))
     await alice.say("two")
     await (await start()).alice.say("three")
     for before, after in zip(model.requests, model.requests[1:], strict=False):

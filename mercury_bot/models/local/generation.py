@@ -46,7 +46,11 @@ class Generator:
 
     def describe(self) -> dict[str, Any]:
         calls_tools = tagged_calls.is_used_by(str(self._tokenizer.chat_template))
-        return {"context_tokens": self._window, "calls_tools": calls_tools}
+        return {
+            "context_tokens": self._window,
+            "calls_tools": calls_tools,
+            "size": self._model.num_parameters(),
+        }
 
     def answer(
         self, messages: list[dict[str, Any]], tools: list[Any], max_tokens: int, write: Write

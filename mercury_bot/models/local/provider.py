@@ -12,6 +12,7 @@ from mercury_bot.settings import ModelSettings
 # On a CPU, a longer prompt takes minutes to read.
 CONTEXT_TOKENS = 4096
 OUTPUT_TOKENS = 512
+TINY_PARAMETERS = 500_000_000
 
 
 class Local:
@@ -31,7 +32,9 @@ class Local:
                     yield reply
                 else:
                     context = min(self._settings.context_tokens or CONTEXT_TOKENS, reply["context_tokens"])
-                    yield Traits(context, self._output_tokens, reply["calls_tools"])
+                    yield Traits(
+                        context, self._output_tokens, reply["calls_tools"], reply["size"] < TINY_PARAMETERS
+                    )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         job = {

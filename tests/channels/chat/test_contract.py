@@ -6,6 +6,7 @@ import time
 import pytest
 
 from mercury_bot.plugins import OAuth, Plugin, tool
+from tests.doing import ask
 from tests.fakes.chat.base import Refused
 from tests.fakes.steps import Call, Cut, Fail, Gate
 
@@ -14,16 +15,6 @@ CODE = r"\b[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}\b"
 
 def echo(body):
     return ["re: " + body["messages"][-1]["content"].rpartition("\n")[2]]
-
-
-async def ask(chat, model, user, text, *replies, where=None):
-    """Returns the messages of the answer, which is made to end in a word of its own."""
-    *steps, last = replies or ["ok"]
-    before, end = len(chat.seen(where or user)), f"end{next(chat.numbers)}"
-    model.script(*steps, [*(last if isinstance(last, list) else [last]), f"\n\n{end}"])
-    await chat.write(user, text, where)
-    await chat.hears(where or user, end)
-    return chat.seen(where or user)[before:]
 
 
 @pytest.fixture

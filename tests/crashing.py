@@ -1,4 +1,7 @@
-"""A program that links Bob to Alice in copies of a home folder, killing itself one step later in each."""
+"""A program that does one thing in copies of a home folder, killing itself one step later in each.
+
+It maintains Alice's memory if told `maintain`, and otherwise links Bob to Alice with the code that it is given.
+"""
 
 import asyncio
 import itertools
@@ -12,14 +15,15 @@ from sqlalchemy import Engine, event
 
 from mercury_bot import config
 from mercury_bot.app import Mercury
+from mercury_bot.memory.maintenance import maintain
 from mercury_bot.people import Client
 
 FILE_CHANGES = ("os.rename", "os.mkdir", "os.rmdir", "os.remove")
 
 
-async def link(home, code, fatal_step):
+async def do(home, code, fatal_step):
     mercury = Mercury(config.load({**os.environ, "MERCURY_HOME": str(home)}), ())
-    bob = await mercury.people.admit("static:bob", Client())
+    caller = await mercury.people.admit("static:alice" if code == "maintain" else "static:bob", Client())
     steps = itertools.count()
 
     def step(*_):
@@ -29,14 +33,19 @@ async def link(home, code, fatal_step):
     event.listen(Engine, "commit", step)
     event.listen(Engine, "after_cursor_execute", lambda _c, _u, sql, *_: sql.startswith("SELECT") or step())
     sys.addaudithook(lambda name, _: name in FILE_CHANGES and step())
-    await mercury.linking.redeem(bob, code)
+    await (
+        maintain(mercury.memories.of(caller.space))
+        if code == "maintain"
+        else mercury.linking.redeem(caller, code)
+    )
 
 
 def main(original, copies, code):
+    Mercury(config.load({**os.environ, "MERCURY_HOME": original}), ()).database.close()  # warms each fork
     for fatal_step in itertools.count():
         home = shutil.copytree(original, Path(copies) / f"{fatal_step:03}")
         if not (child := os.fork()):
-            asyncio.run(link(home, code, fatal_step))
+            asyncio.run(do(home, code, fatal_step))
             os._exit(0)
         if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
             sys.exit(status)

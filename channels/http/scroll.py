@@ -1,0 +1,83 @@
+"""Paging through the caller's messages, session summaries and facts."""
+
+from aiohttp import web
+
+from mercury_bot import clock
+from mercury_bot.library import layout
+from mercury_bot.memory import Visit
+from mercury_bot.memory.shelves import Shelves
+
+from . import inputs
+from .memory import at_memory
+from .replies import Refusal, ok
+from .surface import Call
+
+Place = tuple[int, int]
+Point = tuple[Place, str, dict[str, object]]
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/memory/scroll")
+@at_memory
+async def scroll(call: Call, visit: Visit) -> web.Response:
+    name, settings = inputs.required_query(call.request, "collection"), call.surface.settings
+    if name not in (settings.verbatim_collection, settings.episodic_collection, settings.facts_collection):
+        raise Refusal(400, f"unknown collection: {name}")
+    limit, after = inputs.limit(call.request, 50), inputs.offset(call.request, 2)
+    if name == settings.verbatim_collection:
+        points = await _messages(visit, limit + 1, after or (0, 0))
+    else:
+        points = await visit.memory.look(_summaries if name == settings.episodic_collection else _facts)
+        points = sorted((point for point in points if point[0] > (after or ())), key=lambda point: point[0])
+    user_id = call.caller.account.partition(":")[2]
+    return ok(
+        points=[
+            {"id": point_id, "payload": {"userId": user_id, **payload}}
+            for _, point_id, payload in points[:limit]
+        ],
+        nextOffset=inputs.cursor(*points[limit - 1][0]) if len(points) > limit else None,
+    )
+
+
+async def _messages(visit: Visit, limit: int, after: tuple[int, ...]) -> list[Point]:
+    return [
+        (
+            (each.conversation_id, each.position),
+            f"{each.conversation_id}.{each.position}",
+            {
+                "sessionKey": visit.caller.session_key(each.conversation),
+                "role": each.role,
+                "content": each.content,
+                "timestamp": clock.iso(each.at),
+            },
+        )
+        for each in await visit.memory.verbatim.page(limit, after)
+    ]
+
+
+def _summaries(shelves: Shelves) -> list[Point]:
+    return [
+        (
+            (entry.ended, int(key, 16)),
+            entry.id,
+            {"sessionKey": entry.session_key, "summary": entry.summary, "timestamp": clock.iso(entry.ended)},
+        )
+        for key, entry in shelves.lineage.refresh().entries.items()
+        if entry.summary
+    ]
+
+
+def _facts(shelves: Shelves) -> list[Point]:
+    return [
+        (
+            (fact.at, int(fact.key, 16)),
+            fact.id,
+            {
+                "topic": fact.topic or layout.topic_of(fact.page),
+                "value": fact.text,
+                "timestamp": clock.iso(fact.at),
+            },
+        )
+        for fact in shelves.library.live()
+    ]

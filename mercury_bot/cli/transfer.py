@@ -1,0 +1,78 @@
+"""`mercury export` and `mercury import`. Both work beside a live server."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mercury_bot.cli.people import known_person, run_with_mercury, valid_account
+
+if TYPE_CHECKING:
+    from mercury_bot.app import Mercury
+    from mercury_bot.memory.importing import Tally
+
+MOST_PROBLEMS_SHOWN = 50
+
+Account = Annotated[
+    str | None,
+    typer.Option(
+        "--as", metavar="ACCOUNT", callback=valid_account, help="Whose data it is. The owner's if left out."
+    ),
+]
+
+
+def export(account: Account = None) -> None:
+    """Print all that Mercury holds of a person, as JSON Lines."""
+    from mercury_bot.memory import exporting
+
+    left_out: list[str] = []
+
+    async def work(mercury: "Mercury") -> None:
+        person = await known_person(mercury, account or mercury.settings.auth.owner)
+        async for lines in exporting.export(mercury.memories.of(person.space), person, left_out):
+            sys.stdout.buffer.write(lines.encode())
+
+    run_with_mercury(work)
+    if left_out:
+        raise SystemExit(
+            f"mercury: left out, since they are not UTF-8 text of at most 1 MB: {', '.join(left_out)}"
+        )
+
+
+def import_(
+    file: Annotated[
+        typer.FileText,
+        typer.Argument(
+            encoding="utf-8-sig", errors="surrogateescape", help="JSON Lines; - reads standard input."
+        ),
+    ],
+    account: Account = None,
+) -> None:
+    """Add an export's rows to a person's data. Safe to repeat. Exits with 1 if a row was bad."""
+    from mercury_bot.memory import Visit, importing
+    from mercury_bot.people import Client, Standing
+
+    tally = importing.Tally()
+    rows = importing.parse(file, tally)
+
+    async def work(mercury: "Mercury") -> str:
+        caller = await mercury.people.admit(account or mercury.settings.auth.owner, Client(), Standing.LISTED)
+        await importing.Import(await Visit.begin(mercury.memories, caller), rows, tally, _show_progress).run()
+        if problem := mercury.vectors.problem:
+            print(f"Searchable by words only for now: {problem}", file=sys.stderr)
+        return _summary(tally)
+
+    run_with_mercury(work)
+    for number, problem in sorted(tally.problems.items())[:MOST_PROBLEMS_SHOWN]:
+        print(f"mercury: {file.name}, line {number}: {problem}", file=sys.stderr)
+    raise typer.Exit(bool(tally.problems))
+
+
+def _show_progress(stage: str, done: int, total: int) -> None:
+    overwrites = sys.stderr.isatty() and done < total
+    print(f"{stage}: {done}/{total}", file=sys.stderr, end="\r" if overwrites else "\n", flush=True)
+
+
+def _summary(tally: "Tally") -> str:
+    added = ", ".join(f"{kind}: {count}" for kind, count in tally.added.items() if count) or "nothing"
+    return f"Added {added}. Already there: {tally.known}. Bad rows, skipped: {len(tally.problems)}."

@@ -1,0 +1,48 @@
+"""Where a page is says what it is. Any page that is none of these is a topic."""
+
+import re
+
+INDEX = "index.md"
+PENDING = "pending"
+PINNED = "pinned"
+GENERAL = "general"
+JOURNAL = "journal"
+TOPICS = "topics/"
+ARCHIVE = "archive/"
+RETRACTED = f"{ARCHIVE}retracted"
+
+MOST_FACTS_ON_A_PAGE = 100
+MOST_CHARS_ON_A_PAGE = 12_000
+LONGEST_SLUG = 40
+_PART = re.compile(r"(?:\.[0-9]+)?\.md$", re.IGNORECASE)
+_SHELF = re.compile(rf"({PENDING}|{PINNED})(?:-[0-9]+)?(?:\.[0-9]+)?\.md", re.IGNORECASE)
+
+
+def part(stem: str, number: int) -> str:
+    """A long page goes on in `STEM.2.md`."""
+    return f"{stem}.md" if number == 1 else f"{stem}.{number}.md"
+
+
+def stem_of(path: str) -> str:
+    return _PART.sub("", path)
+
+
+def shelf_of(path: str) -> str:
+    """`PENDING`, `PINNED`, `ARCHIVE` or `TOPICS`. A bullet typed into the index waits to be filed."""
+    if path == INDEX:
+        return PENDING
+    if found := _SHELF.fullmatch(path):
+        return found[1].lower()
+    return ARCHIVE if path.startswith(ARCHIVE) else TOPICS
+
+
+def topic_of(path: str) -> str:
+    return stem_of(path).removeprefix(ARCHIVE).removeprefix(TOPICS)
+
+
+def page_id(path: str) -> str:
+    return f"doc:{path.removeprefix(TOPICS)[: -len('.md')]}"
+
+
+def slug(name: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:LONGEST_SLUG].strip("-")

@@ -1,0 +1,229 @@
+"""Erasing a fact or a conversation, with every copy that Mercury made of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Executable, Row, Table, delete, select, update
+
+from mercury_bot import clock
+from mercury_bot.confirmations.store import LIFETIME
+from mercury_bot.conversations import Transcript
+from mercury_bot.library import Edit, Fact, counters, layout, page
+from mercury_bot.memory.keeping import NoSuchRecord
+from mercury_bot.memory.keywords import keywords
+from mercury_bot.memory.memories import Memory
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.traces import Traces
+from mercury_bot.memory.visit import Visit
+from mercury_bot.phrasing import asks_to_change
+from mercury_bot.store import tables
+
+BLANK = "[…]"
+TOOLS_THAT_QUOTE = ("retain", "recall", "correct", "reflect", "journal", "recall_verbatim")
+
+
+@dataclass(frozen=True)
+class Plan:
+    facts: Sequence[Fact]
+    """The fact, then its earlier wordings."""
+    blanked: dict[int, str]
+    """Messages by row id."""
+    other_mentions: int
+
+
+async def plan_for_fact(visit: Visit, fact_id: str) -> Plan:
+    facts = await visit.memory.look(lambda shelves: _with_history(visit, shelves, fact_id))
+    return await visit.memory.database.read(_plan, visit.memory, facts)
+
+
+async def erase_fact(visit: Visit, fact_id: str) -> None:
+    memory = visit.memory
+
+    def work(connection: Connection, shelves: Shelves) -> None:
+        shelves.sweep()
+        library = shelves.library
+        facts = _with_history(visit, shelves, fact_id)
+        plan, traces, edit = _plan(connection, memory, facts), Traces(facts), Edit(library)
+        for fact in facts:
+            edit.erase(fact.key)
+        for fact in _under_a_telling_name(edit, facts):
+            edit.file(fact, layout.TOPICS + layout.GENERAL)
+        counters.drop_uses(connection, memory.space, [fact.key for fact in facts])
+        _scrub_conversations(connection, memory, plan, traces)
+        _scrub_logs(connection, visit, traces)
+        _scrub_sessions(connection, memory, shelves, traces, {fact.session for fact in facts})
+        memory.vault.promise_edits(connection, library.folder, edit.checked())
+        memory.shared.vectors.order_erasure(
+            memory.space.key, [*(f.text for f in facts), *plan.blanked.values()]
+        )
+
+    await memory.rearrange(work)
+    await finish(memory)
+
+
+async def erase_conversation(memory: Memory, transcript: Transcript) -> bool:
+    """With its sessions' records. Facts that were saved in it stay."""
+
+    def work(connection: Connection, shelves: Shelves) -> bool:
+        if not (row := transcript.find(connection)):
+            return False
+        shelves.sweep()
+        texts = connection.scalars(
+            select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
+        )
+        memory.shared.vectors.order_erasure(memory.space.key, texts.all())
+        ledger = shelves.lineage.refresh().entries
+        drop_sessions(
+            connection, memory, shelves, {key for key in ledger if ledger[key].conversation_id == row.id}
+        )
+        connection.execute(delete(tables.conversations).where(tables.conversations.c.id == row.id))
+        log = tables.tool_log.c
+        connection.execute(
+            delete(tables.tool_log).where(log.space == memory.space.key, log.tool.in_(TOOLS_THAT_QUOTE))
+        )
+        outdate_histories(connection, memory)
+        return True
+
+    if erased := await memory.rearrange(work):
+        await finish(memory)
+    return erased
+
+
+def drop_sessions(connection: Connection, memory: Memory, shelves: Shelves, keys: set[str]) -> None:
+    lineage, journal = shelves.lineage, Edit(shelves.journal.refresh())
+    for entry in shelves.journal.facts.values():
+        if entry.session in keys:
+            journal.erase(entry.key)
+    memory.vault.promise_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
+    memory.vault.promise_edits(connection, shelves.journal.folder, journal.checked())
+
+
+def outdate_histories(connection: Connection, memory: Memory) -> None:
+    """A live history can hold what a tool returned from anywhere in the space."""
+    c = tables.conversations.c
+    connection.execute(
+        update(tables.conversations).where(c.space == memory.space.key).values(revision=c.revision + 1)
+    )
+
+
+async def finish(memory: Memory) -> None:
+    """Takes what was deleted out of the files that still hold it."""
+    database, cards = memory.database, tables.chat_cards
+    await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
+    await database.purge()
+    await memory.shared.vectors.erase_ordered()
+
+
+def _with_history(visit: Visit, shelves: Shelves, fact_id: str) -> list[Fact]:
+    if not (fact := shelves.library.find(fact_id.strip().lower())):
+        raise NoSuchRecord(fact_id)
+    facts = [fact, *shelves.library.history(fact)]
+    for each in facts:
+        visit.require_author(each)
+    return facts
+
+
+def _plan(connection: Connection, memory: Memory, facts: Sequence[Fact]) -> Plan:
+    """Blanks the messages that asked for a fact, and Mercury's own that quote it."""
+    m, traces, blanked, mentions = tables.messages.c, Traces(facts), {}, 0
+    sources = [fact.source for fact in facts if fact.source]
+    query = select(m.id, m.conversation_id, m.position, m.role, m.model, m.content).join(tables.conversations)
+    for row in connection.execute(query.where(tables.conversations.c.space == memory.space.key)):
+        asked = any(
+            s.conversation_id == row.conversation_id and s.first <= row.position <= s.last for s in sources
+        )
+        if not (asked or traces.quoted_in(row.content)):
+            continue
+        if asked or (asks_to_change(row.content) if row.role == "user" else row.model is None):
+            blanked[row.id] = row.content
+        else:
+            mentions += 1
+    return Plan(facts, blanked, mentions)
+
+
+def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
+    """What is left on pages whose name only the erased facts gave."""
+    words = {layout.slug(word) for fact in erased for word in keywords(fact.text)}
+    left: list[Fact] = []
+    for stem in {layout.stem_of(fact.page) for fact in erased if fact.shelf == layout.TOPICS}:
+        name, pages = layout.topic_of(stem), edit.library.pages
+        on_it = [
+            f
+            for path in pages
+            if layout.stem_of(path) == stem
+            for f in page.facts_in(pages[path])
+            if edit.get(f.key)
+        ]
+        if (
+            name != layout.GENERAL
+            and name in words
+            and not any(name in keywords(fact.text) for fact in on_it)
+        ):
+            left += on_it
+    return left
+
+
+def _scrub_conversations(connection: Connection, memory: Memory, plan: Plan, traces: Traces) -> None:
+    for row_id in plan.blanked:
+        connection.execute(
+            update(tables.messages).where(tables.messages.c.id == row_id).values(content=BLANK)
+        )
+    c, asked_in = tables.conversations.c, {fact.source.conversation_id for fact in plan.facts if fact.source}
+    summarised = select(c.id, c.summary).where(c.space == memory.space.key, c.summary != "")
+    for row in connection.execute(summarised).all():
+        if row.id in asked_in or traces.echoed_in(row.summary):
+            connection.execute(
+                update(tables.conversations).where(c.id == row.id).values(summary="", summary_through=0)
+            )
+    outdate_histories(connection, memory)
+
+
+def _scrub_logs(connection: Connection, visit: Visit, traces: Traces) -> None:
+    def drop(table: Table, query: Executable, holds_it: Callable[[Row[Any]], bool]) -> None:
+        for row in filter(holds_it, connection.execute(query).all()):
+            connection.execute(delete(table).where(table.c.id == row.id))
+
+    space, calls, waiting, events = (
+        visit.memory.space.key,
+        tables.tool_log,
+        tables.confirmations,
+        tables.session_events,
+    )
+    drop(
+        calls,
+        select(calls).where(calls.c.space == space),
+        lambda call: call.tool in TOOLS_THAT_QUOTE or traces.quoted_in(f"{call.input} {call.output}"),
+    )
+    here = (tables.conversations.c.space == space) | (waiting.c.person_id == visit.caller.person.id)
+    drop(
+        waiting,
+        select(waiting).outerjoin(tables.conversations).where(here),
+        lambda action: traces.quoted_in(f"{action.summary} {action.result}"),
+    )
+    drop(
+        events,
+        select(events)
+        .join(tables.sessions)
+        .where(tables.sessions.c.space == space, events.c.kind == "journal"),
+        lambda entry: traces.echoed_in(entry.value),
+    )
+
+
+def _scrub_sessions(
+    connection: Connection, memory: Memory, shelves: Shelves, traces: Traces, asked_in: set[str | None]
+) -> None:
+    """The session that asked loses its note and summary. Others lose the sentences that echo the fact."""
+    lineage, journal, scrubbed = shelves.lineage.refresh(), Edit(shelves.journal.refresh()), []
+    for entry in lineage.entries.values():
+        texts = {"note": entry.note, "summary": entry.summary}
+        kept = {
+            name: "" if entry.key in asked_in else traces.taken_out_of(text) for name, text in texts.items()
+        }
+        if kept != texts:
+            scrubbed.append(entry.model_copy(update=kept))
+    for line in shelves.journal.facts.values():
+        if traces.echoed_in(line.text):
+            journal.erase(line.key)
+    memory.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
+    memory.vault.promise_edits(connection, shelves.journal.folder, journal.checked())

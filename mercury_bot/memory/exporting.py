@@ -1,0 +1,96 @@
+"""Everything that a space holds, as JSON Lines."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from sqlalchemy import Connection, select
+
+from mercury_bot.i18n import Problem
+from mercury_bot.library import Fact, counters, layout
+from mercury_bot.memory.memories import Memory
+from mercury_bot.memory.portable import FactRow, JournalRow, MessageRow, NoteRow, ProfileRow, SessionRow
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.people.rows import Person
+from mercury_bot.store import Area
+from mercury_bot.store.tables import conversations, messages
+
+BATCH = 2000
+
+
+async def export(memory: Memory, person: Person | None, left_out: list[str]) -> AsyncIterator[str]:
+    """Whole lines, some at a time. Pages that cannot be read are added to `left_out`."""
+    database, space = memory.database, memory.space
+    state, uses = await database.read(counters.state_of, space), await database.read(counters.uses_of, space)
+    listing = select(conversations).where(conversations.c.space == space.key).order_by(conversations.c.id)
+    held = {row.id: row for row in await database.read(lambda connection: connection.execute(listing).all())}
+    settings = person.settings if person else {}
+    if state.settings or any(settings.values()):
+        yield ProfileRow(type="profile", memory=state.settings, **settings).line()
+
+    def pages(shelves: Shelves) -> Iterator[str]:
+        for fact in sorted(shelves.library.facts.values(), key=lambda fact: (fact.at, fact.number or 0)):
+            yield _fact_row(fact, uses.get(fact.key, counters.UNUSED)).line()
+        for entry in shelves.lineage.refresh().entries.values():
+            row = held.get(entry.conversation_id)
+            bare = entry.model_copy(update={"conversation_id": None})
+            yield SessionRow(
+                type="session",
+                entry=bare,
+                channel=row.channel if row else None,
+                conversation_id=row.key if row else None,
+            ).line()
+        for line in shelves.journal.refresh().live():
+            yield JournalRow.model_construct(
+                type="journal", text=line.text, timestamp=line.at, session=line.session
+            ).line()
+        left_out.extend(
+            (*shelves.library.unreadable, *shelves.lineage.unreadable, *shelves.journal.unreadable)
+        )
+        notes = memory.vault.folder(space, Area.WIKI)
+        for path in sorted(notes.pages()):
+            try:
+                yield NoteRow.model_construct(
+                    type="note", path=f"personal/{path}", content=notes.read(path)
+                ).line()
+            except (Problem, OSError):
+                left_out.append(f"personal/{path}")
+
+    def said(connection: Connection, conversation_id: int, after: int) -> str:
+        m, conversation = messages.c, held[conversation_id]
+        query = select(messages).where(
+            m.conversation_id == conversation_id, m.position.between(after + 1, after + BATCH)
+        )
+        return "".join(
+            MessageRow.model_construct(
+                type="message",
+                conversation_id=conversation.key,
+                channel=conversation.channel,
+                title=conversation.title,
+                timestamp=row.created_at,
+                **{
+                    name: getattr(row, name)
+                    for name in ("role", "content", "speaker", "time_zone", "interrupted")
+                },
+                **({"model": row.model} if row.role == "assistant" else {}),
+            ).line()
+            for row in connection.execute(query.order_by(m.position))
+        )
+
+    yield await memory.look(lambda shelves: "".join(pages(shelves)))
+    for conversation in held.values():
+        for after in range(0, conversation.length, BATCH):
+            yield await database.read(said, conversation.id, after)
+
+
+def _fact_row(fact: Fact, use: counters.Use) -> FactRow:
+    same = ("text", "id", "key", "grade", "speaker", "session", "ruling", "end", "successor", "sovereign")
+    return FactRow.model_construct(
+        type="fact",
+        timestamp=fact.at,
+        pinned=fact.is_pinned,
+        topic=layout.topic_of(fact.page) if fact.shelf in (layout.TOPICS, layout.ARCHIVE) else fact.topic,
+        offered=use.offered,
+        opened=use.opened,
+        cited=use.cited,
+        used=use.used_at,
+        **{name: getattr(fact, name) for name in same},
+    )

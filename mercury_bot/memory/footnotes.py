@@ -1,0 +1,97 @@
+"""Records in words: in English for the model, and in their own language for a person."""
+
+from collections.abc import Iterator
+
+from mercury_bot.i18n import N_, Catalog
+from mercury_bot.library import End, Ending, Fact, Grade, layout
+from mercury_bot.memory.records import FactRecord, SessionRecord
+
+HANDOFF_GRADE = N_("written by the model, with no authority over standby, wait or stop")
+NO_NOTE = N_("no note left")
+_GRADES = {
+    Grade.STATED: N_("fact in the person's own words"),
+    Grade.NOTED: N_("unconfirmed note, worded by the model"),
+    Grade.IMPORTED: N_("imported fact"),
+    Grade.EDITED: N_("fact typed into a page"),
+}
+_ENDS = {
+    End.SUPERSEDED: N_("history: replaced"),
+    End.AMENDED: N_("history: reworded"),
+    End.RETRACTED: N_("history: retired"),
+    End.MERGED: N_("history: restated"),
+}
+_ENDINGS = {
+    Ending.IDLE: N_("ended when it fell idle"),
+    Ending.NEW: N_("ended by /new"),
+    Ending.RUN: N_("a run that completed"),
+    Ending.CRASH: N_("cut short by a crash"),
+    Ending.OFF: N_("ended when memory was turned off"),
+    Ending.UNKNOWN: N_("its record cannot be read"),
+}
+
+
+class Footnotes:
+    def __init__(self, catalog: Catalog, zone: str) -> None:
+        self._catalog = catalog
+        self._zone = zone
+        self._say = catalog.say
+
+    def grade(self, fact: Fact) -> str:
+        """Who stated it, and with what authority."""
+        grade = self._say(N_("rule pinned by the person") if fact.is_pinned else _GRADES[fact.grade])
+        return f"{fact.speaker}: {grade}" if fact.speaker else grade
+
+    def stale(self, since: int) -> str:
+        return self._say("stale: not confirmed since {date}", date=self.date(since))
+
+    def date(self, moment: int) -> str:
+        return self._catalog.local_date(moment, self._zone)
+
+    def time(self, moment: int) -> str:
+        return self._catalog.local_time(moment, self._zone)
+
+    def of(self, record: FactRecord | SessionRecord) -> list[str]:
+        return list(self._of_fact(record) if isinstance(record, FactRecord) else self._of_session(record))
+
+    def _of_fact(self, record: FactRecord) -> Iterator[str]:
+        fact, say = record.fact, self._say
+        yield from (self.grade(fact), self.date(fact.at))
+        if fact.end:
+            yield say(_ENDS[fact.end])
+        if record.stale_since is not None:
+            yield self.stale(record.stale_since)
+        if fact.shelf == layout.PENDING:
+            yield say("waiting to be filed")
+        else:
+            yield say("on {id}", id=layout.page_id(fact.page))
+        if record.session is not None:
+            yield say("from session {id}", id=f"ledger:{record.session}")
+        if record.ruling:
+            yield say("under the rule {id}", id=record.ruling)
+        if record.replaces:
+            yield say("replaces {ids}", ids=", ".join(record.replaces))
+        if record.replaced_by:
+            yield say("replaced by {id}", id=record.replaced_by)
+        if fact.sovereign:
+            yield say("changed in sovereign mode")
+        for path in record.lost_pages:
+            yield say("cites {path}, which is gone", path=path)
+
+    def _of_session(self, record: SessionRecord) -> Iterator[str]:
+        entry, say = record.entry, self._say
+        yield f"{self.time(entry.started)} – {self.time(entry.ended)}"
+        for index, (model, since) in enumerate(entry.models):
+            yield say("switched to {model} at {time}", model=model, time=self.time(since)) if index else model
+        yield say(_ENDINGS[entry.ending])
+        for message, items in (
+            (N_("pinned {ids}"), record.pinned),
+            (N_("retained {ids}"), record.retained),
+            (N_("corrected {ids}"), record.corrected),
+            (N_("touched {ids}"), entry.pages),
+        ):
+            if items:
+                yield say(message, ids=", ".join(items))
+        if entry.note:
+            yield say("its note: {grade}", grade=say(HANDOFF_GRADE))
+        else:
+            yield say("its note could not be stored") if entry.note_failed else say(NO_NOTE)

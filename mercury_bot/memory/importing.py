@@ -1,0 +1,226 @@
+"""Reading an export back. What is there already is skipped, so an import can be repeated or resumed."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import TypeVar
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, func, insert, select, update
+
+from mercury_bot.conversations import Transcript
+from mercury_bot.conversations.archive import CONVERSATION_KEY
+from mercury_bot.i18n import Problem, find_zone
+from mercury_bot.library import Edit, Fact, Grade, counters, layout, new_key
+from mercury_bot.memory.portable import (
+    ROW,
+    FactRow,
+    JournalRow,
+    MessageRow,
+    NoteRow,
+    ProfileRow,
+    Row,
+    SessionRow,
+)
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.space_settings import change_setting, setting_named
+from mercury_bot.memory.topics import Topics
+from mercury_bot.memory.visit import Visit
+from mercury_bot.store import Area
+from mercury_bot.store.tables import conversations, messages
+from mercury_bot.text import flaw
+
+R = TypeVar("R", bound=Row)
+Progress = Callable[[str, int, int], None]
+
+# Short transactions, so that a live server's turns get theirs in between.
+BATCH = 1000
+
+
+@dataclass
+class Tally:
+    added: Counter[str] = field(default_factory=Counter)
+    known: int = 0
+    problems: dict[int, str] = field(default_factory=dict)
+    """By line number."""
+
+    def count(self, kind: str, added: int, of: int) -> None:
+        self.added[kind] += added
+        self.known += of - added
+
+
+def parse(lines: Iterable[str], tally: Tally) -> dict[int, Row]:
+    rows: dict[int, Row] = {}
+    for number, line in enumerate(lines, 1):
+        if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep each one's mark
+            try:
+                rows[number] = _checked(ROW.validate_json(_as_text(line)))
+            except ValidationError as invalid:
+                first = invalid.errors()[0]
+                where = ".".join(map(str, first["loc"][1:]))
+                problem = first["msg"].removeprefix("Value error, ").replace("at line 1 column", "at column")
+                tally.problems[number] = f"{where}: {problem}" if where else problem
+            except ValueError as error:
+                tally.problems[number] = str(error)
+    return rows
+
+
+def _as_text(line: str) -> str:
+    if flaw(line):
+        raise ValueError("it is not UTF-8 text. Save the file again with that encoding.")
+    return line
+
+
+def _checked(row: Row) -> Row:
+    if (
+        isinstance(row, MessageRow)
+        and row.channel == "http"
+        and not CONVERSATION_KEY.fullmatch(row.conversation_id)
+    ):
+        raise ValueError("conversationId: use up to 128 letters, digits, - and _")
+    return row
+
+
+class Import:
+    def __init__(self, visit: Visit, rows: dict[int, Row], tally: Tally, progress: Progress) -> None:
+        self._visit, self._memory = visit, visit.memory
+        self._rows, self._tally, self._progress = rows, tally, progress
+
+    async def run(self) -> None:
+        """Returns once all of it is searchable."""
+        memory, progress = self._memory, self._progress
+        for batch in self._batches("facts", list(self._of(FactRow).values())):
+            self._tally.count("facts", await memory.change(partial(self._add_facts, batch)), len(batch))
+        for said in self._batches("messages", await memory.database.read(self._new_messages)):
+            await memory.database.write(self._add_messages, said)
+        await memory.rearrange(self._add_sessions_and_journal)
+        for number, row in self._rows.items():
+            try:
+                if isinstance(row, NoteRow):
+                    await self._add_note(row)
+                elif isinstance(row, ProfileRow):
+                    await self._fill_profile(row)
+            except Problem as problem:
+                self._tally.problems[number] = str(problem)
+        facts = await memory.look(lambda shelves: shelves.fact_index)
+        await facts.embed_all(partial(progress, "indexing facts"))
+        await memory.verbatim.embed_all(partial(progress, "indexing messages"))
+
+    def _of(self, kind: type[R]) -> dict[int, R]:
+        return {number: row for number, row in self._rows.items() if isinstance(row, kind)}
+
+    def _batches(self, stage: str, rows: Sequence[R]) -> Iterator[Sequence[R]]:
+        for start in range(0, len(rows), BATCH):
+            yield rows[start : start + BATCH]
+            self._progress(stage, min(start + BATCH, len(rows)), len(rows))
+
+    def _add_facts(
+        self, rows: Sequence[FactRow], connection: Connection, shelves: Shelves, edit: Edit
+    ) -> int:
+        known = {(fact.text, fact.at) for fact in shelves.library.facts.values()}
+        new: dict[str, tuple[Fact, FactRow]] = {}
+        for row in rows:
+            if (row.text, row.timestamp) not in known and row.key not in shelves.library.facts:
+                known.add((row.text, row.timestamp))
+                same = ("topic", "grade", "speaker", "session", "ruling", "end", "successor", "sovereign")
+                key = row.key if row.key and row.key not in new else new_key()
+                new[key] = (
+                    Fact(key, row.text, row.timestamp, **{name: getattr(row, name) for name in same}),
+                    row,
+                )
+        topics = Topics(shelves.library, [fact for fact, _ in new.values()])
+        for fact, row in new.values():
+            edit.file(fact, layout.PINNED if row.pinned else topics.stem_for(fact))
+        uses = {
+            key: counters.Use(row.offered, row.opened, row.cited, row.used) for key, (_, row) in new.items()
+        }
+        counters.set_uses(
+            connection, self._memory.space, {k: use for k, use in uses.items() if use != counters.UNUSED}
+        )
+        return len(new)
+
+    def _new_messages(self, connection: Connection) -> list[MessageRow]:
+        """A message that was really sent twice in one second is kept twice."""
+        c, m, rows = conversations.c, messages.c, self._of(MessageRow).values()
+        query = select(c.channel, c.key, m.role, m.content, m.created_at).join(messages)
+        stored = (
+            Counter(map(tuple, connection.execute(query.where(c.space == self._memory.space.key))))
+            if rows
+            else Counter()
+        )
+        new = []
+        for row in rows:
+            stored[identity := (row.channel, row.conversation_id, row.role, row.content, row.timestamp)] -= 1
+            if stored[identity] < 0:
+                new.append(row)
+        self._tally.count("messages", len(new), len(rows))
+        return sorted(new, key=lambda row: row.timestamp)
+
+    def _add_messages(self, connection: Connection, rows: Sequence[MessageRow]) -> None:
+        grouped: defaultdict[tuple[str, str], list[MessageRow]] = defaultdict(list)
+        for row in rows:
+            grouped[row.channel, row.conversation_id].append(row)
+        zone = self._visit.caller.time_zone
+        for name, said in grouped.items():
+            held = self._transcript(*name).create(connection, said[0].timestamp)
+            stored = [
+                {name: getattr(row, name) for name in ("role", "content", "speaker", "interrupted")}
+                | {"conversation_id": held.id, "position": position, "created_at": row.timestamp}
+                | {
+                    "model": row.model if row.role == "assistant" else None,
+                    "refused": False,
+                    "opening": False,
+                }
+                | {"time_zone": find_zone(row.time_zone or "") or (zone if row.role == "user" else None)}
+                for position, row in zip(count(held.length + 1), said)
+            ]
+            connection.execute(insert(messages), stored)
+            grown = {"length": held.length + len(said), "last_at": max(held.last_at, said[-1].timestamp)}
+            title = func.coalesce(conversations.c.title, said[0].title)
+            connection.execute(
+                update(conversations).where(conversations.c.id == held.id).values(**grown, title=title)
+            )
+
+    def _add_sessions_and_journal(self, connection: Connection, shelves: Shelves) -> None:
+        lineage, vault, entries = shelves.lineage.refresh(), self._memory.vault, {}
+        for row in (sessions := self._of(SessionRow).values()):
+            if row.entry.key not in lineage.entries:
+                held = self._transcript(row.channel or "", row.conversation_id or "").find(connection)
+                entries[row.entry.key] = row.entry.model_copy(update={"conversation_id": held and held.id})
+        vault.promise_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
+        self._tally.count("sessions", len(entries), len(sessions))
+        edit, known = (
+            Edit(shelves.journal.refresh()),
+            {(each.text, each.at) for each in shelves.journal.live()},
+        )
+        lines = {(row.text, row.timestamp): row.session for row in self._of(JournalRow).values()}
+        for text, at in (new := [line for line in lines if line not in known]):
+            edit.place(Fact(new_key(), text, at, grade=Grade.NOTED, session=lines[text, at]), layout.JOURNAL)
+        vault.promise_edits(connection, shelves.journal.folder, edit.checked())
+        self._tally.count("journal entries", len(new), len(lines))
+
+    async def _add_note(self, row: NoteRow) -> None:
+        """The page that it replaces is kept as a version."""
+        memory, path = self._memory, row.path.removeprefix("personal/")
+        notes, versions = (memory.vault.folder(memory.space, area) for area in (Area.WIKI, Area.VERSIONS))
+        is_known = await asyncio.to_thread(lambda: notes.has(path) and notes.read(path) == row.content)
+        if not is_known:
+            await memory.vault.change(memory.space, lambda _: notes.write(path, row.content, versions))
+        self._tally.count("notes", not is_known, 1)
+
+    async def _fill_profile(self, row: ProfileRow) -> None:
+        """What the person has chosen here stays."""
+        caller, memory = self._visit.caller, self._memory
+        await caller.save(
+            **{name: getattr(row, name) for name, value in caller.person.settings.items() if not value}
+        )
+        chosen = (await memory.database.read(counters.state_of, memory.space)).settings
+        for name, value in row.memory.items():
+            if name not in chosen:
+                await change_setting(self._visit, setting_named(name), value)
+
+    def _transcript(self, channel: str, key: str) -> Transcript:
+        return Transcript(self._memory.database, self._memory.space, channel, key)

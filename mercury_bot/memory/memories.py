@@ -1,0 +1,100 @@
+"""Memory opened on a space: the way to its pages, its counters and its settings."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from mercury_bot import clock
+from mercury_bot.library import Edit, counters
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.verbatim import Verbatim
+from mercury_bot.models import Model
+from mercury_bot.search import Vectors
+from mercury_bot.settings import MemorySettings, Settings
+from mercury_bot.store import Database, Space, Vault
+
+T = TypeVar("T")
+
+MOST_SPACES_CACHED = 1000
+CACHED_FOR = clock.HOUR
+
+
+class Memories:
+    """What all spaces share."""
+
+    def __init__(
+        self, database: Database, vault: Vault, vectors: Vectors, model: Model, settings: Settings, home: Path
+    ) -> None:
+        self.database = database
+        self.vault = vault
+        self.vectors = vectors
+        self.model = model
+        self.settings = settings
+        self.home = home
+        self._cached: OrderedDict[Space, tuple[Memory, int]] = OrderedDict()
+
+    def of(self, space: Space) -> "Memory":
+        now, cached = clock.now(), self._cached
+        memory = cached.pop(space)[0] if space in cached else Memory(self, space)
+        cached[space] = memory, now
+        while len(cached) > MOST_SPACES_CACHED or next(iter(cached.values()))[1] < now - CACHED_FOR:
+            cached.popitem(last=False)
+        return memory
+
+    def forget(self, space: Space) -> None:
+        self._cached.pop(space, None)
+
+
+class Memory:
+    def __init__(self, shared: Memories, space: Space) -> None:
+        self.shared = shared
+        self.space = space
+        self.database = shared.database
+        self.vault = shared.vault
+        self.verbatim = Verbatim(shared.database, shared.vectors, space)
+        self._shelves = Shelves(shared.vault, shared.vectors, space)
+        self._is_ready_for_changes = False
+
+    def settings_with(self, state: counters.State) -> MemorySettings:
+        defaults = self.shared.settings.memory
+        return defaults.model_copy(update=state.settings) if state.settings else defaults
+
+    async def look(self, work: Callable[[Shelves], T]) -> T:
+        """Runs `work` on a thread, with the library as it is on disk now."""
+        return await asyncio.to_thread(self._with_shelves, work)
+
+    async def rearrange(self, work: Callable[[Connection, Shelves], T]) -> T:
+        """Runs `work` while no other change, in any process, does."""
+        await self.look(lambda _: None)  # a first reading is slow, and must not hold up every other write
+        return await self.vault.change(
+            self.space, lambda connection: self._with_shelves(lambda shelves: work(connection, shelves))
+        )
+
+    async def change(self, work: Callable[[Connection, Shelves, Edit], T]) -> T:
+        """Writes all that `work` did to the library, or none of it."""
+
+        def editing(connection: Connection, shelves: Shelves) -> T:
+            last_fact = counters.state_of(connection, self.space).last_fact
+            result = work(connection, shelves, edit := Edit(shelves.library, last_fact))
+            if edit.last_number > last_fact:
+                counters.set_state(connection, self.space, last_fact=edit.last_number)
+            self.vault.write(connection, shelves.library.folder, edit.checked())
+            return result
+
+        if not self._is_ready_for_changes:
+            await self.look(lambda shelves: shelves.claims)
+            self._is_ready_for_changes = True
+        return await self.rearrange(editing)
+
+    async def embed_soon(self) -> None:
+        if not self.shared.vectors.is_off:
+            (await self.look(lambda shelves: shelves.fact_index)).embed_soon()
+
+    def _with_shelves(self, work: Callable[[Shelves], T]) -> T:
+        with self._shelves.lock:
+            self._shelves.library.refresh()
+            return work(self._shelves)

@@ -1,0 +1,63 @@
+"""A space's memory at a glance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mercury_bot.library import Fact, counters, layout
+from mercury_bot.memory.instructions import Instructions, instruction_files
+from mercury_bot.memory.records import SessionRecord, session_record
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.visit import Visit
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Lists have the newest first."""
+
+    facts: Sequence[Fact]
+    pins: Sequence[Fact]
+    topics: dict[str, list[Fact]]
+    """By page id."""
+    history: int
+    stale: int
+    sessions: Sequence[SessionRecord]
+    journal: Sequence[Fact]
+    files: Sequence[Instructions]
+    maintained_at: int
+    unreadable: Sequence[str]
+
+    def on(self, shelf: str) -> list[Fact]:
+        return [fact for fact in self.facts if fact.shelf == shelf]
+
+    @property
+    def pinned_chars(self) -> int:
+        return sum(len(pin.text) for pin in self.pins)
+
+
+async def overview(visit: Visit) -> Overview:
+    visit.require_memory()
+    memory = visit.memory
+    state = await memory.database.read(counters.state_of, memory.space)
+    uses = await memory.database.read(counters.uses_of, memory.space)
+
+    def survey(shelves: Shelves) -> Overview:
+        library, lineage, journal = shelves.library, shelves.lineage.refresh(), shelves.journal.refresh()
+        live = sorted(library.live(), key=lambda fact: (fact.at, fact.number or 0), reverse=True)
+        topics: dict[str, list[Fact]] = {}
+        for fact in live:
+            if fact.shelf in (layout.TOPICS, layout.ARCHIVE):
+                topics.setdefault(layout.page_id(layout.part(layout.stem_of(fact.page), 1)), []).append(fact)
+        return Overview(
+            [fact for fact in live if not fact.is_pinned],
+            [fact for fact in live if fact.is_pinned],
+            dict(sorted(topics.items())),
+            len(library.facts) - len(live),
+            sum(uses.get(fact.key, counters.UNUSED).has_left(fact, counters.STALE_AFTER) for fact in live),
+            [session_record(shelves, entry) for entry in reversed(lineage.entries.values())],
+            sorted(journal.live(), key=lambda line: -line.at),
+            instruction_files(visit),
+            state.maintained_at,
+            sorted((*library.unreadable, *lineage.unreadable, *journal.unreadable)),
+        )
+
+    return await memory.look(survey)

@@ -1,0 +1,108 @@
+"""The rows of an export, one JSON object a line. A field that is not known here is ignored."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.alias_generators import to_camel
+
+from mercury_bot.library import End, Grade, LedgerEntry
+from mercury_bot.library.ledger import Moment
+from mercury_bot.text import flaw
+
+LONGEST_FACT = 100_000
+LONGEST_MESSAGE = 1_000_000
+
+
+def _storable(text: str) -> str:
+    if found := flaw(text):
+        raise ValueError(f"it holds {found}")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text.replace("\r\n", "\n").strip()
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+Name = Annotated[Text, Field(min_length=1, max_length=600)]
+Words = Annotated[Text, Field(max_length=LONGEST_FACT), AfterValidator(_not_blank)]
+Key = Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+    def line(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_defaults=True) + "\n"
+
+
+class ProfileRow(_Row):
+    type: Literal["profile"]
+    name: Text | None = None
+    language: Text | None = None
+    time_zone: Text | None = None
+    memory: dict[str, Any] = {}
+
+
+class FactRow(_Row):
+    type: Literal["fact"]
+    text: Words
+    timestamp: Moment
+    id: Name | None = None
+    """Only for the reader: an imported fact gets a new one."""
+    key: Key | None = None
+    pinned: bool = False
+    topic: Name | None = None
+    grade: Grade = Grade.IMPORTED
+    speaker: Name | None = None
+    session: Key | None = None
+    ruling: Key | None = None
+    end: End | None = None
+    successor: Key | None = None
+    sovereign: bool = False
+    offered: Count = 0
+    opened: Count = 0
+    cited: Count = 0
+    used: Moment = 0
+
+
+class MessageRow(_Row):
+    type: Literal["message"]
+    conversation_id: Name
+    role: Literal["user", "assistant"]
+    content: Annotated[Text, Field(max_length=LONGEST_MESSAGE)]
+    timestamp: Moment
+    channel: Name = "http"
+    title: Name | None = None
+    speaker: Name | None = None
+    time_zone: Name | None = None
+    model: Name | None = "imported"
+    """Null for what Mercury's code said."""
+    interrupted: bool = False
+
+
+class SessionRow(_Row):
+    type: Literal["session"]
+    entry: LedgerEntry
+    channel: Name | None = None
+    conversation_id: Name | None = None
+
+
+class JournalRow(_Row):
+    type: Literal["journal"]
+    text: Words
+    timestamp: Moment
+    session: Key | None = None
+
+
+class NoteRow(_Row):
+    type: Literal["note"]
+    path: Name
+    content: Text
+
+
+Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow
+ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")])

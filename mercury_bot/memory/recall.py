@@ -1,0 +1,119 @@
+"""Recall: a search gives pointers, and a pointer is opened. Opening and citing a fact make it rise."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from mercury_bot.library import Fact, counters, layout
+from mercury_bot.memory import maintenance
+from mercury_bot.memory.records import (
+    RECORD_ID,
+    FactRecord,
+    PageRecord,
+    Record,
+    SessionRecord,
+    fact_records,
+    open_record,
+    session_record,
+)
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.visit import Visit
+
+MOST_POINTERS = 20
+USUAL_POINTERS = 10
+PATIENCE_SECONDS = 20
+_ABOUT_SESSIONS = re.compile(
+    r"\b(?:sessions?|session[ei]|sitzung(?:en)?|sesi[oó]n(?:es)?|sess(?:[aã]o|[oõ]es)|hand-?o(?:ff|ver)s?|ledger|lineage"
+    r"|übergabe\w*|passation|traspaso)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Pointer:
+    record: FactRecord | SessionRecord
+    reasons: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Found:
+    pointers: Sequence[Pointer]
+    is_cut: bool
+    by_meaning: bool
+
+
+async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: str | None = None) -> Found:
+    """`only` names a single ranking, to compare the fused one with."""
+    visit.require_memory()
+    memory, limit, language = visit.memory, min(limit, MOST_POINTERS), visit.caller.catalog.language
+    facts, sessions = await memory.look(lambda shelves: (shelves.fact_index, shelves.session_index()))
+    usage = await memory.database.read(counters.proven, memory.space)
+    ranked = await facts.search(
+        query, limit + 1, language=language, patience=PATIENCE_SECONDS, usage=usage, only=only
+    )
+    earlier = (
+        (await sessions.search(query, limit + 1, language=language, patience=0)).hits if len(sessions) else []
+    )
+
+    def resolve(shelves: Shelves) -> tuple[list[Fact], list[Pointer]]:
+        library, ledger = shelves.library, shelves.lineage.entries
+        named = (library.find(each) for each in RECORD_ID.findall(query.lower()))
+        found = {f.key: f for f in (*named, *(library.facts.get(hit.key) for hit in ranked.hits)) if f}
+        return [*found.values()], [
+            Pointer(session_record(shelves, ledger[hit.key]), hit.reasons)
+            for hit in earlier
+            if hit.key in ledger
+        ]
+
+    found, of_sessions = await memory.look(resolve)
+    reasons = {hit.key: hit.reasons for hit in ranked.hits}
+    records = sorted(await fact_records(visit, found), key=lambda record: bool(record.lost_pages))
+    of_facts = [Pointer(record, reasons.get(record.fact.key, ("exact",))) for record in records]
+    pointers = of_sessions + of_facts if _ABOUT_SESSIONS.search(query) else of_facts + of_sessions
+    return Found(pointers[:limit], len(pointers) > limit, ranked.by_meaning or not len(facts))
+
+
+async def offer(visit: Visit, query: str, limit: int = USUAL_POINTERS) -> Found:
+    """`search`, for the model."""
+    found = await search(visit, query, limit)
+    if keys := [each.record.fact.key for each in found.pointers if isinstance(each.record, FactRecord)]:
+        await visit.memory.database.write(counters.count, visit.memory.space, keys, "offered")
+    return found
+
+
+async def read(visit: Visit, record_id: str) -> Record:
+    """`open_record`, for the model."""
+    record = await open_record(visit, record_id)
+    if isinstance(record, FactRecord):
+        await count_opened(visit, [record.fact])
+    elif isinstance(record, PageRecord):  # read in full, though none of them was sought
+        await _note_read(visit, [each.fact for each in record.facts])
+    return record
+
+
+async def count_opened(visit: Visit, facts: Sequence[Fact]) -> None:
+    await _use(visit, facts, "opened")
+    await _note_read(visit, facts)
+
+
+async def count_citations(visit: Visit, answer: str) -> None:
+    if visit.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
+        facts = await visit.memory.look(
+            lambda shelves: {fact for each in ids if (fact := shelves.library.find(each))}
+        )
+        await _use(visit, [fact for fact in facts if fact.key not in visit.cited], "cited")
+        visit.cited.update(fact.key for fact in facts)
+
+
+async def _note_read(visit: Visit, facts: Iterable[Fact]) -> None:
+    keys = {fact.key for fact in facts} - visit.opened
+    visit.opened |= keys
+    await visit.note("opened", keys)
+
+
+async def _use(visit: Visit, facts: Sequence[Fact], occasion: counters.Occasion) -> None:
+    memory = visit.memory
+    if any(fact.shelf == layout.ARCHIVE for fact in facts):
+        await memory.change(lambda c, _, edit: maintenance.put_to_use(c, memory.space, edit, facts, occasion))
+    elif facts:
+        await memory.database.write(counters.count, memory.space, [fact.key for fact in facts], occasion)

@@ -1,0 +1,155 @@
+"""What an id opens: a fact, a session or a page, with footnotes that say where it came from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from mercury_bot.library import Fact, LedgerEntry, counters, layout, page
+from mercury_bot.memory import session_rows
+from mercury_bot.memory.keeping import NoSuchRecord
+from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.visit import Visit
+from mercury_bot.text import shorten
+
+TITLE_CHARS = 100
+RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
+_WIKI_PATH = re.compile(r"(?<![\w/.-])(?:personal|curated)/[^\s\"'`<>]+?\.md(?![\w/-]|\.\w)")
+
+
+def title_of(text: str) -> str:
+    return shorten(" ".join(text[: 4 * TITLE_CHARS].split()), TITLE_CHARS)
+
+
+@dataclass(frozen=True)
+class FactRecord:
+    fact: Fact
+    use: counters.Use
+    session: int | None
+    ruling: str | None
+    replaces: Sequence[str]
+    replaced_by: str | None
+    lost_pages: Sequence[str]
+    """Wiki pages that it cites, and that are gone."""
+
+    @property
+    def id(self) -> str:
+        return self.fact.id
+
+    @property
+    def kind(self) -> Literal["fact", "ruling"]:
+        return "ruling" if self.fact.is_pinned else "fact"
+
+    @property
+    def text(self) -> str:
+        return self.fact.text
+
+    @property
+    def stale_since(self) -> int | None:
+        is_stale = self.fact.is_live and self.use.has_left(self.fact, counters.STALE_AFTER)
+        return self.use.confirmed_at(self.fact) if is_stale else None
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    entry: LedgerEntry
+    pinned: Sequence[str]
+    retained: Sequence[str]
+    corrected: Sequence[str]
+
+    @property
+    def id(self) -> str:
+        return self.entry.id
+
+    @property
+    def kind(self) -> Literal["handoff", "session"]:
+        return "handoff" if self.entry.note else "session"
+
+    @property
+    def text(self) -> str:
+        return self.entry.note or self.entry.summary
+
+
+@dataclass(frozen=True)
+class PageRecord:
+    id: str
+    text: str
+    facts: Sequence[FactRecord]
+    other_parts: Sequence[str] = field(default_factory=list)
+    kind = "page"
+
+
+Record = FactRecord | SessionRecord | PageRecord
+
+
+async def open_record(visit: Visit, record_id: str) -> Record:
+    visit.require_memory()
+    wanted = record_id.strip().strip("[]`").lower()
+
+    def find(shelves: Shelves) -> Fact | SessionRecord | list[str] | None:
+        if wanted.startswith("ledger:"):
+            entry = shelves.lineage.refresh().find(wanted)
+            return session_record(shelves, entry) if entry else None
+        pages = sorted(shelves.library.pages, key=lambda path: (len(path), path))
+        names = ((path, (path, layout.part(layout.stem_of(path), 1))) for path in pages)
+        if first := next(
+            (path for path, own in names if wanted in (layout.page_id(n).lower() for n in own)), None
+        ):
+            return [first, *(p for p in pages if p != first and layout.stem_of(p) == layout.stem_of(first))]
+        return shelves.library.find(wanted)
+
+    match await visit.memory.look(find):
+        case Fact() as fact:
+            return (await fact_records(visit, [fact]))[0]
+        case SessionRecord() as session:
+            return session
+        case [path, *other_parts]:
+            facts = await visit.memory.look(
+                lambda shelves: page.facts_in(shelves.library.pages.get(path, ()))
+            )
+            text = "\n".join(fact.text for fact in facts if fact.is_live)
+            parts = [layout.page_id(part) for part in other_parts]
+            return PageRecord(layout.page_id(path), text, await fact_records(visit, facts), parts)
+    raise NoSuchRecord(record_id)
+
+
+async def fact_records(visit: Visit, facts: Sequence[Fact]) -> list[FactRecord]:
+    space, wiki = visit.memory.space, visit.wiki
+
+    def counted(connection: Connection) -> tuple[dict[str, counters.Use], dict[str, int]]:
+        under_way = session_rows.of_space(connection, space) if any(fact.session for fact in facts) else []
+        return counters.uses_of(connection, space, {fact.key for fact in facts}), {
+            s.id: s.number for s in under_way
+        }
+
+    def noted(shelves: Shelves) -> list[FactRecord]:
+        library, ledger = shelves.library, shelves.lineage.refresh().entries
+
+        def id_of(key: str | None) -> str | None:
+            return library.facts[key].id if key in library.facts else None
+
+        return [
+            FactRecord(
+                fact,
+                uses.get(fact.key, counters.UNUSED),
+                ledger[fact.session].number if fact.session in ledger else numbers.get(fact.session or ""),
+                id_of(fact.ruling),
+                [earlier.id for earlier in library.predecessors(fact)],
+                id_of(fact.successor),
+                [path for path in _WIKI_PATH.findall(fact.text) if not wiki.has(path)],
+            )
+            for fact in facts
+        ]
+
+    if not facts:
+        return []
+    uses, numbers = await visit.memory.database.read(counted)
+    return await visit.memory.look(noted)
+
+
+def session_record(shelves: Shelves, entry: LedgerEntry) -> SessionRecord:
+    facts = shelves.library.facts
+    lists = (entry.pinned, entry.retained, entry.corrected)
+    return SessionRecord(entry, *([facts[key].id for key in keys if key in facts] for keys in lists))

@@ -1,0 +1,201 @@
+"""When sessions begin and end. `closing.py` has what is written at an end."""
+
+import asyncio
+import logging
+import os
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import psutil
+from sqlalchemy import Connection, insert, update
+
+from mercury_bot import clock
+from mercury_bot.conversations import Mark
+from mercury_bot.library import Ending, counters, new_key
+from mercury_bot.memory import session_rows
+from mercury_bot.memory.closing import Closing, write_entry
+from mercury_bot.memory.memories import Memories
+from mercury_bot.memory.session_rows import Session
+from mercury_bot.memory.visit import Visit
+from mercury_bot.store import Space, StoreError
+from mercury_bot.store.tables import sessions
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = clock.MINUTE
+SHORTEST_PAUSE = 50
+NOTE_PATIENCE_SECONDS = 10
+CLOSING_AT_ONCE = 2
+
+
+class Sessions:
+    def __init__(self, memories: Memories) -> None:
+        """This blocks."""
+        self._memories = memories
+        self._database = memories.database
+        self._model = memories.model
+        self._idle_timeout = memories.settings.session.idle_timeout_ms
+        self._process = f"{os.getpid()} {psutil.Process().create_time()} {secrets.token_hex(4)}"
+        self._busy: Counter[str] = Counter()
+        self._closing: dict[str, tuple[Closing, asyncio.Task[None]]] = {}
+        self._slots = asyncio.Semaphore(CLOSING_AT_ONCE)
+        self._news = asyncio.Event()
+        self._writes_notes = False
+        self._watching: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        """Closes what a crash cut short, and from now on whatever falls idle."""
+        self._writes_notes = True
+        self._watching = asyncio.create_task(self._watch(await self.sweep()))
+
+    async def join(self, visit: Visit, before: Mark | None, conversation: str | None) -> None:
+        """Gives `visit` its conversation's session, or a new one."""
+        session = visit.session
+        if session and (ending := self._why_over(session, visit, before)):
+            await self.end(visit, ending, before)
+            session = None
+        if session:
+            visit.session = replace(session, process=self._process, model=self._model.name)
+            if visit.session != session:
+                await self._database.write(_take_over, session, visit.session)
+            visit.has_a_new_model = session.model != self._model.name
+        elif visit.settings.enabled:
+            last = await visit.memory.look(lambda shelves: shelves.lineage.refresh().last_number)
+            visit.session = await self._database.write(self._begin, visit, before, conversation, last)
+
+    @contextmanager
+    def at_work(self, visit: Visit) -> Iterator[None]:
+        """A session is not idle while a turn runs, however long that takes."""
+        self._busy[session_id := visit.session_id or ""] += 1
+        try:
+            yield
+        finally:
+            self._busy -= Counter([session_id])
+            if self._idle_timeout < LONGEST_PAUSE:
+                self._news.set()
+
+    async def end(self, visit: Visit, ending: Ending, before: Mark | None = None) -> None:
+        if session := visit.session:
+            visit.session = None
+            await self._end(session, ending, before.position if before else None)
+
+    async def notes_written(self, space: Space) -> None:
+        """A session that starts as another ends should read that one's note."""
+        noting = [closing.noted for closing, _ in self._closing.values() if closing.memory.space == space]
+        if noting:
+            await asyncio.wait(noting, timeout=NOTE_PATIENCE_SECONDS)
+
+    async def close(self) -> None:
+        """What is under way goes on at the next start, or in another process."""
+        tasks = [*filter(None, [self._watching]), *(task for _, task in self._closing.values())]
+        self._writes_notes = False
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        with suppress(StoreError):
+            await self._database.change(
+                update(sessions).where(sessions.c.process == self._process).values(process=None)
+            )
+
+    def _why_over(self, session: Session, visit: Visit, before: Mark | None) -> Ending | None:
+        if not visit.settings.enabled:
+            return Ending.OFF
+        if before and before.fresh_after > session.after:
+            return Ending.NEW
+        return Ending.IDLE if session.last_at + self._idle_timeout <= clock.now() else None
+
+    def _begin(
+        self,
+        connection: Connection,
+        visit: Visit,
+        before: Mark | None,
+        conversation: str | None,
+        last_number: int,
+    ) -> Session | None:
+        space = visit.memory.space
+        if visit.transcript and (
+            begun_elsewhere := session_rows.open_at(connection, visit.transcript.address)
+        ):
+            return begun_elsewhere
+        number = max(last_number, counters.state_of(connection, space).last_session) + 1
+        if self._memories.settings.records.are_kept:
+            counters.set_state(connection, space, last_session=number)
+        row = {
+            "id": (session_id := new_key()),
+            "space": space.key,
+            "conversation_id": before and before.conversation_id,
+            "number": number,
+            "session_key": visit.caller.session_key(conversation),
+            "started_at": clock.now(),
+            "after": before.position if before else 0,
+            "model": self._model.name,
+            "process": self._process,
+        }
+        connection.execute(insert(sessions), row)
+        session_rows.note(connection, session_id, "model", [self._model.name])
+        return session_rows.find(connection, session_id)
+
+    async def _end(self, session: Session, ending: Ending, through: int | None = None) -> None:
+        memory = self._memories.of(Space(session.space))
+        try:
+            wants_a_note = await write_entry(memory, session, ending, through, self._process)
+        except StoreError as error:
+            log.error("A session's ledger entry could not be written: %s", error)
+            return
+        if wants_a_note:
+            self._finish(session)
+
+    def _finish(self, session: Session) -> None:
+        if self._writes_notes and session.id not in self._closing:
+            closing = Closing(self._memories.of(Space(session.space)), session.id)
+            task = asyncio.create_task(closing.run(self._slots))
+            self._closing[session.id] = closing, task
+            task.add_done_callback(lambda _: self._closing.pop(session.id))
+
+    async def _watch(self, pause: int) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause / clock.SECOND):
+                    await self._news.wait()
+            self._news.clear()
+            try:
+                pause = await self.sweep()
+            except Exception:
+                log.exception("Idle sessions could not be closed")
+                pause = LONGEST_PAUSE
+
+    async def sweep(self) -> int:
+        """Returns how long it is until the next session falls idle."""
+        under_way, pause = await self._database.read(session_rows.everywhere), LONGEST_PAUSE
+        others = {each.process for each in under_way if each.process and each.process != self._process}
+        running = await asyncio.to_thread(lambda: set(filter(_is_running, others)))
+        for session in under_way:
+            left = session.last_at + self._idle_timeout - clock.now()
+            if session.process in running or session.id in self._busy:
+                continue
+            if session.through is not None:
+                self._finish(session)
+            elif session.process in others:
+                await self._end(session, Ending.CRASH)
+            elif left <= 0:
+                await self._end(session, Ending.IDLE)
+            else:
+                pause = min(pause, max(left, SHORTEST_PAUSE))
+        return pause
+
+
+def _take_over(connection: Connection, was: Session, now: Session) -> None:
+    session_rows.change(connection, now.id, process=now.process, model=now.model)
+    session_rows.note(connection, now.id, "model", {now.model} - {was.model})
+
+
+def _is_running(process: str) -> bool:
+    pid, started, _ = process.split()
+    with suppress(psutil.Error):
+        found = psutil.Process(int(pid))
+        # Process ids come round again. A start time moves a little when the clock is set.
+        return abs(found.create_time() - float(started)) < 1 and found.status() != psutil.STATUS_ZOMBIE
+    return False

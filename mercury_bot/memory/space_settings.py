@@ -1,0 +1,60 @@
+"""One space's settings, over the operator's defaults."""
+
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+from sqlalchemy import Connection
+
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.library import counters
+from mercury_bot.memory.visit import Visit
+from mercury_bot.settings import MemorySettings, SpaceSettings
+from mercury_bot.text import shorten
+
+NAMES = tuple(SpaceSettings.model_fields)
+PREFIX = "memory."
+DEFAULT = "default"
+
+
+def setting_named(typed: str) -> str:
+    name = to_snake(typed).removeprefix(PREFIX)
+    if name in NAMES:
+        return name
+    if name in MemorySettings.model_fields or name.startswith("records."):
+        raise Problem(N_("Only the operator can set {name}."), name=shorten(typed, 60))
+    closest = get_close_matches(name[:60], NAMES, n=1, cutoff=0)[0]
+    raise Problem(
+        N_("There is no setting {name}. Did you mean {other}?"),
+        name=shorten(typed, 60),
+        other=PREFIX + closest,
+    )
+
+
+async def change_setting(visit: Visit, name: str, value: object) -> None:
+    """`DEFAULT` goes back to the operator's."""
+    visit.require_admin_in_a_room()
+    chosen = {} if value == DEFAULT else {name: _valid(name, value)}
+
+    def work(connection: Connection) -> counters.State:
+        kept = counters.state_of(connection, visit.memory.space).settings
+        kept.pop(name, None)
+        counters.set_state(connection, visit.memory.space, settings=kept | chosen)
+        return counters.state_of(connection, visit.memory.space)
+
+    visit.settings = visit.memory.settings_with(await visit.memory.database.write(work))
+
+
+def _valid(name: str, value: object) -> object:
+    try:
+        return getattr(SpaceSettings.model_validate({name: value}), name)
+    except ValidationError:
+        schema = SpaceSettings.model_json_schema()["properties"][name]
+    if schema["type"] == "boolean":
+        raise Problem(N_("{name} is on, off or default."), name=PREFIX + name)
+    raise Problem(
+        N_("{name} is a whole number from {least} to {most}, or default."),
+        name=PREFIX + name,
+        least=schema["minimum"],
+        most=schema["maximum"],
+    )

@@ -1,0 +1,90 @@
+"""One person at their space's memory, for one turn, command or request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from mercury_bot import clock
+from mercury_bot.conversations import Transcript
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.library import Fact, Source, counters
+from mercury_bot.memory import session_rows
+from mercury_bot.memory.memories import Memories, Memory
+from mercury_bot.memory.session_rows import Happening, Session
+from mercury_bot.people import Caller
+from mercury_bot.people.directory import ADMIN
+from mercury_bot.settings import MemorySettings
+from mercury_bot.wiki import Wiki
+
+
+class MemoryOff(Problem):
+    def __init__(self) -> None:
+        super().__init__(N_("Memory is off here. To turn it on, send /config memory.enabled on"))
+
+
+class NotYours(Problem):
+    pass
+
+
+@dataclass
+class Visit:
+    caller: Caller
+    memory: Memory
+    settings: MemorySettings
+    transcript: Transcript | None = None
+    session: Session | None = None
+    began_at: int = field(default_factory=clock.now)
+    has_a_new_model: bool = False
+    typed: str = ""
+    """The message that is being answered. Nothing else can ask for a change."""
+    source: Source | None = None
+    receipts: list[str] = field(default_factory=list)
+    """What the person is told by the code that did it."""
+    opened: set[str] = field(default_factory=set)
+    cited: set[str] = field(default_factory=set)
+
+    @classmethod
+    async def begin(cls, memories: Memories, caller: Caller, transcript: Transcript | None = None) -> "Visit":
+        memory = memories.of(caller.space)
+
+        def work(connection: Connection) -> "Visit":
+            settings = memory.settings_with(counters.state_of(connection, memory.space))
+            session = session_rows.open_at(connection, transcript.address) if transcript else None
+            return cls(caller, memory, settings, transcript, session)
+
+        return await memory.database.read(work)
+
+    @property
+    def session_id(self) -> str | None:
+        return self.session.id if self.session else None
+
+    @property
+    def speaker(self) -> str | None:
+        return self.caller.room.speaker if self.caller.room else None
+
+    @property
+    def wiki(self) -> Wiki:
+        return Wiki(self.memory.database, self.memory.vault, self.caller)
+
+    def require_memory(self) -> None:
+        if not self.settings.enabled:
+            raise MemoryOff
+
+    def require_admin_in_a_room(self) -> None:
+        if self.caller.room and ADMIN not in self.caller.roles:
+            raise NotYours(N_("In a room, only an admin may do that."))
+
+    def require_author(self, fact: Fact) -> None:
+        caller = self.caller
+        if caller.room and fact.by not in caller.person.accounts and ADMIN not in caller.roles:
+            raise NotYours(N_("Only the person who saved {id}, or an admin, may do that."), id=fact.id)
+
+    def take_receipts(self) -> list[str]:
+        receipts, self.receipts = self.receipts, []
+        return receipts
+
+    async def note(self, kind: Happening, values: Iterable[str]) -> None:
+        """For the session's ledger entry."""
+        if self.session and (values := list(values)):
+            await self.memory.database.write(session_rows.note, self.session.id, kind, values)

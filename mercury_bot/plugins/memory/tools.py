@@ -1,0 +1,169 @@
+"""The memory tools."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from mercury_bot.confirmations import Consent
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.library import End, Fact, Grade, Source
+from mercury_bot.memory import Visit, keeping, reflecting, session_rows
+from mercury_bot.memory import recall as recalling
+from mercury_bot.memory.keeping import Conflict, Kept, Wording
+from mercury_bot.phrasing import asks_to_change, asks_to_keep, asks_to_pin
+from mercury_bot.plugins.contract import Plugin, ToolContext, ToolError
+from mercury_bot.plugins.decorator import tool
+from mercury_bot.plugins.memory import gate, reading
+from mercury_bot.plugins.memory.deeds import Refused, replacement
+from mercury_bot.settings import SpaceSettings
+
+MOST_FACTS = 50
+MOST_PASSAGES = 10
+LONGEST_ENTRY = 400
+
+# Small models often give one fact as a bare string.
+Facts = Annotated[
+    list[str],
+    BeforeValidator(lambda v: [v] if isinstance(v, str) else v),
+    Field(min_length=1, max_length=MOST_FACTS),
+]
+Operation = Literal["supersede", "amend", "retract"]
+
+
+def _visit(context: ToolContext) -> Visit:
+    assert context.visit
+    context.visit.require_memory()
+    return context.visit
+
+
+@tool(label=N_("Saving to memory"))
+async def retain(context: ToolContext, facts: Facts, pin: bool = False, topic: str = "") -> str:
+    """Save facts that the person asked you to remember, each a sentence that stands alone. `topic` is a word.
+    Pin only a standing rule that they asked to pin, in their exact words."""
+    visit = _visit(context)
+    gate.require(asks_to_keep, visit, "remember anything", "remember: …")
+    if pin:
+        gate.require(asks_to_pin, visit, "pin a rule, so save it with pin false", "pin this: …")
+    sources, wordings = await gate.sources_of(visit), []
+    for text in map(keeping.bounded, facts):
+        span = gate.span_in(sources, text)
+        if pin and not span:
+            raise ToolError(
+                "Nothing was pinned. A rule must be the person's exact words, copied from their message."
+            )
+        wordings.append(Wording(span if pin and span else text, Grade.STATED if span else Grade.NOTED))
+    outcomes = await keeping.retain(visit, wordings, pin, topic)
+    report = "\n".join(
+        f"Saved as {each.fact.id}." if isinstance(each, Kept) else str(each) for each in outcomes
+    )
+    if conflict := next((each for each in outcomes if isinstance(each, Conflict)), None):
+        offered = f"The person has been asked whether to replace {conflict.record.id}. Leave that to them."
+        raise Refused(f"{report}\n{offered}", replacement(visit, conflict))
+    if all(isinstance(each, Problem) for each in outcomes):
+        raise ToolError(report)
+    return report
+
+
+@tool(label=N_("Searching memory"), detail="query", read_only=True)
+async def recall(
+    context: ToolContext,
+    query: str = "",
+    read: str = "",
+    limit: Annotated[int, Field(ge=1)] = recalling.USUAL_POINTERS,
+) -> str:
+    """Search memory with `query` for pointers, or open one with `read`: seq:N, ledger:N, doc:TOPIC."""
+    visit = _visit(context)
+    if read.strip():
+        return reading.record(visit, await recalling.read(visit, read))
+    if not query.strip():
+        raise ToolError("Give a query to search for, or an id to read.")
+    return reading.pointers(visit, await recalling.offer(visit, query, limit), limit)
+
+
+async def _target(visit: Visit, fact_id: str, op: Operation, text: str) -> Fact:
+    gate.require(asks_to_change, visit, "change memory", "correct your memory: …")
+    fact = await visit.memory.look(lambda shelves: keeping.changeable(visit, shelves, fact_id))
+    if op != "retract":
+        keeping.checked_text(text)
+    if op == "amend" and fact.key not in visit.opened:
+        earlier = await visit.memory.database.read(session_rows.noted, visit.session_id or "", "opened")
+        if fact.key not in dict(earlier):
+            raise ToolError(f"Read {fact.id} in full with recall before you amend it.")
+    return fact
+
+
+async def _ask_about_a_rule(context: ToolContext, id: str, op: Operation, text: str = "") -> Consent | None:
+    visit, say = _visit(context), context.caller.say
+    rule = await _target(visit, id, op, text)
+    if not rule.is_pinned or visit.settings.sovereign:
+        return None
+    if op == "retract":
+        lines = [say("Drop the pinned rule {id}?", id=rule.id), rule.text]
+    else:
+        lines = [
+            say("Change the pinned rule {id}?", id=rule.id),
+            say("Now: {text}", text=rule.text),
+            say("New: {text}", text=text),
+        ]
+    return Consent("\n".join(lines), staged={"key": rule.key, "source": visit.source})
+
+
+@tool(label=N_("Correcting memory"), detail="id", consent=_ask_about_a_rule)
+async def correct(context: ToolContext, id: str, op: Operation, text: str = "") -> str:
+    """When asked to: replace a wrong fact (supersede), reword one you have read (amend), or retract it."""
+    visit, sovereign, grade = _visit(context), False, Grade.STATED
+    if context.confirmed:
+        staged = context.confirmed.staged
+        id, visit.source = (
+            await keeping.id_of(visit, staged["key"]),
+            staged["source"] and Source(*staged["source"]),
+        )
+    else:
+        sovereign = (await _target(visit, id, op, text)).is_pinned
+        if sovereign and not visit.settings.sovereign:
+            raise ToolError(f"{id} has just been pinned. Call again, so that the person is asked.")
+        grade = Grade.STATED if gate.span_in(await gate.sources_of(visit), text) else Grade.NOTED
+    told = len(visit.receipts)
+    if op == "retract":
+        await keeping.retract(visit, id, sovereign)
+    else:
+        end = End.AMENDED if op == "amend" else End.SUPERSEDED
+        await keeping.correct(visit, id, Wording(text, grade), end, sovereign=sovereign)
+    return " ".join(visit.receipts[told:])
+
+
+@tool(label=N_("Reflecting"), detail="question", read_only=True)
+async def reflect(context: ToolContext, question: str) -> str:
+    """Answer a question from the records in memory, with citations."""
+    return await reflecting.reflect(_visit(context), question)
+
+
+@tool(label=N_("Searching past conversations"), detail="query", read_only=True)
+async def recall_verbatim(context: ToolContext, query: str) -> str:
+    """Search what was said in past conversations here, on any channel."""
+    visit = _visit(context)
+    language, source = visit.caller.catalog.language, visit.source
+    found, by_meaning = await visit.memory.verbatim.search(
+        query, MOST_PASSAGES + 1, language, recalling.PATIENCE_SECONDS
+    )
+    others = [each for each in found if not source or (each.conversation_id, each.position) != source[:2]]
+    return reading.passages(visit, others[:MOST_PASSAGES], by_meaning)
+
+
+@tool(label=N_("Writing in the journal"))
+async def journal(context: ToolContext, entry: Annotated[str, Field(max_length=LONGEST_ENTRY)]) -> str:
+    """Leave this session's journal entry, one sentence: where things stand, what is queued, and the
+    person's constraints. A later call replaces it."""
+    visit = _visit(context)
+    if not visit.session:
+        raise ToolError("This conversation is not kept, so it has no journal entry.")
+    await visit.note("journal", [" ".join(keeping.checked_text(entry).split())])
+    return "It will be added to the journal when the session ends."
+
+
+_WITHOUT_JOURNAL = Plugin("memory", [retain, recall, correct, reflect, recall_verbatim])
+_WITH_JOURNAL = Plugin("memory", [*_WITHOUT_JOURNAL.tools, journal])
+
+
+def plugin_for(settings: SpaceSettings) -> Plugin:
+    return _WITH_JOURNAL if settings.journal else _WITHOUT_JOURNAL

@@ -1,0 +1,114 @@
+from tests.doing import belongings, link, promote, write
+from tests.fakes.embeddings import embeddings_server
+from tests.fakes.steps import Gate
+from tests.memory.doing import (
+    agree,
+    call,
+    end_session,
+    facts,
+    files_holding,
+    found,
+    record,
+    save,
+    sessions_closed,
+)
+
+
+async def test_an_erased_fact_leaves_no_trace_and_is_gone_from_the_next_request(app, alice, model, home):
+    await alice.say("/config memory.journal on")
+    await alice.say("remember: Ann likes tea")
+    await call(
+        alice,
+        model,
+        "please remember that Zorblax keeps 7731",
+        "retain",
+        answer="Zorblax it is.",
+        facts=["Zorblax uses the locker 7731"],
+        topic="zorblax",
+    )
+    model.notes.extend(["It was about Zorblax.", "We spoke of boilers. The 7731 one came up. Then tea."])
+    await end_session(app, alice)
+    await alice.say("/memory correct seq:2 Zorblax uses the locker 8842")
+    await alice.say("remember: Zorblax uses the locker 9", "d")
+    await call(alice, model, "which locker?", "recall", "d", query="locker")
+    await call(alice, model, "go", "journal", "d", entry="Locker 8842 is settled.")
+    await end_session(app, alice, "d")
+    await call(alice, model, "which locker?", "recall", "live", read="seq:3")
+    assert "8842" in model.last_system
+
+    asked, answer = await agree(alice, "/erase seq:3", "elsewhere")
+    assert ("earlier wordings (1)" in asked, "quote it (0)" in asked, answer) == (True, True, "Erased.")
+    assert files_holding(home, "7731", "8842") == []
+    await alice.say("and now?", "live")
+    assert ("8842" in model.last_text, "which locker?" in model.last_text) == (False, True)
+    assert (await record(alice, "ledger:2"))["note"] == "We spoke of boilers. Then tea."
+    assert (await alice.transcript())[2:] == [("user", "[…]"), ("assistant", "[…]")]
+    assert (await facts(alice), list(home.rglob("zorblax*"))) == (["Ann likes tea"], [])
+    assert await save(alice, "Always be brief", pin=True) == "seq:4"
+
+
+async def test_what_will_remain_of_a_fact_is_counted_before_it_is_erased(alice):
+    fact = await save(alice, "The door code is on the fridge")
+    await alice.say("Did I say that the door code is on the fridge?")
+    stream = await alice.say(f"/erase {fact}")
+    assert "other messages that quote it (1)" in stream.of("pending")[0]["command"]
+    await alice.say("/decline")
+    assert await facts(alice) == ["The door code is on the fridge"]
+
+
+async def test_a_note_that_was_being_written_cannot_bring_an_erased_fact_back(app, alice, model, home):
+    await alice.say("remember: my locker is 7731")
+    await alice.say("hello")
+    model.notes.append([gate := Gate(), "Their locker: 7731."])
+    await alice.say("/new")
+    await gate.reached.wait()
+    await agree(alice, f"/erase {(await alice.get('/memory/search', q='7731'))['pointers'][0]['id']}")
+    gate.opened.set()
+    await sessions_closed(app)
+    assert files_holding(home, "7731") == []
+
+
+async def test_an_erased_conversation_takes_its_sessions_and_leaves_its_facts(app, alice, model, home):
+    model.notes.append("About the zeppelin.")
+    await alice.say("remember: Ann likes tea")
+    await alice.say("the zeppelin is late")
+    await end_session(app, alice)
+    await call(alice, model, "what was late?", "recall_verbatim", "d", query="late")
+    await call(alice, model, "what was it about?", "recall", "d", read="ledger:1")
+    assert (await agree(alice, "/erase conversation"))[1] == "Erased."
+    await alice.say("and now?", "d")
+    assert ("zeppelin" in model.last_text, files_holding(home, "zeppelin")) == (False, [])
+    assert (await alice.transcript(), await facts(alice)) == ([], ["Ann likes tea"])
+
+
+async def test_after_a_person_is_erased_a_byte_search_finds_only_what_was_listed(start, model, home):
+    async with embeddings_server() as server:
+        app = await start(MERCURY_EMBEDDING_MODEL="openai:fake", MERCURY_EMBEDDING_URL=server.url)
+        alice, carol = app.alice, app.carol
+        await save(carol, "Carol likes opera")
+        await app.bob.say("remember: quokka one")
+        await link(alice, app.bob)
+        model.notes.append("quokka note")
+        for text in ("/name Quokka", "/config journal on", "pin this: quokka two", "quokka three"):
+            await alice.say(text)
+        await call(alice, model, "go", "journal", entry="quokka four")
+        for content in ("quokka five", "quokka six"):
+            await write(alice, model, "quokka.md", content)
+        await write(alice, model, "shared.md", "wombat")
+        await promote(alice, model, "shared.md", "shared.md")
+        await call(alice, model, "go", "web_fetch", url="http://quokka.example/")
+        await end_session(app, alice)
+        assert len(await found(alice, "quokka")) == 3
+        await found(carol, "opera")
+        person = (await app.mercury.people.find("static:alice")).id
+        vector = server.vector("quokka two").astype("float32")
+
+        asked, answer = await agree(app.bob, "/erase me", "new")
+        assert ("static:alice" in asked, "pages that you shared" in asked, answer) == (True, True, "Erased.")
+        assert files_holding(home, "quokka", person, "static:alice", "static:bob", "alice:c") == []
+        assert files_holding(home, "wombat") == [home / "vault/curated/shared.md"]
+        assert not any(
+            vector[:4].tobytes() in path.read_bytes() for path in home.rglob("*") if path.is_file()
+        )
+        assert (await belongings(alice))["accounts"] == ["static:alice"]
+        assert (await facts(alice), await found(carol, "opera")) == ([], ["Carol likes opera"])
