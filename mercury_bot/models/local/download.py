@@ -18,18 +18,21 @@ FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
     "ignore_patterns": ["*/*"],
 }
+# A sentence-transformers model keeps its pooling and other steps in numbered folders.
+FILES_WITH_MODULES: dict[str, Any] = {**FILES, "ignore_patterns": ["[!0-9]*/*"]}
 # The total grows as each file starts, so the small ones would read as 100%.
 SMALLEST_WEIGHTS_BYTES = 20_000_000
 
 
-def model_folder(name: str, report_percent: Callable[[int], None]) -> Path:
+def model_folder(name: str, report_percent: Callable[[int], None], *, with_modules: bool = False) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     if name.startswith((".", "/", "~")):
         raise ModelError(Fault.NO_SUCH_MODEL, f"there is no folder {name}")
+    files = FILES_WITH_MODULES if with_modules else FILES
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     with suppress(LocalEntryNotFoundError, IncompleteSnapshotError):
-        folder = Path(snapshot_download(name, local_files_only=True, **FILES))
+        folder = Path(snapshot_download(name, local_files_only=True, **files))
         if any(folder.glob("*.safetensors")):
             return folder
 
@@ -46,6 +49,6 @@ def model_folder(name: str, report_percent: Callable[[int], None]) -> Path:
 
     report_percent(0)
     try:
-        return Path(snapshot_download(name, tqdm_class=Progress, **FILES))
+        return Path(snapshot_download(name, tqdm_class=Progress, **files))
     except (LocalEntryNotFoundError, IncompleteSnapshotError) as error:
         raise ModelError(Fault.UNAVAILABLE, f"the download failed: {error}") from error

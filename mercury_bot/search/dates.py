@@ -1,0 +1,94 @@
+"""Days, months and years that a query names, and how near to them something was said."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from babel.dates import get_month_names
+
+from mercury_bot.clock import DAY
+from mercury_bot.search.language import GRAMMAR_WORDS, fold
+from mercury_bot.search.types import Floats, Integers
+
+# Things are told some days after they happen, and less often ahead.
+DAYS_AFTER = 5
+DAYS_BEFORE = 1.5
+MOST_DATES = 4
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|o|\.)?"
+_MONTH = r"(?P<month>[01]?\d)"
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    year: int | None
+    month: int | None
+    day: int | None
+    written: list[str]
+    """Its parts, as words of the query."""
+
+
+@cache
+def _months() -> dict[str, int]:
+    return {
+        fold(name): number
+        for language in GRAMMAR_WORDS
+        for number, name in get_month_names("wide", locale=language).items()
+    }
+
+
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    """The more exact come first, and take their text out of the query."""
+    name = f"(?P<month>{'|'.join(_months())})"
+    year = rf"(?:,? ?(?:of |de |del )?{_YEAR})"
+    return [
+        re.compile(rf"(?<![0-9a-z]){pattern}(?![0-9a-z])")
+        for pattern in (
+            rf"{_YEAR}[-/]{_MONTH}(?:[-/]{_DAY})?",
+            rf"{_DAY}\.{_MONTH}\.{_YEAR}",
+            rf"(?:{_YEAR} ?[年년] ?)?{_MONTH} ?[月월](?: ?{_DAY} ?[日号일])?",
+            rf"{_DAY} (?:of |de )?{name}{year}?",
+            rf"{name} {_DAY}{year}?",
+            rf"{name}{year}",
+            # Alone, "may", "march" and "mais" are likelier to be other words.
+            rf"(?:in|of|during|since|last|im|seit|a|di|en|de|em) {name}",
+            _YEAR,
+        )
+    ]
+
+
+def dates_in(folded: str) -> list[Named]:
+    dates = []
+    for pattern in _patterns():
+        for found in pattern.finditer(folded):
+            written = {part: text for part, text in found.groupdict().items() if text}
+            parts = {part: _months().get(text) or int(text) for part, text in written.items()}
+            if 1 <= parts.get("month", 1) <= 12 and 1 <= parts.get("day", 1) <= 31:
+                dates.append(
+                    Named(parts.get("year"), parts.get("month"), parts.get("day"), [*written.values()])
+                )
+        folded = pattern.sub(" ", folded)
+    return dates[:MOST_DATES]
+
+
+def nearness(dates: list[Named], moments: Integers) -> Floats:
+    """1 within a named date, falling to 0 on either side. A date with no year is in every year."""
+    near = np.zeros(len(moments), np.float32)
+    if not dates:
+        return near
+    days, of_moment = np.unique(moments // DAY, return_inverse=True)
+    own_years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970
+    for date in dates:
+        for years in [np.array([date.year])] if date.year else [own_years, own_years - 1]:
+            month = (years - 1970) * 12 + (date.month or 1) - 1
+            first = _first_day(month) + (date.day or 1) - 1
+            last = first if date.day else _first_day(month + (1 if date.month else 12)) - 1
+            distance = np.maximum((first - days) / DAYS_BEFORE, (days - last) / DAYS_AFTER).clip(0)
+            near = np.maximum(near, np.exp(-distance)[of_moment])
+    return near
+
+
+def _first_day(months: Integers) -> Integers:
+    return months.astype("datetime64[M]").astype("datetime64[D]").astype(int)

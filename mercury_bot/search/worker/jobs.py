@@ -1,0 +1,110 @@
+"""What the worker does. Queries have a thread of their own, and indexing gives way to them."""
+
+import asyncio
+import base64
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from mercury_bot.search.folder import IndexFolder
+from mercury_bot.search.types import Floats, Unavailable
+from mercury_bot.search.worker.embedder import Embedder
+from mercury_bot.search.worker.store import Store
+
+INDEXING_NICENESS = 10
+
+
+def _yield_the_processor() -> None:
+    # Elsewhere a thread has no priority of its own.
+    if sys.platform == "linux":
+        os.nice(INDEXING_NICENESS)
+
+
+class Jobs:
+    def __init__(self, folder: IndexFolder) -> None:
+        self._store = Store(folder)
+        self._chosen: dict[str, Any] | None = None
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
+        self._querying = ThreadPoolExecutor(4)
+        self._indexing = ThreadPoolExecutor(1, initializer=_yield_the_processor)
+        self._queries = 0
+        self._no_queries = threading.Event()
+        self._no_queries.set()
+        self._indexing.submit(self._store.erase_ordered)
+
+    async def do(self, job: dict[str, Any]) -> dict[str, Any]:
+        loop = asyncio.get_running_loop()
+        if job["do"] == "pieces":
+            # Loaded here, the model's own threads keep their priority and erasure need not wait.
+            await loop.run_in_executor(self._querying, self._load, job["embedder"])
+        if job["do"] != "query":
+            return await loop.run_in_executor(self._indexing, self._index, job)
+        self._queries += 1
+        self._no_queries.clear()
+        try:
+            return await loop.run_in_executor(self._querying, self._query, job)
+        finally:
+            self._queries -= 1
+            if not self._queries:
+                self._no_queries.set()
+
+    def halt(self) -> None:
+        self._store.halt()
+
+    def _load(self, chosen: dict[str, Any]) -> Embedder:
+        with self._loading:
+            if self._embedder is None:
+                self._embedder, self._chosen = Embedder(**chosen), chosen
+            if chosen != self._chosen:
+                raise Unavailable("another Mercury process is using this home with another embedder")
+            return self._embedder
+
+    def _query(self, job: dict[str, Any]) -> dict[str, Any]:
+        embedder = self._load(job["embedder"])
+        vectors = embedder.of_query(job["text"])
+        return _reply(embedder, vectors) | {"is_noise": embedder.is_noise(vectors[0])}
+
+    def _index(self, job: dict[str, Any]) -> dict[str, Any]:
+        match job["do"]:
+            case "pieces":
+                return self._pieces(job)
+            case "prune":
+                self._store.prune(job["shelf"], set(job["documents"]), job["before"])
+            case "drop":
+                self._store.drop(job["shelf"], job["documents"])
+            case "erase":
+                self._store.erase_ordered()
+        return {}
+
+    def _pieces(self, job: dict[str, Any]) -> dict[str, Any]:
+        embedder = self._load(job["embedder"])
+        identity = embedder.identity
+        self._store.use(identity)
+        pieces = {piece: (document, text) for piece, document, text in job["pieces"]}
+        found = self._store.get(list(pieces))
+        # Texts of a like length need little padding.
+        missing = sorted(pieces.keys() - found.keys(), key=lambda piece: len(pieces[piece][1]))
+        for start in range(0, len(missing), embedder.batch_size):
+            self._no_queries.wait(timeout=1)
+            batch = missing[start : start + embedder.batch_size]
+            found.update(zip(batch, embedder.of_passages([pieces[piece][1] for piece in batch]), strict=True))
+            if embedder.identity is not identity:
+                return self._pieces(job)
+        if missing:
+            rows = [(piece, pieces[piece][0], found[piece]) for piece in missing]
+            self._store.add(job["space"], job["shelf"], rows, job["read_at"])
+        return _reply(embedder, np.stack([found[piece] for piece, _, _ in job["pieces"]]))
+
+
+def _reply(embedder: Embedder, vectors: Floats) -> dict[str, Any]:
+    return {
+        "stamp": embedder.identity.stamp,
+        "unrelated": embedder.unrelated,
+        "dimension": vectors.shape[-1],
+        "vectors": base64.b64encode(vectors.astype(np.float32).tobytes()).decode(),
+    }
