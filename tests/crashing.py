@@ -1,6 +1,6 @@
 """A program that does one thing in copies of a home folder, killing itself one step later in each.
 
-It maintains Alice's memory if told `maintain`, and otherwise links Bob to Alice with the code that it is given.
+Given `maintain`, it maintains Alice's memory. Given a link code, it links Bob to Alice.
 """
 
 import asyncio

@@ -9,6 +9,7 @@ from mercury_bot.memory.instructions import Instructions
 from mercury_bot.memory.overview import Overview
 from mercury_bot.memory.recall import Found
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
+from mercury_bot.store import Area
 from mercury_bot.text import fenced, literal, paragraphs
 
 MOST_ROWS = 100
@@ -43,6 +44,7 @@ class Views:
 
     def stats(self, seen: Overview) -> str:
         say, fill = self._say, {"size": seen.pinned_chars, "limit": self._visit.settings.pinned_limit}
+        folder = f"`spaces/{self._visit.memory.space.key}/{Area.LIBRARY}`"
         numbers = {
             say("Facts"): len(seen.facts),
             say("Waiting to be filed"): len(seen.on(layout.PENDING)),
@@ -55,7 +57,7 @@ class Views:
             say("Last maintenance"): self._footnotes.time(seen.maintained_at) if seen.maintained_at else "–",
         }
         return paragraphs(
-            "\n".join(f"- {name}: {value}" for name, value in numbers.items()), *self._warnings(seen)
+            folder, "\n".join(f"- {name}: {value}" for name, value in numbers.items()), *self._warnings(seen)
         )
 
     def pins(self, seen: Overview) -> str:

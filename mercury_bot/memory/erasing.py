@@ -1,6 +1,8 @@
 """Erasing a fact or a conversation, with every copy that Mercury made of it."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +21,7 @@ from mercury_bot.memory.visit import Visit
 from mercury_bot.phrasing import asks_to_change
 from mercury_bot.store import tables
 
+INDEX_PATIENCE_SECONDS = 30
 BLANK = "[…]"
 TOOLS_THAT_QUOTE = ("retain", "recall", "correct", "reflect", "journal", "recall_verbatim")
 
@@ -112,7 +115,8 @@ async def finish(memory: Memory) -> None:
     database, cards = memory.database, tables.chat_cards
     await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
     await database.purge()
-    await memory.shared.vectors.erase_ordered()
+    with suppress(TimeoutError):  # the order is on disk, and a large index takes a while
+        await asyncio.wait_for(asyncio.shield(memory.shared.vectors.erase_ordered()), INDEX_PATIENCE_SECONDS)
 
 
 def _with_history(visit: Visit, shelves: Shelves, fact_id: str) -> list[Fact]:

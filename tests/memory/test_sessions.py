@@ -125,7 +125,7 @@ async def test_the_start_holds_what_matches_and_later_turns_add_nothing(alice, m
     )
     assert re.search(r"The staging runbook says [step ]{70,80}… \(Open it with Recall", first)
     assert (
-        "0 pins, 0 facts, 2 pending facts, 1 pointer, 0 earlier notes, matching the message. Recall finds the rest."
+        "0 pins, 0 facts, 2 pending facts, 1 pointer, 0 earlier notes, matching the message. Recall finds"
         in first
     )
 

@@ -1,0 +1,50 @@
+"""Mercury in this process, on an empty home folder, with data put in through its own import."""
+
+import asyncio
+import json
+import os
+import tempfile
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from itertools import count
+
+from mercury_bot import config
+from mercury_bot.app import Mercury, open_mercury
+from mercury_bot.memory import Visit, importing
+from mercury_bot.people import Client
+
+_people = count()
+
+
+@asynccontextmanager
+async def instance(**settings: str) -> AsyncIterator[Mercury]:
+    machine = {name: value for name, value in os.environ.items() if not name.startswith("MERCURY_")}
+    with tempfile.TemporaryDirectory() as home:
+        section = await asyncio.to_thread(config.load, machine | settings | {"MERCURY_HOME": home})
+        async with open_mercury(section) as mercury:
+            yield mercury
+
+
+async def new_person(mercury: Mercury, rows: Iterable[dict[str, object]] = ()) -> Visit:
+    caller = await mercury.people.admit(f"static:person{next(_people)}", Client())
+    visit, tally = await Visit.begin(mercury.memories, caller), importing.Tally()
+    parsed = importing.parse(map(json.dumps, rows), tally)
+    await importing.Import(visit, parsed, tally, lambda *_: None).run()
+    if tally.problems or mercury.vectors.problem:
+        raise SystemExit(f"The import failed: {tally.problems or mercury.vectors.problem}")
+    return visit
+
+
+class Targets:
+    """Prints figures, and fails at the end if any fell short."""
+
+    def __init__(self) -> None:
+        self._missed: list[str] = []
+
+    def show(self, name: str, figure: float, target: str = "", is_met: bool = True) -> None:
+        print(f"{name:<58} {figure:7.2f}  {target}{'' if is_met else '  MISSED'}", flush=True)
+        self._missed += [] if is_met else [name]
+
+    def finish(self) -> None:
+        if self._missed:
+            raise SystemExit(f"Missed: {'; '.join(self._missed)}")
