@@ -1,0 +1,132 @@
+"""Whether a message asks for something to be remembered, pinned or changed."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from mercury_bot.phrasing import wordlists
+from mercury_bot.phrasing.folding import folded
+from mercury_bot.phrasing.quoting import GAP, typed_words
+
+_START = r"(?:^|(?<=[.!?;:,(\n…—–¡¿])|(?<= -)) ?"
+_SENTENCE = r"(?:^|(?<=[.!?;:\n¡]))(?:[-*•] )? ?"
+_END = r"(?= ?(?:[.!?;:,)\n…—–]|- |$))"
+# Each list of the word files is matched inside one of these.
+_SETTINGS = {
+    "keep": r"\b(?:{})(?!\w)",
+    "pin": r"\b(?:{})(?!\w)",
+    "change": r"\b(?:{})(?!\w)",
+    "not_asking": r"\b(?:{})(?!\w)",
+    "not_a_rule": r"\b(?:{})(?!\w)",
+    "reminder": r"\b(?:{})(?!\w)",
+    "time": r"\b(?:{})(?!\w)",
+    "back": r"\b(?:{})(?! ?[:…])<end>",
+    "rule": _SENTENCE + r"(?:(?:<polite>|<henceforth>),? ){{0,3}}(?:{})(?!\w)(?![^.!\n]{{0,200}}\?)",
+    "shortcut": r"(?:(?:<polite>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?",
+    "pin_shortcut": r"(?:(?:<polite>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?",
+    "withdrawal": r"\b(?:(?:<hesitation>)[,.]? ){{0,3}}(?:{})(?:,? (?:<polite>|<hesitation>))?<end>",
+    "ambiguous": r"(?:{})",
+    "mention": r"\b(?:{}):? $",
+}
+_CLAUSE_BREAK = re.compile(r"(?:^|[.!?;:,(\n…—–¡-]) ?$")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?;])\s|\n")
+_COLON = re.compile("[:：]")
+_LONGEST_OPENING = 80
+_LONGEST_AFTERTHOUGHT = 60
+_MOST_WORDS_IN_A_POINTER = 16
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    pin: bool
+    text: str
+
+
+@cache
+def lists() -> dict[str, list[str]]:
+    merged: dict[str, list[str]] = {}
+    for language in wordlists.LANGUAGES:
+        for name, patterns in wordlists.read("asking_words", language).items():
+            merged.setdefault(name, []).extend(patterns)
+    return merged
+
+
+@cache
+def _pattern(name: str) -> re.Pattern[str]:
+    source = _SETTINGS[name].format("|".join(lists()[name]))
+    for part in ("polite", "henceforth", "hesitation"):
+        source = source.replace(f"<{part}>", "|".join(lists()[part]))
+    return re.compile(source.replace("<start>", _START).replace("<end>", _END))
+
+
+def asks_to_keep(message: str) -> bool:
+    return _keeps(_standing_words(message))
+
+
+def asks_to_pin(message: str) -> bool:
+    return _pins(_standing_words(message))
+
+
+def asks_to_change(message: str) -> bool:
+    words = _standing_words(message)
+    return _keeps(words) or bool(_pattern("change").search(words))
+
+
+def points_back(message: str) -> bool:
+    """The ask is about the previous message, as in "pin that"."""
+    words = _standing_words(message)
+    return len(words.split()) <= _MOST_WORDS_IN_A_POINTER and bool(_pattern("back").search(words))
+
+
+def shortcut_in(message: str) -> Shortcut | None:
+    """What follows an opening such as "remember:" or "pin this:", unless the message takes it back."""
+    message = message.strip()
+    if not (colon := _COLON.search(message, 0, _LONGEST_OPENING)):
+        return None
+    opening, text = folded(message[: colon.start()]).lstrip("¡"), message[colon.end() :].strip()
+    pin = bool(_pattern("pin_shortcut").fullmatch(opening))
+    if not pin and not _pattern("shortcut").fullmatch(opening):
+        return None
+    words = folded(typed_words(text))
+    withdrawn_at = _withdrawn_at(words)
+    if withdrawn_at and len(words) - withdrawn_at <= _LONGEST_AFTERTHOUGHT:
+        return None
+    return Shortcut(pin, text)
+
+
+def _keeps(words: str) -> bool:
+    return bool(_pattern("keep").search(words)) or _pins(words) or _reminds_without_a_time(words)
+
+
+def _pins(words: str) -> bool:
+    opening, colon, _ = words[:_LONGEST_OPENING].partition(":")
+    if colon and _pattern("pin_shortcut").fullmatch(opening.strip()):
+        return True
+    if _pattern("pin").search(words):
+        return True
+    if colon and _pattern("shortcut").fullmatch(opening.strip()):
+        return False
+    return bool(_pattern("rule").search(_pattern("not_a_rule").sub(GAP, words)))
+
+
+def _reminds_without_a_time(words: str) -> bool:
+    sentences = _SENTENCE_BREAK.split(words)
+    return any(_pattern("reminder").search(one) and not _pattern("time").search(one) for one in sentences)
+
+
+def _standing_words(message: str) -> str:
+    """The typed words after the last withdrawal, less the phrases that only look like an ask."""
+    words = folded(typed_words(message))
+    return _pattern("not_asking").sub(GAP, words[_withdrawn_at(words) :].lstrip(" ,.;:!"))
+
+
+def _withdrawn_at(words: str) -> int:
+    """Where the last withdrawal ends, or 0."""
+    end = 0
+    for found in _pattern("withdrawal").finditer(words):
+        before = words[max(0, found.start() - 20) : found.start()]
+        closes_the_message = len(words) - found.end() <= 3
+        is_content = _pattern("mention").search(before) or _pattern("ambiguous").fullmatch(found[0])
+        if _CLAUSE_BREAK.search(before) or (closes_the_message and not is_content):
+            end = found.end()
+    return end

@@ -1,0 +1,215 @@
+"""Whether two statements cannot both be true."""
+
+from mercury_bot.phrasing.slots import CALENDAR, INHERENT
+from mercury_bot.phrasing.statements import SPEAKER, Statement
+from mercury_bot.phrasing.values import differ
+
+_OCCASIONS = ("weekday", "daytime", "month", "calendar year")
+_PERIODS = frozenset({"hour", "day", "week", "month", "year"})
+# One side may say these without changing the matter: "the standup", "the daily standup".
+_ASIDES = _PERIODS | {
+    "meet",
+    "start",
+    "make",
+    "use",
+    "price",
+    "buy",
+    "pay",
+    "capacity",
+    "limit",
+    "people",
+    "amount",
+}
+_STAGES = frozenset({"start", "end", "depart", "arrive", "opens", "closes", "open", "closed"})
+_PERMISSIONS = frozenset({"allow", "require"})
+_FEELINGS = frozenset({"like", "prefer", "afraid", "allergic"})
+_NEGATING_PREFIXES = frozenset({"un", "in", "im", "ir", "il", "dis", "des", "non"})
+_MEASURES = frozenset({"number", "year", "minutes"})
+# Slots that may be given on one side only without making a count one of other things.
+_CIRCUMSTANCES = (
+    _MEASURES | CALENDAR | {"weekday", "daytime", "where", "from", "proper", "home", "employer", "money"}
+)
+_MOST_DETAILS = 3
+
+
+def conflict(one: Statement, other: Statement) -> bool:
+    if (
+        one.denied == other.denied
+        and one.single.isdisjoint(other.single)
+        and "proper" not in one.single | other.single
+    ):
+        return _are_opposites(one, other)
+    if any(
+        other.spellings.get(stem, word) != word for stem, word in one.spellings.items() if stem in one.subject
+    ):
+        return False
+    if _speakers(one) and _speakers(other) and _speakers(one) != _speakers(other):
+        return False
+    if one.denied != other.denied:
+        return _denies(one, other) if one.denied else _denies(other, one)
+    if _are_opposites(one, other):
+        return True
+    changed = {
+        slot
+        for slot in one.values.keys() & other.values.keys()
+        if differ(one.values[slot], other.values[slot])
+    }
+    if one.conditions != other.conditions or _on_other_occasions(changed, one, other):
+        return False
+    slots = changed & one.single & other.single or _crossed(one, other) | _crossed(other, one)
+    return any(_same_matter(slot, one, other) for slot in slots)
+
+
+def _speakers(statement: Statement) -> set[str]:
+    return {word for word in statement.subject | statement.holder if word.startswith(SPEAKER)}
+
+
+def _beyond(words: frozenset[str], others: frozenset[str]) -> set[str]:
+    """Those of `words` that `others` lack, even in a form that the stemmer cut differently."""
+    beyond = set(words - others)
+    for other in others - words:
+        beyond -= {word for word in beyond if word[:4] == other[:4] and _akin(word, other)}
+    return beyond
+
+
+def _akin(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return len(short) > 3 and long.isalpha() and long.startswith(short) and len(long) - len(short) <= 2
+
+
+def _denies(denial: Statement, claim: Statement) -> bool:
+    """No coffee denies coffee every morning, but no coffee at night does not deny coffee."""
+    if denial.past != claim.past or not denial.words or _has_swapped_roles(denial, claim):
+        return False
+    unmet = _beyond(denial.words, claim.words | claim.implied)
+    details = _beyond(claim.words, denial.words | denial.implied)
+    # A rule that one person words with "I" and then without is the same rule.
+    if not (denial.subject and claim.subject):
+        unmet, details = unmet - _speakers(denial), details - _speakers(claim)
+    if details & claim.subject or details & claim.conditions or unmet & denial.subject:
+        return False
+    if denial.words == denial.subject:
+        return not details
+    if not unmet:
+        return len(details) <= _MOST_DETAILS and bool(denial.verbs or not details & _FEELINGS)
+    if unmet & (denial.conditions | denial.marks - denial.verbs):
+        return False
+    is_rule = claim.universal or bool(_PERMISSIONS & (claim.words | claim.implied))
+    is_about_something = bool(claim.words & denial.words - _PERMISSIONS - _speakers(claim))
+    return (
+        is_rule and is_about_something and len(unmet) == 1 and details <= _PERMISSIONS and "like" not in unmet
+    )
+
+
+def _are_opposites(one: Statement, other: Statement) -> bool:
+    """They differ in one word, and that by a prefix: locked, unlocked."""
+    apart = sorted(one.words ^ other.words, key=len)
+    if len(apart) != 2 or len(one.words) != len(other.words) or one.subject != other.subject or one.denied:
+        return False
+    return (
+        len(apart[0]) > 3 and apart[1].removesuffix(apart[0]) in _NEGATING_PREFIXES and one.past == other.past
+    )
+
+
+def _has_swapped_roles(one: Statement, other: Statement) -> bool:
+    """Ann may like Bob though Bob does not like Ann."""
+    people = one.marks | other.marks | _speakers(one) | _speakers(other)
+    return (
+        len(one.subject) == len(other.subject) == 1
+        and one.subject != other.subject
+        and one.subject | other.subject <= people
+    )
+
+
+def _on_other_occasions(changed: set[str], one: Statement, other: Statement) -> bool:
+    """At 7 on Mondays leaves room for at 9 on Sundays."""
+    if not changed - CALENDAR - set(_OCCASIONS):
+        return False
+    repeats = one.habit or other.habit or one.personal or one.counted or other.counted or "money" in changed
+    if changed.intersection(_OCCASIONS):
+        return bool(repeats)
+    return (one.habit or other.habit) and ("weekday" in one.values) != ("weekday" in other.values)
+
+
+def _crossed(one: Statement, other: Statement) -> set[str]:
+    """A name whose slot is unclear is held against the only name that the other side gives."""
+    if "proper" not in one.single or "proper" in other.values:
+        return set()
+    slots = other.single & {"name", "where", "from", "tool"} - one.values.keys()
+    return {
+        "proper"
+        for slot in slots
+        if other.values[slot][0].named and differ(one.values["proper"], other.values[slot])
+    }
+
+
+def _same_matter(slot: str, one: Statement, other: Statement) -> bool:
+    if not one.topic or not other.topic:
+        return False
+    if slot in INHERENT:
+        return bool(one.holder) and _is_wording(
+            _beyond(one.holder, other.holder) | _beyond(other.holder, one.holder), one, other
+        )
+    if one.past != other.past and not (one.topic & other.topic & one.marks) - one.holder:
+        return False
+    if slot in _MEASURES and not _measure_the_same(slot, one, other):
+        return False
+    if one.topic == other.topic:
+        return True
+    for group in (_PERIODS, _STAGES):
+        if one.topic & group and other.topic & group and one.topic & group != other.topic & group:
+            return False
+    return _differ_only_in_wording(slot, one, other)
+
+
+def _measure_the_same(slot: str, one: Statement, other: Statement) -> bool:
+    """Two black cats may be among three cats, and neither says how many bikes there are."""
+    if not one.values.keys() ^ other.values.keys() <= _CIRCUMSTANCES:
+        return False
+    return slot != "number" or not any(
+        _beyond(first.counted - _ASIDES - {"time"}, second.topic | second.counted)
+        for first, second in ((one, other), (other, one))
+    )
+
+
+def _is_wording(apart: set[str], one: Statement, other: Statement) -> bool:
+    """My printer can be the printer, but I am nobody else."""
+    shared = one.topic & other.topic - _ASIDES - _speakers(one)
+    return (
+        not apart
+        - _ASIDES
+        - (_speakers(one) | _speakers(other) if shared and not shared & one.marks & one.holder else set())
+    )
+
+
+def _differ_only_in_wording(slot: str, one: Statement, other: Statement) -> bool:
+    """Whether the words that only one side has can be put down to another way of saying it."""
+    extras = _beyond(one.topic, other.topic) - _ASIDES, _beyond(other.topic, one.topic) - _ASIDES
+    apart, shared = extras[0] | extras[1], one.topic & other.topic - _PERIODS
+    if not shared:
+        return False
+    if _is_wording(apart, one, other):
+        return True
+    speakers = _speakers(one) | _speakers(other)
+    if apart & (one.marks | other.marks) or not shared - speakers - one.verbs:
+        return False
+    if apart & _STAGES - {"depart", "arrive"} and slot not in CALENDAR and slot != "weekday":
+        return False
+    verbs = extras[0] & one.verbs, extras[1] & other.verbs
+    nouns = extras[0] - verbs[0] - speakers, extras[1] - verbs[1] - speakers
+    if nouns[0] and nouns[1]:
+        return False
+    if holders := nouns[0] & one.holder | nouns[1] & other.holder:
+        # One side may have a noun for the other's verb: "the expiry of the lease", "the lease lapses".
+        return (
+            len(holders) == 1
+            and bool(verbs[1] if nouns[0] else verbs[0])
+            and not (one.personal or other.personal)
+        )
+    if one.personal and other.personal and shared <= one.holder | other.holder:
+        return False
+    if verbs[0] and verbs[1]:
+        # Two times of day or durations with different verbs are mostly two things: it boards and it lands.
+        is_time = slot == "minutes" or (slot == "number" and not one.counted & other.counted)
+        return not is_time and not (one.personal and other.personal and slot != "from")
+    return len(apart) <= 3

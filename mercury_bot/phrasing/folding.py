@@ -1,0 +1,27 @@
+"""One spelling for the many ways in which a word gets typed."""
+
+import re
+import unicodedata
+
+# Only the marks of Latin letters go: in other scripts a mark can be a whole vowel.
+_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
+_VARIANTS = str.maketrans(
+    dict.fromkeys("’‘ʼ´", "'")
+    | dict.fromkeys("‐‑−", "-")
+    | dict.fromkeys("\u200b\u2060\ufeff\u00ad", "")
+    | {"ß": "ss", "œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "：": ":", "\u00a0": " ", "\u202f": " "}
+)
+
+
+def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    # Normalising is quadratic in a run of marks, so it goes piece by piece.
+    pieces = (unicodedata.normalize("NFD", text[at : at + 200]) for at in range(0, len(text), 200))
+    return _ACCENTS.sub("", "".join(pieces)).translate(_VARIANTS)
+
+
+def folded(text: str) -> str:
+    """Lower case without accents, with single spaces and no empty lines."""
+    lines = (" ".join(line.split()) for line in unaccented(text).lower().splitlines())
+    return "\n".join(filter(None, lines))
