@@ -92,12 +92,23 @@ def _denies(denial: Statement, claim: Statement) -> bool:
         return not details
     if not unmet:
         return len(details) <= _MOST_DETAILS and bool(denial.verbs or not details & _FEELINGS)
+    if _swaps_a_feeling(unmet, details, denial, claim):
+        return True
     if unmet & (denial.conditions | denial.marks - denial.verbs):
         return False
     is_rule = claim.universal or bool(_PERMISSIONS & (claim.words | claim.implied))
     is_about_something = bool(claim.words & denial.words - _PERMISSIONS - _speakers(claim))
     return (
         is_rule and is_about_something and len(unmet) == 1 and details <= _PERMISSIONS and "like" not in unmet
+    )
+
+
+def _swaps_a_feeling(unmet: set[str], details: set[str], denial: Statement, claim: Statement) -> bool:
+    """An unlisted verb that stands just where the other side has "like" is taken for one of its idioms."""
+    if len(unmet) != 1 or len(details) != 1 or not denial.words & claim.words - claim.subject:
+        return False
+    return (unmet == {"like"} and claim.unlisted_verb in details) or (
+        details == {"like"} and denial.unlisted_verb in unmet
     )
 
 
@@ -200,6 +211,9 @@ def _differ_only_in_wording(slot: str, one: Statement, other: Statement) -> bool
     if nouns[0] and nouns[1]:
         return False
     if holders := nouns[0] & one.holder | nouns[1] & other.holder:
+        if one.counted & other.counted and not (one.holder and other.holder):
+            # The vans that "we" have are those of the fleet.
+            return len(holders) == 1
         # One side may have a noun for the other's verb: "the expiry of the lease", "the lease lapses".
         return (
             len(holders) == 1

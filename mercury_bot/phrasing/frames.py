@@ -159,7 +159,7 @@ def _is_object(frame: Frame, at: int) -> bool:
         return False
     if token.sense == "name":
         return not has(earlier, "a", *NUMBERS)
-    return not has(earlier, "prep", "word", "person")
+    return (frame.language == "de" and not token.capital) or not has(earlier, "prep", "word", "person")
 
 
 def _take_holder_from_objects(frame: Frame) -> None:
@@ -169,6 +169,8 @@ def _take_holder_from_objects(frame: Frame) -> None:
             at for at, token in enumerate(frame.objects) if token.capital or at == len(frame.objects) - 1
         )
         frame.holder, frame.objects = frame.objects[:name], frame.objects[name:]
+    elif frame.language == "de" and has(frame.objects[1:2], "my", "the"):
+        frame.holder, frame.objects = frame.objects[1:], frame.objects[:1]
     elif says(frame.holder, "we"):
         frame.holder = [token for token in frame.objects if not token.capital]
         frame.objects = [token for token in frame.objects if token.capital]

@@ -33,6 +33,7 @@ class Statement:
     marks: frozenset[str]
     # Capitalised words by their stems, which cannot tell Mario from Maria.
     spellings: dict[str, str]
+    unlisted_verb: str
     denied: bool
     # Holds in every case, as a rule with "always" does.
     universal: bool
@@ -85,6 +86,7 @@ def _statement(clause: Clause, me: str) -> Statement:
         conditions=_conditions(clause.predicate),
         marks=frozenset(token.sense for token in tokens if token.kind in _MARKING or token in names),
         spellings={token.sense: token.word.removesuffix("s") for token in names},
+        unlisted_verb=clause.predicate[0].sense if has(clause.predicate[:1], "unknown") else "",
         denied=denied,
         universal=says(clause.adverbs, "always", "must"),
         past=clause.past,
