@@ -19,7 +19,7 @@ lint: $(INSTALLED)
 
 # Brings the catalogs in line with the strings in the source.
 messages: $(INSTALLED)
-	$(BIN)/pybabel -q extract -k say -k say_count:1,2 --no-location --sort-output --no-wrap \
+	$(BIN)/pybabel -q extract -k say -k _say -k say_count:1,2 --no-location --sort-output --no-wrap \
 		--project mercury-bot -o .venv/messages.pot mercury_bot channels
 	$(BIN)/pybabel -q update -i .venv/messages.pot -d locales --no-wrap --no-fuzzy-matching \
 		--ignore-obsolete --ignore-pot-creation-date

@@ -97,7 +97,9 @@ async def measure() -> None:
         saves = defaultdict(list)
         for _ in range(ROUNDS // 2):
             for size in (100, 10_000):
-                saves[size].append(await timed(keeping.retain_one(visits[size], sentence(), pin=False)))
+                saves[size].append(
+                    await timed(keeping.retain_one(visits[size], keeping.Wording(sentence()), pin=False))
+                )
         targets.show("Saving a fact at 100 facts, mean ms", baseline := mean(saves[100]))
         ratio = mean(saves[10_000]) / baseline
         targets.show("Saving a fact at 10,000 facts, times that", ratio, "3 or less", ratio <= 3)

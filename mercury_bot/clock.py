@@ -7,6 +7,8 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+LATEST = 2**47
+"""Far past any real date, and still a year that every calendar library can write."""
 
 
 def now() -> int:

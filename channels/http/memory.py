@@ -80,7 +80,9 @@ async def add(call: Call, visit: Visit) -> web.Response:
     body = await inputs.json_object(call.request)
     if not (text := inputs.string(body, "text")):
         raise Refusal(400, "missing text")
-    fact = await keeping.retain_one(visit, inputs.storable("text", text), pin=body.get("pin") is True)
+    fact = await keeping.retain_one(
+        visit, keeping.Wording(inputs.storable("text", text)), pin=body.get("pin") is True
+    )
     response = call.translated_ok(id=fact.id, notices=visit.take_receipts())
     response.set_status(201)
     return response

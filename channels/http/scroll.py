@@ -27,6 +27,8 @@ async def scroll(call: Call, visit: Visit) -> web.Response:
     limit, after = inputs.limit(call.request, 50), inputs.offset(call.request, 2)
     if name == settings.verbatim_collection:
         points = await _messages(visit, limit + 1, after or (0, 0))
+    elif not visit.settings.enabled:
+        points = []
     else:
         points = await visit.memory.look(_summaries if name == settings.episodic_collection else _facts)
         points = sorted((point for point in points if point[0] > (after or ())), key=lambda point: point[0])

@@ -33,7 +33,7 @@ class Views:
             self._row(say("Sessions"), ended, "lineage"),
             self._row(say("Journal"), [line.at for line in seen.journal], "journal"),
             self._row(say("Waiting to be filed"), [fact.at for fact in seen.on(layout.PENDING)], "enqueue"),
-            f"- {say('Instruction files')}: {len(seen.files)} · `/memory files`",
+            "- " + say("Instruction files") + f": {len(seen.files)} · `/memory files`",
         ]
         how = say(
             "To save something, write `remember:` and a fact, or `pin this:` and a rule. After `/memory`, "
@@ -43,7 +43,7 @@ class Views:
         return paragraphs("\n".join(rows), self._facts(seen.facts[:NEWEST_FACTS]), *self._warnings(seen), how)
 
     def stats(self, seen: Overview) -> str:
-        say, fill = self._say, {"size": seen.pinned_chars, "limit": self._visit.settings.pinned_limit}
+        say = self._say
         folder = f"`spaces/{self._visit.memory.space.key}/{Area.LIBRARY}`"
         numbers = {
             say("Facts"): len(seen.facts),
@@ -52,7 +52,7 @@ class Views:
             say("Archived"): len(seen.on(layout.ARCHIVE)),
             say("In the history"): seen.history,
             say("Topics"): len(seen.topics),
-            say("Pinned rules"): f"{len(seen.pins)} · {say('{size} of {limit} characters', **fill)}",
+            say("Pinned rules"): f"{len(seen.pins)} · {self._fill(seen)}",
             say("Sessions"): len(seen.sessions),
             say("Last maintenance"): self._footnotes.time(seen.maintained_at) if seen.maintained_at else "–",
         }
@@ -61,10 +61,9 @@ class Views:
         )
 
     def pins(self, seen: Overview) -> str:
-        fill = self._say(
-            "{size} of {limit} characters", size=seen.pinned_chars, limit=self._visit.settings.pinned_limit
+        return self._or_nothing(
+            paragraphs(self._facts(seen.pins, whole=True), self._fill(seen)) if seen.pins else ""
         )
-        return self._or_nothing(paragraphs(self._facts(seen.pins, whole=True), fill) if seen.pins else "")
 
     def topics(self, seen: Overview) -> str:
         rows = (
@@ -124,6 +123,11 @@ class Views:
                 return paragraphs(
                     self._or_nothing(live), parts and self._say("It goes on in {ids}.", ids=parts)
                 )
+
+    def _fill(self, seen: Overview) -> str:
+        return self._say(
+            "{size} of {limit} characters", size=seen.pinned_chars, limit=self._visit.settings.pinned_limit
+        )
 
     def _row(self, name: str, moments: Sequence[int], verb: str | None = None) -> str:
         newest = [self._footnotes.date(max(moments))] if moments else []

@@ -11,6 +11,10 @@ from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.vault import Edits
 
 
+class Outdated(StoreError):
+    """Someone saved a page while the change was being worked out."""
+
+
 class Edit:
     def __init__(self, library: Library, last_number: int = 0) -> None:
         self.library = library
@@ -74,12 +78,29 @@ class Edit:
             self._page(old.page).remove(old)
             self._facts[key] = None
 
+    def pass_on_emptied_pages(self, other: "Edit") -> None:
+        """What a person wrote around their facts follows the facts to another library."""
+        for path, blocks in self._pages.items():
+            if not page.facts_in(blocks) and (lines := _own_lines(path, blocks)):
+                if path in other.library.unreadable:
+                    continue
+                arrived = other._page(path)
+                if path in other.library.pages:
+                    arrived += ("", *(line for line in lines if line not in arrived))
+                else:
+                    arrived[:1] = lines
+                blocks.clear()
+
     def update_index(self) -> None:
         self._wants_an_index = True
 
     def checked(self) -> Edits:
         """The pages to write. Raises `StoreError` unless each fact would be read back, word for word."""
-        texts = {path: page.render(blocks) for path, blocks in self._pages.items() if page.facts_in(blocks)}
+        texts = {
+            path: page.render(blocks)
+            for path, blocks in self._pages.items()
+            if page.facts_in(blocks) or _own_lines(path, blocks)
+        }
         before = {
             fact.key: fact for path in self._pages for fact in page.facts_in(self.library.pages.get(path, ()))
         }
@@ -96,6 +117,8 @@ class Edit:
         has_an_index = layout.INDEX in self.library.pages
         if layout.INDEX in edits or self._wants_an_index or (has_an_index and self._counts_differ()):
             edits |= self._index()
+        if any(map(self.library.has_changed, edits)):
+            raise Outdated("a page was being edited")
         return edits
 
     def _gain(self, path: str) -> int:
@@ -127,8 +150,7 @@ class Edit:
 
     def _page(self, path: str) -> list[Block]:
         if path not in self._pages:
-            title = layout.topic_of(path).replace("-", " ").capitalize()
-            self._pages[path] = list(self.library.pages.get(path) or (f"# {title}", ""))
+            self._pages[path] = list(self.library.pages.get(path) or (_title(path), ""))
         return self._pages[path]
 
 
@@ -136,6 +158,15 @@ def is_too_long(facts: list[Fact]) -> bool:
     if len(facts) > layout.MOST_FACTS_ON_A_PAGE:
         return True
     return sum(len(fact.text) for fact in facts) > layout.MOST_CHARS_ON_A_PAGE
+
+
+def _title(path: str) -> str:
+    return f"# {layout.topic_of(path).replace('-', ' ').capitalize()}"
+
+
+def _own_lines(path: str, blocks: list[Block]) -> list[str]:
+    """Headings, front matter and comments that a person wrote."""
+    return [line for line in blocks if isinstance(line, str) and line.strip() not in ("", _title(path))]
 
 
 def _live(blocks: list[Block]) -> int:

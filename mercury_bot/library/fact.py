@@ -24,11 +24,10 @@ class End(StrEnum):
 
 
 class Source(NamedTuple):
-    """The messages that asked for a fact, by their positions."""
+    """A message that asked for a fact."""
 
     conversation_id: int
-    first: int
-    last: int
+    position: int
 
 
 def new_key() -> str:
@@ -46,10 +45,11 @@ class Fact:
     draft: int | None = None
     grade: Grade = Grade.EDITED
     by: str | None = None
+    pinned_by: str | None = None
     speaker: str | None = None
     """Set in a room, where "I" is not always the same person."""
     session: str | None = None
-    source: Source | None = None
+    sources: tuple[Source, ...] = ()
     ruling: str | None = None
     topic: str | None = None
     """Where a draft is meant to be filed."""

@@ -2,14 +2,14 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import Annotated
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from mercury_bot import clock
 from mercury_bot.i18n import Problem
@@ -27,7 +27,7 @@ def _as_moment(value: object) -> object:
     return clock.of(value) if isinstance(value, datetime) else value
 
 
-Moment = Annotated[int, BeforeValidator(_as_moment), Field(ge=0, lt=2**47), PlainSerializer(clock.iso)]
+Moment = Annotated[int, BeforeValidator(_as_moment), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)]
 Text = Annotated[str, BeforeValidator(lambda value: mend(value) if isinstance(value, str) else value)]
 
 
@@ -77,6 +77,11 @@ class LedgerEntry(BaseModel):
         return f"---\n{front}---\n{self.note}"
 
 
+def _highest(entries: Iterable[LedgerEntry]) -> int:
+    """An absurd number from an import or a hand edit must not use up the rest."""
+    return max((entry.number for entry in entries if entry.number < 10**8), default=0)
+
+
 class Lineage:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
@@ -115,13 +120,13 @@ class Lineage:
 
     @property
     def last_number(self) -> int:
-        return max((entry.number for entry in self.entries.values()), default=0)
+        return _highest(self.entries.values())
 
     def edits(self, entries: Sequence[LedgerEntry]) -> dict[str, str | None]:
         """To write them. An entry whose number is another's gets a new one."""
         holders = {entry.number: entry.key for entry in self.entries.values()}
         edits: dict[str, str | None] = {}
-        last = max([self.last_number, *(entry.number for entry in entries)])
+        last = max(self.last_number, _highest(entries))
         for entry in entries:
             if entry.key not in self.entries and entry.number in holders:
                 entry = entry.model_copy(update={"number": (last := last + 1)})
@@ -136,11 +141,16 @@ class Lineage:
         except (Problem, OSError) as error:
             log.warning("%s cannot be read: %s", self.folder.root / path, error)
             return None
+        name, at = PurePosixPath(path).stem, min(max(0, version.modified_ns // 1_000_000), clock.LATEST - 1)
+        number = int(name) if name.isdecimal() and len(name) < 9 else 0
+        otherwise = {"key": key_from(path), "number": number, "started": at, "ended": at, "note": text}
+        front, note = found.groups() if (found := _PAGE.fullmatch(text)) else ("", text)
         try:
-            front, note = found.groups() if (found := _PAGE.fullmatch(text)) else ("", text)
-            return LedgerEntry(**yaml.load(front, yaml.CSafeLoader), note=note)
+            given = {**yaml.load(front, yaml.CSafeLoader), "note": note}
         except (yaml.YAMLError, ValueError, TypeError):
-            # With its front matter broken, the whole page is the note.
-            name, at = PurePosixPath(path).stem, max(0, version.modified_ns // 1_000_000)
-            number = int(name) if name.isdecimal() and len(name) < 10 else 0
-            return LedgerEntry(key=key_from(path), number=number, started=at, ended=at, note=text)
+            given = {}  # with its front matter broken, the whole page is the note
+        try:
+            return LedgerEntry.model_validate(otherwise | given)
+        except ValidationError as invalid:
+            bad = {error["loc"][0] for error in invalid.errors()}
+            return LedgerEntry.model_validate(otherwise | {k: v for k, v in given.items() if k not in bad})

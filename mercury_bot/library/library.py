@@ -50,6 +50,10 @@ class Library:
                     tell(key, fact if fact and fact.is_live else None)
         return self
 
+    def has_changed(self, path: str) -> bool:
+        """Since it was read."""
+        return self.folder.version(path) != self._versions.get(path)
+
     def watch(self, watcher: Watcher) -> None:
         """It is first told of every live fact."""
         self._watchers.append(watcher)
@@ -79,15 +83,6 @@ class Library:
     def predecessors(self, fact: Fact) -> list[Fact]:
         earlier = (self.facts[key] for key in self._predecessors.get(fact.key, ()))
         return sorted(earlier, key=lambda each: (each.at, each.key))
-
-    def history(self, fact: Fact) -> list[Fact]:
-        """Every earlier wording, the nearest first."""
-        found, seen = [fact], {fact.key}
-        for each in found:
-            earlier = [one for one in self.predecessors(each) if one.key not in seen]
-            seen.update(one.key for one in earlier)
-            found += earlier
-        return found[1:]
 
     def current(self, key: str) -> Fact | None:
         """The fact, or whichever has taken its place, if that is live."""

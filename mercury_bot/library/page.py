@@ -8,7 +8,9 @@ import html
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -22,6 +24,7 @@ HISTORY_HEADING = "## No longer current"
 _BULLET = re.compile(r"\s*(?:[-*+•–]|[0-9]{1,4}[.)])\s+")
 _NOT_A_FACT = re.compile(r"\s*(?:#{1,6}(?:\s.*)?|(?:```|~~~)\w*|[-*_=+|:\s]*)")
 _FRONT_MATTER_KEY = re.compile(r"[a-z_-]+:(?:\s.*)?")
+_TABLE_RULE = re.compile(r"\s*\|[-:| ]+")
 _NOTES = re.compile(r"<!--\s*((?:key|seq)=[^<>]*?)(?:-->|$)")
 _NEEDS_ESCAPING = re.compile(r"<(?=br>|!--)|&(?=lt;|amp;|#13;)|\r")
 _ESCAPED = re.compile(r"&(?:lt|amp|#13);")
@@ -41,12 +44,14 @@ def _count(text: str) -> int:
 
 
 def _moment(text: str) -> int:
-    return clock.of(datetime.fromisoformat(text))
+    if not 0 <= (moment := clock.of(datetime.fromisoformat(text))) < clock.LATEST:
+        raise ValueError(text)
+    return moment
 
 
-def _source(text: str) -> Source:
-    conversation_id, first, last = map(_count, text.split("."))
-    return Source(conversation_id, first, last)
+def _sources(text: str) -> tuple[Source, ...]:
+    pairs = (each.partition(".") for each in text.split("/"))
+    return tuple(Source(_count(conversation_id), _count(position)) for conversation_id, _, position in pairs)
 
 
 # By its name in a comment: the field, how to read it and how to write it.
@@ -57,9 +62,10 @@ _FIELDS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "draft": ("draft", _count, str),
     "grade": ("grade", Grade, str),
     "by": ("by", str, str),
+    "pinned_by": ("pinned_by", str, str),
     "speaker": ("speaker", str, str),
     "session": ("session", _key, str),
-    "source": ("source", _source, lambda source: ".".join(map(str, source))),
+    "asked": ("sources", _sources, lambda sources: "/".join(f"{a}.{b}" for a, b in sources)),
     "ruling": ("ruling", _key, str),
     "topic": ("topic", str, str),
     "end": ("end", End, str),
@@ -75,11 +81,18 @@ def key_from(*parts: str) -> str:
 
 def parse(text: str, path: str, modified_at: int) -> list[Block]:
     lines = mend(text).rstrip().split("\n")
-    start = _front_matter_length(lines)
-    blocks: list[Block] = [*lines[:start]]
-    for item in _items(lines[start:]):
-        if item.strip() != HISTORY_HEADING:
-            blocks.append(_fact(item, path, modified_at) or item)
+    # A bullet added at the end is new. Only when every comment is gone must the heading tell what is history.
+    blocks, end, goes_by_heading = list[Block](), None, not _NOTES.search(text)
+    asides = _asides(lines)
+    for is_aside, run in groupby(enumerate(lines), key=lambda pair: pair[0] in asides):
+        run_of_lines = [line for _, line in run]
+        for item in run_of_lines if is_aside else _items(run_of_lines):
+            if item.strip() == HISTORY_HEADING:
+                end = End.RETRACTED if goes_by_heading else None
+            elif fact := None if is_aside else _fact(item, path, modified_at):
+                blocks.append(replace(fact, end=end) if end else fact)
+            else:
+                blocks.append(item)
     return blocks
 
 
@@ -95,13 +108,31 @@ def facts_in(blocks: Iterable[Block]) -> list[Fact]:
     return [block for block in blocks if isinstance(block, Fact)]
 
 
-def _front_matter_length(lines: list[str]) -> int:
-    """Only keys count, so front matter that is never closed swallows no fact."""
-    if lines[0].strip() != "---":
-        return 0
-    return next(
-        (n for n, line in enumerate(lines) if n and not _FRONT_MATTER_KEY.fullmatch(line)), len(lines)
-    )
+def _asides(lines: list[str]) -> set[int]:
+    """The lines of front matter, comments and tables' heads. One that is never closed swallows no fact."""
+    asides, opened = set[int](), None
+    if lines[0].strip() == "---":
+        keys = next(
+            (n for n, line in enumerate(lines) if n and not _FRONT_MATTER_KEY.fullmatch(line)), len(lines)
+        )
+        stop = next(
+            (n for n, line in enumerate(lines) if n and (line.strip() in ("---", "") or "<!--" in line)), 0
+        )
+        is_closed = (
+            stop > 1 and lines[stop].strip() == "---" and ":" in lines[1] and not _BULLET.match(lines[1])
+        )
+        asides.update(range(stop if is_closed else keys))
+    for number, line in enumerate(lines):
+        if _NOTES.search(line):
+            opened = None
+        elif line.lstrip().startswith("<!--") and "-->" not in line:
+            opened = number
+        elif opened is not None and line.rstrip().endswith("-->"):
+            asides.update(range(opened, number + 1))
+            opened = None
+        if number and _TABLE_RULE.fullmatch(line) and lines[number - 1].lstrip().startswith("|"):
+            asides.add(number - 1)
+    return asides
 
 
 def _items(lines: list[str]) -> Iterator[str]:
@@ -147,6 +178,6 @@ def _line(block: Block) -> str:
     notes = (
         f"{name}={quote(write(value), safe=':/@')}"
         for name, (field, _, write) in _FIELDS.items()
-        if (value := getattr(block, field)) is not None and value is not False
+        if (value := getattr(block, field)) not in (None, ()) and value is not False
     )
     return f"- {text} <!-- {' '.join(notes)} -->"

@@ -1,9 +1,10 @@
 """Erasing a fact or a conversation, with every copy that Mercury made of it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, Executable, Row, Table, delete, select, update
@@ -11,11 +12,11 @@ from sqlalchemy import Connection, Executable, Row, Table, delete, select, updat
 from mercury_bot import clock
 from mercury_bot.confirmations.store import LIFETIME
 from mercury_bot.conversations import Transcript
-from mercury_bot.library import Edit, Fact, counters, layout, page
+from mercury_bot.library import Edit, End, Fact, Library, Source, counters, layout, page
 from mercury_bot.memory.keeping import NoSuchRecord
 from mercury_bot.memory.keywords import keywords
 from mercury_bot.memory.memories import Memory
-from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.shelves import Shelves, wording
 from mercury_bot.memory.traces import Traces
 from mercury_bot.memory.visit import Visit
 from mercury_bot.phrasing import asks_to_change
@@ -23,21 +24,23 @@ from mercury_bot.store import tables
 
 INDEX_PATIENCE_SECONDS = 30
 BLANK = "[…]"
-TOOLS_THAT_QUOTE = ("retain", "recall", "correct", "reflect", "journal", "recall_verbatim")
+TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
 
 @dataclass(frozen=True)
 class Plan:
     facts: Sequence[Fact]
     """The fact, then its earlier wordings."""
-    blanked: dict[int, str]
+    blanked: dict[int, str] = field(default_factory=dict)
     """Messages by row id."""
-    other_mentions: int
+    mentions: list[int] = field(default_factory=list)
+    """These stay in the transcript, but the model no longer reads them there."""
 
 
 async def plan_for_fact(visit: Visit, fact_id: str) -> Plan:
     facts = await visit.memory.look(lambda shelves: _with_history(visit, shelves, fact_id))
-    return await visit.memory.database.read(_plan, visit.memory, facts)
+    others = await visit.memory.look(lambda shelves: _sources_besides(shelves.library, facts))
+    return await visit.memory.database.read(_plan, visit, facts, others)
 
 
 async def erase_fact(visit: Visit, fact_id: str) -> None:
@@ -47,7 +50,8 @@ async def erase_fact(visit: Visit, fact_id: str) -> None:
         shelves.sweep()
         library = shelves.library
         facts = _with_history(visit, shelves, fact_id)
-        plan, traces, edit = _plan(connection, memory, facts), Traces(facts), Edit(library)
+        plan = _plan(connection, visit, facts, _sources_besides(library, facts))
+        traces, edit = Traces(facts), Edit(library)
         for fact in facts:
             edit.erase(fact.key)
         for fact in _under_a_telling_name(edit, facts):
@@ -120,30 +124,48 @@ async def finish(memory: Memory) -> None:
 
 
 def _with_history(visit: Visit, shelves: Shelves, fact_id: str) -> list[Fact]:
-    if not (fact := shelves.library.find(fact_id.strip().lower())):
+    """The fact, then every record that says the same or that it replaced."""
+    library = shelves.library
+    if not (first := library.find(fact_id.strip().lower())):
         raise NoSuchRecord(fact_id)
-    facts = [fact, *shelves.library.history(fact)]
-    for each in facts:
-        visit.require_author(each)
-    return facts
+    twins = defaultdict(list)
+    for fact in library.facts.values():
+        twins[wording(fact.text, fact.speaker)].append(fact)
+    found, keys = [first], {first.key}
+    for fact in found:
+        visit.require_author(fact)
+        restatement = library.facts.get(fact.successor or "") if fact.end is End.MERGED else None
+        for other in (*library.predecessors(fact), *twins[wording(fact.text, fact.speaker)], restatement):
+            if other and other.key not in keys:
+                keys.add(other.key)
+                found.append(other)
+    return found
 
 
-def _plan(connection: Connection, memory: Memory, facts: Sequence[Fact]) -> Plan:
-    """Blanks the messages that asked for a fact, and Mercury's own that quote it."""
-    m, traces, blanked, mentions = tables.messages.c, Traces(facts), {}, 0
-    sources = [fact.source for fact in facts if fact.source]
-    query = select(m.id, m.conversation_id, m.position, m.role, m.model, m.content).join(tables.conversations)
-    for row in connection.execute(query.where(tables.conversations.c.space == memory.space.key)):
-        asked = any(
-            s.conversation_id == row.conversation_id and s.first <= row.position <= s.last for s in sources
-        )
-        if not (asked or traces.quoted_in(row.content)):
-            continue
-        if asked or (asks_to_change(row.content) if row.role == "user" else row.model is None):
-            blanked[row.id] = row.content
-        else:
-            mentions += 1
-    return Plan(facts, blanked, mentions)
+def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_sources: set[Source]) -> Plan:
+    """Blanks each message that asked for the fact, with its answer, and Mercury's own quotations of it."""
+    m, traces, plan = tables.messages.c, Traces(facts), Plan(facts)
+    sources = {source for fact in facts for source in fact.sources}
+    askers = {*visit.caller.person.accounts, *(fact.by for fact in facts), None}
+    query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
+    asked_in, is_anothers = None, False
+    for row in connection.execute(query.where(tables.conversations.c.space == visit.memory.space.key)):
+        is_quoted = traces.quoted_in(row.content)
+        if row.role == "user":
+            is_anothers = (here := Source(row.conversation_id, row.position)) in others_sources
+            asks = is_quoted and not is_anothers and row.account in askers and asks_to_change(row.content)
+            asked_in = row.conversation_id if asks or here in sources else None
+        is_a_receipt = is_quoted and row.role == "assistant" and row.model is None and not is_anothers
+        if row.conversation_id == asked_in or is_a_receipt:
+            plan.blanked[row.id] = row.content
+        elif traces.echoed_in(row.content, share=0.75):
+            plan.mentions.append(row.id)
+    return plan
+
+
+def _sources_besides(library: Library, facts: Sequence[Fact]) -> set[Source]:
+    erased = {fact.key for fact in facts}
+    return {source for fact in library.facts.values() if fact.key not in erased for source in fact.sources}
 
 
 def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
@@ -169,17 +191,19 @@ def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
 
 
 def _scrub_conversations(connection: Connection, memory: Memory, plan: Plan, traces: Traces) -> None:
-    for row_id in plan.blanked:
-        connection.execute(
-            update(tables.messages).where(tables.messages.c.id == row_id).values(content=BLANK)
-        )
-    c, asked_in = tables.conversations.c, {fact.source.conversation_id for fact in plan.facts if fact.source}
-    summarised = select(c.id, c.summary).where(c.space == memory.space.key, c.summary != "")
-    for row in connection.execute(summarised).all():
-        if row.id in asked_in or traces.echoed_in(row.summary):
-            connection.execute(
-                update(tables.conversations).where(c.id == row.id).values(summary="", summary_through=0)
-            )
+    messages, conversations = tables.messages, tables.conversations
+    for row_id in (*plan.blanked, *plan.mentions):
+        blank = {"content": BLANK} if row_id in plan.blanked else {}
+        connection.execute(update(messages).where(messages.c.id == row_id).values(refused=True, **blank))
+    asked_in = {source.conversation_id for fact in plan.facts for source in fact.sources}
+    for row in connection.execute(
+        select(conversations).where(conversations.c.space == memory.space.key)
+    ).all():
+        this = update(conversations).where(conversations.c.id == row.id)
+        if row.summary and (row.id in asked_in or traces.echoed_in(row.summary)):
+            connection.execute(this.values(summary="", summary_through=0))
+        if row.title and traces.echoed_in(row.title):
+            connection.execute(this.values(title=None))
     outdate_histories(connection, memory)
 
 
@@ -197,7 +221,7 @@ def _scrub_logs(connection: Connection, visit: Visit, traces: Traces) -> None:
     drop(
         calls,
         select(calls).where(calls.c.space == space),
-        lambda call: call.tool in TOOLS_THAT_QUOTE or traces.quoted_in(f"{call.input} {call.output}"),
+        lambda call: traces.echoed_in(f"{call.input} {call.output}".replace("\\n", " ")),
     )
     here = (tables.conversations.c.space == space) | (waiting.c.person_id == visit.caller.person.id)
     drop(

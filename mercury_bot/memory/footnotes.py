@@ -79,7 +79,7 @@ class Footnotes:
 
     def _of_session(self, record: SessionRecord) -> Iterator[str]:
         entry, say = record.entry, self._say
-        yield f"{self.time(entry.started)} – {self.time(entry.ended)}"
+        yield " – ".join(map(self.time, (entry.started, entry.ended)))
         for index, (model, since) in enumerate(entry.models):
             yield say("switched to {model} at {time}", model=model, time=self.time(since)) if index else model
         yield say(_ENDINGS[entry.ending])

@@ -1,6 +1,5 @@
 """Reading an export back. What is there already is skipped, so an import can be repeated or resumed."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +29,7 @@ from mercury_bot.memory.space_settings import change_setting, setting_named
 from mercury_bot.memory.topics import Topics
 from mercury_bot.memory.visit import Visit
 from mercury_bot.store import Area
+from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.tables import conversations, messages
 from mercury_bot.text import flaw
 
@@ -81,6 +81,8 @@ def _checked(row: Row) -> Row:
         and not CONVERSATION_KEY.fullmatch(row.conversation_id)
     ):
         raise ValueError("conversationId: use up to 128 letters, digits, - and _")
+    if isinstance(row, SessionRow) and len(row.entry.render().encode()) > MAX_PAGE_BYTES:
+        raise ValueError(f"entry: it is over {MAX_PAGE_BYTES} bytes")
     return row
 
 
@@ -203,13 +205,27 @@ class Import:
         self._tally.count("journal entries", len(new), len(lines))
 
     async def _add_note(self, row: NoteRow) -> None:
-        """The page that it replaces is kept as a version."""
+        """It never replaces a page. If its path is taken by another text, it gets a number."""
         memory, path = self._memory, row.path.removeprefix("personal/")
         notes, versions = (memory.vault.folder(memory.space, area) for area in (Area.WIKI, Area.VERSIONS))
-        is_known = await asyncio.to_thread(lambda: notes.has(path) and notes.read(path) == row.content)
-        if not is_known:
-            await memory.vault.change(memory.space, lambda _: notes.write(path, row.content, versions))
-        self._tally.count("notes", not is_known, 1)
+
+        def work(_connection: Connection) -> bool:
+            notes.check_writable(path)
+            stem, content = path[: -len(".md")], row.content.split()
+            kin = (
+                each.root / name
+                for each in (notes, versions)
+                for name in each.files()
+                if name.startswith(stem)
+            )
+            if notes.has(path) and any(
+                file.read_text("utf-8-sig", "replace").split() == content for file in kin
+            ):
+                return False
+            notes.write(notes.free_path(path, set()), row.content, versions)
+            return True
+
+        self._tally.count("notes", await memory.vault.change(memory.space, work), 1)
 
     async def _fill_profile(self, row: ProfileRow) -> None:
         """What the person has chosen here stays."""

@@ -19,6 +19,7 @@ from mercury_bot.text import flaw, shorten
 LONGEST_FACT = 10_000
 LONGEST_QUOTE = 300
 MOST_PENDING = 16
+MOST_SOURCES = 50
 WORDS_SHARED_WITH_A_RULING = 2
 
 
@@ -41,6 +42,8 @@ class Conflict(Problem):
 class Wording:
     text: str
     grade: Grade = Grade.STATED
+    is_vouched_for: bool = False
+    """The person has seen what it contradicts, and wants it kept."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,8 @@ async def retain(
     return outcomes
 
 
-async def retain_one(visit: Visit, text: str, pin: bool) -> Fact:
-    (outcome,) = await retain(visit, [Wording(text)], pin)
+async def retain_one(visit: Visit, given: Wording, pin: bool) -> Fact:
+    (outcome,) = await retain(visit, [given], pin)
     if isinstance(outcome, Problem):
         raise outcome
     return outcome.fact
@@ -97,6 +100,11 @@ async def correct(
     def work(connection: Connection, shelves: Shelves, edit: Edit) -> Fact:
         old = changeable(visit, shelves, fact_id)
         fact = replace(_new_fact(visit, shelves, new), sovereign=sovereign, topic=old.topic)
+        with shelves.claims_without(old) as claims:
+            if not new.is_vouched_for and (
+                other := edit.get(claims.contradicted(fact.text, fact.speaker) or "")
+            ):
+                raise Conflict(new, pin, other)
         if pin or old.is_pinned:
             fact = edit.file(replace(fact, ruling=None), layout.PINNED)
         elif old.shelf == layout.PENDING:
@@ -136,7 +144,7 @@ async def set_pinned(visit: Visit, fact_id: str, pinned: bool) -> Fact:
         session_rows.note(connection, visit.session_id, "pinned" if pinned else "corrected", [fact.key])
         counters.count(connection, visit.memory.space, [fact.key], "confirmed")
         if pinned:
-            return edit.file(replace(fact, by=visit.caller.account), layout.PINNED)
+            return edit.file(replace(fact, pinned_by=visit.caller.account), layout.PINNED)
         return edit.file(fact, Topics(shelves.library).stem_for(fact))
 
     fact = await visit.memory.change(work)
@@ -156,7 +164,7 @@ def changeable(visit: Visit, shelves: Shelves, fact_id: str) -> Fact:
             raise Problem(N_("{id} has been replaced by {current}."), id=fact.id, current=current.id)
         raise Problem(N_("{id} has been retired."), id=fact.id)
     if fact.is_pinned:
-        visit.require_author(fact)
+        visit.require_author(fact, fact.pinned_by)
     return fact
 
 
@@ -200,9 +208,13 @@ class _Batch:
         same = self._by_wording.get(wording(text, speaker)) or shelves.same_as(text, speaker)
         if same := same and edit.get(same.key):
             if same.is_live and (same.is_pinned or not pin):
-                return Kept(same, is_new=False)
+                sources = tuple(dict.fromkeys((*same.sources, *fact.sources)))[:MOST_SOURCES]
+                return Kept(
+                    same if sources == same.sources else edit.put(replace(same, sources=sources)),
+                    is_new=False,
+                )
             edit.put(replace(same, end=End.MERGED, successor=fact.key))
-        else:
+        elif not given.is_vouched_for:
             for claims in (shelves.claims, self._claims):
                 if record := edit.get(claims.contradicted(text, speaker) or ""):
                     raise Conflict(
@@ -224,7 +236,7 @@ def _new_fact(visit: Visit, shelves: Shelves, given: Wording) -> Fact:
         by=visit.caller.account,
         speaker=visit.speaker,
         session=visit.session_id,
-        source=visit.source,
+        sources=visit.sources,
         ruling=_ruling_over(text, shelves.library.pins()),
     )
 

@@ -31,7 +31,7 @@ async def maintain(memory: Memory) -> Report:
         for fact in library.facts.values():
             if (current := _now(edit, fact)).number is None:  # typed onto a page by hand
                 edit.put(edit.numbered(current))
-        report.merged += sum(_merge(shelves, edit, fact) for fact in library.live())
+        report.merged += sum(_merge(shelves, edit, fact) for fact in library.live() if fact.key in restating)
         uses = counters.uses_of(connection, memory.space)
         for fact in (_now(edit, each) for each in library.live()):
             use = uses.get(fact.key, counters.UNUSED)
@@ -45,6 +45,8 @@ async def maintain(memory: Memory) -> Report:
         counters.set_state(connection, memory.space, maintained_at=clock.now())
         return report
 
+    # The slow part comes first, so that it holds up nobody else's writes.
+    restating = await memory.look(lambda s: {fact.key for fact in s.library.live() if _restated(s, fact)})
     return await memory.change(work)
 
 
@@ -92,17 +94,17 @@ def put_to_use(
             edit.file(current, home_of(current))
 
 
+def _restated(shelves: Shelves, fact: Fact) -> str | None:
+    with shelves.claims_without(fact) as claims:
+        return claims.restated(fact.text, fact.speaker)
+
+
 def _merge(shelves: Shelves, edit: Edit, fact: Fact) -> bool:
     """The newer wording stands. A pinned rule stays as it was said."""
     fact = _now(edit, fact)
     if fact.is_pinned or not fact.is_live:
         return False
-    claims = shelves.claims
-    claims.remove(fact.key)
-    try:
-        other = edit.get(claims.restated(fact.text, fact.speaker) or "")
-    finally:
-        claims.put(fact.key, fact.text, fact.speaker)
+    other = edit.get(_restated(shelves, fact) or "")
     seen = {fact.key}
     while other and other.end is End.MERGED and other.key not in seen:
         seen.add(other.key)

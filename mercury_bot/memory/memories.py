@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from sqlalchemy import Connection
 
 from mercury_bot import clock
 from mercury_bot.library import Edit, counters
+from mercury_bot.library.edit import Outdated
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.memory.verbatim import Verbatim
 from mercury_bot.models import Model
@@ -70,9 +72,13 @@ class Memory:
     async def rearrange(self, work: Callable[[Connection, Shelves], T]) -> T:
         """Runs `work` while no other change, in any process, does."""
         await self.look(lambda _: None)  # a first reading is slow, and must not hold up every other write
-        return await self.vault.change(
-            self.space, lambda connection: self._with_shelves(lambda shelves: work(connection, shelves))
-        )
+
+        def locked(connection: Connection) -> T:
+            return self._with_shelves(lambda shelves: work(connection, shelves))
+
+        with suppress(Outdated):
+            return await self.vault.change(self.space, locked)
+        return await self.vault.change(self.space, locked)
 
     async def change(self, work: Callable[[Connection, Shelves, Edit], T]) -> T:
         """Writes all that `work` did to the library, or none of it."""

@@ -11,7 +11,7 @@ from mercury_bot.memory.erasing import drop_sessions, finish
 from mercury_bot.memory.memories import Memories, Memory
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.store import Space, StoreError
-from mercury_bot.store.tables import conversations, messages, tool_log
+from mercury_bot.store.tables import conversations, messages, spaces, tool_log
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,22 @@ async def expire(memories: Memories) -> None:
     if not (days := memories.settings.records.retention_days):
         return
     cutoff = clock.now() - days * clock.DAY
-    query = select(conversations.c.space).join(messages).where(messages.c.created_at < cutoff).distinct()
-    memory = None
-    for key in await memories.database.read(lambda connection: connection.scalars(query).all()):
+    with_old = select(conversations.c.space).join(messages).where(messages.c.created_at < cutoff).distinct()
+    due = set(await memories.database.read(lambda connection: connection.scalars(with_old).all()))
+    last = None
+    for key in await memories.database.read(
+        lambda connection: connection.scalars(select(spaces.c.key)).all()
+    ):
         memory = memories.of(Space(key))
-        await memory.rearrange(partial(_expire, memory, cutoff))
-    if memory:
-        await finish(memory)
+        old_sessions = await memory.look(partial(_old_sessions, cutoff))
+        if key in due or old_sessions:
+            await (last := memory).rearrange(partial(_expire, memory, cutoff))
+    if last:
+        await finish(last)
+
+
+def _old_sessions(cutoff: int, shelves: Shelves) -> set[str]:
+    return {key for key, entry in shelves.lineage.refresh().entries.items() if entry.ended < cutoff}
 
 
 def _expire(memory: Memory, cutoff: int, connection: Connection, shelves: Shelves) -> None:
@@ -51,6 +60,5 @@ def _expire(memory: Memory, cutoff: int, connection: Connection, shelves: Shelve
     connection.execute(
         delete(tool_log).where(tool_log.c.space == memory.space.key, tool_log.c.created_at < cutoff)
     )
-    ledger = shelves.lineage.refresh().entries
-    drop_sessions(connection, memory, shelves, {key for key, entry in ledger.items() if entry.ended < cutoff})
+    drop_sessions(connection, memory, shelves, _old_sessions(cutoff, shelves))
     memory.shared.vectors.order_erasure(memory.space.key, [row.content for row in old])

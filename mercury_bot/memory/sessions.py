@@ -142,7 +142,7 @@ class Sessions:
         memory = self._memories.of(Space(session.space))
         try:
             wants_a_note = await write_entry(memory, session, ending, through, self._process)
-        except StoreError as error:
+        except Exception as error:  # one space's pages must stop neither a turn nor the server's start
             log.error("A session's ledger entry could not be written: %s", error)
             return
         if wants_a_note:

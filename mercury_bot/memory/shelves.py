@@ -1,6 +1,8 @@
 """One space's pages as last read, with the indexes over them. Only a cache. Everything here blocks."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from mercury_bot.library import Fact, LedgerEntry, Library, Lineage
@@ -46,6 +48,15 @@ class Shelves:
 
         self.library.watch(follow)
         return claims
+
+    @contextmanager
+    def claims_without(self, fact: Fact) -> Iterator[Claims]:
+        """To compare a live fact with the others."""
+        self.claims.remove(fact.key)
+        try:
+            yield self.claims
+        finally:
+            self.claims.put(fact.key, fact.text, fact.speaker)
 
     def sweep(self) -> None:
         for folder in (self.library.folder, self.lineage.folder, self.journal.folder):

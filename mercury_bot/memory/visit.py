@@ -38,7 +38,8 @@ class Visit:
     has_a_new_model: bool = False
     typed: str = ""
     """The message that is being answered. Nothing else can ask for a change."""
-    source: Source | None = None
+    sources: tuple[Source, ...] = ()
+    """Where `typed` is in the archive, then any message that it points back to."""
     receipts: list[str] = field(default_factory=list)
     """What the person is told by the code that did it."""
     opened: set[str] = field(default_factory=set)
@@ -75,10 +76,14 @@ class Visit:
         if self.caller.room and ADMIN not in self.caller.roles:
             raise NotYours(N_("In a room, only an admin may do that."))
 
-    def require_author(self, fact: Fact) -> None:
+    def require_author(self, fact: Fact, *others: str | None) -> None:
         caller = self.caller
-        if caller.room and fact.by not in caller.person.accounts and ADMIN not in caller.roles:
+        if caller.room and not {fact.by, *others} & set(caller.person.accounts) and ADMIN not in caller.roles:
             raise NotYours(N_("Only the person who saved {id}, or an admin, may do that."), id=fact.id)
+
+    def resume(self, sources: Iterable[Iterable[int]]) -> None:
+        """With the `sources` that a confirmation kept."""
+        self.sources = tuple(Source(*each) for each in sources)
 
     def take_receipts(self) -> list[str]:
         receipts, self.receipts = self.receipts, []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select, update
 
-from mercury_bot.library import Edit, End, Fact, Library, Lineage, counters, layout
+from mercury_bot.library import Edit, End, Fact, Library, Lineage, counters, layout, new_key
 from mercury_bot.people.transfer import Items, Transfer
 from mercury_bot.store import Area, Space, Vault, tables
 from mercury_bot.store.files import DRAFT_PREFIX
@@ -45,33 +45,51 @@ class Facts:
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         connection, vault, (old, new) = transfer.connection, transfer.vault, transfer.spaces
         source, target = (Library(vault.folder(space, self.place)).refresh() for space in (old, new))
-        moving = _with_corrections(source, [source.facts[key] for key in items if key in source.facts])
+        accounts = set(connection.scalars(select(tables.accounts.c.id).filter_by(person_id=transfer.target)))
+        moving = _with_corrections(
+            source, [source.facts[key] for key in items if key in source.facts], accounts
+        )
+        # Both may have imported one file. Each keeps their own copy, for the day they part.
+        keys = {key: new_key() if key in target.facts else key for key in moving}
         taking, giving = Edit(source), Edit(target, counters.state_of(connection, new).last_fact)
         for fact in sorted(moving.values(), key=lambda each: int(items.get(each.key) or 2**48)):
             taking.erase(fact.key)
-            if fact.end is End.MERGED and fact.successor not in moving:
-                fact = replace(fact, end=None, successor=None)
-            if fact.key not in target.facts:
-                giving.adopt(replace(fact, number=int(items.get(fact.key) or fact.number or 0) or None))
+            stays_behind = fact.successor in source.facts and fact.successor not in moving
+            arriving = replace(
+                fact,
+                key=keys[fact.key],
+                number=int(items.get(fact.key) or fact.number or 0) or None,
+                ruling=keys.get(fact.ruling or ""),
+                successor=keys.get(fact.successor or ""),
+                end=None if stays_behind else fact.end,
+            )
+            giving.adopt(arriving)
         for fact in source.facts.values():
-            if fact.key not in moving and fact.end is End.MERGED and fact.successor in moving:
+            if fact.key not in moving and fact.successor in moving:
                 taking.put(replace(fact, end=None, successor=None))
+        taking.pass_on_emptied_pages(giving)
         if moving and self.place is Area.LIBRARY:
             giving.update_index()
             taking.update_index()
-            counters.set_uses(connection, new, counters.uses_of(connection, old, moving))
-            counters.drop_uses(connection, old, moving)
+            uses = counters.uses_of(connection, old, moving)
+            counters.set_uses(connection, new, {keys[key]: use for key, use in uses.items()})
+            counters.drop_uses(connection, old, uses)
         vault.promise_edits(connection, target.folder, giving.checked())
         vault.promise_edits(connection, source.folder, taking.checked())
-        return _move_other_files(transfer, self.place, items)
+        return keys | _move_other_files(transfer, self.place, items)
 
 
-def _with_corrections(library: Library, facts: list[Fact]) -> dict[str, Fact]:
-    """A correction goes with what it corrected. A restatement may be the other person's own fact."""
+def _with_corrections(library: Library, facts: list[Fact], accounts: set[str]) -> dict[str, Fact]:
+    """A correction goes with what it corrected, if one of those who leave made it."""
     found = {fact.key: fact for fact in facts}
     for fact in facts:
         successor = library.facts.get(fact.successor or "")
-        if successor and fact.end is not End.MERGED and successor.key not in found:
+        if (
+            successor
+            and successor.key not in found
+            and fact.end is not End.MERGED
+            and successor.by in accounts
+        ):
             found[successor.key] = successor
             facts.append(successor)
     return found
@@ -98,14 +116,15 @@ class Ledger:
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         connection, vault = transfer.connection, transfer.vault
         source, target = (Lineage(vault.folder(space, self.place)).refresh() for space in transfer.spaces)
+        keys = {key: new_key() if key in target.entries else key for key in source.entries if key in items}
         moving = [
-            entry.model_copy(update={"number": int(items[key] or entry.number)})
+            entry.model_copy(update={"key": keys[key], "number": int(items[key] or entry.number)})
             for key, entry in source.entries.items()
-            if key in items
+            if key in keys
         ]
         vault.promise_edits(connection, target.folder, target.edits(moving))
-        vault.promise_edits(connection, source.folder, {source.paths[entry.key]: None for entry in moving})
-        return _move_other_files(transfer, self.place, items)
+        vault.promise_edits(connection, source.folder, {source.paths[key]: None for key in keys})
+        return keys | _move_other_files(transfer, self.place, items)
 
 
 class Sessions:

@@ -90,7 +90,7 @@ messages = Table(
     Column("account", Text),
     Column("time_zone", Text),
     Column("interrupted", Boolean, nullable=False),
-    # The model refused this exchange, and is not shown it again.
+    # The model is not shown it again: it refused this exchange, or the message holds an erased fact.
     Column("refused", Boolean, nullable=False),
     Column("opening", Boolean, nullable=False),
     Column("model", Text),

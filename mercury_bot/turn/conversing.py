@@ -126,7 +126,7 @@ async def _note_who_asks(visit: Visit, inbound: Inbound, before: Mark | None, is
         asked = await visit.transcript.last_typed_by(inbound.caller.account, position)
         position, visit.typed = asked or (position, "")
     if before:
-        visit.source = Source(before.conversation_id, position, before.position + 1 + is_typed)
+        visit.sources = (Source(before.conversation_id, position),)
 
 
 async def _record_shortcut(

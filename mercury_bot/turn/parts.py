@@ -54,5 +54,5 @@ class Parts:
         if transcript := self.transcript(inbound):
             await self.database.write(transcript.create, clock.now())
         return await self.stage(
-            inbound, Action(proposal.deed, {}, proposal.staged), Consent(proposal.summary)
+            inbound, Action(proposal.deed, {}, proposal.staged), Consent(proposal.summary, proposal.choices)
         )

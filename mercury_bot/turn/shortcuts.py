@@ -2,7 +2,7 @@
 
 from mercury_bot.i18n import Problem
 from mercury_bot.memory import Visit
-from mercury_bot.memory.keeping import Conflict, retain_one
+from mercury_bot.memory.keeping import Conflict, Wording, retain_one
 from mercury_bot.phrasing import Shortcut
 from mercury_bot.plugins.memory.deeds import replacement
 from mercury_bot.text import literal
@@ -17,7 +17,7 @@ async def keep_as_asked(
     parts: Parts, inbound: Inbound, turn: Turn, visit: Visit, shortcut: Shortcut
 ) -> Final:
     try:
-        await retain_one(visit, shortcut.text, shortcut.pin)
+        await retain_one(visit, Wording(shortcut.text), shortcut.pin)
     except Problem as problem:
         if isinstance(problem, Conflict):
             turn.emit(await parts.propose(inbound, replacement(visit, problem)))

@@ -78,12 +78,12 @@ class Toolbox:
                 raise ToolError(N_("That took too long and was stopped. It may have taken effect.")) from None
 
         if deed := DEEDS.get(action.tool):  # not logged: the log would hold what it erases
-            return await self._caught(action, self._do(deed, action))
+            return await self._caught(action, self._do(deed, confirmed))
         return await self._logged(action, in_time())
 
-    async def _do(self, deed: Deed, action: Action) -> Result:
+    async def _do(self, deed: Deed, confirmed: Confirmed) -> Result:
         await self._caller.refresh()
-        text = await deed(self._visit, action.staged)
+        text = await deed(self._visit, confirmed)
         return Result("success", text, text)
 
     async def _caught(self, action: Action, attempt: Awaitable[Result]) -> Result:

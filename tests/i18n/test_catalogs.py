@@ -21,7 +21,7 @@ def forms(text):
 
 @pytest.fixture(scope="module")
 def in_source():
-    keywords = DEFAULT_KEYWORDS | {"say": None, "say_count": (1, 2)}
+    keywords = DEFAULT_KEYWORDS | {"say": None, "_say": None, "say_count": (1, 2)}
     found = (
         each
         for folder in ("mercury_bot", "channels")

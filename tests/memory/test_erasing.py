@@ -37,7 +37,7 @@ async def test_an_erased_fact_leaves_no_trace_and_is_gone_from_the_next_request(
     assert "8842" in model.last_system
 
     asked, answer = await agree(alice, "/erase seq:3", "elsewhere")
-    assert ("earlier wordings (1)" in asked, "quote it (0)" in asked, answer) == (True, True, "Erased.")
+    assert ("earlier wordings (1)" in asked, "quote it (1)" in asked, answer) == (True, True, "Erased.")
     assert files_holding(home, "7731", "8842") == []
     await alice.say("and now?", "live")
     assert ("8842" in model.last_text, "which locker?" in model.last_text) == (False, True)
@@ -112,3 +112,32 @@ async def test_after_a_person_is_erased_a_byte_search_finds_only_what_was_listed
         )
         assert (await belongings(alice))["accounts"] == ["static:alice"]
         assert (await facts(alice), await found(carol, "opera")) == ([], ["Carol likes opera"])
+
+
+async def test_erasing_takes_every_copy_of_the_words_and_nothing_else(app, alice, model, home):
+    text = 'My "blue" passport 7731 expires in March 2026'
+    model.notes.append("Budget summary for 2026.")
+    await alice.say("hello", "earlier")
+    await end_session(app, alice, "earlier")
+    await alice.say(f"/memory retire {await save(alice, text)}")
+    fact = await save(alice, text)
+    await call(alice, model, "Keep in mind please, 7731 it is", "retain", facts=[text])
+    await call(alice, model, "look", "grep", pattern=text)
+    await alice.call("PATCH", "/conversation?id=c", {"title": text})
+    await alice.say("remember: Ann likes teamwork")
+    for each in (fact, await save(alice, "Ann likes tea")):
+        await agree(alice, f"/erase {each}", "elsewhere")
+    assert files_holding(home, "7731") == []
+    assert (await record(alice, "ledger:1"))["note"] == "Budget summary for 2026."
+    assert [role for role, said in await alice.transcript() if "teamwork" in said] == ["user", "assistant"]
+
+
+async def test_a_mention_that_stays_is_read_by_no_model_again(app, alice, model):
+    fact = await save(alice, "My locker is 7731")
+    model.script("Your locker number is 7731.")
+    await alice.say("which locker?")
+    await agree(alice, f"/erase {fact}")
+    await alice.say("and now?")
+    await end_session(app, alice)
+    assert ("7731" in model.last_text, "7731" in str(model.note_requests)) == (False, False)
+    assert ("assistant", "Your locker number is 7731.") in await alice.transcript()

@@ -37,13 +37,28 @@ async def test_linking_merges_memory_and_unlinking_gives_it_back(app, model, hom
     assert [path.read_bytes() for path in home.rglob("odd.md")] == [odd]
 
     assert "Merged: 1" in (await alice.say("/memory enqueue")).final
-    await alice.say("/memory correct seq:4 Bea likes coffee")
+    await bob.say("/memory correct seq:4 Bea likes coffee")
+    await alice.say("/memory correct seq:5 I eat only fish")
     await save(alice, "Saved since")
     await alice.say("/unlink static:bob")
-    assert await facts(alice) == sorted([*before[0], "Saved since"])
+    assert await facts(alice) == sorted([*before[0], "I eat only fish", "Saved since"])
     assert await facts(bob) == [text.replace("tea", "coffee") for text in before[1]]
     assert ((await record(bob, "seq:1"))["text"], (await record(bob, "ledger:1"))["note"]) == (
         "Bea likes tea",
         "Note of Bea",
     )
     assert await found(alice, "Bea") == []
+
+
+async def test_what_both_had_stays_with_both_and_a_pages_own_lines_follow_it(app, home):
+    for person, name in ((app.alice, "Ann"), (app.bob, "Bea")):
+        await save(person, f"{name} likes tea")
+        (library := page_with(home, name).parent / "topics").mkdir()
+        (library / "trips.md").write_text(f"## Travels of {name}\n\n- Kyoto is lovely\n")
+    await link(app.alice, app.bob)
+    assert "Travels of Ann" in page_with(home, "## Travels of Bea").read_text()
+    await app.alice.say("/unlink static:bob")
+    assert (await facts(app.alice), await facts(app.bob)) == (
+        ["Ann likes tea", "Kyoto is lovely"],
+        ["Bea likes tea", "Kyoto is lovely"],
+    )

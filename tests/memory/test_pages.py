@@ -4,6 +4,7 @@ import asyncio
 import errno
 import itertools
 import os
+import re
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -12,9 +13,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mercury_bot.library import Fact, Library, page
+from mercury_bot.memory.maintenance import file_drafts
+from mercury_bot.people import Client
 from mercury_bot.store import Database, Vault
 from mercury_bot.store.folder import Folder
-from tests.memory.doing import facts, found, page_with, record, save
+from tests.memory.doing import end_session, facts, found, page_with, record, save
 
 homes = itertools.count()
 PIECES = [*"a <>&!-;#\n\r\t*\\\u2028é", "<br>", "<!-- seq=1 -->", "&lt;", "&amp;", "-->"]
@@ -65,6 +68,12 @@ EDITS = {
     "comments removed": lambda text: (
         "\n".join(line.partition("<!--")[0] for line in text.split("\n")) + "- Typed in"
     ),
+    "dates out of range": lambda text: (
+        text.replace("at=20", "at=19", 1).replace("at=20", "at=99") + "- Typed in"
+    ),
+    "asides": lambda text: (
+        f"---\nTitle: Mine\ntags:\n  - food\n---\n{text}<!--\nto do\n-->\n| A |\n|---|\n\n- Typed in"
+    ),
     "a copied bullet": lambda text: text + text.splitlines()[2].replace("Ann likes tea", "Typed in"),
 }
 
@@ -83,6 +92,40 @@ async def test_a_page_edited_by_hand_loses_no_fact_and_the_index_follows(alice, 
         assert file.read_text().count("<!-- seq=") == 3, name
     file.write_text(original.replace("jazz", "opera"))
     assert (await found(alice, "jazz"), await found(alice, "opera")) == ([], ["Bea likes opera"])
+
+
+async def test_history_stays_history_when_an_editor_strips_the_comments(alice, home):
+    await save(alice, "Always deploy on Friday", pin=True)
+    await alice.say("/memory correct seq:1 Never deploy on Friday")
+    file = page_with(home, "Friday")
+    file.write_text(re.sub("<!--.*-->", "", file.read_text()))
+    assert await facts(alice) == ["Never deploy on Friday"]
+
+
+async def test_a_page_saved_in_the_middle_of_a_change_keeps_what_was_typed(app, alice, home):
+    await save(alice, "Ann likes tea")
+    file, caller = page_with(home, "tea"), await app.mercury.people.admit("static:alice", Client())
+
+    def work(_connection, shelves, edit):
+        if "Typed in" not in (text := file.read_text()):
+            file.write_text(text + "- Typed in\n")
+        file_drafts(shelves, edit)
+
+    await app.mercury.memories.of(caller.space).change(work)
+    assert await facts(alice) == ["Ann likes tea", "Typed in"]
+
+
+async def test_a_ledger_page_with_a_bad_field_keeps_the_rest_and_stops_nothing(app, alice, home):
+    await alice.say("hello")
+    await end_session(app, alice)
+    file = next(home.rglob("0001.md"))
+    file.write_text(
+        file.read_text().replace("ending: new", "ending: done").replace("number: 1", "number: 2147483647")
+    )
+    await alice.say("hello")
+    await end_session(app, alice)
+    odd, following = await record(alice, "ledger:2147483647"), await record(alice, "ledger:2")
+    assert (odd["note"], odd["ending"], following["ending"]) == ("NOTE", "unknown", "new")
 
 
 async def test_a_bullet_typed_into_the_index_is_filed_and_a_deleted_index_comes_back(alice, home):

@@ -1,18 +1,19 @@
 """What Mercury's own code offers to do, and does once the person confirms. No model can call these."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mercury_bot.confirmations import Choice, Confirmed
 from mercury_bot.i18n import N_
-from mercury_bot.library import Grade, Source
+from mercury_bot.library import Grade
 from mercury_bot.memory import Visit, erasing, keeping
 from mercury_bot.memory.erasing_all import erase_space
 from mercury_bot.memory.keeping import Conflict, Wording
 from mercury_bot.plugins.contract import ToolError
 from mercury_bot.text import shorten
 
-Deed = Callable[[Visit, Any], Awaitable[str]]
+Deed = Callable[[Visit, Confirmed], Awaitable[str]]
 LONGEST_QUOTE = 1000
 
 
@@ -21,6 +22,7 @@ class Proposal:
     deed: str
     summary: str
     staged: Any = None
+    choices: Sequence[Choice] = ()
 
 
 class Refused(ToolError):
@@ -43,15 +45,20 @@ def replacement(visit: Visit, conflict: Conflict) -> Proposal:
         "text": new.text,
         "grade": new.grade,
         "pin": conflict.pin,
-        "source": visit.source,
+        "sources": visit.sources,
     }
-    return Proposal("memory.replace", "\n".join(lines), staged)
+    choices = Choice("replace", say("Replace")), Choice("both", say("Keep both"))
+    return Proposal("memory.replace", "\n".join(lines), staged, choices)
 
 
-async def _replace(visit: Visit, staged: dict[str, Any]) -> str:
-    visit.source = staged["source"] and Source(*staged["source"])
-    new = Wording(staged["text"], Grade(staged["grade"]))
-    await keeping.correct(visit, await keeping.id_of(visit, staged["key"]), new, pin=staged["pin"])
+async def _replace(visit: Visit, confirmed: Confirmed) -> str:
+    staged = confirmed.staged
+    visit.resume(staged["sources"])
+    new = Wording(staged["text"], Grade(staged["grade"]), is_vouched_for=True)
+    if confirmed.choice == "both":
+        await keeping.retain_one(visit, new, staged["pin"])
+    else:
+        await keeping.correct(visit, await keeping.id_of(visit, staged["key"]), new, pin=staged["pin"])
     return " ".join(visit.take_receipts())
 
 
@@ -71,14 +78,14 @@ async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
         say(
             "What remains: other messages that quote it ({messages}) or put it in other words, wiki pages, "
             "the chat app's own copy, and backups.",
-            messages=plan.other_mentions,
+            messages=len(plan.mentions),
         ),
     )
     return Proposal("erase.fact", "\n".join(lines), fact.key)
 
 
-async def _erase_fact(visit: Visit, key: str) -> str:
-    await erasing.erase_fact(visit, await keeping.id_of(visit, key))
+async def _erase_fact(visit: Visit, confirmed: Confirmed) -> str:
+    await erasing.erase_fact(visit, await keeping.id_of(visit, confirmed.staged))
     return visit.caller.say("Erased.")
 
 
@@ -95,7 +102,7 @@ def conversation_erasure(visit: Visit) -> Proposal:
     return Proposal("erase.conversation", "\n".join(lines))
 
 
-async def _erase_conversation(visit: Visit, _staged: None) -> str:
+async def _erase_conversation(visit: Visit, _confirmed: Confirmed) -> str:
     visit.require_admin_in_a_room()
     if visit.transcript:
         await erasing.erase_conversation(visit.memory, visit.transcript)
@@ -126,10 +133,10 @@ def space_erasure(visit: Visit) -> Proposal:
     return Proposal("erase.space", f"{question}\n{erased}\n{remains}", sorted(caller.person.accounts))
 
 
-async def _erase_space(visit: Visit, accounts: list[str]) -> str:
+async def _erase_space(visit: Visit, confirmed: Confirmed) -> str:
     visit.require_admin_in_a_room()
     caller = visit.caller
-    if sorted(caller.person.accounts) != accounts:
+    if sorted(caller.person.accounts) != confirmed.staged:
         raise ToolError(N_("Your accounts have changed since you were asked. Ask again."))
     await erase_space(visit.memory, None if caller.room else caller.person.id)
     return caller.say("Erased.")

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from mercury_bot.confirmations import Consent
 from mercury_bot.i18n import N_, Problem
-from mercury_bot.library import End, Fact, Grade, Source
+from mercury_bot.library import End, Fact, Grade
 from mercury_bot.memory import Visit, keeping, reflecting, session_rows
 from mercury_bot.memory import recall as recalling
 from mercury_bot.memory.keeping import Conflict, Kept, Wording
@@ -46,7 +46,7 @@ async def retain(context: ToolContext, facts: Facts, pin: bool = False, topic: s
         gate.require(asks_to_pin, visit, "pin a rule, so save it with pin false", "pin this: …")
     sources, wordings = await gate.sources_of(visit), []
     for text in map(keeping.bounded, facts):
-        span = gate.span_in(sources, text)
+        span = gate.rule_in(sources, text) if pin else gate.span_in(sources, text)
         if pin and not span:
             raise ToolError(
                 "Nothing was pinned. A rule must be the person's exact words, copied from their message."
@@ -105,7 +105,7 @@ async def _ask_about_a_rule(context: ToolContext, id: str, op: Operation, text: 
             say("Now: {text}", text=rule.text),
             say("New: {text}", text=text),
         ]
-    return Consent("\n".join(lines), staged={"key": rule.key, "source": visit.source})
+    return Consent("\n".join(lines), staged={"key": rule.key, "sources": visit.sources})
 
 
 @tool(label=N_("Correcting memory"), detail="id", consent=_ask_about_a_rule)
@@ -114,10 +114,8 @@ async def correct(context: ToolContext, id: str, op: Operation, text: str = "") 
     visit, sovereign, grade = _visit(context), False, Grade.STATED
     if context.confirmed:
         staged = context.confirmed.staged
-        id, visit.source = (
-            await keeping.id_of(visit, staged["key"]),
-            staged["source"] and Source(*staged["source"]),
-        )
+        id = await keeping.id_of(visit, staged["key"])
+        visit.resume(staged["sources"])
     else:
         sovereign = (await _target(visit, id, op, text)).is_pinned
         if sovereign and not visit.settings.sovereign:
@@ -142,11 +140,11 @@ async def reflect(context: ToolContext, question: str) -> str:
 async def recall_verbatim(context: ToolContext, query: str) -> str:
     """Search what was said in past conversations here, on any channel."""
     visit = _visit(context)
-    language, source = visit.caller.catalog.language, visit.source
+    language = visit.caller.catalog.language
     found, by_meaning = await visit.memory.verbatim.search(
         query, MOST_PASSAGES + 1, language, recalling.PATIENCE_SECONDS
     )
-    others = [each for each in found if not source or (each.conversation_id, each.position) != source[:2]]
+    others = [each for each in found if (each.conversation_id, each.position) not in visit.sources[:1]]
     return reading.passages(visit, others[:MOST_PASSAGES], by_meaning)
 
 

@@ -79,6 +79,28 @@ async def test_a_room_has_its_own_memory_where_each_speaker_is_someone_else(app,
     await chat.hears("room", "Unpinned seq:3")
 
 
+async def test_nobody_erases_or_takes_over_anothers_words_in_a_room(app, chat, model):
+    await ask(chat, model, "ben", "The printer is on floor three", where="room")
+    await ask(chat, model, "ann", "Lunch, anyone?", where="room")
+    await ask(
+        chat,
+        model,
+        "ben",
+        "remember that",
+        Call("retain", facts=["The printer is on floor three"]),
+        "ok",
+        where="room",
+    )
+    for text in ("/memory enqueue", "/memory pin seq:1", "/erase seq:1"):
+        await chat.write("ann", text, "room")
+    await chat.hears("room", "Only the person who saved seq:1")
+    await chat.write("ben", "/erase seq:1", "room")
+    await chat.press("ben", await chat.hears("room", "for good?"), "Confirm")
+    await chat.hears("room", "Erased.")
+    await ask(chat, model, "ann", "well?", where="room")
+    assert ("Lunch, anyone?" in model.last_text, "printer" in model.last_text) == (True, False)
+
+
 async def test_only_an_admin_exports_or_erases_a_room(app, chat):
     await app.alice.say("remember: Ann likes tea")
     await chat.write("ann", "remember: Lunch is at noon", "room")
