@@ -29,7 +29,7 @@ __all__ = [
 
 
 def load() -> None:
-    """Reads the word lists, so that no later call touches the disk."""
-    asking.lists()
+    """Reads the word lists and compiles their patterns, once a process, so that no later call has to."""
+    asking.compile_patterns()
     restating.wording()
     lexicon()

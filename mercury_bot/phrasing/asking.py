@@ -42,8 +42,13 @@ class Shortcut:
     text: str
 
 
+def compile_patterns() -> None:
+    for name in _SETTINGS:
+        _pattern(name)
+
+
 @cache
-def lists() -> dict[str, list[str]]:
+def _lists() -> dict[str, list[str]]:
     merged: dict[str, list[str]] = {}
     for language in wordlists.LANGUAGES:
         for name, patterns in wordlists.read("asking_words", language).items():
@@ -53,9 +58,9 @@ def lists() -> dict[str, list[str]]:
 
 @cache
 def _pattern(name: str) -> re.Pattern[str]:
-    source = _SETTINGS[name].format("|".join(lists()[name]))
+    source = _SETTINGS[name].format("|".join(_lists()[name]))
     for part in ("polite", "henceforth", "hesitation"):
-        source = source.replace(f"<{part}>", "|".join(lists()[part]))
+        source = source.replace(f"<{part}>", "|".join(_lists()[part]))
     return re.compile(source.replace("<start>", _START).replace("<end>", _END))
 
 

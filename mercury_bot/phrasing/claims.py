@@ -59,13 +59,14 @@ class Claims:
     def _neighbours(self, statement: Statement) -> dict[str, None]:
         opposite = not statement.denied
         shelves = self._found([*_slot_labels(statement), (opposite, statement.words)])
-        shelves += sorted(self._found([(opposite, word) for word in statement.words]), key=len)[
-            :_RAREST_WORDS
-        ]
-        if not statement.denied:
-            alike = self._found([(False, word) for word in statement.topic | statement.subject])
-            shelves += sorted(alike, key=len)[:_RAREST_WORDS]
+        about = statement.topic | statement.subject
+        shelves += self._rarest(opposite, statement.words) + self._rarest(statement.denied, about)
+        # What one wording gives as a value, another has as its subject.
+        shelves += self._rarest(statement.denied, statement.words - about)[:1]
         return {key: None for shelf in shelves for key in islice(reversed(shelf), _READ_PER_SHELF)}
+
+    def _rarest(self, denied: bool, words: frozenset[str]) -> list[dict[str, None]]:
+        return sorted(self._found([(denied, word) for word in words]), key=len)[:_RAREST_WORDS]
 
     def _found(self, labels: list[Hashable]) -> list[dict[str, None]]:
         return [self._shelves[label] for label in labels if label in self._shelves]

@@ -41,7 +41,12 @@ def _clause(run: Run, language: str, previous: Clause | None) -> Clause | None:
         predicate = previous.predicate[:1] + words
         return Clause(previous.subject, predicate, adverbs or previous.adverbs, language, previous.past)
     adverb_at = next((at for at, token in enumerate(run.tokens) if token.kind in ADVERBS), None)
-    subject, predicate = _divide(_with_labels(words, language), language, adverb_at)
+    words = _with_labels(words, language)
+    if language == "de" and adverb_at and has(adverbs[:1], "modal") and not has(words, "i", *VERBS):
+        # The verb comes last, so the modal is what ends the subject.
+        subject, predicate = words[:adverb_at], words[adverb_at:]
+    else:
+        subject, predicate = _divide(words, language, adverb_at)
     if not subject:
         subject = previous.subject if previous and run.joined else _unspoken(predicate[0], language)
     elif subject[0].kind == "pronoun":

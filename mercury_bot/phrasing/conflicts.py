@@ -1,7 +1,9 @@
 """Whether two statements cannot both be true."""
 
-from mercury_bot.phrasing.slots import CALENDAR, INHERENT
+from mercury_bot.phrasing.rewording import rewords_a_value
+from mercury_bot.phrasing.slots import AMOUNTS, CALENDAR, INHERENT
 from mercury_bot.phrasing.statements import SPEAKER, Statement
+from mercury_bot.phrasing.substitution import swaps_a_value
 from mercury_bot.phrasing.values import differ
 
 _OCCASIONS = ("weekday", "daytime", "month", "calendar year")
@@ -24,21 +26,10 @@ _STAGES = frozenset({"start", "end", "depart", "arrive", "opens", "closes", "ope
 _PERMISSIONS = frozenset({"allow", "require"})
 _FEELINGS = frozenset({"like", "prefer", "afraid", "allergic"})
 _NEGATING_PREFIXES = frozenset({"un", "in", "im", "ir", "il", "dis", "des", "non"})
-_MEASURES = frozenset({"number", "year", "minutes"})
-# Slots that may be given on one side only without making a count one of other things.
-_CIRCUMSTANCES = (
-    _MEASURES | CALENDAR | {"weekday", "daytime", "where", "from", "proper", "home", "employer", "money"}
-)
 _MOST_DETAILS = 3
 
 
 def conflict(one: Statement, other: Statement) -> bool:
-    if (
-        one.denied == other.denied
-        and one.single.isdisjoint(other.single)
-        and "proper" not in one.single | other.single
-    ):
-        return _are_opposites(one, other)
     if any(
         other.spellings.get(stem, word) != word for stem, word in one.spellings.items() if stem in one.subject
     ):
@@ -47,7 +38,9 @@ def conflict(one: Statement, other: Statement) -> bool:
         return False
     if one.denied != other.denied:
         return _denies(one, other) if one.denied else _denies(other, one)
-    if _are_opposites(one, other):
+    if one.also or other.also:
+        return False
+    if _are_opposites(one, other) or swaps_a_value(one, other):
         return True
     changed = {
         slot
@@ -56,8 +49,17 @@ def conflict(one: Statement, other: Statement) -> bool:
     }
     if one.conditions != other.conditions or _on_other_occasions(changed, one, other):
         return False
-    slots = changed & one.single & other.single or _crossed(one, other) | _crossed(other, one)
-    return any(_same_matter(slot, one, other) for slot in slots)
+    # Amounts are left to the default, which also compares what they count.
+    if any(_same_matter(slot, one, other) for slot in changed & one.single & other.single - AMOUNTS):
+        return True
+    return not _on_other_terms(one, other) and rewords_a_value(changed, one, other)
+
+
+def _on_other_terms(one: Statement, other: Statement) -> bool:
+    return any(
+        one.topic & group and other.topic & group and one.topic & group != other.topic & group
+        for group in (_PERIODS, _STAGES)
+    )
 
 
 def _speakers(statement: Statement) -> set[str]:
@@ -128,6 +130,7 @@ def _has_swapped_roles(one: Statement, other: Statement) -> bool:
     return (
         len(one.subject) == len(other.subject) == 1
         and one.subject != other.subject
+        and one.verbs == other.verbs
         and one.subject | other.subject <= people
     )
 
@@ -142,18 +145,6 @@ def _on_other_occasions(changed: set[str], one: Statement, other: Statement) -> 
     return (one.habit or other.habit) and ("weekday" in one.values) != ("weekday" in other.values)
 
 
-def _crossed(one: Statement, other: Statement) -> set[str]:
-    """A name whose slot is unclear is held against the only name that the other side gives."""
-    if "proper" not in one.single or "proper" in other.values:
-        return set()
-    slots = other.single & {"name", "where", "from", "tool"} - one.values.keys()
-    return {
-        "proper"
-        for slot in slots
-        if other.values[slot][0].named and differ(one.values["proper"], other.values[slot])
-    }
-
-
 def _same_matter(slot: str, one: Statement, other: Statement) -> bool:
     if not one.topic or not other.topic:
         return False
@@ -163,24 +154,11 @@ def _same_matter(slot: str, one: Statement, other: Statement) -> bool:
         )
     if one.past != other.past and not (one.topic & other.topic & one.marks) - one.holder:
         return False
-    if slot in _MEASURES and not _measure_the_same(slot, one, other):
-        return False
     if one.topic == other.topic:
         return True
-    for group in (_PERIODS, _STAGES):
-        if one.topic & group and other.topic & group and one.topic & group != other.topic & group:
-            return False
-    return _differ_only_in_wording(slot, one, other)
-
-
-def _measure_the_same(slot: str, one: Statement, other: Statement) -> bool:
-    """Two black cats may be among three cats, and neither says how many bikes there are."""
-    if not one.values.keys() ^ other.values.keys() <= _CIRCUMSTANCES:
-        return False
-    return slot != "number" or not any(
-        _beyond(first.counted - _ASIDES - {"time"}, second.topic | second.counted)
-        for first, second in ((one, other), (other, one))
-    )
+    apart = _beyond(one.topic, other.topic) | _beyond(other.topic, one.topic)
+    shared = one.topic & other.topic - _PERIODS
+    return bool(shared) and not _on_other_terms(one, other) and _is_wording(apart, one, other)
 
 
 def _is_wording(apart: set[str], one: Statement, other: Statement) -> bool:
@@ -191,39 +169,3 @@ def _is_wording(apart: set[str], one: Statement, other: Statement) -> bool:
         - _ASIDES
         - (_speakers(one) | _speakers(other) if shared and not shared & one.marks & one.holder else set())
     )
-
-
-def _differ_only_in_wording(slot: str, one: Statement, other: Statement) -> bool:
-    """Whether the words that only one side has can be put down to another way of saying it."""
-    extras = _beyond(one.topic, other.topic) - _ASIDES, _beyond(other.topic, one.topic) - _ASIDES
-    apart, shared = extras[0] | extras[1], one.topic & other.topic - _PERIODS
-    if not shared:
-        return False
-    if _is_wording(apart, one, other):
-        return True
-    speakers = _speakers(one) | _speakers(other)
-    if apart & (one.marks | other.marks) or not shared - speakers - one.verbs:
-        return False
-    if apart & _STAGES - {"depart", "arrive"} and slot not in CALENDAR and slot != "weekday":
-        return False
-    verbs = extras[0] & one.verbs, extras[1] & other.verbs
-    nouns = extras[0] - verbs[0] - speakers, extras[1] - verbs[1] - speakers
-    if nouns[0] and nouns[1]:
-        return False
-    if holders := nouns[0] & one.holder | nouns[1] & other.holder:
-        if one.counted & other.counted and not (one.holder and other.holder):
-            # The vans that "we" have are those of the fleet.
-            return len(holders) == 1
-        # One side may have a noun for the other's verb: "the expiry of the lease", "the lease lapses".
-        return (
-            len(holders) == 1
-            and bool(verbs[1] if nouns[0] else verbs[0])
-            and not (one.personal or other.personal)
-        )
-    if one.personal and other.personal and shared <= one.holder | other.holder:
-        return False
-    if verbs[0] and verbs[1]:
-        # Two times of day or durations with different verbs are mostly two things: it boards and it lands.
-        is_time = slot == "minutes" or (slot == "number" and not one.counted & other.counted)
-        return not is_time and not (one.personal and other.personal and slot != "from")
-    return len(apart) <= 3

@@ -42,6 +42,11 @@ def filling_of(clause: Clause) -> Filling:
     filling = Filling(frame.holder, [verb for verb in frame.verbs if verb.kind != "relation"])
     filling.personal, filling.habit = frame.personal, _is_habit(frame)
     quantities, objects = split_quantities(frame.objects, clause.language)
+    if not quantities and has(frame.holder[:1], "number", "numeral") and has(frame.holder[1:2], *CONTENT):
+        # "Seven sites fall under the contract" counts its subject.
+        quantities = split_quantities(frame.holder[:2], clause.language)[0]
+        filling.holder = frame.holder[1:]
+        filling.counted.add(frame.holder[1].sense)
     phrases = phrases_in(objects)
     slot = None
     for phrase in phrases:
@@ -160,7 +165,11 @@ def _file_ranking(filling: Filling, frame: Frame, objects: list[Token]) -> None:
 
 def _leave_room(filling: Filling, frame: Frame, clause: Clause) -> None:
     """One can speak many languages and have been to many places."""
-    is_passive = frame.definite and has(frame.verbs[:1], "be", "link") and not says(frame.verbs, "available")
+    is_passive = (
+        frame.definite
+        and has(frame.verbs[:1], "be", "link")
+        and not says(frame.verbs, "available", "support", "help")
+    )
     if has(frame.verbs, "many") and frame.holder and not is_passive and not has(clause.adverbs, "always"):
         filling.single &= {"number", "minutes", "winner", "money"} | CALENDAR
     if not clause.past or frame.relation in ("born", "raised", "name"):
@@ -168,7 +177,8 @@ def _leave_room(filling: Filling, frame: Frame, clause: Clause) -> None:
     if has(clause.subject + clause.predicate, "once"):
         filling.single &= CALENDAR | {"from", "where", "number"}
     elif frame.definite and not frame.relation:
-        filling.single &= CALENDAR | {"from", "money", "proper"}
+        # One thing was made by one maker, but a team met many people.
+        filling.single &= CALENDAR | {"from", "money"} | ({"proper"} if has(frame.verbs, "past") else set())
     else:
         # A whole date belongs to one event, where a year may be one of several.
         filling.single &= CALENDAR if "day" in filling.values and not filling.rest else set()

@@ -1,12 +1,12 @@
 """Settling the words whose sense depends on the words around them."""
 
-from mercury_bot.phrasing.kinds import Token, has, says
+from mercury_bot.phrasing.kinds import NUMBERS, Token, has, says
 from mercury_bot.phrasing.lexicon import family_of, lexicon
 
 _NOTHING = Token("stop", "", "")
 _AMBIGUOUS = frozenset({
-    "'s", "a", "am", "as", "called", "como", "du", "e", "fine", "may", "ok", "okay", "on", "prefere", "sei",
-    "sie", "so", "te", "these", "this",
+    "'s", "a", "am", "as", "called", "como", "du", "e", "fine", "may", "no", "ok", "okay", "on", "prefere",
+    "sei", "sie", "so", "te", "these", "this",
 })  # fmt: skip
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "er", "eme", "º", "ª", "°")
 _WRITTEN_SMALL = ("link", "many", "verb", "once", "filler", "modal", "unsure", "quality")
@@ -21,6 +21,10 @@ def in_context(tokens: list[Token], language: str) -> list[Token]:
         if token.word in _AMBIGUOUS:
             if meaning := _meaning(token, settled[-_REACH:], tokens[at + 1 : at + _REACH], language):
                 token = Token(*meaning, token.word, meaning[0] == "code")
+        elif token.kind == "clock" and not has(tokens[max(0, at - 3) : at + 4], *NUMBERS):
+            # With no hour beside it, "in the morning" is an occasion.
+            found = lexicon().languages[language].look_up(token.word.split()[-1].removesuffix("s"))
+            token = Token(*found[0], token.word) if found else token
         elif token.kind == "link" and _is_article(before):
             token = token._replace(kind="unknown", sense=lexicon().languages[language].stem(token.word))
         elif token.capital and _is_a_name(token, before, language):
@@ -95,10 +99,13 @@ def _meaning(token: Token, so_far: list[Token], after: list[Token], language: st
             return "word", "tea"
         case "es" | "pt", "como" if not has_verb and before.kind in ("stop", "not", "i", "always", "filler"):
             return "many", "eat"
+        case "es", "no" if before.kind in ("relation", "link") and has_verb:
+            # After the verb it is the Portuguese "in", in a sentence that passed for Spanish.
+            return "prep", "in"
         case "pt", "a":
             return ("prep", "at") if before.kind == "many" else ("the", "the")
         case "pt", "as" if following.kind in ("number", "numeral") and so_far:
             return "prep", "at"
         case "pt", "so":
-            return "filler", "aside"
+            return "filler", "only"
     return None

@@ -10,6 +10,7 @@ INHERENT = frozenset(
     {"name", "home", "employer", "workplace", "trade", "occupation", "birthplace", "upbringing"}
 )
 CALENDAR = frozenset({"day", "month", "calendar year"})
+AMOUNTS = frozenset({"number", "year", "minutes", "money", "percent", "kilo", "centimetre", "kilometre"})
 # "I drive a Fiat" gives the name of "my car".
 NAMED_THROUGH = {"drive": "car", "report": "lead", "wed": "spouse", "nickname": "nickname", "study": "study"}
 

@@ -23,7 +23,7 @@ _PAST_ENDINGS = {
     "de": re.compile(r"\w{0,5}ge\w{3,}(?:t|en)|\w+iert|besucht|(?:wohn|leb|arbeite|moch)ten?"),
     "fr": re.compile(r"\w{3,}(?:ais|ait)|vecu|vu|lu|fait|pris"),
     "es": re.compile(r"\w{2,}(?:[ai]do|aba|oo)|vivi[oa]?|trabaje|visite"),
-    "pt": re.compile(r"\w{2,}(?:[ai]do|ava|ei|ou)|vivia?"),
+    "pt": re.compile(r"\w{2,}(?:[ai]do|ava|ei|ou)|viv(?:ia?|eu)"),
 }
 
 
@@ -35,6 +35,9 @@ def looks_past(word: str, language: str) -> bool:
 def language_of(words: list[str], text: str) -> Language:
     languages = _languages()
     evidence = [*map(_evidence, words)]
+    if words[:1] in (["o"], ["os"]):
+        # The Portuguese article. Elsewhere it means "or", which opens no sentence.
+        evidence.append(tuple(float(one.code == "pt") for one in languages))
     if not text.isascii():
         letters = set(unicodedata.normalize("NFC", text))
         evidence.append(tuple(0 if letters.isdisjoint(_ACCENTS[one.code]) else 1.2 for one in languages))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mercury_bot.phrasing.clauses import Clause, clauses_in
 from mercury_bot.phrasing.filling import Filling, filling_of
+from mercury_bot.phrasing.frames import Frame
 from mercury_bot.phrasing.kinds import CONTENT, NUMBERS, Token, has, says
 from mercury_bot.phrasing.values import Value
 
@@ -50,16 +51,27 @@ class Statement:
     personal: bool
     habit: bool
 
+    # The clause in order, less its adverbs and definite articles.
+    tokens: list[Token]
+    verb_at: int
+    language: str
+    # About one known thing, such as "the printer".
+    definite: bool
+    # Says "only", which leaves no room for another value.
+    sole: bool
+    # Of a sort that takes many values: likings, belongings, experiences.
+    lists: bool
+    also: bool
+
 
 def statements_in(tokens: list[Token], language: str, speaker: str | None) -> list[Statement]:
     me = SPEAKER + (speaker or "")
-    return [
-        _statement(clause, me) for clause in clauses_in(tokens, language) if not has(clause.adverbs, "unsure")
-    ]
+    clauses = [clause for clause in clauses_in(tokens, language) if not has(clause.adverbs, "unsure")]
+    return [_statement(clause, me, sole=len(clauses) == 1 and says(tokens, "only")) for clause in clauses]
 
 
-def _statement(clause: Clause, me: str) -> Statement:
-    denied = has(clause.adverbs, "not") != has(clause.adverbs, "anti")
+def _statement(clause: Clause, me: str, sole: bool) -> Statement:
+    denied = has(clause.adverbs, "not") != sum(adverb.kind == "anti" for adverb in clause.adverbs) % 2
     filling = Filling(clause.subject) if denied or has(clause.adverbs, "also") else filling_of(clause)
     tokens = clause.subject + clause.predicate
     names = [
@@ -98,6 +110,21 @@ def _statement(clause: Clause, me: str) -> Statement:
         counted=frozenset(filling.counted),
         personal=filling.personal,
         habit=filling.habit,
+        tokens=[token for token in tokens if token.kind != "the"],
+        verb_at=sum(token.kind != "the" for token in clause.subject),
+        language=clause.language,
+        definite=Frame(clause.subject, [], [], clause.language).definite,
+        sole=sole,
+        lists=_lists(clause),
+        also=has(clause.adverbs, "also"),
+    )
+
+
+def _lists(clause: Clause) -> bool:
+    if (not clause.subject and says(clause.adverbs, "always")) or says(clause.adverbs, "can"):
+        return True
+    return (
+        clause.past or has(clause.predicate, "many", "like", "have", "use") or says(clause.predicate, "own")
     )
 
 
