@@ -6,27 +6,34 @@ INSTALLED := .venv/.installed
 
 run: $(INSTALLED)
 	@$(BIN)/mercury init --no-ask
-	@exec $(BIN)/mercury serve
+	@exec $(BIN)/mercury serve --open
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx biome ci .
+	npx tsc
 
 # Brings the catalogs in line with the strings in the source.
 messages: $(INSTALLED)
-	$(BIN)/pybabel -q extract -k say -k _say -k say_count:1,2 --no-location --sort-output --no-wrap \
-		--project mercury-bot -o .venv/messages.pot mercury_bot channels
+	$(BIN)/pybabel -q extract -F babel.cfg -k say -k _say -k say_count:1,2 --no-location --sort-output --no-wrap \
+		--project mercury-bot -o .venv/messages.pot mercury_bot channels web
 	$(BIN)/pybabel -q update -i .venv/messages.pot -d locales --no-wrap --no-fuzzy-matching \
 		--ignore-obsolete --ignore-pot-creation-date
 
 # Pins what is installed now.
 constraints:
 	$(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+cpu$$//' > constraints.txt
+
+# Only for checking the web app, which itself needs no packages.
+node_modules: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mercury needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -19,6 +19,7 @@ from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.loading import Plugins, installed_plugins
 from mercury_bot.search import Vectors
 from mercury_bot.settings import Settings
+from mercury_bot.sign_ins import SignIns
 from mercury_bot.store import Database, Vault
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.turn import Pipeline
@@ -52,6 +53,7 @@ class Mercury:
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
         self.channels_connected: dict[str, bool] = {}
         self.logins = self._logins(plugins)
+        self.sign_ins = SignIns(self.database)
         self.histories = LiveHistories(settings.session.idle_timeout_ms)
         self.turns = Pipeline(
             Parts(
@@ -66,6 +68,7 @@ class Mercury:
                 self.logins,
                 self.memories,
                 self.sessions,
+                self.sign_ins,
             )
         )
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 
 from aiohttp import web
@@ -33,6 +33,8 @@ class Host:
     mercury: Mercury
     section: Section
     web: web.Application
+    listening: list[Callable[[int], None]] = field(default_factory=list)
+    """Each is told the port, once it is open."""
 
 
 Channel = Callable[[Host], AbstractAsyncContextManager[None]]
@@ -52,7 +54,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     await mercury.sessions.start()
     async with AsyncExitStack() as stack:
         stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
-        await _start_channels(mercury, app, stack)
+        listening = await _start_channels(mercury, app, stack)
         # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
         runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=SHUTDOWN_SECONDS
@@ -67,23 +69,28 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
                 f"Cannot listen on {host}:{port} ({error.strerror}). Is Mercury already running? "
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
+        for tell in listening:
+            tell(runner.addresses[0][1])
         yield Server(str(URL.build(scheme="http", host=host, port=runner.addresses[0][1])), app)
 
 
-async def _start_channels(mercury: Mercury, app: web.Application, stack: AsyncExitStack) -> None:
+async def _start_channels(
+    mercury: Mercury, app: web.Application, stack: AsyncExitStack
+) -> list[Callable[[int], None]]:
     channels = await asyncio.to_thread(_installed_channels)
     sections = mercury.config.child("channels")
     sections.refuse_keys_outside(channels)
-    started = 0
+    started, listening = 0, list[Callable[[int], None]]()
     for name, channel in channels.items():
         try:
-            await stack.enter_async_context(channel(Host(mercury, sections.child(name), app)))
+            await stack.enter_async_context(channel(Host(mercury, sections.child(name), app, listening)))
             started += 1
         except ChannelOff as reason:
             if reason.args:
                 log.warning("The %s channel is off: %s", name, reason)
     if not started:
         raise ConfigError("No channel is configured, so there is nothing to serve. Run `mercury init`.")
+    return listening
 
 
 def _installed_channels() -> dict[str, Channel]:

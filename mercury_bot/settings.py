@@ -158,6 +158,10 @@ class ServerSettings(Table):
     port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
     public_url: Annotated[Url | None, Env("HTTP_SURFACE_PUBLIC_URL")] = None
 
+    def address_for_browsers(self, port: int) -> str:
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
 
 class TokenHolder(Table):
     id: Annotated[str, Field(min_length=1, max_length=200)]
@@ -168,11 +172,16 @@ class Issuer(Table):
     name: Annotated[str, Field(pattern=r"^oidc[a-z0-9_-]*$")]
     issuer: Url
     audience: Annotated[str, Field(min_length=1)]
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
 
 
 class AuthSettings(Table):
     oidc_issuer: Annotated[Url | None, Env("OIDC_ISSUER")] = None
     oidc_audience: Annotated[str | None, Env("OIDC_AUDIENCE")] = None
+    oidc_client_id: Annotated[str | None, Env("OIDC_CLIENT_ID")] = None
+    oidc_client_secret: Annotated[SecretStr | None, Env("OIDC_CLIENT_SECRET")] = None
+    web_links: Annotated[bool | None, Env("AUTH_WEB_LINKS")] = None
     more_issuers: list[Issuer] = []
     static_tokens: Annotated[dict[Credential, TokenHolder], Env("AUTH_STATIC_TOKENS", is_json=True)] = {}
 
@@ -181,7 +190,14 @@ class AuthSettings(Table):
         """Each names its accounts `NAME:SUBJECT`, since two issuers may use the same subject."""
         if not (self.oidc_issuer and self.oidc_audience):
             return self.more_issuers
-        return [Issuer(name="oidc", issuer=self.oidc_issuer, audience=self.oidc_audience), *self.more_issuers]
+        first = Issuer(
+            name="oidc",
+            issuer=self.oidc_issuer,
+            audience=self.oidc_audience,
+            client_id=self.oidc_client_id,
+            client_secret=self.oidc_client_secret,
+        )
+        return [first, *self.more_issuers]
 
     @model_validator(mode="after")
     def _issuers_are_whole(self) -> Self:

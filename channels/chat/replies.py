@@ -8,6 +8,7 @@ from mercury_bot.commands import without_ask
 from mercury_bot.i18n import Catalog
 from mercury_bot.logins import without_login_urls
 from mercury_bot.people import Caller
+from mercury_bot.sign_ins import without_sign_ins
 from mercury_bot.store import issued
 from mercury_bot.text import literal, shorten
 from mercury_bot.turn import events
@@ -76,7 +77,7 @@ class Replies:
 
     def quoted_question(self, caller: Caller) -> str:
         """A slash command is not shown in the chat, so its answer would stand there alone."""
-        question = without_login_urls(without_ask(self._incoming.text))
+        question = without_sign_ins(without_login_urls(without_ask(self._incoming.text)))
         question = shorten(
             " ".join(issued.blank_out(question, issued.candidates(question)).split()), LONGEST_QUOTE
         )

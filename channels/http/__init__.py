@@ -3,38 +3,57 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
+from mercury_bot.app import Mercury
 from mercury_bot.server import ChannelOff, Host
 
-from . import accounts, confirmations, conversations, instance, login, me, memory, scroll, tools, turn, wiki
+from . import (
+    accounts,
+    confirmations,
+    conversations,
+    instance,
+    login,
+    markup,
+    me,
+    memory,
+    memory_centre,
+    scroll,
+    sign_in,
+    tools,
+    turn,
+    web_app,
+    wiki,
+)
 from .auth import providers_for
 from .edge import install_edge
 from .surface import SURFACE, HttpSettings, Surface
+
+ROUTE_GROUPS = (
+    *(turn, confirmations, conversations, me, accounts, tools, login, instance),
+    *(memory, memory_centre, scroll, wiki, sign_in, markup, web_app),
+)
 
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
     settings = host.section.read(HttpSettings)
-    providers = providers_for(host.mercury.settings.auth)
+    providers = providers_for(host.mercury.settings.auth, host.mercury.sign_ins)
     if not providers:
         raise ChannelOff(
-            "it has no auth provider. Run `mercury init`, or set AUTH_STATIC_TOKENS or OIDC_ISSUER."
+            "it has no auth provider. Run `mercury init`, or set AUTH_STATIC_TOKENS, OIDC_ISSUER "
+            "or AUTH_WEB_LINKS."
         )
     document = await asyncio.to_thread(instance.openapi_document)
     host.web[SURFACE] = Surface(host.mercury, settings, providers, document)
     install_edge(host.web, settings.cors_origin)
-    for module in (
-        turn,
-        confirmations,
-        conversations,
-        me,
-        memory,
-        scroll,
-        accounts,
-        wiki,
-        tools,
-        login,
-        instance,
-    ):
+    host.web[web_app.ASSETS] = await asyncio.to_thread(web_app.read_assets)
+    for module in ROUTE_GROUPS:
         host.web.add_routes(module.routes)
+    host.listening.append(partial(_allow_links, host.mercury))
     yield
+
+
+def _allow_links(mercury: Mercury, port: int) -> None:
+    if mercury.settings.auth.web_links is not False:
+        mercury.sign_ins.address = mercury.settings.server.address_for_browsers(port)

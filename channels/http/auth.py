@@ -2,10 +2,10 @@
 
 import hashlib
 import hmac
-from collections.abc import Sequence
 from typing import Protocol
 
 from mercury_bot.settings import AuthSettings
+from mercury_bot.sign_ins import SignIns
 
 from .oidc import OidcTokens
 
@@ -28,18 +28,11 @@ class StaticTokens:
         return matches[0] if matches else None
 
 
-def providers_for(settings: AuthSettings) -> list[AuthProvider]:
+def providers_for(settings: AuthSettings, sign_ins: SignIns) -> list[AuthProvider]:
+    """None if nobody could sign in."""
     static: list[AuthProvider] = [StaticTokens(settings)] if settings.static_tokens else []
-    return [*static, *map(OidcTokens, settings.issuers)]
-
-
-async def authenticate(providers: Sequence[AuthProvider], authorization: str) -> str | None:
-    scheme, _, token = authorization.strip().partition(" ")
-    if scheme.lower() == "bearer" and token.isascii():
-        for provider in providers:
-            if account := await provider.account_for(token.strip()):
-                return account
-    return None
+    configured = [*static, *map(OidcTokens, settings.issuers)]
+    return [*configured, sign_ins] if configured or settings.web_links else []
 
 
 def _digest(token: str) -> bytes:

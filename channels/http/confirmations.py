@@ -28,6 +28,7 @@ async def waiting(call: Call) -> web.Response:
                 "summary": pending.summary,
                 "choices": [{"label": label} for label in pending.labels],
                 "expiresAt": pending.expires_at,
+                "erases": pending.tool.startswith("erase."),
             }
             for pending in await _pending(call)
         ]

@@ -18,12 +18,12 @@ routes = web.RouteTableDef()
 @signed_in
 async def read(call: Call) -> web.Response:
     transcript, limit = _transcript(call), inputs.limit(call.request, 200)
-    (after,) = inputs.offset(call.request, 1) or (0,)
-    page = await transcript.page(limit, after)
+    (beyond,) = inputs.offset(call.request, 1) or (None,)
+    page = await transcript.page(limit, beyond, backwards=call.request.query.get("from") == "end")
     return ok(
         title=page.title,
-        messages=[_message(entry) for entry in page.entries],
-        nextOffset=page.next_after and inputs.cursor(page.next_after),
+        messages=[_message(*each) for each in page.entries],
+        nextOffset=page.goes_on_from and inputs.cursor(page.goes_on_from),
     )
 
 
@@ -63,8 +63,13 @@ def _transcript(call: Call) -> Transcript:
     return call.archive.transcript(inputs.conversation_id(inputs.required_query(call.request, "id")))
 
 
-def _message(entry: Entry) -> dict[str, object]:
-    message = {"role": entry.role, "content": entry.content, "timestamp": clock.iso(entry.created_at)}
+def _message(position: int, entry: Entry) -> dict[str, object]:
+    message = {
+        "role": entry.role,
+        "content": entry.content,
+        "timestamp": clock.iso(entry.created_at),
+        "position": position,
+    }
     return {**message, "interrupted": True} if entry.interrupted else {**message}
 
 
@@ -74,4 +79,5 @@ def _listing(listing: Listing) -> dict[str, object]:
         "title": listing.title,
         "lastTimestamp": clock.iso(listing.last_at),
         "preview": listing.preview,
+        "firstWords": listing.first_words,
     }

@@ -10,10 +10,11 @@ from mercury_bot import clock
 from mercury_bot.commands.data import EXPORT_NAME
 from mercury_bot.i18n import Problem
 from mercury_bot.library import layout
-from mercury_bot.memory import Visit, keeping, recall
+from mercury_bot.memory import Visit, keeping, provenance, recall
 from mercury_bot.memory.exporting import export
 from mercury_bot.memory.footnotes import Footnotes
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, open_record, title_of
+from mercury_bot.memory.verbatim import Said
 from mercury_bot.memory.visit import MemoryOff
 
 from . import inputs
@@ -69,9 +70,15 @@ async def search(call: Call, visit: Visit) -> web.Response:
 @routes.get("/memory/record")
 @at_memory
 async def read(call: Call, visit: Visit) -> web.Response:
-    return call.translated_ok(
-        record=described(visit, await open_record(visit, inputs.required_query(call.request, "id")))
-    )
+    record = await open_record(visit, inputs.required_query(call.request, "id"))
+    fields = described(visit, record)
+    if isinstance(record, FactRecord):
+        fields["sourceWords"] = [_said(each) for each in await provenance.source_words(visit, record.fact)]
+        fields["earlier"] = [
+            {"id": each.id, "text": each.text, "timestamp": clock.iso(each.at)}
+            for each in await provenance.earlier_wordings(visit, record.fact)
+        ]
+    return call.translated_ok(record=fields)
 
 
 @routes.post("/memory/facts")
@@ -81,7 +88,9 @@ async def add(call: Call, visit: Visit) -> web.Response:
     if not (text := inputs.string(body, "text")):
         raise Refusal(400, "missing text")
     fact = await keeping.retain_one(
-        visit, keeping.Wording(inputs.storable("text", text)), pin=body.get("pin") is True
+        visit,
+        keeping.Wording(inputs.storable("text", text), is_vouched_for=body.get("keepBoth") is True),
+        pin=body.get("pin") is True,
     )
     response = call.translated_ok(id=fact.id, notices=visit.take_receipts())
     response.set_status(201)
@@ -95,18 +104,7 @@ async def search_conversations(call: Call, visit: Visit) -> web.Response:
     found, by_meaning = await visit.memory.verbatim.search(
         query, limit, call.caller.catalog.language, recall.PATIENCE_SECONDS
     )
-    hits = [
-        {
-            "conversationId": each.conversation,
-            "channel": each.channel,
-            "role": each.role,
-            "speaker": each.speaker,
-            "content": each.content,
-            "timestamp": clock.iso(each.at),
-        }
-        for each in found
-    ]
-    return ok(hits=hits, byMeaning=by_meaning)
+    return ok(hits=[_said(each) for each in found], byMeaning=by_meaning)
 
 
 @routes.get("/export")
@@ -118,6 +116,18 @@ async def download(call: Call, visit: Visit) -> web.StreamResponse:
     async for lines in export(visit.memory, call.caller.person, []):
         await response.write(lines.encode())
     return response
+
+
+def _said(said: Said) -> dict[str, object]:
+    return {
+        "conversationId": said.conversation,
+        "channel": said.channel,
+        "position": said.position,
+        "role": said.role,
+        "speaker": said.speaker,
+        "content": said.content,
+        "timestamp": clock.iso(said.at),
+    }
 
 
 def described(visit: Visit, record: Record) -> dict[str, object]:

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 import jwt
+from yarl import URL
 
 from mercury_bot import clock
+from mercury_bot.logins.oauth import OAuth, ServiceDown
 from mercury_bot.rate import RateLimit
 from mercury_bot.settings import Issuer, is_account
 
@@ -23,7 +25,10 @@ TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 class OidcTokens:
     def __init__(self, issuer: Issuer) -> None:
+        self.name = issuer.name
+        self.host = URL(issuer.issuer).host
         self._settings = issuer
+        self._client: OAuth | None = None
         self._url = issuer.issuer.rstrip("/")
         self._keys: list[dict[str, Any]] = []
         self._keys_expire_at = 0
@@ -31,20 +36,35 @@ class OidcTokens:
         self._fetching: asyncio.Task[None] | None = None
 
     async def account_for(self, token: str) -> str | None:
+        return await self._account_in(token, self._settings.audience)
+
+    async def client(self) -> OAuth | None:
+        """For signing in from the web app. None if the issuer cannot be reached."""
+        if self._keys_expire_at <= clock.now():
+            await self._fetch_keys()
+        return self._client
+
+    async def account_for_code(self, code: str, redirect_uri: str, verifier: str) -> str | None:
+        if not (client := await self.client()):
+            raise ServiceDown
+        grant = await client.exchange(code, redirect_uri, verifier)
+        return await self._account_in(grant.id_token or "", client.client_id)
+
+    async def _account_in(self, token: str, audience: str) -> str | None:
         try:
             unverified = jwt.decode_complete(token, options={"verify_signature": False})
             header, issuer = unverified["header"], unverified["payload"].get("iss")
             if header.get("alg") not in ALGORITHMS or issuer not in (self._url, f"{self._url}/"):
                 return None
-            if not (claims := self._verified(token, header)):
+            if not (claims := self._verified(token, header, audience)):
                 await self._fetch_keys()  # they may have been rotated
-                claims = self._verified(token, header)
+                claims = self._verified(token, header, audience)
         except (jwt.PyJWTError, RecursionError):
             return None
         account = f"{self._settings.name}:{claims['sub']}" if claims else ""
         return account if is_account(account) else None
 
-    def _verified(self, token: str, header: dict[str, Any]) -> dict[str, Any] | None:
+    def _verified(self, token: str, header: dict[str, Any], audience: str) -> dict[str, Any] | None:
         """None if no known key signed it. Raises if one did, but a claim is wrong."""
         for key in self._keys if clock.now() < self._keys_expire_at else ():
             if header.get("kid") not in (None, key.get("kid")) or key.get("alg") not in (None, header["alg"]):
@@ -54,7 +74,7 @@ class OidcTokens:
                     token,
                     jwt.PyJWK(key, header["alg"]),
                     algorithms=[header["alg"]],
-                    audience=self._settings.audience,
+                    audience=audience,
                     leeway=CLOCK_SKEW_SECONDS,
                     options={"require": ["iss", "aud", "exp", "sub"]},
                 )
@@ -85,5 +105,20 @@ class OidcTokens:
                     keys = (await response.json(content_type=None))["keys"]
             self._keys = [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
             self._keys_expire_at = clock.now() + KEYS_LIFETIME
+            self._client = self._client_at(described)
         except (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError) as error:
             log.warning("The keys of %s could not be fetched: %r", self._url, error)
+
+    def _client_at(self, described: dict[str, Any]) -> OAuth | None:
+        """None for an issuer that only signs tokens for machines."""
+        urls = [str(described.get(f"{name}_endpoint")) for name in ("authorization", "token")]
+        if not all(url.startswith(("https://", "http://")) for url in urls):
+            return None
+        settings, methods = self._settings, described.get("token_endpoint_auth_methods_supported")
+        secret = settings.client_secret and settings.client_secret.get_secret_value()
+        auth: Literal["basic", "post"] = (
+            "post" if methods and "client_secret_basic" not in methods else "basic"
+        )
+        return OAuth(
+            urls[0], urls[1], settings.client_id or settings.audience, secret or None, ["openid"], auth
+        )

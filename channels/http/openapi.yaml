@@ -87,6 +87,10 @@ paths:
           in: query
           description: At most 1000 are returned.
           schema: { type: integer, minimum: 1, default: 200 }
+        - name: from
+          in: query
+          description: With `end`, the pages go from the newest back. Each is still oldest first.
+          schema: { enum: [end] }
         - $ref: "#/components/parameters/Offset"
       responses:
         "200":
@@ -108,6 +112,7 @@ paths:
                         role: { enum: [user, assistant] }
                         content: { type: string }
                         timestamp: { type: string, format: date-time }
+                        position: { type: integer, description: "Its place in the conversation, from 1." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
@@ -182,6 +187,7 @@ paths:
                         conversationId: { $ref: "#/components/schemas/ConversationId" }
                         title: { type: [string, "null"] }
                         lastTimestamp: { type: string, format: date-time }
+                        firstWords: { type: [string, "null"], description: "The first question, cut alike." }
                         preview: { type: string, description: "The newest message, cut at 120 characters." }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
@@ -306,6 +312,7 @@ paths:
                             required: [label]
                             properties:
                               label: { type: string }
+                        erases: { type: boolean, description: "Once confirmed, drop any copy of what it erased." }
                         expiresAt: { type: integer, description: Milliseconds since the epoch. }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
@@ -457,6 +464,7 @@ paths:
                       properties:
                         conversationId: { type: string }
                         channel: { type: string }
+                        position: { type: integer }
                         role: { enum: [user, assistant] }
                         speaker: { type: [string, "null"] }
                         content: { type: string }
@@ -544,6 +552,7 @@ paths:
               properties:
                 text: { type: string, minLength: 1, maxLength: 10000, description: Secrets are refused. }
                 pin: { type: boolean }
+                keepBoth: { type: boolean, description: Save it even if it contradicts a record. }
       responses:
         "201":
           description: Saved, or on record already.
@@ -559,12 +568,45 @@ paths:
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
-        "409":
-          description: It contradicts the record in `conflict`, or memory is off.
-          content:
-            application/json:
-              schema: { $ref: "#/components/schemas/Failure" }
+        "409": { $ref: "#/components/responses/Contradicts" }
         "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    patch:
+      operationId: changeFact
+      summary: Correct a fact with `text`, or pin or unpin it with `pinned`
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, example: "seq:1" }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                text: { type: string }
+                pinned: { type: boolean }
+                keepBoth: { type: boolean, description: Save it even if it contradicts a record. }
+      responses:
+        "200": { $ref: "#/components/responses/Changed" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Contradicts" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: retireFact
+      summary: Retire a fact. Its words stay as history.
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, example: "seq:1" }
+      responses:
+        "200": { $ref: "#/components/responses/Changed" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /memory/scroll:
     get:
@@ -620,6 +662,468 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /memory:
+    get:
+      operationId: memorySummary
+      summary: The caller's memory at a glance
+      responses:
+        "200":
+          description: Counts and dates.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, folder, sections, stale, archived, history, pinnedChars, maintainedAt, unreadable, byMeaning]
+                properties:
+                  ok: { const: true }
+                  folder: { type: string }
+                  sections:
+                    type: object
+                    description: By the names that `/memory/list` takes.
+                    additionalProperties:
+                      type: object
+                      required: [count, newest]
+                      properties:
+                        count: { type: integer }
+                        newest: { type: [string, "null"] }
+                  stale: { type: integer }
+                  archived: { type: integer }
+                  history: { type: integer }
+                  pinnedChars: { type: integer }
+                  maintainedAt: { type: [string, "null"] }
+                  unreadable: { type: array, items: { type: string } }
+                  byMeaning: { $ref: "#/components/schemas/ByMeaning" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/list:
+    get:
+      operationId: listMemory
+      summary: All of one section of memory, newest first
+      parameters:
+        - name: section
+          in: query
+          required: true
+          schema: { enum: [facts, pins, pending, topics, lineage, journal, files] }
+      responses:
+        "200":
+          description: Each section has the fields that apply to it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, rows]
+                properties:
+                  ok: { const: true }
+                  rows:
+                    type: array
+                    items:
+                      type: object
+                      required: [title]
+                      properties:
+                        title: { type: string }
+                        id: { type: string }
+                        timestamp: { type: string, format: date-time }
+                        stale: { type: boolean }
+                        count: { type: integer }
+                        started: { type: string, format: date-time }
+                        models: { type: array, items: { type: string } }
+                        hasNote: { type: boolean }
+                        text: { type: string }
+                        editable: { type: boolean }
+                        readable: { type: boolean }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/maintenance:
+    post:
+      operationId: maintain
+      summary: Run maintenance now
+      responses:
+        "200":
+          description: What it did.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, filed, merged, split, stale, archived]
+                properties:
+                  ok: { const: true }
+                  filed: { type: integer }
+                  merged: { type: integer }
+                  split: { type: integer }
+                  stale: { type: integer }
+                  archived: { type: integer }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/graph:
+    get:
+      operationId: graph
+      summary: The newest 3,000 facts as a graph
+      responses:
+        "200":
+          description: Nodes, and edges from a fact to what it supersedes, its ruling and its session.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, graph]
+                properties:
+                  ok: { const: true }
+                  graph:
+                    type: object
+                    required: [facts, sessions, edges, leftOut]
+                    properties:
+                      facts:
+                        type: array
+                        items:
+                          type: object
+                          required: [id, title, text, topic, pinned, stale, history, counts, footnotes]
+                          properties:
+                            id: { type: string }
+                            title: { type: string }
+                            text: { type: string }
+                            topic: { type: string }
+                            pinned: { type: boolean }
+                            stale: { type: boolean }
+                            history: { type: boolean }
+                            counts: { type: object }
+                            footnotes: { type: array }
+                      sessions:
+                        type: array
+                        items:
+                          type: object
+                          required: [id, text, footnotes]
+                          properties:
+                            id: { type: string }
+                            text: { type: string }
+                            footnotes: { type: array }
+                      edges:
+                        type: array
+                        items:
+                          type: object
+                          required: [from, to, kind]
+                          properties:
+                            from: { type: string }
+                            to: { type: string }
+                            kind: { enum: [supersedes, ruling, session] }
+                      leftOut: { type: integer }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/graph.html:
+    get:
+      operationId: graphFile
+      summary: The same graph as one file that draws it
+      responses:
+        "200":
+          description: A page that loads nothing.
+          content:
+            text/html: {}
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/settings:
+    get:
+      operationId: memorySettings
+      summary: The settings that `/config` shows
+      responses:
+        "200": { $ref: "#/components/responses/MemorySettings" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    patch:
+      operationId: changeMemorySettings
+      summary: Change some of them, or none if one is wrong
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemorySettings"
+      responses:
+        "200": { $ref: "#/components/responses/MemorySettings" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/write:
+    post:
+      operationId: writeNote
+      summary: Create or replace one of the caller's notes
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path, content]
+              properties:
+                path: { type: string, example: personal/notes/plans.md }
+                content: { type: string }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /commands:
+    get:
+      operationId: listCommands
+      summary: The slash commands
+      responses:
+        "200":
+          description: Summaries are translated.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, commands]
+                properties:
+                  ok: { const: true }
+                  commands:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, summary, takesArgument]
+                      properties:
+                        name: { type: string }
+                        summary: { type: string }
+                        takesArgument: { type: boolean }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /markdown:
+    post:
+      operationId: parseMarkdown
+      summary: Parse Markdown into trees that hold no HTML
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [texts]
+              properties:
+                texts: { type: array, maxItems: 500, items: { type: string } }
+      responses:
+        "200":
+          description: One document for each text.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, documents]
+                properties:
+                  ok: { const: true }
+                  documents:
+                    type: array
+                    items:
+                      type: object
+                      required: [blocks, settledBlocks, settledLines]
+                      properties:
+                        blocks: { type: array, items: { $ref: "#/components/schemas/Element" } }
+                        settledBlocks: { type: integer, description: How many blocks no further text can change. }
+                        settledLines: { type: integer, description: "Their lines, which need not be sent again as the text grows." }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /sign-in:
+    get:
+      operationId: waysIn
+      summary: The ways to sign in from a browser
+      security: []
+      responses:
+        "200":
+          description: The issuers, and whether `/web` gives links.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, issuers, links]
+                properties:
+                  ok: { const: true }
+                  issuers:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, host]
+                      properties:
+                        name: { type: string }
+                        host: { type: string }
+                  links: { type: boolean }
+    post:
+      operationId: redeemLink
+      summary: Exchange a sign-in link's code for a token
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [code]
+              properties:
+                code: { type: string }
+                device: { type: string, description: A name by which the person can tell their browsers apart. }
+      responses:
+        "200": { $ref: "#/components/responses/Token" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /sign-in/oidc:
+    post:
+      operationId: beginOidc
+      summary: Begin a sign-in at an issuer, with PKCE
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [issuer, redirectUri]
+              properties:
+                issuer: { type: string }
+                redirectUri: { type: string }
+      responses:
+        "200":
+          description: Keep `state` and `verifier`, and go to `url`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, url, state, verifier]
+                properties:
+                  ok: { const: true }
+                  url: { type: string }
+                  state: { type: string }
+                  verifier: { type: string }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /sign-in/oidc/token:
+    post:
+      operationId: finishOidc
+      summary: Exchange the issuer's code for a token. Check `state` first.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [issuer, code, verifier, redirectUri]
+              properties:
+                issuer: { type: string }
+                code: { type: string }
+                verifier: { type: string }
+                redirectUri: { type: string }
+                device: { type: string, description: A name by which the person can tell their browsers apart. }
+      responses:
+        "200": { $ref: "#/components/responses/Token" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /tokens:
+    get:
+      operationId: listTokens
+      summary: The tokens that Mercury has issued to the caller's accounts
+      responses:
+        "200":
+          description: The newest first, without their secrets.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, tokens]
+                properties:
+                  ok: { const: true }
+                  tokens:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, account, device, createdAt, expiresAt, current]
+                      properties:
+                        id: { type: string }
+                        account: { type: string }
+                        device: { type: string }
+                        createdAt: { type: string, format: date-time }
+                        expiresAt: { type: string, format: date-time }
+                        current: { type: boolean }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: revokeToken
+      summary: Revoke one
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, example: "0" }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /strings:
+    get:
+      operationId: strings
+      summary: A catalog of Mercury's own strings
+      security: []
+      parameters:
+        - { name: language, in: query, schema: { type: string }, description: It comes before `Accept-Language`. }
+      responses:
+        "200":
+          description: Each translated string by its English source, with its plural forms.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, language, languages, strings]
+                properties:
+                  ok: { const: true }
+                  language: { type: string }
+                  languages: { type: object, additionalProperties: { type: string } }
+                  strings: { type: object, additionalProperties: { type: array, items: { type: string } } }
+  /:
+    get:
+      operationId: webApp
+      summary: The web app
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content:
+            text/html: {}
+  /app/{path}:
+    get:
+      operationId: webAppFile
+      summary: One of the web app's files
+      security: []
+      parameters:
+        - { name: path, in: path, required: true, schema: { type: string }, example: main.js }
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/javascript: {}
+            text/css: {}
+            text/html: {}
+            image/svg+xml: {}
+        "404": { $ref: "#/components/responses/NotFound" }
   /wiki/list:
     get:
       operationId: listPages
@@ -921,6 +1425,27 @@ components:
           properties:
             id: { type: string }
             text: { type: string }
+    MemorySettings:
+      type: object
+      properties:
+        enabled: { type: boolean }
+        startLimit: { type: integer, minimum: 0, maximum: 100000 }
+        pinnedLimit: { type: integer, minimum: 1000, maximum: 1000000 }
+        journal: { type: boolean }
+        journalOnEntryPage: { type: boolean }
+        tellEngineSwitch: { type: boolean }
+    Element:
+      description: |
+        Text, or an element named as in HTML. `a` has an http(s) address, `page` a wiki page's relative path,
+        and `record` holds a memory record's id. An image becomes a link.
+      type: [string, object]
+      properties:
+        tag: { type: string }
+        children: { type: array, description: Each an element. }
+        href: { type: string }
+        language: { type: string }
+        align: { enum: [left, center, right] }
+        start: { type: integer }
     ByMeaning: { type: boolean, description: False when only words were matched. }
     Record:
       type: object
@@ -947,6 +1472,8 @@ components:
             offered: { type: integer }
             opened: { type: integer }
             cited: { type: integer }
+        sourceWords: { type: array, items: { type: object }, description: "The messages that asked for it, as search hits." }
+        earlier: { type: array, items: { type: object }, description: "Earlier wordings: `id`, `text`, `timestamp`." }
         # A session
         started: { type: string, format: date-time }
         ending: { enum: [idle, new, run, crash, "off", unknown] }
@@ -982,6 +1509,41 @@ components:
     Conflict:
       description: It cannot be done as things stand; `error` says why.
       content: *failure
+    Contradicts:
+      description: It contradicts the record in `conflict`, or memory is off.
+      content: *failure
+    Changed:
+      description: The record's id now, and the receipt.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ok, id, notices]
+            properties:
+              ok: { const: true }
+              id: { type: string }
+              notices: { type: array, items: { type: string } }
+    MemorySettings:
+      description: The settings in force.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ok, settings]
+            properties:
+              ok: { const: true }
+              settings: { $ref: "#/components/schemas/MemorySettings" }
+    Token:
+      description: A bearer token.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ok, token, expiresAt]
+            properties:
+              ok: { const: true }
+              token: { type: string }
+              expiresAt: { type: string, format: date-time }
     MemoryOff:
       description: Memory is off for the caller.
       content: *failure

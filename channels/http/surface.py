@@ -15,11 +15,11 @@ from mercury_bot.config import Env, Table
 from mercury_bot.conversations import Archive
 from mercury_bot.i18n import Catalog, Problem, accepted_languages
 from mercury_bot.memory import Visit
-from mercury_bot.people import Caller, Client, NotAdmitted
+from mercury_bot.people import Caller, Client, NotAdmitted, Standing
 from mercury_bot.turn import Inbound, Turn, TurnRefused
 from mercury_bot.turn.inbound import TooLong, TooMany
 
-from .auth import AuthProvider, authenticate
+from .auth import AuthProvider
 from .replies import Refusal, ok
 
 CHANNEL = "http"
@@ -96,13 +96,27 @@ def client_of(request: web.Request) -> Client:
     return Client(accepted_languages(headers.get("Accept-Language", "")), headers.get("X-Time-Zone"))
 
 
+def bearer_token(request: web.Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" and token.isascii() else ""
+
+
 async def admitted(request: web.Request) -> Call:
+    token, surface = bearer_token(request), request.app[SURFACE]
+    for provider in surface.providers if token else ():
+        if account := await provider.account_for(token):
+            return await admit(
+                request, account, None if provider is surface.mercury.sign_ins else Standing.SIGNED_IN
+            )
+    raise Refusal(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
+
+
+async def admit(request: web.Request, account: str, standing: Standing | None = Standing.SIGNED_IN) -> Call:
     surface = request.app[SURFACE]
-    account = await authenticate(surface.providers, request.headers.get("Authorization", ""))
-    if account is None:
-        raise Refusal(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
     try:
-        return Call(request, surface, await surface.mercury.people.admit(account, client_of(request)))
+        return Call(
+            request, surface, await surface.mercury.people.admit(account, client_of(request), standing)
+        )
     except NotAdmitted as refused:
         raise _not_admitted(refused, refused.catalog) from None
 

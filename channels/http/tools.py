@@ -34,6 +34,21 @@ async def manifest(call: Call) -> web.Response:
     )
 
 
+@routes.get("/commands")
+@signed_in
+async def commands(call: Call) -> web.Response:
+    return call.translated_ok(
+        commands=[
+            {
+                "name": each.name,
+                "summary": call.caller.say(each.summary),
+                "takesArgument": each.takes_argument,
+            }
+            for each in call.mercury.commands
+        ]
+    )
+
+
 @routes.get("/tool-log")
 @signed_in
 async def tool_log(call: Call) -> web.Response:

@@ -32,6 +32,20 @@ async def read(call: Call) -> web.Response:
         raise call.refusal(422, problem) from None
 
 
+@routes.post("/wiki/write")
+@signed_in
+async def write(call: Call) -> web.Response:
+    body = await inputs.json_object(call.request)
+    path, content = inputs.string(body, "path"), body.get("content")
+    if not (path and isinstance(content, str)):
+        raise Refusal(400, "missing path or content")
+    try:
+        await _wiki(call).write_note(inputs.storable("path", path), inputs.storable("content", content))
+    except Problem as problem:
+        raise call.refusal(400, problem) from None
+    return ok()
+
+
 @routes.get("/wiki/grep")
 @signed_in
 async def grep(call: Call) -> web.Response:

@@ -36,7 +36,7 @@ def main() -> None:
     app = typer.Typer(
         callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for command in (home.init, home.token, serve.serve, transfer.export):
+    for command in (home.init, home.token, serve.serve, people.web, transfer.export):
         app.command()(command)
     app.command("import")(transfer.import_)
     app.add_typer(people.app, name="people")

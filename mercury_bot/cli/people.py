@@ -25,6 +25,12 @@ def valid_account(account: str | None) -> str | None:
 
 
 Account = Annotated[str, typer.Argument(callback=valid_account, help="Such as static:owner.")]
+Whose = Annotated[
+    str | None,
+    typer.Option(
+        "--as", metavar="ACCOUNT", callback=valid_account, help="Such as telegram:42. The owner if left out."
+    ),
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -86,6 +92,32 @@ def unlink(account: Account) -> None:
         return (
             f"Unlinked {' '.join(left)}, {'with what came with the link' if took_data else 'with no data'}."
         )
+
+    run_with_mercury(work)
+
+
+@app.command()
+def sign_out(account: Account) -> None:
+    """Revoke every web token and sign-in link that Mercury issued to this person."""
+
+    async def work(mercury: "Mercury") -> str:
+        person = await known_person(mercury, account)
+        await mercury.sign_ins.revoke(person.accounts)
+        return f"Signed out {' '.join(person.accounts)}"
+
+    run_with_mercury(work)
+
+
+def web(account: Whose = None) -> None:
+    """Print a one-time link that signs a person in to the web app."""
+    from mercury_bot.people import Client, Standing
+
+    async def work(mercury: "Mercury") -> str:
+        server, auth = mercury.settings.server, mercury.settings.auth
+        if auth.web_links is False:
+            raise config.ConfigError("Sign-in links are off. Remove auth.web_links, or set it to true.")
+        caller = await mercury.people.admit(account or auth.owner, Client(), Standing.LISTED)
+        return await mercury.sign_ins.link(server.address_for_browsers(server.port), caller.account)
 
     run_with_mercury(work)
 

@@ -6,6 +6,8 @@ import os
 import shlex
 import signal
 import sys
+import threading
+import webbrowser
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,21 +21,24 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PROGRESS_STEP_PERCENT = 10
+FIRST_LINK_MINUTES = 60
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def serve(
     host: Annotated[str | None, typer.Option(help="The address to listen on.")] = None,
     port: Annotated[int | None, typer.Option(help="The port to listen on; 0 picks a free one.")] = None,
+    browser: Annotated[bool, typer.Option("--open", help="Open the web app, if there is a screen.")] = False,
 ) -> None:
     """Serve every configured channel until stopped."""
     logging.getLogger("mercury_bot").setLevel(logging.INFO)
     for name, value in (("HTTP_SURFACE_HOST", host), ("HTTP_SURFACE_PORT", port)):
         if value is not None:
             os.environ[name] = str(value)
-    asyncio.run(_serve(config.load(os.environ), _how_we_were_called()))
+    asyncio.run(_serve(config.load(os.environ), _how_we_were_called(), browser))
 
 
-async def _serve(configuration: config.Section, command: str) -> None:
+async def _serve(configuration: config.Section, command: str, opens_browser: bool) -> None:
     from mercury_bot.app import open_mercury
     from mercury_bot.server import serving
 
@@ -43,12 +48,33 @@ async def _serve(configuration: config.Section, command: str) -> None:
     async with open_mercury(configuration) as mercury, serving(mercury) as server:
         print(f"Mercury {__version__} is listening on {server.url} with {mercury.model.name}", flush=True)
         if mercury.settings.auth.static_tokens:
+            await _invite(mercury, command, opens_browser)
             print(_how_to_talk(server.url, command), flush=True)
         if mercury.settings.model.is_starter:
             print(mercury.starter_hint(mercury.catalogs.best([mercury.settings.language])), flush=True)
         warming = asyncio.create_task(_warm_up(mercury))
         await stop.wait()
         warming.cancel()
+
+
+async def _invite(mercury: "Mercury", command: str, opens_browser: bool) -> None:
+    """A server's output is often a log, so a link is printed only if it works on this machine alone."""
+    from mercury_bot.people import Client, NotAdmitted
+
+    server, address = mercury.settings.server, mercury.sign_ins.address
+    if address and (server.public_url or server.host not in LOOPBACK):
+        print(f"\nThe web app is at {address}. `{command} web` prints a link that signs you in.", flush=True)
+    elif address:
+        with suppress(NotAdmitted):
+            owner = await mercury.people.admit(mercury.settings.auth.owner, Client())
+            link = await mercury.sign_ins.link(address, owner.account, FIRST_LINK_MINUTES)
+            print(f"\nOpen the web app. This link signs you in once; `{command} web` prints another.")
+            print(f"\n  {link}", flush=True)
+            has_a_screen = (
+                sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+            )
+            if opens_browser and has_a_screen and sys.stdout.isatty():
+                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
 
 async def _warm_up(mercury: "Mercury") -> None:
@@ -79,7 +105,7 @@ def _how_we_were_called() -> str:
 
 def _how_to_talk(url: str, command: str) -> str:
     return f"""
-Talk to it from another terminal:
+Or talk to it from another terminal:
 
   {command} chat
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mercury_bot.cli.people import known_person, run_with_mercury, valid_account
+from mercury_bot.cli.people import Whose, known_person, run_with_mercury
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
@@ -13,15 +13,8 @@ if TYPE_CHECKING:
 
 MOST_PROBLEMS_SHOWN = 50
 
-Account = Annotated[
-    str | None,
-    typer.Option(
-        "--as", metavar="ACCOUNT", callback=valid_account, help="Whose data it is. The owner's if left out."
-    ),
-]
 
-
-def export(account: Account = None) -> None:
+def export(account: Whose = None) -> None:
     """Print all that Mercury holds of a person, as JSON Lines."""
     from mercury_bot.memory import exporting
 
@@ -46,7 +39,7 @@ def import_(
             encoding="utf-8-sig", errors="surrogateescape", help="JSON Lines; - reads standard input."
         ),
     ],
-    account: Account = None,
+    account: Whose = None,
 ) -> None:
     """Add an export's rows to a person's data. Safe to repeat. Exits with 1 if a row was bad."""
     from mercury_bot.memory import Visit, importing

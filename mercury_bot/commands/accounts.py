@@ -1,8 +1,9 @@
 """Commands about a person's accounts, and what they have allowed."""
 
-from mercury_bot.commands.registry import Command, CommandContext
+from mercury_bot.commands.registry import Command, CommandContext, SignInLink
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.people.linking import CODE_MINUTES, listed
+from mercury_bot.sign_ins import LINK_MINUTES
 from mercury_bot.text import literal
 
 
@@ -43,6 +44,23 @@ async def _unlink(context: CommandContext, argument: str) -> str:
     )
 
 
+async def _web(context: CommandContext, argument: str) -> str | SignInLink:
+    caller, sign_ins = context.caller, context.sign_ins
+    if argument.lower() == "revoke":
+        await sign_ins.revoke(caller.person.accounts)
+        return caller.say("Every browser that signed in through me is now signed out.")
+    if argument:
+        raise Problem(N_("Send /web for a sign-in link, or /web revoke to sign out of every browser."))
+    if not sign_ins.address:
+        raise Problem(N_("Sign-in links to the web app are off here. Ask the operator to turn them on."))
+    text = caller.say(
+        "This link signs you in to the web app. It works once, within {minutes} minutes. "
+        "Give it to nobody else.",
+        minutes=LINK_MINUTES,
+    )
+    return SignInLink(text, await sign_ins.link(sign_ins.address, caller.account))
+
+
 async def _sites(context: CommandContext, argument: str) -> str:
     caller = context.caller
     if not argument:
@@ -74,6 +92,7 @@ COMMANDS = (
     Command("link", N_("Get a code that links another account to you"), _link, is_private=True),
     Command("accounts", N_("List your accounts"), _accounts, takes_argument=False, is_private=True),
     Command("unlink", N_("Unlink one of your accounts"), _unlink, is_private=True),
+    Command("web", N_("Get a link that signs you in to the web app"), _web, is_private=True),
     Command("sites", N_("List or revoke the sites that I read without asking"), _sites),
     Command("logout", N_("Sign out of a service"), _logout, is_private=True),
 )

@@ -31,7 +31,7 @@ async def _config(context: CommandContext, argument: str) -> str:
     names = [space_settings.setting_named(typed.strip("`:"))] if typed else space_settings.NAMES
     if value:
         value = re.sub(r"\D", "", value) if _GROUPED_DIGITS.fullmatch(value) else value.strip().lower()
-        await space_settings.change_setting(visit, names[0], value)
+        await space_settings.change_settings(visit, {names[0]: value})
     lines = []
     for name in names:
         current = getattr(visit.settings, name)

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 
 from mercury_bot.commands.memory_views import Views
-from mercury_bot.commands.registry import Command, CommandContext, Reply
+from mercury_bot.commands.registry import Command, CommandContext, Download, Reply
 from mercury_bot.i18n import N_, Problem
-from mercury_bot.memory import Visit, keeping, recall
+from mercury_bot.memory import Visit, graph, keeping, recall
 from mercury_bot.memory.instructions import instruction_files
 from mercury_bot.memory.maintenance import maintain
 from mercury_bot.memory.overview import overview
@@ -32,6 +32,12 @@ async def _memory(context: CommandContext, argument: str) -> Reply:
     verb, rest = _first_word(argument)
     if (verb := verb.lower()) in _LISTS and not rest:
         return _LISTS[verb](Views(visit), await overview(visit))
+    if verb == "page" and not rest:
+        visit.require_admin_in_a_room()
+        text = visit.caller.say(
+            "The graph is in the file {name}. Open it in a browser.", name=graph.FILE_NAME
+        )
+        return Download(text, graph.FILE_NAME, await graph.graph_page(visit))
     if verb == "enqueue" and not rest:
         return visit.caller.say(
             "Maintenance is done. Filed: {filed}. Merged: {merged}. Pages split: {split}. "

@@ -48,7 +48,7 @@ class Views:
         numbers = {
             say("Facts"): len(seen.facts),
             say("Waiting to be filed"): len(seen.on(layout.PENDING)),
-            say("Stale"): seen.stale,
+            say("Stale"): len(seen.stale),
             say("Archived"): len(seen.on(layout.ARCHIVE)),
             say("In the history"): seen.history,
             say("Topics"): len(seen.topics),

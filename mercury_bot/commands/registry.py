@@ -10,6 +10,7 @@ from mercury_bot.memory import Visit
 from mercury_bot.memory.sessions import Sessions
 from mercury_bot.people import Caller, Linking
 from mercury_bot.plugins.memory.deeds import Proposal
+from mercury_bot.sign_ins import SignIns
 from mercury_bot.sites import AllowedSites
 
 _INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
@@ -27,6 +28,7 @@ class CommandContext:
     sites: AllowedSites
     visit: Visit
     sessions: Sessions
+    sign_ins: SignIns
     system_prompt: Callable[[], Awaitable[str]]
 
 
@@ -38,7 +40,12 @@ class Download(NamedTuple):
     content: str
 
 
-Reply = str | Download | Proposal
+class SignInLink(NamedTuple):
+    text: str
+    url: str
+
+
+Reply = str | Download | SignInLink | Proposal
 
 
 @dataclass(frozen=True)

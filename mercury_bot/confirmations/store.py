@@ -25,6 +25,7 @@ class Pending:
     summary: str
     labels: list[str]
     expires_at: int
+    tool: str
 
 
 @dataclass(frozen=True)
@@ -157,5 +158,12 @@ def _remove(connection: Connection, row: Row[Any]) -> None:
 def _pending(row: Row[Any]) -> Pending:
     labels = [choice["label"] for choice in row.choices]
     return Pending(
-        row.id, row.channel, row.conversation, row.session_key, row.summary, labels, row.expires_at
+        row.id,
+        row.channel,
+        row.conversation,
+        row.session_key,
+        row.summary,
+        labels,
+        row.expires_at,
+        row.action["tool"],
     )

@@ -51,8 +51,8 @@ class Mark(NamedTuple):
 
 class Page(NamedTuple):
     title: str | None
-    entries: list[Entry]
-    next_after: int | None
+    entries: list[tuple[int, Entry]]
+    goes_on_from: int | None
 
 
 class Tail(NamedTuple):
@@ -68,6 +68,7 @@ class Listing:
     last_at: int
     preview: str
     row_id: int
+    first_words: str | None
 
 
 _ENTRY = [messages.c[field.name] for field in fields(Entry)]
@@ -110,8 +111,13 @@ class Archive:
             .correlate(conversations)
             .scalar_subquery()
         )
+        first = select(func.substr(stored.c.content, 1, PREVIEW_CHARS + 1)).correlate(conversations)
+        first = first.where(stored.c.conversation_id == c.id, stored.c.role == "user").order_by(
+            stored.c.position
+        )
         query = (
             select(c.key, c.title, c.last_at, func.substr(messages.c.content, 1, PREVIEW_CHARS + 1), c.id)
+            .add_columns(first.limit(1).scalar_subquery())
             .join_from(
                 conversations, messages, and_(messages.c.conversation_id == c.id, messages.c.position == last)
             )
@@ -123,8 +129,10 @@ class Archive:
             query = query.where(tuple_(c.last_at, c.id) < before)
         rows = await self._database.read(lambda connection: connection.execute(query).all())
         return [
-            Listing(key, title, at, shorten(text, PREVIEW_CHARS), row_id)
-            for key, title, at, text, row_id in rows
+            Listing(
+                key, title, at, shorten(text, PREVIEW_CHARS), row_id, start and shorten(start, PREVIEW_CHARS)
+            )
+            for key, title, at, text, row_id, start in rows
         ]
 
 
@@ -204,16 +212,19 @@ class Transcript:
         row = await self._database.read(self.find)
         return Mark(row.id, row.length, row.fresh_after, row.revision) if row else None
 
-    async def page(self, limit: int, after: int = 0) -> Page:
+    async def page(self, limit: int, beyond: int | None = None, backwards: bool = False) -> Page:
+        """The entries past that position, or `backwards` those before it. Either way the oldest is first."""
+        position = messages.c.position
+
         def work(connection: Connection) -> Page:
             if not (row := self.find(connection)):
                 return Page(None, [], None)
-            query = select(messages.c.position, *_ENTRY).where(
-                messages.c.conversation_id == row.id, messages.c.position > after
-            )
-            found = connection.execute(query.order_by(messages.c.position).limit(limit + 1)).all()
-            next_after = found[limit - 1].position if len(found) > limit else None
-            return Page(row.title, [Entry(*entry) for _, *entry in found[:limit]], next_after)
+            query = select(position, *_ENTRY).where(messages.c.conversation_id == row.id).limit(limit + 1)
+            if beyond is not None:
+                query = query.where(position < beyond if backwards else position > beyond)
+            found = connection.execute(query.order_by(position.desc() if backwards else position)).all()
+            entries = sorted(((at, Entry(*entry)) for at, *entry in found[:limit]), key=lambda pair: pair[0])
+            return Page(row.title, entries, found[limit - 1].position if len(found) > limit else None)
 
         return await self._database.read(work)
 

@@ -1,7 +1,7 @@
 """The strings that people read, in each language. `.po` files are read as they are: nothing is compiled."""
 
 import gettext
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -51,6 +51,11 @@ class Catalog:
             forms = (entry.string,) if isinstance(entry.string, str) else tuple(entry.string or ())
             if source and forms and all(forms) and not entry.fuzzy:
                 self._forms[source], self._plural_rules[source] = forms, plural_rule
+
+    @property
+    def strings(self) -> Mapping[str, tuple[str, ...]]:
+        """Each source string's translation, or its plural forms."""
+        return self._forms
 
     def say(self, message: str, /, **values: object) -> str:
         return self._fill(self._forms.get(message, (message,))[0], values)

@@ -35,6 +35,7 @@ class ServiceDown(Exception):
 class Grant(BaseModel):
     access_token: str = Field(pattern=r"^[ -~]+$")
     refresh_token: str | None = None
+    id_token: str | None = Field(None, exclude=True)
     expires_in: float | None = Field(None, allow_inf_nan=False)
     granted_at: int = Field(default_factory=clock.now)
 

@@ -25,7 +25,7 @@ from mercury_bot.memory.portable import (
     SessionRow,
 )
 from mercury_bot.memory.shelves import Shelves
-from mercury_bot.memory.space_settings import change_setting, setting_named
+from mercury_bot.memory.space_settings import change_settings, setting_named
 from mercury_bot.memory.topics import Topics
 from mercury_bot.memory.visit import Visit
 from mercury_bot.store import Area
@@ -234,9 +234,9 @@ class Import:
             **{name: getattr(row, name) for name, value in caller.person.settings.items() if not value}
         )
         chosen = (await memory.database.read(counters.state_of, memory.space)).settings
-        for name, value in row.memory.items():
-            if name not in chosen:
-                await change_setting(self._visit, setting_named(name), value)
+        await change_settings(
+            self._visit, {setting_named(name): v for name, v in row.memory.items() if name not in chosen}
+        )
 
     def _transcript(self, channel: str, key: str) -> Transcript:
         return Transcript(self._memory.database, self._memory.space, channel, key)

@@ -19,7 +19,8 @@ class Overview:
     topics: dict[str, list[Fact]]
     """By page id."""
     history: int
-    stale: int
+    stale: set[str]
+    """Their keys."""
     sessions: Sequence[SessionRecord]
     journal: Sequence[Fact]
     files: Sequence[Instructions]
@@ -52,7 +53,7 @@ async def overview(visit: Visit) -> Overview:
             [fact for fact in live if fact.is_pinned],
             dict(sorted(topics.items())),
             len(library.facts) - len(live),
-            sum(uses.get(fact.key, counters.UNUSED).has_left(fact, counters.STALE_AFTER) for fact in live),
+            {f.key for f in live if uses.get(f.key, counters.UNUSED).has_left(f, counters.STALE_AFTER)},
             [session_record(shelves, entry) for entry in reversed(lineage.entries.values())],
             sorted(journal.live(), key=lambda line: -line.at),
             instruction_files(visit),

@@ -1,5 +1,6 @@
 """One space's settings, over the operator's defaults."""
 
+from collections.abc import Mapping
 from difflib import get_close_matches
 
 from pydantic import ValidationError
@@ -31,14 +32,14 @@ def setting_named(typed: str) -> str:
     )
 
 
-async def change_setting(visit: Visit, name: str, value: object) -> None:
-    """`DEFAULT` goes back to the operator's."""
+async def change_settings(visit: Visit, values: Mapping[str, object]) -> None:
+    """All of them or none. `DEFAULT` goes back to the operator's."""
     visit.require_admin_in_a_room()
-    chosen = {} if value == DEFAULT else {name: _valid(name, value)}
+    chosen = {name: _valid(name, value) for name, value in values.items() if value != DEFAULT}
 
     def work(connection: Connection) -> counters.State:
-        kept = counters.state_of(connection, visit.memory.space).settings
-        kept.pop(name, None)
+        before = counters.state_of(connection, visit.memory.space).settings
+        kept = {name: value for name, value in before.items() if name not in values}
         counters.set_state(connection, visit.memory.space, settings=kept | chosen)
         return counters.state_of(connection, visit.memory.space)
 

@@ -1,11 +1,11 @@
 """Searching all that was said in a space, on any channel."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, or_, select
+from sqlalchemy import Connection, and_, false, or_, select
 
 from mercury_bot.search import Document, MessageIndex, Vectors
 from mercury_bot.store import Database, Space
@@ -56,11 +56,15 @@ class Verbatim:
         await self._catch_up()
         ranking = await self._index.search(query, limit, language=language, patience=patience)
         places = [tuple(map(int, hit.key.split("."))) for hit in ranking.hits]
+        return await self.at(places), ranking.by_meaning
+
+    async def at(self, places: Sequence[tuple[int, ...]]) -> list[Said]:
+        """By conversation id and position. Any that is gone, or is another space's, is left out."""
         wanted = (and_(messages.c.conversation_id == c, messages.c.position == p) for c, p in places)
-        query_found = SAID.where(self._own, or_(False, *wanted))
-        rows = await self._database.read(lambda connection: connection.execute(query_found).all())
+        query = SAID.where(self._own, or_(false(), *wanted))
+        rows = await self._database.read(lambda connection: connection.execute(query).all())
         found = {(row.conversation_id, row.position): Said(*row) for row in rows}
-        return [found[place] for place in places if place in found], ranking.by_meaning
+        return [found[place] for place in places if place in found]
 
     async def page(self, limit: int, after: tuple[int, ...]) -> list[Said]:
         """By conversation, then in order."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete
 
 from mercury_bot.i18n import N_, Catalogs
 from mercury_bot.people import rows
@@ -14,6 +14,7 @@ from mercury_bot.people.merging import merge
 from mercury_bot.people.rows import Person
 from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
+from mercury_bot.store.tables import sign_ins
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +53,16 @@ class People:
         self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
 
     async def admit(
-        self, account: str, client: Client, standing: Standing = Standing.SIGNED_IN, room: Room | None = None
+        self,
+        account: str,
+        client: Client,
+        standing: Standing | None = Standing.SIGNED_IN,
+        room: Room | None = None,
     ) -> Caller:
-        """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing."""
+        """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing.
+
+        A token that Mercury issued gives no `standing`: the account's own channel is asked for it.
+        """
         person = await self.find(account)
         try:
             if person and person.disabled:
@@ -66,7 +74,10 @@ class People:
                 member = await self.member(other for other in person.accounts if other != account)
                 if member and account in person.listed_accounts:
                     person, member = await self._database.write(_strike_off, account), None
-            if not (member or self._is_enough(standing) or await self._has_a_voucher(person, account)):
+            vouchers = [
+                each for each in (person.accounts if person else ()) if each != account or not standing
+            ]
+            if not (member or self._is_enough(standing) or await self._is_vouched_for(vouchers)):
                 raise Stranger(_STRANGER, account=account)
             person = person or await self._database.write(rows.find_or_add, account)
             if person.disabled:
@@ -115,14 +126,14 @@ class People:
             raise DirectoryDown from error
         return None
 
-    def _is_enough(self, standing: Standing) -> bool:
+    def _is_enough(self, standing: Standing | None) -> bool:
         is_open = self._directory is None or self._access.unknown == "allow"
         return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
 
-    async def _has_a_voucher(self, person: Person | None, account: str) -> bool:
-        """Whether another of the person's accounts is in by its own right, as far as can be checked."""
+    async def _is_vouched_for(self, accounts: Iterable[str]) -> bool:
+        """Whether one of these accounts is in by its own right, as far as can be checked."""
         unanswered = False
-        for other in (each for each in (person.accounts if person else ()) if each != account):
+        for other in accounts:
             try:
                 if self._is_enough(await self._standing_of(other)):
                     return True
@@ -156,6 +167,7 @@ class People:
             elif own and listed and not own.directory_id:
                 merge(connection, self._vault, own, listed, account)
             else:  # a new account, or one that was given to someone else: it brings no data
+                connection.execute(delete(sign_ins).where(sign_ins.c.account == account))
                 rows.attach(
                     connection,
                     account,

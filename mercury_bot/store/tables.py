@@ -306,3 +306,14 @@ session_events = Table(
     Column("value", Text, nullable=False),
     Column("created_at", BigInteger, nullable=False),
 )
+
+# The web app's tokens, and with no `device`, the one-time links that lead to them.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("account", ForeignKey("accounts.id"), nullable=False, index=True),
+    Column("device", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+)

@@ -12,6 +12,7 @@ from mercury_bot.people import Linking
 from mercury_bot.plugins.loading import Plugins
 from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.settings import Settings
+from mercury_bot.sign_ins import SignIns
 from mercury_bot.store import Database, Vault
 from mercury_bot.turn.events import Pending
 from mercury_bot.turn.inbound import Inbound
@@ -32,6 +33,7 @@ class Parts:
     logins: Logins
     memories: Memories
     sessions: Sessions
+    sign_ins: SignIns
 
     def transcript(self, inbound: Inbound) -> Transcript | None:
         archive = Archive(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
-from mercury_bot.commands import Command, CommandContext, Download, without_ask
+from mercury_bot.commands import Command, CommandContext, Download, SignInLink, without_ask
 from mercury_bot.confirmations import Decision
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import Problem
@@ -20,7 +20,7 @@ from mercury_bot.turn.briefing import preview
 from mercury_bot.turn.conversing import converse
 from mercury_bot.turn.deciding import Decisions
 from mercury_bot.turn.endings import ending_for, explained
-from mercury_bot.turn.events import Failure, File, Final
+from mercury_bot.turn.events import Failure, File, Final, Login
 from mercury_bot.turn.handle import Cause, Turn
 from mercury_bot.turn.inbound import Inbound, TooMany
 from mercury_bot.turn.lanes import Lanes
@@ -96,6 +96,7 @@ class Pipeline:
             AllowedSites(parts.database, inbound.caller.space),
             visit,
             parts.sessions,
+            parts.sign_ins,
             partial(preview, parts, visit),
         )
         try:
@@ -107,6 +108,9 @@ class Pipeline:
                     )
                 case Download(text, name, content):
                     ending = Final(text, file=File(name, content))
+                case SignInLink(text, url):
+                    turn.emit(Login("Mercury", url))
+                    ending = Final(text)
                 case str(text):
                     ending = Final(text)
         except Problem as problem:

@@ -1,6 +1,7 @@
 """Keeping tokens, link codes and login URLs away from the model and the archive."""
 
 from mercury_bot.logins import without_login_urls
+from mercury_bot.sign_ins import without_sign_ins
 from mercury_bot.store import Database, issued
 
 
@@ -9,7 +10,7 @@ async def screen(database: Database, text: str) -> tuple[str | None, str]:
 
     Only what was really issued counts, so that `well-done` and `PROJ-1234` are left alone.
     """
-    text = without_login_urls(text)
+    text = without_sign_ins(without_login_urls(text))
     if not (candidates := issued.candidates(text)):
         return None, text
     real, typed = await database.read(issued.known, candidates), issued.as_typed(text)

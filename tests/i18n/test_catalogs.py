@@ -24,8 +24,10 @@ def in_source():
     keywords = DEFAULT_KEYWORDS | {"say": None, "_say": None, "say_count": (1, 2)}
     found = (
         each
-        for folder in ("mercury_bot", "channels")
-        for each in extract_from_dir(ROOT / folder, keywords=keywords)
+        for folder in ("mercury_bot", "channels", "web")
+        for each in extract_from_dir(
+            ROOT / folder, [("**.py", "python"), ("**.js", "javascript")], keywords=keywords
+        )
     )
     return {forms(message)[: 1 if isinstance(message, str) else 2] for _, _, message, _, _ in found}
 

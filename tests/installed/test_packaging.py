@@ -22,7 +22,11 @@ def run(*argv, cwd=None):
 @pytest.fixture(params=["wheel", "git"])
 def installed(request, tmp_path):
     source, target = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build"))
+    shutil.copytree(
+        ROOT,
+        source,
+        ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "node_modules"),
+    )
     if request.param == "wheel":
         run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, source)
         (requirement,) = tmp_path.glob("*.whl")
@@ -59,6 +63,10 @@ async def test_it_serves_a_turn_in_italian(installed, command, model):
     async with command.serving(token=token) as (_, owner):
         stream = await owner.say("Chiamami Ada", headers={"Accept-Language": "it-IT"})
         assert (await owner.get("/openapi.yaml")).status == 200
+        for path in ("/", "/app/chat/page.js", "/app/styles/base.css", "/memory/graph.html"):
+            assert (await owner.get(path)).status == 200
+        await owner.say("ricorda: vivo a Roma")
+        assert (await owner.call("POST", "/memory/facts", {"text": "vivo a Milano"})).status == 409
     assert stream.response.headers["Content-Language"] == "it"
     assert (stream.of("tool")[0]["label"], stream.final) == ("Salvo il tuo nome", "Ciao Ada")
     assert "Answer in Italian" in model.last_system

@@ -50,7 +50,7 @@ async def test_parallel_tool_calls_run_and_their_results_go_back(alice, model):
 async def test_usage_is_stored_with_the_answer(app, model, provider):
     model.script(Call("set_preferred_name", name="Ada"), "Hi")
     await app.alice.say("hi")
-    answer = (await (await app.transcript_of("alice")).page(10)).entries[-1]
+    _, answer = (await (await app.transcript_of("alice")).page(10)).entries[-1]
     assert (answer.model, answer.input_tokens, answer.output_tokens) == (f"{provider}:fake", 60, 14)
 
 

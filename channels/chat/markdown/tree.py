@@ -14,7 +14,7 @@ _PARSER = (
     .enable(["table", "strikethrough"])
     .disable("reference")
 )
-_BARE_URL = re.compile(
+BARE_URL = re.compile(
     r"((?:https?://|(?<![\w.@/-])(?:www\.|[\w.-]{1,200}\.[a-z]{2,}[/?]))[^\s<>`]*[^\s<>`.,;:!?)\]'\"*_])",
     re.IGNORECASE,
 )
@@ -44,12 +44,19 @@ class Block:
         return "".join(run.text for run in self.runs)
 
 
-def parse(markdown: str) -> list[Block]:
+def syntax_tree(markdown: str) -> SyntaxTreeNode | None:
+    """None if it is nested so deeply that the parser would drop some."""
     tokens = _PARSER.parse(markdown)
     if any(token.level >= DEEPEST - 2 for block in tokens for token in (block, *(block.children or ()))):
-        return [Block([Run(markdown)], language="")]  # the parser drops what is nested deeper
+        return None
+    return SyntaxTreeNode(tokens)
+
+
+def parse(markdown: str) -> list[Block]:
+    if not (tree := syntax_tree(markdown)):
+        return [Block([Run(markdown)], language="")]
     lines = re.split(r"\r\n?|\n", markdown)
-    return [block for block in _blocks(SyntaxTreeNode(tokens).children, lines, 0) if block.text.strip()]
+    return [block for block in _blocks(tree.children, lines, 0) if block.text.strip()]
 
 
 def _blocks(nodes: Sequence[SyntaxTreeNode], source: list[str], depth: int) -> Iterator[Block]:
@@ -87,7 +94,7 @@ def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
     runs: list[Run] = []
     for child in node.children:
         if child.type == "text":
-            pieces = [child.content] if style.link else _BARE_URL.split(child.content)
+            pieces = [child.content] if style.link else BARE_URL.split(child.content)
             for index, piece in enumerate(pieces):
                 runs.append(_address(piece, style) if index % 2 else replace(style, text=piece))
         elif child.type == "code_inline":
@@ -99,7 +106,7 @@ def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
             label = "".join(run.text for run in _runs(child, replace(style, link=url or "#"))).replace(
                 "\n", " "
             )
-            if _is_linkable(url):
+            if is_linkable(url):
                 runs.append(replace(style, text=label.strip() or url, link=url))
             else:
                 runs += [replace(style, text=label), *([Run(" "), Run(url, code=True)] if url else [])]
@@ -112,11 +119,17 @@ def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
 
 
 def _address(url: str, style: Run) -> Run:
-    return replace(style, text=url, link=url) if _is_linkable(url) else Run(url, code=True)
+    return replace(style, text=url, link=url) if is_linkable(url) else Run(url, code=True)
 
 
-def _is_linkable(url: str) -> bool:
+def is_linkable(url: str) -> bool:
     return bool(re.match(r"https?://[^/\s]", url, re.IGNORECASE)) and len(url) <= LONGEST_LINK
+
+
+def loses_cells(table: SyntaxTreeNode, source: list[str]) -> bool:
+    """The parser drops cells that have no heading."""
+    headings, written = len(table.children[0].children[0].children), source[slice(*table.map or (0, 0))]
+    return any(len(re.split(r"(?<!\\)\|", line.strip(" |"))) > headings for line in written)
 
 
 def _table(node: SyntaxTreeNode, source: list[str]) -> str:
@@ -126,9 +139,8 @@ def _table(node: SyntaxTreeNode, source: list[str]) -> str:
         for part in node.children
         for row in part.children
     ]
-    written = source[slice(*node.map)] if node.map else []
-    if any(len(re.split(r"(?<!\\)\|", line.strip(" |"))) > len(rows[0]) for line in written):
-        return "\n".join(written)  # the parser drops cells that have no heading
+    if loses_cells(node, source):
+        return "\n".join(source[slice(*node.map or (0, 0))])
     widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -407,3 +407,11 @@ class TestConsent:
         await chat.press("ann", await chat.hears("ann", "Read the web page"), "Only this time")
         await chat.hears("ann", "It lists one model")
         assert '"object": "list"' in model.last_chat[-1]["content"]
+
+
+async def test_a_web_link_is_delivered_privately_and_signs_in_as_that_account(app, chat):
+    await chat.command("ann", "/web", "room")
+    (code,) = re.findall(r"#code=([\w-]+)", (await chat.whispered("ann", "#code=")).text)
+    token = (await app.client(None).call("POST", "/sign-in", {"code": code}))["token"]
+    assert (await app.client(token).get("/accounts"))["accounts"][0]["id"].startswith(chat.name)
+    assert chat.seen("room") == []

@@ -9,7 +9,17 @@ import yaml
 from mercury_bot import __version__
 from mercury_bot.config import ConfigError
 
-PUBLIC = {"/version", "/openapi.yaml", "/login/callback"}
+PUBLIC = {
+    "/version",
+    "/openapi.yaml",
+    "/login/callback",
+    "/",
+    "/app/{path}",
+    "/strings",
+    "/sign-in",
+    "/sign-in/oidc",
+    "/sign-in/oidc/token",
+}
 
 
 @pytest.fixture

@@ -1,0 +1,138 @@
+"""Getting a token from a one-time link or from an OpenID Connect issuer, and giving it up."""
+
+import logging
+import secrets
+from typing import Any
+
+from aiohttp import web
+
+from mercury_bot import clock
+from mercury_bot.i18n import N_
+from mercury_bot.logins.oauth import GrantRefused, ServiceDown
+from mercury_bot.sign_ins import Token
+from mercury_bot.store.issued import digest
+from mercury_bot.text import mend
+
+from . import inputs
+from .oidc import OidcTokens
+from .replies import Refusal, ok
+from .surface import SURFACE, Call, admit, bearer_token, client_of, signed_in
+
+log = logging.getLogger(__name__)
+
+# An issuer cannot be asked later whether someone is still there, so it is asked again each day.
+OIDC_LIFETIME = 12 * clock.HOUR
+LONGEST_DEVICE = 100
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/sign-in")
+async def ways(request: web.Request) -> web.Response:
+    surface = request.app[SURFACE]
+    issuers = [{"name": name, "host": issuer.host} for name, issuer in _issuers(request).items()]
+    return ok(issuers=issuers, links=surface.mercury.sign_ins.address is not None)
+
+
+@routes.post("/sign-in")
+async def redeem(request: web.Request) -> web.Response:
+    body = await inputs.json_object(request)
+    token = await request.app[SURFACE].mercury.sign_ins.redeem(_required(body, "code"), _device(body))
+    if not token:
+        raise _refused(
+            request, 400, N_("That sign-in link has expired or was already used. Ask for a new one.")
+        )
+    return _granted(token)
+
+
+@routes.post("/sign-in/oidc")
+async def begin(request: web.Request) -> web.Response:
+    """The browser keeps the state and the verifier, so nothing is stored for someone unknown."""
+    body = await inputs.json_object(request)
+    issuer, redirect_uri = _issuer(request, body), _required(body, "redirectUri")
+    state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
+    if not (client := await issuer.client()):
+        raise _refused(request, 503, _ISSUER_DOWN)
+    response = ok(url=client.login_url(redirect_uri, state, verifier), state=state, verifier=verifier)
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+@routes.post("/sign-in/oidc/token")
+async def finish(request: web.Request) -> web.Response:
+    body = await inputs.json_object(request)
+    issuer = _issuer(request, body)
+    code, redirect_uri, verifier = (_required(body, name) for name in ("code", "redirectUri", "verifier"))
+    try:
+        account = await issuer.account_for_code(code, redirect_uri, verifier)
+    except ServiceDown:
+        raise _refused(request, 503, _ISSUER_DOWN) from None
+    except GrantRefused as refused:
+        log.warning("%s refused a sign-in: %.100r", issuer.host, str(refused))
+        account = None
+    if not account:
+        raise _refused(request, 400, N_("The sign-in was refused. Try again."))
+    call = await admit(request, account)
+    return _granted(await call.mercury.sign_ins.issue(account, OIDC_LIFETIME, _device(body)))
+
+
+@routes.get("/tokens")
+@signed_in
+async def tokens(call: Call) -> web.Response:
+    own = digest(bearer_token(call.request))
+    return ok(
+        tokens=[
+            {
+                "id": each.id,
+                "account": each.account,
+                "device": each.device,
+                "createdAt": clock.iso(each.created_at),
+                "expiresAt": clock.iso(each.expires_at),
+                "current": each.id == own,
+            }
+            for each in await call.mercury.sign_ins.of(call.caller.person.accounts)
+        ]
+    )
+
+
+@routes.delete("/tokens")
+@signed_in
+async def revoke(call: Call) -> web.Response:
+    token_id = inputs.storable("id", inputs.required_query(call.request, "id"))
+    if not await call.mercury.sign_ins.revoke(call.caller.person.accounts, token_id):
+        raise Refusal(404, "no such token")
+    return ok()
+
+
+_ISSUER_DOWN = N_("The sign-in service cannot be reached. Try again in a moment.")
+
+
+def _issuers(request: web.Request) -> dict[str, OidcTokens]:
+    return {each.name: each for each in request.app[SURFACE].providers if isinstance(each, OidcTokens)}
+
+
+def _issuer(request: web.Request, body: dict[str, Any]) -> OidcTokens:
+    if not (issuer := _issuers(request).get(_required(body, "issuer"))):
+        raise Refusal(400, "unknown issuer")
+    return issuer
+
+
+def _required(body: dict[str, Any], name: str) -> str:
+    if not (value := inputs.string(body, name)):
+        raise Refusal(400, f"missing {name}")
+    return inputs.storable(name, value)
+
+
+def _device(body: dict[str, Any]) -> str:
+    return " ".join(mend(inputs.string(body, "device") or "").split())[:LONGEST_DEVICE]
+
+
+def _granted(token: Token) -> web.Response:
+    response = ok(token=token.secret, expiresAt=clock.iso(token.expires_at))
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def _refused(request: web.Request, status: int, message: str) -> Refusal:
+    catalog = request.app[SURFACE].mercury.people.instance.catalog(client_of(request))
+    return Refusal(status, catalog.say(message), {"Content-Language": catalog.language})

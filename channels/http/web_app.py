@@ -1,0 +1,65 @@
+"""Serving the web app's files, and the strings that it shows."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+
+from aiohttp import web
+
+from mercury_bot.i18n import language_name
+
+from .replies import Refusal, ok
+from .surface import SURFACE, client_of
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+HEADERS = {"Content-Security-Policy": POLICY, "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
+
+
+@dataclass(frozen=True)
+class Asset:
+    body: bytes
+    content_type: str
+    etag: str
+
+
+ASSETS = web.AppKey("web_assets", dict[str, Asset])
+
+routes = web.RouteTableDef()
+
+
+def read_assets(folder: Traversable | None = None) -> dict[str, Asset]:
+    """By path. This blocks."""
+    assets: dict[str, Asset] = {}
+    for entry in (folder or files("mercury_bot.web")).iterdir():
+        if entry.is_dir():
+            assets |= {f"{entry.name}/{path}": asset for path, asset in read_assets(entry).items()}
+        elif content_type := _TYPES.get(entry.name.rpartition(".")[2]):
+            body = entry.read_bytes()
+            assets[entry.name] = Asset(body, content_type, f'"{hashlib.sha256(body).hexdigest()[:20]}"')
+    return assets
+
+
+@routes.get("/")
+@routes.get("/app/{path:.+}")
+async def serve(request: web.Request) -> web.Response:
+    if not (asset := request.app[ASSETS].get(request.match_info.get("path", "index.html"))):
+        raise Refusal(404, "not found")
+    headers = HEADERS | {"ETag": asset.etag}
+    if request.headers.get("If-None-Match") == asset.etag:
+        return web.Response(status=304, headers=headers)
+    return web.Response(body=asset.body, content_type=asset.content_type, charset="utf-8", headers=headers)
+
+
+@routes.get("/strings")
+async def strings(request: web.Request) -> web.Response:
+    instance = request.app[SURFACE].mercury.people.instance
+    catalog, catalogs = instance.catalog(client_of(request), request.query.get("language")), instance.catalogs
+    names = {tag: language_name(tag, catalogs.best([tag]).locale) for tag in catalogs.languages}
+    response = ok(language=catalog.language, languages=names, strings=catalog.strings)
+    response.headers["Content-Language"] = catalog.language
+    return response

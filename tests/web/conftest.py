@@ -1,0 +1,58 @@
+"""The system's Chromium, on a page that fails its test at any console error or request to another server."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture
+def provider():
+    return "ollama"
+
+
+@pytest.fixture
+async def browser():
+    if not (CHROMIUM and AXE.exists()):
+        missing = "The web app's tests need Chromium on the PATH, and axe-core from `make node_modules`."
+        pytest.fail(missing) if os.environ.get("MERCURY_TEST_BROWSER") else pytest.skip(missing)
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser
+        await browser.close()
+
+
+@pytest.fixture
+async def page(browser):
+    """A test that causes failed requests names them in `page.expected`, which the browser logs by itself."""
+    context = await browser.new_context(
+        viewport={"width": 1280, "height": 800},
+        locale="en-US",
+        timezone_id="Europe/Rome",
+        permissions=["clipboard-read", "clipboard-write"],
+    )
+    context.set_default_timeout(15_000)
+    page, errors, requests = await context.new_page(), [], []
+    page.expected, page.requests_made = [], requests
+    context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    context.on("weberror", lambda error: errors.append(error.error.stack))
+    context.on("request", lambda request: requests.append(request.url))
+    yield page
+    assert [error for error in errors if not any(each in error for each in page.expected)] == []
+    assert [url for url in requests if not url.startswith(("http://127.0.0.1:", "blob:", "file:"))] == []
+
+
+@pytest.fixture
+async def ada(page, app):
+    """Alice's browser, signed in through a link. She has a name, so Mercury does not ask for one."""
+    await app.alice.say("/name Ada")
+    await page.goto((await app.alice.say("/web")).of("login")[0]["url"])
+    await expect(page.get_by_role("heading", name="How can I help, Ada?")).to_be_visible()
+    return page

@@ -1,0 +1,132 @@
+from playwright.async_api import expect
+
+from tests.memory.doing import end_session, facts, page_with, save
+from tests.web.using import button, is_accessible, link, sees
+
+
+async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(ada, app):
+    await app.alice.say("remember: Staging runs in Frankfurt")
+    await app.alice.say("hello")
+    await end_session(app, app.alice)
+    main, keys = ada.get_by_role("main"), ada.keyboard
+    await link(ada, "Memory").click()
+    await expect(link(main, "Facts")).to_contain_text("1")
+    await is_accessible(ada)
+
+    await keys.type("stag")
+    await sees(main, "Staging runs in Frankfurt")
+    await keys.press("ArrowDown")
+    await keys.press("Enter")
+    for text in ("It shares words with your search", "remember: Staging runs in Frankfurt", "Offered"):
+        await sees(main, text)
+    await is_accessible(ada)
+
+    await keys.press("c")
+    await ada.get_by_label("Fact", exact=True).fill("my password is hunter2-Xy9")
+    await keys.press("Enter")
+    await sees(ada.get_by_role("dialog"), "looks like a password")
+    await is_accessible(ada)
+    await ada.get_by_label("Fact", exact=True).fill("Staging runs in Dublin")
+    await keys.press("Enter")
+    await expect(link(main, "Staging runs in Frankfurt")).to_be_visible()
+    assert await facts(app.alice) == ["Staging runs in Dublin"]
+
+    for key, then in (("p", "Unpin"), ("u", "Pin"), ("x", "Press again to retire it")):
+        await keys.press(key)
+        await expect(button(main, then)).to_be_visible()
+    assert await facts(app.alice) == ["Staging runs in Dublin"]
+    await keys.press("x")
+    await sees(main, "In the history")
+
+    await button(main, "Erase").click()
+    await sees(ada.get_by_role("dialog"), "What remains")
+    await button(ada.get_by_role("dialog"), "Erase").click()
+    await sees(main, "Nothing matches.")
+    assert (await app.alice.get("/memory/record", id="seq:1")).status == 404
+
+
+async def test_each_section_opens_and_esc_goes_back_one_level(ada, app, model, home):
+    (home / "AGENTS.md").write_text("Be kind.\nMind the budget.")
+    model.notes.append("The boiler is half fixed.")
+    await app.alice.say("hello")
+    await end_session(app, app.alice)
+    main = ada.get_by_role("main")
+    await link(ada, "Memory").click()
+    await button(main, "Add").click()
+    await ada.get_by_label("Fact", exact=True).fill("Ann likes tea")
+    await button(ada, "Save").click()
+    await sees(main, "Waiting to be filed")
+    await ada.keyboard.press("Escape")
+    await link(main, "Maintenance").click()
+    await button(main, "Run now").click()
+    await sees(ada, "Filed: 1.")
+    await link(main, "Memory").click()
+
+    for steps, text in (
+        (["Topics", "general", "Ann likes tea"], "Where it came from"),
+        (["Sessions", "EPISODE"], "half fixed"),
+    ):
+        for step in steps:
+            await link(main, step).click()
+        await sees(main, text)
+        for step in reversed(steps):
+            await ada.keyboard.press("Escape")
+            await expect(link(main.locator(".rows"), step)).to_be_visible()
+
+    await main.get_by_role("searchbox").fill("budget")
+    await link(main, "Mind the budget.").click()
+    await expect(main.locator(".found")).to_have_text("Mind the budget.")
+    await link(main, "Instruction files").click()
+    await link(main, "Your instructions").click()
+    await expect(button(main, "Edit")).to_be_visible()
+    await ada.keyboard.press("e")
+    await ada.get_by_label("Text, in Markdown").fill("Call me Captain.")
+    await button(ada, "Save").click()
+    await sees(main, "Call me Captain.")
+    await app.alice.say("hello")
+    assert "Call me Captain." in model.last_system
+
+
+async def test_the_graph_stays_usable_at_1000_facts_and_is_saved_as_one_file(ada, app, home, tmp_path):
+    await app.alice.say("pin this: Staging releases need a review")
+    await app.alice.say("remember: Bea did the staging review </script>")
+    await app.alice.say(f"/memory correct {await save(app.alice, 'Ann likes tea')} Ann likes coffee")
+    old = (f"- Room {n} has a projector <!-- seq={100 + n} at=2020-01-01 -->\n" for n in range(996))
+    page_with(home, "releases").with_name("rooms.md").write_text("".join(old))
+    await ada.goto(f"{app.url}/#/memory/graph")
+    await sees(ada, "1,000 facts")
+    for selector, count in (
+        (".node .mark.pinned", 1),
+        (".node .mark.stale", 996),
+        ("path.supersedes", 1),
+        ("path.ruling", 1),
+        ("path.session", 3),
+    ):
+        await expect(ada.locator(selector)).to_have_count(count)
+    places = await ada.evaluate(
+        "[...document.querySelectorAll('.node')].map((n) => [n.offsetLeft, n.offsetTop])"
+    )
+    assert not any(
+        abs(x - a) < 280 and abs(y - b) < 32 for n, (x, y) in enumerate(places) for a, b in places[:n]
+    )
+
+    await ada.get_by_role("searchbox", name="Filter").fill("room 777")
+    await expect(node := ada.get_by_role("button", name="Room 777 has")).to_be_in_viewport()
+    await node.focus()
+    await ada.keyboard.press("ArrowDown")
+    await ada.keyboard.press("Enter")
+    await sees(ada.get_by_label("The selected record"), "Room 776 has a projector")
+
+    async with ada.expect_download() as download:
+        await button(ada, "Save as a file").click()
+    await (await download.value).save_as(saved := tmp_path / "graph.html")
+    await ada.goto(saved.as_uri())
+    asked = len(ada.requests_made)
+    await ada.get_by_role("button", name="Bea did the staging review").click()
+    await sees(ada.get_by_label("The selected record"), "Bea did the staging review </script>")
+    assert len(ada.requests_made) == asked
+
+    page_with(home, "Room 7").unlink()
+    await ada.goto(f"{app.url}/#/memory/graph")
+    await ada.get_by_role("button", name="Ann likes coffee").click()
+    await is_accessible(ada)

@@ -1,0 +1,55 @@
+from playwright.async_api import expect
+
+from tests.web.using import button, composer, is_accessible, is_idle, link, sees, send
+
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+async def test_a_link_signs_in_once_and_mercury_asks_a_newcomers_name(page, app, model):
+    address = (await app.alice.say("/web")).of("login")[0]["url"]
+    model.script("Hello! What should I call you?")
+    await page.goto(address)
+    await sees(page.locator(".log"), "What should I call you?")
+    assert "code" not in page.url
+    assert not any("mercury-" in url.partition("#")[0] for url in page.requests_made)
+
+    await link(page, "Settings").click()
+    await button(page, "Sign out").click()
+    await expect(page.get_by_role("heading", name="Sign in to Mercury")).to_be_visible()
+    assert (await app.alice.get("/tokens"))["tokens"] == []
+    page.expected += ["400"]
+    await page.goto(address)
+    await sees(page, "expired or was already used")
+    await is_accessible(page)
+
+
+async def test_an_issuer_signs_in_with_pkce(page, start, issuer):
+    app = await start(OIDC_ISSUER=issuer, OIDC_AUDIENCE="mercury", OIDC_CLIENT_SECRET="secret")
+
+    async def sign_in_as_dana(route):  # the issuer's own form loads styles from the internet
+        assert "code_challenge_method=S256" in route.request.url
+        await route.fulfill(
+            response=await route.fetch(method="POST", post_data="sub=dana", headers=FORM, max_redirects=0)
+        )
+
+    await page.route(f"{issuer}/**", sign_in_as_dana)
+    await page.goto(f"{app.url}/#/settings")
+    await button(page, "Continue with 127.0.0.1").click()
+    await sees(page.get_by_role("main"), "oidc:dana")
+    assert page.url == f"{app.url}/#/settings"
+
+
+async def test_a_token_that_ends_keeps_what_was_typed_and_a_pasted_one_goes_on(ada, app, model):
+    ada.expected += ["401"]
+    await app.alice.say("/web revoke")
+    await send(ada, "a long and careful question")
+    await sees(ada, "Your sign-in has ended")
+    await ada.get_by_label("Or paste a token").fill("wrong")
+    await button(ada, "Sign in").click()
+    await sees(ada, "That token was not accepted.")
+    await ada.get_by_label("Or paste a token").fill(" alice-token ")
+    await button(ada, "Sign in").click()
+    await expect(composer(ada)).to_have_value("a long and careful question")
+    await button(ada, "Send").click()
+    await sees(ada.locator(".reply"), "ok")
+    await is_idle(ada)

@@ -1,0 +1,1 @@
+"""The web app: plain ES modules and CSS, served as they are."""

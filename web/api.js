@@ -1,0 +1,128 @@
+// The public HTTP API. Addresses are relative, so the app also works below a proxy's path.
+
+import { say } from "./strings.js";
+
+const TOKEN = "mercury.token";
+
+/** Fires `unauthorized` when the token is refused. */
+export const signals = new EventTarget();
+
+export class ApiError extends Error {
+  /**
+   * @param {string} message Fit to show.
+   * @param {number} status 0 if there was no answer.
+   * @param {any} [body]
+   */
+  constructor(message, status, body) {
+    super(message);
+    this.status = status;
+    this.body = body;
+  }
+}
+
+export const token = {
+  key: TOKEN,
+  get: () => localStorage.getItem(TOKEN),
+  set: (/** @type {string} */ value) => localStorage.setItem(TOKEN, value),
+  clear: () => localStorage.removeItem(TOKEN),
+};
+
+let serverIsAhead = 0;
+
+/** The server's time, for countdowns on a device whose clock is wrong. */
+export function now() {
+  return Date.now() + serverIsAhead;
+}
+
+/**
+ * @param {string} path
+ * @param {Record<string, string | number>} [query]
+ * @returns {Promise<any>}
+ */
+export function get(path, query = {}) {
+  return call("GET", withQuery(path, query));
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {unknown} [body]
+ * @returns {Promise<any>}
+ */
+export async function call(method, path, body) {
+  return (await request(method, path, body)).json().catch(unreachable);
+}
+
+/**
+ * @param {string} path
+ * @param {Record<string, string | number>} query
+ */
+export function withQuery(path, query) {
+  const pairs = Object.entries(query).map(([name, value]) => [name, String(value)]);
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {unknown} [body]
+ * @param {AbortSignal} [signal]
+ */
+export async function request(method, path, body, signal) {
+  const headers = new Headers({ "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone });
+  const sent = token.get();
+  if (sent) headers.set("Authorization", `Bearer ${sent}`);
+  if (body) headers.set("Content-Type", "application/json");
+  const options = { method, headers, signal, body: body ? JSON.stringify(body) : undefined };
+  const response = await fetch(path, options).catch(unreachable);
+  const ahead = Date.parse(response.headers.get("Date") ?? "") - Date.now();
+  serverIsAhead = Math.abs(ahead) > 5000 ? ahead : 0;
+  if (response.ok) return response;
+  if (response.status === 401) {
+    if (sent === token.get()) signals.dispatchEvent(new Event("unauthorized"));
+    throw new ApiError(say("You are no longer signed in."), 401);
+  }
+  const refusal = await response.json().catch(() => ({}));
+  const isTranslated = response.headers.has("Content-Language") && refusal.error;
+  throw new ApiError(isTranslated ? refusal.error : explained(response.status), response.status, refusal);
+}
+
+/**
+ * One turn's events, which end with `final` or `error`. A comment becomes a `status`.
+ * @param {Record<string, unknown>} body
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<AsyncGenerator<import("./types.js").TurnEvent>>}
+ */
+export async function turn(body, signal) {
+  return eventsOf(await request("POST", "turn", body, signal));
+}
+
+/** @param {Response} response */
+async function* eventsOf(response) {
+  const reader = /** @type {ReadableStream} */ (response.body)
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
+  for (let rest = ""; ; ) {
+    const { value, done } = await reader.read().catch(() => ({ value: "", done: true }));
+    if (done) throw new ApiError(say("The connection was lost before the answer was complete."), 0);
+    const frames = (rest + value).split("\n\n");
+    rest = frames.pop() ?? "";
+    for (const frame of frames.filter((each) => each !== ": keep-alive")) {
+      const [, type = "status", data] = /^event: (\w+)\ndata: (.*)$/s.exec(frame) ?? [];
+      yield { ...(data ? JSON.parse(data) : { text: frame.slice(2) }), type };
+      if (type === "final" || type === "error") return;
+    }
+  }
+}
+
+/** @returns {never} */
+function unreachable() {
+  throw new ApiError(say("Mercury cannot be reached. Check your connection, and try again."), 0);
+}
+
+/** @param {number} status */
+function explained(status) {
+  if (status === 404) return say("That is no longer there.");
+  if (status === 413) return say("That is too large to send.");
+  return say("Mercury could not do that (error {status}). Try again in a moment.", { status });
+}

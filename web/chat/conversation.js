@@ -1,0 +1,185 @@
+// One conversation: its messages, its turns and its confirmations. A turn goes on while another page is shown.
+
+import { get, turn } from "../api.js";
+import { fill, h } from "../dom.js";
+import { changes, forgetCopies, refreshPerson } from "../person.js";
+import { say } from "../strings.js";
+import { announce, button, messageOf } from "../widgets.js";
+import { Cards } from "./cards.js";
+import { Composer } from "./composer.js";
+import { question, Reply } from "./reply.js";
+import { drawMessages, keepExtra } from "./transcript.js";
+
+const PAGE = 60;
+const NEAR_THE_END_PX = 80;
+
+export class Conversation {
+  /** @type {string | null} */
+  title = null;
+  /** The position of the newest stored message. */
+  position = 0;
+  log = h("div", { class: "log" });
+  #earlier = h("div", { class: "earlier" });
+  /** @type {string | null} */
+  #earlierOffset = null;
+  #followsTheEnd = true;
+  #lastTop = 0;
+  /** @type {AbortController | undefined} */
+  #running;
+  /** @type {HTMLElement | undefined} */
+  #heading;
+  #cards;
+
+  /** @param {string} id */
+  constructor(id) {
+    this.id = id;
+    this.#cards = new Cards(id, (outcome, erased) => this.#settled(outcome, erased));
+    this.composer = new Composer(id, { send: (text) => this.send(text), stop: () => this.#running?.abort() });
+    this.column = h("div", { class: "column" }, this.#earlier, this.log, this.#cards.node);
+    this.scroller = h(
+      "div",
+      { class: "scroller", tabindex: 0, onscroll: () => this.#scrolled() },
+      this.column,
+    );
+    new ResizeObserver(() => this.#followsTheEnd && this.showTheEnd()).observe(this.column);
+  }
+
+  get isBusy() {
+    return Boolean(this.#running);
+  }
+
+  async load() {
+    const [nodes] = await Promise.all([this.#page(""), this.#cards.refresh()]);
+    fill(this.log, nodes);
+  }
+
+  /** @param {HTMLElement} [heading] With no title, a conversation goes by its first question. */
+  showNameIn(heading = this.#heading) {
+    this.#heading = heading;
+    const first = !this.#earlierOffset && this.log.querySelector(".question p")?.textContent?.slice(0, 120);
+    if (heading) heading.textContent = this.title || first || say("Chat");
+  }
+
+  showTheEnd() {
+    this.#followsTheEnd = true;
+    this.scroller.scrollTop = this.scroller.scrollHeight;
+  }
+
+  /** @param {number} position */
+  async reveal(position) {
+    const find = () => this.log.querySelector(`[data-position="${position}"]`);
+    while (!find() && this.#earlierOffset) await this.#loadEarlier();
+    this.#followsTheEnd = false;
+    find()?.classList.add("found");
+    find()?.scrollIntoView({ block: "center" });
+  }
+
+  /** @param {string} text */
+  send(text) {
+    return this.run({ text }, text);
+  }
+
+  /** @param {Record<string, unknown>} body */
+  async run(body, typed = "") {
+    if (this.#running) return;
+    this.#running = new AbortController();
+    const [{ signal }, reply, asked] = [this.#running, new Reply(), typed ? [question(typed)] : []];
+    reply.node.ariaBusy = "true";
+    this.log.append(...asked, reply.node);
+    this.composer.setBusy(true);
+    this.showTheEnd();
+    let hasArrived = false;
+    try {
+      const events = await turn({ ...body, conversationId: this.id }, signal);
+      hasArrived = true;
+      for await (const event of events) reply.apply(event);
+    } catch (error) {
+      if (signal.aborted) reply.apply({ type: "final", interrupted: true });
+      else if (hasArrived || !typed) reply.apply({ type: "error", message: messageOf(error) });
+      else {
+        for (const node of [...asked, reply.node]) node.remove();
+        this.composer.giveBack(typed, messageOf(error));
+      }
+    }
+    if (reply.node.parentNode) await this.#finish(reply, typed, signal.aborted);
+    this.#running = undefined;
+    this.composer.setBusy(false);
+  }
+
+  /**
+   * @param {Reply} reply
+   * @param {string} typed
+   */
+  async #finish(reply, typed, wasStopped = false) {
+    const before = this.position;
+    const [latest, erased] = await Promise.all([
+      get("conversation", { id: this.id, from: "end", limit: 1 }).catch(() => undefined),
+      this.#cards.refresh().catch(() => false),
+      reply.finish(typed ? () => this.send(typed) : undefined),
+    ]);
+    /** @type {import("../types.js").Message | undefined} */
+    const last = latest?.messages[0];
+    this.position = last?.position ?? before;
+    const isStored = this.position > before;
+    // What there was of a stopped answer is stored a moment after its connection closes.
+    const isAboutToBe = isStored && wasStopped && last?.role === "user" && reply.text !== "";
+    this.position += Number(isAboutToBe);
+    const hasAnswer = isAboutToBe || (isStored && last?.role === "assistant");
+    const unstored = hasAnswer ? undefined : { typed: isStored ? "" : typed, text: reply.text };
+    if (latest) keepExtra(this.id, { position: this.position, events: reply.extras, unstored });
+    this.showNameIn();
+    announce(reply.node.querySelector(".prose")?.textContent ?? "");
+    changes.dispatchEvent(new Event("conversations"));
+    if (erased) forgetCopies();
+    refreshPerson().catch(() => {}); // the next request will say what is wrong
+  }
+
+  /**
+   * @param {import("./cards.js").Outcome} outcome
+   * @param {boolean} erased
+   */
+  async #settled({ resolved, text = "", resume }, erased) {
+    this.composer.input.focus();
+    if (erased) return forgetCopies();
+    if (resume) return this.run({ resume: true });
+    const reply = new Reply();
+    reply.write(
+      resolved ? text : say("That confirmation is not valid here. It may have expired or been used."),
+    );
+    this.log.append(reply.node);
+    await this.#finish(reply, "");
+  }
+
+  /** @param {string} offset */
+  async #page(offset) {
+    const { title, messages, nextOffset } = await get("conversation", {
+      id: this.id,
+      from: "end",
+      limit: PAGE,
+      offset,
+    });
+    [this.title, this.#earlierOffset] = [title, nextOffset];
+    if (!offset) this.position = messages.at(-1)?.position ?? 0;
+    const more =
+      nextOffset &&
+      button(say("Show earlier messages"), () => this.#loadEarlier(), { class: "button quiet" });
+    fill(this.#earlier, more);
+    const retry = (/** @type {string} */ text) => this.send(text);
+    return drawMessages(this.id, messages, { isFirstPage: !nextOffset, isLastPage: !offset, retry });
+  }
+
+  async #loadEarlier() {
+    const nodes = await this.#page(this.#earlierOffset ?? "");
+    const fromTheEnd = this.scroller.scrollHeight - this.scroller.scrollTop;
+    this.log.prepend(...nodes);
+    this.scroller.scrollTop = this.scroller.scrollHeight - fromTheEnd;
+  }
+
+  /** Only scrolling up lets go of the end: growing text also moves it away. */
+  #scrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
+    const isNear = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX;
+    this.#followsTheEnd = isNear || (this.#followsTheEnd && scrollTop >= this.#lastTop);
+    this.#lastTop = scrollTop;
+  }
+}

@@ -1,0 +1,168 @@
+// A fact's page: where it came from, how it has been used, and what can be done with it.
+
+import { call, get, withQuery } from "../api.js";
+import { h, isShortcut } from "../dom.js";
+import { erase } from "../erase.js";
+import { badge, page, row, rows, section } from "../layout.js";
+import { forgetCopies } from "../person.js";
+import { go, href, recordHref, refresh } from "../router.js";
+import { date, dateAndTime, number, say } from "../strings.js";
+import { announce, button, toast } from "../widgets.js";
+import { correctFact } from "./editing.js";
+import { footnotes, isCurrent } from "./parts.js";
+
+/** @typedef {import("../types.js").MemoryRecord} MemoryRecord */
+
+/**
+ * @param {MemoryRecord} fact
+ * @param {[string, string][]} trail
+ * @param {URLSearchParams} query
+ * @returns {Promise<import("../types.js").Page>}
+ */
+export async function factPage(fact, trail, query) {
+  const actions = actionsFor(fact, trail, Object.fromEntries(query));
+  const reasons = await whyItMatched(fact, query.get("q"));
+  const shown = page(
+    { title: fact.id, trail },
+    h(
+      "div",
+      { class: "stack" },
+      h("p", { class: "statement verbatim" }, fact.text),
+      h("div", { class: "row" }, badges(fact)),
+    ),
+    h("div", { class: "row" }, actions),
+    reasons.length > 0 &&
+      section(
+        say("Why it matched"),
+        h(
+          "div",
+          { class: "row" },
+          reasons.map((each) => badge(each)),
+        ),
+      ),
+    section(say("Where it came from"), fact.sourceWords.map(quotation), footnotes(fact.footnotes)),
+    section(say("How the model has used it"), counts(fact.counts)),
+    fact.earlier.length > 0 &&
+      section(
+        say("Earlier wordings"),
+        rows(
+          fact.earlier.map(({ id, text, timestamp }) =>
+            row({ title: text, note: `${id} · ${date(timestamp)}`, href: recordHref(id) }),
+          ),
+        ),
+      ),
+  );
+  return {
+    ...shown,
+    onKey(event) {
+      const action = isShortcut(event) && actions.find((each) => each.ariaKeyShortcuts === event.key);
+      if (!action) return;
+      event.preventDefault();
+      action.focus();
+      action.click();
+    },
+  };
+}
+
+/**
+ * @param {MemoryRecord} fact
+ * @param {[string, string][]} trail
+ * @param {Record<string, string>} query
+ */
+function actionsFor(fact, trail, query) {
+  const change = async (/** @type {string} */ method, /** @type {object | undefined} */ body = undefined) => {
+    toast((await call(method, withQuery("memory/facts", { id: fact.id }), body)).notices.join(" "));
+    refresh();
+  };
+  const keyed = (
+    /** @type {string} */ key,
+    /** @type {string} */ label,
+    /** @type {() => unknown} */ action,
+  ) =>
+    button([h("span", {}, label), h("kbd", { "aria-hidden": "true" }, key)], action, {
+      "aria-keyshortcuts": key,
+    });
+
+  const arm = (/** @type {boolean} */ isArmed) => {
+    const label = isArmed ? say("Press again to retire it") : say("Retire");
+    retire.classList.toggle("danger", isArmed);
+    retire.firstChild?.replaceWith(h("span", {}, label));
+    if (isArmed) announce(label);
+  };
+  const retire = keyed("x", say("Retire"), () =>
+    retire.classList.contains("danger") ? change("DELETE") : arm(true),
+  );
+  retire.addEventListener("blur", () => arm(false));
+
+  const eraseIt = async () => {
+    if (!(await erase(fact.id))) return;
+    forgetCopies();
+    toast(say("Erased."));
+    go(trail.at(-1)?.[1] ?? href(["memory"]));
+  };
+  const erasing = button(say("Erase"), eraseIt, { class: "button quiet warns" });
+  if (!isCurrent(fact)) return [erasing];
+  return [
+    keyed("c", say("Correct"), () => correctFact(fact, (id) => go(recordHref(id, query)))),
+    fact.pinned
+      ? keyed("u", say("Unpin"), () => change("PATCH", { pinned: false }))
+      : keyed("p", say("Pin"), () => change("PATCH", { pinned: true })),
+    retire,
+    erasing,
+  ];
+}
+
+/** @param {MemoryRecord} fact */
+function badges(fact) {
+  if (!isCurrent(fact)) return [badge(say("In the history"))];
+  return [
+    fact.pinned && badge(say("Pinned"), "ruling"),
+    fact.staleSince && badge(say("Stale"), "stale"),
+    fact.state === "archived" && badge(say("Archived")),
+    fact.state === "pending" && badge(say("Waiting to be filed")),
+  ];
+}
+
+/**
+ * @param {MemoryRecord} fact
+ * @param {string | null} q
+ */
+async function whyItMatched({ id }, q) {
+  /** @type {{pointers: {id: string, reasons: string[]}[]}} */
+  const { pointers } = q ? await get("memory/search", { q, limit: 20 }) : { pointers: [] };
+  /** @type {Record<string, string>} */
+  const words = {
+    exact: say("It holds your exact words"),
+    words: say("It shares words with your search"),
+    meaning: say("It is close in meaning"),
+    usage: say("The model has cited it before"),
+  };
+  return (pointers.find((each) => each.id === id)?.reasons ?? []).map((reason) => words[reason] ?? reason);
+}
+
+/** @param {import("../types.js").Said} said */
+function quotation({ content, channel, conversationId, position, timestamp }) {
+  const place =
+    channel === "http"
+      ? h(
+          "a",
+          { href: href(["chat", conversationId], { at: String(position) }) },
+          say("Open the conversation"),
+        )
+      : h("span", { class: "channel" }, channel);
+  const caption = h("figcaption", { class: "note" }, dateAndTime(timestamp), " · ", place);
+  return h("figure", { class: "source" }, h("blockquote", { class: "verbatim" }, content), caption);
+}
+
+/** @param {import("../types.js").Counts} counted */
+function counts({ offered, opened, cited }) {
+  const tile = (/** @type {string} */ name, /** @type {number} */ count) =>
+    h("div", {}, h("dt", {}, name), h("dd", {}, number(count)));
+  return h(
+    "dl",
+    { class: "tiles" },
+    tile(say("Offered"), offered),
+    tile(say("Opened"), opened),
+    tile(say("Cited"), cited),
+  );
+}

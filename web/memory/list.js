@@ -1,0 +1,89 @@
+// One section of memory, which typing filters.
+
+import { call, get } from "../api.js";
+import { fill, folded, h } from "../dom.js";
+import { badge, page, row, rows } from "../layout.js";
+import { href, recordHref, refresh } from "../router.js";
+import { date, dateAndTime, number, period, say, say_count } from "../strings.js";
+import { button, searchBox, toast } from "../widgets.js";
+import { sectionNames, trailTo, withSearchLine } from "./sections.js";
+
+const PAGE = 200;
+const OWN_INSTRUCTIONS = "personal/notes/MERCURY.md";
+
+/** @param {string} section */
+export async function listPage(section) {
+  const head = { title: sectionNames()[section] ?? "", trail: trailTo() };
+  if (section === "maintenance") return maintenancePage(head);
+  /** @type {{rows: import("../types.js").MemoryRow[]}} */
+  const { rows: all } = await get("memory/list", { section });
+  const list = h("div", { class: "stack" });
+  const show = (query = "", most = PAGE) => {
+    const matching = all.filter((each) => folded(`${each.title} ${each.id ?? ""}`).includes(folded(query)));
+    const items = matching.slice(0, most).map((each) => rowOf(each, section));
+    const more = matching.length > most && button(say("Show more"), () => show(query, most + PAGE));
+    fill(list, rows(items, query ? say("Nothing matches.") : undefined), more);
+  };
+  const search = searchBox(say("Filter"), show);
+  show();
+  const own = { class: "button", href: href(["memory", "file", OWN_INSTRUCTIONS]) };
+  const actions = [section === "files" && h("a", own, say("Your instructions"))];
+  return withSearchLine(page({ ...head, actions }, search.node, list), search.input);
+}
+
+/**
+ * @param {import("../types.js").MemoryRow} item
+ * @param {string} from
+ */
+function rowOf({ id, title, timestamp = "", started, stale, count, models = [], hasNote, editable }, from) {
+  if (from === "files") {
+    return row({
+      title,
+      note: editable ? say("Yours") : say("The operator's"),
+      href: href(["memory", "file", title]),
+    });
+  }
+  const address = id && recordHref(id, { from });
+  if (started) {
+    const note = [id, ...models, period(started, timestamp)].join(" · ");
+    return row({ title: title || id, note, aside: hasNote && badge(say("Left a note")), href: address });
+  }
+  const size = count !== undefined && say_count("{count} fact", "{count} facts", count);
+  const note = [size || id, date(timestamp)].filter(Boolean).join(" · ");
+  return row({ title, note, aside: stale && badge(say("Stale"), "stale"), href: address });
+}
+
+/** @param {{title: string, trail: [string, string][]}} head */
+async function maintenancePage(head) {
+  const { sections, stale, archived, history, maintainedAt } = await get("memory");
+  const run = async () => {
+    const report = await call("POST", "memory/maintenance");
+    toast(
+      say(
+        "Maintenance is done. Filed: {filed}. Merged: {merged}. Pages split: {split}. Stale: {stale}. Archived: {archived}.",
+        report,
+      ),
+    );
+    refresh();
+  };
+  return page(
+    { ...head, actions: [button(say("Run now"), run, { class: "button primary" })] },
+    h(
+      "p",
+      {},
+      say(
+        "Maintenance files new facts, merges restatements and archives what has gone unused. It deletes nothing, and runs by itself.",
+      ),
+    ),
+    rows([
+      row({
+        title: say("Last maintenance"),
+        aside: maintainedAt ? dateAndTime(maintainedAt) : say("Not run yet"),
+      }),
+      row({ title: say("Waiting to be filed"), aside: number(sections.pending.count) }),
+      row({ title: say("Stale"), aside: number(stale) }),
+      row({ title: say("Archived"), aside: number(archived) }),
+      row({ title: say("In the history"), aside: number(history) }),
+    ]),
+  );
+}

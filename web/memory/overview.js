@@ -1,0 +1,107 @@
+// Memory at a glance, and the search through it.
+
+import { get } from "../api.js";
+import { fill, folded, h } from "../dom.js";
+import { icon } from "../icons.js";
+import { badge, page, row, rows } from "../layout.js";
+import { go, href, recordHref, remember } from "../router.js";
+import { date, number, say, say_count } from "../strings.js";
+import { button, searchBox } from "../widgets.js";
+import { addFact } from "./editing.js";
+import { sectionNames, withSearchLine } from "./sections.js";
+
+/** @typedef {{count: number, newest: string | null}} Section */
+
+/** @param {string} firstQuery */
+export async function overviewPage(firstQuery) {
+  const [summary, { settings }] = await Promise.all([get("memory"), get("memory/settings")]);
+  const results = h("div", { class: "stack" });
+  const show = async (/** @type {string} */ query) => {
+    const shown = query ? await found(query) : sections(summary, settings);
+    if (query !== search.input.value.trim()) return;
+    if (results.isConnected) remember(href(["memory"], { q: query }));
+    fill(results, shown);
+  };
+  const search = searchBox(say("Search memory"), show, firstQuery);
+  await show(firstQuery.trim());
+  const actions = [
+    h("a", { class: "button", href: href(["memory", "graph"]) }, say("Graph")),
+    button([icon("plus"), say("Add")], () => addFact((id) => go(recordHref(id))), {
+      class: "button primary",
+    }),
+  ];
+  /** @type {string[]} */
+  const unreadable = summary.unreadable;
+  const shown = page(
+    { title: say("Memory"), actions },
+    search.node,
+    unreadable.map((path) =>
+      h(
+        "p",
+        { class: "problem" },
+        say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", { path }),
+      ),
+    ),
+    results,
+    h(
+      "div",
+      { class: "note" },
+      !summary.byMeaning && h("p", {}, say("Search by meaning is not available, so only words are matched.")),
+      h("p", {}, say("Kept on the server in {folder}", { folder: summary.folder })),
+    ),
+  );
+  return withSearchLine(shown, search.input);
+}
+
+/**
+ * @param {{sections: Record<string, Section>, stale: number, pinnedChars: number, maintainedAt: string | null}} summary
+ * @param {{pinnedLimit: number, journal: boolean}} settings
+ */
+function sections(summary, settings) {
+  /** @type {Record<string, string | false>} */
+  const states = {
+    facts: summary.stale > 0 && say_count("{count} is stale", "{count} are stale", summary.stale),
+    pins: say("{size} of {limit} characters", { size: summary.pinnedChars, limit: settings.pinnedLimit }),
+    journal: !settings.journal && say("Off"),
+    maintenance: summary.maintainedAt
+      ? say("Last run {date}", { date: date(summary.maintainedAt) })
+      : say("Not run yet"),
+  };
+  const shown = Object.entries(sectionNames()).filter(
+    ([name]) => name !== "pending" || summary.sections[name]?.count,
+  );
+  return rows(
+    shown.map(([name, title]) => {
+      const { count, newest } = summary.sections[name] ?? {};
+      const note = [newest && say("Newest {date}", { date: date(newest) }), states[name]]
+        .filter(Boolean)
+        .join(" · ");
+      const aside = count !== undefined && h("b", { class: "count" }, number(count));
+      return row({ title, note, aside, href: href(["memory", name]) });
+    }),
+  );
+}
+
+/** @param {string} q */
+async function found(q) {
+  /** @type {[{pointers: {id: string, kind: string, title: string}[]}, {rows: import("../types.js").MemoryRow[]}]} */
+  const [{ pointers }, files] = await Promise.all([
+    get("memory/search", { q, limit: 20 }),
+    get("memory/list", { section: "files" }),
+  ]);
+  /** @type {Record<string, string>} */
+  const kinds = { ruling: say("Pinned"), handoff: say("Session"), session: say("Session") };
+  const records = pointers.map(({ id, kind, title }) =>
+    row({ title, note: id, aside: kinds[kind] && badge(kinds[kind], kind), href: recordHref(id, { q }) }),
+  );
+  const lines = files.rows.flatMap(({ title: path, text = "" }) =>
+    text.split("\n").flatMap((title, index) => {
+      const line = String(index + 1);
+      const matches = folded(title).includes(folded(q));
+      return matches
+        ? [row({ title, note: `${path}:${line}`, href: href(["memory", "file", path], { line }) })]
+        : [];
+    }),
+  );
+  return rows([...records, ...lines], say("Nothing matches."));
+}

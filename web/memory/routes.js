@@ -1,0 +1,46 @@
+// The memory centre's pages. Esc goes back one level.
+
+import { ApiError } from "../api.js";
+import { h } from "../dom.js";
+import { page, stepThroughRows } from "../layout.js";
+import { go, href } from "../router.js";
+import { say } from "../strings.js";
+import { filePage } from "./file.js";
+import { graphPage } from "./graph.js";
+import { listPage } from "./list.js";
+import { overviewPage } from "./overview.js";
+import { recordPage } from "./record.js";
+
+/**
+ * @param {import("../types.js").Route} route
+ * @returns {Promise<import("../types.js").Page>}
+ */
+export async function memoryPage(route) {
+  const shown = await choose(route).catch(whenOff);
+  return {
+    ...shown,
+    onKey(event) {
+      shown.onKey?.(event);
+      if (event.defaultPrevented) return;
+      stepThroughRows(event, shown.node);
+      const isClearing = event.target instanceof HTMLInputElement && event.target.value;
+      const above = shown.node.querySelector(".trail li:last-child a")?.getAttribute("href");
+      if (event.key === "Escape" && !isClearing) go(above ?? href(["chat"]));
+    },
+  };
+}
+
+/** @param {import("../types.js").Route} route */
+function choose({ path: [, name, argument = ""], query }) {
+  if (name === "record") return recordPage(argument, query);
+  if (name === "file") return filePage(argument, Number(query.get("line")));
+  if (name === "graph") return graphPage();
+  return name ? listPage(name) : overviewPage(query.get("q") ?? "");
+}
+
+/** @param {unknown} error */
+function whenOff(error) {
+  if (!(error instanceof ApiError && error.status === 409)) throw error;
+  const link = h("a", { href: href(["settings"]) }, say("Turn it on in Settings."));
+  return page({ title: say("Memory") }, h("p", { class: "empty" }, say("Memory is off."), " ", link));
+}

@@ -1,0 +1,46 @@
+// What the memory centre's pages share.
+
+import { isShortcut } from "../dom.js";
+import { href } from "../router.js";
+import { say } from "../strings.js";
+
+/** @returns {Record<string, string>} */
+export function sectionNames() {
+  return {
+    facts: say("Facts"),
+    pins: say("Pinned rules"),
+    pending: say("Waiting to be filed"),
+    topics: say("Topics"),
+    lineage: say("Sessions"),
+    journal: say("Journal"),
+    maintenance: say("Maintenance"),
+    files: say("Instruction files"),
+  };
+}
+
+/**
+ * The way back from a page: the overview with its search, then the section that it was opened from.
+ * @param {string | null} [section]
+ * @returns {[string, string][]}
+ */
+export function trailTo(section, query = "") {
+  const name = sectionNames()[section ?? ""];
+  /** @type {[string, string]} */
+  const top = [say("Memory"), href(["memory"], { q: query })];
+  return section && name ? [top, [name, href(["memory", section])]] : [top];
+}
+
+/**
+ * Typing anywhere on the page goes to its search line.
+ * @param {import("../types.js").Page} page
+ * @param {HTMLInputElement} input
+ * @returns {import("../types.js").Page}
+ */
+export function withSearchLine(page, input) {
+  return {
+    ...page,
+    onKey(event) {
+      if (isShortcut(event) && /^\S$/u.test(event.key)) input.focus();
+    },
+  };
+}

@@ -1,0 +1,79 @@
+// Who is signed in, and what this tab keeps for them.
+
+import { get } from "./api.js";
+import { useCatalog } from "./strings.js";
+
+/** Fires `name`, `language`, `conversations` or `erased`, so that what shows them is drawn anew. */
+export const changes = new EventTarget();
+
+export const person = {
+  /** @type {import("./types.js").Me} */
+  me: { name: null, language: null, timeZone: null },
+  account: "",
+  /** @type {Record<string, string>} Each by its own name. */
+  languages: {},
+  hasJustSignedIn: false,
+};
+
+/** What must outlast a reload, but is not the server's to keep. */
+export const kept = {
+  /** @param {string} key */
+  get: (key) => JSON.parse(sessionStorage.getItem(`mercury.${key}`) ?? "null"),
+  /**
+   * @param {string} key
+   * @param {unknown} value
+   */
+  set(key, value) {
+    try {
+      if (value) sessionStorage.setItem(`mercury.${key}`, JSON.stringify(value));
+      else sessionStorage.removeItem(`mercury.${key}`);
+    } catch {
+      // It is full. The transcript itself is on the server.
+    }
+  },
+  clear(prefix = "") {
+    for (const key of Object.keys(sessionStorage)) {
+      if (key.startsWith(`mercury.${prefix}`)) sessionStorage.removeItem(key);
+    }
+  },
+};
+
+export async function loadStrings() {
+  const catalog = await get("strings", { language: person.me.language ?? "" });
+  person.languages = catalog.languages;
+  useCatalog(catalog, person.me.timeZone);
+}
+
+export async function loadPerson() {
+  const [me, { accounts }] = await Promise.all([get("me"), get("accounts")]);
+  /** @type {{id: string, current: boolean}[]} */
+  const own = accounts;
+  person.me = me;
+  person.account = own.find((each) => each.current)?.id ?? "";
+  if (!own.some((each) => each.id === kept.get("account"))) kept.clear();
+  kept.set("account", person.account);
+  await loadStrings();
+}
+
+/** A turn or a form may have changed their settings. */
+export async function refreshPerson() {
+  const before = person.me;
+  person.me = await get("me");
+  changes.dispatchEvent(new Event("name"));
+  if (before.language !== person.me.language || before.timeZone !== person.me.timeZone) {
+    await loadStrings();
+    changes.dispatchEvent(new Event("language"));
+  }
+}
+
+/** After an erasure, no copy may stay in this tab. */
+export function forgetCopies() {
+  kept.clear("extras.");
+  changes.dispatchEvent(new Event("erased"));
+}
+
+/** @param {string} [choice] `light`, `dark` or `system`; the saved one if left out. */
+export function useTheme(choice = localStorage.getItem("mercury.theme") ?? "system") {
+  localStorage.setItem("mercury.theme", choice);
+  document.documentElement.dataset.theme = choice;
+}

@@ -1,0 +1,52 @@
+// Routes live in the fragment, so the server needs no page but one and sees none of them.
+
+/** @returns {import("./types.js").Route} */
+export function currentRoute() {
+  const { pathname, searchParams } = new URL(location.hash.replace(/^#\/*/, "/"), location.origin);
+  return { path: pathname.split("/").filter(Boolean).map(decoded), query: searchParams };
+}
+
+/**
+ * @param {string[]} path
+ * @param {Record<string, string>} [query]
+ */
+export function href(path, query = {}) {
+  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  return `#/${path.map(encodeURIComponent).join("/")}${search && "?"}${search}`;
+}
+
+/**
+ * @param {string} id
+ * @param {Record<string, string>} [query]
+ */
+export function recordHref(id, query) {
+  return href(["memory", "record", id], query);
+}
+
+/** @param {string} address */
+export function go(address) {
+  if (location.hash === address) refresh();
+  else location.hash = address;
+}
+
+/** Draws the present route again. */
+export function refresh() {
+  dispatchEvent(new Event("hashchange"));
+}
+
+/**
+ * Changes the address, for a reload or the back button, with no drawing.
+ * @param {string} address
+ */
+export function remember(address) {
+  history.replaceState(null, "", location.pathname + address);
+}
+
+/** @param {string} part */
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}

@@ -1,0 +1,26 @@
+// The person's settings.
+
+import { get } from "../api.js";
+import { page } from "../layout.js";
+import { signOut } from "../sign-in.js";
+import { say } from "../strings.js";
+import { button } from "../widgets.js";
+import { accountsSection, browsersSection, sitesSection } from "./access.js";
+import { dataSection, memorySection } from "./data.js";
+import { profileSection } from "./profile.js";
+
+export async function settingsPage() {
+  const paths = ["accounts", "sites", "tokens", "memory/settings"];
+  const [{ accounts }, { sites }, { tokens }, { settings }] = await Promise.all(
+    paths.map((path) => get(path)),
+  );
+  return page(
+    { title: say("Settings"), actions: [button(say("Sign out"), signOut)] },
+    profileSection(),
+    accountsSection(accounts),
+    memorySection(settings),
+    sitesSection(sites),
+    tokens.length > 0 && browsersSection(tokens),
+    dataSection(),
+  );
+}

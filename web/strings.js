@@ -1,0 +1,76 @@
+// The catalogs' strings, and dates and numbers in their language.
+
+/** @type {Record<string, string[]>} */
+let translations = {};
+let language = "en";
+/** @type {string | undefined} */
+let timeZone;
+
+/**
+ * @param {{language: string, strings: Record<string, string[]>}} catalog
+ * @param {string | null} [zone]
+ */
+export function useCatalog(catalog, zone) {
+  translations = catalog.strings;
+  language = catalog.language;
+  document.documentElement.lang = language;
+  try {
+    timeZone = new Intl.DateTimeFormat("en", { timeZone: zone ?? undefined }).resolvedOptions().timeZone;
+  } catch {
+    timeZone = undefined; // newer than this browser's list
+  }
+}
+
+/**
+ * @param {string} message
+ * @param {Record<string, string | number>} [values]
+ */
+export function say(message, values = {}) {
+  return filledIn(translations[message]?.[0] ?? message, values);
+}
+
+/**
+ * @param {string} singular
+ * @param {string} plural
+ * @param {number} count
+ */
+export function say_count(singular, plural, count) {
+  const forms = translations[singular] ?? [singular, plural];
+  const form = new Intl.PluralRules(language).select(count) === "one" ? forms[0] : forms.at(-1);
+  return filledIn(form ?? plural, { count });
+}
+
+/** @param {number} value */
+export function number(value) {
+  return value.toLocaleString(language);
+}
+
+/** @param {string} moment */
+export function date(moment) {
+  return new Date(moment).toLocaleDateString(language, { dateStyle: "medium", timeZone });
+}
+
+/** @param {string} moment */
+export function dateAndTime(moment) {
+  return new Date(moment).toLocaleString(language, { dateStyle: "medium", timeStyle: "short", timeZone });
+}
+
+/**
+ * @param {string} start
+ * @param {string} end
+ */
+export function period(start, end) {
+  const format = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short", timeZone });
+  return format.formatRange(new Date(start), new Date(end));
+}
+
+/**
+ * @param {string} template
+ * @param {Record<string, string | number>} values
+ */
+function filledIn(template, values) {
+  return template.replace(/\{(\w+)\}/g, (whole, name) => {
+    const value = values[name] ?? whole;
+    return typeof value === "number" ? number(value) : value;
+  });
+}

@@ -1,0 +1,168 @@
+// The controls that every page uses.
+
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+import { say } from "./strings.js";
+
+const TOAST_MS = 6000;
+let fields = 0;
+const toasts = h("div", { class: "toasts", role: "status" });
+const announcer = h("div", { class: "unseen", role: "status" });
+export const liveRegions = [toasts, announcer];
+
+/** @param {string} text */
+export function toast(text) {
+  const note = h("p", { class: "toast" }, text);
+  toasts.replaceChildren(note);
+  setTimeout(() => note.remove(), TOAST_MS);
+}
+
+/**
+ * For screen readers alone.
+ * @param {string} text
+ */
+export function announce(text) {
+  announcer.textContent = text;
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * An action that runs once at a time, and whose failure is shown.
+ * @param {() => unknown} action
+ */
+export function guarded(action) {
+  let isRunning = false;
+  return async () => {
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      await action();
+    } catch (error) {
+      toast(messageOf(error));
+    } finally {
+      isRunning = false;
+    }
+  };
+}
+
+/**
+ * @param {import("./dom.js").Child | import("./dom.js").Child[]} label
+ * @param {() => unknown} action
+ * @param {import("./dom.js").Props} [props]
+ */
+export function button(label, action, props = {}) {
+  return h("button", { type: "button", class: "button", onclick: guarded(action), ...props }, label);
+}
+
+/**
+ * @param {import("./icons.js").IconName} name
+ * @param {string} label
+ * @param {() => unknown} action
+ */
+export function iconButton(name, label, action) {
+  return button(icon(name), action, { class: "icon-button", "aria-label": label, title: label });
+}
+
+/**
+ * @param {string} label
+ * @param {() => string} text
+ */
+export function copyButton(label, text) {
+  return iconButton("copy", label, async () => {
+    if (!navigator.clipboard) throw new Error(say("Copying needs HTTPS. Select the text instead."));
+    await navigator.clipboard.writeText(text());
+    toast(say("Copied."));
+  });
+}
+
+/**
+ * @param {string} label
+ * @param {(query: string) => unknown} search Called when typing pauses.
+ * @param {string} [value]
+ */
+export function searchBox(label, search, value = "") {
+  let timer = 0;
+  const oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(
+      guarded(() => search(input.value.trim())),
+      200,
+    );
+  };
+  const input = h("input", { type: "search", placeholder: label, "aria-label": label, value, oninput });
+  return { input, node: h("div", { class: "search" }, icon("search"), input) };
+}
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ */
+export function field(label, control) {
+  control.id = `field-${++fields}`;
+  return h("div", { class: "field" }, h("label", { for: control.id }, label), control);
+}
+
+/**
+ * A failure is shown beside the fields, which keep what was typed.
+ * @param {() => unknown} submit
+ * @param {import("./dom.js").Child[]} children
+ */
+export function form(submit, ...children) {
+  const problem = h("p", { class: "problem", role: "alert" });
+  const run = guarded(async () => {
+    problem.textContent = "";
+    try {
+      await submit();
+    } catch (error) {
+      problem.textContent = messageOf(error);
+    }
+  });
+  const onsubmit = (/** @type {SubmitEvent} */ event) => {
+    event.preventDefault();
+    run();
+  };
+  return h("form", { class: "stack", onsubmit }, children.slice(0, -1), problem, children.slice(-1));
+}
+
+/**
+ * Resolves to whether `submit` went through.
+ * @param {{title: string, body: import("./dom.js").Child[], action: string, isDangerous?: boolean}} content
+ * @param {() => unknown} [submit]
+ * @returns {Promise<boolean>}
+ */
+export function dialog({ title, body, action, isDangerous }, submit = () => {}) {
+  const buttons = h(
+    "div",
+    { class: "row end" },
+    button(say("Cancel"), () => box.close(), { autofocus: isDangerous }),
+    h("button", { class: isDangerous ? "button danger" : "button primary" }, action),
+  );
+  const done = async () => {
+    await submit();
+    box.close("done");
+  };
+  /** @type {HTMLDialogElement} */
+  const box = h("dialog", { "aria-label": title }, h("h2", {}, title), form(done, ...body, buttons));
+  document.body.append(box);
+  box.showModal();
+  return new Promise((resolve) => {
+    box.addEventListener("close", () => {
+      box.remove();
+      resolve(box.returnValue === "done");
+    });
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {Blob} content
+ */
+export function saveFile(name, content) {
+  const address = URL.createObjectURL(content);
+  h("a", { href: address, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(address), 60_000);
+}
