@@ -73,8 +73,8 @@ function welcome({ composer }) {
     h(
       "div",
       { class: "row" },
-      starter(say("Remember something"), `${say("remember:")} `),
-      starter(say("Pin a rule"), `${say("pin this:")} `),
+      starter(say("Remember something"), say("remember:").concat(" ")),
+      starter(say("Pin a rule"), say("pin this:").concat(" ")),
       starter(say("See the commands"), "/"),
     ),
   );

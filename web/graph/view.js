@@ -129,7 +129,7 @@ export class GraphView {
       "ul",
       { class: "graph-legend" },
       entry("mark pinned", say("Pinned")),
-      entry("mark stale", say("Stale")),
+      entry("mark stale", say("Gone stale")),
       entry("line supersedes", say("Replaces")),
       entry("line ruling", say("Falls under")),
       entry("line session", say("Made in")),
@@ -240,9 +240,11 @@ export class GraphView {
 
 /** @param {import("./layout.js").FactNode} fact */
 function factNode({ title, pinned, stale, history, counts }) {
-  const states = [pinned && say("Pinned"), stale && say("Stale"), history && say("In the history")].filter(
-    Boolean,
-  );
+  const states = [
+    pinned && say("Pinned"),
+    stale && say("Gone stale"),
+    history && say("In the history"),
+  ].filter(Boolean);
   const used = say("Offered: {offered}. Opened: {opened}. Cited: {cited}.", counts);
   return h(
     "button",

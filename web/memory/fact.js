@@ -117,8 +117,8 @@ function badges(fact) {
   if (!isCurrent(fact)) return [badge(say("In the history"))];
   return [
     fact.pinned && badge(say("Pinned"), "ruling"),
-    fact.staleSince && badge(say("Stale"), "stale"),
-    fact.state === "archived" && badge(say("Archived")),
+    fact.staleSince && badge(say("Gone stale"), "stale"),
+    fact.state === "archived" && badge(say("In the archive")),
     fact.state === "pending" && badge(say("Waiting to be filed")),
   ];
 }

@@ -50,7 +50,7 @@ function rowOf({ id, title, timestamp = "", started, stale, count, models = [], 
   }
   const size = count !== undefined && say_count("{count} fact", "{count} facts", count);
   const note = [size || id, date(timestamp)].filter(Boolean).join(" · ");
-  return row({ title, note, aside: stale && badge(say("Stale"), "stale"), href: address });
+  return row({ title, note, aside: stale && badge(say("Gone stale"), "stale"), href: address });
 }
 
 /** @param {{title: string, trail: [string, string][]}} head */

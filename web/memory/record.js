@@ -41,7 +41,7 @@ function topicPage({ id, facts, otherParts }) {
     row({
       title: fact.text,
       note: `${fact.id} · ${date(fact.timestamp)}`,
-      aside: fact.staleSince && badge(say("Stale"), "stale"),
+      aside: fact.staleSince && badge(say("Gone stale"), "stale"),
       href: recordHref(fact.id, { from: "topics", topic: id }),
     });
   const show = (query = "") => {
