@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import os
 import sys
@@ -32,7 +33,13 @@ MACHINE = {
     if name in ("PATH", "HOME", "TMPDIR")
     or name.startswith(("HF_", "SSL_", "XDG_"))
     or "PROXY" in name.upper()
-}
+} | {"OMP_NUM_THREADS": "1"}  # beside another test, torch's threads spin waiting for each other
+
+
+def pytest_collection_finish():
+    """The SDKs are millions of objects, which the collector would otherwise go through again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture
@@ -67,6 +74,7 @@ def environ(home, model, provider):
         "MERCURY_HOME": str(home),
         "MERCURY_MODEL": f"{provider}:fake",
         "MERCURY_MODEL_RETRY_DELAY_MS": "0",
+        "MERCURY_SECRET_KEY": "the same in every test",
         "MERCURY_EMBEDDING_MODEL": "none",
         "OPENAI_BASE_URL": f"{model.url}/v1",
         "ANTHROPIC_BASE_URL": model.url,

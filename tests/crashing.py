@@ -18,7 +18,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.memory.maintenance import maintain
 from mercury_bot.people import Client
 
-FILE_CHANGES = ("os.rename", "os.mkdir", "os.rmdir", "os.remove")
+FILE_CHANGES = ("os.rename", "os.remove", "tempfile.mkstemp")
 
 
 async def do(home, code, fatal_step):
@@ -31,7 +31,8 @@ async def do(home, code, fatal_step):
             os.kill(os.getpid(), signal.SIGKILL)
 
     event.listen(Engine, "commit", step)
-    event.listen(Engine, "after_cursor_execute", lambda _c, _u, sql, *_: sql.startswith("SELECT") or step())
+    # Kills between two statements of one transaction are all alike, so only inserts stand for them.
+    event.listen(Engine, "after_cursor_execute", lambda _c, _u, sql, *_: sql.startswith("INSERT") and step())
     sys.addaudithook(lambda name, _: name in FILE_CHANGES and step())
     await (
         maintain(mercury.memories.of(caller.space))

@@ -19,10 +19,11 @@ routes = web.RouteTableDef()
 async def read(call: Call) -> web.Response:
     transcript, limit = _transcript(call), inputs.limit(call.request, 200)
     (beyond,) = inputs.offset(call.request, 1) or (None,)
-    page = await transcript.page(limit, beyond, backwards=call.request.query.get("from") == "end")
+    backwards = call.request.query.get("from") == "end"
+    page = await transcript.page(limit, beyond, backwards)
     return ok(
         title=page.title,
-        messages=[_message(*each) for each in page.entries],
+        messages=[_message(entry) | ({"position": at} if backwards else {}) for at, entry in page.entries],
         nextOffset=page.goes_on_from and inputs.cursor(page.goes_on_from),
     )
 
@@ -63,12 +64,11 @@ def _transcript(call: Call) -> Transcript:
     return call.archive.transcript(inputs.conversation_id(inputs.required_query(call.request, "id")))
 
 
-def _message(position: int, entry: Entry) -> dict[str, object]:
+def _message(entry: Entry) -> dict[str, object]:
     message = {
         "role": entry.role,
         "content": entry.content,
         "timestamp": clock.iso(entry.created_at),
-        "position": position,
     }
     return {**message, "interrupted": True} if entry.interrupted else {**message}
 

@@ -112,7 +112,7 @@ paths:
                         role: { enum: [user, assistant] }
                         content: { type: string }
                         timestamp: { type: string, format: date-time }
-                        position: { type: integer, description: "Its place in the conversation, from 1." }
+                        position: { type: integer, description: "With `from=end`: its place, from 1." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }

@@ -1,13 +1,15 @@
 """The strings that people read, in each language. `.po` files are read as they are: nothing is compiled."""
 
 import gettext
+import io
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from zoneinfo import ZoneInfo
 
-from babel import Locale
+from babel import Locale, messages
 from babel.dates import format_date, format_datetime
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
@@ -34,6 +36,11 @@ class Problem(Exception):
         return catalog.say(self._message, **self._values)
 
 
+@lru_cache(maxsize=32)
+def _parsed(content: bytes) -> messages.Catalog:
+    return read_po(io.BytesIO(content))
+
+
 class Catalog:
     def __init__(self, language: str) -> None:
         self.language = language
@@ -43,8 +50,7 @@ class Catalog:
         self.locale.decimal_formats  # noqa: B018 - reads Babel's data file now, not in a turn
 
     def add(self, file: Traversable) -> None:
-        with file.open("rb") as stream:
-            entries = read_po(stream)
+        entries = _parsed(file.read_bytes())
         plural_rule = gettext.c2py(entries.plural_expr)
         for entry in entries:
             source = entry.id if isinstance(entry.id, str) else entry.id[0]

@@ -65,7 +65,7 @@ class Plugins:
         with_tools = [*(plugin for plugin, _ in offered), *([_SKILL_READER] if skills else [])]
         tools = {tool.name: (plugin, tool) for plugin in with_tools for tool in plugin.tools}
         if memory and memory.enabled:
-            offered.append((own := plugin_for(memory), []))
+            own = plugin_for(memory)
             for tool in own.tools:
                 tools.setdefault(tool.name, (own, tool))  # a plugin's tool of the same name goes on working
         return Offer(offered, tools, {skill.name: skill for skill in skills})

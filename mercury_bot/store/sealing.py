@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import secrets
+from functools import lru_cache
 from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -13,6 +14,13 @@ from mercury_bot.store.files import write_atomically
 KEY_FILE = "secret.key"
 
 
+@lru_cache(maxsize=1)
+def _cipher(secret_key: str) -> Fernet:
+    """The key is stretched, because an operator's may be a phrase."""
+    key = hashlib.scrypt(secret_key.encode(), salt=b"mercury-bot", n=2**14, r=8, p=1, dklen=32)
+    return Fernet(base64.urlsafe_b64encode(key))
+
+
 class Sealer:
     def __init__(self, secret_key: str | None, home: Path) -> None:
         """Without a key, uses one kept in the home folder, and makes it if need be. This blocks."""
@@ -21,9 +29,7 @@ class Sealer:
                 if not (home / KEY_FILE).exists():
                     write_atomically(home / KEY_FILE, secrets.token_urlsafe(32).encode())
             secret_key = (home / KEY_FILE).read_text(encoding="utf-8")
-        # Stretched, because an operator's key may be a phrase.
-        key = hashlib.scrypt(secret_key.strip().encode(), salt=b"mercury-bot", n=2**14, r=8, p=1, dklen=32)
-        self._fernet = Fernet(base64.urlsafe_b64encode(key))
+        self._fernet = _cipher(secret_key.strip())
 
     def seal(self, secret: str) -> str:
         return self._fernet.encrypt(secret.encode()).decode()

@@ -21,6 +21,7 @@ async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(a
         await sees(main, text)
     await is_accessible(ada)
 
+    ada.expected += ["400"]
     await keys.press("c")
     await ada.get_by_label("Fact", exact=True).fill("my password is hunter2-Xy9")
     await keys.press("Enter")

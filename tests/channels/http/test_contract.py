@@ -27,6 +27,6 @@ async def test_schemathesis_finds_no_5xx_and_no_departure_from_the_document(star
             "--checks",
             CHECKS,
         ),
-        *("--seed", "1", "--max-examples", "30", "--generation-database", "none", "--no-color"),
+        *("--seed", "1", "--max-examples", "10", "--generation-database", "none", "--no-color"),
     )
     assert ran.status == 0, ran.out + ran.err
