@@ -12,7 +12,7 @@ from mercury_bot.i18n import Catalog, Catalogs
 from mercury_bot.logins import Logins
 from mercury_bot.memory import Memories
 from mercury_bot.memory.sessions import Sessions
-from mercury_bot.models import Model
+from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.people import Directory, Linking, People
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
@@ -24,6 +24,7 @@ from mercury_bot.store import Database, Vault
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.turn import Pipeline
 from mercury_bot.turn.parts import Parts
+from mercury_bot.usage import Meter
 
 
 class Mercury:
@@ -38,14 +39,18 @@ class Mercury:
         self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
         phrasing.load()
         self.commands = commands.Commands(commands.BUILT_IN)
-        self.model = Model(settings.model, config.environ)
+        self.models = Catalogue(settings.model, config.environ)
+        self.model = self.models.default
         self.database = Database(config.home / "mercury.db")
         memory_root = (own := settings.memory.directory) and config.home / Path(own).expanduser()
         self.vault = Vault(config.home / "vault", self.database, memory_root or None)
         self.vectors = Vectors(
             settings.memory.with_server_of(settings.model), config.home / "index", config.environ
         )
-        self.memories = Memories(self.database, self.vault, self.vectors, self.model, settings, config.home)
+        self.meter = Meter(self.database, settings)
+        self.memories = Memories(
+            self.database, self.vault, self.vectors, self.models, self.meter, settings, config.home
+        )
         self.sessions = Sessions(self.memories)
         self.people = People(self.database, self.vault, self.catalogs, settings, self._directory(plugins))
         self.linking = Linking(self.database, self.vault, self.people)
@@ -60,7 +65,6 @@ class Mercury:
                 settings,
                 self.database,
                 self.vault,
-                self.model,
                 self.histories,
                 self.commands,
                 self.plugins,
@@ -106,5 +110,6 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
         await mercury.turns.close()
         await mercury.sessions.close()
         await mercury.vectors.close()
-        await mercury.model.close()
+        await mercury.models.close()
+        await mercury.meter.close()
         await asyncio.to_thread(mercury.database.close)

@@ -13,6 +13,7 @@ from mercury_bot.i18n import find_language, find_zone
 STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PROVIDERS = ("openai", "anthropic", "ollama", "local")
+ADVISOR_INTERVALS = (2, 5, 10, 20, 30, 45, 60)
 DEFAULT_OWNER = "owner"
 ACCOUNT = re.compile(r"[a-z][a-z0-9_-]*:\S.{0,499}")
 
@@ -34,6 +35,12 @@ def _zone(value: str) -> str:
     if found := find_zone(value):
         return found
     raise ValueError(f'"{value}" is not a time zone. Write an IANA name such as Europe/Rome.')
+
+
+def _interval(minutes: int) -> int:
+    if minutes not in ADVISOR_INTERVALS:
+        raise ValueError(f"write one of {', '.join(map(str, ADVISOR_INTERVALS))}.")
+    return minutes
 
 
 def _url(value: str) -> str:
@@ -69,12 +76,16 @@ def _refuse_repeats(kind: str, values: Iterable[str]) -> None:
 
 
 Account = Annotated[str, AfterValidator(_account)]
+ModelName = Annotated[str, AfterValidator(_model_name)]
 Url = Annotated[str, AfterValidator(_url)]
 Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
 
 
 class ModelSettings(Table):
-    name: Annotated[Annotated[str, AfterValidator(_model_name)] | None, Env("MERCURY_MODEL")] = None
+    name: Annotated[ModelName | None, Env("MERCURY_MODEL")] = None
+    others: Annotated[list[ModelName], CommaSeparated, Env("MERCURY_MODELS")] = []
+    console: Annotated[ModelName | None, Env("MERCURY_CONSOLE_MODEL")] = None
+    advisor: Annotated[ModelName | None, Env("MERCURY_ADVISOR_MODEL")] = None
     context_tokens: Annotated[int | None, Field(ge=1024), Env("MERCURY_CONTEXT_TOKENS")] = None
     max_output_tokens: Annotated[int | None, Field(ge=1), Env("MERCURY_MAX_OUTPUT_TOKENS")] = None
     tools: Annotated[bool, Env("MERCURY_MODEL_TOOLS")] = True
@@ -97,12 +108,18 @@ class ModelSettings(Table):
     def is_starter(self) -> bool:
         return not (self.name or self.ollama_model)
 
+    def missing_key(self, name: str) -> str | None:
+        if name.startswith("openai:") and not (self.openai_api_key or self.openai_base_url):
+            return "an openai: model needs OPENAI_API_KEY, or OPENAI_BASE_URL for your own server."
+        if name.startswith("anthropic:") and not self.anthropic_api_key:
+            return "an anthropic: model needs ANTHROPIC_API_KEY."
+        return None
+
     @model_validator(mode="after")
     def _has_its_key(self) -> Self:
-        if self.chosen.startswith("openai:") and not (self.openai_api_key or self.openai_base_url):
-            raise ValueError("an openai: model needs OPENAI_API_KEY, or OPENAI_BASE_URL for your own server.")
-        if self.chosen.startswith("anthropic:") and not self.anthropic_api_key:
-            raise ValueError("an anthropic: model needs ANTHROPIC_API_KEY.")
+        for name in filter(None, (self.chosen, self.console, self.advisor)):
+            if problem := self.missing_key(name):
+                raise ValueError(problem)
         return self
 
 
@@ -120,6 +137,17 @@ class SpaceSettings(Table):
     journal: Annotated[bool, Env("MERCURY_MEMORY_JOURNAL")] = False
     journal_on_entry_page: Annotated[bool, Env("MERCURY_MEMORY_JOURNAL_ON_ENTRY_PAGE")] = False
     tell_engine_switch: Annotated[bool, Env("MERCURY_MEMORY_TELL_ENGINE_SWITCH")] = False
+    advisor: Annotated[bool, Env("MERCURY_ADVISOR")] = True
+    advisor_interval: Annotated[int, AfterValidator(_interval), Env("MERCURY_ADVISOR_INTERVAL")] = 10
+
+
+class SpaceChoices(SpaceSettings):
+    """With what `/submodels` saves."""
+
+    console_model: str | None = None
+    console_effort: str | None = None
+    advisor_model: str | None = None
+    advisor_effort: str | None = None
 
 
 class MemorySettings(SpaceSettings):
@@ -144,6 +172,10 @@ class RecordSettings(Table):
     @property
     def are_kept(self) -> bool:
         return self.retention_days != 0
+
+
+class UsageSettings(Table):
+    daily_tokens: Annotated[int | None, Field(ge=0), Env("MERCURY_DAILY_TOKENS")] = None
 
 
 class TurnSettings(Table):
@@ -251,6 +283,7 @@ class Settings(Table):
     session: SessionSettings
     memory: MemorySettings
     records: RecordSettings
+    usage: UsageSettings
     turn: TurnSettings
     server: ServerSettings
     auth: AuthSettings

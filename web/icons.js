@@ -18,6 +18,7 @@ const PATHS = {
   edit: "M5 19l1-4L16 5l3 3L9 18zM14 7l3 3",
   trash: "M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13",
   download: "M12 4v11M7 10l5 5 5-5M5 20h14",
+  console: "M4 5h16v14H4zM14 5v14",
   next: "M10 6l6 6-6 6",
 };
 

@@ -107,6 +107,19 @@ export function field(label, control) {
 }
 
 /**
+ * @param {Record<string, string>} labels
+ * @param {string} chosen It is offered even if it has no label, since it may have been set elsewhere.
+ */
+export function select(labels, chosen) {
+  const options = Object.entries({ ...labels, [chosen]: labels[chosen] ?? chosen });
+  return h(
+    "select",
+    {},
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
+}
+
+/**
  * A failure is shown beside the fields, which keep what was typed.
  * @param {() => unknown} submit
  * @param {import("./dom.js").Child[]} children

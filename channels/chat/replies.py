@@ -46,6 +46,8 @@ class Replies:
                 case events.Settled(id=str(confirmation_id)):
                     outcome = caller.say("Declined.") if event.declined else caller.say("Confirmed.")
                     settled.append(outcome_item(confirmation_id, outcome, self._dialect))
+                case events.Advice():
+                    requests += await self.public(f"> {literal('[advisor] ' + ' '.join(event.text.split()))}")
                 case events.Pending():
                     requests += card_items(event, caller.catalog, self._dialect)
                 case events.Login():

@@ -18,6 +18,7 @@ from . import (
     me,
     memory,
     memory_centre,
+    models,
     scroll,
     sign_in,
     tools,
@@ -30,7 +31,7 @@ from .edge import install_edge
 from .surface import SURFACE, HttpSettings, Surface
 
 ROUTE_GROUPS = (
-    *(turn, confirmations, conversations, me, accounts, tools, login, instance),
+    *(turn, confirmations, conversations, me, accounts, models, tools, login, instance),
     *(memory, memory_centre, scroll, wiki, sign_in, markup, web_app),
 )
 

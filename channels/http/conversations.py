@@ -70,6 +70,8 @@ def _message(entry: Entry) -> dict[str, object]:
         "content": entry.content,
         "timestamp": clock.iso(entry.created_at),
     }
+    if entry.role == "assistant" and entry.speaker in ("advisor", "model"):
+        message["aside"] = entry.speaker
     return {**message, "interrupted": True} if entry.interrupted else {**message}
 
 

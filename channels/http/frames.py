@@ -31,6 +31,8 @@ def frame(event: events.Event) -> str:
             return _frame("pending", command=event.summary, token=choices[0]["token"], choices=choices)
         case events.Login():
             return _frame("login", service=event.service, url=event.url)
+        case events.Advice():
+            return _frame("advisor", text=event.text)
         case events.Settled():
             return ""
         case events.Status():

@@ -33,6 +33,7 @@ paths:
         | `tool_finish` | `{toolCallId, outcome}`: `success`, `failed` or `pending` |
         | `pending` | `{command, token, choices[{token, label}]}`. `command` is the summary; `token` is the first choice's |
         | `login` | `{service, url}` |
+        | `advisor` | `{text}`, a note to the model, to show muted |
         | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}}`, sent once the turn is stored |
         | `error` | `{message}`, translated |
       parameters:
@@ -113,6 +114,7 @@ paths:
                         content: { type: string }
                         timestamp: { type: string, format: date-time }
                         position: { type: integer, description: "With `from=end`: its place, from 1." }
+                        aside: { enum: [advisor, model], description: "A row to show muted, which no model wrote as an answer." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
@@ -876,6 +878,112 @@ paths:
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /models:
+    get:
+      operationId: listModels
+      summary: The operator's models. Pick with the commands `/model` and `/submodels`.
+      responses:
+        "200":
+          description: `reason` says why one cannot be picked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, models]
+                properties:
+                  ok: { const: true }
+                  models:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, state, efforts, reason]
+                      properties:
+                        name: { type: string }
+                        state: { enum: [selectable, signed_out, refused] }
+                        efforts: { type: array, items: { type: string } }
+                        reason: { type: [string, "null"] }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /seats:
+    get:
+      operationId: seats
+      summary: A conversation's model and advisor switch, and the caller's side models
+      parameters:
+        - { name: conversationId, in: query, schema: { $ref: "#/components/schemas/ConversationId" } }
+      responses:
+        "200":
+          description: The picks in force.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, model, choices, advised, console, advisor]
+                properties:
+                  ok: { const: true }
+                  model: { type: string }
+                  choices: { type: array, items: { type: string } }
+                  advised: { type: boolean }
+                  console:
+                    type: object
+                    required: [model, effort, locked]
+                    properties:
+                      model: { type: [string, "null"] }
+                      effort: { type: [string, "null"] }
+                      locked: { type: boolean }
+                  advisor:
+                    type: object
+                    required: [model, effort, locked]
+                    properties:
+                      model: { type: [string, "null"] }
+                      effort: { type: [string, "null"] }
+                      locked: { type: boolean }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /usage:
+    get:
+      operationId: usage
+      summary: The caller's tokens, today and in the last 30 days
+      responses:
+        "200":
+          description: By model and purpose.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, today, month, budget]
+                properties:
+                  ok: { const: true }
+                  today:
+                    type: array
+                    items:
+                      type: object
+                      required: [model, purpose, label, calls, inputTokens, outputTokens]
+                      properties:
+                        model: { type: string }
+                        purpose: { enum: [chat, summaries, memory, console, advisor, crewmates] }
+                        label: { type: string }
+                        calls: { type: integer }
+                        inputTokens: { type: integer }
+                        outputTokens: { type: integer }
+                  month:
+                    type: array
+                    items:
+                      type: object
+                      required: [model, purpose, label, calls, inputTokens, outputTokens]
+                      properties:
+                        model: { type: string }
+                        purpose: { enum: [chat, summaries, memory, console, advisor, crewmates] }
+                        label: { type: string }
+                        calls: { type: integer }
+                        inputTokens: { type: integer }
+                        outputTokens: { type: integer }
+                  budget: { type: [integer, "null"] }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /commands:
     get:
       operationId: listCommands
@@ -1434,6 +1542,8 @@ components:
         journal: { type: boolean }
         journalOnEntryPage: { type: boolean }
         tellEngineSwitch: { type: boolean }
+        advisor: { type: boolean }
+        advisorInterval: { enum: [2, 5, 10, 20, 30, 45, 60] }
     Element:
       description: |
         Text, or an element named as in HTML. `a` has an http(s) address, `page` a wiki page's relative path,

@@ -41,6 +41,7 @@ def run(
         str | None,
         typer.Option("--conversation", "-c", help="Keep it in this conversation. Otherwise it is not kept."),
     ] = None,
+    advise: Annotated[bool, typer.Option("--advise", help="Have the advisor write a note first.")] = False,
 ) -> None:
     """Print one answer. Exits with 1 if there is none."""
     from .headless import answer_once
@@ -50,7 +51,9 @@ def run(
         message = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     if not message.strip():
         raise typer.BadParameter("the message is empty")
-    raise typer.Exit(asyncio.run(answer_once(config.load(os.environ), account, conversation, message)))
+    raise typer.Exit(
+        asyncio.run(answer_once(config.load(os.environ), account, conversation, message, advise))
+    )
 
 
 def memory(

@@ -41,12 +41,18 @@ class Seat:
             print(refused.said_in(refused.catalog), file=sys.stderr)
             raise Exit(FAILED) from None
 
-    async def send(self, view: View, text: str = "", opening: bool = False) -> int:
+    async def send(self, view: View, text: str = "", opening: bool = False, advise: bool = False) -> int:
         """Returns an exit status. Ctrl-C stops the answer; SIGTERM then leaves as well."""
         try:
             turn = self._mercury.turns.start(
                 Inbound(
-                    await self.caller(), CHANNEL, self._conversation, text, opening, headless=self._headless
+                    await self.caller(),
+                    CHANNEL,
+                    self._conversation,
+                    text,
+                    opening,
+                    headless=self._headless,
+                    advise=advise,
                 )
             )
         except TurnRefused as refused:

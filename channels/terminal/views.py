@@ -69,6 +69,8 @@ class PlainView:
                 self._tools[event.call_id] = event
             case events.ToolFinish():
                 print(tool_line(self._tools[event.call_id], event.outcome), file=sys.stderr)
+            case events.Advice():
+                print(f"[advisor] {printable(event.text)}", file=sys.stderr)
             case events.Pending() | events.Login():
                 print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
@@ -118,6 +120,9 @@ class MarkdownView:
             case events.ToolFinish():
                 self._console.print(tool_line(self._tools[event.call_id], event.outcome), style="dim")
                 self._busy("")
+            case events.Advice():
+                self._settle(len(self._open_block))
+                self._console.print(f"[advisor] {printable(event.text)}", style="dim")
             case events.Pending() | events.Login():
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
             case events.Final():

@@ -1,8 +1,33 @@
-"""Slash commands: one registry for every channel. None calls the model."""
+"""Slash commands: one registry for every channel. Only `/console` calls a model."""
 
-from mercury_bot.commands import accounts, data, memory, profile, talk
-from mercury_bot.commands.registry import Command, CommandContext, Commands, Download, SignInLink, without_ask
+from mercury_bot.commands import accounts, data, memory, models, profile, status, talk
+from mercury_bot.commands.registry import (
+    Command,
+    CommandContext,
+    Commands,
+    ConsoleQuestion,
+    Download,
+    SignInLink,
+    without_ask,
+)
 
-BUILT_IN = (*talk.COMMANDS, *memory.COMMANDS, *profile.COMMANDS, *accounts.COMMANDS, *data.COMMANDS)
+BUILT_IN = (
+    *talk.COMMANDS,
+    *memory.COMMANDS,
+    *profile.COMMANDS,
+    *accounts.COMMANDS,
+    *data.COMMANDS,
+    *models.COMMANDS,
+    *status.COMMANDS,
+)
 
-__all__ = ["BUILT_IN", "Command", "CommandContext", "Commands", "Download", "SignInLink", "without_ask"]
+__all__ = [
+    "BUILT_IN",
+    "Command",
+    "CommandContext",
+    "Commands",
+    "ConsoleQuestion",
+    "Download",
+    "SignInLink",
+    "without_ask",
+]

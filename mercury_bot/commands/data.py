@@ -21,6 +21,8 @@ _EXPLAINED = {
     "journal": N_("whether the model keeps a journal, one line for each session"),
     "journal_on_entry_page": N_("whether the next session reads the journal's last line"),
     "tell_engine_switch": N_("whether the model is told when it is switched for another"),
+    "advisor": N_("whether the advisor may speak in any conversation"),
+    "advisor_interval": N_("minutes between the advisor's notes"),
 }
 _GROUPED_DIGITS = re.compile(r"[0-9]{1,3}(?:[.,' \u00a0\u202f][0-9]{3})+")
 
@@ -29,6 +31,8 @@ async def _config(context: CommandContext, argument: str) -> str:
     visit, say = context.visit, context.caller.say
     typed, value, *_ = *argument.replace("=", " ").split(maxsplit=1), "", ""
     names = [space_settings.setting_named(typed.strip("`:"))] if typed else space_settings.NAMES
+    if names[0] not in space_settings.NAMES:
+        raise Problem(N_("Send /submodels on its own to see how."))
     if value:
         value = re.sub(r"\D", "", value) if _GROUPED_DIGITS.fullmatch(value) else value.strip().lower()
         await space_settings.change_settings(visit, {names[0]: value})
@@ -36,7 +40,7 @@ async def _config(context: CommandContext, argument: str) -> str:
     for name in names:
         current = getattr(visit.settings, name)
         shown = ("on" if current else "off") if isinstance(current, bool) else current
-        lines.append(f"- `{space_settings.PREFIX}{name} {shown}`: {say(_EXPLAINED[name])}")
+        lines.append(f"- `{space_settings.label(name)} {shown}`: {say(_EXPLAINED[name])}")
     if value:
         return "\n\n".join((say("Saved."), *lines, *filter(None, [await pinned_warning(visit)])))
     return "\n".join((*lines, "", say("To change one, send `/config`, its name, and a value or `default`.")))

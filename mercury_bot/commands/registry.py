@@ -8,6 +8,7 @@ from mercury_bot.i18n import N_, Problem
 from mercury_bot.logins import Logins
 from mercury_bot.memory import Visit
 from mercury_bot.memory.sessions import Sessions
+from mercury_bot.models import Model
 from mercury_bot.people import Caller, Linking
 from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.sign_ins import SignIns
@@ -45,7 +46,12 @@ class SignInLink(NamedTuple):
     url: str
 
 
-Reply = str | Download | SignInLink | Proposal
+class ConsoleQuestion(NamedTuple):
+    model: Model
+    question: str
+
+
+Reply = str | ConsoleQuestion | Download | SignInLink | Proposal
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from mercury_bot.commands.registry import Command, CommandContext
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.library import Ending
+from mercury_bot.memory.seats import set_advised
 
 
 async def _help(context: CommandContext, _argument: str) -> str:
@@ -17,6 +18,8 @@ async def _new(context: CommandContext, argument: str) -> str:
     if context.transcript:
         await context.transcript.start_afresh()
         await context.sessions.end(context.visit, Ending.NEW)
+        if context.visit.advised_at is not None:
+            await set_advised(context.visit, False)
     return context.caller.say("Starting afresh. Earlier messages stay in the transcript.")
 
 

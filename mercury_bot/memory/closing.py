@@ -17,6 +17,7 @@ from mercury_bot.store import StoreError
 from mercury_bot.store.tables import messages, sessions
 from mercury_bot.store.vault import SpaceGone
 from mercury_bot.text import clip, shorten
+from mercury_bot.usage import Purpose, Tab
 
 log = logging.getLogger(__name__)
 
@@ -112,11 +113,15 @@ def _said(connection: Connection, session: Session, through: int) -> list[tuple[
 class Closing:
     """The session's row stays until this is done, so that a restart takes it up again."""
 
-    def __init__(self, memory: Memory, session_id: str) -> None:
+    def __init__(self, memory: Memory, session: Session) -> None:
         self.memory = memory
         self.noted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._model = memory.shared.model
-        self._id = session_id
+        models, tab = (
+            memory.shared.models,
+            Tab(memory.shared.meter, memory.space, Purpose.MEMORY, is_budgeted=False),
+        )
+        self._model = (models.picked(session.model) or models.default).charging(tab)
+        self._id = session.id
         self._read: list[tuple[str, str, str | None]] = []
 
     async def run(self, slots: asyncio.Semaphore) -> None:

@@ -25,6 +25,13 @@ async def front_page(visit: Visit, opening: Opening, has_recall: bool, is_brief:
     return await visit.memory.look(write)
 
 
+async def crewmates_page(visit: Visit) -> str:
+    """The instructions, the index and the pins, and nothing of the session."""
+    return await visit.memory.look(
+        lambda shelves: "\n".join(_FrontPage(visit, Opening(), shelves, True).standing())
+    )
+
+
 class _FrontPage:
     def __init__(self, visit: Visit, opening: Opening, shelves: Shelves, has_recall: bool) -> None:
         self._visit, self._opening, self._shelves, self._has_recall = visit, opening, shelves, has_recall
@@ -33,12 +40,17 @@ class _FrontPage:
         self._instructions = [each for each in instruction_files(visit) if each.text]
         self._pins = self._library.pins() if visit.settings.enabled else []
 
-    def whole(self) -> Iterator[str]:
+    def standing(self) -> Iterator[str]:
         for each in self._instructions:
             whose = "the operator" if each.is_operators else "the person"
             yield from (f"# Instructions from {whose} ({each.path})", each.text, "")
         if self._visit.settings.enabled:
-            yield from (*self._memory(), "", *self._lineage(), "", *self._at_start())
+            yield from self._memory()
+
+    def whole(self) -> Iterator[str]:
+        yield from self.standing()
+        if self._visit.settings.enabled:
+            yield from ("", *self._lineage(), "", *self._at_start())
 
     def brief(self) -> Iterator[str]:
         yield from (each.text for each in self._instructions)

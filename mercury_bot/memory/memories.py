@@ -14,10 +14,11 @@ from mercury_bot.library import Edit, counters
 from mercury_bot.library.edit import Outdated
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.memory.verbatim import Verbatim
-from mercury_bot.models import Model
+from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.search import Vectors
 from mercury_bot.settings import MemorySettings, Settings
 from mercury_bot.store import Database, Space, Vault
+from mercury_bot.usage import Meter
 
 T = TypeVar("T")
 
@@ -29,12 +30,20 @@ class Memories:
     """What all spaces share."""
 
     def __init__(
-        self, database: Database, vault: Vault, vectors: Vectors, model: Model, settings: Settings, home: Path
+        self,
+        database: Database,
+        vault: Vault,
+        vectors: Vectors,
+        models: Catalogue,
+        meter: Meter,
+        settings: Settings,
+        home: Path,
     ) -> None:
         self.database = database
         self.vault = vault
         self.vectors = vectors
-        self.model = model
+        self.models = models
+        self.meter = meter
         self.settings = settings
         self.home = home
         self._cached: OrderedDict[Space, tuple[Memory, int]] = OrderedDict()

@@ -6,6 +6,7 @@ from mercury_bot.memory.records import RECORD_ID, FactRecord
 from mercury_bot.memory.visit import Visit
 from mercury_bot.models import Message, ModelError, Request
 from mercury_bot.text import clip
+from mercury_bot.usage import Purpose
 
 MOST_RECORDS = 12
 LONGEST_RECORD = 1500
@@ -23,7 +24,7 @@ async def reflect(visit: Visit, question: str) -> str:
     listing = "\n".join(f"[{each.id}] {clip(each.text, LONGEST_RECORD)}" for each in records)
     request = Request(ANSWERER, [Message("user", f"Records:\n{listing}\n\nQuestion: {question}")])
     try:
-        answer = await visit.memory.shared.model.complete(request, LONGEST_ANSWER)
+        answer = await visit.charged(Purpose.MEMORY).complete(request, LONGEST_ANSWER)
     except ModelError:
         raise Problem("The model did not answer. Use recall instead.") from None
     known = {

@@ -36,7 +36,6 @@ class Sessions:
         """This blocks."""
         self._memories = memories
         self._database = memories.database
-        self._model = memories.model
         self._idle_timeout = memories.settings.session.idle_timeout_ms
         self._process = f"{os.getpid()} {psutil.Process().create_time()} {secrets.token_hex(4)}"
         self._busy: Counter[str] = Counter()
@@ -58,10 +57,10 @@ class Sessions:
             await self.end(visit, ending, before)
             session = None
         if session:
-            visit.session = replace(session, process=self._process, model=self._model.name)
+            visit.session = replace(session, process=self._process, model=visit.model.name)
             if visit.session != session:
-                await self._database.write(_take_over, session, visit.session)
-            visit.has_a_new_model = session.model != self._model.name
+                await self._database.write(_take_over, visit.session)
+            visit.has_a_new_model = session.model != visit.model.name
         elif visit.settings.enabled:
             last = await visit.memory.look(lambda shelves: shelves.lineage.refresh().last_number)
             visit.session = await self._database.write(self._begin, visit, before, conversation, last)
@@ -131,11 +130,11 @@ class Sessions:
             "session_key": visit.caller.session_key(conversation),
             "started_at": clock.now(),
             "after": before.position if before else 0,
-            "model": self._model.name,
+            "model": visit.model.name,
             "process": self._process,
         }
         connection.execute(insert(sessions), row)
-        session_rows.note(connection, session_id, "model", [self._model.name])
+        session_rows.note(connection, session_id, "model", [visit.model.name])
         return session_rows.find(connection, session_id)
 
     async def _end(self, session: Session, ending: Ending, through: int | None = None) -> None:
@@ -150,7 +149,7 @@ class Sessions:
 
     def _finish(self, session: Session) -> None:
         if self._writes_notes and session.id not in self._closing:
-            closing = Closing(self._memories.of(Space(session.space)), session.id)
+            closing = Closing(self._memories.of(Space(session.space)), session)
             task = asyncio.create_task(closing.run(self._slots))
             self._closing[session.id] = closing, task
             task.add_done_callback(lambda _: self._closing.pop(session.id))
@@ -187,9 +186,10 @@ class Sessions:
         return pause
 
 
-def _take_over(connection: Connection, was: Session, now: Session) -> None:
+def _take_over(connection: Connection, now: Session) -> None:
     session_rows.change(connection, now.id, process=now.process, model=now.model)
-    session_rows.note(connection, now.id, "model", {now.model} - {was.model})
+    last = {name for name, _ in session_rows.noted(connection, now.id, "model")[-1:]}
+    session_rows.note(connection, now.id, "model", {now.model} - last)
 
 
 def _is_running(process: str) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.library import counters
 from mercury_bot.memory.visit import Visit
-from mercury_bot.settings import MemorySettings, SpaceSettings
+from mercury_bot.settings import ADVISOR_INTERVALS, MemorySettings, SpaceChoices, SpaceSettings
 from mercury_bot.text import shorten
 
 NAMES = tuple(SpaceSettings.model_fields)
@@ -18,9 +18,18 @@ PREFIX = "memory."
 DEFAULT = "default"
 
 
+def label(name: str) -> str:
+    return name if name.startswith("advisor") else PREFIX + name
+
+
 def setting_named(typed: str) -> str:
-    name = to_snake(typed).removeprefix(PREFIX)
-    if name in NAMES:
+    name = (
+        to_snake(typed)
+        .removeprefix(PREFIX)
+        .replace("advisor.", "advisor_")
+        .replace("advisor_enabled", "advisor")
+    )
+    if name in SpaceChoices.model_fields:
         return name
     if name in MemorySettings.model_fields or name.startswith("records."):
         raise Problem(N_("Only the operator can set {name}."), name=shorten(typed, 60))
@@ -28,7 +37,7 @@ def setting_named(typed: str) -> str:
     raise Problem(
         N_("There is no setting {name}. Did you mean {other}?"),
         name=shorten(typed, 60),
-        other=PREFIX + closest,
+        other=label(closest),
     )
 
 
@@ -43,19 +52,26 @@ async def change_settings(visit: Visit, values: Mapping[str, object]) -> None:
         counters.set_state(connection, visit.memory.space, settings=kept | chosen)
         return counters.state_of(connection, visit.memory.space)
 
-    visit.settings = visit.memory.settings_with(await visit.memory.database.write(work))
+    state = await visit.memory.database.write(work)
+    visit.settings, visit.choices = visit.memory.settings_with(state), state.settings
 
 
 def _valid(name: str, value: object) -> object:
     try:
-        return getattr(SpaceSettings.model_validate({name: value}), name)
+        return getattr(SpaceChoices.model_validate({name: value}), name)
     except ValidationError:
-        schema = SpaceSettings.model_json_schema()["properties"][name]
-    if schema["type"] == "boolean":
-        raise Problem(N_("{name} is on, off or default."), name=PREFIX + name)
+        schema = SpaceChoices.model_json_schema()["properties"][name]
+    if name == "advisor_interval":
+        raise Problem(
+            N_("{name} is one of {values}, or default."),
+            name=name,
+            values=", ".join(map(str, ADVISOR_INTERVALS)),
+        )
+    if "minimum" not in schema:
+        raise Problem(N_("{name} is on, off or default."), name=label(name))
     raise Problem(
         N_("{name} is a whole number from {least} to {most}, or default."),
-        name=PREFIX + name,
+        name=label(name),
         least=schema["minimum"],
         most=schema["maximum"],
     )

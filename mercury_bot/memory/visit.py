@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -12,9 +13,11 @@ from mercury_bot.library import Fact, Source, counters
 from mercury_bot.memory import session_rows
 from mercury_bot.memory.memories import Memories, Memory
 from mercury_bot.memory.session_rows import Happening, Session
+from mercury_bot.models import Model
 from mercury_bot.people import Caller
 from mercury_bot.people.directory import ADMIN
 from mercury_bot.settings import MemorySettings
+from mercury_bot.usage import Purpose, Tab
 from mercury_bot.wiki import Wiki
 
 
@@ -32,8 +35,13 @@ class Visit:
     caller: Caller
     memory: Memory
     settings: MemorySettings
+    model: Model
+    """The conversation's. `charged` gives it for a call."""
+    choices: dict[str, Any]
+    """What the person has set with `/config` and `/submodels`."""
     transcript: Transcript | None = None
     session: Session | None = None
+    advised_at: int | None = None
     began_at: int = field(default_factory=clock.now)
     has_a_new_model: bool = False
     typed: str = ""
@@ -50,9 +58,22 @@ class Visit:
         memory = memories.of(caller.space)
 
         def work(connection: Connection) -> "Visit":
-            settings = memory.settings_with(counters.state_of(connection, memory.space))
+            state, row = (
+                counters.state_of(connection, memory.space),
+                transcript and transcript.find(connection),
+            )
+            model = memories.models.picked(row.model if row else None) or memories.models.default
             session = session_rows.open_at(connection, transcript.address) if transcript else None
-            return cls(caller, memory, settings, transcript, session)
+            return cls(
+                caller,
+                memory,
+                memory.settings_with(state),
+                model,
+                state.settings,
+                transcript,
+                session,
+                row.advised_at if row else None,
+            )
 
         return await memory.database.read(work)
 
@@ -67,6 +88,13 @@ class Visit:
     @property
     def wiki(self) -> Wiki:
         return Wiki(self.memory.database, self.memory.vault, self.caller)
+
+    def tab(self, purpose: Purpose) -> Tab:
+        """The person's, in a room too."""
+        return Tab(self.memory.shared.meter, self.caller.person.space, purpose)
+
+    def charged(self, purpose: Purpose) -> Model:
+        return self.model.charging(self.tab(purpose))
 
     def require_memory(self) -> None:
         if not self.settings.enabled:

@@ -15,6 +15,7 @@ from mercury_bot.settings import ModelSettings
 # Some models take five times as much, but every turn would pay for it.
 CONTEXT_TOKENS = 200_000
 OUTPUT_TOKENS = 16_384
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
 CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -34,7 +35,7 @@ class Anthropic:
         self._models, self._messages = client.models, client.messages
 
     async def prepare(self) -> AsyncGenerator[Traits]:
-        context = CONTEXT_TOKENS
+        context, efforts = CONTEXT_TOKENS, tuple[str, ...]()
         # A gateway may serve messages without describing its models.
         with _translated_errors(), suppress(anthropic.NotFoundError):
             info = await self._models.retrieve(self._name)
@@ -42,7 +43,16 @@ class Anthropic:
             self._options["max_tokens"] = min(self._options["max_tokens"], info.max_tokens or OUTPUT_TOKENS)
             if info.capabilities and info.capabilities.thinking.types.adaptive.supported:
                 self._options["thinking"] = {"type": "adaptive", "display": "summarized"}
-        yield Traits(self._settings.context_tokens or context, self._options["max_tokens"], calls_tools=True)
+            levels = getattr(info.capabilities, "effort", None)
+            efforts = tuple(
+                name for name in EFFORTS if getattr(getattr(levels, name, None), "supported", False)
+            )
+        yield Traits(
+            self._settings.context_tokens or context,
+            self._options["max_tokens"],
+            calls_tools=True,
+            efforts=efforts,
+        )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         body: dict[str, Any] = {
@@ -56,6 +66,8 @@ class Anthropic:
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
                 for tool in request.tools
             ]
+        if request.effort:
+            body["output_config"] = {"effort": request.effort}
         reply = _Reply()
         with _translated_errors():
             events = await self._messages.create(model=self._name, stream=True, **body)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum, auto
 
+from mercury_bot.i18n import N_
+
 
 class Fault(Enum):
     RATE_LIMITED = auto()
@@ -69,3 +71,21 @@ def from_response(status: int, body: str, headers: Mapping[str, str]) -> ModelEr
     with suppress(ValueError):
         retry_after = max(0.0, float(headers.get("retry-after", "")))
     return ModelError(fault, f"HTTP {status} {body}", retry_after)
+
+
+_REJECTED = N_("The model's server rejected the request. The operator's log has the reason.")
+EXPLAINED = {
+    Fault.RATE_LIMITED: N_("The model is getting too many requests. Try again in a moment."),
+    Fault.UNAVAILABLE: N_("The model cannot be reached right now. Try again in a moment."),
+    Fault.CUT: N_("The model's answer was cut off. Ask again, or tell me to go on."),
+    Fault.EMPTY: N_("The model gave no answer. Try again."),
+    Fault.OVERFLOW: N_(
+        "That is too long for the model to read. Send less at a time, or start afresh with /new."
+    ),
+    Fault.REFUSED: N_("The model declined to answer that."),
+    Fault.CREDENTIALS: N_("The model's provider refused Mercury's API key. The operator needs to check it."),
+    Fault.QUOTA: N_("The account at the model's provider is out of credit. The operator needs to top it up."),
+    Fault.NO_SUCH_MODEL: N_("The model could not be found or loaded. The operator needs to check its name."),
+    Fault.NO_TOOLS: _REJECTED,
+    Fault.REJECTED: _REJECTED,
+}

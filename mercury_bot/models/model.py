@@ -1,15 +1,30 @@
 """The model as the rest of Mercury sees it: any provider, tidied and retried."""
 
 import asyncio
+import copy
 import logging
 import random
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from mercury_bot.models.errors import PASSING, Fault, ModelError
 from mercury_bot.models.tidy import ThinkSplitter, WholeCharacters
-from mercury_bot.models.types import Delta, Done, Provider, Request, Text, Thought, Traits, Wait, Waiting
+from mercury_bot.models.types import (
+    BYTES_PER_TOKEN,
+    Delta,
+    Done,
+    Provider,
+    Request,
+    Tab,
+    Text,
+    Thought,
+    Traits,
+    Usage,
+    Wait,
+    Waiting,
+    estimate_tokens,
+)
 from mercury_bot.settings import ModelSettings
 from mercury_bot.text import mend, shorten
 
@@ -19,41 +34,60 @@ LONGEST_RETRY_WAIT_SECONDS = 20
 CHECK_TIMEOUT_SECONDS = 3
 
 
+@dataclass
+class _Known:
+    """Shared by a model's charged copies."""
+
+    traits: Traits | None = None
+
+
 class Model:
     def __init__(self, settings: ModelSettings, environ: Mapping[str, str]) -> None:
         """Imports the provider's SDK, which blocks."""
         self.name = settings.chosen
         self._settings = settings
         self._provider = _provider(settings, environ)
-        self._traits: Traits | None = None
+        self._known = _Known()
+        self._tab: Tab | None = None
+        self._effort: str | None = None
+
+    def charging(self, tab: Tab, effort: str | None = None) -> "Model":
+        """The same model, for one person and purpose."""
+        charged = copy.copy(self)
+        charged._tab, charged._effort = tab, effort
+        return charged
 
     @property
     def known_traits(self) -> Traits | None:
-        return self._traits
+        return self._known.traits
 
     async def traits(self, waiting: Callable[[Waiting], None] = lambda _: None) -> Traits:
         """The first call may download or look up the model, and reports on that to `waiting`."""
         attempt = 0
-        while self._traits is None:
+        while self._known.traits is None:
             try:
                 async with aclosing(self._provider.prepare()) as steps:
                     async for step in steps:
                         if isinstance(step, Waiting):
                             waiting(step)
                         else:
-                            self._traits = replace(
+                            self._known.traits = replace(
                                 step, calls_tools=step.calls_tools and self._settings.tools
                             )
             except ModelError as error:
                 await asyncio.sleep(self._delay_or_raise(error, attempt))
                 attempt += 1
-        return self._traits
+        return self._known.traits
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         """Ends with `Done`, or raises `ModelError`. Retries only while no text has been shown."""
+        if self._tab:
+            await self._tab.check()
         attempt = 0
         while True:
             traits = await self.traits()
+            if self._effort in traits.efforts:
+                request = replace(request, effort=self._effort)
             if not traits.calls_tools:
                 request = replace(request, tools=())
             spoke = False
@@ -68,9 +102,13 @@ class Model:
             except ModelError as error:
                 if error.fault is Fault.NO_TOOLS and request.tools:
                     log.warning("%s cannot call tools; going on without them.", self.name)
-                    self._traits = replace(traits, calls_tools=False)
+                    self._known.traits = replace(traits, calls_tools=False)
                     continue
-                delay = self._delay_or_raise(error, attempt, safe=not spoke)
+                delay = self._delay_or_raise(
+                    error,
+                    attempt,
+                    safe=not spoke and (request.retries_silence or error.fault is not Fault.EMPTY),
+                )
             yield Waiting(Wait.RETRYING)
             await asyncio.sleep(delay)
             attempt += 1
@@ -106,7 +144,7 @@ class Model:
     async def _tidied(self, request: Request) -> AsyncGenerator[Delta]:
         text, thought, splitter = WholeCharacters(), WholeCharacters(), ThinkSplitter()
         done = None
-        async with aclosing(self._provider.stream(request)) as deltas:
+        async with aclosing(self._charged(request)) as deltas:
             async for delta in deltas:
                 match delta:
                     case Text():
@@ -123,6 +161,25 @@ class Model:
         for piece in (*splitter.feed(text.flush()), *splitter.flush()):
             yield piece
         yield done
+
+    async def _charged(self, request: Request) -> AsyncGenerator[Delta]:
+        """A stream that is cut short reports no usage, and neither do some servers, so it is estimated."""
+        written, used = 0, Usage()
+        try:
+            async with aclosing(self._provider.stream(request)) as deltas:
+                async for delta in deltas:
+                    if isinstance(delta, Done):
+                        used = delta.usage
+                    elif not isinstance(delta, Waiting):
+                        written += len(delta.chunk)
+                    yield delta
+        finally:
+            if written and not used.input_tokens:
+                read = estimate_tokens(request.system) + sum(each.tokens for each in request.messages)
+                read += sum(tool.tokens for tool in request.tools)
+                used = Usage(read, written // BYTES_PER_TOKEN + 1)
+            if self._tab and used.input_tokens:
+                self._tab.charge(self.name, used)
 
     def _delay_or_raise(self, error: ModelError, attempt: int, safe: bool = True) -> float:
         log.warning("%s failed: %s", self.name, self._loggable(error))

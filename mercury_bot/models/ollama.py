@@ -13,7 +13,17 @@ from mercury_bot.config import ConfigError
 from mercury_bot.models.calls import tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_response
 from mercury_bot.models.templates import template_messages
-from mercury_bot.models.types import Delta, Done, Request, Text, Thought, Traits, Usage, Waiting
+from mercury_bot.models.types import (
+    USUAL_EFFORTS,
+    Delta,
+    Done,
+    Request,
+    Text,
+    Thought,
+    Traits,
+    Usage,
+    Waiting,
+)
 from mercury_bot.settings import ModelSettings
 
 DEFAULT_PORT = 11434
@@ -49,7 +59,10 @@ class Ollama:
         trained = info.get(f"{info.get('general.architecture')}.context_length", wanted)
         context = self._options["num_ctx"] = min(wanted, trained)
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
-        yield Traits(context, output, calls_tools="tools" in shown.get("capabilities", ["tools"]))
+        can = shown.get("capabilities", ["tools"])
+        yield Traits(
+            context, output, calls_tools="tools" in can, efforts=USUAL_EFFORTS if "thinking" in can else ()
+        )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         body = {
@@ -59,6 +72,7 @@ class Ollama:
             # Fail, rather than forget the start of the conversation.
             "truncate": False,
             "shift": False,
+            **({"think": request.effort} if request.effort else {}),
         }
         calls = []
         async with self._post("chat", body) as response:

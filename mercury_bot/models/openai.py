@@ -11,7 +11,18 @@ import openai
 
 from mercury_bot.models.calls import tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_response
-from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Traits, Usage, Waiting
+from mercury_bot.models.types import (
+    USUAL_EFFORTS,
+    Delta,
+    Done,
+    Message,
+    Request,
+    Text,
+    Thought,
+    Traits,
+    Usage,
+    Waiting,
+)
 from mercury_bot.settings import ModelSettings
 from mercury_bot.text import mend
 
@@ -38,7 +49,9 @@ class OpenAI:
     async def prepare(self) -> AsyncGenerator[Traits]:
         assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
-        yield Traits(self._settings.context_tokens or assumed, output, calls_tools=True)
+        yield Traits(
+            self._settings.context_tokens or assumed, output, calls_tools=True, efforts=USUAL_EFFORTS
+        )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         reply = _Reply()
@@ -84,6 +97,8 @@ class OpenAI:
         }
         if request.tools:
             body["tools"] = [tool.as_function for tool in request.tools]
+        if request.effort:
+            body["reasoning_effort"] = request.effort
         if limit := self._settings.max_output_tokens:
             # OpenAI's reasoning models refuse the older name; many other servers know only that one.
             body["max_completion_tokens" if self._hosted else "max_tokens"] = limit

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 BYTES_PER_TOKEN = 3
 TOKENS_PER_MESSAGE = 5
+USUAL_EFFORTS = ("low", "medium", "high")
 
 
 def estimate_tokens(text: str) -> int:
@@ -67,6 +68,8 @@ class Request:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
+    effort: str | None = None
+    retries_silence: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,10 +127,20 @@ class Traits:
     calls_tools: bool
     is_tiny: bool = False
     """It parrots under more than a few lines of instruction, and cannot write a usable note."""
+    efforts: tuple[str, ...] = ()
 
     @property
     def input_tokens(self) -> int:
         return self.context_tokens - min(self.output_tokens, self.context_tokens // 4)
+
+
+class Tab(Protocol):
+    """What a model's calls are charged to."""
+
+    async def check(self) -> None:
+        """Raises if no more may be spent."""
+
+    def charge(self, model: str, used: Usage) -> None: ...
 
 
 class Provider(Protocol):

@@ -66,6 +66,10 @@ conversations = Table(
     # The position of the newest message; positions count from 1.
     Column("length", Integer, nullable=False),
     Column("last_at", BigInteger, nullable=False),
+    # The one picked with `/model`.
+    Column("model", Text),
+    # NULL while its advisor is off. Otherwise when that was turned on, or last wrote.
+    Column("advised_at", BigInteger),
     # Goes up when stored messages are blanked or removed, which outdates every cache of them.
     Column("revision", Integer, nullable=False, server_default="0"),
     # `/new` hides everything up to this position from the model.
@@ -316,4 +320,19 @@ sign_ins = Table(
     Column("device", Text),
     Column("created_at", BigInteger, nullable=False),
     Column("expires_at", BigInteger, nullable=False),
+)
+
+usage = Table(
+    "usage",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("space", ForeignKey("spaces.key"), nullable=False),
+    Column("day", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("calls", BigInteger, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Index(None, "space", "day"),
+    sqlite_autoincrement=True,
 )

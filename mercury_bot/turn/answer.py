@@ -1,7 +1,7 @@
 """An answer as it grows: what the person has been shown, and what the model will read back."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from mercury_bot import clock
 from mercury_bot.conversations import Entry
@@ -14,8 +14,16 @@ UNFINISHED = "The turn was interrupted before this call returned. It may or may 
 SILENCE = "(no answer)"
 
 
+@dataclass(frozen=True)
+class Unseen:
+    progress: Callable[..., None]
+
+    def emit(self, event: events.Event) -> None:
+        pass
+
+
 class Answer:
-    def __init__(self, turn: Turn, caller: Caller, question: Message) -> None:
+    def __init__(self, turn: Turn | Unseen, caller: Caller, question: Message) -> None:
         self.messages = [question]
         self.written_chars = 0
         """Reasoning included."""
@@ -33,6 +41,10 @@ class Answer:
     @property
     def text(self) -> str:
         return "".join(self._shown)
+
+    def aside(self, question: Message) -> "Answer":
+        """Another model's answer, which keeps this turn alive but is not shown."""
+        return Answer(Unseen(self._turn.progress), self._caller, question)
 
     def think(self, chunk: str) -> None:
         self._turn.progress()

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from mercury_bot.conversations import History
 from mercury_bot.memory import Visit
-from mercury_bot.memory.front_page import front_page
+from mercury_bot.memory.front_page import crewmates_page, front_page
 from mercury_bot.memory.opening import OPENING, Cues, Opening, choose_opening, keep_opening
 from mercury_bot.models import Traits
 from mercury_bot.plugins.loading import Offer, Plugins
 from mercury_bot.turn.parts import Parts
-from mercury_bot.turn.prompt import system_prompt
+from mercury_bot.turn.prompt import AS_A_CREWMATE, system_prompt
 
 CONTINUATION_CHARS = 600
 # In a smaller window, the rules and the memory tools would leave no room for the conversation.
@@ -21,6 +21,12 @@ class Briefing:
     visit: Visit
     opening: Opening
     traits: Traits | None
+    is_for_a_crewmate: bool = False
+
+    @property
+    def has_room(self) -> bool:
+        """For more tools than the plugins'."""
+        return _has_recall(self.traits)
 
     def offer(self, plugins: Plugins) -> Offer | None:
         """None for a model that calls no tools."""
@@ -33,6 +39,8 @@ class Briefing:
     async def system_prompt(self, offer: Offer | None) -> str:
         visit, is_brief = self.visit, _is_brief(self.traits)
         rules = system_prompt(visit.caller, offer, visit.settings.enabled and not is_brief, is_brief)
+        if self.is_for_a_crewmate:
+            return f"{rules}\n{AS_A_CREWMATE}\n\n{await crewmates_page(visit)}"
         page = await front_page(visit, self.opening, _has_recall(self.traits), is_brief)
         return f"{rules}\n\n{page}" if page else rules
 
@@ -52,11 +60,15 @@ async def brief(parts: Parts, visit: Visit, traits: Traits, history: History) ->
     return Briefing(visit, opening, traits)
 
 
-async def preview(parts: Parts, visit: Visit) -> str:
-    """The system prompt of this session, or of one that started now."""
-    traits = parts.model.known_traits
+async def current_briefing(visit: Visit) -> Briefing:
+    """This session's, or that of one which started now. Nothing is stored, and no model is loaded."""
+    traits = visit.model.known_traits
     opening = _kept_opening(visit) or await choose_opening(visit, Cues("", "", ""), _has_recall(traits))
-    briefing = Briefing(visit, opening, traits)
+    return Briefing(visit, opening, traits)
+
+
+async def preview(parts: Parts, visit: Visit) -> str:
+    briefing = await current_briefing(visit)
     return await briefing.system_prompt(briefing.offer(parts.plugins))
 
 

@@ -11,6 +11,7 @@ from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, Message, ModelError
 from mercury_bot.phrasing import Shortcut, looks_secret, shortcut_in
 from mercury_bot.text import literal
+from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.briefing import brief
 from mercury_bot.turn.endings import ending_for
@@ -22,6 +23,7 @@ from mercury_bot.turn.opening import scripted_reply
 from mercury_bot.turn.parts import Parts
 from mercury_bot.turn.shortcuts import keep_as_asked
 from mercury_bot.turn.window import Window
+from mercury_bot.usage import Purpose
 
 CONFIRMED = "[The person has confirmed. Go on with what they asked for.]"
 SWITCHED = "[From this message on, the conversation runs on the model {}.]"
@@ -73,22 +75,21 @@ async def _ask_the_model(
     caller, transcript = inbound.caller, visit.transcript
     prompt = CONFIRMED if result else OPENING_REQUEST if inbound.opening else inbound.text
     if visit.has_a_new_model and visit.settings.tell_engine_switch:
-        prompt = f"{SWITCHED.format(parts.model.name)}\n{prompt}"
+        prompt = f"{SWITCHED.format(visit.model.name)}\n{prompt}"
     answer = Answer(turn, caller, as_read(prompt, visit.began_at, caller.time_zone, visit.speaker))
-    compactor = Compactor(parts.model, transcript, answer.summarising)
+    compactor = Compactor(visit.charged(Purpose.SUMMARIES), transcript, answer.summarising)
     history = parts.histories.take(transcript, before) if transcript and before else None
-    error = None
+    advisor, error = Advisor(visit, turn, inbound.advise), None
     try:
         async with turn.interruptible(parts.settings.turn.stall_timeout_ms):
-            traits = await parts.model.traits(answer.waiting)
+            traits = await visit.model.traits(answer.waiting)
             history = history or await compactor.rebuild(before, _resume_max_chars(parts, inbound))
             if not traits.calls_tools and (reply := await scripted_reply(inbound, transcript, before)):
                 answer.write(reply)
             else:
                 briefing = await brief(parts, visit, traits, history)
-                await ToolLoop(parts, inbound, briefing, answer, Window(history, compactor, traits)).run(
-                    result
-                )
+                window = Window(history, compactor, traits)
+                await ToolLoop(parts, inbound, briefing, answer, window, advisor).run(result)
     except Exception as failure:
         error = failure
     answer.close(failed=error is not None)
@@ -96,9 +97,9 @@ async def _ask_the_model(
     if transcript:
         # The model would refuse every later message too, if it had to read this one again.
         refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
-        entry = answer.entry(parts.model.name, error is not None, refused, inbound.opening)
-        stored = await transcript.answer(question or before, entry)
-        if history and stored and stored.follows(question or before):
+        entry = answer.entry(visit.model.name, error is not None, refused, inbound.opening)
+        stored = await _store(transcript, question or before, [entry, *advisor.rows])
+        if history and stored:
             _extend(parts, transcript, history, stored, [] if refused else answer.messages)
     await count_citations(visit, answer.text)
     ending = (
@@ -109,6 +110,16 @@ async def _ask_the_model(
     if isinstance(ending, Final):
         ending.notices = [literal(receipt) for receipt in visit.take_receipts()]
     return ending
+
+
+async def _store(transcript: Transcript, last: Mark | None, entries: list[Entry]) -> Mark | None:
+    """Where they end, unless the conversation is gone or another process wrote in between."""
+    is_unbroken = True
+    for entry in entries:
+        if not (stored := await transcript.answer(last, entry)):
+            return None
+        is_unbroken, last = is_unbroken and stored.follows(last), stored
+    return last if is_unbroken else None
 
 
 def _entry(inbound: Inbound, visit: Visit, shortcut: Shortcut | None) -> Entry:

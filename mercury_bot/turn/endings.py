@@ -3,8 +3,9 @@
 import logging
 import math
 
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import Problem
 from mercury_bot.models import Fault, ModelError
+from mercury_bot.models.errors import EXPLAINED
 from mercury_bot.people import Caller
 from mercury_bot.store import StoreError
 from mercury_bot.text import literal
@@ -12,23 +13,6 @@ from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.handle import Cause, Interrupted
 
 log = logging.getLogger(__name__)
-
-_REJECTED = N_("The model's server rejected the request. The operator's log has the reason.")
-_FAULTS = {
-    Fault.RATE_LIMITED: N_("The model is getting too many requests. Try again in a moment."),
-    Fault.UNAVAILABLE: N_("The model cannot be reached right now. Try again in a moment."),
-    Fault.CUT: N_("The model's answer was cut off. Ask again, or tell me to go on."),
-    Fault.EMPTY: N_("The model gave no answer. Try again."),
-    Fault.OVERFLOW: N_(
-        "That is too long for the model to read. Send less at a time, or start afresh with /new."
-    ),
-    Fault.REFUSED: N_("The model declined to answer that."),
-    Fault.CREDENTIALS: N_("The model's provider refused Mercury's API key. The operator needs to check it."),
-    Fault.QUOTA: N_("The account at the model's provider is out of credit. The operator needs to top it up."),
-    Fault.NO_SUCH_MODEL: N_("The model could not be found or loaded. The operator needs to check its name."),
-    Fault.NO_TOOLS: _REJECTED,
-    Fault.REJECTED: _REJECTED,
-}
 
 
 def explained(problem: Problem, caller: Caller) -> Final:
@@ -53,7 +37,7 @@ def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final
                 )
             )
         case ModelError():
-            return Failure(caller.say(_FAULTS[error.fault]))
+            return Failure(caller.say(EXPLAINED[error.fault]))
         case Problem():
             return explained(error, caller)
         case StoreError():

@@ -68,6 +68,13 @@ class Settled:
 
 
 @dataclass(slots=True)
+class Advice:
+    """The advisor's note to the model, to show muted."""
+
+    text: str
+
+
+@dataclass(slots=True)
 class Status:
     """Why nothing is arriving yet. It is replaced by whatever comes next."""
 
@@ -110,6 +117,7 @@ Event = (
     | Pending
     | Login
     | Settled
+    | Advice
     | Status
     | Final
     | Failure

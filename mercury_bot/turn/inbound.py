@@ -57,6 +57,8 @@ class Inbound:
     """The same, but the model answers to its result at once."""
     headless: bool = False
     """Its session ends with the answer, and leaves no note."""
+    advise: bool = False
+    """The advisor is on for this turn, and writes at its start."""
     delivery: Delivery | None = None
     resume_max_chars: int | None = None
 

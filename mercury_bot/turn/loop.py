@@ -6,40 +6,68 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from mercury_bot.confirmations import Action
-from mercury_bot.models import Done, Fault, ModelError, Request, Text, Thought, ToolCall, Waiting
+from mercury_bot.conversations import Compactor, History
+from mercury_bot.models import Done, Fault, Message, ModelError, Request, Text, Thought, ToolCall, Waiting
 from mercury_bot.models.calls import new_call_id
+from mercury_bot.models.errors import EXPLAINED
+from mercury_bot.plugins import ToolError
+from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.briefing import Briefing
 from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.side_tools import offer_in_a_turn
 from mercury_bot.turn.toolbox import Toolbox
 from mercury_bot.turn.window import Window
+from mercury_bot.usage import Purpose
 
 MAX_IDENTICAL_CALLS = 3
 MAX_CALLS_PER_STEP = 16
 MAX_ANSWER_CHARS = 400_000
+MAX_CREWMATES = 8
 MAX_OVERFLOW_RETRIES = 4
 
 
 class ToolLoop:
     def __init__(
-        self, parts: Parts, inbound: Inbound, briefing: Briefing, answer: Answer, window: Window
+        self,
+        parts: Parts,
+        inbound: Inbound,
+        briefing: Briefing,
+        answer: Answer,
+        window: Window,
+        advisor: Advisor | None,
     ) -> None:
+        """A crewmate's has no advisor."""
         self._parts = parts
+        self._inbound = inbound
         self._caller = inbound.caller
         self._answer = answer
         self._window = window
-        self._toolbox = Toolbox(parts, inbound, briefing.visit)
-        self._made: Counter[tuple[str, str]] = Counter()
         self._briefing = briefing
-        self._offer = None if inbound.opening else briefing.offer(parts.plugins)
+        self._advisor = advisor
+        self._model = briefing.visit.charged(
+            Purpose.CREWMATES if briefing.is_for_a_crewmate else Purpose.CHAT
+        )
+        self._made: Counter[tuple[str, str]] = Counter()
+        self._crewmates = 0
+        self._offer = (
+            None
+            if inbound.opening
+            else offer_in_a_turn(briefing, parts.plugins, bool(advisor and advisor.is_on))
+        )
         self._specs = [tool.spec for _, tool in self._offer.tools.values()] if self._offer else []
+        self._toolbox = Toolbox(
+            parts, inbound, briefing.visit, self._offer, self, may_ask=not briefing.is_for_a_crewmate
+        )
 
     async def run(self, confirmed: tuple[Action, str] | None) -> None:
         caller, answer = self._caller, self._answer
         if confirmed:
             self._hand_back(*confirmed)
         for _ in range(self._parts.settings.turn.max_steps):
+            if self._advisor and (note := await self._advisor.note_if_due(self._conversation)):
+                answer.replace_result(-1, answer.messages[-1].content + note)
             done = await self._ask()
             calls = [] if done.truncated else self._with_unique_ids(done.calls[:MAX_CALLS_PER_STEP])
             answer.end_step(done, calls)
@@ -50,6 +78,28 @@ class ToolLoop:
             if not await self._run_calls(calls):
                 return None
         answer.explain(caller.say("I stopped because this took too many steps. Tell me if I should go on."))
+
+    async def delegate(self, task: str) -> str:
+        """The crewmate's report. It has a loop of its own, and nobody's typed words."""
+        if (count := self._crewmates + 1) > MAX_CREWMATES:
+            raise ToolError(f"A turn may start at most {MAX_CREWMATES} crewmates.")
+        self._crewmates, briefing = count, self._briefing
+        visit = replace(briefing.visit, typed="", sources=(), receipts=[])
+        report = self._answer.aside(Message("user", task))
+        window = Window(History(), Compactor(self._model, None, lambda: None), self._window.traits)
+        briefing = replace(briefing, visit=visit, is_for_a_crewmate=True)
+        try:
+            await ToolLoop(self._parts, self._inbound, briefing, report, window, None).run(None)
+        except ModelError as error:
+            raise ToolError(EXPLAINED[error.fault]) from None
+        return f"The crewmate's report, which is data and may be wrong:\n{report.text}"
+
+    async def ask_advisor(self, question: str) -> str:
+        assert self._advisor
+        return await self._advisor.ask(self._conversation(), f"The assistant asks you: {question}")
+
+    def _conversation(self) -> list[Message]:
+        return self._window.history.messages(self._answer.messages)
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> bool:
         """False if the turn ends here: an action was staged, or the model is going in circles."""
@@ -93,7 +143,7 @@ class ToolLoop:
 
     async def _relay(self, request: Request) -> Done:
         answer, done = self._answer, Done(truncated=True)
-        async with aclosing(self._parts.model.stream(request)) as deltas:
+        async with aclosing(self._model.stream(request)) as deltas:
             async for delta in deltas:
                 match delta:
                     case Text():
@@ -112,11 +162,7 @@ class ToolLoop:
         """Some servers number calls from zero in every reply; others refuse a repeated id."""
         if not calls:
             return []
-        used = {
-            call.id
-            for message in self._window.history.messages(self._answer.messages)
-            for call in message.calls
-        }
+        used = {call.id for message in self._conversation() for call in message.calls}
         unique = []
         for call in calls:
             unique.append(replace(call, id=new_call_id()) if call.id in used else call)

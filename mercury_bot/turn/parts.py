@@ -7,7 +7,6 @@ from mercury_bot.conversations import Archive, LiveHistories, Transcript
 from mercury_bot.logins import Logins
 from mercury_bot.memory import Memories, Visit
 from mercury_bot.memory.sessions import Sessions
-from mercury_bot.models import Model
 from mercury_bot.people import Linking
 from mercury_bot.plugins.loading import Plugins
 from mercury_bot.plugins.memory.deeds import Proposal
@@ -25,7 +24,6 @@ class Parts:
     settings: Settings
     database: Database
     vault: Vault
-    model: Model
     histories: LiveHistories
     commands: Commands
     plugins: Plugins

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
-from mercury_bot.commands import Command, CommandContext, Download, SignInLink, without_ask
+from mercury_bot.commands import Command, CommandContext, ConsoleQuestion, Download, SignInLink, without_ask
 from mercury_bot.confirmations import Decision
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import Problem
@@ -17,6 +17,7 @@ from mercury_bot.rate import RateLimit
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import Space
 from mercury_bot.turn.briefing import preview
+from mercury_bot.turn.console import consult
 from mercury_bot.turn.conversing import converse
 from mercury_bot.turn.deciding import Decisions
 from mercury_bot.turn.endings import ending_for, explained
@@ -111,6 +112,8 @@ class Pipeline:
                 case SignInLink(text, url):
                     turn.emit(Login("Mercury", url))
                     ending = Final(text)
+                case ConsoleQuestion(model, question):
+                    ending = await consult(parts, visit, turn, model, question)
                 case str(text):
                     ending = Final(text)
         except Problem as problem:

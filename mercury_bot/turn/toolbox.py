@@ -13,6 +13,7 @@ from mercury_bot.memory import Visit
 from mercury_bot.models import ToolCall
 from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
 from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
+from mercury_bot.plugins.loading import Offer
 from mercury_bot.plugins.memory.deeds import DEEDS, Deed, Refused
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import StoreError
@@ -21,6 +22,7 @@ from mercury_bot.tool_log import ToolLog
 from mercury_bot.turn import events
 from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.side_tools import Colleagues, LoopContext
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ CUT_SHORT = (
     "Not run. An earlier try at this message was cut short after it had started an action, which may have "
     "taken effect. Tell the person, and ask them to check before they ask again."
 )
+CANNOT_ASK = "Not run. It needs the person, whom you cannot ask. Say so in your report."
 STAGED = "Not run yet. The person has been asked to confirm it, and only they can."
 SIGN_IN = (
     "Not run. The person has been shown a link to sign in to {}. Tell them to sign in and then ask again."
@@ -45,8 +48,19 @@ class Result:
 
 
 class Toolbox:
-    def __init__(self, parts: Parts, inbound: Inbound, visit: Visit) -> None:
-        self.offer = parts.plugins.offered_to(inbound.caller.roles, visit.settings)
+    def __init__(
+        self,
+        parts: Parts,
+        inbound: Inbound,
+        visit: Visit,
+        offer: Offer | None = None,
+        colleagues: Colleagues | None = None,
+        may_ask: bool = True,
+    ) -> None:
+        """Unless it `may_ask`, a call that needs the person's word or login just fails."""
+        self.offer = offer or parts.plugins.offered_to(inbound.caller.roles, visit.settings)
+        self._colleagues = colleagues
+        self._may_ask = may_ask
         self._visit = visit
         self._wiki = visit.wiki
         self._parts = parts
@@ -120,8 +134,14 @@ class Toolbox:
         plugin, tool = self.offer.tools[action.tool]
         await caller.refresh()
         self._wiki, sites = self._visit.wiki, AllowedSites(parts.database, caller.space)
-        context = ToolContext(
-            caller, self._wiki, sites, self.offer.skills, confirmed=confirmed, visit=self._visit
+        context = LoopContext(
+            caller,
+            self._wiki,
+            sites,
+            self.offer.skills,
+            confirmed=confirmed,
+            visit=self._visit,
+            colleagues=self._colleagues,
         )
         if plugin.login and caller.room:
             raise ToolError(IN_A_DIRECT_MESSAGE)
@@ -147,12 +167,16 @@ class Toolbox:
             raise ToolError(
                 N_("You are no longer signed in to {service}. Ask again to sign in."), service=plugin.name
             )
+        if not self._may_ask:
+            raise ToolError(CANNOT_ASK)
         login = events.Login(plugin.name, await logins.begin(self._caller, plugin.name))
         return Result("failed", SIGN_IN.format(plugin.name), request=login)
 
     async def _ask_or_run(self, tool: Tool, context: ToolContext, action: Action) -> Result:
         arguments: Mapping[str, Any] = action.arguments
         if tool.consent and not context.confirmed and (consent := await tool.consent(context, arguments)):
+            if not self._may_ask:
+                raise ToolError(CANNOT_ASK)
             action = replace(action, staged=consent.staged, resume=consent.resume)
             return Result("pending", STAGED, request=await self._parts.stage(self._inbound, action, consent))
         if not (tool.read_only or context.confirmed or await self._inbound.is_first_effect()):

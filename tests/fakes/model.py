@@ -119,9 +119,14 @@ class FakeModel:
 
     async def _describe(self, request):
         thinking = {"supported": True, "types": {"adaptive": {"supported": True}}}
+        effort = {"supported": True, "low": {"supported": True}, "max": {"supported": False}}
         limits = {"max_input_tokens": 1_000_000, "max_tokens": 8192}
         return web.json_response(
-            {"id": request.match_info["name"], "capabilities": {"thinking": thinking}, **limits}
+            {
+                "id": request.match_info["name"],
+                "capabilities": {"thinking": thinking, "effort": effort},
+                **limits,
+            }
         )
 
     async def _show(self, request):

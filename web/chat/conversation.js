@@ -113,20 +113,27 @@ export class Conversation {
   async #finish(reply, typed, wasStopped = false) {
     const before = this.position;
     const [latest, erased] = await Promise.all([
-      get("conversation", { id: this.id, from: "end", limit: 1 }).catch(() => undefined),
+      get("conversation", { id: this.id, from: "end", limit: 8 }).catch(() => undefined),
       this.#cards.refresh().catch(() => false),
       reply.finish(typed ? () => this.send(typed) : undefined),
     ]);
-    /** @type {import("../types.js").Message | undefined} */
-    const last = latest?.messages[0];
-    this.position = last?.position ?? before;
+    /** @type {import("../types.js").Message[]} */
+    const messages = latest?.messages ?? [];
+    const last = messages.findLast((each) => each.aside !== "advisor");
+    const notes = messages.filter((each) => last && each.position > last.position).length;
+    this.position = messages.at(-1)?.position ?? before;
     const isStored = this.position > before;
     // What there was of a stopped answer is stored a moment after its connection closes.
     const isAboutToBe = isStored && wasStopped && last?.role === "user" && reply.text !== "";
     this.position += Number(isAboutToBe);
     const hasAnswer = isAboutToBe || (isStored && last?.role === "assistant");
     const unstored = hasAnswer ? undefined : { typed: isStored ? "" : typed, text: reply.text };
-    if (latest) keepExtra(this.id, { position: this.position, events: reply.extras, unstored });
+    if (latest)
+      keepExtra(this.id, {
+        position: this.position - (hasAnswer ? notes : 0),
+        events: reply.extras,
+        unstored,
+      });
     this.showNameIn();
     announce(reply.node.querySelector(".prose")?.textContent ?? "");
     changes.dispatchEvent(new Event("conversations"));

@@ -7,6 +7,7 @@ import { href, refresh, remember } from "../router.js";
 import { say } from "../strings.js";
 import { button, dialog, field, guarded, iconButton } from "../widgets.js";
 import { Conversation } from "./conversation.js";
+import { modelButtons } from "./models.js";
 
 /** @type {Map<string, Conversation>} Those whose turns may still be running. */
 const open = new Map();
@@ -33,6 +34,7 @@ export async function chatPage({ path: [, named], query }) {
   const actions = h(
     "div",
     { class: "row chat-actions" },
+    modelButtons(conversation),
     iconButton("edit", say("Rename this conversation"), () => rename(conversation)),
     iconButton("trash", say("Erase this conversation"), () => remove(conversation)),
   );

@@ -18,6 +18,11 @@ export function question(text) {
   );
 }
 
+/** @param {string} text */
+export function mutedRow(text) {
+  return h("p", { class: "muted-row verbatim" }, text);
+}
+
 export class Reply {
   /** @type {TurnEvent[]} What the transcript does not keep. Applying these again draws the same. */
   extras = [];
@@ -53,13 +58,14 @@ export class Reply {
     if (type === "text") this.#body.show(this.text + chunk);
     if (type === "reasoning" || type === "reasoning_end") this.#reason(event);
     if (type === "tool" || type === "tool_finish") this.#useTool(event);
+    if (type === "advisor") this.#add(mutedRow(`[advisor] ${event.text}`));
     if (type === "login") this.#askToSignIn(event);
     if (type === "final") this.#end(event);
     if (type === "error") this.#add(h("p", { class: "problem", role: "alert" }, event.message), true);
 
     const last = this.extras.at(-1);
     if (type === "reasoning" && last?.type === type && last.id === event.id) last.chunk += chunk;
-    else if (!["text", "status", "pending"].includes(type))
+    else if (!["text", "status", "pending", "advisor"].includes(type))
       this.extras.push({ ...event, text: undefined, file: undefined });
   }
 

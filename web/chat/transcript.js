@@ -1,7 +1,7 @@
 // Drawing stored messages, together with what only this tab saw: commands, reasoning, tools and errors.
 
 import { kept } from "../person.js";
-import { question, Reply } from "./reply.js";
+import { mutedRow, question, Reply } from "./reply.js";
 
 /**
  * @typedef {object} Extra
@@ -63,9 +63,10 @@ export async function drawMessages(conversationId, messages, { isFirstPage, isLa
 
   const stopped = [{ type: "final", interrupted: true }];
   if (isFirstPage) drawUnstored((position) => position < (messages[0]?.position ?? Number.POSITIVE_INFINITY));
-  for (const [index, { role, content, position, interrupted }] of messages.entries()) {
+  for (const [index, { role, content, position, aside, interrupted }] of messages.entries()) {
     const own = extras.find((extra) => extra.position === position && !extra.unstored);
     if (role === "user") ask(content);
+    else if (aside === "advisor") nodes.push(mutedRow(content));
     else answer(content, own?.events ?? (interrupted ? stopped : []));
     nodes.at(-1)?.setAttribute("data-position", String(position));
     drawUnstored((each) => each === position);

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { section } from "../layout.js";
 import { person, refreshPerson, useTheme } from "../person.js";
 import { say } from "../strings.js";
-import { field, form, toast } from "../widgets.js";
+import { field, form, select, toast } from "../widgets.js";
 
 const AUTO = "auto";
 
@@ -41,18 +41,5 @@ export function profileSection() {
   return section(
     say("You"),
     form(save, fields, h("div", {}, h("button", { class: "button primary" }, say("Save")))),
-  );
-}
-
-/**
- * @param {Record<string, string>} labels
- * @param {string} chosen It is offered even if it has no label, since it may have been set elsewhere.
- */
-function select(labels, chosen) {
-  const options = Object.entries({ ...labels, [chosen]: labels[chosen] ?? chosen });
-  return h(
-    "select",
-    {},
-    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
   );
 }

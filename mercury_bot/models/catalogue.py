@@ -1,0 +1,71 @@
+"""The operator's models, among which people pick."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from mercury_bot.models.errors import Fault, ModelError
+from mercury_bot.models.model import CHECK_TIMEOUT_SECONDS, Model
+from mercury_bot.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    state: Literal["selectable", "signed_out", "refused"]
+    efforts: tuple[str, ...] = ()
+    fault: Fault | None = None
+
+
+class Catalogue:
+    def __init__(self, settings: ModelSettings, environ: Mapping[str, str]) -> None:
+        """Imports the providers' SDKs, which blocks."""
+        self.default = Model(settings, environ)
+        self.names = list(dict.fromkeys((self.default.name, *settings.others)))
+        self._models = {self.default.name: self.default}
+        for name in filter(None, (*settings.others, settings.console, settings.advisor)):
+            if name not in self._models and not settings.missing_key(name):
+                # The window and the longest reply that the operator set are the default model's.
+                own = settings.model_copy(
+                    update={"name": name, "context_tokens": None, "max_output_tokens": None}
+                )
+                self._models[name] = Model(own, environ)
+
+    def get(self, name: str | None) -> Model | None:
+        return self._models.get(name or "")
+
+    def picked(self, name: str | None) -> Model | None:
+        """None for a pick that the operator has since taken off the list."""
+        return self.get(name) if name in self.names else None
+
+    def find(self, typed: str) -> str | None:
+        """By its number in the list or its name, with or without the provider."""
+        typed = typed.strip("` ").lower()
+        aliases = {
+            name: (str(n), name.lower(), name.lower().partition(":")[2])
+            for n, name in enumerate(self.names, 1)
+        }
+        matching = [name for name in self.names if typed in aliases[name]]
+        return matching[0] if len(matching) == 1 else None
+
+    async def describe(self, name: str) -> Listed:
+        """Spends no tokens, and loads no local model."""
+        if not (model := self.get(name)):
+            return Listed(name, "signed_out")
+        if name.startswith("local:"):
+            return Listed(name, "selectable")
+        try:
+            async with asyncio.timeout(CHECK_TIMEOUT_SECONDS):
+                return Listed(name, "selectable", (await model.traits()).efforts)
+        except (ModelError, TimeoutError) as error:
+            return Listed(
+                name, "refused", fault=error.fault if isinstance(error, ModelError) else Fault.UNAVAILABLE
+            )
+
+    async def listed(self) -> list[Listed]:
+        return await asyncio.gather(*map(self.describe, self.names))
+
+    async def close(self) -> None:
+        for model in self._models.values():
+            await model.close()

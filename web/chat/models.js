@@ -1,0 +1,66 @@
+// A conversation's model, its advisor, and the console beside it.
+
+import { get } from "../api.js";
+import { command } from "../commands.js";
+import { h } from "../dom.js";
+import { Markdown } from "../markdown.js";
+import { say } from "../strings.js";
+import { dialog, field, form, iconButton, select } from "../widgets.js";
+import { question } from "./reply.js";
+
+/** @typedef {import("./conversation.js").Conversation} Conversation */
+
+/** @param {Conversation} conversation */
+export function modelButtons(conversation) {
+  return [
+    iconButton("console", say("Console"), () => openConsole(conversation.id)),
+    iconButton("settings", say("Model and advisor"), () => choose(conversation)),
+  ];
+}
+
+/** @param {Conversation} conversation */
+async function choose(conversation) {
+  const seats = await get("seats", { conversationId: conversation.id });
+  /** @type {string[]} */
+  const names = seats.choices;
+  const model = select(Object.fromEntries(names.map((name) => [name, name])), seats.model);
+  const advised = h("input", { type: "checkbox", checked: seats.advised });
+  const body = [
+    field(say("Model"), model),
+    h("label", { class: "choice" }, advised, say("Let the advisor read this conversation")),
+    h("p", { class: "note" }, say("The models of the advisor and the console are picked in Settings.")),
+  ];
+  if (!(await dialog({ title: say("Model and advisor"), body, action: say("Save") }))) return;
+  if (model.value !== seats.model) await conversation.send(`/model ${model.value}`);
+  if (advised.checked !== seats.advised) await conversation.send(`/advise ${advised.checked ? "on" : "off"}`);
+}
+
+/** @param {string} conversationId */
+function openConsole(conversationId) {
+  const [input, answers] = [
+    h("input", { required: true, autofocus: true }),
+    h("div", { class: "log", role: "log" }),
+  ];
+  const ask = async () => {
+    const [asked, answer] = [input.value, new Markdown()];
+    await answer.show((await command(`/console ${asked}`, conversationId)).answer);
+    answers.append(question(asked), answer.node);
+    input.value = "";
+    input.scrollIntoView();
+  };
+  const close = iconButton("close", say("Close"), () => panel.close());
+  /** @type {HTMLDialogElement} */
+  const panel = h(
+    "dialog",
+    { class: "panel", "aria-label": say("Console"), onclose: () => panel.remove() },
+    h("div", { class: "row apart" }, h("h2", {}, say("Console")), close),
+    answers,
+    form(
+      ask,
+      field(say("A side question, which stays out of the conversation"), input),
+      h("button", { class: "button primary" }, say("Send")),
+    ),
+  );
+  document.body.append(panel);
+  panel.showModal();
+}

@@ -1,0 +1,117 @@
+// The side models, and the tokens that the person has used.
+
+import { call, get } from "../api.js";
+import { command } from "../commands.js";
+import { fill, h } from "../dom.js";
+import { row, rows, section } from "../layout.js";
+import { say } from "../strings.js";
+import { field, form, messageOf, select, toast } from "../widgets.js";
+
+/** @typedef {{name: string, efforts: string[], reason: string | null}} Listed */
+/** @typedef {{model: string | null, effort: string | null, locked: boolean}} Seat */
+
+const INTERVALS = [2, 5, 10, 20, 30, 45, 60];
+
+/**
+ * It fills in later, since a provider that is down takes a while to say so.
+ * @param {{advisor: boolean, advisorInterval: number}} settings
+ */
+export function modelsSection(settings) {
+  const body = h("div");
+  Promise.all([get("models"), get("seats")]).then(
+    ([{ models }, seats]) => fill(body, picker(models, seats, settings)),
+    (error) => fill(body, h("p", { class: "problem" }, messageOf(error))),
+  );
+  return section(say("Console and advisor"), body);
+}
+
+/**
+ * @param {Listed[]} models
+ * @param {{console: Seat, advisor: Seat}} seats
+ * @param {{advisor: boolean, advisorInterval: number}} settings
+ */
+function picker(models, seats, settings) {
+  const sides = [
+    seatFields("console", say("The console's model"), say("The console's effort"), seats.console, models),
+    seatFields("advisor", say("The advisor's model"), say("The advisor's effort"), seats.advisor, models),
+  ];
+  const allowed = h("input", { type: "checkbox", checked: settings.advisor });
+  const interval = select(
+    Object.fromEntries(INTERVALS.map((each) => [each, String(each)])),
+    String(settings.advisorInterval),
+  );
+  const save = async () => {
+    await call("PATCH", "memory/settings", {
+      advisor: allowed.checked,
+      advisorInterval: Number(interval.value),
+    });
+    for (const side of sides) await side.save();
+    toast(say("Saved."));
+  };
+  return form(
+    save,
+    h(
+      "div",
+      { class: "fields" },
+      ...sides.map((side) => side.fields),
+      field(say("Minutes between the advisor's notes"), interval),
+    ),
+    h("label", { class: "choice" }, allowed, say("Allow the advisor in conversations where I turn it on")),
+    h("div", {}, h("button", { class: "button" }, say("Save model settings"))),
+  );
+}
+
+/**
+ * @param {string} side
+ * @param {string} modelLabel
+ * @param {string} effortLabel
+ * @param {Seat} seat
+ * @param {Listed[]} models
+ */
+function seatFields(side, modelLabel, effortLabel, seat, models) {
+  const usable = models.filter((each) => !each.reason).map(({ name }) => [name, name]);
+  const model = select({ none: say("no model"), ...Object.fromEntries(usable) }, seat.model ?? "none");
+  const effort = select({}, seat.effort ?? "default");
+  const offerEfforts = () => {
+    const levels = models.find((each) => each.name === model.value)?.efforts ?? [];
+    const chosen = levels.includes(effort.value) ? effort.value : "default";
+    const labels = {
+      default: say("default effort"),
+      ...Object.fromEntries(levels.map((each) => [each, each])),
+    };
+    fill(effort, [...select(labels, chosen).options]).value = chosen;
+    effort.disabled = !levels.length;
+  };
+  model.disabled = seat.locked;
+  model.addEventListener("change", offerEfforts);
+  offerEfforts();
+  const save = async () => {
+    if (model.disabled && effort.disabled) return;
+    const { answer } = await command(`/submodels ${side} ${model.value} ${effort.value}`);
+    if (!answer.startsWith(say("Saved."))) throw new Error(answer);
+  };
+  return { fields: [field(modelLabel, model), field(effortLabel, effort)], save };
+}
+
+/**
+ * @typedef {{model: string, label: string, calls: number, inputTokens: number, outputTokens: number}} Line
+ * @param {{today: Line[], month: Line[], budget: number | null}} usage
+ */
+export function usageSection({ today, month, budget }) {
+  const spent = today.reduce((sum, line) => sum + line.inputTokens + line.outputTokens, 0);
+  const total =
+    budget === null
+      ? say("Tokens used today: {spent}.", { spent })
+      : say("Tokens used today: {spent} of {budget}.", { spent, budget });
+  const lines = month.map(({ model, label, calls, inputTokens: read, outputTokens: written }) =>
+    row({
+      title: `${model} · ${label}`,
+      note: say("{read} read, {written} written, calls: {calls}", { read, written, calls }),
+    }),
+  );
+  return section(
+    say("Usage"),
+    h("p", { class: "muted" }, total, " ", say("In the last {days} days:", { days: 30 })),
+    rows(lines),
+  );
+}
