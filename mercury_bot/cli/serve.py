@@ -1,6 +1,7 @@
 """`mercury serve`."""
 
 import asyncio
+import gc
 import logging
 import os
 import shlex
@@ -52,6 +53,7 @@ async def _serve(configuration: config.Section, command: str, opens_browser: boo
             print(_how_to_talk(server.url, command), flush=True)
         if mercury.settings.model.is_starter:
             print(mercury.starter_hint(mercury.catalogs.best([mercury.settings.language])), flush=True)
+        gc.freeze()  # what start-up made lasts, so the collector need not go through it again
         warming = asyncio.create_task(_warm_up(mercury))
         await stop.wait()
         warming.cancel()

@@ -87,6 +87,7 @@ _GROW = (
 )
 _GROW_BY_NAME = _GROW.where(_NAMED)
 _GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
+_FIND = select(conversations).where(_NAMED)
 _ADD_MESSAGE = insert(messages)
 
 
@@ -271,7 +272,7 @@ class Transcript:
         return await self._database.change(statement.where(_NAMED), self._name)
 
     def find(self, connection: Connection) -> Row[Any] | None:
-        return connection.execute(select(conversations).where(_NAMED), self._name).first()
+        return connection.execute(_FIND, self._name).first()
 
     def _add(self, connection: Connection, mark: Mark, entry: Entry) -> Mark:
         if self._keeps_text:
