@@ -107,10 +107,12 @@ def drop_sessions(connection: Connection, memory: Memory, shelves: Shelves, keys
 
 
 def outdate_histories(connection: Connection, memory: Memory) -> None:
-    """A live history can hold what a tool returned from anywhere in the space."""
+    """A live history and the advisor's summary can hold what a tool returned from anywhere in the space."""
     c = tables.conversations.c
     connection.execute(
-        update(tables.conversations).where(c.space == memory.space.key).values(revision=c.revision + 1)
+        update(tables.conversations)
+        .where(c.space == memory.space.key)
+        .values(revision=c.revision + 1, advisor_summary=None)
     )
 
 
@@ -156,7 +158,8 @@ def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_so
             asks = is_quoted and not is_anothers and row.account in askers and asks_to_change(row.content)
             asked_in = row.conversation_id if asks or here in sources else None
         is_a_receipt = is_quoted and row.role == "assistant" and row.model is None and not is_anothers
-        if row.conversation_id == asked_in or is_a_receipt:
+        is_advice = row.role == "assistant" and row.speaker == "advisor" and traces.echoed_in(row.content)
+        if row.conversation_id == asked_in or is_a_receipt or is_advice:
             plan.blanked[row.id] = row.content
         elif traces.echoed_in(row.content, share=0.75):
             plan.mentions.append(row.id)

@@ -54,7 +54,9 @@ def _expire(memory: Memory, cutoff: int, connection: Connection, shelves: Shelve
         delete(messages).where(is_old).returning(messages.c.conversation_id, messages.c.content)
     ).all()
     for conversation_id in {row.conversation_id for row in old}:
-        revised = update(conversations).values(summary="", summary_through=0, revision=c.revision + 1)
+        revised = update(conversations).values(
+            summary="", summary_through=0, advisor_summary=None, revision=c.revision + 1
+        )
         connection.execute(revised.where(c.id == conversation_id))
     connection.execute(delete(conversations).where(own, c.last_at < cutoff))
     connection.execute(

@@ -70,6 +70,9 @@ conversations = Table(
     Column("model", Text),
     # NULL while its advisor is off. Otherwise when that was turned on, or last wrote.
     Column("advised_at", BigInteger),
+    # The advisor's own summary of its notes up to that position.
+    Column("advisor_summary", Text),
+    Column("advisor_summary_through", Integer),
     # Goes up when stored messages are blanked or removed, which outdates every cache of them.
     Column("revision", Integer, nullable=False, server_default="0"),
     # `/new` hides everything up to this position from the model.

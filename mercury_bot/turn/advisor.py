@@ -7,11 +7,11 @@ from mercury_bot.conversations import Entry
 from mercury_bot.memory import Visit, seats
 from mercury_bot.models import Fault, Message, Model, ModelError, Request
 from mercury_bot.turn import events
+from mercury_bot.turn.advisor_memory import SPEAKER, earlier_notes
 from mercury_bot.turn.digest import digest, newest_rows
 from mercury_bot.turn.handle import Turn
 from mercury_bot.usage import BudgetSpent
 
-SPEAKER = "advisor"
 DIGEST_CHARS = 60_000
 OWN_NOTES_CHARS = 6000
 LONGEST_NOTE = 20_000
@@ -80,7 +80,9 @@ class Advisor:
 
     async def _consult(self, model: Model, conversation: Sequence[Message], question: str) -> str:
         window = (await model.traits(lambda _: self._turn.progress())).input_tokens
-        own = newest_rows(await self._earlier_notes(), min(OWN_NOTES_CHARS, window // 4)) or "(none)"
+        room = min(OWN_NOTES_CHARS, window // 4)
+        earlier = await earlier_notes(self._visit, model, room, self._turn.progress)
+        own = newest_rows([*earlier, *(row.content for row in self.rows if row.model)], room) or "(none)"
         shown = digest(conversation, min(DIGEST_CHARS, window * 2))
         text = f"Your earlier notes:\n{own}\n\nThe conversation:\n{shown}\n\n{question}"
         for _ in range(2):
@@ -97,11 +99,3 @@ class Advisor:
                 if note.strip():
                     return note.strip()
         return ""
-
-    async def _earlier_notes(self) -> list[str]:
-        transcript = self._visit.transcript
-        stored = (
-            [entry for _, entry in (await transcript.tail(4 * DIGEST_CHARS)).entries] if transcript else []
-        )
-        own = (each for each in (*stored, *self.rows) if (each.role, each.speaker) == ("assistant", SPEAKER))
-        return [each.content for each in own if each.model]

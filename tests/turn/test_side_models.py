@@ -133,6 +133,17 @@ async def test_the_advisor_speaks_only_with_both_switches_a_model_and_its_interv
     assert await advised_after(11) == []
 
 
+async def test_the_advisor_compacts_its_own_notes(start, model):
+    alice = (await start(MERCURY_ADVISOR_MODEL="openai:other")).alice
+    await alice.say("/advise on")
+    for letter in "abcd":
+        model.script(Call("ask_advisor", question="Well?"), letter * 2500)
+        await alice.say("go on")
+    remembered = asked_of(model, "other")[-1]["messages"][1]["content"].partition("The conversation:")[0]
+    assert remembered == f"Your earlier notes:\nSUMMARY\n[advisor] {'c' * 2500}\n\n"
+    assert "a" * 2500 in str(model.summaries)
+
+
 def test_the_digest_marks_each_cut_with_its_size():
     tool_call = ToolCall("1", "write_file", {"path": "a.md", "content": "x" * 900})
     messages = [

@@ -10,6 +10,8 @@ down_revision = "5"
 def upgrade() -> None:
     op.add_column("conversations", sa.Column("model", sa.Text))
     op.add_column("conversations", sa.Column("advised_at", sa.BigInteger))
+    op.add_column("conversations", sa.Column("advisor_summary", sa.Text))
+    op.add_column("conversations", sa.Column("advisor_summary_through", sa.Integer))
     op.create_table(
         "usage",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite")),
