@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, Select, delete, insert, select
 
 from mercury_bot import clock
-from mercury_bot.store import Database
+from mercury_bot.store import Database, tables
 from mercury_bot.store.issued import digest
 from mercury_bot.store.tables import sign_ins
 
@@ -29,6 +29,7 @@ def without_sign_ins(text: str) -> str:
 @dataclass(frozen=True)
 class Token:
     secret: str
+    account: str
     expires_at: int
 
 
@@ -81,7 +82,12 @@ class SignIns:
         )
 
     async def revoke(self, accounts: Sequence[str], sign_in_id: str | None = None) -> bool:
-        """One token, or every token and link."""
+        """One token; or every token and link, and any link code that one of them may have asked for."""
+        if not sign_in_id:
+            people = select(tables.accounts.c.person_id).where(tables.accounts.c.id.in_(accounts))
+            await self._database.change(
+                delete(tables.link_codes).where(tables.link_codes.c.person_id.in_(people))
+            )
         theirs = delete(sign_ins).where(sign_ins.c.account.in_(accounts))
         return await self._database.change(
             theirs.where(sign_ins.c.digest == sign_in_id) if sign_in_id else theirs
@@ -94,7 +100,7 @@ def _live(secret: str) -> tuple[ColumnElement[bool], ...]:
 
 def _add(connection: Connection, account: str, prefix: str, lifetime: int, device: str | None) -> Token:
     c, now = sign_ins.c, clock.now()
-    token = Token(prefix + secrets.token_hex(24), now + lifetime)
+    token = Token(prefix + secrets.token_hex(24), account, now + lifetime)
     alike = (c.account == account) & (c.device.is_(None) if device is None else c.device.is_not(None))
     surplus = select(c.digest).where(alike).order_by(c.created_at.desc()).offset(MOST_PER_ACCOUNT - 1)
     connection.execute(delete(sign_ins).where((c.expires_at <= now) | c.digest.in_(surplus)))

@@ -1,6 +1,9 @@
 // Controls that do what a command does simply send it.
 
 import { turn } from "./api.js";
+import { h } from "./dom.js";
+import { say } from "./strings.js";
+import { dialog } from "./widgets.js";
 
 /**
  * @param {string | undefined} text
@@ -10,8 +13,12 @@ export async function command(text, conversationId) {
   const events = [];
   for await (const event of await turn({ text, conversationId })) events.push(event);
   const last = events.at(-1);
+  if (last?.type === "error") throw new Error(last.message);
+  // The server tells of a new link only once, so this must be seen.
+  for (const notice of last?.notices ?? [])
+    await dialog({ title: "Mercury", body: [h("p", {}, notice)], action: say("Close") });
   return {
     pending: events.find((each) => each.type === "pending"),
-    answer: last?.text ?? last?.message ?? "",
+    answer: last?.text ?? "",
   };
 }

@@ -4,11 +4,11 @@ import { ApiError, signals, token } from "./api.js";
 import { chatPage, forgetConversations } from "./chat/page.js";
 import { fill, h } from "./dom.js";
 import { memoryPage } from "./memory/routes.js";
-import { changes, loadPerson, loadStrings, useTheme } from "./person.js";
+import { changes, kept, loadPerson, loadStrings, useTheme } from "./person.js";
 import { currentRoute, refresh } from "./router.js";
 import { settingsPage } from "./settings/page.js";
 import { Shell } from "./shell.js";
-import { signInPage, takeCode } from "./sign-in.js";
+import { SIGNED_OUT, signInPage, takeCode } from "./sign-in.js";
 import { say } from "./strings.js";
 import { button, liveRegions, messageOf, toast } from "./widgets.js";
 import { wikiPage } from "./wiki.js";
@@ -21,6 +21,7 @@ let drawings = 0;
 
 async function start() {
   let problem = "";
+  forgetConversations();
   try {
     await loadStrings();
     await takeCode().catch((error) => {
@@ -41,6 +42,7 @@ async function start() {
 async function askToSignIn(problem) {
   shell?.close();
   shell = undefined;
+  forgetConversations();
   token.clear();
   document.title = "Mercury";
   fill(document.body, await signInPage(problem, start), liveRegions);
@@ -48,7 +50,6 @@ async function askToSignIn(problem) {
 
 function drawShell() {
   shell?.close();
-  forgetConversations();
   shell = new Shell();
   fill(document.body, shell.node, liveRegions);
   drawPage();
@@ -75,9 +76,14 @@ addEventListener("hashchange", () => {
   else if (shell) drawPage();
 });
 // Signing in or out in one tab does so in the others.
-addEventListener("storage", (event) => event.key === token.key && start());
+addEventListener("storage", (event) => {
+  if (event.key === SIGNED_OUT) kept.clear();
+  if (event.key === token.key) start();
+});
 signals.addEventListener("unauthorized", () => {
-  if (shell) askToSignIn(say("Your sign-in has ended. Sign in again; what you were writing is kept."));
+  if (!shell) return;
+  kept.set("route", location.hash);
+  askToSignIn(say("Your sign-in has ended. Sign in again; what you were writing is kept."));
 });
 changes.addEventListener("language", drawShell);
 changes.addEventListener("erased", () => {

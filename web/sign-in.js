@@ -5,7 +5,10 @@ import { h } from "./dom.js";
 import { kept, person } from "./person.js";
 import { remember } from "./router.js";
 import { say } from "./strings.js";
-import { button, field, form } from "./widgets.js";
+import { button, dialog, field, form } from "./widgets.js";
+
+/** A change to this key tells the other tabs to drop what they keep. */
+export const SIGNED_OUT = "mercury.signed-out";
 
 const ownAddress = () => location.origin + location.pathname;
 
@@ -13,8 +16,10 @@ const ownAddress = () => location.origin + location.pathname;
 export async function takeCode() {
   const [link, answer] = [location.hash.slice(1), location.search].map((part) => new URLSearchParams(part));
   if (link?.has("code")) {
-    remember("");
-    signIn((await call("POST", "sign-in", { code: link.get("code"), device: device() })).token);
+    remember(kept.get("route") ?? "");
+    kept.set("route", null);
+    const granted = await call("POST", "sign-in", { code: link.get("code"), device: device() });
+    if (await mayReplaceTheSignIn(granted.account)) signIn(granted.token);
   } else if (answer?.has("state")) {
     const attempt = kept.get("oidc");
     kept.set("oidc", null);
@@ -62,15 +67,38 @@ export async function signInPage(problem, enter) {
 }
 
 export async function signOut() {
+  await revokeOwnToken();
+  leave();
+}
+
+/**
+ * Someone who is sent another's link would otherwise write into that account unawares.
+ * @param {string} account
+ */
+async function mayReplaceTheSignIn(account) {
+  /** @type {{accounts: {id: string}[]} | undefined} */
+  const present = token.get() ? await get("accounts").catch(() => undefined) : undefined;
+  if (!present) return true;
+  const body = [
+    h("p", {}, say("This link is for {account}. Go on only if that account is yours.", { account })),
+  ];
+  const isOwn = present.accounts.some((each) => each.id === account);
+  if (!(isOwn || (await dialog({ title: say("Sign in as someone else?"), body, action: say("Sign in") }))))
+    return false;
+  await revokeOwnToken();
+  return true;
+}
+
+async function revokeOwnToken() {
   /** @type {{tokens: {id: string, current: boolean}[]}} */
   const { tokens } = await get("tokens");
   const own = tokens.find((each) => each.current);
   if (own) await call("DELETE", `tokens?id=${own.id}`);
-  leave();
 }
 
 /** Starts over, with nothing of the person left in this browser. */
 export function leave() {
+  localStorage.setItem(SIGNED_OUT, String(Date.now()));
   token.clear();
   kept.clear();
   remember("");

@@ -1649,8 +1649,9 @@ components:
         application/json:
           schema:
             type: object
-            required: [ok, token, expiresAt]
+            required: [ok, token, account, expiresAt]
             properties:
+              account: { type: string }
               ok: { const: true }
               token: { type: string }
               expiresAt: { type: string, format: date-time }

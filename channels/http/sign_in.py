@@ -37,7 +37,8 @@ async def ways(request: web.Request) -> web.Response:
 @routes.post("/sign-in")
 async def redeem(request: web.Request) -> web.Response:
     body = await inputs.json_object(request)
-    token = await request.app[SURFACE].mercury.sign_ins.redeem(_required(body, "code"), _device(body))
+    sign_ins, code = request.app[SURFACE].mercury.sign_ins, _required(body, "code")
+    token = await sign_ins.redeem(code, _device(body)) if sign_ins.address else None
     if not token:
         raise _refused(
             request, 400, N_("That sign-in link has expired or was already used. Ask for a new one.")
@@ -128,7 +129,7 @@ def _device(body: dict[str, Any]) -> str:
 
 
 def _granted(token: Token) -> web.Response:
-    response = ok(token=token.secret, expiresAt=clock.iso(token.expires_at))
+    response = ok(token=token.secret, account=token.account, expiresAt=clock.iso(token.expires_at))
     response.headers["Cache-Control"] = "no-store"
     return response
 

@@ -53,6 +53,14 @@ async def _web(context: CommandContext, argument: str) -> str | SignInLink:
         raise Problem(N_("Send /web for a sign-in link, or /web revoke to sign out of every browser."))
     if not sign_ins.address:
         raise Problem(N_("Sign-in links to the web app are off here. Ask the operator to turn them on."))
+    # A link would outlast the issuer's word that they are still there.
+    if any(
+        caller.account.startswith(f"{each.name}:")
+        for each in context.visit.memory.shared.settings.auth.issuers
+    ):
+        raise Problem(
+            N_("Open {address} and sign in there with your organisation's account."), address=sign_ins.address
+        )
     text = caller.say(
         "This link signs you in to the web app. It works once, within {minutes} minutes. "
         "Give it to nobody else.",

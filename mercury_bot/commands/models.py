@@ -143,6 +143,12 @@ def _seat_line(visit: Visit, side: Side) -> str:
 COMMANDS = (
     Command("model", N_("Show or switch this conversation's model"), _model),
     Command("submodels", N_("Pick the models of the console and the advisor"), _submodels),
-    Command("console", N_("Ask a side question that stays out of the conversation"), _console),
+    Command(
+        "console",
+        N_("Ask a side question that stays out of the conversation"),
+        _console,
+        jumps_the_queue=True,
+        is_rate_limited=True,
+    ),
     Command("advise", N_("Turn the advisor on or off in this conversation"), _advise),
 )

@@ -65,6 +65,8 @@ class Command:
     """Its reply is not for a room to read."""
     takes_argument: bool = True
     """If not, "/help me write a letter" is a message."""
+    is_rate_limited: bool = False
+    """It counts as a turn although it jumps the queue."""
 
 
 class Commands:

@@ -10,7 +10,6 @@ from mercury_bot.turn import events
 from mercury_bot.turn.advisor_memory import SPEAKER, earlier_notes
 from mercury_bot.turn.digest import digest, newest_rows
 from mercury_bot.turn.handle import Turn
-from mercury_bot.usage import BudgetSpent
 
 DIGEST_CHARS = 60_000
 OWN_NOTES_CHARS = 6000
@@ -69,7 +68,7 @@ class Advisor:
         try:
             note = await self._consult(self._model, conversation, question)
             shown = note or say("The advisor returned no text.")
-        except (ModelError, BudgetSpent):
+        except ModelError:
             note, shown = "", say("The advisor could not be reached.")
         self._turn.emit(events.Advice(shown))
         model = self._model.name if note else None

@@ -7,6 +7,7 @@ from mercury_bot.memory import Visit
 from mercury_bot.models import Message, Model, Request, estimate_tokens
 from mercury_bot.turn.advisor import is_advised
 from mercury_bot.turn.briefing import current_briefing
+from mercury_bot.turn.digest import digest
 from mercury_bot.turn.events import Final
 from mercury_bot.turn.handle import Turn
 from mercury_bot.turn.parts import Parts
@@ -34,9 +35,11 @@ async def consult(parts: Parts, visit: Visit, turn: Turn, model: Model, question
         fitting = History(
             None, history.summary, 0, newest_within(history.exchanges, TOKENS, traits.input_tokens - fixed)
         )
-        answer = await model.complete(
-            Request(system, fitting.messages([asked]), tools), LONGEST_ANSWER, turn.progress
-        )
+        request = Request(system, fitting.messages([asked]), tools)
+        answer = await model.complete(request, LONGEST_ANSWER, turn.progress)
+        if not answer.strip():  # it called a tool, which it was shown only for the sake of the cache
+            plain = Message("user", f"{digest(fitting.messages([]), traits.input_tokens)}\n\n{asked.content}")
+            answer = await model.complete(Request(system, [plain]), LONGEST_ANSWER, turn.progress)
     return Final(answer.strip() or visit.caller.say("The model gave no answer. Try again."))
 
 

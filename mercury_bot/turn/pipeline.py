@@ -45,7 +45,7 @@ class Pipeline:
         invoked = self._parts.commands.match(inbound.text)
         urgent = invoked is not None and invoked[0].jumps_the_queue
         lane = transcript.address if transcript and not urgent else turn
-        if not urgent:
+        if not urgent or (invoked and invoked[0].is_rate_limited):
             self._count_or_refuse(inbound, lane)
         at_the_front = self._lanes.join(lane, turn)
         self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane, at_the_front))

@@ -5,7 +5,7 @@ import pytest
 
 from mercury_bot.models import Message, ToolCall
 from mercury_bot.turn.digest import digest
-from tests.fakes.steps import Call, Fail
+from tests.fakes.steps import Call, Fail, Gate
 from tests.memory.doing import call, end_session, facts, record, save
 
 OTHERS = "openai:other, anthropic:claude, ollama:absent"
@@ -78,6 +78,13 @@ async def test_the_console_needs_a_pin_and_leaves_the_transcript_and_the_prefix_
     )
     assert side["tools"] == model.last["tools"]
     assert ("why?" in model.last_text, (await alice.transcript())[:-2]) == (False, transcript)
+
+    model.script([gate := Gate(), "slow"], Call("recall", query="x"), "Meanwhile.")
+    running = await alice.start("take your time")
+    await gate.reached.wait()
+    assert (await alice.say("/console why?")).final == "Meanwhile."
+    gate.opened.set()
+    await running.rest()
 
     await alice.say("/submodels console claude low")
     await alice.say("/console why?")

@@ -1,5 +1,6 @@
 from playwright.async_api import expect
 
+from tests.fakes.steps import Gate
 from tests.web.using import button, composer, is_accessible, is_idle, link, sees, send
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -37,6 +38,10 @@ async def test_an_issuer_signs_in_with_pkce(page, start, issuer):
     await button(page, "Continue with 127.0.0.1").click()
     await sees(page.get_by_role("main"), "oidc:dana")
     assert page.url == f"{app.url}/#/settings"
+    await link(page, "New chat").click()
+    await sees(page.locator(".log"), "ok")
+    await send(page, "/web")
+    await sees(page.locator(".log"), "with your organisation's account")
 
 
 async def test_a_token_that_ends_keeps_what_was_typed_and_a_pasted_one_goes_on(ada, app, model):
@@ -53,3 +58,20 @@ async def test_a_token_that_ends_keeps_what_was_typed_and_a_pasted_one_goes_on(a
     await button(ada, "Send").click()
     await sees(ada.locator(".reply"), "ok")
     await is_idle(ada)
+
+
+async def test_anothers_link_asks_first_and_nothing_of_a_running_turn_stays(ada, app, model):
+    model.script(["Your salary is", Gate()])
+    await composer(ada).fill("my secret question")
+    await button(ada, "Send").dblclick()
+    await sees(ada, "Your salary is")
+    await expect(button(ada, "Stop")).to_be_visible()
+
+    other_tab = await ada.context.new_page()
+    await other_tab.goto((await app.bob.say("/web")).of("login")[0]["url"])
+    await sees(other_tab, "This link is for static:bob.")
+    await button(other_tab, "Sign in").click()
+    await sees(ada, "static:bob")
+    await model.aborted.wait()
+    assert (await app.alice.get("/tokens"))["tokens"] == []
+    assert "secret" not in await ada.evaluate("JSON.stringify(sessionStorage) + document.body.innerText")

@@ -24,7 +24,7 @@ export class Composer {
     tabindex: -1,
     hidden: true,
   });
-  #action = h("button", { class: "send" });
+  #action = h("button", { class: "send", onclick: (event) => event.detail > 1 && event.preventDefault() });
   #problem = h("p", { class: "problem", role: "alert" });
   /** @type {Promise<import("../types.js").Command[]> | undefined} */
   #commands;

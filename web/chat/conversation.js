@@ -28,6 +28,8 @@ export class Conversation {
   #running;
   /** @type {HTMLElement | undefined} */
   #heading;
+  #isDiscarded = false;
+  #turns = Promise.resolve();
   #cards;
 
   /** @param {string} id */
@@ -60,6 +62,11 @@ export class Conversation {
     if (heading) heading.textContent = this.title || first || say("Chat");
   }
 
+  discard() {
+    this.#isDiscarded = true;
+    this.#running?.abort();
+  }
+
   showTheEnd() {
     this.#followsTheEnd = true;
     this.scroller.scrollTop = this.scroller.scrollHeight;
@@ -79,9 +86,20 @@ export class Conversation {
     return this.run({ text }, text);
   }
 
-  /** @param {Record<string, unknown>} body */
-  async run(body, typed = "") {
-    if (this.#running) return;
+  /**
+   * After any turn that is running.
+   * @param {Record<string, unknown>} body
+   */
+  run(body, typed = "") {
+    this.#turns = this.#turns.then(() => (this.#isDiscarded ? undefined : this.#run(body, typed)));
+    return this.#turns;
+  }
+
+  /**
+   * @param {Record<string, unknown>} body
+   * @param {string} typed
+   */
+  async #run(body, typed) {
     this.#running = new AbortController();
     const [{ signal }, reply, asked] = [this.#running, new Reply(), typed ? [question(typed)] : []];
     reply.node.ariaBusy = "true";
@@ -94,14 +112,15 @@ export class Conversation {
       hasArrived = true;
       for await (const event of events) reply.apply(event);
     } catch (error) {
-      if (signal.aborted) reply.apply({ type: "final", interrupted: true });
+      if (signal.aborted && (hasArrived || !this.#isDiscarded))
+        reply.apply({ type: "final", interrupted: true });
       else if (hasArrived || !typed) reply.apply({ type: "error", message: messageOf(error) });
       else {
         for (const node of [...asked, reply.node]) node.remove();
         this.composer.giveBack(typed, messageOf(error));
       }
     }
-    if (reply.node.parentNode) await this.#finish(reply, typed, signal.aborted);
+    if (reply.node.parentNode && !this.#isDiscarded) await this.#finish(reply, typed, signal.aborted);
     this.#running = undefined;
     this.composer.setBusy(false);
   }
@@ -122,13 +141,19 @@ export class Conversation {
     const last = messages.findLast((each) => each.aside !== "advisor");
     const notes = messages.filter((each) => last && each.position > last.position).length;
     this.position = messages.at(-1)?.position ?? before;
-    const isStored = this.position > before;
+    // Another tab may have added messages, but a command is never among them.
+    const isOwn = (/** @type {import("../types.js").Message} */ each) =>
+      each.position > before &&
+      (!typed.startsWith("/") ||
+        each.aside === "model" ||
+        (each.role === "user" && typed.endsWith(each.content)));
+    const isStored = messages.some(isOwn);
     // What there was of a stopped answer is stored a moment after its connection closes.
     const isAboutToBe = isStored && wasStopped && last?.role === "user" && reply.text !== "";
     this.position += Number(isAboutToBe);
     const hasAnswer = isAboutToBe || (isStored && last?.role === "assistant");
     const unstored = hasAnswer ? undefined : { typed: isStored ? "" : typed, text: reply.text };
-    if (latest)
+    if (latest && !this.#isDiscarded)
       keepExtra(this.id, {
         position: this.position - (hasAnswer ? notes : 0),
         events: reply.extras,

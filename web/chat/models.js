@@ -45,7 +45,7 @@ function openConsole(conversationId) {
     const [asked, answer] = [input.value, new Markdown()];
     await answer.show((await command(`/console ${asked}`, conversationId)).answer);
     answers.append(question(asked), answer.node);
-    input.value = "";
+    if (input.value === asked) input.value = "";
     input.scrollIntoView();
   };
   const close = iconButton("close", say("Close"), () => panel.close());

@@ -2,7 +2,7 @@
 
 import { call, get, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { changes, forgetCopies, person } from "../person.js";
+import { changes, forgetCopies, kept, person } from "../person.js";
 import { href, refresh, remember } from "../router.js";
 import { say } from "../strings.js";
 import { button, dialog, field, guarded, iconButton } from "../widgets.js";
@@ -13,7 +13,9 @@ import { modelButtons } from "./models.js";
 const open = new Map();
 let hasGreeted = false;
 
+/** Stops their turns too, and nothing more of those is kept. */
 export function forgetConversations() {
+  for (const conversation of open.values()) conversation.discard();
   open.clear();
 }
 
@@ -120,6 +122,7 @@ async function remove({ id }) {
   };
   if (await dialog(content, erasing)) {
     remember(href(["chat"]));
+    kept.set(`draft.${id}`, null);
     forgetCopies();
   }
 }

@@ -1,5 +1,6 @@
 // Drawing stored messages, together with what only this tab saw: commands, reasoning, tools and errors.
 
+import { now } from "../api.js";
 import { kept } from "../person.js";
 import { mutedRow, question, Reply } from "./reply.js";
 
@@ -11,6 +12,7 @@ import { mutedRow, question, Reply } from "./reply.js";
  */
 
 const MOST_EXTRAS = 100;
+const LONGEST_TURN_MS = 5 * 60_000;
 
 /**
  * @param {string} conversationId
@@ -63,15 +65,16 @@ export async function drawMessages(conversationId, messages, { isFirstPage, isLa
 
   const stopped = [{ type: "final", interrupted: true }];
   if (isFirstPage) drawUnstored((position) => position < (messages[0]?.position ?? Number.POSITIVE_INFINITY));
-  for (const [index, { role, content, position, aside, interrupted }] of messages.entries()) {
+  for (const [index, { role, content, position, timestamp, aside, interrupted }] of messages.entries()) {
     const own = extras.find((extra) => extra.position === position && !extra.unstored);
     if (role === "user") ask(content);
     else if (aside === "advisor") nodes.push(mutedRow(content));
     else answer(content, own?.events ?? (interrupted ? stopped : []));
     nodes.at(-1)?.setAttribute("data-position", String(position));
     drawUnstored((each) => each === position);
+    const mayBeRunning = !interrupted && now() - Date.parse(timestamp) < LONGEST_TURN_MS; // in another tab
     const next = messages[index + 1];
-    if (asked && (next ? next.role === "user" : isLastPage)) answer("", stopped);
+    if (asked && (next ? next.role === "user" : isLastPage && !mayBeRunning)) answer("", stopped);
   }
   await Promise.all(drawing);
   return nodes;

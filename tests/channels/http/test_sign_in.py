@@ -48,8 +48,9 @@ async def test_a_person_revokes_their_own_tokens_and_nobody_elses(app):
     assert (await app.bob.call("DELETE", f"/tokens?id={own['id']}")).status == 404
     await other.call("DELETE", f"/tokens?id={own['id']}")
     assert ((await one.get("/me")).status, (await other.get("/me")).status) == (401, 200)
+    code = (await other.call("POST", "/link"))["code"]
     await app.alice.say("/web revoke")
-    assert (await other.get("/me")).status == 401
+    assert ((await other.get("/me")).status, "would link" in (await app.bob.say(code)).final) == (401, False)
 
 
 async def test_a_token_is_admitted_only_while_one_of_the_persons_accounts_is(start):
@@ -61,8 +62,13 @@ async def test_a_token_is_admitted_only_while_one_of_the_persons_accounts_is(sta
 
 
 async def test_links_can_be_forbidden(start):
-    stream = await (await start(AUTH_WEB_LINKS="false")).alice.say("/web")
-    assert (stream.of("login"), "are off" in stream.final) == ([], True)
+    code, app = await code_for((await start()).alice), await start(AUTH_WEB_LINKS="false")
+    stream = await app.alice.say("/web")
+    assert (stream.of("login"), "are off" in stream.final, (await redeem(app, code)).status) == (
+        [],
+        True,
+        400,
+    )
 
 
 @pytest.mark.parametrize("provider", ["ollama"])
