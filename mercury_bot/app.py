@@ -24,6 +24,7 @@ from mercury_bot.store import Database, Vault
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.turn import Pipeline
 from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.scheduled import Scheduler
 from mercury_bot.usage import Meter
 
 
@@ -61,7 +62,7 @@ class Mercury:
         self.sign_ins = SignIns(self.database)
         self.histories = LiveHistories(settings.session.idle_timeout_ms)
         self.turns = Pipeline(
-            Parts(
+            parts := Parts(
                 settings,
                 self.database,
                 self.vault,
@@ -75,6 +76,7 @@ class Mercury:
                 self.sign_ins,
             )
         )
+        self.scheduler = Scheduler(parts, self.people, self.turns)
 
     def starter_hint(self, catalog: Catalog) -> str:
         return catalog.say(
@@ -107,7 +109,9 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
     try:
         yield mercury
     finally:
+        await mercury.scheduler.stop()
         await mercury.turns.close()
+        await mercury.scheduler.finish_prompts()
         await mercury.sessions.close()
         await mercury.vectors.close()
         await mercury.models.close()

@@ -14,6 +14,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.confirmations import forget_results
 from mercury_bot.memory.retention import expire_daily
+from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     async with AsyncExitStack() as stack:
         stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
         listening = await _start_channels(mercury, app, stack)
+        app.on_shutdown.insert(0, lambda _app: mercury.scheduler.stop())
         # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
         runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=SHUTDOWN_SECONDS
@@ -69,6 +71,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
                 f"Cannot listen on {host}:{port} ({error.strerror}). Is Mercury already running? "
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
+        mercury.scheduler.start(*WITH_NO_OUTBOX)
         for tell in listening:
             tell(runner.addresses[0][1])
         yield Server(str(URL.build(scheme="http", host=host, port=runner.addresses[0][1])), app)

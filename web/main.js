@@ -5,6 +5,7 @@ import { chatPage, forgetConversations } from "./chat/page.js";
 import { fill, h } from "./dom.js";
 import { memoryPage } from "./memory/routes.js";
 import { changes, kept, loadPerson, loadStrings, useTheme } from "./person.js";
+import { remindersPage } from "./reminders.js";
 import { currentRoute, refresh } from "./router.js";
 import { settingsPage } from "./settings/page.js";
 import { Shell } from "./shell.js";
@@ -13,7 +14,9 @@ import { say } from "./strings.js";
 import { button, liveRegions, messageOf, toast } from "./widgets.js";
 import { wikiPage } from "./wiki.js";
 
-const PAGES = new Map(Object.entries({ memory: memoryPage, wiki: wikiPage, settings: settingsPage }));
+const PAGES = new Map(
+  Object.entries({ memory: memoryPage, wiki: wikiPage, reminders: remindersPage, settings: settingsPage }),
+);
 
 /** @type {Shell | undefined} */
 let shell;

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { useCatalog } from "./strings.js";
 
-/** Fires `name`, `language`, `conversations` or `erased`, so that what shows them is drawn anew. */
+/** Fires `name`, `language`, `conversations`, `arrived` or `erased`, so that what shows them is drawn anew. */
 export const changes = new EventTarget();
 
 export const person = {

@@ -4,6 +4,7 @@ import { ConversationList } from "./chat/list.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { changes, person } from "./person.js";
+import { watchArrivals } from "./reminders.js";
 import { currentRoute, href } from "./router.js";
 import { say } from "./strings.js";
 import { button, iconButton } from "./widgets.js";
@@ -46,6 +47,7 @@ export class Shell {
     for (const change of ["conversations", "erased"])
       changes.addEventListener(change, this.#list.load, options);
     this.#list.load();
+    watchArrivals(options.signal);
   }
 
   /** @param {import("./types.js").Page} page */
@@ -86,17 +88,18 @@ export class Shell {
   }
 
   #drawLinks() {
-    /** @type {[import("./icons.js").IconName, string][]} */
+    /** @type {[string, string, import("./icons.js").IconName][]} */
     const places = [
-      ["memory", say("Memory")],
-      ["wiki", say("Wiki")],
-      ["settings", say("Settings")],
+      ["memory", say("Memory"), "memory"],
+      ["wiki", say("Wiki"), "wiki"],
+      ["reminders", say("Reminders"), "clock"],
+      ["settings", say("Settings"), "settings"],
     ];
-    const links = places.map(([name, label]) =>
+    const links = places.map(([name, label, picture]) =>
       h(
         "a",
         { href: href([name]), "aria-current": currentRoute().path[0] === name && "page" },
-        icon(name),
+        icon(picture),
         label,
       ),
     );

@@ -13,12 +13,14 @@ from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
 from mercury_bot.people.linking import code_in
 from mercury_bot.people.registry import DirectoryDown, Stranger
 from mercury_bot.rate import RateLimit
+from mercury_bot.reminders import Reminder
 from mercury_bot.text import literal
 from mercury_bot.turn import Inbound, Turn, TurnRefused
 from mercury_bot.turn.inbound import Delivery, TooMany
+from mercury_bot.turn.scheduled import TASK
 
 from .cards import decision_in, outcome_item
-from .mailbox import Item, Job, Mailbox
+from .mailbox import Item, Job, Mailbox, address_of
 from .pacing import Pacer
 from .platform import Incoming, Platform, Undeliverable
 from .preview import Preview
@@ -54,6 +56,8 @@ class Answerer:
             return await self._refuse(job, sender.client, refused)
         if room:
             await self._mailbox.join(incoming.conversation)
+        if incoming.reminder:
+            return await self._remind(job, caller, incoming.reminder)
         if incoming.is_notice:
             return await self._replies(job).public(
                 "\n\n".join(await self._mercury.linking.take_notices(caller))
@@ -61,6 +65,7 @@ class Answerer:
         inbound = Inbound(
             caller, platform.name, incoming.conversation, incoming.text, delivery=self._delivery(job)
         )
+        inbound = replace(inbound, address=address_of(incoming))
         if incoming.press:
             return await self._press(job, inbound, decision_in(incoming.press))
         if not incoming.text.strip():
@@ -70,6 +75,16 @@ class Answerer:
     async def apology(self, job: Job) -> list[Item]:
         catalog = self._mercury.people.instance.catalog(Client((job.incoming.language,)))
         return await self._replies(job).public(catalog.say("Something went wrong on my side. Try again."))
+
+    async def _remind(self, job: Job, caller: Caller, reminder: Reminder) -> list[Item]:
+        if reminder.set_by not in caller.person.accounts:
+            return []
+        conversation, delivery = job.incoming.conversation, self._delivery(job)
+        words = await self._mercury.scheduler.announce(reminder, caller, conversation, delivery.is_repeat)
+        if not reminder.is_prompt:
+            return await self._replies(job).public(words)
+        inbound = Inbound(caller, reminder.channel, conversation, TASK.format(reminder.text), scheduled=True)
+        return await self._converse(job, replace(inbound, delivery=delivery), f"{words}\n\n")
 
     async def _admit(
         self, incoming: Incoming, client: Client, standing: Standing, room: Room | None
@@ -86,6 +101,8 @@ class Answerer:
         incoming, catalog = job.incoming, refused.catalog
         text, code = literal(refused.said_in(catalog)), code_in(incoming.text)
         if isinstance(refused, DirectoryDown):
+            if incoming.reminder:
+                raise refused
             return await self._replies(job).private(text, catalog)
         if incoming.is_notice or (incoming.place.is_room and not incoming.interaction):
             return []
@@ -129,7 +146,7 @@ class Answerer:
             reply.append(outcome_item(decision.id, caller.say("No longer waiting."), self._platform.dialect))
         return reply
 
-    async def _converse(self, job: Job, inbound: Inbound) -> list[Item]:
+    async def _converse(self, job: Job, inbound: Inbound, lead: str = "") -> list[Item]:
         incoming, caller, replies = job.incoming, inbound.caller, self._replies(job)
         try:
             turn = await self._start(inbound)
@@ -137,7 +154,7 @@ class Answerer:
             return await replies.public(literal(str(refused)))
         is_slash = bool(incoming.interaction and not incoming.press)
         is_command = bool(self._mercury.commands.match(incoming.text) or code_in(incoming.text))
-        lead = replies.quoted_question(caller) if is_slash and not is_command else ""
+        lead = replies.quoted_question(caller) if is_slash and not is_command else lead
         preview, seen = Preview(self._platform, self._mailbox, self._pacer, job, lead), []
         try:
             async with preview.live(caller.say("Working…")):

@@ -7,6 +7,8 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from mercury_bot import clock
+from mercury_bot.reminders import Reminder
+from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Database
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
@@ -56,7 +58,17 @@ class Card:
     part: Part
 
 
-_JOB, _CARD = TypeAdapter(Job), TypeAdapter(Card)
+_JOB, _CARD, _INCOMING = TypeAdapter(Job), TypeAdapter(Card), TypeAdapter(Incoming)
+
+
+def address_of(incoming: Incoming) -> str:
+    """What a reminder needs to come back to the same place."""
+    bare = Incoming("", incoming.account, incoming.place, incoming.conversation, name=incoming.name)
+    return _INCOMING.dump_json(bare, exclude_defaults=True).decode()
+
+
+def at_address(address: str) -> Incoming:
+    return _INCOMING.validate_json(address)
 
 
 class Mailbox:
@@ -96,6 +108,18 @@ class Mailbox:
             if incoming.cursor:
                 self._note_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
+
+        return await self._database.write(work)
+
+    async def claim(self, reminder: Reminder, incoming: Incoming) -> bool:
+        """Takes a reminder that is due into a lane of its own, where no other process is at work."""
+        job = self._sealer.seal(_JOB.dump_json(Job(incoming)).decode())
+        row = {"channel": self._channel, "key": incoming.key, "lane": incoming.key, "job": job}
+
+        def work(connection: Connection) -> bool:
+            if claimed := reminder_rows.claim(connection, reminder):
+                connection.execute(insert(chat_events), {**row, "created_at": clock.now()})
+            return claimed
 
         return await self._database.write(work)
 

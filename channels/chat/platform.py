@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mercury_bot.people import Client, Standing
+from mercury_bot.reminders import Reminder
 
 from .markdown import Dialect, Part
 
@@ -49,6 +50,8 @@ class Incoming:
     """Not a message: Mercury has news for this account."""
     cursor: str | None = None
     """For a platform that must be asked what was missed."""
+    reminder: Reminder | None = None
+    """The news is that this has come due."""
 
 
 @dataclass(frozen=True)

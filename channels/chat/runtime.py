@@ -11,6 +11,9 @@ from pydantic import Field
 
 from mercury_bot import clock
 from mercury_bot.config import ConfigError, Section, Table
+from mercury_bot.people.registry import DirectoryDown
+from mercury_bot.reminders import Reminder
+from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.server import ChannelOff, Host
 from mercury_bot.settings import Credential
 from mercury_bot.store import issued
@@ -18,7 +21,7 @@ from mercury_bot.text import mend
 
 from .answering import Answerer
 from .delivery import Courier
-from .mailbox import Job, Mailbox
+from .mailbox import Job, Mailbox, at_address
 from .pacing import Backoff, Pacer
 from .platform import Incoming, Platform, Undeliverable, Unreachable
 
@@ -121,6 +124,24 @@ class Runtime:
             if account.startswith(f"{self._platform.name}:"):
                 self._spawn(post(account))
 
+    async def carry(self, reminder: Reminder) -> None:
+        """It stays unclaimed during an outage, so that a recurring one does not pile up."""
+        if not self._mercury.channels_connected.get(self._platform.name):
+            return
+        if reminder.address:
+            there = at_address(reminder.address)
+        else:
+            try:
+                place = await self._platform.direct_chat(reminder.account)
+            except Undeliverable as error:
+                log.warning("A reminder for %s could not be delivered: %s", reminder.account, error)
+                await self._mercury.database.write(reminder_rows.claim, reminder)
+                return
+            there = Incoming("", reminder.account, place, place.chat)
+        due = replace(there, key=reminder.key, language=reminder.language, is_notice=True, reminder=reminder)
+        if await self._mailbox.claim(reminder, due):
+            self._wake(due.key)
+
     async def _stay_connected(self) -> None:
         backoff = Backoff(self._pace)
         while True:
@@ -168,7 +189,11 @@ class Runtime:
         await self._mailbox.save(job)
         if job.reply is None:
             answer = self._answerer.apology if job.attempts > MOST_ATTEMPTS else self._answerer.reply_to
-            job.reply = await answer(job)
+            try:
+                job.reply = await answer(job)
+            except DirectoryDown:  # a reminder waits for as long as that lasts
+                await self._mailbox.save(replace(job, attempts=job.attempts - 1))
+                raise
             await self._mailbox.save(job)
         await self._courier.deliver(job)
 
@@ -186,6 +211,7 @@ async def running(host: Host, platform: Platform, settings: ChatSettings) -> Asy
     runtime = Runtime(host, platform, settings)
     host.mercury.people.vouchers[platform.name] = platform.standing
     host.mercury.linking.listeners.append(runtime.tell)
+    host.mercury.scheduler.carriers[platform.name] = runtime.carry
     # Before the turns are interrupted, so that nobody is answered with "shutting down".
     host.web.on_shutdown.insert(0, lambda _app: runtime.stop())
     # After every channel is set up, since any of them may have to vouch for an account.

@@ -19,6 +19,7 @@ from . import (
     memory,
     memory_centre,
     models,
+    reminders,
     scroll,
     sign_in,
     tools,
@@ -32,7 +33,7 @@ from .surface import SURFACE, HttpSettings, Surface
 
 ROUTE_GROUPS = (
     *(turn, confirmations, conversations, me, accounts, models, tools, login, instance),
-    *(memory, memory_centre, scroll, wiki, sign_in, markup, web_app),
+    *(memory, memory_centre, scroll, wiki, sign_in, markup, reminders, web_app),
 )
 
 

@@ -884,7 +884,7 @@ paths:
       summary: The operator's models. Pick with the commands `/model` and `/submodels`.
       responses:
         "200":
-          description: `reason` says why one cannot be picked.
+          description: "`reason` says why one cannot be picked."
           content:
             application/json:
               schema:
@@ -1314,6 +1314,100 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /reminders:
+    get:
+      operationId: listReminders
+      summary: List the caller's reminders and scheduled prompts
+      responses:
+        "200":
+          description: The soonest is first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, reminders, places, timeZone]
+                properties:
+                  ok: { const: true }
+                  reminders: { type: array, items: { $ref: "#/components/schemas/Reminder" } }
+                  places: { type: array, items: { type: string }, description: What `to` may be. }
+                  timeZone: { type: string, description: The zone in which `when` is read. }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    post:
+      operationId: addReminder
+      summary: Set a reminder or a scheduled prompt
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [when, text]
+              properties:
+                when: { type: string, description: As `/remind` takes it. }
+                text: { type: string, minLength: 1, maxLength: 1000 }
+                prompt: { type: boolean, description: The model acts on the text when it is due. }
+                to: { type: string, description: "`web`, a chat's name, or a linked account." }
+                conversationId: { $ref: "#/components/schemas/ConversationId" }
+            example: { when: "weekdays 9:00", text: Stand-up }
+      responses:
+        "200":
+          description: Set. With no `conversationId` or `to`, it arrives in the conversation `reminders`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, reminder, notices]
+                properties:
+                  ok: { const: true }
+                  reminder: { $ref: "#/components/schemas/Reminder" }
+                  notices: { type: array, items: { type: string } }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: cancelReminder
+      summary: Cancel a reminder or a scheduled prompt
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: integer }, example: 1 }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /reminders/arrivals:
+    get:
+      operationId: reminderArrivals
+      summary: List what came due in the caller's conversations in the last day
+      responses:
+        "200":
+          description: The newest 20, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, arrivals]
+                properties:
+                  ok: { const: true }
+                  arrivals:
+                    type: array
+                    items:
+                      type: object
+                      required: [conversationId, position, lastPosition, content, timestamp]
+                      properties:
+                        conversationId: { type: string }
+                        position: { type: integer }
+                        lastPosition: { type: integer, description: Of the conversation's newest message. }
+                        content: { type: string }
+                        timestamp: { type: string, format: date-time }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /tool-log:
     get:
       operationId: toolLog
@@ -1520,6 +1614,18 @@ components:
         name: { type: [string, "null"] }
         language: { type: [string, "null"] }
         timeZone: { type: [string, "null"] }
+    Reminder:
+      type: object
+      required: [id, text, prompt, dueAt, cron, timeZone, channel, when]
+      properties:
+        id: { type: integer }
+        text: { type: string }
+        prompt: { type: boolean }
+        dueAt: { type: string, format: date-time }
+        cron: { type: [string, "null"] }
+        timeZone: { type: string }
+        channel: { type: string }
+        when: { type: string, description: The schedule in the caller's language. }
     Failure:
       type: object
       required: [ok, error]

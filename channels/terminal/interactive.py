@@ -17,6 +17,7 @@ from mercury_bot.config import Section
 from mercury_bot.conversations import Archive
 from mercury_bot.people import Caller
 
+from .arrivals import Arrivals
 from .seat import CHANNEL, Seat
 from .views import MarkdownView, PlainView, printable
 
@@ -44,7 +45,9 @@ async def chat_until_done(config: Section, account: str | None, conversation: st
             if not await _show_last_exchange(mercury, caller, conversation, console):
                 with _no_echo(), MarkdownView(console, caller.catalog) as view:
                     await seat.send(view, opening=True)
-        async for line in _typed(mercury, caller) if at_keyboard else _piped():
+            mercury.scheduler.start(CHANNEL)
+        arrivals = Arrivals(mercury, caller, conversation, console)
+        async for line in _typed(mercury, caller, arrivals) if at_keyboard else _piped():
             if line.strip() in LEAVE:
                 break
             caller = await seat.caller()
@@ -78,13 +81,13 @@ async def _show_last_exchange(mercury: Mercury, caller: Caller, conversation: st
     return bool(tail.entries)
 
 
-async def _typed(mercury: Mercury, caller: Caller) -> AsyncIterator[str]:
+async def _typed(mercury: Mercury, caller: Caller, arrivals: Arrivals) -> AsyncIterator[str]:
     summaries = {f"/{command.name}": caller.say(command.summary) for command in mercury.commands}
     completer = WordCompleter(list(summaries), meta_dict=summaries, sentence=True)
     session: PromptSession[str] = PromptSession("> ", completer=completer, reserve_space_for_menu=4)
     while True:
         try:
-            yield await session.prompt_async()
+            yield await session.prompt_async(pre_run=lambda: arrivals.watch(session.app))
         except KeyboardInterrupt:
             continue
         except EOFError:

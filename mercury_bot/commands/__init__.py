@@ -1,6 +1,6 @@
 """Slash commands: one registry for every channel. Only `/console` calls a model."""
 
-from mercury_bot.commands import accounts, data, memory, models, profile, status, talk
+from mercury_bot.commands import accounts, data, memory, models, profile, reminders, status, talk
 from mercury_bot.commands.registry import (
     Command,
     CommandContext,
@@ -19,6 +19,7 @@ BUILT_IN = (
     *data.COMMANDS,
     *models.COMMANDS,
     *status.COMMANDS,
+    *reminders.COMMANDS,
 )
 
 __all__ = [

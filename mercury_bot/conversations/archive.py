@@ -30,6 +30,11 @@ class Entry:
     output_tokens: int | None = None
     speaker: str | None = None
     delivery: str | None = None
+    """The chat event that brought a question; or the reminder that an assistant's entry announces."""
+
+    @property
+    def starts_an_exchange(self) -> bool:
+        return self.role == "user" or self.opening or self.delivery is not None
 
 
 class Mark(NamedTuple):
@@ -149,14 +154,14 @@ class Transcript:
         self._name = {"in_space": space.key, "in_channel": channel, "named": key}
 
     async def append(self, entry: Entry) -> Mark:
-        def work(connection: Connection) -> Mark:
-            growing = {**self._name, "at": entry.created_at}
-            if not (row := connection.execute(_GROW_BY_NAME, growing).first()):
-                self.create(connection, entry.created_at)
-                row = connection.execute(_GROW_BY_NAME, growing).one()
-            return self._add(connection, Mark(*row), entry)
+        return await self._database.write(self.add, entry)
 
-        return await self._database.write(work)
+    def add(self, connection: Connection, entry: Entry) -> Mark:
+        growing = {**self._name, "at": entry.created_at}
+        if not (row := connection.execute(_GROW_BY_NAME, growing).first()):
+            self.create(connection, entry.created_at)
+            row = connection.execute(_GROW_BY_NAME, growing).one()
+        return self._add(connection, Mark(*row), entry)
 
     def create(self, connection: Connection, at: int) -> Row[Any]:
         """Its row, which is made with no messages if there is none."""
@@ -244,7 +249,7 @@ class Transcript:
                 for position, *values in found:
                     entries.append((position, entry := Entry(*values)))
                     size += len(entry.content)
-                    if size >= chars and (entry.role == "user" or entry.opening):
+                    if size >= chars and entry.starts_an_exchange:
                         break
             return Tail(row.summary, row.summary_through, entries[::-1])
 

@@ -14,6 +14,7 @@ OPENING_REQUEST = (
     "[This person has just signed in and has not written yet. In one or two sentences, greet them, "
     "say that you are Mercury, and ask what they would like to be called.]"
 )
+CAME_DUE = "[Something that was scheduled came due.]"
 SUMMARY_FRAME = "[Summary of the earlier part of this conversation]\n{}\n[End of summary]"
 
 
@@ -91,8 +92,8 @@ def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
     for position, entry in entries:
         if entry.refused:
             continue
-        if entry.role == "user" or entry.opening:
-            text = OPENING_REQUEST if entry.opening else entry.content
+        if entry.starts_an_exchange:
+            text = entry.content if entry.role == "user" else OPENING_REQUEST if entry.opening else CAME_DUE
             exchanges.append(
                 Exchange([as_read(text, entry.created_at, entry.time_zone or "UTC", entry.speaker)], position)
             )

@@ -7,9 +7,18 @@ from sqlalchemy import Connection, select
 from mercury_bot.i18n import Problem
 from mercury_bot.library import Fact, counters, layout
 from mercury_bot.memory.memories import Memory
-from mercury_bot.memory.portable import FactRow, JournalRow, MessageRow, NoteRow, ProfileRow, SessionRow
+from mercury_bot.memory.portable import (
+    FactRow,
+    JournalRow,
+    MessageRow,
+    NoteRow,
+    ProfileRow,
+    ReminderRow,
+    SessionRow,
+)
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.people.rows import Person
+from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Area
 from mercury_bot.store.tables import conversations, messages
 
@@ -76,6 +85,16 @@ async def export(memory: Memory, person: Person | None, left_out: list[str]) -> 
         )
 
     yield await memory.look(lambda shelves: "".join(pages(shelves)))
+    for reminder in await database.read(reminder_rows.in_space, space):
+        yield ReminderRow(
+            type="reminder",
+            prompt=reminder.is_prompt,
+            conversation_id=held[reminder.conversation_id].key if reminder.conversation_id in held else None,
+            **{
+                name: getattr(reminder, name)
+                for name in ("text", "due_at", "time_zone", "cron", "channel", "account")
+            },
+        ).line()
     for conversation in held.values():
         for after in range(0, conversation.length, BATCH):
             yield await database.read(said, conversation.id, after)

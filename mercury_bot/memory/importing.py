@@ -1,5 +1,6 @@
 """Reading an export back. What is there already is skipped, so an import can be repeated or resumed."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 from sqlalchemy import Connection, func, insert, select, update
 
+from mercury_bot import clock
 from mercury_bot.conversations import Transcript
 from mercury_bot.conversations.archive import CONVERSATION_KEY
 from mercury_bot.i18n import Problem, find_zone
@@ -21,6 +23,7 @@ from mercury_bot.memory.portable import (
     MessageRow,
     NoteRow,
     ProfileRow,
+    ReminderRow,
     Row,
     SessionRow,
 )
@@ -28,6 +31,8 @@ from mercury_bot.memory.shelves import Shelves
 from mercury_bot.memory.space_settings import change_settings, setting_named
 from mercury_bot.memory.topics import Topics
 from mercury_bot.memory.visit import Visit
+from mercury_bot.reminders import Destination, Reminders, Schedule
+from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 from mercury_bot.store import Area
 from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.tables import conversations, messages
@@ -76,11 +81,14 @@ def _as_text(line: str) -> str:
 
 def _checked(row: Row) -> Row:
     if (
-        isinstance(row, MessageRow)
+        isinstance(row, MessageRow | ReminderRow)
         and row.channel == "http"
+        and row.conversation_id
         and not CONVERSATION_KEY.fullmatch(row.conversation_id)
     ):
         raise ValueError("conversationId: use up to 128 letters, digits, - and _")
+    if isinstance(row, ReminderRow) and find_zone(row.time_zone) != row.time_zone:
+        raise ValueError("timeZone: use an IANA name, such as Europe/Rome")
     if isinstance(row, SessionRow) and len(row.entry.render().encode()) > MAX_PAGE_BYTES:
         raise ValueError(f"entry: it is over {MAX_PAGE_BYTES} bytes")
     return row
@@ -105,6 +113,8 @@ class Import:
                     await self._add_note(row)
                 elif isinstance(row, ProfileRow):
                     await self._fill_profile(row)
+                elif isinstance(row, ReminderRow):
+                    await self._add_reminder(row)
             except Problem as problem:
                 self._tally.problems[number] = str(problem)
         facts = await memory.look(lambda shelves: shelves.fact_index)
@@ -226,6 +236,23 @@ class Import:
             return True
 
         self._tally.count("notes", await memory.vault.change(memory.space, work), 1)
+
+    async def _add_reminder(self, row: ReminderRow) -> None:
+        """One whose time has passed is left out. One for an account that is not theirs goes to the web."""
+        memory, caller = self._memory, self._visit.caller
+        reminders = Reminders(memory.database, memory.shared.settings, caller)
+        if row.channel in WITH_NO_OUTBOX:
+            transcript = self._transcript(row.channel, row.conversation_id) if row.conversation_id else None
+            to = Destination(row.channel, caller.account, transcript)
+        else:
+            to = reminders.elsewhere.get(row.account or "") or reminders.destination()
+        schedule = Schedule(row.due_at, row.time_zone)
+        if row.cron:
+            schedule = await asyncio.to_thread(Schedule.repeating, row.cron, row.time_zone)
+        held = {(each.text, each.is_prompt, each.schedule) for each in await reminders.all()}
+        if is_new := schedule.due_at > clock.now() and (row.text, row.prompt, schedule) not in held:
+            await reminders.add(schedule, row.text, row.prompt, to)
+        self._tally.count("scheduled prompts" if row.prompt else "reminders", is_new, 1)
 
     async def _fill_profile(self, row: ProfileRow) -> None:
         """What the person has chosen here stays."""

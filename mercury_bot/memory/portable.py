@@ -104,5 +104,17 @@ class NoteRow(_Row):
     content: Text
 
 
-Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow
+class ReminderRow(_Row):
+    type: Literal["reminder"]
+    text: Words
+    due_at: Moment
+    time_zone: Name
+    cron: Name | None = None
+    prompt: bool = False
+    channel: Name = "http"
+    account: Name | None = None
+    conversation_id: Name | None = None
+
+
+Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow | ReminderRow
 ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")])

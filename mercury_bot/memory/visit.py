@@ -44,6 +44,9 @@ class Visit:
     advised_at: int | None = None
     began_at: int = field(default_factory=clock.now)
     has_a_new_model: bool = False
+    address: str = ""
+    """How a chat finds this place again."""
+    is_scheduled: bool = False
     typed: str = ""
     """The message that is being answered. Nothing else can ask for a change."""
     sources: tuple[Source, ...] = ()

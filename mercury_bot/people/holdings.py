@@ -134,6 +134,7 @@ HOLDINGS: dict[str, Holding] = {
     "sessions": Sessions(),
     "space_settings": SpaceSettings(),
     "usage": Rows(tables.usage.c.space),
+    "reminders": Rows(tables.reminders.c.space),
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
     "logins": Dropped(tables.logins.c.person_id),

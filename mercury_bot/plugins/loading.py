@@ -9,6 +9,7 @@ from pathlib import Path
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool
 from mercury_bot.plugins.memory.tools import plugin_for
+from mercury_bot.plugins.reminders import REMINDERS
 from mercury_bot.plugins.skills import read_skill
 from mercury_bot.settings import SpaceSettings
 from mercury_bot.skills import Skill, skills_in
@@ -64,8 +65,8 @@ class Plugins:
         skills = [*(skill for _, own in offered for skill in own), *self._operators_skills]
         with_tools = [*(plugin for plugin, _ in offered), *([_SKILL_READER] if skills else [])]
         tools = {tool.name: (plugin, tool) for plugin in with_tools for tool in plugin.tools}
-        if memory and memory.enabled:
-            own = plugin_for(memory)
+        # With no `memory`, the window is too small for Mercury's own tools.
+        for own in [REMINDERS, *([plugin_for(memory)] if memory.enabled else [])] if memory else []:
             for tool in own.tools:
                 tools.setdefault(tool.name, (own, tool))  # a plugin's tool of the same name goes on working
         return Offer(offered, tools, {skill.name: skill for skill in skills})

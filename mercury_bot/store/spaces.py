@@ -21,6 +21,10 @@ class Space:
     def of_room(cls, room_key: str) -> Self:
         return cls(f"room-{quote(room_key, safe='')}")
 
+    @property
+    def is_a_room(self) -> bool:
+        return self.key.startswith("room-")
+
     def exists(self, connection: Connection) -> bool:
         return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == self.key)))
 

@@ -339,3 +339,23 @@ usage = Table(
     Index(None, "space", "day"),
     sqlite_autoincrement=True,
 )
+
+# `reminders/rows.py` explains the columns.
+reminders = Table(
+    "reminders",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("space", ForeignKey("spaces.key"), nullable=False, index=True),
+    Column("set_by", ForeignKey("accounts.id"), nullable=False),
+    Column("account", ForeignKey("accounts.id"), nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="SET NULL"), index=True),
+    Column("address", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("time_zone", Text, nullable=False),
+    Column("is_prompt", Boolean, nullable=False),
+    Column("due_at", BigInteger, nullable=False, index=True),
+    Column("cron", Text),
+    sqlite_autoincrement=True,
+)

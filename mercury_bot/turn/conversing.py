@@ -34,7 +34,7 @@ async def converse(
 ) -> Final | Failure:
     """Answers `inbound.text`, an opening, or the `result` of an action that the person confirmed."""
     transcript, visit = parts.transcript(inbound), await parts.visit(inbound)
-    is_typed = not (inbound.opening or result)
+    is_typed = not (inbound.opening or inbound.scheduled or result)
     shortcut = shortcut_in(inbound.text) if is_typed else None
     asked, question, before = _entry(inbound, visit, shortcut), None, None
     with parts.sessions.at_work(visit):
@@ -46,7 +46,7 @@ async def converse(
             before = question.previous
         elif transcript:
             before = await transcript.mark()
-        if not inbound.opening and (before or inbound.headless):
+        if not (inbound.opening or inbound.scheduled) and (before or inbound.headless):
             await parts.sessions.join(visit, before, inbound.conversation)
     await _note_who_asks(visit, inbound, before, is_typed)
 
@@ -133,7 +133,7 @@ def _entry(inbound: Inbound, visit: Visit, shortcut: Shortcut | None) -> Entry:
 async def _note_who_asks(visit: Visit, inbound: Inbound, before: Mark | None, is_typed: bool) -> None:
     """After a confirmation, the message that is being answered is the one that led to it."""
     visit.typed, position = inbound.text if is_typed else "", before.position + 1 if before else 0
-    if visit.transcript and before and not (is_typed or inbound.opening):
+    if visit.transcript and before and not (is_typed or inbound.opening or inbound.scheduled):
         asked = await visit.transcript.last_typed_by(inbound.caller.account, position)
         position, visit.typed = asked or (position, "")
     if before:

@@ -61,6 +61,10 @@ class Inbound:
     """The advisor is on for this turn, and writes at its start."""
     delivery: Delivery | None = None
     resume_max_chars: int | None = None
+    address: str = ""
+    """How a chat finds this place again, for a reminder."""
+    scheduled: bool = False
+    """`text` is a scheduled prompt. Nobody typed it now, so it is never intercepted and asks for nothing."""
 
     async def is_first_effect(self) -> bool:
         return await self.delivery.first_effect() if self.delivery else True

@@ -43,7 +43,9 @@ class Parts:
         return Confirmations(self.database, inbound.caller, inbound.channel, inbound.conversation)
 
     async def visit(self, inbound: Inbound) -> Visit:
-        return await Visit.begin(self.memories, inbound.caller, self.transcript(inbound))
+        visit = await Visit.begin(self.memories, inbound.caller, self.transcript(inbound))
+        visit.address, visit.is_scheduled = inbound.address, inbound.scheduled
+        return visit
 
     async def stage(self, inbound: Inbound, action: Action, consent: Consent) -> Pending:
         pending, tokens = await self.confirmations(inbound).stage(action, consent)

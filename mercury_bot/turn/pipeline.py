@@ -45,7 +45,7 @@ class Pipeline:
         invoked = self._parts.commands.match(inbound.text)
         urgent = invoked is not None and invoked[0].jumps_the_queue
         lane = transcript.address if transcript and not urgent else turn
-        if not urgent or (invoked and invoked[0].is_rate_limited):
+        if not (urgent or inbound.scheduled) or (invoked and invoked[0].is_rate_limited):
             self._count_or_refuse(inbound, lane)
         at_the_front = self._lanes.join(lane, turn)
         self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane, at_the_front))
@@ -69,6 +69,8 @@ class Pipeline:
 
     async def _answer(self, inbound: Inbound, turn: Turn) -> Final | Failure:
         parts = self._parts
+        if inbound.scheduled:
+            return await converse(parts, inbound, turn)
         if decision := inbound.decision or inbound.pressed:
             return await self._decisions.settle(inbound, decision, turn)
         if inbound.resume:

@@ -18,7 +18,10 @@ WITH_MEMORY = (
     "Write to memory only when the person asks. Open a pointer before you rely on it, "
     "and cite a record that you use by its id in square brackets."
 )
-WITHOUT_TOOLS = 'You cannot save anything yourself. The person can, with a message that starts "remember:".'
+WITHOUT_TOOLS = (
+    'You cannot save anything yourself. The person can, with a message that starts "remember:". '
+    "They set a reminder with /remind."
+)
 IN_A_ROOM = (
     "This is a group chat. Each message says who wrote it; answer in the language of the last. "
     "You have nobody's personal memory, notes, conversations or logins here. "

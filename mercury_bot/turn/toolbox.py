@@ -60,7 +60,7 @@ class Toolbox:
         """Unless it `may_ask`, a call that needs the person's word or login just fails."""
         self.offer = offer or parts.plugins.offered_to(inbound.caller.roles, visit.settings)
         self._colleagues = colleagues
-        self._may_ask = may_ask
+        self._may_ask = may_ask and not inbound.scheduled
         self._visit = visit
         self._wiki = visit.wiki
         self._parts = parts

@@ -24,6 +24,7 @@ export class Conversation {
   #earlierOffset = null;
   #followsTheEnd = true;
   #lastTop = 0;
+  #lastArrival = 0;
   /** @type {AbortController | undefined} */
   #running;
   /** @type {HTMLElement | undefined} */
@@ -53,6 +54,18 @@ export class Conversation {
   async load() {
     const [nodes] = await Promise.all([this.#page(""), this.#cards.refresh()]);
     fill(this.log, nodes);
+  }
+
+  /** @param {import("../reminders.js").Arrival} arrival It may have come in the middle of a turn. */
+  async catchUp({ position, lastPosition }) {
+    if (this.isBusy) return;
+    const isShown = position === this.#lastArrival || this.log.querySelector(`[data-position="${position}"]`);
+    if (!isShown || this.position < lastPosition) {
+      const nodes = await this.#page("");
+      if (this.isBusy) return;
+      fill(this.log, nodes);
+    }
+    this.#lastArrival = position;
   }
 
   /** @param {HTMLElement} [heading] With no title, a conversation goes by its first question. */

@@ -13,6 +13,11 @@ import { modelButtons } from "./models.js";
 const open = new Map();
 let hasGreeted = false;
 
+changes.addEventListener("arrived", (event) => {
+  const { detail } = /** @type {CustomEvent<import("../reminders.js").Arrival>} */ (event);
+  guarded(() => open.get(detail.conversationId)?.catchUp(detail))();
+});
+
 /** Stops their turns too, and nothing more of those is kept. */
 export function forgetConversations() {
   for (const conversation of open.values()) conversation.discard();

@@ -153,6 +153,8 @@ async def journal(context: ToolContext, entry: Annotated[str, Field(max_length=L
     """Leave this session's journal entry, one sentence: where things stand, what is queued, and the
     person's constraints. A later call replaces it."""
     visit = _visit(context)
+    if visit.is_scheduled:
+        raise ToolError("Refused: a scheduled prompt cannot write to memory.")
     if not visit.session:
         raise ToolError("This conversation is not kept, so it has no journal entry.")
     await visit.note("journal", [" ".join(keeping.checked_text(entry).split())])

@@ -1,0 +1,43 @@
+"""Showing reminders, and the answers to scheduled prompts, above the prompt that waits for a line."""
+
+import asyncio
+
+from prompt_toolkit.application import Application, in_terminal
+from rich.console import Console
+
+from mercury_bot import clock
+from mercury_bot.app import Mercury
+from mercury_bot.conversations import Archive
+from mercury_bot.people import Caller
+from mercury_bot.turn.scheduled import POLL_SECONDS
+
+from .seat import CHANNEL
+from .views import MarkdownView
+
+LOOK_BACK = 20
+
+
+class Arrivals:
+    def __init__(self, mercury: Mercury, caller: Caller, conversation: str, console: Console) -> None:
+        self._transcript = Archive(mercury.database, caller.space, CHANNEL).transcript(conversation)
+        self._catalog = caller.catalog
+        self._console = console
+        self._began_at = clock.now()
+        self._seen = 0
+
+    def watch(self, prompt: Application[str]) -> None:
+        """Until that prompt has its line."""
+        prompt.create_background_task(self._poll())
+
+    async def _poll(self) -> None:
+        waiting_since = clock.now()
+        while True:
+            for position, entry in (await self._transcript.page(LOOK_BACK, backwards=True)).entries:
+                # An answer from before this prompt was shown as it streamed.
+                since = self._began_at if entry.delivery else waiting_since
+                if position > self._seen and entry.role == "assistant" and entry.created_at > since:
+                    self._seen = position
+                    async with in_terminal():
+                        with MarkdownView(self._console, self._catalog) as view:
+                            view.write(entry.content)
+            await asyncio.sleep(POLL_SECONDS)

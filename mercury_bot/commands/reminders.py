@@ -1,0 +1,46 @@
+"""Commands that set, list and cancel reminders, with no need of a model that calls tools."""
+
+import re
+from functools import partial
+
+from mercury_bot.commands.registry import Command, CommandContext
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.plugins.reminders import reminders_of
+from mercury_bot.text import literal, paragraphs
+
+_PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
+_HOW = N_(
+    "Send a time and a text, such as `/remind in 20m stretch`, `/remind tomorrow 9:00 call Ann` or "
+    "`/remind weekdays 9:00 stand-up`. With `/schedule` instead, I act on the text when it is due."
+)
+
+
+async def _set(context: CommandContext, argument: str, is_prompt: bool) -> str:
+    if not (argument and (parts := _PARTS.fullmatch(argument))):
+        return context.caller.say(_HOW)
+    reminders = reminders_of(context.visit)
+    schedule, text = await reminders.split(parts[2])
+    reminder = await reminders.add(schedule, text, is_prompt, reminders.destination(parts[1] or ""))
+    return literal(await reminders.receipt(reminder))
+
+
+async def _reminders(context: CommandContext, argument: str) -> str:
+    say, reminders = context.caller.say, reminders_of(context.visit)
+    match argument.lower().split():
+        case ["cancel", number]:
+            return literal(await reminders.cancel(number))
+        case [] | ["list"]:
+            lines = [
+                f"- {literal(' '.join((await reminders.line(e)).split()))}" for e in await reminders.all()
+            ]
+            if not lines:
+                return paragraphs(say("No reminders are set."), say(_HOW))
+            return paragraphs("\n".join(lines), say("To cancel one, send /reminders cancel and its number."))
+    raise Problem(N_("To cancel one, send /reminders cancel and its number."))
+
+
+COMMANDS = (
+    Command("remind", N_("Set a reminder"), partial(_set, is_prompt=False)),
+    Command("schedule", N_("Have me act on a prompt at a set time"), partial(_set, is_prompt=True)),
+    Command("reminders", N_("List or cancel reminders"), _reminders),
+)

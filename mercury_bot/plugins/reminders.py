@@ -1,0 +1,66 @@
+"""The tools that set, list and cancel reminders. Code reads the time, and tells the person what it read."""
+
+import asyncio
+from dataclasses import asdict
+
+from mercury_bot.confirmations import Consent
+from mercury_bot.i18n import N_
+from mercury_bot.memory import Visit
+from mercury_bot.plugins.contract import Plugin, ToolContext, ToolError
+from mercury_bot.plugins.decorator import tool
+from mercury_bot.reminders import Reminders, Schedule
+
+
+def reminders_of(visit: Visit) -> Reminders:
+    memory = visit.memory
+    return Reminders(memory.database, memory.shared.settings, visit.caller, visit.transcript, visit.address)
+
+
+def _changing(context: ToolContext) -> tuple[Visit, Reminders]:
+    assert context.visit
+    if context.visit.is_scheduled:
+        raise ToolError("Refused: a scheduled prompt cannot set or cancel reminders.")
+    return context.visit, reminders_of(context.visit)
+
+
+async def _ask_before_a_prompt(
+    context: ToolContext, when: str, text: str, run: bool, to: str
+) -> Consent | None:
+    if not run:
+        return None
+    _, reminders = _changing(context)
+    draft = await reminders.draft(await reminders.read(when), text, True, reminders.destination(to))
+    question = context.caller.say("Schedule this prompt? I will act on it by myself when it is due.")
+    return Consent(f"{question}\n{await reminders.summary(draft)}", staged=asdict(draft.schedule))
+
+
+@tool(label=N_("Setting a reminder"), detail="when", consent=_ask_before_a_prompt)
+async def set_reminder(context: ToolContext, when: str, text: str, run: bool = False, to: str = "") -> str:
+    """Send `text` later. `when` is local: "in 20m", "tomorrow 9:00", "2030-05-17 9:00", "weekdays 9:00" or
+    "cron 0 9 1 * *". With `run`, you get `text` as a task then. `to`, only if asked: web or a chat app."""
+    visit, reminders = _changing(context)
+    schedule = Schedule(**context.confirmed.staged) if context.confirmed else await reminders.read(when)
+    if context.confirmed and schedule.cron:  # its first time may have gone by while they decided
+        schedule = await asyncio.to_thread(Schedule.repeating, schedule.cron, schedule.time_zone)
+    reminder = await reminders.add(schedule, text, run, reminders.destination(to))
+    visit.receipts.append(receipt := await reminders.receipt(reminder))
+    return receipt
+
+
+@tool(label=N_("Listing reminders"), read_only=True)
+async def list_reminders(context: ToolContext) -> str:
+    """List reminders."""
+    assert context.visit
+    reminders = reminders_of(context.visit)
+    return "\n".join([await reminders.line(each) for each in await reminders.all()]) or "There are none."
+
+
+@tool(label=N_("Cancelling a reminder"), detail="id")
+async def cancel_reminder(context: ToolContext, id: int) -> str:
+    """Cancel a reminder."""
+    visit, reminders = _changing(context)
+    visit.receipts.append(receipt := await reminders.cancel(str(id)))
+    return receipt
+
+
+REMINDERS = Plugin("reminders", [set_reminder, list_reminders, cancel_reminder])

@@ -1,0 +1,7 @@
+"""Reminders and scheduled prompts. `turn/scheduled.py` fires them."""
+
+from mercury_bot.reminders.book import Destination, Reminders
+from mercury_bot.reminders.rows import Reminder
+from mercury_bot.reminders.schedule import Schedule
+
+__all__ = ["Destination", "Reminder", "Reminders", "Schedule"]

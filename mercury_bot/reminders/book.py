@@ -1,0 +1,171 @@
+"""Setting, listing and cancelling one space's reminders."""
+
+import asyncio
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import Connection
+
+from mercury_bot import clock
+from mercury_bot.conversations import Transcript
+from mercury_bot.i18n import N_, Problem
+from mercury_bot.people import Caller
+from mercury_bot.people.directory import ADMIN
+from mercury_bot.reminders import rows, wording
+from mercury_bot.reminders.reading import not_a_time, read_time
+from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
+from mercury_bot.reminders.schedule import Schedule
+from mercury_bot.settings import Settings
+from mercury_bot.store import Database
+from mercury_bot.text import mend, shorten
+
+MOST_REMINDERS = 100
+MOST_PROMPTS = 10
+LONGEST_TEXT = 1000
+FURTHEST_YEARS = 10
+MINUTES_BETWEEN_REMINDERS = 15
+MINUTES_BETWEEN_PROMPTS = 60
+
+
+@dataclass(frozen=True)
+class Destination:
+    channel: str
+    account: str
+    transcript: Transcript | None = None
+    address: str = ""
+
+
+class Reminders:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        caller: Caller,
+        transcript: Transcript | None = None,
+        address: str = "",
+    ) -> None:
+        """`transcript` and `address` say where the caller is."""
+        self._database = database
+        self._settings = settings
+        self._caller = caller
+        self._here = Destination(
+            transcript.address[1] if transcript else WEB, caller.account, transcript, address
+        )
+
+    @property
+    def elsewhere(self) -> dict[str, Destination]:
+        """The person's own private places: `web`, and each chat account by its id."""
+        caller = self._caller
+        return {"web": Destination(WEB, caller.account)} | {
+            account: Destination(account.partition(":")[0], account)
+            for account in caller.person.accounts
+            if not (account.startswith("static:") or self._settings.auth.can_sign_in(account))
+        }
+
+    def destination(self, to: str = "") -> Destination:
+        here, to = self._here, to.strip().lower()
+        if not to or to == wording.channel_name(here.channel).lower():
+            return here
+        if self._caller.room:
+            raise Problem(
+                N_("A reminder that is set in a room arrives there. For another place, write to me.")
+            )
+        for name, place in self.elsewhere.items():
+            if to in (name.lower(), place.channel):
+                return place
+        raise Problem(
+            N_("You have no linked account on “{place}”. Choose from: {places}."),
+            place=mend(shorten(to, 60)),
+            places=", ".join(self.elsewhere),
+        )
+
+    async def split(self, said: str) -> tuple[Schedule, str]:
+        """The time that `said` starts with, and the rest."""
+        caller = self._caller
+        return await asyncio.to_thread(read_time, mend(said), caller.time_zone, caller.catalog.locale)
+
+    async def read(self, when: str) -> Schedule:
+        schedule, rest = await self.split(when)
+        if rest:
+            raise not_a_time(mend(when))
+        return schedule
+
+    async def draft(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
+        """Checks it against the limits, and stores nothing."""
+        caller, text = self._caller, mend(text).strip()
+        if not 0 < len(text) <= LONGEST_TEXT:
+            raise Problem(N_("Say what it is about, in 1 to {limit} characters."), limit=LONGEST_TEXT)
+        if schedule.due_at > clock.now() + FURTHEST_YEARS * 366 * clock.DAY:
+            raise Problem(N_("That is more than {limit} years away."), limit=FURTHEST_YEARS)
+        if schedule.due_at <= clock.now():
+            time = await asyncio.to_thread(wording.when, schedule, caller.catalog)
+            raise Problem(N_("That time has passed: {time}."), time=time)
+        minutes = MINUTES_BETWEEN_PROMPTS if is_prompt else MINUTES_BETWEEN_REMINDERS
+        if await asyncio.to_thread(schedule.repeats_within, minutes):
+            raise Problem(N_("That is too often. Leave at least {limit} minutes between two."), limit=minutes)
+        if to.channel in WITH_NO_OUTBOX and not self._settings.records.are_kept:
+            raise Problem(N_("No transcripts are kept here, so a reminder can only arrive in a chat app."))
+        return Reminder(
+            space=caller.space.key,
+            set_by=caller.account,
+            account=to.account,
+            channel=to.channel,
+            conversation_id=None,
+            address=to.address,
+            text=text,
+            is_prompt=is_prompt,
+            language=caller.catalog.language,
+            **asdict(schedule),
+        )
+
+    async def add(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
+        """The same one is not set twice."""
+        draft = await self.draft(schedule, text, is_prompt, to)
+
+        def work(connection: Connection) -> Reminder:
+            conversation_id = to.transcript.create(connection, clock.now()).id if to.transcript else None
+            new, held = (
+                replace(draft, conversation_id=conversation_id),
+                rows.in_space(connection, self._caller.space),
+            )
+            for each in held:
+                if replace(each, id=0, address=new.address, language=new.language) == new:
+                    return each
+            if len(held) >= MOST_REMINDERS or (is_prompt and sum(e.is_prompt for e in held) >= MOST_PROMPTS):
+                raise Problem(
+                    N_("The limit is {limit} reminders, {prompts} of them prompts. Cancel one first."),
+                    limit=MOST_REMINDERS,
+                    prompts=MOST_PROMPTS,
+                )
+            return replace(new, id=rows.add(connection, new))
+
+        return await self._database.write(work)
+
+    async def all(self) -> list[Reminder]:
+        return await self._database.read(rows.in_space, self._caller.space)
+
+    async def cancel(self, number: str) -> str:
+        """Returns the receipt."""
+        caller, number = self._caller, number.strip().removeprefix("#")
+
+        def work(connection: Connection) -> str:
+            found = next((e for e in rows.in_space(connection, caller.space) if str(e.id) == number), None)
+            if not found:
+                raise Problem(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
+            if caller.room and found.set_by not in caller.person.accounts and ADMIN not in caller.roles:
+                raise Problem(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
+            rows.remove(connection, found)
+            return caller.say("Cancelled #{id}: {text}", id=number, text=found.text)
+
+        return await self._database.write(work)
+
+    async def summary(self, reminder: Reminder) -> str:
+        return await asyncio.to_thread(wording.summary, reminder, self._caller.catalog, self._here.channel)
+
+    async def line(self, reminder: Reminder) -> str:
+        say, values = self._caller.say, {"id": str(reminder.id), "summary": await self.summary(reminder)}
+        if reminder.is_prompt:
+            return say("Scheduled prompt #{id}, {summary}", **values)
+        return say("Reminder #{id}, {summary}", **values)
+
+    async def receipt(self, reminder: Reminder) -> str:
+        return self._caller.say("Set. {reminder}", reminder=await self.line(reminder))

@@ -1,0 +1,106 @@
+"""Reminders in SQL."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from mercury_bot import clock
+from mercury_bot.people import rows as people
+from mercury_bot.reminders.schedule import Schedule
+from mercury_bot.store import Space
+from mercury_bot.store.tables import conversations, messages, reminders
+
+WEB = "http"
+WITH_NO_OUTBOX = (WEB, "terminal")
+"""On these channels a reminder lands in the transcript."""
+OWN_CONVERSATION = "reminders"
+"""For those that have no other: set elsewhere, or in a conversation that was then erased."""
+MOST_ARRIVALS = 20
+
+
+@dataclass(frozen=True)
+class Reminder:
+    space: str
+    set_by: str
+    account: str
+    """It arrives on this one, which must then still be admitted, and linked to `set_by`."""
+    channel: str
+    conversation_id: int | None
+    address: str
+    """A chat's own note of the place. Empty for the account's direct messages."""
+    text: str
+    is_prompt: bool
+    language: str
+    due_at: int
+    time_zone: str
+    cron: str | None
+    id: int = 0
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.due_at, self.time_zone, self.cron)
+
+    @property
+    def key(self) -> str:
+        """Names this one firing."""
+        return f"reminder/{self.id}/{self.due_at}"
+
+
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Reminder]:
+    """The soonest is first."""
+    query = select(*(reminders.c[each.name] for each in fields(Reminder))).where(*conditions)
+    return [Reminder(*row) for row in connection.execute(query.order_by(reminders.c.due_at, reminders.c.id))]
+
+
+def in_space(connection: Connection, space: Space) -> list[Reminder]:
+    return where(connection, reminders.c.space == space.key)
+
+
+def due(connection: Connection, channels: list[str]) -> list[Reminder]:
+    return where(connection, reminders.c.due_at <= clock.now(), reminders.c.channel.in_(channels))
+
+
+def add(connection: Connection, reminder: Reminder) -> int:
+    values = {name: value for name, value in asdict(reminder).items() if name != "id"}
+    return int(connection.execute(insert(reminders).returning(reminders.c.id), values).scalar_one())
+
+
+def remove(connection: Connection, reminder: Reminder) -> None:
+    connection.execute(delete(reminders).where(reminders.c.id == reminder.id))
+
+
+def claim(connection: Connection, reminder: Reminder) -> bool:
+    """Takes this firing, and every other that was missed. False if it is not to be delivered after all."""
+    if where(connection, reminders.c.id == reminder.id) != [reminder]:
+        return False  # cancelled, moved by a link, or fired by another process
+    person = people.find(connection, reminder.account)
+    is_theirs = (
+        person is not None
+        and reminder.set_by in person.accounts
+        and (reminder.space == person.space.key or Space(reminder.space).is_a_room)
+    )
+    if is_theirs and (due_at := reminder.schedule.next_after(max(clock.now(), reminder.due_at))):
+        connection.execute(update(reminders).where(reminders.c.id == reminder.id).values(due_at=due_at))
+    else:
+        remove(connection, reminder)
+    return is_theirs
+
+
+def conversation_of(connection: Connection, reminder: Reminder) -> str:
+    """Found by its row, since a link can rename a conversation."""
+    c = conversations.c
+    query = select(c.key).where(c.id == reminder.conversation_id, c.space == reminder.space)
+    return connection.scalar(query) or OWN_CONVERSATION
+
+
+def arrivals(connection: Connection, space: Space) -> list[Any]:
+    """What has landed in the web's transcripts in the last day, newest first."""
+    c, m, since = conversations.c, messages.c, clock.now() - clock.DAY
+    query = (
+        select(c.key, c.length, m.position, m.content, m.created_at)
+        .join(messages)
+        .where(c.space == space.key, c.channel == WEB, c.last_at > since)
+        .where(m.created_at > since, m.role == "assistant", m.delivery.is_not(None))
+    )
+    return list(connection.execute(query.order_by(m.id.desc()).limit(MOST_ARRIVALS)))

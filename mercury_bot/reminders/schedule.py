@@ -1,0 +1,55 @@
+"""When something is due, on a wall clock that daylight saving moves. The first use of a zone blocks."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice, pairwise
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from mercury_bot import clock
+from mercury_bot.i18n import N_, Problem
+
+LONGEST_CRON = 100
+
+
+@dataclass(frozen=True)
+class Schedule:
+    due_at: int
+    time_zone: str
+    cron: str | None = None
+
+    @classmethod
+    def repeating(cls, cron: str, time_zone: str) -> "Schedule":
+        is_usual = len(cron) <= LONGEST_CRON and cron.isascii() and len(cron.split()) == 5
+        try:
+            if is_usual and (due_at := cls(0, time_zone, cron).next_after(clock.now())):
+                return cls(due_at, time_zone, " ".join(cron.split()))
+        except (CronSimError, ValueError):
+            pass
+        raise Problem(N_("“{when}” is not a schedule that ever comes round."), when=cron[:LONGEST_CRON])
+
+    def next_after(self, moment: int) -> int | None:
+        if not self.cron:
+            return None
+        # cronsim is given no zone: with one, it repeats some schedules in the hour that occurs twice.
+        walls = CronSim(self.cron, wall_clock(moment, self.time_zone))
+        return next((due for wall in walls if (due := moment_of(wall, self.time_zone)) > moment), None)
+
+    def repeats_within(self, minutes: int) -> bool:
+        if not self.cron:
+            return False
+        every_day = " ".join((*self.cron.split()[:2], "* * *"))
+        times = islice(CronSim(every_day, wall_clock(0, "UTC")), clock.DAY // clock.MINUTE // minutes + 2)
+        return any(later - earlier < timedelta(minutes=minutes) for earlier, later in pairwise(times))
+
+
+def wall_clock(moment: int, zone: str) -> datetime:
+    return datetime.fromtimestamp(moment // clock.SECOND, ZoneInfo(zone)).replace(tzinfo=None, fold=0)
+
+
+def moment_of(wall: datetime, zone: str) -> int:
+    """A time that occurs twice is its first. One that the clocks skip is the moment when they jump."""
+    while wall_clock(moment := clock.of(wall.replace(tzinfo=ZoneInfo(zone))), zone) != wall:
+        wall += timedelta(minutes=1)
+    return moment

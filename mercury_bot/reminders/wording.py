@@ -1,0 +1,71 @@
+"""What people read about reminders, as plain text. This blocks."""
+
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from babel.dates import format_date, format_time
+from babel.lists import format_list
+
+from mercury_bot import clock
+from mercury_bot.i18n import Catalog
+from mercury_bot.reminders.rows import WEB, Reminder
+from mercury_bot.reminders.schedule import Schedule
+
+LATE_AFTER = 2 * clock.MINUTE
+
+
+def when(schedule: Schedule, catalog: Catalog) -> str:
+    time = _moment(schedule, catalog)
+    if not schedule.cron:
+        return time
+    return catalog.say("{repeats}, next on {time}", repeats=_repeats(schedule.cron, catalog), time=time)
+
+
+def summary(reminder: Reminder, catalog: Catalog, here: str) -> str:
+    """It names the channel unless that is `here`."""
+    place = "" if reminder.channel == here else f" → {channel_name(reminder.channel)}"
+    return f"{when(reminder.schedule, catalog)}{place}: {reminder.text}"
+
+
+def channel_name(channel: str) -> str:
+    return "Web" if channel == WEB else channel.title()
+
+
+def announcement(reminder: Reminder, catalog: Catalog, speaker: str | None) -> str:
+    if reminder.is_prompt:
+        said = catalog.say("Scheduled prompt: {text}", text=reminder.text)
+    else:
+        said = catalog.say("Reminder: {text}", text=reminder.text)
+    lines = [f"⏰ {speaker} · {said}" if speaker else f"⏰ {said}"]
+    if clock.now() - reminder.due_at > LATE_AFTER:
+        lines.append(
+            catalog.say("This is late. It was due on {time}.", time=_moment(reminder.schedule, catalog))
+        )
+    return "\n\n".join(lines)
+
+
+def _moment(schedule: Schedule, catalog: Catalog) -> str:
+    """With the offset, which tells apart the two passes of an hour that occurs twice."""
+    local = datetime.fromtimestamp(schedule.due_at // clock.SECOND, ZoneInfo(schedule.time_zone))
+    day, time = format_date(local, "full", catalog.locale), format_time(local, "short", locale=catalog.locale)
+    offset = f", {local.isoformat()[-6:]}" if schedule.time_zone != "UTC" else ""
+    return f"{day}, {time} ({schedule.time_zone}{offset})"
+
+
+def _repeats(cron: str, catalog: Catalog) -> str:
+    match cron.split():
+        case [minute, "*", "*", "*", "*"] if minute.isdigit():
+            return catalog.say("every hour")
+        case [minute, hour, *_] if not (minute + hour).isdigit():
+            pass
+        case [_, _, "*", "*", "*"]:
+            return catalog.say("every day")
+        case [_, _, "*", "*", "1-5"]:
+            return catalog.say("every weekday")
+        case [_, _, day, "*", "*"] if day.isdigit():
+            return catalog.say("every month")
+        case [_, _, "*", "*", days] if re.fullmatch("[0-7](,[0-7])*", days):
+            names = [catalog.locale.days["format"]["wide"][(int(day) - 1) % 7] for day in days.split(",")]
+            return catalog.say("every week ({days})", days=format_list(names, locale=catalog.locale))
+    return f"cron {cron}"

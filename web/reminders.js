@@ -1,0 +1,134 @@
+// The page that lists, adds and cancels reminders, and the watch for those that arrive.
+
+import { call, get, withQuery } from "./api.js";
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+import { badge, page, row, rows } from "./layout.js";
+import { changes, kept } from "./person.js";
+import { currentRoute, refresh } from "./router.js";
+import { say } from "./strings.js";
+import { button, dialog, field, iconButton, toast } from "./widgets.js";
+
+const POLL_MS = 10_000;
+
+/**
+ * @typedef {{id: number, text: string, prompt: boolean, channel: string, when: string}} Reminder
+ * @typedef {object} Arrival
+ * @property {string} conversationId
+ * @property {number} position
+ * @property {number} lastPosition
+ * @property {string} content
+ * @property {string} timestamp
+ */
+
+/** @returns {Promise<import("./types.js").Page>} */
+export async function remindersPage() {
+  /** @type {{reminders: Reminder[], places: string[], timeZone: string}} */
+  const { reminders, places, timeZone } = await get("reminders");
+  const actions = [button([icon("plus"), say("New reminder")], () => add(places, timeZone))];
+  return page(
+    { title: say("Reminders"), actions },
+    rows(reminders.map(reminderRow), say("No reminders are set.")),
+  );
+}
+
+/**
+ * Fires `arrived` with each conversation's newest arrival, for as long as `signal` lasts.
+ * @param {AbortSignal} signal
+ */
+export function watchArrivals(signal) {
+  const poll = () => document.hidden || look().catch(() => {}); // the next poll tries again
+  const timer = setInterval(poll, POLL_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  document.addEventListener("visibilitychange", poll, { signal });
+}
+
+async function look() {
+  /** @type {{arrivals: Arrival[]}} */
+  const { arrivals } = await get("reminders/arrivals");
+  for (const detail of new Map([...arrivals].reverse().map((each) => [each.conversationId, each])).values())
+    changes.dispatchEvent(new CustomEvent("arrived", { detail }));
+  const news = arrivals.filter((each) => each.timestamp > (kept.get("arrived") ?? ""));
+  if (!news[0]) return;
+  kept.set("arrived", news[0].timestamp);
+  const headlines = news.slice(0, 3).map((each) => each.content.split("\n")[0]?.replace(/\\(.)/g, "$1"));
+  toast(headlines.join(" "));
+  changes.dispatchEvent(new Event("conversations"));
+  if (currentRoute().path[0] === "reminders" && !document.querySelector("dialog")) refresh();
+}
+
+/** @param {Reminder} reminder */
+function reminderRow({ id, text, prompt, channel, when }) {
+  const cancel = async () => {
+    toast((await call("DELETE", withQuery("reminders", { id }))).notices.join(" "));
+    refresh();
+  };
+  return row({
+    title: text,
+    note: when,
+    aside: [
+      prompt && badge(say("Scheduled prompt")),
+      channel !== "http" && badge(channel),
+      iconButton("trash", say("Cancel: {text}", { text }), cancel),
+    ],
+  });
+}
+
+/**
+ * @param {string[]} places
+ * @param {string} zone
+ */
+async function add(places, zone) {
+  const text = h("textarea", { rows: 2, required: true, maxlength: 1000 });
+  const [day, time] = [h("input", { type: "date" }), h("input", { type: "time", required: true })];
+  day.value = new Date().toLocaleDateString("sv", { timeZone: zone });
+  const repeat = select({
+    once: say("once"),
+    daily: say("every day"),
+    weekdays: say("every weekday"),
+    weekly: say("every week"),
+    monthly: say("every month"),
+  });
+  const allowDay = () => {
+    day.disabled = ["daily", "weekdays"].includes(repeat.value);
+    day.required = !day.disabled;
+  };
+  repeat.addEventListener("change", allowDay);
+  allowDay();
+  const kind = select({ reminder: say("Remind me of it"), prompt: say("Act on it, and report") });
+  const to = select(Object.fromEntries(places.map((each) => [each, each === "web" ? "Web" : each])));
+  const body = [
+    field(say("What about"), text),
+    h(
+      "div",
+      { class: "fields" },
+      field(say("Day"), day),
+      field(say("Time ({zone})", { zone }), time),
+      field(say("Repeats"), repeat),
+      field(say("When it is due"), kind),
+      places.length > 1 && field(say("Arrives on"), to),
+    ),
+  ];
+  const save = async () => {
+    const when = `${daysOf(repeat.value, day.value)} ${time.value}`;
+    const fields = { when, text: text.value, prompt: kind.value === "prompt", to: to.value };
+    toast((await call("POST", "reminders", fields)).notices.join(" "));
+  };
+  if (await dialog({ title: say("New reminder"), body, action: say("Save") }, save)) refresh();
+}
+
+/**
+ * In the words that the server reads.
+ * @param {string} repeat
+ * @param {string} day
+ */
+function daysOf(repeat, day) {
+  const weekday = new Date(day).toLocaleDateString("en", { weekday: "long", timeZone: "UTC" });
+  return { once: day, weekly: `every ${weekday}`, monthly: `monthly ${day.slice(-2)}` }[repeat] ?? repeat;
+}
+
+/** @param {Record<string, string>} labels */
+function select(labels) {
+  const options = Object.entries(labels).map(([value, label]) => h("option", { value }, label));
+  return h("select", {}, options);
+}
