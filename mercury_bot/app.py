@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from mercury_bot import commands, phrasing
+from mercury_bot.attachments.reading import FileReader
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.conversations import LiveHistories
 from mercury_bot.i18n import Catalog, Catalogs
@@ -60,6 +61,7 @@ class Mercury:
         self.channels_connected: dict[str, bool] = {}
         self.logins = self._logins(plugins)
         self.sign_ins = SignIns(self.database)
+        self.files = FileReader(settings, config.environ)
         self.histories = LiveHistories(settings.session.idle_timeout_ms)
         self.turns = Pipeline(
             parts := Parts(
@@ -74,6 +76,7 @@ class Mercury:
                 self.memories,
                 self.sessions,
                 self.sign_ins,
+                self.files,
             )
         )
         self.scheduler = Scheduler(parts, self.people, self.turns)

@@ -25,6 +25,12 @@ def _model_name(value: str) -> str:
     return f"{provider.lower()}:{name.strip()}"
 
 
+def _transcriber(value: str) -> str:
+    if not re.fullmatch(r"(local|openai):\S.*", value):
+        raise ValueError("write local:HUB_ID_OR_PATH, such as local:openai/whisper-small, or openai:NAME.")
+    return value
+
+
 def _language(value: str) -> str:
     if found := find_language(value):
         return found
@@ -89,6 +95,7 @@ class ModelSettings(Table):
     context_tokens: Annotated[int | None, Field(ge=1024), Env("MERCURY_CONTEXT_TOKENS")] = None
     max_output_tokens: Annotated[int | None, Field(ge=1), Env("MERCURY_MAX_OUTPUT_TOKENS")] = None
     tools: Annotated[bool, Env("MERCURY_MODEL_TOOLS")] = True
+    vision: Annotated[bool | None, Env("MERCURY_MODEL_VISION")] = None
     retries: Annotated[int, Field(ge=0, le=10), Env("MERCURY_MODEL_RETRIES")] = 2
     retry_delay_ms: Annotated[int, Field(ge=0), Env("MERCURY_MODEL_RETRY_DELAY_MS")] = 500
     unload_after_ms: Annotated[int, Field(ge=0), Env("MERCURY_MODEL_UNLOAD_AFTER_MS")] = 1_800_000
@@ -114,6 +121,9 @@ class ModelSettings(Table):
         if name.startswith("anthropic:") and not self.anthropic_api_key:
             return "an anthropic: model needs ANTHROPIC_API_KEY."
         return None
+
+    def sees(self, reported: bool) -> bool:
+        return reported if self.vision is None else self.vision
 
     @model_validator(mode="after")
     def _has_its_key(self) -> Self:
@@ -176,6 +186,15 @@ class RecordSettings(Table):
 
 class UsageSettings(Table):
     daily_tokens: Annotated[int | None, Field(ge=0), Env("MERCURY_DAILY_TOKENS")] = None
+
+
+class AttachmentSettings(Table):
+    max_megabytes: Annotated[int, Field(ge=1, le=100), Env("MERCURY_ATTACHMENT_MAX_MEGABYTES")] = 20
+    transcriber: Annotated[
+        Annotated[str, AfterValidator(_transcriber)] | None, Env("MERCURY_TRANSCRIBER")
+    ] = None
+    transcriber_url: Annotated[Url | None, Env("MERCURY_TRANSCRIBER_URL")] = None
+    transcriber_api_key: Annotated[Credential | None, Env("MERCURY_TRANSCRIBER_API_KEY")] = None
 
 
 class TurnSettings(Table):
@@ -284,6 +303,7 @@ class Settings(Table):
     memory: MemorySettings
     records: RecordSettings
     usage: UsageSettings
+    attachments: AttachmentSettings
     turn: TurnSettings
     server: ServerSettings
     auth: AuthSettings

@@ -72,8 +72,9 @@ export async function request(method, path, body, signal) {
   const headers = new Headers({ "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone });
   const sent = token.get();
   if (sent) headers.set("Authorization", `Bearer ${sent}`);
-  if (body) headers.set("Content-Type", "application/json");
-  const options = { method, headers, signal, body: body ? JSON.stringify(body) : undefined };
+  const json = body && !(body instanceof FormData) ? JSON.stringify(body) : undefined;
+  if (json) headers.set("Content-Type", "application/json");
+  const options = { method, headers, signal, body: body instanceof FormData ? body : json };
   const response = await fetch(path, options).catch(unreachable);
   const ahead = Date.parse(response.headers.get("Date") ?? "") - Date.now();
   serverIsAhead = Math.abs(ahead) > 5000 ? ahead : 0;
@@ -91,10 +92,15 @@ export async function request(method, path, body, signal) {
  * One turn's events, which end with `final` or `error`. A comment becomes a `status`.
  * @param {Record<string, unknown>} body
  * @param {AbortSignal} [signal]
+ * @param {File[]} [files]
  * @returns {Promise<AsyncGenerator<import("./types.js").TurnEvent>>}
  */
-export async function turn(body, signal) {
-  return eventsOf(await request("POST", "turn", body, signal));
+export async function turn(body, signal, files = []) {
+  if (!files.length) return eventsOf(await request("POST", "turn", body, signal));
+  const form = new FormData();
+  for (const [name, value] of Object.entries(body)) form.append(name, String(value));
+  for (const file of files) form.append("file", file);
+  return eventsOf(await request("POST", "turn/files", form, signal));
 }
 
 /** @param {Response} response */

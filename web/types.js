@@ -22,7 +22,8 @@
  */
 
 /** @typedef {{name: string | null, language: string | null, timeZone: string | null}} Me */
-/** @typedef {{role: string, content: string, timestamp: string, position: number, aside?: string, interrupted?: boolean}} Message */
+/** @typedef {{aside?: string, interrupted?: boolean, attachments?: {name: string, kind: string}[]}} Extras */
+/** @typedef {{role: string, content: string, timestamp: string, position: number} & Extras} Message */
 /** @typedef {Message & {conversationId: string, channel: string}} Said */
 /** @typedef {{conversationId: string, title: string | null, firstWords: string | null, preview: string}} Listing */
 /** @typedef {{name: string, summary: string, takesArgument: boolean}} Command */

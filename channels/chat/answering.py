@@ -1,12 +1,15 @@
 """From an event to its reply: admission, then a turn."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from mercury_bot import clock
 from mercury_bot.app import Mercury
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.types import Upload
 from mercury_bot.confirmations import Confirmations, Decision
 from mercury_bot.i18n import Problem
 from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
@@ -22,9 +25,11 @@ from mercury_bot.turn.scheduled import TASK
 from .cards import decision_in, outcome_item
 from .mailbox import Item, Job, Mailbox, address_of
 from .pacing import Pacer
-from .platform import Incoming, Platform, Undeliverable
+from .platform import Incoming, Place, Platform, SharedFile, Undeliverable
 from .preview import Preview
 from .replies import Replies
+
+log = logging.getLogger(__name__)
 
 ADMISSION_RETRIES = 6
 
@@ -68,8 +73,12 @@ class Answerer:
         inbound = replace(inbound, address=address_of(incoming))
         if incoming.press:
             return await self._press(job, inbound, decision_in(incoming.press))
+        if incoming.files:
+            files = [self._upload(incoming.place, file) for file in incoming.files]
+            caption = "" if incoming.text.strip().lower() == "/ask" else incoming.text
+            return await self._converse(job, replace(inbound, text=caption, files=files))
         if not incoming.text.strip():
-            return await self._replies(job).public(caller.say("I can only read text. Write to me instead."))
+            return await self._replies(job).public(caller.say("I can only read text, files and voice notes."))
         return await self._converse(job, inbound)
 
     async def apology(self, job: Job) -> list[Item]:
@@ -172,6 +181,16 @@ class Answerer:
                 return self._mercury.turns.start(inbound)
             except TooMany as refused:
                 await asyncio.sleep(refused.retry_after_seconds)
+
+    def _upload(self, place: Place, file: SharedFile) -> Upload:
+        async def fetch(most_bytes: int) -> bytes:
+            try:
+                return await self._pacer.insist(place, partial(self._platform.download, file, most_bytes))
+            except Undeliverable as error:
+                log.warning("%s: a file could not be downloaded: %s", self._platform.name, error)
+                raise Unreadable(Flaw.NOT_FETCHED) from None
+
+        return Upload(file.name, fetch, file.media_type, file.size)
 
     def _delivery(self, job: Job) -> Delivery:
         async def note_effects() -> None:

@@ -1,6 +1,6 @@
 """The inbox and the outbox: one row per event, from its arrival until its reply is delivered."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,6 +12,7 @@ from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Database
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
+from mercury_bot.text import paragraphs
 from mercury_bot.turn.events import File
 
 from .markdown import Part
@@ -92,7 +93,7 @@ class Mailbox:
                 select(func.count()).where(self._waiting, chat_events.c.lane == lane)
             ).scalar_one()
             joined = select(chat_threads.c.joined).where(self._thread(incoming.conversation))
-            if not (incoming.is_addressed or waiting or connection.scalar(joined)):
+            if not (incoming.is_addressed or incoming.album or waiting or connection.scalar(joined)):
                 return False
             if waiting >= MOST_WAITING:
                 raise OverflowError
@@ -139,6 +140,32 @@ class Mailbox:
         if job:
             job.id = row.id
         return row.id, job
+
+    async def gather_album(self, job: Job) -> bool:
+        """Moves the waiting parts of the job's album into it. False if there were none."""
+        c = chat_events.c
+
+        def work(connection: Connection) -> Incoming:
+            whole = job.incoming
+            later = select(c.id, c.job).where(self._waiting, c.lane == whole.conversation, c.id > job.id)
+            for row in connection.execute(later.order_by(c.id)).all():
+                part = (
+                    _JOB.validate_json(stored).incoming if (stored := self._sealer.unseal(row.job)) else None
+                )
+                if part and (part.album, part.account) == (whole.album, whole.account):
+                    whole = replace(
+                        whole,
+                        text=paragraphs(whole.text, part.text),
+                        files=whole.files + part.files,
+                        is_addressed=whole.is_addressed or part.is_addressed,
+                    )
+                    connection.execute(update(chat_events).where(c.id == row.id).values(job=None, lane=""))
+            sealed = self._sealer.seal(_JOB.dump_json(replace(job, incoming=whole)).decode())
+            connection.execute(update(chat_events).where(c.id == job.id).values(job=sealed))
+            return whole
+
+        before, job.incoming = job.incoming, await self._database.write(work)
+        return job.incoming is not before
 
     async def save(self, job: Job) -> None:
         await self._set(job.id, job=self._sealer.seal(_JOB.dump_json(job).decode()))

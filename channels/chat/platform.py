@@ -27,6 +27,15 @@ class Place:
 
 
 @dataclass(frozen=True)
+class SharedFile:
+    name: str
+    handle: str
+    """What the platform's `download` needs to find it."""
+    media_type: str = ""
+    size: int = 0
+
+
+@dataclass(frozen=True)
 class Incoming:
     """One event, in no platform's terms."""
 
@@ -36,7 +45,7 @@ class Incoming:
     place: Place
     conversation: str
     text: str = ""
-    """Empty for a kind of message that is not supported."""
+    """Or the caption. With no files either, it is a kind of message that is not supported."""
     name: str = ""
     language: str = ""
     press: str | None = None
@@ -52,6 +61,9 @@ class Incoming:
     """For a platform that must be asked what was missed."""
     reminder: Reminder | None = None
     """The news is that this has come due."""
+    files: tuple[SharedFile, ...] = ()
+    album: str | None = None
+    """Shared by events that the person sent as one message."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +167,10 @@ class Platform(ABC):
     @abstractmethod
     def pace(self, place: Place) -> tuple[str, float]:
         """Whose budget a preview spends, and the seconds to leave between two."""
+
+    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+        """See `downloads.py`. It may also raise `Unreadable`."""
+        raise Undeliverable("this platform has no files")
 
     async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         """For the sender's eyes only."""

@@ -28,6 +28,8 @@ from .platform import Incoming, Platform, Undeliverable, Unreachable
 log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 10
+# Nothing marks an album's last part, so it has ended when none came for this long.
+ALBUM_SECONDS = 1.0
 
 
 class ChatSettings(Table):
@@ -91,8 +93,10 @@ class Runtime:
         invoked = self._mercury.commands.match(incoming.text)
         is_urgent = incoming.press or (invoked and invoked[0].jumps_the_queue)
         lane = incoming.key if is_urgent else incoming.conversation
+        # Any part of an album may turn out to hold the mention.
+        is_kept = incoming.is_addressed or incoming.is_in_thread or incoming.album
         try:
-            if incoming.is_addressed or incoming.is_in_thread:
+            if is_kept:
                 await self._mailbox.add(incoming, lane)
             if (
                 incoming.place.is_room
@@ -105,7 +109,7 @@ class Runtime:
         except OverflowError:
             log.warning("%s: too many messages wait in %s; one was dropped.", self._platform.name, lane)
         finally:
-            if incoming.is_addressed or incoming.is_in_thread:
+            if is_kept:
                 self._wake(lane)
 
     def tell(self, accounts: Sequence[str]) -> None:
@@ -187,6 +191,13 @@ class Runtime:
             log.error("%s: giving up on %s.", self._platform.name, job.incoming.key)
             return
         await self._mailbox.save(job)
+        if job.reply is None and job.incoming.album:
+            is_growing = True
+            while is_growing:
+                await asyncio.sleep(ALBUM_SECONDS)
+                is_growing = await self._mailbox.gather_album(job)
+            if not job.incoming.is_addressed:
+                return
         if job.reply is None:
             answer = self._answerer.apology if job.attempts > MOST_ATTEMPTS else self._answerer.reply_to
             try:

@@ -14,6 +14,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.people import Client, Standing
 
 from ..chat.cache import Recent
+from ..chat.downloads import download, hosts
 from ..chat.markdown import DISCORD
 from ..chat.platform import (
     BadMarkup,
@@ -24,6 +25,7 @@ from ..chat.platform import (
     Platform,
     Receiver,
     Sender,
+    SharedFile,
     SlowDown,
     Undeliverable,
     Unreachable,
@@ -144,6 +146,11 @@ class Discord(Platform):
         place = await self.direct_chat(incoming.account)
         with translated_errors():
             await self._channel(place).send(file=discord.File(io.BytesIO(content), name), nonce=_nonce(nonce))
+
+    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+        """The address is signed, and needs no token."""
+        own = hosts(self._settings.api_url, "discordapp.com", "discordapp.net")
+        return await download(file.handle, own, most_bytes)
 
     async def finish(self, incoming: Incoming, whispered: bool) -> None:
         if incoming.interaction and not (whispered or incoming.press):

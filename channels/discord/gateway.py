@@ -18,7 +18,7 @@ from mercury_bot.i18n import Catalogs
 from mercury_bot.text import paragraphs
 
 from ..chat.cards import PAYLOAD
-from ..chat.platform import Incoming, Place, Receiver
+from ..chat.platform import Incoming, Place, Receiver, SharedFile
 from ..chat.quoting import as_markdown, quoted
 from .settings import DiscordSettings
 
@@ -137,18 +137,24 @@ class Gateway(discord.Client):
         for user in message.mentions:
             text = re.sub(rf"<@!?{user.id}>", "@" + user.display_name.replace("\\", r"\\"), text)
         forwarded = [quoted(_markdown(snapshot.content)) for snapshot in message.message_snapshots]
-        is_text = not (message.attachments or message.stickers) and any((message.content, *forwarded))
+        attached = [
+            *message.attachments,
+            *(a for each in message.message_snapshots for a in each.attachments),
+        ]
+        files = tuple(SharedFile(a.filename, a.url, a.content_type or "", a.size) for a in attached)
+        is_text = not message.stickers and any((message.content, *forwarded))
         await self._receiver.receive(
             Incoming(
                 str(message.id),
                 f"discord:{message.author.id}",
                 _place(message.channel.id, message.guild.id if message.guild else None, message.id),
                 str(message.channel.id),
-                (paragraphs(_markdown(text), *forwarded) or "/help") if is_text else "",
+                (paragraphs(_markdown(text), *forwarded) or ("" if files else "/help")) if is_text else "",
                 message.author.display_name,
                 is_addressed=is_addressed,
-                is_in_thread=is_text and isinstance(message.channel, discord.Thread),
+                is_in_thread=(is_text or bool(files)) and isinstance(message.channel, discord.Thread),
                 cursor=str(message.id),
+                files=files,
             )
         )
 

@@ -10,6 +10,7 @@ from mercury_bot.server import ChannelOff, Host
 
 from . import (
     accounts,
+    attachments,
     confirmations,
     conversations,
     instance,
@@ -32,7 +33,7 @@ from .edge import install_edge
 from .surface import SURFACE, HttpSettings, Surface
 
 ROUTE_GROUPS = (
-    *(turn, confirmations, conversations, me, accounts, models, tools, login, instance),
+    *(turn, attachments, confirmations, conversations, me, accounts, models, tools, login, instance),
     *(memory, memory_centre, scroll, wiki, sign_in, markup, reminders, web_app),
 )
 

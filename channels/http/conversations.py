@@ -65,14 +65,16 @@ def _transcript(call: Call) -> Transcript:
 
 
 def _message(entry: Entry) -> dict[str, object]:
-    message = {
+    message: dict[str, object] = {
         "role": entry.role,
         "content": entry.content,
         "timestamp": clock.iso(entry.created_at),
     }
     if entry.role == "assistant" and entry.speaker in ("advisor", "model"):
         message["aside"] = entry.speaker
-    return {**message, "interrupted": True} if entry.interrupted else {**message}
+    if entry.attachments:
+        message["attachments"] = [{"name": each.name, "kind": each.kind} for each in entry.attachments]
+    return {**message, "interrupted": True} if entry.interrupted else message
 
 
 def _listing(listing: Listing) -> dict[str, object]:

@@ -73,6 +73,44 @@ paths:
         "413": { $ref: "#/components/responses/TooLarge" }
         "429": { $ref: "#/components/responses/TooMany" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /turn/files:
+    post:
+      operationId: turnWithFiles
+      summary: Send a message with files and stream the answer
+      description: |
+        As `/turn`, but the body is a form. A file that cannot be read is explained in the `notices` of `final`,
+        or in its `text` if no file could be read; the model is then not asked, and nothing is stored.
+      parameters:
+        - $ref: "#/components/parameters/AcceptLanguage"
+        - $ref: "#/components/parameters/TimeZone"
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file:
+                  type: array
+                  maxItems: 10
+                  description: By default, at most 20 MB each and 60 MB together.
+                  items: { type: string, format: binary }
+                text: { type: string, maxLength: 100000 }
+                conversationId: { $ref: "#/components/schemas/ConversationId" }
+      responses:
+        "200":
+          description: The turn's events.
+          headers:
+            Content-Language: { $ref: "#/components/headers/ContentLanguage" }
+          content:
+            text/event-stream: {}
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /conversation:
     parameters:
       - name: id
@@ -116,6 +154,14 @@ paths:
                         position: { type: integer, description: "With `from=end`: its place, from 1." }
                         aside: { enum: [advisor, model], description: "A row to show muted, which no model wrote as an answer." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
+                        attachments:
+                          type: array
+                          items:
+                            type: object
+                            required: [name, kind]
+                            properties:
+                              name: { type: string }
+                              kind: { enum: [image, document, voice] }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }

@@ -25,7 +25,11 @@ routes = web.RouteTableDef()
 @routes.post("/turn")
 @signed_in
 async def post_turn(call: Call) -> web.StreamResponse:
-    turn = call.start(await _inbound(call))
+    return await stream(call, await _inbound(call))
+
+
+async def stream(call: Call, inbound: Inbound) -> web.StreamResponse:
+    turn = call.start(inbound)
     response = web.StreamResponse(headers=STREAM_HEADERS | call.translated)
     try:
         with suppress(ConnectionError):

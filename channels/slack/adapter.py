@@ -16,6 +16,7 @@ from mercury_bot.people import Client, Standing
 
 from ..chat.cache import Recent
 from ..chat.cards import PAYLOAD
+from ..chat.downloads import download, hosts
 from ..chat.markdown import SLACK
 from ..chat.platform import (
     UPLOAD_SECONDS,
@@ -25,6 +26,7 @@ from ..chat.platform import (
     Platform,
     Receiver,
     Sender,
+    SharedFile,
     Undeliverable,
     Unreachable,
 )
@@ -179,6 +181,17 @@ class Slack(Platform):
                 channel=direct["channel"]["id"],
                 thread_ts=None if incoming.place.is_room else incoming.place.thread,
             )
+
+    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+        with translated_errors():
+            found = (await self._client.files_info(file=file.handle))["file"]
+        return await download(
+            found.get("url_private_download") or found.get("url_private") or "",
+            hosts(self._settings.api_url, "slack.com", "slack-gov.com"),
+            most_bytes,
+            {"Authorization": f"Bearer {self._client.token}"},
+            may_be_html=found.get("filetype") == "html",  # Slack refuses a token with a page and status 200
+        )
 
     async def show_busy(self, place: Place, status: str) -> None:
         await self._set_status(place, "processing", status)

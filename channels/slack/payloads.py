@@ -7,7 +7,7 @@ from typing import Any
 from mercury_bot.people.linking import code_in
 from mercury_bot.text import paragraphs
 
-from ..chat.platform import Incoming, Place
+from ..chat.platform import Incoming, Place, SharedFile
 from ..chat.quoting import as_markdown, quoted
 
 _HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
@@ -59,7 +59,8 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
     text = paragraphs(
         _markdown(mention.sub("", written)), *(quoted(_markdown(each.get("text") or "")) for each in shared)
     )
-    if text.lower() in _PLAIN_COMMANDS and (thread or is_room):
+    files = tuple(_shared_file(file) for each in (event, *shared) for file in each.get("files") or ())
+    if text.lower() in _PLAIN_COMMANDS and (thread or is_room) and not files:
         text = f"/{text.lower()}"
     return _at(
         home,
@@ -69,7 +70,8 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
         event["channel"],
         thread or (event["ts"] if is_room else None),
         is_room,
-        text="" if event.get("files") else text or ("" if shared else "/help"),
+        text=text or ("" if shared or files else "/help"),
+        files=files,
         is_addressed=not is_room
         or bool(mention.search(written))
         or event.get("parent_user_id") == home.bot_user,
@@ -120,6 +122,13 @@ def _at(
 ) -> Incoming:
     conversation = "/".join(filter(None, (chat if is_room else user, thread)))
     return Incoming(key, home.account(user), Place(chat, thread, is_room, asker=user), conversation, **fields)
+
+
+def _shared_file(file: dict[str, Any]) -> SharedFile:
+    """One from a Slack Connect channel comes with nothing but its id."""
+    return SharedFile(
+        file.get("name") or file["id"], file["id"], file.get("mimetype") or "", file.get("size") or 0
+    )
 
 
 def _markdown(text: str) -> str:

@@ -21,9 +21,11 @@ from telegram import (
 from telegram.request import HTTPXRequest
 
 from mercury_bot.app import Mercury
+from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.people import Client, Standing
 from mercury_bot.text import shorten
 
+from ..chat.downloads import download, hosts
 from ..chat.markdown import TELEGRAM, Part
 from ..chat.platform import (
     UPLOAD_SECONDS,
@@ -35,6 +37,7 @@ from ..chat.platform import (
     Platform,
     Receiver,
     Sender,
+    SharedFile,
     SlowDown,
     Undeliverable,
     Unreachable,
@@ -188,6 +191,18 @@ class Telegram(Platform):
                 write_timeout=UPLOAD_SECONDS,
                 **_topic(place),
             )
+
+    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+        try:
+            with translated_errors(self._bot):
+                # Raw, since `get_file` looks for the path on this machine's disk.
+                found = await self._bot.do_api_request("getfile", {"file_id": file.handle})
+        except Undeliverable as refused:
+            if "too big" in str(refused):
+                raise Unreadable(Flaw.TOO_LARGE) from None
+            raise
+        address = f"{self._bot.base_file_url}/{found.get('file_path')}"
+        return await download(address, hosts(self._settings.api_url), most_bytes)
 
     async def acknowledge(self, incoming: Incoming) -> None:
         if incoming.interaction:

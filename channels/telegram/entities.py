@@ -1,5 +1,6 @@
 """Telegram sends quotes and code as ranges of a plain text. This gives them their Markdown marks back."""
 
+import codecs
 import re
 from collections.abc import Collection
 
@@ -12,14 +13,17 @@ from ..chat.quoting import quoted, with_code
 QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 CODE = (MessageEntity.PRE, MessageEntity.CODE)
 
+codecs.lookup("utf-16-le")  # its first use imports it, which would be on the event loop
+
 
 def marked_text(message: Message, kinds: Collection[str]) -> str:
-    if not message.text:
+    if not (written := message.text or message.caption):
         return ""
-    units = message.text.encode("utf-16-le", "surrogatepass")
+    entities = message.entities or message.caption_entities
+    units = written.encode("utf-16-le", "surrogatepass")
     # Outermost first. A quote may hold code, but not the reverse.
     waiting = sorted(
-        (entity for entity in message.entities if entity.type in kinds),
+        (entity for entity in entities if entity.type in kinds),
         key=lambda entity: (entity.offset, -entity.length, entity.type in CODE),
     )
 
@@ -44,5 +48,5 @@ def marked_text(message: Message, kinds: Collection[str]) -> str:
         return text + plain(at, end)
 
     # An address behind a word is not in the text.
-    hidden = [each.url for each in message.entities if each.type == MessageEntity.TEXT_LINK and each.url]
+    hidden = [each.url for each in entities if each.type == MessageEntity.TEXT_LINK and each.url]
     return "\n".join([marked(0, len(units) // 2).rstrip("\n"), *hidden])

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 
 from telegram import Chat, Message, Update, User
 
@@ -12,6 +13,7 @@ from mercury_bot.store import issued
 from ..chat.platform import Incoming, Place
 from ..chat.quoting import quoted
 from .entities import CODE, QUOTES, marked_text
+from .files import files_in
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +63,10 @@ def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
         replied and replied.from_user and replied.from_user.id == me.id and not replied.forum_topic_created
     )
     is_addressed = not place.is_room or is_reply
+    files = files_in(message)
+    # In a group, replying to a file is the only way to point Mercury at it.
+    if place.is_room and message.text and replied and not is_reply:
+        files = files_in(replied)
     if message.forward_origin or message.via_bot:
         text = quoted(marked_text(message, QUOTES + CODE))
     else:
@@ -68,26 +74,26 @@ def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
         command = _COMMAND.match(written)
         if command and command[2] and command[2].lower() != (me.username or "").lower():
             return None
-        is_addressed |= bool(command or _mention(me).search(written or message.caption or ""))
-        text = _without_address(written, me)
+        is_addressed |= bool(command or _mention(me).search(written))
+        text = _without_address(written, me, bool(files))
         # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
         if not (commands.match(text) or code_in(text) or issued.as_typed(text) in issued.candidates(text)):
-            text = _without_address(marked_text(message, QUOTES + CODE), me)
-    # An album is answered once.
-    key = f"{me.id}/{message.chat_id}/{message.media_group_id or message.message_id}"
-    return _from(user, key, place, text=text, is_addressed=is_addressed)
+            text = _without_address(marked_text(message, QUOTES + CODE), me, bool(files))
+    key = f"{me.id}/{message.chat_id}/{message.message_id}"
+    incoming = _from(user, key, place, text=text, is_addressed=is_addressed)
+    return replace(incoming, files=files, album=message.media_group_id)
 
 
 def _mention(me: User) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)@{me.username}\b[,:]?", re.IGNORECASE)
 
 
-def _without_address(text: str, me: User) -> str:
+def _without_address(text: str, me: User, has_files: bool) -> str:
     if command := _COMMAND.match(text):
         argument = text[command.end() :]
         # A t.me link with a code arrives as "/start CODE".
         return (argument.strip() or "/help") if command[1] == "start" else f"/{command[1]}{argument}"
-    return text and (_mention(me).sub("", text).strip() or "/help")
+    return text and (_mention(me).sub("", text).strip() or ("" if has_files else "/help"))
 
 
 def _place(chat: Chat, message: Message | None) -> Place:

@@ -1,13 +1,16 @@
 """Everything that was said, word for word."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, and_, bindparam, func, insert, select, tuple_, update
 
+from mercury_bot.attachments import rows as attachment_rows
+from mercury_bot.attachments.types import Attachment
 from mercury_bot.store import Database, Space
-from mercury_bot.store.tables import conversations, messages
+from mercury_bot.store.tables import attachments, conversations, messages
 from mercury_bot.text import shorten
 
 PREVIEW_CHARS = 120
@@ -31,6 +34,7 @@ class Entry:
     speaker: str | None = None
     delivery: str | None = None
     """The chat event that brought a question; or the reminder that an assistant's entry announces."""
+    attachments: Sequence[Attachment] = ()
 
     @property
     def starts_an_exchange(self) -> bool:
@@ -76,7 +80,7 @@ class Listing:
     first_words: str | None
 
 
-_ENTRY = [messages.c[field.name] for field in fields(Entry)]
+_ENTRY = [messages.c[field.name] for field in fields(Entry) if field.name != "attachments"]
 _NAMED = and_(
     conversations.c.space == bindparam("in_space"),
     conversations.c.channel == bindparam("in_channel"),
@@ -93,7 +97,7 @@ _GROW = (
 _GROW_BY_NAME = _GROW.where(_NAMED)
 _GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
 _FIND = select(conversations).where(_NAMED)
-_ADD_MESSAGE = insert(messages)
+_ADD_MESSAGE = insert(messages).returning(messages.c.id)
 
 
 class Archive:
@@ -117,7 +121,9 @@ class Archive:
             .correlate(conversations)
             .scalar_subquery()
         )
-        first = select(func.substr(stored.c.content, 1, PREVIEW_CHARS + 1)).correlate(conversations)
+        file = select(attachments.c.name).where(attachments.c.message_id == stored.c.id).correlate(stored)
+        words = func.nullif(func.substr(stored.c.content, 1, PREVIEW_CHARS + 1), "")
+        first = select(func.coalesce(words, file.limit(1).scalar_subquery())).correlate(conversations)
         first = first.where(stored.c.conversation_id == c.id, stored.c.role == "user").order_by(
             stored.c.position
         )
@@ -219,7 +225,10 @@ class Transcript:
         return Mark(row.id, row.length, row.fresh_after, row.revision) if row else None
 
     async def page(self, limit: int, beyond: int | None = None, backwards: bool = False) -> Page:
-        """The entries past that position, or `backwards` those before it. Either way the oldest is first."""
+        """The entries past that position, or `backwards` those before it. Either way the oldest is first.
+
+        Their attachments have only a name and a kind.
+        """
         position = messages.c.position
 
         def work(connection: Connection) -> Page:
@@ -229,7 +238,9 @@ class Transcript:
             if beyond is not None:
                 query = query.where(position < beyond if backwards else position > beyond)
             found = connection.execute(query.order_by(position.desc() if backwards else position)).all()
-            entries = sorted(((at, Entry(*entry)) for at, *entry in found[:limit]), key=lambda pair: pair[0])
+            shown = sorted(found[:limit], key=lambda each: each[0])
+            files = attachment_rows.listed(connection, row.id, shown[0][0], shown[-1][0]) if shown else {}
+            entries = [(at, _entry(values, files.get(at, ()))) for at, *values in shown]
             return Page(row.title, entries, found[limit - 1].position if len(found) > limit else None)
 
         return await self._database.read(work)
@@ -244,11 +255,15 @@ class Transcript:
             query = select(messages.c.position, *_ENTRY).where(
                 messages.c.conversation_id == row.id, messages.c.position.between(row.fresh_after + 1, newest)
             )
+            with_files = attachment_rows.listed(connection, row.id, row.fresh_after + 1, newest)
             entries, size = [], 0
             with connection.execute(query.order_by(messages.c.position.desc())) as found:
                 for position, *values in found:
-                    entries.append((position, entry := Entry(*values)))
-                    size += len(entry.content)
+                    files = (
+                        attachment_rows.whole(connection, row.id, position) if position in with_files else ()
+                    )
+                    entries.append((position, entry := _entry(values, files)))
+                    size += len(entry.content) + sum(each.chars for each in files)
                     if size >= chars and entry.starts_an_exchange:
                         break
             return Tail(row.summary, row.summary_through, entries[::-1])
@@ -282,5 +297,13 @@ class Transcript:
     def _add(self, connection: Connection, mark: Mark, entry: Entry) -> Mark:
         if self._keeps_text:
             row = {"conversation_id": mark.conversation_id, "position": mark.position, **vars(entry)}
-            connection.execute(_ADD_MESSAGE, row)
+            del row["attachments"]
+            attachment_rows.add(
+                connection, connection.execute(_ADD_MESSAGE, row).scalar_one(), entry.attachments
+            )
         return mark
+
+
+def _entry(columns: Sequence[Any], files: Sequence[Attachment]) -> Entry:
+    values: list[Any] = [*columns, files]
+    return Entry(*values)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations.archive import Entry, Mark
 from mercury_bot.i18n import stamp
 from mercury_bot.models import Message, estimate_tokens
@@ -16,12 +17,18 @@ OPENING_REQUEST = (
 )
 CAME_DUE = "[Something that was scheduled came due.]"
 SUMMARY_FRAME = "[Summary of the earlier part of this conversation]\n{}\n[End of summary]"
+# Providers limit the images and the bytes in one request.
+MOST_IMAGES = 20
 
 
-def as_read(text: str, moment: int, zone: str, speaker: str | None = None) -> Message:
+def as_read(
+    text: str, moment: int, zone: str, speaker: str | None = None, attachments: Sequence[Attachment] = ()
+) -> Message:
     """A person's message as the model reads it, after when and where they wrote it."""
     who = f" {json.dumps(speaker, ensure_ascii=False)} wrote:" if speaker else ""
-    return Message("user", f"{stamp(moment, zone)}{who}\n{text}")
+    body = "\n\n".join(filter(None, (text, *(each.framed for each in attachments))))
+    images = tuple(each.image for each in attachments if each.image)
+    return Message("user", f"{stamp(moment, zone)}{who}\n{body}", images=images)
 
 
 def as_outcome(text: str) -> Message:
@@ -36,6 +43,8 @@ class Exchange:
     messages: Sequence[Message]
     through: int
     """The position of its last entry in the archive."""
+    attached_chars: int = 0
+    """Files count against the window alone, or a long one would not outlast a pause."""
 
     @cached_property
     def tokens(self) -> int:
@@ -43,7 +52,7 @@ class Exchange:
 
     @cached_property
     def chars(self) -> int:
-        return sum(len(message.content) for message in self.messages)
+        return sum(len(message.content) for message in self.messages) - self.attached_chars
 
     def clipped(self, size: "Size", limit: int) -> "Exchange":
         """The question and the answer alone, cut to fit."""
@@ -81,9 +90,16 @@ class History:
         joined: list[Message] = []
         for message in (*summary, *(m for exchange in self.exchanges for m in exchange.messages), *current):
             if joined and joined[-1].role == message.role != "tool":
-                joined[-1] = replace(message, content=f"{joined[-1].content}\n\n{message.content}")
+                content, images = f"{joined[-1].content}\n\n{message.content}", joined[-1].images
+                joined[-1] = replace(
+                    message, content=content, images=(*images, *message.images)[-MOST_IMAGES:]
+                )
             else:
                 joined.append(message)
+        count = 0
+        for index in reversed(range(len(joined))):
+            if (count := count + len(joined[index].images)) > MOST_IMAGES:
+                joined[index] = joined[index].without_images()
         return joined
 
 
@@ -94,12 +110,13 @@ def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
             continue
         if entry.starts_an_exchange:
             text = entry.content if entry.role == "user" else OPENING_REQUEST if entry.opening else CAME_DUE
-            exchanges.append(
-                Exchange([as_read(text, entry.created_at, entry.time_zone or "UTC", entry.speaker)], position)
+            asked = as_read(
+                text, entry.created_at, entry.time_zone or "UTC", entry.speaker, entry.attachments
             )
+            exchanges.append(Exchange([asked], position, sum(len(each.text) for each in entry.attachments)))
         if entry.role == "assistant" and exchanges:
             said = Message("assistant", entry.content) if entry.model else as_outcome(entry.content)
-            exchanges[-1] = Exchange([*exchanges[-1].messages, said], position)
+            exchanges[-1] = replace(exchanges[-1], messages=[*exchanges[-1].messages, said], through=position)
     return exchanges
 
 

@@ -198,6 +198,8 @@ def _scrub_conversations(connection: Connection, memory: Memory, plan: Plan, tra
     for row_id in (*plan.blanked, *plan.mentions):
         blank = {"content": BLANK} if row_id in plan.blanked else {}
         connection.execute(update(messages).where(messages.c.id == row_id).values(refused=True, **blank))
+        if blank:
+            connection.execute(delete(tables.attachments).where(tables.attachments.c.message_id == row_id))
     asked_in = {source.conversation_id for fact in plan.facts for source in fact.sources}
     for row in connection.execute(
         select(conversations).where(conversations.c.space == memory.space.key)

@@ -65,7 +65,8 @@ class Footnotes:
         else:
             yield say("on {id}", id=layout.page_id(fact.page))
         if record.session is not None:
-            yield say("from session {id}", id=f"ledger:{record.session}")
+            ledger = f"ledger:{record.session}"
+            yield say("from session {id}", id=ledger)
         if record.ruling:
             yield say("under the rule {id}", id=record.ruling)
         if record.replaces:

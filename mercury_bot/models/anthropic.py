@@ -35,12 +35,14 @@ class Anthropic:
         self._models, self._messages = client.models, client.messages
 
     async def prepare(self) -> AsyncGenerator[Traits]:
-        context, efforts = CONTEXT_TOKENS, tuple[str, ...]()
+        context, efforts, sees = CONTEXT_TOKENS, tuple[str, ...](), True
         # A gateway may serve messages without describing its models.
         with _translated_errors(), suppress(anthropic.NotFoundError):
             info = await self._models.retrieve(self._name)
             context = min(context, info.max_input_tokens or context)
             self._options["max_tokens"] = min(self._options["max_tokens"], info.max_tokens or OUTPUT_TOKENS)
+            if info.capabilities and info.capabilities.image_input:
+                sees = info.capabilities.image_input.supported
             if info.capabilities and info.capabilities.thinking.types.adaptive.supported:
                 self._options["thinking"] = {"type": "adaptive", "display": "summarized"}
             levels = getattr(info.capabilities, "effort", None)
@@ -52,6 +54,7 @@ class Anthropic:
             self._options["max_tokens"],
             calls_tools=True,
             efforts=efforts,
+            sees=self._settings.sees(reported=sees),
         )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
@@ -151,6 +154,9 @@ def _messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
 
 
 def _blocks(message: Message) -> Iterator[dict[str, Any]]:
+    for image in message.images:
+        source = {"type": "base64", "media_type": "image/jpeg", "data": image.encoded}
+        yield {"type": "image", "source": source}
     if call := message.answers:
         yield {
             "type": "tool_result",

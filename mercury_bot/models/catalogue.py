@@ -26,10 +26,9 @@ class Catalogue:
         self._models = {self.default.name: self.default}
         for name in filter(None, (*settings.others, settings.console, settings.advisor)):
             if name not in self._models and not settings.missing_key(name):
-                # The window and the longest reply that the operator set are the default model's.
-                own = settings.model_copy(
-                    update={"name": name, "context_tokens": None, "max_output_tokens": None}
-                )
+                # What the operator said of window, longest reply and vision is about the default model.
+                unset = dict.fromkeys(("context_tokens", "max_output_tokens", "vision"))
+                own = settings.model_copy(update={"name": name, **unset})
                 self._models[name] = Model(own, environ)
 
     def get(self, name: str | None) -> Model | None:

@@ -90,6 +90,8 @@ class Model:
                 request = replace(request, effort=self._effort)
             if not traits.calls_tools:
                 request = replace(request, tools=())
+            if not traits.sees:
+                request = replace(request, messages=[each.without_images() for each in request.messages])
             spoke = False
             try:
                 async with aclosing(self._tidied(request)) as deltas:

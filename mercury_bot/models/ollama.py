@@ -60,9 +60,9 @@ class Ollama:
         context = self._options["num_ctx"] = min(wanted, trained)
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
         can = shown.get("capabilities", ["tools"])
-        yield Traits(
-            context, output, calls_tools="tools" in can, efforts=USUAL_EFFORTS if "thinking" in can else ()
-        )
+        efforts = USUAL_EFFORTS if "thinking" in can else ()
+        sees = self._settings.sees(reported="vision" in can)
+        yield Traits(context, output, calls_tools="tools" in can, efforts=efforts, sees=sees)
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         body = {

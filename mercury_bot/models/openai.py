@@ -49,9 +49,8 @@ class OpenAI:
     async def prepare(self) -> AsyncGenerator[Traits]:
         assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
-        yield Traits(
-            self._settings.context_tokens or assumed, output, calls_tools=True, efforts=USUAL_EFFORTS
-        )
+        context, sees = self._settings.context_tokens or assumed, self._settings.sees(reported=self._hosted)
+        yield Traits(context, output, calls_tools=True, efforts=USUAL_EFFORTS, sees=sees)
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         reply = _Reply()
@@ -179,6 +178,10 @@ def _parts(content: str | list[dict[str, Any]], kind: type[Text | Thought] = Tex
 
 def _message(message: Message) -> dict[str, Any]:
     wire: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.images:
+        urls = (f"data:image/jpeg;base64,{image.encoded}" for image in message.images)
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        wire["content"] = [*images, {"type": "text", "text": message.content}]
     if message.answers:
         wire["tool_call_id"] = message.answers.id
     for call in message.calls:

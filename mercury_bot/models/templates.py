@@ -9,6 +9,8 @@ def template_messages(request: Request) -> list[dict[str, Any]]:
     wire: list[dict[str, Any]] = [{"role": "system", "content": request.system}]
     for message in request.messages:
         wire.append({"role": message.role, "content": message.content})
+        if message.images:
+            wire[-1]["images"] = [image.encoded for image in message.images]
         if call := message.answers:
             wire[-1] |= {"tool_call_id": call.id, "tool_name": call.name, "name": call.name}
         if message.calls:

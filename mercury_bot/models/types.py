@@ -1,8 +1,9 @@
 """What goes to a model and what comes back, in no provider's dialect."""
 
+import base64
 import json
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -49,6 +50,16 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Image:
+    jpeg: bytes = field(repr=False)
+    tokens: int
+
+    @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.jpeg).decode()
+
+
+@dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant", "tool"]
     content: str
@@ -57,10 +68,17 @@ class Message:
     failed: bool = False
     replay: Mapping[str, Any] = field(default_factory=dict)
     """What the provider wants to see again within this turn, such as signed reasoning."""
+    images: Sequence[Image] = ()
 
     @cached_property
     def tokens(self) -> int:
-        return estimate_tokens(self.content + "".join(call.arguments_json for call in self.calls))
+        written = self.content + "".join(call.arguments_json for call in self.calls)
+        return estimate_tokens(written) + sum(image.tokens for image in self.images)
+
+    def without_images(self) -> "Message":
+        if not self.images:
+            return self
+        return replace(self, content=f"{self.content}\n[You are not shown these images.]", images=())
 
 
 @dataclass(frozen=True)
@@ -128,6 +146,7 @@ class Traits:
     is_tiny: bool = False
     """It parrots under more than a few lines of instruction, and cannot write a usable note."""
     efforts: tuple[str, ...] = ()
+    sees: bool = False
 
     @property
     def input_tokens(self) -> int:

@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     PrimaryKeyConstraint,
     Table,
@@ -108,6 +109,19 @@ messages = Table(
     Column("delivery", Text),
     UniqueConstraint("conversation_id", "position"),
     sqlite_autoincrement=True,
+)
+
+# What the model reads of a file that came with a message: its text, or a scaled copy of an image.
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("message_id", ForeignKey("messages.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("jpeg", LargeBinary),
+    Column("image_tokens", Integer),
 )
 
 # Digests of the tokens and link codes of the last day, so that they are recognised even when dead.

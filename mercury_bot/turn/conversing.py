@@ -76,7 +76,8 @@ async def _ask_the_model(
     prompt = CONFIRMED if result else OPENING_REQUEST if inbound.opening else inbound.text
     if visit.has_a_new_model and visit.settings.tell_engine_switch:
         prompt = f"{SWITCHED.format(visit.model.name)}\n{prompt}"
-    answer = Answer(turn, caller, as_read(prompt, visit.began_at, caller.time_zone, visit.speaker))
+    asked = as_read(prompt, visit.began_at, caller.time_zone, visit.speaker, inbound.attachments)
+    answer = Answer(turn, caller, asked)
     compactor = Compactor(visit.charged(Purpose.SUMMARIES), transcript, answer.summarising)
     history = parts.histories.take(transcript, before) if transcript and before else None
     advisor, error = Advisor(visit, turn, inbound.advise), None
@@ -97,6 +98,7 @@ async def _ask_the_model(
     if transcript:
         # The model would refuse every later message too, if it had to read this one again.
         refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
+        refused |= isinstance(error, ModelError) and error.fault is Fault.REJECTED and bool(asked.images)
         entry = answer.entry(visit.model.name, error is not None, refused, inbound.opening)
         stored = await _store(transcript, question or before, [entry, *advisor.rows])
         if history and stored:
@@ -126,7 +128,14 @@ def _entry(inbound: Inbound, visit: Visit, shortcut: Shortcut | None) -> Entry:
     caller, key = inbound.caller, inbound.delivery.key if inbound.delivery else None
     text = BLANK if shortcut and looks_secret(shortcut.text) else inbound.text
     return Entry(
-        "user", text, visit.began_at, caller.account, caller.time_zone, speaker=visit.speaker, delivery=key
+        "user",
+        text,
+        visit.began_at,
+        caller.account,
+        caller.time_zone,
+        speaker=visit.speaker,
+        delivery=key,
+        attachments=inbound.attachments,
     )
 
 

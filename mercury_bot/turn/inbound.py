@@ -1,8 +1,9 @@
 """What a channel hands to the pipeline."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from mercury_bot.attachments.types import Attachment, Upload
 from mercury_bot.confirmations import Decision
 from mercury_bot.people import Caller
 from mercury_bot.text import flaw
@@ -65,6 +66,9 @@ class Inbound:
     """How a chat finds this place again, for a reminder."""
     scheduled: bool = False
     """`text` is a scheduled prompt. Nobody typed it now, so it is never intercepted and asks for nothing."""
+    files: Sequence[Upload] = ()
+    attachments: Sequence[Attachment] = ()
+    """What the pipeline has read of `files`. A channel leaves it empty."""
 
     async def is_first_effect(self) -> bool:
         return await self.delivery.first_effect() if self.delivery else True

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from mercury_bot import clock
+from mercury_bot.attachments.reading import FileReader
 from mercury_bot.commands import Commands
 from mercury_bot.confirmations import Action, Confirmations, Consent
 from mercury_bot.conversations import Archive, LiveHistories, Transcript
@@ -32,6 +33,7 @@ class Parts:
     memories: Memories
     sessions: Sessions
     sign_ins: SignIns
+    files: FileReader
 
     def transcript(self, inbound: Inbound) -> Transcript | None:
         archive = Archive(

@@ -16,6 +16,7 @@ from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.rate import RateLimit
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import Space
+from mercury_bot.turn.attaching import converse_with_files
 from mercury_bot.turn.briefing import preview
 from mercury_bot.turn.console import consult
 from mercury_bot.turn.conversing import converse
@@ -84,7 +85,7 @@ class Pipeline:
             return await self._decisions.settle(inbound, Decision(token), turn)
         if invoked := parts.commands.match(text):
             return await self._command(inbound, turn, *invoked)
-        return await converse(parts, replace(inbound, text=text), turn)
+        return await converse_with_files(parts, replace(inbound, text=text), turn)
 
     async def _command(self, inbound: Inbound, turn: Turn, command: Command, argument: str) -> Final:
         parts, visit = self._parts, await self._parts.visit(inbound)

@@ -5,6 +5,7 @@ import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { kept } from "../person.js";
 import { say } from "../strings.js";
+import { Tray } from "./attachments.js";
 
 export class Composer {
   input = h("textarea", {
@@ -17,6 +18,9 @@ export class Composer {
     onkeydown: (event) => this.#onKey(event),
     onblur: () => this.#offer([]),
   });
+  #tray = new Tray(this.input);
+  /** @type {File[]} */
+  #lastSent = [];
   #menu = h("ul", {
     id: "commands",
     role: "listbox",
@@ -37,7 +41,7 @@ export class Composer {
 
   /**
    * @param {string} conversationId
-   * @param {{send: (text: string) => void, stop: () => void}} handlers
+   * @param {{send: (text: string, files: File[]) => void, stop: () => void}} handlers
    */
   constructor(conversationId, handlers) {
     this.#draftKey = `draft.${conversationId}`;
@@ -49,8 +53,8 @@ export class Composer {
       else this.#send();
       this.input.focus();
     };
-    const box = h("div", { class: "box" }, this.input, this.#action);
-    this.node = h("form", { class: "composer", onsubmit }, this.#menu, this.#problem, box);
+    const box = h("div", { class: "box" }, this.#tray.picker, this.#tray.button, this.input, this.#action);
+    this.node = h("form", { class: "composer", onsubmit }, this.#menu, this.#problem, this.#tray.node, box);
     this.setBusy(false);
   }
 
@@ -60,6 +64,7 @@ export class Composer {
     this.#action.ariaLabel = isBusy ? say("Stop") : say("Send");
     fill(this.#action, icon(isBusy ? "stop" : "send"));
     if (isBusy) this.#problem.textContent = "";
+    else this.#lastSent = [];
   }
 
   /** @param {string} text */
@@ -76,15 +81,17 @@ export class Composer {
    */
   giveBack(text, reason) {
     this.write([text, this.input.value].filter(Boolean).join("\n\n"));
+    this.#tray.add(this.#lastSent.splice(0));
     this.#problem.textContent = reason;
   }
 
   #send() {
     const text = this.input.value.trim();
-    if (!text || (this.#isBusy && text !== "/stop")) return;
+    if (!(text || this.#tray.files.length) || (this.#isBusy && text !== "/stop")) return;
     this.write("");
-    if (this.#isBusy) this.#handlers.stop();
-    else this.#handlers.send(text);
+    if (this.#isBusy) return this.#handlers.stop();
+    this.#lastSent = this.#tray.take();
+    this.#handlers.send(text, [...this.#lastSent]);
   }
 
   async #changed() {

@@ -5,9 +5,10 @@ import { fill, h } from "../dom.js";
 import { changes, forgetCopies, refreshPerson } from "../person.js";
 import { say } from "../strings.js";
 import { announce, button, messageOf } from "../widgets.js";
+import { questionWith } from "./attachments.js";
 import { Cards } from "./cards.js";
 import { Composer } from "./composer.js";
-import { question, Reply } from "./reply.js";
+import { Reply } from "./reply.js";
 import { drawMessages, keepExtra } from "./transcript.js";
 
 const PAGE = 60;
@@ -37,7 +38,7 @@ export class Conversation {
   constructor(id) {
     this.id = id;
     this.#cards = new Cards(id, (outcome, erased) => this.#settled(outcome, erased));
-    this.composer = new Composer(id, { send: (text) => this.send(text), stop: () => this.#running?.abort() });
+    this.composer = new Composer(id, { send: this.send.bind(this), stop: () => this.#running?.abort() });
     this.column = h("div", { class: "column" }, this.#earlier, this.log, this.#cards.node);
     this.scroller = h(
       "div",
@@ -95,39 +96,41 @@ export class Conversation {
   }
 
   /** @param {string} text */
-  send(text) {
-    return this.run({ text }, text);
+  send(text, /** @type {File[]} */ files = []) {
+    return this.run({ text }, text, files);
   }
 
   /**
    * After any turn that is running.
    * @param {Record<string, unknown>} body
    */
-  run(body, typed = "") {
-    this.#turns = this.#turns.then(() => (this.#isDiscarded ? undefined : this.#run(body, typed)));
+  run(body, typed = "", /** @type {File[]} */ files = []) {
+    this.#turns = this.#turns.then(() => (this.#isDiscarded ? undefined : this.#run(body, typed, files)));
     return this.#turns;
   }
 
   /**
    * @param {Record<string, unknown>} body
    * @param {string} typed
+   * @param {File[]} files
    */
-  async #run(body, typed) {
+  async #run(body, typed, files) {
     this.#running = new AbortController();
-    const [{ signal }, reply, asked] = [this.#running, new Reply(), typed ? [question(typed)] : []];
+    const [{ signal }, reply] = [this.#running, new Reply()];
+    const asked = typed || files.length ? [questionWith(typed, files)] : [];
     reply.node.ariaBusy = "true";
     this.log.append(...asked, reply.node);
     this.composer.setBusy(true);
     this.showTheEnd();
     let hasArrived = false;
     try {
-      const events = await turn({ ...body, conversationId: this.id }, signal);
+      const events = await turn({ ...body, conversationId: this.id }, signal, files);
       hasArrived = true;
       for await (const event of events) reply.apply(event);
     } catch (error) {
       if (signal.aborted && (hasArrived || !this.#isDiscarded))
         reply.apply({ type: "final", interrupted: true });
-      else if (hasArrived || !typed) reply.apply({ type: "error", message: messageOf(error) });
+      else if (hasArrived || !asked.length) reply.apply({ type: "error", message: messageOf(error) });
       else {
         for (const node of [...asked, reply.node]) node.remove();
         this.composer.giveBack(typed, messageOf(error));

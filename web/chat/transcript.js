@@ -2,7 +2,8 @@
 
 import { now } from "../api.js";
 import { kept } from "../person.js";
-import { mutedRow, question, Reply } from "./reply.js";
+import { questionWith } from "./attachments.js";
+import { mutedRow, Reply } from "./reply.js";
 
 /**
  * @typedef {object} Extra
@@ -43,9 +44,9 @@ export async function drawMessages(conversationId, messages, { isFirstPage, isLa
   const drawing = [];
   let asked = "";
 
-  const ask = (/** @type {string} */ text) => {
+  const ask = (/** @type {string} */ text, /** @type {{name: string}[]} */ files = []) => {
     asked = text;
-    nodes.push(question(text));
+    nodes.push(questionWith(text, files));
   };
   const answer = (/** @type {string} */ text, /** @type {Extra["events"]} */ events) => {
     const [reply, typed] = [new Reply(), asked];
@@ -65,9 +66,12 @@ export async function drawMessages(conversationId, messages, { isFirstPage, isLa
 
   const stopped = [{ type: "final", interrupted: true }];
   if (isFirstPage) drawUnstored((position) => position < (messages[0]?.position ?? Number.POSITIVE_INFINITY));
-  for (const [index, { role, content, position, timestamp, aside, interrupted }] of messages.entries()) {
+  for (const [
+    index,
+    { role, content, position, timestamp, aside, interrupted, attachments },
+  ] of messages.entries()) {
     const own = extras.find((extra) => extra.position === position && !extra.unstored);
-    if (role === "user") ask(content);
+    if (role === "user") ask(content, attachments);
     else if (aside === "advisor") nodes.push(mutedRow(content));
     else answer(content, own?.events ?? (interrupted ? stopped : []));
     nodes.at(-1)?.setAttribute("data-position", String(position));

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import mimetypes
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -60,6 +61,8 @@ class FakePlatform:
         self.url = ""
         self.posts = []
         self.files = []
+        self.shared = {}
+        """What people attached, by id: the content, or a response to give in its place."""
         self.drafts = []
         self.busy = []
         self.violations = []
@@ -104,6 +107,17 @@ class FakePlatform:
         return await self.until(
             lambda: next((f for f in self.files if user in (f.only_for, f.where.partition("/")[0])), None)
         )
+
+    def host_file(self, name, content):
+        """Its id, media type and size."""
+        self.shared[file_id := f"F{next(self.numbers)}"] = content
+        media_type = mimetypes.types_map.get("." + name.rpartition(".")[2], "application/octet-stream")
+        return file_id, media_type, len(content) if isinstance(content, bytes) else 1
+
+    def serve_file(self, request):
+        self.calls["download"] += 1
+        content = self.shared[request.match_info["file"]]
+        return web.Response(body=content) if isinstance(content, bytes) else content
 
     def keep_file(self, where, name, content, only_for=None):
         self.require(name and 0 < len(content) <= self.largest_file, "a file is nameless, empty or too large")

@@ -64,7 +64,21 @@ class FakeDiscord(FakePlatform):
         app = web.Application(client_max_size=2 * self.largest_file)
         app.router.add_get("/gateway", self._gateway)
         app.router.add_route("*", "/api/{path:.*}", self._serve)
+        app.router.add_get("/attachments/{file}", self._download)
         return app
+
+    async def share(self, user, files, caption="", where=None, mention=True):
+        attachments = []
+        for name, content in files.items():
+            file_id, media_type, size = self.host_file(name, content)
+            url = f"{self.url}/attachments/{file_id}?hm=signed"
+            described = {"filename": name, "content_type": media_type, "size": size}
+            attachments.append({"id": self._id(), "url": url, "proxy_url": url, **described})
+        return await self.write(user, caption, where, mention, attachments=attachments, sticker_items=[])
+
+    async def _download(self, request):
+        self.require("Authorization" not in request.headers, "the token went to the file server")
+        return self.serve_file(request)
 
     async def write(self, user, text, where=None, mention=True, is_bot=False, language=None, **fields):
         is_mention = bool(where and mention)

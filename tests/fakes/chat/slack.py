@@ -56,7 +56,18 @@ class FakeSlack(FakePlatform):
         app.router.add_route("*", "/api/{method}", self._serve)
         app.router.add_get("/socket", self._socket)
         app.router.add_post("/respond/{user}", self._respond)
+        app.router.add_get("/files/{file}", self._download)
         return app
+
+    async def share(self, user, files, caption="", where=None, mention=True):
+        hosted = {name: self.host_file(name, content) for name, content in files.items()}
+        listed = [
+            {"id": file_id, "name": name, "mimetype": media_type, "size": size}
+            for name, (file_id, media_type, size) in hosted.items()
+        ]
+        return await self.write(
+            user, caption, where, mention, subtype="file_share", files=listed, attachments=[]
+        )
 
     async def write(self, user, text, where=None, mention=True, is_bot=False, language=None, **fields):
         """A bare `room` is one thread, since Mercury answers in threads."""
@@ -69,9 +80,7 @@ class FakeSlack(FakePlatform):
             "channel_type": "im" if name in USERS else "channel",
             "text": f"<@UBOT> {escaped}" if where and mention else escaped,
         }
-        event |= (
-            {"bot_id": "B2"} if is_bot else {} if text else {"subtype": "file_share", "files": [{"id": "F1"}]}
-        )
+        event |= {"bot_id": "B2"} if is_bot else {} if text else {"attachments": [{"is_share": True}]}
         event |= fields
         if where and self.threads.setdefault(where, ts) != ts:
             event["thread_ts"] = self.threads[where]
@@ -229,6 +238,13 @@ class FakeSlack(FakePlatform):
 
     def _auth_test(self, call):
         return {"team_id": "T1", "team": "Team", "user_id": "UBOT", "user": "mercury", "bot_id": "B1"}
+
+    def _files_info(self, call):
+        return {"file": {"id": call["file"], "url_private_download": f"{self.url}/files/{call['file']}"}}
+
+    async def _download(self, request):
+        self.require(request.headers.get("Authorization") == f"Bearer {BOT_TOKEN}", "a download had no token")
+        return self.serve_file(request)
 
     def _apps_connections_open(self, call):
         return {"url": self.url.replace("http", "ws") + "/socket"}

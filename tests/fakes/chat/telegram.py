@@ -73,7 +73,26 @@ class FakeTelegram(FakePlatform):
     def app(self):
         app = web.Application(client_max_size=2 * self.largest_file)
         app.router.add_post("/bot{token}/{method}", self._serve)
+        app.router.add_get(f"/file/bot{TOKEN}/files/{{file}}", self._download)
         return app
+
+    async def share(self, user, files, caption="", where=None, mention=True, **fields):
+        """Several files are an album: a message each, and the caption on the last."""
+        album = {"media_group_id": str(next(self.numbers))} if len(files) > 1 else {}
+        caption = f"@mercury_bot {caption}" if where and mention else caption
+        for number, (name, content) in enumerate(files.items(), 1):
+            file_id, media_type, size = self.host_file(name, content)
+            file = {"file_id": file_id, "file_unique_id": file_id, "file_size": size}
+            if name.endswith(".jpg"):
+                thumbnail = {"file_id": "small", "file_unique_id": "small", "width": 9, "height": 9}
+                kind = {"photo": [thumbnail, file | {"width": 800, "height": 600}]}
+            elif name.endswith(".ogg"):
+                kind = {"voice": file | {"duration": 3, "mime_type": "audio/ogg"}}
+            else:
+                kind = {"document": file | {"file_name": name, "mime_type": media_type}}
+            words = {"caption": caption} if caption and number == len(files) else {}
+            update = await self.write(user, "", where, **kind, **album, **words, **fields)
+        return update
 
     async def write(self, user, text, where=None, mention=True, is_bot=False, language="en", **fields):
         is_mention = where and mention and text and not text.startswith("/")
@@ -133,7 +152,9 @@ class FakeTelegram(FakePlatform):
                 {"ok": False, "error_code": 401, "description": "Unauthorized"}, status=401
             )
         name, call = request.match_info["method"], dict(await request.post())
-        name = {"getupdates": "getUpdates"}.get(name, name)  # the API takes names in any case
+        name = {"getupdates": "getUpdates", "getfile": "getFile"}.get(
+            name, name
+        )  # the API takes names in any case
         if isinstance(document := call.get("document"), web.FileField):
             with document.file:
                 content = await asyncio.to_thread(document.file.read)
@@ -157,6 +178,13 @@ class FakeTelegram(FakePlatform):
 
     async def _getMe(self, call):
         return BOT
+
+    async def _getFile(self, call):
+        file_id = call["file_id"]
+        return {"file_id": file_id, "file_unique_id": file_id, "file_path": f"files/{file_id}"}
+
+    async def _download(self, request):
+        return self.serve_file(request)
 
     async def _deleteWebhook(self, call):
         assert not call.get("drop_pending_updates")

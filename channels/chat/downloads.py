@@ -1,0 +1,64 @@
+"""Fetching a file from a platform. Addresses can hold a token, so none is ever logged or put in an error."""
+
+from collections.abc import Callable, Mapping
+
+import aiohttp
+from yarl import URL
+
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+
+from .platform import Undeliverable, Unreachable
+
+MOST_REDIRECTS = 3
+REDIRECTS = (301, 302, 303, 307, 308)
+
+
+def hosts(api_url: str | None, *domains: str) -> Callable[[URL], bool]:
+    """The server that the operator configured, and anything below these domains over HTTPS."""
+    api = URL(api_url or "")
+
+    def is_own(url: URL) -> bool:
+        is_below = f".{url.host}".endswith(tuple(f".{domain}" for domain in domains))
+        is_api = bool(api.host) and (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port)
+        return is_api or (url.scheme == "https" and is_below)
+
+    return is_own
+
+
+async def download(
+    address: str,
+    is_own: Callable[[URL], bool],
+    most_bytes: int,
+    headers: Mapping[str, str] | None = None,
+    may_be_html: bool = True,
+) -> bytes:
+    """Asks only the platform's own hosts, after a redirect too."""
+    try:
+        url = URL(address)
+        async with aiohttp.ClientSession(headers=headers, trust_env=True) as session:
+            for _ in range(MOST_REDIRECTS + 1):
+                if not is_own(url):
+                    raise Undeliverable("it is not on the platform's own host")
+                async with session.get(url, allow_redirects=False) as response:
+                    if response.status not in REDIRECTS:
+                        return await _body(response, most_bytes, may_be_html)
+                    url = url.join(URL(response.headers.get("Location", "")))
+    except ValueError:
+        raise Undeliverable("its address is not valid") from None
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise Unreachable(type(error).__name__) from None
+    raise Undeliverable("it redirects too many times")
+
+
+async def _body(response: aiohttp.ClientResponse, most_bytes: int, may_be_html: bool) -> bytes:
+    if response.status != 200:
+        passing = response.status == 429 or response.status >= 500
+        raise (Unreachable if passing else Undeliverable)(f"status {response.status}")
+    if response.content_type == "text/html" and not may_be_html:
+        raise Undeliverable("a sign-in page came in its place")
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > most_bytes:
+            raise Unreadable(Flaw.TOO_LARGE)
+    return bytes(body)

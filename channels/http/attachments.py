@@ -1,0 +1,87 @@
+"""`POST /turn/files`: a turn whose message comes with files, as a multipart form."""
+
+from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
+
+from mercury_bot.attachments.flaws import Flaw
+from mercury_bot.attachments.types import MOST_FILES, Upload
+from mercury_bot.server import MAX_BODY_BYTES
+from mercury_bot.text import mend
+from mercury_bot.turn import Inbound
+from mercury_bot.turn.attaching import EXPLANATIONS, TOO_MANY
+
+from . import inputs
+from .replies import Refusal
+from .surface import CHANNEL, Call, signed_in
+from .turn import stream
+
+# A request is held in memory until its turn ends, so it has room for only this many of the largest files.
+LARGEST_FILES_AT_ONCE = 3
+MOST_FIELDS = 10
+
+routes = web.RouteTableDef()
+
+
+@routes.post("/turn/files")
+@signed_in
+async def post_turn_with_files(call: Call) -> web.StreamResponse:
+    try:
+        fields, files = await _form(call)
+    except (ValueError, AssertionError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
+        raise Refusal(400, "body must be multipart/form-data, with text in UTF-8") from None
+    if not files:
+        raise Refusal(400, "missing file")
+    conversation = inputs.string(fields, "conversationId")
+    inbound = Inbound(
+        call.caller,
+        CHANNEL,
+        conversation and inputs.conversation_id(conversation),
+        # A browser turns each line break of a form's field into CRLF.
+        inputs.storable("text", inputs.string(fields, "text") or "").replace("\r\n", "\n"),
+        resume_max_chars=call.surface.settings.resume_max_chars,
+        files=files,
+    )
+    return await stream(call, inbound)
+
+
+async def _form(call: Call) -> tuple[dict[str, str], list[Upload]]:
+    if call.request.content_type != "multipart/form-data":
+        raise ValueError
+    fields: list[tuple[str, str]] = []
+    files: list[Upload] = []
+    async for part in await call.request.multipart():
+        if not isinstance(part, BodyPartReader) or len(fields) > MOST_FIELDS:
+            raise ValueError
+        if part.name == "file":
+            files.append(await _file(call, part, files))
+        elif (value := await _read(part, MAX_BODY_BYTES)) is None:
+            raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, 0)
+        else:
+            fields.append((part.name or "", value.decode()))
+    return dict(fields), files
+
+
+async def _file(call: Call, part: BodyPartReader, earlier: list[Upload]) -> Upload:
+    reader, say, name = call.mercury.files, call.caller.say, mend(part.filename or "file")
+    if len(earlier) == MOST_FILES:
+        raise Refusal(413, say(TOO_MANY, limit=MOST_FILES), call.translated)
+    if (content := await _read(part, reader.most_bytes)) is None:
+        too_large = say(EXPLANATIONS[Flaw.TOO_LARGE], name=name, megabytes=reader.most_megabytes)
+        raise Refusal(413, too_large, call.translated)
+    if len(content) + sum(each.size for each in earlier) > LARGEST_FILES_AT_ONCE * reader.most_bytes:
+        raise Refusal(413, say("Those files are too large together. Send fewer at a time."), call.translated)
+
+    async def fetch(_most_bytes: int) -> bytes:
+        return content
+
+    return Upload(name, fetch, part.headers.get("Content-Type", ""), len(content))
+
+
+async def _read(part: BodyPartReader, most_bytes: int) -> bytes | None:
+    """None if there is more."""
+    content = bytearray()
+    while not part.at_eof():
+        content += await part.read_chunk(2**16)
+        if len(content) > most_bytes:
+            return None
+    return bytes(content)

@@ -1,0 +1,60 @@
+"""From a file to what a model can read of it, in bounded time and memory."""
+
+import asyncio
+from collections.abc import Mapping
+
+from mercury_bot.attachments import kinds, processes
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.transcribing import transcriber_for
+from mercury_bot.attachments.types import Attachment, Upload
+from mercury_bot.models.types import BYTES_PER_TOKEN, Image
+from mercury_bot.settings import Settings
+from mercury_bot.text import mend
+
+FETCHING_SECONDS = 120
+MOST_PARSERS = 2
+PIXELS_PER_TOKEN = 750
+# Providers scale a larger image down themselves, and a smaller one cannot be made out.
+FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS = 100, 1600
+# Read past the cut, so that a secret which straddles it is still recognised.
+SPARE_CHARS = 2000
+
+
+class FileReader:
+    def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
+        """Looks for the transcriber's libraries, which blocks."""
+        self.most_megabytes = settings.attachments.max_megabytes
+        self.most_bytes = self.most_megabytes * 2**20
+        self._transcriber = transcriber_for(settings, environ)
+        self._parsers = asyncio.Semaphore(MOST_PARSERS)
+
+    async def read(self, upload: Upload, tokens: int, sees: bool) -> Attachment:
+        """An image is scaled to `tokens`. A text may be longer: the caller screens it, then cuts it."""
+        content = await self._fetch(upload)
+        if kinds.is_image(content):
+            if not sees:
+                raise Unreadable(Flaw.CANNOT_SEE)
+            return Attachment(upload.name, "image", image=await self._scale(content, tokens))
+        if sound_format := kinds.sound_format(content, upload.media_type):
+            if not self._transcriber:
+                raise Unreadable(Flaw.CANNOT_HEAR)
+            if not (heard := (await self._transcriber.transcribe(content, sound_format)).strip()):
+                raise Unreadable(Flaw.NO_SPEECH)
+            return Attachment(upload.name, "voice", mend(heard))
+        async with self._parsers:
+            text = await processes.parse("document", tokens * BYTES_PER_TOKEN + SPARE_CHARS, content)
+        return Attachment(upload.name, "document", mend(text.decode()))
+
+    async def _fetch(self, upload: Upload) -> bytes:
+        if upload.size > self.most_bytes:
+            raise Unreadable(Flaw.TOO_LARGE)
+        try:
+            async with asyncio.timeout(FETCHING_SECONDS):
+                return await upload.fetch(self.most_bytes)
+        except TimeoutError:
+            raise Unreadable(Flaw.NOT_FETCHED) from None
+
+    async def _scale(self, content: bytes, tokens: int) -> Image:
+        tokens = max(FEWEST_IMAGE_TOKENS, min(tokens, MOST_IMAGE_TOKENS))
+        async with self._parsers:
+            return Image(await processes.parse("image", tokens * PIXELS_PER_TOKEN, content), tokens)

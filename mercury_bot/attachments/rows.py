@@ -1,0 +1,40 @@
+"""Attachments in SQL. Each belongs to a message, and goes when that does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, insert, select
+
+from mercury_bot.attachments.types import Attachment
+from mercury_bot.models.types import Image
+from mercury_bot.store.tables import attachments, messages
+
+
+def add(connection: Connection, message_id: int, some: Iterable[Attachment]) -> None:
+    for each in some:
+        row = {"message_id": message_id, "name": each.name, "kind": each.kind, "text": each.text}
+        image = {"jpeg": each.image.jpeg, "image_tokens": each.image.tokens} if each.image else {}
+        connection.execute(insert(attachments), row | image)
+
+
+def listed(
+    connection: Connection, conversation_id: int, first: int, last: int
+) -> dict[int, list[Attachment]]:
+    """Names and kinds alone, by the position of their message."""
+    a, m = attachments.c, messages.c
+    query = select(m.position, a.name, a.kind).join_from(messages, attachments).order_by(a.id)
+    found = defaultdict(list)
+    for row in connection.execute(
+        query.where(m.conversation_id == conversation_id, m.position.between(first, last))
+    ):
+        found[row.position].append(Attachment(row.name, row.kind))
+    return found
+
+
+def whole(connection: Connection, conversation_id: int, position: int) -> Sequence[Attachment]:
+    m = messages.c
+    query = select(attachments).join(messages).where(m.conversation_id == conversation_id)
+    return [
+        Attachment(row.name, row.kind, row.text, Image(row.jpeg, row.image_tokens) if row.jpeg else None)
+        for row in connection.execute(query.where(m.position == position).order_by(attachments.c.id))
+    ]

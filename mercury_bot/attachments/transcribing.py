@@ -1,0 +1,83 @@
+"""Speech to text, by a Whisper model on this machine or by an OpenAI-compatible endpoint."""
+
+import asyncio
+import io
+import logging
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+import aiohttp
+
+from mercury_bot.attachments import processes
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.config import ConfigError
+from mercury_bot.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# The first recording also waits for the model's download.
+LOCAL_SECONDS = 900
+ENDPOINT_SECONDS = 120
+
+
+class LocalWhisper:
+    """A process for each recording, one at a time: it takes seconds to start, and no memory in between."""
+
+    def __init__(self, model: str, environ: Mapping[str, str]) -> None:
+        if not find_spec("av"):
+            raise ConfigError("A local: transcriber needs an extra. Run: pip install 'mercury-bot[voice]'")
+        self._model = model
+        self._environ = {**environ, "HF_HUB_DISABLE_TELEMETRY": "1"}
+        self._one_at_a_time = asyncio.Lock()
+
+    async def transcribe(self, content: bytes, sound_format: str) -> str:
+        async with self._one_at_a_time:
+            samples = await processes.parse("sound", sound_format, content)
+            try:
+                async with asyncio.timeout(LOCAL_SECONDS):
+                    heard = await processes.run("whisper", [self._model], samples, self._environ)
+            except TimeoutError:
+                raise _failed(f"{self._model} took over {LOCAL_SECONDS} s") from None
+        if heard is None:
+            raise _failed(f"{self._model} could not be run")
+        return heard.decode()
+
+
+class Endpoint:
+    def __init__(self, model: str, settings: Settings) -> None:
+        own, chat = settings.attachments, settings.model
+        url, key = own.transcriber_url, own.transcriber_api_key
+        if not url:  # the chat model's key goes only to the chat model's server
+            url, key = chat.openai_base_url, key or chat.openai_api_key
+        if not (url or key):
+            raise ConfigError("An openai: transcriber needs OPENAI_API_KEY, or MERCURY_TRANSCRIBER_URL.")
+        self._model = model
+        self._url = f"{(url or 'https://api.openai.com/v1').rstrip('/')}/audio/transcriptions"
+        self._headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+
+    async def transcribe(self, content: bytes, sound_format: str) -> str:
+        form = aiohttp.FormData({"model": self._model})
+        form.add_field("file", io.BytesIO(content), filename=f"recording.{sound_format}")
+        timeout = aiohttp.ClientTimeout(ENDPOINT_SECONDS)
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=timeout, trust_env=True) as session,
+                session.post(self._url, data=form, headers=self._headers) as response,
+            ):
+                if not response.ok:  # the body may quote the key
+                    raise _failed(f"the endpoint answered with status {response.status}")
+                return str((await response.json(content_type=None))["text"] or "")
+        except (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError) as error:
+            raise _failed(f"the endpoint gave no transcript ({type(error).__name__})") from None
+
+
+def transcriber_for(settings: Settings, environ: Mapping[str, str]) -> LocalWhisper | Endpoint | None:
+    if not settings.attachments.transcriber:
+        return None
+    kind, _, model = settings.attachments.transcriber.partition(":")
+    return LocalWhisper(model, environ) if kind == "local" else Endpoint(model, settings)
+
+
+def _failed(reason: str) -> Unreadable:
+    log.error("A recording was not transcribed: %s.", reason)
+    return Unreadable(Flaw.NOT_TRANSCRIBED)

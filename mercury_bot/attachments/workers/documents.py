@@ -1,0 +1,61 @@
+"""The text of a document, which is told by its content and not by its name."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+
+# Office's old container, which also wraps a newer document that has a password.
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
+
+
+def text_of(content: bytes, most_chars: int) -> str:
+    text = ""
+    for line in _lines(content):
+        text += line[:most_chars] + "\n"
+        if len(text) >= most_chars:
+            break
+    if not text.strip():
+        raise Unreadable(Flaw.NO_TEXT)
+    return text[:most_chars].rstrip()
+
+
+def _lines(content: bytes) -> Iterable[str]:
+    if content[:1024].lstrip().startswith(b"%PDF-"):
+        return _pdf(content)
+    if content.startswith(b"PK\x03\x04"):
+        from mercury_bot.attachments.workers import office
+
+        return office.lines_of(content)
+    if content.startswith(_COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in content:
+        raise Unreadable(Flaw.ENCRYPTED)
+    return [_plain(content)]
+
+
+def _pdf(content: bytes) -> Iterator[str]:
+    import pypdf
+
+    try:
+        reader = pypdf.PdfReader(io.BytesIO(content))
+        # One that only forbids printing or editing opens with no password.
+        if reader.is_encrypted and not reader.decrypt(""):
+            raise Unreadable(Flaw.ENCRYPTED)
+        for number, page in enumerate(reader.pages, 1):
+            if text := page.extract_text().strip():
+                yield f"[Page {number}]\n{text}"
+    except pypdf.errors.LimitReachedError:
+        raise Unreadable(Flaw.TOO_DEMANDING) from None
+
+
+def _plain(content: bytes) -> str:
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")  # what Excel writes, in Mercury's languages
+    if _BINARY.search(text):
+        raise Unreadable(Flaw.UNKNOWN_KIND)
+    return text.replace("\r\n", "\n").strip("\n")

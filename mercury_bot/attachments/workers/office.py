@@ -1,0 +1,105 @@
+"""Word, Excel, PowerPoint and OpenDocument files, which are all ZIP archives. A table's row is one line."""
+
+import io
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+
+MOST_UNPACKED_BYTES = 200 * 2**20
+MOST_MEMBERS = 10_000
+MOST_REPEATS = 1000
+_HAS_A_PASSWORD = 1
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+
+
+def lines_of(content: bytes) -> Iterator[str]:
+    archive = ZipFile(io.BytesIO(content))
+    members, names = archive.infolist(), set(archive.namelist())
+    # `zipfile` never unpacks more than a member declares.
+    if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
+        raise Unreadable(Flaw.TOO_DEMANDING)
+    if any(member.flag_bits & _HAS_A_PASSWORD for member in members):
+        raise Unreadable(Flaw.ENCRYPTED)
+    if "META-INF/manifest.xml" in names and b":encryption-data" in archive.read("META-INF/manifest.xml"):
+        raise Unreadable(Flaw.ENCRYPTED)
+    if {"mimetype", "content.xml"} <= names:
+        return _open_document(ElementTree.parse(archive.open("content.xml")).getroot())
+    for folder, read in (("word/", _word), ("xl/", _excel), ("ppt/", _power_point)):
+        if "[Content_Types].xml" in names and any(name.startswith(folder) for name in names):
+            return read(io.BytesIO(content))
+    raise Unreadable(Flaw.UNKNOWN_KIND)
+
+
+def _row(cells: Iterable[object]) -> str:
+    return "\t".join("" if cell is None else " ".join(str(cell).split()) for cell in cells).rstrip()
+
+
+def _word(file: IO[bytes]) -> Iterator[str]:
+    import docx
+    from docx.table import Table
+
+    def text_in(element: Any) -> str:
+        """Unlike `Paragraph.text`, this includes tracked insertions and form fields."""
+        return "".join(run.text for run in element.xpath(".//w:r[not(ancestor::w:moveFrom)]"))
+
+    for block in docx.Document(file).iter_inner_content():
+        if isinstance(block, Table):
+            for row in block._tbl.tr_lst:
+                yield _row(" ".join(map(text_in, cell.xpath(".//w:p"))) for cell in row.tc_lst)
+        else:
+            yield text_in(block._p)
+
+
+def _excel(file: IO[bytes]) -> Iterator[str]:
+    import openpyxl
+
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # some programs state them wrongly
+        yield f"[Sheet {sheet.title}]"
+        yield from filter(None, map(_row, sheet.iter_rows(values_only=True)))
+
+
+def _power_point(file: IO[bytes]) -> Iterator[str]:
+    import pptx
+
+    for number, slide in enumerate(pptx.Presentation(file).slides, 1):
+        yield f"[Slide {number}]"
+        yield from filter(None, _shapes(slide.shapes))
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text:
+            yield f"[Notes] {notes.text}"
+
+
+def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
+        if shape.has_text_frame:
+            yield shape.text_frame.text.replace("\v", "\n")
+        elif getattr(shape, "has_table", False):
+            yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
+        else:
+            yield from _shapes(getattr(shape, "shapes", ()))
+
+
+def _open_document(element: ElementTree.Element) -> Iterator[str]:
+    if element.tag in (f"{_TEXT}p", f"{_TEXT}h"):
+        yield _spans(element)
+    elif element.tag == f"{_TABLE}table-row":
+        cells: list[str] = []
+        for cell in element:
+            repeats = min(int(cell.get(f"{_TABLE}number-columns-repeated", 1)), MOST_REPEATS)
+            cells += [" ".join(_open_document(cell))] * repeats
+        if row := _row(cells):
+            yield from [row] * min(int(element.get(f"{_TABLE}number-rows-repeated", 1)), MOST_REPEATS)
+    else:
+        if element.tag == f"{_TABLE}table":
+            yield f"[Table {element.get(f'{_TABLE}name', '')}]"
+        for child in element:
+            yield from _open_document(child)
+
+
+def _spans(element: ElementTree.Element) -> str:
+    space = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}.get(element.tag, "")
+    return space + (element.text or "") + "".join(_spans(child) + (child.tail or "") for child in element)

@@ -1,0 +1,40 @@
+"""A program: samples from `sounds.py` on standard input, their words on standard output."""
+
+import sys
+
+import numpy as np
+import transformers
+
+from mercury_bot.models.local.download import model_folder
+
+RATE = 16_000
+WINDOW_SECONDS = 30
+
+
+def transcribe(name: str, samples: bytes) -> str:
+    folder = model_folder(name, lambda _percent: None)
+    processor = transformers.WhisperProcessor.from_pretrained(folder)
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(
+        folder, use_safetensors=True, dtype="float32"
+    )
+    sound = np.frombuffer(samples, np.int16).astype(np.float32) / 2**15
+    # Timestamps are how Whisper finds where its next window starts.
+    is_long = len(sound) > WINDOW_SECONDS * RATE
+    features = processor(
+        sound,
+        sampling_rate=RATE,
+        return_tensors="pt",
+        return_attention_mask=True,
+        truncation=False,
+        padding="longest" if is_long else "max_length",
+    )
+    tokens = model.generate(**features, return_timestamps=is_long)
+    return str(processor.batch_decode(tokens, skip_special_tokens=True)[0])
+
+
+if __name__ == "__main__":
+    output, sys.stdout = sys.stdout.buffer, sys.stderr
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    output.write(transcribe(sys.argv[1], sys.stdin.buffer.read()).encode(errors="replace"))
+    output.flush()

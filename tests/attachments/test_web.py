@@ -1,0 +1,31 @@
+from playwright.async_api import expect
+
+from tests.web.using import button, composer, is_accessible, is_idle, sees
+
+BRING = """(target, [type, name]) => {
+    const files = new DataTransfer();
+    files.items.add(new File([`words of ${name}`], name));
+    const options = { bubbles: true, cancelable: true, clipboardData: files, dataTransfer: files };
+    target.dispatchEvent(new (type === "paste" ? ClipboardEvent : DragEvent)(type, options));
+}"""
+
+
+async def test_files_are_picked_pasted_and_dropped_and_a_refusal_gives_them_back(ada, model):
+    ada.expected.append("413")
+    async with ada.expect_file_chooser() as choosing:
+        await button(ada, "Attach files").click()
+    picked = [{"name": f"{n}é.txt", "mimeType": "text/plain", "buffer": b"x"} for n in range(9)]
+    await (await choosing.value).set_files(picked)
+    await composer(ada).evaluate(BRING, ["paste", "pasted.txt"])
+    await ada.locator(".scroller").evaluate(BRING, ["drop", "dropped.txt"])
+    await composer(ada).press("Enter")
+    await sees(ada, "at most 10 files")
+    await is_accessible(ada)
+
+    await button(ada, "Remove 0é.txt").click()
+    await composer(ada).press("Enter")
+    await expect(ada.locator(".reply .prose")).to_have_text("ok")
+    await is_idle(ada)
+    assert all(words in model.last_text for words in ("1é.txt", "words of pasted", "words of dropped"))
+    await ada.reload()
+    await expect(ada.locator(".question .attached li")).to_have_count(10)
