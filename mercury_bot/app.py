@@ -17,7 +17,7 @@ from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.people import Directory, Linking, People
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
-from mercury_bot.plugins.loading import Plugins, installed_plugins
+from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
 from mercury_bot.search import Vectors
 from mercury_bot.settings import Settings
 from mercury_bot.sign_ins import SignIns
@@ -37,7 +37,7 @@ class Mercury:
         self.config = config
         self.settings = settings = config.read(Settings)
         plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
-        self.plugins = Plugins(plugins, config.home / "skills")
+        self.plugins = Plugins(plugins, config.home / "skills", mcp_servers(config.child("plugins")))
         self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
         phrasing.load()
         self.commands = commands.Commands(commands.BUILT_IN)
@@ -59,7 +59,7 @@ class Mercury:
         key = settings.secret_key
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
         self.channels_connected: dict[str, bool] = {}
-        self.logins = self._logins(plugins)
+        self.logins = self._logins(self.plugins.all)
         self.sign_ins = SignIns(self.database)
         self.files = FileReader(settings, config.environ)
         self.histories = LiveHistories(settings.session.idle_timeout_ms)
@@ -115,6 +115,7 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
         await mercury.scheduler.stop()
         await mercury.turns.close()
         await mercury.scheduler.finish_prompts()
+        await mercury.plugins.mcp.close()
         await mercury.sessions.close()
         await mercury.vectors.close()
         await mercury.models.close()

@@ -53,6 +53,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     await forget_results(mercury.database)
     app.on_shutdown.append(lambda _app: mercury.turns.close())
     await mercury.sessions.start()
+    mercury.plugins.mcp.start()
     async with AsyncExitStack() as stack:
         stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
         listening = await _start_channels(mercury, app, stack)

@@ -1516,6 +1516,7 @@ paths:
                             tools: { type: array, items: { type: string } }
                             hasBuild: { const: false, description: Plugins have no build step. }
                             customStatus: { type: boolean, description: Its tools bring their own status lines. }
+                            mcpState: { enum: [connecting, connected, down, personal], description: Only for an MCP server. }
                       activeClis: { type: array, maxItems: 0, description: Mercury runs no command-line tools. }
                       skills:
                         type: array

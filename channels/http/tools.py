@@ -15,7 +15,8 @@ routes = web.RouteTableDef()
 @routes.get("/manifest")
 @signed_in
 async def manifest(call: Call) -> web.Response:
-    offer = call.mercury.plugins.offered_to(call.caller.roles, (await call.visit()).settings)
+    offer = call.mercury.plugins.offered_to(call.caller.roles, (await call.visit()).settings, call.caller)
+    servers = call.mercury.plugins.mcp.states
     plugins = [
         {
             "name": plugin.name,
@@ -25,6 +26,7 @@ async def manifest(call: Call) -> web.Response:
             "tools": [tool.name for tool in plugin.tools],
             "hasBuild": False,
             "customStatus": bool(plugin.tools),
+            **({"mcpState": servers[plugin.name]["state"]} if plugin.name in servers else {}),
         }
         for plugin, skills in offer.plugins
     ]

@@ -10,6 +10,7 @@ from mercury_bot.memory import Visit
 from mercury_bot.memory.sessions import Sessions
 from mercury_bot.models import Model
 from mercury_bot.people import Caller, Linking
+from mercury_bot.plugins.mcp.servers import McpServers
 from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.sign_ins import SignIns
 from mercury_bot.sites import AllowedSites
@@ -31,6 +32,7 @@ class CommandContext:
     sessions: Sessions
     sign_ins: SignIns
     system_prompt: Callable[[], Awaitable[str]]
+    mcp: McpServers
 
 
 class Download(NamedTuple):

@@ -73,6 +73,11 @@ async def _health(context: CommandContext, _argument: str) -> str:
         say("Pinned rules") + ": " + say("{size} of {limit} characters", size=pinned, limit=limit): pinned
         <= limit,
     }
+    states = context.mcp.states
+    for server in context.mcp.plugins_for():
+        if not server.role or server.role in context.caller.roles:
+            is_up = states[server.name]["state"] in ("connected", "personal")
+            checks[say("The MCP server {name}", name=literal(server.name))] = is_up
     return "\n".join(f"- {'✓' if is_well else '✗'} {name}" for name, is_well in checks.items())
 
 

@@ -55,6 +55,8 @@ class OAuth:
     client_secret: str | None = field(default=None, repr=False)
     scopes: Sequence[str] = ()
     client_auth: Literal["basic", "post"] = "basic"
+    resource: str | None = None
+    """The address of the one server that the tokens are for (RFC 8707)."""
 
     def login_url(self, redirect_uri: str, state: str, verifier: str) -> str:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=").decode()
@@ -63,6 +65,7 @@ class OAuth:
             "client_id": self.client_id,
             "redirect_uri": redirect_uri,
             **({"scope": " ".join(self.scopes)} if self.scopes else {}),
+            **({"resource": self.resource} if self.resource else {}),
             "code_challenge": challenge,
             "code_challenge_method": "S256",
             "state": state,
@@ -86,6 +89,8 @@ class OAuth:
 
     async def _grant(self, **form: str) -> Grant:
         headers = {"Accept": "application/json"}
+        if self.resource:
+            form["resource"] = self.resource
         if self.client_secret and self.client_auth == "basic":
             pair = f"{quote(self.client_id, safe='')}:{quote(self.client_secret, safe='')}"
             headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"

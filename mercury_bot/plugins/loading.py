@@ -7,7 +7,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from mercury_bot.config import ConfigError, Section
+from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool
+from mercury_bot.plugins.mcp import McpServers
+from mercury_bot.plugins.mcp.settings import declared_in
 from mercury_bot.plugins.memory.tools import plugin_for
 from mercury_bot.plugins.reminders import REMINDERS
 from mercury_bot.plugins.skills import read_skill
@@ -17,23 +20,36 @@ from mercury_bot.skills import Skill, skills_in
 GROUP = "mercury_bot.plugins"
 # The strictest of the providers' rules.
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_MOST_TOOLS = 128
 _SKILL_READER = Plugin("skills", [read_skill])
 
 
 def installed_plugins(section: Section) -> list[Plugin]:
     """Calls each entry point with its own table, unless that says `enabled = false`."""
     points = sorted(entry_points(group=GROUP), key=lambda point: point.name)
-    section.refuse_keys_outside(point.name for point in points)
+    section.refuse_keys_outside({"mcp", *(point.name for point in points)})
     plugins: list[Plugin] = []
     for point in points:
-        own = section.child(point.name)
-        values = dict(own.values)
-        enabled = values.pop("enabled", True)
-        if not isinstance(enabled, bool):
-            raise ConfigError(f"plugins.{point.name}.enabled: write true or false, without quotes.")
-        if enabled and (made := point.load()(replace(own, values=values))):
+        if (own := _unless_disabled(section, point.name)) and (made := point.load()(own)):
             plugins += [made] if isinstance(made, Plugin) else made
     return plugins
+
+
+def mcp_servers(section: Section) -> McpServers:
+    """An installed plugin that is itself called `mcp` keeps its table."""
+    own = _unless_disabled(section, "mcp")
+    if own and own.values and not entry_points(group=GROUP, name="mcp"):
+        return McpServers(declared_in(own))
+    return McpServers()
+
+
+def _unless_disabled(section: Section, name: str) -> Section | None:
+    own = section.child(name)
+    values = dict(own.values)
+    enabled = values.pop("enabled", True)
+    if not isinstance(enabled, bool):
+        raise ConfigError(f"plugins.{name}.enabled: write true or false, without quotes.")
+    return replace(own, values=values) if enabled else None
 
 
 @dataclass(frozen=True)
@@ -46,16 +62,22 @@ class Offer:
 
 
 class Plugins:
-    def __init__(self, plugins: Sequence[Plugin], operators_skills: Path) -> None:
+    def __init__(
+        self, plugins: Sequence[Plugin], operators_skills: Path, mcp: McpServers | None = None
+    ) -> None:
         """Reads the skills' files. This blocks."""
-        _check([*plugins, _SKILL_READER])
-        self.all = plugins
+        self.mcp = mcp or McpServers()
+        self.all = [*plugins, *self.mcp.plugins_for()]
+        _check([*self.all, _SKILL_READER])
         self._with_skills = [
             (plugin, skills_in(plugin.skills) if plugin.skills else []) for plugin in plugins
         ]
         self._operators_skills = skills_in(operators_skills)
 
-    def offered_to(self, roles: frozenset[str], memory: SpaceSettings | None) -> Offer:
+    def offered_to(
+        self, roles: frozenset[str], memory: SpaceSettings | None, caller: Caller | None = None
+    ) -> Offer:
+        """Without `caller`, it lacks the tools of MCP servers to which each person signs in."""
         offered = [
             (plugin, skills)
             for plugin, skills in self._with_skills
@@ -69,6 +91,12 @@ class Plugins:
         for own in [REMINDERS, *([plugin_for(memory)] if memory.enabled else [])] if memory else []:
             for tool in own.tools:
                 tools.setdefault(tool.name, (own, tool))  # a plugin's tool of the same name goes on working
+        for server in self.mcp.plugins_for(caller):  # last, so that they can displace nothing
+            if not server.role or server.role in roles:
+                fitting = [tool for tool in server.tools if tool.name not in tools]
+                fitting = fitting[: max(0, _MOST_TOOLS - len(tools))]
+                offered.append((replace(server, tools=fitting), []))
+                tools |= {tool.name: (server, tool) for tool in fitting}
         return Offer(offered, tools, {skill.name: skill for skill in skills})
 
 

@@ -11,11 +11,11 @@ from pydantic import Field, JsonValue, model_validator
 from yarl import URL
 
 from mercury_bot.config import ConfigError
+from mercury_bot.logins import LoginSettings
 from mercury_bot.plugins import (
     N_,
     Consent,
     LoginRejected,
-    OAuth,
     Plugin,
     Section,
     Table,
@@ -36,15 +36,6 @@ Path = Annotated[
     str, Field(max_length=2000, description="Below the service's base URL, with any query string")
 ]
 Method = Literal["POST", "PUT", "PATCH", "DELETE"]
-
-
-class LoginSettings(Table):
-    authorize_url: Url
-    token_url: Url
-    client_id: str
-    client_secret: Credential | None = None
-    scopes: list[str] = []
-    client_auth: Literal["basic", "post"] = "basic"
 
 
 class ServiceSettings(Table):
@@ -165,10 +156,6 @@ def _plugin(name: str, section: Section) -> Plugin:
         values["token"] = token
     if (secret := section.environ.get(f"REST_{name.upper()}_CLIENT_SECRET")) and "oauth" in values:
         values["oauth"] = {**section.child("oauth").values, "client_secret": secret}
-    settings, login = replace(section, values=values).read(ServiceSettings), None
-    if oauth := settings.oauth:
-        secret = oauth.client_secret.get_secret_value() if oauth.client_secret else None
-        login = OAuth(
-            oauth.authorize_url, oauth.token_url, oauth.client_id, secret, oauth.scopes, oauth.client_auth
-        )
+    settings = replace(section, values=values).read(ServiceSettings)
+    login = settings.oauth.client() if settings.oauth else None
     return Plugin(name, Service(name, settings).tools(), role=settings.role, login=login)

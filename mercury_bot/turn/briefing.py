@@ -33,7 +33,9 @@ class Briefing:
         if self.traits and not self.traits.calls_tools:
             return None
         return plugins.offered_to(
-            self.visit.caller.roles, self.visit.settings if _has_recall(self.traits) else None
+            self.visit.caller.roles,
+            self.visit.settings if _has_recall(self.traits) else None,
+            self.visit.caller,
         )
 
     async def system_prompt(self, offer: Offer | None) -> str:
@@ -47,6 +49,8 @@ class Briefing:
 
 async def brief(parts: Parts, visit: Visit, traits: Traits, history: History) -> Briefing:
     """Memory is searched on a session's first turn, and never again unless the model asks."""
+    if traits.calls_tools:
+        await parts.plugins.mcp.prepare(visit.caller, parts.logins)
     if not (opening := _kept_opening(visit)):
         await parts.sessions.notes_written(visit.memory.space)
         last_said = (

@@ -40,6 +40,7 @@ class Decisions:
             turn.emit(Settled(True, id=spent.id, declined=True))
             return Final(await self._declined(inbound, spent.summary))
 
+        await parts.plugins.mcp.prepare(inbound.caller, parts.logins, spent.action.tool)
         result = await Toolbox(parts, inbound, await parts.visit(inbound)).carry_out(
             spent.action, spent.confirmed
         )

@@ -102,6 +102,7 @@ class Pipeline:
             parts.sessions,
             parts.sign_ins,
             partial(preview, parts, visit),
+            parts.plugins.mcp,
         )
         try:
             match await command.run(context, argument):

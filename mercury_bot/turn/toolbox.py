@@ -58,7 +58,7 @@ class Toolbox:
         may_ask: bool = True,
     ) -> None:
         """Unless it `may_ask`, a call that needs the person's word or login just fails."""
-        self.offer = offer or parts.plugins.offered_to(inbound.caller.roles, visit.settings)
+        self.offer = offer or parts.plugins.offered_to(inbound.caller.roles, visit.settings, inbound.caller)
         self._colleagues = colleagues
         self._may_ask = may_ask and not inbound.scheduled
         self._visit = visit

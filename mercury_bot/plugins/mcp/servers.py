@@ -1,0 +1,95 @@
+"""All the configured servers, as the rest of Mercury sees them."""
+
+import asyncio
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Protocol
+
+from mercury_bot.logins import Logins
+from mercury_bot.people import Caller
+from mercury_bot.plugins.contract import Plugin, Tool
+from mercury_bot.plugins.mcp.settings import Declared
+from mercury_bot.plugins.mcp.tools import SEPARATOR
+
+
+class Server(Protocol):
+    declared: Declared
+    state: str
+
+    def tools_for(self, caller: Caller | None) -> Sequence[Tool]: ...
+
+    async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+class McpServers:
+    """Nothing is imported, started or contacted before `start` or the first `prepare`."""
+
+    def __init__(self, declared: Sequence[Declared] = ()) -> None:
+        self._declared = declared
+        self._servers: dict[str, Server] = {}
+        self._starting: asyncio.Task[None] | None = None
+
+    @property
+    def states(self) -> dict[str, dict[str, Any]]:
+        """By name. `state` is connecting, connected, down, or personal where each person signs in."""
+        return {
+            each.name: {"state": server.state, "tools": len(server.tools_for(None))}
+            if (server := self._servers.get(each.name))
+            else {"state": "connecting", "tools": 0}
+            for each in self._declared
+        }
+
+    def plugins_for(self, caller: Caller | None = None) -> list[Plugin]:
+        """One for each server, with the tools known now."""
+        return [
+            Plugin(
+                each.name,
+                server.tools_for(caller) if (server := self._servers.get(each.name)) else (),
+                role=each.settings.role,
+                login=each.login,
+            )
+            for each in self._declared
+        ]
+
+    def start(self) -> None:
+        """Returns at once."""
+        if self._declared and not self._starting:
+            self._starting = asyncio.create_task(self._start())
+
+    async def prepare(self, caller: Caller, logins: Logins, tool: str | None = None) -> None:
+        """Gives the caller's servers a moment to list their tools; or, for a confirmed `tool`, its own."""
+        wanted = [
+            each.name
+            for each in self._declared
+            if (not each.settings.role or each.settings.role in caller.roles)
+            and (tool is None or tool.startswith(each.name + SEPARATOR))
+        ]
+        if wanted:
+            self.start()
+            assert self._starting
+            await asyncio.shield(self._starting)
+            await asyncio.gather(
+                *(self._servers[name].prepare(caller, logins, bool(tool)) for name in wanted)
+            )
+
+    async def close(self) -> None:
+        if self._starting:
+            await self._starting
+            await asyncio.gather(*(server.close() for server in self._servers.values()))
+
+    async def _start(self) -> None:
+        await asyncio.to_thread(_import_the_sdk)
+        from mercury_bot.plugins.mcp.personal import PersonalServer
+        from mercury_bot.plugins.mcp.shared import SharedServer
+
+        self._servers = {
+            each.name: PersonalServer(each) if each.login else SharedServer(each) for each in self._declared
+        }
+
+
+def _import_the_sdk() -> None:
+    """It takes about a second."""
+    for module in ("personal", "shared"):
+        import_module(f"{__package__}.{module}")

@@ -1,0 +1,120 @@
+"""One `[plugins.mcp.NAME]` table."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from mercury_bot.config import ConfigError, Section, Table
+from mercury_bot.logins import LoginSettings, OAuth
+from mercury_bot.settings import Url
+
+# With no doubled underscore in a server's name, NAME__TOOL can mean only one thing.
+_NAME = re.compile(r"(?=.{1,24}\Z)[a-z][a-z0-9]*([_-][a-z0-9]+)*")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_HEADER = re.compile(r"[A-Za-z0-9_-]+: [ -~]*")
+# Hiding a shorter value would garble results.
+SHORTEST_SECRET = 8
+
+
+class ServerSettings(Table):
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = Field({}, repr=False)
+    cwd: str | None = None
+    url: Url | None = None
+    headers: dict[str, str] = Field({}, repr=False)
+    oauth: LoginSettings | None = None
+    enabled: bool = True
+    role: str | None = None
+    tools: list[str] = ["*"]
+    read_only: list[str] = []
+    trust_hints: bool = False
+    timeout_ms: PositiveInt = 60_000
+    connect_timeout_ms: PositiveInt = 30_000
+    wait_ms: NonNegativeInt = 5000
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("set command to start a server, or url to reach one, but not both.")
+        if self.command and (self.headers or self.oauth):
+            raise ValueError("headers and oauth go with url. Give a command its keys in env.")
+        if self.url and (self.args or self.env or self.cwd):
+            raise ValueError("args, env and cwd go with command. Give a url its keys in headers.")
+        if not all(_HEADER.fullmatch(f"{name}: {value}") for name, value in self.headers.items()):
+            raise ValueError("a header is ASCII on one line. Look for curly quotes or a stray space.")
+        if self.oauth and "authorization" in map(str.lower, self.headers):
+            raise ValueError("with oauth, each person's login fills the Authorization header. Remove it.")
+        return self
+
+    def allows(self, tool: str) -> bool:
+        return _matches(tool, self.tools)
+
+    def is_read_only(self, tool: str, hint: bool) -> bool:
+        return _matches(tool, self.read_only) or (self.trust_hints and hint)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A server as the operator described it."""
+
+    name: str
+    settings: ServerSettings
+    folder: Path
+    """Where its command runs. Not the home folder, whose `.env` many servers would load."""
+    secrets: tuple[str, ...] = field(repr=False)
+
+    @property
+    def login(self) -> OAuth | None:
+        oauth = self.settings.oauth
+        return oauth.client(resource=self.settings.url) if oauth else None
+
+    def hide_secrets(self, text: str, token: str | None = None) -> str:
+        for secret in filter(None, (*self.secrets, token)):
+            text = text.replace(secret, "[…]")
+        return text
+
+
+def declared_in(section: Section) -> list[Declared]:
+    tables = {name: section.child(name) for name in sorted(section.values)}
+    return [_read(name, own) for name, own in tables.items() if own.values.get("enabled") is not False]
+
+
+def _read(name: str, section: Section) -> Declared:
+    where = ".".join(section.path)
+    if not _NAME.fullmatch(name):
+        raise ConfigError(
+            f"{where}: name a server with up to 24 lower-case letters, digits and single _ or -."
+        )
+    if name == "memory":
+        raise ConfigError(f"{where}: that is the name of Mercury's own memory. Choose another.")
+
+    def value_of(variable: str) -> str:
+        if not (value := section.environ.get(variable, "").strip()):
+            raise ConfigError(f"{where} needs the variable {variable}. Set it, or add it to .env.")
+        return value
+
+    def expanded(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: expanded(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [expanded(each) for each in value]
+        return _VARIABLE.sub(lambda found: value_of(found[1]), value) if isinstance(value, str) else value
+
+    settings = replace(section, values=expanded(dict(section.values))).read(ServerSettings)
+    written = (text for key in ("env", "headers") for text in section.values.get(key, {}).values())
+    secrets = [value_of(variable) for text in written for variable in _VARIABLE.findall(text)]
+    has_key = secrets or "authorization" in map(str.lower, settings.headers)
+    if has_key and not (settings.role or settings.oauth):
+        raise ConfigError(f"{where}: a key acts as Mercury, so set the role whose holders may use it.")
+    folder = section.home / Path(settings.cwd or f"mcp/{name}").expanduser()
+    return Declared(name, settings, folder, tuple(each for each in secrets if len(each) >= SHORTEST_SECRET))
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,0 +1,139 @@
+"""The SDK's two transports, with a limit on a message's size, which they lack."""
+
+import asyncio
+import codecs
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from encodings import utf_8
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from mercury_bot.plugins.mcp.settings import Declared
+from mercury_bot.plugins.responses import USER_AGENT
+
+LARGEST_MESSAGE_BYTES = 8 * 2**20
+GOODBYE_SECONDS = 2
+_SHORT_LINES = "mercury_short_lines"
+
+
+# The SDK fails only the request that meets an error of this kind, and keeps the connection.
+class Unauthorized(httpx2.RequestError):
+    pass
+
+
+class TooLarge(httpx2.RequestError):
+    pass
+
+
+@asynccontextmanager
+async def over_stdio(declared: Declared, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+    """Of Mercury's environment, the SDK passes on only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    settings = declared.settings
+    assert settings.command
+    if not settings.cwd:
+        await asyncio.to_thread(declared.folder.mkdir, parents=True, exist_ok=True)
+    parameters = StdioServerParameters(
+        command=settings.command,
+        args=settings.args,
+        env=settings.env,
+        cwd=declared.folder,
+        encoding=_SHORT_LINES,
+    )
+    relayed, to_client = anyio.create_memory_object_stream[Any]()
+
+    async def relay() -> None:
+        """The client does not tell when the process has gone."""
+        with relayed, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for message in from_server:
+                await relayed.send(message)
+        on_end()
+
+    with relayed, to_client:
+        async with (
+            stdio_client(parameters, sys.__stderr__ or sys.stderr) as (from_server, to_server),
+            anyio.create_task_group() as tasks,
+        ):
+            tasks.start_soon(relay)
+            yield to_client, to_server
+            tasks.cancel_scope.cancel()
+
+
+class _ShortLines(utf_8.IncrementalDecoder):
+    """Decoding is the one step that the SDK lets a caller take before it holds a whole line in memory."""
+
+    _line_bytes = 0
+
+    def decode(self, input: Any, final: bool = False) -> str:
+        end = input.rfind(b"\n")
+        self._line_bytes = self._line_bytes + len(input) if end < 0 else len(input) - end
+        if self._line_bytes > LARGEST_MESSAGE_BYTES:
+            raise TooLarge("a message was too large")
+        return super().decode(input, final)
+
+
+_UTF_8 = codecs.lookup("utf-8")
+_CODEC = codecs.CodecInfo(_UTF_8.encode, _UTF_8.decode, incrementaldecoder=_ShortLines)
+codecs.register({_SHORT_LINES: _CODEC}.get)
+
+
+@asynccontextmanager
+async def over_http(declared: Declared, token: str | None) -> AsyncIterator[Any]:
+    """Each connection has an HTTP client of its own, so that no cookie passes from person to person."""
+    settings = declared.settings
+    assert settings.url
+    headers = httpx2.Headers(USER_AGENT)
+    headers.update(settings.headers)
+    headers["Accept-Encoding"] = "identity"  # so that what is counted is what is held
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
+    client = await asyncio.to_thread(  # it reads the certificates
+        httpx2.AsyncClient,
+        headers=headers,
+        timeout=httpx2.Timeout(settings.connect_timeout_ms / 1000, read=None),
+        event_hooks={"request": [_hurry_goodbye], "response": [_inspect]},
+    )
+    async with (
+        client,
+        streamable_http_client(
+            settings.url,
+            http_client=client,
+            max_sse_event_size=LARGEST_MESSAGE_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+async def _hurry_goodbye(request: httpx2.Request) -> None:
+    if request.method == "DELETE":
+        request.extensions["timeout"] = httpx2.Timeout(GOODBYE_SECONDS).as_dict()
+
+
+async def _inspect(response: httpx2.Response) -> None:
+    if response.status_code == 401:
+        raise Unauthorized("status 401")
+    if response.headers.get("Content-Encoding", "identity") != "identity":
+        raise httpx2.DecodingError("the answer was compressed, against the request")
+    if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _ShortBody(response.stream)
+
+
+class _ShortBody(httpx2.AsyncByteStream):
+    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            if (size := size + len(chunk)) > LARGEST_MESSAGE_BYTES:
+                raise TooLarge("a message was too large")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
