@@ -122,6 +122,8 @@ class Pipeline:
                     ending = Final(text)
         except Problem as problem:
             ending = explained(problem, inbound.caller)
+        if inbound.files:
+            ending.notices = [inbound.caller.say("A command reads no files. Send them in another message.")]
         ending.private = command.is_private
         return ending
 

@@ -72,6 +72,16 @@ async def test_an_image_is_sent_in_each_dialect_and_not_again_once_rejected(star
     assert JPEG_IN_BASE64 not in model.last_text
 
 
+@pytest.mark.parametrize("provider", ["openai"])
+async def test_an_image_goes_by_the_conversations_own_model(start, model, provider):
+    alice = (await start(MERCURY_MODEL_VISION="true", MERCURY_MODELS="openai:other")).alice
+    await send(alice, {"a.jpg": PHOTO})
+    assert JPEG_IN_BASE64 in model.last_text
+    switched = await send(alice, {"a.jpg": PHOTO}, "/model other")
+    assert notices(switched) == ["A command reads no files. Send them in another message."]
+    assert "cannot see images" in (await send(alice, {"a.jpg": PHOTO})).final
+
+
 async def test_each_bad_file_is_explained_and_the_rest_is_answered(start, model, monkeypatch):
     model.capabilities = ("completion",)
     alice = (await start(MERCURY_ATTACHMENT_MAX_MEGABYTES=1)).alice

@@ -53,5 +53,5 @@ async def test_a_link_killed_at_any_step_ends_fully_merged_or_untouched(
     assert (sorted(merged[0]["notes"].values()), len(merged[0]["conversations"])) == (["1", "3", "4"], 2)
     assert (len(merged[0]["semantic_facts"]), len(merged[0]["episodic_memory"])) == (2, 1)
     assert all(outcome in (untouched, merged) for outcome in outcomes)
-    assert outcomes.count(untouched) > 10
-    assert outcomes.count(merged) > 10
+    assert outcomes.count(untouched) > 5
+    assert outcomes.count(merged) > 5

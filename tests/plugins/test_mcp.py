@@ -175,8 +175,8 @@ async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monk
     assert states == {"absent": "down", "kit": "connected", "mute": "connecting"}
     assert (await app.alice.say("/health")).final.splitlines()[-3:] == [
         "- ✗ The MCP server absent",
-        "- ✗ The MCP server mute",
         "- ✓ The MCP server kit",
+        "- ✗ The MCP server mute",
     ]
     for name, arguments in (("kit__exit", {}), ("kit__flood", {"size": 10**6})):
         assert "broken or too large" in (await use(app.alice, model, name, **arguments)).result

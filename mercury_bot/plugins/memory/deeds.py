@@ -77,7 +77,7 @@ async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
         ),
         say(
             "What remains: other messages that quote it ({messages}) or put it in other words, wiki pages, "
-            "the chat app's own copy, and backups.",
+            "reminders, files that you sent, the chat app's own copy, and backups.",
             messages=len(plan.mentions),
         ),
     )
@@ -114,15 +114,15 @@ def space_erasure(visit: Visit) -> Proposal:
     caller, say = visit.caller, visit.caller.say
     if caller.room:
         question = say("Erase all that I hold of this room, for good?")
-        erased = say("Erased: its facts, pinned rules, sessions, conversations and settings.")
+        erased = say("Erased: its facts, pinned rules, sessions, reminders, conversations and settings.")
         remains = say(
             "What remains: the chat app's own copy, the numbers of its chats and messages, and backups."
         )
     else:
         question = say("Erase all that I hold of you, for good?")
         erased = say(
-            "Erased: your facts, pinned rules, sessions, conversations, notes, logins and settings, "
-            "and the links between your accounts: {accounts}.",
+            "Erased: your facts, pinned rules, sessions, reminders, conversations, notes, logins "
+            "and settings, and the links between your accounts: {accounts}.",
             accounts=", ".join(caller.person.accounts),
         )
         remains = say(
