@@ -12,9 +12,11 @@ from mercury_bot.attachments import processes
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.config import ConfigError
 from mercury_bot.settings import Settings
+from mercury_bot.subprocesses import output_of
 
 log = logging.getLogger(__name__)
 
+WHISPER = "mercury_bot.attachments.workers.whisper"
 # The first recording also waits for the model's download.
 LOCAL_SECONDS = 900
 ENDPOINT_SECONDS = 120
@@ -35,7 +37,9 @@ class LocalWhisper:
             samples = await processes.parse("sound", sound_format, content)
             try:
                 async with asyncio.timeout(LOCAL_SECONDS):
-                    heard = await processes.run("whisper", [self._model], samples, self._environ)
+                    heard = await output_of(
+                        WHISPER, self._model, content=samples, environ=self._environ, stderr=None
+                    )
             except TimeoutError:
                 raise _failed(f"{self._model} took over {LOCAL_SECONDS} s") from None
         if heard is None:

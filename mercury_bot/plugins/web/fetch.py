@@ -1,7 +1,6 @@
 """Fetching one page, within limits of size and time."""
 
 import asyncio
-import sys
 from collections.abc import Container
 
 import aiohttp
@@ -12,6 +11,7 @@ from mercury_bot.plugins import N_, ToolError
 from mercury_bot.plugins.responses import USER_AGENT, body_of, is_text, text_of
 from mercury_bot.plugins.web.guard import GuardedSockets, Networks
 from mercury_bot.sites import site_of
+from mercury_bot.subprocesses import output_of
 from mercury_bot.text import clip
 
 SECONDS = 15
@@ -90,15 +90,5 @@ class Fetcher:
 
 async def _readable(html: bytes, url: str) -> str:
     """In a process of its own, which can be killed if a page takes too long to parse."""
-    pipe = asyncio.subprocess.PIPE
-    command = sys.executable, "-P", "-m", "mercury_bot.readable", url
-    process = await asyncio.create_subprocess_exec(
-        *command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL
-    )
-    try:
-        text, _ = await process.communicate(html)
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
+    text = await output_of("mercury_bot.readable", url, content=html) or b""
     return text.decode() or "(The page has no readable text.)"
