@@ -57,6 +57,15 @@ def _url(value: str) -> str:
     return value
 
 
+def _postgres(value: object) -> object:
+    """Hosts and other programs spell the scheme in several ways."""
+    if not isinstance(value, str):
+        return value
+    if not (found := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", value.strip(), re.IGNORECASE)):
+        raise ValueError("write postgresql://USER:PASSWORD@HOST/DATABASE, or unset it to use SQLite.")
+    return f"postgresql://{found[1]}"
+
+
 def _header_safe(value: object) -> object:
     if isinstance(value, str):
         value = value.strip()
@@ -174,6 +183,11 @@ class MemorySettings(SpaceSettings):
             return self
         key = self.embedding_api_key or model.openai_api_key
         return self.model_copy(update={"embedding_url": model.openai_base_url, "embedding_api_key": key})
+
+
+class StoreSettings(Table):
+    database_url: Annotated[SecretStr | None, BeforeValidator(_postgres), Env("DATABASE_URL")] = None
+    chroma_url: Annotated[Url | None, Env("CHROMA_URL")] = None
 
 
 class RecordSettings(Table):
@@ -301,6 +315,7 @@ class Settings(Table):
     model: ModelSettings
     session: SessionSettings
     memory: MemorySettings
+    store: StoreSettings
     records: RecordSettings
     usage: UsageSettings
     attachments: AttachmentSettings
