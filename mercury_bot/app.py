@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from mercury_bot import commands, phrasing
 from mercury_bot.attachments.reading import FileReader
@@ -21,8 +20,8 @@ from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
 from mercury_bot.search import Vectors
 from mercury_bot.settings import Settings
 from mercury_bot.sign_ins import SignIns
-from mercury_bot.store import Database, Vault
 from mercury_bot.store.sealing import Sealer
+from mercury_bot.store.stores import open_stores
 from mercury_bot.turn import Pipeline
 from mercury_bot.turn.parts import Parts
 from mercury_bot.turn.scheduled import Scheduler
@@ -43,9 +42,7 @@ class Mercury:
         self.commands = commands.Commands(commands.BUILT_IN)
         self.models = Catalogue(settings.model, config.environ)
         self.model = self.models.default
-        self.database = Database(config.home / "mercury.db")
-        memory_root = (own := settings.memory.directory) and config.home / Path(own).expanduser()
-        self.vault = Vault(config.home / "vault", self.database, memory_root or None)
+        self.database, self.vault, self.peers = open_stores(settings, config.home)
         self.vectors = Vectors(
             settings.memory.with_server_of(settings.model), config.home / "index", config.environ
         )
@@ -53,7 +50,7 @@ class Mercury:
         self.memories = Memories(
             self.database, self.vault, self.vectors, self.models, self.meter, settings, config.home
         )
-        self.sessions = Sessions(self.memories)
+        self.sessions = Sessions(self.memories, self.peers)
         self.people = People(self.database, self.vault, self.catalogs, settings, self._directory(plugins))
         self.linking = Linking(self.database, self.vault, self.people)
         key = settings.secret_key
@@ -68,6 +65,7 @@ class Mercury:
                 settings,
                 self.database,
                 self.vault,
+                self.peers,
                 self.histories,
                 self.commands,
                 self.plugins,
@@ -103,13 +101,14 @@ class Mercury:
                 f"People sign in to {', '.join(services)}, which must then send them back here. "
                 "Set HTTP_SURFACE_PUBLIC_URL to the address at which their browsers reach Mercury."
             )
-        return Logins(self.database, self.sealer, services, public_url or "")
+        return Logins(self.database, self.peers, self.sealer, services, public_url or "")
 
 
 @asynccontextmanager
 async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) -> AsyncIterator[Mercury]:
     mercury = await asyncio.to_thread(Mercury, config, extra_plugins)
     try:
+        await mercury.peers.start()
         yield mercury
     finally:
         await mercury.scheduler.stop()
@@ -120,4 +119,5 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
         await mercury.vectors.close()
         await mercury.models.close()
         await mercury.meter.close()
+        await mercury.peers.close()
         await asyncio.to_thread(mercury.database.close)

@@ -50,7 +50,8 @@ class Server:
 @asynccontextmanager
 async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     app = web.Application(client_max_size=MAX_BODY_BYTES)
-    await forget_results(mercury.database)
+    if not mercury.peers.are_replicas:
+        await forget_results(mercury.database)
     app.on_shutdown.append(lambda _app: mercury.turns.close())
     await mercury.sessions.start()
     mercury.plugins.mcp.start()

@@ -112,7 +112,7 @@ class Meter:
             .order_by(c.model, c.purpose)
         )
         rows = await self._database.read(lambda connection: connection.execute(query).all())
-        return [Line(model, Purpose(purpose), *counts) for model, purpose, *counts in rows]
+        return [Line(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
 
     async def _write_later(self) -> None:
         await asyncio.sleep(GATHERING_SECONDS)

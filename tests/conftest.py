@@ -21,6 +21,7 @@ from mercury_bot.server import serving
 from tests.client import Api
 from tests.fakes.identity import identity_provider
 from tests.fakes.model import FakeModel
+from tests.servers.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -68,9 +69,30 @@ def provider():
     return "openai"
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def environ(home, model, provider):
+def store():
+    return os.environ.get("MERCURY_TEST_STORE", "sqlite")
+
+
+@pytest.fixture
+def database_url(request, store):
+    if store == "sqlite":
+        yield ""
+    else:
+        with request.getfixturevalue("postgres").new_database() as url:
+            yield url
+
+
+@pytest.fixture
+def environ(home, model, provider, database_url):
     return {
+        "DATABASE_URL": database_url,
         "MERCURY_HOME": str(home),
         "MERCURY_MODEL": f"{provider}:fake",
         "MERCURY_MODEL_RETRY_DELAY_MS": "0",

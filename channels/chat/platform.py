@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -120,6 +121,9 @@ class Receiver(Protocol):
         """Returns once the event is on disk. Acknowledge it to the platform only then."""
 
     def connected(self, is_connected: bool = True) -> None: ...
+
+    def alone(self) -> AbstractAsyncContextManager[None]:
+        """For a poll or a socket, which one replica holds at a time. Until then this one can only send."""
 
     async def cursors(self) -> dict[str, str]:
         """The newest stored event's cursor, by conversation."""

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
@@ -16,11 +16,12 @@ from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.server import ChannelOff, Host
 from mercury_bot.settings import Credential
-from mercury_bot.store import issued
+from mercury_bot.store import StoreError, issued
 from mercury_bot.text import mend
 
 from .answering import Answerer
 from .delivery import Courier
+from .intake import Intake
 from .mailbox import Job, Mailbox, at_address
 from .pacing import Backoff, Pacer
 from .platform import Incoming, Platform, Undeliverable, Unreachable
@@ -30,6 +31,13 @@ log = logging.getLogger(__name__)
 MOST_ATTEMPTS = 10
 # Nothing marks an album's last part, so it has ended when none came for this long.
 ALBUM_SECONDS = 1.0
+ORPHAN_SECONDS = 3
+# Through an outage of the database, whoever listens goes on, to tell people why they get no answer.
+LISTENING_OUTAGE_SECONDS = 600
+
+
+class Taken(Exception):
+    """Another replica is at work on it."""
 
 
 class ChatSettings(Table):
@@ -60,6 +68,7 @@ class Runtime:
         pacer = Pacer(platform, settings.pace)
         self._answerer = Answerer(mercury, platform, self._mailbox, pacer)
         self._courier = Courier(platform, self._mailbox, pacer)
+        self._intake = Intake(mercury, platform, self._mailbox, pacer, self._spawn)
         self._online = asyncio.Event()
         self._lanes: dict[str, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -71,10 +80,12 @@ class Runtime:
         self._spawn(self._stay_connected())
         for lane in await self._mailbox.lanes():
             self._wake(lane)
+        if self._mercury.peers.are_replicas:
+            self._spawn(self._adopt_orphans())
 
     async def stop(self) -> None:
         """Whatever is unanswered stays in the inbox for the next start."""
-        self._stopping = True
+        self._stopping = self._intake.is_closed = True
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -85,6 +96,11 @@ class Runtime:
         self._mercury.channels_connected[self._platform.name] = is_connected
         if is_connected:
             self._online.set()
+
+    def alone(self) -> AbstractAsyncContextManager[None]:
+        return self._mercury.peers.lock(
+            f"{self._platform.name}/listening", self.connected, LISTENING_OUTAGE_SECONDS
+        )
 
     async def receive(
         self, incoming: Incoming, acknowledge: Callable[[], Awaitable[object]] | None = None
@@ -97,7 +113,7 @@ class Runtime:
         is_kept = incoming.is_addressed or incoming.is_in_thread or incoming.album
         try:
             if is_kept:
-                await self._mailbox.add(incoming, lane)
+                await self._intake.store(incoming, lane)
             if (
                 incoming.place.is_room
                 and not incoming.interaction
@@ -151,12 +167,21 @@ class Runtime:
         while True:
             try:
                 await self._platform.listen(self)
-            except (Unreachable, Undeliverable) as error:
+            except (Unreachable, Undeliverable, StoreError) as error:
                 log.error("%s is not connected: %s", self._platform.name, error)
             except Exception:
                 log.exception("%s failed", self._platform.name)
             self.connected(False)
             await backoff.wait()
+
+    async def _adopt_orphans(self) -> None:
+        """Takes up what a replica left in the inbox when it stopped."""
+        while True:
+            await asyncio.sleep(ORPHAN_SECONDS * self._pace or 0.01)
+            with suppress(StoreError):
+                for lane in await self._mailbox.lanes():
+                    if lane not in self._lanes:
+                        self._wake(lane)
 
     def _wake(self, lane: str) -> None:
         if lane not in self._lanes:
@@ -170,20 +195,32 @@ class Runtime:
         while woken.is_set():
             woken.clear()
             try:
-                while found := await self._mailbox.next_in(lane):
-                    row_id, job = found
-                    if job:
-                        await self._handle(job)
-                    else:
-                        log.error(
-                            "%s: a waiting message was sealed with another secret key.", self._platform.name
-                        )
-                    await self._mailbox.finish(row_id)
+                async with self._mercury.peers.lock(f"{self._platform.name}/lane/{lane}", _give_way):
+                    await self._empty(lane)
+                continue
+            except Taken:  # it goes on to the lane's end; should it just miss this event, that is an orphan
+                continue
+            except StoreError as error:
+                log.error("%s: a message waits for the database: %s", self._platform.name, error)
             except Exception:
                 log.exception("%s: a message could not be handled; trying again", self._platform.name)
-                woken.set()
-                await backoff.wait()
+            woken.set()
+            await backoff.wait()
         del self._lanes[lane]
+
+    async def _empty(self, lane: str) -> None:
+        while found := await self._mailbox.next_in(lane):
+            row_id, job = found
+            if not job:
+                log.error("%s: a waiting message was sealed with another secret key.", self._platform.name)
+            else:
+                try:
+                    await self._handle(job)
+                except StoreError:
+                    if not job.delivered:
+                        self._intake.explain_the_wait(job.incoming)
+                    raise
+            await self._mailbox.finish(row_id)
 
     async def _handle(self, job: Job) -> None:
         job.attempts += 1
@@ -215,6 +252,10 @@ class Runtime:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _give_way() -> None:
+    raise Taken
 
 
 @asynccontextmanager

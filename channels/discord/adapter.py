@@ -83,7 +83,9 @@ class Discord(Platform):
         self.gateway = Gateway(self._settings, self._mercury, receiver)
         with translated_errors():
             async with self.gateway:
-                await self.gateway.start(self._settings.bot_token.get_secret_value())
+                await self.gateway.login(self._settings.bot_token.get_secret_value())
+                async with receiver.alone():
+                    await self.gateway.connect()
 
     async def standing(self, account: str) -> Standing:
         user = account.removeprefix("discord:")

@@ -64,6 +64,11 @@ class Slack(Platform):
         if not self._settings.app_token:
             receiver.connected()
             await asyncio.Future()
+        async with receiver.alone():
+            await self._hold_the_socket(receiver)
+
+    async def _hold_the_socket(self, receiver: Receiver) -> None:
+        assert self._app
         assert self._settings.app_token
         socket = AsyncSocketModeHandler(self._app, self._settings.app_token.get_secret_value())
         try:

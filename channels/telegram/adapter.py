@@ -49,6 +49,7 @@ log = logging.getLogger(__name__)
 
 WEBHOOK_PATH = "/telegram/webhook"
 POLL_SECONDS = 25
+STORING_SECONDS = 3
 LONGEST_ALERT = 199
 
 
@@ -106,9 +107,15 @@ class Telegram(Platform):
             receiver.connected()
             if self._settings.webhook:
                 await asyncio.Future()
-            await self._poll(receiver)
+            storing: dict[int, asyncio.Task[None]] = {}
+            try:
+                async with receiver.alone():
+                    await self._poll(receiver, storing)
+            finally:
+                for task in storing.values():
+                    task.cancel()
 
-    async def _poll(self, receiver: Receiver) -> None:
+    async def _poll(self, receiver: Receiver, storing: dict[int, asyncio.Task[None]]) -> None:
         """The library's own loop confirms updates while they are only in memory."""
         asking: dict[str, Any] = {"timeout": POLL_SECONDS, "allowed_updates": WANTED}
         confirming: dict[str, int] = {}
@@ -124,9 +131,15 @@ class Telegram(Platform):
                 continue
             receiver.connected()
             for update in updates:
-                await self._hand_over(update, receiver)
-            # Ids start anew after an idle week, so an offset is used only to confirm.
-            confirming = {"offset": updates[-1]["update_id"] + 1} if updates else {}
+                if update["update_id"] not in storing:
+                    storing[update["update_id"]] = asyncio.create_task(self._hand_over(update, receiver))
+            confirming = {}
+            # While the database is away, polling goes on and confirms nothing, so that everyone is heard.
+            if storing and not (await asyncio.wait(storing.values(), timeout=STORING_SECONDS))[1]:
+                await asyncio.gather(*storing.values())
+                # Ids start anew after an idle week, so an offset is used only to confirm.
+                confirming = {"offset": max(storing) + 1}
+                storing.clear()
 
     def add_webhook(self, app: web.Application, receiver: Receiver) -> None:
         async def webhook(request: web.Request) -> web.Response:

@@ -14,8 +14,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from mercury_bot.i18n import Catalog
+from mercury_bot.store.disk_folder import DiskFolder
 from mercury_bot.store.files import write_atomically
-from mercury_bot.store.folder import Folder
 from mercury_bot.text import literal
 from mercury_bot.turn import events
 
@@ -46,7 +46,7 @@ def _saved(file: events.File | None) -> list[str]:
     """Where it went: the working folder, under a name that was free."""
     if not file:
         return []
-    path = Path.cwd() / Folder(Path.cwd()).free_path(file.name, set())
+    path = Path.cwd() / DiskFolder(Path.cwd()).free_path(file.name, set())
     try:
         write_atomically(path, file.text.encode())
     except OSError as error:

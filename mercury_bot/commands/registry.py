@@ -23,7 +23,7 @@ class CommandContext:
     caller: Caller
     transcript: Transcript | None
     commands: "Commands"
-    stop_running_turn: Callable[[], bool]
+    stop_running_turn: Callable[[], Awaitable[bool]]
     decline_waiting_actions: Callable[[], Awaitable[list[str]]]
     linking: Linking
     logins: Logins

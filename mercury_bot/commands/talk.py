@@ -24,7 +24,7 @@ async def _new(context: CommandContext, argument: str) -> str:
 
 
 async def _stop(context: CommandContext, _argument: str) -> str:
-    if context.stop_running_turn():
+    if await context.stop_running_turn():
         return context.caller.say("Stopped.")
     return context.caller.say("There is nothing to stop.")
 

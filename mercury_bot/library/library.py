@@ -37,11 +37,11 @@ class Library:
         if versions == self._versions:
             return self
         changed = {path for path, _ in versions.items() ^ self._versions.items()} | self._pages_with_copies
+        # Read first, so that a store that fails leaves the library as it was.
+        texts = {path: self._text_of(path) for path in sorted(changed & versions.keys())}
         before = {fact.key: fact for path in changed for fact in self._drop(path)}
         after = {
-            fact.key: fact
-            for path in sorted(changed & versions.keys())
-            for fact in self._load(path, versions)
+            fact.key: fact for path, text in texts.items() for fact in self._load(path, text, versions[path])
         }
         self._versions = versions
         for key in [*(before.keys() - after.keys()), *after]:
@@ -105,13 +105,18 @@ class Library:
                 self._predecessors[fact.successor].discard(fact.key)
         return facts
 
-    def _load(self, path: str, versions: dict[str, Version]) -> list[Fact]:
+    def _text_of(self, path: str) -> str | Problem:
         try:
-            blocks = page.parse(self.folder.read(path), path, versions[path].modified_ns // 1_000_000)
+            return self.folder.read(path)
         except (Problem, OSError) as error:
-            log.warning("%s cannot be read: %s", self.folder.root / path, error)
-            self.unreadable[path] = error if isinstance(error, Problem) else NoSuchPage()
+            log.warning("%s/%s cannot be read: %s", self.folder.name, path, error)
+            return error if isinstance(error, Problem) else NoSuchPage()
+
+    def _load(self, path: str, text: str | Problem, version: Version) -> list[Fact]:
+        if isinstance(text, Problem):
+            self.unreadable[path] = text
             return []
+        blocks = page.parse(text, path, version.modified_ns // 1_000_000)
         if path == layout.INDEX:
             blocks = [each for each in blocks if isinstance(each, Fact) and not each.text.startswith("|")]
         copies: Counter[str] = Counter()

@@ -12,7 +12,7 @@ from mercury_bot import clock
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.logins.oauth import Grant, GrantRefused, OAuth, ServiceDown
 from mercury_bot.people import Caller
-from mercury_bot.store import Database
+from mercury_bot.store import Database, Peers
 from mercury_bot.store.issued import digest
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.tables import login_attempts, logins
@@ -39,9 +39,10 @@ class LoginFailed(Problem):
 
 class Logins:
     def __init__(
-        self, database: Database, sealer: Sealer, services: Mapping[str, OAuth], public_url: str
+        self, database: Database, peers: Peers, sealer: Sealer, services: Mapping[str, OAuth], public_url: str
     ) -> None:
         self._database = database
+        self._peers = peers
         self._sealer = sealer
         self._services = services
         self._redirect_uri = public_url.rstrip("/") + CALLBACK_PATH
@@ -112,7 +113,10 @@ class Logins:
         return await self._database.change(delete(logins).where(_of(caller.person.id, service)))
 
     async def _access_token(self, person_id: str, service: str, rejected: str | None) -> str | None:
-        async with self._refreshing.setdefault((person_id, service), asyncio.Lock()):
+        async with (
+            self._refreshing.setdefault((person_id, service), asyncio.Lock()),
+            self._peers.lock(f"login/{person_id}/{service}"),
+        ):
             query = select(logins.c.sealed_grant).where(_of(person_id, service))
             sealed = await self._database.read(lambda connection: connection.scalar(query))
             if not (stored := sealed and self._sealer.unseal(sealed)):

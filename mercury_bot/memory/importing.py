@@ -219,20 +219,20 @@ class Import:
         memory, path = self._memory, row.path.removeprefix("personal/")
         notes, versions = (memory.vault.folder(memory.space, area) for area in (Area.WIKI, Area.VERSIONS))
 
-        def work(_connection: Connection) -> bool:
+        def work(connection: Connection) -> bool:
             notes.check_writable(path)
             stem, content = path[: -len(".md")], row.content.split()
             kin = (
-                each.root / name
+                each.content(name)
                 for each in (notes, versions)
                 for name in each.files()
                 if name.startswith(stem)
             )
             if notes.has(path) and any(
-                file.read_text("utf-8-sig", "replace").split() == content for file in kin
+                file.decode("utf-8-sig", "replace").split() == content for file in kin
             ):
                 return False
-            notes.write(notes.free_path(path, set()), row.content, versions)
+            memory.vault.revise(connection, notes, notes.free_path(path, set()), row.content, versions)
             return True
 
         self._tally.count("notes", await memory.vault.change(memory.space, work), 1)

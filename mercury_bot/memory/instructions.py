@@ -1,11 +1,15 @@
 """The instruction files: the operator's in the home folder, and a person's among their notes."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from mercury_bot.i18n import N_
+from mercury_bot.i18n import N_, Problem
 from mercury_bot.memory.visit import Visit
 from mercury_bot.store import Area
+from mercury_bot.store.folder import NOT_UTF8, NotUtf8
 from mercury_bot.text import clip, mend
 
 NAMES = ("MERCURY.md", "AGENTS.md", "MERCURY.local.md")
@@ -24,26 +28,30 @@ class Instructions:
 
 def instruction_files(visit: Visit) -> list[Instructions]:
     """This blocks."""
-    memory = visit.memory
-    places = [(str(memory.shared.home), "")]
-    if not visit.caller.room:
-        places.append((f"{memory.vault.folder(memory.space, Area.WIKI).root}/notes", "personal/notes/"))
-    return [
-        _read(f"{folder}/{name}", prefix + name, is_operators=not prefix)
-        for folder, prefix in places
+    memory, home = visit.memory, visit.memory.shared.home
+    found = [
+        _instructions(name, partial(_beginning, home / name), is_operators=True)
         for name in NAMES
-        if os.path.isfile(f"{folder}/{name}") and not (prefix and os.path.islink(f"{folder}/{name}"))  # noqa: PTH113, PTH114
+        if os.path.isfile(f"{home}/{name}")  # noqa: PTH113 - on every turn, and pathlib is slow
     ]
+    if not visit.caller.room:
+        wiki = memory.vault.folder(memory.space, Area.WIKI)
+        found += [
+            _instructions(f"personal/{path}", partial(wiki.read, path), is_operators=False)
+            for path in wiki.among(f"notes/{name}" for name in NAMES)
+        ]
+    return found
 
 
-def _read(file: str, path: str, is_operators: bool) -> Instructions:
+def _beginning(file: Path) -> str:
+    with file.open(encoding="utf-8-sig") as stream:
+        return stream.read(_LONGEST_READ)
+
+
+def _instructions(path: str, read: Callable[[], str], is_operators: bool) -> Instructions:
     try:
-        with open(file, encoding="utf-8-sig") as stream:  # noqa: PTH123 - on every turn, and pathlib is slow
-            text = stream.read(_LONGEST_READ).strip()
-        return Instructions(path, is_operators, clip(mend(text), LONGEST_INSTRUCTIONS))
-    except UnicodeDecodeError:
-        return Instructions(
-            path, is_operators, "", N_("That page is not UTF-8 text. Save it again with that encoding.")
-        )
-    except OSError:
+        return Instructions(path, is_operators, clip(mend(read().strip()), LONGEST_INSTRUCTIONS))
+    except (UnicodeDecodeError, NotUtf8):
+        return Instructions(path, is_operators, "", NOT_UTF8)
+    except (OSError, Problem):
         return Instructions(path, is_operators, "", N_("That file cannot be read."))

@@ -2,14 +2,11 @@
 
 import asyncio
 import logging
-import os
-import secrets
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-import psutil
 from sqlalchemy import Connection, insert, update
 
 from mercury_bot import clock
@@ -20,7 +17,7 @@ from mercury_bot.memory.closing import Closing, write_entry
 from mercury_bot.memory.memories import Memories
 from mercury_bot.memory.session_rows import Session
 from mercury_bot.memory.visit import Visit
-from mercury_bot.store import Space, StoreError
+from mercury_bot.store import Peers, Space, StoreError
 from mercury_bot.store.tables import sessions
 
 log = logging.getLogger(__name__)
@@ -32,12 +29,12 @@ CLOSING_AT_ONCE = 2
 
 
 class Sessions:
-    def __init__(self, memories: Memories) -> None:
-        """This blocks."""
+    def __init__(self, memories: Memories, peers: Peers) -> None:
         self._memories = memories
         self._database = memories.database
         self._idle_timeout = memories.settings.session.idle_timeout_ms
-        self._process = f"{os.getpid()} {psutil.Process().create_time()} {secrets.token_hex(4)}"
+        self._peers = peers
+        self._process = peers.process
         self._busy: Counter[str] = Counter()
         self._closing: dict[str, tuple[Closing, asyncio.Task[None]]] = {}
         self._slots = asyncio.Semaphore(CLOSING_AT_ONCE)
@@ -170,7 +167,7 @@ class Sessions:
         """Returns how long it is until the next session falls idle."""
         under_way, pause = await self._database.read(session_rows.everywhere), LONGEST_PAUSE
         others = {each.process for each in under_way if each.process and each.process != self._process}
-        running = await asyncio.to_thread(lambda: set(filter(_is_running, others)))
+        running = await self._peers.running(others)
         for session in under_way:
             left = session.last_at + self._idle_timeout - clock.now()
             if session.process in running or session.id in self._busy:
@@ -190,12 +187,3 @@ def _take_over(connection: Connection, now: Session) -> None:
     session_rows.change(connection, now.id, process=now.process, model=now.model)
     last = {name for name, _ in session_rows.noted(connection, now.id, "model")[-1:]}
     session_rows.note(connection, now.id, "model", {now.model} - last)
-
-
-def _is_running(process: str) -> bool:
-    pid, started, _ = process.split()
-    with suppress(psutil.Error):
-        found = psutil.Process(int(pid))
-        # Process ids come round again. A start time moves a little when the clock is set.
-        return abs(found.create_time() - float(started)) < 1 and found.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -1,85 +1,76 @@
-"""SQL off the event loop. A transaction is a plain function of a connection, run whole on a thread."""
+"""SQL off the event loop. A transaction is a plain function of a connection, run whole on a thread.
+
+Writes take turns, across processes too, so each sees all that came before it and nothing moves under it.
+"""
 
 import asyncio
-import sqlite3
+from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from filelock import FileLock
-from sqlalchemy import URL, Connection, UpdateBase, create_engine, event, select
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection, Engine, UpdateBase, exc, select
 
-from mercury_bot.config import ConfigError
 from mercury_bot.store import tables
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Work = Callable[[Connection], T]
 
-READERS = 2
+MOST_WRITES_IN_A_COMMIT = 32
 BUSY_TIMEOUT_SECONDS = 30
+_FAILURES = (exc.DBAPIError, exc.TimeoutError, OSError)  # the last from the vault's files
 
 
 class StoreError(Exception):
     """The database could not do it, and nothing of that transaction was kept."""
 
 
-class Database:
-    def __init__(self, file: Path) -> None:
-        """Opens the file and migrates it. This blocks."""
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(file)),
-            # Without this the driver begins transactions late, and never for a read or a schema change.
-            connect_args={"isolation_level": None, "timeout": BUSY_TIMEOUT_SECONDS},
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
+class Database(ABC):
+    def __init__(self, engine: Engine, readers: int) -> None:
+        self._engine = engine
         self._writer = ThreadPoolExecutor(1, "sql-write")
-        self._readers = ThreadPoolExecutor(READERS, "sql-read")
-        try:
-            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite does not wait for its lock while a new file switches to WAL.
-            with FileLock(file.with_suffix(".lock")):
-                file.touch(mode=0o600)
-                self.write_now(migrate)
-        except CommandError as error:
-            raise ConfigError(f"{file} was written by a newer Mercury. Upgrade to open it.") from error
-        except (StoreError, OSError) as error:
-            raise ConfigError(f"{file} cannot be opened: {error}") from error
+        self._readers = ThreadPoolExecutor(readers, "sql-read")
+        self._unwritten: deque[tuple[Work[Any], Future[Any]]] = deque()
 
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
         """Runs `work` on one consistent snapshot."""
         return await asyncio.get_running_loop().run_in_executor(
-            self._readers, self._transact, "BEGIN", lambda connection: work(connection, *args, **kw)
+            self._readers, self.read_now, lambda connection: work(connection, *args, **kw)
         )
 
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
-        """Runs `work` atomically and returns once it is on disk. Cancelling the caller does not undo it."""
-        done = asyncio.get_running_loop().run_in_executor(
-            self._writer, self.write_now, lambda connection: work(connection, *args, **kw)
-        )
+        """Runs `work` atomically and returns once it is on disk. Cancelling the caller does not undo it.
+
+        Writes that wait together share one commit.
+        """
+        done: Future[T] = Future()
+        done.set_running_or_notify_cancel()  # from now on it cannot be cancelled
+        self._unwritten.append((lambda connection: work(connection, *args, **kw), done))
+        self._writer.submit(self._write_what_waits)
+        return await asyncio.wrap_future(done)
+
+    async def write_alone(self, work: Work[T]) -> T:
+        """`write`, for work that acts outside SQL on what it reads, which must then be committed already."""
+        done = asyncio.get_running_loop().run_in_executor(self._writer, self.write_now, work)
         return await asyncio.shield(done)
 
     async def change(self, statement: UpdateBase, parameters: Mapping[str, object] | None = None) -> bool:
         """A transaction of one statement. True if it touched a row."""
         return await self.write(lambda connection: bool(connection.execute(statement, parameters).rowcount))
 
-    def write_now(self, work: Callable[[Connection], T]) -> T:
-        """For start-up. This blocks."""
-        return self._transact("BEGIN IMMEDIATE", work)
+    def read_now(self, work: Work[T]) -> T:
+        """This blocks."""
+        return self._transact(work, writes=False)
 
+    def write_now(self, work: Work[T]) -> T:
+        """This blocks."""
+        return self._transact(work, writes=True)
+
+    @abstractmethod
     async def purge(self) -> None:
-        """Empties the write-ahead log, which still holds rows that were deleted."""
-
-        def checkpoint() -> None:
-            with self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
-        await asyncio.get_running_loop().run_in_executor(self._writer, checkpoint)
+        """Takes deleted rows out of the files that still hold them, as far as the database lets us."""
 
     async def reachable(self) -> bool:
         try:
@@ -93,23 +84,65 @@ class Database:
         self._readers.shutdown()
         self._engine.dispose()
 
-    def _transact(self, begin: str, work: Callable[[Connection], T]) -> T:
+    @abstractmethod
+    def _begin(self, writes: bool) -> Connection:
+        """A connection in a new transaction. One that writes has waited for every other that does."""
+
+    def _begin_with(self, statement: str) -> Connection:
+        connection = self._engine.connect()
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
-                return work(connection)
-        except DatabaseError as error:
-            raise StoreError(str(error.orig)) from error
-        except OSError as error:  # from the vault, whose changes run inside transactions
-            raise StoreError(str(error)) from error
+            connection.exec_driver_sql(statement)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _transact(self, work: Work[T], writes: bool) -> T:
+        try:
+            with self._begin(writes) as connection:
+                result = work(connection)
+                connection.commit()
+                return result
+        except _FAILURES as error:
+            raise _as_store_error(error) from None
+
+    def _write_what_waits(self) -> None:
+        batch = [self._unwritten.popleft() for _ in range(min(len(self._unwritten), MOST_WRITES_IN_A_COMMIT))]
+        if not batch:
+            return
+        results: dict[Future[Any], Any] = {}
+
+        def write_all(connection: Connection) -> None:
+            for work, done in batch:
+                if has_company := len(batch) > 1:
+                    connection.exec_driver_sql("SAVEPOINT one_write")
+                try:
+                    results[done] = work(connection)
+                except Exception as error:
+                    if not (has_company and _is_undone(connection)):
+                        raise
+                    done.set_exception(_as_store_error(error) if isinstance(error, _FAILURES) else error)
+
+        try:
+            self.write_now(write_all)
+        except BaseException as error:
+            for _, done in batch:
+                if not done.done():
+                    done.set_exception(error)
+        else:
+            for done, result in results.items():
+                done.set_result(result)
 
 
-def migrate(connection: Connection, revision: str = "head") -> None:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "mercury_bot.store:migrations")
-    command.upgrade(config, revision)
+def _is_undone(connection: Connection) -> bool:
+    """False if the failure took the whole transaction with it, as a full disk or a lost connection does."""
+    try:
+        connection.exec_driver_sql("ROLLBACK TO one_write")
+    except exc.SQLAlchemyError:
+        return False
+    return True
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _as_store_error(error: Exception) -> StoreError:
+    """Only the first line, since PostgreSQL goes on to quote the row."""
+    return StoreError(str(getattr(error, "orig", error)).partition("\n")[0])

@@ -1,18 +1,21 @@
 """A folder of Markdown pages that no path can leave. Its methods block."""
 
-import os
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from mercury_bot.i18n import N_, Problem
-from mercury_bot.store.files import DRAFT_PREFIX, write_atomically
 
 MAX_PAGE_BYTES = 2**20
 LONGEST_PATH_BYTES = 600
 # Leaves room for a version's suffix within the 255 bytes that file systems allow.
 LONGEST_NAME_BYTES = 200
+NOT_UTF8 = N_("That page is not UTF-8 text. Save it again with that encoding.")
+
+
+class NotUtf8(Problem):
+    pass
 
 
 class NoSuchPage(Problem):
@@ -22,12 +25,21 @@ class NoSuchPage(Problem):
         super().__init__(N_("There is no such page."))
 
 
+class PageTooLarge(Problem):
+    def __init__(self) -> None:
+        super().__init__(N_("That page is too large. The limit is {limit} bytes."), limit=MAX_PAGE_BYTES)
+
+
 class Version(NamedTuple):
     """It differs whenever the page has been written."""
 
     modified_ns: int
     size: int
-    inode: int
+    stamp: int
+
+
+def is_page_name(name: str) -> bool:
+    return name[0] != "." and name[-3:].lower() == ".md"
 
 
 def is_page_path(path: str) -> bool:
@@ -38,104 +50,71 @@ def is_page_path(path: str) -> bool:
     return plain and path.lower().endswith(".md")
 
 
-def _version(stat: os.stat_result) -> Version:
-    return Version(stat.st_mtime_ns, stat.st_size, stat.st_ino)
+class Folder(ABC):
+    """For reading. Changes go through the vault."""
 
+    name: str
+    """Where it is, as an operator would look for it."""
 
-def _is_page_name(name: str) -> bool:
-    return name[0] != "." and name[-3:].lower() == ".md"
-
-
-class Folder:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-
+    @abstractmethod
     def files(self) -> Iterator[str]:
-        """Everything in it, pages or not. Links to folders are not followed."""
-        for parent, _, names in os.walk(self.root):
-            yield from ((Path(parent) / name).relative_to(self.root).as_posix() for name in names)
+        """Everything in it, pages or not."""
+
+    @abstractmethod
+    def versions(self) -> dict[str, Version]:
+        """Of every page. Cheap enough to ask on each turn."""
+
+    @abstractmethod
+    def version(self, path: str) -> Version | None: ...
+
+    @abstractmethod
+    def has(self, path: str) -> bool:
+        """Whether it is a page that may be read."""
+
+    @abstractmethod
+    def content(self, path: str) -> bytes:
+        """Of any file, with no check of its path or size."""
+
+    @abstractmethod
+    def is_taken(self, path: str, as_folder: bool = False) -> bool:
+        """Whether something is in the way of a new file there, or of a folder."""
+
+    @abstractmethod
+    def _can_hold(self, path: str) -> bool: ...
+
+    def among(self, paths: Iterable[str]) -> list[str]:
+        """Those of them that it has."""
+        return list(filter(self.has, paths))
 
     def pages(self) -> list[str]:
-        return [path for path in self.files() if self.has(path)]
-
-    def versions(self, below: str = "") -> dict[str, Version]:
-        """Of every page. Cheap enough to ask on each turn."""
-        found: dict[str, Version] = {}
-        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(f"{self.root}/{below}") as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and entry.name[0] != ".":
-                    found |= self.versions(f"{below}{entry.name}/")
-                elif entry.is_file(follow_symlinks=False) and _is_page_name(entry.name):
-                    with suppress(FileNotFoundError):
-                        found[below + entry.name] = _version(entry.stat())
-        return found
-
-    def version(self, path: str) -> Version | None:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            return _version((self.root / path).stat())
-        return None
-
-    def sweep(self) -> None:
-        """Removes the drafts that a crash left. Only for use inside `Vault.change`."""
-        for draft in self.root.rglob(f"{DRAFT_PREFIX}*"):
-            draft.unlink()
-
-    def has(self, path: str) -> bool:
-        return self._is_inside(path) and (self.root / path).is_file()
+        return list(filter(is_page_path, self.versions()))
 
     def read(self, path: str) -> str:
-        if not self.has(path):
+        if not (self.has(path) and (version := self.version(path))):
             raise NoSuchPage
-        if (self.root / path).stat().st_size > MAX_PAGE_BYTES:
-            raise _too_large()
+        if version.size > MAX_PAGE_BYTES:
+            raise PageTooLarge
         try:
-            return (self.root / path).read_text(encoding="utf-8-sig")
+            return self.content(path).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeDecodeError:
-            raise Problem(N_("That page is not UTF-8 text. Save it again with that encoding.")) from None
+            raise NotUtf8(NOT_UTF8) from None
 
     def check_writable(self, path: str) -> None:
-        file = self.root / path
-        if (
-            not self._is_inside(path)
-            or (file.exists() and not file.is_file())
-            or any(map(Path.is_file, file.parents))
-        ):
+        if not self._can_hold(path):
             raise Problem(N_("That is not a usable path. It must end in .md and stay inside its folder."))
-
-    def write(self, path: str, text: str, versions: "Folder") -> None:
-        """The version that it replaces is kept in `versions`, under its path and a number."""
-        self.check_writable(path)
-        file, content = self.root / path, text.encode()
-        if len(content) > MAX_PAGE_BYTES:
-            raise _too_large()
-        if file.exists() and (before := file.read_bytes()) != content:
-            write_atomically(
-                versions.root / versions.free_path(f"{path}.{file.stat().st_mtime_ns}", set()), before
-            )
-        write_atomically(file, content)
 
     def free_path(self, wanted: str, promised: set[str]) -> str:
         """`wanted`, with a number added to whichever of its names is in the way."""
         chosen: list[str] = []
         for depth, name in enumerate(names := wanted.split("/"), 1):
             candidate, number = name, 1
-            while self._is_taken("/".join((*chosen, candidate)), promised, as_folder=depth < len(names)):
+            while (path := "/".join((*chosen, candidate))).casefold() in promised or self.is_taken(
+                path, as_folder=depth < len(names)
+            ):
                 number += 1
-                candidate = f"{Path(name).stem}-{number}{Path(name).suffix}"
+                candidate = f"{PurePosixPath(name).stem}-{number}{PurePosixPath(name).suffix}"
             chosen.append(candidate)
         return "/".join(chosen)
 
-    def _is_taken(self, path: str, promised: set[str], as_folder: bool) -> bool:
-        entry = self.root / path
-        shared_folder = as_folder and entry.is_dir() and not entry.is_symlink()
-        return path.casefold() in promised or (os.path.lexists(entry) and not shared_folder)
-
-    def _is_inside(self, path: str) -> bool:
-        """False too for a path through any symbolic link below the root."""
-        if not is_page_path(path):
-            return False
-        return not any((self.root / part).is_symlink() for part in (Path(path), *Path(path).parents[:-1]))
-
-
-def _too_large() -> Problem:
-    return Problem(N_("That page is too large. The limit is {limit} bytes."), limit=MAX_PAGE_BYTES)
+    def sweep(self) -> None:  # noqa: B027 - only files leave anything
+        """Removes what a crash left half-written. Only for use inside `Vault.change`."""

@@ -373,3 +373,27 @@ reminders = Table(
     Column("cron", Text),
     sqlite_autoincrement=True,
 )
+
+# The vault, on PostgreSQL. A file that is not text is kept in `raw`. `stamp` is new with every write.
+vault_pages = Table(
+    "vault_pages",
+    metadata,
+    Column("folder", Text),
+    Column("path", Text),
+    Column("text", Text),
+    Column("raw", LargeBinary),
+    Column("modified_ns", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("stamp", BigInteger, nullable=False),
+    PrimaryKeyConstraint("folder", "path"),
+)
+
+# Each conversation's running turn and those behind it, on PostgreSQL. They last no longer than their replica.
+waiting_turns = Table(
+    "waiting_turns",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("line", BigInteger, nullable=False, index=True),
+    Column("ticket", BigInteger, nullable=False),
+    Column("replica", BigInteger, nullable=False),
+)

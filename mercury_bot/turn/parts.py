@@ -13,7 +13,7 @@ from mercury_bot.plugins.loading import Plugins
 from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.settings import Settings
 from mercury_bot.sign_ins import SignIns
-from mercury_bot.store import Database, Vault
+from mercury_bot.store import Database, Peers, Vault
 from mercury_bot.turn.events import Pending
 from mercury_bot.turn.inbound import Inbound
 
@@ -25,6 +25,7 @@ class Parts:
     settings: Settings
     database: Database
     vault: Vault
+    peers: Peers
     histories: LiveHistories
     commands: Commands
     plugins: Plugins

@@ -1,7 +1,6 @@
 """The life of a turn: check the limits, wait in line, intercept, or else let the model answer."""
 
 import asyncio
-from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 
@@ -25,7 +24,7 @@ from mercury_bot.turn.endings import ending_for, explained
 from mercury_bot.turn.events import Failure, File, Final, Login
 from mercury_bot.turn.handle import Cause, Turn
 from mercury_bot.turn.inbound import Inbound, TooMany
-from mercury_bot.turn.lanes import Lanes
+from mercury_bot.turn.lanes import Lane, Lanes
 from mercury_bot.turn.opening import settled_opening
 from mercury_bot.turn.parts import Parts
 from mercury_bot.turn.screening import screen
@@ -36,7 +35,7 @@ class Pipeline:
         self._parts = parts
         self._decisions = Decisions(parts)
         self._rate = RateLimit(parts.settings.turn.per_minute, clock.MINUTE)
-        self._lanes = Lanes()
+        self._lanes = Lanes(parts.peers)
         self._running: dict[Turn, asyncio.Task[None]] = {}
 
     def start(self, inbound: Inbound) -> Turn:
@@ -45,27 +44,25 @@ class Pipeline:
         turn, transcript = Turn(), self._parts.transcript(inbound)
         invoked = self._parts.commands.match(inbound.text)
         urgent = invoked is not None and invoked[0].jumps_the_queue
-        lane = transcript.address if transcript and not urgent else turn
+        lane = transcript.address if transcript and not urgent else None
         if not (urgent or inbound.scheduled) or (invoked and invoked[0].is_rate_limited):
             self._count_or_refuse(inbound, lane)
-        at_the_front = self._lanes.join(lane, turn)
-        self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane, at_the_front))
+        self._lanes.join(lane, turn)
+        self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane))
         return turn
 
-    async def _run(self, inbound: Inbound, turn: Turn, lane: Hashable, at_the_front: asyncio.Event) -> None:
+    async def _run(self, inbound: Inbound, turn: Turn, lane: Lane) -> None:
         try:
-            if not at_the_front.is_set():
-                async with turn.interruptible():
-                    await at_the_front.wait()
-                await inbound.caller.refresh()  # an earlier turn may have changed their settings
-            ending = await self._answer(inbound, turn)
+            async with self._lanes.at_the_front(lane, turn) as had_to_wait:
+                if had_to_wait:
+                    await inbound.caller.refresh()  # an earlier turn may have changed their settings
+                ending = await self._answer(inbound, turn)
             if isinstance(ending, Final) and not (ending.interrupted or inbound.decision):
                 ending.notices = [*ending.notices, *await self._parts.linking.take_notices(inbound.caller)]
             turn.emit(ending)
         except Exception as error:
             turn.emit(ending_for(error, inbound.caller))
         finally:
-            self._lanes.leave(lane, turn)
             del self._running[turn]
 
     async def _answer(self, inbound: Inbound, turn: Turn) -> Final | Failure:
@@ -93,7 +90,7 @@ class Pipeline:
             inbound.caller,
             visit.transcript,
             parts.commands,
-            partial(self._lanes.stop_front, visit.transcript and visit.transcript.address),
+            partial(self._lanes.stop_front, visit.transcript.address if visit.transcript else None),
             partial(self._decisions.decline_all, inbound, turn),
             parts.linking,
             parts.logins,
@@ -127,7 +124,7 @@ class Pipeline:
         ending.private = command.is_private
         return ending
 
-    def _count_or_refuse(self, inbound: Inbound, lane: Hashable) -> None:
+    def _count_or_refuse(self, inbound: Inbound, lane: Lane) -> None:
         caller = inbound.caller
         if seconds := self._rate.seconds_to_wait(caller.person.id):
             message = caller.catalog.say_count(
@@ -144,7 +141,7 @@ class Pipeline:
 
     async def delete(self, transcript: Transcript) -> bool:
         """Stops its turns too, which would bring it back."""
-        self._lanes.stop_all(transcript.address)
+        await self._lanes.stop_all(transcript.address)
         deleted = await erase_conversation(self._parts.memories.of(Space(transcript.address[0])), transcript)
         self._parts.histories.forget(transcript)
         return deleted

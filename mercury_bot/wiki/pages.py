@@ -62,7 +62,10 @@ class Wiki:
 
     async def write_note(self, path: str, content: str) -> None:
         own, versions = self._own(), self._vault.folder(self._space, Area.VERSIONS)
-        await self._vault.change(self._space, lambda _: own.write(_within_personal(path), content, versions))
+        await self._vault.change(
+            self._space,
+            lambda connection: self._vault.revise(connection, own, _within_personal(path), content, versions),
+        )
         self.touched.add(path)
 
     async def check_curated(self, name: str) -> bool:
@@ -76,7 +79,7 @@ class Wiki:
                 connection.execute(insert(curated_pages), {"path": name, "author": self._person_id})
             elif not may_replace:
                 raise Problem(N_("A page with that name has appeared since you were asked. Ask again."))
-            self._vault.curated.write(name, content, self._vault.curated_versions)
+            self._vault.revise(connection, self._vault.curated, name, content, self._vault.curated_versions)
 
         await self._vault.change(self._space, work)
         self.touched.add(f"{CURATED}/{name}")

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from mercury_bot.library import Fact, Library, page
 from mercury_bot.memory.maintenance import file_drafts
 from mercury_bot.people import Client
-from mercury_bot.store import Database, Vault
-from mercury_bot.store.folder import Folder
+from mercury_bot.store.disk_folder import DiskFolder
+from mercury_bot.store.disk_vault import DiskVault
+from mercury_bot.store.sqlite import Sqlite
 from tests.memory.doing import end_session, facts, found, page_with, record, save
 
 homes = itertools.count()
@@ -189,15 +190,15 @@ async def test_maintenance_killed_at_any_step_loses_no_fact(app, command, home, 
     def survivors(copy):
         return sorted(
             fact.text
-            for fact in Library(Folder(next(copy.glob("vault/spaces/*/memory/library")))).refresh().live()
+            for fact in Library(DiskFolder(next(copy.glob("vault/spaces/*/memory/library")))).refresh().live()
         )
 
     copies = sorted((tmp_path / "copies").iterdir())
     assert len(copies) > 8
     for copy in copies:
         assert sorted(set(await asyncio.to_thread(survivors, copy))) == texts
-        database = await asyncio.to_thread(Database, copy / "mercury.db")
-        await asyncio.to_thread(Vault, copy / "vault", database)
+        database = await asyncio.to_thread(Sqlite, copy / "mercury.db")
+        await asyncio.to_thread(DiskVault, copy / "vault", database)
         await asyncio.to_thread(database.close)
         assert await asyncio.to_thread(survivors, copy) == texts
 

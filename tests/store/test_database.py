@@ -1,51 +1,136 @@
 import asyncio
-import sqlite3
+import threading
 
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, insert, select
+from alembic.script import ScriptDirectory
+from sqlalchemy import create_engine, func, insert, select
 
 from mercury_bot.config import ConfigError
-from mercury_bot.store import Database, StoreError, tables
-from mercury_bot.store.database import migrate
+from mercury_bot.store import StoreError, tables
+from mercury_bot.store.postgres import Postgres
+from mercury_bot.store.schema import REVISION, migrate
+from mercury_bot.store.sqlite import Sqlite
+from tests.servers.postgres import on_both_stores
 
 
 @pytest.fixture
-def database(tmp_path):
-    database = Database(tmp_path / "test.db")
-    yield database
-    database.close()
+def open_database(database_url, tmp_path):
+    opened = []
+
+    def open_database():
+        opened.append(Postgres(database_url) if database_url else Sqlite(tmp_path / "test.db"))
+        return opened[-1]
+
+    yield open_database
+    for each in opened:
+        each.close()
 
 
+@pytest.fixture
+def database(open_database):
+    return open_database()
+
+
+def add(connection, *keys):
+    for key in keys:
+        connection.execute(insert(tables.spaces), {"key": key})
+
+
+def keys(connection):
+    return sorted(connection.scalars(select(tables.spaces)))
+
+
+@on_both_stores
 async def test_the_migrations_build_the_schema_that_the_code_uses(database):
     assert (
         await database.read(lambda c: compare_metadata(MigrationContext.configure(c), tables.metadata)) == []
     )
 
 
-async def test_a_failed_transaction_keeps_nothing_and_spares_its_neighbours(database):
-    def add(connection, *keys):
-        for key in keys:
-            connection.execute(insert(tables.spaces), {"key": key})
-
-    writes = database.write(add, "a"), database.write(add, "b", "a"), database.write(add, "c")
-    outcomes = await asyncio.gather(*writes, return_exceptions=True)
-    assert [type(outcome) for outcome in outcomes] == [type(None), StoreError, type(None)]
-    assert await database.read(lambda c: c.scalars(select(tables.spaces)).all()) == ["a", "c"]
+def test_the_revision_that_needs_no_migration_is_the_newest():
+    (config := Config()).set_main_option("script_location", "mercury_bot.store:migrations")
+    assert ScriptDirectory.from_config(config).get_heads() == [REVISION]
 
 
-def test_a_newer_database_is_refused(database, tmp_path):
-    with sqlite3.connect(tmp_path / "test.db") as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '999'")
+@on_both_stores
+async def test_a_failed_write_keeps_nothing_and_spares_those_that_share_its_commit(database):
+    def refuse(connection):
+        add(connection, "d")
+        raise LookupError
+
+    go = threading.Event()
+    work = [lambda _: go.wait(), *(lambda c, k=k: add(c, *k) for k in ("a", "ba", "c")), refuse, keys]
+    writes = asyncio.gather(*map(database.write, work), return_exceptions=True)
+    asyncio.get_running_loop().call_soon(go.set)
+    *_, first, repeated, third, refused, seen = await writes
+    assert (first, type(repeated), third, type(refused)) == (None, StoreError, None, LookupError)
+    assert seen == await database.read(keys) == ["a", "c"]
+
+
+@on_both_stores
+async def test_an_error_does_not_quote_the_row(database):
+    await database.write(add, "a private matter")
+    with pytest.raises(StoreError) as raised:
+        await database.write(add, "a private matter")
+    assert "private" not in str(raised.value)
+
+
+@on_both_stores
+async def test_writes_of_several_processes_take_turns(open_database):
+    def add_the_next(connection):
+        add(connection, str(connection.scalar(select(func.count()).select_from(tables.spaces))))
+
+    databases = [open_database() for _ in range(3)]
+    await asyncio.gather(*(each.write_alone(add_the_next) for each in databases for _ in range(20)))
+    assert await databases[0].read(keys) == sorted(map(str, range(60)))
+
+
+@on_both_stores
+async def test_a_read_sees_one_moment(database):
+    def read_twice(connection):
+        before = keys(connection)
+        database.write_now(lambda other: add(other, "later"))
+        return before, keys(connection)
+
+    assert await database.read(read_twice) == ([], [])
+    assert await database.read(keys) == ["later"]
+
+
+@on_both_stores
+def test_a_newer_database_is_refused(open_database):
+    open_database().write_now(lambda c: c.exec_driver_sql("UPDATE alembic_version SET version_num = '999'"))
     with pytest.raises(ConfigError, match="newer Mercury"):
-        Database(tmp_path / "test.db")
+        open_database()
+
+
+async def test_replicas_that_start_at_once_migrate_once(postgres):
+    with postgres.new_database(is_migrated=False) as url:
+        for database in await asyncio.gather(*(asyncio.to_thread(Postgres, url) for _ in range(3))):
+            assert await database.read(keys) == []
+            database.close()
+
+
+def test_a_wrong_address_is_explained_without_its_password(postgres):
+    postgres.execute("CREATE DATABASE latin TEMPLATE template0 ENCODING 'LATIN1'")
+    for name, password, cause in (
+        ("nowhere", "hunter2", '"nowhere" does not exist'),
+        ("latin", "hunter2", "not UTF8"),
+        ("postgres", "hunter2%", "written as %25"),
+        ("postgres", "hun@ter2", "written as %25"),
+        ("postgres", "hun/ter2", "written as %25"),
+    ):
+        with pytest.raises(ConfigError, match=cause) as raised:
+            Postgres(postgres.url(name).replace("@", f":{password}@"))
+        assert "ter2" not in str(raised.value)
 
 
 def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
     (file := tmp_path / "notes.db").write_text("my notes " * 100)
     with pytest.raises(ConfigError, match="not a database"):
-        Database(file)
+        Sqlite(file)
     assert file.read_text() == "my notes " * 100
 
 

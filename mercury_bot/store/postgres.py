@@ -1,0 +1,116 @@
+"""The database that replicas share."""
+
+import hashlib
+import time
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection, create_engine
+from sqlalchemy.exc import OperationalError
+
+from mercury_bot.config import ConfigError
+from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
+from mercury_bot.store.schema import migrate
+
+OLDEST_SERVER = 14
+READERS = 3
+# The writer and each reader may need a second one, for the vault's pages.
+MOST_CONNECTIONS = 8
+RESTART_PATIENCE_SECONDS = 5
+RETRY_SECONDS = 0.1
+
+# Each end notices within a quarter of a minute that the other's machine is gone. The URL may say otherwise.
+_CLIENT_DEFAULTS = {
+    "application_name": "mercury",
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 15_000,
+}
+SESSION_SETTINGS = f"""
+    SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = '15s';
+    SET lock_timeout = '{BUSY_TIMEOUT_SECONDS}s'; SET client_encoding = 'UTF8'
+"""
+
+
+def lock_key(name: str) -> int:
+    """Advisory locks are named by 64 bits."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
+
+
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# The server ends a transaction that a frozen replica leaves open, since every other write waits for it.
+_BEGIN_WRITING = f"""
+    BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s';
+    SELECT pg_advisory_xact_lock({lock_key("mercury/writing")})
+"""
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """An error from the driver would quote the password, or the part of it that it took for the host."""
+    with suppress(psycopg.ProgrammingError):
+        given = conninfo_to_dict(url)
+        if "@" not in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
+            return {**_CLIENT_DEFAULTS, **given, "autocommit": True}
+    raise ConfigError(
+        "DATABASE_URL is not a valid address. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
+        "with any %, @ or / in the password written as %25, %40 or %2F."
+    )
+
+
+class Postgres(Database):
+    def __init__(self, url: str) -> None:
+        """Connects and migrates; of several replicas that start at once, the first does. This blocks."""
+        options = connection_options(url)
+        engine = create_engine(
+            "postgresql+psycopg://",
+            creator=lambda: _connect(options),
+            # The driver begins no transaction by itself; `_begin` does.
+            isolation_level="AUTOCOMMIT",
+            pool_size=MOST_CONNECTIONS,
+            max_overflow=0,
+            pool_use_lifo=True,
+            use_native_hstore=False,
+            hide_parameters=True,
+        )
+        super().__init__(engine, READERS)
+        self._down_since: float | None = float("-inf")  # a wrong address is reported at once
+        try:
+            self.write_now(_check_and_migrate)
+        except StoreError as error:
+            self.close()
+            raise ConfigError(f"The database at DATABASE_URL cannot be opened: {error}") from error
+
+    async def purge(self) -> None:
+        """Vacuuming, the write-ahead log and its archives are the server's."""
+
+    def _begin(self, writes: bool) -> Connection:
+        """Nothing has been done yet, so it is safe to wait out a restart. A longer outage fails at once."""
+        while True:
+            try:
+                connection = self._begin_with(_BEGIN_WRITING if writes else _BEGIN_READING)
+            except OperationalError as error:
+                self._down_since = since = self._down_since or time.monotonic()
+                is_late = time.monotonic() - since > RESTART_PATIENCE_SECONDS
+                if is_late or isinstance(error.orig, psycopg.errors.LockNotAvailable):
+                    raise
+                time.sleep(RETRY_SECONDS)
+            else:
+                self._down_since = None
+                return connection
+
+
+def _connect(options: dict[str, Any]) -> psycopg.Connection[Any]:
+    connection = psycopg.connect(**options)
+    connection.execute(SESSION_SETTINGS)
+    return connection
+
+
+def _check_and_migrate(connection: Connection) -> None:
+    if (connection.dialect.server_version_info or ()) < (OLDEST_SERVER,):
+        raise StoreError(f"it needs PostgreSQL {OLDEST_SERVER} or newer.")
+    if connection.exec_driver_sql("SHOW server_encoding").scalar() != "UTF8":
+        raise StoreError("its encoding is not UTF8. Create it again with `createdb -E UTF8 -T template0`.")
+    migrate(connection)

@@ -1,0 +1,231 @@
+"""Replicas take turns by PostgreSQL's own means: advisory locks, a queue of rows, and LISTEN/NOTIFY.
+
+A replica is alive for as long as the server keeps its connection, which holds a lock on its name.
+"""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import psycopg
+
+from mercury_bot.config import ConfigError
+from mercury_bot.store.database import StoreError
+from mercury_bot.store.peers import Callback, Peers
+from mercury_bot.store.postgres import SESSION_SETTINGS, connection_options, lock_key
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 2
+RETRY_SECONDS = 0.25
+# After the database's restart, the others need a moment to come back too.
+SETTLING_SECONDS = 10
+
+# A frozen replica loses its locks. The queue need not outlast a crash, so it does not wait for the disk.
+_SETTINGS = f"{SESSION_SETTINGS}; SET idle_session_timeout = '20s'; SET synchronous_commit = off"
+_APPEAR = "SELECT pg_advisory_lock_shared(%(me)s)"
+_GONE = "SELECT key FROM unnest(%(keys)s::bigint[]) key WHERE pg_try_advisory_xact_lock(key)"
+_LOCK = "SELECT 1 WHERE pg_try_advisory_lock(%(key)s)"
+_UNLOCK = "SELECT pg_notify('mercury', %(key)s::text) WHERE pg_advisory_unlock(%(key)s)"
+# The lock makes a line's rows commit in the order of their ids.
+_JOIN = """
+    INSERT INTO waiting_turns (line, ticket, replica)
+    SELECT %(key)s, %(ticket)s, %(me)s FROM pg_advisory_xact_lock(%(key)s) RETURNING id
+"""
+_NOBODY_AHEAD = "SELECT 1 WHERE NOT EXISTS (SELECT FROM waiting_turns WHERE line = %(key)s AND id < %(id)s)"
+_LEAVE = """
+    DELETE FROM waiting_turns WHERE line = %(key)s AND ticket = %(ticket)s
+    RETURNING pg_notify('mercury', line::text)
+"""
+_CLEAR = """
+    DELETE FROM waiting_turns WHERE
+        CASE replica WHEN %(me)s THEN ticket <> ALL(%(tickets)s::bigint[])
+        ELSE pg_try_advisory_xact_lock(replica) END
+    RETURNING pg_notify('mercury', line::text)
+"""
+_STOP = """
+    SELECT pg_notify('mercury', ticket::text)
+    FROM (SELECT ticket FROM waiting_turns WHERE line = %(key)s ORDER BY id LIMIT %(limit)s) chosen
+"""
+
+
+class Replicas(Peers):
+    are_replicas = True
+
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._options = connection_options(url)
+        # One thread: statements run in the order of their calls, and cancelling a caller cuts none short.
+        self._thread = ThreadPoolExecutor(1, "sql-locks")
+        self._connection: psycopg.Connection[Any] | None = None
+        self._is_up = asyncio.Event()
+        self._settled_at = 0.0
+        self._attending: asyncio.Task[None] | None = None
+        self._locks: dict[int, tuple[asyncio.Timeout, float]] = {}
+        self._tickets: dict[int, Callback] = {}
+        self._waiting: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
+
+    async def start(self) -> None:
+        self._attending = asyncio.create_task(self._attend())
+        try:
+            await asyncio.wait_for(self._is_up.wait(), SETTLING_SECONDS)
+        except TimeoutError:
+            raise ConfigError("The database at DATABASE_URL gave no connection for locks.") from None
+
+    async def close(self) -> None:
+        if self._attending:
+            self._attending.cancel()
+            await asyncio.wait([self._attending])
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
+        self._thread.shutdown(wait=False)
+
+    async def running(self, processes: Iterable[str]) -> set[str]:
+        by_key = {lock_key(process): process for process in processes}
+        gone = await self._ask(_GONE, keys=list(by_key)) if by_key else []
+        is_settled = time.monotonic() > self._settled_at
+        return {process for key, process in by_key.items() if not (is_settled and key in gone)}
+
+    @asynccontextmanager
+    async def lock(
+        self, name: str, if_taken: Callback | None = None, outage_seconds: float = 0
+    ) -> AsyncIterator[None]:
+        key, may_be_ours, scope = lock_key(f"lock/{name}"), True, asyncio.timeout(None)
+
+        async def take() -> bool:
+            nonlocal may_be_ours
+            may_be_ours = True  # the caller may be cancelled before it hears the answer
+            may_be_ours = bool(await self._ask(_LOCK, key=key))
+            if if_taken and not may_be_ours:
+                if_taken()
+            return may_be_ours
+
+        try:
+            await self._until(key, take)
+            async with scope:
+                self._locks[key] = scope, outage_seconds
+                yield
+        except TimeoutError:
+            if scope.expired():
+                raise StoreError("a lock was lost with the connection to the database") from None
+            raise
+        finally:
+            self._locks.pop(key, None)
+            if may_be_ours:
+                self._tell(_UNLOCK, key=key)
+
+    @asynccontextmanager
+    async def in_line(self, name: str, stop: Callback) -> AsyncIterator[Callable[[], Awaitable[None]] | None]:
+        key, ticket = lock_key(f"line/{name}"), secrets.randbits(63)
+        self._tickets[ticket] = stop
+        try:
+            (place,) = await self._ask(_JOIN, key=key, ticket=ticket)
+
+            async def is_first() -> bool:
+                return bool(await self._ask(_NOBODY_AHEAD, key=key, id=place))
+
+            yield None if await is_first() else lambda: self._until(key, is_first)
+        finally:
+            del self._tickets[ticket]
+            self._tell(_LEAVE, key=key, ticket=ticket)
+
+    async def stop_turns(self, name: str, only_the_first: bool) -> bool:
+        return bool(await self._ask(_STOP, key=lock_key(f"line/{name}"), limit=1 if only_the_first else None))
+
+    async def _until(self, key: int, succeeds: Callable[[], Awaitable[bool]]) -> None:
+        """Tries again on news of `key`, and now and then, since a replica that dies sends none."""
+        self._waiting[key].add(news := asyncio.Event())
+        try:
+            while not await succeeds():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(news.wait(), HEARTBEAT_SECONDS)
+                news.clear()
+        finally:
+            self._waiting[key].remove(news)
+            if not self._waiting[key]:
+                del self._waiting[key]
+
+    async def _attend(self) -> None:
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(**self._options) as listener:
+                    await listener.execute(f"{SESSION_SETTINGS}; LISTEN mercury")
+                    await self._appear()
+                    while True:
+                        await self._run(_CLEAR, tickets=list(self._tickets))
+                        async for notice in listener.notifies(timeout=HEARTBEAT_SECONDS):
+                            self._hear(int(notice.payload))
+            except (psycopg.Error, StoreError) as error:
+                if self._is_up.is_set():
+                    log.warning("The connection to the database was lost: %s", str(error).partition("\n")[0])
+                    self._vanish()
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _appear(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._connect))
+        await self._run(_APPEAR)
+        for key, held in list(self._locks.items()):
+            if self._locks.get(key) is held and not held[0].expired():
+                is_ours_again = await self._run(_LOCK, key=key)
+                if self._locks.get(key) is held and not held[0].expired():
+                    held[0].reschedule(None if is_ours_again else 0)
+        if self._settled_at:
+            log.info("The database is back.")
+            self._settled_at = time.monotonic() + SETTLING_SECONDS
+        self._is_up.set()
+
+    def _vanish(self) -> None:
+        self._is_up.clear()
+        self._settled_at = float("inf")
+        self._thread.submit(self._disconnect)
+        for scope, outage_seconds in self._locks.values():
+            if not scope.expired():
+                scope.reschedule(asyncio.get_running_loop().time() + outage_seconds)
+
+    def _hear(self, key: int) -> None:
+        if stop := self._tickets.get(key):
+            stop()
+        for news in self._waiting.get(key, ()):
+            news.set()
+
+    async def _ask(self, query: str, **values: object) -> list[Any]:
+        """The first column."""
+        if not self._is_up.is_set():
+            try:
+                await asyncio.wait_for(self._is_up.wait(), HEARTBEAT_SECONDS)
+            except TimeoutError:
+                raise StoreError("there is no connection to the database") from None
+        return await self._run(query, **values)
+
+    async def _run(self, query: str, **values: object) -> list[Any]:
+        return await asyncio.wrap_future(self._thread.submit(self._execute, query, values))
+
+    def _tell(self, query: str, **values: object) -> None:
+        """Nobody waits for it. If it fails, the lost connection or the next heartbeat does its work."""
+        with suppress(RuntimeError):  # closed
+            self._thread.submit(self._execute, query, values)
+
+    def _execute(self, query: str, values: dict[str, object]) -> list[Any]:
+        try:
+            if not self._connection:
+                raise StoreError("there is no connection to the database")
+            return [
+                row[0] for row in self._connection.execute(query, {**values, "me": lock_key(self.process)})
+            ]
+        except psycopg.Error as error:
+            raise StoreError(str(error).partition("\n")[0]) from None
+
+    def _connect(self) -> None:
+        self._disconnect()
+        self._connection = psycopg.connect(**self._options)
+        self._connection.execute(_SETTINGS)
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None

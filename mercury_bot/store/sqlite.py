@@ -1,0 +1,52 @@
+"""The embedded database: one file in the home folder."""
+
+import asyncio
+import sqlite3
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, create_engine, event
+
+from mercury_bot.config import ConfigError
+from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
+from mercury_bot.store.schema import migrate
+
+FILE_NAME = "mercury.db"
+READERS = 2
+PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "temp_store=MEMORY")
+
+
+class Sqlite(Database):
+    def __init__(self, file: Path) -> None:
+        """Opens the file and migrates it. This blocks."""
+        engine = create_engine(
+            URL.create("sqlite", database=str(file)),
+            # Without this the driver begins transactions late, and never for a read or a schema change.
+            connect_args={"isolation_level": None, "timeout": BUSY_TIMEOUT_SECONDS},
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", _configure)
+        super().__init__(engine, READERS)
+        try:
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # SQLite does not wait for its lock while a new file switches to WAL.
+            with FileLock(file.with_suffix(".lock")):
+                file.touch(mode=0o600)
+                self.write_now(migrate)
+        except (StoreError, OSError) as error:
+            raise ConfigError(f"{file} cannot be opened: {error}") from error
+
+    async def purge(self) -> None:
+        def empty_the_log() -> None:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+        await asyncio.get_running_loop().run_in_executor(self._writer, empty_the_log)
+
+    def _begin(self, writes: bool) -> Connection:
+        return self._begin_with("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

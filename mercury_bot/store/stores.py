@@ -1,0 +1,47 @@
+"""Opening the embedded stores, or the ones that replicas share."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from mercury_bot.config import ConfigError
+from mercury_bot.settings import Settings
+from mercury_bot.store.database import Database
+from mercury_bot.store.disk_vault import DiskVault
+from mercury_bot.store.peers import Peers
+from mercury_bot.store.sealing import KEY_FILE
+from mercury_bot.store.sqlite import FILE_NAME, Sqlite
+from mercury_bot.store.vault import Vault
+
+
+class Stores(NamedTuple):
+    database: Database
+    vault: Vault
+    peers: Peers
+
+
+def open_stores(settings: Settings, home: Path) -> Stores:
+    """This blocks."""
+    if not settings.store.database_url:
+        return open_embedded(settings, home)
+    if not (settings.secret_key or (home / KEY_FILE).exists()):
+        raise ConfigError(
+            "With DATABASE_URL, every replica needs the same MERCURY_SECRET_KEY. "
+            "Make one with `openssl rand -base64 32`, and keep it."
+        )
+    return open_shared(settings.store.database_url.get_secret_value())
+
+
+def open_embedded(settings: Settings, home: Path) -> Stores:
+    database = Sqlite(home / FILE_NAME)
+    memory_root = (own := settings.memory.directory) and home / Path(own).expanduser()
+    return Stores(database, DiskVault(home / "vault", database, memory_root or None), Peers())
+
+
+def open_shared(url: str) -> Stores:
+    # Imported here, so that an embedded instance never loads the driver.
+    from mercury_bot.store.postgres import Postgres
+    from mercury_bot.store.replicas import Replicas
+    from mercury_bot.store.sql_vault import SqlVault
+
+    database = Postgres(url)
+    return Stores(database, SqlVault(database), Replicas(url))
