@@ -17,8 +17,10 @@ from mercury_bot.people.linking import code_in
 from mercury_bot.people.registry import DirectoryDown, Stranger
 from mercury_bot.rate import RateLimit
 from mercury_bot.reminders import Reminder
+from mercury_bot.store import StoreError
 from mercury_bot.text import literal
 from mercury_bot.turn import Inbound, Turn, TurnRefused
+from mercury_bot.turn.events import Failure
 from mercury_bot.turn.inbound import Delivery, TooMany
 from mercury_bot.turn.scheduled import TASK
 
@@ -172,6 +174,8 @@ class Answerer:
                     seen.append(event)
         finally:
             turn.abandon()
+        if isinstance(ending := seen[-1], Failure) and ending.is_the_stores:
+            raise StoreError("its turn could not be stored")
         return await replies.of_turn(seen, caller, lead, preview.text, is_private=is_slash and is_command)
 
     async def _start(self, inbound: Inbound) -> Turn:

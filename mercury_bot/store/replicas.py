@@ -83,7 +83,6 @@ class Replicas(Peers):
             self._attending.cancel()
             await asyncio.wait([self._attending])
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
-        self._thread.shutdown(wait=False)
 
     async def running(self, processes: Iterable[str]) -> set[str]:
         by_key = {lock_key(process): process for process in processes}
@@ -207,8 +206,7 @@ class Replicas(Peers):
 
     def _tell(self, query: str, **values: object) -> None:
         """Nobody waits for it. If it fails, the lost connection or the next heartbeat does its work."""
-        with suppress(RuntimeError):  # closed
-            self._thread.submit(self._execute, query, values)
+        self._thread.submit(self._execute, query, values)
 
     def _execute(self, query: str, values: dict[str, object]) -> list[Any]:
         try:

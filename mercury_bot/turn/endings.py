@@ -42,6 +42,6 @@ def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final
             return explained(error, caller)
         case StoreError():
             log.error("The database failed: %s", error)
-            return Failure(caller.say("I could not save this. Try again in a moment."))
+            return Failure(caller.say("I could not save this. Try again in a moment."), is_the_stores=True)
     log.error("A turn failed", exc_info=error)
     return Failure(caller.say("Something went wrong on my side. Try again."))

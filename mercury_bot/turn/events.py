@@ -106,6 +106,8 @@ class Final:
 @dataclass(slots=True)
 class Failure:
     message: str
+    is_the_stores: bool = False
+    """The message or its answer is not stored, so a channel that still holds it should try again."""
 
 
 Event = (

@@ -1,0 +1,40 @@
+import itertools
+
+import pytest
+
+from tests.channels.chat.conftest import connect, open_fake  # noqa: F401 - fixtures
+from tests.reminders.conftest import at  # noqa: F401
+
+
+@pytest.fixture
+def provider():
+    return "ollama"
+
+
+@pytest.fixture
+def store():
+    return "postgres"
+
+
+@pytest.fixture
+def own_home(home):
+    """A home folder for each replica, with the same settings and nothing else in common."""
+    numbers = itertools.count()
+
+    def own_home():
+        (folder := home.with_name(f"replica-{next(numbers)}")).mkdir()
+        for file in home.glob("*.toml"):
+            (folder / file.name).write_bytes(file.read_bytes())
+        return str(folder)
+
+    return own_home
+
+
+@pytest.fixture
+def replica(connect, own_home):  # noqa: F811
+    return lambda *plugins, **settings: connect(*plugins, MERCURY_HOME=own_home(), **settings)
+
+
+@pytest.fixture
+async def pair(replica):
+    return await replica(), await replica()
