@@ -7,6 +7,7 @@ from mercury_bot import clock
 from mercury_bot.search.corpus import Corpus, Entry
 from mercury_bot.search.folder import digest
 from mercury_bot.search.meaning import pieces_of
+from mercury_bot.search.orders import Erased
 from mercury_bot.search.types import Embedded, Piece
 from mercury_bot.search.vectors import Vectors
 from mercury_bot.text import mend
@@ -22,6 +23,7 @@ class Indexing:
         self._space = space
         self._shelf = digest(space, kind, "shelf")
         self._made_at = clock.now()
+        self._erased = Erased()
         self._is_pruned = False
         self._batch: asyncio.Task[bool] | None = None
         self._running: asyncio.Task[None] | None = None
@@ -70,8 +72,11 @@ class Indexing:
         pieces = [piece for _, pieces in batch for piece in pieces]
         if not pieces or self._vectors.erasures[self._space] != erasures:
             return True
-        if embedded := await self._vectors.of_pieces(digest(self._space), self._shelf, pieces, read_at):
+        space = digest(self._space)
+        if embedded := await self._vectors.of_pieces(space, self._shelf, pieces, read_at, self._erased):
             await asyncio.to_thread(self._keep, batch, embedded)
+        if not self._corpus.unembedded:
+            self._erased = Erased()
         return embedded is not None
 
     def _take(self) -> list[tuple[Entry, list[Piece]]]:

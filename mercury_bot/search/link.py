@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from mercury_bot.search.folder import IndexFolder, digest
-from mercury_bot.search.types import Unavailable
+from mercury_bot.search.types import Outage, Unavailable
 
 LONGEST_LINE_BYTES = 2**26
 START_SECONDS = 60
@@ -67,7 +67,7 @@ class Link:
         finally:
             del self._replies[number]
         if "problem" in reply:
-            raise Unavailable(reply["problem"])
+            raise (Outage if reply.get("is_outage") else Unavailable)(reply["problem"])
         return reply
 
     async def close(self) -> None:

@@ -55,3 +55,7 @@ class Embedded:
 
 class Unavailable(Exception):
     """Why search by meaning cannot work now. It is logged, so it holds no user text and no key."""
+
+
+class Outage(Unavailable):
+    """The Chroma server is away. It is watched, so there is no need to back off."""

@@ -11,11 +11,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from sqlalchemy import Connection
 
+from mercury_bot.search import orders
 from mercury_bot.search.folder import IndexFolder
 from mercury_bot.search.link import Link, Lost
-from mercury_bot.search.types import Embedded, Piece, Unavailable
+from mercury_bot.search.types import Embedded, Outage, Piece, Unavailable
+from mercury_bot.search.watch import Watch
 from mercury_bot.settings import MemorySettings
+from mercury_bot.store import StoreError
 from mercury_bot.text import mend
 
 FIRST_RETRY_SECONDS = 2
@@ -27,14 +31,18 @@ log = logging.getLogger(__name__)
 
 
 class Vectors:
-    def __init__(self, settings: MemorySettings, folder: Path, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, settings: MemorySettings, folder: Path, environ: Mapping[str, str], server: Watch | None = None
+    ) -> None:
+        """With a `server`, the vectors are kept there, and the folder only leads to the worker."""
         self.is_off = settings.embedding_model.strip().lower() == "none"
-        self.problem: str | None = None
         self.erasures: Counter[str] = Counter()
         """By space. Indexing stops when the count moves, or it would store again what was just erased."""
         self._settings = settings
         self._folder = IndexFolder(folder)
         self._environ = environ
+        self._server = server
+        self._problem: str | None = None
         self._linking: asyncio.Task[Link] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._is_closed = False
@@ -43,11 +51,22 @@ class Vectors:
         self._retry_delay = 0.0
 
     @property
+    def problem(self) -> str | None:
+        return (self._server and self._server.problem) or self._problem
+
+    @property
     def is_worth_trying(self) -> bool:
-        return not (self.is_off or self._is_closed) and time.monotonic() >= self._retry_at
+        is_stopped = self.is_off or self._is_closed or (self._server and self._server.problem)
+        return not is_stopped and time.monotonic() >= self._retry_at
+
+    def start(self) -> None:
+        if self._server:
+            self.in_background(self._server.run())
 
     async def reachable(self) -> bool:
         """What is known, without loading a model. An embeddings server that failed is asked again."""
+        if self._server and not await self._server.reachable():
+            return False
         if self.problem and self.is_worth_trying and self._settings.embedding_model.startswith("openai:"):
             await asyncio.wait([self.in_background(self.embed_query("ping"))], timeout=1)
         return not self.is_off and self.problem is None
@@ -58,10 +77,19 @@ class Vectors:
     async def of_query(self, text: str) -> Embedded | None:
         return _embedded(await self._try({"do": "query", "text": mend(text[:LONGEST_QUERY_CHARS])}))
 
-    async def of_pieces(self, space: str, shelf: str, pieces: list[Piece], read_at: int) -> Embedded | None:
+    async def of_pieces(
+        self, space: str, shelf: str, pieces: list[Piece], read_at: int, erased: orders.Erased
+    ) -> Embedded | None:
         """Those that are stored are not embedded again. A shelf is one index's part of the store."""
+        if self._server:
+            try:
+                await self._server.database.read(erased.catch_up, space)
+            except StoreError:
+                self._note_failure("pieces", "the database cannot be read")
+                return None
+        unwanted = [each.id for each in pieces if erased.digests & {space, each.document_digest}]
         job = {"do": "pieces", "space": space, "shelf": shelf, "pieces": pieces, "read_at": read_at}
-        return _embedded(await self._try(job))
+        return _embedded(await self._try(job | {"erased": unwanted}))
 
     async def prune(self, shelf: str, documents: list[str], before: int) -> None:
         """Drops what was stored on the shelf before that moment, except the vectors of these documents."""
@@ -72,9 +100,12 @@ class Vectors:
         with suppress(Unavailable):
             await self._ask({"do": "drop", "shelf": shelf, "documents": documents})
 
-    def order_erasure(self, space: str, texts: Iterable[str] | None = None) -> None:
+    def order_erasure(self, connection: Connection, space: str, texts: Iterable[str] | None = None) -> None:
+        """Inside the transaction that erases the texts. With none given, the whole space goes."""
         self.erasures[space] += 1
-        if self._folder.path.is_dir():
+        if self._server:
+            orders.place(connection, space, texts)
+        elif self._folder.path.is_dir():
             try:
                 self._folder.order_erasure(space, texts)
             except OSError:
@@ -83,9 +114,13 @@ class Vectors:
 
     async def erase_ordered(self) -> None:
         try:
-            if not await asyncio.to_thread(self._folder.erasure_orders):
+            if self._server:
+                await self._server.erase_due()
+            # With a server, a store here is left from the time before it.
+            left = self._folder.stores if self._server else self._folder.erasure_orders
+            if not await asyncio.to_thread(left):
                 return
-            if not self.is_off:
+            if not (self.is_off or self._server):
                 with suppress(Unavailable):
                     await self._ask({"do": "erase"})
                     return
@@ -105,6 +140,8 @@ class Vectors:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._server:
+            await self._server.close()
         if self._linking:
             # A worker that is starting ends sooner if it is met and left than if it waits for no one.
             with suppress(Unavailable):
@@ -122,13 +159,16 @@ class Vectors:
         try:
             reply = await self._ask({**job, "embedder": embedder})
         except Unavailable as error:
-            self._note_failure(job["do"], str(error))
+            if self._server and isinstance(error, Outage):
+                self._server.note(str(error))
+            else:
+                self._note_failure(job["do"], str(error))
             return None
         if self.is_worth_trying:
-            self.problem = None
+            self._problem = None
         # That queries work says nothing about a store that could not be written.
         if self._failure and job["do"] in (self._failure[0], "pieces"):
-            self.problem, self._failure, self._retry_delay, self._retry_at = None, None, 0, 0
+            self._problem, self._failure, self._retry_delay, self._retry_at = None, None, 0, 0
             log.info("Search by meaning works again.")
         return reply
 
@@ -137,12 +177,13 @@ class Vectors:
             return
         if not self._failure or self._failure[1] != problem:
             log.warning("Search goes by words alone: %s", problem)
-        self.problem, self._failure = problem, (job, problem)
+        self._problem, self._failure = problem, (job, problem)
         self._retry_delay = min(2 * self._retry_delay or FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
         self._retry_at = time.monotonic() + self._retry_delay
 
     async def _ask(self, job: dict[str, Any]) -> dict[str, Any]:
-        job = {**job, "idle_ms": self._settings.embedding_unload_after_ms}
+        idle_ms = self._settings.embedding_unload_after_ms
+        job = {**job, "idle_ms": idle_ms, "chroma_url": self._server and self._server.url}
         with suppress(Lost):
             return await (await self._link()).ask(job)
         return await (await self._link()).ask(job)

@@ -328,6 +328,17 @@ session_events = Table(
     Column("created_at", BigInteger, nullable=False),
 )
 
+# `search/orders.py` explains these. They outlive their space. With no `documents`, all of it is meant.
+vector_erasures = Table(
+    "vector_erasures",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("space_digest", Text, nullable=False, index=True),
+    Column("documents", JSON(none_as_null=True)),
+    Column("ordered_at", BigInteger, nullable=False),
+    Column("due_at", BigInteger, nullable=False, index=True),
+)
+
 # The web app's tokens, and with no `device`, the one-time links that lead to them.
 sign_ins = Table(
     "sign_ins",

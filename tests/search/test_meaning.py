@@ -66,7 +66,7 @@ async def test_nothing_starts_the_worker_without_need(open_vectors, facts, found
     assert await found(empty, "car") == []
     assert await found(facts(vectors, CAR), "volvo", patience=0) == [CAR]
     assert await vectors.reachable()
-    await asyncio.to_thread(vectors.order_erasure, "person-ann")
+    await asyncio.to_thread(vectors.order_erasure, None, "person-ann")
     await vectors.erase_ordered()
     await vectors.close()
     assert not folder.exists()

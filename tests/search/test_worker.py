@@ -146,20 +146,20 @@ async def test_erasure_removes_the_bytes_and_keeps_the_rest(open_vectors, embedd
     for index in (facts(vectors, CAR, ZONE), messages, facts(vectors, "Bob rows", space="person-bob")):
         assert await index.embed_all()
     assert is_stored(CAR)
-    await asyncio.to_thread(vectors.order_erasure, SPACE, [CAR])
+    await asyncio.to_thread(vectors.order_erasure, None, SPACE, [CAR])
     assert not any(clear in bytes_in(folder) for clear in (b"Volvo", SPACE.encode()))
     await vectors.erase_ordered()
     assert (is_stored(CAR), is_stored(ZONE)) == (False, True)
     assert digest(SPACE, CAR).encode() not in bytes_in(folder)
 
     await vectors.close()
-    await asyncio.to_thread(vectors.order_erasure, SPACE)
+    await asyncio.to_thread(vectors.order_erasure, None, SPACE)
     assert await facts(open_vectors(), "Bob rows", space="person-bob").embed_all()
     assert not is_stored(ZONE)
     assert embedder.texts.count("Bob rows") == 1
 
     off = open_vectors("none")
-    await asyncio.to_thread(off.order_erasure, "person-bob")
+    await asyncio.to_thread(off.order_erasure, None, "person-bob")
     await off.erase_ordered()
     assert not folder.exists()
 
@@ -169,7 +169,7 @@ async def test_what_is_erased_on_its_way_is_not_stored(open_vectors, embedder, f
     embedder.answering.clear()
     embedding = asyncio.create_task(facts(vectors, CAR).embed_all())
     await until(lambda: embedder.texts)
-    await asyncio.to_thread(vectors.order_erasure, SPACE)
+    await asyncio.to_thread(vectors.order_erasure, None, SPACE)
     await vectors.erase_ordered()
     embedder.answering.set()
     await embedding

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from mercury_bot.search.folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Embedder
+from mercury_bot.search.worker.remote import RemoteStore
 from mercury_bot.search.worker.store import Store
 
 INDEXING_NICENESS = 10
@@ -27,6 +29,7 @@ def _yield_the_processor() -> None:
 class Jobs:
     def __init__(self, folder: IndexFolder) -> None:
         self._store = Store(folder)
+        self._remote = cache(RemoteStore)
         self._chosen: dict[str, Any] | None = None
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
@@ -74,19 +77,22 @@ class Jobs:
             case "pieces":
                 return self._pieces(job)
             case "prune":
-                self._store.prune(job["shelf"], set(job["documents"]), job["before"])
+                self._store_for(job).prune(job["shelf"], set(job["documents"]), job["before"])
             case "drop":
-                self._store.drop(job["shelf"], job["documents"])
+                self._store_for(job).drop(job["shelf"], job["documents"])
             case "erase":
                 self._store.erase_ordered()
         return {}
 
+    def _store_for(self, job: dict[str, Any]) -> Store | RemoteStore:
+        return self._remote(job["chroma_url"]) if job["chroma_url"] else self._store
+
     def _pieces(self, job: dict[str, Any]) -> dict[str, Any]:
         embedder = self._load(job["embedder"])
-        identity = embedder.identity
-        self._store.use(identity)
+        identity, store = embedder.identity, self._store_for(job)
+        store.use(identity)
         pieces = {piece: (document, text) for piece, document, text in job["pieces"]}
-        found = self._store.get(list(pieces))
+        found = store.get(list(pieces))
         # Texts of a like length need little padding.
         missing = sorted(pieces.keys() - found.keys(), key=lambda piece: len(pieces[piece][1]))
         for start in range(0, len(missing), embedder.batch_size):
@@ -96,8 +102,9 @@ class Jobs:
             if embedder.identity is not identity:
                 return self._pieces(job)
         if missing:
-            rows = [(piece, pieces[piece][0], found[piece]) for piece in missing]
-            self._store.add(job["space"], job["shelf"], rows, job["read_at"])
+            unwanted = set(job["erased"])
+            rows = [(piece, pieces[piece][0], found[piece]) for piece in missing if piece not in unwanted]
+            store.add(job["space"], job["shelf"], rows, job["read_at"])
         return _reply(embedder, np.stack([found[piece] for piece, _, _ in job["pieces"]]))
 
 

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from mercury_bot.search.folder import IndexFolder, digest
 from mercury_bot.search.link import GREETING_SECONDS, LONGEST_LINE_BYTES
-from mercury_bot.search.types import Unavailable
+from mercury_bot.search.types import Outage, Unavailable
 from mercury_bot.search.worker.jobs import Jobs
 
 FIRST_JOB_SECONDS = 5
@@ -65,7 +65,7 @@ class Server:
         try:
             reply = await self._jobs.do(job)
         except Unavailable as error:
-            reply = {"problem": str(error)}
+            reply = {"problem": str(error), "is_outage": isinstance(error, Outage)}
         except Exception as error:
             # A library's own words may quote the text that it was given.
             reply = {"problem": f"the search worker failed with {type(error).__name__}"}

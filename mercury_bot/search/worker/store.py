@@ -22,6 +22,12 @@ HALT_SECONDS = 5
 T = TypeVar("T")
 
 
+def undamaged(found: dict[str, Floats]) -> dict[str, Floats]:
+    """Chroma has no checksums, but damage to a vector shows in its length."""
+    with np.errstate(all="ignore"):
+        return {key: vector for key, vector in found.items() if abs(vector @ vector - 1) < 1e-3}
+
+
 class Store:
     def __init__(self, folder: IndexFolder) -> None:
         self._folder = folder
@@ -46,10 +52,7 @@ class Store:
             self._move_to(self._folder.new_store())
 
     def get(self, ids: list[str]) -> dict[str, Floats]:
-        """Chroma has no checksums, but damage to a vector shows in its length."""
-        found = self._with_chroma(lambda chroma: chroma.get(ids))
-        with np.errstate(all="ignore"):
-            return {key: vector for key, vector in found.items() if abs(vector @ vector - 1) < 1e-3}
+        return undamaged(self._with_chroma(lambda chroma: chroma.get(ids)))
 
     def add(self, space: str, shelf: str, pieces: list[tuple[str, str, Floats]], read_at: int) -> None:
         """Leaves out what was erased while it was on its way here."""

@@ -1,0 +1,82 @@
+"""A Chroma server's HTTP API. Chroma's own client waits for ever, and is slow to import. This all blocks."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import httpx2
+
+from mercury_bot.search.folder import digest
+from mercury_bot.search.types import Outage, Unavailable
+
+COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"
+PREFIX = "mercury-"
+BATCH_ROWS = 256
+LISTING_SECONDS = 3
+TIMEOUT = httpx2.Timeout(10, connect=LISTING_SECONDS)
+FROM_A_PROXY_WITH_NO_SERVER = (502, 503, 504)
+
+T = TypeVar("T")
+
+
+class NotFound(Unavailable):
+    """Of a collection: the server was wiped."""
+
+
+class ChromaServer:
+    def __init__(self, url: str) -> None:
+        address = httpx2.URL(url)
+        # httpx logs each request's address, so the credentials must not be in it.
+        self._address = f"{str(address.copy_with(userinfo=b'', query=None, fragment=None)).rstrip('/')}/"
+        login = (address.username, address.password) if address.userinfo else None
+        self._client = httpx2.Client(auth=login, timeout=TIMEOUT)
+
+    def collections(self) -> list[str]:
+        """The ids of Mercury's, whatever their embedder."""
+        listed = self._request("GET", "", list, timeout=LISTING_SECONDS)
+        return [each["id"] for each in listed if each["name"].startswith(PREFIX)]
+
+    def collection_for(self, stamp: str) -> str:
+        wanted = {
+            "name": PREFIX + digest(stamp),
+            "metadata": {"embedder": stamp},
+            # Vectors are fetched by id, so a good graph of neighbours would only slow the writes.
+            "configuration": {"hnsw": {"space": "cosine", "ef_construction": 16, "max_neighbors": 8}},
+            "get_or_create": True,
+        }
+        return str(self._request("POST", "", dict, json=wanted)["id"])
+
+    def call(self, collection: str, verb: str, **body: Any) -> dict[str, Any]:
+        return self._request("POST", f"/{collection}/{verb}", dict, json=body)
+
+    def delete(self, collection: str, space_or_shelf: dict[str, str], documents: list[str] | None) -> None:
+        """In small steps, so that none outlasts the timeout. With no `documents`, all that is there."""
+        filters: list[dict[str, Any]] = [space_or_shelf]
+        if documents is not None:
+            filters = [{"$and": [space_or_shelf, {"document": {"$in": some}}]} for some in batches(documents)]
+        for where in filters:
+            while ids := self.call(collection, "get", where=where, include=[], limit=BATCH_ROWS)["ids"]:
+                self.call(collection, "delete", ids=ids)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _request(self, method: str, path: str, shape: type[T], **options: Any) -> T:
+        """No error repeats the address or the server's words."""
+        try:
+            response = self._client.request(method, self._address + COLLECTIONS + path, **options)
+        except httpx2.HTTPError as error:
+            raise Outage(f"the Chroma server cannot be reached ({type(error).__name__})") from None
+        if not response.is_success:
+            kinds = {404: NotFound} | dict.fromkeys(FROM_A_PROXY_WITH_NO_SERVER, Outage)
+            status = response.status_code
+            raise kinds.get(status, Unavailable)(f"the Chroma server answered HTTP {status}")
+        try:
+            if isinstance(answer := response.json(), shape):
+                return answer
+        except ValueError:
+            pass
+        raise Unavailable("what answers at CHROMA_URL is not a Chroma server")
+
+
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + BATCH_ROWS] for start in range(0, len(items), BATCH_ROWS))
