@@ -17,7 +17,7 @@ from mercury_bot.people import Directory, Linking, People
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
-from mercury_bot.search import Vectors
+from mercury_bot.search import Vectors, Watch
 from mercury_bot.settings import Settings
 from mercury_bot.sign_ins import SignIns
 from mercury_bot.store.sealing import Sealer
@@ -43,8 +43,9 @@ class Mercury:
         self.models = Catalogue(settings.model, config.environ)
         self.model = self.models.default
         self.database, self.vault, self.peers = open_stores(settings, config.home)
+        chroma = Watch(url, self.database) if (url := settings.store.chroma_url) else None
         self.vectors = Vectors(
-            settings.memory.with_server_of(settings.model), config.home / "index", config.environ
+            settings.memory.with_server_of(settings.model), config.home / "index", config.environ, chroma
         )
         self.meter = Meter(self.database, settings)
         self.memories = Memories(
@@ -107,6 +108,7 @@ class Mercury:
 @asynccontextmanager
 async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) -> AsyncIterator[Mercury]:
     mercury = await asyncio.to_thread(Mercury, config, extra_plugins)
+    mercury.vectors.start()
     try:
         await mercury.peers.start()
         yield mercury

@@ -21,6 +21,7 @@ from mercury_bot.server import serving
 from tests.client import Api
 from tests.fakes.identity import identity_provider
 from tests.fakes.model import FakeModel
+from tests.servers.chroma import chroma, chroma_run, chroma_url  # noqa: F401
 from tests.servers.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

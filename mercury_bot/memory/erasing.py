@@ -62,7 +62,7 @@ async def erase_fact(visit: Visit, fact_id: str) -> None:
         _scrub_sessions(connection, memory, shelves, traces, {fact.session for fact in facts})
         memory.vault.promise_edits(connection, library.folder, edit.checked())
         memory.shared.vectors.order_erasure(
-            memory.space.key, [*(f.text for f in facts), *plan.blanked.values()]
+            connection, memory.space.key, [*(f.text for f in facts), *plan.blanked.values()]
         )
 
     await memory.rearrange(work)
@@ -79,7 +79,7 @@ async def erase_conversation(memory: Memory, transcript: Transcript) -> bool:
         texts = connection.scalars(
             select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
         )
-        memory.shared.vectors.order_erasure(memory.space.key, texts.all())
+        memory.shared.vectors.order_erasure(connection, memory.space.key, texts.all())
         ledger = shelves.lineage.refresh().entries
         drop_sessions(
             connection, memory, shelves, {key for key in ledger if ledger[key].conversation_id == row.id}

@@ -31,7 +31,7 @@ async def erase_space(memory: Memory, person_id: str | None) -> None:
         if not person_id:
             rows.ensure_space(connection, memory.space)
         memory.vault.promise_removal(connection, memory.space)
-        memory.shared.vectors.order_erasure(memory.space.key)
+        memory.shared.vectors.order_erasure(connection, memory.space.key)
 
     await memory.vault.change(memory.space, work)
     memory.shared.forget(memory.space)

@@ -63,4 +63,4 @@ def _expire(memory: Memory, cutoff: int, connection: Connection, shelves: Shelve
         delete(tool_log).where(tool_log.c.space == memory.space.key, tool_log.c.created_at < cutoff)
     )
     drop_sessions(connection, memory, shelves, _old_sessions(cutoff, shelves))
-    memory.shared.vectors.order_erasure(memory.space.key, [row.content for row in old])
+    memory.shared.vectors.order_erasure(connection, memory.space.key, [row.content for row in old])

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, inspect
 
 from mercury_bot.store.database import StoreError
 
-REVISION = "9"
+REVISION = "10"
 """The newest migration's, so that a start with nothing to migrate need not load Alembic."""
 
 
