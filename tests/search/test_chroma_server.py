@@ -19,10 +19,11 @@ from mercury_bot.search import Document, Vectors, Watch, chroma_server, orders, 
 from mercury_bot.search.chroma_server import ChromaServer
 from mercury_bot.search.folder import digest
 from mercury_bot.settings import MemorySettings
-from mercury_bot.store import Database
+from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
 from tests.conftest import MACHINE
 from tests.memory import doing
+from tests.servers.postgres import on_postgres
 
 CAR = "I own a blue Volvo."
 ZONE = "The notebook's time zone is UTC."
@@ -41,7 +42,7 @@ def watchful(monkeypatch):
 
 @pytest.fixture
 def database(tmp_path):
-    yield (database := Database(tmp_path / "shared.db"))
+    yield (database := Sqlite(tmp_path / "shared.db"))
     database.close()
 
 
@@ -134,6 +135,7 @@ async def test_replicas_share_vectors_and_erasures(
     assert await stored(CAR) == 1
 
 
+@on_postgres
 async def test_with_the_server_down_all_else_works_and_an_erasure_waits(start, chroma, embedder, stored):
     settings = {"MERCURY_EMBEDDING_MODEL": "openai:fake", "MERCURY_EMBEDDING_URL": embedder.url}
     app = await start(CHROMA_URL=chroma.url, **settings)
