@@ -110,7 +110,7 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
     mercury = await asyncio.to_thread(Mercury, config, extra_plugins)
     mercury.vectors.start()
     try:
-        await mercury.peers.start()
+        await mercury.peers.start(mercury.sealer.fingerprint)
         yield mercury
     finally:
         await mercury.scheduler.stop()

@@ -20,7 +20,7 @@ class Peers:
         """This blocks."""
         self.process = f"{os.getpid()} {psutil.Process().create_time()} {secrets.token_hex(4)}"
 
-    async def start(self) -> None:
+    async def start(self, key_fingerprint: str) -> None:
         pass
 
     async def close(self) -> None:

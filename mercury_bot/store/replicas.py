@@ -30,6 +30,10 @@ SETTLING_SECONDS = 10
 # A frozen replica loses its locks. The queue need not outlast a crash, so it does not wait for the disk.
 _SETTINGS = f"{SESSION_SETTINGS}; SET idle_session_timeout = '20s'; SET synchronous_commit = off"
 _APPEAR = "SELECT pg_advisory_lock_shared(%(me)s)"
+_OTHER_KEYS = """
+    SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+    AND starts_with(application_name, 'mercury locks ') AND application_name <> %(name)s
+"""
 _GONE = "SELECT key FROM unnest(%(keys)s::bigint[]) key WHERE pg_try_advisory_xact_lock(key)"
 _LOCK = "SELECT 1 WHERE pg_try_advisory_lock(%(key)s)"
 _UNLOCK = "SELECT pg_notify('mercury', %(key)s::text) WHERE pg_advisory_unlock(%(key)s)"
@@ -71,12 +75,18 @@ class Replicas(Peers):
         self._tickets: dict[int, Callback] = {}
         self._waiting: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
 
-    async def start(self) -> None:
+    async def start(self, key_fingerprint: str) -> None:
+        self._options["application_name"] = name = f"mercury locks {key_fingerprint}"
         self._attending = asyncio.create_task(self._attend())
         try:
             await asyncio.wait_for(self._is_up.wait(), SETTLING_SECONDS)
         except TimeoutError:
             raise ConfigError("The database at DATABASE_URL gave no connection for locks.") from None
+        if await self._ask(_OTHER_KEYS, name=name):
+            raise ConfigError(
+                "Another replica is running with a different MERCURY_SECRET_KEY, so neither could read "
+                "what the other stores. Give them all the same key."
+            )
 
     async def close(self) -> None:
         if self._attending:

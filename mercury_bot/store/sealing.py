@@ -15,10 +15,10 @@ KEY_FILE = "secret.key"
 
 
 @lru_cache(maxsize=1)
-def _cipher(secret_key: str) -> Fernet:
-    """The key is stretched, because an operator's may be a phrase."""
+def _stretched(secret_key: str) -> bytes:
+    """An operator's key may be a phrase."""
     key = hashlib.scrypt(secret_key.encode(), salt=b"mercury-bot", n=2**14, r=8, p=1, dklen=32)
-    return Fernet(base64.urlsafe_b64encode(key))
+    return base64.urlsafe_b64encode(key)
 
 
 class Sealer:
@@ -29,7 +29,13 @@ class Sealer:
                 if not (home / KEY_FILE).exists():
                     write_atomically(home / KEY_FILE, secrets.token_urlsafe(32).encode())
             secret_key = (home / KEY_FILE).read_text(encoding="utf-8")
-        self._fernet = _cipher(secret_key.strip())
+        self._key = _stretched(secret_key.strip())
+        self._fernet = Fernet(self._key)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells two keys apart, and little else."""
+        return hashlib.sha256(b"fingerprint" + self._key).hexdigest()[:8]
 
     def seal(self, secret: str) -> str:
         return self._fernet.encrypt(secret.encode()).decode()

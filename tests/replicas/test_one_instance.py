@@ -108,6 +108,9 @@ async def test_a_session_ends_as_crashed_only_when_its_replica_is_gone(pair):
     assert await sessions() == ["hello there"]
 
 
-async def test_replicas_need_a_secret_key(start):
+async def test_replicas_need_the_same_secret_key(start):
+    await start()
+    with pytest.raises(ConfigError, match="different MERCURY_SECRET_KEY"):
+        await start(MERCURY_SECRET_KEY="a key of its own, by mistake")
     with pytest.raises(ConfigError, match="same MERCURY_SECRET_KEY"):
         await start(MERCURY_SECRET_KEY="")
