@@ -2,9 +2,12 @@
 
 import sys
 
-import trafilatura
+from mercury_bot import heap
 
 if __name__ == "__main__":
+    with heap.loading():
+        import trafilatura
+
     html = sys.stdin.buffer.read()
     text = trafilatura.extract(
         html, url=sys.argv[1], output_format="markdown", include_links=True, favor_recall=True

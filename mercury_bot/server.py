@@ -5,7 +5,6 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
 
 from aiohttp import web
 from yarl import URL
@@ -13,6 +12,7 @@ from yarl import URL
 from mercury_bot.app import Mercury
 from mercury_bot.config import ConfigError, Section
 from mercury_bot.confirmations import forget_results
+from mercury_bot.installed import points_in
 from mercury_bot.memory.retention import expire_daily
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 
@@ -99,4 +99,4 @@ async def _start_channels(
 
 
 def _installed_channels() -> dict[str, Channel]:
-    return {point.name: point.load() for point in entry_points(group=GROUP)}
+    return {point.name: point.load() for point in points_in(GROUP)}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mercury_bot import config
+from mercury_bot import config, heap
 from mercury_bot.cli.people import valid_account
 
 Account = Annotated[
@@ -28,7 +28,8 @@ def chat(
     ] = "main",
 ) -> None:
     """Talk to Mercury in this terminal."""
-    from .interactive import chat_until_done
+    with heap.loading():
+        from .interactive import chat_until_done
 
     _check(conversation)
     raise typer.Exit(asyncio.run(chat_until_done(config.load(os.environ), account, conversation)))
@@ -44,7 +45,8 @@ def run(
     advise: Annotated[bool, typer.Option("--advise", help="Have the advisor write a note first.")] = False,
 ) -> None:
     """Print one answer. Exits with 1 if there is none."""
-    from .headless import answer_once
+    with heap.loading():
+        from .headless import answer_once
 
     _check(conversation)
     if message == "-":

@@ -1,9 +1,10 @@
 """The `mercury` command. Heavy imports wait inside each command, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
-from importlib.metadata import entry_points
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ import typer
 from mercury_bot import __version__
 from mercury_bot.cli import home, people, serve, transfer
 from mercury_bot.config import ConfigError
+from mercury_bot.installed import points_in
 
 GROUP = "mercury_bot.cli"
 
@@ -30,6 +32,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last collection would only delay the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may not have every character
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
@@ -40,7 +43,7 @@ def main() -> None:
         app.command()(command)
     app.command("import")(transfer.import_)
     app.add_typer(people.app, name="people")
-    for point in entry_points(group=GROUP):
+    for point in points_in(GROUP):
         app.command(point.name)(point.load())
     try:
         app(prog_name="mercury")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mercury_bot import config
+from mercury_bot import config, heap
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
@@ -140,7 +140,8 @@ async def known_person(mercury: "Mercury", account: str) -> "Person":
 
 
 def run_with_mercury(work: Callable[["Mercury"], Awaitable[str | None]]) -> None:
-    from mercury_bot.app import open_mercury
+    with heap.loading():
+        from mercury_bot.app import open_mercury
     from mercury_bot.i18n import Problem
     from mercury_bot.store import StoreError
 

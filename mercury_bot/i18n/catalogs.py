@@ -9,7 +9,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from zoneinfo import ZoneInfo
 
-from babel import Locale, messages
+from babel import Locale
 from babel.dates import format_date, format_datetime
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
@@ -37,8 +37,15 @@ class Problem(Exception):
 
 
 @lru_cache(maxsize=32)
-def _parsed(content: bytes) -> messages.Catalog:
-    return read_po(io.BytesIO(content))
+def _parsed(content: bytes) -> tuple[dict[str, tuple[str, ...]], Callable[[int], int]]:
+    """The finished translations, and the rule that picks a plural form."""
+    entries, translations = read_po(io.BytesIO(content)), {}
+    for entry in entries:
+        source = entry.id if isinstance(entry.id, str) else entry.id[0]
+        forms = (entry.string,) if isinstance(entry.string, str) else tuple(entry.string or ())
+        if source and forms and all(forms) and not entry.fuzzy:
+            translations[source] = forms
+    return translations, gettext.c2py(entries.plural_expr)
 
 
 class Catalog:
@@ -50,13 +57,9 @@ class Catalog:
         self.locale.decimal_formats  # noqa: B018 - reads Babel's data file now, not in a turn
 
     def add(self, file: Traversable) -> None:
-        entries = _parsed(file.read_bytes())
-        plural_rule = gettext.c2py(entries.plural_expr)
-        for entry in entries:
-            source = entry.id if isinstance(entry.id, str) else entry.id[0]
-            forms = (entry.string,) if isinstance(entry.string, str) else tuple(entry.string or ())
-            if source and forms and all(forms) and not entry.fuzzy:
-                self._forms[source], self._plural_rules[source] = forms, plural_rule
+        translations, plural_rule = _parsed(file.read_bytes())
+        self._forms |= translations
+        self._plural_rules |= dict.fromkeys(translations, plural_rule)
 
     @property
     def strings(self) -> Mapping[str, tuple[str, ...]]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from mercury_bot.config import ConfigError, Section
+from mercury_bot.installed import points_in
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool
 from mercury_bot.plugins.mcp import McpServers
@@ -26,7 +26,7 @@ _SKILL_READER = Plugin("skills", [read_skill])
 
 def installed_plugins(section: Section) -> list[Plugin]:
     """Calls each entry point with its own table, unless that says `enabled = false`."""
-    points = sorted(entry_points(group=GROUP), key=lambda point: point.name)
+    points = sorted(points_in(GROUP), key=lambda point: point.name)
     section.refuse_keys_outside({"mcp", *(point.name for point in points)})
     plugins: list[Plugin] = []
     for point in points:
@@ -38,7 +38,7 @@ def installed_plugins(section: Section) -> list[Plugin]:
 def mcp_servers(section: Section) -> McpServers:
     """An installed plugin that is itself called `mcp` keeps its table."""
     own = _unless_disabled(section, "mcp")
-    if own and own.values and not entry_points(group=GROUP, name="mcp"):
+    if own and own.values and "mcp" not in points_in(GROUP).names:
         return McpServers(declared_in(own))
     return McpServers()
 

@@ -3,8 +3,8 @@
 import sys
 
 import numpy as np
-import transformers
 
+from mercury_bot import heap
 from mercury_bot.models.local.download import model_folder
 
 RATE = 16_000
@@ -13,10 +13,15 @@ WINDOW_SECONDS = 30
 
 def transcribe(name: str, samples: bytes) -> str:
     folder = model_folder(name, lambda _percent: None)
-    processor = transformers.WhisperProcessor.from_pretrained(folder)
-    model = transformers.WhisperForConditionalGeneration.from_pretrained(
-        folder, use_safetensors=True, dtype="float32"
-    )
+    with heap.loading():
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        processor = transformers.WhisperProcessor.from_pretrained(folder)
+        model = transformers.WhisperForConditionalGeneration.from_pretrained(
+            folder, use_safetensors=True, dtype="float32"
+        )
     sound = np.frombuffer(samples, np.int16).astype(np.float32) / 2**15
     # Timestamps are how Whisper finds where its next window starts.
     is_long = len(sound) > WINDOW_SECONDS * RATE
@@ -34,7 +39,5 @@ def transcribe(name: str, samples: bytes) -> str:
 
 if __name__ == "__main__":
     output, sys.stdout = sys.stdout.buffer, sys.stderr
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     output.write(transcribe(sys.argv[1], sys.stdin.buffer.read()).encode(errors="replace"))
     output.flush()

@@ -8,6 +8,7 @@ import sys
 import threading
 from typing import Any
 
+from mercury_bot import heap
 from mercury_bot.models.errors import Fault, ModelError
 
 
@@ -27,9 +28,10 @@ class Worker:
 
             folder = model_folder(name, lambda percent: self._send(state="DOWNLOADING", percent=percent))
             self._send(state="LOADING")
-            from mercury_bot.models.local.generation import Generator
+            with heap.loading():
+                from mercury_bot.models.local.generation import Generator
 
-            generator = Generator(folder)
+                generator = Generator(folder)
         except Exception as error:
             self._send_fault(error, Fault.NO_SUCH_MODEL)
             os._exit(1)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mercury_bot import heap
 from mercury_bot.search.types import Floats, Unavailable
 
 # By the model's name, for those that declare no prompts: the query's prefix and the passage's.
@@ -98,9 +99,10 @@ def _load(name: str, url: str | None, key: str | None) -> Model:
         from mercury_bot.models.local.download import model_folder
 
         folder = model_folder(name, lambda _percent: None, with_modules=True)
-        from mercury_bot.search.worker.local import LocalModel
+        with heap.loading():
+            from mercury_bot.search.worker.local import LocalModel
 
-        return LocalModel(folder)
+            return LocalModel(folder)
     except Exception as error:
         reason = str(getattr(error, "detail", error)).strip().partition("\n")[0][:200]
         raise Unavailable(f"the embedder {name} cannot be loaded: {reason}") from error
