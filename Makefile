@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint messages constraints
+# The install compiles nothing, so the first process to import a module must leave its bytecode for the rest.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test lint lint-python lint-types lint-web messages constraints
 
 run: $(INSTALLED)
 	@$(BIN)/mercury init --no-ask
@@ -12,10 +15,17 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(INSTALLED) node_modules
+	@$(MAKE) --no-print-directory -j 2 lint-types lint-python lint-web
+
+lint-types:
+	$(BIN)/mypy
+
+lint-python:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-web:
 	npx biome ci .
 	npx tsc
 

@@ -2,6 +2,7 @@ import asyncio
 import gc
 import json
 import os
+import shutil
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.conversations import Archive
 from mercury_bot.people import Client
 from mercury_bot.server import serving
+from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from tests.client import Api
 from tests.fakes.identity import identity_provider
 from tests.fakes.model import FakeModel
@@ -143,14 +145,29 @@ class Instance:
         await self.stack.aclose()
 
 
+@pytest.fixture(scope="session")
+def give_a_database(tmp_path_factory):
+    """Copies an empty one into a home folder that has none: migrating would be half of a typical test."""
+    empty = tmp_path_factory.mktemp("migrated") / FILE_NAME
+    Sqlite(empty).close()
+
+    def give_a_database(variables):
+        home = Path(variables["MERCURY_HOME"])
+        if home.is_dir() and not variables["DATABASE_URL"] and not (home / FILE_NAME).exists():
+            shutil.copy(empty, home)
+
+    return give_a_database
+
+
 @pytest.fixture
-async def start(environ, session, unblocked_loop):
+async def start(environ, session, give_a_database, unblocked_loop):
     """Starts Mercury in this process. Starting again, on the same home folder, is a restart or a replica."""
     async with AsyncExitStack() as all_instances:
 
         async def start(plugins=(), **overrides):
             stack = await all_instances.enter_async_context(AsyncExitStack())
             variables = environ | {name: str(value) for name, value in overrides.items()}
+            give_a_database(variables)
             section = await asyncio.to_thread(config.load, variables)
             mercury = await stack.enter_async_context(open_mercury(section, plugins))
             server = await stack.enter_async_context(serving(mercury))

@@ -1,8 +1,14 @@
 """Things that people do in many tests."""
 
+import asyncio
 import json
 
 from tests.fakes.steps import Call
+
+
+async def another_try():
+    """Between two looks at what gives no signal. Spinning would take the core from what is waited for."""
+    await asyncio.sleep(0.01)
 
 
 async def use(person, model, tool, conversation="c", /, **arguments):

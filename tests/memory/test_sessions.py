@@ -6,7 +6,7 @@ import pytest
 
 from mercury_bot.memory.opening import allowance
 from mercury_bot.memory.retention import expire
-from tests.doing import write
+from tests.doing import another_try, write
 from tests.fakes.steps import Fail, Gate
 from tests.memory.doing import call, end_session, facts, files_holding, record, save, sessions_closed
 
@@ -93,7 +93,7 @@ async def test_the_idle_timer_ends_a_session_by_itself(start):
     alice = (await start(SESSION_IDLE_TIMEOUT_MS=1)).alice
     await alice.say("one")
     while (await alice.get("/memory/record", id="ledger:1")).status == 404:
-        pass
+        await another_try()
     assert (await record(alice, "ledger:1"))["ending"] == "idle"
 
 

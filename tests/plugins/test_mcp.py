@@ -14,7 +14,7 @@ from mercury_bot.config import ConfigError, Section
 from mercury_bot.plugins import Plugin, tool
 from mercury_bot.plugins.loading import mcp_servers
 from mercury_bot.plugins.mcp import shared, transports
-from tests.doing import directory, stage, use
+from tests.doing import another_try, directory, stage, use
 from tests.fakes.chat.telegram import FakeTelegram
 from tests.fakes.steps import Call
 
@@ -134,7 +134,7 @@ async def test_names_schemas_roles_secrets_and_results(start, model, home, monke
 
     await use(app.alice, model, "kit__grow", "other")
     while "kit__grown" not in (await manifest(app.alice))["kit"]["tools"]:
-        pass
+        await another_try()
 
 
 async def test_a_result_neither_confirms_nor_saves_and_a_confirmation_outlasts_a_restart(start, model, home):
@@ -185,7 +185,7 @@ async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monk
     assert "no answer in time" in (await use(app.alice, model, "kit__freeze")).result
     assert (await app.bob.say("hello")).final == "ok"
     while psutil.pid_exists(pids[-1]):
-        await app.bob.get("/version")
+        await another_try()
     assert len({*pids, await pid()}) == 4
     assert model.last["tools"] == before
     assert caplog.text.count("absent is down") == 1

@@ -11,7 +11,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from yarl import URL
 
 from mercury_bot.plugins.mcp import transports
-from tests.doing import directory, stage, use
+from tests.doing import another_try, directory, stage, use
 from tests.fakes.identity import sign_in
 from tests.plugins.unruly_server import answer, text
 
@@ -156,7 +156,7 @@ async def test_the_sdks_own_server_tells_of_a_new_tool(start, model, home):
             assert (await use(app.alice, model, "garden__grow")).result == "grown"
             async with asyncio.timeout(10):  # sooner than the regular check
                 while app.mercury.plugins.mcp.states["garden"]["tools"] < 2:
-                    await app.alice.get("/version")
+                    await another_try()
             assert (await use(app.alice, model, "garden__pick")).result == "ripe"
         finally:
             await app.stop()

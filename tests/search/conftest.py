@@ -7,6 +7,7 @@ import pytest
 from mercury_bot.search import Document, FactIndex, Vectors
 from mercury_bot.settings import MemorySettings
 from tests.conftest import MACHINE
+from tests.doing import another_try
 from tests.fakes.embeddings import embeddings_server
 
 
@@ -73,6 +74,6 @@ def until():
     async def until(condition):
         async with asyncio.timeout(20):
             while not await asyncio.to_thread(condition):
-                pass
+                await another_try()
 
     return until

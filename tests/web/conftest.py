@@ -9,6 +9,8 @@ from playwright.async_api import async_playwright, expect
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+# Otherwise it emulates one, which costs more than drawing without.
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 
 expect.set_options(timeout=15_000)
 
@@ -24,7 +26,7 @@ async def browser():
         missing = "The web app's tests need Chromium on the PATH, and axe-core from `make node_modules`."
         pytest.fail(missing) if os.environ.get("MERCURY_TEST_BROWSER") else pytest.skip(missing)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=NO_GPU)
         yield browser
         await browser.close()
 

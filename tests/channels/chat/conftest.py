@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp.test_utils import TestServer
 
+from tests.doing import another_try
 from tests.fakes.chat.discord import FakeDiscord
 from tests.fakes.chat.slack import FakeSlack
 from tests.fakes.chat.telegram import FakeTelegram
@@ -47,7 +48,7 @@ def connect(open_fake, start, caplog):
     async def connect(*plugins, **settings):
         app = await start(plugins, **settings)
         while not all(each["connected"] for each in (await app.alice.get("/health"))["channels"].values()):
-            pass
+            await another_try()
         return app
 
     return connect

@@ -7,12 +7,14 @@ import simcord
 from aiohttp import web
 from discord import Intents
 from discord.http import Route
+from mercury_bot.channels.chat import preview
 from mercury_bot.channels.chat.runtime import running
 from mercury_bot.channels.discord.adapter import Discord
 from mercury_bot.channels.discord.gateway import Gateway
 from mercury_bot.channels.discord.settings import DiscordSettings
 
 from mercury_bot.server import Host
+from tests.doing import another_try
 from tests.fakes.steps import Call
 
 
@@ -25,7 +27,7 @@ class Simulated(Discord):
 
 async def message_with(channel, words):
     while not (found := [m for m in channel.history() if m.author.bot and words in m.content]):
-        await asyncio.to_thread(int)  # lets the turn's own threads finish
+        await another_try()
     return found[0]
 
 
@@ -37,6 +39,7 @@ def unblocked_loop():
 async def test_messages_commands_and_buttons(app_without_chat, model, monkeypatch):
     # Other tests point the library at their fake. SimCord routes by the usual address, and sends nothing.
     monkeypatch.setattr(Route, "BASE", "https://discord.com/api/v10")
+    monkeypatch.setattr(preview, "REFRESH_SECONDS", 60)  # SimCord would sit out any shorter pause
     mercury, settings = app_without_chat.mercury, DiscordSettings(pace=0.01)
     adapter = Simulated(settings, mercury)
     async with running(Host(mercury, mercury.config, web.Application()), adapter, settings) as runtime:

@@ -1,5 +1,4 @@
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -9,6 +8,14 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,"
     "response_schema_conformance,ignored_auth,unsupported_method"
 )
+# Its command, with fewer collections of garbage.
+SCHEMATHESIS = """
+import atexit, gc
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
+from schemathesis.cli import schemathesis
+schemathesis()
+"""
 
 
 @pytest.mark.timeout(300)
@@ -17,7 +24,7 @@ async def test_schemathesis_finds_no_5xx_and_no_departure_from_the_document(star
     (home / "vault/curated/handbook.md").write_text("holiday")
     await write(app.alice, model, "n.md", "text", "first")
     await stage(app.alice, model, "web_fetch", "first", url="http://127.0.0.1/")
-    command.program = [str(Path(sys.executable).with_name("schemathesis"))]
+    command.program = [sys.executable, "-c", SCHEMATHESIS]
     ran = await command(
         *(
             "run",

@@ -9,6 +9,11 @@ from mercury_bot.i18n import Catalog
 from tests.fakes.steps import Call, Fail, Gate, Think
 
 
+@pytest.fixture(autouse=True)
+def _migrated(give_a_database, environ):
+    give_a_database(environ)
+
+
 async def test_run_prints_the_answer_alone_and_speaks_as_the_first_token(command, model, app):
     model.script([Think("hm"), Call("set_preferred_name", name="Ada")], "Hello \x1b]0;title\x07**Ada**")
     ran = await command("run", "Call me Ada")

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import aiohttp
 from aiohttp import web
 
+from mercury_bot import heap
 from tests.fakes.chat.base import TEAM, USERS, FakePlatform, Posted, Refused
 
 TOKEN = "1000:telegram-secret"
@@ -28,7 +29,8 @@ ERRORS = {
 
 @cache
 def aiogram():
-    import aiogram  # takes seconds, so only when needed
+    with heap.loading():
+        import aiogram  # takes seconds, so only when needed
 
     return aiogram
 
