@@ -33,18 +33,3 @@ async def new_person(mercury: Mercury, rows: Iterable[dict[str, object]] = ()) -
     if tally.problems or mercury.vectors.problem:
         raise SystemExit(f"The import failed: {tally.problems or mercury.vectors.problem}")
     return visit
-
-
-class Targets:
-    """Prints figures, and fails at the end if any fell short."""
-
-    def __init__(self) -> None:
-        self._missed: list[str] = []
-
-    def show(self, name: str, figure: float, target: str = "", is_met: bool = True) -> None:
-        print(f"{name:<58} {figure:7.2f}  {target}{'' if is_met else '  MISSED'}", flush=True)
-        self._missed += [] if is_met else [name]
-
-    def finish(self) -> None:
-        if self._missed:
-            raise SystemExit(f"Missed: {'; '.join(self._missed)}")

@@ -1,71 +1,19 @@
 """What Recall and saving a fact cost as a library grows, as ratios from one run."""
 
 import asyncio
-import random
 import time
 from collections import defaultdict
 from collections.abc import Awaitable
 from datetime import UTC, datetime
 from statistics import mean, median
 
-from in_process import Targets, instance, new_person
+from in_process import instance, new_person
+from sentences import question, sentence
+from targets import Targets
 
 from mercury_bot.memory import keeping, recall
 
 ROUNDS = 160
-SUBJECTS = (
-    "team",
-    "service",
-    "customer",
-    "project",
-    "supplier",
-    "office",
-    "cluster",
-    "invoice",
-    "workshop",
-    "contract",
-)
-DEEDS = (
-    "reviewed",
-    "moved",
-    "ordered",
-    "cancelled",
-    "renewed",
-    "discussed",
-    "repaired",
-    "approved",
-    "shipped",
-    "tested",
-)
-THINGS = (
-    "budget",
-    "laptops",
-    "roadmap",
-    "firewall",
-    "catering",
-    "backups",
-    "licences",
-    "survey",
-    "handbook",
-    "printers",
-)
-PLACES = ("Lisbon", "Oslo", "Turin", "Graz", "Lyon", "Porto", "Bilbao", "Ghent", "Leeds", "Bremen")
-
-chance = random.Random(1)
-
-
-def name() -> str:
-    return "".join(chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(4)).title()
-
-
-def sentence() -> str:
-    subject, deed, thing, place = map(chance.choice, (SUBJECTS, DEEDS, THINGS, PLACES))
-    return f"The {name()} {subject} {deed} the {thing} with {name()} in {place}."
-
-
-def question() -> str:
-    subject, deed, thing, place = map(chance.choice, (SUBJECTS, DEEDS, THINGS, PLACES))
-    return f"Which {subject} {deed} the {thing} in {place}?"
 
 
 async def timed(work: Awaitable[object]) -> float:

@@ -11,7 +11,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from in_process import Targets, instance, new_person
+from in_process import instance, new_person
+from targets import Targets
 
 from mercury_bot.app import Mercury
 from mercury_bot.memory import recall

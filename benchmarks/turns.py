@@ -1,90 +1,133 @@
-"""Turns a second and time to first token, beside the floor relay. See docs/benchmarks.md."""
+"""Turns a second, first token, start-up and memory, beside nanobot and the floor. See docs/benchmarks.md."""
 
 import argparse
 import asyncio
-import json
-import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-import aiohttp
-import psutil
-from launch import launched
-from scripted_model import ANSWER
+from clients import Person, connect
+from homes import Home, new_home
+from launch import Server, launched
+from rival import Nanobot, NanobotUser
+from scripted_model import scripted_model
+from sentences import sentence
+from targets import Targets
 
-HERE = Path(__file__).parent
-PEOPLE, TURNS_EACH, SOLO_TURNS = 50, 5, 30
-TARGET = 0.3
-SERVERS = {"floor": [str(HERE / "floor_relay.py")], "mercury": ["-m", "mercury_bot", "serve", "--port", "0"]}
+PEOPLE, TURNS_EACH, SOLO_TURNS, FACTS_EACH = 50, 5, 30, 5
+CROWD_TURNS = PEOPLE * TURNS_EACH
+SETTLING_SECONDS = 1
+LEAST_OF_THE_FLOOR, LEAST_OF_NANOBOT = 0.3, 6
 
-
-async def converse(session: aiohttp.ClientSession, person: int, conversation: str, turns: int) -> list[float]:
-    """Seconds to each turn's first token. A turn counts only if its whole answer arrives."""
-    waits = []
-    for number in range(turns):
-        body = {"text": f"This is message {number}.", "conversationId": conversation}
-        started = time.perf_counter()
-        async with session.post(
-            "/turn", json=body, headers={"Authorization": f"Bearer token{person}"}
-        ) as response:
-            response.raise_for_status()
-            await response.content.readuntil(b"event: text\n")
-            waits.append(time.perf_counter() - started)
-            _, _, final = (await response.content.read()).rpartition(b"event: final\ndata: ")
-        if json.loads(final)["text"] != ANSWER:
-            raise RuntimeError("an answer did not arrive whole")
-    return waits
+RATE, FIRST_TOKEN = "Turns a second, 50 people", "First token, one person (ms)"
+START_UP, IDLE_MEMORY = "Start-up, to the first answer (s)", "Idle memory (MB)"
+LATER = "CPU per turn once its session ends (ms)"
+Figures = dict[str, float]
+Talker = Person | NanobotUser
 
 
-async def measure(url: str, process: psutil.Process) -> dict[str, float]:
-    async with aiohttp.ClientSession(url) as session:
+async def converse(person: Talker, conversation: str, turns: int) -> list[float]:
+    """Seconds to each turn's first token."""
+    return [(await person.ask(conversation, sentence())).first_token for _ in range(turns)]
 
-        async def crowd(conversation: str, turns: int) -> None:
-            await asyncio.gather(
-                *(converse(session, person, conversation, turns) for person in range(PEOPLE))
-            )
 
-        await crowd("warm-up", 1)
-        waits = await converse(session, 0, "solo", SOLO_TURNS)
-        cpu, started = sum(process.cpu_times()[:2]), time.perf_counter()
-        await crowd("crowd", TURNS_EACH)
-        elapsed, cpu = time.perf_counter() - started, sum(process.cpu_times()[:2]) - cpu
+async def at_rest(server: Server, person: Talker) -> Figures:
+    await converse(person, "first", 1)
+    start_up = time.perf_counter() - server.launched_at
+    await asyncio.sleep(SETTLING_SECONDS)
+    return {START_UP: start_up, IDLE_MEMORY: server.megabytes()}
+
+
+async def under_load(server: Server, people: Sequence[Talker]) -> Figures:
+    async def crowd(conversation: str, turns: int) -> tuple[float, float]:
+        cpu, started = server.cpu_seconds(), time.perf_counter()
+        await asyncio.gather(*(converse(person, conversation, turns) for person in people))
+        return time.perf_counter() - started, server.cpu_seconds() - cpu
+
+    await crowd("warm-up", 1)
+    await asyncio.sleep(SETTLING_SECONDS)
+    waits = await converse(people[0], "solo", SOLO_TURNS)
+    elapsed, cpu = await crowd("crowd", TURNS_EACH)
     return {
-        "Turns a second, 50 people": PEOPLE * TURNS_EACH / elapsed,
-        "First token, one person (ms)": median(waits) * 1000,
-        "CPU per turn (ms)": cpu / (PEOPLE * TURNS_EACH) * 1000,
-        "Memory (MB)": process.memory_info().rss / 1e6,
+        RATE: CROWD_TURNS / elapsed,
+        FIRST_TOKEN: median(waits) * 1000,
+        "CPU per turn (ms)": cpu / CROWD_TURNS * 1000,
+        "Memory after the load (MB)": server.megabytes(),
     }
 
 
-def run_once(server: str, model_url: str) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as home:
-        environ = {
-            "MERCURY_HOME": home,
-            "MERCURY_MODEL": "openai:mock",
-            "OPENAI_BASE_URL": f"{model_url}/v1",
-            "HTTP_SURFACE_HOST": "127.0.0.1",
-            "AUTH_STATIC_TOKENS": json.dumps({f"token{n}": {"id": f"person{n}"} for n in range(PEOPLE)}),
+async def measure(server: Server, kind: type[Talker]) -> Figures:
+    async with connect(server.url) as session:
+        people = [kind(session, number) for number in range(PEOPLE)]
+        return await at_rest(server, people[0]) | await under_load(server, people)
+
+
+async def measure_mercury(server: Server, home: Home, closes_sessions: bool) -> Figures:
+    async with connect(server.url) as session:
+        people = [Person(session, number) for number in range(PEOPLE)]
+        figures = await at_rest(server, people[0])
+        for person in people * FACTS_EACH:
+            await person.save(sentence())
+        await home.indexed(PEOPLE * FACTS_EACH)
+        figures |= await under_load(server, people)
+        if closes_sessions:
+            cpu, turns = server.cpu_seconds(), 1 + PEOPLE + SOLO_TURNS + CROWD_TURNS
+            await asyncio.gather(*(person.end_session("crowd") for person in people))
+            await home.indexed(PEOPLE * FACTS_EACH + 2 * turns)
+            figures[LATER] = (server.cpu_seconds() - cpu) / turns * 1000
+        return figures
+
+
+def one_round(model_url: str, nanobot: Nanobot | None, is_first: bool) -> dict[str, Figures]:
+    figures, floor = {}, str(Path(__file__).with_name("floor_relay.py"))
+    with new_home(model_url, 0) as home, launched(floor, environ=home.environ) as server:
+        figures["Floor"] = asyncio.run(measure(server, Person))
+    if nanobot:
+        with nanobot.serve(model_url) as server:
+            figures["nanobot"] = asyncio.run(measure(server, NanobotUser))
+    with new_home(model_url, PEOPLE) as home, home.serve() as server:
+        figures["Mercury"] = asyncio.run(measure_mercury(server, home, closes_sessions=is_first))
+    return figures
+
+
+def report(rounds: list[dict[str, Figures]]) -> None:
+    medians = {
+        server: {
+            name: median(each[server][name] for each in rounds if name in each[server]) for name in names
         }
-        with launched(*SERVERS[server], environ=environ) as (url, process):
-            return asyncio.run(measure(url, process))
+        for server, names in rounds[0].items()
+    }
+    print(f"| Median of {len(rounds)} rounds | {' | '.join(medians)} |\n|---|{'---|' * len(medians)}")
+    for name in medians["Mercury"]:
+        cells = (f"{figures[name]:.1f}" if name in figures else "" for figures in medians.values())
+        print(f"| {name} | {' | '.join(cells)} |")
+    print()
+
+    def ratio(name: str, other: str) -> tuple[str, float]:
+        return f"{name} ÷ {other}", medians["Mercury"][name] / medians[other][name]
+
+    targets = Targets()
+    if "nanobot" in medians:
+        targets.at_least(*ratio(RATE, "nanobot"), LEAST_OF_NANOBOT)
+        targets.at_most(*ratio(FIRST_TOKEN, "nanobot"), 0.25)
+        targets.at_most(*ratio(START_UP, "nanobot"), 1)
+        targets.at_most(*ratio(IDLE_MEMORY, "nanobot"), 1)
+        targets.show(*ratio(RATE, "Floor"))
+    else:
+        targets.at_least(*ratio(RATE, "Floor"), LEAST_OF_THE_FLOOR)
+    targets.finish()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
-    with launched(str(HERE / "scripted_model.py")) as (model_url, _):
-        runs = [{server: run_once(server, model_url) for server in SERVERS} for _ in range(rounds)]
-    print(f"| Median of {rounds} rounds | Floor | Mercury | Ratio |\n|---|---|---|---|")
-    ratios = []
-    for name in runs[0]["floor"]:
-        floor, mercury = (median(run[server][name] for run in runs) for server in SERVERS)
-        ratios.append(mercury / floor)
-        print(f"| {name} | {floor:.1f} | {mercury:.1f} | {ratios[-1]:.2f} |")
-    if ratios[0] < TARGET:
-        raise SystemExit(f"Missed: the target is {TARGET} of the floor's turns a second.")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--nanobot", nargs=2, type=Path, metavar=("VENV", "TIKTOKEN_CACHE"))
+    arguments = parser.parse_args()
+    if nanobot := arguments.nanobot and Nanobot(*(path.absolute() for path in arguments.nanobot)):
+        nanobot.check()
+    with scripted_model() as model_url:
+        report([one_round(model_url, nanobot, number == 0) for number in range(arguments.rounds)])
 
 
 if __name__ == "__main__":
