@@ -215,7 +215,7 @@ def _provider(settings: ModelSettings, environ: Mapping[str, str]) -> Provider:
     if kind == "openai":
         from mercury_bot.models.openai import OpenAI
 
-        return OpenAI(name, settings)
+        return OpenAI(name, settings, environ)
     if kind == "anthropic":
         from mercury_bot.models.anthropic import Anthropic
 

@@ -1,9 +1,8 @@
 """Ollama's own API. Its OpenAI-compatible one cannot set the window, and truncates without a word."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
-from functools import cached_property
+from collections.abc import AsyncGenerator
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 import aiohttp
@@ -11,7 +10,8 @@ from yarl import URL
 
 from mercury_bot.config import ConfigError
 from mercury_bot.models.calls import tool_call
-from mercury_bot.models.errors import Fault, ModelError, from_response
+from mercury_bot.models.endpoint import Endpoint
+from mercury_bot.models.errors import from_response
 from mercury_bot.models.templates import template_messages
 from mercury_bot.models.types import (
     USUAL_EFFORTS,
@@ -30,7 +30,6 @@ DEFAULT_PORT = 11434
 # Ollama reserves memory for the whole window, so a model's full one may not fit.
 CONTEXT_TOKENS = 16_384
 RESERVED_OUTPUT_TOKENS = 4096
-LONGEST_LINE_BYTES = 2**22
 
 
 def origin(host: str) -> URL:
@@ -48,7 +47,9 @@ class Ollama:
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self._name = name
         self._settings = settings
-        self._origin = origin(settings.ollama_host)
+        key = settings.ollama_api_key
+        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        self._endpoint = Endpoint(origin(settings.ollama_host) / "api", headers)
         self._options = {"num_predict": settings.max_output_tokens} if settings.max_output_tokens else {}
 
     async def prepare(self) -> AsyncGenerator[Traits]:
@@ -98,27 +99,7 @@ class Ollama:
             pass
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._endpoint.close()
 
-    @cached_property
-    def _session(self) -> aiohttp.ClientSession:
-        key = self._settings.ollama_api_key
-        return aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else None,
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(sock_connect=10),
-            read_bufsize=LONGEST_LINE_BYTES,
-        )
-
-    @asynccontextmanager
-    async def _post(self, route: str, body: dict[str, Any]) -> AsyncIterator[aiohttp.ClientResponse]:
-        lost = Fault.UNAVAILABLE
-        try:
-            url = self._origin / "api" / route
-            async with self._session.post(url, json={"model": self._name, **body}) as response:
-                if not response.ok:
-                    raise from_response(response.status, await response.text(), response.headers)
-                lost = Fault.CUT
-                yield response
-        except (aiohttp.ClientError, ValueError) as error:
-            raise ModelError(lost, str(error)) from error
+    def _post(self, route: str, body: dict[str, Any]) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        return self._endpoint.request(route, {"model": self._name, **body})

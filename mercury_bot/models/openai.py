@@ -1,15 +1,17 @@
 """OpenAI's Chat Completions API, and every server that speaks it."""
 
 import json
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx2
-import openai
+from yarl import URL
 
 from mercury_bot.models.calls import tool_call
+from mercury_bot.models.endpoint import Endpoint
 from mercury_bot.models.errors import Fault, ModelError, from_response
 from mercury_bot.models.types import (
     USUAL_EFFORTS,
@@ -30,21 +32,18 @@ from mercury_bot.text import mend
 HOSTED_CONTEXT_TOKENS = 128_000
 OTHER_CONTEXT_TOKENS = 32_768
 RESERVED_OUTPUT_TOKENS = 8192
+HEADER_VARIABLES = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 class OpenAI:
-    def __init__(self, name: str, settings: ModelSettings) -> None:
+    def __init__(self, name: str, settings: ModelSettings, environ: Mapping[str, str]) -> None:
+        """Reads the system's certificates, which blocks."""
         self._name = name
         self._settings = settings
-        key = settings.openai_api_key
-        self._client = openai.AsyncOpenAI(
-            base_url=settings.openai_base_url or "https://api.openai.com/v1",
-            api_key=key.get_secret_value() if key else "unused",
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=10),
-            http_client=openai.DefaultAioHttpClient(),
-        )
-        self._hosted = self._client.base_url.host.endswith(("openai.com", "azure.com"))
+        url = URL(settings.openai_base_url or "https://api.openai.com/v1")
+        headers, tls = _headers(url, settings, environ), httpx2.create_ssl_context()
+        self._endpoint = Endpoint(url.with_user(None), headers, _proxy_for(url), tls)
+        self._hosted = (url.host or "").endswith(("openai.com", "azure.com"))
 
     async def prepare(self) -> AsyncGenerator[Traits]:
         assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
@@ -54,38 +53,33 @@ class OpenAI:
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         reply = _Reply()
-        with _translated_errors():
-            opened = await self._client.post(
-                "/chat/completions",
-                body=self._body(request),
-                cast_to=object,
-                stream=True,
-                stream_cls=openai.AsyncStream[object],
-            )
-        # The SDK's parser costs more CPU than the rest of a turn, and hides whether `[DONE]` came.
-        try:
-            async with opened:
+        async with self._endpoint.request("chat/completions", self._body(request)) as response:
+            try:
                 unfinished = b""
-                async for received in opened.response.aiter_bytes():
+                async for received in response.content.iter_any():
                     *lines, unfinished = (unfinished + received).split(b"\n")
                     for delta in reply.read(lines):
                         yield delta
                 for delta in reply.read([unfinished]):
                     yield delta
-        except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:
-            if not reply.finish_reason:
-                raise ModelError(Fault.CUT, repr(error)) from error
+            except (aiohttp.ClientError, ValueError, TypeError, AttributeError) as error:
+                if not reply.finish_reason:
+                    raise ModelError(Fault.CUT, f"{type(error).__name__}: {error}") from error
         if reply.finish_reason == "content_filter":
             raise ModelError(Fault.REFUSED, "content_filter")
         if reply.finish_reason not in (None, "error"):
             yield reply.done()
 
     async def check(self) -> None:
-        with _translated_errors(), suppress(openai.NotFoundError):  # it answered, but lists no models
-            await self._client.get("/models", cast_to=object)
+        try:
+            async with self._endpoint.request("models"):
+                pass
+        except ModelError as error:
+            if error.fault is not Fault.NO_SUCH_MODEL:  # it answered, but lists no models
+                raise
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._endpoint.close()
 
     def _body(self, request: Request) -> dict[str, Any]:
         body = {
@@ -124,7 +118,7 @@ class _Reply:
         for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
             if data == b"[DONE]":
                 self.finish_reason = self.finish_reason or "stop"
-            elif data and (chunk := json.loads(data)):
+            elif data and (chunk := json.loads(data.decode())):
                 yield from self._read_chunk(chunk)
 
     def _read_chunk(self, chunk: dict[str, Any]) -> Iterator[Delta]:
@@ -196,11 +190,20 @@ def _message(message: Message) -> dict[str, Any]:
     return wire
 
 
-@contextmanager
-def _translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except openai.APIStatusError as error:
-        raise from_response(error.status_code, error.message, error.response.headers) from error
-    except (openai.APIError, ValueError) as error:
-        raise ModelError(Fault.UNAVAILABLE, str(error.__cause__ or error)) from error
+def _headers(url: URL, settings: ModelSettings, environ: Mapping[str, str]) -> dict[str, str]:
+    """From the variables that OpenAI's own SDK reads."""
+    key = settings.openai_api_key
+    headers = {"Authorization": f"Bearer {key.get_secret_value() if key else 'unused'}"}
+    headers |= {name: environ[each] for name, each in HEADER_VARIABLES.items() if environ.get(each)}
+    custom = (line.partition(":") for line in environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    headers |= {name.strip().title(): value.strip() for name, colon, value in custom if colon}
+    if url.user:
+        headers["Authorization"] = aiohttp.encode_basic_auth(url.user, url.password or "")
+    return headers
+
+
+def _proxy_for(url: URL) -> str | None:
+    """Looked up once, where aiohttp would do it on a thread for each request."""
+    proxies = {} if proxy_bypass(url.host_port_subcomponent or "") else getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")

@@ -27,6 +27,7 @@ class FakeModel:
     episodes: list = field(default_factory=list)
     window_chars: int | None = None
     capabilities: tuple = ("completion", "tools")
+    last_http: web.Request | None = None
     aborted: asyncio.Event = field(default_factory=asyncio.Event)
 
     def script(self, *replies):
@@ -61,7 +62,7 @@ class FakeModel:
 
     def _handler(self, dialect):
         async def chat(request):
-            body = json.loads((await request.read()).decode())
+            body, self.last_http = json.loads((await request.read()).decode()), request
             if problem := dialect.problem(body):
                 self.rejections.append(problem)
                 return web.json_response(dialect.error(problem), status=400)

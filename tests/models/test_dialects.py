@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from mercury_bot.models.ollama import origin
 from tests.fakes.steps import Call, Cut, Fail, Finish, Raw, Think, Wire
@@ -193,3 +195,25 @@ async def test_openai_content_as_a_list_of_parts(alice, model):
 async def test_openai_streams_that_end_oddly_but_whole(alice, model, ending):
     model.script(["Hi", *ending])
     assert (await alice.say("hi")).final == "Hi"
+
+
+async def test_openai_requests_follow_the_variables_that_its_sdk_reads(start, model, monkeypatch):
+    """The fake is also the proxy here: it is asked for an address that it is not at."""
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", model.url.removeprefix("http://"))
+    async with TestServer(web.Application()) as no_model:
+        base = no_model.make_url("/v1?api-version=1")
+        custom = {"OPENAI_ORG_ID": "acme", "OPENAI_CUSTOM_HEADERS": "X-Team: sales\nnonsense"}
+        proxied = await start(OPENAI_BASE_URL=base, OPENAI_API_KEY="key", **custom)
+        assert (await proxied.alice.say("hi")).final == "ok"
+        assert model.last_http.url == base.with_path("/v1/chat/completions", keep_query=True)
+        wanted = {"Authorization": "Bearer key", "OpenAI-Organization": "acme", "X-Team": "sales"}
+        assert wanted.items() <= dict(model.last_http.headers).items()
+
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert "could not be found" in (await (await start(OPENAI_BASE_URL=base)).alice.say("hi")).error
+
+    with_a_password = await start(OPENAI_BASE_URL=f"{model.url}/v1".replace("//", "//ann:secret@"))
+    assert (await with_a_password.alice.say("hi")).final == "ok"
+    assert model.last_http.headers["Authorization"] == "Basic YW5uOnNlY3JldA=="
