@@ -34,6 +34,7 @@ class FakeEmbeddings:
         """Clear it to hold every request."""
         self.answering.set()
         self.texts = []
+        self.requests = []
         self.keys = set()
 
     def app(self):
@@ -52,6 +53,7 @@ class FakeEmbeddings:
         body = await request.json()
         texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
         self.texts += texts
+        self.requests.append(texts)
         self.keys.add(request.headers.get("Authorization"))
         await self.answering.wait()
         if self.status != 200 or not all(texts):

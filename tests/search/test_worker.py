@@ -187,3 +187,21 @@ async def test_vectors_of_documents_that_are_gone_are_dropped(open_vectors, embe
         await found(index, "anything")
         await facts(vectors, CAR, ZONE, "kept").embed_all()
     assert embedder.texts.count("kept") == 1
+
+
+async def test_queries_that_wait_together_share_a_request_and_each_gets_its_own_vector(
+    open_vectors, embedder
+):
+    vectors, texts = (
+        open_vectors(),
+        [*(f"word{number}" for number in range(40)), "a far longer query than those"],
+    )
+    embedded = await asyncio.gather(*map(vectors.of_query, texts))
+    for text, each in zip(texts, embedded, strict=True):
+        assert each.vectors[0] @ embedder.vector(text) == pytest.approx(1)
+    assert texts[-1:] in embedder.requests
+    assert len(embedder.requests) < 20
+
+    embedder.status = 500
+    assert await asyncio.gather(*map(vectors.of_query, texts)) == [None] * len(texts)
+    assert "HTTP 500" in vectors.problem

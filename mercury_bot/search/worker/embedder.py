@@ -57,8 +57,8 @@ class Embedder:
         self._query_prefix, self._passage_prefix = self._model.prefixes or next(by_name, ("", ""))
         self._calibrate()
 
-    def of_query(self, text: str) -> Floats:
-        return self._embed([self._query_prefix + text])
+    def of_queries(self, texts: list[str]) -> Floats:
+        return self._embed([self._query_prefix + text for text in texts])
 
     def of_passages(self, texts: list[str]) -> Floats:
         return self._embed([self._passage_prefix + text for text in texts])

@@ -14,6 +14,7 @@ import numpy as np
 from mercury_bot.search.folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Embedder
+from mercury_bot.search.worker.queries import Queries, Query
 from mercury_bot.search.worker.remote import RemoteStore
 from mercury_bot.search.worker.store import Store
 
@@ -35,6 +36,7 @@ class Jobs:
         self._loading = threading.Lock()
         self._querying = ThreadPoolExecutor(4)
         self._indexing = ThreadPoolExecutor(1, initializer=_yield_the_processor)
+        self._batching = Queries()
         self._queries = 0
         self._no_queries = threading.Event()
         self._no_queries.set()
@@ -50,7 +52,8 @@ class Jobs:
         self._queries += 1
         self._no_queries.clear()
         try:
-            return await loop.run_in_executor(self._querying, self._query, job)
+            with self._batching.waiting(job["text"]) as query:
+                return await loop.run_in_executor(self._querying, self._query, job, query)
         finally:
             self._queries -= 1
             if not self._queries:
@@ -67,10 +70,10 @@ class Jobs:
                 raise Unavailable("another Mercury process is using this home with another embedder")
             return self._embedder
 
-    def _query(self, job: dict[str, Any]) -> dict[str, Any]:
+    def _query(self, job: dict[str, Any], query: Query) -> dict[str, Any]:
         embedder = self._load(job["embedder"])
-        vectors = embedder.of_query(job["text"])
-        return _reply(embedder, vectors) | {"is_noise": embedder.is_noise(vectors[0])}
+        vector = self._batching.embed(query, embedder)
+        return _reply(embedder, vector) | {"is_noise": embedder.is_noise(vector)}
 
     def _index(self, job: dict[str, Any]) -> dict[str, Any]:
         match job["do"]:
