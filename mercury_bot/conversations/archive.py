@@ -1,11 +1,11 @@
 """Everything that was said, word for word."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Row, and_, bindparam, func, insert, select, tuple_, update
+from sqlalchemy import Connection, Row, and_, bindparam, exists, func, insert, select, tuple_, update
 
 from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.types import Attachment
@@ -14,6 +14,7 @@ from mercury_bot.store.tables import attachments, conversations, messages
 from mercury_bot.text import shorten
 
 PREVIEW_CHARS = 120
+TAIL_BATCH = 100
 CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
 """What a client may call a conversation. Chat platforms bring names of their own."""
 
@@ -98,6 +99,13 @@ _GROW_BY_NAME = _GROW.where(_NAMED)
 _GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
 _FIND = select(conversations).where(_NAMED)
 _ADD_MESSAGE = insert(messages).returning(messages.c.id)
+_SPAN = (
+    select(messages.c.position, exists().where(attachments.c.message_id == messages.c.id), *_ENTRY)
+    .where(messages.c.conversation_id == bindparam("row_id"))
+    .where(messages.c.position > bindparam("after"), messages.c.position <= bindparam("last"))
+    .order_by(messages.c.position.desc())
+    .limit(TAIL_BATCH)
+)
 
 
 class Archive:
@@ -252,20 +260,13 @@ class Transcript:
             if not (row := self.find(connection)):
                 return Tail("", 0, [])
             newest = row.length if through is None else through
-            query = select(messages.c.position, *_ENTRY).where(
-                messages.c.conversation_id == row.id, messages.c.position.between(row.fresh_after + 1, newest)
-            )
-            with_files = attachment_rows.listed(connection, row.id, row.fresh_after + 1, newest)
             entries, size = [], 0
-            with connection.execute(query.order_by(messages.c.position.desc())) as found:
-                for position, *values in found:
-                    files = (
-                        attachment_rows.whole(connection, row.id, position) if position in with_files else ()
-                    )
-                    entries.append((position, entry := _entry(values, files)))
-                    size += len(entry.content) + sum(each.chars for each in files)
-                    if size >= chars and entry.starts_an_exchange:
-                        break
+            for position, has_files, *values in _backwards(connection, row.id, newest, row.fresh_after):
+                files = attachment_rows.whole(connection, row.id, position) if has_files else ()
+                entries.append((position, entry := _entry(values, files)))
+                size += len(entry.content) + sum(each.chars for each in files)
+                if size >= chars and entry.starts_an_exchange:
+                    break
             return Tail(row.summary, row.summary_through, entries[::-1])
 
         return await self._database.read(work)
@@ -302,6 +303,15 @@ class Transcript:
                 connection, connection.execute(_ADD_MESSAGE, row).scalar_one(), entry.attachments
             )
         return mark
+
+
+def _backwards(connection: Connection, conversation_id: int, through: int, after: int) -> Iterator[Row[Any]]:
+    """A batch at a time, since a driver may fetch all that a query matches."""
+    while rows := connection.execute(
+        _SPAN, {"row_id": conversation_id, "after": after, "last": through}
+    ).all():
+        yield from rows
+        through = rows[-1].position - 1
 
 
 def _entry(columns: Sequence[Any], files: Sequence[Attachment]) -> Entry:
