@@ -41,6 +41,13 @@ _OPEN_HERE = _ALL.where(
     conversations.c.channel == bindparam("in_channel"),
     conversations.c.key == bindparam("named"),
 )
+# Built once: a session's first turn runs these.
+_THAT_ONE = sessions.c.id == bindparam("session")
+_FIND = _ALL.where(_THAT_ONE)
+_OF_SPACE = _ALL.where(sessions.c.space == bindparam("in_space"))
+_CHANGE = update(sessions).where(_THAT_ONE)
+_EXISTS = select(sessions.c.id).where(_THAT_ONE)
+_ADD, _ADD_EVENTS = insert(sessions), insert(session_events)
 
 
 def open_at(connection: Connection, address: tuple[str, str, str]) -> Session | None:
@@ -49,26 +56,30 @@ def open_at(connection: Connection, address: tuple[str, str, str]) -> Session | 
 
 
 def find(connection: Connection, session_id: str) -> Session | None:
-    return next(iter(_sessions(connection, _ALL.where(sessions.c.id == session_id))), None)
+    return next(iter(_sessions(connection, _FIND, {"session": session_id})), None)
 
 
 def of_space(connection: Connection, space: Space) -> list[Session]:
-    return _sessions(connection, _ALL.where(sessions.c.space == space.key))
+    return _sessions(connection, _OF_SPACE, {"in_space": space.key})
 
 
 def everywhere(connection: Connection) -> list[Session]:
     return _sessions(connection, _ALL)
 
 
+def add(connection: Connection, row: dict[str, object]) -> None:
+    connection.execute(_ADD, row)
+
+
 def change(connection: Connection, session_id: str, **values: object) -> None:
-    connection.execute(update(sessions).where(sessions.c.id == session_id).values(values))
+    connection.execute(_CHANGE, {"session": session_id, **values})
 
 
 def note(connection: Connection, session_id: str | None, kind: Happening, values: Iterable[str]) -> None:
     """Does nothing if the session is over."""
     rows = [{"session_id": session_id, "kind": kind, "value": v, "created_at": clock.now()} for v in values]
-    if session_id and rows and connection.scalar(select(sessions.c.id).where(sessions.c.id == session_id)):
-        connection.execute(insert(session_events), rows)
+    if session_id and rows and connection.scalar(_EXISTS, {"session": session_id}):
+        connection.execute(_ADD_EVENTS, rows)
 
 
 def noted(connection: Connection, session_id: str, kind: Happening) -> list[tuple[str, int]]:

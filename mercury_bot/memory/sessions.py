@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, update
 
 from mercury_bot import clock
 from mercury_bot.conversations import Mark
@@ -130,7 +130,7 @@ class Sessions:
             "model": visit.model.name,
             "process": self._process,
         }
-        connection.execute(insert(sessions), row)
+        session_rows.add(connection, row)
         session_rows.note(connection, session_id, "model", [visit.model.name])
         return session_rows.find(connection, session_id)
 
