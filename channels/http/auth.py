@@ -1,7 +1,6 @@
 """From a bearer token to an account."""
 
 import hashlib
-import hmac
 from typing import Protocol
 
 from mercury_bot.settings import AuthSettings
@@ -16,16 +15,14 @@ class AuthProvider(Protocol):
 
 class StaticTokens:
     def __init__(self, settings: AuthSettings) -> None:
-        self._accounts = [
-            (_digest(token.get_secret_value()), f"static:{holder.id}")
+        self._accounts = {
+            _digest(token.get_secret_value()): f"static:{holder.id}"
             for token, holder in settings.static_tokens.items()
-        ]
+        }
 
     async def account_for(self, token: str) -> str | None:
-        # Digests have one length and all are compared, so the time taken tells nothing.
-        offered = _digest(token)
-        matches = [account for digest, account in self._accounts if hmac.compare_digest(digest, offered)]
-        return matches[0] if matches else None
+        # Only digests are compared, so the time taken tells nothing of a token.
+        return self._accounts.get(_digest(token))
 
 
 def providers_for(settings: AuthSettings, sign_ins: SignIns) -> list[AuthProvider]:

@@ -15,7 +15,8 @@ _LINE_BREAKS = {ord(character): json.dumps(character)[1:-1] for character in "\x
 def frame(event: events.Event) -> str:
     match event:
         case events.Text():
-            return _frame("text", chunk=event.chunk)
+            # Nearly every frame is one, and a bare string is encoded several times faster than an object.
+            return _framed("text", f'{{"chunk":{to_json(event.chunk)}}}')
         case events.Reasoning():
             return _frame("reasoning", chunk=event.chunk, id=event.id)
         case events.ReasoningEnd():
@@ -52,5 +53,8 @@ def frame(event: events.Event) -> str:
 
 
 def _frame(event: str, /, **fields: object) -> str:
-    data = to_json({name: value for name, value in fields.items() if value is not None})
+    return _framed(event, to_json({name: value for name, value in fields.items() if value is not None}))
+
+
+def _framed(event: str, data: str) -> str:
     return f"event: {event}\ndata: {data if data.isascii() else data.translate(_LINE_BREAKS)}\n\n"
