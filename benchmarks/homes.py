@@ -49,7 +49,7 @@ class Home:
     async def indexed(self, vectors: int) -> None:
         """Waits until the index has that many."""
         async with asyncio.timeout(INDEXING_PATIENCE_SECONDS):
-            while await asyncio.to_thread(self.vectors) < vectors:  # noqa: ASYNC110 - another process writes it
+            while await asyncio.to_thread(self.vectors) < vectors:
                 await asyncio.sleep(0.5)
 
 

@@ -16,12 +16,12 @@ import aiohttp
 import psycopg
 from aiohttp.test_utils import TestServer
 from crowd import PEOPLE
-from tests.servers.chroma import ChromaRun
 
 from tests.fakes.chat.telegram import FakeTelegram
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.model import FakeModel
 from tests.fakes.steps import Gate
+from tests.servers.chroma import ChromaRun
 from tests.servers.postgres import Postgres
 
 STALL_TIMEOUT_MS = 5000

@@ -1,10 +1,10 @@
 """Sessions that are under way, in SQL, with what has happened in each."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Executable, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, insert, or_, select, update
 
 from mercury_bot import clock
 from mercury_bot.store import Space
@@ -30,9 +30,10 @@ class Session:
     length: int
 
 
+_LAST_AT = func.coalesce(conversations.c.last_at, sessions.c.started_at)
 _ALL = select(
     sessions,
-    func.coalesce(conversations.c.last_at, sessions.c.started_at).label("last_at"),
+    _LAST_AT.label("last_at"),
     func.coalesce(conversations.c.length, 0).label("length"),
 ).select_from(sessions.outerjoin(conversations))
 _OPEN_HERE = _ALL.where(
@@ -63,8 +64,22 @@ def of_space(connection: Connection, space: Space) -> list[Session]:
     return _sessions(connection, _OF_SPACE, {"in_space": space.key})
 
 
-def everywhere(connection: Connection) -> list[Session]:
-    return _sessions(connection, _ALL)
+def processes(connection: Connection) -> set[str]:
+    return set(filter(None, connection.scalars(select(sessions.c.process).distinct())))
+
+
+def over(connection: Connection, own: str, crashed: Collection[str], idle_since: int) -> list[Session]:
+    """Those that have ended, idled or crashed, unless another process is there to see to them."""
+    c = sessions.c
+    has_ended = or_(c.through.is_not(None), idle_since >= _LAST_AT)
+    return _sessions(connection, _ALL.where(or_(c.process.in_(crashed), _is_left_to(own) & has_ended)))
+
+
+def next_to_idle(connection: Connection, own: str, idle_since: int) -> int | None:
+    """When it was last used."""
+    query = _ALL.with_only_columns(func.min(_LAST_AT)).where(_is_left_to(own), idle_since < _LAST_AT)
+    last_at: int | None = connection.scalar(query.where(sessions.c.through.is_(None)))
+    return last_at
 
 
 def add(connection: Connection, row: dict[str, object]) -> None:
@@ -87,6 +102,10 @@ def noted(connection: Connection, session_id: str, kind: Happening) -> list[tupl
     c = session_events.c
     query = select(c.value, c.created_at).where(c.session_id == session_id, c.kind == kind).order_by(c.id)
     return [(value, at) for value, at in connection.execute(query)]
+
+
+def _is_left_to(process: str) -> ColumnElement[bool]:
+    return or_(sessions.c.process.is_(None), sessions.c.process == process)
 
 
 def _sessions(

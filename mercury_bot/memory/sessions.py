@@ -165,22 +165,19 @@ class Sessions:
 
     async def sweep(self) -> int:
         """Returns how long it is until the next session falls idle."""
-        under_way, pause = await self._database.read(session_rows.everywhere), LONGEST_PAUSE
-        others = {each.process for each in under_way if each.process and each.process != self._process}
-        running = await self._peers.running(others)
-        for session in under_way:
-            left = session.last_at + self._idle_timeout - clock.now()
-            if session.process in running or session.id in self._busy:
+        others = await self._database.read(session_rows.processes) - {self._process}
+        crashed = others - await self._peers.running(others)
+        idle_since = clock.now() - self._idle_timeout
+        for session in await self._database.read(session_rows.over, self._process, crashed, idle_since):
+            if session.id in self._busy:
                 continue
             if session.through is not None:
                 self._finish(session)
-            elif session.process in others:
-                await self._end(session, Ending.CRASH)
-            elif left <= 0:
-                await self._end(session, Ending.IDLE)
             else:
-                pause = min(pause, max(left, SHORTEST_PAUSE))
-        return pause
+                await self._end(session, Ending.CRASH if session.process in crashed else Ending.IDLE)
+        last_at = await self._database.read(session_rows.next_to_idle, self._process, idle_since)
+        left = LONGEST_PAUSE if last_at is None else last_at + self._idle_timeout - clock.now()
+        return min(LONGEST_PAUSE, max(left, SHORTEST_PAUSE))
 
 
 def _take_over(connection: Connection, now: Session) -> None:

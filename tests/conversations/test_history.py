@@ -138,3 +138,10 @@ async def test_roles_still_alternate_when_two_processes_interleave(start, model)
     await one.say("next")
     assert [message["role"] for message in model.last_chat] == ["user", "assistant", "user"]
     assert all(text in model.last_text for text in ("quick", "slow answer"))
+
+
+async def test_a_tail_is_whole_across_batches(app, monkeypatch):
+    monkeypatch.setattr("mercury_bot.conversations.archive.TAIL_BATCH", 3)
+    await talk(app.alice, range(4))
+    tail = await (await app.transcript_of("alice")).tail(10_000, through=7)
+    assert [position for position, _ in tail.entries] == [1, 2, 3, 4, 5, 6, 7]
