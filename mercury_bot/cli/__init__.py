@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from mercury_bot import __version__
-from mercury_bot.cli import home, people, serve, transfer
+from mercury_bot.cli import backup, home, people, serve, transfer
 from mercury_bot.config import ConfigError
 from mercury_bot.installed import points_in
 
@@ -42,6 +42,9 @@ def main() -> None:
     for command in (home.init, home.token, serve.serve, people.web, transfer.export):
         app.command()(command)
     app.command("import")(transfer.import_)
+    app.command()(backup.backup)
+    app.command()(backup.restore)
+    app.command()(backup.move)
     app.add_typer(people.app, name="people")
     for point in points_in(GROUP):
         app.command(point.name)(point.load())

@@ -61,7 +61,7 @@ def connection_options(url: str) -> dict[str, Any]:
 
 
 class Postgres(Database):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, migrates: bool = True) -> None:
         """Connects and migrates; of several replicas that start at once, the first does. This blocks."""
         options = connection_options(url)
         engine = create_engine(
@@ -78,7 +78,9 @@ class Postgres(Database):
         super().__init__(engine, READERS)
         self._down_since: float | None = float("-inf")  # a wrong address is reported at once
         try:
-            self.write_now(_check_and_migrate)
+            self.read_now(_check)
+            if migrates:
+                self.write_now(migrate)
         except StoreError as error:
             self.close()
             raise ConfigError(f"The database at DATABASE_URL cannot be opened: {error}") from error
@@ -108,9 +110,8 @@ def _connect(options: dict[str, Any]) -> psycopg.Connection[Any]:
     return connection
 
 
-def _check_and_migrate(connection: Connection) -> None:
+def _check(connection: Connection) -> None:
     if (connection.dialect.server_version_info or ()) < (OLDEST_SERVER,):
         raise StoreError(f"it needs PostgreSQL {OLDEST_SERVER} or newer.")
     if connection.exec_driver_sql("SHOW server_encoding").scalar() != "UTF8":
         raise StoreError("its encoding is not UTF8. Create it again with `createdb -E UTF8 -T template0`.")
-    migrate(connection)

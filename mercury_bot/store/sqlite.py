@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -9,7 +10,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from mercury_bot.config import ConfigError
 from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
-from mercury_bot.store.schema import migrate
+from mercury_bot.store.schema import migrate, revision_of
 
 FILE_NAME = "mercury.db"
 READERS = 2
@@ -17,7 +18,7 @@ PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_de
 
 
 class Sqlite(Database):
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, migrates: bool = True) -> None:
         """Opens the file and migrates it. This blocks."""
         engine = create_engine(
             URL.create("sqlite", database=str(file)),
@@ -32,7 +33,7 @@ class Sqlite(Database):
             # SQLite does not wait for its lock while a new file switches to WAL.
             with FileLock(file.with_suffix(".lock")):
                 file.touch(mode=0o600)
-                self.write_now(migrate)
+                self.write_now(migrate if migrates else revision_of)
         except (StoreError, OSError) as error:
             raise ConfigError(f"{file} cannot be opened: {error}") from error
 
@@ -45,6 +46,15 @@ class Sqlite(Database):
 
     def _begin(self, writes: bool) -> Connection:
         return self._begin_with("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def holds_messages(file: Path) -> bool:
+    """Without migrating it. This blocks."""
+    if not file.is_file():
+        return False
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file)) as connection:
+        return connection.execute("SELECT 1 FROM messages").fetchone() is not None
+    return False
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

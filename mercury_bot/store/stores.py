@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from sqlalchemy import select
+
 from mercury_bot.config import ConfigError
 from mercury_bot.settings import Settings
 from mercury_bot.store.database import Database
 from mercury_bot.store.disk_vault import DiskVault
 from mercury_bot.store.peers import Peers
 from mercury_bot.store.sealing import KEY_FILE
-from mercury_bot.store.sqlite import FILE_NAME, Sqlite
+from mercury_bot.store.sqlite import FILE_NAME, Sqlite, holds_messages
+from mercury_bot.store.tables import people
 from mercury_bot.store.vault import Vault
 
 
@@ -28,13 +31,24 @@ def open_stores(settings: Settings, home: Path) -> Stores:
             "With DATABASE_URL, every replica needs the same MERCURY_SECRET_KEY. "
             "Make one with `openssl rand -base64 32`, and keep it."
         )
-    return open_shared(settings.store.database_url.get_secret_value())
+    stores = open_shared(settings.store.database_url.get_secret_value())
+    has_people = stores.database.read_now(lambda connection: connection.scalar(select(people.c.id).limit(1)))
+    if not has_people and holds_messages(home / FILE_NAME):
+        stores.database.close()
+        raise ConfigError(
+            f"The database at DATABASE_URL is empty, while {home / FILE_NAME} holds messages. "
+            f"Run `mercury move` to bring them along. To start empty instead, rename {FILE_NAME}."
+        )
+    return stores
 
 
 def open_embedded(settings: Settings, home: Path) -> Stores:
     database = Sqlite(home / FILE_NAME)
-    memory_root = (own := settings.memory.directory) and home / Path(own).expanduser()
-    return Stores(database, DiskVault(home / "vault", database, memory_root or None), Peers())
+    return Stores(database, DiskVault(home / "vault", database, memory_root(settings, home)), Peers())
+
+
+def memory_root(settings: Settings, home: Path) -> Path | None:
+    return home / Path(own).expanduser() if (own := settings.memory.directory) else None
 
 
 def open_shared(url: str) -> Stores:

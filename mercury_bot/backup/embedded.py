@@ -1,0 +1,112 @@
+"""Backing up and replacing a home folder's SQLite database and vault."""
+
+import asyncio
+import shutil
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, NullPool, create_engine
+
+from mercury_bot import clock
+from mercury_bot.backup import rows
+from mercury_bot.backup.archive import BackupError, Writer
+from mercury_bot.backup.page_files import Mirror, WholeVault
+from mercury_bot.backup.staging import Staged
+from mercury_bot.search.folder import IndexFolder
+from mercury_bot.settings import Settings
+from mercury_bot.store import StoreError, tables
+from mercury_bot.store.schema import migrate, revision_of
+from mercury_bot.store.sqlite import FILE_NAME, Sqlite
+from mercury_bot.store.stores import memory_root
+
+Save = Callable[[Writer], None]
+
+
+class Embedded:
+    def __init__(self, settings: Settings, home: Path) -> None:
+        self.file = home / FILE_NAME
+        self._settings = settings
+        self._home = home
+
+    def save(self, archive: Writer) -> None:
+        if not self.file.is_file():
+            raise BackupError(f"{self._home} holds no data. Is MERCURY_HOME right?")
+        with closing(Sqlite(self.file, migrates=False)) as database:
+            self._save(self._vault(database), archive)
+
+    def replace(self, backup: Staged, make_way: Callable[[Save], None]) -> list[str]:
+        """`make_way` is called first if there is data. Returns what the operator should know."""
+        self.require_stopped()
+        # Whatever starts now waits for this lock.
+        with closing(Sqlite(self.file, migrates=False)) as database, FileLock(self.file.with_suffix(".lock")):
+            if not database.read_now(revision_of):
+                database.write_now(migrate)
+            vault, aside = self._vault(database), f".replaced-{clock.now()}"
+            pages, strays = vault.scan()
+            if pages or strays or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces)):
+                make_way(lambda archive: self._save(vault, archive))
+
+            def swap(connection: Connection) -> None:
+                backup.replace_rows(connection, bool(self._settings.store.chroma_url))
+                vault.promise_swap(connection, aside)
+
+            try:
+                vault.receive(backup)
+                IndexFolder(self._home / "index").delete()
+                database.write_now(swap)
+            except (OSError, StoreError):
+                vault.clear_arrivals()
+                raise
+            try:
+                self._vault(database)  # which keeps the promise
+            except StoreError as error:
+                return [
+                    f"Some pages are not in place yet ({error}). Fix that, and the next start moves them."
+                ]
+            vault.clear_arrivals()
+            asyncio.run(database.purge())
+        old = sorted(top / aside for top in vault.tops if (top / aside).exists())
+        if strays:
+            return [f"The old pages, with the files that no backup holds, are in {folder}" for folder in old]
+        for folder in old:
+            shutil.rmtree(folder, ignore_errors=True)
+        return []
+
+    def require_stopped(self) -> None:
+        """SQLite refuses this lock while any other connection is open, even an idle one."""
+        if not self.file.exists():
+            return
+        with closing(sqlite3.connect(self.file, timeout=0)) as connection:
+            try:
+                connection.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise BackupError(f"{self.file} is in use. Stop Mercury first.") from None
+                raise StoreError(f"{self.file} cannot be opened: {error}") from None
+
+    def _vault(self, database: Sqlite) -> WholeVault:
+        return WholeVault(self._home / "vault", database, memory_root(self._settings, self._home))
+
+    def _save(self, vault: WholeVault, archive: Writer) -> None:
+        """Rows are read from a quick copy, since after an erasure all writes wait for every reader."""
+        mirror, copy = Mirror(vault, archive.scratch), archive.scratch / FILE_NAME
+        mirror.catch_up()
+        with closing(sqlite3.connect(self.file, isolation_level=None, check_same_thread=False)) as snapshot:
+
+            def while_writes_wait(_connection: Connection) -> int:
+                snapshot.execute("BEGIN")
+                snapshot.execute("SELECT * FROM alembic_version").fetchall()
+                mirror.catch_up()
+                return clock.now()
+
+            instant = asyncio.run(vault.rearrange(while_writes_wait))
+            with closing(sqlite3.connect(copy)) as target:
+                target.execute("PRAGMA synchronous=OFF")
+                snapshot.backup(target)
+        engine = create_engine(URL.create("sqlite", database=str(copy)), poolclass=NullPool)
+        with engine.connect() as connection:
+            rows.save(connection, archive, instant)
+        mirror.save(archive)

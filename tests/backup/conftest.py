@@ -1,0 +1,30 @@
+import asyncio
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from mercury_bot import config
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.fixture
+def provider():
+    return "ollama"
+
+
+def unpack(stored, home):
+    with tarfile.open(stored / "home.tar.gz") as tar:
+        tar.extractall(home, filter="data")
+
+
+@pytest.fixture
+def run(environ):
+    """An operation of `mercury_bot.backup`, in this process. Gives what it tells the operator."""
+
+    async def run(operation, *arguments, **overrides):
+        variables = environ | {name: str(value) for name, value in overrides.items()}
+        return "\n".join(await asyncio.to_thread(lambda: operation(config.load(variables), *arguments)))
+
+    return run
