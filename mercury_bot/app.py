@@ -52,7 +52,9 @@ class Mercury:
             self.database, self.vault, self.vectors, self.models, self.meter, settings, config.home
         )
         self.sessions = Sessions(self.memories, self.peers)
-        self.people = People(self.database, self.vault, self.catalogs, settings, self._directory(plugins))
+        self.people = People(
+            self.database, self.vault, self.catalogs, settings, directory_of(plugins, settings)
+        )
         self.linking = Linking(self.database, self.vault, self.people)
         key = settings.secret_key
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
@@ -86,23 +88,27 @@ class Mercury:
             "ollama:NAME, openai:NAME or anthropic:NAME."
         )
 
-    def _directory(self, plugins: Sequence[Plugin]) -> Directory | None:
-        found = {plugin.name: plugin.directory for plugin in plugins if plugin.directory}
-        if (listed := self.settings.directory.people) is not None:
-            found["directory.people"] = StaticDirectory(listed)
-        if len(found) > 1:
-            raise ConfigError(f"There can be one directory, but {' and '.join(found)} each give one.")
-        return next(iter(found.values()), None)
-
     def _logins(self, plugins: Sequence[Plugin]) -> Logins:
+        check_public_url(plugins, self.settings)
         services = {plugin.name: plugin.login for plugin in plugins if plugin.login}
-        public_url = self.settings.server.public_url
-        if services and not public_url:
-            raise ConfigError(
-                f"People sign in to {', '.join(services)}, which must then send them back here. "
-                "Set HTTP_SURFACE_PUBLIC_URL to the address at which their browsers reach Mercury."
-            )
-        return Logins(self.database, self.peers, self.sealer, services, public_url or "")
+        return Logins(self.database, self.peers, self.sealer, services, self.settings.server.public_url or "")
+
+
+def directory_of(plugins: Sequence[Plugin], settings: Settings) -> Directory | None:
+    found = {plugin.name: plugin.directory for plugin in plugins if plugin.directory}
+    if (listed := settings.directory.people) is not None:
+        found["directory.people"] = StaticDirectory(listed)
+    if len(found) > 1:
+        raise ConfigError(f"There can be one directory, but {' and '.join(found)} each give one.")
+    return next(iter(found.values()), None)
+
+
+def check_public_url(plugins: Sequence[Plugin], settings: Settings) -> None:
+    if (services := [plugin.name for plugin in plugins if plugin.login]) and not settings.server.public_url:
+        raise ConfigError(
+            f"People sign in to {', '.join(services)}, which must then send them back here. "
+            "Set HTTP_SURFACE_PUBLIC_URL to the address at which their browsers reach Mercury."
+        )
 
 
 @asynccontextmanager

@@ -1,15 +1,17 @@
 """The entry points of the installed packages."""
 
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 from importlib.metadata import EntryPoints, entry_points
 
 
 def points_in(group: str) -> EntryPoints:
     """This blocks."""
-    return _all_points(tuple(sys.path)).select(group=group)
+    return _selector(tuple(sys.path))(group=group)
 
 
 @lru_cache(maxsize=1)
-def _all_points(_path: tuple[str, ...]) -> EntryPoints:
-    return entry_points()
+def _selector(_path: tuple[str, ...]) -> Callable[..., EntryPoints]:
+    """Reading them opens every installed package, so it is done once for each import path."""
+    return entry_points().select

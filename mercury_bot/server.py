@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 from yarl import URL
@@ -14,7 +15,12 @@ from mercury_bot.config import ConfigError, Section
 from mercury_bot.confirmations import forget_results
 from mercury_bot.installed import points_in
 from mercury_bot.memory.retention import expire_daily
+from mercury_bot.operating.drain import Drain
+from mercury_bot.operating.probes import Probes
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
+
+if TYPE_CHECKING:
+    from mercury_bot.operating.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +42,7 @@ class Host:
     web: web.Application
     listening: list[Callable[[int], None]] = field(default_factory=list)
     """Each is told the port, once it is open."""
+    drain: Drain = field(default_factory=Drain)
 
 
 Channel = Callable[[Host], AbstractAsyncContextManager[None]]
@@ -45,11 +52,26 @@ Channel = Callable[[Host], AbstractAsyncContextManager[None]]
 class Server:
     url: str
     web: web.Application
+    mercury: Mercury
+    drain: Drain
+
+    async def finish_work(self) -> None:
+        """Returns when nothing is under way, or the grace period is over. The port stays open meanwhile."""
+        self.drain.has_begun = True
+        activity, grace = self.mercury.turns.activity, self.mercury.settings.server.stop_grace_ms / 1000
+        log.info("Stopping. Turns under way: %d. They have %g s to finish.", len(activity.under_way), grace)
+        try:
+            async with asyncio.timeout(grace):
+                await self.mercury.scheduler.stop()
+                await self.drain.until_idle(activity)
+        except TimeoutError:
+            log.warning("MERCURY_STOP_GRACE_MS is over. Turns to interrupt: %d.", len(activity.under_way))
 
 
 @asynccontextmanager
 async def serving(mercury: Mercury) -> AsyncIterator[Server]:
-    app = web.Application(client_max_size=MAX_BODY_BYTES)
+    app, drain = web.Application(client_max_size=MAX_BODY_BYTES), Drain()
+    Probes(mercury.database, drain).add_routes(app)
     if not mercury.peers.are_replicas:
         await forget_results(mercury.database)
     app.on_shutdown.append(lambda _app: mercury.turns.close())
@@ -57,7 +79,11 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     mercury.plugins.mcp.start()
     async with AsyncExitStack() as stack:
         stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
-        listening = await _start_channels(mercury, app, stack)
+        if token := mercury.settings.server.metrics_token:
+            metrics = await asyncio.to_thread(_metrics, mercury, token.get_secret_value())
+            metrics.add_route(app)
+            stack.callback(asyncio.create_task(metrics.sample_lag()).cancel)
+        listening = await _start_channels(mercury, app, drain, stack)
         app.on_shutdown.insert(0, lambda _app: mercury.scheduler.stop())
         # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
         runner = web.AppRunner(
@@ -76,11 +102,18 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
         mercury.scheduler.start(*WITH_NO_OUTBOX)
         for tell in listening:
             tell(runner.addresses[0][1])
-        yield Server(str(URL.build(scheme="http", host=host, port=runner.addresses[0][1])), app)
+        url = URL.build(scheme="http", host=host, port=runner.addresses[0][1])
+        yield Server(str(url), app, mercury, drain)
+
+
+def _metrics(mercury: Mercury, token: str) -> "Metrics":
+    from mercury_bot.operating.metrics import Metrics
+
+    return Metrics(mercury, token)
 
 
 async def _start_channels(
-    mercury: Mercury, app: web.Application, stack: AsyncExitStack
+    mercury: Mercury, app: web.Application, drain: Drain, stack: AsyncExitStack
 ) -> list[Callable[[int], None]]:
     channels = await asyncio.to_thread(_installed_channels)
     sections = mercury.config.child("channels")
@@ -88,7 +121,8 @@ async def _start_channels(
     started, listening = 0, list[Callable[[int], None]]()
     for name, channel in channels.items():
         try:
-            await stack.enter_async_context(channel(Host(mercury, sections.child(name), app, listening)))
+            host = Host(mercury, sections.child(name), app, listening, drain)
+            await stack.enter_async_context(channel(host))
             started += 1
         except ChannelOff as reason:
             if reason.args:

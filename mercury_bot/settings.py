@@ -94,6 +94,7 @@ Account = Annotated[str, AfterValidator(_account)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
 Url = Annotated[str, AfterValidator(_url)]
 Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
+_AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
 class ModelSettings(Table):
@@ -222,10 +223,20 @@ class ServerSettings(Table):
     host: Annotated[str, Field(min_length=1), Env("HTTP_SURFACE_HOST")] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
     public_url: Annotated[Url | None, Env("HTTP_SURFACE_PUBLIC_URL")] = None
+    stop_grace_ms: Annotated[int, Field(ge=0, le=3_600_000), Env("MERCURY_STOP_GRACE_MS")] = 20_000
+    metrics_token: Annotated[Credential | None, Field(min_length=16), Env("MERCURY_METRICS_TOKEN")] = None
 
     def address_for_browsers(self, port: int) -> str:
         host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
         return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+class LogSettings(Table):
+    format: Annotated[Literal["text", "json"], _AnyCase, Env("MERCURY_LOG_FORMAT")] = "text"
+    level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase, Env("MERCURY_LOG_LEVEL")] = (
+        "info"
+    )
+    sensitive: Annotated[bool, Env("MERCURY_LOG_SENSITIVE")] = False
 
 
 class TokenHolder(Table):
@@ -321,6 +332,7 @@ class Settings(Table):
     attachments: AttachmentSettings
     turn: TurnSettings
     server: ServerSettings
+    log: LogSettings
     auth: AuthSettings
     directory: DirectorySettings
     access: AccessSettings

@@ -34,7 +34,7 @@ def skills_in(folder: Traversable) -> list[Skill]:
             except UnicodeDecodeError:
                 log.warning("%s is left out: it is not UTF-8.", child / FILE_NAME)
             except (ValueError, OSError) as error:
-                log.warning("%s is left out: %s", child / FILE_NAME, error)
+                log.warning("%s is left out: %s", child / FILE_NAME, str(error))
     return found
 
 

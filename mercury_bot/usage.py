@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import StrEnum
@@ -70,6 +70,8 @@ _ADD = (
 class Meter:
     def __init__(self, database: Database, settings: Settings) -> None:
         """This blocks."""
+        self.totals: Counter[tuple[str, ...]] = Counter()
+        """Everyone's tokens since this process started, by model, purpose and kind."""
         self._database = database
         self._budget = settings.usage.daily_tokens
         # The instance's day, which nobody can move by changing their own zone.
@@ -80,6 +82,8 @@ class Meter:
 
     def count(self, payer: Space, model: str, purpose: Purpose, used: Usage) -> None:
         self._gathered[payer, self._today().isoformat(), model, purpose].append(used)
+        self.totals[model, purpose, "input"] += used.input_tokens
+        self.totals[model, purpose, "output"] += used.output_tokens
         if not self._later:
             self._later = asyncio.create_task(self._write_later())
 

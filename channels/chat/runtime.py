@@ -62,6 +62,7 @@ def settings_to_run(section: Section, table: type[SettingsT]) -> SettingsT:
 class Runtime:
     def __init__(self, host: Host, platform: Platform, settings: ChatSettings) -> None:
         self._mercury = mercury = host.mercury
+        self._drain = host.drain
         self._platform = platform
         self._pace = settings.pace
         self._mailbox = Mailbox(mercury.database, mercury.sealer, platform.name)
@@ -196,7 +197,8 @@ class Runtime:
             woken.clear()
             try:
                 async with self._mercury.peers.lock(f"{self._platform.name}/lane/{lane}", _give_way):
-                    await self._empty(lane)
+                    with self._drain.held_up():
+                        await self._empty(lane)
                 continue
             except Taken:  # it goes on to the lane's end; should it just miss this event, that is an orphan
                 continue
@@ -209,7 +211,7 @@ class Runtime:
         del self._lanes[lane]
 
     async def _empty(self, lane: str) -> None:
-        while found := await self._mailbox.next_in(lane):
+        while not self._drain.has_begun and (found := await self._mailbox.next_in(lane)):
             row_id, job = found
             if not job:
                 log.error("%s: a waiting message was sealed with another secret key.", self._platform.name)

@@ -48,7 +48,7 @@ async def channel(host: Host) -> AsyncIterator[None]:
             "or AUTH_WEB_LINKS."
         )
     document = await asyncio.to_thread(instance.openapi_document)
-    host.web[SURFACE] = Surface(host.mercury, settings, providers, document)
+    host.web[SURFACE] = Surface(host.mercury, settings, providers, document, host.drain)
     install_edge(host.web, settings.cors_origin)
     host.web[web_app.ASSETS] = await asyncio.to_thread(web_app.read_assets)
     for module in ROUTE_GROUPS:

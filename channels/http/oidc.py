@@ -21,6 +21,19 @@ KEYS_LIFETIME = 10 * clock.MINUTE
 CLOCK_SKEW_SECONDS = 60
 FETCHES_PER_MINUTE = 10
 TIMEOUT = aiohttp.ClientTimeout(total=5)
+DISCOVERY_ERRORS = (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError)
+
+
+async def discover(issuer: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """What the issuer says of itself, and its signing keys."""
+    async with aiohttp.ClientSession(timeout=TIMEOUT, raise_for_status=True) as session:
+        async with session.get(f"{issuer}/.well-known/openid-configuration") as response:
+            described = await response.json(content_type=None)
+        if str(described["issuer"]).rstrip("/") != issuer:
+            raise ValueError(f"it calls itself {described['issuer']}")
+        async with session.get(described["jwks_uri"]) as response:
+            keys = (await response.json(content_type=None))["keys"]
+    return described, [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
 
 
 class OidcTokens:
@@ -96,18 +109,11 @@ class OidcTokens:
 
     async def _discover(self) -> None:
         try:
-            async with aiohttp.ClientSession(timeout=TIMEOUT, raise_for_status=True) as session:
-                async with session.get(f"{self._url}/.well-known/openid-configuration") as response:
-                    described = await response.json(content_type=None)
-                if str(described["issuer"]).rstrip("/") != self._url:
-                    raise ValueError(f"it calls itself {described['issuer']}")
-                async with session.get(described["jwks_uri"]) as response:
-                    keys = (await response.json(content_type=None))["keys"]
-            self._keys = [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
+            described, self._keys = await discover(self._url)
             self._keys_expire_at = clock.now() + KEYS_LIFETIME
             self._client = self._client_at(described)
-        except (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError) as error:
-            log.warning("The keys of %s could not be fetched: %r", self._url, error)
+        except DISCOVERY_ERRORS as error:
+            log.warning("The keys of %s could not be fetched: %s", self._url, repr(error))
 
     def _client_at(self, described: dict[str, Any]) -> OAuth | None:
         """None for an issuer that only signs tokens for machines."""

@@ -1595,6 +1595,34 @@ paths:
             text/plain: {}
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /livez:
+    get:
+      operationId: live
+      summary: See whether the process answers
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: &probe
+            application/json:
+              schema:
+                type: object
+                required: [ok]
+                additionalProperties: false
+                properties:
+                  ok: { type: boolean }
+  /readyz:
+    get:
+      operationId: ready
+      summary: See whether to send requests here
+      security: []
+      responses:
+        "200":
+          description: The database answers.
+          content: *probe
+        "503":
+          description: The database does not answer, or Mercury is stopping.
+          content: *probe
   /version:
     get:
       operationId: version
@@ -1826,5 +1854,5 @@ components:
         Retry-After: { required: true, schema: { type: integer } }
       content: *failure
     Unavailable:
-      description: The directory or the database is down.
+      description: The directory or the database is down, or Mercury is stopping.
       content: *failure

@@ -15,6 +15,7 @@ from mercury_bot.config import Env, Table
 from mercury_bot.conversations import Archive
 from mercury_bot.i18n import Catalog, Problem, accepted_languages
 from mercury_bot.memory import Visit
+from mercury_bot.operating.drain import Drain
 from mercury_bot.people import Caller, Client, NotAdmitted, Standing
 from mercury_bot.turn import Inbound, Turn, TurnRefused
 from mercury_bot.turn.inbound import TooLong, TooMany
@@ -39,6 +40,7 @@ class Surface:
     settings: HttpSettings
     providers: Sequence[AuthProvider]
     openapi: str
+    drain: Drain
     started: float = field(default_factory=time.monotonic)
 
 
@@ -80,6 +82,11 @@ class Call:
         return Refusal(status, problem.said_in(self.caller.catalog), self.translated)
 
     def start(self, inbound: Inbound) -> Turn:
+        if self.surface.drain.has_begun:
+            invoked = self.mercury.commands.match(inbound.text)
+            if not (invoked and invoked[0].jumps_the_queue):
+                message = self.caller.say("Mercury is shutting down. Try again in a moment.")
+                raise Refusal(503, message, {"Retry-After": "1", **self.translated}, reason="unavailable")
         try:
             return self.mercury.turns.start(inbound)
         except TooMany as refused:

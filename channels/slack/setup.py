@@ -7,23 +7,31 @@ from .settings import SlackSettings
 SCOPES = ("chat:write", "app_mentions:read", "im:history", "commands", "users:read", "channels:read")
 
 
-async def _check(section: Section) -> str:
+async def identify(settings: SlackSettings) -> tuple[str, set[str] | None]:
+    """Tries both tokens. Returns who the bot is, and its scopes if Slack tells them."""
     from .api import new_client, translated_errors
 
+    client = new_client(settings)
+    with translated_errors():
+        me = await client.auth_test()
+        if settings.app_token:
+            await client.apps_connections_open(app_token=settings.app_token.get_secret_value())
+    listed = me.headers.get("x-oauth-scopes")
+    return f"This is @{me['user']} in {me['team']}.", set(
+        listed.replace(" ", "").split(",")
+    ) if listed else None
+
+
+async def _check(section: Section) -> str:
     if not (settings := section.read(SlackSettings)).bot_token:
         raise ConfigError("a bot token is needed.")
-    client = new_client(settings)
     try:
-        with translated_errors():
-            me = await client.auth_test()
-            if settings.app_token:
-                await client.apps_connections_open(app_token=settings.app_token.get_secret_value())
+        who, granted = await identify(settings)
     except (Unreachable, Undeliverable, SlowDown) as error:
         raise ConfigError(str(error)) from None
-    granted = me.headers.get("x-oauth-scopes")
-    if missing := [scope for scope in SCOPES if granted and scope not in granted.replace(" ", "").split(",")]:
+    if missing := [scope for scope in SCOPES if granted and scope not in granted]:
         raise ConfigError(f"the app lacks the scopes {', '.join(missing)}. Add them and reinstall it.")
-    return f"This is @{me['user']} in {me['team']}."
+    return who
 
 
 SETUP = Setup(

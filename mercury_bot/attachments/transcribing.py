@@ -84,4 +84,5 @@ def transcriber_for(settings: Settings, environ: Mapping[str, str]) -> LocalWhis
 
 def _failed(reason: str) -> Unreadable:
     log.error("A recording was not transcribed: %s.", reason)
-    return Unreadable(Flaw.NOT_TRANSCRIBED)
+    (error := Unreadable(Flaw.NOT_TRANSCRIBED)).add_note(reason)
+    return error

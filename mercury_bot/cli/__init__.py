@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from mercury_bot import __version__
-from mercury_bot.cli import backup, home, people, serve, transfer
+from mercury_bot.cli import backup, doctor, home, people, serve, transfer
 from mercury_bot.config import ConfigError
 from mercury_bot.installed import points_in
 
@@ -39,7 +39,7 @@ def main() -> None:
     app = typer.Typer(
         callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for command in (home.init, home.token, serve.serve, people.web, transfer.export):
+    for command in (home.init, home.token, serve.serve, doctor.doctor, people.web, transfer.export):
         app.command()(command)
     app.command("import")(transfer.import_)
     app.command()(backup.backup)

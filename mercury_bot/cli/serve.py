@@ -32,31 +32,49 @@ def serve(
     browser: Annotated[bool, typer.Option("--open", help="Open the web app, if there is a screen.")] = False,
 ) -> None:
     """Serve every configured channel until stopped."""
-    logging.getLogger("mercury_bot").setLevel(logging.INFO)
+    from mercury_bot.operating.logs import start_logging
+    from mercury_bot.operating.masking import Mask
+    from mercury_bot.settings import Settings
+
     for name, value in (("HTTP_SURFACE_HOST", host), ("HTTP_SURFACE_PORT", port)):
         if value is not None:
             os.environ[name] = str(value)
-    asyncio.run(_serve(config.load(os.environ), _how_we_were_called(), browser))
+    configuration = config.load(os.environ)
+    settings = configuration.read(Settings)
+    start_logging(settings.log, Mask(configuration, settings))
+    asyncio.run(_serve(configuration, _how_we_were_called(), browser))
 
 
 async def _serve(configuration: config.Section, command: str, opens_browser: bool) -> None:
     from mercury_bot.app import open_mercury
     from mercury_bot.server import serving
 
-    stop = asyncio.Event()
+    signals: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     async with open_mercury(configuration) as mercury, serving(mercury) as server:
-        print(f"Mercury {__version__} is listening on {server.url} with {mercury.model.name}", flush=True)
-        if mercury.settings.auth.static_tokens:
-            await _invite(mercury, command, opens_browser)
-            print(_how_to_talk(server.url, command), flush=True)
-        if mercury.settings.model.is_starter:
-            print(mercury.starter_hint(mercury.catalogs.best([mercury.settings.language])), flush=True)
+        await _announce(mercury, server.url, command, opens_browser)
         gc.freeze()  # what start-up made lasts, so the collector need not go through it again
         warming = asyncio.create_task(_warm_up(mercury))
-        await stop.wait()
+        await signals.get()
         warming.cancel()
+        waits = [asyncio.create_task(server.finish_work()), asyncio.create_task(signals.get())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
+
+
+async def _announce(mercury: "Mercury", url: str, command: str, opens_browser: bool) -> None:
+    listening = f"Mercury {__version__} is listening on {url} with {mercury.model.name}"
+    if mercury.settings.log.format == "json":  # a program is reading, and it collects both streams
+        log.info("%s", listening)
+        return
+    print(listening, flush=True)
+    if mercury.settings.auth.static_tokens:
+        await _invite(mercury, command, opens_browser)
+        print(_how_to_talk(url, command), flush=True)
+    if mercury.settings.model.is_starter:
+        print(mercury.starter_hint(mercury.catalogs.best([mercury.settings.language])), flush=True)
 
 
 async def _invite(mercury: "Mercury", command: str, opens_browser: bool) -> None:

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import entry_points
 
 import typer
 from dotenv import set_key
 
 from mercury_bot.config import ConfigError, Section
+from mercury_bot.installed import points_in
 
 GROUP = "mercury_bot.setup"
 
@@ -29,7 +29,7 @@ class Setup:
 
 
 def ask_for_channels(config: Section) -> None:
-    for point in sorted(entry_points(group=GROUP), key=lambda point: point.name):
+    for point in sorted(points_in(GROUP), key=lambda point: point.name):
         setup: Setup = point.load()
         question = f"Connect {setup.title}?"
         while typer.confirm(question, default=False):

@@ -305,7 +305,9 @@ class Transcript:
         return mark
 
 
-def _backwards(connection: Connection, conversation_id: int, through: int, after: int) -> Iterator[Row[Any]]:
+def _backwards(
+    connection: Connection, conversation_id: int, through: int, after: int
+) -> Iterator[Sequence[Any]]:
     """A batch at a time, since a driver may fetch all that a query matches."""
     while rows := connection.execute(
         _SPAN, {"row_id": conversation_id, "after": after, "last": through}

@@ -139,7 +139,7 @@ class Lineage:
         try:
             text = self.folder.read(path)
         except (Problem, OSError) as error:
-            log.warning("%s/%s cannot be read: %s", self.folder.name, path, error)
+            log.warning("%s/%s cannot be read: %s", self.folder.name, path, str(error))
             return None
         name, at = PurePosixPath(path).stem, min(max(0, version.modified_ns // 1_000_000), clock.LATEST - 1)
         number = int(name) if name.isdecimal() and len(name) < 9 else 0

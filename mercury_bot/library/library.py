@@ -109,7 +109,7 @@ class Library:
         try:
             return self.folder.read(path)
         except (Problem, OSError) as error:
-            log.warning("%s/%s cannot be read: %s", self.folder.name, path, error)
+            log.warning("%s/%s cannot be read: %s", self.folder.name, path, str(error))
             return error if isinstance(error, Problem) else NoSuchPage()
 
     def _load(self, path: str, text: str | Problem, version: Version) -> list[Fact]:

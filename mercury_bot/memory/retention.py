@@ -1,46 +1,70 @@
-"""Deleting transcripts and ledger entries that are older than `records.retention_days`."""
+"""Deleting transcripts, ledger entries and tool calls that are older than `records.retention_days`."""
 
 import asyncio
 import logging
 from functools import partial
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, select, union, update
 
 from mercury_bot import clock
-from mercury_bot.memory.erasing import drop_sessions, finish
+from mercury_bot.memory.erasing import TOOLS_THAT_QUOTE, drop_sessions, finish, outdate_histories
 from mercury_bot.memory.memories import Memories, Memory
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.store import Space, StoreError
-from mercury_bot.store.tables import conversations, messages, spaces, tool_log
+from mercury_bot.store.tables import confirmations, conversations, messages, spaces, tool_log
+from mercury_bot.store.vault import SpaceGone
 
 log = logging.getLogger(__name__)
+
+RETRY_AFTER = 60 * clock.MINUTE
 
 
 async def expire_daily(memories: Memories) -> None:
     while memories.settings.records.retention_days:
+        is_done = False
         try:
-            await expire(memories)
+            is_done = await expire(memories)
         except StoreError as error:
             log.error("Old records could not be deleted: %s", error)
-        await asyncio.sleep(clock.DAY / clock.SECOND)
+        except Exception:
+            log.exception("Old records could not be deleted")
+        await asyncio.sleep((clock.DAY if is_done else RETRY_AFTER) / clock.SECOND)
 
 
-async def expire(memories: Memories) -> None:
+async def expire(memories: Memories) -> bool:
+    """False if some space's records could not be deleted, which holds up no other's."""
     if not (days := memories.settings.records.retention_days):
-        return
-    cutoff = clock.now() - days * clock.DAY
-    with_old = select(conversations.c.space).join(messages).where(messages.c.created_at < cutoff).distinct()
-    due = set(await memories.database.read(lambda connection: connection.scalars(with_old).all()))
-    last = None
-    for key in await memories.database.read(
-        lambda connection: connection.scalars(select(spaces.c.key)).all()
-    ):
+        return True
+    cutoff, database = clock.now() - days * clock.DAY, memories.database
+    # An action that was never confirmed keeps its arguments until someone stages another.
+    await database.change(delete(confirmations).where(confirmations.c.expires_at < cutoff))
+    due = await database.read(_spaces_with_old_rows, cutoff)
+    expired, is_done = [], True
+    for key in await database.read(lambda connection: connection.scalars(select(spaces.c.key)).all()):
         memory = memories.of(Space(key))
-        old_sessions = await memory.look(partial(_old_sessions, cutoff))
-        if key in due or old_sessions:
-            await (last := memory).rearrange(partial(_expire, memory, cutoff))
-    if last:
-        await finish(last)
+        try:
+            old_sessions = await memory.look(partial(_old_sessions, cutoff))
+            if key in due or old_sessions:
+                await memory.rearrange(partial(_expire, memory, cutoff))
+                expired.append(memory.space)
+        except SpaceGone:
+            continue
+        except Exception:
+            log.exception("The old records of %s could not be deleted", key)
+            is_done = False
+    if expired:
+        await finish(memories.of(expired[-1]))
+        log.info("Records older than %d days were deleted. Spaces that had some: %d.", days, len(expired))
+    return is_done
+
+
+def _spaces_with_old_rows(connection: Connection, cutoff: int) -> set[str]:
+    query = union(
+        select(conversations.c.space).join(messages).where(messages.c.created_at < cutoff),
+        select(conversations.c.space).where(conversations.c.last_at < cutoff),
+        select(tool_log.c.space).where(tool_log.c.created_at < cutoff),
+    )
+    return set(connection.scalars(query))
 
 
 def _old_sessions(cutoff: int, shelves: Shelves) -> set[str]:
@@ -54,13 +78,13 @@ def _expire(memory: Memory, cutoff: int, connection: Connection, shelves: Shelve
         delete(messages).where(is_old).returning(messages.c.conversation_id, messages.c.content)
     ).all()
     for conversation_id in {row.conversation_id for row in old}:
-        revised = update(conversations).values(
-            summary="", summary_through=0, advisor_summary=None, revision=c.revision + 1
-        )
-        connection.execute(revised.where(c.id == conversation_id))
+        unsummarised = update(conversations).values(summary="", summary_through=0)
+        connection.execute(unsummarised.where(c.id == conversation_id))
     connection.execute(delete(conversations).where(own, c.last_at < cutoff))
-    connection.execute(
-        delete(tool_log).where(tool_log.c.space == memory.space.key, tool_log.c.created_at < cutoff)
-    )
-    drop_sessions(connection, memory, shelves, _old_sessions(cutoff, shelves))
+    old_sessions, stale_calls = _old_sessions(cutoff, shelves), tool_log.c.created_at < cutoff
+    if old or old_sessions:  # a recent search may have quoted them
+        stale_calls |= tool_log.c.tool.in_(TOOLS_THAT_QUOTE)
+        outdate_histories(connection, memory)
+    connection.execute(delete(tool_log).where(tool_log.c.space == memory.space.key, stale_calls))
+    drop_sessions(connection, memory, shelves, old_sessions)
     memory.shared.vectors.order_erasure(connection, memory.space.key, [row.content for row in old])

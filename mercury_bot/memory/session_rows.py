@@ -1,6 +1,6 @@
 """Sessions that are under way, in SQL, with what has happened in each."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -82,7 +82,7 @@ def next_to_idle(connection: Connection, own: str, idle_since: int) -> int | Non
     return last_at
 
 
-def add(connection: Connection, row: dict[str, object]) -> None:
+def add(connection: Connection, row: Mapping[str, object]) -> None:
     connection.execute(_ADD, row)
 
 

@@ -1,7 +1,7 @@
 """The operator's models, among which people pick."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +30,9 @@ class Catalogue:
                 unset = dict.fromkeys(("context_tokens", "max_output_tokens", "vision"))
                 own = settings.model_copy(update={"name": name, **unset})
                 self._models[name] = Model(own, environ)
+
+    def __iter__(self) -> Iterator[Model]:
+        return iter(self._models.values())
 
     def get(self, name: str | None) -> Model | None:
         return self._models.get(name or "")

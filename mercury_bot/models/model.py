@@ -4,10 +4,12 @@ import asyncio
 import copy
 import logging
 import random
+from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
+from mercury_bot.models.echoes import without_echoes
 from mercury_bot.models.errors import PASSING, Fault, ModelError
 from mercury_bot.models.tidy import ThinkSplitter, WholeCharacters
 from mercury_bot.models.types import (
@@ -45,6 +47,7 @@ class Model:
     def __init__(self, settings: ModelSettings, environ: Mapping[str, str]) -> None:
         """Imports the provider's SDK, which blocks."""
         self.name = settings.chosen
+        self.faults: Counter[Fault] = Counter()
         self._settings = settings
         self._provider = _provider(settings, environ)
         self._known = _Known()
@@ -109,6 +112,7 @@ class Model:
                 delay = self._delay_or_raise(
                     error,
                     attempt,
+                    request,
                     safe=not spoke and (request.retries_silence or error.fault is not Fault.EMPTY),
                 )
             yield Waiting(Wait.RETRYING)
@@ -183,8 +187,11 @@ class Model:
             if self._tab and used.input_tokens:
                 self._tab.charge(self.name, used)
 
-    def _delay_or_raise(self, error: ModelError, attempt: int, safe: bool = True) -> float:
-        log.warning("%s failed: %s", self.name, self._loggable(error))
+    def _delay_or_raise(
+        self, error: ModelError, attempt: int, request: Request | None = None, safe: bool = True
+    ) -> float:
+        self.faults[error.fault] += 1
+        log.warning("%s failed: %s", self.name, self._loggable(error, request))
         delay = error.retry_after
         if delay is None:
             backoff = self._settings.retry_delay_ms / 1000 * 2**attempt * random.uniform(0.75, 1.25)
@@ -194,14 +201,15 @@ class Model:
             raise error
         return delay
 
-    def _loggable(self, error: ModelError) -> str:
+    def _loggable(self, error: ModelError, request: Request | None) -> str:
         # Some servers quote the key that they refused.
-        text, settings = str(error), self._settings
+        text, settings = error.detail, self._settings
         for key in filter(
             None, (settings.openai_api_key, settings.anthropic_api_key, settings.ollama_api_key)
         ):
             text = text.replace(key.get_secret_value(), "[key]")
-        return shorten(" ".join(mend(text).split()), 500)
+        text = shorten(" ".join(mend(text).split()), 500)
+        return str(ModelError(error.fault, without_echoes(text, request) if request else text))
 
 
 def _says_nothing(request: Request, done: Done, spoke: bool) -> bool:

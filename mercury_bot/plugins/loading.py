@@ -1,6 +1,7 @@
 """Finding the installed plugins, and what they offer to whom."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -67,6 +68,8 @@ class Plugins:
     ) -> None:
         """Reads the skills' files. This blocks."""
         self.mcp = mcp or McpServers()
+        self.calls: Counter[tuple[str, ...]] = Counter()
+        """Since this process started, by tool and outcome."""
         self.all = [*plugins, *self.mcp.plugins_for()]
         _check([*self.all, _SKILL_READER])
         self._with_skills = [

@@ -78,7 +78,7 @@ class Postgres(Database):
         super().__init__(engine, READERS)
         self._down_since: float | None = float("-inf")  # a wrong address is reported at once
         try:
-            self.read_now(_check)
+            self.read_now(check_server)
             if migrates:
                 self.write_now(migrate)
         except StoreError as error:
@@ -110,7 +110,7 @@ def _connect(options: dict[str, Any]) -> psycopg.Connection[Any]:
     return connection
 
 
-def _check(connection: Connection) -> None:
+def check_server(connection: Connection) -> None:
     if (connection.dialect.server_version_info or ()) < (OLDEST_SERVER,):
         raise StoreError(f"it needs PostgreSQL {OLDEST_SERVER} or newer.")
     if connection.exec_driver_sql("SHOW server_encoding").scalar() != "UTF8":

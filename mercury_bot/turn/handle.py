@@ -1,11 +1,12 @@
 """A turn in progress: its events, and the ways to interrupt it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from enum import Enum, auto
 
-from mercury_bot.turn.events import Event, Failure, Final, Status
+from mercury_bot.turn.events import Event, Failure, Final, Reasoning, Status, Text
 
 
 class Cause(Enum):
@@ -26,6 +27,10 @@ class Turn:
 
     def __init__(self) -> None:
         self.ended = False
+        self.ending: Final | Failure | None = None
+        self.accepted_at = time.monotonic()
+        self.began_at: float | None = None
+        self.first_token_at: float | None = None
         self._loop = asyncio.get_running_loop()
         self._unread: list[Event] = []
         self._news = asyncio.Event()
@@ -48,6 +53,14 @@ class Turn:
             for event in events:
                 yield event
 
+    @property
+    def cause(self) -> Cause | None:
+        return self._cause
+
+    def begin(self) -> None:
+        """Its wait in line is over."""
+        self.began_at = time.monotonic()
+
     def stop(self) -> None:
         """The person has heard enough."""
         self.interrupt(Cause.STOPPED)
@@ -58,7 +71,10 @@ class Turn:
 
     def emit(self, event: Event) -> None:
         self._unread.append(event)
-        self.ended = isinstance(event, Final | Failure)
+        if isinstance(event, Final | Failure):
+            self.ended, self.ending = True, event
+        elif self.first_token_at is None and isinstance(event, Text | Reasoning):
+            self.first_token_at = time.monotonic()
         self._news.set()
 
     def progress(self, status: str | None = None) -> None:
@@ -69,7 +85,7 @@ class Turn:
             self.emit(Status(status))
 
     def interrupt(self, cause: Cause) -> None:
-        if self._cause is None:
+        if self._cause is None and not self.ended:
             self._cause = cause
             if self._scope:
                 self._scope.reschedule(self._loop.time())

@@ -15,6 +15,7 @@ from mercury_bot.plugins.memory.deeds import Proposal
 from mercury_bot.rate import RateLimit
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import Space
+from mercury_bot.turn.activity import Activity
 from mercury_bot.turn.attaching import converse_with_files
 from mercury_bot.turn.briefing import preview
 from mercury_bot.turn.console import consult
@@ -32,6 +33,7 @@ from mercury_bot.turn.screening import screen
 
 class Pipeline:
     def __init__(self, parts: Parts) -> None:
+        self.activity = Activity()
         self._parts = parts
         self._decisions = Decisions(parts)
         self._rate = RateLimit(parts.settings.turn.per_minute, clock.MINUTE)
@@ -49,6 +51,7 @@ class Pipeline:
             self._count_or_refuse(inbound, lane)
         self._lanes.join(lane, turn)
         self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane))
+        self.activity.follow(inbound, turn, self._running[turn])
         return turn
 
     async def _run(self, inbound: Inbound, turn: Turn, lane: Lane) -> None:
@@ -67,6 +70,7 @@ class Pipeline:
 
     async def _answer(self, inbound: Inbound, turn: Turn) -> Final | Failure:
         parts = self._parts
+        turn.begin()
         if inbound.scheduled:
             return await converse(parts, inbound, turn)
         if decision := inbound.decision or inbound.pressed:

@@ -114,6 +114,8 @@ class Toolbox:
 
     async def _logged(self, action: Action, attempt: Awaitable[Result]) -> Result:
         result = await self._caught(action, attempt)
+        known = action.tool if action.tool in self.offer.tools else "(unknown)"
+        self._parts.plugins.calls[known, result.outcome] += 1
         inbound, arguments = self._inbound, json.dumps(action.arguments, ensure_ascii=False)
         try:
             tool_log = ToolLog(self._parts.database, self._caller)

@@ -24,7 +24,7 @@ FILES_WITH_MODULES: dict[str, Any] = {**FILES, "ignore_patterns": ["[!0-9]*/*"]}
 SMALLEST_WEIGHTS_BYTES = 20_000_000
 
 
-def model_folder(name: str, report_percent: Callable[[int], None], *, with_modules: bool = False) -> Path:
+def folder_on_disk(name: str, *, with_modules: bool = False) -> Path | None:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     if name.startswith((".", "/", "~")):
@@ -35,6 +35,13 @@ def model_folder(name: str, report_percent: Callable[[int], None], *, with_modul
         folder = Path(snapshot_download(name, local_files_only=True, **files))
         if any(folder.glob("*.safetensors")):
             return folder
+    return None
+
+
+def model_folder(name: str, report_percent: Callable[[int], None], *, with_modules: bool = False) -> Path:
+    if folder := folder_on_disk(name, with_modules=with_modules):
+        return folder
+    files = FILES_WITH_MODULES if with_modules else FILES
 
     class Progress(tqdm):  # type: ignore[type-arg]
         furthest = 0

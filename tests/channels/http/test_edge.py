@@ -10,6 +10,8 @@ from mercury_bot import __version__
 from mercury_bot.config import ConfigError
 
 PUBLIC = {
+    "/livez",
+    "/readyz",
     "/version",
     "/openapi.yaml",
     "/login/callback",

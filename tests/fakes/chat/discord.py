@@ -44,6 +44,7 @@ class FakeDiscord(FakePlatform):
     def __init__(self):
         super().__init__()
         self.socket, self.intents = None, 0
+        self.application = {"flags": 0, "interactions_endpoint_url": None}
         self.written, self.session = [], []
         self.nonces, self.interactions, self.commands = {}, {}, []
 
@@ -236,7 +237,10 @@ class FakeDiscord(FakePlatform):
                     "bot_require_code_grant": False,
                     "owner": BOT,
                     **texts,
+                    **self.application,
                 }
+            case "GET", "users", "@me", "guilds":
+                return [{"id": str(guild), "name": name} for name, guild in GUILDS.items()]
             case "PUT", "applications", _, "commands":
                 self.calls["sync"] += 1
                 self.commands = body

@@ -7,13 +7,16 @@ import html
 import json
 import re
 import time
+from pathlib import Path
 
 import aiohttp
+import yaml
 from aiohttp import web
 
 from tests.fakes.chat.base import USERS, FakePlatform, Posted, Refused, shown
 
 BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-slack-secret", "xapp-slack-secret", "signing-secret"
+MANIFEST = yaml.safe_load((Path(__file__).parents[3] / "config/slack-manifest.yaml").read_text())
 CHANNELS = {name: f"D{number}" for name, number in USERS.items()} | {"room": "C500", "outside": "C600"}
 PING = re.compile(r"<[@#]\w|<!(here|channel|everyone|subteam)|(?<!\w)@(here|channel|everyone)")
 ERRORS = {
@@ -36,6 +39,7 @@ class FakeSlack(FakePlatform):
         self.threads = {}
         self.profiles = {"stranger": {"is_restricted": True}}
         self.missing_scopes = {}
+        self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.streamed = []
         self.uploads = {}
 
@@ -195,7 +199,8 @@ class FakeSlack(FakePlatform):
                 {"ok": False, "error": "missing_scope", "needed": self.missing_scopes[name]}
             )
         try:
-            return web.json_response({"ok": True} | (getattr(self, "_" + name.replace(".", "_"))(call) or {}))
+            result = getattr(self, "_" + name.replace(".", "_"))(call) or {}
+            return web.json_response({"ok": True} | result, headers={"x-oauth-scopes": ",".join(self.scopes)})
         except Refused as refused:
             if refused.kind == "slow_down":
                 return web.json_response(

@@ -195,6 +195,12 @@ class FakeTelegram(FakePlatform):
     async def _setWebhook(self, call):
         self.webhook = call
 
+    async def _getWebhookInfo(self, call):
+        info = {"url": "", "has_custom_certificate": False, "pending_update_count": len(self.updates)}
+        info |= {key: value for key, value in (self.webhook or {}).items() if key != "secret_token"}
+        aiogram().types.WebhookInfo.model_validate(info)
+        return info
+
     async def _setMyCommands(self, call):
         assert all(
             re.fullmatch("[a-z0-9_]{1,32}", each["command"]) and len(each["description"]) <= 256

@@ -1,0 +1,43 @@
+"""The HTTP channel's part of `mercury doctor`."""
+
+from collections.abc import AsyncIterator
+
+from mercury_bot.config import Section
+from mercury_bot.doctor import Finding, fail, ok, warn
+from mercury_bot.server import ChannelOff
+from mercury_bot.settings import Issuer, Settings
+
+from .oidc import ALGORITHMS, DISCOVERY_ERRORS, discover
+from .surface import HttpSettings
+
+SHORT_TOKEN_CHARS = 16
+
+
+async def examine(section: Section, settings: Settings) -> AsyncIterator[Finding]:
+    section.read(HttpSettings)
+    auth = settings.auth
+    if not (auth.static_tokens or auth.issuers or auth.web_links):
+        raise ChannelOff
+    yield ok(f"Static tokens: {len(auth.static_tokens)}. Issuers: {len(auth.issuers)}.")
+    if weak := [who.id for token, who in auth.static_tokens.items() if len(token) < SHORT_TOKEN_CHARS]:
+        fix = f"Use {SHORT_TOKEN_CHARS} or more random characters."
+        yield warn(f"These people's tokens are short enough to guess: {', '.join(weak)}.", fix)
+    if settings.server.host in ("0.0.0.0", "::") and not settings.server.public_url:
+        yield warn("Sign-in links will work only on this machine.", "Set HTTP_SURFACE_PUBLIC_URL.")
+    for issuer in auth.issuers:
+        yield await _of_issuer(issuer)
+
+
+async def _of_issuer(issuer: Issuer) -> Finding:
+    try:
+        _, keys = await discover(issuer.issuer.rstrip("/"))
+    except DISCOVERY_ERRORS as error:
+        return fail(
+            f"Discovery failed at {issuer.issuer}: {str(error) or type(error).__name__}",
+            "Write the issuer exactly as the `iss` of its tokens, without /.well-known/.",
+        )
+    if not any(key.get("alg") in (None, *ALGORITHMS) for key in keys):
+        return fail(
+            f"{issuer.issuer} publishes no signing key that Mercury takes.", "Have it sign with RS256."
+        )
+    return ok(f"{issuer.issuer} publishes its signing keys.")

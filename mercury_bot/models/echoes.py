@@ -1,0 +1,23 @@
+"""Some servers quote the request that they refuse, and their reason goes to the log."""
+
+import re
+from itertools import pairwise
+
+from mercury_bot.models.types import Request
+
+BLANK = "…"
+# An escape of JSON or Python, or a word.
+_PIECE = re.compile(r"\\+(?:u[0-9a-fA-F]{4}|.)|\w+")
+
+
+def without_echoes(reason: str, request: Request) -> str:
+    """Blanks each word that the messages hold, and each pair of words that the system prompt does."""
+    calls = (call.arguments_json for message in request.messages for call in message.calls)
+    said = "\n".join((*(message.content for message in request.messages), *calls))
+    pieces = list(_PIECE.finditer(reason))
+    echoes = {piece.start() for piece in pieces if piece[0].startswith("\\") or piece[0] in said}
+    for first, second in pairwise(pieces):
+        if reason[first.start() : second.end()] in request.system:
+            echoes |= {first.start(), second.start()}
+    blanked = _PIECE.sub(lambda piece: BLANK if piece.start() in echoes else piece[0], reason)
+    return re.sub(rf"{BLANK}(\W*{BLANK})+", BLANK, blanked)
