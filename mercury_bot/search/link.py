@@ -19,6 +19,13 @@ START_SECONDS = 60
 GREETING_SECONDS = 10
 POLL_SECONDS = 0.02
 FAREWELL_SECONDS = 10
+WORKER_ENVIRON = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    # Chroma writes buffers to disk that it never cleared, and they may last have held someone's text.
+    "MALLOC_PERTURB_": "255",  # glibc
+    "MallocScribble": "1",  # macOS
+}
 
 
 class Lost(Unavailable):
@@ -117,7 +124,7 @@ def _spawn(folder: IndexFolder, environ: Mapping[str, str]) -> subprocess.Popen[
     process = subprocess.Popen(
         # -P keeps the working folder's files from being imported.
         [sys.executable, "-P", "-m", "mercury_bot.search.worker", folder.path.absolute()],
-        env={**environ, "HF_HUB_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false"},
+        env={**environ, **WORKER_ENVIRON},
         # It may outlive this process to serve another, so it shares no pipe and no terminal.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

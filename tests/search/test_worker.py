@@ -15,6 +15,7 @@ from mercury_bot.search.worker.store import Store
 CAR = "I own a blue Volvo."
 ZONE = "The notebook's time zone is UTC."
 SPACE = "person-ann"
+UNFILLED = ("data_level0", "length")
 HOLDER = """
 import asyncio, os, pathlib, sys
 from mercury_bot.search import Vectors
@@ -151,6 +152,8 @@ async def test_erasure_removes_the_bytes_and_keeps_the_rest(open_vectors, embedd
     await vectors.erase_ordered()
     assert (is_stored(CAR), is_stored(ZONE)) == (False, True)
     assert digest(SPACE, CAR).encode() not in bytes_in(folder)
+    # So few vectors are not in the graph's files yet, which must hold no leftovers of the heap instead.
+    assert [len(set(file.read_bytes())) for file in folder.rglob("*.bin") if file.stem in UNFILLED] == [1, 1]
 
     await vectors.close()
     await asyncio.to_thread(vectors.order_erasure, None, SPACE)
