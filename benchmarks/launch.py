@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -42,15 +43,21 @@ def listen(app: web.Application) -> None:
 
 @contextmanager
 def launched(*argv: str, environ: Mapping[str, str] | None = None) -> Iterator[Server]:
-    """A Python program that prints where it is listening."""
+    """A Python program that prints where it is listening. Its complaints are shown once it has ended."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("MERCURY_")}
     command, launched_at = [sys.executable, *argv], time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env={**inherited, **(environ or {})}
-    ) as process:
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=log, text=True, env={**inherited, **(environ or {})}
+        ) as process,
+    ):
         try:
             assert process.stdout
             url = process.stdout.readline().split("listening on ")[1].split()[0]
             yield Server(url, psutil.Process(process.pid), launched_at)
         finally:
             process.terminate()
+            process.wait()
+            log.seek(0)
+            sys.stderr.writelines(line for line in log if " INFO " not in line)
