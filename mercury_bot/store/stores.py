@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from mercury_bot.config import ConfigError
 from mercury_bot.settings import Settings
 from mercury_bot.store.database import Database
 from mercury_bot.store.disk_vault import DiskVault
 from mercury_bot.store.peers import Peers
+from mercury_bot.store.schema import revision_of
 from mercury_bot.store.sealing import KEY_FILE
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite, holds_messages
 from mercury_bot.store.tables import people
@@ -32,14 +33,21 @@ def open_stores(settings: Settings, home: Path) -> Stores:
             "Make one with `openssl rand -base64 32`, and keep it."
         )
     stores = open_shared(settings.store.database_url.get_secret_value())
-    has_people = stores.database.read_now(lambda connection: connection.scalar(select(people.c.id).limit(1)))
-    if not has_people and holds_messages(home / FILE_NAME):
+    try:
+        stores.database.read_now(lambda connection: refuse_if_not_moved(connection, home))
+    except ConfigError:
         stores.database.close()
+        raise
+    return stores
+
+
+def refuse_if_not_moved(shared: Connection, home: Path) -> None:
+    has_people = revision_of(shared) and shared.scalar(select(people.c.id).limit(1))
+    if not has_people and holds_messages(home / FILE_NAME):
         raise ConfigError(
             f"The database at DATABASE_URL is empty, while {home / FILE_NAME} holds messages. "
             f"Run `mercury move` to bring them along. To start empty instead, rename {FILE_NAME}."
         )
-    return stores
 
 
 def open_embedded(settings: Settings, home: Path) -> Stores:
