@@ -16,14 +16,15 @@ from mercury_bot.store import StoreError
 from mercury_bot.store.schema import REVISION, revision_of
 from mercury_bot.store.sealing import KEY_FILE
 from mercury_bot.store.sqlite import FILE_NAME
+from mercury_bot.store.stores import refuse_if_not_moved
 
-RESTORE = "Check its owner and its disk. If it is damaged, stop Mercury and run `mercury restore`."
+RESTORE = "Check its owner and disk. If it is damaged, stop Mercury and run `mercury restore --replace FILE`."
 
 
 async def of_database(config: Section, settings: Settings) -> AsyncIterator[Finding]:
     url = settings.store.database_url
     home, key = config.home, settings.secret_key
-    findings = _of_postgres(url.get_secret_value()) if url else _of_sqlite(home, settings)
+    findings = _of_postgres(url.get_secret_value(), home) if url else _of_sqlite(home, settings)
     for finding in await asyncio.to_thread(list, findings):
         yield finding
     if url and not key:
@@ -59,7 +60,7 @@ def _of_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
         yield warn(f"{KEY_FILE} is missing.", fix)
 
 
-def _of_postgres(url: str) -> Iterator[Finding]:
+def _of_postgres(url: str, home: Path) -> Iterator[Finding]:
     from mercury_bot.store.postgres import check_server, connection_options
 
     engine = create_engine("postgresql+psycopg://", connect_args=connection_options(url), poolclass=NullPool)
@@ -71,6 +72,7 @@ def _of_postgres(url: str) -> Iterator[Finding]:
                 fix = "Point DATABASE_URL at the primary server, and make its user the database's owner."
                 yield fail("This user cannot create tables there.", fix)
             else:
+                refuse_if_not_moved(connection, home)
                 yield _of_schema(connection, "PostgreSQL")
     except DBAPIError as error:
         fix = "Check that the server is running, and the host, user, password and database in DATABASE_URL."

@@ -6,6 +6,7 @@ import pytest
 from mercury_bot import config
 from mercury_bot.doctor.examination import examine
 from mercury_bot.settings import Settings
+from tests.backup.conftest import STORED, unpack
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Fail, Gate
 from tests.servers.postgres import on_postgres
@@ -66,7 +67,7 @@ async def test_the_database_is_read_whether_or_not_a_server_has_it(doctor, start
 
 @on_postgres
 async def test_postgresql_is_not_migrated_and_its_faults_are_told_apart(
-    doctor, postgres, database_url, model
+    doctor, postgres, database_url, model, home
 ):
     report = await doctor()
     says(report, "ok database", "up to date")
@@ -74,6 +75,8 @@ async def test_postgresql_is_not_migrated_and_its_faults_are_told_apart(
     with postgres.new_database(is_migrated=False) as empty:
         for _ in range(2):
             says(await doctor(DATABASE_URL=empty), "ok database", "will be set up")
+        unpack(STORED / "schema-8", used := home / "used")
+        says(await doctor(DATABASE_URL=empty, MERCURY_HOME=str(used)), "fail database", "mercury move")
     postgres.execute("CREATE ROLE doctors_guest LOGIN")
     as_guest = database_url.replace("mercury@", "doctors_guest@")
     says(await doctor(DATABASE_URL=as_guest), "fail database", "owner")
