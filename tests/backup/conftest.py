@@ -1,4 +1,5 @@
 import asyncio
+import os
 import tarfile
 from pathlib import Path
 
@@ -12,6 +13,12 @@ STORED = Path(__file__).with_name("stored")
 @pytest.fixture
 def provider():
     return "ollama"
+
+
+@pytest.fixture(autouse=True)
+def _no_flush_of_every_disk(monkeypatch):
+    """A restore would wait for all that other tests have written."""
+    monkeypatch.setattr(os, "sync", lambda: None)
 
 
 def unpack(stored, home):
