@@ -133,6 +133,10 @@ def reading(file: Path) -> Iterator[Reader]:
         yield reader
 
 
+def occupied(place: str) -> BackupError:
+    return BackupError(f"There is data in {place} already. With --replace, it is backed up and replaced.")
+
+
 def damaged(file: Path, how: str) -> BackupError:
     return BackupError(f"{file} is damaged: {how}.")
 

@@ -4,15 +4,16 @@ import asyncio
 import shutil
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
 
 from mercury_bot import clock
-from mercury_bot.backup import rows
-from mercury_bot.backup.archive import BackupError, Writer
+from mercury_bot.backup import rows, sqlite_file
+from mercury_bot.backup.archive import BackupError, Writer, occupied
 from mercury_bot.backup.page_files import Mirror, WholeVault
 from mercury_bot.backup.staging import Staged
 from mercury_bot.search.folder import IndexFolder
@@ -23,23 +24,34 @@ from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from mercury_bot.store.stores import memory_root
 
 Save = Callable[[Writer], None]
+Keep = Callable[[Save], None]
+"""Backs up what is about to be replaced."""
 
 
 class Embedded:
     def __init__(self, settings: Settings, home: Path) -> None:
         self.file = home / FILE_NAME
+        self.place = str(home)
         self._settings = settings
         self._home = home
 
     def save(self, archive: Writer) -> None:
         if not self.file.is_file():
-            raise BackupError(f"{self._home} holds no data. Is MERCURY_HOME right?")
+            raise BackupError(f"{self._home} holds no data. Check MERCURY_HOME and DATABASE_URL.")
         with closing(Sqlite(self.file, migrates=False)) as database:
             self._save(self._vault(database), archive)
 
-    def replace(self, backup: Staged, make_way: Callable[[Save], None]) -> list[str]:
-        """`make_way` is called first if there is data. Returns what the operator should know."""
-        self.require_stopped()
+    def replace(self, backup: Staged, keep: Keep | None) -> list[str]:
+        """Without `keep`, any data there is a reason to stop. Returns what the operator should know."""
+        sqlite_file.require_unused(self.file)
+        if not sqlite_file.is_damaged(self.file):
+            return self._replace(backup, keep)
+        if not keep:
+            raise BackupError(f"{self.file} is damaged. With --replace, it is set aside.")
+        with sqlite_file.set_aside(self.file, aside := self._home / f"damaged-{clock.now()}.db"):
+            return [*self._replace(backup, keep), f"The database was damaged. Its file is now {aside}."]
+
+    def _replace(self, backup: Staged, keep: Keep | None) -> list[str]:
         # Whatever starts now waits for this lock.
         with closing(Sqlite(self.file, migrates=False)) as database, FileLock(self.file.with_suffix(".lock")):
             if not database.read_now(revision_of):
@@ -47,7 +59,9 @@ class Embedded:
             vault, aside = self._vault(database), f".replaced-{clock.now()}"
             pages, strays = vault.scan()
             if pages or strays or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces)):
-                make_way(lambda archive: self._save(vault, archive))
+                if not keep:
+                    raise occupied(self.place)
+                keep(lambda archive: self._save(vault, archive))
 
             def swap(connection: Connection) -> None:
                 backup.replace_rows(connection, bool(self._settings.store.chroma_url))
@@ -67,25 +81,14 @@ class Embedded:
                     f"Some pages are not in place yet ({error}). Fix that, and the next start moves them."
                 ]
             vault.clear_arrivals()
-            asyncio.run(database.purge())
+            with suppress(DBAPIError):  # the restore stands, even if the log cannot be emptied yet
+                asyncio.run(database.purge())
         old = sorted(top / aside for top in vault.tops if (top / aside).exists())
         if strays:
             return [f"The old pages, with the files that no backup holds, are in {folder}" for folder in old]
         for folder in old:
             shutil.rmtree(folder, ignore_errors=True)
         return []
-
-    def require_stopped(self) -> None:
-        """SQLite refuses this lock while any other connection is open, even an idle one."""
-        if not self.file.exists():
-            return
-        with closing(sqlite3.connect(self.file, timeout=0)) as connection:
-            try:
-                connection.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
-            except sqlite3.DatabaseError as error:
-                if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                    raise BackupError(f"{self.file} is in use. Stop Mercury first.") from None
-                raise StoreError(f"{self.file} cannot be opened: {error}") from None
 
     def _vault(self, database: Sqlite) -> WholeVault:
         return WholeVault(self._home / "vault", database, memory_root(self._settings, self._home))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mercury_bot import clock
-from mercury_bot.backup import home_files, names
+from mercury_bot.backup import home_files, names, sqlite_file
 from mercury_bot.backup.archive import HOME, BackupError, Manifest, reading, writing
 from mercury_bot.backup.embedded import Embedded, Save
 from mercury_bot.backup.staging import staged
@@ -30,22 +30,21 @@ def back_up(config: Section, file: Path) -> list[str]:
     if not file.parent.is_dir():
         raise BackupError(f"There is no folder {file.parent}.")
     settings = config.read(Settings)
-    manifest, notices = _write(file, _stores(settings, config.home).save, home_files.present(config.home))
+    stores = _stores(settings, config.home)
+    manifest, notices = _write(file, stores.save, home_files.present(config.home))
     secrets = [name for name in (*names.SETTINGS, KEY_FILE) if HOME + name in manifest.files]
     if secrets:
         notices.append(f"It also holds {', '.join(secrets)}, with their secrets, and is not encrypted.")
     if settings.secret_key:
         notices.append("Logins and waiting chat messages in it need this MERCURY_SECRET_KEY. Keep that too.")
-    return [f"Wrote {file} ({manifest.summary}).", *notices]
+    return [f"Wrote {file} from {stores.place} ({manifest.summary}).", *notices]
 
 
 def restore(config: Section, file: Path, replaces: bool) -> list[str]:
     stores, notices = _stores(config.read(Settings), config.home), []
     own_files = home_files.present(config.home)
 
-    def make_way(save: Save) -> None:
-        if not replaces:
-            raise BackupError("The target already holds data. With --replace, it is backed up and replaced.")
+    def keep(save: Save) -> None:
         kept = config.home / f"before-restore-{re.sub('[-:]', '', clock.iso(clock.now()))}.zip"
         manifest, left_out = _write(kept, save, own_files)
         notices.extend([f"What was there before is in {kept} ({manifest.summary}).", *left_out])
@@ -53,8 +52,9 @@ def restore(config: Section, file: Path, replaces: bool) -> list[str]:
     with reading(file) as archive, _scratch(config.home) as scratch, staged(archive, scratch) as backup:
         additions = home_files.Additions(backup, config, scratch)
         with additions.in_place():
-            warnings = stores.replace(backup, make_way)
-    done = f"Restored the data of {clock.iso(archive.manifest.made_at)} ({archive.manifest.summary})."
+            warnings = stores.replace(backup, keep if replaces else None)
+    manifest = archive.manifest
+    done = f"Restored the data of {clock.iso(manifest.made_at)} to {stores.place} ({manifest.summary})."
     return [done, *notices, *warnings, *additions.notices]
 
 
@@ -63,12 +63,14 @@ def move(config: Section, replaces: bool) -> list[str]:
     if not settings.store.database_url:
         raise BackupError("Set DATABASE_URL to the PostgreSQL database that the data should move to.")
     source = Embedded(settings, home)
-    source.require_stopped()  # or what it took in from now on would stay behind
+    sqlite_file.require_unused(source.file)  # or what it took in from now on would stay behind
+    files = home_files.present(home)
+    old_key = {name: file for name, file in files.items() if name == KEY_FILE}  # the replicas' may be new
     with _scratch(home) as scratch:
-        manifest, left_out = _write(scratch / "moving.zip", source.save, {})
+        manifest, left_out = _write(scratch / "moving.zip", source.save, old_key)
         _, *notices = restore(config, scratch / "moving.zip", replaces)
     key = "the value that it has here" if settings.secret_key else f"the content of {home / KEY_FILE}"
-    deployed = dict.fromkeys(name.split("/")[0] for name in home_files.present(home) if name != KEY_FILE)
+    deployed = dict.fromkeys(name.split("/")[0] for name in files if name != KEY_FILE)
     return [
         f"Moved to PostgreSQL ({manifest.summary}).",
         *left_out,
@@ -88,7 +90,7 @@ def _stores(settings: Settings, home: Path) -> "Embedded | Shared":
         return Embedded(settings, home)
     from mercury_bot.backup.shared import Shared  # which loads the driver
 
-    return Shared(url.get_secret_value(), bool(settings.store.chroma_url))
+    return Shared(url.get_secret_value(), home, bool(settings.store.chroma_url))
 
 
 def _write(file: Path, save: Save, from_home: dict[str, Path]) -> tuple[Manifest, list[str]]:

@@ -1,20 +1,22 @@
 """Backing up and replacing what PostgreSQL holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from io import BytesIO
+from pathlib import Path
 
 from sqlalchemy import Connection, select
 
 from mercury_bot import clock
 from mercury_bot.backup import names, rows
-from mercury_bot.backup.archive import VAULT, BackupError, Writer
-from mercury_bot.backup.embedded import Save
+from mercury_bot.backup.archive import VAULT, BackupError, Writer, occupied
+from mercury_bot.backup.embedded import Keep
 from mercury_bot.backup.staging import Staged
 from mercury_bot.store import tables
 from mercury_bot.store.postgres import Postgres
 from mercury_bot.store.schema import revision_of
 from mercury_bot.store.sql_vault import page_row
+from mercury_bot.store.stores import refuse_if_not_moved
 
 # Each replica holds a shared lock on its own name for as long as it lives.
 _REPLICAS = """
@@ -24,22 +26,29 @@ _REPLICAS = """
 
 
 class Shared:
-    def __init__(self, url: str, has_chroma_server: bool) -> None:
+    place = "PostgreSQL"
+
+    def __init__(self, url: str, home: Path, has_chroma_server: bool) -> None:
         self._url = url
+        self._home = home
         self._has_chroma_server = has_chroma_server
 
     def save(self, archive: Writer) -> None:
         with closing(Postgres(self._url, migrates=False)) as database:
+            # Or an empty backup could take the place of a good one.
+            database.read_now(lambda connection: refuse_if_not_moved(connection, self._home))
             database.read_now(lambda connection: _save(connection, archive))
 
-    def replace(self, backup: Staged, make_way: Callable[[Save], None]) -> list[str]:
+    def replace(self, backup: Staged, keep: Keep | None) -> list[str]:
         """In one transaction, which a replica that starts meanwhile waits for."""
 
         def work(connection: Connection) -> None:
             if running := connection.exec_driver_sql(_REPLICAS).scalar():
                 raise BackupError(f"The database is in use. Stop every replica first ({running} running).")
             if rows.has_any(connection, tables.people, tables.spaces, tables.vault_pages):
-                make_way(lambda archive: _save(connection, archive))
+                if not keep:
+                    raise occupied(self.place)
+                keep(lambda archive: _save(connection, archive))
             backup.replace_rows(connection, self._has_chroma_server)
             rows.insert_all(connection, tables.vault_pages, _pages_of(backup))
 

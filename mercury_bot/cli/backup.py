@@ -46,7 +46,13 @@ def _run(operation: Callable[[config.Section], list[str]], if_it_fails: str) -> 
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are cleared away
     try:
-        print(*operation(config.load(os.environ)), sep="\n")
+        told = operation(config.load(os.environ))
     except (BackupError, StoreError, OSError, sqlite3.Error, DBAPIError) as error:
-        reason = str(getattr(error, "orig", error)).rstrip(".")
-        raise SystemExit(f"mercury: {reason}. {if_it_fails}") from None
+        raise SystemExit(f"mercury: {_reason(error).rstrip('.')}. {if_it_fails}") from None
+    print(*told, sep="\n")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(getattr(error, "orig", error))

@@ -9,6 +9,7 @@ import pytest
 
 from mercury_bot.backup import BackupError, back_up, move, restore, shared
 from mercury_bot.backup.page_files import WholeVault
+from mercury_bot.config import ConfigError
 from mercury_bot.store import StoreError, disk_vault
 from mercury_bot.store.sealing import Sealer
 from tests.backup.conftest import STORED, unpack
@@ -79,8 +80,9 @@ async def test_a_bad_archive_changes_nothing(run, home, tmp_path, command):
         altered(file, members, **fields)
         await refused(why)
 
-    ran = await command("restore", file)
-    assert (ran.status, ran.err.count("\n"), ran.err.endswith("Nothing was restored.\n")) == (1, 1, True)
+    ran = await command("restore", "absent.zip")
+    assert ran.status == 1
+    assert ran.err == "mercury: absent.zip: No such file or directory. Nothing was restored.\n"
     file.write_text("precious")
     for why, *operation in (
         ("exists and is not", back_up, file),
@@ -170,14 +172,36 @@ async def test_promised_moves_links_and_settings_that_lead_elsewhere(run, home, 
     assert [(tmp_path / "new" / name).exists() for name in (".env", "MERCURY.md")] == [False, True]
 
 
+@pytest.mark.parametrize("store", ["sqlite"])
+async def test_a_damaged_database_is_set_aside(run, home, tmp_path, monkeypatch):
+    await run(restore, BACKUP, False)
+    whole = (file := home / "mercury.db").read_bytes()
+    for damaged in (b"not a header" + whole[12:], whole[:-8192] + b"\xff" * 8192):
+        file.write_bytes(damaged)
+        with pytest.raises(BackupError, match=r"is damaged\. With --replace"):
+            await run(restore, BACKUP, False)
+    with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):  # noqa: PT012
+        full.setattr(WholeVault, "receive", no_room)
+        await run(restore, BACKUP, True)
+    assert (file.read_bytes() == damaged, list(home.glob("damaged-*"))) == (True, [])
+
+    told = await run(restore, BACKUP, True)
+    (aside,) = home.glob("damaged-*")
+    assert (aside.name in told, aside.read_bytes() == damaged) == (True, True)
+    assert "messages: 26, pages: 16" in await run(back_up, tmp_path / "again.zip")
+
+
 @on_postgres
-async def test_a_move_waits_for_the_server_to_stop_and_mends_what_postgres_cannot_hold(run, home):
+async def test_a_move_waits_for_the_server_and_suits_the_data_to_postgres_and_a_new_key(run, home, tmp_path):
     unpack(OLD, home)
+    with pytest.raises(ConfigError, match="mercury move"):
+        await run(back_up, tmp_path / "empty.zip")
     with closing(sqlite3.connect(home / "mercury.db")) as database:
         database.execute("UPDATE reminders SET text = ?", ["a\0b"])
         database.commit()
         with pytest.raises(BackupError, match="Stop Mercury first"):
             await run(move, False)
-    assert "became U+FFFD: 1." in await run(move, False)
+    told = await run(move, False)
+    assert ("became U+FFFD: 1." in told, "another key" in told) == (True, False)
     with pytest.raises(BackupError, match="--replace"):
         await run(move, False)
