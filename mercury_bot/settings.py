@@ -74,6 +74,12 @@ def _header_safe(value: object) -> object:
     return value
 
 
+def _hard_to_guess(secret: SecretStr) -> SecretStr:
+    if len(secret) < 16:
+        raise ValueError("write 16 or more random characters, as `openssl rand -hex 24` makes.")
+    return secret
+
+
 def is_account(text: str) -> bool:
     return bool(ACCOUNT.fullmatch(text)) and text.isprintable()
 
@@ -94,6 +100,7 @@ Account = Annotated[str, AfterValidator(_account)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
 Url = Annotated[str, AfterValidator(_url)]
 Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
+_Long = AfterValidator(_hard_to_guess)
 _AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
@@ -224,7 +231,7 @@ class ServerSettings(Table):
     port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
     public_url: Annotated[Url | None, Env("HTTP_SURFACE_PUBLIC_URL")] = None
     stop_grace_ms: Annotated[int, Field(ge=0, le=3_600_000), Env("MERCURY_STOP_GRACE_MS")] = 20_000
-    metrics_token: Annotated[Credential | None, Field(min_length=16), Env("MERCURY_METRICS_TOKEN")] = None
+    metrics_token: Annotated[Annotated[Credential, _Long] | None, Env("MERCURY_METRICS_TOKEN")] = None
 
     def address_for_browsers(self, port: int) -> str:
         host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
@@ -322,7 +329,7 @@ class AccessSettings(Table):
 class Settings(Table):
     language: Annotated[str, AfterValidator(_language), Env("MERCURY_LANGUAGE")] = "en"
     time_zone: Annotated[str, AfterValidator(_zone), Env("MERCURY_TIME_ZONE")] = "UTC"
-    secret_key: Annotated[SecretStr | None, Field(min_length=16), Env("MERCURY_SECRET_KEY")] = None
+    secret_key: Annotated[Annotated[SecretStr, _Long] | None, Env("MERCURY_SECRET_KEY")] = None
     model: ModelSettings
     session: SessionSettings
     memory: MemorySettings

@@ -57,7 +57,7 @@ async def test_metrics_need_their_own_token(start):
     app = await start(MERCURY_METRICS_TOKEN=TOKEN)
     for token in (None, "alice-token", TOKEN[:-1], f"{TOKEN}é"):
         assert (await app.client(token).get("/metrics")).refusal == (401, "unauthorized")
-    with pytest.raises(ConfigError, match="MERCURY_METRICS_TOKEN"):
+    with pytest.raises(ConfigError, match="MERCURY_METRICS_TOKEN: write 16 or more"):
         await start(MERCURY_METRICS_TOKEN="short")
 
 
