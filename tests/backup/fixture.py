@@ -1,10 +1,9 @@
 """Makes a stored home folder, by using the product as people would. Every person in it is made up.
 
-Run it from a checkout of the version to keep, with that checkout installed:
+    .venv/bin/python -m tests.backup.fixture tests/backup/stored/schema-N
 
-    PYTHONPATH=. python path/to/fixture.py path/to/stored/schema-N
-
-It writes home.tar.gz, and seen.json with what that version showed each person. Never change a stored one.
+It writes home.tar.gz, its backup.zip, and seen.json with what this version showed each person.
+Never change a stored one.
 """
 
 import asyncio
@@ -143,7 +142,8 @@ async def make(home, target):
             "HTTP_SURFACE_PORT": "0",
             "AUTH_STATIC_TOKENS": json.dumps(TOKENS),
         }
-        async with Command(environ, http, home).serving() as (process, alice):
+        command = Command(environ, http, home)
+        async with command.serving() as (process, alice):
             bob, carol = (Api(http, alice.url, f"{name}-token") for name in ("bob", "carol"))
             await live(home, model, slack, alice, bob, carol)
             seen = {"alice": await all_seen_by(alice), "bob": await all_seen_by(bob)}
@@ -158,8 +158,10 @@ async def make(home, target):
     (target / "seen.json").write_text(json.dumps(about, indent=2, ensure_ascii=False) + "\n")
     with tarfile.open(target / "home.tar.gz", "w:gz") as tar:
         tar.add(home, ".", filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False))
+    made = await command("backup", target / "backup.zip")  # last, since it empties the write-ahead log
+    assert made.status == 0, made.err
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(make(Path(folder), Path(sys.argv[1])))
+        asyncio.run(make(Path(folder), Path(sys.argv[1]).absolute()))
