@@ -3,6 +3,7 @@
 import asyncio
 
 import aiohttp
+import httpx2
 
 from mercury_bot import __version__
 from mercury_bot.text import mend
@@ -26,8 +27,7 @@ async def body_of(response: aiohttp.ClientResponse) -> bytes:
 
 
 async def text_of(response: aiohttp.ClientResponse) -> str:
-    body = await body_of(response)
-    try:
-        return mend(body.decode(response.charset or "utf-8", "replace"))
-    except (LookupError, UnicodeError):  # the header names no encoding that exists
-        return mend(body.decode("utf-8", "replace"))
+    """httpx2 names the encoding, since aiohttp does so only for a body that it has read whole."""
+    headers = [(name, value) for name, value in response.raw_headers if name.lower() == b"content-type"]
+    encoding = str(httpx2.Response(response.status, headers=headers).encoding)
+    return mend((await body_of(response)).decode(encoding, "replace"))

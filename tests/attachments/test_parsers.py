@@ -6,6 +6,8 @@ import docx
 import openpyxl
 import pptx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from mercury_bot.attachments import kinds
@@ -49,8 +51,14 @@ def test_office_documents_keep_their_order_tables_and_notes():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text_comes_in_several_encodings(encoding):
-    content = "Zoë\r\n5 €".encode(encoding)
-    assert (text_of(content, 1000), kinds.sound_format(content, "")) == ("Zoë\n5 €", None)
+    for text in ("Zoë\r\n5 €", "5 €", "½", "20°C ±2", "¿Qué? ¡Sí!", '<meta charset="windows-1252">ação'):
+        content = text.encode(encoding)
+        assert (text_of(content, 1000), kinds.sound_format(content, "")) == (text.replace("\r", ""), None)
+
+
+@given(st.text(st.characters(categories=["L", "M", "N", "P", "S"]), min_size=1))
+def test_utf8_is_never_taken_for_another_encoding(text):
+    assert text_of(text.encode(), 10_000) == text
 
 
 def test_documents_that_cannot_be_read_say_why(monkeypatch):

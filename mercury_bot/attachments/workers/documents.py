@@ -1,6 +1,5 @@
 """The text of a document, which is told by its content and not by its name."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,8 @@ from mercury_bot.attachments.flaws import Flaw, Unreadable
 
 # Office's old container, which also wraps a newer document that has a password.
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+# The last is what Excel writes, in Mercury's languages.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
 
 
@@ -51,11 +52,13 @@ def _pdf(content: bytes) -> Iterator[str]:
 
 
 def _plain(content: bytes) -> str:
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")  # what Excel writes, in Mercury's languages
-    if _BINARY.search(text):
+    from charset_normalizer import from_bytes
+
+    # With next to no sample to judge style by, it goes by which encoding is valid for the whole file.
+    # Its usual scoring takes "5 €" in UTF-8 for Windows-1252.
+    match = from_bytes(
+        content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
+    ).best()
+    if match is None or _BINARY.search(text := str(match)):
         raise Unreadable(Flaw.UNKNOWN_KIND)
     return text.replace("\r\n", "\n").strip("\n")
