@@ -22,7 +22,8 @@
  */
 
 /** @typedef {{name: string | null, language: string | null, timeZone: string | null}} Me */
-/** @typedef {{aside?: string, interrupted?: boolean, attachments?: {name: string, kind: string}[]}} Extras */
+/** @typedef {{name: string, transcript?: string}} Attached */
+/** @typedef {{aside?: string, interrupted?: boolean, attachments?: Attached[]}} Extras */
 /** @typedef {{role: string, content: string, timestamp: string, position: number} & Extras} Message */
 /** @typedef {Message & {conversationId: string, channel: string}} Said */
 /** @typedef {{conversationId: string, title: string | null, firstWords: string | null, preview: string}} Listing */

@@ -73,7 +73,10 @@ def _message(entry: Entry) -> dict[str, object]:
     if entry.role == "assistant" and entry.speaker in ("advisor", "model"):
         message["aside"] = entry.speaker
     if entry.attachments:
-        message["attachments"] = [{"name": each.name, "kind": each.kind} for each in entry.attachments]
+        message["attachments"] = [
+            {"name": each.name, "kind": each.kind} | ({"transcript": each.text} if each.text else {})
+            for each in entry.attachments
+        ]
     return {**message, "interrupted": True} if entry.interrupted else message
 
 

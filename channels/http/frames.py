@@ -34,6 +34,8 @@ def frame(event: events.Event) -> str:
             return _frame("login", service=event.service, url=event.url)
         case events.Advice():
             return _frame("advisor", text=event.text)
+        case events.Heard():
+            return _frame("transcript", name=event.name, text=event.text)
         case events.Settled():
             return ""
         case events.Status():

@@ -80,6 +80,7 @@ paths:
       description: |
         As `/turn`, but the body is a form. A file that cannot be read is explained in the `notices` of `final`,
         or in its `text` if no file could be read; the model is then not asked, and nothing is stored.
+        Before the answer, a `transcript` event `{name, text}` gives what was heard in each recording.
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
         - $ref: "#/components/parameters/TimeZone"
@@ -162,6 +163,7 @@ paths:
                             properties:
                               name: { type: string }
                               kind: { enum: [image, document, voice] }
+                              transcript: { type: string, description: What was heard in a recording. }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }

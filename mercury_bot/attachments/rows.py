@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, case, insert, select
 
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.models.types import Image
@@ -20,14 +20,15 @@ def add(connection: Connection, message_id: int, some: Iterable[Attachment]) -> 
 def listed(
     connection: Connection, conversation_id: int, first: int, last: int
 ) -> dict[int, list[Attachment]]:
-    """Names and kinds alone, by the position of their message."""
+    """Names, kinds and recordings' transcripts alone, by the position of their message."""
     a, m = attachments.c, messages.c
-    query = select(m.position, a.name, a.kind).join_from(messages, attachments).order_by(a.id)
+    heard = case((a.kind == "voice", a.text), else_="").label("heard")
+    query = select(m.position, a.name, a.kind, heard).join_from(messages, attachments).order_by(a.id)
     found = defaultdict(list)
     for row in connection.execute(
         query.where(m.conversation_id == conversation_id, m.position.between(first, last))
     ):
-        found[row.position].append(Attachment(row.name, row.kind))
+        found[row.position].append(Attachment(row.name, row.kind, row.heard))
     return found
 
 

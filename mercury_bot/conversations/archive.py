@@ -235,7 +235,7 @@ class Transcript:
     async def page(self, limit: int, beyond: int | None = None, backwards: bool = False) -> Page:
         """The entries past that position, or `backwards` those before it. Either way the oldest is first.
 
-        Their attachments have only a name and a kind.
+        Their attachments have only a name and a kind, and a recording its transcript.
         """
         position = messages.c.position
 

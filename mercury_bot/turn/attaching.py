@@ -12,7 +12,7 @@ from mercury_bot.models import Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.text import literal, mend, paragraphs, shorten
 from mercury_bot.turn.conversing import converse
-from mercury_bot.turn.events import Failure, Final
+from mercury_bot.turn.events import Failure, Final, Heard
 from mercury_bot.turn.handle import Turn
 from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.parts import Parts
@@ -81,6 +81,8 @@ async def _read_all(
         if fitting != text:
             remarks.append(caller.say("“{name}” is long, so I read only its beginning.", name=literal(name)))
         attachments.append(replace(read, text=text if fitting == text else fitting + CUT))
+        if read.kind == "voice":
+            turn.emit(Heard(name, attachments[-1].text))
     return attachments, remarks
 
 

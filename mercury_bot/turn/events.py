@@ -75,6 +75,14 @@ class Advice:
 
 
 @dataclass(slots=True)
+class Heard:
+    """What the model will read of a recording, so that the person can see if it was misheard."""
+
+    name: str
+    text: str
+
+
+@dataclass(slots=True)
 class Status:
     """Why nothing is arriving yet. It is replaced by whatever comes next."""
 
@@ -120,6 +128,7 @@ Event = (
     | Login
     | Settled
     | Advice
+    | Heard
     | Status
     | Final
     | Failure

@@ -1,5 +1,8 @@
+import pytest
+from aiohttp import web
 from playwright.async_api import expect
 
+from tests.attachments.samples import tone
 from tests.web.using import button, composer, is_accessible, is_idle, sees
 
 BRING = """(target, [type, name]) => {
@@ -8,6 +11,20 @@ BRING = """(target, [type, name]) => {
     const options = { bubbles: true, cancelable: true, clipboardData: files, dataTransfer: files };
     target.dispatchEvent(new (type === "paste" ? ClipboardEvent : DragEvent)(type, options));
 }"""
+
+
+@pytest.fixture
+async def app(start, aiohttp_server):
+    """Its transcriber fails the first time."""
+    replies = [web.json_response({"text": "Book the small room"}), web.Response(status=400)]
+
+    async def transcribe(request):
+        await request.read()
+        return replies.pop()
+
+    (endpoint := web.Application()).router.add_post("/audio/transcriptions", transcribe)
+    url = (await aiohttp_server(endpoint)).make_url("/")
+    return await start(MERCURY_TRANSCRIBER="openai:whisper-1", MERCURY_TRANSCRIBER_URL=url)
 
 
 async def test_files_are_picked_pasted_and_dropped_and_a_refusal_gives_them_back(ada, model):
@@ -29,3 +46,15 @@ async def test_files_are_picked_pasted_and_dropped_and_a_refusal_gives_them_back
     assert all(words in model.last_text for words in ("1é.txt", "words of pasted", "words of dropped"))
     await ada.reload()
     await expect(ada.locator(".question .attached li")).to_have_count(10)
+
+
+async def test_a_recording_is_sent_again_by_a_retry_and_shows_what_was_heard(ada):
+    note = {"name": "note.wav", "mimeType": "audio/wav", "buffer": tone(1)}
+    await ada.locator("input[type=file]").set_input_files(note)
+    await composer(ada).press("Enter")
+    await sees(ada.locator(".log"), "could not transcribe")
+    await button(ada, "Try again").click()
+    await expect(ada.locator(".heard")).to_have_text(["Heard: “Book the small room”"])
+    await expect(ada.locator(".reply .prose").last).to_have_text("ok")
+    await ada.reload()
+    await expect(ada.locator(".heard")).to_have_text(["Heard: “Book the small room”"])

@@ -71,13 +71,19 @@ for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
 
 /**
  * @param {string} text
- * @param {{name: string}[]} files
+ * @param {import("../types.js").Attached[]} files
  */
 export function questionWith(text, files) {
   const node = question(text);
   const chips = files.map(({ name }) => chip(name));
   if (files.length) node.append(h("ul", { class: "attached", "aria-label": say("Attachments") }, chips));
+  for (const { transcript } of files) if (transcript) node.append(heard(transcript));
   return node;
+}
+
+/** @param {string} transcript */
+export function heard(transcript) {
+  return h("p", { class: "heard verbatim" }, say("Heard: “{text}”", { text: transcript }));
 }
 
 /**

@@ -19,8 +19,6 @@ export class Composer {
     onblur: () => this.#offer([]),
   });
   #tray = new Tray(this.input);
-  /** @type {File[]} */
-  #lastSent = [];
   #menu = h("ul", {
     id: "commands",
     role: "listbox",
@@ -64,7 +62,6 @@ export class Composer {
     this.#action.ariaLabel = isBusy ? say("Stop") : say("Send");
     fill(this.#action, icon(isBusy ? "stop" : "send"));
     if (isBusy) this.#problem.textContent = "";
-    else this.#lastSent = [];
   }
 
   /** @param {string} text */
@@ -77,11 +74,12 @@ export class Composer {
   /**
    * A message that never reached Mercury comes back, ahead of anything written since.
    * @param {string} text
+   * @param {File[]} files
    * @param {string} reason
    */
-  giveBack(text, reason) {
+  giveBack(text, files, reason) {
     this.write([text, this.input.value].filter(Boolean).join("\n\n"));
-    this.#tray.add(this.#lastSent.splice(0));
+    this.#tray.add(files);
     this.#problem.textContent = reason;
   }
 
@@ -90,8 +88,7 @@ export class Composer {
     if (!(text || this.#tray.files.length) || (this.#isBusy && text !== "/stop")) return;
     this.write("");
     if (this.#isBusy) return this.#handlers.stop();
-    this.#lastSent = this.#tray.take();
-    this.#handlers.send(text, [...this.#lastSent]);
+    this.#handlers.send(text, this.#tray.take());
   }
 
   async #changed() {

@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { changes, forgetCopies, refreshPerson } from "../person.js";
 import { say } from "../strings.js";
 import { announce, button, messageOf } from "../widgets.js";
-import { questionWith } from "./attachments.js";
+import { heard, questionWith } from "./attachments.js";
 import { Cards } from "./cards.js";
 import { Composer } from "./composer.js";
 import { Reply } from "./reply.js";
@@ -126,17 +126,20 @@ export class Conversation {
     try {
       const events = await turn({ ...body, conversationId: this.id }, signal, files);
       hasArrived = true;
-      for await (const event of events) reply.apply(event);
+      for await (const event of events)
+        if (event.type === "transcript") asked[0]?.append(heard(event.text ?? ""));
+        else reply.apply(event);
     } catch (error) {
       if (signal.aborted && (hasArrived || !this.#isDiscarded))
         reply.apply({ type: "final", interrupted: true });
       else if (hasArrived || !asked.length) reply.apply({ type: "error", message: messageOf(error) });
       else {
         for (const node of [...asked, reply.node]) node.remove();
-        this.composer.giveBack(typed, messageOf(error));
+        this.composer.giveBack(typed, files, messageOf(error));
       }
     }
-    if (reply.node.parentNode && !this.#isDiscarded) await this.#finish(reply, typed, signal.aborted);
+    const retry = asked.length ? () => this.run(body, typed, files) : undefined;
+    if (reply.node.parentNode && !this.#isDiscarded) await this.#finish(reply, typed, signal.aborted, retry);
     this.#running = undefined;
     this.composer.setBusy(false);
   }
@@ -144,13 +147,14 @@ export class Conversation {
   /**
    * @param {Reply} reply
    * @param {string} typed
+   * @param {() => unknown} [retry]
    */
-  async #finish(reply, typed, wasStopped = false) {
+  async #finish(reply, typed, wasStopped = false, retry = undefined) {
     const before = this.position;
     const [latest, erased] = await Promise.all([
       get("conversation", { id: this.id, from: "end", limit: 8 }).catch(() => undefined),
       this.#cards.refresh().catch(() => false),
-      reply.finish(typed ? () => this.send(typed) : undefined),
+      reply.finish(retry),
     ]);
     /** @type {import("../types.js").Message[]} */
     const messages = latest?.messages ?? [];

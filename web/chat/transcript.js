@@ -44,7 +44,7 @@ export async function drawMessages(conversationId, messages, { isFirstPage, isLa
   const drawing = [];
   let asked = "";
 
-  const ask = (/** @type {string} */ text, /** @type {{name: string}[]} */ files = []) => {
+  const ask = (/** @type {string} */ text, /** @type {import("../types.js").Attached[]} */ files = []) => {
     asked = text;
     nodes.push(questionWith(text, files));
   };
