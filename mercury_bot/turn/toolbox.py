@@ -130,6 +130,8 @@ class Toolbox:
     ) -> Result:
         parts, caller = self._parts, self._caller
         if action.tool not in self.offer.tools:
+            if server := parts.plugins.mcp.down_with(action.tool, caller):
+                raise ToolError(N_("{service} cannot be reached right now."), service=server)
             raise ToolError(N_("There is no such tool: {name}."), name=shorten(action.tool, LONGEST_DETAIL))
         if not is_valid_json:
             raise ToolError("The arguments were not a valid JSON object.")

@@ -10,7 +10,7 @@ from aiohttp import web
 from mcp.server.mcpserver import Context, MCPServer
 from yarl import URL
 
-from mercury_bot.plugins.mcp import transports
+from mercury_bot.plugins.mcp import shared, transports
 from tests.doing import another_try, directory, stage, use
 from tests.fakes.identity import sign_in
 from tests.plugins.unruly_server import answer, text
@@ -33,9 +33,11 @@ class Desk:
     def __init__(self, session):
         self.session, self.issuer = session, None
         self.owners, self.calls, self.refused, self.bearer = {}, [], set(), None
-        self.released = asyncio.Event()
+        self.released, self.is_down = asyncio.Event(), False
 
     async def serve(self, request):
+        if self.is_down:
+            raise web.HTTPBadGateway
         if request.method != "POST":
             raise web.HTTPMethodNotAllowed(request.method, ["POST"])
         who, message = await self._who(request), await request.json()
@@ -100,6 +102,25 @@ async def test_a_shared_server_that_restarts_floods_hangs_and_dies(start, model,
     assert (await use(alice, model, "desk__read")).outcome == "success"
     await desk.server.close()
     assert (await use(alice, model, "desk__read")).result == "Error: desk cannot be reached right now."
+
+
+async def test_a_server_that_stays_down_is_not_offered_until_it_is_back(
+    start, model, home, desk, monkeypatch
+):
+    monkeypatch.setattr(shared, "SHORTEST_PAUSE_SECONDS", 600)
+    (home / "mercury.toml").write_text(f"[plugins.mcp.desk]\nurl = '{desk.url}'\nread_only = ['read']")
+    alice = (await start()).alice
+    first, second = [await stage(alice, model, "desk__set_all", n=n) for n in range(2)]
+    desk.is_down = True
+    assert (await use(alice, model, "desk__read")).outcome == "failed"
+    assert "cannot be reached" in (await use(alice, model, "desk__read")).result
+    await alice.say("hello")
+    assert offered(model) == []
+    assert "desk cannot be reached" in (await alice.say(first)).final
+
+    desk.is_down = False
+    await alice.say(second)
+    assert (desk.calls, len(offered(model))) == ([("all", "set_all")], 3)
 
 
 async def test_each_person_has_their_own_login_sessions_and_tools(start, model, home, desk, issuer, session):

@@ -60,19 +60,25 @@ class McpServers:
 
     async def prepare(self, caller: Caller, logins: Logins, tool: str | None = None) -> None:
         """Gives the caller's servers a moment to list their tools; or, for a confirmed `tool`, its own."""
-        wanted = [
-            each.name
-            for each in self._declared
-            if (not each.settings.role or each.settings.role in caller.roles)
-            and (tool is None or tool.startswith(each.name + SEPARATOR))
-        ]
-        if wanted:
+        if wanted := self._names_for(caller, tool):
             self.start()
             assert self._starting
             await asyncio.shield(self._starting)
             await asyncio.gather(
                 *(self._servers[name].prepare(caller, logins, bool(tool)) for name in wanted)
             )
+
+    def down_with(self, tool: str, caller: Caller) -> str | None:
+        """The name of the server that would have this tool, if that is down."""
+        return next((n for n in self._names_for(caller, tool) if self.states[n]["state"] == "down"), None)
+
+    def _names_for(self, caller: Caller, tool: str | None) -> list[str]:
+        return [
+            each.name
+            for each in self._declared
+            if (not each.settings.role or each.settings.role in caller.roles)
+            and (tool is None or tool.startswith(each.name + SEPARATOR))
+        ]
 
     async def close(self) -> None:
         if self._starting:

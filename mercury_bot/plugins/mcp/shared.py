@@ -26,7 +26,7 @@ LONGEST_PAUSE_SECONDS = 60
 
 
 class SharedServer:
-    """Its tools stay on offer while it is down: the prompt's prefix holds, and a call says what is wrong."""
+    """Its tools stay on offer through a restart, so the prompt's prefix holds, but not once that has failed."""
 
     def __init__(self, declared: Declared) -> None:
         self.declared = declared
@@ -34,6 +34,9 @@ class SharedServer:
         self._connect_seconds = declared.settings.connect_timeout_ms / 1000
         self._listing = Listing(declared, self._call)
         self._session: Session | None = None
+        self._has_connected = False
+        """In the attempt that is under way."""
+        self._is_out_of_reach = False
         self._calls_running = 0
         self._last_reason = ""
         self._look_again = asyncio.Event()
@@ -44,10 +47,10 @@ class SharedServer:
         self._task = asyncio.create_task(self._stay_connected())
 
     def tools_for(self, caller: Caller | None) -> Sequence[Tool]:
-        return self._listing.tools
+        return () if self._is_out_of_reach else self._listing.tools
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None:
-        if is_needed and not self._listing.tools:
+        if is_needed and not self.tools_for(caller):
             await self._connected()
         elif self.state == "connecting":
             with anyio.CancelScope(deadline=self._turns_wait_until):
@@ -87,11 +90,12 @@ class SharedServer:
         pause = SHORTEST_PAUSE_SECONDS
         with self._life:
             while True:
-                began = anyio.current_time()
+                began, self._has_connected = anyio.current_time(), False
                 try:
                     await self._connect_and_watch()
                 except Exception as error:
                     self._report(reason_for(error, self.declared))
+                self._is_out_of_reach = not self._has_connected
                 if anyio.current_time() - began > LONGEST_PAUSE_SECONDS:
                     pause = SHORTEST_PAUSE_SECONDS
                 self._look_again.clear()
@@ -109,6 +113,7 @@ class SharedServer:
                 await self._listing.update(await session.tools())
                 connecting.deadline = math.inf
                 self._session, self._last_reason = session, ""
+                self._has_connected, self._is_out_of_reach = True, False
                 self._settle("connected")
                 try:
                     while True:
