@@ -20,6 +20,8 @@ from mercury_bot.memory.shelves import Shelves, wording
 from mercury_bot.memory.traces import Traces
 from mercury_bot.memory.visit import Visit
 from mercury_bot.phrasing import asks_to_change
+from mercury_bot.reminders import Reminder
+from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import tables
 
 INDEX_PATIENCE_SECONDS = 30
@@ -35,6 +37,8 @@ class Plan:
     """Messages by row id."""
     mentions: list[int] = field(default_factory=list)
     """These stay in the transcript, but the model no longer reads them there."""
+    reminders: list[Reminder] = field(default_factory=list)
+    """These quote it, and are cancelled."""
 
 
 async def plan_for_fact(visit: Visit, fact_id: str) -> Plan:
@@ -59,6 +63,8 @@ async def erase_fact(visit: Visit, fact_id: str) -> None:
         counters.drop_uses(connection, memory.space, [fact.key for fact in facts])
         _scrub_conversations(connection, memory, plan, traces)
         _scrub_logs(connection, visit, traces)
+        for reminder in plan.reminders:
+            reminder_rows.remove(connection, reminder)
         _scrub_sessions(connection, memory, shelves, traces, {fact.session for fact in facts})
         memory.vault.promise_edits(connection, library.folder, edit.checked())
         memory.shared.vectors.order_erasure(
@@ -163,6 +169,10 @@ def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_so
             plan.blanked[row.id] = row.content
         elif traces.echoed_in(row.content, share=0.75):
             plan.mentions.append(row.id)
+    set_here = reminder_rows.in_space(connection, visit.memory.space)
+    plan.reminders.extend(
+        r for r in set_here if traces.quoted_in(r.text) and r.may_be_cancelled_by(visit.caller)
+    )
     return plan
 
 

@@ -9,7 +9,6 @@ from mercury_bot import clock
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.people import Caller
-from mercury_bot.people.directory import ADMIN
 from mercury_bot.reminders import rows, wording
 from mercury_bot.reminders.reading import not_a_time, read_time
 from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
@@ -151,7 +150,7 @@ class Reminders:
             found = next((e for e in rows.in_space(connection, caller.space) if str(e.id) == number), None)
             if not found:
                 raise Problem(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
-            if caller.room and found.set_by not in caller.person.accounts and ADMIN not in caller.roles:
+            if not found.may_be_cancelled_by(caller):
                 raise Problem(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
             rows.remove(connection, found)
             return caller.say("Cancelled #{id}: {text}", id=number, text=found.text)

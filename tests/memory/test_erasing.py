@@ -56,6 +56,17 @@ async def test_what_will_remain_of_a_fact_is_counted_before_it_is_erased(alice):
     assert await facts(alice) == ["The door code is on the fridge"]
 
 
+async def test_reminders_that_quote_an_erased_fact_are_named_and_cancelled(app, home):
+    alice = app.alice
+    fact = await save(alice, "The safe opens with 7731")
+    for text in ("/remind in 2h Tell Bo: the safe opens with 7731.", "/remind in 3h Oil the safe"):
+        await alice.say(text)
+    asked, _ = await agree(alice, f"/erase {fact}")
+    assert "The reminders that quote it are cancelled: #1." in asked
+    assert [each["text"] for each in (await alice.get("/reminders"))["reminders"]] == ["Oil the safe"]
+    assert files_holding(home, "7731") == []
+
+
 async def test_a_note_that_was_being_written_cannot_bring_an_erased_fact_back(app, alice, model, home):
     await alice.say("remember: my locker is 7731")
     await alice.say("hello")

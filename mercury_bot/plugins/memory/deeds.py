@@ -65,6 +65,7 @@ async def _replace(visit: Visit, confirmed: Confirmed) -> str:
 async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
     plan, say = await erasing.plan_for_fact(visit, fact_id), visit.caller.say
     fact, *earlier = plan.facts
+    reminders = ", ".join(f"#{each.id}" for each in plan.reminders)
     lines = (
         say("Erase {id} for good?", id=fact.id),
         shorten(fact.text, LONGEST_QUOTE),
@@ -75,9 +76,10 @@ async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
             wordings=len(earlier),
             messages=len(plan.blanked),
         ),
+        *([say("The reminders that quote it are cancelled: {ids}.", ids=reminders)] if reminders else []),
         say(
             "What remains: other messages that quote it ({messages}) or put it in other words, wiki pages, "
-            "reminders, files that you sent, the chat app's own copy, and backups.",
+            "other reminders, files that you sent, the chat app's own copy, and backups.",
             messages=len(plan.mentions),
         ),
     )
