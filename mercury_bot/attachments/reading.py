@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from mercury_bot.attachments import kinds, processes
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.attachments.transcribing import transcriber_for
-from mercury_bot.attachments.types import Attachment, Upload
+from mercury_bot.attachments.types import FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS, Attachment, Upload
 from mercury_bot.models.types import BYTES_PER_TOKEN, Image
 from mercury_bot.settings import Settings
 from mercury_bot.text import mend
@@ -14,8 +14,6 @@ from mercury_bot.text import mend
 FETCHING_SECONDS = 120
 MOST_PARSERS = 2
 PIXELS_PER_TOKEN = 750
-# Providers scale a larger image down themselves, and a smaller one cannot be made out.
-FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS = 100, 1600
 # Read past the cut, so that a secret which straddles it is still recognised.
 SPARE_CHARS = 2000
 

@@ -9,6 +9,8 @@ from mercury_bot.models.types import BYTES_PER_TOKEN, Image
 from mercury_bot.text import fenced
 
 MOST_FILES = 10
+# Providers scale a larger image down themselves, and a smaller one cannot be made out.
+FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS = 100, 1600
 Kind = Literal["image", "document", "voice"]
 
 _FRAMES: dict[Kind, str] = {

@@ -4,7 +4,7 @@ import re
 
 from mercury_bot.commands.registry import Command, CommandContext, Download
 from mercury_bot.i18n import N_, Problem
-from mercury_bot.memory import space_settings
+from mercury_bot.memory import Visit, space_settings
 from mercury_bot.memory.exporting import export
 from mercury_bot.memory.keeping import pinned_warning
 from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
@@ -49,20 +49,35 @@ async def _config(context: CommandContext, argument: str) -> str:
 async def _export(context: CommandContext, _argument: str) -> Download:
     visit, caller = context.visit, context.caller
     visit.require_admin_in_a_room()
-    chunks, size, left_out = [], 0, list[str]()
-    async for chunk in export(visit.memory, None if caller.room else caller.person, left_out):
-        chunks.append(chunk)
-        if (size := size + len(chunk.encode())) > LARGEST_EXPORT_MB * 10**6:
-            raise Problem(
-                N_("The export is larger than the {limit} MB that I can send here. Ask the operator for it."),
-                limit=LARGEST_EXPORT_MB,
-            )
     lines = [caller.say("The export is in the file {name}.", name=EXPORT_NAME)]
+    if (exported := await _export_that_fits(visit, with_files=True)) is None:
+        exported = await _export_that_fits(visit, with_files=False)
+        lines.append(
+            caller.say(
+                "Images and documents did not fit, so it only names them. The operator can export them too."
+            )
+        )
+    if exported is None:
+        raise Problem(
+            N_("The export is larger than the {limit} MB that I can send here. Ask the operator for it."),
+            limit=LARGEST_EXPORT_MB,
+        )
+    content, left_out = exported
     lines += (
         caller.say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=literal(p))
         for p in left_out
     )
-    return Download("\n\n".join(lines), EXPORT_NAME, "".join(chunks))
+    return Download("\n\n".join(lines), EXPORT_NAME, content)
+
+
+async def _export_that_fits(visit: Visit, with_files: bool) -> tuple[str, list[str]] | None:
+    """With the pages that could not be read."""
+    caller, chunks, size, left_out = visit.caller, [], 0, list[str]()
+    async for chunk in export(visit.memory, None if caller.room else caller.person, left_out, with_files):
+        chunks.append(chunk)
+        if (size := size + len(chunk.encode())) > LARGEST_EXPORT_MB * 10**6:
+            return None
+    return "".join(chunks), left_out
 
 
 async def _erase(context: CommandContext, argument: str) -> str | deeds.Proposal:

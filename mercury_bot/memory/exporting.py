@@ -1,13 +1,17 @@
 """Everything that a space holds, as JSON Lines."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
+from mercury_bot.attachments import rows as attachment_rows
+from mercury_bot.attachments.types import Attachment
 from mercury_bot.i18n import Problem
 from mercury_bot.library import Fact, counters, layout
 from mercury_bot.memory.memories import Memory
 from mercury_bot.memory.portable import (
+    AttachmentRow,
     FactRow,
     JournalRow,
     MessageRow,
@@ -23,9 +27,12 @@ from mercury_bot.store import Area
 from mercury_bot.store.tables import conversations, messages
 
 BATCH = 2000
+BATCH_CHARS = 4_000_000
 
 
-async def export(memory: Memory, person: Person | None, left_out: list[str]) -> AsyncIterator[str]:
+async def export(
+    memory: Memory, person: Person | None, left_out: list[str], with_files: bool = True
+) -> AsyncIterator[str]:
     """Whole lines, some at a time. Pages that cannot be read are added to `left_out`."""
     database, space = memory.database, memory.space
     state, uses = await database.read(counters.state_of, space), await database.read(counters.uses_of, space)
@@ -63,27 +70,6 @@ async def export(memory: Memory, person: Person | None, left_out: list[str]) -> 
             except (Problem, OSError):
                 left_out.append(f"personal/{path}")
 
-    def said(connection: Connection, conversation_id: int, after: int) -> str:
-        m, conversation = messages.c, held[conversation_id]
-        query = select(messages).where(
-            m.conversation_id == conversation_id, m.position.between(after + 1, after + BATCH)
-        )
-        return "".join(
-            MessageRow.model_construct(
-                type="message",
-                conversation_id=conversation.key,
-                channel=conversation.channel,
-                title=conversation.title,
-                timestamp=row.created_at,
-                **{
-                    name: getattr(row, name)
-                    for name in ("role", "content", "speaker", "time_zone", "interrupted")
-                },
-                **({"model": row.model} if row.role == "assistant" else {}),
-            ).line()
-            for row in connection.execute(query.order_by(m.position))
-        )
-
     yield await memory.look(lambda shelves: "".join(pages(shelves)))
     for reminder in await database.read(reminder_rows.in_space, space):
         yield ReminderRow(
@@ -96,8 +82,38 @@ async def export(memory: Memory, person: Person | None, left_out: list[str]) -> 
             },
         ).line()
     for conversation in held.values():
-        for after in range(0, conversation.length, BATCH):
-            yield await database.read(said, conversation.id, after)
+        after = 0
+        while after < conversation.length:
+            lines, after = await database.read(_said, conversation, after, with_files)
+            yield lines
+
+
+def _said(connection: Connection, conversation: Row[Any], after: int, with_files: bool) -> tuple[str, int]:
+    """Some messages, and the position that they reach. Without files, attachments have only their names."""
+    m, last, lines, size = messages.c, after + BATCH, [], 0
+    query = select(messages).where(m.conversation_id == conversation.id, m.position.between(after + 1, last))
+    listed = attachment_rows.listed(connection, conversation.id, after + 1, last)
+    for row in connection.execute(query.order_by(m.position)).all():
+        files: Sequence[Attachment] = listed.get(row.position, ())
+        if files and with_files:
+            files = attachment_rows.whole(connection, conversation.id, row.position)
+        lines.append(_message_row(conversation, row, files).line())
+        if (size := size + len(lines[-1])) > BATCH_CHARS:
+            return "".join(lines), row.position
+    return "".join(lines), last
+
+
+def _message_row(conversation: Row[Any], row: Row[Any], files: Sequence[Attachment]) -> MessageRow:
+    return MessageRow.model_construct(
+        type="message",
+        conversation_id=conversation.key,
+        channel=conversation.channel,
+        title=conversation.title,
+        timestamp=row.created_at,
+        attachments=[AttachmentRow.of(each) for each in files],
+        **{name: getattr(row, name) for name in ("role", "content", "speaker", "time_zone", "interrupted")},
+        **({"model": row.model} if row.role == "assistant" else {}),
+    )
 
 
 def _fact_row(fact: Fact, use: counters.Use) -> FactRow:

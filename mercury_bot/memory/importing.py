@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, func, insert, select, update
 
 from mercury_bot import clock
+from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.conversations import Transcript
 from mercury_bot.conversations.archive import CONVERSATION_KEY
 from mercury_bot.i18n import Problem, find_zone
@@ -190,6 +191,11 @@ class Import:
                 for position, row in zip(count(held.length + 1), said)
             ]
             connection.execute(insert(messages), stored)
+            for position, row in enumerate(said, held.length + 1):
+                if row.attachments:
+                    added = select(messages.c.id).filter_by(conversation_id=held.id, position=position)
+                    files = (each.attachment for each in row.attachments)
+                    attachment_rows.add(connection, connection.execute(added).scalar_one(), files)
             grown = {"length": held.length + len(said), "last_at": max(held.last_at, said[-1].timestamp)}
             title = func.coalesce(conversations.c.title, said[0].title)
             connection.execute(

@@ -1,16 +1,19 @@
 """The rows of an export, one JSON object a line. A field that is not known here is ignored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
+from mercury_bot.attachments.types import MOST_FILES, MOST_IMAGE_TOKENS, Attachment, Kind
 from mercury_bot.library import End, Grade, LedgerEntry
 from mercury_bot.library.ledger import Moment
+from mercury_bot.models.types import Image
 from mercury_bot.text import flaw
 
 LONGEST_FACT = 100_000
 LONGEST_MESSAGE = 1_000_000
+LARGEST_IMAGE = 1_000_000
 
 
 def _storable(text: str) -> str:
@@ -23,6 +26,12 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is blank")
     return text.replace("\r\n", "\n").strip()
+
+
+def _a_jpeg(content: bytes) -> bytes:
+    if not content.startswith(b"\xff\xd8\xff"):
+        raise ValueError("it is not a JPEG image")
+    return content
 
 
 Text = Annotated[str, AfterValidator(_storable)]
@@ -69,6 +78,30 @@ class FactRow(_Row):
     used: Moment = 0
 
 
+class AttachmentRow(_Row):
+    """What the model got of a file. The original was never kept."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: Name
+    kind: Kind
+    text: Annotated[Text, Field(max_length=LONGEST_MESSAGE)] = ""
+    jpeg: Annotated[bytes, Field(max_length=LARGEST_IMAGE), AfterValidator(_a_jpeg)] | None = None
+    image_tokens: Annotated[int, Field(ge=1, le=MOST_IMAGE_TOKENS)] | None = None
+
+    @classmethod
+    def of(cls, kept: Attachment) -> Self:
+        jpeg, tokens = (kept.image.jpeg, kept.image.tokens) if kept.image else (None, None)
+        return cls.model_construct(
+            name=kept.name, kind=kept.kind, text=kept.text, jpeg=jpeg, image_tokens=tokens
+        )
+
+    @property
+    def attachment(self) -> Attachment:
+        image = Image(self.jpeg, self.image_tokens or MOST_IMAGE_TOKENS) if self.jpeg else None
+        return Attachment(self.name, self.kind, self.text, image)
+
+
 class MessageRow(_Row):
     type: Literal["message"]
     conversation_id: Name
@@ -82,6 +115,7 @@ class MessageRow(_Row):
     model: Name | None = "imported"
     """Null for what Mercury's code said."""
     interrupted: bool = False
+    attachments: Annotated[list[AttachmentRow], Field(max_length=MOST_FILES)] = []
 
 
 class SessionRow(_Row):

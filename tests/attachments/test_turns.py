@@ -1,6 +1,7 @@
 """Files in a turn, over HTTP."""
 
 import asyncio
+import json
 from functools import partial
 
 import pytest
@@ -9,6 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from mercury_bot import clock
 from mercury_bot.attachments import processes
+from mercury_bot.memory import exporting
 from mercury_bot.memory.retention import expire
 from tests.attachments.samples import archive, form, notices, pdf, picture, send, stored, tone
 from tests.doing import confirm
@@ -40,6 +42,31 @@ async def test_files_are_known_after_a_restart_and_go_with_their_conversation(st
     assert JPEG_IN_BASE64 not in model.last_text
     await app.alice.call("DELETE", "/conversation?id=c")
     assert not any(b"Revenue" in file.read_bytes() for file in home.glob("mercury.db*"))
+
+
+async def test_files_are_exported_and_come_back_but_give_way_in_a_chat(app, model, command, monkeypatch):
+    monkeypatch.setattr(exporting, "BATCH_CHARS", 1)
+    await send(app.alice, {"a.jpg": PHOTO, "b.txt": b"Revenue rose"})
+    (asked,) = model.last_chat
+    exported = (await app.alice.get("/export")).json
+    question, _ = map(json.loads, exported.splitlines())
+    forged = question | {"attachments": [{"name": "x", "kind": "image", "jpeg": "AAAA"}]}
+    ran = await command("import", "--as", "static:bob", "-", stdin=(exported + json.dumps(forged)).encode())
+    assert ("messages: 2" in ran.out, "line 3: attachments.0.jpeg: it is not a JPEG" in ran.err) == (
+        True,
+        True,
+    )
+    await app.bob.say("and then?")
+    assert model.last_chat[0] == asked
+
+    assert (await app.alice.say("/export")).of("final")[0]["file"]["text"] == exported
+    monkeypatch.setattr("mercury_bot.commands.data.LARGEST_EXPORT_MB", (len(exported) - 1) / 10**6)
+    (final,) = (await app.alice.say("/export")).of("final")
+    assert "did not fit" in final["text"]
+    assert json.loads(final["file"]["text"].splitlines()[0])["attachments"] == [
+        {"name": "a.jpg", "kind": "image"},
+        {"name": "b.txt", "kind": "document"},
+    ]
 
 
 async def test_files_go_with_their_person_and_with_retention(start, model, home, monkeypatch):

@@ -26,7 +26,7 @@ LONGEST_PAUSE_SECONDS = 60
 
 
 class SharedServer:
-    """Its tools stay on offer through a restart, so the prompt's prefix holds, but not once that has failed."""
+    """Its tools stay on offer through a restart, so the prompt's prefix holds, unless that fails."""
 
     def __init__(self, declared: Declared) -> None:
         self.declared = declared
