@@ -1,5 +1,7 @@
 """Slash commands: one registry for every channel. Only `/console` calls a model."""
 
+from dataclasses import replace
+
 from mercury_bot.commands import accounts, data, memory, models, profile, reminders, status, talk
 from mercury_bot.commands.registry import (
     Command,
@@ -10,17 +12,16 @@ from mercury_bot.commands.registry import (
     SignInLink,
     without_ask,
 )
+from mercury_bot.i18n import N_
 
-BUILT_IN = (
-    *talk.COMMANDS,
-    *memory.COMMANDS,
-    *profile.COMMANDS,
-    *accounts.COMMANDS,
-    *data.COMMANDS,
-    *models.COMMANDS,
-    *status.COMMANDS,
-    *reminders.COMMANDS,
-)
+_GROUPS = {
+    N_("Chat"): talk.COMMANDS,
+    N_("Memory"): memory.COMMANDS,
+    N_("You"): (*profile.COMMANDS, *accounts.COMMANDS, *data.COMMANDS),
+    N_("Models and health"): (*models.COMMANDS, *status.COMMANDS),
+    N_("Reminders"): reminders.COMMANDS,
+}
+BUILT_IN = tuple(replace(each, group=group) for group, commands in _GROUPS.items() for each in commands)
 
 __all__ = [
     "BUILT_IN",

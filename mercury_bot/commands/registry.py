@@ -69,6 +69,8 @@ class Command:
     """If not, "/help me write a letter" is a message."""
     is_rate_limited: bool = False
     """It counts as a turn although it jumps the queue."""
+    group: str = ""
+    """Its heading in `/help`, as a catalog's source string."""
 
 
 class Commands:

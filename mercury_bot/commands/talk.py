@@ -1,15 +1,21 @@
 """Commands about the conversation."""
 
+from itertools import groupby
+
 from mercury_bot.commands.registry import Command, CommandContext
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.library import Ending
 from mercury_bot.memory.seats import set_advised
+from mercury_bot.text import paragraphs
 
 
 async def _help(context: CommandContext, _argument: str) -> str:
-    caller = context.caller
-    lines = (f"- `/{command.name}`: {caller.say(command.summary)}" for command in context.commands)
-    return "\n".join((caller.say("Write to me as you would to a colleague, or use a command:"), "", *lines))
+    say = context.caller.say
+    blocks = [say("Write to me as you would to a colleague, or use a command:")]
+    for group, commands in groupby(context.commands, lambda command: command.group):
+        lines = (f"- `/{command.name}`: {say(command.summary)}" for command in commands)
+        blocks += f"**{say(group)}**", "\n".join(lines)
+    return paragraphs(*blocks)
 
 
 async def _new(context: CommandContext, argument: str) -> str:

@@ -5,6 +5,7 @@ async def test_help_lists_every_command_without_the_model_or_the_archive(app, mo
     stream = await app.alice.say("/help")
     assert stream.names == ["final"]
     assert all(f"`/{command.name}`" in stream.final for command in app.mercury.commands)
+    assert "\n\n**Memory**\n\n- `/memory`" in stream.final
     assert (model.requests, await app.alice.transcript()) == ([], [])
 
 
