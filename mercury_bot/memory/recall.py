@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mercury_bot.library import Fact, counters, layout
+from mercury_bot.library import Fact, LedgerEntry, counters, layout
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.records import (
     RECORD_ID,
@@ -57,12 +57,16 @@ async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: st
 
     def resolve(shelves: Shelves) -> tuple[list[Fact], list[Pointer]]:
         library, ledger = shelves.library, shelves.lineage.entries
-        named = (library.find(each) for each in RECORD_ID.findall(query.lower()))
+        ids = RECORD_ID.findall(query.lower())
+        named = [fact for each in ids if (fact := library.find(each))]
         found = {f.key: f for f in (*named, *(library.facts.get(hit.key) for hit in ranked.hits)) if f}
+        matched: dict[str, Sequence[str]] = dict.fromkeys(_naming(ledger.values(), ids, named), ("exact",))
+        for hit in earlier:
+            matched.setdefault(hit.key, hit.reasons)
         return [*found.values()], [
-            Pointer(session_record(shelves, ledger[hit.key]), hit.reasons)
-            for hit in earlier
-            if hit.key in ledger
+            Pointer(session_record(shelves, ledger[key]), why)
+            for key, why in matched.items()
+            if key in ledger
         ]
 
     found, of_sessions = await memory.look(resolve)
@@ -71,6 +75,15 @@ async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: st
     of_facts = [Pointer(record, reasons.get(record.fact.key, ("exact",))) for record in records]
     pointers = of_sessions + of_facts if _ABOUT_SESSIONS.search(query) else of_facts + of_sessions
     return Found(pointers[:limit], len(pointers) > limit, ranked.by_meaning or not len(facts))
+
+
+def _naming(ledger: Iterable[LedgerEntry], ids: Sequence[str], facts: Sequence[Fact]) -> list[str]:
+    """The sessions with one of those ids, then those that saved or changed one of the facts."""
+    keys, entries = {fact.key for fact in facts}, list(ledger)[::-1] if ids else []
+    return [
+        *(entry.key for entry in entries if entry.id in ids),
+        *(entry.key for entry in entries if keys & {*entry.pinned, *entry.retained, *entry.corrected}),
+    ]
 
 
 async def offer(visit: Visit, query: str, limit: int = USUAL_POINTERS) -> Found:

@@ -87,11 +87,11 @@ class Shelves:
                 self._session_index.remove(key)
             for key, entry in entries.items():
                 if indexed.get(key) is not entry:
-                    self._session_index.put(Document(key, self._searchable(entry), entry.ended))
+                    self._session_index.put(Document(key, _searchable(entry), entry.ended))
             self._indexed_sessions = entries
         return self._session_index
 
-    def _searchable(self, entry: LedgerEntry) -> str:
-        facts = (self.library.facts.get(key) for key in (*entry.pinned, *entry.retained, *entry.corrected))
-        ids = (each for fact in facts if fact for each in fact.ids)
-        return "\n".join((entry.note, entry.summary, entry.ending, *entry.pages, *entry.model_names, *ids))
+
+def _searchable(entry: LedgerEntry) -> str:
+    """Without the ids of its facts, which change when a draft is filed."""
+    return "\n".join((entry.note, entry.summary, entry.ending, *entry.pages, *entry.model_names))

@@ -86,6 +86,14 @@ async def test_facts_rank_ahead_of_notes_unless_the_query_is_about_sessions(app,
     assert await found(alice, "heating.md") == ["We were tuning the boiler."]
 
 
+async def test_a_session_is_found_by_its_own_id_and_by_those_of_its_facts(app, alice):
+    for conversation, text in (("c", "Ann likes tea"), ("d", "The boiler is in the cellar")):
+        await alice.say(f"remember: {text}", conversation)
+        await end_session(app, alice, conversation)
+    for query, ids in (("ledger:2", ["ledger:2"]), ("seq:1", ["seq:1", "ledger:1"]), ("ledger:9", [])):
+        assert [each["id"] for each in (await alice.get("/memory/search", q=query))["pointers"]] == ids
+
+
 async def test_reflect_passes_only_an_answer_that_cites_what_was_recalled(alice, model):
     fact = await save(alice, "Staging runs in Frankfurt")
     outcomes = []
