@@ -13,7 +13,6 @@ from mercury_bot.memory import Visit, graph, keeping, space_settings
 from mercury_bot.memory.maintenance import maintain
 from mercury_bot.memory.overview import Overview, overview
 from mercury_bot.memory.records import title_of
-from mercury_bot.store import Area
 
 from . import inputs
 from .memory import at_memory
@@ -89,7 +88,7 @@ async def summary(call: Call, visit: Visit) -> web.Response:
         }
 
     return ok(
-        folder=f"spaces/{visit.memory.space.key}/{Area.LIBRARY}",
+        folder=visit.memory.folder_name,
         sections=await asyncio.to_thread(sections),
         stale=len(seen.stale),
         archived=len(seen.on(layout.ARCHIVE)),

@@ -43,6 +43,12 @@ async def _config(context: CommandContext, argument: str) -> str:
         lines.append(f"- `{space_settings.label(name)} {shown}`: {say(_EXPLAINED[name])}")
     if value:
         return "\n\n".join((say("Saved."), *lines, *filter(None, [await pinned_warning(visit)])))
+    if not typed:
+        embedder = visit.settings.embedding_model.replace("`", "")
+        lines.append(
+            f"- `memory.embedding_model {embedder}`: "
+            + say("what searches by meaning; only the operator sets it")
+        )
     return "\n".join((*lines, "", say("To change one, send `/config`, its name, and a value or `default`.")))
 
 

@@ -9,7 +9,6 @@ from mercury_bot.memory.instructions import Instructions
 from mercury_bot.memory.overview import Overview
 from mercury_bot.memory.recall import Found
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
-from mercury_bot.store import Area
 from mercury_bot.text import fenced, literal, paragraphs
 
 MOST_ROWS = 100
@@ -22,17 +21,22 @@ class Views:
         self._visit = visit
         self._say = visit.caller.say
         self._footnotes = Footnotes(visit.caller.catalog, visit.caller.time_zone)
+        self._folder = f"`{visit.memory.folder_name}`"
 
     def overview(self, seen: Overview) -> str:
         say = self._say
         ended = [each.entry.ended for each in seen.sessions]
+        drafts = [fact.at for fact in seen.on(layout.PENDING)]
+        stale = self._visit.caller.catalog.say_count("{count} is stale", "{count} are stale", len(seen.stale))
+        journal = "" if self._visit.settings.journal else say("Off")
         rows = [
-            self._row(say("Facts"), [fact.at for fact in seen.facts]),
-            self._row(say("Pinned rules"), [pin.at for pin in seen.pins], "pins"),
+            self._row(say("Facts"), [fact.at for fact in seen.facts], state=stale if seen.stale else ""),
+            self._row(say("Pinned rules"), [pin.at for pin in seen.pins], "pins", self._fill(seen)),
             self._row(say("Topics"), [facts[0].at for facts in seen.topics.values()], "topics"),
             self._row(say("Sessions"), ended, "lineage"),
-            self._row(say("Journal"), [line.at for line in seen.journal], "journal"),
-            self._row(say("Waiting to be filed"), [fact.at for fact in seen.on(layout.PENDING)], "enqueue"),
+            self._row(say("Journal"), [line.at for line in seen.journal], "journal", journal),
+            *([self._row(say("Waiting to be filed"), drafts)] if drafts else []),
+            "- " + say("Last maintenance") + f": {self._maintained(seen)} · `/memory enqueue`",
             "- " + say("Instruction files") + f": {len(seen.files)} · `/memory files`",
         ]
         how = say(
@@ -40,11 +44,11 @@ class Views:
             "write `search WORDS`, `open ID`, `correct ID TEXT`, `retire ID`, `pin ID`, `unpin ID`, "
             "`erase ID` or `stats`."
         )
-        return paragraphs("\n".join(rows), self._facts(seen.facts[:NEWEST_FACTS]), *self._warnings(seen), how)
+        newest = self._facts(seen.facts[:NEWEST_FACTS])
+        return paragraphs(self._folder, "\n".join(rows), newest, *self._warnings(seen), how)
 
     def stats(self, seen: Overview) -> str:
         say = self._say
-        folder = f"`spaces/{self._visit.memory.space.key}/{Area.LIBRARY}`"
         numbers = {
             say("Facts"): len(seen.facts),
             say("Waiting to be filed"): len(seen.on(layout.PENDING)),
@@ -54,10 +58,12 @@ class Views:
             say("Topics"): len(seen.topics),
             say("Pinned rules"): f"{len(seen.pins)} · {self._fill(seen)}",
             say("Sessions"): len(seen.sessions),
-            say("Last maintenance"): self._footnotes.time(seen.maintained_at) if seen.maintained_at else "–",
+            say("Last maintenance"): self._maintained(seen),
         }
         return paragraphs(
-            folder, "\n".join(f"- {name}: {value}" for name, value in numbers.items()), *self._warnings(seen)
+            self._folder,
+            "\n".join(f"- {name}: {value}" for name, value in numbers.items()),
+            *self._warnings(seen),
         )
 
     def pins(self, seen: Overview) -> str:
@@ -73,7 +79,7 @@ class Views:
 
     def lineage(self, seen: Overview) -> str:
         rows = (f"- `{each.id}` {self._notes(each)}" for each in seen.sessions[:MOST_SESSIONS])
-        return self._or_nothing("\n".join(rows))
+        return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.sessions) - MOST_SESSIONS))
 
     def journal(self, seen: Overview) -> str:
         rows = (
@@ -84,7 +90,7 @@ class Views:
             if self._visit.settings.journal
             else self._say("To turn the journal on, send `/config memory.journal on`.")
         )
-        return paragraphs(self._or_nothing("\n".join(rows)), off)
+        return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.journal) - MOST_ROWS), off)
 
     def files(self, seen: Overview) -> str:
         shown = (
@@ -94,7 +100,7 @@ class Views:
         return self._or_nothing(paragraphs(*shown))
 
     def found(self, found: Found, query: str, files: Sequence[Instructions]) -> str:
-        rows = [f"- `{each.record.id}` {literal(title_of(each.record.text))}" for each in found.pointers]
+        rows = [self._line(each.record, title_of(each.record.text)) for each in found.pointers]
         rows += [
             f"- {literal(each.path)}:{number} {literal(title_of(line))}"
             for each in files
@@ -118,7 +124,7 @@ class Views:
                 note = fenced(entry.note) if entry.note else ""
                 return paragraphs(f"`{record.id}` {self._notes(record)}", _block(entry.summary), note)
             case PageRecord():
-                live = self._facts([each.fact for each in record.facts if each.fact.is_live], whole=True)
+                live = "\n".join(self._line(each, each.text) for each in record.facts if each.fact.is_live)
                 parts = literal(", ".join(record.other_parts))
                 return paragraphs(
                     self._or_nothing(live), parts and self._say("It goes on in {ids}.", ids=parts)
@@ -129,9 +135,22 @@ class Views:
             "{size} of {limit} characters", size=seen.pinned_chars, limit=self._visit.settings.pinned_limit
         )
 
-    def _row(self, name: str, moments: Sequence[int], verb: str | None = None) -> str:
-        newest = [self._footnotes.date(max(moments))] if moments else []
-        return " · ".join((f"- {name}: {len(moments)}", *newest, *([f"`/memory {verb}`"] if verb else [])))
+    def _row(self, name: str, moments: Sequence[int], verb: str = "", state: str = "") -> str:
+        newest = self._footnotes.date(max(moments)) if moments else ""
+        return " · ".join(
+            filter(None, (f"- {name}: {len(moments)}", newest, state, verb and f"`/memory {verb}`"))
+        )
+
+    def _line(self, record: FactRecord | SessionRecord, text: str) -> str:
+        since = record.stale_since if isinstance(record, FactRecord) else None
+        stale = "" if since is None else f" ({self._footnotes.stale(since)})"
+        return f"- `{record.id}` {_inline(text)}{stale}"
+
+    def _maintained(self, seen: Overview) -> str:
+        return self._footnotes.time(seen.maintained_at) if seen.maintained_at else "–"
+
+    def _older(self, count: int) -> str:
+        return self._say("Older ones, not shown here: {count}.", count=count) if count > 0 else ""
 
     def _facts(self, facts: Iterable[Fact], whole: bool = False) -> str:
         return "\n".join(

@@ -9,7 +9,6 @@ from mercury_bot.memory.opening import Opening
 from mercury_bot.memory.records import title_of
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.memory.visit import Visit
-from mercury_bot.store import Area
 
 WORDS_ONLY = "Search by meaning is not available, so Recall matches words only."
 OPEN_IT = "(Open it with Recall before you decide on this.)"
@@ -63,7 +62,7 @@ class _FrontPage:
         library, visit = self._library, self._visit
         yield "# Memory"
         if not any(library.live_counts.values()):
-            yield f"Nothing is saved yet in the memory folder spaces/{visit.memory.space.key}/{Area.LIBRARY}."
+            yield f"Nothing is saved yet in the memory folder {visit.memory.folder_name}."
             return
         if self._opening.lacks_meaning or visit.memory.shared.vectors.is_off:
             yield WORDS_ONLY

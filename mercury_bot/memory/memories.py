@@ -17,7 +17,7 @@ from mercury_bot.memory.verbatim import Verbatim
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.search import Vectors
 from mercury_bot.settings import MemorySettings, Settings
-from mercury_bot.store import Database, Space, Vault
+from mercury_bot.store import Area, Database, Space, Vault
 from mercury_bot.usage import Meter
 
 T = TypeVar("T")
@@ -64,6 +64,7 @@ class Memory:
     def __init__(self, shared: Memories, space: Space) -> None:
         self.shared = shared
         self.space = space
+        self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
         self.database = shared.database
         self.vault = shared.vault
         self.verbatim = Verbatim(shared.database, shared.vectors, space)

@@ -56,6 +56,8 @@ async def test_an_unused_fact_goes_stale_then_to_the_archive_and_comes_back_when
     await save(alice, "Always be brief", pin=True)
     time_machine.shift(timedelta(days=61))
     assert "stale: not confirmed since Jan 15, 2027" in (await record(alice, "seq:1"))["footnotes"]
+    assert "peanuts (stale: not confirmed since Jan 15, 2027)" in (await alice.say("/memory peanuts")).final
+    assert "- Facts: 1 · Jan 15, 2027 · 1 is stale\n" in (await alice.say("/memory")).final
     time_machine.shift(timedelta(days=304))
     assert "Stale: 1. Archived: 1." in (await alice.say("/memory enqueue")).final
     assert [(await record(alice, each))["state"] for each in ("seq:1", "seq:2")] == ["archived", "live"]
@@ -171,7 +173,7 @@ async def test_a_changed_embedder_rebuilds_the_index_and_a_dead_one_leaves_words
         assert (await alice.get("/health"))["vectorIndexReachable"] is False
 
 
-async def test_the_memory_command_reads_and_corrects(app, alice, model, home):
+async def test_the_memory_command_reads_and_corrects(app, alice, model, home, monkeypatch):
     (home / "MERCURY.md").write_text("Sign off as Mercury.\nMind the *tea* budget.")
     await alice.say("remember: Ann likes <b>tea</b>")
     await alice.say("hello")
@@ -179,6 +181,9 @@ async def test_the_memory_command_reads_and_corrects(app, alice, model, home):
     asked = len(model.requests)
     for typed, expected in (
         ("/memory", "- Facts: 1"),
+        ("/memory", "/memory/library`\n\n"),
+        ("/memory", "- Journal: 0 · Off"),
+        ("/config", "`memory.embedding_model none`"),
         (
             "/chronicle tea",
             "- `seq:1` Ann likes \\<b\\>tea\\</b\\>\n- MERCURY.md:2 Mind the \\*tea\\* budget.",
@@ -202,4 +207,6 @@ async def test_the_memory_command_reads_and_corrects(app, alice, model, home):
         ("/memory pin", "needs more"),
     ):
         assert expected in (await alice.say(typed)).final, typed
+    monkeypatch.setattr("mercury_bot.commands.memory_views.MOST_SESSIONS", 0)
+    assert (await alice.say("/memory lineage")).final.endswith("not shown here: 1.")
     assert len(model.requests) == asked

@@ -1,11 +1,19 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.fakes.steps import Call
 from tests.web.using import button, is_accessible, is_idle, link, sees, send
 
 
+@pytest.fixture
+async def app(start):
+    return await start(MERCURY_MODELS="anthropic:claude", ANTHROPIC_API_KEY="")
+
+
 async def test_side_models_are_picked_and_consulted(ada, app, model):
     await link(ada, "Settings").click()
+    signed_out = ada.get_by_label("The console's model").locator("option:disabled")
+    await expect(signed_out).to_contain_text("anthropic:claude (Mercury has no key")
     for label in ("The console's model", "The advisor's model"):
         await ada.get_by_label(label).select_option("ollama:fake")
     await button(ada, "Save model settings").click()

@@ -71,6 +71,8 @@ function picker(models, seats, settings) {
 function seatFields(side, modelLabel, effortLabel, seat, models) {
   const usable = models.filter((each) => !each.reason).map(({ name }) => [name, name]);
   const model = select({ none: say("no model"), ...Object.fromEntries(usable) }, seat.model ?? "none");
+  const unusable = models.filter((each) => each.reason && each.name !== seat.model);
+  model.append(...unusable.map(({ name, reason }) => h("option", { disabled: true }, `${name} (${reason})`)));
   const effort = select({}, seat.effort ?? "default");
   const offerEfforts = () => {
     const levels = models.find((each) => each.name === model.value)?.efforts ?? [];
