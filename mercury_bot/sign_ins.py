@@ -14,6 +14,7 @@ from mercury_bot import clock
 from mercury_bot.store import Database, tables
 from mercury_bot.store.issued import digest
 from mercury_bot.store.tables import sign_ins
+from mercury_bot.text import BLANK
 
 LINK_MINUTES = 10
 TOKEN_DAYS = 30
@@ -23,7 +24,7 @@ _SECRET = re.compile(rf"(?:{TOKEN_PREFIX}|{_CODE_PREFIX})[0-9a-f]{{8,}}")
 
 
 def without_sign_ins(text: str) -> str:
-    return _SECRET.sub("[…]", text)
+    return _SECRET.sub(BLANK, text)
 
 
 @dataclass(frozen=True)

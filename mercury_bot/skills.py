@@ -7,7 +7,7 @@ from importlib.resources.abc import Traversable
 
 import yaml
 
-from mercury_bot.text import mend
+from mercury_bot.text import mend, one_line
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def _parse(text: str, folder_name: str) -> Skill:
         # The base loader reads every value as text, so that `name: no` is not False.
         header = yaml.load(parts[1], yaml.BaseLoader)
     except yaml.YAMLError as error:
-        problem = " ".join(str(error).split())
+        problem = one_line(str(error))
         raise ValueError(
             f"its header is not valid YAML; use plain spaces, and quote a value with a colon ({problem})"
         ) from None
@@ -57,4 +57,4 @@ def _parse(text: str, folder_name: str) -> Skill:
         raise ValueError(f"its header needs a description: of 1 to {LONGEST_DESCRIPTION} characters")
     if not 0 < len(instructions := parts[2].strip()) <= LONGEST_SKILL_CHARS:
         raise ValueError(f"it needs 1 to {LONGEST_SKILL_CHARS} characters of instructions below its header")
-    return Skill(" ".join(name.split()), " ".join(description.split()), instructions)
+    return Skill(one_line(name), one_line(description), instructions)

@@ -2,6 +2,8 @@
 
 import re
 
+BLANK = "[…]"
+"""Stands where a secret or erased words were."""
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # An underscore inside a word marks nothing up.
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
@@ -24,6 +26,15 @@ def mend(text: str) -> str:
 def shorten(text: str, limit: int) -> str:
     """For people: the first `limit` characters and an ellipsis."""
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def excerpt(text: str, limit: int) -> str:
+    """Its start on one line, at a cost that does not grow with its length."""
+    return shorten(one_line(text[: 4 * limit]), limit)
 
 
 def clip(text: str, limit: int) -> str:

@@ -10,7 +10,7 @@ from mercury_bot.logins import without_login_urls
 from mercury_bot.people import Caller
 from mercury_bot.sign_ins import without_sign_ins
 from mercury_bot.store import issued
-from mercury_bot.text import literal, shorten
+from mercury_bot.text import literal, one_line, shorten
 from mercury_bot.turn import events
 
 from .cards import card_items, outcome_item
@@ -47,7 +47,7 @@ class Replies:
                     outcome = caller.say("Declined.") if event.declined else caller.say("Confirmed.")
                     settled.append(outcome_item(confirmation_id, outcome, self._dialect))
                 case events.Advice():
-                    requests += await self.public(f"> {literal('[advisor] ' + ' '.join(event.text.split()))}")
+                    requests += await self.public(f"> {literal('[advisor] ' + one_line(event.text))}")
                 case events.Pending():
                     requests += card_items(event, caller.catalog, self._dialect)
                 case events.Login():
@@ -80,7 +80,5 @@ class Replies:
     def quoted_question(self, caller: Caller) -> str:
         """A slash command is not shown in the chat, so its answer would stand there alone."""
         question = without_sign_ins(without_login_urls(without_ask(self._incoming.text)))
-        question = shorten(
-            " ".join(issued.blank_out(question, issued.candidates(question)).split()), LONGEST_QUOTE
-        )
+        question = shorten(one_line(issued.blank_out(question, issued.candidates(question))), LONGEST_QUOTE)
         return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from mercury_bot import clock
 from mercury_bot.conversations import Entry, Listing, Transcript
+from mercury_bot.text import one_line
 
 from . import inputs
 from .replies import Refusal, ok
@@ -32,7 +33,7 @@ async def read(call: Call) -> web.Response:
 @signed_in
 async def rename(call: Call) -> web.Response:
     transcript = _transcript(call)
-    title = " ".join((inputs.string(await inputs.json_object(call.request), "title") or "").split())
+    title = one_line(inputs.string(await inputs.json_object(call.request), "title") or "")
     if not 1 <= len(title) <= LONGEST_TITLE:
         raise Refusal(400, f"title must be 1 to {LONGEST_TITLE} characters")
     if not await transcript.rename(inputs.storable("title", title)):

@@ -3,6 +3,7 @@
 import json
 from typing import assert_never
 
+from mercury_bot.text import one_line
 from mercury_bot.turn import events
 
 from .replies import to_json
@@ -39,7 +40,7 @@ def frame(event: events.Event) -> str:
         case events.Settled():
             return ""
         case events.Status():
-            return f": {' '.join(event.text.split())}\n\n"
+            return f": {one_line(event.text)}\n\n"
         case events.Final():
             return _frame(
                 "final",

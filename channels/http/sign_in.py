@@ -11,7 +11,7 @@ from mercury_bot.i18n import N_
 from mercury_bot.logins.oauth import GrantRefused, ServiceDown
 from mercury_bot.sign_ins import Token
 from mercury_bot.store.issued import digest
-from mercury_bot.text import mend
+from mercury_bot.text import mend, one_line
 
 from . import inputs
 from .oidc import OidcTokens
@@ -125,7 +125,7 @@ def _required(body: dict[str, Any], name: str) -> str:
 
 
 def _device(body: dict[str, Any]) -> str:
-    return " ".join(mend(inputs.string(body, "device") or "").split())[:LONGEST_DEVICE]
+    return one_line(mend(inputs.string(body, "device") or ""))[:LONGEST_DEVICE]
 
 
 def _granted(token: Token) -> web.Response:

@@ -16,7 +16,7 @@ from rich.text import Text
 from mercury_bot.i18n import Catalog
 from mercury_bot.store.disk_folder import DiskFolder
 from mercury_bot.store.files import write_atomically
-from mercury_bot.text import literal
+from mercury_bot.text import literal, one_line
 from mercury_bot.turn import events
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -153,7 +153,7 @@ class MarkdownView:
             self._console.print(_markdown(finished), "")
 
     def _busy(self, text: str) -> None:
-        self._spinner.update(text=Text(" ".join(printable(text).split()), style="dim"))
+        self._spinner.update(text=Text(one_line(printable(text)), style="dim"))
 
     def unsettled(self) -> RenderableType:
         """What is redrawn: as much of the open block's end as fits the screen."""

@@ -9,7 +9,7 @@ from mercury_bot.memory.instructions import Instructions
 from mercury_bot.memory.overview import Overview
 from mercury_bot.memory.recall import Found
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
-from mercury_bot.text import fenced, literal, paragraphs
+from mercury_bot.text import fenced, literal, one_line, paragraphs
 
 MOST_ROWS = 100
 MOST_SESSIONS = 20
@@ -176,7 +176,7 @@ class Views:
 
 
 def _inline(text: str) -> str:
-    return literal(" ".join(text.split()))
+    return literal(one_line(text))
 
 
 def _block(text: str) -> str:

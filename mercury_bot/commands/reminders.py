@@ -6,7 +6,7 @@ from functools import partial
 from mercury_bot.commands.registry import Command, CommandContext
 from mercury_bot.i18n import N_, Problem
 from mercury_bot.plugins.reminders import reminders_of
-from mercury_bot.text import literal, paragraphs
+from mercury_bot.text import literal, one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
 _HOW = N_(
@@ -30,9 +30,7 @@ async def _reminders(context: CommandContext, argument: str) -> str:
         case ["cancel", number]:
             return literal(await reminders.cancel(number))
         case [] | ["list"]:
-            lines = [
-                f"- {literal(' '.join((await reminders.line(e)).split()))}" for e in await reminders.all()
-            ]
+            lines = [f"- {literal(one_line(await reminders.line(e)))}" for e in await reminders.all()]
             if not lines:
                 return paragraphs(say("No reminders are set."), say(_HOW))
             return paragraphs("\n".join(lines), say("To cancel one, send /reminders cancel and its number."))

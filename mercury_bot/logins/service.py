@@ -16,7 +16,7 @@ from mercury_bot.store import Database, Peers
 from mercury_bot.store.issued import digest
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.tables import login_attempts, logins
-from mercury_bot.text import mend
+from mercury_bot.text import BLANK, mend
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _STATE_PREFIX = "mercury-login-"
 def without_login_urls(text: str) -> str:
     if _STATE_PREFIX not in text:
         return text
-    return re.sub(r"\S+", lambda word: "[…]" if f"state={_STATE_PREFIX}" in word[0] else word[0], text)
+    return re.sub(r"\S+", lambda word: BLANK if f"state={_STATE_PREFIX}" in word[0] else word[0], text)
 
 
 class LoginFailed(Problem):

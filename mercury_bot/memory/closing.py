@@ -16,7 +16,7 @@ from mercury_bot.models import Message, ModelError, Request
 from mercury_bot.store import StoreError
 from mercury_bot.store.tables import messages, sessions
 from mercury_bot.store.vault import SpaceGone
-from mercury_bot.text import clip, shorten
+from mercury_bot.text import clip, one_line, shorten
 from mercury_bot.usage import Purpose, Tab
 
 log = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ def _entry(
         retained=noted("retained"),
         corrected=noted("corrected"),
         pages=noted("page"),
-        summary=shorten(" ".join(asked.split()), EXCERPT_CHARS),  # until the model writes a better one
+        summary=shorten(one_line(asked), EXCERPT_CHARS),  # until the model writes a better one
     )
 
 

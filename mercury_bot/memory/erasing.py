@@ -23,9 +23,9 @@ from mercury_bot.phrasing import asks_to_change
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import tables
+from mercury_bot.text import BLANK
 
 INDEX_PATIENCE_SECONDS = 30
-BLANK = "[…]"
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
 

@@ -14,7 +14,7 @@ from mercury_bot.memory.shelves import Shelves, wording
 from mercury_bot.memory.topics import Topics
 from mercury_bot.memory.visit import Visit
 from mercury_bot.phrasing import Claims, looks_secret
-from mercury_bot.text import flaw, shorten
+from mercury_bot.text import flaw, one_line, shorten
 
 LONGEST_FACT = 10_000
 LONGEST_QUOTE = 300
@@ -278,4 +278,4 @@ def _receipt(visit: Visit, kept: Kept) -> str:
 
 
 def _quoted(fact: Fact) -> str:
-    return shorten(" ".join(fact.text.split()), LONGEST_QUOTE)
+    return shorten(one_line(fact.text), LONGEST_QUOTE)

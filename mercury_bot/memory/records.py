@@ -12,7 +12,7 @@ from mercury_bot.memory import session_rows
 from mercury_bot.memory.keeping import NoSuchRecord
 from mercury_bot.memory.shelves import Shelves
 from mercury_bot.memory.visit import Visit
-from mercury_bot.text import shorten
+from mercury_bot.text import excerpt
 
 TITLE_CHARS = 100
 RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
@@ -20,7 +20,7 @@ _WIKI_PATH = re.compile(r"(?<![\w/.-])(?:personal|curated)/[^\s\"'`<>]+?\.md(?![
 
 
 def title_of(text: str) -> str:
-    return shorten(" ".join(text[: 4 * TITLE_CHARS].split()), TITLE_CHARS)
+    return excerpt(text, TITLE_CHARS)
 
 
 @dataclass(frozen=True)

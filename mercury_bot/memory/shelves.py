@@ -9,11 +9,12 @@ from mercury_bot.library import Fact, LedgerEntry, Library, Lineage
 from mercury_bot.phrasing import Claims
 from mercury_bot.search import Document, FactIndex, Vectors
 from mercury_bot.store import Area, Space, Vault
+from mercury_bot.text import one_line
 
 
 def wording(text: str, speaker: str | None) -> tuple[str, str | None]:
     """Equal for two facts that differ only in case, spacing or a full stop."""
-    return " ".join(text.casefold().split()).rstrip(".!。"), speaker
+    return one_line(text.casefold()).rstrip(".!。"), speaker
 
 
 class Shelves:

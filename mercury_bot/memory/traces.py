@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from mercury_bot.library import Fact
 from mercury_bot.memory.keywords import keywords
-from mercury_bot.text import literal
+from mercury_bot.text import literal, one_line
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
 _TELLING_NUMBER = re.compile(r"(?!(?:19|20)[0-9]{2}$)(?=.*[0-9]).{3,}")
@@ -39,7 +39,7 @@ class Traces:
 
 
 def _flat(text: str) -> str:
-    return " ".join(text.lower().split())
+    return one_line(text.lower())
 
 
 def _forms(text: str) -> set[str]:

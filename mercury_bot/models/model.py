@@ -28,7 +28,7 @@ from mercury_bot.models.types import (
     estimate_tokens,
 )
 from mercury_bot.settings import ModelSettings
-from mercury_bot.text import mend, shorten
+from mercury_bot.text import mend, one_line, shorten
 
 log = logging.getLogger(__name__)
 
@@ -208,7 +208,7 @@ class Model:
             None, (settings.openai_api_key, settings.anthropic_api_key, settings.ollama_api_key)
         ):
             text = text.replace(key.get_secret_value(), "[key]")
-        text = shorten(" ".join(mend(text).split()), 500)
+        text = shorten(one_line(mend(text)), 500)
         return str(ModelError(error.fault, without_echoes(text, request) if request else text))
 
 

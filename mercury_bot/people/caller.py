@@ -8,7 +8,7 @@ from mercury_bot.i18n import N_, Catalog, Catalogs, Problem, find_language, find
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Database, Space
-from mercury_bot.text import mend, shorten
+from mercury_bot.text import mend, one_line, shorten
 
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
@@ -128,7 +128,7 @@ class Caller:
             self.person = await self._database.write(rows.save, self.account, settings)
 
     def _valid_name(self, said: str) -> str:
-        name = " ".join(said.split())
+        name = one_line(said)
         kinds = {unicodedata.category(character) for character in name[:LONGEST_NAME]}
         if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
             return name

@@ -26,7 +26,7 @@ from mercury_bot.plugins import (
 )
 from mercury_bot.plugins.responses import USER_AGENT, is_text, text_of
 from mercury_bot.settings import Credential, Url
-from mercury_bot.text import shorten
+from mercury_bot.text import BLANK, excerpt
 
 TIMEOUT = aiohttp.ClientTimeout(total=30)
 LONGEST_BODY_CHARS = 10_000
@@ -128,7 +128,7 @@ class Service:
             ) from None
         if response.status == 401 and self._settings.oauth:
             raise LoginRejected
-        text = text.replace(token, "[…]") if token else text
+        text = text.replace(token, BLANK) if token else text
         if response.status >= 300:
             raise ToolError(
                 N_("{service} answered with status {status}. {excerpt}"),
@@ -140,7 +140,7 @@ class Service:
 
 
 def _excerpt(text: str) -> str:
-    return shorten(" ".join(text[: 4 * EXCERPT_CHARS].split()), EXCERPT_CHARS)
+    return excerpt(text, EXCERPT_CHARS)
 
 
 def plugins(section: Section) -> list[Plugin]:

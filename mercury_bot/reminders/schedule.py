@@ -9,6 +9,7 @@ from cronsim import CronSim, CronSimError
 
 from mercury_bot import clock
 from mercury_bot.i18n import N_, Problem
+from mercury_bot.text import one_line
 
 LONGEST_CRON = 100
 
@@ -24,7 +25,7 @@ class Schedule:
         is_usual = len(cron) <= LONGEST_CRON and cron.isascii() and len(cron.split()) == 5
         try:
             if is_usual and (due_at := cls(0, time_zone, cron).next_after(clock.now())):
-                return cls(due_at, time_zone, " ".join(cron.split()))
+                return cls(due_at, time_zone, one_line(cron))
         except (CronSimError, ValueError):
             pass
         raise Problem(N_("“{when}” is not a schedule that ever comes round."), when=cron[:LONGEST_CRON])

@@ -10,7 +10,7 @@ from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
 from mercury_bot.i18n import N_
 from mercury_bot.models import Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
-from mercury_bot.text import literal, mend, paragraphs, shorten
+from mercury_bot.text import literal, mend, one_line, paragraphs, shorten
 from mercury_bot.turn.conversing import converse
 from mercury_bot.turn.events import Failure, Final, Heard
 from mercury_bot.turn.handle import Turn
@@ -87,5 +87,5 @@ async def _read_all(
 
 
 async def _safe_name(parts: Parts, upload: Upload) -> str:
-    _, name = await screen(parts.database, " ".join(mend(upload.name).split()))
+    _, name = await screen(parts.database, one_line(mend(upload.name)))
     return shorten("".join(filter(str.isprintable, name)), LONGEST_NAME) or "?"

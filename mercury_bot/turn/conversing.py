@@ -6,11 +6,10 @@ from mercury_bot.conversations import Compactor, Entry, Exchange, History, Mark,
 from mercury_bot.conversations.history import OPENING_REQUEST, as_outcome, exchanges_of
 from mercury_bot.library import Ending, Source
 from mercury_bot.memory import Visit
-from mercury_bot.memory.erasing import BLANK
 from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, Message, ModelError
 from mercury_bot.phrasing import Shortcut, looks_secret, shortcut_in
-from mercury_bot.text import literal
+from mercury_bot.text import BLANK, literal
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.briefing import brief

@@ -17,7 +17,7 @@ from mercury_bot.plugins.loading import Offer
 from mercury_bot.plugins.memory.deeds import DEEDS, Deed, Refused
 from mercury_bot.sites import AllowedSites
 from mercury_bot.store import StoreError
-from mercury_bot.text import mend, shorten
+from mercury_bot.text import BLANK, mend, one_line, shorten
 from mercury_bot.tool_log import ToolLog
 from mercury_bot.turn import events
 from mercury_bot.turn.inbound import Inbound
@@ -71,7 +71,7 @@ class Toolbox:
         if call.name not in self.offer.tools:
             return self._caller.say("Trying a tool that does not exist"), None
         _, tool = self.offer.tools[call.name]
-        detail = " ".join(str((call.arguments or {}).get(tool.detail or "") or "").split())
+        detail = one_line(str((call.arguments or {}).get(tool.detail or "") or ""))
         return self._caller.say(tool.label), shorten(detail, LONGEST_DETAIL) or None
 
     async def call(self, call: ToolCall) -> Result:
@@ -192,7 +192,7 @@ class Toolbox:
                 self._failed(refused), request=await self._parts.propose(self._inbound, refused.proposal)
             )
         if context.access_token:
-            text = text.replace(context.access_token, "[…]")
+            text = text.replace(context.access_token, BLANK)
         return Result("success", text or "(no output)", text or self._caller.say("Done."))
 
     def _failed(self, problem: Problem) -> Result:

@@ -8,7 +8,7 @@ from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import ToolError
 from mercury_bot.plugins.mcp.settings import Declared
 from mercury_bot.plugins.mcp.transports import Unauthorized
-from mercury_bot.text import shorten
+from mercury_bot.text import excerpt
 
 EXCERPT_CHARS = 1000
 
@@ -62,4 +62,4 @@ def _cause_of(error: BaseException) -> BaseException:
 
 
 def _brief(text: str) -> str:
-    return shorten(" ".join(text[: 4 * EXCERPT_CHARS].split()), EXCERPT_CHARS)
+    return excerpt(text, EXCERPT_CHARS)

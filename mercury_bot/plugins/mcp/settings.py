@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from mercury_bot.config import ConfigError, Section, Table
 from mercury_bot.logins import LoginSettings, OAuth
 from mercury_bot.settings import Url
+from mercury_bot.text import BLANK
 
 # With no doubled underscore in a server's name, NAME__TOOL can mean only one thing.
 _NAME = re.compile(r"(?=.{1,24}\Z)[a-z][a-z0-9]*([_-][a-z0-9]+)*")
@@ -76,7 +77,7 @@ class Declared:
 
     def hide_secrets(self, text: str, token: str | None = None) -> str:
         for secret in filter(None, (*self.secrets, token)):
-            text = text.replace(secret, "[…]")
+            text = text.replace(secret, BLANK)
         return text
 
 

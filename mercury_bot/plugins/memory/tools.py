@@ -16,6 +16,7 @@ from mercury_bot.plugins.decorator import tool
 from mercury_bot.plugins.memory import gate, reading
 from mercury_bot.plugins.memory.deeds import Refused, replacement
 from mercury_bot.settings import SpaceSettings
+from mercury_bot.text import one_line
 
 MOST_FACTS = 50
 MOST_PASSAGES = 10
@@ -157,7 +158,7 @@ async def journal(context: ToolContext, entry: Annotated[str, Field(max_length=L
         raise ToolError("Refused: a scheduled prompt cannot write to memory.")
     if not visit.session:
         raise ToolError("This conversation is not kept, so it has no journal entry.")
-    await visit.note("journal", [" ".join(keeping.checked_text(entry).split())])
+    await visit.note("journal", [one_line(keeping.checked_text(entry))])
     return "It will be added to the journal when the session ends."
 
 
