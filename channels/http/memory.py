@@ -156,7 +156,7 @@ def _fact(record: FactRecord) -> dict[str, object]:
         "grade": fact.grade,
         "page": layout.page_id(fact.page),
         "staleSince": None if record.stale_since is None else clock.iso(record.stale_since),
-        "session": None if record.session is None else f"ledger:{record.session}",
+        "session": record.session,
         "ruling": record.ruling,
         "replaces": record.replaces,
         "replacedBy": record.replaced_by,

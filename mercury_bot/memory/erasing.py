@@ -171,7 +171,7 @@ def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_so
             plan.mentions.append(row.id)
     set_here = reminder_rows.in_space(connection, visit.memory.space)
     plan.reminders.extend(
-        r for r in set_here if traces.quoted_in(r.text) and r.may_be_cancelled_by(visit.caller)
+        r for r in set_here if traces.quoted_in(r.text) and visit.caller.may_change(r.set_by)
     )
     return plan
 

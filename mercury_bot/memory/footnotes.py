@@ -64,9 +64,8 @@ class Footnotes:
             yield say("waiting to be filed")
         else:
             yield say("on {id}", id=layout.page_id(fact.page))
-        if record.session is not None:
-            ledger = f"ledger:{record.session}"
-            yield say("from session {id}", id=ledger)
+        if record.session:
+            yield say("from session {id}", id=record.session)
         if record.ruling:
             yield say("under the rule {id}", id=record.ruling)
         if record.replaces:

@@ -61,7 +61,7 @@ def _graph(records: Sequence[FactRecord], ended: dict[str, SessionRecord], footn
                 "footnotes": footnotes.of(record),
             }
         )
-        session = None if record.session is None else f"ledger:{record.session}"
+        session = record.session
         targets = [
             *(("supersedes", each) for each in record.replaces),
             ("ruling", record.ruling),

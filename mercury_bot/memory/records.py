@@ -27,7 +27,7 @@ def title_of(text: str) -> str:
 class FactRecord:
     fact: Fact
     use: counters.Use
-    session: int | None
+    session: str | None
     ruling: str | None
     replaces: Sequence[str]
     replaced_by: str | None
@@ -130,11 +130,17 @@ async def fact_records(visit: Visit, facts: Sequence[Fact]) -> list[FactRecord]:
         def id_of(key: str | None) -> str | None:
             return library.facts[key].id if key in library.facts else None
 
+        def session_of(fact: Fact) -> str | None:
+            number = (
+                ledger[fact.session].number if fact.session in ledger else numbers.get(fact.session or "")
+            )
+            return None if number is None else f"ledger:{number}"
+
         return [
             FactRecord(
                 fact,
                 uses.get(fact.key, counters.UNUSED),
-                ledger[fact.session].number if fact.session in ledger else numbers.get(fact.session or ""),
+                session_of(fact),
                 id_of(fact.ruling),
                 [earlier.id for earlier in library.predecessors(fact)],
                 id_of(fact.successor),

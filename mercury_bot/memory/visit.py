@@ -15,7 +15,6 @@ from mercury_bot.memory.memories import Memories, Memory
 from mercury_bot.memory.session_rows import Happening, Session
 from mercury_bot.models import Model
 from mercury_bot.people import Caller
-from mercury_bot.people.directory import ADMIN
 from mercury_bot.settings import MemorySettings
 from mercury_bot.usage import Purpose, Tab
 from mercury_bot.wiki import Wiki
@@ -104,12 +103,11 @@ class Visit:
             raise MemoryOff
 
     def require_admin_in_a_room(self) -> None:
-        if self.caller.room and ADMIN not in self.caller.roles:
+        if not self.caller.may_change():
             raise NotYours(N_("In a room, only an admin may do that."))
 
     def require_author(self, fact: Fact, *others: str | None) -> None:
-        caller = self.caller
-        if caller.room and not {fact.by, *others} & set(caller.person.accounts) and ADMIN not in caller.roles:
+        if not self.caller.may_change(fact.by, *others):
             raise NotYours(N_("Only the person who saved {id}, or an admin, may do that."), id=fact.id)
 
     def resume(self, sources: Iterable[Iterable[int]]) -> None:

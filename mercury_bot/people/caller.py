@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mercury_bot.i18n import N_, Catalog, Catalogs, Problem, find_language, find_zone, suggest_zone
 from mercury_bot.people import rows
+from mercury_bot.people.directory import ADMIN
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Database, Space
 from mercury_bot.text import mend, one_line, shorten
@@ -99,6 +100,10 @@ class Caller:
 
     def say(self, message: str, /, **values: object) -> str:
         return self.catalog.say(message, **values)
+
+    def may_change(self, *authors: str | None) -> bool:
+        """In a room, a thing is changed by an account that made it or by an admin."""
+        return not self.room or ADMIN in self.roles or any(each in self.person.accounts for each in authors)
 
     def session_key(self, conversation: str | None) -> str:
         """How the HTTP contract names a conversation."""

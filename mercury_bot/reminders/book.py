@@ -150,7 +150,7 @@ class Reminders:
             found = next((e for e in rows.in_space(connection, caller.space) if str(e.id) == number), None)
             if not found:
                 raise Problem(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
-            if not found.may_be_cancelled_by(caller):
+            if not caller.may_change(found.set_by):
                 raise Problem(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
             rows.remove(connection, found)
             return caller.say("Cancelled #{id}: {text}", id=number, text=found.text)

@@ -6,9 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from mercury_bot import clock
-from mercury_bot.people import Caller
 from mercury_bot.people import rows as people
-from mercury_bot.people.directory import ADMIN
 from mercury_bot.reminders.schedule import Schedule
 from mercury_bot.store import Space
 from mercury_bot.store.tables import conversations, messages, reminders
@@ -47,10 +45,6 @@ class Reminder:
     def key(self) -> str:
         """Names this one firing."""
         return f"reminder/{self.id}/{self.due_at}"
-
-    def may_be_cancelled_by(self, caller: Caller) -> bool:
-        """Of those who share its space."""
-        return not caller.room or self.set_by in caller.person.accounts or ADMIN in caller.roles
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Reminder]:
