@@ -9,6 +9,7 @@ from mercury_bot.i18n import N_
 from mercury_bot.library import Grade
 from mercury_bot.memory import Visit, erasing, keeping
 from mercury_bot.memory.erasing_all import erase_space
+from mercury_bot.memory.erasing_facts import erase_fact, plan_for_fact
 from mercury_bot.memory.keeping import Conflict, Wording
 from mercury_bot.plugins.contract import ToolError
 from mercury_bot.text import shorten
@@ -63,7 +64,7 @@ async def _replace(visit: Visit, confirmed: Confirmed) -> str:
 
 
 async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
-    plan, say = await erasing.plan_for_fact(visit, fact_id), visit.caller.say
+    plan, say = await plan_for_fact(visit, fact_id), visit.caller.say
     fact, *earlier = plan.facts
     reminders = ", ".join(f"#{each.id}" for each in plan.reminders)
     lines = (
@@ -87,7 +88,7 @@ async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
 
 
 async def _erase_fact(visit: Visit, confirmed: Confirmed) -> str:
-    await erasing.erase_fact(visit, await keeping.id_of(visit, confirmed.staged))
+    await erase_fact(visit, await keeping.id_of(visit, confirmed.staged))
     return visit.caller.say("Erased.")
 
 
