@@ -1,21 +1,16 @@
 import asyncio
 import logging
-import re
-from collections.abc import Callable
 from typing import Any
 
 import aiohttp
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
-from slack_bolt.async_app import AsyncAck, AsyncApp
-from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.async_app import AsyncApp
 
-from mercury_bot.commands import BUILT_IN
 from mercury_bot.people import Client, Standing
 
 from ..chat.cache import Recent
-from ..chat.cards import PAYLOAD
 from ..chat.downloads import download, hosts
 from ..chat.markdown import SLACK
 from ..chat.platform import (
@@ -31,14 +26,14 @@ from ..chat.platform import (
     Unreachable,
 )
 from .api import content, new_client, translated_errors
-from .payloads import Installation, from_action, from_command, from_event, user_of
+from .hearing import bolt_app
+from .payloads import Installation, user_of
 from .settings import SlackSettings
 from .streams import Streams
 
 log = logging.getLogger(__name__)
 
 EVENTS_PATH = "/slack/events"
-ANYTHING = re.compile(".*")
 HEALTH_SECONDS = 2
 
 
@@ -60,7 +55,7 @@ class Slack(Platform):
         with translated_errors():
             me = await self._client.auth_test()
         self._home = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
-        self._app = await asyncio.to_thread(self._bolt_app, receiver)
+        self._app = await asyncio.to_thread(bolt_app, self._settings, self._client, self._home, receiver)
         if not self._settings.app_token:
             receiver.connected()
             await asyncio.Future()
@@ -221,59 +216,6 @@ class Slack(Platform):
                 # Deprecated, but its successor shows no text and is only for apps declared as agents.
                 status = {"channel_id": place.chat, "thread_ts": place.thread, "status": text}
                 await self._client.api_call("assistant.threads.setStatus", json=status)
-
-    def _bolt_app(self, receiver: Receiver) -> AsyncApp:
-        home, secret, commands = (
-            self._home,
-            self._settings.signing_secret,
-            {command.name for command in BUILT_IN},
-        )
-
-        async def authorize(
-            **_request: object,
-        ) -> AuthorizeResult:  # with no call, so that events keep their order
-            return AuthorizeResult(
-                enterprise_id=home.enterprise,
-                team_id=home.team,
-                bot_user_id=home.bot_user,
-                bot_token=self._client.token,
-            )
-
-        logging.getLogger("slack_bolt").setLevel(logging.ERROR)  # it warns that `authorize` is in use
-        app = AsyncApp(
-            client=self._client,
-            authorize=authorize,
-            signing_secret=secret.get_secret_value() if secret else "",
-            request_verification_enabled=not self._settings.app_token,
-            # Otherwise Bolt acknowledges an event before its listener has stored it.
-            process_before_response=True,
-            logger=logging.getLogger("slack_bolt"),
-        )
-
-        async def store(translate: Callable[[], Incoming | None], ack: AsyncAck) -> None:
-            try:
-                incoming = translate()
-            except (KeyError, TypeError, IndexError, AttributeError):  # unacknowledged, it would come again
-                log.exception("slack: an event cannot be read")
-                incoming = None
-            if incoming:
-                await receiver.receive(incoming)
-            await ack()
-
-        @app.event(ANYTHING)
-        async def on_event(event: dict[str, Any], ack: AsyncAck) -> None:
-            is_wanted = event.get("type") in ("message", "app_mention", "agent_session_stopped")
-            await store(lambda: from_event(event, home) if is_wanted else None, ack)
-
-        @app.command(ANYTHING)
-        async def on_command(body: dict[str, Any], ack: AsyncAck) -> None:
-            await store(lambda: from_command(body, home, commands), ack)
-
-        @app.action(re.compile(PAYLOAD))
-        async def on_action(body: dict[str, Any], ack: AsyncAck) -> None:
-            await store(lambda: from_action(body, home), ack)
-
-        return app
 
     async def _fetch_user(self, user: str) -> dict[str, Any]:
         try:
