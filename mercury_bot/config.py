@@ -2,12 +2,13 @@
 
 import io
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import platformdirs
 from dotenv.parser import parse_stream
@@ -15,6 +16,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 FILE_NAME = "mercury.toml"
+_THOUSANDS = re.compile(r"\d+\.000")
 
 
 class ConfigError(Exception):
@@ -27,6 +29,10 @@ class Env:
 
     name: str
     is_json: bool = False
+
+
+class _Thousands(float):
+    """`2.000` in TOML, which many people mean as two thousand."""
 
 
 class Table(BaseModel):
@@ -71,6 +77,9 @@ class Section:
                 if isinstance(env, Env) and (raw := self.environ.get(env.name, "").strip()):
                     values[key] = _parse_json(env.name, raw) if env.is_json else raw
                     variables[key] = env.name
+            if int in (field.annotation, *get_args(field.annotation)) and _would_be_misread(values.get(key)):
+                where = variables.get(key, f"{FILE_NAME}: {'.'.join((*self.path, key))}")
+                raise ConfigError(f"{where}: write a whole number in digits alone, such as 1000.")
         try:
             return table.model_validate(values)
         except ValidationError as invalid:
@@ -113,7 +122,7 @@ def load(environ: MutableMapping[str, str]) -> Section:
         if not environ.get(name):
             environ[name] = value
     try:
-        return Section(home, environ, tomllib.loads(_read(home / FILE_NAME)))
+        return Section(home, environ, tomllib.loads(_read(home / FILE_NAME), parse_float=_float))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(
             f"{home / FILE_NAME} is not valid TOML: {error}. "
@@ -142,6 +151,17 @@ def _dotenv(file: Path) -> dict[str, str]:
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise ConfigError(f"{file}, line {number}: write NAME=value, and close any quote.")
     return values
+
+
+def _float(text: str) -> float:
+    return _Thousands(text) if _THOUSANDS.fullmatch(text) else float(text)
+
+
+def _would_be_misread(number: object) -> bool:
+    """As a whole number, `1.000` and `true` would both be 1."""
+    return (
+        bool(_THOUSANDS.fullmatch(number)) if isinstance(number, str) else type(number) in (_Thousands, bool)
+    )
 
 
 def _parse_json(name: str, raw: str) -> Any:

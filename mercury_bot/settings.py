@@ -80,14 +80,6 @@ def _hard_to_guess(secret: SecretStr) -> SecretStr:
     return secret
 
 
-def _plain_number(value: object) -> object:
-    """`1.000`, a thousand to many, would be read as 1. So would `true`."""
-    is_grouped = 0 < value < 10 if isinstance(value, float) else re.fullmatch(r"\d+\.000", str(value))
-    if is_grouped or isinstance(value, bool):
-        raise ValueError("write a whole number in digits alone, such as 1000.")
-    return value
-
-
 def is_account(text: str) -> bool:
     return bool(ACCOUNT.fullmatch(text)) and text.isprintable()
 
@@ -109,7 +101,6 @@ ModelName = Annotated[str, AfterValidator(_model_name)]
 Url = Annotated[str, AfterValidator(_url)]
 Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
 _Long = AfterValidator(_hard_to_guess)
-_Digits = BeforeValidator(_plain_number)
 _AnyCase = BeforeValidator(lambda value: str(value).lower())
 
 
@@ -208,9 +199,7 @@ class StoreSettings(Table):
 
 
 class RecordSettings(Table):
-    retention_days: Annotated[int | None, Field(ge=0, le=36_500), _Digits, Env("MERCURY_RETENTION_DAYS")] = (
-        None
-    )
+    retention_days: Annotated[int | None, Field(ge=0, le=36_500), Env("MERCURY_RETENTION_DAYS")] = None
 
     @property
     def are_kept(self) -> bool:
@@ -241,7 +230,7 @@ class ServerSettings(Table):
     host: Annotated[str, Field(min_length=1), Env("HTTP_SURFACE_HOST")] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
     public_url: Annotated[Url | None, Env("HTTP_SURFACE_PUBLIC_URL")] = None
-    stop_grace_ms: Annotated[int, Field(ge=0, le=3_600_000), _Digits, Env("MERCURY_STOP_GRACE_MS")] = 20_000
+    stop_grace_ms: Annotated[int, Field(ge=0, le=3_600_000), Env("MERCURY_STOP_GRACE_MS")] = 20_000
     metrics_token: Annotated[Annotated[Credential, _Long] | None, Env("MERCURY_METRICS_TOKEN")] = None
 
     def address_for_browsers(self, port: int) -> str:

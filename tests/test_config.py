@@ -42,6 +42,23 @@ def test_the_environment_overrides_dotenv_which_overrides_the_file(read):
     assert read(toml, dotenv, HTTP_SURFACE_PORT=" 3\r").server.port == 3
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"toml": "[records]\nretention_days = 1.000"},
+        {"toml": "[records]\nretention_days = true"},
+        {"MERCURY_RETENTION_DAYS": "1.000"},
+        {"SESSION_RESUME_MAX_CHARS": "30.000"},
+    ],
+)
+def test_thousands_are_not_taken_for_units(read, given):
+    with pytest.raises(ConfigError, match="write a whole number in digits alone"):
+        read(**given)
+    assert (
+        read(toml="[records]\nretention_days = 7.0", MERCURY_STOP_GRACE_MS="1000").records.retention_days == 7
+    )
+
+
 def test_files_as_windows_saves_them(read):
     dotenv = "\ufeff# keys\r\nexport MERCURY_MODEL = 'openai:a:b' # mine\r\nOPENAI_API_KEY=\"k${x}#1\"\r\n"
     settings = read('\ufefflanguage = "Italian "\r\n[server]\r\nport = "81"\r\n', dotenv)

@@ -1,19 +1,9 @@
 import asyncio
 from datetime import timedelta
 
-import pytest
-
-from mercury_bot.config import ConfigError, Section
 from mercury_bot.memory.retention import expire
-from mercury_bot.settings import RecordSettings
 from tests.doing import stage
 from tests.memory.doing import call, facts, files_holding, save, sessions_closed
-
-
-@pytest.mark.parametrize("days", ["1.000", 1.000, True])
-def test_nothing_is_mistaken_for_one_day(home, days):
-    with pytest.raises(ConfigError, match="retention_days: write a whole number"):
-        Section(home, {}, {"retention_days": days}).read(RecordSettings)
 
 
 async def test_no_copy_of_an_expired_message_stays(start, model, home, time_machine):
