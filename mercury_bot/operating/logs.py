@@ -13,21 +13,25 @@ import traceback
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from mercury_bot import clock
 from mercury_bot.i18n import Problem
 from mercury_bot.models import ModelError
 from mercury_bot.operating.masking import Mask
+from mercury_bot.rate import RateLimit
 from mercury_bot.settings import LogSettings
 
 log = logging.getLogger(__name__)
 
 OWN = "mercury_bot"
 MOST_CAUSES = 10
+REPEATS_A_MINUTE = 3
 
 
 def start_logging(settings: LogSettings, mask: Mask) -> None:
     handler, level = logging.StreamHandler(), logging.getLevelNamesMapping()[settings.level.upper()]
-    handler.setFormatter(Formatter(settings, mask))
+    handler.setFormatter(formatter := Formatter(settings, mask))
     handler.setLevel(level)
+    handler.addFilter(Repeats(formatter))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger(OWN).setLevel(level)
     # Python would print these past the log, with their messages.
@@ -44,7 +48,7 @@ class Formatter(logging.Formatter):
         self._mask = mask
 
     def format(self, record: logging.LogRecord) -> str:
-        message = self._mask(self._message(record))
+        message = self._mask(self.message(record))
         fields: Mapping[str, object] = getattr(record, "fields", {}) if _is_own(record.name) else {}
         error = record.exc_info and record.exc_info[1]
         trace = {"traceback": self._mask(self._trace(error))} if error else {}
@@ -57,7 +61,7 @@ class Formatter(logging.Formatter):
         line = " ".join((time, record.levelname, *message.splitlines(), *pairs))
         return "\n".join((line, *trace.values()))
 
-    def _message(self, record: logging.LogRecord) -> str:
+    def message(self, record: logging.LogRecord) -> str:
         if _is_own(record.name) or self._settings.sensitive:
             if not (isinstance(record.args, tuple) and record.args):
                 return record.getMessage()
@@ -92,6 +96,25 @@ class Formatter(logging.Formatter):
             chain += [each for each in (*inner, cause) if each and each not in chain]
             del chain[MOST_CAUSES:]
         return "\nCaused by ".join(parts)
+
+
+class Repeats(logging.Filter):
+    """An outage would otherwise say the same thing for every poll and every turn."""
+
+    def __init__(self, formatter: Formatter) -> None:
+        super().__init__()
+        self._formatter = formatter
+        self._rate = RateLimit(REPEATS_A_MINUTE, clock.MINUTE)
+        self._lock = threading.RLock()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        line = f"{self._formatter.message(record)} {record.exc_info and record.exc_info[0]}"
+        with self._lock:
+            if is_news := not self._rate.seconds_to_wait(line):
+                self._rate.count(line)
+        return is_news
 
 
 def _is_own(name: str) -> bool:

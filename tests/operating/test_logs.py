@@ -3,11 +3,12 @@ import json
 import logging
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
 from mercury_bot.config import Section
-from mercury_bot.operating.logs import Formatter
+from mercury_bot.operating.logs import Formatter, Repeats
 from mercury_bot.operating.masking import Mask
 from mercury_bot.settings import Settings
 from mercury_bot.store import StoreError
@@ -115,3 +116,16 @@ def test_a_line_of_text(home, sensitive, value, shown):
     record.fields = {"turn": 7, "conversation": None}
     line = Formatter(settings.log, Mask(section, settings)).format(record)
     assert line.split(" ", 2)[2] == f"ERROR Failed: {shown} turn=7"
+
+
+def test_a_complaint_is_not_repeated_without_end(home, time_machine):
+    settings = Section(home, {}, {}).read(Settings)
+    repeats = Repeats(Formatter(settings.log, lambda text: text))
+
+    def written(level, *values):
+        records = (logging.LogRecord("mercury_bot", level, "", 1, "%s is down", (v,), None) for v in values)
+        return sum(map(repeats.filter, records))
+
+    assert (written(logging.ERROR, *"aaaaab"), written(logging.INFO, *"aaaaa")) == (4, 5)
+    time_machine.move_to(timedelta(seconds=61))
+    assert written(logging.ERROR, "a") == 1
