@@ -70,10 +70,12 @@ class Crowd:
         lost = 0
         for name in PEOPLE:
             api = Api(self._session, self._urls()[0], name)
+            # The talk goes on meanwhile, so only what is acknowledged by now can be expected.
+            was_said, was_saved = set(self._said[name]), set(self._saved[name])
             said = await _all_pages(api, "/conversation", "messages", id="c")
             saved = await _all_pages(api, "/memory/scroll", "points", collection="semantic_facts")
-            lost += len(self._said[name] - {each["content"] for each in said})
-            lost += len(self._saved[name] - {each["payload"]["value"] for each in saved})
+            lost += len(was_said - {each["content"] for each in said})
+            lost += len(was_saved - {each["payload"]["value"] for each in saved})
         return lost
 
     async def _use_the_web(self, name: str) -> None:

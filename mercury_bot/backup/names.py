@@ -6,17 +6,17 @@ from mercury_bot import config
 from mercury_bot.memory import instructions
 from mercury_bot.store.sealing import KEY_FILE
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area
+from mercury_bot.text import mend
 
 SETTINGS = (config.FILE_NAME, ".env")
 HOME_FILES = (*SETTINGS, KEY_FILE, *instructions.NAMES)
 SKILLS = "skills"
 _PAGE = re.compile(rf"({CURATED}|{CURATED_VERSIONS}|spaces/[^/]+/(?:{'|'.join(Area)}))/(.+)", re.DOTALL)
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def is_plain(name: str) -> bool:
     """No part of it is empty or hidden, which rules out `..` and a leading slash."""
-    return all(part and part[0] != "." for part in name.split("/")) and not _UNWRITABLE.search(name)
+    return all(part and part[0] != "." for part in name.split("/")) and mend(name) == name
 
 
 def in_vault(name: str) -> tuple[str, str] | None:

@@ -27,7 +27,6 @@ async def body_of(response: aiohttp.ClientResponse) -> bytes:
 
 
 async def text_of(response: aiohttp.ClientResponse) -> str:
-    """httpx2 names the encoding, since aiohttp does so only for a body that it has read whole."""
+    """httpx2 decodes it, since aiohttp does so only for a body that it has read with no limit."""
     headers = [(name, value) for name, value in response.raw_headers if name.lower() == b"content-type"]
-    encoding = str(httpx2.Response(response.status, headers=headers).encoding)
-    return mend((await body_of(response)).decode(encoding, "replace"))
+    return mend(httpx2.Response(response.status, headers=headers, content=await body_of(response)).text)

@@ -11,6 +11,7 @@ from mercury_bot.search.folder import IndexFolder, digest
 from mercury_bot.search.types import Document
 from mercury_bot.search.worker.embedder import Identity
 from mercury_bot.search.worker.store import Store
+from tests.conftest import MACHINE
 
 CAR = "I own a blue Volvo."
 ZONE = "The notebook's time zone is UTC."
@@ -140,7 +141,10 @@ def test_a_store_that_took_its_process_down_is_not_opened_again(folder):
     assert not store.exists()
 
 
-async def test_erasure_removes_the_bytes_and_keeps_the_rest(open_vectors, embedder, facts, folder, is_stored):
+async def test_erasure_removes_the_bytes_and_keeps_the_rest(
+    open_vectors, embedder, facts, folder, is_stored, monkeypatch
+):
+    monkeypatch.setitem(MACHINE, "MALLOC_PERTURB_", "1")  # stands for a heap that is full of leftovers
     vectors = open_vectors()
     messages = MessageIndex(vectors, SPACE)
     messages.put(Document("1", CAR, 0))
@@ -153,7 +157,8 @@ async def test_erasure_removes_the_bytes_and_keeps_the_rest(open_vectors, embedd
     assert (is_stored(CAR), is_stored(ZONE)) == (False, True)
     assert digest(SPACE, CAR).encode() not in bytes_in(folder)
     # So few vectors are not in the graph's files yet, which must hold no leftovers of the heap instead.
-    assert [len(set(file.read_bytes())) for file in folder.rglob("*.bin") if file.stem in UNFILLED] == [1, 1]
+    unfilled = [set(file.read_bytes()) for file in folder.rglob("*.bin") if file.stem in UNFILLED]
+    assert unfilled == [{0xAA if sys.platform == "darwin" else 0}] * 2
 
     await vectors.close()
     await asyncio.to_thread(vectors.order_erasure, None, SPACE)
