@@ -82,7 +82,19 @@ class Crowd:
         for act in itertools.cycle((self._talk, self._save, self._talk, self._search)):
             await asyncio.sleep(random.uniform(0, 0.3))
             if urls := self._urls():
-                await self._count(act(Api(self._session, random.choice(urls), name)))
+                url = random.choice(urls)
+                await self._count(self._through_the_balancer(url, act(Api(self._session, url, name))))
+
+    async def _through_the_balancer(self, url: str, act: Awaitable[None]) -> None:
+        """It drops the connections to a server that it has taken out."""
+        request = asyncio.ensure_future(act)
+        try:
+            while not (await asyncio.wait([request], timeout=1))[0]:
+                if url not in self._urls():
+                    raise aiohttp.ServerDisconnectedError
+            request.result()
+        finally:
+            request.cancel()
 
     async def _write_in_a_chat(self, name: str) -> None:
         while True:
