@@ -85,7 +85,11 @@ export async function request(method, path, body, signal) {
   }
   const refusal = await response.json().catch(() => ({}));
   const isTranslated = response.headers.has("Content-Language") && refusal.error;
-  throw new ApiError(isTranslated ? refusal.error : explained(response.status), response.status, refusal);
+  throw new ApiError(
+    isTranslated ? refusal.error : explained(response.status, refusal.reason),
+    response.status,
+    refusal,
+  );
 }
 
 /**
@@ -126,8 +130,12 @@ function unreachable() {
   throw new ApiError(say("Mercury cannot be reached. Check your connection, and try again."), 0);
 }
 
-/** @param {number} status */
-function explained(status) {
+/**
+ * @param {number} status
+ * @param {string} [reason]
+ */
+function explained(status, reason) {
+  if (reason === "unavailable") return say("Mercury cannot reach its database. Try again in a moment.");
   if (status === 404) return say("That is no longer there.");
   if (status === 413) return say("That is too large to send.");
   return say("Mercury could not do that (error {status}). Try again in a moment.", { status });

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 from playwright.async_api import expect
 
 from mercury_bot.plugins import OAuth, Plugin, tool
@@ -78,6 +81,15 @@ async def test_stop_a_failure_and_a_lost_connection_say_so_and_can_be_retried(ad
     await button(ada, "Send").click()
     await sees(ada, "The connection was lost")
     await sees(ada.locator(".log"), "Yes, I")
+
+
+async def test_a_broken_database_is_named_and_the_message_stays_to_be_sent(ada, home):
+    ada.expected += ["503"]
+    with closing(sqlite3.connect(home / "mercury.db")) as connection:
+        connection.executescript("DROP TABLE spaces; DROP TABLE accounts")
+    await send(ada, "are you there?")
+    await sees(ada, "Mercury cannot reach its database")
+    await expect(composer(ada)).to_have_value("are you there?")
 
 
 async def test_a_confirmation_outlasts_a_reload_resumes_and_expires(page, start, model):
