@@ -4,6 +4,7 @@ import pytest
 
 from tests.channels.chat.conftest import connect, open_fake  # noqa: F401 - fixtures
 from tests.reminders.conftest import at  # noqa: F401
+from tests.search.conftest import embedder  # noqa: F401
 
 
 @pytest.fixture
@@ -14,6 +15,12 @@ def provider():
 @pytest.fixture
 def store():
     return "postgres"
+
+
+@pytest.fixture
+def environ(environ, chroma_url, embedder):  # noqa: F811
+    vectors = {"MERCURY_EMBEDDING_MODEL": "openai:fake", "MERCURY_EMBEDDING_URL": embedder.url}
+    return environ | vectors | {"CHROMA_URL": chroma_url}
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Two replicas with no disk in common, on one PostgreSQL."""
+"""Two replicas with no disk in common, on one PostgreSQL and one Chroma server."""
 
 import asyncio
 
@@ -90,7 +90,14 @@ async def test_memory_pages_and_links_are_the_same_on_both(pair, model, tmp_path
     assert sorted(held["notes"].values()) == ["Call me Bobby.", "Call me Captain."]
     assert (len(held["semantic_facts"]), held["episodic_memory"]) == (20, ["EPISODE"])
     assert held == await belongings(two.bob)
-    assert [file.name for file in tmp_path.glob("replica-*/**/*")] == []
+    assert {folder.name for folder in tmp_path.glob("replica-*/*")} <= {"index"}
+    assert not list(tmp_path.glob("replica-*/index/chroma-*"))
+
+
+async def test_a_fact_saved_on_one_is_found_by_meaning_on_the_other(pair):
+    await save(pair[0].alice, "I own a blue Volvo.")
+    assert await found(pair[1].alice, "car") == ["I own a blue Volvo."]
+    assert await found(pair[1].bob, "car") == []
 
 
 async def test_a_session_ends_as_crashed_only_when_its_replica_is_gone(pair):
