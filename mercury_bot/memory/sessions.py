@@ -17,6 +17,7 @@ from mercury_bot.memory.closing import Closing, write_entry
 from mercury_bot.memory.memories import Memories
 from mercury_bot.memory.session_rows import Session
 from mercury_bot.memory.visit import Visit
+from mercury_bot.rate import RateLimit
 from mercury_bot.store import Peers, Space, StoreError
 from mercury_bot.store.tables import sessions
 
@@ -26,6 +27,8 @@ LONGEST_PAUSE = clock.MINUTE
 SHORTEST_PAUSE = 50
 NOTE_PATIENCE_SECONDS = 10
 CLOSING_AT_ONCE = 2
+# Each try costs model calls, and while the disk is full every one fails.
+NOTE_TRIES_AN_HOUR = 2
 
 
 class Sessions:
@@ -38,6 +41,7 @@ class Sessions:
         self._busy: Counter[str] = Counter()
         self._closing: dict[str, tuple[Closing, asyncio.Task[None]]] = {}
         self._slots = asyncio.Semaphore(CLOSING_AT_ONCE)
+        self._tries = RateLimit(NOTE_TRIES_AN_HOUR, clock.HOUR)
         self._news = asyncio.Event()
         self._writes_notes = False
         self._watching: asyncio.Task[None] | None = None
@@ -145,7 +149,10 @@ class Sessions:
             self._finish(session)
 
     def _finish(self, session: Session) -> None:
-        if self._writes_notes and session.id not in self._closing:
+        if self._writes_notes and not (
+            session.id in self._closing or self._tries.seconds_to_wait(session.id)
+        ):
+            self._tries.count(session.id)
             closing = Closing(self._memories.of(Space(session.space)), session)
             task = asyncio.create_task(closing.run(self._slots))
             self._closing[session.id] = closing, task

@@ -1,5 +1,7 @@
 import asyncio
 import re
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -53,6 +55,20 @@ async def test_a_note_that_is_mostly_on_record_is_asked_for_once_more(app, alice
     await alice.say("hello")
     await end_session(app, alice)
     assert ((await record(alice, "ledger:1"))["note"], len(model.note_requests)) == ("x" * 8000, 2)
+
+
+async def test_a_failing_store_does_not_run_up_the_models_bill(app, alice, model, home, time_machine):
+    await alice.say("hello")
+    with closing(sqlite3.connect(home / "mercury.db")) as connection:
+        connection.execute("CREATE TRIGGER stuck BEFORE DELETE ON sessions BEGIN DELETE FROM missing; END")
+        await end_session(app, alice)
+        for _ in range(5):
+            await sessions_closed(app)
+        assert len(model.note_requests) == 2
+        connection.execute("DROP TRIGGER stuck")
+        time_machine.move_to(timedelta(hours=1))
+        await sessions_closed(app)
+        assert connection.execute("SELECT count(*) FROM sessions").fetchone() == (0,)
 
 
 async def test_a_note_that_could_not_be_had_is_said_so(app, alice, model):
