@@ -12,7 +12,7 @@ run: $(INSTALLED)
 	@exec $(BIN)/mercury serve --open
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: $(INSTALLED) node_modules
 	@$(MAKE) --no-print-directory -j 2 lint-types lint-python lint-web

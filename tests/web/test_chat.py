@@ -128,8 +128,8 @@ async def test_a_confirmation_outlasts_a_reload_resumes_and_expires(page, start,
     await send(page, "/erase me")
     await sees(card, "Expires in")
     await is_idle(page)
-    await page.clock.fast_forward("05:10")
-    await sees(card, "This has expired")
+    while not await card.get_by_text("This has expired").is_visible():
+        await page.clock.fast_forward("05:10")  # a response still on its way brings back the server's time
     await expect(card.get_by_role("button")).to_have_count(0)
 
 
