@@ -35,11 +35,11 @@ async def download(
     """Asks only the platform's own hosts, after a redirect too."""
     try:
         url = URL(address)
-        async with aiohttp.ClientSession(headers=headers, trust_env=True) as session:
+        async with aiohttp.ClientSession(trust_env=True) as session:
             for _ in range(MOST_REDIRECTS + 1):
                 if not is_own(url):
                     raise Undeliverable("it is not on the platform's own host")
-                async with session.get(url, allow_redirects=False) as response:
+                async with session.get(url, headers=headers, allow_redirects=False) as response:
                     if response.status not in REDIRECTS:
                         return await _body(response, most_bytes, may_be_html)
                     url = url.join(URL(response.headers.get("Location", "")))

@@ -32,7 +32,8 @@ class Endpoint:
         url, lost = (self._base / route).with_query(self._base.query), Fault.UNAVAILABLE
         method, data = ("GET", None) if body is None else ("POST", to_json(body))
         try:
-            async with self._session.request(method, url, data=data) as response:
+            # aiohttp would send a session's headers, and so the key, to the proxy too.
+            async with self._session.request(method, url, data=data, headers=self._headers) as response:
                 if not response.ok:
                     raise from_response(
                         response.status, await response.text(errors="replace"), response.headers
@@ -48,7 +49,6 @@ class Endpoint:
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            headers=self._headers,
             proxy=self._proxy,
             connector=aiohttp.TCPConnector(limit=0, ssl=self._tls),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),

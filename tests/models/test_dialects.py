@@ -1,5 +1,6 @@
 """What is particular to one provider."""
 
+import asyncio
 import json
 
 import pytest
@@ -217,3 +218,22 @@ async def test_openai_requests_follow_the_variables_that_its_sdk_reads(start, mo
     with_a_password = await start(OPENAI_BASE_URL=f"{model.url}/v1".replace("//", "//ann:secret@"))
     assert (await with_a_password.alice.say("hi")).final == "ok"
     assert model.last_http.headers["Authorization"] == "Basic YW5uOnNlY3JldA=="
+
+
+async def test_a_proxy_learns_nothing_of_a_request_that_it_tunnels(start, monkeypatch):
+    heads = []
+
+    async def refuse(reader, writer):
+        heads.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
+        address = f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        monkeypatch.setenv("https_proxy", address)
+        secrets = {"OPENAI_API_KEY": "secret-key", "OPENAI_CUSTOM_HEADERS": "X-Team: secret-header"}
+        assert (await (await start(OPENAI_BASE_URL=f"https://{address}/v1", **secrets)).alice.say("hi")).error
+    assert heads[0].startswith("CONNECT")
+    assert "secret" not in "".join(heads)
