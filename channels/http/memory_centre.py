@@ -29,6 +29,7 @@ def _fact_rows(seen: Overview, facts: Sequence[Fact]) -> list[Row]:
         {
             "id": fact.id,
             "title": title_of(fact.text),
+            "text": fact.text,
             "timestamp": clock.iso(fact.at),
             "stale": fact.key in seen.stale,
         }

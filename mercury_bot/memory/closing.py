@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from enum import Enum, auto
 from itertools import pairwise
 
 from sqlalchemy import Connection, delete, select
@@ -39,17 +40,23 @@ SUMMARISER = (
 )
 
 
+class Next(Enum):
+    NOTHING = auto()
+    MAINTENANCE = auto()
+    CLOSING = auto()
+
+
 async def write_entry(
     memory: Memory, seen: Session, ending: Ending, through: int | None, process: str
-) -> bool:
-    """Ends the session, unless it has ended or, for the idle timer, gone on. True if a note is to follow."""
+) -> Next:
+    """Ends the session, unless it has ended or, for the idle timer, gone on."""
 
-    def work(connection: Connection, shelves: Shelves) -> bool:
+    def work(connection: Connection, shelves: Shelves) -> Next:
         session = session_rows.find(connection, seen.id)
         if not session or session.through is not None:
-            return False
+            return Next.NOTHING
         if ending is Ending.IDLE and through is None and session.length != seen.length:
-            return False
+            return Next.NOTHING
         last = session.length if through is None else through
         settings = memory.settings_with(counters.state_of(connection, memory.space))
         if is_recorded := memory.shared.settings.records.are_kept:
@@ -65,9 +72,9 @@ async def write_entry(
             memory.vault.promise_edits(connection, shelves.journal.folder, edit.checked())
         if is_recorded and settings.enabled and ending in (Ending.IDLE, Ending.NEW):
             session_rows.change(connection, session.id, through=last, process=process)
-            return True
+            return Next.CLOSING
         connection.execute(delete(sessions).where(sessions.c.id == session.id))
-        return False
+        return Next.MAINTENANCE if settings.enabled and ending is not Ending.CRASH else Next.NOTHING
 
     return await memory.rearrange(work)
 

@@ -148,6 +148,8 @@ async def set_pinned(visit: Visit, fact_id: str, pinned: bool) -> Fact:
         return edit.file(fact, Topics(shelves.library).stem_for(fact))
 
     fact = await visit.memory.change(work)
+    if pinned:
+        await maintenance.file_what_waits(visit.memory)
     unpinned = visit.caller.say("Unpinned {id}. It stays as an ordinary fact.", id=fact.id)
     visit.receipts.append(_receipt(visit, Kept(fact)) if pinned else unpinned)
     await _settle(visit, pinned)

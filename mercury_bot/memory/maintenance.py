@@ -52,13 +52,16 @@ async def maintain(memory: Memory) -> Report:
 
 async def maintain_if_due(memory: Memory) -> None:
     """All of it once a day; in between, only the filing."""
-    has_facts, has_drafts = await memory.look(
-        lambda s: (bool(s.library.facts), bool(s.library.on(layout.PENDING)))
-    )
+    has_facts = await memory.look(lambda shelves: bool(shelves.library.facts))
     state = await memory.database.read(counters.state_of, memory.space)
     if has_facts and state.maintained_at < clock.now() - clock.DAY:
         await maintain(memory)
-    elif has_drafts:
+    else:
+        await file_what_waits(memory)
+
+
+async def file_what_waits(memory: Memory) -> None:
+    if await memory.look(lambda shelves: shelves.library.on(layout.PENDING)):
         await memory.change(lambda _, shelves, edit: file_drafts(shelves, edit))
 
 

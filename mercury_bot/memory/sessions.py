@@ -12,8 +12,8 @@ from sqlalchemy import Connection, update
 from mercury_bot import clock
 from mercury_bot.conversations import Mark
 from mercury_bot.library import Ending, counters, new_key
-from mercury_bot.memory import session_rows
-from mercury_bot.memory.closing import Closing, write_entry
+from mercury_bot.memory import maintenance, session_rows
+from mercury_bot.memory.closing import Closing, Next, write_entry
 from mercury_bot.memory.memories import Memories
 from mercury_bot.memory.session_rows import Session
 from mercury_bot.memory.visit import Visit
@@ -141,12 +141,13 @@ class Sessions:
     async def _end(self, session: Session, ending: Ending, through: int | None = None) -> None:
         memory = self._memories.of(Space(session.space))
         try:
-            wants_a_note = await write_entry(memory, session, ending, through, self._process)
+            match await write_entry(memory, session, ending, through, self._process):
+                case Next.CLOSING:
+                    self._finish(session)
+                case Next.MAINTENANCE:
+                    await maintenance.maintain_if_due(memory)
         except Exception as error:  # one space's pages must stop neither a turn nor the server's start
-            log.error("A session's ledger entry could not be written: %s", error)
-            return
-        if wants_a_note:
-            self._finish(session)
+            log.error("A session's end could not be written: %s", error)
 
     def _finish(self, session: Session) -> None:
         if self._writes_notes and not (

@@ -10,7 +10,16 @@ from mercury_bot.memory.opening import allowance
 from mercury_bot.memory.retention import expire
 from tests.doing import another_try, write
 from tests.fakes.steps import Fail, Gate
-from tests.memory.doing import call, end_session, facts, files_holding, record, save, sessions_closed
+from tests.memory.doing import (
+    call,
+    end_session,
+    facts,
+    files_holding,
+    page_with,
+    record,
+    save,
+    sessions_closed,
+)
 
 
 def at_start(model):
@@ -257,3 +266,16 @@ async def test_records_older_than_the_retention_are_deleted(start, home, time_ma
     await expire(app.mercury.memories)
     assert await app.alice.transcript() == [("user", "recent words"), ("assistant", "ok")]
     assert files_holding(home, "ancient", "EPISODE") == []
+
+
+async def test_drafts_are_filed_at_an_end_that_leaves_no_note_and_at_a_pin(start, home):
+    alice = (await start(MERCURY_RETENTION_DAYS=0)).alice
+    await alice.say("remember: Ann likes tea")
+    assert "pending" in str(page_with(home, "tea").relative_to(home))
+    await alice.say("/new")
+    assert "pending" not in str(page_with(home, "tea").relative_to(home))
+
+    rule = await save(alice, "Always be brief")
+    await save(alice, "Staging runs in Frankfurt")
+    await alice.say(f"/memory pin {rule}")
+    assert "pending" not in str(page_with(home, "Frankfurt").relative_to(home))

@@ -131,3 +131,14 @@ async def test_the_graph_stays_usable_at_1000_facts_and_is_saved_as_one_file(ada
     await ada.goto(f"{app.url}/#/memory/graph")
     await ada.get_by_role("button", name="Ann likes coffee").click()
     await is_accessible(ada)
+
+
+async def test_a_list_is_filtered_by_the_whole_of_each_fact(ada, app):
+    await save(app.alice, f"The runbook says {'step ' * 40}and then Frankfurt")
+    await save(app.alice, "Ann likes tea")
+    main = ada.get_by_role("main")
+    await link(ada, "Memory").click()
+    await link(main, "Facts").click()
+    await ada.get_by_role("searchbox", name="Filter").fill("frankfurt")
+    await expect(link(main, "Ann likes tea")).to_be_hidden()
+    await expect(link(main, "The runbook says")).to_be_visible()

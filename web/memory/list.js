@@ -18,8 +18,9 @@ export async function listPage(section) {
   /** @type {{rows: import("../types.js").MemoryRow[]}} */
   const { rows: all } = await get("memory/list", { section });
   const list = h("div", { class: "stack" });
+  const searchable = all.map(({ title, text = "", id = "" }) => folded(`${title} ${text} ${id}`));
   const show = (query = "", most = PAGE) => {
-    const matching = all.filter((each) => folded(`${each.title} ${each.id ?? ""}`).includes(folded(query)));
+    const matching = all.filter((_, index) => searchable[index]?.includes(folded(query)));
     const items = matching.slice(0, most).map((each) => rowOf(each, section));
     const more = matching.length > most && button(say("Show more"), () => show(query, most + PAGE));
     fill(list, rows(items, query ? say("Nothing matches.") : undefined), more);
