@@ -36,6 +36,10 @@ log = logging.getLogger(__name__)
 ADMISSION_RETRIES = 6
 
 
+class TurnNotStored(StoreError):
+    pass
+
+
 class Answerer:
     def __init__(self, mercury: Mercury, platform: Platform, mailbox: Mailbox, pacer: Pacer) -> None:
         self._mercury = mercury
@@ -174,8 +178,8 @@ class Answerer:
                     seen.append(event)
         finally:
             turn.abandon()
-        if isinstance(ending := seen[-1], Failure) and ending.is_the_stores:
-            raise StoreError("its turn could not be stored")
+        if isinstance(ending := seen[-1], Failure) and ending.is_worth_another_try:
+            raise TurnNotStored("its turn could not be stored")
         return await replies.of_turn(seen, caller, lead, preview.text, is_private=is_slash and is_command)
 
     async def _start(self, inbound: Inbound) -> Turn:

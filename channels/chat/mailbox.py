@@ -209,7 +209,9 @@ class Mailbox:
         await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
 
     async def _set(self, row_id: int, **values: object) -> None:
-        await self._database.change(update(chat_events).where(chat_events.c.id == row_id).values(values))
+        """A late write, from a replica that lost the lane, does not bring back what is done."""
+        waiting = update(chat_events).where(self._waiting, chat_events.c.id == row_id)
+        await self._database.change(waiting.values(values))
 
     def _thread(self, conversation: str) -> Any:
         return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -22,12 +23,12 @@ class Backoff:
         self._pause = 0.5
         self._last = 0.0
 
-    async def wait(self) -> None:
+    async def wait(self, longest_pause: float = math.inf) -> None:
         loop = asyncio.get_running_loop()
         if loop.time() - self._last > LONGEST_PAUSE_SECONDS:  # it worked for a good while
             self._pause = 0.5
         self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
-        await asyncio.sleep(self._pause * self._scale)
+        await asyncio.sleep(min(self._pause, longest_pause) * self._scale)
         self._last = loop.time()
 
 

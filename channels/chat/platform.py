@@ -122,7 +122,7 @@ class Receiver(Protocol):
 
     def connected(self, is_connected: bool = True) -> None: ...
 
-    def alone(self) -> AbstractAsyncContextManager[None]:
+    def alone(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
         """For a poll or a socket, which one replica holds at a time. Until then this one can only send."""
 
     async def cursors(self) -> dict[str, str]:

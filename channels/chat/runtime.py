@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from mercury_bot.settings import Credential
 from mercury_bot.store import StoreError, issued
 from mercury_bot.text import mend
 
-from .answering import Answerer
+from .answering import Answerer, TurnNotStored
 from .delivery import Courier
 from .intake import Intake
 from .mailbox import Job, Mailbox, at_address
@@ -33,7 +34,11 @@ MOST_ATTEMPTS = 10
 ALBUM_SECONDS = 1.0
 ORPHAN_SECONDS = 3
 # Through an outage of the database, whoever listens goes on, to tell people why they get no answer.
+# After this long, a platform that keeps its events is left to do so.
 LISTENING_OUTAGE_SECONDS = 600
+# An answer goes on through a quick restart.
+ANSWERING_OUTAGE_SECONDS = 5
+STORE_RETRY_SECONDS = 4
 
 
 class Taken(Exception):
@@ -98,10 +103,9 @@ class Runtime:
         if is_connected:
             self._online.set()
 
-    def alone(self) -> AbstractAsyncContextManager[None]:
-        return self._mercury.peers.lock(
-            f"{self._platform.name}/listening", self.connected, LISTENING_OUTAGE_SECONDS
-        )
+    def alone(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
+        outage_seconds = LISTENING_OUTAGE_SECONDS if platform_keeps_events else math.inf
+        return self._mercury.peers.lock(f"{self._platform.name}/listening", self.connected, outage_seconds)
 
     async def receive(
         self, incoming: Incoming, acknowledge: Callable[[], Awaitable[object]] | None = None
@@ -166,14 +170,16 @@ class Runtime:
     async def _stay_connected(self) -> None:
         backoff = Backoff(self._pace)
         while True:
+            longest_pause = math.inf
             try:
                 await self._platform.listen(self)
             except (Unreachable, Undeliverable, StoreError) as error:
                 log.error("%s is not connected: %s", self._platform.name, error)
+                longest_pause = _longest_pause_after(error)
             except Exception:
                 log.exception("%s failed", self._platform.name)
             self.connected(False)
-            await backoff.wait()
+            await backoff.wait(longest_pause)
 
     async def _adopt_orphans(self) -> None:
         """Takes up what a replica left in the inbox when it stopped."""
@@ -195,8 +201,9 @@ class Runtime:
         woken, backoff = self._lanes[lane], Backoff(self._pace)
         while woken.is_set():
             woken.clear()
+            longest_pause, name = math.inf, f"{self._platform.name}/lane/{lane}"
             try:
-                async with self._mercury.peers.lock(f"{self._platform.name}/lane/{lane}", _give_way):
+                async with self._mercury.peers.lock(name, _give_way, ANSWERING_OUTAGE_SECONDS):
                     with self._drain.held_up():
                         await self._empty(lane)
                 continue
@@ -204,10 +211,11 @@ class Runtime:
                 continue
             except StoreError as error:
                 log.error("%s: a message waits for the database: %s", self._platform.name, error)
+                longest_pause = _longest_pause_after(error)
             except Exception:
                 log.exception("%s: a message could not be handled; trying again", self._platform.name)
             woken.set()
-            await backoff.wait()
+            await backoff.wait(longest_pause)
         del self._lanes[lane]
 
     async def _empty(self, lane: str) -> None:
@@ -254,6 +262,12 @@ class Runtime:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _longest_pause_after(error: Exception) -> float:
+    """Asking the database again costs nothing, but another turn costs a call to the model."""
+    is_cheap = isinstance(error, StoreError) and not isinstance(error, TurnNotStored)
+    return STORE_RETRY_SECONDS if is_cheap else math.inf
 
 
 def _give_way() -> None:

@@ -59,7 +59,7 @@ class Slack(Platform):
         if not self._settings.app_token:
             receiver.connected()
             await asyncio.Future()
-        async with receiver.alone():
+        async with receiver.alone(platform_keeps_events=False):
             await self._hold_the_socket(receiver)
 
     async def _hold_the_socket(self, receiver: Receiver) -> None:

@@ -6,7 +6,7 @@ from mercury_bot.library import layout, page
 from mercury_bot.library.fact import Fact
 from mercury_bot.library.library import Library, count_topics
 from mercury_bot.library.page import Block
-from mercury_bot.store import StoreError
+from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.vault import Edits
 
@@ -111,7 +111,7 @@ class Edit:
             for fact in page.facts_in(page.parse(text, path, 0))
         }
         if read_back != expected or any(len(text.encode()) > MAX_PAGE_BYTES for text in texts.values()):
-            raise StoreError("a change to the library would have lost a fact, so it was not made")
+            raise LastingStoreError("a change to the library would have lost a fact, so it was not made")
         # Pages that gain go first, so that a reader never finds a moving fact on neither.
         edits = {path: texts.get(path) for path in sorted(self._pages, key=self._gain, reverse=True)}
         has_an_index = layout.INDEX in self.library.pages

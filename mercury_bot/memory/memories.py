@@ -81,7 +81,7 @@ class Memory:
 
     async def rearrange(self, work: Callable[[Connection, Shelves], T]) -> T:
         """Runs `work` while no other change, in any process, does."""
-        await self.look(lambda _: None)  # a first reading is slow, and must not hold up every other write
+        await self.look(Shelves.read_once)  # a first reading is slow, and must not hold up every other write
 
         def locked(connection: Connection) -> T:
             return self._with_shelves(lambda shelves: work(connection, shelves))

@@ -29,6 +29,13 @@ class Shelves:
         self._space = space
         self._session_index = FactIndex(vectors, f"{space.key}/lineage")
         self._indexed_sessions: dict[str, LedgerEntry] = {}
+        self._is_read = False
+
+    def read_once(self) -> None:
+        if not self._is_read:
+            self.lineage.refresh()
+            self.journal.refresh()
+            self._is_read = True
 
     @cached_property
     def fact_index(self) -> FactIndex:

@@ -4,6 +4,7 @@ Writes take turns, across processes too, so each sees all that came before it an
 """
 
 import asyncio
+import errno
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -25,6 +26,10 @@ _FAILURES = (exc.DBAPIError, exc.TimeoutError, OSError)  # the last from the vau
 
 class StoreError(Exception):
     """The database could not do it, and nothing of that transaction was kept."""
+
+
+class LastingStoreError(StoreError):
+    """Unlike an outage or a full disk, it is not worth waiting out."""
 
 
 class Database(ABC):
@@ -145,4 +150,9 @@ def _is_undone(connection: Connection) -> bool:
 
 def _as_store_error(error: Exception) -> StoreError:
     """Only the first line, since PostgreSQL goes on to quote the row."""
-    return StoreError(str(getattr(error, "orig", error)).partition("\n")[0])
+    if isinstance(error, OSError):
+        is_lasting = error.errno not in (errno.ENOSPC, errno.EDQUOT)
+    else:
+        is_lasting = isinstance(error, exc.IntegrityError | exc.DataError | exc.ProgrammingError)
+    kind = LastingStoreError if is_lasting else StoreError
+    return kind(str(getattr(error, "orig", error)).partition("\n")[0])

@@ -6,7 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from mercury_bot.store.files import DRAFT_PREFIX
-from mercury_bot.store.folder import Folder, Version, is_page_name, is_page_path
+from mercury_bot.store.folder import (
+    MAX_PAGE_BYTES,
+    Folder,
+    NoSuchPage,
+    PageTooLarge,
+    Version,
+    is_page_name,
+    is_page_path,
+)
 
 
 class DiskFolder(Folder):
@@ -50,6 +58,13 @@ class DiskFolder(Folder):
     def sweep(self) -> None:
         for draft in self.root.rglob(f"{DRAFT_PREFIX}*"):
             draft.unlink()
+
+    def _page(self, path: str) -> bytes:
+        if not (self.has(path) and (version := self.version(path))):
+            raise NoSuchPage
+        if version.size > MAX_PAGE_BYTES:
+            raise PageTooLarge
+        return self.content(path)
 
     def _can_hold(self, path: str) -> bool:
         file = self.root / path

@@ -82,6 +82,10 @@ class Folder(ABC):
     @abstractmethod
     def _can_hold(self, path: str) -> bool: ...
 
+    @abstractmethod
+    def _page(self, path: str) -> bytes:
+        """Raises `NoSuchPage` or `PageTooLarge`."""
+
     def among(self, paths: Iterable[str]) -> list[str]:
         """Those of them that it has."""
         return list(filter(self.has, paths))
@@ -90,12 +94,8 @@ class Folder(ABC):
         return list(filter(is_page_path, self.versions()))
 
     def read(self, path: str) -> str:
-        if not (self.has(path) and (version := self.version(path))):
-            raise NoSuchPage
-        if version.size > MAX_PAGE_BYTES:
-            raise PageTooLarge
         try:
-            return self.content(path).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+            return self._page(path).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeDecodeError:
             raise NotUtf8(NOT_UTF8) from None
 

@@ -18,7 +18,12 @@ import psycopg
 from mercury_bot.config import ConfigError
 from mercury_bot.store.database import StoreError
 from mercury_bot.store.peers import Callback, Peers
-from mercury_bot.store.postgres import SESSION_SETTINGS, connection_options, lock_key
+from mercury_bot.store.postgres import (
+    RESTART_PATIENCE_SECONDS,
+    SESSION_SETTINGS,
+    connection_options,
+    lock_key,
+)
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +55,7 @@ _LEAVE = """
 _CLEAR = """
     DELETE FROM waiting_turns WHERE
         CASE replica WHEN %(me)s THEN ticket <> ALL(%(tickets)s::bigint[])
-        ELSE pg_try_advisory_xact_lock(replica) END
+        ELSE %(is_settled)s AND pg_try_advisory_xact_lock(replica) END
     RETURNING pg_notify('mercury', line::text)
 """
 _STOP = """
@@ -69,6 +74,7 @@ class Replicas(Peers):
         self._thread = ThreadPoolExecutor(1, "sql-locks")
         self._connection: psycopg.Connection[Any] | None = None
         self._is_up = asyncio.Event()
+        self._in_order = asyncio.Lock()
         self._settled_at = 0.0
         self._attending: asyncio.Task[None] | None = None
         self._locks: dict[int, tuple[asyncio.Timeout, float]] = {}
@@ -97,7 +103,7 @@ class Replicas(Peers):
     async def running(self, processes: Iterable[str]) -> set[str]:
         by_key = {lock_key(process): process for process in processes}
         gone = await self._ask(_GONE, keys=list(by_key)) if by_key else []
-        is_settled = time.monotonic() > self._settled_at
+        is_settled = self._is_settled()
         return {process for key, process in by_key.items() if not (is_settled and key in gone)}
 
     @asynccontextmanager
@@ -166,7 +172,7 @@ class Replicas(Peers):
                     await listener.execute(f"{SESSION_SETTINGS}; LISTEN mercury")
                     await self._appear()
                     while True:
-                        await self._run(_CLEAR, tickets=list(self._tickets))
+                        await self._run(_CLEAR, tickets=list(self._tickets), is_settled=self._is_settled())
                         async for notice in listener.notifies(timeout=HEARTBEAT_SECONDS):
                             self._hear(int(notice.payload))
             except (psycopg.Error, StoreError) as error:
@@ -196,6 +202,9 @@ class Replicas(Peers):
             if not scope.expired():
                 scope.reschedule(asyncio.get_running_loop().time() + outage_seconds)
 
+    def _is_settled(self) -> bool:
+        return time.monotonic() > self._settled_at
+
     def _hear(self, key: int) -> None:
         if stop := self._tickets.get(key):
             stop()
@@ -203,12 +212,12 @@ class Replicas(Peers):
             news.set()
 
     async def _ask(self, query: str, **values: object) -> list[Any]:
-        """The first column."""
-        if not self._is_up.is_set():
-            try:
-                await asyncio.wait_for(self._is_up.wait(), HEARTBEAT_SECONDS)
-            except TimeoutError:
-                raise StoreError("there is no connection to the database") from None
+        """The first column. No call overtakes one that waited for the connection."""
+        try:
+            async with asyncio.timeout(RESTART_PATIENCE_SECONDS), self._in_order:
+                await self._is_up.wait()
+        except TimeoutError:
+            raise StoreError("there is no connection to the database") from None
         return await self._run(query, **values)
 
     async def _run(self, query: str, **values: object) -> list[Any]:

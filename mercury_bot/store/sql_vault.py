@@ -10,7 +10,15 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, Select, bindparam, delete, insert, select, update
 
 from mercury_bot.store.database import Database
-from mercury_bot.store.folder import Folder, NoSuchPage, Version, is_page_name, is_page_path
+from mercury_bot.store.folder import (
+    MAX_PAGE_BYTES,
+    Folder,
+    NoSuchPage,
+    PageTooLarge,
+    Version,
+    is_page_name,
+    is_page_path,
+)
 from mercury_bot.store.spaces import Space
 from mercury_bot.store.tables import vault_pages
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
@@ -70,6 +78,13 @@ class SqlFolder(Folder):
 
     def is_taken(self, path: str, as_folder: bool = False) -> bool:
         return self.version(path) is not None or (not as_folder and self._is_a_folder(path))
+
+    def _page(self, path: str) -> bytes:
+        if not is_page_path(path):
+            raise NoSuchPage
+        if len(content := self.content(path)) > MAX_PAGE_BYTES:
+            raise PageTooLarge
+        return content
 
     def _can_hold(self, path: str) -> bool:
         """As on disk, so that every vault can be written out as files."""

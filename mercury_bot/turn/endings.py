@@ -7,7 +7,7 @@ from mercury_bot.i18n import Problem
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.errors import EXPLAINED
 from mercury_bot.people import Caller
-from mercury_bot.store import StoreError
+from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.text import literal
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.handle import Cause, Interrupted
@@ -42,6 +42,9 @@ def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final
             return explained(error, caller)
         case StoreError():
             log.error("The database failed: %s", error)
-            return Failure(caller.say("I could not save this. Try again in a moment."), is_the_stores=True)
+            return Failure(
+                caller.say("I could not save this. Try again in a moment."),
+                is_worth_another_try=not isinstance(error, LastingStoreError),
+            )
     log.error("A turn failed", exc_info=error)
     return Failure(caller.say("Something went wrong on my side. Try again."))

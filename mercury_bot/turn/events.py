@@ -114,8 +114,8 @@ class Final:
 @dataclass(slots=True)
 class Failure:
     message: str
-    is_the_stores: bool = False
-    """The message or its answer is not stored, so a channel that still holds it should try again."""
+    is_worth_another_try: bool = False
+    """The store is away or full, so a channel that still holds it should try again."""
 
 
 Event = (

@@ -45,11 +45,11 @@ class Lanes:
             yield had_to_wait
 
     async def stop_front(self, lane: Lane) -> bool:
-        if self._peers.are_replicas:
-            return await self._peers.stop_turns(repr(lane), only_the_first=True)
-        if turns := self._lanes.get(lane):
-            next(iter(turns)).stop()
-        return bool(turns)
+        first_here = next(iter(self._lanes.get(lane, ())), None)
+        if first_here and (first_here.began_at is not None or not self._peers.are_replicas):
+            first_here.stop()
+            return True
+        return await self._peers.stop_turns(repr(lane), only_the_first=True)
 
     async def stop_all(self, lane: Lane) -> None:
         for turn in self._lanes.get(lane, ()):

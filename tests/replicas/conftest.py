@@ -1,8 +1,10 @@
+import asyncio
 import itertools
 
 import pytest
 
 from tests.channels.chat.conftest import connect, open_fake  # noqa: F401 - fixtures
+from tests.doing import another_try
 from tests.reminders.conftest import at  # noqa: F401
 from tests.search.conftest import embedder  # noqa: F401
 
@@ -45,3 +47,13 @@ def replica(connect, own_home):  # noqa: F811
 @pytest.fixture
 async def pair(replica):
     return await replica(), await replica()
+
+
+async def lose_the_connections(postgres, *apps):
+    """Restarts the database, and waits until each of these replicas has its locks again."""
+    before = [app.mercury.peers._connection for app in apps]
+    await asyncio.to_thread(postgres.stop)
+    await asyncio.to_thread(postgres.start)
+    for app, old in zip(apps, before, strict=True):
+        while app.mercury.peers._connection is old or not app.mercury.peers._is_up.is_set():
+            await another_try()

@@ -7,6 +7,7 @@ import pytest
 from tests.doing import ask
 from tests.fakes.steps import Gate
 from tests.memory.doing import facts, save
+from tests.replicas.conftest import lose_the_connections
 
 
 def echo(body):
@@ -80,3 +81,32 @@ async def test_people_are_told_of_an_outage_and_answered_after_it(
     for app in (one, two):
         assert await facts(app.alice) == ["My locker is 4417"]
         assert (await app.alice.say("back")).final == "re: back"
+
+
+async def test_a_chats_answer_goes_on_through_a_quick_restart(open_fake, replica, model, postgres):
+    chat, app = await open_fake("telegram"), await replica()
+    model.script(["Half", gate := Gate(), " and whole"])
+    await chat.write("ann", "hello")
+    await gate.reached.wait()
+    await lose_the_connections(postgres, app)
+    gate.opened.set()
+    await chat.hears("ann", "Half and whole")
+    assert len(model.requests) == 1
+
+
+async def test_slack_is_listened_to_however_long_the_outage(open_fake, replica, model, postgres, monkeypatch):
+    """Slack drops what nobody takes within six minutes."""
+    monkeypatch.setattr("mercury_bot.store.postgres.RESTART_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("mercury_bot.channels.chat.runtime.LISTENING_OUTAGE_SECONDS", 0)
+    chat, model.otherwise = await open_fake("slack"), echo
+    await replica()
+    await chat.until(lambda: chat.socket)
+    socket = chat.socket
+    await asyncio.to_thread(postgres.stop)
+    try:
+        await chat.write("ann", "meanwhile")
+        await chat.hears("ann", "I will answer as soon as I can.")
+    finally:
+        await asyncio.to_thread(postgres.start)
+    await chat.hears("ann", "re: meanwhile")
+    assert chat.socket is socket

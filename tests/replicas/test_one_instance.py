@@ -11,6 +11,7 @@ from mercury_bot.store.tables import waiting_turns
 from tests.doing import belongings, confirm, link, promote, stage
 from tests.fakes.steps import Gate
 from tests.memory.doing import agree, end_session, facts, found, save, sessions_closed
+from tests.replicas.conftest import lose_the_connections
 
 
 async def in_line(app, count):
@@ -54,6 +55,19 @@ async def test_a_conversation_alternates_in_order_and_stop_reaches_across(pair, 
     assert said == ["m0", "First", *(text for n in range(1, 7) for text in (f"m{n}", f"re m{n}"))]
     assert [message["content"] for message in model.last_chat[3::2]] == said[3:-1:2]
     await in_line(pair[0], 0)
+
+
+async def test_a_conversation_keeps_its_order_through_a_quick_restart(pair, model, postgres):
+    model.script(["First", gate := Gate()], ["Second"])
+    running = await (await pair[0].alice.start("one")).until("text")
+    queued = await pair[1].alice.start("two")
+    await in_line(pair[0], 2)
+    await lose_the_connections(postgres, *pair)
+    await pair[1].alice.say("/name Barrier", "other")
+    await in_line(pair[0], 2)
+    assert len(model.requests) == 1
+    gate.opened.set()
+    assert [(await stream.rest()).final for stream in (running, queued)] == ["First", "Second"]
 
 
 async def test_a_reminder_fires_once(pair, at):

@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, func, insert, select
 
 from mercury_bot.config import ConfigError
-from mercury_bot.store import StoreError, tables
+from mercury_bot.store import LastingStoreError, StoreError, tables
 from mercury_bot.store.postgres import Postgres
 from mercury_bot.store.schema import REVISION, migrate
 from mercury_bot.store.sqlite import Sqlite
@@ -66,7 +66,7 @@ async def test_a_failed_write_keeps_nothing_and_spares_those_that_share_its_comm
     writes = asyncio.gather(*map(database.write, work), return_exceptions=True)
     asyncio.get_running_loop().call_soon(go.set)
     *_, first, repeated, third, refused, seen = await writes
-    assert (first, type(repeated), third, type(refused)) == (None, StoreError, None, LookupError)
+    assert (first, type(repeated), third, type(refused)) == (None, LastingStoreError, None, LookupError)
     assert seen == await database.read(keys) == ["a", "c"]
 
 

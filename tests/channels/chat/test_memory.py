@@ -1,6 +1,7 @@
 """Memory across channels, and in rooms."""
 
 import json
+import shutil
 
 import pytest
 
@@ -8,7 +9,7 @@ from mercury_bot.settings import STARTER_MODEL
 from tests.conftest import MACHINE
 from tests.doing import ask, directory
 from tests.fakes.steps import Call
-from tests.memory.doing import facts
+from tests.memory.doing import facts, page_with
 
 ONE_PERSON = directory(
     ann=["static:alice", "telegram:11"], ben=["telegram:12"], boss=["telegram:100", "@admin"]
@@ -118,3 +119,14 @@ async def test_only_an_admin_exports_or_erases_a_room(app, chat):
     await chat.write("ann", "/memory search lunch", "room")
     await chat.hears("room", "Nothing matches.")
     assert await facts(app.alice) == ["Ann likes tea"]
+
+
+async def test_a_fault_that_will_not_pass_is_told_at_once_and_holds_up_nothing(app, chat, model, home):
+    await chat.write("ann", "remember: my locker is 417")
+    await chat.hears("ann", "417")
+    library = page_with(home, "417").parent
+    shutil.rmtree(library)
+    library.write_text("in the way")
+    await chat.write("ann", "remember: Ben likes tea")
+    await ask(chat, model, "ann", "and now?")
+    assert chat.texts("ann")[1:-1] == ["⚠️ I could not save this. Try again in a moment."]
