@@ -75,5 +75,11 @@ def _validated(model: type[BaseModel], arguments: Mapping[str, Any]) -> BaseMode
     try:
         return model.model_validate(arguments)
     except ValidationError as invalid:
-        problems = (f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in invalid.errors())
+        # Unless told that it may stop, a small model tries one wrong value after another.
+        optional = {(f.alias or name,) for name, f in model.model_fields.items() if not f.is_required()}
+        problems = (
+            f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
+            + (", or leave it out" if error["loc"] in optional else "")
+            for error in invalid.errors()
+        )
         raise ToolError(f"Invalid arguments. {'; '.join(problems)}") from None

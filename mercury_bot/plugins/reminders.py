@@ -2,6 +2,9 @@
 
 import asyncio
 from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
 
 from mercury_bot.confirmations import Consent
 from mercury_bot.i18n import N_
@@ -9,6 +12,8 @@ from mercury_bot.memory import Visit
 from mercury_bot.plugins.contract import Plugin, ToolContext, ToolError
 from mercury_bot.plugins.decorator import tool
 from mercury_bot.reminders import Reminders, Schedule
+
+WHEN = "Local time: 'in 20m', 'tomorrow 9:00', '2030-05-17 9:00', 'weekdays 9:00' or 'cron 0 9 1 * *'"
 
 
 def reminders_of(visit: Visit) -> Reminders:
@@ -35,9 +40,14 @@ async def _ask_before_a_prompt(
 
 
 @tool(label=N_("Setting a reminder"), detail="when", consent=_ask_before_a_prompt)
-async def set_reminder(context: ToolContext, when: str, text: str, run: bool = False, to: str = "") -> str:
-    """Send `text` later. `when` is local: "in 20m", "tomorrow 9:00", "2030-05-17 9:00", "weekdays 9:00" or
-    "cron 0 9 1 * *". With `run`, you get `text` as a task then. `to`, only if asked: web or a chat app."""
+async def set_reminder(
+    context: ToolContext,
+    when: Annotated[str, Field(description=WHEN)],
+    text: str,
+    run: Annotated[bool, Field(description="True to get the text as a task yourself")] = False,
+    to: Annotated[str, Field(description="Only if they name an app, such as telegram or web")] = "",
+) -> str:
+    """Set a reminder that the person asks for."""
     visit, reminders = _changing(context)
     schedule = Schedule(**context.confirmed.staged) if context.confirmed else await reminders.read(when)
     if context.confirmed and schedule.cron:  # its first time may have gone by while they decided

@@ -164,3 +164,10 @@ async def test_a_plugin_with_the_same_names_goes_on_working(start, model):
 
     app = await start([Plugin("reminders", [set_reminder])])
     assert (await use(app.alice, model, "set_reminder")).result == "theirs"
+
+
+async def test_a_model_is_told_which_wrong_arguments_it_may_leave_out(alice, model):
+    told = (await use(alice, model, "set_reminder", when=5, text="tea", to=True)).result
+    assert told.endswith(
+        "when: Input should be a valid string; to: Input should be a valid string, or leave it out"
+    )
