@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from mercury_bot.turn import Inbound, Turn
+from mercury_bot.turn import Inbound
 
 from . import inputs
 from .frames import KEEP_ALIVE, frame
@@ -34,8 +34,12 @@ async def stream(call: Call, inbound: Inbound) -> web.StreamResponse:
     try:
         with suppress(ConnectionError):
             await response.prepare(call.request)
-            while (frames := await _next_frames(turn)) is not None:
-                await response.write(frames.encode())
+            keeping_alive = asyncio.create_task(_keep_alive(response))
+            try:
+                while events := await turn.read():
+                    await response.write("".join(map(frame, events)).encode())
+            finally:
+                keeping_alive.cancel()
     finally:
         turn.abandon()
     return response
@@ -63,10 +67,9 @@ async def _inbound(call: Call) -> Inbound:
     )
 
 
-async def _next_frames(turn: Turn) -> str | None:
-    try:
-        async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-            events = await turn.read()
-    except TimeoutError:
-        return KEEP_ALIVE
-    return "".join(map(frame, events)) if events else None
+async def _keep_alive(response: web.StreamResponse) -> None:
+    """At a steady beat, which is cheaper than a timer that every token resets."""
+    with suppress(ConnectionError):
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_SECONDS)
+            await response.write(KEEP_ALIVE.encode())

@@ -1,7 +1,6 @@
 """`mercury serve`."""
 
 import asyncio
-import gc
 import logging
 import os
 import shlex
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mercury_bot import __version__, config
+from mercury_bot import __version__, config, heap
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
@@ -32,6 +31,8 @@ def serve(
     browser: Annotated[bool, typer.Option("--open", help="Open the web app, if there is a screen.")] = False,
 ) -> None:
     """Serve every configured channel until stopped."""
+    import uvloop
+
     from mercury_bot.operating.logs import start_logging
     from mercury_bot.operating.masking import Mask
     from mercury_bot.settings import Settings
@@ -42,7 +43,7 @@ def serve(
     configuration = config.load(os.environ)
     settings = configuration.read(Settings)
     start_logging(settings.log, Mask(configuration, settings))
-    asyncio.run(_serve(configuration, _how_we_were_called(), browser))
+    uvloop.run(_serve(configuration, _how_we_were_called(), browser))
 
 
 async def _serve(configuration: config.Section, command: str, opens_browser: bool) -> None:
@@ -54,7 +55,7 @@ async def _serve(configuration: config.Section, command: str, opens_browser: boo
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     async with open_mercury(configuration) as mercury, serving(mercury) as server:
         await _announce(mercury, server.url, command, opens_browser)
-        gc.freeze()  # what start-up made lasts, so the collector need not go through it again
+        heap.settle()
         warming = asyncio.create_task(_warm_up(mercury))
         await signals.get()
         warming.cancel()

@@ -125,11 +125,12 @@ def _spawn(folder: IndexFolder, environ: Mapping[str, str]) -> subprocess.Popen[
         # -P keeps the working folder's files from being imported.
         [sys.executable, "-P", "-m", "mercury_bot.search.worker", folder.path.absolute()],
         env={**environ, **WORKER_ENVIRON},
-        # It may outlive this process to serve another, so it shares no pipe and no terminal.
+        # It may outlive this process to serve another, so it shares no pipe and no Ctrl-C.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        # Not a session of its own: Linux would give that an equal share of the CPU, however nice its threads.
+        process_group=0,
     )
     threading.Thread(target=process.wait, name="search-worker-reaper", daemon=True).start()
     return process

@@ -57,9 +57,6 @@ class ToolLoop:
             else offer_in_a_turn(briefing, parts.plugins, bool(advisor and advisor.is_on))
         )
         self._specs = [tool.spec for _, tool in self._offer.tools.values()] if self._offer else []
-        self._toolbox = Toolbox(
-            parts, inbound, briefing.visit, self._offer, self, may_ask=not briefing.is_for_a_crewmate
-        )
 
     async def run(self, confirmed: tuple[Action, str] | None) -> None:
         caller, answer = self._caller, self._answer
@@ -103,7 +100,11 @@ class ToolLoop:
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> bool:
         """False if the turn ends here: an action was staged, or the model is going in circles."""
-        caller, answer, staged = self._caller, self._answer, False
+        caller, answer, staged, briefing = self._caller, self._answer, False, self._briefing
+        # Kept on `self`, it would close a cycle, and the whole turn would wait for the garbage collector.
+        toolbox = Toolbox(
+            self._parts, self._inbound, briefing.visit, self._offer, self, not briefing.is_for_a_crewmate
+        )
         for call in calls:
             self._made[call.name, call.arguments_json] += 1
             if self._made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
@@ -112,8 +113,8 @@ class ToolLoop:
                     caller.say("I stopped because I kept repeating the same step. Try asking another way.")
                 )
                 return False
-            answer.start_tool(call, *self._toolbox.status_line(call))
-            result = await self._toolbox.call(call)
+            answer.start_tool(call, *toolbox.status_line(call))
+            result = await toolbox.call(call)
             answer.finish_tool(call, self._window.clip_result(result.text), result.outcome)
             if result.request:
                 answer.ask_person(result.request)

@@ -38,6 +38,7 @@ class Pipeline:
         self._decisions = Decisions(parts)
         self._rate = RateLimit(parts.settings.turn.per_minute, clock.MINUTE)
         self._lanes = Lanes(parts.peers)
+        self._doorway = asyncio.Lock()
         self._running: dict[Turn, asyncio.Task[None]] = {}
 
     def start(self, inbound: Inbound) -> Turn:
@@ -86,7 +87,13 @@ class Pipeline:
             return await self._decisions.settle(inbound, Decision(token), turn)
         if invoked := parts.commands.match(text):
             return await self._command(inbound, turn, *invoked)
+        await self._file_in()
         return await converse_with_files(parts, replace(inbound, text=text), turn)
+
+    async def _file_in(self) -> None:
+        """A crowd that arrives at once starts one at a time, so that the answers under way keep flowing."""
+        async with self._doorway:
+            await asyncio.sleep(0)
 
     async def _command(self, inbound: Inbound, turn: Turn, command: Command, argument: str) -> Final:
         parts, visit = self._parts, await self._parts.visit(inbound)
