@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import sys
 
 import numpy as np
@@ -213,3 +214,9 @@ async def test_queries_that_wait_together_share_a_request_and_each_gets_its_own_
     embedder.status = 500
     assert await asyncio.gather(*map(vectors.of_query, texts)) == [None] * len(texts)
     assert "HTTP 500" in vectors.problem
+
+
+async def test_the_worker_shares_our_cpu_allowance_but_not_our_ctrl_c(open_vectors, worker):
+    await open_vectors().embed_query("hello")
+    assert os.getsid(worker().pid) == os.getsid(0)
+    assert os.getpgid(worker().pid) != os.getpgid(0)

@@ -1,9 +1,11 @@
 import asyncio
+import gc
 import itertools
 
 import pytest
 
 from mercury_bot.plugins import Plugin, ToolError, tool
+from mercury_bot.turn.loop import ToolLoop
 from tests.fakes.steps import Call, Think
 
 
@@ -136,3 +138,17 @@ async def test_an_endless_answer_is_cut(alice, model, step):
     stream = await alice.say("go")
     assert stream.final.endswith("stops here.)")
     assert len(stream.final) < 500_000
+
+
+async def test_a_finished_turn_is_freed_without_the_garbage_collector(alice, model):
+    def loops():
+        return sum(type(each) is ToolLoop for each in gc.get_objects())
+
+    model.script(Call("echo", text="a"), "Done it")
+    gc.disable()
+    try:
+        before = loops()
+        assert (await alice.say("go")).final == "Done it"
+        assert loops() <= before
+    finally:
+        gc.enable()
