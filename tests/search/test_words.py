@@ -99,6 +99,9 @@ async def test_messages_are_ranked_by_speaker_and_surroundings(words_only, found
 async def test_searching_while_another_thread_writes(words_only, found, kind):
     index = kind(words_only, "s")
     index.put(Document("kept", "the lighthouse", 0))
+    # While only one text has "boat", that word is as rare as "lighthouse", and the newer text wins the tie.
+    for number in range(20):
+        index.put(Document(str(number), "boat at anchor", 0, thread=1))
 
     def churn():
         for number in range(3000):

@@ -32,8 +32,11 @@ async def browser():
 
 
 @pytest.fixture
-async def page(browser):
-    """A test that causes failed requests names them in `page.expected`, which the browser logs by itself."""
+async def page(browser, start):
+    """A test that causes failed requests names them in `page.expected`, which the browser logs by itself.
+
+    It asks for `start` so that it closes before the server does, and no late request is refused.
+    """
     context = await browser.new_context(
         viewport={"width": 1280, "height": 800},
         locale="en-US",
@@ -47,6 +50,7 @@ async def page(browser):
     context.on("weberror", lambda error: errors.append(error.error.stack))
     context.on("request", lambda request: requests.append(request.url))
     yield page
+    await context.close()
     assert [error for error in errors if not any(each in error for each in page.expected)] == []
     assert [url for url in requests if not url.startswith(("http://127.0.0.1:", "blob:", "file:"))] == []
 
