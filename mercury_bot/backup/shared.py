@@ -45,6 +45,8 @@ class Shared:
         def work(connection: Connection) -> None:
             if running := connection.exec_driver_sql(_REPLICAS).scalar():
                 raise BackupError(f"The database is in use. Stop every replica first ({running} running).")
+            # No replica waits, and the archives may be on a slow disk.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             if rows.has_any(connection, tables.people, tables.spaces, tables.vault_pages):
                 if not keep:
                     raise occupied(self.place)

@@ -20,6 +20,8 @@ READERS = 3
 MOST_CONNECTIONS = 8
 RESTART_PATIENCE_SECONDS = 5
 RETRY_SECONDS = 0.1
+# A replica that is silent for this long loses its locks. Writes that wait for one must be more patient.
+FROZEN_AFTER_SECONDS = 20
 
 # Each end notices within a quarter of a minute that the other's machine is gone. The URL may say otherwise.
 _CLIENT_DEFAULTS = {
@@ -43,7 +45,8 @@ def lock_key(name: str) -> int:
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # The server ends a transaction that a frozen replica leaves open, since every other write waits for it.
 _BEGIN_WRITING = f"""
-    BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s';
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_AFTER_SECONDS}s';
     SELECT pg_advisory_xact_lock({lock_key("mercury/writing")})
 """
 

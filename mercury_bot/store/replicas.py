@@ -19,6 +19,7 @@ from mercury_bot.config import ConfigError
 from mercury_bot.store.database import StoreError
 from mercury_bot.store.peers import Callback, Peers
 from mercury_bot.store.postgres import (
+    FROZEN_AFTER_SECONDS,
     RESTART_PATIENCE_SECONDS,
     SESSION_SETTINGS,
     connection_options,
@@ -33,7 +34,9 @@ RETRY_SECONDS = 0.25
 SETTLING_SECONDS = 10
 
 # A frozen replica loses its locks. The queue need not outlast a crash, so it does not wait for the disk.
-_SETTINGS = f"{SESSION_SETTINGS}; SET idle_session_timeout = '20s'; SET synchronous_commit = off"
+_SETTINGS = f"""
+    {SESSION_SETTINGS}; SET idle_session_timeout = '{FROZEN_AFTER_SECONDS}s'; SET synchronous_commit = off
+"""
 _APPEAR = "SELECT pg_advisory_lock_shared(%(me)s)"
 _OTHER_KEYS = """
     SELECT 1 FROM pg_stat_activity WHERE datname = current_database()

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -149,3 +150,14 @@ async def test_a_database_of_the_first_schema_opens_whole(start, home, model):
     engine.dispose()
     alice = (await start()).alice
     assert ((await alice.get("/me"))["name"], await alice.transcript()) == ("Ada", [("user", "ciao")])
+
+
+def test_a_waiting_write_outlasts_one_that_a_frozen_replica_left_open(postgres):
+    def milliseconds(connection):
+        names = ("idle_in_transaction_session_timeout", "lock_timeout")
+        query = "SELECT setting::int FROM pg_settings WHERE name = %s"
+        return [connection.exec_driver_sql(query, (name,)).scalar() for name in names]
+
+    with postgres.new_database() as url, closing(Postgres(url)) as database:
+        left_open, waiting = database.write_now(milliseconds)
+    assert left_open == 20_000 < waiting
