@@ -10,9 +10,9 @@ from pathlib import Path
 from launch import Server, launched
 from sqlalchemy import Connection, create_engine, insert
 
-from mercury_bot import clock
 from mercury_bot.people import rows
 from mercury_bot.store.tables import conversations, messages
+from mercury_bot.util import clock
 
 INDEXING_PATIENCE_SECONDS = 900
 

@@ -8,10 +8,11 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from itertools import count
 
-from mercury_bot import config
 from mercury_bot.app import Mercury, open_mercury
-from mercury_bot.memory import Visit, importing
+from mercury_bot.memory import Visit
+from mercury_bot.memory.transfer import importing
 from mercury_bot.people import Client
+from mercury_bot.settings import config
 
 _people = count()
 

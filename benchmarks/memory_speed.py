@@ -11,7 +11,8 @@ from in_process import instance, new_person
 from sentences import question, sentence
 from targets import Targets
 
-from mercury_bot.memory import keeping, recall
+from mercury_bot.memory import recall
+from mercury_bot.memory import saving as saving
 
 ROUNDS = 160
 
@@ -46,7 +47,7 @@ async def measure() -> None:
         for _ in range(ROUNDS // 2):
             for size in (100, 10_000):
                 saves[size].append(
-                    await timed(keeping.retain_one(visits[size], keeping.Wording(sentence()), pin=False))
+                    await timed(saving.retain_one(visits[size], saving.Wording(sentence()), pin=False))
                 )
         targets.show("Saving a fact at 100 facts, mean ms", baseline := mean(saves[100]))
         ratio = mean(saves[10_000]) / baseline

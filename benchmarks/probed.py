@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
 
-from mercury_bot import cli, server
+from mercury_bot import cli
 from mercury_bot.app import Mercury
+from mercury_bot.ops import server
 
 TICK_SECONDS = 0.01
 REPORT = "lag.json"

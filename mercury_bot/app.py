@@ -4,28 +4,30 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from mercury_bot import commands, phrasing
+from mercury_bot import commands
 from mercury_bot.attachments.reading import FileReader
-from mercury_bot.config import ConfigError, Section
+from mercury_bot.auth.service_logins import Logins
+from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.conversations import LiveHistories
 from mercury_bot.i18n import Catalog, Catalogs
-from mercury_bot.logins import Logins
-from mercury_bot.memory import Memories
-from mercury_bot.memory.sessions import Sessions
+from mercury_bot.linking.codes import Linking
+from mercury_bot.linking.merging import merge
+from mercury_bot.memory import MemoryStores, conflicts, intent
+from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
-from mercury_bot.people import Directory, Linking, People
+from mercury_bot.models.usage import Meter
+from mercury_bot.people import Directory, People
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
 from mercury_bot.search import Vectors, Watch
-from mercury_bot.settings import Settings
-from mercury_bot.sign_ins import SignIns
+from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.settings.schema import Settings
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.stores import open_stores
 from mercury_bot.turn import Pipeline
-from mercury_bot.turn.parts import Parts
-from mercury_bot.turn.scheduled import Scheduler
-from mercury_bot.usage import Meter
+from mercury_bot.turn.context import Parts
+from mercury_bot.turn.scheduler import Scheduler
 
 
 class Mercury:
@@ -38,7 +40,8 @@ class Mercury:
         plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
         self.plugins = Plugins(plugins, config.home / "skills", mcp_servers(config.child("plugins")))
         self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
-        phrasing.load()
+        conflicts.load()
+        intent.load()
         self.commands = commands.Commands(commands.BUILT_IN)
         self.models = Catalogue(settings.model, config.environ)
         self.model = self.models.default
@@ -48,12 +51,12 @@ class Mercury:
             settings.memory.with_server_of(settings.model), config.home / "index", config.environ, chroma
         )
         self.meter = Meter(self.database, settings)
-        self.memories = Memories(
+        self.memories = MemoryStores(
             self.database, self.vault, self.vectors, self.models, self.meter, settings, config.home
         )
         self.sessions = Sessions(self.memories, self.peers)
         self.people = People(
-            self.database, self.vault, self.catalogs, settings, directory_of(plugins, settings)
+            self.database, self.vault, self.catalogs, settings, directory_of(plugins, settings), merge
         )
         self.linking = Linking(self.database, self.vault, self.people)
         key = settings.secret_key

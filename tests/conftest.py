@@ -14,11 +14,11 @@ from aiohttp.test_utils import TestServer
 from blockbuster import blockbuster_ctx
 from hypothesis import settings
 
-from mercury_bot import config
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.conversations import Archive
+from mercury_bot.ops.server import serving
 from mercury_bot.people import Client
-from mercury_bot.server import serving
+from mercury_bot.settings import config
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from tests.client import Api
 from tests.fakes.identity import identity_provider

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from mercury_bot import config
 from mercury_bot.app import Mercury
 from mercury_bot.memory.maintenance import maintain
 from mercury_bot.people import Client
+from mercury_bot.settings import config
 
 FILE_CHANGES = ("os.rename", "os.remove", "tempfile.mkstemp")
 

@@ -19,16 +19,17 @@ from rich.console import Console
 
 from mercury_bot.conversations import Entry, History
 from mercury_bot.conversations.history import exchanges_of
-from mercury_bot.i18n import Catalog, Problem
-from mercury_bot.library import page
+from mercury_bot.i18n import Catalog, UserError
+from mercury_bot.memory.conflicts import Claims
+from mercury_bot.memory.intent import off_the_loop
+from mercury_bot.memory.intent_check import rule_in, span_in
+from mercury_bot.memory.pages import page
 from mercury_bot.memory.space_settings import setting_named
 from mercury_bot.models.call_syntax import read_calls
-from mercury_bot.phrasing import Claims, off_the_loop
 from mercury_bot.plugins import ToolError
-from mercury_bot.plugins.memory.gate import rule_in, span_in
-from mercury_bot.plugins.web.fetch import page_url
 from mercury_bot.search.language import fold
-from mercury_bot.text import indented_json, normalized
+from mercury_bot.tools.web.fetch import page_url
+from mercury_bot.util.text import indented_json, normalized
 from mercury_bot.wiki.search import search
 
 ROOT = Path(__file__).parent.parent
@@ -197,7 +198,7 @@ def test_a_call_in_python_notation_that_could_be_slow_to_parse_is_broken_but_jso
 
 
 def test_a_long_name_is_no_setting():
-    with pytest.raises(Problem, match=r"There is no setting A{60}…"):
+    with pytest.raises(UserError, match=r"There is no setting A{60}…"):
         setting_named("A" * 100_000)
 
 

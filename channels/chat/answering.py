@@ -6,23 +6,23 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from mercury_bot import clock
 from mercury_bot.app import Mercury
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.attachments.types import Upload
 from mercury_bot.confirmations import Confirmations, Decision
-from mercury_bot.i18n import Problem
+from mercury_bot.i18n import UserError
+from mercury_bot.linking.codes import code_in
 from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
-from mercury_bot.people.linking import code_in
-from mercury_bot.people.registry import DirectoryDown, Stranger
-from mercury_bot.rate import RateLimit
+from mercury_bot.people.admission import DirectoryDown, Stranger
 from mercury_bot.reminders import Reminder
 from mercury_bot.store import StoreError
-from mercury_bot.text import literal
 from mercury_bot.turn import Inbound, Turn, TurnRefused
 from mercury_bot.turn.events import Failure
-from mercury_bot.turn.inbound import Delivery, TooMany
-from mercury_bot.turn.scheduled import TASK
+from mercury_bot.turn.request import Delivery, TooMany
+from mercury_bot.turn.scheduler import TASK
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+from mercury_bot.util.text import literal
 
 from .cards import decision_in, outcome_item
 from .mailbox import Item, Job, Mailbox, address_of
@@ -147,7 +147,7 @@ class Answerer:
             return await self._mercury.linking.redeem(
                 stranger, code, await self._delivery(job).first_effect()
             )
-        except Problem as problem:
+        except UserError as problem:
             return literal(problem.said_in(stranger.catalog))
 
     async def _press(self, job: Job, inbound: Inbound, decision: Decision | None) -> list[Item]:

@@ -4,8 +4,8 @@ import re
 
 from mercury_bot.confirmations import Decision
 from mercury_bot.i18n import Catalog
-from mercury_bot.text import fenced, literal, shorten
 from mercury_bot.turn.events import Pending
+from mercury_bot.util.text import fenced, literal, shorten
 
 from .mailbox import Item
 from .markdown import Dialect, render

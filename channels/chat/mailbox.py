@@ -6,14 +6,14 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from mercury_bot import clock
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Database
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
-from mercury_bot.text import paragraphs
 from mercury_bot.turn.events import File
+from mercury_bot.util import clock
+from mercury_bot.util.text import paragraphs
 
 from . import moves
 from .markdown import Part

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from mercury_bot.text import literal
 from mercury_bot.turn import events
+from mercury_bot.util.text import literal
 
 from .mailbox import Job, Mailbox
 from .markdown import Part, render

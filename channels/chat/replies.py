@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mercury_bot.auth.service_logins import without_login_urls
+from mercury_bot.auth.sign_ins import without_sign_ins
 from mercury_bot.commands import without_ask
 from mercury_bot.i18n import Catalog
-from mercury_bot.logins import without_login_urls
 from mercury_bot.people import Caller
-from mercury_bot.sign_ins import without_sign_ins
 from mercury_bot.store import issued
-from mercury_bot.text import literal, one_line, shorten
 from mercury_bot.turn import events
+from mercury_bot.util.text import literal, one_line, shorten
 
 from .cards import card_items, outcome_item
 from .mailbox import Item

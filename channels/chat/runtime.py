@@ -10,15 +10,15 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from mercury_bot import clock
-from mercury_bot.config import ConfigError, Section, Table
-from mercury_bot.people.registry import DirectoryDown
+from mercury_bot.ops.server import ChannelOff, Host
+from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.server import ChannelOff, Host
-from mercury_bot.settings import Credential
+from mercury_bot.settings.config import ConfigError, Section, Table
+from mercury_bot.settings.schema import Credential
 from mercury_bot.store import StoreError, issued
-from mercury_bot.text import mend
+from mercury_bot.util import clock
+from mercury_bot.util.text import mend
 
 from .answering import Answerer, TurnNotStored
 from .delivery import Courier

@@ -11,11 +11,11 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from mercury_bot import clock
 from mercury_bot.app import Mercury
 from mercury_bot.commands import Command
 from mercury_bot.i18n import Catalogs
-from mercury_bot.text import paragraphs
+from mercury_bot.util import clock
+from mercury_bot.util.text import paragraphs
 
 from ..chat.cards import PAYLOAD
 from ..chat.platform import Incoming, Place, Receiver, SharedFile

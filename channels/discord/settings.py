@@ -1,7 +1,7 @@
 from typing import Annotated
 
-from mercury_bot.config import CommaSeparated, Env
-from mercury_bot.settings import Credential, Url
+from mercury_bot.settings.config import CommaSeparated, Env
+from mercury_bot.settings.schema import Credential, Url
 
 from ..chat.runtime import ChatSettings
 

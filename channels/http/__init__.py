@@ -7,7 +7,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from mercury_bot.app import Mercury, directory_of
-from mercury_bot.server import ChannelOff, Host
+from mercury_bot.auth.bearer_tokens import providers_for
+from mercury_bot.auth.claims import open_issuer_warnings
+from mercury_bot.ops.server import ChannelOff, Host
 
 from . import (
     accounts,
@@ -29,9 +31,7 @@ from . import (
     web_app,
     wiki,
 )
-from .auth import providers_for
-from .claims import open_issuer_warnings
-from .edge import install_edge
+from .middleware import install_edge
 from .surface import SURFACE, HttpSettings, Surface
 
 log = logging.getLogger(__name__)

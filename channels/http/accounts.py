@@ -2,10 +2,10 @@
 
 from aiohttp import web
 
-from mercury_bot import clock
-from mercury_bot.i18n import Problem
-from mercury_bot.people.linking import NotYours
-from mercury_bot.sites import AllowedSites
+from mercury_bot.confirmations.allowed_sites import AllowedSites
+from mercury_bot.i18n import UserError
+from mercury_bot.linking.codes import NotYours
+from mercury_bot.util import clock
 
 from . import inputs
 from .replies import Refusal, ok
@@ -42,7 +42,7 @@ async def unlink(call: Call) -> web.Response:
         left, took_data = await call.mercury.linking.unlink(call.caller.person, account, call.caller)
     except NotYours:
         raise Refusal(404, "no such account") from None
-    except Problem as problem:
+    except UserError as problem:
         raise call.refusal(409, problem) from None
     return ok(unlinked=left, dataReturned=took_data)
 

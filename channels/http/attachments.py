@@ -5,10 +5,10 @@ from aiohttp.http import HttpProcessingError
 
 from mercury_bot.attachments.flaws import Flaw
 from mercury_bot.attachments.types import MOST_FILES, Upload
-from mercury_bot.server import MAX_BODY_BYTES
-from mercury_bot.text import mend
+from mercury_bot.ops.server import MAX_BODY_BYTES
 from mercury_bot.turn import Inbound
-from mercury_bot.turn.attaching import EXPLANATIONS, TOO_MANY
+from mercury_bot.turn.attachments import EXPLANATIONS, TOO_MANY
+from mercury_bot.util.text import mend
 
 from . import inputs
 from .replies import Refusal

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from mercury_bot.app import directory_of
-from mercury_bot.config import Section
-from mercury_bot.doctor import Finding, fail, ok, warn
+from mercury_bot.auth.claims import open_issuer_warnings
+from mercury_bot.auth.oidc import ALGORITHMS, DISCOVERY_ERRORS, discover
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
+from mercury_bot.ops.server import ChannelOff
 from mercury_bot.plugins.loading import installed_plugins
-from mercury_bot.server import ChannelOff
-from mercury_bot.settings import Issuer, Settings
+from mercury_bot.settings.config import Section
+from mercury_bot.settings.schema import Issuer, Settings
 
-from .claims import open_issuer_warnings
-from .oidc import ALGORITHMS, DISCOVERY_ERRORS, discover
 from .surface import HttpSettings
 
 SHORT_TOKEN_CHARS = 16

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from mercury_bot import clock
 from mercury_bot.conversations import Entry, Listing, Transcript
-from mercury_bot.text import one_line
+from mercury_bot.util import clock
+from mercury_bot.util.text import one_line
 
 from . import inputs
 from .replies import Refusal, ok

@@ -9,8 +9,8 @@ from typing import Any
 from aiohttp import web
 
 from mercury_bot.conversations.archive import CONVERSATION_KEY
-from mercury_bot.server import MAX_BODY_BYTES
-from mercury_bot.text import flaw
+from mercury_bot.ops.server import MAX_BODY_BYTES
+from mercury_bot.util.text import flaw
 
 from .replies import Refusal
 

@@ -6,16 +6,18 @@ from functools import wraps
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from mercury_bot import clock
 from mercury_bot.commands.data import EXPORT_NAME
-from mercury_bot.i18n import Problem
-from mercury_bot.library import layout
-from mercury_bot.memory import Visit, keeping, provenance, recall
-from mercury_bot.memory.exporting import export
+from mercury_bot.i18n import UserError
+from mercury_bot.memory import Visit, recall
+from mercury_bot.memory import records as provenance
+from mercury_bot.memory import saving as saving
+from mercury_bot.memory.access import MemoryOff
 from mercury_bot.memory.footnotes import Footnotes
+from mercury_bot.memory.message_search import StoredMessage
+from mercury_bot.memory.pages import layout
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, open_record, title_of
-from mercury_bot.memory.verbatim import Said
-from mercury_bot.memory.visit import MemoryOff
+from mercury_bot.memory.transfer.exporting import export
+from mercury_bot.util import clock
 
 from . import inputs
 from .replies import Refusal, ok
@@ -35,15 +37,15 @@ def at_memory(handler: Callable[[Call, Visit], Awaitable[web.StreamResponse]]) -
             if not response.prepared:
                 await call.caller.verify()  # a search can wait long for the embedder before it reads
             return response
-        except keeping.Conflict as conflict:
+        except saving.Conflict as conflict:
             record = {"id": conflict.record.id, "text": conflict.record.text}
             raise Refusal(
                 409, conflict.said_in(call.caller.catalog), call.translated, conflict=record
             ) from None
-        except Problem as problem:
+        except UserError as problem:
             status = (
                 404
-                if isinstance(problem, keeping.NoSuchRecord)
+                if isinstance(problem, saving.NoSuchRecord)
                 else 409
                 if isinstance(problem, MemoryOff)
                 else 400
@@ -90,9 +92,9 @@ async def add(call: Call, visit: Visit) -> web.Response:
     body = await inputs.json_object(call.request)
     if not (text := inputs.string(body, "text")):
         raise Refusal(400, "missing text")
-    fact = await keeping.retain_one(
+    fact = await saving.retain_one(
         visit,
-        keeping.Wording(inputs.storable("text", text), is_vouched_for=body.get("keepBoth") is True),
+        saving.Wording(inputs.storable("text", text), is_vouched_for=body.get("keepBoth") is True),
         pin=body.get("pin") is True,
     )
     response = call.translated_ok(id=fact.id, notices=visit.take_receipts())
@@ -121,7 +123,7 @@ async def download(call: Call, visit: Visit) -> web.StreamResponse:
     return response
 
 
-def _said(said: Said) -> dict[str, object]:
+def _said(said: StoredMessage) -> dict[str, object]:
     return {
         "conversationId": said.conversation,
         "channel": said.channel,

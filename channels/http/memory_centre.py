@@ -7,12 +7,13 @@ from dataclasses import asdict
 from aiohttp import web
 from pydantic.alias_generators import to_camel
 
-from mercury_bot import clock
-from mercury_bot.library import Fact, layout
-from mercury_bot.memory import Visit, graph, keeping, space_settings
+from mercury_bot.memory import Visit, graph, space_settings
+from mercury_bot.memory import saving as saving
 from mercury_bot.memory.maintenance import maintain
 from mercury_bot.memory.overview import Overview, overview
+from mercury_bot.memory.pages import Fact, layout
 from mercury_bot.memory.records import title_of
+from mercury_bot.util import clock
 
 from . import inputs
 from .memory import at_memory
@@ -116,10 +117,10 @@ async def change(call: Call, visit: Visit) -> web.Response:
     fact_id, body = inputs.required_query(call.request, "id"), await inputs.json_object(call.request)
     text, pinned = inputs.string(body, "text"), body.get("pinned")
     if text and pinned is None:
-        new = keeping.Wording(inputs.storable("text", text), is_vouched_for=body.get("keepBoth") is True)
-        fact = await keeping.correct(visit, fact_id, new)
+        new = saving.Wording(inputs.storable("text", text), is_vouched_for=body.get("keepBoth") is True)
+        fact = await saving.correct(visit, fact_id, new)
     elif isinstance(pinned, bool) and not text:
-        fact = await keeping.set_pinned(visit, fact_id, pinned)
+        fact = await saving.set_pinned(visit, fact_id, pinned)
     else:
         raise Refusal(400, "give either text or pinned")
     return call.translated_ok(id=fact.id, notices=visit.take_receipts())
@@ -128,7 +129,7 @@ async def change(call: Call, visit: Visit) -> web.Response:
 @routes.delete("/memory/facts")
 @at_memory
 async def retire(call: Call, visit: Visit) -> web.Response:
-    fact = await keeping.retract(visit, inputs.required_query(call.request, "id"))
+    fact = await saving.retract(visit, inputs.required_query(call.request, "id"))
     return call.translated_ok(id=fact.id, notices=visit.take_receipts())
 
 

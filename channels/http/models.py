@@ -6,7 +6,7 @@ from mercury_bot.commands.models import why_not
 from mercury_bot.commands.status import PURPOSES
 from mercury_bot.memory import Visit
 from mercury_bot.memory.seats import SIDES, side_seat
-from mercury_bot.usage import Line
+from mercury_bot.models.usage import Line
 
 from . import inputs
 from .surface import Call, signed_in

@@ -4,10 +4,10 @@ import asyncio
 
 from aiohttp import web
 
-from mercury_bot import clock
-from mercury_bot.i18n import Problem
+from mercury_bot.auth.redaction import screen
+from mercury_bot.i18n import UserError
 from mercury_bot.reminders import Reminder, Reminders, rows, wording
-from mercury_bot.turn.screening import screen
+from mercury_bot.util import clock
 
 from . import inputs
 from .replies import Refusal, ok
@@ -40,7 +40,7 @@ async def add(call: Call) -> web.Response:
         to = reminders.destination(inputs.string(body, "to") or "")
         schedule = await reminders.read(when, is_24_hour=True)
         reminder = await reminders.add(schedule, text, body.get("prompt") is True, to)
-    except Problem as problem:
+    except UserError as problem:
         raise call.refusal(400, problem) from None
     shown = await asyncio.to_thread(_shown, call, reminder)
     return call.translated_ok(reminder=shown, notices=[await reminders.receipt(reminder)])
@@ -51,7 +51,7 @@ async def add(call: Call) -> web.Response:
 async def cancel(call: Call) -> web.Response:
     try:
         receipt = await _reminders(call).cancel(inputs.required_query(call.request, "id"))
-    except Problem as problem:
+    except UserError as problem:
         raise call.refusal(404, problem) from None
     return call.translated_ok(notices=[receipt])
 

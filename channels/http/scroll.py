@@ -2,10 +2,10 @@
 
 from aiohttp import web
 
-from mercury_bot import clock
-from mercury_bot.library import layout
 from mercury_bot.memory import Visit
-from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import layout
+from mercury_bot.util import clock
 
 from . import inputs
 from .memory import at_memory
@@ -58,19 +58,19 @@ async def _messages(visit: Visit, limit: int, after: tuple[int, ...]) -> list[Po
     ]
 
 
-def _summaries(shelves: Shelves) -> list[Point]:
+def _summaries(cache: PageCache) -> list[Point]:
     return [
         (
             (entry.ended, int(key, 16)),
             entry.id,
             {"sessionKey": entry.session_key, "summary": entry.summary, "timestamp": clock.iso(entry.ended)},
         )
-        for key, entry in shelves.lineage.refresh().entries.items()
+        for key, entry in cache.lineage.refresh().entries.items()
         if entry.summary
     ]
 
 
-def _facts(shelves: Shelves) -> list[Point]:
+def _facts(cache: PageCache) -> list[Point]:
     return [
         (
             (fact.at, int(fact.key, 16)),
@@ -81,5 +81,5 @@ def _facts(shelves: Shelves) -> list[Point]:
                 "timestamp": clock.iso(fact.at),
             },
         )
-        for fact in shelves.library.live()
+        for fact in cache.library.live()
     ]

@@ -6,16 +6,16 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot import clock
+from mercury_bot.auth.claims import TokenRefused
+from mercury_bot.auth.oauth import GrantRefused, ServiceDown
+from mercury_bot.auth.oidc import OidcIssuers, OidcTokens
+from mercury_bot.auth.sign_ins import SignIns, Token
 from mercury_bot.i18n import N_
-from mercury_bot.logins.oauth import GrantRefused, ServiceDown
-from mercury_bot.sign_ins import SignIns, Token
 from mercury_bot.store.issued import digest
-from mercury_bot.text import mend, one_line
+from mercury_bot.util import clock
+from mercury_bot.util.text import mend, one_line
 
 from . import inputs
-from .claims import TokenRefused
-from .oidc import OidcIssuers, OidcTokens
 from .replies import Refusal, ok
 from .surface import SURFACE, Call, admit, bearer_token, client_of, signed_in
 

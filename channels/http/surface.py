@@ -11,16 +11,16 @@ from aiohttp.typedefs import Handler
 from pydantic import Field
 
 from mercury_bot.app import Mercury
-from mercury_bot.config import Env, Table
+from mercury_bot.auth.bearer_tokens import AuthProvider
 from mercury_bot.conversations import Archive
-from mercury_bot.i18n import Catalog, Problem, accepted_languages
+from mercury_bot.i18n import Catalog, UserError, accepted_languages
 from mercury_bot.memory import Visit
-from mercury_bot.operating.drain import Drain
+from mercury_bot.ops.drain import Drain
 from mercury_bot.people import Caller, Client, NotAdmitted, Standing
+from mercury_bot.settings.config import Env, Table
 from mercury_bot.turn import Inbound, Turn, TurnRefused
-from mercury_bot.turn.inbound import TooLong, TooMany
+from mercury_bot.turn.request import TooLong, TooMany
 
-from .auth import AuthProvider
 from .replies import Refusal, ok
 
 CHANNEL = "http"
@@ -76,7 +76,7 @@ class Call:
         response.headers.update(self.translated)
         return response
 
-    def refusal(self, status: int, problem: Problem) -> Refusal:
+    def refusal(self, status: int, problem: UserError) -> Refusal:
         if isinstance(problem, NotAdmitted):
             return _not_admitted(problem, self.caller.catalog)
         return Refusal(status, problem.said_in(self.caller.catalog), self.translated)

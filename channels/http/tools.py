@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from mercury_bot import clock
+from mercury_bot.conversations.tool_log import ToolLog
 from mercury_bot.plugins import API_VERSION
-from mercury_bot.tool_log import ToolLog
+from mercury_bot.util import clock
 
 from .replies import ok
 from .surface import Call, signed_in

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from mercury_bot.i18n import Problem
+from mercury_bot.i18n import UserError
 from mercury_bot.store.folder import NoSuchPage
 from mercury_bot.wiki import Wiki
 
@@ -28,7 +28,7 @@ async def read(call: Call) -> web.Response:
         return ok(content=await _wiki(call).read(inputs.required_query(call.request, "path")))
     except NoSuchPage:
         raise Refusal(404, "not found") from None
-    except Problem as problem:
+    except UserError as problem:
         raise call.refusal(422, problem) from None
 
 
@@ -41,7 +41,7 @@ async def write(call: Call) -> web.Response:
         raise Refusal(400, "missing path or content")
     try:
         await _wiki(call).write_note(inputs.storable("path", path), inputs.storable("content", content))
-    except Problem as problem:
+    except UserError as problem:
         raise call.refusal(400, problem) from None
     return ok()
 
@@ -51,7 +51,7 @@ async def write(call: Call) -> web.Response:
 async def grep(call: Call) -> web.Response:
     try:
         found = await _wiki(call).grep(inputs.required_query(call.request, "pattern"))
-    except Problem as problem:
+    except UserError as problem:
         raise call.refusal(400, problem) from None
     caveats = {"truncated": found.truncated, "unreadable": found.unreadable}
     return ok(matches=[asdict(match) for match in found.matches], **{k: v for k, v in caveats.items() if v})

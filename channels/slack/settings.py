@@ -2,8 +2,8 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from mercury_bot.config import Env
-from mercury_bot.settings import Credential, Url
+from mercury_bot.settings.config import Env
+from mercury_bot.settings.schema import Credential, Url
 
 from ..chat.runtime import ChatSettings
 

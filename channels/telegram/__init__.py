@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from mercury_bot.config import ConfigError
-from mercury_bot.server import Host
+from mercury_bot.ops.server import Host
+from mercury_bot.settings.config import ConfigError
 
 from ..chat.runtime import running, settings_to_run
 from .settings import TelegramSettings

@@ -25,7 +25,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.people import Client, Standing
 from mercury_bot.store import StoreError
-from mercury_bot.text import shorten
+from mercury_bot.util.text import shorten
 
 from ..chat import moves
 from ..chat.markdown import TELEGRAM, Part

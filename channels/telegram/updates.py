@@ -7,7 +7,7 @@ from dataclasses import replace
 from telegram import Chat, Message, Update, User
 
 from mercury_bot.commands import Commands
-from mercury_bot.people.linking import code_in
+from mercury_bot.linking.codes import code_in
 from mercury_bot.store import issued
 
 from ..chat.platform import Incoming, Place

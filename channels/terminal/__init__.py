@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from mercury_bot import config, heap
 from mercury_bot.cli.people import valid_account
+from mercury_bot.settings import config
+from mercury_bot.util import garbage_collection
 
 Account = Annotated[
     str | None,
@@ -28,7 +29,7 @@ def chat(
     ] = "main",
 ) -> None:
     """Talk to Mercury in this terminal."""
-    with heap.loading():
+    with garbage_collection.loading():
         from .interactive import chat_until_done
 
     _check(conversation)
@@ -45,7 +46,7 @@ def run(
     advise: Annotated[bool, typer.Option("--advise", help="Have the advisor write a note first.")] = False,
 ) -> None:
     """Print one answer. Exits with 1 if there is none."""
-    with heap.loading():
+    with garbage_collection.loading():
         from .headless import answer_once
 
     _check(conversation)

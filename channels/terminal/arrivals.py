@@ -6,10 +6,10 @@ from contextlib import suppress
 from prompt_toolkit.application import Application, in_terminal
 from rich.console import Console
 
-from mercury_bot import clock
 from mercury_bot.conversations import Archive
 from mercury_bot.people import Caller, NotAdmitted
-from mercury_bot.turn.scheduled import POLL_SECONDS
+from mercury_bot.turn.scheduler import POLL_SECONDS
+from mercury_bot.util import clock
 
 from .seat import CHANNEL
 from .views import MarkdownView

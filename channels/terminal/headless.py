@@ -3,9 +3,9 @@
 import sys
 
 from mercury_bot.app import open_mercury
-from mercury_bot.config import Section
 from mercury_bot.memory import Visit
-from mercury_bot.phrasing import shortcut_in
+from mercury_bot.memory.intent import shortcut_in
+from mercury_bot.settings.config import Section
 from mercury_bot.turn.advisor import is_advised
 
 from .seat import Seat

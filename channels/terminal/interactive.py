@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.logging import RichHandler
 
 from mercury_bot.app import Mercury, open_mercury
-from mercury_bot.config import Section
 from mercury_bot.conversations import Archive
 from mercury_bot.people import Caller
+from mercury_bot.settings.config import Section
 
 from .arrivals import Arrivals
 from .seat import CHANNEL, Seat

@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from mercury_bot.attachments.flaws import Flaw, Unreadable
-from mercury_bot.subprocesses import output_of
+from mercury_bot.util.processes import output_of
 
 PARSER = "mercury_bot.attachments.workers.parser"
 PARSING_SECONDS = 30

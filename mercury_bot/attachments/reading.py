@@ -8,8 +8,8 @@ from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.attachments.transcribing import transcriber_for
 from mercury_bot.attachments.types import FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS, Attachment, Upload
 from mercury_bot.models.types import BYTES_PER_TOKEN, Image
-from mercury_bot.settings import Settings
-from mercury_bot.text import mend
+from mercury_bot.settings.schema import Settings
+from mercury_bot.util.text import mend
 
 FETCHING_SECONDS = 120
 MOST_PARSERS = 2

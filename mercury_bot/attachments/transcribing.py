@@ -12,9 +12,9 @@ import aiohttp
 
 from mercury_bot.attachments import processes
 from mercury_bot.attachments.flaws import Flaw, Unreadable
-from mercury_bot.config import ConfigError
-from mercury_bot.settings import Settings
-from mercury_bot.subprocesses import output_of
+from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings.schema import Settings
+from mercury_bot.util.processes import output_of
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mercury_bot.models.types import BYTES_PER_TOKEN, Image
-from mercury_bot.text import fenced
+from mercury_bot.util.text import fenced
 
 MOST_FILES = 10
 # Providers scale a larger image down themselves, and a smaller one cannot be made out.

@@ -11,8 +11,8 @@ import typer
 
 from mercury_bot import __version__
 from mercury_bot.cli import backup, doctor, home, people, serve, transfer
-from mercury_bot.config import ConfigError
-from mercury_bot.installed import points_in
+from mercury_bot.settings.config import ConfigError
+from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.cli"
 

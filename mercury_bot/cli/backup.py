@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from mercury_bot import config
+from mercury_bot.settings import config
 
 Replace = Annotated[
     bool, typer.Option("--replace", help="If the target holds data, back that up and then replace it.")
@@ -17,21 +17,21 @@ Replace = Annotated[
 
 def backup(file: Annotated[Path, typer.Argument(help="The ZIP file to write.")]) -> None:
     """Write all data, settings and the generated secret key to one file. Works beside a live server."""
-    from mercury_bot.backup import back_up
+    from mercury_bot.ops.backup import back_up
 
     _run(lambda home: back_up(home, file), "No backup was made.")
 
 
 def restore(file: Annotated[Path, typer.Argument(help="A backup.")], replace: Replace = False) -> None:
     """Restore a backup into this home folder, or into DATABASE_URL if that is set. Stop Mercury first."""
-    from mercury_bot.backup import restore
+    from mercury_bot.ops.backup import restore
 
     _run(lambda home: restore(home, file, replace), "Nothing was restored.")
 
 
 def move(replace: Replace = False) -> None:
     """Copy this home folder's data into the PostgreSQL database at DATABASE_URL. Stop Mercury first."""
-    from mercury_bot.backup import move
+    from mercury_bot.ops.backup import move
 
     _run(lambda home: move(home, replace), "Nothing was moved.")
 
@@ -41,7 +41,7 @@ def _run(operation: Callable[[config.Section], list[str]], if_it_fails: str) -> 
 
     from sqlalchemy.exc import DBAPIError
 
-    from mercury_bot.backup import BackupError
+    from mercury_bot.ops.backup import BackupError
     from mercury_bot.store import StoreError
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are cleared away

@@ -9,8 +9,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mercury_bot import config
-from mercury_bot.text import shorten
+from mercury_bot.settings import config
+from mercury_bot.util.text import shorten
 
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 SUBJECT_WIDTH = 12
@@ -26,9 +26,9 @@ def doctor(
 
 
 async def _report(configuration: config.Section, seconds: float) -> NoReturn:
-    from mercury_bot.doctor.examination import examine
-    from mercury_bot.operating.masking import Mask
-    from mercury_bot.settings import Settings
+    from mercury_bot.ops.doctor.examination import examine
+    from mercury_bot.ops.masking import Mask
+    from mercury_bot.settings.schema import Settings
 
     settings = configuration.read(Settings)
     mask, levels = Mask(configuration, settings), Counter[str]()

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from mercury_bot import config
-from mercury_bot.config import ConfigError
+from mercury_bot.settings import config
+from mercury_bot.settings.config import ConfigError
 
 ADMINS_EXAMPLE = '# admins = ["static:owner"]  '
 TOKEN_EXAMPLE = '# "A-LONG-RANDOM-TOKEN" = { id = "owner" }'
@@ -58,7 +58,7 @@ def token() -> None:
 
 
 def _first_token() -> str:
-    from mercury_bot.settings import AuthSettings
+    from mercury_bot.settings.schema import AuthSettings
 
     for first in config.load(os.environ).child("auth").read(AuthSettings).static_tokens:
         return first.get_secret_value()

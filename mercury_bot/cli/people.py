@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mercury_bot import config, heap
+from mercury_bot.settings import config
+from mercury_bot.util import garbage_collection
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
@@ -17,7 +18,7 @@ app = typer.Typer(help="List people, link and unlink their accounts, and switch 
 
 
 def valid_account(account: str | None) -> str | None:
-    from mercury_bot.settings import is_account
+    from mercury_bot.settings.schema import is_account
 
     if account is not None and not is_account(account):
         raise typer.BadParameter("write PROVIDER:ID, such as static:owner")
@@ -132,17 +133,17 @@ def _switch(account: str, disabled: bool) -> None:
 
 
 async def known_person(mercury: "Mercury", account: str) -> "Person":
-    from mercury_bot.i18n import Problem
+    from mercury_bot.i18n import UserError
 
     if person := await mercury.people.find(account):
         return person
-    raise Problem(f"Mercury has not seen {account}. `mercury people` lists those it has.")
+    raise UserError(f"Mercury has not seen {account}. `mercury people` lists those it has.")
 
 
 def run_with_mercury(work: Callable[["Mercury"], Awaitable[str | None]]) -> None:
-    with heap.loading():
+    with garbage_collection.loading():
         from mercury_bot.app import open_mercury
-    from mercury_bot.i18n import Problem
+    from mercury_bot.i18n import UserError
     from mercury_bot.store import StoreError
 
     async def opened() -> str | None:
@@ -153,5 +154,5 @@ def run_with_mercury(work: Callable[["Mercury"], Awaitable[str | None]]) -> None
     try:
         if (report := asyncio.run(opened())) is not None:
             print(report)
-    except (Problem, StoreError) as problem:
+    except (UserError, StoreError) as problem:
         raise SystemExit(f"mercury: {problem}") from None

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mercury_bot import __version__, config, heap
+from mercury_bot import __version__
+from mercury_bot.settings import config
+from mercury_bot.util import garbage_collection
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
@@ -33,9 +35,9 @@ def serve(
     """Serve every configured channel until stopped."""
     import uvloop
 
-    from mercury_bot.operating.logs import start_logging
-    from mercury_bot.operating.masking import Mask
-    from mercury_bot.settings import Settings
+    from mercury_bot.ops.logs import start_logging
+    from mercury_bot.ops.masking import Mask
+    from mercury_bot.settings.schema import Settings
 
     for name, value in (("HTTP_SURFACE_HOST", host), ("HTTP_SURFACE_PORT", port)):
         if value is not None:
@@ -50,14 +52,14 @@ def serve(
 
 async def _serve(configuration: config.Section, command: str, opens_browser: bool) -> None:
     from mercury_bot.app import open_mercury
-    from mercury_bot.server import serving
+    from mercury_bot.ops.server import serving
 
     signals: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     async with open_mercury(configuration) as mercury, serving(mercury) as server:
         await _announce(mercury, server.url, command, opens_browser)
-        heap.settle()
+        garbage_collection.settle()
         warming = asyncio.create_task(_warm_up(mercury))
         await signals.get()
         warming.cancel()

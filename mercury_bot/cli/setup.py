@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import typer
 from dotenv import set_key
 
-from mercury_bot.config import ConfigError, Section
-from mercury_bot.installed import points_in
+from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.setup"
 

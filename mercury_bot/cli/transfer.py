@@ -9,14 +9,14 @@ from mercury_bot.cli.people import Whose, known_person, run_with_mercury
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
-    from mercury_bot.memory.importing import Tally
+    from mercury_bot.memory.transfer.importing import Tally
 
 MOST_PROBLEMS_SHOWN = 50
 
 
 def export(account: Whose = None) -> None:
     """Print all that Mercury holds of a person, as JSON Lines."""
-    from mercury_bot.memory import exporting
+    from mercury_bot.memory.transfer import exporting
 
     left_out: list[str] = []
 
@@ -42,7 +42,8 @@ def import_(
     account: Whose = None,
 ) -> None:
     """Add an export's rows to a person's data. Safe to repeat. Exits with 1 if a row was bad."""
-    from mercury_bot.memory import Visit, importing
+    from mercury_bot.memory import Visit
+    from mercury_bot.memory.transfer import importing
     from mercury_bot.people import Client, Standing
 
     tally = importing.Tally()

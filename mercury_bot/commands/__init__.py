@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mercury_bot.commands import accounts, data, memory, models, profile, reminders, status, talk
+from mercury_bot.commands import accounts, chat, data, memory, models, profile, reminders, status
 from mercury_bot.commands.registry import (
     Command,
     CommandContext,
@@ -15,7 +15,7 @@ from mercury_bot.commands.registry import (
 from mercury_bot.i18n import N_
 
 _GROUPS = {
-    N_("Chat"): talk.COMMANDS,
+    N_("Chat"): chat.COMMANDS,
     N_("Memory"): memory.COMMANDS,
     N_("You"): (*profile.COMMANDS, *accounts.COMMANDS, *data.COMMANDS),
     N_("Models and health"): (*models.COMMANDS, *status.COMMANDS),

@@ -1,16 +1,16 @@
 """Commands about a person's accounts, and what they have allowed."""
 
+from mercury_bot.auth.sign_ins import LINK_MINUTES, SignIns
 from mercury_bot.commands.registry import Command, CommandContext, SignInLink
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.people.linking import CODE_MINUTES, listed
-from mercury_bot.plugins.web.fetch import LONGEST_URL
-from mercury_bot.sign_ins import LINK_MINUTES, SignIns
-from mercury_bot.text import literal
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.linking.codes import CODE_MINUTES, listed
+from mercury_bot.tools.web.fetch import LONGEST_URL
+from mercury_bot.util.text import literal
 
 
 async def _link(context: CommandContext, argument: str) -> str:
     if argument:  # a real code never gets here: the pipeline takes it first
-        raise Problem(N_("That is not a link code. Send /link on its own to get one."))
+        raise UserError(N_("That is not a link code. Send /link on its own to get one."))
     code = (await context.linking.issue(context.caller)).code
     links = [f"<{link.format(code)}>" for link in context.linking.deep_links.values()]
     text = context.caller.say(
@@ -51,15 +51,15 @@ async def _web(context: CommandContext, argument: str) -> str | SignInLink:
         await SignIns(caller.database).revoke(caller.person.accounts)
         return caller.say("Every browser that signed in through me is now signed out.")
     if argument:
-        raise Problem(N_("Send /web for a sign-in link, or /web revoke to sign out of every browser."))
+        raise UserError(N_("Send /web for a sign-in link, or /web revoke to sign out of every browser."))
     if not sign_ins.address:
-        raise Problem(N_("Sign-in links to the web app are off here. Ask the operator to turn them on."))
+        raise UserError(N_("Sign-in links to the web app are off here. Ask the operator to turn them on."))
     # A link would outlast the issuer's word that they are still there.
     if any(
         caller.account.startswith(f"{each.name}:")
         for each in context.visit.memory.shared.settings.auth.issuers
     ):
-        raise Problem(
+        raise UserError(
             N_("Open {address} and sign in there with your organisation's account."), address=sign_ins.address
         )
     text = caller.say(
@@ -82,7 +82,7 @@ async def _sites(context: CommandContext, argument: str) -> str:
     verb, _, site = argument.partition(" ")
     # Parsing an address normalises its host, which takes quadratic time.
     if verb.lower() != "revoke" or len(site) > LONGEST_URL or not await context.sites.revoke(site):
-        raise Problem(N_("Send /sites revoke and one of the names that /sites lists."))
+        raise UserError(N_("Send /sites revoke and one of the names that /sites lists."))
     return caller.say("I will ask before I read {site} again.", site=literal(site.strip()))
 
 

@@ -3,13 +3,13 @@
 import re
 
 from mercury_bot.commands.registry import Command, CommandContext, Download
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import Visit, space_settings
-from mercury_bot.memory.exporting import export
-from mercury_bot.memory.keeping import pinned_warning
+from mercury_bot.memory import confirmed_actions as confirmed_actions
+from mercury_bot.memory.saving import pinned_warning
+from mercury_bot.memory.transfer.exporting import export
 from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
-from mercury_bot.plugins.memory import deeds
-from mercury_bot.text import literal
+from mercury_bot.util.text import literal
 
 # The least that any of the chat platforms takes.
 LARGEST_EXPORT_MB = 8
@@ -32,7 +32,7 @@ async def _config(context: CommandContext, argument: str) -> str:
     typed, value, *_ = *argument.replace("=", " ").split(maxsplit=1), "", ""
     names = [space_settings.setting_named(typed.strip("`:"))] if typed else space_settings.NAMES
     if names[0] not in space_settings.NAMES:
-        raise Problem(N_("Send /submodels on its own to see how."))
+        raise UserError(N_("Send /submodels on its own to see how."))
     if value:
         value = re.sub(r"\D", "", value) if _GROUPED_DIGITS.fullmatch(value) else value.strip().lower()
         await space_settings.change_settings(visit, {names[0]: value})
@@ -64,7 +64,7 @@ async def _export(context: CommandContext, _argument: str) -> Download:
             )
         )
     if exported is None:
-        raise Problem(
+        raise UserError(
             N_("The export is larger than the {limit} MB that I can send here. Ask the operator for it."),
             limit=LARGEST_EXPORT_MB,
         )
@@ -86,19 +86,19 @@ async def _export_that_fits(visit: Visit, with_files: bool) -> tuple[str, list[s
     return "".join(chunks), left_out
 
 
-async def _erase(context: CommandContext, argument: str) -> str | deeds.Proposal:
+async def _erase(context: CommandContext, argument: str) -> str | confirmed_actions.Proposal:
     visit, in_a_room = context.visit, context.caller.room is not None
     match argument.lower().strip("` ").removeprefix("fact ").removeprefix("this "):
         case "conversation":
-            return deeds.conversation_erasure(visit)
+            return confirmed_actions.conversation_erasure(visit)
         case "me" | "everything" | "all" if in_a_room:
-            raise Problem(IN_A_DIRECT_MESSAGE)
+            raise UserError(IN_A_DIRECT_MESSAGE)
         case "me" | "everything" | "all":
-            return deeds.space_erasure(visit)
+            return confirmed_actions.space_erasure(visit)
         case "room" if in_a_room:
-            return deeds.space_erasure(visit)
+            return confirmed_actions.space_erasure(visit)
         case fact_id if fact_id.startswith(("seq:", "pending:")):
-            return await deeds.fact_erasure(visit, fact_id)
+            return await confirmed_actions.fact_erasure(visit, fact_id)
     return context.caller.say(
         "Send `/erase` and a fact's id, `/erase conversation`, or `/erase {whole}`. "
         "I will show what goes and what remains, and ask you to confirm.",

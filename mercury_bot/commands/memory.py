@@ -2,16 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 
-from mercury_bot.commands.memory_views import Views
 from mercury_bot.commands.registry import Command, CommandContext, Download, Reply
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.memory import Visit, graph, keeping, recall
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory import Visit, graph, recall
+from mercury_bot.memory import saving as saving
+from mercury_bot.memory.confirmed_actions import fact_erasure
 from mercury_bot.memory.instructions import instruction_files
 from mercury_bot.memory.maintenance import maintain
 from mercury_bot.memory.overview import overview
 from mercury_bot.memory.records import open_record
-from mercury_bot.plugins.memory.deeds import fact_erasure
-from mercury_bot.text import fenced, literal
+from mercury_bot.memory.views import Views
+from mercury_bot.util.text import fenced, literal
 
 _ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:")
 _LISTS = {
@@ -45,7 +46,7 @@ async def _memory(context: CommandContext, argument: str) -> Reply:
             **vars(await maintain(visit.memory)),
         )
     if verb in _ACTIONS and not rest:
-        raise Problem(N_("/memory {verb} needs more after it. Send /memory to see how."), verb=verb)
+        raise UserError(N_("/memory {verb} needs more after it. Send /memory to see how."), verb=verb)
     if verb in _ACTIONS:
         return await _ACTIONS[verb](visit, rest) or "\n\n".join(map(literal, visit.take_receipts()))
     return await (_open if verb.startswith(_ID_PREFIXES) else _search)(visit, argument)
@@ -64,20 +65,20 @@ async def _open(visit: Visit, record_id: str) -> str:
 async def _correct(visit: Visit, argument: str) -> None:
     fact_id, text = _first_word(argument)
     if not text:
-        raise Problem(N_("/memory {verb} needs more after it. Send /memory to see how."), verb="correct")
-    await keeping.correct(visit, fact_id, keeping.Wording(text))
+        raise UserError(N_("/memory {verb} needs more after it. Send /memory to see how."), verb="correct")
+    await saving.correct(visit, fact_id, saving.Wording(text))
 
 
 async def _retire(visit: Visit, fact_id: str) -> None:
-    await keeping.retract(visit, fact_id)
+    await saving.retract(visit, fact_id)
 
 
 async def _pin(visit: Visit, fact_id: str) -> None:
-    await keeping.set_pinned(visit, fact_id, True)
+    await saving.set_pinned(visit, fact_id, True)
 
 
 async def _unpin(visit: Visit, fact_id: str) -> None:
-    await keeping.set_pinned(visit, fact_id, False)
+    await saving.set_pinned(visit, fact_id, False)
 
 
 # One that returns nothing has left a receipt.

@@ -1,15 +1,15 @@
 """Commands that choose and consult models."""
 
-from mercury_bot import clock
 from mercury_bot.commands.registry import Command, CommandContext, ConsoleQuestion
 from mercury_bot.conversations import Entry
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import Visit, seats
 from mercury_bot.memory.seats import SIDES, Side, side_seat
 from mercury_bot.memory.space_settings import DEFAULT, change_settings
 from mercury_bot.models.catalogue import Listed
 from mercury_bot.models.errors import EXPLAINED
-from mercury_bot.text import literal, paragraphs, shorten
+from mercury_bot.util import clock
+from mercury_bot.util.text import literal, paragraphs, shorten
 
 UNPINNED = N_("use /submodels to pin one of the available model catalogues")
 _SIGNED_OUT = N_("Mercury has no key for its provider. The operator needs to add one.")
@@ -52,19 +52,19 @@ async def _submodels(context: CommandContext, argument: str) -> str:
         ):
             await _pick(visit, side, model, "".join(effort).lower())
             return paragraphs(say("Saved."), _seat_line(visit, side))
-    raise Problem(N_("Send /submodels on its own to see how."))
+    raise UserError(N_("Send /submodels on its own to see how."))
 
 
 async def _pick(visit: Visit, side: Side, typed: str, effort: str) -> None:
     seat, models = side_seat(visit, side), visit.memory.shared.models
     pinned = seat.model.name if seat.is_locked and seat.model else None
     if pinned and pinned not in (typed, models.find(typed)):
-        raise Problem(N_("The operator has pinned that model, so only its effort can change."))
+        raise UserError(N_("The operator has pinned that model, so only its effort can change."))
     if typed.lower() in ("none", "off", DEFAULT):
         return await change_settings(visit, {f"{side}_model": DEFAULT, f"{side}_effort": DEFAULT})
     listed = await (models.describe(pinned) if pinned else _selectable(visit, typed))
     if effort not in ("", DEFAULT, *listed.efforts):
-        raise Problem(
+        raise UserError(
             N_("The efforts of that model are: {efforts}."), efforts=", ".join((DEFAULT, *listed.efforts))
         )
     await change_settings(visit, {f"{side}_model": listed.name, f"{side}_effort": effort or DEFAULT})
@@ -83,7 +83,7 @@ async def _console(context: CommandContext, question: str) -> str | ConsoleQuest
 async def _advise(context: CommandContext, argument: str) -> str:
     visit, say = context.visit, context.caller.say
     if argument.lower() not in ("", "on", "off"):
-        raise Problem(N_("Send /advise on, /advise off, or /advise on its own."))
+        raise UserError(N_("Send /advise on, /advise off, or /advise on its own."))
     if argument:
         await seats.set_advised(visit, argument.lower() == "on")
     is_on = visit.advised_at is not None
@@ -107,11 +107,11 @@ async def _advise(context: CommandContext, argument: str) -> str:
 async def _selectable(visit: Visit, typed: str) -> Listed:
     models = visit.memory.shared.models
     if not (name := models.find(typed)):
-        raise Problem(
+        raise UserError(
             N_("“{value}” is not one of the models. Send /model for the list."), value=shorten(typed, 60)
         )
     if reason := why_not(listed := await models.describe(name)):
-        raise Problem(reason)
+        raise UserError(reason)
     return listed
 
 

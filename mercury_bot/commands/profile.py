@@ -1,9 +1,9 @@
 """Commands that show or save a person's own settings."""
 
-from mercury_bot import clock
 from mercury_bot.commands.registry import Command, CommandContext
 from mercury_bot.i18n import N_, language_name
-from mercury_bot.text import literal
+from mercury_bot.util import clock
+from mercury_bot.util.text import literal
 
 
 async def _name(context: CommandContext, argument: str) -> str:

@@ -3,17 +3,18 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mercury_bot.auth.service_logins import Logins
+from mercury_bot.auth.sign_ins import SignIns
+from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.conversations import Transcript
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.logins import Logins
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.linking.codes import Linking
 from mercury_bot.memory import Visit
-from mercury_bot.memory.sessions import Sessions
+from mercury_bot.memory.confirmed_actions import Proposal
+from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models import Model
-from mercury_bot.people import Caller, Linking
+from mercury_bot.people import Caller
 from mercury_bot.plugins.mcp.servers import McpServers
-from mercury_bot.plugins.memory.deeds import Proposal
-from mercury_bot.sign_ins import SignIns
-from mercury_bot.sites import AllowedSites
 
 _INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
 
@@ -98,7 +99,7 @@ def without_ask(text: str) -> str:
 
 
 async def _unknown(context: CommandContext, name: str) -> str:
-    raise Problem(N_("There is no command /{name}. Send /help for the list."), name=name)
+    raise UserError(N_("There is no command /{name}. Send /help for the list."), name=name)
 
 
 _UNKNOWN = Command("", "", _unknown)

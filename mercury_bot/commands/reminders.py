@@ -4,9 +4,9 @@ import re
 from functools import partial
 
 from mercury_bot.commands.registry import Command, CommandContext
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.plugins.reminders import reminders_of
-from mercury_bot.text import literal, one_line, paragraphs
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.tools.reminders import reminders_of
+from mercury_bot.util.text import literal, one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
 _HOW = N_(
@@ -34,7 +34,7 @@ async def _reminders(context: CommandContext, argument: str) -> str:
             if not lines:
                 return paragraphs(say("No reminders are set."), say(_HOW))
             return paragraphs("\n".join(lines), say("To cancel one, send /reminders cancel and its number."))
-    raise Problem(N_("To cancel one, send /reminders cancel and its number."))
+    raise UserError(N_("To cancel one, send /reminders cancel and its number."))
 
 
 COMMANDS = (

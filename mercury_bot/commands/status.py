@@ -4,11 +4,11 @@ import asyncio
 
 from mercury_bot.commands.registry import Command, CommandContext
 from mercury_bot.i18n import N_, Catalog
-from mercury_bot.library import layout
-from mercury_bot.memory.shelves import Shelves
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import layout
+from mercury_bot.models.usage import REPORTED_DAYS, Line, Purpose
 from mercury_bot.rules import RULES
-from mercury_bot.text import literal, paragraphs
-from mercury_bot.usage import REPORTED_DAYS, Line, Purpose
+from mercury_bot.util.text import literal, paragraphs
 
 PURPOSES = {
     Purpose.CHAT: N_("answers"),
@@ -50,8 +50,8 @@ async def _health(context: CommandContext, _argument: str) -> str:
     visit, say = context.visit, context.caller.say
     shared = visit.memory.shared
 
-    def sizes(shelves: Shelves) -> tuple[dict[str, int], int, int]:
-        library = shelves.library
+    def sizes(cache: PageCache) -> tuple[dict[str, int], int, int]:
+        library = cache.library
         return (
             library.counts(layout.TOPICS),
             sum(library.live_counts.values()),

@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select
 
-from mercury_bot import clock
 from mercury_bot.confirmations.consent import Action, Choice, Confirmed, Consent, Decision
 from mercury_bot.people import Caller
 from mercury_bot.store import Database, issued
 from mercury_bot.store.tables import confirmations, conversations
+from mercury_bot.util import clock
 
 LIFETIME = 5 * clock.MINUTE
 PLAIN = (Choice("", ""),)

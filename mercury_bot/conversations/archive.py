@@ -11,7 +11,7 @@ from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.store import Space, Transactions
 from mercury_bot.store.tables import attachments, conversations, messages
-from mercury_bot.text import shorten
+from mercury_bot.util.text import shorten
 
 PREVIEW_CHARS = 120
 TAIL_BATCH = 100

@@ -14,7 +14,7 @@ from mercury_bot.conversations.history import (
 )
 from mercury_bot.models import Message, Model, ModelError, Request
 from mercury_bot.models.types import BYTES_PER_TOKEN
-from mercury_bot.text import clip
+from mercury_bot.util.text import clip
 
 SUMMARISER = (
     "You keep the running summary of a conversation between a person and their assistant. Merge the summary "

@@ -11,7 +11,7 @@ from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations.archive import Entry, Mark
 from mercury_bot.i18n import stamp
 from mercury_bot.models import Message, estimate_tokens
-from mercury_bot.text import clip
+from mercury_bot.util.text import clip
 
 OPENING_REQUEST = (
     "[This person has just signed in and has not written yet. In one or two sentences, greet them, "

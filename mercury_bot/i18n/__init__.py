@@ -1,6 +1,6 @@
 """Language and time."""
 
-from mercury_bot.i18n.catalogs import N_, Catalog, Catalogs, Problem
+from mercury_bot.i18n.catalogs import N_, Catalog, Catalogs, UserError
 from mercury_bot.i18n.languages import accepted_languages, find_language, language_name
 from mercury_bot.i18n.zones import find_zone, stamp, suggest_zone
 
@@ -8,7 +8,7 @@ __all__ = [
     "N_",
     "Catalog",
     "Catalogs",
-    "Problem",
+    "UserError",
     "accepted_languages",
     "find_language",
     "find_zone",

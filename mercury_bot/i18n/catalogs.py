@@ -14,7 +14,7 @@ from babel.dates import format_date, format_datetime
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal
 
-from mercury_bot import clock
+from mercury_bot.util import clock
 
 SOURCE_LANGUAGE = "en"
 
@@ -24,7 +24,7 @@ def N_(message: str) -> str:  # noqa: N802 - the name that Babel's extractor loo
     return message
 
 
-class Problem(Exception):
+class UserError(Exception):
     """A failure in a catalog's words: the model reads it in English, a person in their language."""
 
     def __init__(self, message: str, /, **values: object) -> None:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from babel import Locale, UnknownLocaleError, localedata
 
-from mercury_bot.text import normalized
+from mercury_bot.util.text import normalized
 
 BUILT_IN = ("en", "it", "de", "fr", "es", "pt")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mercury_bot.i18n import N_, Catalog
-from mercury_bot.library import End, Ending, Fact, Grade, layout
+from mercury_bot.memory.pages import End, Ending, Fact, Grade, layout
 from mercury_bot.memory.records import FactRecord, SessionRecord
 
 HANDOFF_GRADE = N_("written by the model, with no authority over standby, wait or stop")

@@ -11,11 +11,11 @@ from importlib.resources import files
 from typing import Any
 
 from mercury_bot.i18n import Catalog
-from mercury_bot.library import Fact, layout
+from mercury_bot.memory.access import Visit
 from mercury_bot.memory.footnotes import Footnotes
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, layout
 from mercury_bot.memory.records import FactRecord, SessionRecord, fact_records, session_record, title_of
-from mercury_bot.memory.shelves import Shelves
-from mercury_bot.memory.visit import Visit
 
 MOST_FACTS = 3000
 FILE_NAME = "mercury-memory.html"
@@ -31,11 +31,11 @@ async def graph_of(visit: Visit) -> Graph:
     """Every pinned rule, and the newest facts with their history."""
     visit.require_memory()
 
-    def survey(shelves: Shelves) -> tuple[list[Fact], list[SessionRecord]]:
+    def survey(cache: PageCache) -> tuple[list[Fact], list[SessionRecord]]:
         facts = sorted(
-            shelves.library.facts.values(), key=lambda f: (f.is_pinned, f.at, f.number or 0), reverse=True
+            cache.library.facts.values(), key=lambda f: (f.is_pinned, f.at, f.number or 0), reverse=True
         )
-        return facts, [session_record(shelves, entry) for entry in shelves.lineage.refresh().entries.values()]
+        return facts, [session_record(cache, entry) for entry in cache.lineage.refresh().entries.values()]
 
     facts, sessions = await visit.memory.look(survey)
     records = await fact_records(visit, facts[:MOST_FACTS])

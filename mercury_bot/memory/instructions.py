@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.memory.visit import Visit
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory.access import Visit
 from mercury_bot.store import Area
 from mercury_bot.store.folder import NOT_UTF8, NotUtf8
-from mercury_bot.text import clip, mend
+from mercury_bot.util.text import clip, mend
 
 NAMES = ("MERCURY.md", "AGENTS.md", "MERCURY.local.md")
 LONGEST_INSTRUCTIONS = 20_000
@@ -53,5 +53,5 @@ def _instructions(path: str, read: Callable[[], str], is_operators: bool) -> Ins
         return Instructions(path, is_operators, clip(mend(read().strip()), LONGEST_INSTRUCTIONS))
     except (UnicodeDecodeError, NotUtf8):
         return Instructions(path, is_operators, "", NOT_UTF8)
-    except (OSError, Problem):
+    except (OSError, UserError):
         return Instructions(path, is_operators, "", N_("That file cannot be read."))

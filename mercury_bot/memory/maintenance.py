@@ -1,17 +1,18 @@
 """Keeping a library small: filing drafts, merging restatements, splitting long pages and archiving."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from mercury_bot import clock
-from mercury_bot.library import Edit, End, Fact, counters, layout, page
-from mercury_bot.library.edit import is_too_long
-from mercury_bot.memory.memories import Memory
-from mercury_bot.memory.shelves import Shelves
-from mercury_bot.memory.topics import Topics
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Edit, End, Fact, Library, counters, layout, page
+from mercury_bot.memory.pages.edit import is_too_long
+from mercury_bot.memory.store import MemoryStore
+from mercury_bot.search.language import keywords
 from mercury_bot.store import Space
+from mercury_bot.util import clock
 
 
 @dataclass
@@ -23,15 +24,15 @@ class Report:
     archived: int = 0
 
 
-async def maintain(memory: Memory) -> Report:
-    def work(connection: Connection, shelves: Shelves, edit: Edit) -> Report:
-        library = shelves.library
-        shelves.sweep()
-        report = file_drafts(shelves, edit)
+async def maintain(memory: MemoryStore) -> Report:
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> Report:
+        library = cache.library
+        cache.sweep()
+        report = file_drafts(cache, edit)
         for fact in library.facts.values():
             if (current := _now(edit, fact)).number is None:  # typed onto a page by hand
                 edit.put(edit.numbered(current))
-        report.merged += sum(_merge(shelves, edit, fact) for fact in library.live() if fact.key in restating)
+        report.merged += sum(_merge(cache, edit, fact) for fact in library.live() if fact.key in restating)
         uses = counters.uses_of(connection, memory.space)
         for fact in (_now(edit, each) for each in library.live()):
             use = uses.get(fact.key, counters.UNUSED)
@@ -50,9 +51,9 @@ async def maintain(memory: Memory) -> Report:
     return await memory.change(work)
 
 
-async def maintain_if_due(memory: Memory) -> None:
+async def maintain_if_due(memory: MemoryStore) -> None:
     """All of it once a day; in between, only the filing."""
-    has_facts = await memory.look(lambda shelves: bool(shelves.library.facts))
+    has_facts = await memory.look(lambda cache: bool(cache.library.facts))
     state = await memory.database.read(counters.state_of, memory.space)
     if has_facts and state.maintained_at < clock.now() - clock.DAY:
         await maintain(memory)
@@ -60,14 +61,14 @@ async def maintain_if_due(memory: Memory) -> None:
         await file_what_waits(memory)
 
 
-async def file_what_waits(memory: Memory) -> None:
-    if await memory.look(lambda shelves: shelves.library.on(layout.PENDING)):
-        await memory.change(lambda _, shelves, edit: file_drafts(shelves, edit))
+async def file_what_waits(memory: MemoryStore) -> None:
+    if await memory.look(lambda cache: cache.library.on(layout.PENDING)):
+        await memory.change(lambda _, cache, edit: file_drafts(cache, edit))
 
 
-def file_drafts(shelves: Shelves, edit: Edit) -> Report:
+def file_drafts(cache: PageCache, edit: Edit) -> Report:
     """Its cost follows the number of drafts, not the size of the library."""
-    library = shelves.library
+    library = cache.library
     drafts = sorted(library.on(layout.PENDING), key=lambda fact: fact.at)
     topics = Topics(library, drafts)
     for fact in topics.regrouped():
@@ -75,7 +76,7 @@ def file_drafts(shelves: Shelves, edit: Edit) -> Report:
     for fact in drafts:
         current = library.current(fact.key) or fact  # earlier words are filed beside the ones that stand
         edit.file(fact, topics.stem_for(current))
-    return Report(filed=len(drafts), merged=sum(_merge(shelves, edit, fact) for fact in drafts))
+    return Report(filed=len(drafts), merged=sum(_merge(cache, edit, fact) for fact in drafts))
 
 
 def home_of(fact: Fact) -> str:
@@ -97,17 +98,17 @@ def put_to_use(
             edit.file(current, home_of(current))
 
 
-def _restated(shelves: Shelves, fact: Fact) -> str | None:
-    with shelves.claims_without(fact) as claims:
+def _restated(cache: PageCache, fact: Fact) -> str | None:
+    with cache.claims_without(fact) as claims:
         return claims.restated(fact.text, fact.speaker)
 
 
-def _merge(shelves: Shelves, edit: Edit, fact: Fact) -> bool:
+def _merge(cache: PageCache, edit: Edit, fact: Fact) -> bool:
     """The newer wording stands. A pinned rule stays as it was said."""
     fact = _now(edit, fact)
     if fact.is_pinned or not fact.is_live:
         return False
-    other = edit.get(_restated(shelves, fact) or "")
+    other = edit.get(_restated(cache, fact) or "")
     seen = {fact.key}
     while other and other.end is End.MERGED and other.key not in seen:
         seen.add(other.key)
@@ -137,3 +138,40 @@ def _split(edit: Edit, path: str) -> bool:
 
 def _now(edit: Edit, fact: Fact) -> Fact:
     return edit.get(fact.key) or fact
+
+
+MOST_TOPICS = 60
+FACTS_FOR_A_TOPIC = 3
+_GENERAL = layout.TOPICS + layout.GENERAL
+
+
+class Topics:
+    def __init__(self, library: Library, arriving: Sequence[Fact] = ()) -> None:
+        pages = sorted(path for path in library.pages if layout.shelf_of(path) == layout.TOPICS)
+        self._stems = {layout.topic_of(path).lower(): layout.stem_of(path) for path in pages}
+        general = [path for path in pages if layout.stem_of(path) == _GENERAL]
+        newest = max(general, key=lambda path: (len(path), path), default="")
+        self._unsorted = [fact for fact in page.facts_in(library.pages.get(newest, ())) if fact.is_live]
+        self._subjects = Counter(_subject(fact) for fact in (*self._unsorted, *arriving) if fact.is_live)
+
+    def regrouped(self) -> list[Fact]:
+        """Facts that were filed before their subject had a page."""
+        return [
+            fact
+            for fact in self._unsorted
+            if self._subjects[_subject(fact)] >= FACTS_FOR_A_TOPIC and self.stem_for(fact) != _GENERAL
+        ]
+
+    def stem_for(self, fact: Fact) -> str:
+        subject = _subject(fact)
+        wanted = layout.slug(fact.topic or "") or (
+            subject if self._subjects[subject] >= FACTS_FOR_A_TOPIC else ""
+        )
+        if wanted and len(self._stems) < MOST_TOPICS:
+            self._stems.setdefault(wanted, layout.TOPICS + wanted)
+        names = (wanted, *map(layout.slug, keywords(fact.text)))
+        return next((self._stems[name] for name in names if name in self._stems), _GENERAL)
+
+
+def _subject(fact: Fact) -> str:
+    return next((layout.slug(word) for word in keywords(fact.text) if len(word) > 2 and word.isalpha()), "")

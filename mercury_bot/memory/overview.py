@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mercury_bot.library import Fact, counters, layout
+from mercury_bot.memory.access import Visit
 from mercury_bot.memory.instructions import Instructions, instruction_files
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, counters, layout
 from mercury_bot.memory.records import SessionRecord, session_record
-from mercury_bot.memory.shelves import Shelves
-from mercury_bot.memory.visit import Visit
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ async def overview(visit: Visit) -> Overview:
     state = await memory.database.read(counters.state_of, memory.space)
     uses = await memory.database.read(counters.uses_of, memory.space)
 
-    def survey(shelves: Shelves) -> Overview:
-        library, lineage, journal = shelves.library, shelves.lineage.refresh(), shelves.journal.refresh()
+    def survey(cache: PageCache) -> Overview:
+        library, lineage, journal = cache.library, cache.lineage.refresh(), cache.journal.refresh()
         live = sorted(library.live(), key=lambda fact: (fact.at, fact.number or 0), reverse=True)
         topics: dict[str, list[Fact]] = {}
         for fact in live:
@@ -54,7 +54,7 @@ async def overview(visit: Visit) -> Overview:
             dict(sorted(topics.items())),
             len(library.facts) - len(live),
             {f.key for f in live if uses.get(f.key, counters.UNUSED).has_left(f, counters.STALE_AFTER)},
-            [session_record(shelves, entry) for entry in reversed(lineage.entries.values())],
+            [session_record(cache, entry) for entry in reversed(lineage.entries.values())],
             sorted(journal.live(), key=lambda line: -line.at),
             instruction_files(visit),
             state.maintained_at,

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mercury_bot.library import Fact, LedgerEntry, counters, layout
 from mercury_bot.memory import maintenance
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout
 from mercury_bot.memory.records import (
     RECORD_ID,
     FactRecord,
@@ -16,8 +18,6 @@ from mercury_bot.memory.records import (
     open_record,
     session_record,
 )
-from mercury_bot.memory.shelves import Shelves
-from mercury_bot.memory.visit import Visit
 
 MOST_POINTERS = 20
 USUAL_POINTERS = 10
@@ -46,7 +46,7 @@ async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: st
     """`only` names a single ranking, to compare the fused one with."""
     visit.require_memory()
     memory, limit, language = visit.memory, min(limit, MOST_POINTERS), visit.caller.catalog.language
-    facts, sessions = await memory.look(lambda shelves: (shelves.fact_index, shelves.session_index()))
+    facts, sessions = await memory.look(lambda cache: (cache.fact_index, cache.session_index()))
     usage = await memory.database.read(counters.proven, memory.space)
     ranked = await facts.search(
         query, limit + 1, language=language, patience=PATIENCE_SECONDS, usage=usage, only=only
@@ -55,8 +55,8 @@ async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: st
         (await sessions.search(query, limit + 1, language=language, patience=0)).hits if len(sessions) else []
     )
 
-    def resolve(shelves: Shelves) -> tuple[list[Fact], list[Pointer]]:
-        library, ledger = shelves.library, shelves.lineage.entries
+    def resolve(cache: PageCache) -> tuple[list[Fact], list[Pointer]]:
+        library, ledger = cache.library, cache.lineage.entries
         ids = RECORD_ID.findall(query.lower())
         named = [fact for each in ids if (fact := library.find(each))]
         found = {f.key: f for f in (*named, *(library.facts.get(hit.key) for hit in ranked.hits)) if f}
@@ -64,9 +64,7 @@ async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: st
         for hit in earlier:
             matched.setdefault(hit.key, hit.reasons)
         return [*found.values()], [
-            Pointer(session_record(shelves, ledger[key]), why)
-            for key, why in matched.items()
-            if key in ledger
+            Pointer(session_record(cache, ledger[key]), why) for key, why in matched.items() if key in ledger
         ]
 
     found, of_sessions = await memory.look(resolve)
@@ -117,7 +115,7 @@ async def count_opened(visit: Visit, facts: Sequence[Fact]) -> None:
 async def count_citations(visit: Visit, answer: str) -> None:
     if visit.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
         facts = await visit.memory.look(
-            lambda shelves: {fact for each in ids if (fact := shelves.library.find(each))}
+            lambda cache: {fact for each in ids if (fact := cache.library.find(each))}
         )
         await _use(visit, [fact for fact in facts if fact.key not in visit.cited], "cited")
         visit.cited.update(fact.key for fact in facts)
@@ -135,3 +133,41 @@ async def _use(visit: Visit, facts: Sequence[Fact], occasion: counters.Occasion)
         await memory.change(lambda c, _, edit: maintenance.put_to_use(c, memory.space, edit, facts, occasion))
     elif facts:
         await memory.database.write(counters.count, memory.space, [fact.key for fact in facts], occasion)
+
+
+async def look_up(visit: Visit, queries: Sequence[str], most_facts: int) -> list[str]:
+    """The keys of the facts that are named, then of each query's matches, then of the newest that fit."""
+    memory, limit = visit.memory, visit.settings.start_limit
+    ids = RECORD_ID.findall(" ".join(queries).lower())[:most_facts]
+
+    def survey(cache: PageCache) -> tuple[dict[str, Fact], list[str], bool]:
+        library = cache.library
+        newest = sorted((fact for fact in library.live() if not fact.is_pinned), key=lambda fact: -fact.at)
+        named = [
+            fact.key for each in ids if (old := library.find(each)) and (fact := library.current(old.key))
+        ]
+        all_fit = len(newest) <= most_facts and sum(len(fact.text) for fact in newest) <= limit
+        return {fact.key: fact for fact in newest}, named, all_fit
+
+    facts, ranked, all_fit = await memory.look(survey)
+    if not facts:
+        return []
+    index, patience = (
+        await memory.look(lambda cache: cache.fact_index),
+        0 if all_fit else PATIENCE_SECONDS,
+    )
+    for query in filter(str.strip, queries):
+        ranking = await index.search(
+            query, most_facts, language=visit.caller.catalog.language, patience=patience
+        )
+        ranked += (hit.key for hit in ranking.hits)
+        patience = 0
+
+    chosen: list[str] = []
+    for key in dict.fromkeys((*ranked, *facts)):
+        if len(chosen) == most_facts:
+            break
+        if key in facts and len(facts[key].text) <= limit:
+            chosen.append(key)
+            limit -= len(facts[key].text)
+    return chosen

@@ -7,13 +7,14 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from mercury_bot.library import Fact, LedgerEntry, counters, layout, page
-from mercury_bot.memory import session_rows
-from mercury_bot.memory.keeping import NoSuchRecord
-from mercury_bot.memory.shelves import Shelves
-from mercury_bot.memory.visit import Visit
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.message_search import StoredMessage
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout, page
+from mercury_bot.memory.saving import NoSuchRecord
+from mercury_bot.memory.sessions import session_rows
 from mercury_bot.store.folder import LONGEST_PATH_BYTES
-from mercury_bot.text import excerpt
+from mercury_bot.util.text import excerpt
 
 TITLE_CHARS = 100
 RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
@@ -91,17 +92,17 @@ async def open_record(visit: Visit, record_id: str) -> Record:
     visit.require_memory()
     wanted = record_id.strip().strip("[]`").lower()
 
-    def find(shelves: Shelves) -> Fact | SessionRecord | list[str] | None:
+    def find(cache: PageCache) -> Fact | SessionRecord | list[str] | None:
         if wanted.startswith("ledger:"):
-            entry = shelves.lineage.refresh().find(wanted)
-            return session_record(shelves, entry) if entry else None
-        pages = sorted(shelves.library.pages, key=lambda path: (len(path), path))
+            entry = cache.lineage.refresh().find(wanted)
+            return session_record(cache, entry) if entry else None
+        pages = sorted(cache.library.pages, key=lambda path: (len(path), path))
         names = ((path, (path, layout.part(layout.stem_of(path), 1))) for path in pages)
         if first := next(
             (path for path, own in names if wanted in (layout.page_id(n).lower() for n in own)), None
         ):
             return [first, *(p for p in pages if p != first and layout.stem_of(p) == layout.stem_of(first))]
-        return shelves.library.find(wanted)
+        return cache.library.find(wanted)
 
     match await visit.memory.look(find):
         case Fact() as fact:
@@ -109,9 +110,7 @@ async def open_record(visit: Visit, record_id: str) -> Record:
         case SessionRecord() as session:
             return session
         case [path, *other_parts]:
-            facts = await visit.memory.look(
-                lambda shelves: page.facts_in(shelves.library.pages.get(path, ()))
-            )
+            facts = await visit.memory.look(lambda cache: page.facts_in(cache.library.pages.get(path, ())))
             text = "\n".join(fact.text for fact in facts if fact.is_live)
             parts = [layout.page_id(part) for part in other_parts]
             return PageRecord(layout.page_id(path), text, await fact_records(visit, facts), parts)
@@ -127,8 +126,8 @@ async def fact_records(visit: Visit, facts: Sequence[Fact]) -> list[FactRecord]:
             s.id: s.number for s in under_way
         }
 
-    def noted(shelves: Shelves) -> list[FactRecord]:
-        library, ledger = shelves.library, shelves.lineage.refresh().entries
+    def noted(cache: PageCache) -> list[FactRecord]:
+        library, ledger = cache.library, cache.lineage.refresh().entries
 
         def id_of(key: str | None) -> str | None:
             return library.facts[key].id if key in library.facts else None
@@ -158,7 +157,28 @@ async def fact_records(visit: Visit, facts: Sequence[Fact]) -> list[FactRecord]:
     return await visit.memory.look(noted)
 
 
-def session_record(shelves: Shelves, entry: LedgerEntry) -> SessionRecord:
-    facts = shelves.library.facts
+def session_record(cache: PageCache, entry: LedgerEntry) -> SessionRecord:
+    facts = cache.library.facts
     lists = (entry.pinned, entry.retained, entry.corrected)
     return SessionRecord(entry, *([facts[key].id for key in keys if key in facts] for keys in lists))
+
+
+MOST_EARLIER_WORDINGS = 50
+
+
+async def source_words(visit: Visit, fact: Fact) -> list[StoredMessage]:
+    return await visit.memory.verbatim.at(sorted(fact.sources))
+
+
+async def earlier_wordings(visit: Visit, fact: Fact) -> list[Fact]:
+    """The nearest first."""
+
+    def trace(cache: PageCache) -> list[Fact]:
+        found = [fact]
+        for each in found:
+            found += [earlier for earlier in cache.library.predecessors(each) if earlier not in found]
+            if len(found) > MOST_EARLIER_WORDINGS:
+                break
+        return found[1:]
+
+    return await visit.memory.look(trace)

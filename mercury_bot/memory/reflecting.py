@@ -1,12 +1,12 @@
 """Answering a question from recalled records, and refusing an answer that does not cite them."""
 
-from mercury_bot.i18n import Problem
+from mercury_bot.i18n import UserError
 from mercury_bot.memory import recall
+from mercury_bot.memory.access import Visit
 from mercury_bot.memory.records import RECORD_ID, FactRecord
-from mercury_bot.memory.visit import Visit
 from mercury_bot.models import Message, ModelError, Request
-from mercury_bot.text import clip
-from mercury_bot.usage import Purpose
+from mercury_bot.models.usage import Purpose
+from mercury_bot.util.text import clip
 
 MOST_RECORDS = 12
 LONGEST_RECORD = 1500
@@ -26,14 +26,14 @@ async def reflect(visit: Visit, question: str) -> str:
     try:
         answer = await visit.charged(Purpose.MEMORY).complete(request, LONGEST_ANSWER)
     except ModelError:
-        raise Problem("The model did not answer. Use recall instead.") from None
+        raise UserError("The model did not answer. Use recall instead.") from None
     known = {
         i: each for each in records for i in (each.fact.ids if isinstance(each, FactRecord) else [each.id])
     }
     if not (cited := set(RECORD_ID.findall(answer))):
-        raise Problem("The answer cited no record, so it was refused. Use recall instead.")
+        raise UserError("The answer cited no record, so it was refused. Use recall instead.")
     if invented := sorted(cited - known.keys()):
-        raise Problem(f"The answer cited {', '.join(invented)}, which was not recalled, so it was refused.")
+        raise UserError(f"The answer cited {', '.join(invented)}, which was not recalled, so it was refused.")
     await recall.count_opened(visit, [each.fact for i in cited if isinstance(each := known[i], FactRecord)])
     await recall.count_citations(visit, answer)
     return answer

@@ -6,13 +6,13 @@ from typing import Literal
 
 from sqlalchemy import Connection, update
 
-from mercury_bot import clock
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.memory import session_rows
-from mercury_bot.memory.visit import Visit
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.sessions import session_rows
 from mercury_bot.models import Model
+from mercury_bot.models.usage import Purpose
 from mercury_bot.store.tables import conversations
-from mercury_bot.usage import Purpose
+from mercury_bot.util import clock
 
 Side = Literal["console", "advisor"]
 SIDES: tuple[Side, ...] = ("console", "advisor")
@@ -53,7 +53,7 @@ async def _change(
     visit: Visit, also: Callable[[Connection], None] = lambda _: None, **values: object
 ) -> None:
     if not (transcript := visit.transcript):
-        raise Problem(N_("That needs a conversation that is kept."))
+        raise UserError(N_("That needs a conversation that is kept."))
 
     def work(connection: Connection) -> None:
         row = transcript.create(connection, clock.now())

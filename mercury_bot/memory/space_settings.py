@@ -7,11 +7,11 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 from sqlalchemy import Connection
 
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.library import counters
-from mercury_bot.memory.visit import Visit
-from mercury_bot.settings import ADVISOR_INTERVALS, MemorySettings, SpaceChoices, SpaceSettings
-from mercury_bot.text import shorten
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.pages import counters
+from mercury_bot.settings.schema import ADVISOR_INTERVALS, MemorySettings, SpaceChoices, SpaceSettings
+from mercury_bot.util.text import shorten
 
 NAMES = tuple(SpaceSettings.model_fields)
 PREFIX = "memory."
@@ -33,9 +33,9 @@ def setting_named(typed: str) -> str:
     if name in SpaceChoices.model_fields:
         return name
     if name in MemorySettings.model_fields or name.startswith("records."):
-        raise Problem(N_("Only the operator can set {name}."), name=shorten(typed, LONGEST_NAME))
+        raise UserError(N_("Only the operator can set {name}."), name=shorten(typed, LONGEST_NAME))
     closest = get_close_matches(name, NAMES, n=1, cutoff=0)[0]
-    raise Problem(
+    raise UserError(
         N_("There is no setting {name}. Did you mean {other}?"),
         name=shorten(typed, LONGEST_NAME),
         other=label(closest),
@@ -63,14 +63,14 @@ def _valid(name: str, value: object) -> object:
     except ValidationError:
         schema = SpaceChoices.model_json_schema()["properties"][name]
     if name == "advisor_interval":
-        raise Problem(
+        raise UserError(
             N_("{name} is one of {values}, or default."),
             name=name,
             values=", ".join(map(str, ADVISOR_INTERVALS)),
         )
     if "minimum" not in schema:
-        raise Problem(N_("{name} is on, off or default."), name=label(name))
-    raise Problem(
+        raise UserError(N_("{name} is on, off or default."), name=label(name))
+    raise UserError(
         N_("{name} is a whole number from {least} to {most}, or default."),
         name=label(name),
         least=schema["minimum"],

@@ -15,8 +15,8 @@ from mercury_bot.models.errors import Fault, ModelError, from_response, from_str
 from mercury_bot.models.quirks import Flags, Quirks, by_wording
 from mercury_bot.models.replay import start_of_turn
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Traits, Usage, Waiting
-from mercury_bot.settings import ModelSettings
-from mercury_bot.text import mend
+from mercury_bot.settings.schema import ModelSettings
+from mercury_bot.util.text import mend
 
 # Some models take five times as much, but every turn would pay for it.
 CONTEXT_TOKENS = 200_000

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mercury_bot.models.types import ToolCall
-from mercury_bot.text import has_long_run_of_marks, mend
+from mercury_bot.util.text import has_long_run_of_marks, mend
 
 # Mistral takes only ids of nine letters and digits, and every other provider takes those too.
 CALL_ID_CHARS = 9

@@ -7,7 +7,7 @@ from typing import Literal
 
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.models.model import CHECK_TIMEOUT_SECONDS, Model
-from mercury_bot.settings import ModelSettings
+from mercury_bot.settings.schema import ModelSettings
 
 
 @dataclass(frozen=True)

@@ -22,17 +22,17 @@ from mercury_bot.models.types import (
     Done,
     Provider,
     Request,
-    Tab,
     Text,
     Thought,
     Traits,
     Usage,
+    UsageAccount,
     Wait,
     Waiting,
     estimate_tokens,
 )
-from mercury_bot.settings import ModelSettings
-from mercury_bot.text import mend, one_line, shorten
+from mercury_bot.settings.schema import ModelSettings
+from mercury_bot.util.text import mend, one_line, shorten
 
 log = logging.getLogger(__name__)
 
@@ -60,10 +60,10 @@ class Model:
         self._provider = _provider(settings, environ)
         self.refused_tools = RefusedTools(self._provider)
         self._known = _Known()
-        self._tab: Tab | None = None
+        self._tab: UsageAccount | None = None
         self._effort: str | None = None
 
-    def charging(self, tab: Tab, effort: str | None = None) -> "Model":
+    def charging(self, tab: UsageAccount, effort: str | None = None) -> "Model":
         """The same model, for one person and purpose."""
         charged = copy.copy(self)
         charged._tab, charged._effort = tab, effort

@@ -10,7 +10,6 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from mercury_bot.config import ConfigError
 from mercury_bot.models.calls import tool_call
 from mercury_bot.models.endpoint import Endpoint
 from mercury_bot.models.errors import from_stream
@@ -27,8 +26,9 @@ from mercury_bot.models.types import (
     Usage,
     Waiting,
 )
-from mercury_bot.settings import ModelSettings
-from mercury_bot.text import mend
+from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings.schema import ModelSettings
+from mercury_bot.util.text import mend
 
 DEFAULT_PORT = 11434
 # Ollama reserves memory for the whole window, so a model's full one may not fit.

@@ -19,7 +19,7 @@ from mercury_bot.models.endpoint import Endpoint
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.models.quirks import Flags, Quirks, by_wording
 from mercury_bot.models.types import USUAL_EFFORTS, Delta, Request, Traits
-from mercury_bot.settings import ModelSettings
+from mercury_bot.settings.schema import ModelSettings
 
 # The API does not tell a model's window. An overflow is noticed and recovered from.
 HOSTED_CONTEXT_TOKENS = 128_000

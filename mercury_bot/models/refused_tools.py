@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.models.types import Message, Provider, Request, ToolSpec, Waiting
-from mercury_bot.text import excerpt
+from mercury_bot.util.text import excerpt
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from mercury_bot.text import mend
+from mercury_bot.util.text import mend
 
 Schema = dict[str, Any]
 

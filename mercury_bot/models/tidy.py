@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mercury_bot.models.types import Text, Thought
-from mercury_bot.text import mend
+from mercury_bot.util.text import mend
 
 OPEN = "<think>"
 _NAMES = ("think", "thinking", "thought", "thoughts", "reasoning", "scratchpad", "seed:think")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from mercury_bot.models.schemas import Portable, UnusableSchema, portable
-from mercury_bot.text import mend
+from mercury_bot.util.text import mend
 
 BYTES_PER_TOKEN = 3
 TOKENS_PER_MESSAGE = 5
@@ -184,7 +184,7 @@ class Traits:
         return self.context_tokens - min(self.output_tokens, self.context_tokens // 4)
 
 
-class Tab(Protocol):
+class UsageAccount(Protocol):
     """What a model's calls are charged to."""
 
     async def check(self) -> None:

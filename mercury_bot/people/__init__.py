@@ -1,10 +1,9 @@
-"""Accounts, the people behind them, and how two become one."""
+"""Who someone is: their accounts, whether they are admitted, and what a turn of theirs may read."""
 
+from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller, Client, InvalidSetting, Room
 from mercury_bot.people.directory import Directory, Member, Standing
 from mercury_bot.people.identity import IdentityChanged, NotAdmitted
-from mercury_bot.people.linking import Linking
-from mercury_bot.people.registry import People
 
 __all__ = [
     "Caller",
@@ -12,7 +11,6 @@ __all__ = [
     "Directory",
     "IdentityChanged",
     "InvalidSetting",
-    "Linking",
     "Member",
     "NotAdmitted",
     "People",

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from mercury_bot.i18n import N_, Catalog, Catalogs, Problem, find_language, find_zone, suggest_zone
+from mercury_bot.i18n import N_, Catalog, Catalogs, UserError, find_language, find_zone, suggest_zone
 from mercury_bot.people import rows
 from mercury_bot.people.directory import ADMIN
 from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
-from mercury_bot.text import mend, one_line, shorten
+from mercury_bot.util.text import mend, one_line, shorten
 
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
@@ -22,7 +22,7 @@ Readmit = Callable[[], Awaitable[frozenset[str]]]
 """Admits an account again, and gives its roles."""
 
 
-class InvalidSetting(Problem):
+class InvalidSetting(UserError):
     pass
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from mercury_bot.settings import ListedPerson
+from mercury_bot.settings.schema import ListedPerson
 
 ADMIN = "admin"
 

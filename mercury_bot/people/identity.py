@@ -6,7 +6,7 @@ So every transaction made for a caller starts with `Identity.check`, and cannot 
 
 from sqlalchemy import Connection, select
 
-from mercury_bot.i18n import N_, Catalog, Problem
+from mercury_bot.i18n import N_, Catalog, UserError
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Space
@@ -15,7 +15,7 @@ from mercury_bot.store.tables import conversations, link_sides
 SWITCHED_OFF = N_("The operator has switched off your access.")
 
 
-class NotAdmitted(Problem):
+class NotAdmitted(UserError):
     reason = "unknown"
     catalog: Catalog
     """The language to refuse in, set by `People.admit`."""

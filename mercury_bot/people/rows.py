@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, insert, select, update
 
-from mercury_bot import clock
 from mercury_bot.store import Space
 from mercury_bot.store.tables import accounts, link_notices, people, spaces
+from mercury_bot.util import clock
 
 SETTINGS = ("name", "language", "time_zone")
 

@@ -6,20 +6,20 @@ from functools import cached_property
 from importlib.resources.abc import Traversable
 from typing import Any
 
+from mercury_bot.auth.oauth import OAuth
 from mercury_bot.confirmations import Confirmed, Consent
-from mercury_bot.i18n import Problem
-from mercury_bot.logins import OAuth
+from mercury_bot.confirmations.allowed_sites import AllowedSites
+from mercury_bot.i18n import UserError
 from mercury_bot.memory import Visit
 from mercury_bot.models import ToolSpec
 from mercury_bot.people import Caller, Directory
-from mercury_bot.sites import AllowedSites
-from mercury_bot.skills import Skill
+from mercury_bot.plugins.skills import Skill
 from mercury_bot.wiki import Wiki
 
 API_VERSION = 1
 
 
-class ToolError(Problem):
+class ToolError(UserError):
     """A failure to tell of. Any other exception is logged and hidden."""
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mercury_bot.config import ConfigError, Section
-from mercury_bot.installed import points_in
 from mercury_bot.models import ToolSpec
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import API_VERSION, Plugin, Tool
 from mercury_bot.plugins.mcp import McpServers
 from mercury_bot.plugins.mcp.settings import declared_in
-from mercury_bot.plugins.memory.tools import plugin_for
-from mercury_bot.plugins.reminders import REMINDERS
-from mercury_bot.plugins.skills import read_skill
-from mercury_bot.settings import SpaceSettings
-from mercury_bot.skills import Skill, skills_in
+from mercury_bot.plugins.skills import Skill, skills_in
+from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.settings.schema import SpaceSettings
+from mercury_bot.tools.memory import plugin_for
+from mercury_bot.tools.reminders import REMINDERS
+from mercury_bot.tools.skills import read_skill
+from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.plugins"
 # The strictest of the providers' rules.

@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import Connection
 
-from mercury_bot import clock
 from mercury_bot.conversations import Transcript
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller
 from mercury_bot.reminders import rows, wording
 from mercury_bot.reminders.reading import LONGEST_TEXT, bad_length, read_time, read_time_alone
 from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
 from mercury_bot.reminders.schedule import Schedule
-from mercury_bot.settings import Settings
-from mercury_bot.text import mend, shorten
+from mercury_bot.settings.schema import Settings
+from mercury_bot.util import clock
+from mercury_bot.util.text import mend, shorten
 
 MOST_REMINDERS = 100
 MOST_PROMPTS = 10
@@ -62,13 +62,13 @@ class Reminders:
         if not to or to == wording.channel_name(here.channel).lower():
             return here
         if self._caller.room:
-            raise Problem(
+            raise UserError(
                 N_("A reminder that is set in a room arrives there. For another place, write to me.")
             )
         for name, place in self.elsewhere.items():
             if to in (name.lower(), place.channel):
                 return place
-        raise Problem(
+        raise UserError(
             N_("You have no linked account on “{place}”. Choose from: {places}."),
             place=mend(shorten(to, 60)),
             places=", ".join(self.elsewhere),
@@ -86,10 +86,10 @@ class Reminders:
 
     async def check_is_ahead(self, schedule: Schedule) -> None:
         if schedule.due_at > clock.now() + FURTHEST_YEARS * 366 * clock.DAY:
-            raise Problem(N_("That is more than {limit} years away."), limit=FURTHEST_YEARS)
+            raise UserError(N_("That is more than {limit} years away."), limit=FURTHEST_YEARS)
         if schedule.due_at <= clock.now():
             time = await asyncio.to_thread(wording.when, schedule, self._caller.catalog)
-            raise Problem(N_("That time has passed: {time}."), time=time)
+            raise UserError(N_("That time has passed: {time}."), time=time)
 
     async def draft(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
         """Checks it against the limits, and stores nothing."""
@@ -99,9 +99,11 @@ class Reminders:
         await self.check_is_ahead(schedule)
         minutes = MINUTES_BETWEEN_PROMPTS if is_prompt else MINUTES_BETWEEN_REMINDERS
         if await asyncio.to_thread(schedule.repeats_within, minutes):
-            raise Problem(N_("That is too often. Leave at least {limit} minutes between two."), limit=minutes)
+            raise UserError(
+                N_("That is too often. Leave at least {limit} minutes between two."), limit=minutes
+            )
         if to.channel in WITH_NO_OUTBOX and not self._settings.records.are_kept:
-            raise Problem(N_("No transcripts are kept here, so a reminder can only arrive in a chat app."))
+            raise UserError(N_("No transcripts are kept here, so a reminder can only arrive in a chat app."))
         return Reminder(
             space=caller.space.key,
             set_by=caller.account,
@@ -129,7 +131,7 @@ class Reminders:
                 if replace(each, id=0, address=new.address, language=new.language) == new:
                     return each
             if len(held) >= MOST_REMINDERS or (is_prompt and sum(e.is_prompt for e in held) >= MOST_PROMPTS):
-                raise Problem(
+                raise UserError(
                     N_("The limit is {limit} reminders, {prompts} of them prompts. Cancel one first."),
                     limit=MOST_REMINDERS,
                     prompts=MOST_PROMPTS,
@@ -148,9 +150,9 @@ class Reminders:
         def work(connection: Connection) -> str:
             found = next((e for e in rows.in_space(connection, caller.space) if str(e.id) == number), None)
             if not found:
-                raise Problem(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
+                raise UserError(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
             if not caller.may_change(found.set_by):
-                raise Problem(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
+                raise UserError(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
             rows.remove(connection, found)
             return caller.say("Cancelled #{id}: {text}", id=number, text=found.text)
 

@@ -12,8 +12,7 @@ from functools import cached_property
 
 from babel import Locale
 
-from mercury_bot import clock
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.reminders import refusals
 from mercury_bot.reminders.grammar import NUMBER, Piece, pieces_of
 from mercury_bot.reminders.resolving import Hint, resolve
@@ -21,7 +20,8 @@ from mercury_bot.reminders.schedule import Schedule, wall_clock
 from mercury_bot.reminders.vocabulary import Vocabulary, fold, vocabularies_for
 from mercury_bot.reminders.when import When
 from mercury_bot.reminders.zones import place_at
-from mercury_bot.text import normalized
+from mercury_bot.util import clock
+from mercury_bot.util.text import normalized
 
 LONGEST_TEXT = 1000
 LONGEST_TIME = 200
@@ -68,8 +68,8 @@ def read_time_alone(
     raise refusals.not_a_time(said)
 
 
-def bad_length() -> Problem:
-    return Problem(N_("Say what it is about, in 1 to {limit} characters."), limit=LONGEST_TEXT)
+def bad_length() -> UserError:
+    return UserError(N_("Say what it is about, in 1 to {limit} characters."), limit=LONGEST_TEXT)
 
 
 @dataclass(frozen=True)
@@ -388,7 +388,7 @@ class _Message:
     def _quote(self, runs: list[_Run]) -> str:
         return " … ".join(self.text[run.start : run.end] for run in runs)
 
-    def _doubt(self, start: int, end: int) -> Problem:
+    def _doubt(self, start: int, end: int) -> UserError:
         if colon := _COLON.search(self.folded, start):  # the advice to write one would not help
             return refusals.not_a_time(self.text[self.start : colon.start()])
         return refusals.time_or_text(self.text[start:end])

@@ -6,10 +6,10 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from mercury_bot import clock
 from mercury_bot.reminders import refusals
 from mercury_bot.reminders.schedule import Schedule, moment_of, wall_clock
 from mercury_bot.reminders.when import Clock, Date, Duration, When
+from mercury_bot.util import clock
 
 _ONE_DAY = timedelta(days=1)
 _HALF_DAY = timedelta(hours=12)

@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from mercury_bot import clock
 from mercury_bot.people import rows as people
 from mercury_bot.reminders.schedule import Schedule
 from mercury_bot.store import Space
 from mercury_bot.store.tables import conversations, messages, reminders
+from mercury_bot.util import clock
 
 WEB = "http"
 WITH_NO_OUTBOX = (WEB, "terminal")

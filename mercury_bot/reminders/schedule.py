@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from mercury_bot import clock
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.text import one_line
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.util import clock
+from mercury_bot.util.text import one_line
 
 LONGEST_CRON = 100
 
@@ -28,7 +28,7 @@ class Schedule:
                 return cls(due_at, time_zone, one_line(cron))
         except (CronSimError, ValueError):
             pass
-        raise Problem(N_("“{when}” is not a schedule that ever comes round."), when=cron[:LONGEST_CRON])
+        raise UserError(N_("“{when}” is not a schedule that ever comes round."), when=cron[:LONGEST_CRON])
 
     def next_after(self, moment: int) -> int | None:
         if not self.cron:

@@ -10,7 +10,7 @@ from itertools import product
 
 from babel import Locale
 
-from mercury_bot.text import normalized
+from mercury_bot.util.text import normalized
 
 _FOLDER = files("mercury_bot.reminders") / "words"
 _PLAIN_PUNCTUATION = str.maketrans("’ʼ–—‑", "''---")

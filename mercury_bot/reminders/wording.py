@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 from babel.dates import format_date, format_time
 from babel.lists import format_list
 
-from mercury_bot import clock
 from mercury_bot.i18n import Catalog
 from mercury_bot.reminders.rows import WEB, Reminder
 from mercury_bot.reminders.schedule import Schedule
+from mercury_bot.util import clock
 
 LATE_AFTER = 2 * clock.MINUTE
 

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 from babel.dates import get_month_names
 
-from mercury_bot.clock import DAY
 from mercury_bot.search.language import GRAMMAR_WORDS, fold
 from mercury_bot.search.types import Floats, Integers
+from mercury_bot.util.clock import DAY
 
 # Things are told some days after they happen, and less often ahead.
 DAYS_AFTER = 5

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mercury_bot import clock
+from mercury_bot.util import clock
 
 
 def digest(*parts: str) -> str:

@@ -11,7 +11,7 @@ from mercury_bot.search.evidence import Meaning, Wording, best_first, by_meaning
 from mercury_bot.search.indexing import Indexing, Progress
 from mercury_bot.search.types import Document, Embedded, Flags, Floats, Hit, Ranking
 from mercury_bot.search.vectors import LONGEST_QUERY_CHARS, Vectors
-from mercury_bot.text import mend
+from mercury_bot.util.text import mend
 
 Scored = tuple[Floats, dict[str, Flags]]
 """Each slot's score, and the slots that each reason speaks for. A slot with no reason is no hit."""

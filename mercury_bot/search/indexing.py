@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Callable
 
-from mercury_bot import clock
 from mercury_bot.search.corpus import Corpus, Entry
 from mercury_bot.search.folder import digest
 from mercury_bot.search.meaning import pieces_of
 from mercury_bot.search.orders import Erased
 from mercury_bot.search.types import Embedded, Piece
 from mercury_bot.search.vectors import Vectors
-from mercury_bot.text import mend
+from mercury_bot.util import clock
+from mercury_bot.util.text import mend
 
 BATCH_PIECES = 128
 Progress = Callable[[int, int], None]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Container
 
 import regex
 
-from mercury_bot.text import normalized
+from mercury_bot.util.text import normalized
 
 # Grammar words only. Published lists also hold "name", "home", "two" and "lavoro", which facts are made of.
 _GRAMMAR = {
@@ -125,3 +125,13 @@ def languages_of(words: Collection[str], hint: str) -> list[str]:
         return [hint] if hint in tied else tied
     # One word is little to go by: "son" and "die" are English too.
     return [hint] if most and hint in tied else list(dict.fromkeys([hint, *tied]))
+
+
+# A model words a fact as "The user lives in…".
+_THE_SPEAKER = ("user", "person", "utente", "nutzer", "benutzer", "utilisateur", "usuario")
+_COMMON = frozenset(_THE_SPEAKER).union(*GRAMMAR_WORDS.values())
+
+
+def keywords(text: str) -> list[str]:
+    """In order, without case or accents."""
+    return [word for word in words_of(fold(text)) if word not in _COMMON]

@@ -11,9 +11,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from mercury_bot import clock
 from mercury_bot.search.folder import digest
 from mercury_bot.store.tables import vector_erasures
+from mercury_bot.util import clock
 
 STANDS_FOR = clock.HOUR
 ORDERS_AT_ONCE = 20

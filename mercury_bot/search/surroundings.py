@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mercury_bot.clock import HOUR
 from mercury_bot.search.corpus import Corpus
 from mercury_bot.search.types import Floats, Integers
+from mercury_bot.util.clock import HOUR
 
 LONGEST_PAUSE = 3 * HOUR
 # By a neighbour's place. What came before says more about a message than what came after.

@@ -18,9 +18,9 @@ from mercury_bot.search.folder import IndexFolder
 from mercury_bot.search.link import Link, Lost
 from mercury_bot.search.types import Embedded, Outage, Piece, Unavailable
 from mercury_bot.search.watch import Watch
-from mercury_bot.settings import MemorySettings
+from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import StoreError
-from mercury_bot.text import mend
+from mercury_bot.util.text import mend
 
 FIRST_RETRY_SECONDS = 2
 LONGEST_RETRY_SECONDS = 300

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from mercury_bot import clock
 from mercury_bot.search import orders
 from mercury_bot.search.types import Unavailable
 from mercury_bot.store import Database, StoreError
+from mercury_bot.util import clock
 
 EVERY_SECONDS = 2
 HEALTH_PATIENCE_SECONDS = 2

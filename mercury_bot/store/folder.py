@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import N_, UserError
 
 MAX_PAGE_BYTES = 2**20
 LONGEST_PATH_BYTES = 600
@@ -14,18 +14,18 @@ LONGEST_NAME_BYTES = 200
 NOT_UTF8 = N_("That page is not UTF-8 text. Save it again with that encoding.")
 
 
-class NotUtf8(Problem):
+class NotUtf8(UserError):
     pass
 
 
-class NoSuchPage(Problem):
+class NoSuchPage(UserError):
     """Absent, foreign, folder and escaping paths all look the same."""
 
     def __init__(self) -> None:
         super().__init__(N_("There is no such page."))
 
 
-class PageTooLarge(Problem):
+class PageTooLarge(UserError):
     def __init__(self) -> None:
         super().__init__(N_("That page is too large. The limit is {limit} bytes."), limit=MAX_PAGE_BYTES)
 
@@ -101,7 +101,7 @@ class Folder(ABC):
 
     def check_writable(self, path: str) -> None:
         if not self._can_hold(path):
-            raise Problem(N_("That is not a usable path. It must end in .md and stay inside its folder."))
+            raise UserError(N_("That is not a usable path. It must end in .md and stay inside its folder."))
 
     def free_path(self, wanted: str, promised: set[str]) -> str:
         """`wanted`, with a number added to whichever of its names is in the way."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, insert, select
 
-from mercury_bot import clock
 from mercury_bot.store.tables import issued
+from mercury_bot.util import clock
 
 # Nothing that can be misread as something else.
 ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"

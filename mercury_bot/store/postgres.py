@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, create_engine
 from sqlalchemy.exc import OperationalError
 
-from mercury_bot.config import ConfigError
+from mercury_bot.settings.config import ConfigError
 from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
 from mercury_bot.store.pooler import refuse_transaction_pooler
 from mercury_bot.store.schema import migrate

@@ -15,7 +15,7 @@ from typing import Any
 
 import psycopg
 
-from mercury_bot.config import ConfigError
+from mercury_bot.settings.config import ConfigError
 from mercury_bot.store.database import StoreError
 from mercury_bot.store.peers import Callback, Peers
 from mercury_bot.store.postgres import (

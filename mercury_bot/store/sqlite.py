@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
 
-from mercury_bot.config import ConfigError
+from mercury_bot.settings.config import ConfigError
 from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
 from mercury_bot.store.schema import migrate, revision_of
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from mercury_bot.config import ConfigError
-from mercury_bot.settings import Settings
+from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings.schema import Settings
 from mercury_bot.store.database import Database
 from mercury_bot.store.disk_vault import DiskVault
 from mercury_bot.store.peers import Peers

@@ -1,6 +1,6 @@
 """The schema as it is today. Every change needs a migration; a test compares the two.
 
-A table that points to a person or a space also needs a line in `people/holdings.py`.
+A table that points to a person or a space also needs a line in `linking/owned_data.py`.
 """
 
 from sqlalchemy import (

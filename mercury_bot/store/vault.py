@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Area(StrEnum):
-    """The folders of a space. Each needs a line in `people/holdings.py`."""
+    """The folders of a space. Each needs a line in `linking/owned_data.py`."""
 
     WIKI = "wiki"
     VERSIONS = "versions"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from mercury_bot.turn.events import Final
 from mercury_bot.turn.handle import Turn
-from mercury_bot.turn.inbound import Inbound
+from mercury_bot.turn.request import Inbound
 
 log = logging.getLogger(__name__)
 

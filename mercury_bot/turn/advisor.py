@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from mercury_bot import clock
 from mercury_bot.conversations import Entry
 from mercury_bot.memory import Visit, seats
 from mercury_bot.models import Fault, Message, Model, ModelError, Request
@@ -10,6 +9,7 @@ from mercury_bot.turn import events
 from mercury_bot.turn.advisor_memory import SPEAKER, earlier_notes
 from mercury_bot.turn.digest import digest, newest_rows
 from mercury_bot.turn.handle import Turn
+from mercury_bot.util import clock
 
 DIGEST_CHARS = 60_000
 OWN_NOTES_CHARS = 6000

@@ -9,17 +9,16 @@ from dataclasses import dataclass, field, replace
 
 from mercury_bot.conversations import History
 from mercury_bot.memory import Visit
-from mercury_bot.memory.front_page import FrontPage, write_page
-from mercury_bot.memory.lookup import look_up
-from mercury_bot.memory.opening import OPENING, Cues, Opening, choose_opening, keep_opening
-from mercury_bot.memory.recall import count_offered
+from mercury_bot.memory.intent import off_the_loop
+from mercury_bot.memory.prompt_section import PromptSection, write_page
+from mercury_bot.memory.recall import count_offered, look_up
+from mercury_bot.memory.sessions.opening import OPENING, Cues, Opening, choose_opening, keep_opening
 from mercury_bot.models import Traits
-from mercury_bot.phrasing import off_the_loop
 from mercury_bot.plugins.loading import Offer, Plugins
-from mercury_bot.text import paragraphs
 from mercury_bot.turn import hints
-from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.context import Parts
 from mercury_bot.turn.prompt import AS_A_CREWMATE, ENGLISH, WITH_FACTS_IN_BRIEF, Prompt, system_prompt
+from mercury_bot.util.text import paragraphs
 
 CONTINUATION_CHARS = 600
 # In a smaller window, the rules and the memory tools would leave no room for the conversation.
@@ -69,7 +68,7 @@ class Briefing:
         if with_ids:  # it reads them in full, which is what amending one needs
             visit.opened.update(self.looked_up)
 
-        def write(page: FrontPage) -> Prompt:
+        def write(page: PromptSection) -> Prompt:
             if self.is_for_a_crewmate:
                 return Prompt(paragraphs(f"{rules}\n{AS_A_CREWMATE}", page.standing()))
             facts = page.facts(self.looked_up, with_ids)

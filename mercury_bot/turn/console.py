@@ -7,11 +7,11 @@ from mercury_bot.memory import Visit
 from mercury_bot.models import Message, Model, Request, estimate_tokens
 from mercury_bot.turn.advisor import is_advised
 from mercury_bot.turn.briefing import current_briefing
+from mercury_bot.turn.context import Parts
 from mercury_bot.turn.digest import digest
 from mercury_bot.turn.events import Final
 from mercury_bot.turn.handle import Turn
 from mercury_bot.turn.offer import offer_in_a_turn
-from mercury_bot.turn.parts import Parts
 
 LONGEST_ANSWER = 20_000
 # Here and not in the system prompt, so that the conversation's own model finds its prefix cached.

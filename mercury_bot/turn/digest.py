@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from mercury_bot.models import Message
-from mercury_bot.text import clip
+from mercury_bot.util.text import clip
 
 LONGEST_ARGUMENT = 500
 SHORTEST_ROW = 200

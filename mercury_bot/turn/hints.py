@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import Stemmer
 
-from mercury_bot.memory.keywords import keywords
-from mercury_bot.phrasing import asks_for_a_reminder, asks_to_change, asks_to_keep, mentions_reminding
-from mercury_bot.search.language import fold, words_of
+from mercury_bot.memory.intent import asks_for_a_reminder, asks_to_change, asks_to_keep, mentions_reminding
+from mercury_bot.search.language import fold, keywords, words_of
 
 USE_TOOL = "[Use the tool {} now.]"
 ANSWER_FROM_FACTS = "[Answer in one sentence from what I told you, with no tool.]"

@@ -11,17 +11,17 @@ from mercury_bot.conversations import Compactor, History
 from mercury_bot.models import Done, Fault, Message, ModelError, Request, Text, Thought, ToolCall, Waiting
 from mercury_bot.models.calls import new_call_id
 from mercury_bot.models.errors import EXPLAINED
+from mercury_bot.models.usage import Purpose
 from mercury_bot.plugins import ToolError
 from mercury_bot.store import StoreError
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.briefing import Briefing
-from mercury_bot.turn.inbound import Inbound
+from mercury_bot.turn.context import Parts
 from mercury_bot.turn.offer import offer_in_a_turn, widest_offer
-from mercury_bot.turn.parts import Parts
-from mercury_bot.turn.toolbox import Toolbox
+from mercury_bot.turn.request import Inbound
+from mercury_bot.turn.tools import Toolbox
 from mercury_bot.turn.window import Window
-from mercury_bot.usage import Purpose
 
 MAX_IDENTICAL_CALLS = 3
 MAX_CALLS_PER_STEP = 16

@@ -5,10 +5,10 @@ from dataclasses import replace
 from mercury_bot.models import Traits
 from mercury_bot.plugins import Plugin, Tool
 from mercury_bot.plugins.loading import Offer, Plugins
-from mercury_bot.plugins.memory.tools import correct, journal, recall, reflect, retain
-from mercury_bot.settings import SpaceSettings
+from mercury_bot.settings.schema import SpaceSettings
+from mercury_bot.tools.memory import correct, journal, recall, reflect, retain
+from mercury_bot.tools.models import SIDE_TOOLS, ask_advisor, delegate, seat
 from mercury_bot.turn.briefing import ROOM_FOR_MEMORY_TOOLS, Briefing
-from mercury_bot.turn.side_tools import SIDE_TOOLS, ask_advisor, delegate, seat
 
 _ON_REQUEST = ("set_reminder", "web_fetch", "retain", "correct")
 # Code does a small model's recalling, and it gains nothing from the rest.

@@ -3,9 +3,9 @@
 from mercury_bot.conversations import Mark, Transcript
 from mercury_bot.people import Caller
 from mercury_bot.people.introductions import name_in
-from mercury_bot.text import literal
 from mercury_bot.turn.events import Final
-from mercury_bot.turn.inbound import Inbound
+from mercury_bot.turn.request import Inbound
+from mercury_bot.util.text import literal
 
 
 async def settled_opening(caller: Caller, transcript: Transcript | None) -> Final | None:

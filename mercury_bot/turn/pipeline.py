@@ -4,31 +4,31 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from mercury_bot import clock
+from mercury_bot.auth.redaction import screen
 from mercury_bot.commands import Command, CommandContext, ConsoleQuestion, Download, SignInLink, without_ask
 from mercury_bot.confirmations import Decision
+from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.conversations import Transcript
-from mercury_bot.i18n import Problem
-from mercury_bot.memory.erasing import erase_conversation
+from mercury_bot.i18n import UserError
+from mercury_bot.linking.codes import code_in
+from mercury_bot.memory.confirmed_actions import Proposal
+from mercury_bot.memory.erase.erasing import erase_conversation
 from mercury_bot.people import Caller
-from mercury_bot.people.linking import code_in
-from mercury_bot.plugins.memory.deeds import Proposal
-from mercury_bot.rate import RateLimit
-from mercury_bot.sites import AllowedSites
 from mercury_bot.turn.activity import Activity
-from mercury_bot.turn.attaching import converse_with_files
+from mercury_bot.turn.attachments import converse_with_files
 from mercury_bot.turn.briefing import preview
 from mercury_bot.turn.console import consult
-from mercury_bot.turn.conversing import converse
-from mercury_bot.turn.deciding import Decisions
-from mercury_bot.turn.endings import ending_for, explained
+from mercury_bot.turn.context import Parts
+from mercury_bot.turn.decisions import Decisions
+from mercury_bot.turn.errors import ending_for, explained
 from mercury_bot.turn.events import Failure, File, Final, Login
 from mercury_bot.turn.handle import Cause, Turn
-from mercury_bot.turn.inbound import Inbound, TooMany
-from mercury_bot.turn.lanes import Lane, Lanes
 from mercury_bot.turn.opening import settled_opening
-from mercury_bot.turn.parts import Parts
-from mercury_bot.turn.screening import screen
+from mercury_bot.turn.queues import Lane, TurnQueues
+from mercury_bot.turn.reply import converse
+from mercury_bot.turn.request import Inbound, TooMany
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
 
 
 class Pipeline:
@@ -37,7 +37,7 @@ class Pipeline:
         self._parts = parts
         self._decisions = Decisions(parts)
         self._rate = RateLimit(parts.settings.turn.per_minute, clock.MINUTE)
-        self._lanes = Lanes(parts.peers)
+        self._lanes = TurnQueues(parts.peers)
         self._doorway = asyncio.Lock()
         self._running: dict[Turn, asyncio.Task[None]] = {}
 
@@ -130,7 +130,7 @@ class Pipeline:
                     ending = await consult(parts, visit, turn, model, question)
                 case str(text):
                     ending = Final(text)
-        except Problem as problem:
+        except UserError as problem:
             ending = explained(problem, inbound.caller)
         await inbound.caller.verify()  # reading pages makes no transaction, and so no check
         if inbound.files:

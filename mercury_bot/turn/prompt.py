@@ -12,8 +12,8 @@ from mercury_bot.models import Message, Traits, estimate_tokens
 from mercury_bot.people import Caller
 from mercury_bot.plugins.loading import Offer
 from mercury_bot.rules import RULES
-from mercury_bot.text import paragraphs
 from mercury_bot.turn import small_models
+from mercury_bot.util.text import paragraphs
 
 IDENTITY = "You are Mercury, a helpful assistant."
 WITH_TOOLS = (

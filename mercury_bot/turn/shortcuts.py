@@ -6,22 +6,22 @@ the model has no tools or is too small to be trusted to call them.
 
 from contextlib import suppress
 
-from mercury_bot.i18n import Problem
+from mercury_bot.i18n import UserError
 from mercury_bot.memory import Visit
-from mercury_bot.memory.keeping import Conflict, Wording, retain_one
+from mercury_bot.memory.confirmed_actions import replacement
+from mercury_bot.memory.intent import Shortcut, fact_to_keep, may_ask_to_be_told, reminder_to_set
+from mercury_bot.memory.saving import Conflict, Wording, retain_one
 from mercury_bot.models import ModelError, Traits
 from mercury_bot.people.introductions import name_in
-from mercury_bot.phrasing import Shortcut, fact_to_keep, may_ask_to_be_told, reminder_to_set
-from mercury_bot.plugins.memory.deeds import replacement
-from mercury_bot.plugins.reminders import reminders_of
-from mercury_bot.text import literal
+from mercury_bot.tools.reminders import reminders_of
 from mercury_bot.turn.answer import waiting_status
-from mercury_bot.turn.endings import explained
+from mercury_bot.turn.context import Parts
+from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final
 from mercury_bot.turn.handle import Turn
-from mercury_bot.turn.inbound import Inbound
 from mercury_bot.turn.opening import save_name
-from mercury_bot.turn.parts import Parts
+from mercury_bot.turn.request import Inbound
+from mercury_bot.util.text import literal
 
 
 async def answer_by_code(
@@ -46,7 +46,7 @@ async def answer_by_code(
             added = await reminders.add(*await reminders.split(reminder), False, reminders.destination())
             return Final(literal(await reminders.receipt(added)))
         return Final(await save_name(visit.caller, name)) if name else None
-    except Problem as problem:
+    except UserError as problem:
         # A model with tools may still make sense of it. One without would only say that it is done.
         if traits.calls_tools or (reminder and may_ask_to_be_told(reminder)):
             return None
@@ -67,7 +67,7 @@ async def _traits(parts: Parts, turn: Turn, visit: Visit) -> Traits | None:
 async def _keep(parts: Parts, inbound: Inbound, turn: Turn, visit: Visit, shortcut: Shortcut) -> Final:
     try:
         await retain_one(visit, Wording(shortcut.text), shortcut.pin)
-    except Problem as problem:
+    except UserError as problem:
         if isinstance(problem, Conflict):
             turn.emit(await parts.propose(inbound, replacement(visit, problem)))
         return explained(problem, visit.caller)

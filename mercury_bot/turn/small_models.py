@@ -7,7 +7,7 @@ from dataclasses import replace
 from mercury_bot.conversations import Exchange, History
 from mercury_bot.models import Message
 from mercury_bot.models.tidy import STAMP
-from mercury_bot.text import paragraphs
+from mercury_bot.util.text import paragraphs
 
 _ZONE = re.compile(r" [A-Za-z]\S*\]")
 

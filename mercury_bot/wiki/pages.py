@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, delete, insert, select
 
-from mercury_bot.i18n import N_, Problem
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller
 from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
 from mercury_bot.people.directory import ADMIN
@@ -81,7 +81,7 @@ class Wiki:
                 connection.execute(delete(curated_pages).where(curated_pages.c.path == name))
                 connection.execute(insert(curated_pages), {"path": name, "author": self._person_id})
             elif not may_replace:
-                raise Problem(N_("A page with that name has appeared since you were asked. Ask again."))
+                raise UserError(N_("A page with that name has appeared since you were asked. Ask again."))
             self._vault.revise(connection, self._vault.curated, name, content, self._vault.curated_versions)
 
         await self._change(work)
@@ -102,12 +102,12 @@ class Wiki:
             return False
         author = connection.scalar(select(curated_pages.c.author).where(curated_pages.c.path == name))
         if author != self._person_id and not self._is_admin:
-            raise Problem(N_("That page exists, and only its author or an admin may replace it."))
+            raise UserError(N_("That page exists, and only its author or an admin may replace it."))
         return True
 
     def _own(self) -> Folder:
         if PERSONAL not in self._folders:
-            raise Problem(IN_A_DIRECT_MESSAGE)
+            raise UserError(IN_A_DIRECT_MESSAGE)
         return self._folders[PERSONAL]
 
     def _paths(self) -> list[str]:
@@ -129,11 +129,11 @@ class Wiki:
         for path in self._paths():
             try:
                 yield path, self._read(path)
-            except Problem:
+            except UserError:
                 yield path, None
 
 
 def _within_personal(path: str) -> str:
     if not path.startswith(NOTES):
-        raise Problem(N_("Notes are written under personal/notes/ only."))
+        raise UserError(N_("Notes are written under personal/notes/ only."))
     return path.removeprefix(f"{PERSONAL}/")

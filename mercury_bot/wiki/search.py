@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import re2
 
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.text import mend, normalized, shorten
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.util.text import mend, normalized, shorten
 
 LONGEST_PATTERN = 1000
 MOST_MATCHES = 1000
@@ -34,14 +34,16 @@ class Found:
 def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     """`pages` are paths with their text, or with None if it could not be read."""
     if len(pattern) > LONGEST_PATTERN:
-        raise Problem(N_("That pattern is too long. The limit is {limit} characters."), limit=LONGEST_PATTERN)
+        raise UserError(
+            N_("That pattern is too long. The limit is {limit} characters."), limit=LONGEST_PATTERN
+        )
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.never_capture = False, False, True
     try:
         regex = re2.compile(_composed(mend(pattern)), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise Problem(N_("That is not a valid pattern: {reason}"), reason=reason) from None
+        raise UserError(N_("That is not a valid pattern: {reason}"), reason=reason) from None
     found, deadline = Found(), time.monotonic() + SECONDS
     reach = MOST_STEPS_IN_A_LINE // regex.programsize
     for path, text in pages:

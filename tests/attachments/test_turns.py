@@ -8,10 +8,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from mercury_bot import clock
 from mercury_bot.attachments import processes
-from mercury_bot.memory import exporting
-from mercury_bot.memory.retention import expire
+from mercury_bot.memory.erase.retention import expire
+from mercury_bot.memory.transfer import exporting
+from mercury_bot.util import clock
 from tests.attachments.samples import archive, form, notices, pdf, picture, send, stored, tone
 from tests.doing import confirm
 from tests.fakes.steps import Call, Fail

@@ -12,8 +12,8 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mercury_bot.library import Fact, Library, page
 from mercury_bot.memory.maintenance import file_drafts
+from mercury_bot.memory.pages import Fact, Library, page
 from mercury_bot.people import Client
 from mercury_bot.store.disk_folder import DiskFolder
 from mercury_bot.store.disk_vault import DiskVault
@@ -107,10 +107,10 @@ async def test_a_page_saved_in_the_middle_of_a_change_keeps_what_was_typed(app, 
     await save(alice, "Ann likes tea")
     file, caller = page_with(home, "tea"), await app.mercury.people.admit("static:alice", Client())
 
-    def work(_connection, shelves, edit):
+    def work(_connection, cache, edit):
         if "Typed in" not in (text := file.read_text()):
             file.write_text(text + "- Typed in\n")
-        file_drafts(shelves, edit)
+        file_drafts(cache, edit)
 
     await app.mercury.memories.of(caller.space).change(work)
     assert await facts(alice) == ["Ann likes tea", "Typed in"]
@@ -235,11 +235,13 @@ DEEDS = ["save", "save", "save", "correct", "retire", "pin", "unpin", "enqueue",
         max_size=40,
     )
 )
-async def test_any_run_of_changes_leaves_every_fact_live_or_in_history(start, tmp_path, time_machine, deeds):
+async def test_any_run_of_changes_leaves_every_fact_live_or_in_history(
+    start, tmp_path, time_machine, confirmed_actions
+):
     app = await start(MERCURY_HOME=tmp_path / f"home{next(homes)}", MERCURY_MODEL="ollama:fake")
     alice, saved, ended = app.alice, {}, set()
     time_machine.move_to(1_800_000_000)
-    for deed, text, pick in deeds:
+    for deed, text, pick in confirmed_actions:
         target = list(saved)[pick % len(saved)] if saved else "seq:1"
         if deed == "save":
             if (reply := await alice.call("POST", "/memory/facts", {"text": text})).status == 201:

@@ -1,7 +1,7 @@
 import pytest
 
-from mercury_bot.config import ConfigError
 from mercury_bot.plugins import Member, Plugin, tool
+from mercury_bot.settings.config import ConfigError
 from tests.doing import belongings, directory, link, use, write
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from mercury_bot.config import ConfigError
 from mercury_bot.plugins import Plugin
-from mercury_bot.plugins.profile import set_preferred_name
+from mercury_bot.settings.config import ConfigError
+from mercury_bot.tools.profile import set_preferred_name
 from tests.doing import use
 from tests.fakes.steps import Call
 

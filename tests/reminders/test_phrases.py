@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from babel import Locale
 
-from mercury_bot.i18n import Catalogs, Problem
+from mercury_bot.i18n import Catalogs, UserError
 from mercury_bot.reminders.reading import read_time, read_time_alone
 
 ROME = "Europe/Rome"
@@ -34,7 +34,7 @@ def shown(schedule):
 def outcome(said, language):
     try:
         schedule, text = read_time(said, ROME, Locale(language))
-    except Problem as problem:
+    except UserError as problem:
         return f"refused {problem}", ""
     return shown(schedule), text
 
@@ -101,7 +101,7 @@ def test_a_time_alone_is_read_as_models_write_it(when, meant):
 
 @pytest.mark.parametrize("when", ["", "2027-03-11", "tomorrow 9:00 or so", "2027-03-11 09:00-10:00", "soon"])
 def test_a_time_alone_leaves_nothing_over(when):
-    with pytest.raises(Problem):
+    with pytest.raises(UserError):
         read_time_alone(when, ROME, Locale("en"))
 
 
@@ -113,7 +113,7 @@ def test_the_longest_text_is_kept_whole_and_a_longer_message_is_refused():
 
 @pytest.mark.parametrize("language", ["en", "de", "es", "fr", "it", "pt"])
 def test_the_repeats_that_a_refusal_suggests_can_be_read(language):
-    with pytest.raises(Problem) as refusal:
+    with pytest.raises(UserError) as refusal:
         read_time("every monday 9:00 until june stand-up", ROME, Locale(language))
 
     suggested = refusal.value.said_in(Catalogs().best([language])).partition(": ")[2].partition(". ")[0]

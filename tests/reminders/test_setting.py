@@ -2,7 +2,8 @@
 
 import json
 
-from mercury_bot.memory import Visit, importing
+from mercury_bot.memory import Visit
+from mercury_bot.memory.transfer import importing
 from mercury_bot.people import Client
 from mercury_bot.plugins import Plugin, tool
 from tests.doing import confirm, link, stage, use

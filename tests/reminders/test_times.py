@@ -5,7 +5,7 @@ import pytest
 from babel import Locale
 from hypothesis import given, strategies
 
-from mercury_bot.i18n import Problem
+from mercury_bot.i18n import UserError
 from mercury_bot.reminders.reading import read_time
 
 BERLIN = "Europe/Berlin"
@@ -64,6 +64,6 @@ WORDS = (
 def test_any_text_is_a_time_or_a_problem(said):
     try:
         schedule, _ = read_time(said, BERLIN, Locale("en"))
-    except Problem:
+    except UserError:
         return
     assert schedule.due_at > 0

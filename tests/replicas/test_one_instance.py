@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from sqlalchemy import func, select
 
-from mercury_bot.config import ConfigError
 from mercury_bot.plugins import Plugin, tool
+from mercury_bot.settings.config import ConfigError
 from mercury_bot.store.tables import waiting_turns
 from tests.doing import belongings, confirm, link, promote, stage
 from tests.fakes.steps import Gate

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from mercury_bot.search import Document, FactIndex, Vectors
-from mercury_bot.settings import MemorySettings
+from mercury_bot.settings.schema import MemorySettings
 from tests.conftest import MACHINE
 from tests.doing import another_try
 from tests.fakes.embeddings import embeddings_server

@@ -18,7 +18,7 @@ from mercury_bot.people import Client
 from mercury_bot.search import Document, Vectors, Watch, chroma_server, orders, watch
 from mercury_bot.search.chroma_server import ChromaServer
 from mercury_bot.search.folder import digest
-from mercury_bot.settings import MemorySettings
+from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
 from tests.conftest import MACHINE

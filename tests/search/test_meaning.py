@@ -4,7 +4,7 @@ import pytest
 
 from mercury_bot.search import Document, MessageIndex
 from mercury_bot.search import vectors as vectors_module
-from mercury_bot.settings import DEFAULT_EMBEDDER
+from mercury_bot.settings.schema import DEFAULT_EMBEDDER
 
 ZONE = "The notebook's time zone is UTC."
 CAR = "I own a blue Volvo."

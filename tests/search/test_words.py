@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mercury_bot import clock
 from mercury_bot.search import Document, FactIndex, MessageIndex, Vectors
-from mercury_bot.settings import MemorySettings
+from mercury_bot.settings.schema import MemorySettings
+from mercury_bot.util import clock
 
 TEXTS = {
     "We deployed the API on port 4100": ["deploying", "4100", "api", "What is deployed on the port?"],

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, func, insert, select
 
-from mercury_bot.config import ConfigError
+from mercury_bot.settings.config import ConfigError
 from mercury_bot.store import LastingStoreError, StoreError, tables
 from mercury_bot.store.postgres import Postgres
 from mercury_bot.store.schema import REVISION, migrate

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from mercury_bot import config
-from mercury_bot.config import ConfigError
-from mercury_bot.doctor.stores import of_database
-from mercury_bot.settings import Settings
+from mercury_bot.ops.doctor.stores import of_database
+from mercury_bot.settings import config
+from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings.schema import Settings
 from mercury_bot.store.stores import open_shared
 from tests.servers.pgbouncer import pgbouncer
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from mercury_bot import config
-from mercury_bot.i18n import Problem
+from mercury_bot.i18n import UserError
 from mercury_bot.people.rows import ensure_space
-from mercury_bot.settings import Settings
+from mercury_bot.settings import config
+from mercury_bot.settings.schema import Settings
 from mercury_bot.store import Area, Space
 from mercury_bot.store.folder import MAX_PAGE_BYTES, NoSuchPage, NotUtf8, PageTooLarge
 from mercury_bot.store.stores import open_stores
@@ -85,7 +85,7 @@ async def test_a_revised_page_leaves_a_version_and_no_path_is_both_page_and_fold
         await revise("a%.md/b.md", text)
     assert list(everything(versions).values()) == [b"one"]
     for path in ("a%.md", "a%.md/b.md/c.md", "../x.md", "x.txt"):
-        with pytest.raises(Problem):
+        with pytest.raises(UserError):
             await revise(path, "text")
     await revise("%.md", "free")
     assert everything(folder) == {"a%.md/b.md": b"two", "%.md": b"free"}

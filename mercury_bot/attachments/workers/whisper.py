@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 
-from mercury_bot import heap
 from mercury_bot.models.local.download import model_folder
+from mercury_bot.util import garbage_collection
 
 RATE = 16_000
 WINDOW_SECONDS = 30
@@ -13,7 +13,7 @@ WINDOW_SECONDS = 30
 
 def transcribe(name: str, samples: bytes) -> str:
     folder = model_folder(name, lambda _percent: None)
-    with heap.loading():
+    with garbage_collection.loading():
         import transformers
 
         transformers.logging.set_verbosity_error()

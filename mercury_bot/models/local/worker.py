@@ -8,8 +8,8 @@ import sys
 import threading
 from typing import Any
 
-from mercury_bot import heap
 from mercury_bot.models.errors import Fault, ModelError
+from mercury_bot.util import garbage_collection
 
 
 class Worker:
@@ -28,7 +28,7 @@ class Worker:
 
             folder = model_folder(name, lambda percent: self._send(state="DOWNLOADING", percent=percent))
             self._send(state="LOADING")
-            with heap.loading():
+            with garbage_collection.loading():
                 from mercury_bot.models.local.generation import Generator
 
                 generator = Generator(folder)

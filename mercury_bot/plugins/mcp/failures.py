@@ -8,7 +8,7 @@ from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import ToolError
 from mercury_bot.plugins.mcp.settings import Declared
 from mercury_bot.plugins.mcp.transports import Unauthorized
-from mercury_bot.text import excerpt
+from mercury_bot.util.text import excerpt
 
 EXCERPT_CHARS = 1000
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import anyio
 
-from mercury_bot.i18n import N_, Problem
-from mercury_bot.logins import Logins
+from mercury_bot.auth.service_logins import Logins
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import LoginRejected, Tool, ToolContext
 from mercury_bot.plugins.mcp.failures import explained, is_unauthorized, reason_for, unreachable
@@ -101,7 +101,7 @@ class PersonalServer:
                 return
             except LoginRejected:
                 continue
-            except Problem:  # the person hears of it when they call a tool
+            except UserError:  # the person hears of it when they call a tool
                 return
 
     async def _bring_tools(self, context: ToolContext, _arguments: Mapping[str, Any]) -> str:

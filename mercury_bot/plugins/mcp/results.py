@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from mcp import types
 
-from mercury_bot.text import clip
+from mercury_bot.util.text import clip
 
 LONGEST_RESULT_CHARS = 24_000
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from mercury_bot.logins import Logins
+from mercury_bot.auth.service_logins import Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Plugin, Tool
 from mercury_bot.plugins.mcp.settings import Declared

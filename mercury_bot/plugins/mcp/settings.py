@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from mercury_bot.config import ConfigError, Section, Table
-from mercury_bot.logins import LoginSettings, OAuth
-from mercury_bot.settings import Url
-from mercury_bot.text import BLANK
+from mercury_bot.auth.oauth import LoginSettings, OAuth
+from mercury_bot.settings.config import ConfigError, Section, Table
+from mercury_bot.settings.schema import Url
+from mercury_bot.util.text import BLANK
 
 # With no doubled underscore in a server's name, NAME__TOOL can mean only one thing.
 _NAME = re.compile(r"(?=.{1,24}\Z)[a-z][a-z0-9]*([_-][a-z0-9]+)*")

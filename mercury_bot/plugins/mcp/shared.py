@@ -10,7 +10,7 @@ from typing import Any
 import anyio
 from mcp.shared.exceptions import SessionNotFoundError
 
-from mercury_bot.logins import Logins
+from mercury_bot.auth.service_logins import Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Tool, ToolContext
 from mercury_bot.plugins.mcp.failures import explained, reason_for, unreachable

@@ -12,7 +12,7 @@ from mercury_bot.confirmations import Consent
 from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import Tool, ToolContext, ToolError
 from mercury_bot.plugins.mcp.settings import Declared
-from mercury_bot.text import indented_json, mend, shorten
+from mercury_bot.util.text import indented_json, mend, shorten
 
 if TYPE_CHECKING:
     from mcp import types

@@ -14,7 +14,7 @@ from mcp import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from mercury_bot.plugins.mcp.settings import Declared
-from mercury_bot.plugins.responses import USER_AGENT
+from mercury_bot.util.http_responses import USER_AGENT
 
 LARGEST_MESSAGE_BYTES = 8 * 2**20
 GOODBYE_SECONDS = 2

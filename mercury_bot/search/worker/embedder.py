@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from mercury_bot import heap
 from mercury_bot.search.types import Floats, Unavailable
+from mercury_bot.util import garbage_collection
 
 # By the model's name, for those that declare no prompts: the query's prefix and the passage's.
 PREFIXES = {
@@ -99,7 +99,7 @@ def _load(name: str, url: str | None, key: str | None) -> Model:
         from mercury_bot.models.local.download import model_folder
 
         folder = model_folder(name, lambda _percent: None, with_modules=True)
-        with heap.loading():
+        with garbage_collection.loading():
             from mercury_bot.search.worker.local import LocalModel
 
             return LocalModel(folder)

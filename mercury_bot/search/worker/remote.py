@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mercury_bot import clock
 from mercury_bot.search.chroma_server import ChromaServer, NotFound, batches
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Identity
 from mercury_bot.search.worker.store import undamaged
+from mercury_bot.util import clock
 
 # Well within the time that an erasure order stands for.
 LONGEST_ON_THE_WAY = 20 * clock.MINUTE

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from mercury_bot.settings import STARTER_MODEL
+from mercury_bot.settings.schema import STARTER_MODEL
 from tests.conftest import MACHINE
 from tests.doing import ask, directory
 from tests.fakes.steps import Call

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from mercury_bot.channels.slack.setup import SCOPES
 
-from mercury_bot.config import ConfigError
+from mercury_bot.settings.config import ConfigError
 from tests.channels.chat.test_contract import CODE, ask, echo
 from tests.fakes.chat import discord, slack, telegram
 from tests.fakes.chat.base import USERS, Refused

@@ -13,7 +13,7 @@ from mercury_bot.channels.discord.adapter import Discord
 from mercury_bot.channels.discord.gateway import Gateway
 from mercury_bot.channels.discord.settings import DiscordSettings
 
-from mercury_bot.server import Host
+from mercury_bot.ops.server import Host
 from tests.doing import another_try
 from tests.fakes.steps import Call
 

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import aiohttp
 from aiohttp import web
 
-from mercury_bot import heap
+from mercury_bot.util import garbage_collection
 from tests.fakes.chat.base import TEAM, USERS, FakePlatform, Posted, Refused
 
 TOKEN = "1000:telegram-secret"
@@ -30,7 +30,7 @@ ERRORS = {
 
 @cache
 def aiogram():
-    with heap.loading():
+    with garbage_collection.loading():
         import aiogram  # takes seconds, so only when needed
 
     return aiogram

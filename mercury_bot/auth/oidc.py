@@ -1,0 +1,196 @@
+"""Bearer tokens signed by an OpenID Connect issuer."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import aiohttp
+import jwt
+from yarl import URL
+
+from mercury_bot.auth.claims import (
+    TokenRefused,
+    account_of,
+    is_multi_tenant,
+    may_call_itself,
+    names_issuer,
+    scopes_for,
+)
+from mercury_bot.auth.oauth import OAuth, ServiceDown
+from mercury_bot.settings.schema import Issuer
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+
+log = logging.getLogger(__name__)
+
+# Public-key algorithms only: with HMAC, a published key would do for signing.
+ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+KEYS_LIFETIME = 10 * clock.MINUTE
+CLOCK_SKEW_SECONDS = 60
+FETCHES_PER_MINUTE = 10
+REFUSALS_LOGGED_PER_MINUTE = 20
+TIMEOUT = aiohttp.ClientTimeout(total=5)
+DISCOVERY_ERRORS = (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError)
+
+
+async def discover(issuer: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """What the issuer says of itself, and its signing keys."""
+    async with aiohttp.ClientSession(timeout=TIMEOUT, raise_for_status=True) as session:
+        async with session.get(f"{issuer}/.well-known/openid-configuration") as response:
+            described = await response.json(content_type=None)
+        if not may_call_itself(issuer, str(described["issuer"]).rstrip("/")):
+            raise ValueError(f"it calls itself {described['issuer']}")
+        async with session.get(described["jwks_uri"]) as response:
+            keys = (await response.json(content_type=None))["keys"]
+    return described, [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
+
+
+class OidcIssuers:
+    """All configured issuers. A refusal is logged only if none of them takes the token."""
+
+    def __init__(self, issuers: Iterable[Issuer]) -> None:
+        self.by_name = {issuer.name: OidcTokens(issuer) for issuer in issuers}
+        self._logged = RateLimit(REFUSALS_LOGGED_PER_MINUTE, clock.MINUTE)
+
+    async def account_for(self, token: str) -> str | None:
+        if not (unverified := _unverified(token)):
+            return None
+        claims, reasons = unverified["payload"], []
+        for name, issuer in self.by_name.items():
+            if names_issuer(claims, issuer.url):
+                try:
+                    return await issuer.account_for(token)
+                except TokenRefused as refused:
+                    reasons.append(f"{name}: {refused}")
+        # Anyone can send tokens, so they must not be able to fill the log.
+        if not self._logged.seconds_to_wait(""):
+            self._logged.count("")
+            log.warning("A bearer token was refused: %s.", "; ".join(reasons) or _other_issuer(claims))
+        return None
+
+
+class OidcTokens:
+    def __init__(self, issuer: Issuer) -> None:
+        self.url = issuer.url
+        self.host = URL(issuer.issuer).host
+        self._settings = issuer
+        self._client: OAuth | None = None
+        self._described_as = issuer.url
+        self._keys: list[dict[str, Any]] = []
+        self._keys_expire_at = 0
+        self._fetches = RateLimit(FETCHES_PER_MINUTE, clock.MINUTE)
+        self._fetching: asyncio.Task[None] | None = None
+
+    async def account_for(self, token: str) -> str:
+        """Raises `TokenRefused`, as does `account_for_code`."""
+        return await self._account_in(token, self._settings.audience)
+
+    async def client(self) -> OAuth | None:
+        """For signing in from the web app. None if the issuer cannot be reached."""
+        if self._keys_expire_at <= clock.now():
+            await self._fetch_keys()
+        return self._client
+
+    async def account_for_code(self, code: str, redirect_uri: str, verifier: str) -> str:
+        if not (client := await self.client()):
+            raise ServiceDown
+        grant = await client.exchange(code, redirect_uri, verifier)
+        return await self._account_in(grant.id_token or "", client.client_id)
+
+    async def _account_in(self, token: str, audience: str) -> str:
+        if not (unverified := _unverified(token)):
+            raise TokenRefused("it is missing, or is not a JWT")
+        header = unverified["header"]
+        if not names_issuer(unverified["payload"], self.url):
+            raise TokenRefused(_other_issuer(unverified["payload"]))
+        if header.get("alg") not in ALGORITHMS:
+            raise TokenRefused("it is not signed with RSA, ECDSA or EdDSA")
+        try:
+            if not (claims := self._verified(token, header, audience)):
+                await self._fetch_keys()  # they may have been rotated
+                claims = self._verified(token, header, audience)
+        except jwt.InvalidAudienceError:
+            raise TokenRefused(f'its audience is not "{audience}"') from None
+        except jwt.ExpiredSignatureError:
+            raise TokenRefused("it has expired") from None
+        except jwt.PyJWTError as error:
+            raise TokenRefused(f"it is not valid: {error}") from None
+        if not claims:
+            has_keys = clock.now() < self._keys_expire_at
+            raise TokenRefused("no key of the issuer signed it" if has_keys else "the keys are unavailable")
+        return account_of(claims, self._settings)
+
+    def _verified(self, token: str, header: dict[str, Any], audience: str) -> dict[str, Any] | None:
+        """None if no known key signed it. Raises if one did, but a claim is wrong."""
+        for key in self._keys if clock.now() < self._keys_expire_at else ():
+            if header.get("kid") not in (None, key.get("kid")) or key.get("alg") not in (None, header["alg"]):
+                continue
+            try:
+                claims = jwt.decode(
+                    token,
+                    jwt.PyJWK(key, header["alg"]),
+                    algorithms=[header["alg"]],
+                    audience=audience,
+                    leeway=CLOCK_SKEW_SECONDS,
+                    options={"require": ["iss", "aud", "exp", "sub"]},
+                )
+            except (jwt.InvalidSignatureError, jwt.InvalidKeyError, jwt.PyJWKError, ValueError, TypeError):
+                continue
+            if float(claims["exp"]) * clock.SECOND <= clock.now():  # the leeway is for its start alone
+                raise jwt.ExpiredSignatureError
+            # Microsoft's tenants share one list of keys, in which each key says whom it may sign for.
+            signs_for = (self._described_as, str(key.get("issuer", self._described_as)))
+            if is_multi_tenant(self.url) and not all(names_issuer(claims, each) for each in signs_for):
+                raise TokenRefused("its tenant is not one that this endpoint and key sign for")
+            return claims
+        return None
+
+    async def _fetch_keys(self) -> None:
+        """Requests share one fetch, and forged tokens cannot make Mercury flood the issuer."""
+        if self._fetching is None or self._fetching.done():
+            if self._fetches.seconds_to_wait(self.url):
+                return
+            self._fetches.count(self.url)
+            self._fetching = asyncio.create_task(self._discover())
+        await asyncio.shield(self._fetching)
+
+    async def _discover(self) -> None:
+        try:
+            described, self._keys = await discover(self.url)
+            self._described_as = str(described["issuer"]).rstrip("/")
+            self._keys_expire_at = clock.now() + KEYS_LIFETIME
+            self._client = self._client_at(described)
+        except DISCOVERY_ERRORS as error:
+            log.warning("The keys of %s could not be fetched: %s", self.url, repr(error))
+
+    def _client_at(self, described: dict[str, Any]) -> OAuth | None:
+        """None for an issuer that only signs tokens for machines."""
+        urls = [str(described.get(f"{name}_endpoint")) for name in ("authorization", "token")]
+        if not all(url.startswith(("https://", "http://")) for url in urls):
+            return None
+        settings, methods = self._settings, described.get("token_endpoint_auth_methods_supported")
+        secret = settings.client_secret and settings.client_secret.get_secret_value()
+        auth: Literal["basic", "post"] = (
+            "post" if methods and "client_secret_basic" not in methods else "basic"
+        )
+        return OAuth(
+            urls[0],
+            urls[1],
+            settings.client_id or settings.audience,
+            secret or None,
+            scopes_for(settings),
+            auth,
+        )
+
+
+def _unverified(token: str) -> dict[str, Any] | None:
+    try:
+        return jwt.decode_complete(token, options={"verify_signature": False})
+    except (jwt.PyJWTError, RecursionError):
+        return None
+
+
+def _other_issuer(claims: dict[str, Any]) -> str:
+    name = claims.get("iss")
+    return f"its issuer, {name!r:.120}, is not configured" if isinstance(name, str) else "it names no issuer"

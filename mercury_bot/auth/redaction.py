@@ -1,0 +1,17 @@
+"""Keeping tokens, link codes and login URLs away from the model and the archive."""
+
+from mercury_bot.auth.service_logins import without_login_urls
+from mercury_bot.auth.sign_ins import without_sign_ins
+from mercury_bot.store import Database, issued
+
+
+async def screen(database: Database, text: str) -> tuple[str | None, str]:
+    """The token that `text` consists of, if it does; and `text` with every real secret blanked out.
+
+    Only what was really issued counts, so that `well-done` and `PROJ-1234` are left alone.
+    """
+    text = without_sign_ins(without_login_urls(text))
+    if not (candidates := issued.candidates(text)):
+        return None, text
+    real, typed = await database.read(issued.known, candidates), issued.as_typed(text)
+    return typed if typed in real else None, issued.blank_out(text, real)

@@ -1,0 +1,110 @@
+"""The tokens that Mercury itself issues to browsers, and the one-time links that lead to them.
+
+Only digests are stored. A link carries its code in the fragment, which a browser sends to no server.
+"""
+
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, Select, delete, insert, select
+
+from mercury_bot.store import Transactions, tables
+from mercury_bot.store.issued import digest
+from mercury_bot.store.tables import sign_ins
+from mercury_bot.util import clock
+from mercury_bot.util.text import BLANK
+
+LINK_MINUTES = 10
+TOKEN_DAYS = 30
+MOST_PER_ACCOUNT = 50
+TOKEN_PREFIX, _CODE_PREFIX = "mercury-web-", "mercury-once-"
+_SECRET = re.compile(rf"(?:{TOKEN_PREFIX}|{_CODE_PREFIX})[0-9a-f]{{8,}}")
+
+
+def without_sign_ins(text: str) -> str:
+    return _SECRET.sub(BLANK, text)
+
+
+@dataclass(frozen=True)
+class Token:
+    secret: str
+    account: str
+    expires_at: int
+
+
+@dataclass(frozen=True)
+class SignIn:
+    id: str
+    account: str
+    device: str
+    created_at: int
+    expires_at: int
+
+
+class SignIns:
+    def __init__(self, database: Transactions) -> None:
+        self.address: str | None = None
+        """Where browsers reach the web app, while it is served and links are allowed."""
+        self._database = database
+
+    async def link(self, address: str, account: str, minutes: int = LINK_MINUTES) -> str:
+        code = await self._database.write(_add, account, _CODE_PREFIX, minutes * clock.MINUTE, None)
+        return f"{address.rstrip('/')}/#code={code.secret}"
+
+    async def redeem(self, code: str, device: str) -> Token | None:
+        def work(connection: Connection) -> Token | None:
+            spending = delete(sign_ins).where(*_live(code), sign_ins.c.device.is_(None))
+            account = connection.scalar(spending.returning(sign_ins.c.account))
+            return (
+                _add(connection, account, TOKEN_PREFIX, TOKEN_DAYS * clock.DAY, device) if account else None
+            )
+
+        return await self._database.write(work)
+
+    async def issue(self, account: str, lifetime: int, device: str) -> Token:
+        return await self._database.write(_add, account, TOKEN_PREFIX, lifetime, device)
+
+    async def account_for(self, token: str) -> str | None:
+        if not token.startswith(TOKEN_PREFIX):
+            return None
+        query: Select[str] = select(sign_ins.c.account).where(*_live(token))
+        return await self._database.read(lambda connection: connection.scalar(query))
+
+    async def of(self, accounts: Sequence[str]) -> list[SignIn]:
+        c = sign_ins.c
+        query = select(c.digest, c.account, c.device, c.created_at, c.expires_at).order_by(
+            c.created_at.desc()
+        )
+        query = query.where(c.account.in_(accounts), c.device.is_not(None), c.expires_at > clock.now())
+        return await self._database.read(
+            lambda connection: [SignIn(*row) for row in connection.execute(query)]
+        )
+
+    async def revoke(self, accounts: Sequence[str], sign_in_id: str | None = None) -> bool:
+        """One token; or every token and link, and any link code that one of them may have asked for."""
+        if not sign_in_id:
+            people = select(tables.accounts.c.person_id).where(tables.accounts.c.id.in_(accounts))
+            await self._database.change(
+                delete(tables.link_codes).where(tables.link_codes.c.person_id.in_(people))
+            )
+        theirs = delete(sign_ins).where(sign_ins.c.account.in_(accounts))
+        return await self._database.change(
+            theirs.where(sign_ins.c.digest == sign_in_id) if sign_in_id else theirs
+        )
+
+
+def _live(secret: str) -> tuple[ColumnElement[bool], ...]:
+    return sign_ins.c.digest == digest(secret), sign_ins.c.expires_at > clock.now()
+
+
+def _add(connection: Connection, account: str, prefix: str, lifetime: int, device: str | None) -> Token:
+    c, now = sign_ins.c, clock.now()
+    token = Token(prefix + secrets.token_hex(24), account, now + lifetime)
+    alike = (c.account == account) & (c.device.is_(None) if device is None else c.device.is_not(None))
+    surplus = select(c.digest).where(alike).order_by(c.created_at.desc()).offset(MOST_PER_ACCOUNT - 1)
+    connection.execute(delete(sign_ins).where((c.expires_at <= now) | c.digest.in_(surplus)))
+    row = {"digest": digest(token.secret), "account": account, "device": device}
+    connection.execute(insert(sign_ins), {**row, "created_at": now, "expires_at": token.expires_at})
+    return token

@@ -1,5 +1,0 @@
-"""`mercury doctor`. A channel offers its own checks through an entry point; see `findings.py`."""
-
-from mercury_bot.doctor.findings import Examine, Finding, fail, ok, warn
-
-__all__ = ["Examine", "Finding", "fail", "ok", "warn"]

@@ -1,0 +1,214 @@
+"""Linking accounts with a one-time code, and unlinking them."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from babel.lists import format_list
+from sqlalchemy import Connection, delete, insert, select, update
+
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.linking.merging import UNDO_DAYS, merge, part
+from mercury_bot.people import rows
+from mercury_bot.people.admission import People
+from mercury_bot.people.caller import Caller
+from mercury_bot.people.rows import Person
+from mercury_bot.store import Database, Vault, issued
+from mercury_bot.store.tables import link_codes, link_notices
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+from mercury_bot.util.text import literal
+
+CODE_MINUTES = 10
+WRONG_GUESSES = 10
+_CODE = re.compile(r"[a-z0-9]{4}-[a-z0-9]{4}-[a-z0-9]{4}")
+
+_NOT_VALID = N_(
+    "That link code is not valid. It may have expired or been used; ask for a new one with /link."
+)
+_SOMEONE_ELSE = N_("These accounts belong to different people in the directory, so they cannot be linked.")
+
+
+class NotYours(UserError):
+    def __init__(self) -> None:
+        super().__init__(N_("That is not one of your accounts. /accounts lists them."))
+
+
+@dataclass(frozen=True)
+class LinkCode:
+    code: str
+    expires_at: int
+
+
+def code_in(text: str) -> str | None:
+    """The link code that `text` consists of, alone or after /link."""
+    typed = issued.as_typed(issued.as_typed(text).removeprefix("/link "))
+    return typed if _CODE.fullmatch(typed) and issued.is_mixed(typed) else None
+
+
+def listed(caller: Caller, accounts: Sequence[str]) -> str:
+    return format_list([literal(account) for account in accounts], locale=caller.catalog.locale)
+
+
+class Linking:
+    def __init__(self, database: Database, vault: Vault, people: People) -> None:
+        self._database = database
+        self._vault = vault
+        self._people = people
+        self._wrong_guesses = RateLimit(WRONG_GUESSES, CODE_MINUTES * clock.MINUTE)
+        self.deep_links: dict[str, str] = {}
+        """By channel: an address that sends a code there, with `{}` for the code."""
+        self.listeners: list[Callable[[Sequence[str]], None]] = []
+        """Told which accounts have news of a link."""
+
+    async def void(self, codes: Iterable[str]) -> None:
+        """For codes that others have seen."""
+        voiding = delete(link_codes).where(link_codes.c.digest.in_([issued.digest(code) for code in codes]))
+        await self._database.change(voiding)
+
+    async def issue(self, caller: Caller) -> LinkCode:
+        """Voids the person's last code."""
+
+        def work(connection: Connection) -> LinkCode:
+            person_id = caller.person.id
+            new = LinkCode(issued.issue(connection, groups=3), clock.now() + CODE_MINUTES * clock.MINUTE)
+            _void(connection, person_id)
+            row = {"person_id": person_id, "digest": issued.digest(new.code), "expires_at": new.expires_at}
+            connection.execute(insert(link_codes), row)
+            return new
+
+        return await caller.database.write(work)
+
+    async def redeem(self, caller: Caller, code: str, is_a_new_send: bool = True) -> str:
+        """The first send claims the code and warns; the second links. Returns the reply.
+
+        A message handled again after a crash is no second send.
+        """
+        if caller.room:
+            await self.void([code])
+            raise UserError(
+                N_("A link code that others can see is void. Ask for a new one, and send it to me directly.")
+            )
+        if self._wrong_guesses.seconds_to_wait(caller.account):
+            raise UserError(N_("Too many wrong codes. Wait a few minutes and try again."))
+        issuer = await self._database.read(_issuer_of, code)
+        if issuer is None:
+            self._wrong_guesses.count(caller.account)
+            raise UserError(_NOT_VALID)
+        if caller.account in issuer.accounts:
+            raise UserError(
+                N_("That code is your own. Send it from the other account that you want to link.")
+            )
+        is_someone_else = await self._are_different_members(caller.person.accounts, issuer)
+        outcome = await self._vault.rearrange(
+            lambda connection: self._claim(connection, caller.account, code, is_someone_else, is_a_new_send)
+        )
+        if isinstance(outcome, UserError):
+            raise outcome
+        if not outcome:
+            return caller.say(
+                "This code would link your account to {accounts}. You would be one person and share "
+                "everything: conversations, notes and settings. Go on only if you asked for this code "
+                "yourself. To link, send it again.",
+                accounts=listed(caller, issuer.accounts),
+            )
+        await caller.reload()
+        for tell in self.listeners:
+            tell(issuer.accounts)
+        return caller.say(
+            "Linked. You are now one person on {accounts}. "
+            "You can undo this with /unlink within {days} days.",
+            accounts=listed(caller, caller.person.accounts),
+            days=UNDO_DAYS,
+        )
+
+    async def link(self, account: str, into: Person) -> None:
+        """For the operator, who needs no code. `account` may be one that Mercury has not seen."""
+        own = await self._database.read(rows.find, account)
+        if await self._are_different_members(own.accounts if own else [account], into):
+            raise UserError(_SOMEONE_ELSE)
+        await self._vault.rearrange(lambda connection: self._join(connection, account, into.accounts[0]))
+
+    async def unlink(self, person: Person, account: str, by: Caller | None = None) -> tuple[list[str], bool]:
+        """Returns the accounts that left, and whether they took back what they brought.
+
+        The operator unlinks with no `by`.
+        """
+        if account in person.accounts and len(person.accounts) > 1 and await self._people.member([account]):
+            raise UserError(
+                N_("The directory lists that account, so only a change to the directory can separate it.")
+            )
+
+        def work(connection: Connection) -> tuple[list[str], bool]:
+            current = rows.find(connection, account)
+            if current is None or current.id != person.id:
+                raise NotYours
+            if len(current.accounts) == 1:
+                raise UserError(N_("That is your only account, so there is nothing to unlink."))
+            return part(connection, self._vault, current, account)
+
+        return await self._vault.rearrange(by.database.checked(work) if by else work)
+
+    async def take_notices(self, caller: Caller) -> list[str]:
+        """News of links, for the accounts that were there before. Each is told once."""
+        if caller.room or caller.account not in caller.person.accounts_with_notices:
+            return []
+        taking = (
+            delete(link_notices)
+            .where(link_notices.c.account == caller.account)
+            .returning(link_notices.c.linked)
+        )
+        return [
+            caller.say(
+                "The account {account} was linked to yours. If that was not you, send /unlink {account}",
+                account=literal(account),
+            )
+            for account in await self._database.write(lambda connection: connection.scalars(taking).all())
+        ]
+
+    async def _are_different_members(self, claimants: Sequence[str], issuer: Person) -> bool:
+        known = await self._people.member(claimants)
+        other = await self._people.member(issuer.accounts)
+        return known is not None and (other is None or other.id != known.id)
+
+    def _claim(
+        self, connection: Connection, account: str, code: str, is_someone_else: bool, may_link: bool
+    ) -> bool | UserError:
+        """True once linked. A problem is returned, not raised, so that voiding the code is committed."""
+        if not (issuer := _issuer_of(connection, code)):
+            return UserError(_NOT_VALID)
+        own_code = link_codes.c.person_id == issuer.id
+        claimant = connection.scalar(select(link_codes.c.claimant).where(own_code))
+        if claimant not in (None, account):
+            return UserError(N_("Another account has already claimed that code."))
+        if is_someone_else:
+            _void(connection, issuer.id)
+            return UserError(_SOMEONE_ELSE)
+        if claimant is None or not may_link:
+            connection.execute(update(link_codes).where(own_code).values(claimant=account))
+            return False
+        _void(connection, issuer.id)
+        self._join(connection, account, issuer.accounts[0])
+        return True
+
+    def _join(self, connection: Connection, account: str, issuers_account: str) -> None:
+        claimant, issuer = (
+            rows.find_or_add(connection, account),
+            rows.find_or_add(connection, issuers_account),
+        )
+        if claimant.id != issuer.id:
+            merge(connection, self._vault, claimant, issuer, account)
+            connection.execute(
+                insert(link_notices), [{"account": each, "linked": account} for each in issuer.accounts]
+            )
+
+
+def _issuer_of(connection: Connection, code: str) -> Person | None:
+    live = link_codes.c.digest == issued.digest(code), link_codes.c.expires_at > clock.now()
+    person_id = connection.scalar(select(link_codes.c.person_id).where(*live))
+    issuer = rows.find_by(connection, id=person_id) if person_id else None
+    return issuer if issuer and issuer.accounts and not issuer.disabled else None
+
+
+def _void(connection: Connection, person_id: str) -> None:
+    connection.execute(delete(link_codes).where(link_codes.c.person_id == person_id))

@@ -1,0 +1,131 @@
+"""Making two people one, and parting them again. Each is one transaction, run by `Vault.rearrange`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from mercury_bot.linking.owned_data import HOLDINGS, Dropped, with_later_traces
+from mercury_bot.linking.transfer import Items, Transfer
+from mercury_bot.people import rows
+from mercury_bot.people.rows import Person
+from mercury_bot.store import Vault
+from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.store.tables import link_sides, people, spaces
+from mercury_bot.util import clock
+
+UNDO_DAYS = 7
+
+
+def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person, account: str) -> None:
+    """`claimant`, who asked through `account`, ceases to exist. The issuer's settings come first."""
+    connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_horizon()))
+    brought = _note_side(connection, vault, claimant, issuer, account, claimed=True)
+    _note_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
+    _hand_over(
+        Transfer(connection, vault, claimant.id, issuer.id),
+        claimant.accounts,
+        brought,
+        _sides(connection, claimant),
+    )
+    _drop_authority(connection, claimant.id)
+    connection.execute(delete(spaces).where(spaces.c.key == claimant.space.key))
+    connection.execute(delete(people).where(people.c.id == claimant.id))
+    rows.change(
+        connection,
+        issuer.id,
+        **{name: value or claimant.settings[name] for name, value in issuer.settings.items()},
+        directory_id=issuer.directory_id or claimant.directory_id,
+        disabled=issuer.disabled or claimant.disabled,
+    )
+
+
+def part(connection: Connection, vault: Vault, person: Person, account: str) -> tuple[list[str], bool]:
+    """Makes `account` a person of its own. Returns the accounts that left, and whether they took data.
+
+    Within `UNDO_DAYS` this undoes its link: it takes back the data and the accounts that it brought.
+    """
+    sides = _sides(connection, person)
+    undone = next((side for side in reversed(sides) if _is_undone_by(account, side, person)), None)
+    leaving = [each for each in person.accounts if each in undone.accounts] if undone else [account]
+    theirs = [side for side in sides if set(side.accounts) & set(person.accounts) <= set(leaving)]
+    taken_along = [side for side in theirs if undone and side.id < undone.id]
+    spent = [side.id for side in theirs if side not in taken_along]
+    # With nobody left to part from, a side would only keep the leaver's settings on record.
+    spent += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
+    connection.execute(delete(link_sides).where(link_sides.c.id.in_(spent)))
+    leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
+    brought = with_later_traces(connection, vault, person.id, undone.brought) if undone else {}
+    _hand_over(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
+    _drop_authority(connection, person.id)  # any of it may have been the leaver's
+    outdate_histories(connection, person.space)
+    if undone:
+        lent = (name for name, value in undone.settings.items() if value == person.settings[name])
+        rows.change(connection, person.id, **{name: undone.other_settings[name] for name in lent})
+    return leaving, undone is not None
+
+
+def _is_undone_by(account: str, side: Row[Any], person: Person) -> bool:
+    """The claimant's side leaves with the account that claimed; the issuer's, with its last account."""
+    present = set(side.accounts) & set(person.accounts)
+    leads = side.account == account if side.claimed else present == {account}
+    return leads and side.created_at >= _undo_horizon() and present != set(person.accounts)
+
+
+def _undo_horizon() -> int:
+    return clock.now() - UNDO_DAYS * clock.DAY
+
+
+def _sides(connection: Connection, person: Person) -> list[Row[Any]]:
+    return list(
+        connection.execute(
+            select(link_sides).where(link_sides.c.person_id == person.id).order_by(link_sides.c.id)
+        )
+    )
+
+
+def _note_side(
+    connection: Connection, vault: Vault, person: Person, other: Person, account: str, claimed: bool
+) -> dict[str, Items]:
+    brought = {name: holding.items(connection, vault, person.id) for name, holding in HOLDINGS.items()}
+    side = {
+        "accounts": person.accounts,
+        "settings": person.settings,
+        "other_settings": other.settings,
+        "brought": brought,
+    }
+    connection.execute(
+        insert(link_sides),
+        {"person_id": person.id, "account": account, "claimed": claimed, "created_at": clock.now(), **side},
+    )
+    return brought
+
+
+def _hand_over(
+    transfer: Transfer, accounts: Iterable[str], items: dict[str, Items], sides: list[Row[Any]]
+) -> None:
+    """Moves accounts, their things, and the records of their links, which must follow any renaming."""
+    connection = transfer.connection
+    for account in accounts:
+        rows.attach(connection, account, transfer.target)
+    renamed = {name: holding.move(transfer, items.get(name, {})) for name, holding in HOLDINGS.items()}
+    for side in sides:
+        brought = {
+            name: {
+                renamed[name].get(each, each): wish
+                for each, wish in held.items()
+                if each in items.get(name, {})
+            }
+            for name, held in side.brought.items()
+        }
+        connection.execute(
+            update(link_sides)
+            .where(link_sides.c.id == side.id)
+            .values(person_id=transfer.target, brought=brought)
+        )
+
+
+def _drop_authority(connection: Connection, person_id: str) -> None:
+    for holding in HOLDINGS.values():
+        if isinstance(holding, Dropped):
+            holding.drop(connection, person_id)

@@ -1,0 +1,13 @@
+"""Whether a new fact contradicts or restates a saved one, in six languages and without a model."""
+
+from mercury_bot.memory.conflicts import restating
+from mercury_bot.memory.conflicts.claims import Claims
+from mercury_bot.memory.conflicts.lexicon import lexicon
+
+__all__ = ["Claims", "load"]
+
+
+def load() -> None:
+    """Reads the word lists once, at start-up, so that no turn has to. This blocks."""
+    restating.wording()
+    lexicon()

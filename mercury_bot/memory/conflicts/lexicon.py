@@ -1,0 +1,142 @@
+"""The senses of words, shared between the six languages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
+from typing import Any
+
+import Stemmer
+
+from mercury_bot.memory import word_lists
+from mercury_bot.memory.word_lists import LANGUAGES
+
+# A kind and a sense, such as ("person", "sister").
+Meaning = tuple[str, str]
+
+# An unlisted inflection of these is found by its stem. For other kinds the ending matters: "lives", "lived".
+_INFLECTED = {"word", "verb", "many", "slight"}
+_PLURAL_IN_S = _INFLECTED | {"person", "choice", "unit", "attribute", "narrowing"}
+
+
+@dataclass
+class Language:
+    code: str
+    meanings: dict[str, tuple[Meaning, ...]] = field(default_factory=dict)
+    by_stem: dict[str, tuple[Meaning, ...]] = field(default_factory=dict)
+    # For a word that opens phrases, the number of words in the longest.
+    openers: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._stemmer = Stemmer.Stemmer(self.code, 0)
+
+    def stem(self, word: str) -> str:
+        stem: str = self._stemmer.stemWord(word)
+        return stem.rstrip("aeio") if len(stem) > 4 else stem
+
+    def learn(self, spelling: str, meanings: tuple[Meaning, ...]) -> None:
+        self.meanings.setdefault(spelling, meanings)
+        if "_" in spelling:
+            first, *rest = spelling.split("_")
+            self.openers[first] = max(self.openers.get(first, 0), len(rest) + 1)
+        elif (kind := meanings[0][0]) in _INFLECTED and len(spelling) > 3:
+            stem = self.stem(spelling)
+            # A short stem of a noun is too often that of some verb as well.
+            if len(stem) > 4 or kind in ("verb", "many"):
+                self.by_stem.setdefault(stem, meanings)
+
+    def look_up(self, word: str) -> tuple[Meaning, ...] | None:
+        if found := self.meanings.get(word):
+            return found
+        if word.endswith("s") and (found := self.meanings.get(word[:-1])) and found[0][0] in _PLURAL_IN_S:
+            return found
+        return self.by_stem.get(self.stem(word))
+
+
+@dataclass
+class Lexicon:
+    languages: dict[str, Language]
+    # The table of each choice: "red" is a "hue".
+    families: dict[str, str] = field(default_factory=dict)
+    # Each place with those that contain it.
+    places: dict[str, frozenset[str]] = field(default_factory=dict)
+    # Places that may contain a town that is not listed.
+    areas: set[str] = field(default_factory=set)
+    regions: set[str] = field(default_factory=set)
+
+
+@cache
+def lexicon() -> Lexicon:
+    known = Lexicon({code: Language(code) for code in LANGUAGES})
+    tables: dict[str, Any] = {}
+    for name in ("values", "grammar", "verbs", "nouns"):
+        tables |= word_lists.read("conflicts/concepts", name)
+    choices, compounds = tables.pop("choice"), tables.pop("compound")
+    known.families = {sense: family for family, senses in choices.items() for sense in senses}
+    tables["choice"] = {sense: text for senses in choices.values() for sense, text in senses.items()}
+    kinds = {sense: kind for kind, senses in tables.items() for sense in senses} | {"every": "filler"}
+    for senses, text in compounds.items():
+        _learn(known, text, tuple((kinds[sense], sense) for sense in senses.split()))
+    for kind, senses in tables.items():
+        for sense, text in senses.items():
+            _learn(known, text, ((kind, sense),))
+    _learn_places(known)
+    _learn_joined_numerals(known, tables["numeral"])
+    return known
+
+
+def family_of(sense: str) -> str:
+    """The family of a choice, such as "hue" for "red"; otherwise empty."""
+    return lexicon().families.get(sense, "")
+
+
+def _learn(known: Lexicon, text: str, meanings: tuple[Meaning, ...]) -> None:
+    columns = text.split("|") if "|" in text else [text] * len(LANGUAGES)
+    for language, column in zip(known.languages.values(), columns, strict=True):
+        for spelling in _spellings(column):
+            language.learn(spelling, meanings)
+
+
+def _spellings(column: str) -> Iterator[str]:
+    for entry in column.split():
+        if "/" not in entry:
+            yield entry
+            continue
+        words = (word.split("/") for word in entry.split("_"))
+        forms = ([root + ending for ending in endings or [""]] for root, *endings in words)
+        yield from map("_".join, product(*forms))
+
+
+def _learn_places(known: Lexicon) -> None:
+    def learn(spellings: str, within: frozenset[str]) -> str:
+        place, *_ = names = spellings.split("=")
+        known.places[place] = within | {place}
+        for language, name in product(known.languages.values(), names):
+            language.learn(name, (("place", place),))
+        return place
+
+    atlas = word_lists.read("conflicts/concepts", "places")
+    for heading, cities in atlas["cities"].items():
+        spellings, *country = heading.split()
+        area = learn(spellings, frozenset(country))
+        known.areas.add(area)
+        for city in cities.split():
+            learn(city, known.places[area])
+    for country, regions in atlas["regions"].items():
+        known.regions.update(learn(region, known.places[country]) for region in regions.split())
+    known.areas |= known.regions
+
+
+def _learn_joined_numerals(known: Lexicon, numerals: dict[str, str]) -> None:
+    """Italian, German and Spanish write numbers such as 28 as one word."""
+    words = {
+        int(number): [column.split()[:1] for column in text.split("|")] for number, text in numerals.items()
+    }
+    for tens, ones in product(range(20, 100, 10), range(1, 10)):
+        (it_tens,), (de_tens,) = words[tens][1:3]
+        it, de, es = ("uno", "ein", "uno") if ones == 1 else (words[ones][column][0] for column in (1, 2, 4))
+        number = (("numeral", str(tens + ones)),)
+        known.languages["it"].learn((it_tens[:-1] if it[0] in "uo" else it_tens) + it, number)
+        known.languages["de"].learn(f"{de}und{de_tens}", number)
+        if tens == 20:
+            known.languages["es"].learn(f"veinti{es}", number)

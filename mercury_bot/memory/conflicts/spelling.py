@@ -1,0 +1,64 @@
+"""What spelling gives away: the language of a fact, and the tense of a verb that is not listed."""
+
+import re
+from functools import cache, lru_cache
+
+from mercury_bot.memory.conflicts.lexicon import Language, lexicon
+from mercury_bot.util.text import normalized
+
+_ACCENTS = {"en": "", "it": "àèìòùÈ", "de": "äöüß", "fr": "àâçéèêîôùœ", "es": "áéíóúñ¿", "pt": "áàâãçéêíóôõú"}
+_SPELLING = {
+    "en": re.compile(r"(?:ing|ed|ly|ght)$|th|w|ee"),
+    "it": re.compile(r"(?:[aei]re|ion[ei]|iamo|[ts]{2}[oi])$|gli|zz|cch"),
+    "de": re.compile(r"(?:ung|eit|lich|ern|en)$|sch|tz|pf"),
+    "fr": re.compile(r"(?:eu[rx]|eau|ais|ez|ique|ee)s?$|oi"),
+    "es": re.compile(r"(?:cion|ciones|dad|[aei]r|[ao]s)$|ll[aeo]|ue"),
+    "pt": re.compile(r"(?:ao|oes|dade|[aei]r|[ao]s|em|am)$|[nl]h"),
+}
+# Languages borrow these from each other, so they say less about which one is spoken.
+_BORROWED = {"choice", "word", "slight", "attribute", "narrowing"}
+_PAST_ENDINGS = {
+    "en": re.compile(r"\w{2,}[^e]ed"),
+    "it": re.compile(r"\w{2,}(?:[aiu]t[oa]|[ae]v[oa])|vist[oa]|fatto|preso"),
+    "de": re.compile(r"\w{0,5}ge\w{3,}(?:t|en)|\w+iert|besucht|(?:wohn|leb|arbeite|moch)ten?"),
+    "fr": re.compile(r"\w{3,}(?:ais|ait)|vecu|vu|lu|fait|pris"),
+    "es": re.compile(r"\w{2,}(?:[ai]do|aba|oo)|vivi[oa]?|trabaje|visite"),
+    "pt": re.compile(r"\w{2,}(?:[ai]do|ava|ei|ou)|viv(?:ia?|eu)"),
+}
+
+
+def looks_past(word: str, language: str) -> bool:
+    is_listed = word in lexicon().languages[language].meanings and language != "en"
+    return not is_listed and bool(_PAST_ENDINGS[language].fullmatch(word))
+
+
+def language_of(words: list[str], text: str) -> Language:
+    languages = _languages()
+    evidence = [*map(_evidence, words)]
+    if words[:1] in (["o"], ["os"]):
+        # The Portuguese article. Elsewhere it means "or", which opens no sentence.
+        evidence.append(tuple(float(one.code == "pt") for one in languages))
+    if not text.isascii():
+        letters = set(normalized("NFC", text))
+        evidence.append(tuple(0 if letters.isdisjoint(_ACCENTS[one.code]) else 1.2 for one in languages))
+    scores = [sum(column) for column in zip(*evidence, strict=True)] or [0]
+    return languages[scores.index(max(scores))]
+
+
+@cache
+def _languages() -> list[Language]:
+    return list(lexicon().languages.values())
+
+
+@lru_cache(maxsize=20_000)
+def _evidence(word: str) -> tuple[float, ...]:
+    """A word counts for more when fewer languages have it."""
+    weights = []
+    for language in _languages():
+        meanings = language.meanings.get(word) or language.meanings.get(word.removesuffix("s"))
+        if meanings:
+            weights.append(0.6 if meanings[0][0] in _BORROWED or word not in language.meanings else 1)
+        else:
+            is_likely = word in language.openers or _SPELLING[language.code].search(word[-30:])
+            weights.append(0.4 if is_likely else 0)
+    return tuple(weight * (1 + 1 / max(1, sum(weights))) for weight in weights)

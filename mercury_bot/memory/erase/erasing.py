@@ -1,0 +1,94 @@
+"""Erasing a conversation or a whole space, and the steps that every erasure shares."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from sqlalchemy import Column, Connection, delete, select
+
+from mercury_bot.confirmations.store import LIFETIME
+from mercury_bot.conversations import Transcript
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Edit
+from mercury_bot.memory.store import MemoryStore
+from mercury_bot.people import rows
+from mercury_bot.store import tables
+from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.util import clock
+
+INDEX_PATIENCE_SECONDS = 30
+TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
+
+
+async def erase_conversation(memory: MemoryStore, transcript: Transcript) -> bool:
+    """With its sessions' records. Facts that were saved in it stay."""
+
+    def work(connection: Connection, cache: PageCache) -> bool:
+        if not (row := transcript.find(connection)):
+            return False
+        cache.sweep()
+        texts = connection.scalars(
+            select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
+        )
+        memory.shared.vectors.order_erasure(connection, memory.space.key, texts.all())
+        ledger = cache.lineage.refresh().entries
+        drop_sessions(
+            connection, memory, cache, {key for key in ledger if ledger[key].conversation_id == row.id}
+        )
+        connection.execute(delete(tables.conversations).where(tables.conversations.c.id == row.id))
+        log = tables.tool_log.c
+        connection.execute(
+            delete(tables.tool_log).where(log.space == memory.space.key, log.tool.in_(TOOLS_THAT_QUOTE))
+        )
+        outdate_histories(connection, memory.space)
+        return True
+
+    if erased := await memory.rearrange(work):
+        await finish(memory)
+    return erased
+
+
+def drop_sessions(connection: Connection, memory: MemoryStore, cache: PageCache, keys: set[str]) -> None:
+    lineage, journal = cache.lineage, Edit(cache.journal.refresh())
+    for entry in cache.journal.facts.values():
+        if entry.session in keys:
+            journal.erase(entry.key)
+    memory.vault.promise_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
+    memory.vault.promise_edits(connection, cache.journal.folder, journal.checked())
+
+
+async def finish(memory: MemoryStore) -> None:
+    """Takes what was deleted out of the files that still hold it."""
+    database, cards = memory.shared.database, tables.chat_cards
+    await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
+    await database.purge()
+    with suppress(TimeoutError):  # the order is on disk, and a large index takes a while
+        await asyncio.wait_for(asyncio.shield(memory.shared.vectors.erase_ordered()), INDEX_PATIENCE_SECONDS)
+
+
+async def erase_space(memory: MemoryStore, person_id: str | None) -> None:
+    """`person_id` is the space's person, who ceases to exist; a room starts again empty."""
+
+    def work(connection: Connection) -> None:
+        holders: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [memory.space.key])]
+        if person_id:
+            accounts = connection.scalars(
+                select(tables.accounts.c.id).where(tables.accounts.c.person_id == person_id)
+            ).all()
+            holders += [(tables.people.c.id, [person_id]), (tables.accounts.c.id, accounts)]
+            connection.execute(delete(tables.link_codes).where(tables.link_codes.c.claimant.in_(accounts)))
+            connection.execute(delete(tables.link_notices).where(tables.link_notices.c.linked.in_(accounts)))
+        # By the schema, so that no table can be forgotten.
+        for table in reversed(tables.metadata.sorted_tables):
+            for column in table.c:
+                for holder, values in holders:
+                    if column is holder or column.references(holder):
+                        connection.execute(delete(table).where(column.in_(values)))
+        if not person_id:
+            rows.ensure_space(connection, memory.space)
+        memory.vault.promise_removal(connection, memory.space)
+        memory.shared.vectors.order_erasure(connection, memory.space.key)
+
+    await memory.write_files(work)
+    memory.shared.forget(memory.space)
+    await finish(memory)

@@ -1,0 +1,223 @@
+"""Erasing a fact, with every copy that Mercury made of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Executable, Row, Table, delete, select, update
+
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.erase.erasing import finish
+from mercury_bot.memory.erase.mentions import Mentions
+from mercury_bot.memory.intent import asks_to_change
+from mercury_bot.memory.page_cache import PageCache, wording
+from mercury_bot.memory.pages import Edit, End, Fact, Library, Source, counters, layout, page
+from mercury_bot.memory.saving import NoSuchRecord
+from mercury_bot.memory.store import MemoryStore
+from mercury_bot.reminders import Reminder
+from mercury_bot.reminders import rows as reminder_rows
+from mercury_bot.search.language import keywords
+from mercury_bot.store import tables
+from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.util.text import BLANK
+
+
+@dataclass(frozen=True)
+class Plan:
+    facts: Sequence[Fact]
+    """The fact, then its earlier wordings."""
+    blanked: dict[int, str] = field(default_factory=dict)
+    """Messages by row id."""
+    mentions: list[int] = field(default_factory=list)
+    """These stay in the transcript, but the model no longer reads them there."""
+    reminders: list[Reminder] = field(default_factory=list)
+    """These quote it, and are cancelled."""
+
+
+async def plan_for_fact(visit: Visit, fact_id: str) -> Plan:
+    facts = await visit.memory.look(lambda cache: _with_history(visit, cache, fact_id))
+    others = await visit.memory.look(lambda cache: _sources_besides(cache.library, facts))
+    return await visit.memory.database.read(_plan, visit, facts, others)
+
+
+async def erase_fact(visit: Visit, fact_id: str) -> None:
+    memory = visit.memory
+
+    def work(connection: Connection, cache: PageCache) -> None:
+        cache.sweep()
+        library = cache.library
+        facts = _with_history(visit, cache, fact_id)
+        plan = _plan(connection, visit, facts, _sources_besides(library, facts))
+        mentions_of, edit = Mentions(facts), Edit(library)
+        for fact in facts:
+            edit.erase(fact.key)
+        for fact in _under_a_telling_name(edit, facts):
+            edit.file(fact, layout.TOPICS + layout.GENERAL)
+        counters.drop_uses(connection, memory.space, [fact.key for fact in facts])
+        _scrub_conversations(connection, memory, plan, mentions_of)
+        _scrub_logs(connection, visit, mentions_of)
+        for reminder in plan.reminders:
+            reminder_rows.remove(connection, reminder)
+        _scrub_sessions(connection, memory, cache, mentions_of, {fact.session for fact in facts})
+        memory.vault.promise_edits(connection, library.folder, edit.checked())
+        memory.shared.vectors.order_erasure(
+            connection, memory.space.key, [*(f.text for f in facts), *plan.blanked.values()]
+        )
+
+    await memory.rearrange(work)
+    await finish(memory)
+
+
+def _with_history(visit: Visit, cache: PageCache, fact_id: str) -> list[Fact]:
+    """The fact, then every record that says the same or that it replaced."""
+    library = cache.library
+    if not (first := library.find(fact_id.strip().lower())):
+        raise NoSuchRecord(fact_id)
+    twins = defaultdict(list)
+    for fact in library.facts.values():
+        twins[wording(fact.text, fact.speaker)].append(fact)
+    found, keys = [first], {first.key}
+    for fact in found:
+        visit.require_author(fact)
+        restatement = library.facts.get(fact.successor or "") if fact.end is End.MERGED else None
+        for other in (*library.predecessors(fact), *twins[wording(fact.text, fact.speaker)], restatement):
+            if other and other.key not in keys:
+                keys.add(other.key)
+                found.append(other)
+    return found
+
+
+def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_sources: set[Source]) -> Plan:
+    """Blanks each message that asked for the fact, with its answer, and Mercury's own quotations of it."""
+    m, mentions_of, plan = tables.messages.c, Mentions(facts), Plan(facts)
+    sources = {source for fact in facts for source in fact.sources}
+    askers = {*visit.caller.person.accounts, *(fact.by for fact in facts), None}
+    query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
+    asked_in, is_anothers = None, False
+    for row in connection.execute(query.where(tables.conversations.c.space == visit.memory.space.key)):
+        is_quoted = mentions_of.quoted_in(row.content)
+        if row.role == "user":
+            is_anothers = (here := Source(row.conversation_id, row.position)) in others_sources
+            asks = is_quoted and not is_anothers and row.account in askers and asks_to_change(row.content)
+            asked_in = row.conversation_id if asks or here in sources else None
+        is_a_receipt = is_quoted and row.role == "assistant" and row.model is None and not is_anothers
+        is_advice = (
+            row.role == "assistant" and row.speaker == "advisor" and mentions_of.echoed_in(row.content)
+        )
+        if row.conversation_id == asked_in or is_a_receipt or is_advice:
+            plan.blanked[row.id] = row.content
+        elif mentions_of.echoed_in(row.content, share=0.75):
+            plan.mentions.append(row.id)
+    set_here = reminder_rows.in_space(connection, visit.memory.space)
+    plan.reminders.extend(
+        r for r in set_here if mentions_of.quoted_in(r.text) and visit.caller.may_change(r.set_by)
+    )
+    return plan
+
+
+def _sources_besides(library: Library, facts: Sequence[Fact]) -> set[Source]:
+    erased = {fact.key for fact in facts}
+    return {source for fact in library.facts.values() if fact.key not in erased for source in fact.sources}
+
+
+def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
+    """What is left on pages whose name only the erased facts gave."""
+    words = {layout.slug(word) for fact in erased for word in keywords(fact.text)}
+    left: list[Fact] = []
+    for stem in {layout.stem_of(fact.page) for fact in erased if fact.shelf == layout.TOPICS}:
+        name, pages = layout.topic_of(stem), edit.library.pages
+        on_it = [
+            f
+            for path in pages
+            if layout.stem_of(path) == stem
+            for f in page.facts_in(pages[path])
+            if edit.get(f.key)
+        ]
+        if (
+            name != layout.GENERAL
+            and name in words
+            and not any(name in keywords(fact.text) for fact in on_it)
+        ):
+            left += on_it
+    return left
+
+
+def _scrub_conversations(
+    connection: Connection, memory: MemoryStore, plan: Plan, mentions_of: Mentions
+) -> None:
+    messages, conversations = tables.messages, tables.conversations
+    for row_id in (*plan.blanked, *plan.mentions):
+        blank = {"content": BLANK} if row_id in plan.blanked else {}
+        connection.execute(update(messages).where(messages.c.id == row_id).values(refused=True, **blank))
+        if blank:
+            connection.execute(delete(tables.attachments).where(tables.attachments.c.message_id == row_id))
+    asked_in = {source.conversation_id for fact in plan.facts for source in fact.sources}
+    for row in connection.execute(
+        select(conversations).where(conversations.c.space == memory.space.key)
+    ).all():
+        this = update(conversations).where(conversations.c.id == row.id)
+        if row.summary and (row.id in asked_in or mentions_of.echoed_in(row.summary)):
+            connection.execute(this.values(summary="", summary_through=0))
+        if row.title and mentions_of.echoed_in(row.title):
+            connection.execute(this.values(title=None))
+    outdate_histories(connection, memory.space)
+
+
+def _scrub_logs(connection: Connection, visit: Visit, mentions_of: Mentions) -> None:
+    def drop(table: Table, query: Executable, holds_it: Callable[[Row[Any]], bool]) -> None:
+        for row in filter(holds_it, connection.execute(query).all()):
+            connection.execute(delete(table).where(table.c.id == row.id))
+
+    space, calls, waiting, events = (
+        visit.memory.space.key,
+        tables.tool_log,
+        tables.confirmations,
+        tables.session_events,
+    )
+    drop(
+        calls,
+        select(calls).where(calls.c.space == space),
+        lambda call: mentions_of.echoed_in(f"{call.input} {call.output}".replace("\\n", " ")),
+    )
+    here = (tables.conversations.c.space == space) | (waiting.c.person_id == visit.caller.person.id)
+    drop(
+        waiting,
+        select(waiting).outerjoin(tables.conversations).where(here),
+        lambda action: mentions_of.quoted_in(f"{action.summary} {action.result}"),
+    )
+    # The reasoning that waits with an action may be encrypted, so it goes whether or not it names the fact.
+    for row in connection.execute(select(waiting).outerjoin(tables.conversations).where(here)).all():
+        bare = {**row.action, "replay": {}}
+        connection.execute(update(waiting).where(waiting.c.id == row.id).values(action=bare))
+    drop(
+        events,
+        select(events)
+        .join(tables.sessions)
+        .where(tables.sessions.c.space == space, events.c.kind == "journal"),
+        lambda entry: mentions_of.echoed_in(entry.value),
+    )
+
+
+def _scrub_sessions(
+    connection: Connection,
+    memory: MemoryStore,
+    cache: PageCache,
+    mentions_of: Mentions,
+    asked_in: set[str | None],
+) -> None:
+    """The session that asked loses its note and summary. Others lose the sentences that echo the fact."""
+    lineage, journal, scrubbed = cache.lineage.refresh(), Edit(cache.journal.refresh()), []
+    for entry in lineage.entries.values():
+        texts = {"note": entry.note, "summary": entry.summary}
+        kept = {
+            name: "" if entry.key in asked_in else mentions_of.taken_out_of(text)
+            for name, text in texts.items()
+        }
+        if kept != texts:
+            scrubbed.append(entry.model_copy(update=kept))
+    for line in cache.journal.facts.values():
+        if mentions_of.echoed_in(line.text):
+            journal.erase(line.key)
+    memory.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
+    memory.vault.promise_edits(connection, cache.journal.folder, journal.checked())

@@ -1,0 +1,52 @@
+"""Recognising a fact in other text."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from mercury_bot.memory.pages import Fact
+from mercury_bot.search.language import keywords
+from mercury_bot.util.text import literal, one_line
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
+_TELLING_NUMBER = re.compile(r"(?!(?:19|20)[0-9]{2}$)(?=.*[0-9]).{3,}")
+# Receipts and pointers quote only the start of a long fact.
+_QUOTED_CHARS = 80
+
+
+class Mentions:
+    def __init__(self, facts: Iterable[Fact]) -> None:
+        texts = [_flat(fact.text) for fact in facts]
+        quotations = (_quotation(form, len(text) > _QUOTED_CHARS) for text in texts for form in _forms(text))
+        self._quoted = re.compile("|".join(quotations))
+        self._keywords = [set(keywords(text)) for text in texts]
+
+    def quoted_in(self, text: str) -> bool:
+        return bool(self._quoted.search(_flat(text)))
+
+    def echoed_in(self, text: str, share: float = 0.5) -> bool:
+        """In any words: that share of its keywords and at least two, or a number of its that is no year."""
+        present = set(keywords(text))
+        return self.quoted_in(text) or any(
+            len(words & present) >= max(2, share * len(words))
+            or any(map(_TELLING_NUMBER.match, words & present))
+            for words in self._keywords
+        )
+
+    def taken_out_of(self, text: str) -> str:
+        kept = "".join(each for each in _SENTENCE_END.split(text) if not self.echoed_in(each))
+        return "" if self.quoted_in(kept) else kept if kept == text else kept.strip()
+
+
+def _flat(text: str) -> str:
+    return one_line(text.lower())
+
+
+def _forms(text: str) -> set[str]:
+    """As it is, in Markdown and in JSON."""
+    start = text[:_QUOTED_CHARS].rstrip(".!。") or text[:_QUOTED_CHARS]
+    return {start, literal(start), json.dumps(start, ensure_ascii=False)[1:-1]}
+
+
+def _quotation(text: str, is_cut: bool) -> str:
+    return r"(?<![a-z0-9])" + re.escape(text) + ("" if is_cut else r"(?![a-z0-9])")

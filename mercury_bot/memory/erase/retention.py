@@ -1,0 +1,91 @@
+"""Deleting transcripts, ledger entries and tool calls that are older than `records.retention_days`."""
+
+import asyncio
+import logging
+from functools import partial
+
+from sqlalchemy import Connection, delete, select, union, update
+
+from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, drop_sessions, finish
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.store import MemoryStore, MemoryStores
+from mercury_bot.store import Space, StoreError
+from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.store.tables import confirmations, conversations, messages, spaces, tool_log
+from mercury_bot.store.vault import SpaceGone
+from mercury_bot.util import clock
+
+log = logging.getLogger(__name__)
+
+RETRY_AFTER = 60 * clock.MINUTE
+
+
+async def expire_daily(memories: MemoryStores) -> None:
+    while memories.settings.records.retention_days:
+        is_done = False
+        try:
+            is_done = await expire(memories)
+        except StoreError as error:
+            log.error("Old records could not be deleted: %s", error)
+        except Exception:
+            log.exception("Old records could not be deleted")
+        await asyncio.sleep((clock.DAY if is_done else RETRY_AFTER) / clock.SECOND)
+
+
+async def expire(memories: MemoryStores) -> bool:
+    """False if some space's records could not be deleted, which holds up no other's."""
+    if not (days := memories.settings.records.retention_days):
+        return True
+    cutoff, database = clock.now() - days * clock.DAY, memories.database
+    # An action that was never confirmed keeps its arguments until someone stages another.
+    await database.change(delete(confirmations).where(confirmations.c.expires_at < cutoff))
+    due = await database.read(_spaces_with_old_rows, cutoff)
+    expired, is_done = [], True
+    for key in await database.read(lambda connection: connection.scalars(select(spaces.c.key)).all()):
+        memory = memories.of(Space(key))
+        try:
+            old_sessions = await memory.look(partial(_old_sessions, cutoff))
+            if key in due or old_sessions:
+                await memory.rearrange(partial(_expire, memory, cutoff))
+                expired.append(memory.space)
+        except SpaceGone:
+            continue
+        except Exception:
+            log.exception("The old records of %s could not be deleted", key)
+            is_done = False
+    if expired:
+        await finish(memories.of(expired[-1]))
+        log.info("Records older than %d days were deleted. Spaces that had some: %d.", days, len(expired))
+    return is_done
+
+
+def _spaces_with_old_rows(connection: Connection, cutoff: int) -> set[str]:
+    query = union(
+        select(conversations.c.space).join(messages).where(messages.c.created_at < cutoff),
+        select(conversations.c.space).where(conversations.c.last_at < cutoff),
+        select(tool_log.c.space).where(tool_log.c.created_at < cutoff),
+    )
+    return set(connection.scalars(query))
+
+
+def _old_sessions(cutoff: int, cache: PageCache) -> set[str]:
+    return {key for key, entry in cache.lineage.refresh().entries.items() if entry.ended < cutoff}
+
+
+def _expire(memory: MemoryStore, cutoff: int, connection: Connection, cache: PageCache) -> None:
+    c, own = conversations.c, conversations.c.space == memory.space.key
+    is_old = messages.c.conversation_id.in_(select(c.id).where(own)) & (messages.c.created_at < cutoff)
+    old = connection.execute(
+        delete(messages).where(is_old).returning(messages.c.conversation_id, messages.c.content)
+    ).all()
+    for conversation_id in {row.conversation_id for row in old}:
+        unsummarised = update(conversations).values(summary="", summary_through=0)
+        connection.execute(unsummarised.where(c.id == conversation_id))
+    connection.execute(delete(conversations).where(own, c.last_at < cutoff))
+    old_sessions, stale_calls = _old_sessions(cutoff, cache), tool_log.c.created_at < cutoff
+    if old or old_sessions:  # a recent search may have quoted them
+        stale_calls |= tool_log.c.tool.in_(TOOLS_THAT_QUOTE)
+        outdate_histories(connection, memory.space)
+    connection.execute(delete(tool_log).where(tool_log.c.space == memory.space.key, stale_calls))
+    drop_sessions(connection, memory, cache, old_sessions)
+    memory.shared.vectors.order_erasure(connection, memory.space.key, [row.content for row in old])

@@ -1,0 +1,52 @@
+"""What a message asks Mercury to do, in six languages and without a model."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from mercury_bot.memory.intent import asking
+from mercury_bot.memory.intent.asking import (
+    Shortcut,
+    asks_for_a_reminder,
+    asks_to_change,
+    asks_to_keep,
+    asks_to_pin,
+    mentions_reminding,
+    points_back,
+    shortcut_in,
+)
+from mercury_bot.memory.intent.credentials import looks_secret
+from mercury_bot.memory.intent.plain_requests import fact_to_keep, may_ask_to_be_told, reminder_to_set
+from mercury_bot.memory.intent.quoting import typed_words
+
+__all__ = [
+    "Shortcut",
+    "asks_for_a_reminder",
+    "asks_to_change",
+    "asks_to_keep",
+    "asks_to_pin",
+    "fact_to_keep",
+    "load",
+    "looks_secret",
+    "may_ask_to_be_told",
+    "mentions_reminding",
+    "off_the_loop",
+    "points_back",
+    "reminder_to_set",
+    "shortcut_in",
+    "typed_words",
+]
+
+T = TypeVar("T")
+# Reading this much takes about as long as handing it to a thread.
+_LONGEST_ON_THE_LOOP = 1000
+
+
+async def off_the_loop(read: Callable[[str], T], text: str) -> T:
+    """Calls `read`, on a thread if the text is long enough to hold up the event loop."""
+    return read(text) if len(text) <= _LONGEST_ON_THE_LOOP else await asyncio.to_thread(read, text)
+
+
+def load() -> None:
+    """Reads the word lists and compiles their patterns, once a process, so that no later call has to."""
+    asking.compile_patterns()

@@ -1,0 +1,159 @@
+"""Whether a message asks for something to be remembered, pinned or changed."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from mercury_bot.memory import word_lists
+from mercury_bot.memory.intent.quoting import GAP, typed_words
+from mercury_bot.memory.word_lists import folded
+
+_START = r"(?:^|(?<=[.!?;:,(\n…—–¡¿])|(?<= -)) ?"
+_SENTENCE = r"(?:^|(?<=[.!?;:\n¡]))(?:[-*•] )? ?"
+_END = r"(?= ?(?:[.!?;:,)\n…—–]|- |$))"
+_REQUEST = r"(?:(?:<polite>)[,!]? ){{0,3}}(?P<asks_politely>(?:<could_you>) )?(?:(?:<polite>),? )?"
+# Each list of the word files is matched inside one of these.
+_SETTINGS = {
+    "keep": r"\b(?:{})(?!\w)",
+    "pin": r"\b(?:{})(?!\w)",
+    "change": r"\b(?:{})(?!\w)",
+    "not_asking": r"\b(?:{})(?!\w)",
+    "not_a_rule": r"\b(?:{})(?!\w)",
+    "reminder": r"\b(?:{})(?!\w)",
+    "time": r"\b(?:{})(?!\w)",
+    "back": r"\b(?:{})(?! ?[:…])<end>",
+    "rule": _SENTENCE + r"(?:(?:<polite>|<henceforth>),? ){{0,3}}(?:{})(?!\w)(?![^.!\n]{{0,200}}\?)",
+    "shortcut": r"(?:(?:<polite>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?",
+    "pin_shortcut": r"(?:(?:<polite>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?",
+    "withdrawal": r"\b(?:(?:<hesitation>)[,.]? ){{0,3}}(?:{})(?:,? (?:<polite>|<hesitation>))?<end>",
+    "ambiguous": r"(?:{})",
+    "mention": r"\b(?:{}):? $",
+    "polite": r"(?:{})",
+    "keep_opening": _REQUEST + r"(?:{})(?:(?<=')|(?=[ ,]))",
+    "keep_closing": _REQUEST + r"(?:{})(?:,? (?:<polite>))?[.!?]?",
+    "remind_opening": _REQUEST + r"(?:{})(?=[ ,:])",
+    "statement": _START + r"(?:{})",
+    "reference": r"\b(?:{})(?!\w)",
+    "question": r"(?:{})(?!\w)",
+    "subject": r"(?:{}) \D*",
+    "second_request": r"\b(?:{})(?!\w)",
+}
+_CLAUSE_BREAK = re.compile(r"(?:^|[.!?;:,(\n…—–¡-]) ?$")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?;])\s|\n")
+_COLON = re.compile("[:：]")
+_LONGEST_OPENING = 80
+_LONGEST_AFTERTHOUGHT = 60
+_MOST_WORDS_IN_A_POINTER = 16
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    pin: bool
+    text: str
+
+
+def compile_patterns() -> None:
+    for name in _SETTINGS:
+        pattern(name)
+
+
+@cache
+def _lists() -> dict[str, list[str]]:
+    merged: dict[str, list[str]] = {}
+    for language in word_lists.LANGUAGES:
+        for name, patterns in word_lists.read("intent/words", language).items():
+            merged.setdefault(name, []).extend(patterns)
+    return merged
+
+
+@cache
+def pattern(name: str) -> re.Pattern[str]:
+    source = _SETTINGS[name].format("|".join(_lists()[name]))
+    for part in ("polite", "henceforth", "hesitation", "could_you", "statement"):
+        source = source.replace(f"<{part}>", "|".join(_lists()[part]))
+    return re.compile(source.replace("<start>", _START).replace("<end>", _END))
+
+
+def asks_to_keep(message: str) -> bool:
+    return _keeps(_standing_words(message))
+
+
+def asks_to_pin(message: str) -> bool:
+    return _pins(_standing_words(message))
+
+
+def asks_to_change(message: str) -> bool:
+    words = _standing_words(message)
+    return _keeps(words) or bool(pattern("change").search(words))
+
+
+def points_back(message: str) -> bool:
+    """The ask is about the previous message, as in "pin that"."""
+    words = _standing_words(message)
+    return len(words.split()) <= _MOST_WORDS_IN_A_POINTER and bool(pattern("back").search(words))
+
+
+def shortcut_in(message: str) -> Shortcut | None:
+    """What follows an opening such as "remember:" or "pin this:", unless the message takes it back."""
+    message = message.strip()
+    if not (colon := _COLON.search(message, 0, _LONGEST_OPENING)):
+        return None
+    opening, text = folded(message[: colon.start()]).lstrip("¡"), message[colon.end() :].strip()
+    pin = bool(pattern("pin_shortcut").fullmatch(opening))
+    if not pin and not pattern("shortcut").fullmatch(opening):
+        return None
+    return None if is_withdrawn(text) else Shortcut(pin, text)
+
+
+def is_withdrawn(message: str) -> bool:
+    """It ends by taking itself back, as with "no wait, never mind"."""
+    words = folded(typed_words(message))
+    withdrawn_at = _withdrawn_at(words)
+    return bool(withdrawn_at) and len(words) - withdrawn_at <= _LONGEST_AFTERTHOUGHT
+
+
+def asks_for_a_reminder(message: str) -> bool:
+    words = _standing_words(message)
+    return bool(pattern("reminder").search(words) and pattern("time").search(words))
+
+
+def mentions_reminding(message: str) -> bool:
+    return bool(pattern("reminder").search(_standing_words(message)))
+
+
+def _keeps(words: str) -> bool:
+    return bool(pattern("keep").search(words)) or _pins(words) or _reminds_without_a_time(words)
+
+
+def _pins(words: str) -> bool:
+    opening, colon, _ = words[:_LONGEST_OPENING].partition(":")
+    if colon and pattern("pin_shortcut").fullmatch(opening.strip()):
+        return True
+    if pattern("pin").search(words):
+        return True
+    if colon and pattern("shortcut").fullmatch(opening.strip()):
+        return False
+    return bool(pattern("rule").search(pattern("not_a_rule").sub(GAP, words)))
+
+
+def _reminds_without_a_time(words: str) -> bool:
+    sentences = _SENTENCE_BREAK.split(words)
+    return any(pattern("reminder").search(one) and not pattern("time").search(one) for one in sentences)
+
+
+def _standing_words(message: str) -> str:
+    """The typed words after the last withdrawal, less the phrases that only look like an ask."""
+    words = folded(typed_words(message))
+    return pattern("not_asking").sub(GAP, words[_withdrawn_at(words) :].lstrip(" ,.;:!"))
+
+
+def _withdrawn_at(words: str) -> int:
+    """Where the last withdrawal ends, or 0."""
+    end = 0
+    for found in pattern("withdrawal").finditer(words):
+        before = words[max(0, found.start() - 20) : found.start()]
+        closes_the_message = len(words) - found.end() <= 3
+        is_content = pattern("mention").search(before) or pattern("ambiguous").fullmatch(found[0])
+        if _CLAUSE_BREAK.search(before) or (closes_the_message and not is_content):
+            end = found.end()
+    return end

@@ -1,0 +1,96 @@
+"""Messages that ask for one thing so plainly that code can do it, for models that would only claim to."""
+
+import re
+
+from mercury_bot.memory.intent.asking import is_withdrawn, pattern
+from mercury_bot.memory.intent.quoting import typed_words
+from mercury_bot.memory.word_lists import folded
+
+LONGEST_REQUEST = 500
+_FEWEST_WORDS_IN_A_FACT = 2
+# A full stop after a title or an initial, as in "Dr. Rossi", ends no sentence.
+_ABBREVIATION = re.compile(r"\b(?:[A-Z]|Dr|Dra|Mr|Mrs|Ms|Mme|Prof|Sig|Sr|Sra|St|Nr|No|Dott|e\.g|i\.e)\.")
+_SENTENCE_END = re.compile(r"[.!?…]\s+(?![a-z\d])|[?\n]")
+_CLAUSE_END = re.compile(r"[.!;,]\s+|\s[-–—]\s|\n")
+_BEFORE_THANKS = re.compile(rf"{_CLAUSE_END.pattern}|(?<=\?)\s+")
+# Without its accent, which folding removes, Spanish "what" reads as "that".
+_SPANISH_WHAT = re.compile(r"\bqué\b", re.IGNORECASE)
+_EDGES = " \t\n,;:-–—"
+
+
+def fact_to_keep(message: str) -> str | None:
+    """The fact in "Please remember that …" or in "…. Don't forget that."."""
+    if len(message) > LONGEST_REQUEST or is_withdrawn(message):
+        return None
+    fact = _after_opening("keep_opening", message) or _before_closing(message)
+    if not fact or len(fact.split()) < _FEWEST_WORDS_IN_A_FACT:
+        return None
+    fact = _before_closing(fact) or fact  # it may ask twice
+    _, *more = _SENTENCE_END.split(_ABBREVIATION.sub("", fact))
+    if "?" in fact or not all(pattern("statement").match(folded(each.strip())) for each in more):
+        return None
+    words = folded(typed_words(fact))
+    return None if pattern("second_request").search(words) or pattern("reminder").search(words) else fact
+
+
+def reminder_to_set(message: str) -> str | None:
+    """What follows "Remind me", which may or may not hold a time."""
+    if len(message) > LONGEST_REQUEST or is_withdrawn(message):
+        return None
+    rest = _after_opening("remind_opening", message)
+    if not rest or not _is_one_sentence(rest):
+        return None
+    words = folded(typed_words(rest))
+    return (
+        None
+        if pattern("question").match(words) or pattern("second_request").search(words)
+        else rest.rstrip(".!")
+    )
+
+
+def may_ask_to_be_told(reminder: str) -> bool:
+    """For what follows "Remind me". With "of my locker number", the person wants an answer now."""
+    return bool(pattern("subject").fullmatch(folded(reminder)))
+
+
+def _after_opening(name: str, message: str) -> str | None:
+    message = _without_thanks(message.strip().lstrip("¡¿"))
+    if not (opening := pattern(name).match(folded(message))) or _SPANISH_WHAT.search(message):
+        return None
+    # A question mark belongs to "Could you remember that …?", but "Remember that we met?" asks nothing.
+    if "?" in message and not opening["asks_politely"]:
+        return None
+    # Folding changes lengths, so the opening's end is found again in the message as it was typed.
+    end = next(end for end in range(len(message) + 1) if len(folded(message[:end])) >= opening.end())
+    rest = message[end:].rstrip("? ") if message.count("?") == 1 else message[end:]
+    return _without_thanks(rest.replace("?", ".", 1).strip(_EDGES))
+
+
+def _before_closing(message: str) -> str | None:
+    # What follows a colon, as in "Translate: …, remember that", may be material and not the person's request.
+    if typed_words(message) != message or ": " in message:
+        return None
+    message = _without_thanks(message.strip())
+    for pause in _CLAUSE_END.finditer(message):
+        closing = pattern("keep_closing").fullmatch(folded(message[pause.end() :]).lstrip("¡¿"))
+        if closing and (closing["asks_politely"] or not message.endswith("?")):
+            fact = message[: pause.end()].strip(_EDGES)
+            return fact if _stands_alone(fact) else None
+    return None
+
+
+def _stands_alone(text: str) -> bool:
+    """In "Good answer, save that" and "Write a poem. Save it.", the first part is not what is to be saved."""
+    words = folded(text)
+    return bool(pattern("statement").search(words)) and not pattern("reference").search(words)
+
+
+def _without_thanks(text: str) -> str:
+    pauses = [*_BEFORE_THANKS.finditer(text)]
+    if pauses and pattern("polite").fullmatch(folded(text[pauses[-1].end() :]).rstrip(".!")):
+        return text[: pauses[-1].end()].strip(_EDGES)
+    return text
+
+
+def _is_one_sentence(text: str) -> bool:
+    return not _SENTENCE_END.search(_ABBREVIATION.sub("", text))

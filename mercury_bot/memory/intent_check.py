@@ -1,0 +1,93 @@
+"""Only what the person typed can ask for a change to memory."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mercury_bot.memory import Visit
+from mercury_bot.memory.intent import asks_to_keep, off_the_loop, points_back, typed_words
+from mercury_bot.plugins.contract import ToolError
+from mercury_bot.util.text import clip, one_line
+
+LONGEST_QUOTE = 300
+_ENDS = " \t\n.!\"'“”«»„"
+_OPENING_QUOTES = {*'"“«„'}
+_CLAUSE_END = re.compile(r"[.!?:;,](?:\s|$)|[\n\"“”«»„>。，]|\s[-–—]\s")
+
+_SAME_LETTERS = str.maketrans("’İı", "'ii")
+
+
+class _Span(NamedTuple):
+    message: str
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.message[self.start : self.end]
+
+
+async def require(asks: Callable[[str], bool], visit: Visit, what: str, example: str) -> None:
+    if not await off_the_loop(asks, visit.typed):
+        raise ToolError(
+            f"Refused, and nothing was changed. The person's latest typed message does not ask you to "
+            f"{what}. It reads: “{clip(visit.typed, LONGEST_QUOTE)}”. They can write “{example}”."
+        )
+
+
+async def sources_of(visit: Visit) -> list[str]:
+    """The message that asks, then any that it points back to, which becomes a source as well."""
+    is_pointing_back = await off_the_loop(points_back, visit.typed)
+    if not (visit.transcript and visit.sources and is_pointing_back):
+        return [visit.typed]
+    asking = visit.sources[0]
+    if not (earlier := await visit.transcript.last_typed_by(visit.caller.account, asking.position)):
+        return [visit.typed]
+    visit.sources = asking, asking._replace(position=earlier[0])
+    return [visit.typed, earlier[1]]
+
+
+def span_in(messages: list[str], text: str) -> str | None:
+    """The person's own characters, where `text` differs only in case, spacing or how it ends."""
+    return found.text if (found := _find(messages, text)) else None
+
+
+def rule_in(messages: list[str], text: str) -> str | None:
+    """A span widened to whole clauses, since half of one can say the opposite."""
+    if not (found := _find(messages, text)):
+        return None
+    message, start, end = found
+    is_quoted = (
+        not span_in([typed_words(message)], text) and message[:start].rstrip()[-1:] not in _OPENING_QUOTES
+    )
+    if is_quoted and not points_back(messages[0]):
+        return None
+    before = _CLAUSE_END.split(message[:start])[-1]
+    after = "" if found.text[-1] in ".!" else _CLAUSE_END.split(message[end:], maxsplit=1)[0]
+    before, after = ("" if asks_to_keep(part) else part for part in (before, after))
+    return (before + found.text + after).strip()
+
+
+def _find(messages: list[str], text: str) -> _Span | None:
+    wanted = _comparable(text.replace("’", "'").strip(_ENDS))
+    if not 0 < len(wanted) <= max(map(len, messages)):
+        return None
+    # `re` searches in linear time only for a pattern that opens with its literal text. So the character
+    # before that text is checked from behind it.
+    pattern = re.compile(rf"{re.escape(wanted)}(?<![a-z0-9].{{{len(wanted)}}})(?![a-z0-9])[.!]?", re.DOTALL)
+    for message in messages:
+        if found := pattern.search(_comparable(message)):
+            first, last = (_place_in(message, found.string, at) for at in (found.start(), found.end() - 1))
+            return _Span(message, first, last + 1)
+    return None
+
+
+def _comparable(text: str) -> str:
+    """In lower case with single spaces. Each word keeps its length."""
+    return one_line(text.translate(_SAME_LETTERS).lower().replace("ς", "σ"))
+
+
+def _place_in(message: str, comparable: str, at: int) -> int:
+    """Where a character of the comparable form stands in the message."""
+    from_its_word = message.split(maxsplit=comparable.count(" ", 0, at))[-1]
+    return len(message) - len(from_its_word) + at - (comparable.rfind(" ", 0, at) + 1)

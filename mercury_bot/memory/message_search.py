@@ -1,0 +1,131 @@
+"""Searching all that was said in a space, on any channel."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, and_, false, or_, select
+
+from mercury_bot.search import Document, MessageIndex, Vectors
+from mercury_bot.store import Database, Space
+from mercury_bot.store.tables import conversations, messages
+
+MOST_MESSAGES = 200_000
+BATCH = 2000
+
+
+@dataclass(frozen=True)
+class StoredMessage:
+    conversation_id: int
+    position: int
+    channel: str
+    conversation: str
+    role: str
+    speaker: str | None
+    content: str
+    at: int
+
+
+class Extent(NamedTuple):
+    """How much of a conversation there is, or is in the index."""
+
+    revision: int
+    after: int
+    through: int
+
+
+SAID = select(
+    *(messages.c.conversation_id, messages.c.position, conversations.c.channel, conversations.c.key),
+    *(messages.c.role, messages.c.speaker, messages.c.content, messages.c.created_at),
+).join_from(conversations, messages)
+
+
+class MessageSearch:
+    """The index only ranks. What is shown is read from SQL, so it is never stale."""
+
+    def __init__(self, database: Database, vectors: Vectors, space: Space) -> None:
+        self._database = database
+        self._own = conversations.c.space == space.key
+        self._index = MessageIndex(vectors, space.key)
+        self._indexed: dict[int, Extent] = {}
+        self._catching_up = asyncio.Lock()
+
+    async def search(
+        self, query: str, limit: int, language: str, patience: float
+    ) -> tuple[list[StoredMessage], bool]:
+        """Best first, and whether meaning had a part."""
+        await self._catch_up()
+        ranking = await self._index.search(query, limit, language=language, patience=patience)
+        places = [tuple(map(int, hit.key.split("."))) for hit in ranking.hits]
+        return await self.at(places), ranking.by_meaning
+
+    async def at(self, places: Sequence[tuple[int, ...]]) -> list[StoredMessage]:
+        """By conversation id and position. Any that is gone, or is another space's, is left out."""
+        wanted = (and_(messages.c.conversation_id == c, messages.c.position == p) for c, p in places)
+        query = SAID.where(self._own, or_(false(), *wanted))
+        rows = await self._database.read(lambda connection: connection.execute(query).all())
+        found = {(row.conversation_id, row.position): StoredMessage(*row) for row in rows}
+        return [found[place] for place in places if place in found]
+
+    async def page(self, limit: int, after: tuple[int, ...]) -> list[StoredMessage]:
+        """By conversation, then in order."""
+        conversation_id, position = after
+        query = SAID.where(
+            self._own,
+            conversations.c.id >= conversation_id,
+            or_(conversations.c.id > conversation_id, messages.c.position > position),
+        )
+        query = query.order_by(conversations.c.id, messages.c.position).limit(limit)
+        return await self._database.read(
+            lambda connection: [StoredMessage(*row) for row in connection.execute(query)]
+        )
+
+    async def embed_soon(self) -> None:
+        await self._catch_up()
+        self._index.embed_soon()
+
+    async def embed_all(self, progress: Callable[[int, int], None]) -> bool:
+        await self._catch_up()
+        return await self._index.embed_all(progress)
+
+    async def _catch_up(self) -> None:
+        # Shielded, so that a search that is given up on leaves no thread at work outside the lock.
+        await asyncio.shield(self._follow_the_archive())
+
+    async def _follow_the_archive(self) -> None:
+        async with self._catching_up:
+            stored = await self._database.read(self._extents)
+            for conversation_id, known in list(self._indexed.items()):
+                if conversation_id not in stored or stored[conversation_id].revision != known.revision:
+                    await asyncio.to_thread(self._remove, conversation_id)
+            for conversation_id, extent in stored.items():
+                known = self._indexed.get(conversation_id, extent._replace(through=extent.after))
+                for after in range(known.through, extent.through, BATCH):
+                    through = min(after + BATCH, extent.through)
+                    await self._database.read(self._add, conversation_id, after, through)
+                    self._indexed[conversation_id] = known._replace(through=through)
+
+    def _extents(self, connection: Connection) -> dict[int, Extent]:
+        """The most recently used conversations, up to `MOST_MESSAGES`."""
+        c, extents, room = conversations.c, {}, MOST_MESSAGES
+        for row in connection.execute(
+            select(c.id, c.revision, c.length).where(self._own).order_by(c.last_at.desc())
+        ):
+            if room > 0:
+                extents[row.id] = Extent(row.revision, max(0, row.length - room), row.length)
+                room -= row.length
+        return extents
+
+    def _add(self, connection: Connection, conversation_id: int, after: int, through: int) -> None:
+        m = messages.c
+        query = select(m.position, m.content, m.created_at, m.speaker).order_by(m.position)
+        for position, content, at, speaker in connection.execute(
+            query.where(m.conversation_id == conversation_id, m.position.between(after + 1, through))
+        ):
+            self._index.put(Document(f"{conversation_id}.{position}", content, at, speaker, conversation_id))
+
+    def _remove(self, conversation_id: int) -> None:
+        known = self._indexed.pop(conversation_id)
+        for position in range(known.after + 1, known.through + 1):
+            self._index.remove(f"{conversation_id}.{position}")

@@ -1,0 +1,105 @@
+"""One space's pages as last read, with the indexes over them. Only a cache. Everything here blocks."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from mercury_bot.memory.conflicts import Claims
+from mercury_bot.memory.pages import Fact, LedgerEntry, Library, Lineage
+from mercury_bot.search import Document, FactIndex, Vectors
+from mercury_bot.store import Area, Space, Vault
+from mercury_bot.util.text import one_line
+
+
+def wording(text: str, speaker: str | None) -> tuple[str, str | None]:
+    """Equal for two facts that differ only in case, spacing or a full stop."""
+    return one_line(text.casefold()).rstrip(".!。"), speaker
+
+
+class PageCache:
+    """Hold `lock` while using it."""
+
+    def __init__(self, vault: Vault, vectors: Vectors, space: Space) -> None:
+        self.lock = threading.RLock()
+        self.library = Library(vault.folder(space, Area.LIBRARY))
+        self.journal = Library(vault.folder(space, Area.JOURNAL))
+        self.lineage = Lineage(vault.folder(space, Area.LINEAGE))
+        self._vectors = vectors
+        self._space = space
+        self._session_index = FactIndex(vectors, f"{space.key}/lineage")
+        self._indexed_sessions: dict[str, LedgerEntry] = {}
+        self._is_read = False
+
+    def read_once(self) -> None:
+        if not self._is_read:
+            self.lineage.refresh()
+            self.journal.refresh()
+            self._is_read = True
+
+    @cached_property
+    def fact_index(self) -> FactIndex:
+        index = FactIndex(self._vectors, self._space.key)
+        self.library.watch(
+            lambda key, fact: index.put(Document(key, fact.text, fact.at)) if fact else index.remove(key)
+        )
+        return index
+
+    @cached_property
+    def claims(self) -> Claims:
+        claims = Claims()
+
+        def follow(key: str, fact: Fact | None) -> None:
+            claims.remove(key)
+            if fact:
+                claims.put(key, fact.text, fact.speaker)
+
+        self.library.watch(follow)
+        return claims
+
+    @contextmanager
+    def claims_without(self, fact: Fact) -> Iterator[Claims]:
+        """To compare a live fact with the others."""
+        self.claims.remove(fact.key)
+        try:
+            yield self.claims
+        finally:
+            self.claims.put(fact.key, fact.text, fact.speaker)
+
+    def sweep(self) -> None:
+        for folder in (self.library.folder, self.lineage.folder, self.journal.folder):
+            folder.sweep()
+
+    def same_as(self, text: str, speaker: str | None) -> Fact | None:
+        """A live fact with these very words."""
+        wanted = wording(text, speaker)
+        facts = (self.library.facts.get(key) for key in self._keys_by_wording.get(hash(wanted), ()))
+        return next((f for f in facts if f and f.is_live and wording(f.text, f.speaker) == wanted), None)
+
+    @cached_property
+    def _keys_by_wording(self) -> dict[int, set[str]]:
+        keys: dict[int, set[str]] = {}
+
+        def follow(key: str, fact: Fact | None) -> None:
+            if fact:
+                keys.setdefault(hash(wording(fact.text, fact.speaker)), set()).add(key)
+
+        self.library.watch(follow)
+        return keys
+
+    def session_index(self) -> FactIndex:
+        """Searched by words alone, so that a space with no facts never needs the embedder."""
+        entries, indexed = self.lineage.refresh().entries, self._indexed_sessions
+        if entries is not indexed:
+            for key in indexed.keys() - entries.keys():
+                self._session_index.remove(key)
+            for key, entry in entries.items():
+                if indexed.get(key) is not entry:
+                    self._session_index.put(Document(key, _searchable(entry), entry.ended))
+            self._indexed_sessions = entries
+        return self._session_index
+
+
+def _searchable(entry: LedgerEntry) -> str:
+    """Without the ids of its facts, which change when a draft is filed."""
+    return "\n".join((entry.note, entry.summary, entry.ending, *entry.pages, *entry.model_names))

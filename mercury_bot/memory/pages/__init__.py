@@ -1,0 +1,8 @@
+"""Memory as Markdown: facts on pages, and the ledger of sessions. Everything here blocks."""
+
+from mercury_bot.memory.pages.edit import Edit
+from mercury_bot.memory.pages.fact import End, Fact, Grade, Source, new_key
+from mercury_bot.memory.pages.ledger import Ending, LedgerEntry, Lineage
+from mercury_bot.memory.pages.library import Library
+
+__all__ = ["Edit", "End", "Ending", "Fact", "Grade", "LedgerEntry", "Library", "Lineage", "Source", "new_key"]

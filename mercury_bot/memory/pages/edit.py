@@ -1,0 +1,174 @@
+"""A change to a library, worked out in memory and checked before any of it is written."""
+
+from dataclasses import replace
+
+from mercury_bot.memory.pages import layout, page
+from mercury_bot.memory.pages.fact import Fact
+from mercury_bot.memory.pages.library import Library, count_topics
+from mercury_bot.memory.pages.page import Block
+from mercury_bot.store import LastingStoreError, StoreError
+from mercury_bot.store.folder import MAX_PAGE_BYTES
+from mercury_bot.store.vault import Edits
+
+
+class Outdated(StoreError):
+    """Someone saved a page while the change was being worked out."""
+
+
+class Edit:
+    def __init__(self, library: Library, last_number: int = 0) -> None:
+        self.library = library
+        self.last_number = max(last_number, library.last_number)
+        self._last_draft = 0
+        self._adopted: set[int | None] = set()
+        self._pages: dict[str, list[Block]] = {}
+        self._facts: dict[str, Fact | None] = {}
+        self._open_parts: dict[str, int] = {}
+        self._wants_an_index = False
+
+    def get(self, key: str) -> Fact | None:
+        return self._facts[key] if key in self._facts else self.library.facts.get(key)
+
+    def put(self, fact: Fact) -> Fact:
+        """Adds it to its page, or replaces the one with its key."""
+        old, blocks = self.get(fact.key), self._page(fact.page)
+        if old and old.page == fact.page:
+            blocks[blocks.index(old)] = fact
+        else:
+            self.erase(fact.key)
+            blocks.append(fact)
+        self._facts[fact.key] = fact
+        return fact
+
+    def place(self, fact: Fact, stem: str) -> Fact:
+        """On the first part of a page that has room."""
+        number = self._open_parts.get(stem, 1)
+        while not self._has_room(layout.part(stem, number), fact):
+            number += 1
+        self._open_parts[stem] = number
+        return self.put(replace(fact, page=layout.part(stem, number)))
+
+    def draft(self, fact: Fact) -> Fact:
+        self._last_draft = self.library.free_draft(max(fact.at, self._last_draft + 1))
+        return self.place(replace(fact, draft=self._last_draft), layout.PENDING)
+
+    def file(self, fact: Fact, stem: str) -> Fact:
+        self._wants_an_index = True
+        return self.place(replace(self.numbered(fact), topic=None), stem)
+
+    def adopt(self, fact: Fact) -> Fact:
+        """From another library, onto the page of the same name. It keeps its ids where they are free."""
+        if fact.number is not None and (fact.number in self._adopted or self.library.find(fact.id)):
+            fact = self.numbered(replace(fact, number=None))
+        if fact.draft is not None:
+            fact = replace(fact, draft=self.library.free_draft(fact.draft))
+        self._adopted.add(fact.number)
+        self.last_number = max(self.last_number, fact.number or 0)
+        return self.place(fact, layout.PENDING if fact.page == layout.INDEX else layout.stem_of(fact.page))
+
+    def numbered(self, fact: Fact) -> Fact:
+        if fact.number is not None:
+            return fact
+        self.last_number += 1
+        return replace(fact, number=self.last_number)
+
+    def erase(self, key: str) -> None:
+        """The only way for a fact to leave the library."""
+        if old := self.get(key):
+            self._page(old.page).remove(old)
+            self._facts[key] = None
+
+    def pass_on_emptied_pages(self, other: "Edit") -> None:
+        """What a person wrote around their facts follows the facts to another library."""
+        for path, blocks in self._pages.items():
+            if not page.facts_in(blocks) and (lines := _own_lines(path, blocks)):
+                if path in other.library.unreadable:
+                    continue
+                arrived = other._page(path)
+                if path in other.library.pages:
+                    present = set(arrived)
+                    arrived += ("", *(line for line in lines if line not in present))
+                else:
+                    arrived[:1] = lines
+                blocks.clear()
+
+    def update_index(self) -> None:
+        self._wants_an_index = True
+
+    def checked(self) -> Edits:
+        """The pages to write. Raises `StoreError` unless each fact would be read back, word for word."""
+        texts = {
+            path: page.render(blocks)
+            for path, blocks in self._pages.items()
+            if page.facts_in(blocks) or _own_lines(path, blocks)
+        }
+        before = {
+            fact.key: fact for path in self._pages for fact in page.facts_in(self.library.pages.get(path, ()))
+        }
+        expected = {key: fact.text for key, fact in (before | self._facts).items() if fact}
+        read_back = {
+            fact.key: fact.text
+            for path, text in texts.items()
+            for fact in page.facts_in(page.parse(text, path, 0))
+        }
+        if read_back != expected or any(len(text.encode()) > MAX_PAGE_BYTES for text in texts.values()):
+            raise LastingStoreError("a change to the library would have lost a fact, so it was not made")
+        # Pages that gain go first, so that a reader never finds a moving fact on neither.
+        edits = {path: texts.get(path) for path in sorted(self._pages, key=self._gain, reverse=True)}
+        has_an_index = layout.INDEX in self.library.pages
+        if layout.INDEX in edits or self._wants_an_index or (has_an_index and self._counts_differ()):
+            edits |= self._index()
+        if any(map(self.library.has_changed, edits)):
+            raise Outdated("a page was being edited")
+        return edits
+
+    def _gain(self, path: str) -> int:
+        return _live(self._pages[path]) - self.library.live_counts.get(path, 0)
+
+    def _counts_differ(self) -> bool:
+        return any(self._gain(path) for path in self._pages if layout.shelf_of(path) == layout.TOPICS)
+
+    def _index(self) -> dict[str, str | None]:
+        if layout.INDEX in self.library.unreadable:
+            return {}
+        counts = self.library.live_counts | {path: _live(blocks) for path, blocks in self._pages.items()}
+        topics = count_topics(
+            {path: n for path, n in counts.items() if layout.shelf_of(path) == layout.TOPICS}
+        )
+        typed_in = self._pages.get(layout.INDEX, self.library.pages.get(layout.INDEX, []))
+        rows = [f"| {topic} | {count} |" for topic, count in topics.items()]
+        table = ["# Index", "", "| Topic | Facts |", "|---|---|", *rows, ""]
+        return {layout.INDEX: page.render([*table, *page.facts_in(typed_in)]) if rows or typed_in else None}
+
+    def _has_room(self, path: str, fact: Fact) -> bool:
+        if path in self.library.unreadable:
+            return False
+        blocks = self._pages.get(path, self.library.pages.get(path, []))
+        if len(blocks) > 2 * layout.MOST_FACTS_ON_A_PAGE:
+            return False
+        others = [each for each in page.facts_in(blocks) if each.key != fact.key]
+        return not others or not is_too_long([*others, fact])
+
+    def _page(self, path: str) -> list[Block]:
+        if path not in self._pages:
+            self._pages[path] = list(self.library.pages.get(path) or (_title(path), ""))
+        return self._pages[path]
+
+
+def is_too_long(facts: list[Fact]) -> bool:
+    if len(facts) > layout.MOST_FACTS_ON_A_PAGE:
+        return True
+    return sum(len(fact.text) for fact in facts) > layout.MOST_CHARS_ON_A_PAGE
+
+
+def _title(path: str) -> str:
+    return f"# {layout.topic_of(path).replace('-', ' ').capitalize()}"
+
+
+def _own_lines(path: str, blocks: list[Block]) -> list[str]:
+    """Headings, front matter and comments that a person wrote."""
+    return [line for line in blocks if isinstance(line, str) and line.strip() not in ("", _title(path))]
+
+
+def _live(blocks: list[Block]) -> int:
+    return sum(fact.is_live for fact in page.facts_in(blocks))

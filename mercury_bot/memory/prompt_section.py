@@ -1,0 +1,157 @@
+"""The part of the prompt that comes from memory. What all sessions share comes first."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.footnotes import HANDOFF_GRADE, Footnotes
+from mercury_bot.memory.instructions import instruction_files
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, LedgerEntry, layout
+from mercury_bot.memory.records import title_of
+from mercury_bot.memory.sessions.opening import Opening
+
+WORDS_ONLY = "Search by meaning is not available, so Recall matches words only."
+OPEN_IT = "(Open it with Recall before you decide on this.)"
+FACTS = "From your memory:"
+
+T = TypeVar("T")
+
+
+async def write_page(visit: Visit, opening: Opening, write: Callable[["PromptSection"], T]) -> T:
+    return await visit.memory.look(lambda cache: write(PromptSection(visit, opening, cache)))
+
+
+class PromptSection:
+    def __init__(self, visit: Visit, opening: Opening, cache: PageCache) -> None:
+        self._visit, self._opening, self._cache = visit, opening, cache
+        self._library = cache.library
+        self._footnotes = Footnotes(visit.caller.english, visit.caller.steady_zone)
+        self._instructions = [each for each in instruction_files(visit) if each.text]
+        self._pins = self._library.pins() if visit.settings.enabled else []
+
+    def whole(self) -> str:
+        session = ("", *self._lineage(), "", *self._at_start()) if self._visit.settings.enabled else ()
+        return _text(self.standing(), *session)
+
+    def standing(self) -> str:
+        """The instructions, the index and the pins, and nothing of the session."""
+        return _text(*self._instruction_files(), *(self._memory() if self._visit.settings.enabled else ()))
+
+    def rules(self) -> str:
+        """The instructions and the pins, which do not change when a fact is saved."""
+        return _text(*self._instruction_files(), *self._pinned())
+
+    def bare_rules(self) -> str:
+        """`rules` with no headings or labels, which a tiny model would repeat."""
+        return _text(*(each.text for each in self._instructions), *(pin.text for pin in self._pins))
+
+    def last_note(self) -> str:
+        last = self._cache.lineage.current(self._opening.last_session or "")
+        return _text(*self._note_of(last)) if last and last.note else ""
+
+    def facts(self, keys: Sequence[str], with_ids: bool) -> str:
+        lines = [
+            f"- {f'[{fact.id}] ' if with_ids else ''}{fact.speaker or 'The user'} said: "
+            + json.dumps(fact.text, ensure_ascii=False)
+            for fact in self._current(keys)
+        ]
+        return _text(FACTS, *lines) if lines else ""
+
+    def texts(self, keys: Sequence[str]) -> list[str]:
+        return [fact.text for fact in self._current(keys)]
+
+    def _instruction_files(self) -> Iterator[str]:
+        for each in self._instructions:
+            whose = "the operator" if each.is_operators else "the person"
+            yield from (f"# Instructions from {whose} ({each.path})", each.text, "")
+
+    def _memory(self) -> Iterator[str]:
+        library, visit = self._library, self._visit
+        yield "# Memory"
+        if not any(library.live_counts.values()):
+            yield f"Nothing is saved yet in the memory folder {visit.memory.folder_name}."
+            return
+        if self._opening.lacks_meaning or visit.memory.shared.vectors.is_off:
+            yield WORDS_ONLY
+        yield "## Index"
+        yield from (
+            f"- doc:{topic}: {_count(n, 'fact')}" for topic, n in library.counts(layout.TOPICS).items()
+        )
+        for shelf, state in ((layout.PENDING, "waiting to be filed"), (layout.ARCHIVE, "archived")):
+            if total := sum(library.counts(shelf).values()):
+                yield f"- {state}: {_count(total, 'fact')}"
+        yield from self._pinned()
+
+    def _pinned(self) -> Iterator[str]:
+        if self._pins:
+            yield "## Pinned rules, word for word"
+            yield from (f"- [{pin.id}; {self._footnotes.grade(pin)}] {pin.text}" for pin in self._pins)
+
+    def _lineage(self) -> Iterator[str]:
+        visit, opening = self._visit, self._opening
+        yield "# Lineage"
+        if not visit.memory.shared.settings.records.are_kept:
+            yield "No record of this work is kept."
+        elif not opening.sessions_before:
+            yield "First session of this work; no record."
+        else:
+            number = f"This is session {visit.session.number}. " if visit.session else ""
+            models = ", ".join(opening.models_before) or "none on record"
+            yield f"{number}Sessions before it: {opening.sessions_before}. Models before it: {models}."
+        if opening.sessions_before or self._pins or opening.another_is_live:
+            another = "Another session" if opening.another_is_live else "No other session"
+            yield f"Pinned rules: {len(self._pins)}. {another} of this work is live."
+        if opening.last_session and (last := self._cache.lineage.current(opening.last_session)):
+            yield from self._note_of(last)
+        if visit.settings.journal_on_entry_page:
+            earlier = (each for each in self._cache.journal.refresh().live() if each.at <= opening.at)
+            if entry := max(earlier, key=lambda each: each.at, default=None):
+                date = self._footnotes.date(entry.at)
+                yield f"The journal's last entry [{date}; {HANDOFF_GRADE}]: {entry.text}"
+
+    def _note_of(self, last: LedgerEntry) -> Iterator[str]:
+        which = f"The last session ({last.id}, ended {self._footnotes.date(last.ended)})"
+        if last.note:
+            yield from (f"{which} left this note [{HANDOFF_GRADE}]:", "<note>", last.note, "</note>")
+        else:
+            yield f"{which} left no note." + (" It could not be stored." if last.note_failed else "")
+
+    def _at_start(self) -> Iterator[str]:
+        opening = self._opening
+        facts = self._current(opening.facts)
+        pointers = [fact for fact in self._current(opening.pointers) if fact not in facts]
+        notes = [entry for key in opening.notes if (entry := self._cache.lineage.current(key)) and entry.note]
+        if not (facts or pointers or notes):
+            return
+        pending = sum(fact.shelf == layout.PENDING for fact in facts)
+        chosen = {"pin": len(self._pins), "fact": len(facts) - pending, "pending fact": pending}
+        chosen |= {"pointer": len(pointers), "earlier note": len(notes)}
+        matched = f", matching {' and '.join(opening.matched)}" if opening.matched else ""
+        counts = ", ".join(_count(number, noun) for noun, number in chosen.items())
+        yield f"Selected at the start: {counts}{matched}. Recall finds the rest."
+        yield "# Memory at start"
+        yield from (f"- {self._label(fact)} " + fact.text.replace("\n", "\n  ") for fact in facts)
+        for fact in pointers:
+            yield f"- {self._label(fact)} {title_of(fact.text)} {OPEN_IT}"
+        for entry in notes:
+            yield from (f"- [{entry.id}; earlier note, {HANDOFF_GRADE}]", "<note>", entry.note, "</note>")
+
+    def _current(self, keys: Sequence[str]) -> list[Fact]:
+        return [
+            fact for fact in dict.fromkeys(map(self._library.current, keys)) if fact and not fact.is_pinned
+        ]
+
+    def _label(self, fact: Fact) -> str:
+        since = self._opening.stale.get(fact.key)
+        age = self._footnotes.date(fact.at) if since is None else self._footnotes.stale(since)
+        return f"[{fact.id}; {self._footnotes.grade(fact)}; {age}]"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _text(*lines: str) -> str:
+    return "\n".join(lines).strip()

@@ -1,0 +1,285 @@
+"""Saving, correcting and pinning facts. Whoever calls these has checked that the person asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory import maintenance
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.conflicts import Claims
+from mercury_bot.memory.intent import looks_secret
+from mercury_bot.memory.maintenance import Topics
+from mercury_bot.memory.page_cache import PageCache, wording
+from mercury_bot.memory.pages import Edit, End, Fact, Grade, counters, layout, new_key
+from mercury_bot.memory.sessions import session_rows
+from mercury_bot.search.language import keywords
+from mercury_bot.util import clock
+from mercury_bot.util.text import flaw, one_line, shorten
+
+LONGEST_FACT = 10_000
+LONGEST_QUOTE = 300
+MOST_PENDING = 16
+MOST_SOURCES = 50
+WORDS_SHARED_WITH_A_RULING = 2
+
+
+class NoSuchRecord(UserError):
+    def __init__(self, record_id: str) -> None:
+        super().__init__(N_("There is no record {id}."), id=shorten(record_id, 60))
+
+
+class Conflict(UserError):
+    def __init__(self, given: "Wording", pin: bool, record: Fact) -> None:
+        super().__init__(
+            N_("Not saved, because it contradicts {id}: “{text}”"), id=record.id, text=_quoted(record)
+        )
+        self.given = given
+        self.pin = pin
+        self.record = record
+
+
+@dataclass(frozen=True)
+class Wording:
+    text: str
+    grade: Grade = Grade.STATED
+    is_vouched_for: bool = False
+    """The person has seen what it contradicts, and wants it kept."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    fact: Fact
+    is_new: bool = True
+
+
+async def retain(
+    visit: Visit, wordings: Sequence[Wording], pin: bool = False, topic: str | None = None
+) -> list[Kept | UserError]:
+    """What came of each. One that is refused does not keep the others out."""
+    visit.require_memory()
+
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> list[Kept | UserError]:
+        if pin or cache.library.live_counts.get(layout.part(layout.PENDING, 1), 0) >= MOST_PENDING:
+            maintenance.file_drafts(cache, edit)
+        batch, outcomes = _Batch(visit, cache, edit), list[Kept | UserError]()
+        for each in wordings:
+            try:
+                outcomes.append(batch.add(each, pin, layout.slug(topic or "") or None))
+            except UserError as problem:
+                outcomes.append(problem)
+        kept = [each for each in outcomes if isinstance(each, Kept)]
+        new_keys = (each.fact.key for each in kept if each.is_new)
+        session_rows.note(connection, visit.session_id, "pinned" if pin else "retained", new_keys)
+        if again := [each.fact for each in kept if not each.is_new]:
+            maintenance.put_to_use(connection, visit.memory.space, edit, again, "confirmed")
+        return outcomes
+
+    outcomes = await visit.memory.change(work)
+    visit.receipts += (_receipt(visit, each) for each in outcomes if isinstance(each, Kept))
+    await _settle(visit, pin)
+    return outcomes
+
+
+async def retain_one(visit: Visit, given: Wording, pin: bool) -> Fact:
+    (outcome,) = await retain(visit, [given], pin)
+    if isinstance(outcome, UserError):
+        raise outcome
+    return outcome.fact
+
+
+async def correct(
+    visit: Visit,
+    fact_id: str,
+    new: Wording,
+    end: End = End.SUPERSEDED,
+    pin: bool = False,
+    sovereign: bool = False,
+) -> Fact:
+    """The new fact takes the old one's place, which keeps its words as history."""
+
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
+        old = changeable(visit, cache, fact_id)
+        fact = replace(_new_fact(visit, cache, new), sovereign=sovereign, topic=old.topic)
+        with cache.claims_without(old) as claims:
+            if not new.is_vouched_for and (
+                other := edit.get(claims.contradicted(fact.text, fact.speaker) or "")
+            ):
+                raise Conflict(new, pin, other)
+        if pin or old.is_pinned:
+            fact = edit.file(replace(fact, ruling=None), layout.PINNED)
+        elif old.shelf == layout.PENDING:
+            fact = edit.draft(fact)
+        else:
+            fact = edit.file(fact, maintenance.home_of(old))
+        edit.put(replace(old, end=end, successor=fact.key))
+        session_rows.note(connection, visit.session_id, "corrected", [fact.key])
+        return fact
+
+    fact = await visit.memory.change(work)
+    visit.receipts.append(
+        visit.caller.say("Replaced {old} with {id}: “{text}”", old=fact_id, id=fact.id, text=_quoted(fact))
+    )
+    await _settle(visit, fact.is_pinned)
+    return fact
+
+
+async def retract(visit: Visit, fact_id: str, sovereign: bool = False) -> Fact:
+    """Its words stay as history. A draft never reaches a topic's page."""
+
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
+        fact = replace(changeable(visit, cache, fact_id), end=End.RETRACTED, sovereign=sovereign)
+        session_rows.note(connection, visit.session_id, "corrected", [fact.key])
+        return edit.place(fact, layout.RETRACTED) if fact.shelf == layout.PENDING else edit.put(fact)
+
+    fact = await visit.memory.change(work)
+    visit.receipts.append(visit.caller.say("Retired {id}. Its words stay in the history.", id=fact.id))
+    return fact
+
+
+async def set_pinned(visit: Visit, fact_id: str, pinned: bool) -> Fact:
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
+        fact = changeable(visit, cache, fact_id)
+        if fact.is_pinned == pinned:
+            return fact
+        session_rows.note(connection, visit.session_id, "pinned" if pinned else "corrected", [fact.key])
+        counters.count(connection, visit.memory.space, [fact.key], "confirmed")
+        if pinned:
+            return edit.file(replace(fact, pinned_by=visit.caller.account), layout.PINNED)
+        return edit.file(fact, Topics(cache.library).stem_for(fact))
+
+    fact = await visit.memory.change(work)
+    if pinned:
+        await maintenance.file_what_waits(visit.memory)
+    unpinned = visit.caller.say("Unpinned {id}. It stays as an ordinary fact.", id=fact.id)
+    visit.receipts.append(_receipt(visit, Kept(fact)) if pinned else unpinned)
+    await _settle(visit, pinned)
+    return fact
+
+
+def changeable(visit: Visit, cache: PageCache, fact_id: str) -> Fact:
+    """The live fact with this id, if this person may change it."""
+    visit.require_memory()
+    if not (fact := cache.library.find(fact_id.strip().lower())):
+        raise NoSuchRecord(fact_id)
+    if not fact.is_live:
+        if current := cache.library.current(fact.key):
+            raise UserError(N_("{id} has been replaced by {current}."), id=fact.id, current=current.id)
+        raise UserError(N_("{id} has been retired."), id=fact.id)
+    if fact.is_pinned:
+        visit.require_author(fact, fact.pinned_by)
+    return fact
+
+
+async def id_of(visit: Visit, key: str) -> str:
+    """A confirmation holds a key, since an id can pass to another fact when accounts are linked."""
+    if not (fact := await visit.memory.look(lambda cache: cache.library.facts.get(key))):
+        raise UserError(N_("That record is no longer there."))
+    return fact.id
+
+
+def bounded(text: str) -> str:
+    if len(text := text.replace("\r\n", "\n").strip()) > LONGEST_FACT:
+        raise UserError(
+            N_("That is too long to remember. The limit is {limit} characters."), limit=LONGEST_FACT
+        )
+    return text
+
+
+def checked_text(text: str) -> str:
+    if not (text := bounded(text)) or flaw(text):
+        raise UserError(N_("There is nothing there to remember."))
+    if looks_secret(text):
+        raise UserError(
+            N_("Not saved, because it looks like a password or a key. Keep those in a password manager.")
+        )
+    return text
+
+
+class _Batch:
+    """Checks each new fact against the library and against those before it."""
+
+    def __init__(self, visit: Visit, cache: PageCache, edit: Edit) -> None:
+        self._visit, self._cache, self._edit = visit, cache, edit
+        self._claims = Claims()
+        self._by_wording: dict[tuple[str, str | None], Fact] = {}
+
+    def add(self, given: Wording, pin: bool, topic: str | None) -> Kept:
+        cache, edit = self._cache, self._edit
+        fact = replace(_new_fact(self._visit, cache, given), topic=topic)
+        text, speaker = fact.text, fact.speaker
+        same = self._by_wording.get(wording(text, speaker)) or cache.same_as(text, speaker)
+        if same := same and edit.get(same.key):
+            if same.is_live and (same.is_pinned or not pin):
+                sources = tuple(dict.fromkeys((*same.sources, *fact.sources)))[:MOST_SOURCES]
+                return Kept(
+                    same if sources == same.sources else edit.put(replace(same, sources=sources)),
+                    is_new=False,
+                )
+            edit.put(replace(same, end=End.MERGED, successor=fact.key))
+        elif not given.is_vouched_for:
+            for claims in (cache.claims, self._claims):
+                if record := edit.get(claims.contradicted(text, speaker) or ""):
+                    raise Conflict(
+                        given, pin, record if record.is_live else edit.get(record.successor or "") or record
+                    )
+        fact = edit.file(replace(fact, ruling=None), layout.PINNED) if pin else edit.draft(fact)
+        self._claims.put(fact.key, text, speaker)
+        self._by_wording[wording(text, speaker)] = fact
+        return Kept(fact)
+
+
+def _new_fact(visit: Visit, cache: PageCache, given: Wording) -> Fact:
+    text = checked_text(given.text)
+    return Fact(
+        new_key(),
+        text,
+        clock.now(),
+        grade=given.grade,
+        by=visit.caller.account,
+        speaker=visit.speaker,
+        session=visit.session_id,
+        sources=visit.sources,
+        ruling=_ruling_over(text, cache.library.pins()),
+    )
+
+
+def _ruling_over(text: str, pins: list[Fact]) -> str | None:
+    """The pinned rule that is about the same things."""
+    words = set(keywords(text)) if pins else set()
+    shared, key = max(((len(words & set(keywords(pin.text))), pin.key) for pin in pins), default=(0, None))
+    return key if shared >= WORDS_SHARED_WITH_A_RULING else None
+
+
+async def _settle(visit: Visit, pins_grew: bool) -> None:
+    await visit.memory.embed_soon()
+    if pins_grew and (warning := await pinned_warning(visit)):
+        visit.receipts.append(warning)
+
+
+async def pinned_warning(visit: Visit) -> str | None:
+    size = await visit.memory.look(lambda cache: sum(len(pin.text) for pin in cache.library.pins()))
+    if size <= visit.settings.pinned_limit:
+        return None
+    return visit.caller.say(
+        "Pinned rules now hold {size} characters, above the limit of {limit}. All of them still load. "
+        "To trim them, send /memory pins",
+        size=size,
+        limit=visit.settings.pinned_limit,
+    )
+
+
+def _receipt(visit: Visit, kept: Kept) -> str:
+    say, values = visit.caller.say, {"id": kept.fact.id, "text": _quoted(kept.fact)}
+    if not kept.is_new:
+        return say("Already on record as {id}: “{text}”", **values)
+    return (
+        say("Pinned as {id}: “{text}”", **values)
+        if kept.fact.is_pinned
+        else say("Saved as {id}: “{text}”", **values)
+    )
+
+
+def _quoted(fact: Fact) -> str:
+    return shorten(one_line(fact.text), LONGEST_QUOTE)

@@ -1,0 +1,195 @@
+"""When sessions begin and end. `closing.py` has what is written at an end."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from sqlalchemy import Connection, update
+
+from mercury_bot.conversations import Mark
+from mercury_bot.memory import maintenance
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.pages import Ending, counters, new_key
+from mercury_bot.memory.sessions import session_rows
+from mercury_bot.memory.sessions.closing import Closing, Next, write_entry
+from mercury_bot.memory.sessions.session_rows import Session
+from mercury_bot.memory.store import MemoryStores
+from mercury_bot.store import Peers, Space, StoreError
+from mercury_bot.store.tables import sessions
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = clock.MINUTE
+SHORTEST_PAUSE = 50
+NOTE_PATIENCE_SECONDS = 10
+CLOSING_AT_ONCE = 2
+# Each try costs model calls, and while the disk is full every one fails.
+NOTE_TRIES_AN_HOUR = 2
+
+
+class Sessions:
+    def __init__(self, memories: MemoryStores, peers: Peers) -> None:
+        self._memories = memories
+        self._database = memories.database
+        self._idle_timeout = memories.settings.session.idle_timeout_ms
+        self._peers = peers
+        self._process = peers.process
+        self._busy: Counter[str] = Counter()
+        self._closing: dict[str, tuple[Closing, asyncio.Task[None]]] = {}
+        self._slots = asyncio.Semaphore(CLOSING_AT_ONCE)
+        self._tries = RateLimit(NOTE_TRIES_AN_HOUR, clock.HOUR)
+        self._news = asyncio.Event()
+        self._writes_notes = False
+        self._watching: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        """Closes what a crash cut short, and from now on whatever falls idle."""
+        self._writes_notes = True
+        self._watching = asyncio.create_task(self._watch(await self.sweep()))
+
+    async def join(self, visit: Visit, before: Mark | None, conversation: str | None) -> None:
+        """Gives `visit` its conversation's session, or a new one."""
+        session = visit.session
+        if session and (ending := self._why_over(session, visit, before)):
+            await self.end(visit, ending, before)
+            session = None
+        if session:
+            visit.session = replace(session, process=self._process, model=visit.model.name)
+            if visit.session != session:
+                await visit.memory.database.write(_take_over, visit.session)
+            visit.has_a_new_model = session.model != visit.model.name
+        elif visit.settings.enabled:
+            last = await visit.memory.look(lambda cache: cache.lineage.refresh().last_number)
+            visit.session = await visit.memory.database.write(self._begin, visit, before, conversation, last)
+
+    @contextmanager
+    def at_work(self, visit: Visit) -> Iterator[None]:
+        """A session is not idle while a turn runs, however long that takes."""
+        self._busy[session_id := visit.session_id or ""] += 1
+        try:
+            yield
+        finally:
+            self._busy -= Counter([session_id])
+            if self._idle_timeout < LONGEST_PAUSE:
+                self._news.set()
+
+    async def end(self, visit: Visit, ending: Ending, before: Mark | None = None) -> None:
+        if session := visit.session:
+            visit.session = None
+            await self._end(session, ending, before.position if before else None)
+
+    async def notes_written(self, space: Space) -> None:
+        """A session that starts as another ends should read that one's note."""
+        noting = [closing.noted for closing, _ in self._closing.values() if closing.memory.space == space]
+        if noting:
+            await asyncio.wait(noting, timeout=NOTE_PATIENCE_SECONDS)
+
+    async def close(self) -> None:
+        """What is under way goes on at the next start, or in another process."""
+        tasks = [*filter(None, [self._watching]), *(task for _, task in self._closing.values())]
+        self._writes_notes = False
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        with suppress(StoreError):
+            await self._database.change(
+                update(sessions).where(sessions.c.process == self._process).values(process=None)
+            )
+
+    def _why_over(self, session: Session, visit: Visit, before: Mark | None) -> Ending | None:
+        if not visit.settings.enabled:
+            return Ending.OFF
+        if before and before.fresh_after > session.after:
+            return Ending.NEW
+        return Ending.IDLE if session.last_at + self._idle_timeout <= clock.now() else None
+
+    def _begin(
+        self,
+        connection: Connection,
+        visit: Visit,
+        before: Mark | None,
+        conversation: str | None,
+        last_number: int,
+    ) -> Session | None:
+        space = visit.memory.space
+        if visit.transcript and (
+            begun_elsewhere := session_rows.open_at(connection, visit.transcript.address)
+        ):
+            return begun_elsewhere
+        number = max(last_number, counters.state_of(connection, space).last_session) + 1
+        if self._memories.settings.records.are_kept:
+            counters.set_state(connection, space, last_session=number)
+        row = {
+            "id": (session_id := new_key()),
+            "space": space.key,
+            "conversation_id": before and before.conversation_id,
+            "number": number,
+            "session_key": visit.caller.session_key(conversation),
+            "started_at": clock.now(),
+            "after": before.position if before else 0,
+            "model": visit.model.name,
+            "process": self._process,
+        }
+        session_rows.add(connection, row)
+        session_rows.note(connection, session_id, "model", [visit.model.name])
+        return session_rows.find(connection, session_id)
+
+    async def _end(self, session: Session, ending: Ending, through: int | None = None) -> None:
+        memory = self._memories.of(Space(session.space))
+        try:
+            match await write_entry(memory, session, ending, through, self._process):
+                case Next.CLOSING:
+                    self._finish(session)
+                case Next.MAINTENANCE:
+                    await maintenance.maintain_if_due(memory)
+        except Exception as error:  # one space's pages must stop neither a turn nor the server's start
+            log.error("A session's end could not be written: %s", error)
+
+    def _finish(self, session: Session) -> None:
+        if self._writes_notes and not (
+            session.id in self._closing or self._tries.seconds_to_wait(session.id)
+        ):
+            self._tries.count(session.id)
+            closing = Closing(self._memories.of(Space(session.space)), session)
+            task = asyncio.create_task(closing.run(self._slots))
+            self._closing[session.id] = closing, task
+            task.add_done_callback(lambda _: self._closing.pop(session.id))
+
+    async def _watch(self, pause: int) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause / clock.SECOND):
+                    await self._news.wait()
+            self._news.clear()
+            try:
+                pause = await self.sweep()
+            except Exception:
+                log.exception("Idle sessions could not be closed")
+                pause = LONGEST_PAUSE
+
+    async def sweep(self) -> int:
+        """Returns how long it is until the next session falls idle."""
+        others = await self._database.read(session_rows.processes) - {self._process}
+        crashed = others - await self._peers.running(others)
+        idle_since = clock.now() - self._idle_timeout
+        for session in await self._database.read(session_rows.over, self._process, crashed, idle_since):
+            if session.id in self._busy:
+                continue
+            if session.through is not None:
+                self._finish(session)
+            else:
+                await self._end(session, Ending.CRASH if session.process in crashed else Ending.IDLE)
+        last_at = await self._database.read(session_rows.next_to_idle, self._process, idle_since)
+        left = LONGEST_PAUSE if last_at is None else last_at + self._idle_timeout - clock.now()
+        return min(LONGEST_PAUSE, max(left, SHORTEST_PAUSE))
+
+
+def _take_over(connection: Connection, now: Session) -> None:
+    session_rows.change(connection, now.id, process=now.process, model=now.model)
+    last = {name for name, _ in session_rows.noted(connection, now.id, "model")[-1:]}
+    session_rows.note(connection, now.id, "model", {now.model} - last)

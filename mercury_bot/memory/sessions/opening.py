@@ -1,0 +1,195 @@
+"""Choosing what a session reads at its start: once, so that the prompt's prefix stays the same."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection
+
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, LedgerEntry, counters
+from mercury_bot.memory.records import RECORD_ID, TITLE_CHARS, FactRecord, fact_records
+from mercury_bot.memory.sessions import session_rows
+from mercury_bot.util import clock
+
+CHARS_PER_DOUBLING = 600
+RANK_OFFSET = 60
+MOST_CANDIDATES = 60
+MOST_EARLIER_NOTES = 3
+MOST_REQUIRED = 20
+RECENT = 5
+# An id and a grade ride with every record.
+CHARS_PER_LABEL = 80
+POINTER_CHARS = CHARS_PER_LABEL + TITLE_CHARS + 50
+# The wait for the embedder is short, because the model can search again.
+PATIENCE_SECONDS = 1.0
+PROMPT, CONTINUATION, FALLBACK = "the message", "the conversation so far", "recent work"
+
+
+@dataclass
+class Opening:
+    """Keys and numbers only. The words are read anew for each request, so an erased fact is gone at once."""
+
+    at: int = 0
+    sessions_before: int = 0
+    models_before: list[str] = field(default_factory=list)
+    last_session: str | None = None
+    another_is_live: bool = False
+    facts: list[str] = field(default_factory=list)
+    pointers: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stale: dict[str, int] = field(default_factory=dict)
+    matched: list[str] = field(default_factory=list)
+    lacks_meaning: bool = False
+
+
+OPENING = TypeAdapter(Opening)
+
+
+@dataclass(frozen=True)
+class Cues:
+    """What a session starts from."""
+
+    prompt: str
+    continuation: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    record: FactRecord | LedgerEntry
+    tier: str
+    score: float
+
+    @property
+    def chars(self) -> int:
+        record = self.record
+        return CHARS_PER_LABEL + len(record.text if isinstance(record, FactRecord) else record.note)
+
+    @property
+    def order(self) -> tuple[int, bool, float]:
+        record = self.record
+        is_dated = (
+            not isinstance(record, FactRecord) or record.stale_since is not None or bool(record.lost_pages)
+        )
+        return (
+            (PROMPT, CONTINUATION, FALLBACK).index(self.tier),
+            is_dated,
+            -self.score / math.sqrt(self.chars),
+        )
+
+
+def allowance(start_limit: int, candidates: int) -> int:
+    return min(start_limit, CHARS_PER_DOUBLING * math.ceil(math.log2(1 + candidates)))
+
+
+async def choose_opening(visit: Visit, cues: Cues | None) -> Opening:
+    """Without `cues` it chooses no facts, because they are looked up for each message."""
+    memory, opening, prompt = visit.memory, Opening(clock.now()), cues.prompt if cues else ""
+
+    def survey(cache: PageCache) -> tuple[list[LedgerEntry], list[Fact], list[Fact]]:
+        ledger, library = list(cache.lineage.refresh().entries.values()), cache.library
+        named = RECORD_ID.findall(f"{prompt.lower()} {ledger[-1].note if ledger else ''}")[:MOST_REQUIRED]
+        required = (library.current(fact.key) for each in named if (fact := library.find(each)))
+        unpinned = sorted((fact for fact in library.live() if not fact.is_pinned), key=lambda fact: -fact.at)
+        return ledger, [fact for fact in dict.fromkeys(required) if fact and not fact.is_pinned], unpinned
+
+    ledger, required, newest_first = await memory.look(survey)
+    opening.sessions_before, opening.last_session = len(ledger), ledger[-1].key if ledger else None
+    opening.models_before = list(dict.fromkeys(name for entry in ledger for name in entry.model_names))
+    if cues and (newest_first or len(ledger) > 1):
+        opening.facts = [fact.key for fact in required]
+        finder = _Finder(visit, opening, newest_first, ledger)
+        _pack(opening, await finder.candidates(cues), visit.settings.start_limit)
+
+    under_way = await memory.database.read(session_rows.of_space, memory.space)
+    opening.another_is_live = any(each.through is None and each.id != visit.session_id for each in under_way)
+    return opening
+
+
+async def keep_opening(visit: Visit, opening: Opening) -> None:
+    def store(connection: Connection) -> None:
+        counters.count(connection, visit.memory.space, (*opening.facts, *opening.pointers), "offered")
+        if visit.session:
+            session_rows.change(connection, visit.session.id, opening=OPENING.dump_python(opening))
+
+    if visit.session or opening.facts or opening.pointers:
+        await visit.memory.database.write(store)
+
+
+class _Finder:
+    def __init__(
+        self, visit: Visit, opening: Opening, newest_first: list[Fact], ledger: list[LedgerEntry]
+    ) -> None:
+        self._visit, self._opening = visit, opening
+        self._facts = {fact.key: fact for fact in newest_first}
+        self._ledger = ledger
+        self._taken = {*opening.facts, opening.last_session}
+        self._patience = PATIENCE_SECONDS
+        self._was_kept_waiting = False
+
+    async def candidates(self, cues: Cues) -> list[Candidate]:
+        found = [
+            *await self._matching(cues.prompt, PROMPT),
+            *await self._matching(cues.continuation, CONTINUATION),
+        ]
+        if not found:
+            pages = await self._visit.memory.look(lambda _: self._visit.wiki.recently_changed(RECENT))
+            pages += [page for entry in self._ledger[-RECENT:] for page in entry.pages]
+            last_note = self._ledger[-1].note if self._ledger else ""
+            found = await self._matching(" ".join((cues.title, *pages, last_note)), FALLBACK)
+        elif not self._was_kept_waiting:
+            return found
+        # What words alone did not match may still matter, so the newest facts take the room that is left.
+        rest = [key for key in self._facts if key not in self._taken][:MOST_CANDIDATES]
+        scores = ((key, 1 / (RANK_OFFSET + MOST_CANDIDATES + rank + 1)) for rank, key in enumerate(rest))
+        return found + await self._scored(scores, FALLBACK)
+
+    async def _matching(self, query: str, tier: str) -> list[Candidate]:
+        if not query.strip():
+            return []
+        memory, language = self._visit.memory, self._visit.caller.catalog.language
+        facts, sessions = await memory.look(lambda cache: (cache.fact_index, cache.session_index()))
+        patience = self._patience if self._facts else 0
+        ranking = await facts.search(query, MOST_CANDIDATES, language=language, patience=patience)
+        if patience and not ranking.by_meaning:
+            vectors, self._patience = memory.shared.vectors, 0
+            self._opening.lacks_meaning = vectors.is_off or vectors.problem is not None
+            self._was_kept_waiting = not vectors.is_off
+        notes = {entry.key: entry for entry in self._ledger if entry.note and entry.key not in self._taken}
+        hits = (
+            (await sessions.search(query, MOST_EARLIER_NOTES, language=language, patience=0)).hits
+            if notes
+            else []
+        )
+        earlier = [Candidate(notes[hit.key], tier, hit.score) for hit in hits if hit.key in notes]
+        self._taken.update(hit.key for hit in hits)
+        return await self._scored(((hit.key, hit.score) for hit in ranking.hits), tier) + earlier
+
+    async def _scored(self, scores: Iterable[tuple[str, float]], tier: str) -> list[Candidate]:
+        fresh = {key: score for key, score in scores if key in self._facts and key not in self._taken}
+        self._taken.update(fresh)
+        records = await fact_records(self._visit, [self._facts[key] for key in fresh])
+        return [Candidate(record, tier, fresh[record.fact.key]) for record in records]
+
+
+def _pack(opening: Opening, candidates: Sequence[Candidate], start_limit: int) -> None:
+    room = allowance(start_limit, len(candidates))
+    for candidate in sorted(candidates, key=lambda each: each.order):
+        record, chars = candidate.record, candidate.chars
+        if isinstance(record, LedgerEntry):
+            chosen, key = opening.notes, record.key
+        else:
+            chosen, key = opening.facts, record.fact.key
+            if chars > room and candidate.tier != FALLBACK:
+                chosen, chars = opening.pointers, POINTER_CHARS
+        if chars > room:
+            continue
+        chosen.append(key)
+        room -= chars
+        if isinstance(record, FactRecord) and record.stale_since is not None:
+            opening.stale[key] = record.stale_since
+        if candidate.tier not in opening.matched:
+            opening.matched.append(candidate.tier)

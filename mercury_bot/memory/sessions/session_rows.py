@@ -1,0 +1,114 @@
+"""Sessions that are under way, in SQL, with what has happened in each."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, insert, or_, select, update
+
+from mercury_bot.store import Space
+from mercury_bot.store.tables import conversations, session_events, sessions
+from mercury_bot.util import clock
+
+Happening = Literal["model", "pinned", "retained", "corrected", "page", "opened", "journal"]
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    space: str
+    conversation_id: int | None
+    number: int
+    session_key: str
+    started_at: int
+    after: int
+    through: int | None
+    model: str
+    process: str | None
+    opening: dict[str, Any] | None
+    last_at: int
+    length: int
+
+
+_LAST_AT = func.coalesce(conversations.c.last_at, sessions.c.started_at)
+_ALL = select(
+    sessions,
+    _LAST_AT.label("last_at"),
+    func.coalesce(conversations.c.length, 0).label("length"),
+).select_from(sessions.outerjoin(conversations))
+_OPEN_HERE = _ALL.where(
+    sessions.c.through.is_(None),
+    conversations.c.space == bindparam("in_space"),
+    conversations.c.channel == bindparam("in_channel"),
+    conversations.c.key == bindparam("named"),
+)
+# Built once: a session's first turn runs these.
+_THAT_ONE = sessions.c.id == bindparam("session")
+_FIND = _ALL.where(_THAT_ONE)
+_OF_SPACE = _ALL.where(sessions.c.space == bindparam("in_space"))
+_CHANGE = update(sessions).where(_THAT_ONE)
+_EXISTS = select(sessions.c.id).where(_THAT_ONE)
+_ADD, _ADD_EVENTS = insert(sessions), insert(session_events)
+
+
+def open_at(connection: Connection, address: tuple[str, str, str]) -> Session | None:
+    name = dict(zip(("in_space", "in_channel", "named"), address, strict=True))
+    return next(iter(_sessions(connection, _OPEN_HERE, name)), None)
+
+
+def find(connection: Connection, session_id: str) -> Session | None:
+    return next(iter(_sessions(connection, _FIND, {"session": session_id})), None)
+
+
+def of_space(connection: Connection, space: Space) -> list[Session]:
+    return _sessions(connection, _OF_SPACE, {"in_space": space.key})
+
+
+def processes(connection: Connection) -> set[str]:
+    return set(filter(None, connection.scalars(select(sessions.c.process).distinct())))
+
+
+def over(connection: Connection, own: str, crashed: Collection[str], idle_since: int) -> list[Session]:
+    """Those that have ended, idled or crashed, unless another process is there to see to them."""
+    c = sessions.c
+    has_ended = or_(c.through.is_not(None), idle_since >= _LAST_AT)
+    return _sessions(connection, _ALL.where(or_(c.process.in_(crashed), _is_left_to(own) & has_ended)))
+
+
+def next_to_idle(connection: Connection, own: str, idle_since: int) -> int | None:
+    """When it was last used."""
+    query = _ALL.with_only_columns(func.min(_LAST_AT)).where(_is_left_to(own), idle_since < _LAST_AT)
+    last_at: int | None = connection.scalar(query.where(sessions.c.through.is_(None)))
+    return last_at
+
+
+def add(connection: Connection, row: Mapping[str, object]) -> None:
+    connection.execute(_ADD, row)
+
+
+def change(connection: Connection, session_id: str, **values: object) -> None:
+    connection.execute(_CHANGE, {"session": session_id, **values})
+
+
+def note(connection: Connection, session_id: str | None, kind: Happening, values: Iterable[str]) -> None:
+    """Does nothing if the session is over."""
+    rows = [{"session_id": session_id, "kind": kind, "value": v, "created_at": clock.now()} for v in values]
+    if session_id and rows and connection.scalar(_EXISTS, {"session": session_id}):
+        connection.execute(_ADD_EVENTS, rows)
+
+
+def noted(connection: Connection, session_id: str, kind: Happening) -> list[tuple[str, int]]:
+    """Each with its time, oldest first."""
+    c = session_events.c
+    query = select(c.value, c.created_at).where(c.session_id == session_id, c.kind == kind).order_by(c.id)
+    return [(value, at) for value, at in connection.execute(query)]
+
+
+def _is_left_to(process: str) -> ColumnElement[bool]:
+    return or_(sessions.c.process.is_(None), sessions.c.process == process)
+
+
+def _sessions(
+    connection: Connection, query: Executable, values: dict[str, str] | None = None
+) -> list[Session]:
+    return [Session(*row) for row in connection.execute(query, values)]

@@ -1,0 +1,144 @@
+"""Memory opened on a space: the way to its pages, its counters and its settings."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from mercury_bot.memory.message_search import MessageSearch
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Edit, counters
+from mercury_bot.memory.pages.edit import Outdated
+from mercury_bot.models.catalogue import Catalogue
+from mercury_bot.models.usage import Meter
+from mercury_bot.people import Caller
+from mercury_bot.search import Vectors
+from mercury_bot.settings.schema import MemorySettings, Settings
+from mercury_bot.store import Area, Database, Space, Transactions, Vault
+from mercury_bot.util import clock
+
+T = TypeVar("T")
+
+MOST_SPACES_CACHED = 1000
+CACHED_FOR = clock.HOUR
+
+
+@dataclass
+class _Cached:
+    cache: PageCache
+    verbatim: MessageSearch
+    used_at: int = 0
+    is_ready_for_changes: bool = False
+
+
+class MemoryStores:
+    """What all spaces share."""
+
+    def __init__(
+        self,
+        database: Database,
+        vault: Vault,
+        vectors: Vectors,
+        models: Catalogue,
+        meter: Meter,
+        settings: Settings,
+        home: Path,
+    ) -> None:
+        self.database = database
+        self.vault = vault
+        self.vectors = vectors
+        self.models = models
+        self.meter = meter
+        self.settings = settings
+        self.home = home
+        self._cached: OrderedDict[Space, _Cached] = OrderedDict()
+
+    def of(self, space: Space) -> "MemoryStore":
+        """For the operator and for background work."""
+        return MemoryStore(self, space, self.database, self._cache_of(space))
+
+    def of_caller(self, caller: Caller) -> "MemoryStore":
+        return MemoryStore(self, caller.space, caller.database, self._cache_of(caller.space))
+
+    def _cache_of(self, space: Space) -> _Cached:
+        now, cached = clock.now(), self._cached
+        if space not in cached:
+            cached[space] = _Cached(
+                PageCache(self.vault, self.vectors, space), MessageSearch(self.database, self.vectors, space)
+            )
+        cached.move_to_end(space)
+        own = cached[space]
+        own.used_at = now
+        while len(cached) > MOST_SPACES_CACHED or next(iter(cached.values())).used_at < now - CACHED_FOR:
+            cached.popitem(last=False)
+        return own
+
+    def forget(self, space: Space) -> None:
+        self._cached.pop(space, None)
+
+
+class MemoryStore:
+    def __init__(self, shared: MemoryStores, space: Space, database: Transactions, cached: _Cached) -> None:
+        self.shared = shared
+        self.space = space
+        self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
+        self.database = database
+        self.vault = shared.vault
+        self.verbatim = cached.verbatim
+        self._cache = cached.cache
+        self._cached = cached
+
+    def settings_with(self, state: counters.State) -> MemorySettings:
+        defaults = self.shared.settings.memory
+        return defaults.model_copy(update=state.settings) if state.settings else defaults
+
+    async def look(self, work: Callable[[PageCache], T]) -> T:
+        """Runs `work` on a thread, with the library as it is on disk now."""
+        return await asyncio.to_thread(self._with_cache, work)
+
+    async def write_files(self, work: Callable[[Connection], T]) -> T:
+        """A transaction that may change the space's part of the vault."""
+        return await self.vault.change(self.space, self.database.checked(work))
+
+    async def rearrange(self, work: Callable[[Connection, PageCache], T]) -> T:
+        """Runs `work` while no other change, in any process, does."""
+        await self.look(
+            PageCache.read_once
+        )  # a first reading is slow, and must not hold up every other write
+
+        def locked(connection: Connection) -> T:
+            return self._with_cache(lambda cache: work(connection, cache))
+
+        with suppress(Outdated):
+            return await self.write_files(locked)
+        return await self.write_files(locked)
+
+    async def change(self, work: Callable[[Connection, PageCache, Edit], T]) -> T:
+        """Writes all that `work` did to the library, or none of it."""
+
+        def editing(connection: Connection, cache: PageCache) -> T:
+            last_fact = counters.state_of(connection, self.space).last_fact
+            result = work(connection, cache, edit := Edit(cache.library, last_fact))
+            if edit.last_number > last_fact:
+                counters.set_state(connection, self.space, last_fact=edit.last_number)
+            self.vault.write(connection, cache.library.folder, edit.checked())
+            return result
+
+        if not self._cached.is_ready_for_changes:
+            await self.look(lambda cache: cache.claims)
+            self._cached.is_ready_for_changes = True
+        return await self.rearrange(editing)
+
+    async def embed_soon(self) -> None:
+        if not self.shared.vectors.is_off:
+            (await self.look(lambda cache: cache.fact_index)).embed_soon()
+
+    def _with_cache(self, work: Callable[[PageCache], T]) -> T:
+        with self._cache.lock:
+            self._cache.library.refresh()
+            return work(self._cache)

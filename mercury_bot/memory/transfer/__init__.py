@@ -1,0 +1,1 @@
+"""Exporting a space's data as JSON Lines, and importing it."""

@@ -1,0 +1,154 @@
+"""The rows of an export, one JSON object a line. A field that is not known here is ignored."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.alias_generators import to_camel
+
+from mercury_bot.attachments.types import MOST_FILES, MOST_IMAGE_TOKENS, Attachment, Kind
+from mercury_bot.memory.pages import End, Grade, LedgerEntry
+from mercury_bot.memory.pages.ledger import Moment
+from mercury_bot.models.types import Image
+from mercury_bot.util.text import flaw
+
+LONGEST_FACT = 100_000
+LONGEST_MESSAGE = 1_000_000
+LARGEST_IMAGE = 1_000_000
+
+
+def _storable(text: str) -> str:
+    if found := flaw(text):
+        raise ValueError(f"it holds {found}")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text.replace("\r\n", "\n").strip()
+
+
+def _a_jpeg(content: bytes) -> bytes:
+    if not content.startswith(b"\xff\xd8\xff"):
+        raise ValueError("it is not a JPEG image")
+    return content
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+Name = Annotated[Text, Field(min_length=1, max_length=600)]
+Words = Annotated[Text, Field(max_length=LONGEST_FACT), AfterValidator(_not_blank)]
+Key = Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+    def line(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_defaults=True) + "\n"
+
+
+class ProfileRow(_Row):
+    type: Literal["profile"]
+    name: Text | None = None
+    language: Text | None = None
+    time_zone: Text | None = None
+    memory: dict[str, Any] = {}
+
+
+class FactRow(_Row):
+    type: Literal["fact"]
+    text: Words
+    timestamp: Moment
+    id: Name | None = None
+    """Only for the reader: an imported fact gets a new one."""
+    key: Key | None = None
+    pinned: bool = False
+    topic: Name | None = None
+    grade: Grade = Grade.IMPORTED
+    speaker: Name | None = None
+    session: Key | None = None
+    ruling: Key | None = None
+    end: End | None = None
+    successor: Key | None = None
+    sovereign: bool = False
+    offered: Count = 0
+    opened: Count = 0
+    cited: Count = 0
+    used: Moment = 0
+
+
+class AttachmentRow(_Row):
+    """What the model got of a file. The original was never kept."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: Name
+    kind: Kind
+    text: Annotated[Text, Field(max_length=LONGEST_MESSAGE)] = ""
+    jpeg: Annotated[bytes, Field(max_length=LARGEST_IMAGE), AfterValidator(_a_jpeg)] | None = None
+    image_tokens: Annotated[int, Field(ge=1, le=MOST_IMAGE_TOKENS)] | None = None
+
+    @classmethod
+    def of(cls, kept: Attachment) -> Self:
+        jpeg, tokens = (kept.image.jpeg, kept.image.tokens) if kept.image else (None, None)
+        return cls.model_construct(
+            name=kept.name, kind=kept.kind, text=kept.text, jpeg=jpeg, image_tokens=tokens
+        )
+
+    @property
+    def attachment(self) -> Attachment:
+        image = Image(self.jpeg, self.image_tokens or MOST_IMAGE_TOKENS) if self.jpeg else None
+        return Attachment(self.name, self.kind, self.text, image)
+
+
+class MessageRow(_Row):
+    type: Literal["message"]
+    conversation_id: Name
+    role: Literal["user", "assistant"]
+    content: Annotated[Text, Field(max_length=LONGEST_MESSAGE)]
+    timestamp: Moment
+    channel: Name = "http"
+    title: Name | None = None
+    speaker: Name | None = None
+    time_zone: Name | None = None
+    model: Name | None = "imported"
+    """Null for what Mercury's code said."""
+    interrupted: bool = False
+    attachments: Annotated[list[AttachmentRow], Field(max_length=MOST_FILES)] = []
+
+
+class SessionRow(_Row):
+    type: Literal["session"]
+    entry: LedgerEntry
+    channel: Name | None = None
+    conversation_id: Name | None = None
+
+
+class JournalRow(_Row):
+    type: Literal["journal"]
+    text: Words
+    timestamp: Moment
+    session: Key | None = None
+
+
+class NoteRow(_Row):
+    type: Literal["note"]
+    path: Name
+    content: Text
+
+
+class ReminderRow(_Row):
+    type: Literal["reminder"]
+    text: Words
+    due_at: Moment
+    time_zone: Name
+    cron: Name | None = None
+    prompt: bool = False
+    channel: Name = "http"
+    account: Name | None = None
+    conversation_id: Name | None = None
+
+
+Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow | ReminderRow
+ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")])

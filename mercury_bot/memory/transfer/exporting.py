@@ -1,0 +1,133 @@
+"""Everything that a space holds, as JSON Lines."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from mercury_bot.attachments import rows as attachment_rows
+from mercury_bot.attachments.types import Attachment
+from mercury_bot.i18n import UserError
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, counters, layout
+from mercury_bot.memory.store import MemoryStore
+from mercury_bot.memory.transfer.export_format import (
+    AttachmentRow,
+    FactRow,
+    JournalRow,
+    MessageRow,
+    NoteRow,
+    ProfileRow,
+    ReminderRow,
+    SessionRow,
+)
+from mercury_bot.people.rows import Person
+from mercury_bot.reminders import rows as reminder_rows
+from mercury_bot.store import Area
+from mercury_bot.store.tables import conversations, messages
+
+BATCH = 2000
+BATCH_CHARS = 4_000_000
+
+
+async def export(
+    memory: MemoryStore, person: Person | None, left_out: list[str], with_files: bool = True
+) -> AsyncIterator[str]:
+    """Whole lines, some at a time. Pages that cannot be read are added to `left_out`."""
+    database, space = memory.database, memory.space
+    state, uses = await database.read(counters.state_of, space), await database.read(counters.uses_of, space)
+    listing = select(conversations).where(conversations.c.space == space.key).order_by(conversations.c.id)
+    held = {row.id: row for row in await database.read(lambda connection: connection.execute(listing).all())}
+    settings = person.settings if person else {}
+    if state.settings or any(settings.values()):
+        yield ProfileRow(type="profile", memory=state.settings, **settings).line()
+
+    def pages(cache: PageCache) -> Iterator[str]:
+        for fact in sorted(cache.library.facts.values(), key=lambda fact: (fact.at, fact.number or 0)):
+            yield _fact_row(fact, uses.get(fact.key, counters.UNUSED)).line()
+        for entry in cache.lineage.refresh().entries.values():
+            row = held.get(entry.conversation_id)
+            bare = entry.model_copy(update={"conversation_id": None})
+            yield SessionRow(
+                type="session",
+                entry=bare,
+                channel=row.channel if row else None,
+                conversation_id=row.key if row else None,
+            ).line()
+        for line in cache.journal.refresh().live():
+            yield JournalRow.model_construct(
+                type="journal", text=line.text, timestamp=line.at, session=line.session
+            ).line()
+        left_out.extend((*cache.library.unreadable, *cache.lineage.unreadable, *cache.journal.unreadable))
+        notes = memory.vault.folder(space, Area.WIKI)
+        for path in sorted(notes.pages()):
+            try:
+                yield NoteRow.model_construct(
+                    type="note", path=f"personal/{path}", content=notes.read(path)
+                ).line()
+            except (UserError, OSError):
+                left_out.append(f"personal/{path}")
+
+    yield await memory.look(lambda cache: "".join(pages(cache)))
+    for reminder in await database.read(reminder_rows.in_space, space):
+        yield ReminderRow(
+            type="reminder",
+            prompt=reminder.is_prompt,
+            conversation_id=held[reminder.conversation_id].key if reminder.conversation_id in held else None,
+            **{
+                name: getattr(reminder, name)
+                for name in ("text", "due_at", "time_zone", "cron", "channel", "account")
+            },
+        ).line()
+    for conversation in held.values():
+        after = 0
+        while after < conversation.length:
+            lines, after = await database.read(_said, conversation, after, with_files)
+            yield lines
+
+
+def _said(connection: Connection, conversation: Row[Any], after: int, with_files: bool) -> tuple[str, int]:
+    """Some messages, and the position that they reach. Without files, attachments have only their names."""
+    if not connection.scalar(
+        select(conversations.c.id).filter_by(id=conversation.id, space=conversation.space)
+    ):
+        return "", conversation.length  # it was erased, or left with an unlinked account
+    m, last, lines, size = messages.c, after + BATCH, [], 0
+    query = select(messages).where(m.conversation_id == conversation.id, m.position.between(after + 1, last))
+    listed = attachment_rows.listed(connection, conversation.id, after + 1, last)
+    for row in connection.execute(query.order_by(m.position)).all():
+        files: Sequence[Attachment] = listed.get(row.position, ())
+        if files and with_files:
+            files = attachment_rows.whole(connection, conversation.id, row.position)
+        lines.append(_message_row(conversation, row, files).line())
+        if (size := size + len(lines[-1])) > BATCH_CHARS:
+            return "".join(lines), row.position
+    return "".join(lines), last
+
+
+def _message_row(conversation: Row[Any], row: Row[Any], files: Sequence[Attachment]) -> MessageRow:
+    return MessageRow.model_construct(
+        type="message",
+        conversation_id=conversation.key,
+        channel=conversation.channel,
+        title=conversation.title,
+        timestamp=row.created_at,
+        attachments=[AttachmentRow.of(each) for each in files],
+        **{name: getattr(row, name) for name in ("role", "content", "speaker", "time_zone", "interrupted")},
+        **({"model": row.model} if row.role == "assistant" else {}),
+    )
+
+
+def _fact_row(fact: Fact, use: counters.Use) -> FactRow:
+    same = ("text", "id", "key", "grade", "speaker", "session", "ruling", "end", "successor", "sovereign")
+    return FactRow.model_construct(
+        type="fact",
+        timestamp=fact.at,
+        pinned=fact.is_pinned,
+        topic=layout.topic_of(fact.page) if fact.shelf in (layout.TOPICS, layout.ARCHIVE) else fact.topic,
+        offered=use.offered,
+        opened=use.opened,
+        cited=use.cited,
+        used=use.used_at,
+        **{name: getattr(fact, name) for name in same},
+    )

@@ -1,0 +1,275 @@
+"""Reading an export back. What is there already is skipped, so an import can be repeated or resumed."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import TypeVar
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, func, insert, select, update
+
+from mercury_bot.attachments import rows as attachment_rows
+from mercury_bot.conversations import Transcript
+from mercury_bot.conversations.archive import CONVERSATION_KEY
+from mercury_bot.i18n import UserError, find_zone
+from mercury_bot.memory.access import Visit
+from mercury_bot.memory.maintenance import Topics
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Edit, Fact, Grade, counters, layout, new_key
+from mercury_bot.memory.space_settings import change_settings, setting_named
+from mercury_bot.memory.transfer.export_format import (
+    ROW,
+    FactRow,
+    JournalRow,
+    MessageRow,
+    NoteRow,
+    ProfileRow,
+    ReminderRow,
+    Row,
+    SessionRow,
+)
+from mercury_bot.reminders import Destination, Reminders, Schedule
+from mercury_bot.reminders.rows import WITH_NO_OUTBOX
+from mercury_bot.store import Area
+from mercury_bot.store.folder import MAX_PAGE_BYTES
+from mercury_bot.store.tables import conversations, messages
+from mercury_bot.util import clock
+from mercury_bot.util.text import flaw
+
+R = TypeVar("R", bound=Row)
+Progress = Callable[[str, int, int], None]
+
+# Short transactions, so that a live server's turns get theirs in between.
+BATCH = 1000
+
+
+@dataclass
+class Tally:
+    added: Counter[str] = field(default_factory=Counter)
+    known: int = 0
+    problems: dict[int, str] = field(default_factory=dict)
+    """By line number."""
+
+    def count(self, kind: str, added: int, of: int) -> None:
+        self.added[kind] += added
+        self.known += of - added
+
+
+def parse(lines: Iterable[str], tally: Tally) -> dict[int, Row]:
+    rows: dict[int, Row] = {}
+    for number, line in enumerate(lines, 1):
+        if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep each one's mark
+            try:
+                rows[number] = _checked(ROW.validate_json(_as_text(line)))
+            except ValidationError as invalid:
+                first = invalid.errors()[0]
+                where = ".".join(map(str, first["loc"][1:]))
+                problem = first["msg"].removeprefix("Value error, ").replace("at line 1 column", "at column")
+                tally.problems[number] = f"{where}: {problem}" if where else problem
+            except ValueError as error:
+                tally.problems[number] = str(error)
+    return rows
+
+
+def _as_text(line: str) -> str:
+    if flaw(line):
+        raise ValueError("it is not UTF-8 text. Save the file again with that encoding.")
+    return line
+
+
+def _checked(row: Row) -> Row:
+    if (
+        isinstance(row, MessageRow | ReminderRow)
+        and row.channel == "http"
+        and row.conversation_id
+        and not CONVERSATION_KEY.fullmatch(row.conversation_id)
+    ):
+        raise ValueError("conversationId: use up to 128 letters, digits, - and _")
+    if isinstance(row, ReminderRow) and find_zone(row.time_zone) != row.time_zone:
+        raise ValueError("timeZone: use an IANA name, such as Europe/Rome")
+    if isinstance(row, SessionRow) and len(row.entry.render().encode()) > MAX_PAGE_BYTES:
+        raise ValueError(f"entry: it is over {MAX_PAGE_BYTES} bytes")
+    return row
+
+
+class Import:
+    def __init__(self, visit: Visit, rows: dict[int, Row], tally: Tally, progress: Progress) -> None:
+        self._visit, self._memory = visit, visit.memory
+        self._rows, self._tally, self._progress = rows, tally, progress
+
+    async def run(self) -> None:
+        """Returns once all of it is searchable."""
+        memory, progress = self._memory, self._progress
+        for batch in self._batches("facts", list(self._of(FactRow).values())):
+            self._tally.count("facts", await memory.change(partial(self._add_facts, batch)), len(batch))
+        for said in self._batches("messages", await memory.database.read(self._new_messages)):
+            await memory.database.write(self._add_messages, said)
+        await memory.rearrange(self._add_sessions_and_journal)
+        for number, row in self._rows.items():
+            try:
+                if isinstance(row, NoteRow):
+                    await self._add_note(row)
+                elif isinstance(row, ProfileRow):
+                    await self._fill_profile(row)
+                elif isinstance(row, ReminderRow):
+                    await self._add_reminder(row)
+            except UserError as problem:
+                self._tally.problems[number] = str(problem)
+        facts = await memory.look(lambda cache: cache.fact_index)
+        await facts.embed_all(partial(progress, "indexing facts"))
+        await memory.verbatim.embed_all(partial(progress, "indexing messages"))
+
+    def _of(self, kind: type[R]) -> dict[int, R]:
+        return {number: row for number, row in self._rows.items() if isinstance(row, kind)}
+
+    def _batches(self, stage: str, rows: Sequence[R]) -> Iterator[Sequence[R]]:
+        for start in range(0, len(rows), BATCH):
+            yield rows[start : start + BATCH]
+            self._progress(stage, min(start + BATCH, len(rows)), len(rows))
+
+    def _add_facts(
+        self, rows: Sequence[FactRow], connection: Connection, cache: PageCache, edit: Edit
+    ) -> int:
+        known = {(fact.text, fact.at) for fact in cache.library.facts.values()}
+        new: dict[str, tuple[Fact, FactRow]] = {}
+        for row in rows:
+            if (row.text, row.timestamp) not in known and row.key not in cache.library.facts:
+                known.add((row.text, row.timestamp))
+                same = ("topic", "grade", "speaker", "session", "ruling", "end", "successor", "sovereign")
+                key = row.key if row.key and row.key not in new else new_key()
+                new[key] = (
+                    Fact(key, row.text, row.timestamp, **{name: getattr(row, name) for name in same}),
+                    row,
+                )
+        topics = Topics(cache.library, [fact for fact, _ in new.values()])
+        for fact, row in new.values():
+            edit.file(fact, layout.PINNED if row.pinned else topics.stem_for(fact))
+        uses = {
+            key: counters.Use(row.offered, row.opened, row.cited, row.used) for key, (_, row) in new.items()
+        }
+        counters.set_uses(
+            connection, self._memory.space, {k: use for k, use in uses.items() if use != counters.UNUSED}
+        )
+        return len(new)
+
+    def _new_messages(self, connection: Connection) -> list[MessageRow]:
+        """A message that was really sent twice in one second is kept twice."""
+        c, m, rows = conversations.c, messages.c, self._of(MessageRow).values()
+        query = select(c.channel, c.key, m.role, m.content, m.created_at).join(messages)
+        stored = (
+            Counter(map(tuple, connection.execute(query.where(c.space == self._memory.space.key))))
+            if rows
+            else Counter()
+        )
+        new = []
+        for row in rows:
+            stored[identity := (row.channel, row.conversation_id, row.role, row.content, row.timestamp)] -= 1
+            if stored[identity] < 0:
+                new.append(row)
+        self._tally.count("messages", len(new), len(rows))
+        return sorted(new, key=lambda row: row.timestamp)
+
+    def _add_messages(self, connection: Connection, rows: Sequence[MessageRow]) -> None:
+        grouped: defaultdict[tuple[str, str], list[MessageRow]] = defaultdict(list)
+        for row in rows:
+            grouped[row.channel, row.conversation_id].append(row)
+        zone = self._visit.caller.time_zone
+        for name, said in grouped.items():
+            held = self._transcript(*name).create(connection, said[0].timestamp)
+            stored = [
+                {name: getattr(row, name) for name in ("role", "content", "speaker", "interrupted")}
+                | {"conversation_id": held.id, "position": position, "created_at": row.timestamp}
+                | {
+                    "model": row.model if row.role == "assistant" else None,
+                    "refused": False,
+                    "opening": False,
+                }
+                | {"time_zone": find_zone(row.time_zone or "") or (zone if row.role == "user" else None)}
+                for position, row in zip(count(held.length + 1), said)
+            ]
+            connection.execute(insert(messages), stored)
+            for position, row in enumerate(said, held.length + 1):
+                if row.attachments:
+                    added = select(messages.c.id).filter_by(conversation_id=held.id, position=position)
+                    files = (each.attachment for each in row.attachments)
+                    attachment_rows.add(connection, connection.execute(added).scalar_one(), files)
+            grown = {"length": held.length + len(said), "last_at": max(held.last_at, said[-1].timestamp)}
+            title = func.coalesce(conversations.c.title, said[0].title)
+            connection.execute(
+                update(conversations).where(conversations.c.id == held.id).values(**grown, title=title)
+            )
+
+    def _add_sessions_and_journal(self, connection: Connection, cache: PageCache) -> None:
+        lineage, vault, entries = cache.lineage.refresh(), self._memory.vault, {}
+        for row in (sessions := self._of(SessionRow).values()):
+            if row.entry.key not in lineage.entries:
+                held = self._transcript(row.channel or "", row.conversation_id or "").find(connection)
+                entries[row.entry.key] = row.entry.model_copy(update={"conversation_id": held and held.id})
+        vault.promise_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
+        self._tally.count("sessions", len(entries), len(sessions))
+        edit, known = (
+            Edit(cache.journal.refresh()),
+            {(each.text, each.at) for each in cache.journal.live()},
+        )
+        lines = {(row.text, row.timestamp): row.session for row in self._of(JournalRow).values()}
+        for text, at in (new := [line for line in lines if line not in known]):
+            edit.place(Fact(new_key(), text, at, grade=Grade.NOTED, session=lines[text, at]), layout.JOURNAL)
+        vault.promise_edits(connection, cache.journal.folder, edit.checked())
+        self._tally.count("journal entries", len(new), len(lines))
+
+    async def _add_note(self, row: NoteRow) -> None:
+        """It never replaces a page. If its path is taken by another text, it gets a number."""
+        memory, path = self._memory, row.path.removeprefix("personal/")
+        notes, versions = (memory.vault.folder(memory.space, area) for area in (Area.WIKI, Area.VERSIONS))
+
+        def work(connection: Connection) -> bool:
+            notes.check_writable(path)
+            stem, content = path[: -len(".md")], row.content.split()
+            kin = (
+                each.content(name)
+                for each in (notes, versions)
+                for name in each.files()
+                if name.startswith(stem)
+            )
+            if notes.has(path) and any(
+                file.decode("utf-8-sig", "replace").split() == content for file in kin
+            ):
+                return False
+            memory.vault.revise(connection, notes, notes.free_path(path, set()), row.content, versions)
+            return True
+
+        self._tally.count("notes", await memory.write_files(work), 1)
+
+    async def _add_reminder(self, row: ReminderRow) -> None:
+        """One whose time has passed is left out. One for an account that is not theirs goes to the web."""
+        memory, caller = self._memory, self._visit.caller
+        reminders = Reminders(memory.shared.settings, caller)
+        if row.channel in WITH_NO_OUTBOX:
+            transcript = self._transcript(row.channel, row.conversation_id) if row.conversation_id else None
+            to = Destination(row.channel, caller.account, transcript)
+        else:
+            to = reminders.elsewhere.get(row.account or "") or reminders.destination()
+        schedule = Schedule(row.due_at, row.time_zone)
+        if row.cron:
+            schedule = await asyncio.to_thread(Schedule.repeating, row.cron, row.time_zone)
+        held = {(each.text, each.is_prompt, each.schedule) for each in await reminders.all()}
+        if is_new := schedule.due_at > clock.now() and (row.text, row.prompt, schedule) not in held:
+            await reminders.add(schedule, row.text, row.prompt, to)
+        self._tally.count("scheduled prompts" if row.prompt else "reminders", is_new, 1)
+
+    async def _fill_profile(self, row: ProfileRow) -> None:
+        """What the person has chosen here stays."""
+        caller, memory = self._visit.caller, self._memory
+        await caller.save(
+            **{name: getattr(row, name) for name, value in caller.person.settings.items() if not value}
+        )
+        chosen = (await memory.database.read(counters.state_of, memory.space)).settings
+        await change_settings(
+            self._visit, {setting_named(name): v for name, v in row.memory.items() if name not in chosen}
+        )
+
+    def _transcript(self, channel: str, key: str) -> Transcript:
+        return Transcript(self._memory.database, self._memory.space, channel, key)

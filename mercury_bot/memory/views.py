@@ -1,0 +1,185 @@
+"""Memory as Markdown, for a person to read in any chat."""
+
+from collections.abc import Iterable, Sequence
+
+from mercury_bot.memory import Visit
+from mercury_bot.memory.footnotes import Footnotes
+from mercury_bot.memory.instructions import Instructions
+from mercury_bot.memory.overview import Overview
+from mercury_bot.memory.pages import Fact, layout
+from mercury_bot.memory.recall import Found
+from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
+from mercury_bot.util.text import fenced, literal, one_line, paragraphs
+
+MOST_ROWS = 100
+MOST_SESSIONS = 20
+NEWEST_FACTS = 5
+
+
+class Views:
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
+        self._say = visit.caller.say
+        self._footnotes = Footnotes(visit.caller.catalog, visit.caller.time_zone)
+        self._folder = f"`{visit.memory.folder_name}`"
+
+    def overview(self, seen: Overview) -> str:
+        say = self._say
+        ended = [each.entry.ended for each in seen.sessions]
+        drafts = [fact.at for fact in seen.on(layout.PENDING)]
+        stale = self._visit.caller.catalog.say_count("{count} is stale", "{count} are stale", len(seen.stale))
+        journal = "" if self._visit.settings.journal else say("Off")
+        rows = [
+            self._row(say("Facts"), [fact.at for fact in seen.facts], state=stale if seen.stale else ""),
+            self._row(say("Pinned rules"), [pin.at for pin in seen.pins], "pins", self._fill(seen)),
+            self._row(say("Topics"), [facts[0].at for facts in seen.topics.values()], "topics"),
+            self._row(say("Sessions"), ended, "lineage"),
+            self._row(say("Journal"), [line.at for line in seen.journal], "journal", journal),
+            *([self._row(say("Waiting to be filed"), drafts)] if drafts else []),
+            "- " + say("Last maintenance") + f": {self._maintained(seen)} · `/memory enqueue`",
+            "- " + say("Instruction files") + f": {len(seen.files)} · `/memory files`",
+        ]
+        how = say(
+            "To save something, write `remember:` and a fact, or `pin this:` and a rule. After `/memory`, "
+            "write `search WORDS`, `open ID`, `correct ID TEXT`, `retire ID`, `pin ID`, `unpin ID`, "
+            "`erase ID` or `stats`."
+        )
+        newest = self._facts(seen.facts[:NEWEST_FACTS])
+        return paragraphs(self._folder, "\n".join(rows), newest, *self._warnings(seen), how)
+
+    def stats(self, seen: Overview) -> str:
+        say = self._say
+        numbers = {
+            say("Facts"): len(seen.facts),
+            say("Waiting to be filed"): len(seen.on(layout.PENDING)),
+            say("Stale"): len(seen.stale),
+            say("Archived"): len(seen.on(layout.ARCHIVE)),
+            say("In the history"): seen.history,
+            say("Topics"): len(seen.topics),
+            say("Pinned rules"): f"{len(seen.pins)} · {self._fill(seen)}",
+            say("Sessions"): len(seen.sessions),
+            say("Last maintenance"): self._maintained(seen),
+        }
+        return paragraphs(
+            self._folder,
+            "\n".join(f"- {name}: {value}" for name, value in numbers.items()),
+            *self._warnings(seen),
+        )
+
+    def pins(self, seen: Overview) -> str:
+        return self._or_nothing(
+            paragraphs(self._facts(seen.pins, whole=True), self._fill(seen)) if seen.pins else ""
+        )
+
+    def topics(self, seen: Overview) -> str:
+        rows = (
+            self._row(literal(page_id), [fact.at for fact in facts]) for page_id, facts in seen.topics.items()
+        )
+        return self._or_nothing("\n".join(rows))
+
+    def lineage(self, seen: Overview) -> str:
+        rows = (f"- `{each.id}` {self._notes(each)}" for each in seen.sessions[:MOST_SESSIONS])
+        return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.sessions) - MOST_SESSIONS))
+
+    def journal(self, seen: Overview) -> str:
+        rows = (
+            f"- {self._footnotes.date(line.at)}: {_inline(line.text)}" for line in seen.journal[:MOST_ROWS]
+        )
+        off = (
+            ""
+            if self._visit.settings.journal
+            else self._say("To turn the journal on, send `/config memory.journal on`.")
+        )
+        return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.journal) - MOST_ROWS), off)
+
+    def files(self, seen: Overview) -> str:
+        shown = (
+            f"**{literal(each.path)}**\n\n{self._say(each.flaw) if each.flaw else fenced(each.text)}"
+            for each in seen.files
+        )
+        return self._or_nothing(paragraphs(*shown))
+
+    def found(self, found: Found, query: str, files: Sequence[Instructions]) -> str:
+        rows = [self._line(each.record, title_of(each.record.text)) for each in found.pointers]
+        wanted = query.casefold()
+        rows += [
+            f"- {literal(each.path)}:{number} {literal(title_of(line))}"
+            for each in files
+            for number, line in enumerate(each.text.splitlines(), 1)
+            if wanted in line.casefold()
+        ]
+        caveat = "" if found.by_meaning else self._words_only()
+        return paragraphs("\n".join(rows[:MOST_ROWS]) or self._say("Nothing matches."), caveat)
+
+    def record(self, record: Record) -> str:
+        match record:
+            case FactRecord(use=use):
+                counts = self._say(
+                    "Offered: {offered}. Opened: {opened}. Cited: {cited}.",
+                    offered=use.offered,
+                    opened=use.opened,
+                    cited=use.cited,
+                )
+                return paragraphs(f"`{record.id}`", _block(record.text), self._notes(record), counts)
+            case SessionRecord(entry=entry):
+                note = fenced(entry.note) if entry.note else ""
+                return paragraphs(f"`{record.id}` {self._notes(record)}", _block(entry.summary), note)
+            case PageRecord():
+                live = "\n".join(self._line(each, each.text) for each in record.facts if each.fact.is_live)
+                parts = literal(", ".join(record.other_parts))
+                return paragraphs(
+                    self._or_nothing(live), parts and self._say("It goes on in {ids}.", ids=parts)
+                )
+
+    def _fill(self, seen: Overview) -> str:
+        return self._say(
+            "{size} of {limit} characters", size=seen.pinned_chars, limit=self._visit.settings.pinned_limit
+        )
+
+    def _row(self, name: str, moments: Sequence[int], verb: str = "", state: str = "") -> str:
+        newest = self._footnotes.date(max(moments)) if moments else ""
+        return " · ".join(
+            filter(None, (f"- {name}: {len(moments)}", newest, state, verb and f"`/memory {verb}`"))
+        )
+
+    def _line(self, record: FactRecord | SessionRecord, text: str) -> str:
+        since = record.stale_since if isinstance(record, FactRecord) else None
+        stale = "" if since is None else f" ({self._footnotes.stale(since)})"
+        return f"- `{record.id}` {_inline(text)}{stale}"
+
+    def _maintained(self, seen: Overview) -> str:
+        return self._footnotes.time(seen.maintained_at) if seen.maintained_at else "–"
+
+    def _older(self, count: int) -> str:
+        return self._say("Older ones, not shown here: {count}.", count=count) if count > 0 else ""
+
+    def _facts(self, facts: Iterable[Fact], whole: bool = False) -> str:
+        return "\n".join(
+            f"- `{fact.id}` {_inline(fact.text if whole else title_of(fact.text))}" for fact in facts
+        )
+
+    def _notes(self, record: FactRecord | SessionRecord) -> str:
+        return literal(" · ".join(self._footnotes.of(record)))
+
+    def _warnings(self, seen: Overview) -> list[str]:
+        vectors = self._visit.memory.shared.vectors
+        unreadable = (
+            self._say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=literal(path))
+            for path in seen.unreadable
+        )
+        return [*unreadable, *([self._words_only()] if vectors.is_off or vectors.problem else [])]
+
+    def _words_only(self) -> str:
+        return self._say("Search by meaning is not available, so only words are matched.")
+
+    def _or_nothing(self, text: str) -> str:
+        return text or self._say("There is nothing here yet.")
+
+
+def _inline(text: str) -> str:
+    return literal(one_line(text))
+
+
+def _block(text: str) -> str:
+    """In quotation marks, so that a text which starts like a heading or a list is still a paragraph."""
+    return fenced(text) if "\n" in text else text and f"“{literal(text)}”"

@@ -1,0 +1,124 @@
+"""A backup is first restored into a scratch database and migrated there, which proves that it is whole."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, delete, exc, func, insert, select, update
+
+from mercury_bot.ops.backup import names, rows
+from mercury_bot.ops.backup.archive import DAMAGE, HOME, VAULT, Reader, damaged, too_new
+from mercury_bot.search import orders
+from mercury_bot.store import tables
+from mercury_bot.store.schema import REVISION, migrate
+from mercury_bot.store.sealing import Sealer
+
+SEALED = (
+    tables.logins.c.sealed_grant,
+    tables.login_attempts.c.sealed_verifier,
+    tables.chat_events.c.job,
+    tables.chat_cards.c.card,
+)
+
+
+@dataclass(frozen=True)
+class Staged:
+    archive: Reader
+    connection: Connection
+    """To its rows, at today's revision."""
+
+    def replace_rows(self, target: Connection, has_chroma_server: bool) -> None:
+        migrate(target)
+        spaces = select(tables.spaces.c.key)
+        vanishing = set(target.scalars(spaces)) - set(self.connection.scalars(spaces))
+        standing_orders = target.execute(select(tables.vector_erasures)).mappings().all()
+        for table in reversed(tables.metadata.sorted_tables):
+            target.execute(delete(table))
+        for portable in rows.tables_at(REVISION):
+            rows.insert(target, portable, portable.c.keys(), rows.read(self.connection, portable))
+        rows.skip_ids(target, self.archive.manifest.last_ids)
+        # The Chroma server is not restored, so what it was yet to erase still stands.
+        for order in standing_orders:
+            target.execute(delete(tables.vector_erasures).filter_by(id=order["id"]))
+            target.execute(insert(tables.vector_erasures).values(**order))
+        for space in vanishing if has_chroma_server else ():
+            orders.place(target, space, None)
+
+    def extract(self, name: str, file: Path) -> None:
+        for folder in reversed(file.parents):
+            if not folder.is_dir():
+                folder.mkdir(mode=0o700)
+        with self.archive.open(name) as member, file.open("xb") as copy:
+            file.chmod(0o600)
+            shutil.copyfileobj(member, copy)
+        modified_ns = self.archive.manifest.files[name]
+        os.utime(file, ns=(modified_ns, modified_ns))
+
+    def reseal(self, old: Sealer | None, new: Sealer | None) -> int:
+        """Gives what is encrypted the target's key. Returns how many values neither key opens."""
+        unreadable = 0
+        for column in SEALED:
+            for sealed in self.connection.scalars(select(column).where(column.is_not(None))).all():
+                if new and new.unseal(sealed) is not None:
+                    continue
+                if old and new and (secret := old.unseal(sealed)) is not None:
+                    resealing = update(column.table).where(column == sealed)
+                    self.connection.execute(resealing.values({column: new.seal(secret)}))
+                else:
+                    unreadable += 1
+        return unreadable
+
+    def mend_nuls(self) -> int:
+        """PostgreSQL's text cannot hold them. Returns how many values had one."""
+        mended = 0
+        self.connection.connection.create_function("mended", 1, lambda text: text.replace("\0", "\ufffd"))
+        for table in rows.tables_at(REVISION):
+            for column in table.c:
+                mending = update(table).where(func.typeof(column) == "text", func.instr(column, "\0") > 0)
+                mended += self.connection.execute(mending.values({column: func.mended(column)})).rowcount
+        return mended
+
+
+@contextmanager
+def staged(archive: Reader, scratch: Path) -> Iterator[Staged]:
+    if int(archive.manifest.revision) > int(REVISION):
+        raise too_new(archive.file)
+    engine = create_engine(URL.create("sqlite", database=str(scratch / "staged.db")), hide_parameters=True)
+    try:
+        with engine.connect() as connection:
+            for pragma in ("journal_mode=OFF", "synchronous=OFF", "foreign_keys=ON"):
+                connection.exec_driver_sql(f"PRAGMA {pragma}")
+            try:
+                _check_names(archive)
+                archive.check_files()
+                _load(archive, connection)
+            except exc.OperationalError:  # a full disk is not the archive's fault
+                raise
+            except (*DAMAGE, exc.StatementError):
+                raise damaged(archive.file, "a part of it is not as it was written") from None
+            migrate(connection)
+            yield Staged(archive, connection)
+    finally:
+        engine.dispose()
+
+
+def _check_names(archive: Reader) -> None:
+    for name in archive.manifest.files:
+        is_a_page = name.startswith(VAULT) and names.in_vault(name.removeprefix(VAULT))
+        if not (is_a_page or (name.startswith(HOME) and names.is_in_home(name.removeprefix(HOME)))):
+            raise damaged(archive.file, f"{name!r} is not a place that a backup may write to")
+
+
+def _load(archive: Reader, connection: Connection) -> None:
+    listed, schema = archive.manifest.tables, rows.tables_at(archive.manifest.revision)
+    expected = {table.name: sorted(table.c.keys()) for table in schema}
+    if {name: sorted(table.columns) for name, table in listed.items()} != expected:
+        raise damaged(archive.file, "its tables are not those of its revision")
+    migrate(connection, archive.manifest.revision)
+    for table in schema:
+        columns, count = listed[table.name].columns, listed[table.name].count
+        if rows.insert(connection, table, columns, archive.rows(table.name)) != count:
+            raise damaged(archive.file, f"the table {table.name} does not have {count} rows")

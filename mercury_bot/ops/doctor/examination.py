@@ -1,0 +1,84 @@
+"""Runs every check side by side. Mercury itself is not opened, since that creates files and migrates."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from importlib.metadata import EntryPoints
+
+from mercury_bot.ops.doctor import configuration, models, stores
+from mercury_bot.ops.doctor.findings import Examine, Finding, fail, warn
+from mercury_bot.ops.doctor.plugins import PluginCheck
+from mercury_bot.ops.server import GROUP as CHANNELS
+from mercury_bot.ops.server import ChannelOff
+from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.settings.schema import Settings
+from mercury_bot.util.entry_points import points_in
+
+GROUP = "mercury_bot.doctor"
+
+
+async def examine(config: Section, settings: Settings, seconds: float) -> AsyncIterator[tuple[str, Finding]]:
+    """Each finding with its subject, in a fixed order."""
+    points = await asyncio.to_thread(lambda: {group: points_in(group) for group in (CHANNELS, GROUP)})
+    installed = sorted(points[CHANNELS].names)
+    plugins = PluginCheck(config, settings)
+    chat_models = models.of_chat_models(settings.model, config.environ, plugins.tools)
+    own = {
+        "config": configuration.of_home(config, installed),
+        "plugins": plugins.run(),
+        "port": configuration.of_port(settings.server),
+        "database": stores.of_database(config, settings),
+        "vectors": stores.of_vectors(config, settings),
+        **chat_models,
+        "embedder": models.of_embedder(settings.memory.with_server_of(settings.model)),
+        "transcriber": models.of_transcriber(settings, config.environ),
+    }
+    channels = {name: _of_channel(name, points[GROUP], config, settings) for name in installed}
+
+    async def run(subject: str, check: AsyncIterator[Finding]) -> list[Finding] | None:
+        # A model is offered the plugins' tools. A slow MCP server must not use up the model's time.
+        if subject in chat_models:
+            await plugins.has_run.wait()
+        return await _run(check, seconds)
+
+    tasks = [
+        (name, asyncio.create_task(run(name, check))) for name, check in (*own.items(), *channels.items())
+    ]
+    serves = False
+    for subject, task in tasks:
+        for finding in await task or ():
+            yield subject, finding
+        serves |= subject in channels and task.result() is not None
+    if not serves:
+        yield "channels", fail("None is configured, so there is nothing to serve.", "Run `mercury init`.")
+
+
+async def _of_channel(
+    name: str, checks: EntryPoints, config: Section, settings: Settings
+) -> AsyncIterator[Finding]:
+    section = config.child("channels").child(name)
+    if name not in checks.names:
+        yield warn("This channel brings no checks.", "Read the log of `mercury serve` instead.")
+        return
+    check: Examine = await asyncio.to_thread(checks[name].load)
+    async for finding in check(section, settings):
+        yield finding
+
+
+async def _run(check: AsyncIterator[Finding], seconds: float) -> list[Finding] | None:
+    """None for a channel that is off."""
+    found: list[Finding] = []
+    try:
+        async with asyncio.timeout(seconds):
+            async for finding in check:
+                found.append(finding)
+    except ChannelOff:
+        return None
+    except ConfigError as error:  # it names the fix itself
+        found += (Finding("fail", line) for line in str(error).splitlines())
+    except TimeoutError:
+        fix = "Check the address and any firewall or proxy. If it is only slow, raise --timeout."
+        found.append(fail(f"No answer within {seconds:g} s.", fix))
+    except Exception as error:
+        fix = "Check that its address is that of the right kind of server."
+        found.append(fail(f"The check ended with {type(error).__name__}: {error}", fix))
+    return found

@@ -1,0 +1,32 @@
+"""What a check says."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from mercury_bot.settings.config import Section
+from mercury_bot.settings.schema import Settings
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warn", "fail"]
+    text: str
+    fix: str = ""
+
+
+Examine = Callable[[Section, Settings], AsyncIterator[Finding]]
+"""A channel's check, given its own table. It changes nothing. It may raise `ConfigError` or `ChannelOff`."""
+
+
+def ok(text: str) -> Finding:
+    return Finding("ok", text)
+
+
+def warn(text: str, fix: str) -> Finding:
+    """Mercury runs, but not as well as it could."""
+    return Finding("warn", text, fix)
+
+
+def fail(text: str, fix: str) -> Finding:
+    return Finding("fail", text, fix)

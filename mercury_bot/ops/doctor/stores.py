@@ -1,0 +1,114 @@
+"""The database and the vectors, read without creating or migrating anything."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+import aiohttp
+from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
+from mercury_bot.settings.config import Section
+from mercury_bot.settings.schema import Settings
+from mercury_bot.store import StoreError
+from mercury_bot.store.schema import REVISION, revision_of
+from mercury_bot.store.sealing import KEY_FILE
+from mercury_bot.store.sqlite import FILE_NAME
+from mercury_bot.store.stores import refuse_if_not_moved
+
+RESTORE = "Check its owner and disk. If it is damaged, stop Mercury and run `mercury restore --replace FILE`."
+
+
+async def of_database(config: Section, settings: Settings) -> AsyncIterator[Finding]:
+    url = settings.store.database_url
+    home, key = config.home, settings.secret_key
+    findings = _of_postgres(url.get_secret_value(), home) if url else _of_sqlite(home, settings)
+    for finding in await asyncio.to_thread(list, findings):
+        yield finding
+    if url and not key:
+        has_a_file = await asyncio.to_thread((home / KEY_FILE).exists)
+        fix = (
+            f"Set the same MERCURY_SECRET_KEY on each{f', to the text of {KEY_FILE}' if has_a_file else ''}."
+        )
+        yield (warn if has_a_file else fail)("Replicas need one secret key.", fix)
+
+
+def _of_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
+    if not (file := home / FILE_NAME).exists():
+        yield ok(f"{file} will be created at the first start.")
+        return
+    # Without a log beside it, nobody has it open, and even a reader would leave one behind.
+    mode = {"mode": "ro"} if file.with_name(f"{FILE_NAME}-wal").exists() else {"immutable": "1"}
+    url = URL.create("sqlite", database=file.as_uri(), query={"uri": "true", **mode})
+    try:
+        with create_engine(url, poolclass=NullPool).connect() as connection:
+            if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+                yield fail(f"{file} is damaged: {verdict}", RESTORE)
+                return
+            yield _of_schema(connection, str(file))
+    except DBAPIError as error:
+        yield fail(f"{file} cannot be read: {error.orig}.", RESTORE)
+        return
+    for path in (file, home / "vault", home / Path(settings.memory.directory or "vault").expanduser()):
+        if path.exists() and not os.access(path, os.W_OK):
+            yield fail(f"This user cannot write to {path}.", "Run Mercury as its owner, or chown it.")
+            break
+    if not (settings.secret_key or (home / KEY_FILE).exists()):
+        fix = "Put it back or set MERCURY_SECRET_KEY. With a new key, people sign in to services again."
+        yield warn(f"{KEY_FILE} is missing.", fix)
+
+
+def _of_postgres(url: str, home: Path) -> Iterator[Finding]:
+    from mercury_bot.store.pooler import refuse_transaction_pooler
+    from mercury_bot.store.postgres import check_server, connection_options
+
+    engine = create_engine("postgresql+psycopg://", connect_args=connection_options(url), poolclass=NullPool)
+    try:
+        with engine.connect() as connection:
+            check_server(connection)
+            refuse_transaction_pooler(connection_options(url))
+            may_write = "SELECT has_schema_privilege(current_schema(), 'CREATE') AND NOT pg_is_in_recovery()"
+            if not connection.exec_driver_sql(may_write).scalar():
+                fix = "Point DATABASE_URL at the primary server, and make its user the database's owner."
+                yield fail("This user cannot create tables there.", fix)
+            else:
+                refuse_if_not_moved(connection, home)
+                yield _of_schema(connection, "PostgreSQL")
+    except DBAPIError as error:
+        fix = "Check that the server is running, and the host, user, password and database in DATABASE_URL."
+        yield fail(f"PostgreSQL cannot be used: {str(error.orig).splitlines()[0]}", fix)
+    except StoreError as error:  # it names the fix itself
+        yield Finding("fail", f"PostgreSQL cannot be used: {error}")
+
+
+def _of_schema(connection: Connection, name: str) -> Finding:
+    revision = revision_of(connection)
+    if revision == REVISION:
+        return ok(f"{name} is up to date.")
+    if revision is None or (revision.isdecimal() and int(revision) < int(REVISION)):
+        return ok(f"{name} will be {'migrated' if revision else 'set up'} at the next start.")
+    return fail(f"{name} was written by a newer Mercury.", "Upgrade to open it.")
+
+
+async def of_vectors(config: Section, settings: Settings) -> AsyncIterator[Finding]:
+    if settings.memory.embedding_model.lower() == "none":
+        return
+    if url := settings.store.chroma_url:
+        try:
+            async with aiohttp.request("GET", f"{url.rstrip('/')}/api/v2/heartbeat") as response:
+                is_chroma = response.ok and "heartbeat" in await response.text(errors="replace")
+            problem = None if is_chroma else f"its answer, with status {response.status}, is not Chroma's"
+        except aiohttp.ClientError as error:
+            problem = str(error)
+        fix = "Check that Chroma 1.0 or newer runs at CHROMA_URL. Meanwhile search goes by words alone."
+        yield fail(f"Chroma cannot be used: {problem}", fix) if problem else ok("Chroma answers.")
+    else:
+        yield await asyncio.to_thread(_of_index, config.home / "index")
+
+
+def _of_index(folder: Path) -> Finding:
+    if folder.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        return fail(f"This user cannot write to {folder}.", "Delete it. It is made again when needed.")
+    return ok(f"They are kept in {folder}.")

@@ -1,0 +1,121 @@
+"""The server's log, as text or as JSON lines, with nothing that anyone wrote and no secret.
+
+Mercury's own lines are written with care. An exception or a library may quote anything, so of those
+only the type, the place and the fixed words are kept.
+"""
+
+import json
+import logging
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from mercury_bot.i18n import UserError
+from mercury_bot.models import ModelError
+from mercury_bot.ops.masking import Mask
+from mercury_bot.settings.schema import LogSettings
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+
+log = logging.getLogger(__name__)
+
+OWN = "mercury_bot"
+MOST_CAUSES = 10
+REPEATS_A_MINUTE = 3
+
+
+def start_logging(settings: LogSettings, mask: Mask) -> None:
+    handler, level = logging.StreamHandler(), logging.getLevelNamesMapping()[settings.level.upper()]
+    handler.setFormatter(formatter := Formatter(settings, mask))
+    handler.setLevel(level)
+    handler.addFilter(Repeats(formatter))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger(OWN).setLevel(level)
+    # Python would print these past the log, with their messages.
+    logging.captureWarnings(True)
+    sys.excepthook = lambda _kind, error, _stack: log.critical("Mercury failed", exc_info=error)
+    threading.excepthook = lambda failed: log.error("A thread failed", exc_info=failed.exc_value)
+    sys.unraisablehook = lambda failed: log.warning("A clean-up failed", exc_info=failed.exc_value)
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, settings: LogSettings, mask: Mask) -> None:
+        super().__init__()
+        self._settings = settings
+        self._mask = mask
+
+    def format(self, record: logging.LogRecord) -> str:
+        message = self._mask(self.message(record))
+        fields: Mapping[str, object] = getattr(record, "fields", {}) if _is_own(record.name) else {}
+        error = record.exc_info and record.exc_info[1]
+        trace = {"traceback": self._mask(self._trace(error))} if error else {}
+        if self._settings.format == "json":
+            time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+            head = {"time": time, "level": record.levelname.lower(), "logger": record.name}
+            return json.dumps({**head, "message": message, **fields, **trace}, default=str)
+        time = self.formatTime(record, "%Y-%m-%d %H:%M:%S")
+        pairs = (f"{name}={value}" for name, value in fields.items() if value is not None)
+        line = " ".join((time, record.levelname, *message.splitlines(), *pairs))
+        return "\n".join((line, *trace.values()))
+
+    def message(self, record: logging.LogRecord) -> str:
+        if _is_own(record.name) or self._settings.sensitive:
+            if not (isinstance(record.args, tuple) and record.args):
+                return record.getMessage()
+            return str(record.msg) % tuple(
+                self._describe(each) if isinstance(each, BaseException) else each for each in record.args
+            )
+        # With no arguments, the values may be in the message already.
+        words = record.msg if record.args and isinstance(record.msg, str) else "(words withheld)"
+        return f"{record.name} at {record.filename}:{record.lineno}: {words}"
+
+    def _describe(self, error: BaseException) -> str:
+        kind = type(error)
+        if self._settings.sensitive:
+            return f"{kind.__name__}: {error}"
+        if isinstance(error, ModelError):
+            return error.fault.name.lower()
+        if _is_own(kind.__module__) and not isinstance(error, UserError):
+            return str(error).partition("\n")[0]  # a database quotes the row on the lines below
+        if isinstance(error, OSError) and isinstance(error.errno, int) and error.errno > 0:
+            is_the_systems = error.strerror == os.strerror(error.errno)
+            return f"{kind.__name__} ({error.strerror if is_the_systems else error.errno})"
+        return kind.__name__
+
+    def _trace(self, first: BaseException) -> str:
+        chain, parts = [first], []
+        for error in chain:
+            kind, said = type(error).__name__, self._describe(error)
+            heading = said if said.startswith(kind) else f"{kind}: {said}"
+            parts.append("\n".join((heading, "".join(traceback.format_tb(error.__traceback__)))).rstrip())
+            cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+            inner = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+            chain += [each for each in (*inner, cause) if each and each not in chain]
+            del chain[MOST_CAUSES:]
+        return "\nCaused by ".join(parts)
+
+
+class Repeats(logging.Filter):
+    """An outage would otherwise say the same thing for every poll and every turn."""
+
+    def __init__(self, formatter: Formatter) -> None:
+        super().__init__()
+        self._formatter = formatter
+        self._rate = RateLimit(REPEATS_A_MINUTE, clock.MINUTE)
+        self._lock = threading.RLock()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        line = f"{self._formatter.message(record)} {record.exc_info and record.exc_info[0]}"
+        with self._lock:
+            if is_news := not self._rate.seconds_to_wait(line):
+                self._rate.count(line)
+        return is_news
+
+
+def _is_own(name: str) -> bool:
+    return name.partition(".")[0] == OWN

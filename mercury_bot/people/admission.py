@@ -1,0 +1,193 @@
+"""Admission: from an authenticated account to the person whom Mercury will talk to."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+
+from sqlalchemy import Connection, delete
+
+from mercury_bot.i18n import N_, Catalogs
+from mercury_bot.people import rows
+from mercury_bot.people.caller import Caller, Client, Instance, Room
+from mercury_bot.people.directory import ADMIN, Directory, Member, Standing
+from mercury_bot.people.identity import SWITCHED_OFF, NotAdmitted
+from mercury_bot.people.rows import Person
+from mercury_bot.settings.schema import Settings
+from mercury_bot.store import Database, Vault
+from mercury_bot.store.tables import sign_ins
+
+log = logging.getLogger(__name__)
+
+DIRECTORY_TIMEOUT_SECONDS = 5
+_STRANGER = N_("I don't know you yet. Ask the operator to add your account, {account}.")
+Merge = Callable[[Connection, Vault, Person, Person, str], object]
+"""Moves one person's data to another. It is passed in, because `linking/` sits above this package."""
+
+
+class Stranger(NotAdmitted):
+    pass
+
+
+class DirectoryDown(NotAdmitted):
+    reason = "unavailable"
+
+    def __init__(self) -> None:
+        super().__init__(N_("I cannot check who you are right now. Try again in a moment."))
+
+
+class People:
+    def __init__(
+        self,
+        database: Database,
+        vault: Vault,
+        catalogs: Catalogs,
+        settings: Settings,
+        directory: Directory | None,
+        merge: Merge,
+    ) -> None:
+        self.instance = Instance(catalogs, settings.language, settings.time_zone)
+        self._database = database
+        self._vault = vault
+        self._access = settings.access
+        self._directory = directory
+        self._merge = merge
+        self._auth = settings.auth
+        self.vouchers: dict[str, Callable[[str], Awaitable[Standing]]] = {}
+        """By an account's provider: a running channel that can say how one of its accounts stands now."""
+        self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
+
+    async def admit(
+        self,
+        account: str,
+        client: Client,
+        standing: Standing | None = Standing.SIGNED_IN,
+        room: Room | None = None,
+    ) -> Caller:
+        """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing.
+
+        A token that Mercury issued gives no `standing`: the account's own channel is asked for it.
+        """
+        person = await self.find(account)
+        try:
+            if person and person.disabled:
+                raise NotAdmitted(SWITCHED_OFF)
+            if member := await self.member([account]):
+                person = await self._as_listed(account, person, member)
+            elif person:
+                # A linked account is in only while another of the person's is, in its own right.
+                member = await self.member(other for other in person.accounts if other != account)
+                if member and account in person.listed_accounts:
+                    person, member = await self._database.write(_strike_off, account), None
+            vouchers = [
+                each for each in (person.accounts if person else ()) if each != account or not standing
+            ]
+            if not (member or self._is_enough(standing) or await self._is_vouched_for(vouchers)):
+                raise Stranger(_STRANGER, account=account)
+            person = person or await self._database.write(rows.find_or_add, account)
+            if person.disabled:
+                raise NotAdmitted(SWITCHED_OFF)
+        except NotAdmitted as refused:
+            refused.catalog = self.instance.catalog(client, person.language if person else None)
+            raise
+
+        async def readmit() -> frozenset[str]:
+            return (await self.admit(account, client, standing)).roles
+
+        roles = self.roles(person, member)
+        caller = Caller(account, person, roles, client, self.instance, self._database, room, readmit)
+        if room and not await self._database.read(caller.space.exists):
+            await self._database.write(rows.ensure_space, caller.space)
+        return caller
+
+    async def stranger(self, account: str, client: Client) -> Caller:
+        """Someone who is not admitted, for the one thing that they may do: send a link code."""
+        nobody = Person("", None, None, None, None, False, (account,), frozenset(), frozenset())
+        return Caller(
+            account, await self.find(account) or nobody, frozenset(), client, self.instance, self._database
+        )
+
+    async def find(self, account: str) -> Person | None:
+        return await self._database.read(rows.find, account)
+
+    async def everyone(self) -> list[Person]:
+        return await self._database.read(rows.everyone)
+
+    async def set_disabled(self, account: str, disabled: bool) -> None:
+        await self._database.write(rows.save, account, {"disabled": disabled})
+
+    def roles(self, person: Person, member: Member | None) -> frozenset[str]:
+        listed_admin = any(account in self._access.admins for account in person.accounts)
+        return frozenset((*(member.roles if member else ()), *([ADMIN] if listed_admin else ())))
+
+    async def member(self, accounts: Iterable[str]) -> Member | None:
+        """Whom the directory knows by the first of these accounts that it lists."""
+        if self._directory is None:
+            return None
+        try:
+            async with asyncio.timeout(DIRECTORY_TIMEOUT_SECONDS):
+                for account in accounts:
+                    if member := await self._directory.find(account):
+                        return member
+        except Exception as error:
+            log.error("The directory failed: %r", error)
+            raise DirectoryDown from error
+        return None
+
+    def _is_enough(self, standing: Standing | None) -> bool:
+        is_open = self._directory is None or self._access.unknown == "allow"
+        return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
+
+    async def _is_vouched_for(self, accounts: Iterable[str]) -> bool:
+        """Whether one of these accounts is in by its own right, as far as can be checked."""
+        unanswered = False
+        for other in accounts:
+            try:
+                if self._is_enough(await self._standing_of(other)):
+                    return True
+            except Exception as error:
+                log.warning("%s could not be checked: %s", other, error)
+                unanswered = True
+        if unanswered:
+            raise DirectoryDown
+        return False
+
+    async def _standing_of(self, account: str) -> Standing:
+        if voucher := self.vouchers.get(account.partition(":")[0]):
+            return await voucher(account)
+        return Standing.SIGNED_IN if self._auth.can_sign_in(account) else Standing.STRANGER
+
+    async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
+        """Makes the stored person agree with the directory."""
+        if person and person.directory_id == member.id and account in person.listed_accounts:
+            return person
+        # Only a list that can be read whole tells a renamed entry from an account given to someone else.
+        still_another = (
+            person
+            and person.directory_id
+            and (not self._listed_ids or person.directory_id in self._listed_ids)
+        )
+
+        def work(connection: Connection) -> Person:
+            own, listed = rows.find(connection, account), rows.find_by(connection, directory_id=member.id)
+            if own and not listed and not still_another:
+                rows.change(connection, own.id, directory_id=member.id)  # newly listed, or under a new id
+            elif own and listed and not own.directory_id:
+                self._merge(connection, self._vault, own, listed, account)
+            else:  # a new account, or one that was given to someone else: it brings no data
+                connection.execute(delete(sign_ins).where(sign_ins.c.account == account))
+                rows.attach(
+                    connection,
+                    account,
+                    listed.id if listed else rows.add_person(connection, directory_id=member.id),
+                )
+            rows.set_listed(connection, account, True)
+            return rows.find_or_add(connection, account)
+
+        return await self._vault.rearrange(work)
+
+
+def _strike_off(connection: Connection, account: str) -> Person:
+    """The directory no longer lists it as its person's, so it leaves them, with no data."""
+    rows.attach(connection, account, rows.add_person(connection))
+    rows.set_listed(connection, account, False)
+    return rows.find_or_add(connection, account)

@@ -1,1 +1,0 @@
-"""The model's memory tools, and what Mercury's own code offers to do with memory."""

@@ -1,0 +1,92 @@
+"""A message with files: read them, say which could not be read, and answer with the rest.
+
+What a file says becomes `Inbound.attachments` and never `Inbound.text`, so it can ask Mercury for nothing.
+"""
+
+from dataclasses import replace
+
+from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
+from mercury_bot.auth.redaction import screen
+from mercury_bot.i18n import N_
+from mercury_bot.models import Traits
+from mercury_bot.models.types import BYTES_PER_TOKEN
+from mercury_bot.turn.context import Parts
+from mercury_bot.turn.events import Failure, Final, Heard
+from mercury_bot.turn.handle import Turn
+from mercury_bot.turn.reply import converse
+from mercury_bot.turn.request import Inbound
+from mercury_bot.util.text import literal, mend, one_line, paragraphs, shorten
+
+SHARE_OF_THE_WINDOW = 0.4
+MOST_TOKENS = 64_000
+LONGEST_NAME = 100
+CUT = "\n… [cut here: the rest is not shown]"
+
+TOO_MANY = N_("I can read at most {limit} files in one message.")
+EXPLANATIONS = {
+    Flaw.TOO_LARGE: N_("“{name}” is too large. The limit is {megabytes} MB."),
+    Flaw.NOT_FETCHED: N_("I could not download “{name}”. Try sending it again."),
+    Flaw.UNKNOWN_KIND: N_(
+        "I cannot read “{name}”. Send text, a PDF, a docx, xlsx, pptx or OpenDocument file, "
+        "a JPEG or PNG image, or a voice note."
+    ),
+    Flaw.CORRUPT: N_("“{name}” seems to be damaged, and I could not open it."),
+    Flaw.ENCRYPTED: N_("“{name}” is protected by a password. Send a copy without one."),
+    Flaw.TOO_DEMANDING: N_("“{name}” takes too much memory or time to open. Send a smaller part of it."),
+    Flaw.NO_TEXT: N_("I found no text in “{name}”. If it is a scan, send its pages as images."),
+    Flaw.CANNOT_SEE: N_("This model cannot see images, so I could not look at “{name}”."),
+    Flaw.CANNOT_HEAR: N_("I cannot listen to “{name}”: the operator has not set up transcription."),
+    Flaw.TOO_LONG: N_("“{name}” is too long. I can listen to ten minutes at most."),
+    Flaw.NO_SPEECH: N_("I heard no speech in “{name}”."),
+    Flaw.NOT_TRANSCRIBED: N_("I could not transcribe “{name}”. The operator's log has the reason."),
+}
+
+
+async def converse_with_files(parts: Parts, inbound: Inbound, turn: Turn) -> Final | Failure:
+    if not inbound.files:
+        return await converse(parts, inbound, turn)
+    model = (await parts.visit(inbound)).model
+    async with turn.interruptible(parts.settings.turn.stall_timeout_ms):
+        traits = await model.traits(lambda _: turn.progress())
+    async with turn.interruptible():  # each step has a time limit of its own
+        attachments, remarks = await _read_all(parts, inbound, turn, traits)
+    if not attachments:
+        return Final(paragraphs(*remarks), failed=True)
+    await inbound.caller.refresh()  # reading can take minutes, in which the directory may change
+    ending = await converse(parts, replace(inbound, attachments=attachments), turn)
+    if isinstance(ending, Final):
+        ending.notices = [*remarks, *ending.notices]
+    return ending
+
+
+async def _read_all(
+    parts: Parts, inbound: Inbound, turn: Turn, traits: Traits
+) -> tuple[list[Attachment], list[str]]:
+    """What was read, and what to tell the person about the rest."""
+    caller, uploads = inbound.caller, inbound.files[:MOST_FILES]
+    attachments: list[Attachment] = []
+    remarks = [caller.say(TOO_MANY, limit=MOST_FILES)] if len(inbound.files) > MOST_FILES else []
+    tokens = min(int(traits.input_tokens * SHARE_OF_THE_WINDOW), MOST_TOKENS) // len(uploads)
+    for upload in uploads:
+        name = await _safe_name(parts, upload)
+        turn.progress(caller.say("Reading the attachments…"))
+        try:
+            read = await parts.files.read(replace(upload, name=name), tokens, traits.sees)
+        except Unreadable as unreadable:
+            values = {"name": literal(name), "megabytes": parts.files.most_megabytes}
+            remarks.append(caller.say(EXPLANATIONS[unreadable.flaw], **values))
+            continue
+        _, text = await screen(parts.database, read.text)
+        fitting = text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
+        if fitting != text:
+            remarks.append(caller.say("“{name}” is long, so I read only its beginning.", name=literal(name)))
+        attachments.append(replace(read, text=text if fitting == text else fitting + CUT))
+        if read.kind == "voice":
+            turn.emit(Heard(name, attachments[-1].text))
+    return attachments, remarks
+
+
+async def _safe_name(parts: Parts, upload: Upload) -> str:
+    _, name = await screen(parts.database, one_line(mend(upload.name)))
+    return shorten("".join(filter(str.isprintable, name)), LONGEST_NAME) or "?"

@@ -1,0 +1,130 @@
+"""Firing reminders and scheduled prompts. Claiming one and handing it over are one transaction."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from sqlalchemy import Connection
+
+from mercury_bot.conversations import Archive, Entry
+from mercury_bot.people import Caller, Client, NotAdmitted, People, Standing
+from mercury_bot.people.admission import DirectoryDown
+from mercury_bot.reminders import Reminder, rows, wording
+from mercury_bot.turn.context import Parts
+from mercury_bot.turn.events import Failure, Final
+from mercury_bot.turn.pipeline import Pipeline
+from mercury_bot.turn.reply import record
+from mercury_bot.turn.request import Inbound
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+from mercury_bot.util.text import literal, paragraphs
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 2
+RETRY_AFTER = 15 * clock.SECOND
+TASK = "[A task that was scheduled earlier is due. Nobody is here to ask. Do it now, and report.]\n{}"
+
+Carrier = Callable[[Reminder], Awaitable[None]]
+"""Claims a reminder for its channel. If it does not, it is called again."""
+
+
+class Scheduler:
+    def __init__(self, parts: Parts, people: People, turns: Pipeline) -> None:
+        self.carriers: dict[str, Carrier] = {}
+        """By channel. What is due on any other waits for a process that runs it."""
+        self._parts = parts
+        self._people = people
+        self._turns = turns
+        self._failures = RateLimit(1, RETRY_AFTER)
+        self._watching: asyncio.Task[None] | None = None
+        self._prompts: set[asyncio.Task[None]] = set()
+
+    def start(self, *channels: str) -> None:
+        """With the channels to serve besides the chats, which bring their own carriers."""
+        self.carriers |= dict.fromkeys(channels, self._into_the_transcript)
+        self._watching = asyncio.create_task(self._watch())
+
+    async def stop(self) -> None:
+        """Claims no more. Prompts that are running end as other turns do."""
+        if self._watching:
+            self._watching.cancel()
+            await asyncio.wait([self._watching])
+
+    async def finish_prompts(self) -> None:
+        await asyncio.gather(*self._prompts)
+
+    async def fire_due(self) -> None:
+        for reminder in await self._parts.database.read(rows.due, list(self.carriers)):
+            if self._failures.seconds_to_wait(reminder.key):
+                continue
+            try:
+                await self.carriers[reminder.channel](reminder)
+            except Exception as error:
+                log.warning("Reminder %s could not be fired; trying again: %r", reminder.id, error)
+                self._failures.count(reminder.key)
+
+    async def announce(self, reminder: Reminder, caller: Caller, conversation: str, is_repeat: bool) -> str:
+        """For a chat: the words to post, which also go into its transcript so that the model knows them."""
+        entry = await _announcement(reminder, caller)
+        transcript = self._parts.transcript(Inbound(caller, reminder.channel, conversation))
+        if transcript and not is_repeat:
+            await transcript.append(entry)
+        return entry.content
+
+    async def _watch(self) -> None:
+        # Polled, since another process may add one, and the wall clock may jump.
+        while True:
+            try:
+                await self.fire_due()
+            except Exception:
+                log.exception("Reminders could not be read")
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _into_the_transcript(self, reminder: Reminder) -> None:
+        database, client = self._parts.database, Client((reminder.language,), reminder.time_zone)
+        standing = None if reminder.channel == rows.WEB else Standing.SIGNED_IN
+        try:
+            caller = await self._people.admit(reminder.account, client, standing)
+        except DirectoryDown:
+            raise
+        except NotAdmitted:
+            await database.write(rows.claim, reminder)
+            return
+        entry, archive = (
+            await _announcement(reminder, caller),
+            Archive(caller.database, caller.space, reminder.channel),
+        )
+
+        def work(connection: Connection) -> str | None:
+            if not rows.claim(connection, reminder):
+                return None
+            conversation = rows.conversation_of(connection, reminder)
+            archive.transcript(conversation).add(connection, entry)
+            return conversation
+
+        if (conversation := await caller.database.write(work)) and reminder.is_prompt:
+            inbound = Inbound(
+                caller, reminder.channel, conversation, TASK.format(reminder.text), scheduled=True
+            )
+            self._prompts.add(task := asyncio.create_task(self._run(inbound)))
+            task.add_done_callback(self._prompts.discard)
+
+    async def _run(self, inbound: Inbound) -> None:
+        """Nobody is listening, so what the archive would not keep is added to it."""
+        tell = partial(record, self._parts, inbound)
+        try:
+            async for event in self._turns.start(inbound):
+                if isinstance(event, Failure):
+                    await tell(f"⚠️ {literal(event.message)}")
+                elif isinstance(event, Final) and event.notices:
+                    await tell(paragraphs(*event.notices))
+        except Exception:
+            log.exception("A scheduled prompt failed")
+
+
+async def _announcement(reminder: Reminder, caller: Caller) -> Entry:
+    speaker = caller.room.speaker if caller.room else None
+    text = await asyncio.to_thread(wording.announcement, reminder, caller.catalog, speaker)
+    return Entry("assistant", literal(text), clock.now(), time_zone=caller.time_zone, delivery=reminder.key)

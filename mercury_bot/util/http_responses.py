@@ -1,0 +1,37 @@
+"""Reading what another server sends, without trusting its size."""
+
+import asyncio
+import codecs
+from contextlib import suppress
+
+import aiohttp
+
+from mercury_bot import __version__
+from mercury_bot.util.text import mend
+
+MAX_BYTES = 2 * 2**20
+USER_AGENT = {"User-Agent": f"mercury-bot/{__version__}"}
+
+
+def is_text(response: aiohttp.ClientResponse) -> bool:
+    return response.content_type.startswith("text/") or response.content_type.endswith(
+        ("json", "xml", "yaml")
+    )
+
+
+async def body_of(response: aiohttp.ClientResponse) -> bytes:
+    """The first `MAX_BYTES`, counted after decompression."""
+    try:
+        return await response.content.readexactly(MAX_BYTES)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+
+
+async def text_of(response: aiohttp.ClientResponse) -> str:
+    """In the charset that the server names, or in UTF-8 if that one is of no use."""
+    body, charset = await body_of(response), response.charset or "utf-8"
+    with suppress(LookupError, ValueError):
+        # Python also has a codec for host names, which takes quadratic time.
+        if codecs.lookup(charset).name != "punycode":
+            return mend(body.decode(charset, "replace"))
+    return mend(body.decode(errors="replace"))
