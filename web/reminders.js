@@ -7,7 +7,7 @@ import { badge, page, row, rows } from "./layout.js";
 import { changes, kept } from "./person.js";
 import { currentRoute, refresh } from "./router.js";
 import { say } from "./strings.js";
-import { button, dialog, field, iconButton, toast } from "./widgets.js";
+import { button, dialog, field, iconButton, select, toast } from "./widgets.js";
 
 const POLL_MS = 10_000;
 
@@ -125,10 +125,4 @@ async function add(places, zone) {
 function daysOf(repeat, day) {
   const weekday = new Date(day).toLocaleDateString("en", { weekday: "long", timeZone: "UTC" });
   return { once: day, weekly: `every ${weekday}`, monthly: `monthly ${day.slice(-2)}` }[repeat] ?? repeat;
-}
-
-/** @param {Record<string, string>} labels */
-function select(labels) {
-  const options = Object.entries(labels).map(([value, label]) => h("option", { value }, label));
-  return h("select", {}, options);
 }

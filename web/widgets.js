@@ -108,15 +108,14 @@ export function field(label, control) {
 
 /**
  * @param {Record<string, string>} labels
- * @param {string} chosen It is offered even if it has no label, since it may have been set elsewhere.
+ * @param {string} [chosen] It is offered even if it has no label, since it may have been set elsewhere.
  */
 export function select(labels, chosen) {
-  const options = Object.entries({ ...labels, [chosen]: labels[chosen] ?? chosen });
-  return h(
-    "select",
-    {},
-    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  const all = chosen === undefined ? labels : { ...labels, [chosen]: labels[chosen] ?? chosen };
+  const options = Object.entries(all).map(([value, label]) =>
+    h("option", { value, selected: value === chosen }, label),
   );
+  return h("select", {}, options);
 }
 
 /**

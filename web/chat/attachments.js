@@ -4,7 +4,6 @@ import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { say } from "../strings.js";
 import { announce, iconButton } from "../widgets.js";
-import { question } from "./reply.js";
 
 export class Tray {
   node = h("ul", { class: "attached", "aria-label": say("Attachments"), hidden: true });
@@ -70,26 +69,9 @@ for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
   });
 
 /**
- * @param {string} text
- * @param {import("../types.js").Attached[]} files
- */
-export function questionWith(text, files) {
-  const node = question(text);
-  const chips = files.map(({ name }) => chip(name));
-  if (files.length) node.append(h("ul", { class: "attached", "aria-label": say("Attachments") }, chips));
-  for (const { transcript } of files) if (transcript) node.append(heard(transcript));
-  return node;
-}
-
-/** @param {string} transcript */
-export function heard(transcript) {
-  return h("p", { class: "heard verbatim" }, say("Heard: “{text}”", { text: transcript }));
-}
-
-/**
  * @param {string} name
  * @param {HTMLElement} [action]
  */
-function chip(name, action) {
+export function chip(name, action) {
   return h("li", {}, icon("attach"), h("span", { title: name }, name), action);
 }

@@ -5,10 +5,9 @@ import { fill, h } from "../dom.js";
 import { changes, forgetCopies, refreshPerson } from "../person.js";
 import { say } from "../strings.js";
 import { announce, button, messageOf } from "../widgets.js";
-import { heard, questionWith } from "./attachments.js";
 import { Cards } from "./cards.js";
 import { Composer } from "./composer.js";
-import { Reply } from "./reply.js";
+import { heard, question, Reply } from "./reply.js";
 import { drawMessages, keepExtra } from "./transcript.js";
 
 const PAGE = 60;
@@ -117,7 +116,7 @@ export class Conversation {
   async #run(body, typed, files) {
     this.#running = new AbortController();
     const [{ signal }, reply] = [this.#running, new Reply()];
-    const asked = typed || files.length ? [questionWith(typed, files)] : [];
+    const asked = typed || files.length ? [question(typed, files)] : [];
     reply.node.ariaBusy = "true";
     this.log.append(...asked, reply.node);
     this.composer.setBusy(true);

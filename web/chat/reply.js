@@ -5,17 +5,26 @@ import { icon } from "../icons.js";
 import { Markdown, outsideLink } from "../markdown.js";
 import { say } from "../strings.js";
 import { button, copyButton, iconButton, saveFile } from "../widgets.js";
+import { chip } from "./attachments.js";
 
 /** @typedef {import("../types.js").TurnEvent} TurnEvent */
 
-/** @param {string} text */
-export function question(text) {
-  return h(
-    "div",
-    { class: "question" },
-    h("h2", { class: "unseen" }, say("You")),
-    h("p", { class: "verbatim" }, text),
-  );
+/**
+ * @param {string} text
+ * @param {import("../types.js").Attached[]} [files]
+ */
+export function question(text, files = []) {
+  const heading = h("h2", { class: "unseen" }, say("You"));
+  const node = h("div", { class: "question" }, heading, h("p", { class: "verbatim" }, text));
+  const chips = files.map(({ name }) => chip(name));
+  if (files.length) node.append(h("ul", { class: "attached", "aria-label": say("Attachments") }, chips));
+  for (const { transcript } of files) if (transcript) node.append(heard(transcript));
+  return node;
+}
+
+/** @param {string} transcript */
+export function heard(transcript) {
+  return h("p", { class: "heard verbatim" }, say("Heard: “{text}”", { text: transcript }));
 }
 
 /** @param {string} text */

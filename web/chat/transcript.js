@@ -2,8 +2,7 @@
 
 import { now } from "../api.js";
 import { kept } from "../person.js";
-import { questionWith } from "./attachments.js";
-import { mutedRow, Reply } from "./reply.js";
+import { mutedRow, question, Reply } from "./reply.js";
 
 /**
  * @typedef {object} Extra
@@ -46,7 +45,7 @@ export async function drawMessages(conversationId, messages, { isFirstPage, isLa
 
   const ask = (/** @type {string} */ text, /** @type {import("../types.js").Attached[]} */ files = []) => {
     asked = text;
-    nodes.push(questionWith(text, files));
+    nodes.push(question(text, files));
   };
   const answer = (/** @type {string} */ text, /** @type {Extra["events"]} */ events) => {
     const [reply, typed] = [new Reply(), asked];

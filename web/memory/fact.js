@@ -1,17 +1,18 @@
 // A fact's page: where it came from, how it has been used, and what can be done with it.
 
 import { call, get, withQuery } from "../api.js";
+import { erase } from "../commands.js";
 import { h, isShortcut } from "../dom.js";
-import { erase } from "../erase.js";
 import { badge, page, row, rows, section } from "../layout.js";
 import { forgetCopies } from "../person.js";
 import { go, href, recordHref, refresh } from "../router.js";
 import { date, dateAndTime, number, say } from "../strings.js";
 import { announce, button, toast } from "../widgets.js";
 import { correctFact } from "./editing.js";
-import { footnotes, isCurrent } from "./parts.js";
 
 /** @typedef {import("../types.js").MemoryRecord} MemoryRecord */
+
+const RECORD_ID = /\b((?:seq|pending|ledger):\d+|doc:\S+)/;
 
 /**
  * @param {MemoryRecord} fact
@@ -164,5 +165,24 @@ function counts({ offered, opened, cited }) {
     tile(say("Offered"), offered),
     tile(say("Opened"), opened),
     tile(say("Cited"), cited),
+  );
+}
+
+/** @param {MemoryRecord} fact */
+export function isCurrent(fact) {
+  return ["live", "pending", "archived"].includes(fact.state);
+}
+
+/**
+ * Each id in them opens its record.
+ * @param {string[]} notes
+ */
+export function footnotes(notes) {
+  const linked = (/** @type {string} */ note) =>
+    note.split(RECORD_ID).map((part, index) => (index % 2 ? h("a", { href: recordHref(part) }, part) : part));
+  return h(
+    "ul",
+    { class: "footnotes" },
+    notes.map((note) => h("li", {}, linked(note))),
   );
 }

@@ -1,11 +1,12 @@
 // One section of memory, which typing filters.
 
 import { call, get } from "../api.js";
-import { fill, folded, h } from "../dom.js";
+import { fill, folded, h, isShortcut } from "../dom.js";
 import { badge, page, row, rows } from "../layout.js";
 import { href, recordHref, refresh } from "../router.js";
 import { date, dateAndTime, number, period, say, say_count } from "../strings.js";
 import { button, searchBox, toast } from "../widgets.js";
+import { editNote } from "../wiki.js";
 import { sectionNames, trailTo, withSearchLine } from "./sections.js";
 
 const PAGE = 200;
@@ -87,4 +88,39 @@ async function maintenancePage(head) {
       row({ title: say("In the history"), aside: number(history) }),
     ]),
   );
+}
+
+/**
+ * @param {string} path
+ * @param {number} line
+ * @returns {Promise<import("../types.js").Page>}
+ */
+export async function filePage(path, line) {
+  /** @type {{rows: import("../types.js").MemoryRow[]}} */
+  const { rows: files } = await get("memory/list", { section: "files" });
+  const file = files.find((each) => each.title === path);
+  const isOwn = path.startsWith("personal/") && file?.readable !== false;
+  const edit = async () => editNote(path, file ? (await get("wiki/read", { path })).content : "");
+  const editing = button([say("Edit"), h("kbd", { "aria-hidden": "true" }, "e")], edit, {
+    "aria-keyshortcuts": "e",
+  });
+  const lines = (file?.text ? file.text.split("\n") : []).map((text, index) =>
+    h("li", { class: index + 1 === line && "found" }, text),
+  );
+  const nothing =
+    file?.readable === false ? say("That file cannot be read.") : say("There is nothing here yet.");
+  const shown = page(
+    { title: path.split("/").at(-1) ?? path, trail: trailTo("files"), actions: [isOwn && editing] },
+    h("p", { class: "muted" }, say("The model reads this before every conversation.")),
+    lines.length ? h("ol", { class: "lines verbatim" }, lines) : h("p", { class: "empty" }, nothing),
+  );
+  return {
+    ...shown,
+    shown: () => lines[line - 1]?.scrollIntoView({ block: "center" }),
+    onKey(event) {
+      if (!(isOwn && isShortcut(event) && event.key === "e")) return;
+      event.preventDefault();
+      editing.click();
+    },
+  };
 }

@@ -6,8 +6,7 @@ import { badge, page, row, rows, section } from "../layout.js";
 import { recordHref } from "../router.js";
 import { date, say } from "../strings.js";
 import { searchBox } from "../widgets.js";
-import { factPage } from "./fact.js";
-import { footnotes, isCurrent } from "./parts.js";
+import { factPage, footnotes, isCurrent } from "./fact.js";
 import { trailTo, withSearchLine } from "./sections.js";
 
 /** @typedef {import("../types.js").MemoryRecord} MemoryRecord */

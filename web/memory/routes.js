@@ -1,15 +1,17 @@
 // The memory centre's pages. Esc goes back one level.
 
-import { ApiError } from "../api.js";
+import { ApiError, get, request } from "../api.js";
 import { h } from "../dom.js";
+import { GraphView } from "../graph/view.js";
+import { icon } from "../icons.js";
 import { page, stepThroughRows } from "../layout.js";
-import { go, href } from "../router.js";
+import { go, href, recordHref } from "../router.js";
 import { say } from "../strings.js";
-import { filePage } from "./file.js";
-import { graphPage } from "./graph.js";
-import { listPage } from "./list.js";
+import { button, saveFile } from "../widgets.js";
+import { filePage, listPage } from "./list.js";
 import { overviewPage } from "./overview.js";
 import { recordPage } from "./record.js";
+import { trailTo } from "./sections.js";
 
 /**
  * @param {import("../types.js").Route} route
@@ -43,4 +45,12 @@ function whenOff(error) {
   if (!(error instanceof ApiError && error.status === 409)) throw error;
   const link = h("a", { href: href(["settings"]) }, say("Turn it on in Settings."));
   return page({ title: say("Memory") }, h("p", { class: "empty" }, say("Memory is off."), " ", link));
+}
+
+async function graphPage() {
+  const view = new GraphView((await get("memory/graph")).graph, recordHref);
+  const save = async () =>
+    saveFile("mercury-memory.html", await (await request("GET", "memory/graph.html")).blob());
+  const actions = [button([icon("download"), say("Save as a file")], save)];
+  return page({ title: say("Graph"), trail: trailTo(), actions, isWide: true }, view.node);
 }

@@ -1,8 +1,8 @@
 // Memory's settings, and taking away or erasing all of one's data.
 
 import { call, request } from "../api.js";
+import { erase } from "../commands.js";
 import { h } from "../dom.js";
-import { erase } from "../erase.js";
 import { icon } from "../icons.js";
 import { row, rows, section } from "../layout.js";
 import { leave } from "../sign-in.js";

@@ -1,14 +1,17 @@
 // The person's settings.
 
-import { get } from "../api.js";
-import { page } from "../layout.js";
+import { call, get } from "../api.js";
+import { h } from "../dom.js";
+import { page, section } from "../layout.js";
+import { person, refreshPerson, useTheme } from "../person.js";
 import { signOut } from "../sign-in.js";
 import { say } from "../strings.js";
-import { button } from "../widgets.js";
+import { button, field, form, select, toast } from "../widgets.js";
 import { accountsSection, browsersSection, sitesSection } from "./access.js";
 import { dataSection, memorySection } from "./data.js";
 import { modelsSection, usageSection } from "./models.js";
-import { profileSection } from "./profile.js";
+
+const AUTO = "auto";
 
 export async function settingsPage() {
   const paths = ["accounts", "sites", "tokens", "memory/settings", "usage"];
@@ -25,5 +28,40 @@ export async function settingsPage() {
     sitesSection(sites),
     tokens.length > 0 && browsersSection(tokens),
     dataSection(),
+  );
+}
+
+function profileSection() {
+  const { me } = person;
+  const zones = Intl.supportedValuesOf("timeZone").map((zone) => [zone, zone.replaceAll("_", " ")]);
+  const name = h("input", { value: me.name, maxlength: 100, autocomplete: "nickname" });
+  const language = select({ [AUTO]: say("The same as my app"), ...person.languages }, me.language ?? AUTO);
+  const timeZone = select(
+    { [AUTO]: say("The same as my app"), UTC: "UTC", ...Object.fromEntries(zones) },
+    me.timeZone ?? AUTO,
+  );
+  const themes = { system: say("The same as my device"), light: say("Light"), dark: say("Dark") };
+  const theme = select(themes, document.documentElement.dataset.theme ?? "system");
+  theme.addEventListener("change", () => useTheme(theme.value));
+  const save = async () => {
+    await call("PATCH", "me", {
+      name: name.value.trim() || undefined,
+      language: language.value,
+      timeZone: timeZone.value,
+    });
+    await refreshPerson();
+    toast(say("Saved."));
+  };
+  const fields = h(
+    "div",
+    { class: "fields" },
+    field(say("Name"), name),
+    field(say("Language"), language),
+    field(say("Time zone"), timeZone),
+    field(say("Theme"), theme),
+  );
+  return section(
+    say("You"),
+    form(save, fields, h("div", {}, h("button", { class: "button primary" }, say("Save")))),
   );
 }
