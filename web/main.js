@@ -3,13 +3,13 @@
 import { ApiError, signals, token } from "./api.js";
 import { chatPage, forgetConversations } from "./chat/page.js";
 import { fill, h } from "./dom.js";
-import { memoryPage } from "./memory/routes.js";
-import { changes, kept, loadPerson, loadStrings, useTheme } from "./person.js";
+import { memoryPage } from "./memory/page.js";
 import { remindersPage } from "./reminders.js";
 import { currentRoute, refresh } from "./router.js";
 import { settingsPage } from "./settings/page.js";
 import { Shell } from "./shell.js";
 import { SIGNED_OUT, signInPage, takeCode } from "./sign-in.js";
+import { changes, kept, loadPerson, loadStrings, useTheme } from "./state.js";
 import { say } from "./strings.js";
 import { button, liveRegions, messageOf, toast } from "./widgets.js";
 import { wikiPage } from "./wiki.js";

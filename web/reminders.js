@@ -4,8 +4,8 @@ import { call, get, withQuery } from "./api.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { badge, page, row, rows } from "./layout.js";
-import { changes, kept } from "./person.js";
 import { currentRoute, refresh } from "./router.js";
+import { changes, kept } from "./state.js";
 import { say } from "./strings.js";
 import { button, dialog, field, iconButton, select, toast } from "./widgets.js";
 

@@ -1,11 +1,11 @@
 // What surrounds every page: the sidebar, which on a phone is a drawer.
 
-import { ConversationList } from "./chat/list.js";
+import { ConversationList } from "./chat/conversation-list.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { changes, person } from "./person.js";
 import { watchArrivals } from "./reminders.js";
 import { currentRoute, href } from "./router.js";
+import { changes, person } from "./state.js";
 import { say } from "./strings.js";
 import { button, iconButton } from "./widgets.js";
 

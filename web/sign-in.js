@@ -2,8 +2,8 @@
 
 import { ApiError, call, get, token } from "./api.js";
 import { h } from "./dom.js";
-import { kept, person } from "./person.js";
 import { remember } from "./router.js";
+import { kept, person } from "./state.js";
 import { say } from "./strings.js";
 import { button, dialog, field, form } from "./widgets.js";
 

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
-import { kept } from "../person.js";
+import { kept } from "../state.js";
 import { say } from "../strings.js";
 import { Tray } from "./attachments.js";
 

@@ -2,12 +2,12 @@
 
 import { get, turn } from "../api.js";
 import { fill, h } from "../dom.js";
-import { changes, forgetCopies, refreshPerson } from "../person.js";
+import { changes, forgetCopies, refreshPerson } from "../state.js";
 import { say } from "../strings.js";
 import { announce, button, messageOf } from "../widgets.js";
-import { Cards } from "./cards.js";
 import { Composer } from "./composer.js";
-import { heard, question, Reply } from "./reply.js";
+import { Cards } from "./confirmations.js";
+import { heard, question, Reply } from "./messages.js";
 import { drawMessages, keepExtra } from "./transcript.js";
 
 const PAGE = 60;
@@ -186,7 +186,7 @@ export class Conversation {
   }
 
   /**
-   * @param {import("./cards.js").Outcome} outcome
+   * @param {import("./confirmations.js").Outcome} outcome
    * @param {boolean} erased
    */
   async #settled({ resolved, text = "", resume }, erased) {

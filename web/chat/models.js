@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { Markdown } from "../markdown.js";
 import { say } from "../strings.js";
 import { dialog, field, form, iconButton, select } from "../widgets.js";
-import { question } from "./reply.js";
+import { question } from "./messages.js";
 
 /** @typedef {import("./conversation.js").Conversation} Conversation */
 

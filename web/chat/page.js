@@ -2,8 +2,8 @@
 
 import { call, get, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { changes, forgetCopies, kept, person } from "../person.js";
 import { href, refresh, remember } from "../router.js";
+import { changes, forgetCopies, kept, person } from "../state.js";
 import { say } from "../strings.js";
 import { button, dialog, field, guarded, iconButton } from "../widgets.js";
 import { Conversation } from "./conversation.js";

@@ -1,8 +1,8 @@
 // Drawing stored messages, together with what only this tab saw: commands, reasoning, tools and errors.
 
 import { now } from "../api.js";
-import { kept } from "../person.js";
-import { mutedRow, question, Reply } from "./reply.js";
+import { kept } from "../state.js";
+import { mutedRow, question, Reply } from "./messages.js";
 
 /**
  * @typedef {object} Extra

@@ -4,11 +4,11 @@ import { call, get, withQuery } from "../api.js";
 import { erase } from "../commands.js";
 import { h, isShortcut } from "../dom.js";
 import { badge, page, row, rows, section } from "../layout.js";
-import { forgetCopies } from "../person.js";
 import { go, href, recordHref, refresh } from "../router.js";
+import { forgetCopies } from "../state.js";
 import { date, dateAndTime, number, say } from "../strings.js";
 import { announce, button, toast } from "../widgets.js";
-import { correctFact } from "./editing.js";
+import { correctFact } from "./fact-dialogs.js";
 
 /** @typedef {import("../types.js").MemoryRecord} MemoryRecord */
 

@@ -7,8 +7,8 @@ import { badge, page, row, rows } from "../layout.js";
 import { go, href, recordHref, remember } from "../router.js";
 import { date, number, say, say_count } from "../strings.js";
 import { button, searchBox } from "../widgets.js";
-import { addFact } from "./editing.js";
-import { sectionNames, withSearchLine } from "./sections.js";
+import { addFact } from "./fact-dialogs.js";
+import { sectionNames, withSearchLine } from "./navigation.js";
 
 /** @typedef {{count: number, newest: string | null}} Section */
 

@@ -7,7 +7,7 @@ import { recordHref } from "../router.js";
 import { date, say } from "../strings.js";
 import { searchBox } from "../widgets.js";
 import { factPage, footnotes, isCurrent } from "./fact.js";
-import { trailTo, withSearchLine } from "./sections.js";
+import { trailTo, withSearchLine } from "./navigation.js";
 
 /** @typedef {import("../types.js").MemoryRecord} MemoryRecord */
 

@@ -5,8 +5,8 @@ import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { badge, row, rows, section } from "../layout.js";
 import { outsideLink } from "../markdown.js";
-import { changes, refreshPerson } from "../person.js";
 import { refresh } from "../router.js";
+import { changes, refreshPerson } from "../state.js";
 import { date, dateAndTime, say } from "../strings.js";
 import { button, copyButton, dialog, toast } from "../widgets.js";
 

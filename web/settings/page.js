@@ -3,8 +3,8 @@
 import { call, get } from "../api.js";
 import { h } from "../dom.js";
 import { page, section } from "../layout.js";
-import { person, refreshPerson, useTheme } from "../person.js";
 import { signOut } from "../sign-in.js";
+import { person, refreshPerson, useTheme } from "../state.js";
 import { say } from "../strings.js";
 import { button, field, form, select, toast } from "../widgets.js";
 import { accountsSection, browsersSection, sitesSection } from "./access.js";

@@ -8,10 +8,10 @@ import { page, stepThroughRows } from "../layout.js";
 import { go, href, recordHref } from "../router.js";
 import { say } from "../strings.js";
 import { button, saveFile } from "../widgets.js";
-import { filePage, listPage } from "./list.js";
+import { trailTo } from "./navigation.js";
 import { overviewPage } from "./overview.js";
 import { recordPage } from "./record.js";
-import { trailTo } from "./sections.js";
+import { filePage, listPage } from "./section.js";
 
 /**
  * @param {import("../types.js").Route} route

@@ -7,7 +7,7 @@ import { href, recordHref, refresh } from "../router.js";
 import { date, dateAndTime, number, period, say, say_count } from "../strings.js";
 import { button, searchBox, toast } from "../widgets.js";
 import { editNote } from "../wiki.js";
-import { sectionNames, trailTo, withSearchLine } from "./sections.js";
+import { sectionNames, trailTo, withSearchLine } from "./navigation.js";
 
 const PAGE = 200;
 const OWN_INSTRUCTIONS = "personal/notes/MERCURY.md";
