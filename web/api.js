@@ -2,10 +2,10 @@
 
 import { say } from "./strings.js";
 
-const TOKEN = "mercury.token";
+const TOKEN_KEY = "mercury.token";
 
 /** Fires `unauthorized` when the token is refused. */
-export const signals = new EventTarget();
+export const authEvents = new EventTarget();
 
 export class ApiError extends Error {
   /**
@@ -21,17 +21,17 @@ export class ApiError extends Error {
 }
 
 export const token = {
-  key: TOKEN,
-  get: () => localStorage.getItem(TOKEN),
-  set: (/** @type {string} */ value) => localStorage.setItem(TOKEN, value),
-  clear: () => localStorage.removeItem(TOKEN),
+  key: TOKEN_KEY,
+  get: () => localStorage.getItem(TOKEN_KEY),
+  set: (/** @type {string} */ value) => localStorage.setItem(TOKEN_KEY, value),
+  clear: () => localStorage.removeItem(TOKEN_KEY),
 };
 
-let serverIsAhead = 0;
+let clockOffsetMs = 0;
 
 /** The server's time, for countdowns on a device whose clock is wrong. */
-export function now() {
-  return Date.now() + serverIsAhead;
+export function serverNow() {
+  return Date.now() + clockOffsetMs;
 }
 
 /**
@@ -40,7 +40,7 @@ export function now() {
  * @returns {Promise<any>}
  */
 export function get(path, query = {}) {
-  return call("GET", withQuery(path, query));
+  return requestJson("GET", withQuery(path, query));
 }
 
 /**
@@ -49,8 +49,8 @@ export function get(path, query = {}) {
  * @param {unknown} [body]
  * @returns {Promise<any>}
  */
-export async function call(method, path, body) {
-  return (await request(method, path, body)).json().catch(unreachable);
+export async function requestJson(method, path, body) {
+  return (await request(method, path, body)).json().catch(throwUnreachable);
 }
 
 /**
@@ -70,25 +70,25 @@ export function withQuery(path, query) {
  */
 export async function request(method, path, body, signal) {
   const headers = new Headers({ "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone });
-  const sent = token.get();
-  if (sent) headers.set("Authorization", `Bearer ${sent}`);
+  const sentToken = token.get();
+  if (sentToken) headers.set("Authorization", `Bearer ${sentToken}`);
   const json = body && !(body instanceof FormData) ? JSON.stringify(body) : undefined;
   if (json) headers.set("Content-Type", "application/json");
   const options = { method, headers, signal, body: body instanceof FormData ? body : json };
-  const response = await fetch(path, options).catch(unreachable);
-  const ahead = Date.parse(response.headers.get("Date") ?? "") - Date.now();
-  serverIsAhead = Math.abs(ahead) > 5000 ? ahead : 0;
+  const response = await fetch(path, options).catch(throwUnreachable);
+  const offsetMs = Date.parse(response.headers.get("Date") ?? "") - Date.now();
+  clockOffsetMs = Math.abs(offsetMs) > 5000 ? offsetMs : 0;
   if (response.ok) return response;
   if (response.status === 401) {
-    if (sent === token.get()) signals.dispatchEvent(new Event("unauthorized"));
+    if (sentToken === token.get()) authEvents.dispatchEvent(new Event("unauthorized"));
     throw new ApiError(say("You are no longer signed in."), 401);
   }
-  const refusal = await response.json().catch(() => ({}));
-  const isTranslated = response.headers.has("Content-Language") && refusal.error;
+  const errorBody = await response.json().catch(() => ({}));
+  const isTranslated = response.headers.has("Content-Language") && errorBody.error;
   throw new ApiError(
-    isTranslated ? refusal.error : explained(response.status, refusal.reason),
+    isTranslated ? errorBody.error : statusMessage(response.status, errorBody.reason),
     response.status,
-    refusal,
+    errorBody,
   );
 }
 
@@ -99,16 +99,16 @@ export async function request(method, path, body, signal) {
  * @param {File[]} [files]
  * @returns {Promise<AsyncGenerator<import("./types.js").TurnEvent>>}
  */
-export async function turn(body, signal, files = []) {
-  if (!files.length) return eventsOf(await request("POST", "turn", body, signal));
+export async function streamTurn(body, signal, files = []) {
+  if (!files.length) return readEvents(await request("POST", "turn", body, signal));
   const form = new FormData();
   for (const [name, value] of Object.entries(body)) form.append(name, String(value));
   for (const file of files) form.append("file", file);
-  return eventsOf(await request("POST", "turn/files", form, signal));
+  return readEvents(await request("POST", "turn/files", form, signal));
 }
 
 /** @param {Response} response */
-async function* eventsOf(response) {
+async function* readEvents(response) {
   const reader = /** @type {ReadableStream} */ (response.body)
     .pipeThrough(new TextDecoderStream())
     .getReader();
@@ -126,7 +126,7 @@ async function* eventsOf(response) {
 }
 
 /** @returns {never} */
-function unreachable() {
+function throwUnreachable() {
   throw new ApiError(say("Mercury cannot be reached. Check your connection, and try again."), 0);
 }
 
@@ -134,7 +134,7 @@ function unreachable() {
  * @param {number} status
  * @param {string} [reason]
  */
-function explained(status, reason) {
+function statusMessage(status, reason) {
   if (reason === "unavailable") return say("Mercury cannot reach its database. Try again in a moment.");
   if (status === 404) return say("That is no longer there.");
   if (status === 413) return say("That is too large to send.");

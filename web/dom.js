@@ -10,7 +10,7 @@
  * @param {(Child | Child[])[]} children
  */
 export function h(tag, props = {}, ...children) {
-  return fill(withProps(document.createElement(tag), props), ...children);
+  return setChildren(withProps(document.createElement(tag), props), ...children);
 }
 
 /**
@@ -20,7 +20,8 @@ export function h(tag, props = {}, ...children) {
  * @param {(Child | Child[])[]} children
  */
 export function svg(tag, props = {}, ...children) {
-  return fill(withProps(document.createElementNS("http://www.w3.org/2000/svg", tag), props), ...children);
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  return setChildren(withProps(element, props), ...children);
 }
 
 /**
@@ -29,7 +30,7 @@ export function svg(tag, props = {}, ...children) {
  * @param {Parent} parent
  * @param {(Child | Child[])[]} children
  */
-export function fill(parent, ...children) {
+export function setChildren(parent, ...children) {
   const fragment = document.createDocumentFragment();
   for (const child of children.flat()) if (child) fragment.append(child);
   parent.replaceChildren(fragment);
@@ -54,7 +55,7 @@ function withProps(element, props) {
  * For filtering: equal whatever the case and accents.
  * @param {string} text
  */
-export function folded(text) {
+export function foldForSearch(text) {
   // Marks go first too, since normalising a run of them takes quadratic time. Two letters decompose into marks.
   return text
     .replace(/[\p{M}\uff9e\uff9f]/gu, "")
@@ -68,7 +69,6 @@ export function folded(text) {
  * @param {KeyboardEvent} event
  */
 export function isShortcut(event) {
-  const isWriting =
-    event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
-  return !(isWriting || event.ctrlKey || event.metaKey || event.altKey || event.repeat);
+  const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
+  return !(isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat);
 }

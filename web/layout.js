@@ -7,12 +7,12 @@ import { say } from "./strings.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 /**
- * @param {{title: string, trail?: [string, string][], actions?: Child[], isWide?: boolean}} head
+ * @param {{title: string, breadcrumbs?: [string, string][], actions?: Child[], isWide?: boolean}} head
  * @param {(Child | Child[])[]} children
  * @returns {import("./types.js").Page}
  */
-export function page({ title, trail = [], actions = [], isWide }, ...children) {
-  const crumbs = trail.map(([label, address]) => h("li", {}, h("a", { href: address }, label)));
+export function page({ title, breadcrumbs = [], actions = [], isWide }, ...children) {
+  const crumbs = breadcrumbs.map(([label, address]) => h("li", {}, h("a", { href: address }, label)));
   const head = h(
     "header",
     { class: "bar" },
@@ -63,15 +63,15 @@ export function badge(text, tone = "") {
 /**
  * The arrow keys go through a page's rows.
  * @param {KeyboardEvent} event
- * @param {HTMLElement} within
+ * @param {HTMLElement} container
  */
-export function stepThroughRows(event, within) {
+export function moveRowFocus(event, container) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step || (event.target instanceof Element && event.target.matches("textarea, select"))) return;
-  const stops = [
-    .../** @type {NodeListOf<HTMLElement>} */ (within.querySelectorAll(".search input, .rows a")),
+  const focusable = [
+    .../** @type {NodeListOf<HTMLElement>} */ (container.querySelectorAll(".search input, .rows a")),
   ];
-  const next = stops[stops.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + step];
+  const next = focusable[focusable.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + step];
   if (next) {
     event.preventDefault();
     next.focus();

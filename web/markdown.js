@@ -1,26 +1,26 @@
 // Markdown is parsed by the server, which sends a tree. Only the elements listed here are made of it.
 
-import { call } from "./api.js";
+import { requestJson } from "./api.js";
 import { h } from "./dom.js";
 import { href, recordHref } from "./router.js";
 import { say } from "./strings.js";
 import { copyButton } from "./widgets.js";
 
-/** @typedef {{tag: string, children?: Part[], href?: string, language?: string, align?: string, start?: number}} Tree */
-/** @typedef {string | Tree} Part */
-/** @typedef {{blocks: Part[], settledBlocks: number, settledLines: number}} Parsed */
+/** @typedef {{tag: string, children?: MarkdownNode[], href?: string, language?: string, align?: string, start?: number}} MarkdownElement */
+/** @typedef {string | MarkdownElement} MarkdownNode */
+/** @typedef {{blocks: MarkdownNode[], settledBlocks: number, settledLines: number}} Parsed */
 
 /** @type {Record<string, keyof HTMLElementTagNameMap>} A page has its own first heading. */
 const HEADINGS = { h1: "h2", h2: "h3", h3: "h4", h4: "h5", h5: "h6", h6: "h6" };
-const PLAIN = new Set("p ul ol li blockquote hr br strong em s code thead tbody tr th td".split(" "));
-const MOST_TEXTS = 400;
-const MOST_CHARS = 300_000;
-const PAUSE_MS = 60;
+const ALLOWED_TAGS = new Set("p ul ol li blockquote hr br strong em s code thead tbody tr th td".split(" "));
+const MAX_BATCH_TEXTS = 400;
+const MAX_BATCH_CHARS = 300_000;
+const MIN_RENDER_DELAY_MS = 60;
 // A long block that is still open is sent whole for each drawing, so it is drawn less often.
 const CHARS_PER_MS = 100;
 
-/** @type {{text: string, settle: (parsed: Parsed | undefined) => void}[]} */
-const waiting = [];
+/** @type {{text: string, resolve: (parsed: Parsed | undefined) => void}[]} */
+const parseQueue = [];
 
 /**
  * Texts that are asked for together go in one request.
@@ -28,22 +28,22 @@ const waiting = [];
  * @returns {Promise<Parsed | undefined>} Nothing if the server cannot be reached.
  */
 function parse(text) {
-  if (!waiting.length) queueMicrotask(sendWaiting);
-  return new Promise((settle) => waiting.push({ text, settle }));
+  if (!parseQueue.length) queueMicrotask(flushParseQueue);
+  return new Promise((resolve) => parseQueue.push({ text, resolve }));
 }
 
-async function sendWaiting() {
+async function flushParseQueue() {
   let chars = 0;
-  const tooMany = waiting.findIndex(({ text }, index) => {
+  const batchEnd = parseQueue.findIndex(({ text }, index) => {
     chars += text.length;
-    return index > 0 && (index >= MOST_TEXTS || chars > MOST_CHARS);
+    return index > 0 && (index >= MAX_BATCH_TEXTS || chars > MAX_BATCH_CHARS);
   });
-  const batch = waiting.splice(0, tooMany < 0 ? waiting.length : tooMany);
-  if (waiting.length) sendWaiting();
-  const reply = await call("POST", "markdown", { texts: batch.map(({ text }) => text) }).catch(
+  const batch = parseQueue.splice(0, batchEnd < 0 ? parseQueue.length : batchEnd);
+  if (parseQueue.length) flushParseQueue();
+  const reply = await requestJson("POST", "markdown", { texts: batch.map(({ text }) => text) }).catch(
     () => undefined,
   );
-  for (const [index, { settle }] of batch.entries()) settle(reply?.documents[index]);
+  for (const [index, { resolve }] of batch.entries()) resolve(reply?.documents[index]);
 }
 
 /** Text that may grow. Blocks that can no longer change are left alone, and so is a selection in them. */
@@ -52,13 +52,13 @@ export class Markdown {
   text = "";
   #settledText = "";
   #settledBlocks = 0;
-  #drawing = Promise.resolve();
-  #drawn = "";
-  #page;
+  #rendering = Promise.resolve();
+  #renderedText = "";
+  #wikiPath;
 
-  /** @param {string} [page] The wiki page that it is, for links to others. */
-  constructor(page) {
-    this.#page = page;
+  /** @param {string} [wikiPath] The wiki page that it is, for links to others. */
+  constructor(wikiPath) {
+    this.#wikiPath = wikiPath;
   }
 
   /**
@@ -67,42 +67,44 @@ export class Markdown {
    */
   show(text) {
     this.text = text;
-    this.#drawing = this.#drawing.then(() => this.#draw());
-    return this.#drawing;
+    this.#rendering = this.#rendering.then(() => this.#render());
+    return this.#rendering;
   }
 
-  async #draw() {
-    const given = this.text;
-    if (given === this.#drawn) return;
-    const pause = Math.max(PAUSE_MS, (this.#drawn.length - this.#settledText.length) / CHARS_PER_MS);
-    if (this.#drawn) await new Promise((resume) => setTimeout(resume, pause));
-    const text = given.replace(/\r\n?/g, "\n");
+  async #render() {
+    const source = this.text;
+    if (source === this.#renderedText) return;
+    const unsettledChars = this.#renderedText.length - this.#settledText.length;
+    const delay = Math.max(MIN_RENDER_DELAY_MS, unsettledChars / CHARS_PER_MS);
+    if (this.#renderedText) await new Promise((resolve) => setTimeout(resolve, delay));
+    const text = source.replace(/\r\n?/g, "\n");
     if (!text.startsWith(this.#settledText)) [this.#settledText, this.#settledBlocks] = ["", 0];
-    const open = text.slice(this.#settledText.length);
-    const parsed = await parse(open);
+    const unsettled = text.slice(this.#settledText.length);
+    const parsed = await parse(unsettled);
     while (this.node.childNodes.length > this.#settledBlocks) this.node.lastChild?.remove();
-    this.#drawn = given;
-    if (!parsed) return this.node.append(h("p", { class: "verbatim" }, open));
-    for (const block of parsed.blocks) this.node.append(this.#element(block));
+    this.#renderedText = source;
+    if (!parsed) return this.node.append(h("p", { class: "verbatim" }, unsettled));
+    for (const block of parsed.blocks) this.node.append(this.#toDom(block));
     this.#settledBlocks += parsed.settledBlocks;
-    for (const line of open.split("\n", parsed.settledLines)) this.#settledText += `${line}\n`;
+    for (const line of unsettled.split("\n", parsed.settledLines)) this.#settledText += `${line}\n`;
   }
 
   /**
-   * @param {Part} part
+   * @param {MarkdownNode} part
    * @returns {Node | string}
    */
-  #element(part) {
+  #toDom(part) {
     if (typeof part === "string") return part;
     const { tag, href: target = "" } = part;
-    const children = (part.children ?? []).map((child) => this.#element(child));
+    const children = (part.children ?? []).map((child) => this.#toDom(child));
     if (tag === "pre") return codeBlock(children.join(""), part.language ?? "");
     if (tag === "table") return h("div", { class: "table", tabindex: 0 }, h("table", {}, children));
     if (tag === "record")
       return h("a", { class: "record-id", href: recordHref(children.join("")) }, children);
-    if (tag === "a") return outsideLink(target, children);
-    if (tag === "page") return h("a", { href: href(["wiki", resolved(target, this.#page)]) }, children);
-    const name = HEADINGS[tag] ?? (PLAIN.has(tag) ? /** @type {"p"} */ (tag) : "span");
+    if (tag === "a") return externalLink(target, children);
+    if (tag === "page")
+      return h("a", { href: href(["wiki", resolveWikiPath(target, this.#wikiPath)]) }, children);
+    const name = HEADINGS[tag] ?? (ALLOWED_TAGS.has(tag) ? /** @type {"p"} */ (tag) : "span");
     return h(name, { class: part.align, start: part.start }, children);
   }
 }
@@ -112,7 +114,7 @@ export class Markdown {
  * @param {import("./dom.js").Child[]} children
  * @param {string} [className]
  */
-export function outsideLink(address, children, className) {
+export function externalLink(address, children, className) {
   if (!/^https?:\/\//i.test(address)) return h("span", {}, children);
   const props = {
     href: address,
@@ -140,10 +142,10 @@ function codeBlock(code, language) {
 
 /**
  * @param {string} target
- * @param {string} [page]
+ * @param {string} [wikiPath]
  */
-function resolved(target, page = "") {
-  const names = /^(curated|personal)\//.test(target) ? [] : page.split("/").slice(0, -1);
+function resolveWikiPath(target, wikiPath = "") {
+  const names = /^(curated|personal)\//.test(target) ? [] : wikiPath.split("/").slice(0, -1);
   for (const name of target.split("/")) {
     if (name === "..") names.pop();
     else if (name !== ".") names.push(name);

@@ -1,11 +1,11 @@
 // The page that lists, adds and cancels reminders, and the watch for those that arrive.
 
-import { call, get, withQuery } from "./api.js";
+import { get, requestJson, withQuery } from "./api.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { badge, page, row, rows } from "./layout.js";
-import { currentRoute, refresh } from "./router.js";
-import { changes, kept } from "./state.js";
+import { currentRoute, reloadRoute } from "./router.js";
+import { appEvents, tabStorage } from "./state.js";
 import { say } from "./strings.js";
 import { button, dialog, field, iconButton, select, toast } from "./widgets.js";
 
@@ -13,7 +13,7 @@ const POLL_MS = 10_000;
 
 /**
  * @typedef {{id: number, text: string, prompt: boolean, channel: string, when: string}} Reminder
- * @typedef {object} Arrival
+ * @typedef {object} DueReminder
  * @property {string} conversationId
  * @property {number} position
  * @property {number} lastPosition
@@ -25,7 +25,7 @@ const POLL_MS = 10_000;
 export async function remindersPage() {
   /** @type {{reminders: Reminder[], places: string[], timeZone: string}} */
   const { reminders, places, timeZone } = await get("reminders");
-  const actions = [button([icon("plus"), say("New reminder")], () => add(places, timeZone))];
+  const actions = [button([icon("plus"), say("New reminder")], () => addReminder(places, timeZone))];
   return page(
     { title: say("Reminders"), actions },
     rows(reminders.map(reminderRow), say("No reminders are set.")),
@@ -36,32 +36,32 @@ export async function remindersPage() {
  * Fires `arrived` with each conversation's newest arrival, for as long as `signal` lasts.
  * @param {AbortSignal} signal
  */
-export function watchArrivals(signal) {
-  const poll = () => document.hidden || look().catch(() => {}); // the next poll tries again
+export function pollDueReminders(signal) {
+  const poll = () => document.hidden || checkDueReminders().catch(() => {}); // the next poll tries again
   const timer = setInterval(poll, POLL_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   document.addEventListener("visibilitychange", poll, { signal });
 }
 
-async function look() {
-  /** @type {{arrivals: Arrival[]}} */
+async function checkDueReminders() {
+  /** @type {{arrivals: DueReminder[]}} */
   const { arrivals } = await get("reminders/arrivals");
   for (const detail of new Map([...arrivals].reverse().map((each) => [each.conversationId, each])).values())
-    changes.dispatchEvent(new CustomEvent("arrived", { detail }));
-  const news = arrivals.filter((each) => each.timestamp > (kept.get("arrived") ?? ""));
-  if (!news[0]) return;
-  kept.set("arrived", news[0].timestamp);
-  const headlines = news.slice(0, 3).map((each) => each.content.split("\n")[0]?.replace(/\\(.)/g, "$1"));
+    appEvents.dispatchEvent(new CustomEvent("arrived", { detail }));
+  const unseen = arrivals.filter((each) => each.timestamp > (tabStorage.get("arrived") ?? ""));
+  if (!unseen[0]) return;
+  tabStorage.set("arrived", unseen[0].timestamp);
+  const headlines = unseen.slice(0, 3).map((each) => each.content.split("\n")[0]?.replace(/\\(.)/g, "$1"));
   toast(headlines.join(" "));
-  changes.dispatchEvent(new Event("conversations"));
-  if (currentRoute().path[0] === "reminders" && !document.querySelector("dialog")) refresh();
+  appEvents.dispatchEvent(new Event("conversations"));
+  if (currentRoute().path[0] === "reminders" && !document.querySelector("dialog")) reloadRoute();
 }
 
 /** @param {Reminder} reminder */
 function reminderRow({ id, text, prompt, channel, when }) {
   const cancel = async () => {
-    toast((await call("DELETE", withQuery("reminders", { id }))).notices.join(" "));
-    refresh();
+    toast((await requestJson("DELETE", withQuery("reminders", { id }))).notices.join(" "));
+    reloadRoute();
   };
   return row({
     title: text,
@@ -78,7 +78,7 @@ function reminderRow({ id, text, prompt, channel, when }) {
  * @param {string[]} places
  * @param {string} zone
  */
-async function add(places, zone) {
+async function addReminder(places, zone) {
   const text = h("textarea", { rows: 2, required: true, maxlength: 1000 });
   const [day, time] = [h("input", { type: "date" }), h("input", { type: "time", required: true })];
   day.value = new Date().toLocaleDateString("sv", { timeZone: zone });
@@ -89,12 +89,12 @@ async function add(places, zone) {
     weekly: say("every week"),
     monthly: say("every month"),
   });
-  const allowDay = () => {
+  const updateDayField = () => {
     day.disabled = ["daily", "weekdays"].includes(repeat.value);
     day.required = !day.disabled;
   };
-  repeat.addEventListener("change", allowDay);
-  allowDay();
+  repeat.addEventListener("change", updateDayField);
+  updateDayField();
   const kind = select({ reminder: say("Remind me of it"), prompt: say("Act on it, and report") });
   const to = select(Object.fromEntries(places.map((each) => [each, each === "web" ? "Web" : each])));
   const body = [
@@ -110,11 +110,11 @@ async function add(places, zone) {
     ),
   ];
   const save = async () => {
-    const when = `${daysOf(repeat.value, day.value)} ${time.value}`;
+    const when = `${scheduleDays(repeat.value, day.value)} ${time.value}`;
     const fields = { when, text: text.value, prompt: kind.value === "prompt", to: to.value };
-    toast((await call("POST", "reminders", fields)).notices.join(" "));
+    toast((await requestJson("POST", "reminders", fields)).notices.join(" "));
   };
-  if (await dialog({ title: say("New reminder"), body, action: say("Save") }, save)) refresh();
+  if (await dialog({ title: say("New reminder"), body, action: say("Save") }, save)) reloadRoute();
 }
 
 /**
@@ -122,7 +122,7 @@ async function add(places, zone) {
  * @param {string} repeat
  * @param {string} day
  */
-function daysOf(repeat, day) {
+function scheduleDays(repeat, day) {
   const weekday = new Date(day).toLocaleDateString("en", { weekday: "long", timeZone: "UTC" });
   return { once: day, weekly: `every ${weekday}`, monthly: `monthly ${day.slice(-2)}` }[repeat] ?? repeat;
 }

@@ -3,7 +3,7 @@
 /** @returns {import("./types.js").Route} */
 export function currentRoute() {
   const { pathname, searchParams } = new URL(location.hash.replace(/^#\/*/, "/"), location.origin);
-  return { path: pathname.split("/").filter(Boolean).map(decoded), query: searchParams };
+  return { path: pathname.split("/").filter(Boolean).map(safeDecode), query: searchParams };
 }
 
 /**
@@ -24,13 +24,13 @@ export function recordHref(id, query) {
 }
 
 /** @param {string} address */
-export function go(address) {
-  if (location.hash === address) refresh();
+export function navigate(address) {
+  if (location.hash === address) reloadRoute();
   else location.hash = address;
 }
 
 /** Draws the present route again. */
-export function refresh() {
+export function reloadRoute() {
   dispatchEvent(new Event("hashchange"));
 }
 
@@ -38,12 +38,12 @@ export function refresh() {
  * Changes the address, for a reload or the back button, with no drawing.
  * @param {string} address
  */
-export function remember(address) {
+export function replaceUrl(address) {
   history.replaceState(null, "", location.pathname + address);
 }
 
 /** @param {string} part */
-function decoded(part) {
+function safeDecode(part) {
   try {
     return decodeURIComponent(part);
   } catch {

@@ -1,11 +1,11 @@
 // What surrounds every page: the sidebar, which on a phone is a drawer.
 
 import { ConversationList } from "./chat/conversation-list.js";
-import { fill, h } from "./dom.js";
+import { h, setChildren } from "./dom.js";
 import { icon } from "./icons.js";
-import { watchArrivals } from "./reminders.js";
+import { pollDueReminders } from "./reminders.js";
 import { currentRoute, href } from "./router.js";
-import { changes, person } from "./state.js";
+import { appEvents, person } from "./state.js";
 import { say } from "./strings.js";
 import { button, iconButton } from "./widgets.js";
 
@@ -13,10 +13,10 @@ export class Shell {
   #list = new ConversationList();
   #main = h("main", { tabindex: -1 });
   #links = h("nav", { class: "places", "aria-label": say("Pages") });
-  #opener = iconButton("menu", say("Open the menu"), () => this.#setOpen(true));
-  #closer = iconButton("close", say("Close the menu"), () => this.#setOpen(false));
-  #content = h("div", { class: "content" }, this.#opener, this.#main);
-  #listening = new AbortController();
+  #openButton = iconButton("menu", say("Open the menu"), () => this.#setOpen(true));
+  #closeButton = iconButton("close", say("Close the menu"), () => this.#setOpen(false));
+  #content = h("div", { class: "content" }, this.#openButton, this.#main);
+  #listeners = new AbortController();
   /** @type {import("./types.js").Page | undefined} */
   #page;
 
@@ -26,9 +26,9 @@ export class Shell {
       { class: "brand" },
       h("img", { src: "app/icon.svg", alt: "" }),
       "Mercury",
-      this.#closer,
+      this.#closeButton,
     );
-    const start = h("a", { class: "button", href: href(["chat"]) }, icon("plus"), say("New chat"));
+    const newChat = h("a", { class: "button", href: href(["chat"]) }, icon("plus"), say("New chat"));
     const onclick = (/** @type {MouseEvent} */ event) => {
       if (event.target instanceof Element && event.target.closest("a")) this.#setOpen(false);
     };
@@ -36,37 +36,37 @@ export class Shell {
       "div",
       { class: "shell" },
       button(say("Skip to the page"), () => this.#focusPage(), { class: "button skip" }),
-      h("aside", { class: "sidebar", onclick }, brand, start, this.#list.node, this.#links),
+      h("aside", { class: "sidebar", onclick }, brand, newChat, this.#list.node, this.#links),
       h("div", { class: "scrim", onclick: () => this.#setOpen(false) }),
       this.#content,
     );
-    const options = { signal: this.#listening.signal };
+    const options = { signal: this.#listeners.signal };
     addEventListener("keydown", (event) => this.#onKey(event), options);
     matchMedia("(width >= 48rem)").addEventListener("change", () => this.#setOpen(false), options);
-    changes.addEventListener("name", () => this.#drawLinks(), options);
+    appEvents.addEventListener("name", () => this.#renderLinks(), options);
     for (const change of ["conversations", "erased"])
-      changes.addEventListener(change, this.#list.load, options);
+      appEvents.addEventListener(change, this.#list.load, options);
     this.#list.load();
-    watchArrivals(options.signal);
+    pollDueReminders(options.signal);
   }
 
   /** @param {import("./types.js").Page} page */
   show(page) {
     this.#page = page;
     document.title = [page.title, "Mercury"].filter(Boolean).join(" · ");
-    fill(this.#main, page.node);
-    this.#drawLinks();
+    setChildren(this.#main, page.node);
+    this.#renderLinks();
     this.#list.markCurrent();
     this.#focusPage();
   }
 
   close() {
-    this.#listening.abort();
+    this.#listeners.abort();
   }
 
   #focusPage() {
     this.#main.focus();
-    this.#page?.shown?.();
+    this.#page?.onShow?.();
   }
 
   /** @param {KeyboardEvent} event */
@@ -84,26 +84,26 @@ export class Shell {
     if (isOpen === this.#content.inert) return;
     this.node.classList.toggle("open", isOpen);
     this.#content.inert = isOpen;
-    (isOpen ? this.#closer : this.#opener).focus();
+    (isOpen ? this.#closeButton : this.#openButton).focus();
   }
 
-  #drawLinks() {
+  #renderLinks() {
     /** @type {[string, string, import("./icons.js").IconName][]} */
-    const places = [
+    const pages = [
       ["memory", say("Memory"), "memory"],
       ["wiki", say("Wiki"), "wiki"],
       ["reminders", say("Reminders"), "clock"],
       ["settings", say("Settings"), "settings"],
     ];
-    const links = places.map(([name, label, picture]) =>
+    const links = pages.map(([name, label, iconName]) =>
       h(
         "a",
         { href: href([name]), "aria-current": currentRoute().path[0] === name && "page" },
-        icon(picture),
+        icon(iconName),
         label,
       ),
     );
-    fill(
+    setChildren(
       this.#links,
       links,
       h("p", { class: "who" }, person.me.name && h("b", {}, person.me.name), person.account),

@@ -1,10 +1,10 @@
 // Who is signed in, and what this tab keeps for them.
 
 import { get } from "./api.js";
-import { useCatalog } from "./strings.js";
+import { setCatalog } from "./strings.js";
 
 /** Fires `name`, `language`, `conversations`, `arrived` or `erased`, so that what shows them is drawn anew. */
-export const changes = new EventTarget();
+export const appEvents = new EventTarget();
 
 export const person = {
   /** @type {import("./types.js").Me} */
@@ -16,7 +16,7 @@ export const person = {
 };
 
 /** What must outlast a reload, but is not the server's to keep. */
-export const kept = {
+export const tabStorage = {
   /** @param {string} key */
   get: (key) => JSON.parse(sessionStorage.getItem(`mercury.${key}`) ?? "null"),
   /**
@@ -41,17 +41,17 @@ export const kept = {
 export async function loadStrings() {
   const catalog = await get("strings", { language: person.me.language ?? "" });
   person.languages = catalog.languages;
-  useCatalog(catalog, person.me.timeZone);
+  setCatalog(catalog, person.me.timeZone);
 }
 
 export async function loadPerson() {
   const [me, { accounts }] = await Promise.all([get("me"), get("accounts")]);
   /** @type {{id: string, current: boolean}[]} */
-  const own = accounts;
+  const linkedAccounts = accounts;
   person.me = me;
-  person.account = own.find((each) => each.current)?.id ?? "";
-  if (!own.some((each) => each.id === kept.get("account"))) kept.clear();
-  kept.set("account", person.account);
+  person.account = linkedAccounts.find((each) => each.current)?.id ?? "";
+  if (!linkedAccounts.some((each) => each.id === tabStorage.get("account"))) tabStorage.clear();
+  tabStorage.set("account", person.account);
   await loadStrings();
 }
 
@@ -59,21 +59,21 @@ export async function loadPerson() {
 export async function refreshPerson() {
   const before = person.me;
   person.me = await get("me");
-  changes.dispatchEvent(new Event("name"));
+  appEvents.dispatchEvent(new Event("name"));
   if (before.language !== person.me.language || before.timeZone !== person.me.timeZone) {
     await loadStrings();
-    changes.dispatchEvent(new Event("language"));
+    appEvents.dispatchEvent(new Event("language"));
   }
 }
 
 /** After an erasure, no copy may stay in this tab. */
-export function forgetCopies() {
-  kept.clear("extras.");
-  changes.dispatchEvent(new Event("erased"));
+export function clearErasedData() {
+  tabStorage.clear("extras.");
+  appEvents.dispatchEvent(new Event("erased"));
 }
 
 /** @param {string} [choice] `light`, `dark` or `system`; the saved one if left out. */
-export function useTheme(choice = localStorage.getItem("mercury.theme") ?? "system") {
+export function applyTheme(choice = localStorage.getItem("mercury.theme") ?? "system") {
   localStorage.setItem("mercury.theme", choice);
   document.documentElement.dataset.theme = choice;
 }

@@ -10,7 +10,7 @@ let timeZone;
  * @param {{language: string, strings: Record<string, string[]>}} catalog
  * @param {string | null} [zone]
  */
-export function useCatalog(catalog, zone) {
+export function setCatalog(catalog, zone) {
   translations = catalog.strings;
   language = catalog.language;
   document.documentElement.lang = language;
@@ -26,7 +26,7 @@ export function useCatalog(catalog, zone) {
  * @param {Record<string, string | number>} [values]
  */
 export function say(message, values = {}) {
-  return filledIn(translations[message]?.[0] ?? message, values);
+  return interpolate(translations[message]?.[0] ?? message, values);
 }
 
 /**
@@ -37,29 +37,29 @@ export function say(message, values = {}) {
 export function say_count(singular, plural, count) {
   const forms = translations[singular] ?? [singular, plural];
   const form = new Intl.PluralRules(language).select(count) === "one" ? forms[0] : forms.at(-1);
-  return filledIn(form ?? plural, { count });
+  return interpolate(form ?? plural, { count });
 }
 
 /** @param {number} value */
-export function number(value) {
+export function formatNumber(value) {
   return value.toLocaleString(language);
 }
 
-/** @param {string} moment */
-export function date(moment) {
-  return new Date(moment).toLocaleDateString(language, { dateStyle: "medium", timeZone });
+/** @param {string} timestamp */
+export function formatDate(timestamp) {
+  return new Date(timestamp).toLocaleDateString(language, { dateStyle: "medium", timeZone });
 }
 
-/** @param {string} moment */
-export function dateAndTime(moment) {
-  return new Date(moment).toLocaleString(language, { dateStyle: "medium", timeStyle: "short", timeZone });
+/** @param {string} timestamp */
+export function formatDateTime(timestamp) {
+  return new Date(timestamp).toLocaleString(language, { dateStyle: "medium", timeStyle: "short", timeZone });
 }
 
 /**
  * @param {string} start
  * @param {string} end
  */
-export function period(start, end) {
+export function formatPeriod(start, end) {
   const format = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short", timeZone });
   return format.formatRange(new Date(start), new Date(end));
 }
@@ -68,9 +68,9 @@ export function period(start, end) {
  * @param {string} template
  * @param {Record<string, string | number>} values
  */
-function filledIn(template, values) {
+function interpolate(template, values) {
   return template.replace(/\{(\w+)\}/g, (whole, name) => {
     const value = values[name] ?? whole;
-    return typeof value === "number" ? number(value) : value;
+    return typeof value === "number" ? formatNumber(value) : value;
   });
 }

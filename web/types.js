@@ -22,13 +22,13 @@
  */
 
 /** @typedef {{name: string | null, language: string | null, timeZone: string | null}} Me */
-/** @typedef {{name: string, transcript?: string}} Attached */
-/** @typedef {{aside?: string, interrupted?: boolean, attachments?: Attached[]}} Extras */
-/** @typedef {{role: string, content: string, timestamp: string, position: number} & Extras} Message */
-/** @typedef {Message & {conversationId: string, channel: string}} Said */
-/** @typedef {{conversationId: string, title: string | null, firstWords: string | null, preview: string}} Listing */
+/** @typedef {{name: string, transcript?: string}} Attachment */
+/** @typedef {{aside?: string, interrupted?: boolean, attachments?: Attachment[]}} MessageDetails */
+/** @typedef {{role: string, content: string, timestamp: string, position: number} & MessageDetails} Message */
+/** @typedef {Message & {conversationId: string, channel: string}} MessageHit */
+/** @typedef {{conversationId: string, title: string | null, firstWords: string | null, preview: string}} ConversationSummary */
 /** @typedef {{name: string, summary: string, takesArgument: boolean}} Command */
-/** @typedef {{offered: number, opened: number, cited: number}} Counts */
+/** @typedef {{offered: number, opened: number, cited: number}} UsageCounts */
 
 /**
  * @typedef {object} Confirmation
@@ -53,8 +53,8 @@
  * @property {string} page
  * @property {string | null} staleSince
  * @property {string | null} replacedBy
- * @property {Counts} counts
- * @property {Said[]} sourceWords
+ * @property {UsageCounts} counts
+ * @property {MessageHit[]} sourceWords
  * @property {{id: string, text: string, timestamp: string}[]} earlier
  * @property {string} summary
  * @property {string | null} note
@@ -84,7 +84,7 @@
  * @typedef {object} Page
  * @property {string} title
  * @property {HTMLElement} node
- * @property {() => void} [shown] Called once it is in the document, to place the focus.
+ * @property {() => void} [onShow] Called once it is in the document, to place the focus.
  * @property {(event: KeyboardEvent) => void} [onKey]
  */
 

@@ -5,7 +5,7 @@ import { icon } from "./icons.js";
 import { say } from "./strings.js";
 
 const TOAST_MS = 6000;
-let fields = 0;
+let fieldCount = 0;
 const toasts = h("div", { class: "toasts", role: "status" });
 const announcer = h("div", { class: "unseen", role: "status" });
 export const liveRegions = [toasts, announcer];
@@ -26,7 +26,7 @@ export function announce(text) {
 }
 
 /** @param {unknown} error */
-export function messageOf(error) {
+export function errorMessage(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
@@ -34,7 +34,7 @@ export function messageOf(error) {
  * An action that runs once at a time, and whose failure is shown.
  * @param {() => unknown} action
  */
-export function guarded(action) {
+export function guardAction(action) {
   let isRunning = false;
   return async () => {
     if (isRunning) return;
@@ -42,7 +42,7 @@ export function guarded(action) {
     try {
       await action();
     } catch (error) {
-      toast(messageOf(error));
+      toast(errorMessage(error));
     } finally {
       isRunning = false;
     }
@@ -55,7 +55,7 @@ export function guarded(action) {
  * @param {import("./dom.js").Props} [props]
  */
 export function button(label, action, props = {}) {
-  return h("button", { type: "button", class: "button", onclick: guarded(action), ...props }, label);
+  return h("button", { type: "button", class: "button", onclick: guardAction(action), ...props }, label);
 }
 
 /**
@@ -89,7 +89,7 @@ export function searchBox(label, search, value = "") {
   const oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(
-      guarded(() => search(input.value.trim())),
+      guardAction(() => search(input.value.trim())),
       200,
     );
   };
@@ -102,7 +102,7 @@ export function searchBox(label, search, value = "") {
  * @param {HTMLElement} control
  */
 export function field(label, control) {
-  control.id = `field-${++fields}`;
+  control.id = `field-${++fieldCount}`;
   return h("div", { class: "field" }, h("label", { for: control.id }, label), control);
 }
 
@@ -125,12 +125,12 @@ export function select(labels, chosen) {
  */
 export function form(submit, ...children) {
   const problem = h("p", { class: "problem", role: "alert" });
-  const run = guarded(async () => {
+  const run = guardAction(async () => {
     problem.textContent = "";
     try {
       await submit();
     } catch (error) {
-      problem.textContent = messageOf(error);
+      problem.textContent = errorMessage(error);
     }
   });
   const onsubmit = (/** @type {SubmitEvent} */ event) => {

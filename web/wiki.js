@@ -1,15 +1,15 @@
 // Browsing and searching the wiki, and writing one's own notes.
 
-import { call, get } from "./api.js";
-import { fill, folded, h } from "./dom.js";
+import { get, requestJson } from "./api.js";
+import { foldForSearch, h, setChildren } from "./dom.js";
 import { icon } from "./icons.js";
-import { page, row, rows, section, stepThroughRows } from "./layout.js";
+import { moveRowFocus, page, row, rows, section } from "./layout.js";
 import { Markdown } from "./markdown.js";
-import { go, href, refresh } from "./router.js";
+import { href, navigate, reloadRoute } from "./router.js";
 import { say } from "./strings.js";
 import { button, dialog, field, searchBox } from "./widgets.js";
 
-const NOTES = "personal/notes/";
+const NOTES_FOLDER = "personal/notes/";
 
 /**
  * @param {import("./types.js").Route} route
@@ -19,8 +19,9 @@ export async function wikiPage({ path: [, path] }) {
   if (!path) return indexPage();
   const [{ content }, markdown] = [await get("wiki/read", { path }), new Markdown(path)];
   await markdown.show(content);
-  const actions = [path.startsWith(NOTES) && button(say("Edit"), () => editNote(path, content))];
-  return page({ title: nameOf(path), trail: [[say("Wiki"), href(["wiki"])]], actions }, markdown.node);
+  const actions = [path.startsWith(NOTES_FOLDER) && button(say("Edit"), () => editNote(path, content))];
+  const title = pageTitle(path);
+  return page({ title, breadcrumbs: [[say("Wiki"), href(["wiki"])]], actions }, markdown.node);
 }
 
 /**
@@ -30,11 +31,12 @@ export async function wikiPage({ path: [, path] }) {
 export async function editNote(path, text) {
   const input = h("textarea", { rows: 14, class: "source-text" }, text);
   const content = {
-    title: nameOf(path),
+    title: pageTitle(path),
     body: [field(say("Text, in Markdown"), input)],
     action: say("Save"),
   };
-  if (await dialog(content, () => call("POST", "wiki/write", { path, content: input.value }))) refresh();
+  if (await dialog(content, () => requestJson("POST", "wiki/write", { path, content: input.value })))
+    reloadRoute();
 }
 
 /** @returns {Promise<import("./types.js").Page>} */
@@ -42,15 +44,15 @@ async function indexPage() {
   /** @type {{files: string[]}} */
   const { files } = await get("wiki/list");
   const list = h("div", { class: "stack wide" });
-  const pageRow = (/** @type {string} */ path) => row({ title: nameOf(path), href: href(["wiki", path]) });
-  const under = (/** @type {string} */ top) =>
-    rows(files.filter((path) => path.startsWith(top)).map(pageRow));
+  const pageRow = (/** @type {string} */ path) => row({ title: pageTitle(path), href: href(["wiki", path]) });
+  const folderRows = (/** @type {string} */ folder) =>
+    rows(files.filter((path) => path.startsWith(folder)).map(pageRow));
   const show = async (query = "") => {
     if (!query)
-      return fill(
+      return setChildren(
         list,
-        section(say("The team's pages"), under("curated/")),
-        section(say("Your notes"), under("personal/")),
+        section(say("The team's pages"), folderRows("curated/")),
+        section(say("Your notes"), folderRows("personal/")),
       );
     /** @type {{matches: {path: string, line: number, text: string}[]}} */
     const { matches } = await get("wiki/grep", {
@@ -59,36 +61,39 @@ async function indexPage() {
     const lines = matches.map(({ path, line, text }) =>
       row({ title: text, note: `${path}:${line}`, href: href(["wiki", path]) }),
     );
-    const named = files.filter((path) => folded(nameOf(path)).includes(folded(query))).map(pageRow);
-    if (query === search.input.value.trim()) fill(list, rows([...named, ...lines], say("Nothing matches.")));
+    const titleMatches = files.filter((path) =>
+      foldForSearch(pageTitle(path)).includes(foldForSearch(query)),
+    );
+    if (query === search.input.value.trim())
+      setChildren(list, rows([...titleMatches.map(pageRow), ...lines], say("Nothing matches.")));
   };
   const search = searchBox(say("Search the wiki"), show);
   await show();
-  const shown = page(
+  const view = page(
     { title: say("Wiki"), actions: [button([icon("plus"), say("New note")], () => newNote(files))] },
     search.node,
     list,
   );
-  return { ...shown, onKey: (event) => stepThroughRows(event, shown.node) };
+  return { ...view, onKey: (event) => moveRowFocus(event, view.node) };
 }
 
-/** @param {string[]} taken */
-function newNote(taken) {
+/** @param {string[]} existingPaths */
+function newNote(existingPaths) {
   const [name, text] = [
     h("input", { required: true, maxlength: 100 }),
     h("textarea", { rows: 10, class: "source-text" }),
   ];
   const body = [field(say("Title"), name), field(say("Text, in Markdown"), text)];
   return dialog({ title: say("New note"), body, action: say("Save") }, async () => {
-    const path = `${NOTES}${name.value.trim().replace(/\.md$/i, "")}.md`;
-    if (taken.some((each) => each.toLowerCase() === path.toLowerCase()))
+    const path = `${NOTES_FOLDER}${name.value.trim().replace(/\.md$/i, "")}.md`;
+    if (existingPaths.some((each) => each.toLowerCase() === path.toLowerCase()))
       throw new Error(say("You have a note with that title."));
-    await call("POST", "wiki/write", { path, content: text.value });
-    go(href(["wiki", path]));
+    await requestJson("POST", "wiki/write", { path, content: text.value });
+    navigate(href(["wiki", path]));
   });
 }
 
 /** @param {string} path */
-function nameOf(path) {
+function pageTitle(path) {
   return path.replace(/^(curated|personal\/notes|personal)\/|\.md$/gi, "");
 }

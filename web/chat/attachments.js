@@ -1,13 +1,13 @@
 // Files: those that wait beside the draft, and the names of those that were sent.
 
-import { fill, h } from "../dom.js";
+import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { say } from "../strings.js";
 import { announce, iconButton } from "../widgets.js";
 
-export class Tray {
+export class AttachmentTray {
   node = h("ul", { class: "attached", "aria-label": say("Attachments"), hidden: true });
-  picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => this.#picked() });
+  picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => this.#onPick() });
   button = iconButton("attach", say("Attach files"), () => this.picker.click());
   /** @type {File[]} */
   files = [];
@@ -23,41 +23,41 @@ export class Tray {
       event.preventDefault();
       this.add(files);
     });
-    trays.set(input, this);
+    traysByInput.set(input, this);
   }
 
   /** @param {Iterable<File>} files */
   add(files) {
     const added = [...files];
-    this.#show([...this.files, ...added]);
+    this.#setFiles([...this.files, ...added]);
     if (added.length) announce(added.map(({ name }) => name).join(", "));
   }
 
   take() {
     const { files } = this;
-    this.#show([]);
+    this.#setFiles([]);
     return files;
   }
 
-  #picked() {
+  #onPick() {
     this.add(this.picker.files ?? []);
     this.picker.value = "";
   }
 
   /** @param {File[]} files */
-  #show(files) {
+  #setFiles(files) {
     this.files = files;
     const chips = files.map((file) => {
-      const remove = () => this.#show(files.filter((each) => each !== file));
-      return chip(file.name, iconButton("close", say("Remove {name}", { name: file.name }), remove));
+      const remove = () => this.#setFiles(files.filter((each) => each !== file));
+      return fileChip(file.name, iconButton("close", say("Remove {name}", { name: file.name }), remove));
     });
-    fill(this.node, chips).hidden = !files.length;
+    setChildren(this.node, chips).hidden = !files.length;
     this.#input.focus();
   }
 }
 
-/** @type {WeakMap<Element, Tray>} By their input, so that a drop finds the one on show. */
-const trays = new WeakMap();
+/** @type {WeakMap<Element, AttachmentTray>} By their input, so that a drop finds the one on show. */
+const traysByInput = new WeakMap();
 
 for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
   document.addEventListener(type, (event) => {
@@ -65,13 +65,13 @@ for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
     if (!input || !event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
     input.closest(".composer")?.classList.toggle("awaits-drop", type === "dragover");
-    if (type === "drop") trays.get(input)?.add(event.dataTransfer.files);
+    if (type === "drop") traysByInput.get(input)?.add(event.dataTransfer.files);
   });
 
 /**
  * @param {string} name
  * @param {HTMLElement} [action]
  */
-export function chip(name, action) {
+export function fileChip(name, action) {
   return h("li", {}, icon("attach"), h("span", { title: name }, name), action);
 }

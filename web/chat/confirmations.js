@@ -1,7 +1,7 @@
 // Confirmation cards. They are drawn from the server's list, so a reload or another device shows the same.
 
-import { call, get, now } from "../api.js";
-import { fill, h } from "../dom.js";
+import { get, requestJson, serverNow } from "../api.js";
+import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { say } from "../strings.js";
 import { announce, button } from "../widgets.js";
@@ -9,35 +9,35 @@ import { announce, button } from "../widgets.js";
 /** @typedef {import("../types.js").Confirmation} Confirmation */
 /** @typedef {{resolved: boolean, text?: string, resume?: boolean}} Outcome */
 
-export class Cards {
+export class ConfirmationCards {
   node = h("div", { class: "cards" });
   /** @type {Map<string, HTMLElement>} */
-  #shown = new Map();
+  #cardsById = new Map();
   #conversationId;
-  #settled;
+  #onDecided;
 
   /**
    * @param {string} conversationId
-   * @param {(outcome: Outcome, erased: boolean) => Promise<void>} settled
+   * @param {(outcome: Outcome, erased: boolean) => Promise<void>} onDecided
    */
-  constructor(conversationId, settled) {
+  constructor(conversationId, onDecided) {
     this.#conversationId = conversationId;
-    this.#settled = settled;
+    this.#onDecided = onDecided;
   }
 
   /** Resolves to whether an erasure has stopped waiting. */
   async refresh() {
     /** @type {{pending: Confirmation[]}} */
     const { pending } = await get("confirmations");
-    const here = pending.filter(
+    const relevant = pending.filter(
       (each) => each.channel === "http" && each.conversationId === this.#conversationId,
     );
-    const before = this.#shown;
-    this.#shown = new Map(here.map((each) => [each.id, before.get(each.id) ?? this.#card(each)]));
-    const gone = [...before].filter(([id]) => !this.#shown.has(id)).map(([, card]) => card);
-    for (const card of gone) card.remove();
-    for (const card of this.#shown.values()) if (!card.parentNode) this.node.append(card);
-    return gone.some((card) => card.classList.contains("erases"));
+    const before = this.#cardsById;
+    this.#cardsById = new Map(relevant.map((each) => [each.id, before.get(each.id) ?? this.#card(each)]));
+    const removed = [...before].filter(([id]) => !this.#cardsById.has(id)).map(([, card]) => card);
+    for (const card of removed) card.remove();
+    for (const card of this.#cardsById.values()) if (!card.parentNode) this.node.append(card);
+    return removed.some((card) => card.classList.contains("erases"));
   }
 
   /** @param {Confirmation} confirmation */
@@ -46,20 +46,22 @@ export class Cards {
     const decide = async (/** @type {{choice?: number, decline?: boolean}} */ decision) => {
       buttons.disabled = true;
       try {
-        const outcome = await call("POST", "confirm", { id, ...decision });
-        this.#shown.delete(id);
+        const outcome = await requestJson("POST", "confirm", { id, ...decision });
+        this.#cardsById.delete(id);
         card.remove();
-        await this.#settled(outcome, erases && !decision.decline && outcome.resolved);
+        await this.#onDecided(outcome, erases && !decision.decline && outcome.resolved);
       } finally {
         buttons.disabled = false;
       }
     };
-    const first = erases ? "button danger" : "button primary";
+    const primaryClass = erases ? "button danger" : "button primary";
     const buttons = h(
       "fieldset",
       { class: "row" },
       choices.map(({ label }, choice) =>
-        button(label || say("Confirm"), () => decide({ choice }), { class: choice ? "button" : first }),
+        button(label || say("Confirm"), () => decide({ choice }), {
+          class: choice ? "button" : primaryClass,
+        }),
       ),
       button(say("Decline"), () => decide({ decline: true }), { class: "button quiet" }),
     );
@@ -72,14 +74,15 @@ export class Cards {
       h("div", { class: "row apart" }, buttons, countdown),
     );
     const tick = () => {
-      const seconds = Math.ceil((expiresAt - now()) / 1000);
+      const seconds = Math.ceil((expiresAt - serverNow()) / 1000);
       const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
       if (seconds > 0) {
-        fill(countdown, icon("clock"), say("Expires in {time}", { time }));
+        setChildren(countdown, icon("clock"), say("Expires in {time}", { time }));
         setTimeout(tick, 1000);
       } else {
         buttons.remove();
-        fill(countdown, say("This has expired, and nothing was done. Ask again if you still want it."));
+        const expired = say("This has expired, and nothing was done. Ask again if you still want it.");
+        setChildren(countdown, expired);
       }
     };
     tick();

@@ -1,40 +1,41 @@
 // The sidebar's conversations, and the search through them.
 
 import { get } from "../api.js";
-import { fill, folded, h } from "../dom.js";
+import { foldForSearch, h, setChildren } from "../dom.js";
 import { href } from "../router.js";
 import { say } from "../strings.js";
-import { button, messageOf, searchBox } from "../widgets.js";
+import { button, errorMessage, searchBox } from "../widgets.js";
 
-/** @typedef {import("../types.js").Listing} Listing */
+/** @typedef {import("../types.js").ConversationSummary} ConversationSummary */
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 const SNIPPET_CHARS = 140;
 
-/** @param {Listing} listing */
-function titleOf(listing) {
-  return listing.title ?? listing.firstWords ?? listing.preview;
+/** @param {ConversationSummary} conversation */
+function titleOf(conversation) {
+  return conversation.title ?? conversation.firstWords ?? conversation.preview;
 }
 
 export class ConversationList {
   #items = h("div", { class: "conversations" });
-  #search = searchBox(say("Search chats"), () => this.#draw());
-  /** @type {Listing[]} */
-  #listings = [];
+  #search = searchBox(say("Search chats"), () => this.#render());
+  /** @type {ConversationSummary[]} */
+  #conversations = [];
   /** @type {string | null} */
-  #more = null;
-  #loads = 0;
+  #nextOffset = null;
+  #latestLoadId = 0;
   node = h("nav", { class: "past", "aria-label": say("Conversations") }, this.#search.node, this.#items);
 
   load = async () => {
-    const load = ++this.#loads;
+    const load = ++this.#latestLoadId;
     try {
-      const page = await get("conversations", { limit: Math.max(PAGE, this.#listings.length) });
-      if (load !== this.#loads) return;
-      [this.#listings, this.#more] = [page.conversations, page.nextOffset];
-      await this.#draw();
+      const page = await get("conversations", { limit: Math.max(PAGE_SIZE, this.#conversations.length) });
+      if (load !== this.#latestLoadId) return;
+      [this.#conversations, this.#nextOffset] = [page.conversations, page.nextOffset];
+      await this.#render();
     } catch (error) {
-      if (!this.#listings.length) fill(this.#items, h("p", { class: "empty" }, messageOf(error)));
+      if (!this.#conversations.length)
+        setChildren(this.#items, h("p", { class: "empty" }, errorMessage(error)));
     }
   };
 
@@ -45,44 +46,49 @@ export class ConversationList {
   }
 
   async #loadMore() {
-    const page = await get("conversations", { limit: PAGE, offset: this.#more ?? "" });
-    [this.#listings, this.#more] = [[...this.#listings, ...page.conversations], page.nextOffset];
-    await this.#draw();
+    const page = await get("conversations", { limit: PAGE_SIZE, offset: this.#nextOffset ?? "" });
+    this.#conversations = [...this.#conversations, ...page.conversations];
+    this.#nextOffset = page.nextOffset;
+    await this.#render();
   }
 
-  async #draw() {
+  async #render() {
     const query = this.#search.input.value.trim();
-    const named = this.#listings.filter((each) => folded(titleOf(each)).includes(folded(query)));
-    const links = named.map((each) => h("a", { href: href(["chat", each.conversationId]) }, titleOf(each)));
+    const needle = foldForSearch(query);
+    const matches = this.#conversations.filter((each) => foldForSearch(titleOf(each)).includes(needle));
+    const links = matches.map((each) => h("a", { href: href(["chat", each.conversationId]) }, titleOf(each)));
     const more =
-      this.#more && !query && button(say("Show more"), () => this.#loadMore(), { class: "button quiet" });
+      this.#nextOffset &&
+      !query &&
+      button(say("Show more"), () => this.#loadMore(), { class: "button quiet" });
     const note = h(
       "p",
       { class: "empty" },
       query ? say("Searching…") : say("Your conversations will appear here."),
     );
-    fill(this.#items, links, more, (query || !links.length) && note);
+    setChildren(this.#items, links, more, (query || !links.length) && note);
     this.markCurrent();
     if (!query) return;
-    /** @type {{hits: import("../types.js").Said[]}} */
+    /** @type {{hits: import("../types.js").MessageHit[]}} */
     const { hits } = await get("conversations/search", { q: query, limit: 20 });
-    if (hits.length || links.length) note.replaceWith(...hits.map((hit) => this.#hit(hit, query)));
+    if (hits.length || links.length) note.replaceWith(...hits.map((hit) => this.#searchResult(hit, query)));
     else note.textContent = say("Nothing matches.");
   }
 
   /**
    * What was said on another channel can be read here, but not opened.
-   * @param {import("../types.js").Said} hit
+   * @param {import("../types.js").MessageHit} hit
    * @param {string} query
    */
-  #hit(hit, query) {
-    const listing = this.#listings.find((each) => each.conversationId === hit.conversationId);
+  #searchResult(hit, query) {
+    const conversation = this.#conversations.find((each) => each.conversationId === hit.conversationId);
     const start = Math.max(0, hit.content.toLowerCase().indexOf(query.toLowerCase()) - 30);
     const snippet = h("span", {}, (start ? "…" : "") + hit.content.slice(start, start + SNIPPET_CHARS));
     if (hit.channel !== "http") {
       return h("p", { class: "hit" }, h("b", { class: "channel" }, hit.channel), snippet);
     }
     const address = href(["chat", hit.conversationId], { at: String(hit.position) });
-    return h("a", { class: "hit", href: address }, listing && h("b", {}, titleOf(listing)), snippet);
+    const title = conversation && h("b", {}, titleOf(conversation));
+    return h("a", { class: "hit", href: address }, title, snippet);
   }
 }

@@ -1,17 +1,17 @@
 // One conversation: its messages, its turns and its confirmations. A turn goes on while another page is shown.
 
-import { get, turn } from "../api.js";
-import { fill, h } from "../dom.js";
-import { changes, forgetCopies, refreshPerson } from "../state.js";
+import { get, streamTurn } from "../api.js";
+import { h, setChildren } from "../dom.js";
+import { appEvents, clearErasedData, refreshPerson } from "../state.js";
 import { say } from "../strings.js";
-import { announce, button, messageOf } from "../widgets.js";
+import { announce, button, errorMessage } from "../widgets.js";
 import { Composer } from "./composer.js";
-import { Cards } from "./confirmations.js";
-import { heard, question, Reply } from "./messages.js";
-import { drawMessages, keepExtra } from "./transcript.js";
+import { ConfirmationCards } from "./confirmations.js";
+import { Reply, userMessage, voiceTranscript } from "./messages.js";
+import { renderMessages, saveLocalTurn } from "./transcript.js";
 
-const PAGE = 60;
-const NEAR_THE_END_PX = 80;
+const PAGE_SIZE = 60;
+const NEAR_BOTTOM_PX = 80;
 
 export class Conversation {
   /** @type {string | null} */
@@ -22,54 +22,55 @@ export class Conversation {
   #earlier = h("div", { class: "earlier" });
   /** @type {string | null} */
   #earlierOffset = null;
-  #followsTheEnd = true;
-  #lastTop = 0;
-  #lastArrival = 0;
+  #sticksToBottom = true;
+  #lastScrollTop = 0;
+  #lastReminderPosition = 0;
   /** @type {AbortController | undefined} */
-  #running;
+  #runningTurn;
   /** @type {HTMLElement | undefined} */
   #heading;
   #isDiscarded = false;
-  #turns = Promise.resolve();
+  #turnQueue = Promise.resolve();
   #cards;
 
   /** @param {string} id */
   constructor(id) {
     this.id = id;
-    this.#cards = new Cards(id, (outcome, erased) => this.#settled(outcome, erased));
-    this.composer = new Composer(id, { send: this.send.bind(this), stop: () => this.#running?.abort() });
+    this.#cards = new ConfirmationCards(id, (outcome, erased) => this.#onDecided(outcome, erased));
+    this.composer = new Composer(id, { send: this.send.bind(this), stop: () => this.#runningTurn?.abort() });
     this.column = h("div", { class: "column" }, this.#earlier, this.log, this.#cards.node);
     this.scroller = h(
       "div",
-      { class: "scroller", tabindex: 0, onscroll: () => this.#scrolled() },
+      { class: "scroller", tabindex: 0, onscroll: () => this.#onScroll() },
       this.column,
     );
-    new ResizeObserver(() => this.#followsTheEnd && this.showTheEnd()).observe(this.column);
+    new ResizeObserver(() => this.#sticksToBottom && this.scrollToBottom()).observe(this.column);
   }
 
   get isBusy() {
-    return Boolean(this.#running);
+    return Boolean(this.#runningTurn);
   }
 
   async load() {
-    const [nodes] = await Promise.all([this.#page(""), this.#cards.refresh()]);
-    fill(this.log, nodes);
+    const [nodes] = await Promise.all([this.#loadPage(""), this.#cards.refresh()]);
+    setChildren(this.log, nodes);
   }
 
-  /** @param {import("../reminders.js").Arrival} arrival It may have come in the middle of a turn. */
-  async catchUp({ position, lastPosition }) {
+  /** @param {import("../reminders.js").DueReminder} arrival It may have come in the middle of a turn. */
+  async showReminder({ position, lastPosition }) {
     if (this.isBusy) return;
-    const isShown = position === this.#lastArrival || this.log.querySelector(`[data-position="${position}"]`);
+    const isShown =
+      position === this.#lastReminderPosition || this.log.querySelector(`[data-position="${position}"]`);
     if (!isShown || this.position < lastPosition) {
-      const nodes = await this.#page("");
+      const nodes = await this.#loadPage("");
       if (this.isBusy) return;
-      fill(this.log, nodes);
+      setChildren(this.log, nodes);
     }
-    this.#lastArrival = position;
+    this.#lastReminderPosition = position;
   }
 
   /** @param {HTMLElement} [heading] With no title, a conversation goes by its first question. */
-  showNameIn(heading = this.#heading) {
+  showTitleIn(heading = this.#heading) {
     this.#heading = heading;
     const first = !this.#earlierOffset && this.log.querySelector(".question p")?.textContent?.slice(0, 120);
     if (heading) heading.textContent = this.title || first || say("Chat");
@@ -77,19 +78,19 @@ export class Conversation {
 
   discard() {
     this.#isDiscarded = true;
-    this.#running?.abort();
+    this.#runningTurn?.abort();
   }
 
-  showTheEnd() {
-    this.#followsTheEnd = true;
+  scrollToBottom() {
+    this.#sticksToBottom = true;
     this.scroller.scrollTop = this.scroller.scrollHeight;
   }
 
   /** @param {number} position */
-  async reveal(position) {
+  async scrollToMessage(position) {
     const find = () => this.log.querySelector(`[data-position="${position}"]`);
     while (!find() && this.#earlierOffset) await this.#loadEarlier();
-    this.#followsTheEnd = false;
+    this.#sticksToBottom = false;
     find()?.classList.add("found");
     find()?.scrollIntoView({ block: "center" });
   }
@@ -104,8 +105,9 @@ export class Conversation {
    * @param {Record<string, unknown>} body
    */
   run(body, typed = "", /** @type {File[]} */ files = []) {
-    this.#turns = this.#turns.then(() => (this.#isDiscarded ? undefined : this.#run(body, typed, files)));
-    return this.#turns;
+    const start = () => (this.#isDiscarded ? undefined : this.#run(body, typed, files));
+    this.#turnQueue = this.#turnQueue.then(start);
+    return this.#turnQueue;
   }
 
   /**
@@ -114,32 +116,32 @@ export class Conversation {
    * @param {File[]} files
    */
   async #run(body, typed, files) {
-    this.#running = new AbortController();
-    const [{ signal }, reply] = [this.#running, new Reply()];
-    const asked = typed || files.length ? [question(typed, files)] : [];
+    this.#runningTurn = new AbortController();
+    const [{ signal }, reply] = [this.#runningTurn, new Reply()];
+    const userNodes = typed || files.length ? [userMessage(typed, files)] : [];
     reply.node.ariaBusy = "true";
-    this.log.append(...asked, reply.node);
+    this.log.append(...userNodes, reply.node);
     this.composer.setBusy(true);
-    this.showTheEnd();
-    let hasArrived = false;
+    this.scrollToBottom();
+    let wasAccepted = false;
     try {
-      const events = await turn({ ...body, conversationId: this.id }, signal, files);
-      hasArrived = true;
+      const events = await streamTurn({ ...body, conversationId: this.id }, signal, files);
+      wasAccepted = true;
       for await (const event of events)
-        if (event.type === "transcript") asked[0]?.append(heard(event.text ?? ""));
+        if (event.type === "transcript") userNodes[0]?.append(voiceTranscript(event.text ?? ""));
         else reply.apply(event);
     } catch (error) {
-      if (signal.aborted && (hasArrived || !this.#isDiscarded))
+      if (signal.aborted && (wasAccepted || !this.#isDiscarded))
         reply.apply({ type: "final", interrupted: true });
-      else if (hasArrived || !asked.length) reply.apply({ type: "error", message: messageOf(error) });
+      else if (wasAccepted || !userNodes.length) reply.apply({ type: "error", message: errorMessage(error) });
       else {
-        for (const node of [...asked, reply.node]) node.remove();
-        this.composer.giveBack(typed, files, messageOf(error));
+        for (const node of [...userNodes, reply.node]) node.remove();
+        this.composer.restoreDraft(typed, files, errorMessage(error));
       }
     }
-    const retry = asked.length ? () => this.run(body, typed, files) : undefined;
+    const retry = userNodes.length ? () => this.run(body, typed, files) : undefined;
     if (reply.node.parentNode && !this.#isDiscarded) await this.#finish(reply, typed, signal.aborted, retry);
-    this.#running = undefined;
+    this.#runningTurn = undefined;
     this.composer.setBusy(false);
   }
 
@@ -158,30 +160,30 @@ export class Conversation {
     /** @type {import("../types.js").Message[]} */
     const messages = latest?.messages ?? [];
     const last = messages.findLast((each) => each.aside !== "advisor");
-    const notes = messages.filter((each) => last && each.position > last.position).length;
+    const advisorNotes = messages.filter((each) => last && each.position > last.position).length;
     this.position = messages.at(-1)?.position ?? before;
     // Another tab may have added messages, but a command is never among them.
-    const isOwn = (/** @type {import("../types.js").Message} */ each) =>
+    const isFromThisTurn = (/** @type {import("../types.js").Message} */ each) =>
       each.position > before &&
       (!typed.startsWith("/") ||
         each.aside === "model" ||
         (each.role === "user" && typed.endsWith(each.content)));
-    const isStored = messages.some(isOwn);
+    const isStored = messages.some(isFromThisTurn);
     // What there was of a stopped answer is stored a moment after its connection closes.
-    const isAboutToBe = isStored && wasStopped && last?.role === "user" && reply.text !== "";
-    this.position += Number(isAboutToBe);
-    const hasAnswer = isAboutToBe || (isStored && last?.role === "assistant");
+    const willBeStored = isStored && wasStopped && last?.role === "user" && reply.text !== "";
+    this.position += Number(willBeStored);
+    const hasAnswer = willBeStored || (isStored && last?.role === "assistant");
     const unstored = hasAnswer ? undefined : { typed: isStored ? "" : typed, text: reply.text };
     if (latest && !this.#isDiscarded)
-      keepExtra(this.id, {
-        position: this.position - (hasAnswer ? notes : 0),
-        events: reply.extras,
+      saveLocalTurn(this.id, {
+        position: this.position - (hasAnswer ? advisorNotes : 0),
+        events: reply.savedEvents,
         unstored,
       });
-    this.showNameIn();
+    this.showTitleIn();
     announce(reply.node.querySelector(".prose")?.textContent ?? "");
-    changes.dispatchEvent(new Event("conversations"));
-    if (erased) forgetCopies();
+    appEvents.dispatchEvent(new Event("conversations"));
+    if (erased) clearErasedData();
     refreshPerson().catch(() => {}); // the next request will say what is wrong
   }
 
@@ -189,12 +191,12 @@ export class Conversation {
    * @param {import("./confirmations.js").Outcome} outcome
    * @param {boolean} erased
    */
-  async #settled({ resolved, text = "", resume }, erased) {
+  async #onDecided({ resolved, text = "", resume }, erased) {
     this.composer.input.focus();
-    if (erased) return forgetCopies();
+    if (erased) return clearErasedData();
     if (resume) return this.run({ resume: true });
     const reply = new Reply();
-    reply.write(
+    reply.setText(
       resolved ? text : say("That confirmation is not valid here. It may have expired or been used."),
     );
     this.log.append(reply.node);
@@ -202,11 +204,11 @@ export class Conversation {
   }
 
   /** @param {string} offset */
-  async #page(offset) {
+  async #loadPage(offset) {
     const { title, messages, nextOffset } = await get("conversation", {
       id: this.id,
       from: "end",
-      limit: PAGE,
+      limit: PAGE_SIZE,
       offset,
     });
     [this.title, this.#earlierOffset] = [title, nextOffset];
@@ -214,23 +216,23 @@ export class Conversation {
     const more =
       nextOffset &&
       button(say("Show earlier messages"), () => this.#loadEarlier(), { class: "button quiet" });
-    fill(this.#earlier, more);
+    setChildren(this.#earlier, more);
     const retry = (/** @type {string} */ text) => this.send(text);
-    return drawMessages(this.id, messages, { isFirstPage: !nextOffset, isLastPage: !offset, retry });
+    return renderMessages(this.id, messages, { isFirstPage: !nextOffset, isLastPage: !offset, retry });
   }
 
   async #loadEarlier() {
-    const nodes = await this.#page(this.#earlierOffset ?? "");
-    const fromTheEnd = this.scroller.scrollHeight - this.scroller.scrollTop;
+    const nodes = await this.#loadPage(this.#earlierOffset ?? "");
+    const fromBottom = this.scroller.scrollHeight - this.scroller.scrollTop;
     this.log.prepend(...nodes);
-    this.scroller.scrollTop = this.scroller.scrollHeight - fromTheEnd;
+    this.scroller.scrollTop = this.scroller.scrollHeight - fromBottom;
   }
 
   /** Only scrolling up lets go of the end: growing text also moves it away. */
-  #scrolled() {
+  #onScroll() {
     const { scrollTop, scrollHeight, clientHeight } = this.scroller;
-    const isNear = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX;
-    this.#followsTheEnd = isNear || (this.#followsTheEnd && scrollTop >= this.#lastTop);
-    this.#lastTop = scrollTop;
+    const isNear = scrollHeight - scrollTop - clientHeight < NEAR_BOTTOM_PX;
+    this.#sticksToBottom = isNear || (this.#sticksToBottom && scrollTop >= this.#lastScrollTop);
+    this.#lastScrollTop = scrollTop;
   }
 }

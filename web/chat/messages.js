@@ -1,29 +1,29 @@
 // One answer: its reasoning and tools, its text, and whatever Mercury adds to it.
 
-import { fill, h } from "../dom.js";
+import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
-import { Markdown, outsideLink } from "../markdown.js";
+import { externalLink, Markdown } from "../markdown.js";
 import { say } from "../strings.js";
 import { button, copyButton, iconButton, saveFile } from "../widgets.js";
-import { chip } from "./attachments.js";
+import { fileChip } from "./attachments.js";
 
 /** @typedef {import("../types.js").TurnEvent} TurnEvent */
 
 /**
  * @param {string} text
- * @param {import("../types.js").Attached[]} [files]
+ * @param {import("../types.js").Attachment[]} [files]
  */
-export function question(text, files = []) {
+export function userMessage(text, files = []) {
   const heading = h("h2", { class: "unseen" }, say("You"));
   const node = h("div", { class: "question" }, heading, h("p", { class: "verbatim" }, text));
-  const chips = files.map(({ name }) => chip(name));
+  const chips = files.map(({ name }) => fileChip(name));
   if (files.length) node.append(h("ul", { class: "attached", "aria-label": say("Attachments") }, chips));
-  for (const { transcript } of files) if (transcript) node.append(heard(transcript));
+  for (const { transcript } of files) if (transcript) node.append(voiceTranscript(transcript));
   return node;
 }
 
 /** @param {string} transcript */
-export function heard(transcript) {
+export function voiceTranscript(transcript) {
   return h("p", { class: "heard verbatim" }, say("Heard: “{text}”", { text: transcript }));
 }
 
@@ -34,22 +34,22 @@ export function mutedRow(text) {
 
 export class Reply {
   /** @type {TurnEvent[]} What the transcript does not keep. Applying these again draws the same. */
-  extras = [];
+  savedEvents = [];
   #body = new Markdown();
-  #trail = h("div", { class: "steps" });
+  #stepList = h("div", { class: "steps" });
   #status = h("p", { class: "working" });
   #additions = h("div", { class: "additions" });
   #actions = h("div", { class: "actions" });
   /** @type {Map<string | undefined, HTMLElement>} */
   #steps = new Map();
   /** @type {Promise<unknown>[]} */
-  #drawing = [];
+  #rendering = [];
   #isUnfinished = false;
   node = h(
     "div",
     { class: "reply" },
     h("h2", { class: "unseen" }, "Mercury"),
-    this.#trail,
+    this.#stepList,
     this.#body.node,
     this.#status,
     this.#additions,
@@ -65,22 +65,22 @@ export class Reply {
     const { type, chunk = "" } = event;
     this.#status.textContent = type === "status" ? (event.text ?? "") : "";
     if (type === "text") this.#body.show(this.text + chunk);
-    if (type === "reasoning" || type === "reasoning_end") this.#reason(event);
-    if (type === "tool" || type === "tool_finish") this.#useTool(event);
+    if (type === "reasoning" || type === "reasoning_end") this.#showReasoning(event);
+    if (type === "tool" || type === "tool_finish") this.#showToolCall(event);
     if (type === "advisor") this.#add(mutedRow(`[advisor] ${event.text}`));
-    if (type === "login") this.#askToSignIn(event);
-    if (type === "final") this.#end(event);
+    if (type === "login") this.#showLoginLink(event);
+    if (type === "final") this.#showFinal(event);
     if (type === "error") this.#add(h("p", { class: "problem", role: "alert" }, event.message), true);
 
-    const last = this.extras.at(-1);
+    const last = this.savedEvents.at(-1);
     if (type === "reasoning" && last?.type === type && last.id === event.id) last.chunk += chunk;
     else if (!["text", "status", "pending", "advisor"].includes(type))
-      this.extras.push({ ...event, text: undefined, file: undefined });
+      this.savedEvents.push({ ...event, text: undefined, file: undefined });
   }
 
   /** @param {string} text */
-  write(text) {
-    this.#drawing.push(this.#body.show(text));
+  setText(text) {
+    this.#rendering.push(this.#body.show(text));
   }
 
   /**
@@ -88,22 +88,23 @@ export class Reply {
    * @param {() => unknown} [retry]
    */
   async finish(retry) {
-    await Promise.all([...this.#drawing, this.#body.show(this.text)]);
+    await Promise.all([...this.#rendering, this.#body.show(this.text)]);
     this.node.removeAttribute("aria-busy");
-    const again =
+    const retryButton =
       retry &&
       (this.#isUnfinished
         ? button([icon("retry"), say("Try again")], retry)
         : iconButton("retry", say("Try again"), retry));
-    again?.classList.add("again");
-    fill(this.#actions, this.text && copyButton(say("Copy the answer"), () => this.text), again);
+    retryButton?.classList.add("again");
+    setChildren(this.#actions, this.text && copyButton(say("Copy the answer"), () => this.text), retryButton);
   }
 
   /** @param {TurnEvent} event */
-  #reason({ type, id, chunk = "" }) {
+  #showReasoning({ type, id, chunk = "" }) {
     if (!this.#steps.has(id)) {
       const summary = h("summary", {}, icon("next"), say("Reasoning"));
-      this.#steps.set(id, this.#trail.appendChild(h("details", {}, summary, h("p", { class: "verbatim" }))));
+      const details = h("details", {}, summary, h("p", { class: "verbatim" }));
+      this.#steps.set(id, this.#stepList.appendChild(details));
     }
     const step = this.#steps.get(id);
     step?.classList.toggle("running", type === "reasoning");
@@ -111,7 +112,7 @@ export class Reply {
   }
 
   /** @param {TurnEvent} event */
-  #useTool({ toolCallId, label, detail, outcome }) {
+  #showToolCall({ toolCallId, label, detail, outcome }) {
     if (!outcome) {
       const line = h(
         "p",
@@ -119,7 +120,7 @@ export class Reply {
         h("i"),
         h("span", {}, label, detail && h("code", {}, detail)),
       );
-      this.#steps.set(toolCallId, this.#trail.appendChild(line));
+      this.#steps.set(toolCallId, this.#stepList.appendChild(line));
       return;
     }
     /** @type {Record<typeof outcome, [import("../icons.js").IconName, string]>} */
@@ -128,24 +129,24 @@ export class Reply {
       failed: ["close", say("Failed.")],
       pending: ["clock", say("Needs your confirmation.")],
     };
-    const [[sign, words], line] = [outcomes[outcome], this.#steps.get(toolCallId)];
+    const [[iconName, outcomeText], line] = [outcomes[outcome], this.#steps.get(toolCallId)];
     line?.setAttribute("class", `tool ${outcome}`);
-    line?.firstChild?.replaceWith(icon(sign));
-    line?.append(h("span", { class: "unseen" }, words));
+    line?.firstChild?.replaceWith(icon(iconName));
+    line?.append(h("span", { class: "unseen" }, outcomeText));
   }
 
   /** @param {TurnEvent} event */
-  #askToSignIn({ service = "", url = "" }) {
-    this.#add(outsideLink(url, [say("Sign in to {service}", { service })], "button primary"));
+  #showLoginLink({ service = "", url = "" }) {
+    this.#add(externalLink(url, [say("Sign in to {service}", { service })], "button primary"));
   }
 
   /** @param {TurnEvent} event */
-  #end({ text, interrupted, notices = [], file }) {
-    if (text !== undefined) this.write(text);
+  #showFinal({ text, interrupted, notices = [], file }) {
+    if (text !== undefined) this.setText(text);
     if (interrupted) this.#add(h("p", { class: "note" }, say("Stopped before the end.")), true);
     for (const notice of notices) {
       const markdown = new Markdown();
-      this.#drawing.push(markdown.show(notice));
+      this.#rendering.push(markdown.show(notice));
       this.#add(h("div", { class: "notice" }, markdown.node));
     }
     if (file)
@@ -153,9 +154,9 @@ export class Reply {
   }
 
   /** @param {HTMLElement} element */
-  #add(element, leavesItUnfinished = false) {
-    this.#isUnfinished ||= leavesItUnfinished;
-    for (const step of leavesItUnfinished ? this.#steps.values() : []) step.classList.remove("running");
+  #add(element, marksUnfinished = false) {
+    this.#isUnfinished ||= marksUnfinished;
+    for (const step of marksUnfinished ? this.#steps.values() : []) step.classList.remove("running");
     this.#additions.append(element);
   }
 }

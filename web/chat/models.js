@@ -1,12 +1,12 @@
 // A conversation's model, its advisor, and the console beside it.
 
 import { get } from "../api.js";
-import { command } from "../commands.js";
+import { runCommand } from "../commands.js";
 import { h } from "../dom.js";
 import { Markdown } from "../markdown.js";
 import { say } from "../strings.js";
 import { dialog, field, form, iconButton, select } from "../widgets.js";
-import { question } from "./messages.js";
+import { userMessage } from "./messages.js";
 
 /** @typedef {import("./conversation.js").Conversation} Conversation */
 
@@ -14,25 +14,26 @@ import { question } from "./messages.js";
 export function modelButtons(conversation) {
   return [
     iconButton("console", say("Console"), () => openConsole(conversation.id)),
-    iconButton("settings", say("Model and advisor"), () => choose(conversation)),
+    iconButton("settings", say("Model and advisor"), () => openModelDialog(conversation)),
   ];
 }
 
 /** @param {Conversation} conversation */
-async function choose(conversation) {
-  const seats = await get("seats", { conversationId: conversation.id });
+async function openModelDialog(conversation) {
+  const current = await get("seats", { conversationId: conversation.id });
   /** @type {string[]} */
-  const names = seats.choices;
-  const model = select(Object.fromEntries(names.map((name) => [name, name])), seats.model);
-  const advised = h("input", { type: "checkbox", checked: seats.advised });
+  const names = current.choices;
+  const model = select(Object.fromEntries(names.map((name) => [name, name])), current.model);
+  const advised = h("input", { type: "checkbox", checked: current.advised });
   const body = [
     field(say("Model"), model),
     h("label", { class: "choice" }, advised, say("Let the advisor read this conversation")),
     h("p", { class: "note" }, say("The models of the advisor and the console are picked in Settings.")),
   ];
   if (!(await dialog({ title: say("Model and advisor"), body, action: say("Save") }))) return;
-  if (model.value !== seats.model) await conversation.send(`/model ${model.value}`);
-  if (advised.checked !== seats.advised) await conversation.send(`/advise ${advised.checked ? "on" : "off"}`);
+  if (model.value !== current.model) await conversation.send(`/model ${model.value}`);
+  if (advised.checked !== current.advised)
+    await conversation.send(`/advise ${advised.checked ? "on" : "off"}`);
 }
 
 /** @param {string} conversationId */
@@ -42,10 +43,10 @@ function openConsole(conversationId) {
     h("div", { class: "log", role: "log" }),
   ];
   const ask = async () => {
-    const [asked, answer] = [input.value, new Markdown()];
-    await answer.show((await command(`/console ${asked}`, conversationId)).answer);
-    answers.append(question(asked), answer.node);
-    if (input.value === asked) input.value = "";
+    const [question, answer] = [input.value, new Markdown()];
+    await answer.show((await runCommand(`/console ${question}`, conversationId)).answer);
+    answers.append(userMessage(question), answer.node);
+    if (input.value === question) input.value = "";
     input.scrollIntoView();
   };
   const close = iconButton("close", say("Close"), () => panel.close());

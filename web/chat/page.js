@@ -1,41 +1,41 @@
 // The chat's page: a conversation under its title.
 
-import { call, get, withQuery } from "../api.js";
+import { get, requestJson, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { href, refresh, remember } from "../router.js";
-import { changes, forgetCopies, kept, person } from "../state.js";
+import { href, reloadRoute, replaceUrl } from "../router.js";
+import { appEvents, clearErasedData, person, tabStorage } from "../state.js";
 import { say } from "../strings.js";
-import { button, dialog, field, guarded, iconButton } from "../widgets.js";
+import { button, dialog, field, guardAction, iconButton } from "../widgets.js";
 import { Conversation } from "./conversation.js";
 import { modelButtons } from "./models.js";
 
 /** @type {Map<string, Conversation>} Those whose turns may still be running. */
-const open = new Map();
+const openConversations = new Map();
 let hasGreeted = false;
 
-changes.addEventListener("arrived", (event) => {
-  const { detail } = /** @type {CustomEvent<import("../reminders.js").Arrival>} */ (event);
-  guarded(() => open.get(detail.conversationId)?.catchUp(detail))();
+appEvents.addEventListener("arrived", (event) => {
+  const { detail } = /** @type {CustomEvent<import("../reminders.js").DueReminder>} */ (event);
+  guardAction(() => openConversations.get(detail.conversationId)?.showReminder(detail))();
 });
 
 /** Stops their turns too, and nothing more of those is kept. */
-export function forgetConversations() {
-  for (const conversation of open.values()) conversation.discard();
-  open.clear();
+export function discardConversations() {
+  for (const conversation of openConversations.values()) conversation.discard();
+  openConversations.clear();
 }
 
 /**
  * @param {import("../types.js").Route} route
  * @returns {Promise<import("../types.js").Page>}
  */
-export async function chatPage({ path: [, named], query }) {
-  const id = named ?? newId();
-  if (!named) remember(href(["chat", id]));
-  for (const [key, each] of open) if (!each.isBusy) open.delete(key);
-  const conversation = open.get(id) ?? new Conversation(id);
-  if (!open.has(id) && named) await conversation.load();
-  open.set(id, conversation);
-  const greets = !named && (await shouldGreet());
+export async function chatPage({ path: [, routeId], query }) {
+  const id = routeId ?? newId();
+  if (!routeId) replaceUrl(href(["chat", id]));
+  for (const [key, each] of openConversations) if (!each.isBusy) openConversations.delete(key);
+  const conversation = openConversations.get(id) ?? new Conversation(id);
+  if (!openConversations.has(id) && routeId) await conversation.load();
+  openConversations.set(id, conversation);
+  const wantsGreeting = !routeId && (await shouldGreet());
 
   const heading = h("h1");
   const actions = h(
@@ -43,7 +43,7 @@ export async function chatPage({ path: [, named], query }) {
     { class: "row chat-actions" },
     modelButtons(conversation),
     iconButton("edit", say("Rename this conversation"), () => rename(conversation)),
-    iconButton("trash", say("Erase this conversation"), () => remove(conversation)),
+    iconButton("trash", say("Erase this conversation"), () => eraseConversation(conversation)),
   );
   conversation.column.querySelector(".welcome")?.remove();
   conversation.column.prepend(welcome(conversation));
@@ -51,14 +51,14 @@ export async function chatPage({ path: [, named], query }) {
   return {
     title: conversation.title ?? "",
     node: h("div", { class: "page chat" }, bar, conversation.scroller, conversation.composer.node),
-    shown() {
-      conversation.showNameIn(heading);
-      conversation.composer.fit();
-      conversation.showTheEnd();
+    onShow() {
+      conversation.showTitleIn(heading);
+      conversation.composer.fitHeight();
+      conversation.scrollToBottom();
       if (!matchMedia("(pointer: coarse)").matches) conversation.composer.input.focus();
-      if (query.has("at")) guarded(() => conversation.reveal(Number(query.get("at"))))();
-      if (greets && !hasGreeted) conversation.run({ opening: true });
-      hasGreeted ||= greets;
+      if (query.has("at")) guardAction(() => conversation.scrollToMessage(Number(query.get("at"))))();
+      if (wantsGreeting && !hasGreeted) conversation.run({ opening: true });
+      hasGreeted ||= wantsGreeting;
     },
   };
 }
@@ -73,7 +73,7 @@ async function shouldGreet() {
 function welcome({ composer }) {
   const { name } = person.me;
   const starter = (/** @type {string} */ label, /** @type {string} */ text) =>
-    button(label, () => composer.write(text));
+    button(label, () => composer.setDraft(text));
   return h(
     "div",
     { class: "welcome" },
@@ -99,14 +99,14 @@ async function rename(conversation) {
   };
   await dialog(content, async () => {
     const address = withQuery("conversation", { id: conversation.id });
-    conversation.title = (await call("PATCH", address, { title: input.value })).title;
-    changes.dispatchEvent(new Event("conversations"));
-    refresh();
+    conversation.title = (await requestJson("PATCH", address, { title: input.value })).title;
+    appEvents.dispatchEvent(new Event("conversations"));
+    reloadRoute();
   });
 }
 
 /** @param {Conversation} conversation */
-async function remove({ id }) {
+async function eraseConversation({ id }) {
   const body = [
     h("p", {}, say("Erased: its messages, its summaries, and its sessions with their notes.")),
     h(
@@ -121,14 +121,14 @@ async function remove({ id }) {
     action: say("Erase"),
     isDangerous: true,
   };
-  const erasing = async () => {
+  const deleteOnServer = async () => {
     const address = withQuery("conversation", { id });
-    if ((await get(address)).messages.length) await call("DELETE", address);
+    if ((await get(address)).messages.length) await requestJson("DELETE", address);
   };
-  if (await dialog(content, erasing)) {
-    remember(href(["chat"]));
-    kept.set(`draft.${id}`, null);
-    forgetCopies();
+  if (await dialog(content, deleteOnServer)) {
+    replaceUrl(href(["chat"]));
+    tabStorage.set(`draft.${id}`, null);
+    clearErasedData();
   }
 }
 

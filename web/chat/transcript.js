@@ -1,33 +1,34 @@
 // Drawing stored messages, together with what only this tab saw: commands, reasoning, tools and errors.
 
-import { now } from "../api.js";
-import { kept } from "../state.js";
-import { mutedRow, question, Reply } from "./messages.js";
+import { serverNow } from "../api.js";
+import { tabStorage } from "../state.js";
+import { mutedRow, Reply, userMessage } from "./messages.js";
 
 /**
- * @typedef {object} Extra
+ * @typedef {object} LocalTurn
  * @property {number} position Of the stored answer that it belongs to, or else of the message that it follows.
  * @property {import("../types.js").TurnEvent[]} events
  * @property {{typed: string, text: string}} [unstored] Set when the transcript has no answer for it.
  */
 
-const MOST_EXTRAS = 100;
-const LONGEST_TURN_MS = 5 * 60_000;
+const MAX_LOCAL_TURNS = 100;
+const MAX_TURN_MS = 5 * 60_000;
 
 /**
  * @param {string} conversationId
- * @param {Extra} extra
+ * @param {LocalTurn} turn
  */
-export function keepExtra(conversationId, extra) {
-  kept.set(`extras.${conversationId}`, [...extrasOf(conversationId), extra].slice(-MOST_EXTRAS));
+export function saveLocalTurn(conversationId, turn) {
+  const turns = [...loadLocalTurns(conversationId), turn].slice(-MAX_LOCAL_TURNS);
+  tabStorage.set(`extras.${conversationId}`, turns);
 }
 
 /**
  * @param {string} conversationId
- * @returns {Extra[]}
+ * @returns {LocalTurn[]}
  */
-function extrasOf(conversationId) {
-  return kept.get(`extras.${conversationId}`) ?? [];
+function loadLocalTurns(conversationId) {
+  return tabStorage.get(`extras.${conversationId}`) ?? [];
 }
 
 /**
@@ -35,50 +36,51 @@ function extrasOf(conversationId) {
  * @param {import("../types.js").Message[]} messages
  * @param {{isFirstPage: boolean, isLastPage: boolean, retry: (text: string) => unknown}} options
  */
-export async function drawMessages(conversationId, messages, { isFirstPage, isLastPage, retry }) {
-  const extras = extrasOf(conversationId);
+export async function renderMessages(conversationId, messages, { isFirstPage, isLastPage, retry }) {
+  const localTurns = loadLocalTurns(conversationId);
   /** @type {HTMLElement[]} */
   const nodes = [];
   /** @type {Promise<void>[]} */
-  const drawing = [];
-  let asked = "";
+  const rendering = [];
+  let unanswered = "";
 
-  const ask = (/** @type {string} */ text, /** @type {import("../types.js").Attached[]} */ files = []) => {
-    asked = text;
-    nodes.push(question(text, files));
+  /** @type {(text: string, files?: import("../types.js").Attachment[]) => void} */
+  const addQuestion = (text, files = []) => {
+    unanswered = text;
+    nodes.push(userMessage(text, files));
   };
-  const answer = (/** @type {string} */ text, /** @type {Extra["events"]} */ events) => {
-    const [reply, typed] = [new Reply(), asked];
+  const addAnswer = (/** @type {string} */ text, /** @type {LocalTurn["events"]} */ events) => {
+    const [reply, typed] = [new Reply(), unanswered];
     for (const event of events) reply.apply(event);
-    reply.write(text);
-    drawing.push(reply.finish(typed ? () => retry(typed) : undefined));
+    reply.setText(text);
+    rendering.push(reply.finish(typed ? () => retry(typed) : undefined));
     nodes.push(reply.node);
-    asked = "";
+    unanswered = "";
   };
-  const drawUnstored = (/** @type {(position: number) => boolean} */ isHere) => {
-    for (const { position, events, unstored } of extras) {
+  const addUnstored = (/** @type {(position: number) => boolean} */ isHere) => {
+    for (const { position, events, unstored } of localTurns) {
       if (!unstored || !isHere(position)) continue;
-      if (unstored.typed) ask(unstored.typed);
-      answer(unstored.text, events);
+      if (unstored.typed) addQuestion(unstored.typed);
+      addAnswer(unstored.text, events);
     }
   };
 
   const stopped = [{ type: "final", interrupted: true }];
-  if (isFirstPage) drawUnstored((position) => position < (messages[0]?.position ?? Number.POSITIVE_INFINITY));
+  if (isFirstPage) addUnstored((position) => position < (messages[0]?.position ?? Number.POSITIVE_INFINITY));
   for (const [
     index,
     { role, content, position, timestamp, aside, interrupted, attachments },
   ] of messages.entries()) {
-    const own = extras.find((extra) => extra.position === position && !extra.unstored);
-    if (role === "user") ask(content, attachments);
+    const localTurn = localTurns.find((turn) => turn.position === position && !turn.unstored);
+    if (role === "user") addQuestion(content, attachments);
     else if (aside === "advisor") nodes.push(mutedRow(content));
-    else answer(content, own?.events ?? (interrupted ? stopped : []));
+    else addAnswer(content, localTurn?.events ?? (interrupted ? stopped : []));
     nodes.at(-1)?.setAttribute("data-position", String(position));
-    drawUnstored((each) => each === position);
-    const mayBeRunning = !interrupted && now() - Date.parse(timestamp) < LONGEST_TURN_MS; // in another tab
+    addUnstored((each) => each === position);
+    const mayBeRunning = !interrupted && serverNow() - Date.parse(timestamp) < MAX_TURN_MS; // in another tab
     const next = messages[index + 1];
-    if (asked && (next ? next.role === "user" : isLastPage && !mayBeRunning)) answer("", stopped);
+    if (unanswered && (next ? next.role === "user" : isLastPage && !mayBeRunning)) addAnswer("", stopped);
   }
-  await Promise.all(drawing);
+  await Promise.all(rendering);
   return nodes;
 }

@@ -1,11 +1,11 @@
 // Starts the saved file, whose data is in the page itself.
 
 import { h } from "../dom.js";
-import { say, useCatalog } from "../strings.js";
+import { say, setCatalog } from "../strings.js";
 import { GraphView } from "./view.js";
 
 const saved = JSON.parse(document.getElementById("data")?.textContent ?? "");
-useCatalog(saved);
+setCatalog(saved);
 document.body.append(
   h("main", { class: "standalone" }, h("h1", {}, say("Memory graph")), new GraphView(saved.graph).node),
 );

@@ -1,10 +1,10 @@
 // The graph on screen. It is also the whole of the saved file, so it calls no server.
 
-import { fill, folded, h, svg } from "../dom.js";
-import { number, say, say_count } from "../strings.js";
-import { layOut, NODE, pathOf } from "./layout.js";
+import { foldForSearch, h, setChildren, svg } from "../dom.js";
+import { formatNumber, say, say_count } from "../strings.js";
+import { computeLayout, edgePath, NODE_SIZE } from "./layout.js";
 
-const ZOOMS = { least: 0.1, most: 1.5, step: 1.25 };
+const ZOOM = { min: 0.1, max: 1.5, step: 1.25 };
 
 export class GraphView {
   #canvas = h("div", { class: "graph-canvas" });
@@ -16,7 +16,7 @@ export class GraphView {
     tabindex: 0,
     hidden: true,
   });
-  #tally = h("span", { role: "status" });
+  #matchCount = h("span", { role: "status" });
   /** @type {Map<string, HTMLElement>} */
   #nodes = new Map();
   /** @type {Map<import("./layout.js").Edge, SVGElement>} */
@@ -24,58 +24,58 @@ export class GraphView {
   #zoom = 1;
   #graph;
   #layout;
-  #addressOf;
+  #recordHref;
 
   /**
    * @param {import("./layout.js").Graph} graph
-   * @param {(id: string) => string} [addressOf] Where a record has a page of its own.
+   * @param {(id: string) => string} [recordHref] Where a record has a page of its own.
    */
-  constructor(graph, addressOf) {
+  constructor(graph, recordHref) {
     this.#graph = graph;
-    this.#addressOf = addressOf;
-    this.#layout = layOut(graph);
-    this.#draw();
-    this.#listen();
+    this.#recordHref = recordHref;
+    this.#layout = computeLayout(graph);
+    this.#render();
+    this.#addListeners();
     const empty = !graph.facts.length && h("p", { class: "empty" }, say("There is nothing here yet."));
     const body = h("div", { class: "graph-body" }, empty || this.#viewport, this.#details);
-    this.node = h("div", { class: "graph" }, this.#tools(), body, this.#legend());
+    this.node = h("div", { class: "graph" }, this.#toolbar(), body, this.#legend());
     this.#filter("");
   }
 
-  #draw() {
-    const { places, width, height } = this.#layout;
+  #render() {
+    const { positions, width, height } = this.#layout;
     const facts = new Map(this.#graph.facts.map((fact) => [fact.id, fact]));
-    for (const [id, { x, y }] of places) {
+    for (const [id, { x, y }] of positions) {
       const fact = facts.get(id);
       const node = fact ? factNode(fact) : headingNode(id);
       Object.assign(node.style, {
         left: `${x}px`,
         top: `${y}px`,
-        width: `${NODE.width}px`,
-        height: `${NODE.height}px`,
+        width: `${NODE_SIZE.width}px`,
+        height: `${NODE_SIZE.height}px`,
       });
       node.addEventListener("click", () => this.#select(id));
       node.tabIndex = this.#nodes.size ? -1 : 0;
       this.#nodes.set(id, node);
     }
     for (const edge of this.#graph.edges) {
-      const [from, to] = [places.get(edge.from), places.get(edge.to)];
+      const [from, to] = [positions.get(edge.from), positions.get(edge.to)];
       if (from && to)
-        this.#lines.set(edge, svg("path", { class: edge.kind, d: pathOf(edge.kind, from, to) }));
+        this.#lines.set(edge, svg("path", { class: edge.kind, d: edgePath(edge.kind, from, to) }));
     }
-    const tip = svg(
+    const arrowhead = svg(
       "marker",
       { id: "tip", viewBox: "0 0 6 6", refX: 5, refY: 3, markerWidth: 5, markerHeight: 5, orient: "auto" },
       svg("path", { d: "M0 0L6 3L0 6z" }),
     );
-    const edges = svg("svg", { class: "graph-edges", width, height, "aria-hidden": "true" }, tip, [
+    const edges = svg("svg", { class: "graph-edges", width, height, "aria-hidden": "true" }, arrowhead, [
       ...this.#lines.values(),
     ]);
-    fill(this.#canvas, edges, [...this.#nodes.values()]);
+    setChildren(this.#canvas, edges, [...this.#nodes.values()]);
     this.#zoomTo(1);
   }
 
-  #listen() {
+  #addListeners() {
     const viewport = this.#viewport;
     viewport.addEventListener("keydown", (event) => this.#onKey(event));
     viewport.addEventListener("pointermove", (event) => {
@@ -89,19 +89,19 @@ export class GraphView {
     });
   }
 
-  #tools() {
-    const tool = (
-      /** @type {string} */ sign,
+  #toolbar() {
+    const zoomButton = (
+      /** @type {string} */ symbol,
       /** @type {string} */ label,
       /** @type {() => number} */ zoom,
     ) =>
       h(
         "button",
         { class: "button", "aria-label": label, title: label, onclick: () => this.#zoomTo(zoom()) },
-        sign,
+        symbol,
       );
     const { width, height } = this.#layout;
-    const fitting = () =>
+    const zoomToFit = () =>
       Math.min(1, this.#viewport.clientWidth / width, this.#viewport.clientHeight / height);
     /** @type {HTMLInputElement} */
     const input = h("input", {
@@ -114,10 +114,10 @@ export class GraphView {
       "div",
       { class: "row graph-tools" },
       input,
-      this.#tally,
-      tool("−", say("Zoom out"), () => this.#zoom / ZOOMS.step),
-      tool("+", say("Zoom in"), () => this.#zoom * ZOOMS.step),
-      tool(say("Fit"), say("Fit"), fitting),
+      this.#matchCount,
+      zoomButton("−", say("Zoom out"), () => this.#zoom / ZOOM.step),
+      zoomButton("+", say("Zoom in"), () => this.#zoom * ZOOM.step),
+      zoomButton(say("Fit"), say("Fit"), zoomToFit),
     );
   }
 
@@ -145,7 +145,7 @@ export class GraphView {
 
   /** @param {number} wanted */
   #zoomTo(wanted) {
-    const [viewport, zoom] = [this.#viewport, Math.min(ZOOMS.most, Math.max(ZOOMS.least, wanted))];
+    const [viewport, zoom] = [this.#viewport, Math.min(ZOOM.max, Math.max(ZOOM.min, wanted))];
     const [halfWidth, halfHeight, change] = [
       viewport.clientWidth / 2,
       viewport.clientHeight / 2,
@@ -166,23 +166,25 @@ export class GraphView {
 
   /** @param {string} query */
   #filter(query) {
-    const wanted = folded(query.trim());
-    const matching = this.#graph.facts.filter((fact) => folded(`${fact.id} ${fact.text}`).includes(wanted));
+    const wanted = foldForSearch(query.trim());
+    const matching = this.#graph.facts.filter((fact) =>
+      foldForSearch(`${fact.id} ${fact.text}`).includes(wanted),
+    );
     const ids = new Set(wanted ? matching.map((fact) => fact.id) : []);
     for (const [id, node] of this.#nodes) node.classList.toggle("match", ids.has(id));
-    this.#tally.textContent = say_count("{count} fact", "{count} facts", matching.length);
+    this.#matchCount.textContent = say_count("{count} fact", "{count} facts", matching.length);
     this.#canvas.querySelector(".match")?.scrollIntoView({ block: "center", inline: "center" });
   }
 
   /** @param {string} id */
   #select(id) {
     const record = [...this.#graph.facts, ...this.#graph.sessions].find((each) => each.id === id);
-    const own = this.#graph.edges.filter((edge) => edge.from === id || edge.to === id);
+    const ownEdges = this.#graph.edges.filter((edge) => edge.from === id || edge.to === id);
     for (const [each, node] of this.#nodes) node.classList.toggle("selected", each === id);
-    for (const [edge, line] of this.#lines) line.classList.toggle("selected", own.includes(edge));
-    const neighbours = own.map((edge) => (edge.from === id ? edge.to : edge.from)).slice(0, 30);
+    for (const [edge, line] of this.#lines) line.classList.toggle("selected", ownEdges.includes(edge));
+    const neighbours = ownEdges.map((edge) => (edge.from === id ? edge.to : edge.from)).slice(0, 30);
     const close = h("button", { class: "button quiet", onclick: () => this.#close() }, say("Close"));
-    fill(
+    setChildren(
       this.#details,
       h("div", { class: "row apart" }, h("h2", {}, id), close),
       h("p", { class: "verbatim" }, record?.text),
@@ -196,7 +198,7 @@ export class GraphView {
         { class: "row" },
         neighbours.map((each) => h("button", { class: "button", onclick: () => this.#select(each) }, each)),
       ),
-      this.#addressOf && h("a", { href: this.#addressOf(id) }, say("Open its page")),
+      this.#recordHref && h("a", { href: this.#recordHref(id) }, say("Open its page")),
     ).hidden = false;
     if (this.#zoom < 0.6) this.#zoomTo(1);
     this.#focus(this.#nodes.get(id));
@@ -226,10 +228,10 @@ export class GraphView {
     else if (right === undefined || down === undefined || !(event.target instanceof HTMLElement)) return;
     else {
       const { offsetLeft, offsetTop } = event.target;
-      const ahead = [...this.#layout.places].filter(
-        ([, { x, y }]) => (x - offsetLeft) * right > NODE.width || (y - offsetTop) * down > 1,
+      const ahead = [...this.#layout.positions].filter(
+        ([, { x, y }]) => (x - offsetLeft) * right > NODE_SIZE.width || (y - offsetTop) * down > 1,
       );
-      const distance = (/** @type {import("./layout.js").Place} */ { x, y }) =>
+      const distance = (/** @type {import("./layout.js").Point} */ { x, y }) =>
         Math.abs(x - offsetLeft) + Math.abs(y - offsetTop);
       const [id = ""] = ahead.sort(([, one], [, other]) => distance(one) - distance(other))[0] ?? [];
       this.#focus(this.#nodes.get(id));
@@ -251,7 +253,7 @@ function factNode({ title, pinned, stale, history, counts }) {
     { class: history ? "node history" : "node", title: [...states, used].join(". ") },
     (pinned || stale) && h("i", { class: pinned ? "mark pinned" : "mark stale" }),
     h("span", {}, title),
-    h("small", {}, [counts.offered, counts.opened, counts.cited].map(number).join(" · ")),
+    h("small", {}, [counts.offered, counts.opened, counts.cited].map(formatNumber).join(" · ")),
   );
 }
 

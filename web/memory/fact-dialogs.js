@@ -1,31 +1,33 @@
 // The dialogs in which a fact is written.
 
-import { ApiError, call, withQuery } from "../api.js";
+import { ApiError, requestJson, withQuery } from "../api.js";
 import { h } from "../dom.js";
 import { say } from "../strings.js";
 import { dialog, field, toast } from "../widgets.js";
 
-/** @typedef {(id: string) => void} Saved */
+/** @typedef {(id: string) => void} OnSaved */
 
-/** @param {Saved} saved */
-export function addFact(saved) {
+/** @param {OnSaved} onSaved */
+export function addFact(onSaved) {
   const pin = h("input", { type: "checkbox" });
   const choice = h("label", { class: "choice" }, pin, say("Pin it as a rule for every conversation"));
-  const save = (/** @type {object} */ words) => call("POST", "memory/facts", { ...words, pin: pin.checked });
-  return write(say("Add to memory"), "", save, saved, choice);
+  const save = (/** @type {object} */ fields) =>
+    requestJson("POST", "memory/facts", { ...fields, pin: pin.checked });
+  return factDialog(say("Add to memory"), "", save, onSaved, choice);
 }
 
 /**
  * @param {import("../types.js").MemoryRecord} fact
- * @param {Saved} saved
+ * @param {OnSaved} onSaved
  */
-export function correctFact({ id, text }, saved) {
-  const save = (/** @type {object} */ words) => call("PATCH", withQuery("memory/facts", { id }), words);
-  return write(
+export function correctFact({ id, text }, onSaved) {
+  const save = (/** @type {object} */ fields) =>
+    requestJson("PATCH", withQuery("memory/facts", { id }), fields);
+  return factDialog(
     say("Correct this fact"),
     text,
     save,
-    saved,
+    onSaved,
     h("p", { class: "note" }, say("The old words stay in its history.")),
   );
 }
@@ -33,11 +35,11 @@ export function correctFact({ id, text }, saved) {
 /**
  * @param {string} title
  * @param {string} text
- * @param {(words: {text: string, keepBoth: boolean}) => Promise<{id: string, notices: string[]}>} save
- * @param {Saved} saved
- * @param {HTMLElement} below
+ * @param {(fields: {text: string, keepBoth: boolean}) => Promise<{id: string, notices: string[]}>} save
+ * @param {OnSaved} onSaved
+ * @param {HTMLElement} footer
  */
-function write(title, text, save, saved, below) {
+function factDialog(title, text, save, onSaved, footer) {
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -45,16 +47,16 @@ function write(title, text, save, saved, below) {
   };
   const input = h("textarea", { rows: 4, required: true, onkeydown }, text);
   const keepBoth = h("input", { type: "checkbox" });
-  const despiteConflict = h("label", { class: "choice", hidden: true }, keepBoth, say("Keep both"));
-  const content = { title, body: [field(say("Fact"), input), below, despiteConflict], action: say("Save") };
+  const keepBothLabel = h("label", { class: "choice", hidden: true }, keepBoth, say("Keep both"));
+  const content = { title, body: [field(say("Fact"), input), footer, keepBothLabel], action: say("Save") };
   return dialog(content, async () => {
     try {
       if (!input.value.trim()) throw new Error(say("There is nothing there to remember."));
       const { id, notices } = await save({ text: input.value, keepBoth: keepBoth.checked });
       toast(notices.join(" "));
-      saved(id);
+      onSaved(id);
     } catch (error) {
-      despiteConflict.hidden = !(error instanceof ApiError && error.body?.conflict);
+      keepBothLabel.hidden = !(error instanceof ApiError && error.body?.conflict);
       throw error;
     }
   });

@@ -1,12 +1,12 @@
 // A fact's page: where it came from, how it has been used, and what can be done with it.
 
-import { call, get, withQuery } from "../api.js";
-import { erase } from "../commands.js";
+import { get, requestJson, withQuery } from "../api.js";
+import { confirmAndErase } from "../commands.js";
 import { h, isShortcut } from "../dom.js";
 import { badge, page, row, rows, section } from "../layout.js";
-import { go, href, recordHref, refresh } from "../router.js";
-import { forgetCopies } from "../state.js";
-import { date, dateAndTime, number, say } from "../strings.js";
+import { href, navigate, recordHref, reloadRoute } from "../router.js";
+import { clearErasedData } from "../state.js";
+import { formatDate, formatDateTime, formatNumber, say } from "../strings.js";
 import { announce, button, toast } from "../widgets.js";
 import { correctFact } from "./fact-dialogs.js";
 
@@ -16,15 +16,15 @@ const RECORD_ID = /\b((?:seq|pending|ledger):\d+|doc:\S+)/;
 
 /**
  * @param {MemoryRecord} fact
- * @param {[string, string][]} trail
+ * @param {[string, string][]} breadcrumbs
  * @param {URLSearchParams} query
  * @returns {Promise<import("../types.js").Page>}
  */
-export async function factPage(fact, trail, query) {
-  const actions = actionsFor(fact, trail, Object.fromEntries(query));
-  const reasons = await whyItMatched(fact, query.get("q"));
-  const shown = page(
-    { title: fact.id, trail },
+export async function factPage(fact, breadcrumbs, query) {
+  const actions = actionsFor(fact, breadcrumbs, Object.fromEntries(query));
+  const reasons = await matchReasons(fact, query.get("q"));
+  const view = page(
+    { title: fact.id, breadcrumbs },
     h(
       "div",
       { class: "stack" },
@@ -42,19 +42,19 @@ export async function factPage(fact, trail, query) {
         ),
       ),
     section(say("Where it came from"), fact.sourceWords.map(quotation), footnotes(fact.footnotes)),
-    section(say("How the model has used it"), counts(fact.counts)),
+    section(say("How the model has used it"), usageTiles(fact.counts)),
     fact.earlier.length > 0 &&
       section(
         say("Earlier wordings"),
         rows(
           fact.earlier.map(({ id, text, timestamp }) =>
-            row({ title: text, note: `${id} · ${date(timestamp)}`, href: recordHref(id) }),
+            row({ title: text, note: `${id} · ${formatDate(timestamp)}`, href: recordHref(id) }),
           ),
         ),
       ),
   );
   return {
-    ...shown,
+    ...view,
     onKey(event) {
       const action = isShortcut(event) && actions.find((each) => each.ariaKeyShortcuts === event.key);
       if (!action) return;
@@ -67,15 +67,15 @@ export async function factPage(fact, trail, query) {
 
 /**
  * @param {MemoryRecord} fact
- * @param {[string, string][]} trail
+ * @param {[string, string][]} breadcrumbs
  * @param {Record<string, string>} query
  */
-function actionsFor(fact, trail, query) {
+function actionsFor(fact, breadcrumbs, query) {
   const change = async (/** @type {string} */ method, /** @type {object | undefined} */ body = undefined) => {
-    toast((await call(method, withQuery("memory/facts", { id: fact.id }), body)).notices.join(" "));
-    refresh();
+    toast((await requestJson(method, withQuery("memory/facts", { id: fact.id }), body)).notices.join(" "));
+    reloadRoute();
   };
-  const keyed = (
+  const shortcutButton = (
     /** @type {string} */ key,
     /** @type {string} */ label,
     /** @type {() => unknown} */ action,
@@ -84,32 +84,32 @@ function actionsFor(fact, trail, query) {
       "aria-keyshortcuts": key,
     });
 
-  const arm = (/** @type {boolean} */ isArmed) => {
-    const label = isArmed ? say("Press again to retire it") : say("Retire");
-    retire.classList.toggle("danger", isArmed);
+  const setConfirming = (/** @type {boolean} */ isConfirming) => {
+    const label = isConfirming ? say("Press again to retire it") : say("Retire");
+    retire.classList.toggle("danger", isConfirming);
     retire.firstChild?.replaceWith(h("span", {}, label));
-    if (isArmed) announce(label);
+    if (isConfirming) announce(label);
   };
-  const retire = keyed("x", say("Retire"), () =>
-    retire.classList.contains("danger") ? change("DELETE") : arm(true),
+  const retire = shortcutButton("x", say("Retire"), () =>
+    retire.classList.contains("danger") ? change("DELETE") : setConfirming(true),
   );
-  retire.addEventListener("blur", () => arm(false));
+  retire.addEventListener("blur", () => setConfirming(false));
 
-  const eraseIt = async () => {
-    if (!(await erase(fact.id))) return;
-    forgetCopies();
+  const eraseFact = async () => {
+    if (!(await confirmAndErase(fact.id))) return;
+    clearErasedData();
     toast(say("Erased."));
-    go(trail.at(-1)?.[1] ?? href(["memory"]));
+    navigate(breadcrumbs.at(-1)?.[1] ?? href(["memory"]));
   };
-  const erasing = button(say("Erase"), eraseIt, { class: "button quiet warns" });
-  if (!isCurrent(fact)) return [erasing];
+  const eraseButton = button(say("Erase"), eraseFact, { class: "button quiet warns" });
+  if (!isCurrent(fact)) return [eraseButton];
   return [
-    keyed("c", say("Correct"), () => correctFact(fact, (id) => go(recordHref(id, query)))),
+    shortcutButton("c", say("Correct"), () => correctFact(fact, (id) => navigate(recordHref(id, query)))),
     fact.pinned
-      ? keyed("u", say("Unpin"), () => change("PATCH", { pinned: false }))
-      : keyed("p", say("Pin"), () => change("PATCH", { pinned: true })),
+      ? shortcutButton("u", say("Unpin"), () => change("PATCH", { pinned: false }))
+      : shortcutButton("p", say("Pin"), () => change("PATCH", { pinned: true })),
     retire,
-    erasing,
+    eraseButton,
   ];
 }
 
@@ -128,20 +128,20 @@ function badges(fact) {
  * @param {MemoryRecord} fact
  * @param {string | null} q
  */
-async function whyItMatched({ id }, q) {
+async function matchReasons({ id }, q) {
   /** @type {{pointers: {id: string, reasons: string[]}[]}} */
   const { pointers } = q ? await get("memory/search", { q, limit: 20 }) : { pointers: [] };
   /** @type {Record<string, string>} */
-  const words = {
+  const labels = {
     exact: say("It holds your exact words"),
     words: say("It shares words with your search"),
     meaning: say("It is close in meaning"),
     usage: say("The model has cited it before"),
   };
-  return (pointers.find((each) => each.id === id)?.reasons ?? []).map((reason) => words[reason] ?? reason);
+  return (pointers.find((each) => each.id === id)?.reasons ?? []).map((reason) => labels[reason] ?? reason);
 }
 
-/** @param {import("../types.js").Said} said */
+/** @param {import("../types.js").MessageHit} message */
 function quotation({ content, channel, conversationId, position, timestamp }) {
   const place =
     channel === "http"
@@ -151,14 +151,14 @@ function quotation({ content, channel, conversationId, position, timestamp }) {
           say("Open the conversation"),
         )
       : h("span", { class: "channel" }, channel);
-  const caption = h("figcaption", { class: "note" }, dateAndTime(timestamp), " · ", place);
+  const caption = h("figcaption", { class: "note" }, formatDateTime(timestamp), " · ", place);
   return h("figure", { class: "source" }, h("blockquote", { class: "verbatim" }, content), caption);
 }
 
-/** @param {import("../types.js").Counts} counted */
-function counts({ offered, opened, cited }) {
+/** @param {import("../types.js").UsageCounts} usage */
+function usageTiles({ offered, opened, cited }) {
   const tile = (/** @type {string} */ name, /** @type {number} */ count) =>
-    h("div", {}, h("dt", {}, name), h("dd", {}, number(count)));
+    h("div", {}, h("dt", {}, name), h("dd", {}, formatNumber(count)));
   return h(
     "dl",
     { class: "tiles" },

@@ -23,7 +23,7 @@ export function sectionNames() {
  * @param {string | null} [section]
  * @returns {[string, string][]}
  */
-export function trailTo(section, query = "") {
+export function breadcrumbsTo(section, query = "") {
   const name = sectionNames()[section ?? ""];
   /** @type {[string, string]} */
   const top = [say("Memory"), href(["memory"], { q: query })];
@@ -36,7 +36,7 @@ export function trailTo(section, query = "") {
  * @param {HTMLInputElement} input
  * @returns {import("../types.js").Page}
  */
-export function withSearchLine(page, input) {
+export function withTypeToSearch(page, input) {
   return {
     ...page,
     onKey(event) {

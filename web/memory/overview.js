@@ -1,38 +1,38 @@
 // Memory at a glance, and the search through it.
 
 import { get } from "../api.js";
-import { fill, folded, h } from "../dom.js";
+import { foldForSearch, h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { badge, page, row, rows } from "../layout.js";
-import { go, href, recordHref, remember } from "../router.js";
-import { date, number, say, say_count } from "../strings.js";
+import { href, navigate, recordHref, replaceUrl } from "../router.js";
+import { formatDate, formatNumber, say, say_count } from "../strings.js";
 import { button, searchBox } from "../widgets.js";
 import { addFact } from "./fact-dialogs.js";
-import { sectionNames, withSearchLine } from "./navigation.js";
+import { sectionNames, withTypeToSearch } from "./navigation.js";
 
 /** @typedef {{count: number, newest: string | null}} Section */
 
-/** @param {string} firstQuery */
-export async function overviewPage(firstQuery) {
+/** @param {string} initialQuery */
+export async function overviewPage(initialQuery) {
   const [summary, { settings }] = await Promise.all([get("memory"), get("memory/settings")]);
   const results = h("div", { class: "stack" });
   const show = async (/** @type {string} */ query) => {
-    const shown = query ? await found(query) : sections(summary, settings);
+    const content = query ? await searchResults(query) : sectionRows(summary, settings);
     if (query !== search.input.value.trim()) return;
-    if (results.isConnected) remember(href(["memory"], { q: query }));
-    fill(results, shown);
+    if (results.isConnected) replaceUrl(href(["memory"], { q: query }));
+    setChildren(results, content);
   };
-  const search = searchBox(say("Search memory"), show, firstQuery);
-  await show(firstQuery.trim());
+  const search = searchBox(say("Search memory"), show, initialQuery);
+  await show(initialQuery.trim());
   const actions = [
     h("a", { class: "button", href: href(["memory", "graph"]) }, say("Graph")),
-    button([icon("plus"), say("Add")], () => addFact((id) => go(recordHref(id))), {
+    button([icon("plus"), say("Add")], () => addFact((id) => navigate(recordHref(id))), {
       class: "button primary",
     }),
   ];
   /** @type {string[]} */
   const unreadable = summary.unreadable;
-  const shown = page(
+  const view = page(
     { title: say("Memory"), actions },
     search.node,
     unreadable.map((path) =>
@@ -50,40 +50,40 @@ export async function overviewPage(firstQuery) {
       h("p", {}, say("Kept on the server in {folder}", { folder: summary.folder })),
     ),
   );
-  return withSearchLine(shown, search.input);
+  return withTypeToSearch(view, search.input);
 }
 
 /**
  * @param {{sections: Record<string, Section>, stale: number, pinnedChars: number, maintainedAt: string | null}} summary
  * @param {{pinnedLimit: number, journal: boolean}} settings
  */
-function sections(summary, settings) {
+function sectionRows(summary, settings) {
   /** @type {Record<string, string | false>} */
   const states = {
     facts: summary.stale > 0 && say_count("{count} is stale", "{count} are stale", summary.stale),
     pins: say("{size} of {limit} characters", { size: summary.pinnedChars, limit: settings.pinnedLimit }),
     journal: !settings.journal && say("Off"),
     maintenance: summary.maintainedAt
-      ? say("Last run {date}", { date: date(summary.maintainedAt) })
+      ? say("Last run {date}", { date: formatDate(summary.maintainedAt) })
       : say("Not run yet"),
   };
-  const shown = Object.entries(sectionNames()).filter(
+  const visible = Object.entries(sectionNames()).filter(
     ([name]) => name !== "pending" || summary.sections[name]?.count,
   );
   return rows(
-    shown.map(([name, title]) => {
+    visible.map(([name, title]) => {
       const { count, newest } = summary.sections[name] ?? {};
-      const note = [newest && say("Newest {date}", { date: date(newest) }), states[name]]
+      const note = [newest && say("Newest {date}", { date: formatDate(newest) }), states[name]]
         .filter(Boolean)
         .join(" · ");
-      const aside = count !== undefined && h("b", { class: "count" }, number(count));
+      const aside = count !== undefined && h("b", { class: "count" }, formatNumber(count));
       return row({ title, note, aside, href: href(["memory", name]) });
     }),
   );
 }
 
 /** @param {string} q */
-async function found(q) {
+async function searchResults(q) {
   /** @type {[{pointers: {id: string, kind: string, title: string}[]}, {rows: import("../types.js").MemoryRow[]}]} */
   const [{ pointers }, files] = await Promise.all([
     get("memory/search", { q, limit: 20 }),
@@ -97,7 +97,7 @@ async function found(q) {
   const lines = files.rows.flatMap(({ title: path, text = "" }) =>
     text.split("\n").flatMap((title, index) => {
       const line = String(index + 1);
-      const matches = folded(title).includes(folded(q));
+      const matches = foldForSearch(title).includes(foldForSearch(q));
       return matches
         ? [row({ title, note: `${path}:${line}`, href: href(["memory", "file", path], { line }) })]
         : [];

@@ -1,23 +1,23 @@
 // What can act as the person, and what Mercury may read for them: accounts, browsers and sites.
 
-import { call, get, now, withQuery } from "../api.js";
-import { fill, h } from "../dom.js";
+import { get, requestJson, serverNow, withQuery } from "../api.js";
+import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { badge, row, rows, section } from "../layout.js";
-import { outsideLink } from "../markdown.js";
-import { refresh } from "../router.js";
-import { changes, refreshPerson } from "../state.js";
-import { date, dateAndTime, say } from "../strings.js";
+import { externalLink } from "../markdown.js";
+import { reloadRoute } from "../router.js";
+import { appEvents, refreshPerson } from "../state.js";
+import { formatDate, formatDateTime, say } from "../strings.js";
 import { button, copyButton, dialog, toast } from "../widgets.js";
 
-const WATCH_EVERY_MS = 2000;
+const POLL_MS = 2000;
 
 /** @param {{id: string, current: boolean}[]} accounts */
 export function accountsSection(accounts) {
-  const offer = h("div", { class: "stack", role: "status" });
+  const codeArea = h("div", { class: "stack", role: "status" });
   const makeCode = async () => {
     /** @type {{code: string, expiresAt: string, links?: Record<string, string>}} */
-    const { code, expiresAt, links } = await call("POST", "link");
+    const { code, expiresAt, links } = await requestJson("POST", "link");
     const box = h(
       "div",
       { class: "card" },
@@ -34,19 +34,19 @@ export function accountsSection(accounts) {
           "Send this code to Mercury twice from your other account. Give it to nobody else: whoever sends it shares everything with you.",
         ),
       ),
-      h("p", { class: "note" }, say("Valid until {time}", { time: dateAndTime(expiresAt) })),
+      h("p", { class: "note" }, say("Valid until {time}", { time: formatDateTime(expiresAt) })),
       links?.telegram &&
-        h("div", {}, outsideLink(links.telegram, [say("Open in Telegram")], "button primary")),
+        h("div", {}, externalLink(links.telegram, [say("Open in Telegram")], "button primary")),
     );
-    fill(offer, box);
-    watchForALink(box, accounts.length, Date.parse(expiresAt));
+    setChildren(codeArea, box);
+    pollForNewAccount(box, accounts.length, Date.parse(expiresAt));
   };
   const items = accounts.map(({ id, current }) =>
     row({
       title: id,
       aside: [
         current && badge(say("This one")),
-        accounts.length > 1 && removal(say("Unlink"), id, () => unlink(id)),
+        accounts.length > 1 && removeButton(say("Unlink"), id, () => unlink(id)),
       ],
     }),
   );
@@ -55,14 +55,14 @@ export function accountsSection(accounts) {
     h("p", { class: "muted" }, say("You are one person on all of these, with one memory.")),
     rows(items),
     h("div", {}, button([icon("plus"), say("Link another account")], makeCode)),
-    offer,
+    codeArea,
   );
 }
 
 /** @param {string[]} sites */
 export function sitesSection(sites) {
   const items = sites.map((host) =>
-    row({ title: host, aside: removal(say("Remove"), host, () => remove("sites", { host })) }),
+    row({ title: host, aside: removeButton(say("Remove"), host, () => remove("sites", { host })) }),
   );
   return section(say("Allowed sites"), rows(items, say("I ask you before I read any site.")));
 }
@@ -72,10 +72,13 @@ export function browsersSection(tokens) {
   const items = tokens.map(({ id, account, device, createdAt, expiresAt, current }) =>
     row({
       title: device || account,
-      note: say("Signed in {since}, until {until}", { since: date(createdAt), until: date(expiresAt) }),
+      note: say("Signed in {since}, until {until}", {
+        since: formatDate(createdAt),
+        until: formatDate(expiresAt),
+      }),
       aside: current
         ? badge(say("This one"))
-        : removal(say("Sign out"), device || account, () => remove("tokens", { id })),
+        : removeButton(say("Sign out"), device || account, () => remove("tokens", { id })),
     }),
   );
   return section(say("Signed-in browsers"), rows(items));
@@ -86,16 +89,16 @@ export function browsersSection(tokens) {
  * @param {number} accounts
  * @param {number} until
  */
-function watchForALink(box, accounts, until) {
-  const watching = setInterval(async () => {
-    if (now() > until) box.remove();
-    if (!box.isConnected) return clearInterval(watching);
+function pollForNewAccount(box, accounts, until) {
+  const timer = setInterval(async () => {
+    if (serverNow() > until) box.remove();
+    if (!box.isConnected) return clearInterval(timer);
     const reply = await get("accounts").catch(() => undefined);
     if (reply?.accounts.length > accounts) {
       toast(say("The account is linked."));
-      await catchUp();
+      await reloadAccountData();
     }
-  }, WATCH_EVERY_MS);
+  }, POLL_MS);
 }
 
 /** @param {string} id */
@@ -115,13 +118,14 @@ async function unlink(id) {
     action: say("Unlink"),
     isDangerous: true,
   };
-  if (await dialog(content, () => call("DELETE", withQuery("accounts", { id })))) await catchUp();
+  if (await dialog(content, () => requestJson("DELETE", withQuery("accounts", { id }))))
+    await reloadAccountData();
 }
 
-async function catchUp() {
-  changes.dispatchEvent(new Event("conversations"));
+async function reloadAccountData() {
+  appEvents.dispatchEvent(new Event("conversations"));
   await refreshPerson();
-  refresh();
+  reloadRoute();
 }
 
 /**
@@ -129,8 +133,8 @@ async function catchUp() {
  * @param {Record<string, string>} query
  */
 async function remove(path, query) {
-  await call("DELETE", withQuery(path, query));
-  refresh();
+  await requestJson("DELETE", withQuery(path, query));
+  reloadRoute();
 }
 
 /**
@@ -138,6 +142,6 @@ async function remove(path, query) {
  * @param {string} what
  * @param {() => unknown} action
  */
-function removal(label, what, action) {
+function removeButton(label, what, action) {
   return button(label, action, { class: "button quiet warns", "aria-label": `${label}: ${what}` });
 }

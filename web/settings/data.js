@@ -1,11 +1,11 @@
 // Memory's settings, and taking away or erasing all of one's data.
 
-import { call, request } from "../api.js";
-import { erase } from "../commands.js";
+import { request, requestJson } from "../api.js";
+import { confirmAndErase } from "../commands.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { row, rows, section } from "../layout.js";
-import { leave } from "../sign-in.js";
+import { clearAndReload } from "../sign-in.js";
 import { say } from "../strings.js";
 import { button, field, form, saveFile, toast } from "../widgets.js";
 
@@ -28,7 +28,8 @@ export function memorySection(settings) {
     ]);
     // What is left alone goes on following the operator's default.
     const changed = values.filter(([name, value]) => value !== settings[String(name)]);
-    Object.assign(settings, (await call("PATCH", "memory/settings", Object.fromEntries(changed))).settings);
+    const saved = await requestJson("PATCH", "memory/settings", Object.fromEntries(changed));
+    Object.assign(settings, saved.settings);
     toast(say("Saved."));
   };
   return section(
@@ -53,7 +54,7 @@ export function memorySection(settings) {
 export function dataSection() {
   const download = async () =>
     saveFile("mercury-export.jsonl", await (await request("GET", "export")).blob());
-  const eraseAll = async () => (await erase("me")) && leave();
+  const eraseAll = async () => (await confirmAndErase("me")) && clearAndReload();
   return section(
     say("Your data"),
     rows([

@@ -1,14 +1,14 @@
 // The side models, and the tokens that the person has used.
 
-import { call, get } from "../api.js";
-import { command } from "../commands.js";
-import { fill, h } from "../dom.js";
+import { get, requestJson } from "../api.js";
+import { runCommand } from "../commands.js";
+import { h, setChildren } from "../dom.js";
 import { row, rows, section } from "../layout.js";
 import { say } from "../strings.js";
-import { field, form, messageOf, select, toast } from "../widgets.js";
+import { errorMessage, field, form, select, toast } from "../widgets.js";
 
-/** @typedef {{name: string, efforts: string[], reason: string | null}} Listed */
-/** @typedef {{model: string | null, effort: string | null, locked: boolean}} Seat */
+/** @typedef {{name: string, efforts: string[], reason: string | null}} ModelInfo */
+/** @typedef {{model: string | null, effort: string | null, locked: boolean}} SideModel */
 
 const INTERVALS = [2, 5, 10, 20, 30, 45, 60];
 
@@ -19,21 +19,21 @@ const INTERVALS = [2, 5, 10, 20, 30, 45, 60];
 export function modelsSection(settings) {
   const body = h("div");
   Promise.all([get("models"), get("seats")]).then(
-    ([{ models }, seats]) => fill(body, picker(models, seats, settings)),
-    (error) => fill(body, h("p", { class: "problem" }, messageOf(error))),
+    ([{ models }, sideModels]) => setChildren(body, modelsForm(models, sideModels, settings)),
+    (error) => setChildren(body, h("p", { class: "problem" }, errorMessage(error))),
   );
   return section(say("Console and advisor"), body);
 }
 
 /**
- * @param {Listed[]} models
- * @param {{console: Seat, advisor: Seat}} seats
+ * @param {ModelInfo[]} models
+ * @param {{console: SideModel, advisor: SideModel}} current
  * @param {{advisor: boolean, advisorInterval: number}} settings
  */
-function picker(models, seats, settings) {
-  const sides = [
-    seatFields("console", say("The console's model"), say("The console's effort"), seats.console, models),
-    seatFields("advisor", say("The advisor's model"), say("The advisor's effort"), seats.advisor, models),
+function modelsForm(models, current, settings) {
+  const roles = [
+    roleFields("console", say("The console's model"), say("The console's effort"), current.console, models),
+    roleFields("advisor", say("The advisor's model"), say("The advisor's effort"), current.advisor, models),
   ];
   const allowed = h("input", { type: "checkbox", checked: settings.advisor });
   const interval = select(
@@ -41,11 +41,11 @@ function picker(models, seats, settings) {
     String(settings.advisorInterval),
   );
   const save = async () => {
-    await call("PATCH", "memory/settings", {
+    await requestJson("PATCH", "memory/settings", {
       advisor: allowed.checked,
       advisorInterval: Number(interval.value),
     });
-    for (const side of sides) await side.save();
+    for (const role of roles) await role.save();
     toast(say("Saved."));
   };
   return form(
@@ -53,7 +53,7 @@ function picker(models, seats, settings) {
     h(
       "div",
       { class: "fields" },
-      ...sides.map((side) => side.fields),
+      ...roles.map((role) => role.fields),
       field(say("Minutes between the advisor's notes"), interval),
     ),
     h("label", { class: "choice" }, allowed, say("Allow the advisor in conversations where I turn it on")),
@@ -62,42 +62,42 @@ function picker(models, seats, settings) {
 }
 
 /**
- * @param {string} side
+ * @param {string} role
  * @param {string} modelLabel
  * @param {string} effortLabel
- * @param {Seat} seat
- * @param {Listed[]} models
+ * @param {SideModel} current
+ * @param {ModelInfo[]} models
  */
-function seatFields(side, modelLabel, effortLabel, seat, models) {
+function roleFields(role, modelLabel, effortLabel, current, models) {
   const usable = models.filter((each) => !each.reason).map(({ name }) => [name, name]);
-  const model = select({ none: say("no model"), ...Object.fromEntries(usable) }, seat.model ?? "none");
-  const unusable = models.filter((each) => each.reason && each.name !== seat.model);
+  const model = select({ none: say("no model"), ...Object.fromEntries(usable) }, current.model ?? "none");
+  const unusable = models.filter((each) => each.reason && each.name !== current.model);
   model.append(...unusable.map(({ name, reason }) => h("option", { disabled: true }, `${name} (${reason})`)));
-  const effort = select({}, seat.effort ?? "default");
-  const offerEfforts = () => {
+  const effort = select({}, current.effort ?? "default");
+  const updateEfforts = () => {
     const levels = models.find((each) => each.name === model.value)?.efforts ?? [];
     const chosen = levels.includes(effort.value) ? effort.value : "default";
     const labels = {
       default: say("default effort"),
       ...Object.fromEntries(levels.map((each) => [each, each])),
     };
-    fill(effort, [...select(labels, chosen).options]).value = chosen;
+    setChildren(effort, [...select(labels, chosen).options]).value = chosen;
     effort.disabled = !levels.length;
   };
-  model.disabled = seat.locked;
-  model.addEventListener("change", offerEfforts);
-  offerEfforts();
+  model.disabled = current.locked;
+  model.addEventListener("change", updateEfforts);
+  updateEfforts();
   const save = async () => {
     if (model.disabled && effort.disabled) return;
-    const { answer } = await command(`/submodels ${side} ${model.value} ${effort.value}`);
+    const { answer } = await runCommand(`/submodels ${role} ${model.value} ${effort.value}`);
     if (!answer.startsWith(say("Saved."))) throw new Error(answer);
   };
   return { fields: [field(modelLabel, model), field(effortLabel, effort)], save };
 }
 
 /**
- * @typedef {{model: string, label: string, calls: number, inputTokens: number, outputTokens: number}} Line
- * @param {{today: Line[], month: Line[], budget: number | null}} usage
+ * @typedef {{model: string, label: string, calls: number, inputTokens: number, outputTokens: number}} UsageRow
+ * @param {{today: UsageRow[], month: UsageRow[], budget: number | null}} usage
  */
 export function usageSection({ today, month, budget }) {
   const spent = today.reduce((sum, line) => sum + line.inputTokens + line.outputTokens, 0);

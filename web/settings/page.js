@@ -1,10 +1,10 @@
 // The person's settings.
 
-import { call, get } from "../api.js";
+import { get, requestJson } from "../api.js";
 import { h } from "../dom.js";
 import { page, section } from "../layout.js";
 import { signOut } from "../sign-in.js";
-import { person, refreshPerson, useTheme } from "../state.js";
+import { applyTheme, person, refreshPerson } from "../state.js";
 import { say } from "../strings.js";
 import { button, field, form, select, toast } from "../widgets.js";
 import { accountsSection, browsersSection, sitesSection } from "./access.js";
@@ -42,9 +42,9 @@ function profileSection() {
   );
   const themes = { system: say("The same as my device"), light: say("Light"), dark: say("Dark") };
   const theme = select(themes, document.documentElement.dataset.theme ?? "system");
-  theme.addEventListener("change", () => useTheme(theme.value));
+  theme.addEventListener("change", () => applyTheme(theme.value));
   const save = async () => {
-    await call("PATCH", "me", {
+    await requestJson("PATCH", "me", {
       name: name.value.trim() || undefined,
       language: language.value,
       timeZone: timeZone.value,
