@@ -1,4 +1,4 @@
-// The public HTTP API. Addresses are relative, so the app also works below a proxy's path.
+// The client for the HTTP API. URLs are relative, so the app also works under a proxy's path prefix.
 
 import { say } from "./strings.js";
 
@@ -9,8 +9,8 @@ export const authEvents = new EventTarget();
 
 export class ApiError extends Error {
   /**
-   * @param {string} message Fit to show.
-   * @param {number} status 0 if there was no answer.
+   * @param {string} message This text is translated, so it can be shown to the user.
+   * @param {number} status The HTTP status, or 0 if no response arrived.
    * @param {any} [body]
    */
   constructor(message, status, body) {
@@ -29,7 +29,7 @@ export const token = {
 
 let clockOffsetMs = 0;
 
-/** The server's time, for countdowns on a device whose clock is wrong. */
+/** Returns the server's time, so that countdowns are correct on a device whose clock is wrong. */
 export function serverNow() {
   return Date.now() + clockOffsetMs;
 }
@@ -93,7 +93,7 @@ export async function request(method, path, body, signal) {
 }
 
 /**
- * One turn's events, which end with `final` or `error`. A comment becomes a `status`.
+ * Streams a turn's server-sent events until `final` or `error`. An SSE comment becomes a `status` event.
  * @param {Record<string, unknown>} body
  * @param {AbortSignal} [signal]
  * @param {File[]} [files]

@@ -1,4 +1,4 @@
-// Controls that do what a command does simply send it.
+// Runs slash commands for buttons and forms, so that they need no API routes of their own.
 
 import { streamTurn } from "./api.js";
 import { h } from "./dom.js";
@@ -14,7 +14,7 @@ export async function runCommand(text, conversationId) {
   for await (const event of await streamTurn({ text, conversationId })) events.push(event);
   const last = events.at(-1);
   if (last?.type === "error") throw new Error(last.message);
-  // The server tells of a new link only once, so this must be seen.
+  // The server announces a newly linked account only once, so notices are shown in a dialog.
   for (const notice of last?.notices ?? [])
     await dialog({ title: "Mercury", body: [h("p", {}, notice)], action: say("Close") });
   return {
@@ -24,8 +24,8 @@ export async function runCommand(text, conversationId) {
 }
 
 /**
- * Resolves to whether it was erased.
- * @param {string} target What follows `/erase`.
+ * Asks the user to confirm an erasure, and resolves to whether the data was erased.
+ * @param {string} target The argument of the `/erase` command.
  */
 export async function confirmAndErase(target) {
   const { pending, answer } = await runCommand(`/erase ${target}`);

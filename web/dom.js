@@ -1,4 +1,4 @@
-// Building elements. Text only ever becomes text nodes, so no markup in it can take effect.
+// DOM helpers. Strings always become text nodes, so they cannot inject HTML.
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Props */
@@ -6,7 +6,7 @@
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Props} [props] Attributes, and listeners as `onclick`.
+ * @param {Props} [props] A function, such as `onclick`, becomes a listener. Other values become attributes.
  * @param {(Child | Child[])[]} children
  */
 export function h(tag, props = {}, ...children) {
@@ -25,7 +25,7 @@ export function svg(tag, props = {}, ...children) {
 }
 
 /**
- * Replaces an element's children.
+ * Replaces an element's children. Falsy children are skipped, so callers can write `condition && child`.
  * @template {Element} Parent
  * @param {Parent} parent
  * @param {(Child | Child[])[]} children
@@ -52,11 +52,12 @@ function withProps(element, props) {
 }
 
 /**
- * For filtering: equal whatever the case and accents.
+ * Lowercases text and removes accents, so that a search ignores both.
  * @param {string} text
  */
 export function foldForSearch(text) {
-  // Marks go first too, since normalising a run of them takes quadratic time. Two letters decompose into marks.
+  // Combining marks are also removed before normalizing, which takes quadratic time on a long run of them.
+  // U+FF9E and U+FF9F are included because they are letters that decompose into marks.
   return text
     .replace(/[\p{M}\uff9e\uff9f]/gu, "")
     .normalize("NFKD")
@@ -65,7 +66,7 @@ export function foldForSearch(text) {
 }
 
 /**
- * Whether a key was pressed alone, and not while writing.
+ * A key press is a shortcut if it has no Ctrl, Meta or Alt, is no repeat, and is outside fields and dialogs.
  * @param {KeyboardEvent} event
  */
 export function isShortcut(event) {

@@ -1,4 +1,4 @@
-// The parts that pages other than the chat are made of.
+// Layout components for every page except the chat.
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
@@ -61,7 +61,7 @@ export function badge(text, tone = "") {
 }
 
 /**
- * The arrow keys go through a page's rows.
+ * The up and down arrow keys move the focus between a page's search box and its rows.
  * @param {KeyboardEvent} event
  * @param {HTMLElement} container
  */

@@ -1,4 +1,4 @@
-// Starts the app: the sign-in page, or the shell with the page that the address names.
+// The app's entry point. It shows the sign-in page, or the shell with the page for the current route.
 
 import { ApiError, authEvents, token } from "./api.js";
 import { chatPage, discardConversations } from "./chat/page.js";

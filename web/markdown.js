@@ -1,4 +1,4 @@
-// Markdown is parsed by the server, which sends a tree. Only the elements listed here are made of it.
+// The server parses Markdown into a tree. This module renders it, and creates only allowlisted elements.
 
 import { requestJson } from "./api.js";
 import { h } from "./dom.js";
@@ -10,22 +10,22 @@ import { copyButton } from "./widgets.js";
 /** @typedef {string | MarkdownElement} MarkdownNode */
 /** @typedef {{blocks: MarkdownNode[], settledBlocks: number, settledLines: number}} Parsed */
 
-/** @type {Record<string, keyof HTMLElementTagNameMap>} A page has its own first heading. */
+/** @type {Record<string, keyof HTMLElementTagNameMap>} Headings move down a level, as the page has the h1. */
 const HEADINGS = { h1: "h2", h2: "h3", h3: "h4", h4: "h5", h5: "h6", h6: "h6" };
 const ALLOWED_TAGS = new Set("p ul ol li blockquote hr br strong em s code thead tbody tr th td".split(" "));
 const MAX_BATCH_TEXTS = 400;
 const MAX_BATCH_CHARS = 300_000;
 const MIN_RENDER_DELAY_MS = 60;
-// A long block that is still open is sent whole for each drawing, so it is drawn less often.
+// An unfinished block is sent in full for every render, so the delay between renders grows with its length.
 const CHARS_PER_MS = 100;
 
 /** @type {{text: string, resolve: (parsed: Parsed | undefined) => void}[]} */
 const parseQueue = [];
 
 /**
- * Texts that are asked for together go in one request.
+ * Calls made in the same tick are batched into one request.
  * @param {string} text
- * @returns {Promise<Parsed | undefined>} Nothing if the server cannot be reached.
+ * @returns {Promise<Parsed | undefined>} It resolves to undefined if the request fails.
  */
 function parse(text) {
   if (!parseQueue.length) queueMicrotask(flushParseQueue);
@@ -46,7 +46,7 @@ async function flushParseQueue() {
   for (const [index, { resolve }] of batch.entries()) resolve(reply?.documents[index]);
 }
 
-/** Text that may grow. Blocks that can no longer change are left alone, and so is a selection in them. */
+/** Renders streamed Markdown. Finished blocks are not rendered again, so a selection in them survives. */
 export class Markdown {
   node = h("div", { class: "prose" });
   text = "";
@@ -56,13 +56,13 @@ export class Markdown {
   #renderedText = "";
   #wikiPath;
 
-  /** @param {string} [wikiPath] The wiki page that it is, for links to others. */
+  /** @param {string} [wikiPath] Relative wiki links are resolved against this path. */
   constructor(wikiPath) {
     this.#wikiPath = wikiPath;
   }
 
   /**
-   * Resolves once it is on screen.
+   * Resolves once the text has been rendered.
    * @param {string} text
    */
   show(text) {

@@ -1,4 +1,4 @@
-// The page that lists, adds and cancels reminders, and the watch for those that arrive.
+// The page that lists, adds and cancels reminders, and the polling for reminders that are due.
 
 import { get, requestJson, withQuery } from "./api.js";
 import { h } from "./dom.js";
@@ -33,11 +33,11 @@ export async function remindersPage() {
 }
 
 /**
- * Fires `arrived` with each conversation's newest arrival, for as long as `signal` lasts.
+ * Fires `arrived` with each conversation's latest delivered reminder, until `signal` is aborted.
  * @param {AbortSignal} signal
  */
 export function pollDueReminders(signal) {
-  const poll = () => document.hidden || checkDueReminders().catch(() => {}); // the next poll tries again
+  const poll = () => document.hidden || checkDueReminders().catch(() => {}); // The next poll retries.
   const timer = setInterval(poll, POLL_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   document.addEventListener("visibilitychange", poll, { signal });
@@ -118,7 +118,7 @@ async function addReminder(places, zone) {
 }
 
 /**
- * In the words that the server reads.
+ * Returns the schedule's days in English, which is the format that the server parses.
  * @param {string} repeat
  * @param {string} day
  */

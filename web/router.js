@@ -1,4 +1,4 @@
-// Routes live in the fragment, so the server needs no page but one and sees none of them.
+// Routes are in the URL fragment, so the server serves a single page and never sees them.
 
 /** @returns {import("./types.js").Route} */
 export function currentRoute() {
@@ -29,13 +29,13 @@ export function navigate(address) {
   else location.hash = address;
 }
 
-/** Draws the present route again. */
+/** Renders the current route again. */
 export function reloadRoute() {
   dispatchEvent(new Event("hashchange"));
 }
 
 /**
- * Changes the address, for a reload or the back button, with no drawing.
+ * Changes the URL without rendering, so that a reload or the back button returns to the same view.
  * @param {string} address
  */
 export function replaceUrl(address) {

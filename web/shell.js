@@ -1,4 +1,4 @@
-// What surrounds every page: the sidebar, which on a phone is a drawer.
+// The frame around every page. Its sidebar becomes a drawer on narrow screens.
 
 import { ConversationList } from "./chat/conversation-list.js";
 import { h, setChildren } from "./dom.js";

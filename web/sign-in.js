@@ -1,4 +1,4 @@
-// The ways in: a one-time link, an OpenID Connect issuer, or a pasted token.
+// Signs the user in with a one-time link, an OpenID Connect issuer or a pasted token, and signs them out.
 
 import { ApiError, get, requestJson, token } from "./api.js";
 import { h } from "./dom.js";
@@ -7,12 +7,12 @@ import { person, tabStorage } from "./state.js";
 import { say } from "./strings.js";
 import { button, dialog, field, form } from "./widgets.js";
 
-/** A change to this key tells the other tabs to drop what they keep. */
+/** Writing this localStorage key tells the other tabs to clear their session storage. */
 export const SIGNED_OUT_KEY = "mercury.signed-out";
 
 const appUrl = () => location.origin + location.pathname;
 
-/** Spends a link's or an issuer's code, if the address holds one, and takes it out of the address. */
+/** Exchanges a one-time link's code or an OIDC code in the URL for a token, and removes it from the URL. */
 export async function redeemSignInCode() {
   const [link, callback] = [location.hash.slice(1), location.search].map((part) => new URLSearchParams(part));
   if (link?.has("code")) {
@@ -33,7 +33,7 @@ export async function redeemSignInCode() {
 }
 
 /**
- * @param {string} problem Why they are here, if not for the first time.
+ * @param {string} problem The error that sent the user to this page, or an empty string.
  * @param {() => Promise<void>} onSignedIn
  */
 export async function signInPage(problem, onSignedIn) {
@@ -74,7 +74,7 @@ export async function signOut() {
 }
 
 /**
- * Someone who is sent another's link would otherwise write into that account unawares.
+ * Asks before switching users, so that opening someone else's link cannot silently sign in to their account.
  * @param {string} account
  */
 async function confirmAccountSwitch(account) {
@@ -98,7 +98,7 @@ async function revokeCurrentToken() {
   if (own) await requestJson("DELETE", `tokens?id=${own.id}`);
 }
 
-/** Starts over, with nothing of the person left in this browser. */
+/** Clears the token and every tab's session storage, then reloads, so that no user data stays behind. */
 export function clearAndReload() {
   localStorage.setItem(SIGNED_OUT_KEY, String(Date.now()));
   token.clear();
@@ -123,7 +123,7 @@ function signIn(secret) {
   person.hasJustSignedIn = true;
 }
 
-/** So that the person can tell their browsers apart. */
+/** Names the browser and operating system, so that the user can tell their sign-ins apart in Settings. */
 function deviceName() {
   const findInUserAgent = (/** @type {string[]} */ ...names) =>
     names.find((name) => navigator.userAgent.includes(name));

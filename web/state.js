@@ -1,21 +1,21 @@
-// Who is signed in, and what this tab keeps for them.
+// State shared across the app: the signed-in user, this tab's storage, the theme and change events.
 
 import { get } from "./api.js";
 import { setCatalog } from "./strings.js";
 
-/** Fires `name`, `language`, `conversations`, `arrived` or `erased`, so that what shows them is drawn anew. */
+/** Fires `name`, `language`, `conversations`, `arrived` or `erased`, so that views can update. */
 export const appEvents = new EventTarget();
 
 export const person = {
   /** @type {import("./types.js").Me} */
   me: { name: null, language: null, timeZone: null },
   account: "",
-  /** @type {Record<string, string>} Each by its own name. */
+  /** @type {Record<string, string>} This maps each language code to the language's native name. */
   languages: {},
   hasJustSignedIn: false,
 };
 
-/** What must outlast a reload, but is not the server's to keep. */
+/** Holds data that must survive a reload but is not stored on the server, such as drafts. */
 export const tabStorage = {
   /** @param {string} key */
   get: (key) => JSON.parse(sessionStorage.getItem(`mercury.${key}`) ?? "null"),
@@ -28,7 +28,7 @@ export const tabStorage = {
       if (value) sessionStorage.setItem(`mercury.${key}`, JSON.stringify(value));
       else sessionStorage.removeItem(`mercury.${key}`);
     } catch {
-      // It is full. The transcript itself is on the server.
+      // A full storage is ignored, because the transcript itself is on the server.
     }
   },
   clear(prefix = "") {
@@ -55,7 +55,7 @@ export async function loadPerson() {
   await loadStrings();
 }
 
-/** A turn or a form may have changed their settings. */
+/** Reloads the user's profile, because a turn or a form may have changed it. */
 export async function refreshPerson() {
   const before = person.me;
   person.me = await get("me");
@@ -66,13 +66,13 @@ export async function refreshPerson() {
   }
 }
 
-/** After an erasure, no copy may stay in this tab. */
+/** Clears this tab's saved turns after an erasure, because they may contain the erased text. */
 export function clearErasedData() {
   tabStorage.clear("extras.");
   appEvents.dispatchEvent(new Event("erased"));
 }
 
-/** @param {string} [choice] `light`, `dark` or `system`; the saved one if left out. */
+/** @param {string} [choice] This is `light`, `dark` or `system`, and defaults to the saved theme. */
 export function applyTheme(choice = localStorage.getItem("mercury.theme") ?? "system") {
   localStorage.setItem("mercury.theme", choice);
   document.documentElement.dataset.theme = choice;

@@ -1,4 +1,4 @@
-// The catalogs' strings, and dates and numbers in their language.
+// Translates strings, and formats dates and numbers, in the user's language.
 
 /** @type {Record<string, string[]>} */
 let translations = {};
@@ -17,7 +17,7 @@ export function setCatalog(catalog, zone) {
   try {
     timeZone = new Intl.DateTimeFormat("en", { timeZone: zone ?? undefined }).resolvedOptions().timeZone;
   } catch {
-    timeZone = undefined; // newer than this browser's list
+    timeZone = undefined; // The browser does not know this time zone, so its own is used.
   }
 }
 

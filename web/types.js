@@ -1,4 +1,4 @@
-// The shapes that the API sends. `openapi.yaml` is their contract.
+// Shared JSDoc types. Those for API responses must match `openapi.yaml`.
 
 /**
  * @typedef {object} TurnEvent
@@ -80,11 +80,11 @@
 /** @typedef {{path: string[], query: URLSearchParams}} Route */
 
 /**
- * What a route shows.
+ * Each route's page function returns this, and the shell displays it.
  * @typedef {object} Page
  * @property {string} title
  * @property {HTMLElement} node
- * @property {() => void} [onShow] Called once it is in the document, to place the focus.
+ * @property {() => void} [onShow] It is called once the page is in the DOM, so it can focus or scroll.
  * @property {(event: KeyboardEvent) => void} [onKey]
  */
 

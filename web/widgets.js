@@ -18,7 +18,7 @@ export function toast(text) {
 }
 
 /**
- * For screen readers alone.
+ * Announces text to screen readers without showing it.
  * @param {string} text
  */
 export function announce(text) {
@@ -31,7 +31,7 @@ export function errorMessage(error) {
 }
 
 /**
- * An action that runs once at a time, and whose failure is shown.
+ * Wraps an action so that calls are ignored while it runs, and its errors are shown in a toast.
  * @param {() => unknown} action
  */
 export function guardAction(action) {
@@ -81,7 +81,7 @@ export function copyButton(label, text) {
 
 /**
  * @param {string} label
- * @param {(query: string) => unknown} search Called when typing pauses.
+ * @param {(query: string) => unknown} search It is called when typing pauses.
  * @param {string} [value]
  */
 export function searchBox(label, search, value = "") {
@@ -108,7 +108,7 @@ export function field(label, control) {
 
 /**
  * @param {Record<string, string>} labels
- * @param {string} [chosen] It is offered even if it has no label, since it may have been set elsewhere.
+ * @param {string} [chosen] This value is listed even if `labels` lacks it, as it may have been set elsewhere.
  */
 export function select(labels, chosen) {
   const all = chosen === undefined ? labels : { ...labels, [chosen]: labels[chosen] ?? chosen };
@@ -119,7 +119,7 @@ export function select(labels, chosen) {
 }
 
 /**
- * A failure is shown beside the fields, which keep what was typed.
+ * An error from `submit` is shown inside the form, and the fields keep their values.
  * @param {() => unknown} submit
  * @param {import("./dom.js").Child[]} children
  */
@@ -141,7 +141,7 @@ export function form(submit, ...children) {
 }
 
 /**
- * Resolves to whether `submit` went through.
+ * Opens a modal dialog. Resolves to true once `submit` succeeds, or to false if the user cancels.
  * @param {{title: string, body: import("./dom.js").Child[], action: string, isDangerous?: boolean}} content
  * @param {() => unknown} [submit]
  * @returns {Promise<boolean>}

@@ -1,4 +1,4 @@
-// Browsing and searching the wiki, and writing one's own notes.
+// The pages for browsing and searching the wiki, and the dialogs for editing personal notes.
 
 import { get, requestJson } from "./api.js";
 import { foldForSearch, h, setChildren } from "./dom.js";

@@ -1,4 +1,4 @@
-// Files: those that wait beside the draft, and the names of those that were sent.
+// The tray of files attached to a draft, and the chip that shows a file's name.
 
 import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
@@ -18,7 +18,7 @@ export class AttachmentTray {
     this.#input = input;
     input.addEventListener("paste", (event) => {
       const { files = [], types = [] } = event.clipboardData ?? {};
-      // Office programs copy a picture of the selection along with its text.
+      // Office programs copy an image of the selection along with its text. Only the text should be pasted.
       if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;
       event.preventDefault();
       this.add(files);
@@ -56,7 +56,7 @@ export class AttachmentTray {
   }
 }
 
-/** @type {WeakMap<Element, AttachmentTray>} By their input, so that a drop finds the one on show. */
+/** @type {WeakMap<Element, AttachmentTray>} The drop listener uses this to find the visible tray. */
 const traysByInput = new WeakMap();
 
 for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))

@@ -1,4 +1,4 @@
-// Where the person writes. The draft outlasts a reload, and commands are completed.
+// The message input. It saves the draft across reloads and autocompletes slash commands.
 
 import { get } from "../api.js";
 import { h, setChildren } from "../dom.js";
@@ -76,7 +76,7 @@ export class Composer {
   }
 
   /**
-   * A message that never reached Mercury comes back, ahead of anything written since.
+   * Puts a message that could not be sent back in the input, before anything typed since.
    * @param {string} text
    * @param {File[]} files
    * @param {string} reason
@@ -125,7 +125,7 @@ export class Composer {
     else if (command && completes) this.#complete(command);
     else if (command && event.key === "Escape") this.#suggest([]);
     else if (event.key === "Escape" && this.#isBusy) this.#handlers.stop();
-    // A phone's keyboard has no other way to start a line.
+    // On a touch keyboard Enter inserts a line break, because there is no Shift+Enter.
     else if (event.key === "Enter" && !matchMedia("(pointer: coarse)").matches) this.#send();
     else return;
     event.preventDefault();
@@ -140,7 +140,8 @@ export class Composer {
   #suggest(commands, selectedIndex = 0) {
     [this.#suggestions, this.#selectedIndex] = [commands, selectedIndex];
     const options = commands.map((command, index) => {
-      const onpointerdown = (/** @type {PointerEvent} */ event) => event.preventDefault(); // the focus stays
+      // Preventing the default keeps the focus in the input, whose blur would close the menu.
+      const onpointerdown = (/** @type {PointerEvent} */ event) => event.preventDefault();
       const props = {
         id: `command-${command.name}`,
         role: "option",

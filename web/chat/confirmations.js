@@ -1,4 +1,4 @@
-// Confirmation cards. They are drawn from the server's list, so a reload or another device shows the same.
+// Confirmation cards come from the server's list, so they survive a reload and appear on every device.
 
 import { get, requestJson, serverNow } from "../api.js";
 import { h, setChildren } from "../dom.js";
@@ -25,7 +25,7 @@ export class ConfirmationCards {
     this.#onDecided = onDecided;
   }
 
-  /** Resolves to whether an erasure has stopped waiting. */
+  /** Resolves to true if a pending erasure has left the list, since its data may now be erased. */
   async refresh() {
     /** @type {{pending: Confirmation[]}} */
     const { pending } = await get("confirmations");

@@ -1,4 +1,4 @@
-// The sidebar's conversations, and the search through them.
+// The sidebar's list of conversations, with search.
 
 import { get } from "../api.js";
 import { foldForSearch, h, setChildren } from "../dom.js";
@@ -76,7 +76,7 @@ export class ConversationList {
   }
 
   /**
-   * What was said on another channel can be read here, but not opened.
+   * A message from another channel gets no link, because only web conversations can be opened here.
    * @param {import("../types.js").MessageHit} hit
    * @param {string} query
    */

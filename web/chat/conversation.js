@@ -1,4 +1,4 @@
-// One conversation: its messages, its turns and its confirmations. A turn goes on while another page is shown.
+// A conversation's messages, turns and confirmations. A turn keeps running while another page is shown.
 
 import { get, streamTurn } from "../api.js";
 import { h, setChildren } from "../dom.js";
@@ -56,7 +56,7 @@ export class Conversation {
     setChildren(this.log, nodes);
   }
 
-  /** @param {import("../reminders.js").DueReminder} arrival It may have come in the middle of a turn. */
+  /** @param {import("../reminders.js").DueReminder} reminder It may have been stored during a turn. */
   async showReminder({ position, lastPosition }) {
     if (this.isBusy) return;
     const isShown =
@@ -69,7 +69,7 @@ export class Conversation {
     this.#lastReminderPosition = position;
   }
 
-  /** @param {HTMLElement} [heading] With no title, a conversation goes by its first question. */
+  /** @param {HTMLElement} [heading] It shows the first user message if the conversation has no title. */
   showTitleIn(heading = this.#heading) {
     this.#heading = heading;
     const first = !this.#earlierOffset && this.log.querySelector(".question p")?.textContent?.slice(0, 120);
@@ -101,7 +101,7 @@ export class Conversation {
   }
 
   /**
-   * After any turn that is running.
+   * Queues a turn, which starts when the earlier turns have ended.
    * @param {Record<string, unknown>} body
    */
   run(body, typed = "", /** @type {File[]} */ files = []) {
@@ -162,14 +162,14 @@ export class Conversation {
     const last = messages.findLast((each) => each.aside !== "advisor");
     const advisorNotes = messages.filter((each) => last && each.position > last.position).length;
     this.position = messages.at(-1)?.position ?? before;
-    // Another tab may have added messages, but a command is never among them.
+    // New messages may come from another tab. Most commands store none, so a command needs a stricter match.
     const isFromThisTurn = (/** @type {import("../types.js").Message} */ each) =>
       each.position > before &&
       (!typed.startsWith("/") ||
         each.aside === "model" ||
         (each.role === "user" && typed.endsWith(each.content)));
     const isStored = messages.some(isFromThisTurn);
-    // What there was of a stopped answer is stored a moment after its connection closes.
+    // The server stores a stopped answer's partial text shortly after the connection closes.
     const willBeStored = isStored && wasStopped && last?.role === "user" && reply.text !== "";
     this.position += Number(willBeStored);
     const hasAnswer = willBeStored || (isStored && last?.role === "assistant");
@@ -184,7 +184,7 @@ export class Conversation {
     announce(reply.node.querySelector(".prose")?.textContent ?? "");
     appEvents.dispatchEvent(new Event("conversations"));
     if (erased) clearErasedData();
-    refreshPerson().catch(() => {}); // the next request will say what is wrong
+    refreshPerson().catch(() => {}); // A failure is ignored, because the next request will report it.
   }
 
   /**
@@ -228,7 +228,7 @@ export class Conversation {
     this.scroller.scrollTop = this.scroller.scrollHeight - fromBottom;
   }
 
-  /** Only scrolling up lets go of the end: growing text also moves it away. */
+  /** Only scrolling up turns auto-scroll off, because streamed text also moves the bottom out of view. */
   #onScroll() {
     const { scrollTop, scrollHeight, clientHeight } = this.scroller;
     const isNear = scrollHeight - scrollTop - clientHeight < NEAR_BOTTOM_PX;

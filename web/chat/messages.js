@@ -1,4 +1,4 @@
-// One answer: its reasoning and tools, its text, and whatever Mercury adds to it.
+// Renders user messages, and replies with their reasoning, tool calls and notices.
 
 import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
@@ -33,7 +33,7 @@ export function mutedRow(text) {
 }
 
 export class Reply {
-  /** @type {TurnEvent[]} What the transcript does not keep. Applying these again draws the same. */
+  /** @type {TurnEvent[]} The server does not store these events, so they are replayed after a reload. */
   savedEvents = [];
   #body = new Markdown();
   #stepList = h("div", { class: "steps" });
@@ -84,7 +84,7 @@ export class Reply {
   }
 
   /**
-   * Resolves once all of it is on screen.
+   * Adds the copy and retry buttons once the whole reply has been rendered.
    * @param {() => unknown} [retry]
    */
   async finish(retry) {

@@ -1,4 +1,4 @@
-// A conversation's model, its advisor, and the console beside it.
+// The dialog that picks a conversation's model and advisor, and the console panel for side questions.
 
 import { get } from "../api.js";
 import { runCommand } from "../commands.js";

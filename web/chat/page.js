@@ -1,4 +1,4 @@
-// The chat's page: a conversation under its title.
+// The chat page, which shows one conversation with its title and actions.
 
 import { get, requestJson, withQuery } from "../api.js";
 import { h } from "../dom.js";
@@ -9,7 +9,7 @@ import { button, dialog, field, guardAction, iconButton } from "../widgets.js";
 import { Conversation } from "./conversation.js";
 import { modelButtons } from "./models.js";
 
-/** @type {Map<string, Conversation>} Those whose turns may still be running. */
+/** @type {Map<string, Conversation>} These are kept across navigation, so that their turns keep running. */
 const openConversations = new Map();
 let hasGreeted = false;
 
@@ -18,7 +18,7 @@ appEvents.addEventListener("arrived", (event) => {
   guardAction(() => openConversations.get(detail.conversationId)?.showReminder(detail))();
 });
 
-/** Stops their turns too, and nothing more of those is kept. */
+/** Drops all open conversations and aborts their turns, so that they save nothing more in this tab. */
 export function discardConversations() {
   for (const conversation of openConversations.values()) conversation.discard();
   openConversations.clear();
@@ -63,7 +63,7 @@ export async function chatPage({ path: [, routeId], query }) {
   };
 }
 
-/** Mercury speaks first to someone whose name it does not know, but not in every new chat. */
+/** Mercury greets a user with no known name once, after sign-in or in their first conversation. */
 async function shouldGreet() {
   if (person.me.name || hasGreeted) return false;
   return person.hasJustSignedIn || !(await get("conversations", { limit: 1 })).conversations.length;

@@ -1,4 +1,4 @@
-// Drawing stored messages, together with what only this tab saw: commands, reasoning, tools and errors.
+// Renders stored messages, merged with what only this tab saved: commands, reasoning, tool calls and errors.
 
 import { serverNow } from "../api.js";
 import { tabStorage } from "../state.js";
@@ -6,9 +6,9 @@ import { mutedRow, Reply, userMessage } from "./messages.js";
 
 /**
  * @typedef {object} LocalTurn
- * @property {number} position Of the stored answer that it belongs to, or else of the message that it follows.
+ * @property {number} position The position of the turn's stored answer, or else of the preceding message.
  * @property {import("../types.js").TurnEvent[]} events
- * @property {{typed: string, text: string}} [unstored] Set when the transcript has no answer for it.
+ * @property {{typed: string, text: string}} [unstored] This is set if the server stored no answer.
  */
 
 const MAX_LOCAL_TURNS = 100;
@@ -77,7 +77,8 @@ export async function renderMessages(conversationId, messages, { isFirstPage, is
     else addAnswer(content, localTurn?.events ?? (interrupted ? stopped : []));
     nodes.at(-1)?.setAttribute("data-position", String(position));
     addUnstored((each) => each === position);
-    const mayBeRunning = !interrupted && serverNow() - Date.parse(timestamp) < MAX_TURN_MS; // in another tab
+    // A recent message with no answer may belong to a turn that is still running in another tab.
+    const mayBeRunning = !interrupted && serverNow() - Date.parse(timestamp) < MAX_TURN_MS;
     const next = messages[index + 1];
     if (unanswered && (next ? next.role === "user" : isLastPage && !mayBeRunning)) addAnswer("", stopped);
   }

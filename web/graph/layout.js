@@ -1,5 +1,5 @@
-// Where each node goes. Facts stand in columns under the session that made them, or else their topic,
-// so that no label hides another however many there are.
+// Computes the graph's node positions. Facts are listed in columns under the session that created them,
+// or else under their topic, so that labels never overlap.
 
 /**
  * @typedef {object} FactNode
@@ -25,7 +25,7 @@ const ROW_HEIGHT = 40;
 const COLUMN_WIDTH = NODE_SIZE.width + INDENT + 72;
 const MARGIN = 24;
 const MIN_ROWS = 10;
-// Of the whole drawing: about that of a screen.
+// The whole graph gets roughly the proportions of a screen.
 const ASPECT_RATIO = 1.6;
 
 /** @param {Graph} graph */
@@ -44,7 +44,7 @@ export function computeLayout({ facts, edges }) {
   const idealRows = Math.sqrt((totalRows * COLUMN_WIDTH) / ROW_HEIGHT / ASPECT_RATIO);
   const maxRows = Math.max(MIN_ROWS, Math.ceil(idealRows));
 
-  /** @type {Map<string, Point>} In reading order. */
+  /** @type {Map<string, Point>} Nodes are inserted in reading order, which becomes their DOM order. */
   const positions = new Map();
   let [column, row, rowCount] = [0, 0, 0];
   const addNode = (/** @type {string} */ id, /** @type {number} */ indent) => {
@@ -69,7 +69,7 @@ export function computeLayout({ facts, edges }) {
 }
 
 /**
- * An SVG path. A session's edge is a branch; the others bow out to the right.
+ * Returns an SVG path. Session edges use right angles, like a file tree, and other edges curve to the right.
  * @param {Edge["kind"]} kind
  * @param {Point} from
  * @param {Point} to

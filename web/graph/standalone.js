@@ -1,4 +1,4 @@
-// Starts the saved file, whose data is in the page itself.
+// The entry point of the exported HTML graph, whose data is embedded in the page.
 
 import { h } from "../dom.js";
 import { say, setCatalog } from "../strings.js";

@@ -1,4 +1,4 @@
-// The graph on screen. It is also the whole of the saved file, so it calls no server.
+// The interactive memory graph. It also runs in the exported HTML file, so it must not call the server.
 
 import { foldForSearch, h, setChildren, svg } from "../dom.js";
 import { formatNumber, say, say_count } from "../strings.js";
@@ -28,7 +28,7 @@ export class GraphView {
 
   /**
    * @param {import("./layout.js").Graph} graph
-   * @param {(id: string) => string} [recordHref] Where a record has a page of its own.
+   * @param {(id: string) => string} [recordHref] The exported file omits this, as it has no record pages.
    */
   constructor(graph, recordHref) {
     this.#graph = graph;
@@ -218,7 +218,7 @@ export class GraphView {
   }
 
   /**
-   * The arrow keys go to the nearest node that way.
+   * An arrow key moves the focus to the nearest node in that direction.
    * @param {KeyboardEvent} event
    */
   #onKey(event) {

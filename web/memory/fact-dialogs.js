@@ -1,4 +1,4 @@
-// The dialogs in which a fact is written.
+// The dialogs for adding and correcting a fact.
 
 import { ApiError, requestJson, withQuery } from "../api.js";
 import { h } from "../dom.js";

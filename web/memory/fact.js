@@ -1,4 +1,4 @@
-// A fact's page: where it came from, how it has been used, and what can be done with it.
+// The page for one fact, with its sources, usage counts and actions.
 
 import { get, requestJson, withQuery } from "../api.js";
 import { confirmAndErase } from "../commands.js";
@@ -174,7 +174,7 @@ export function isCurrent(fact) {
 }
 
 /**
- * Each id in them opens its record.
+ * Renders a list of notes, in which each record id links to that record's page.
  * @param {string[]} notes
  */
 export function footnotes(notes) {

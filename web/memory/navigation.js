@@ -1,4 +1,4 @@
-// What the memory centre's pages share.
+// Section names, breadcrumbs and type-to-search, which the memory pages share.
 
 import { isShortcut } from "../dom.js";
 import { href } from "../router.js";
@@ -19,7 +19,7 @@ export function sectionNames() {
 }
 
 /**
- * The way back from a page: the overview with its search, then the section that it was opened from.
+ * Links back to the overview, with its search query, and to the section that the page was opened from.
  * @param {string | null} [section]
  * @returns {[string, string][]}
  */
@@ -31,7 +31,7 @@ export function breadcrumbsTo(section, query = "") {
 }
 
 /**
- * Typing anywhere on the page goes to its search line.
+ * Typing anywhere on the page moves the focus to its search box.
  * @param {import("../types.js").Page} page
  * @param {HTMLInputElement} input
  * @returns {import("../types.js").Page}

@@ -1,4 +1,4 @@
-// Memory at a glance, and the search through it.
+// The memory overview page, which lists the sections and searches memory.
 
 import { get } from "../api.js";
 import { foldForSearch, h, setChildren } from "../dom.js";

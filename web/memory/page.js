@@ -1,4 +1,4 @@
-// The memory centre's pages. Esc goes back one level.
+// Routes to the memory pages. On all of them, Escape goes up one level.
 
 import { ApiError, get, request } from "../api.js";
 import { h } from "../dom.js";

@@ -1,4 +1,4 @@
-// Whatever an id opens: a fact, a session or a topic's page.
+// The page for a memory record, which is a fact, a session or a topic.
 
 import { get } from "../api.js";
 import { foldForSearch, h, setChildren } from "../dom.js";

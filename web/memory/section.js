@@ -1,4 +1,4 @@
-// One section of memory, which typing filters.
+// The pages for memory's sections: the filterable lists, maintenance, and the instruction files.
 
 import { get, requestJson } from "../api.js";
 import { foldForSearch, h, isShortcut, setChildren } from "../dom.js";

@@ -1,4 +1,4 @@
-// What can act as the person, and what Mercury may read for them: accounts, browsers and sites.
+// The settings sections for linked accounts, allowed sites and signed-in browsers.
 
 import { get, requestJson, serverNow, withQuery } from "../api.js";
 import { h, setChildren } from "../dom.js";

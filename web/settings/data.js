@@ -1,4 +1,4 @@
-// Memory's settings, and taking away or erasing all of one's data.
+// The settings sections for memory, and for exporting or erasing all of the user's data.
 
 import { request, requestJson } from "../api.js";
 import { confirmAndErase } from "../commands.js";
@@ -26,7 +26,7 @@ export function memorySection(settings) {
       name,
       each.type === "number" ? each.valueAsNumber : each.checked,
     ]);
-    // What is left alone goes on following the operator's default.
+    // Only changed values are sent, so that the others keep following the operator's defaults.
     const changed = values.filter(([name, value]) => value !== settings[String(name)]);
     const saved = await requestJson("PATCH", "memory/settings", Object.fromEntries(changed));
     Object.assign(settings, saved.settings);

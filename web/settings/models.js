@@ -1,4 +1,4 @@
-// The side models, and the tokens that the person has used.
+// The settings sections for the console and advisor models, and for token usage.
 
 import { get, requestJson } from "../api.js";
 import { runCommand } from "../commands.js";
@@ -13,7 +13,7 @@ import { errorMessage, field, form, select, toast } from "../widgets.js";
 const INTERVALS = [2, 5, 10, 20, 30, 45, 60];
 
 /**
- * It fills in later, since a provider that is down takes a while to say so.
+ * The form loads in the background, because listing models is slow when a provider is down.
  * @param {{advisor: boolean, advisorInterval: number}} settings
  */
 export function modelsSection(settings) {

@@ -1,4 +1,4 @@
-// The person's settings.
+// The settings page and its profile section.
 
 import { get, requestJson } from "../api.js";
 import { h } from "../dom.js";
