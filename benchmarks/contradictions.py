@@ -13,15 +13,15 @@ from targets import Targets
 
 from mercury_bot.app import Mercury
 from mercury_bot.i18n import UserError
-from mercury_bot.memory import saving as saving
+from mercury_bot.memory import saving
 
 PAIRS = Path(__file__).with_suffix(".jsonl")
 
 
 async def refusals(mercury: Mercury, texts: list[str]) -> list[bool]:
     """Saves them in turn, for a person with an empty memory."""
-    visit = await new_person(mercury)
-    return [isinstance((await saving.retain(visit, [saving.Wording(text)]))[0], UserError) for text in texts]
+    memory = await new_person(mercury)
+    return [isinstance((await saving.retain(memory, [saving.Wording(text)]))[0], UserError) for text in texts]
 
 
 async def measure(personas: list[list[str]], pairs: list[dict[str, Any]]) -> None:

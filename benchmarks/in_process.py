@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 from itertools import count
 
 from mercury_bot.app import Mercury, open_mercury
-from mercury_bot.memory import Visit
+from mercury_bot.memory import Memory
 from mercury_bot.memory.transfer import importing
-from mercury_bot.people import Client
+from mercury_bot.people import Audience, Client
 from mercury_bot.settings import config
 
 _people = count()
@@ -26,11 +26,11 @@ async def instance(**settings: str) -> AsyncIterator[Mercury]:
             yield mercury
 
 
-async def new_person(mercury: Mercury, rows: Iterable[dict[str, object]] = ()) -> Visit:
+async def new_person(mercury: Mercury, rows: Iterable[dict[str, object]] = ()) -> Memory:
     caller = await mercury.people.admit(f"static:person{next(_people)}", Client())
-    visit, tally = await Visit.begin(mercury.memories, caller), importing.Tally()
+    memory, tally = await Memory.open(mercury.memories, Audience(caller)), importing.Tally()
     parsed = importing.parse(map(json.dumps, rows), tally)
-    await importing.Import(visit, parsed, tally, lambda *_: None).run()
+    await importing.Import(memory, parsed, tally, lambda *_: None).run()
     if tally.problems or mercury.vectors.problem:
         raise SystemExit(f"The import failed: {tally.problems or mercury.vectors.problem}")
-    return visit
+    return memory

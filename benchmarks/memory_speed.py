@@ -11,8 +11,7 @@ from in_process import instance, new_person
 from sentences import question, sentence
 from targets import Targets
 
-from mercury_bot.memory import recall
-from mercury_bot.memory import saving as saving
+from mercury_bot.memory import recall, saving
 
 ROUNDS = 160
 
@@ -26,7 +25,7 @@ async def timed(work: Awaitable[object]) -> float:
 async def measure() -> None:
     targets, today = Targets(), datetime.now(UTC).isoformat()
     async with instance() as mercury:
-        visits = {
+        memories = {
             size: await new_person(
                 mercury, ({"type": "fact", "text": sentence(), "timestamp": today} for _ in range(size))
             )
@@ -36,7 +35,7 @@ async def measure() -> None:
         for _ in range(ROUNDS):
             embeddings.append(await timed(mercury.vectors.embed_query(question())))
             for size in (1000, 10_000):
-                recalls[size].append(await timed(recall.offer(visits[size], question())))
+                recalls[size].append(await timed(recall.offer(memories[size], question())))
         targets.show("Embedding a query, median ms", baseline := median(embeddings))
         for size, limit in ((1000, 2), (10_000, 3)):
             ratio = median(recalls[size]) / baseline
@@ -47,7 +46,7 @@ async def measure() -> None:
         for _ in range(ROUNDS // 2):
             for size in (100, 10_000):
                 saves[size].append(
-                    await timed(saving.retain_one(visits[size], saving.Wording(sentence()), pin=False))
+                    await timed(saving.retain_one(memories[size], saving.Wording(sentence()), pin=False))
                 )
         targets.show("Saving a fact at 100 facts, mean ms", baseline := mean(saves[100]))
         ratio = mean(saves[10_000]) / baseline

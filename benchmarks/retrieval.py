@@ -47,11 +47,11 @@ async def fact_hits(mercury: Mercury, sample: Sample, hits: dict[str | None, lis
             for text, source in observations:
                 rows.append({"type": "fact", "text": text, "timestamp": at.isoformat()})
                 sources[text.strip()].update(TURN_ID.findall(str(source)))
-    visit = await new_person(mercury, rows)
+    memory = await new_person(mercury, rows)
     for question, evidence in questions(sample):
         if right := {text for text, turns in sources.items() if turns & evidence}:
             for only in (None, *SINGLE_RANKINGS):
-                found = await recall.search(visit, question, 5, only)
+                found = await recall.search(memory, question, 5, only)
                 hits[only].append(any(pointer.record.text in right for pointer in found.pointers))
 
 

@@ -1,11 +1,13 @@
-"""The one place where the parts are wired together."""
+"""The one place where the services are created and wired together."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from mercury_bot import commands
 from mercury_bot.attachments.reading import FileReader
+from mercury_bot.auth.claims import open_issuer_warnings
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.conversations import LiveHistories
@@ -19,30 +21,38 @@ from mercury_bot.models.usage import Meter
 from mercury_bot.people import Directory, People
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
-from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
+from mercury_bot.plugins.commands import Commands
+from mercury_bot.plugins.loading import commands_of, installed_plugins, mcp_servers
 from mercury_bot.search import Vectors, Watch
 from mercury_bot.settings.config import ConfigError, Section
 from mercury_bot.settings.schema import Settings
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.stores import open_stores
-from mercury_bot.turn import Pipeline
-from mercury_bot.turn.context import Parts
+from mercury_bot.turn.context import Services
+from mercury_bot.turn.decisions import WRONG_TOKENS_PER_MINUTE
+from mercury_bot.turn.pipeline import Pipeline
+from mercury_bot.turn.queues import TurnQueues
 from mercury_bot.turn.scheduler import Scheduler
+from mercury_bot.turn.tool_registry import ToolRegistry
+from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+
+log = logging.getLogger(__name__)
 
 
-class Mercury:
-    """What a channel talks to."""
+class Mercury(Services):
+    """A running instance: the services that turns share, and what starts turns."""
 
     def __init__(self, config: Section, extra_plugins: Sequence[Plugin]) -> None:
         """Reads files and imports libraries. This blocks."""
         self.config = config
         self.settings = settings = config.read(Settings)
         plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
-        self.plugins = Plugins(plugins, config.home / "skills", mcp_servers(config.child("plugins")))
+        self.plugins = ToolRegistry(plugins, config.home / "skills", mcp_servers(config.child("plugins")))
         self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
         conflicts.load()
         intent.load()
-        self.commands = commands.Commands(commands.BUILT_IN)
+        self.commands = Commands([*commands.BUILT_IN, *commands_of(plugins)])
         self.models = Catalogue(settings.model, config.environ)
         self.model = self.models.default
         self.database, self.vault, self.peers = open_stores(settings, config.home)
@@ -66,30 +76,21 @@ class Mercury:
         self.sign_ins = SignIns(self.database)
         self.files = FileReader(settings, config.environ)
         self.histories = LiveHistories(settings.session.idle_timeout_ms)
-        self.turns = Pipeline(
-            parts := Parts(
-                settings,
-                self.database,
-                self.vault,
-                self.peers,
-                self.histories,
-                self.commands,
-                self.plugins,
-                self.linking,
-                self.logins,
-                self.memories,
-                self.sessions,
-                self.sign_ins,
-                self.files,
-            )
-        )
-        self.scheduler = Scheduler(parts, self.people, self.turns)
+        self.queues = TurnQueues(self.peers)
+        self.wrong_tokens = RateLimit(WRONG_TOKENS_PER_MINUTE, clock.MINUTE)
+        self.turns = Pipeline(self)
+        self.scheduler = Scheduler(self, self.people, self.turns)
 
     def starter_hint(self, catalog: Catalog) -> str:
         return catalog.say(
             "This is the small starter model. For a stronger one, set MERCURY_MODEL to "
             "ollama:NAME, openai:NAME or anthropic:NAME."
         )
+
+    def warn_of_open_issuers(self) -> None:
+        has_directory = directory_of(self.plugins.all, self.settings) is not None
+        for warning, fix in open_issuer_warnings(self.settings, has_directory):
+            log.warning("%s %s", warning, fix)
 
     def _logins(self, plugins: Sequence[Plugin]) -> Logins:
         check_public_url(plugins, self.settings)

@@ -17,7 +17,7 @@ from hypothesis import settings
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.conversations import Archive
 from mercury_bot.ops.server import serving
-from mercury_bot.people import Client
+from mercury_bot.people import Audience, Client
 from mercury_bot.settings import config
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from tests.client import Api
@@ -139,7 +139,7 @@ class Instance:
 
     async def transcript_of(self, name, conversation="c"):
         caller = await self.mercury.people.admit(f"static:{name}", Client())
-        return Archive(self.mercury.database, caller.space, "http").transcript(conversation)
+        return Archive(Audience(caller), "http").transcript(conversation)
 
     async def stop(self):
         await self.stack.aclose()

@@ -35,7 +35,7 @@ async def do(home, code, fatal_step):
     event.listen(Engine, "after_cursor_execute", lambda _c, _u, sql, *_: sql.startswith("INSERT") and step())
     sys.addaudithook(lambda name, _: name in FILE_CHANGES and step())
     await (
-        maintain(mercury.memories.of(caller.space))
+        maintain(mercury.memories.of(caller.person.space))
         if code == "maintain"
         else mercury.linking.redeem(caller, code)
     )

@@ -3,26 +3,39 @@
 import asyncio
 import logging
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
-from mercury_bot.app import Mercury
-from mercury_bot.attachments.flaws import Flaw, Unreadable
-from mercury_bot.attachments.types import Upload
-from mercury_bot.confirmations import Confirmations, Decision
-from mercury_bot.i18n import UserError
-from mercury_bot.linking.codes import code_in
-from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
-from mercury_bot.people.admission import DirectoryDown, Stranger
-from mercury_bot.reminders import Reminder
-from mercury_bot.store import StoreError
-from mercury_bot.turn import Inbound, Turn, TurnRefused
-from mercury_bot.turn.events import Failure
-from mercury_bot.turn.request import Delivery, TooMany
-from mercury_bot.turn.scheduler import TASK
-from mercury_bot.util import clock
-from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import literal
+from mercury_bot.channel import (
+    Caller,
+    Client,
+    Decision,
+    Delivery,
+    DirectoryDown,
+    Flaw,
+    Mercury,
+    Message,
+    NotAdmitted,
+    Origin,
+    RateLimit,
+    Reminder,
+    Request,
+    Room,
+    ScheduledPrompt,
+    Standing,
+    StoreError,
+    Stranger,
+    TooMany,
+    Turn,
+    TurnContext,
+    TurnRefused,
+    Unreadable,
+    Upload,
+    UserError,
+    clock,
+    code_in,
+    events,
+    literal,
+)
 
 from .cards import decision_in, outcome_item
 from .mailbox import Item, Job, Mailbox, address_of
@@ -83,17 +96,16 @@ class Answerer:
             return await self._replies(job).public(
                 "\n\n".join(await self._mercury.linking.take_notices(caller))
             )
-        inbound = Inbound(caller, platform.name, conversation, incoming.text, delivery=self._delivery(job))
-        inbound = replace(inbound, address=address_of(incoming))
+        origin = Origin(caller, platform.name, conversation, address_of(incoming), self._delivery(job))
         if incoming.press:
-            return await self._press(job, inbound, decision_in(incoming.press))
+            return await self._press(job, origin, decision_in(incoming.press))
         if incoming.files:
             files = [self._upload(incoming.place, file) for file in incoming.files]
             caption = "" if incoming.text.strip().lower() == "/ask" else incoming.text
-            return await self._converse(job, replace(inbound, text=caption, files=files))
+            return await self._run_turn(job, origin, Message(caption, files))
         if not incoming.text.strip():
             return await self._replies(job).public(caller.say("I can only read text, files and voice notes."))
-        return await self._converse(job, inbound)
+        return await self._run_turn(job, origin, Message(incoming.text))
 
     async def apology(self, job: Job) -> list[Item]:
         catalog = self._mercury.people.instance.catalog(Client((job.incoming.language,)))
@@ -106,8 +118,8 @@ class Answerer:
         words = await self._mercury.scheduler.announce(reminder, caller, conversation, delivery.is_repeat)
         if not reminder.is_prompt:
             return await self._replies(job).public(words)
-        inbound = Inbound(caller, reminder.channel, conversation, TASK.format(reminder.text), scheduled=True)
-        return await self._converse(job, replace(inbound, delivery=delivery), f"{words}\n\n")
+        origin = Origin(caller, reminder.channel, conversation, delivery=delivery)
+        return await self._run_turn(job, origin, ScheduledPrompt(reminder.text), f"{words}\n\n")
 
     async def _admit(
         self, incoming: Incoming, client: Client, standing: Standing, room: Room | None
@@ -145,17 +157,17 @@ class Answerer:
         stranger = await self._mercury.people.stranger(job.incoming.account, client)
         try:
             return await self._mercury.linking.redeem(
-                stranger, code, await self._delivery(job).first_effect()
+                stranger, code, await self._delivery(job).is_first_effect()
             )
         except UserError as problem:
             return literal(problem.said_in(stranger.catalog))
 
-    async def _press(self, job: Job, inbound: Inbound, decision: Decision | None) -> list[Item]:
-        caller, incoming = inbound.caller, job.incoming
-        waiting = await Confirmations(caller, inbound.channel, inbound.conversation).pending_here()
+    async def _press(self, job: Job, origin: Origin, decision: Decision | None) -> list[Item]:
+        caller, incoming = origin.caller, job.incoming
+        waiting = await (await TurnContext.open(self._mercury, origin)).confirmations.pending_here()
         if decision and (job.had_effects or any(pending.id == decision.id for pending in waiting)):
             await self._pacer.try_once(incoming.place, self._platform.acknowledge(incoming))
-            return await self._converse(job, replace(inbound, pressed=decision))
+            return await self._run_turn(job, origin, decision)
         card = await self._mailbox.card(decision.id) if decision and decision.id else None
         if card and card.account not in caller.person.accounts:
             return await self._replies(job).private(
@@ -167,14 +179,16 @@ class Answerer:
             reply.append(outcome_item(decision.id, caller.say("No longer waiting."), self._platform.dialect))
         return reply
 
-    async def _converse(self, job: Job, inbound: Inbound, lead: str = "") -> list[Item]:
-        incoming, caller, replies = job.incoming, inbound.caller, self._replies(job)
+    async def _run_turn(self, job: Job, origin: Origin, request: Request, lead: str = "") -> list[Item]:
+        incoming, caller, replies = job.incoming, origin.caller, self._replies(job)
         try:
-            turn = await self._start(inbound)
+            turn = await self._start(origin, request)
         except TurnRefused as refused:
             return await replies.public(literal(str(refused)))
         is_slash = bool(incoming.interaction and not incoming.press)
-        is_command = bool(self._mercury.commands.match(incoming.text) or code_in(incoming.text))
+        is_command = bool(
+            self._mercury.commands.for_roles(caller.roles).match(incoming.text) or code_in(incoming.text)
+        )
         lead = replies.quoted_question(caller) if is_slash and not is_command else lead
         preview, seen = Preview(self._platform, self._mailbox, self._pacer, job, lead), []
         try:
@@ -184,15 +198,15 @@ class Answerer:
                     seen.append(event)
         finally:
             turn.abandon()
-        if isinstance(ending := seen[-1], Failure) and ending.is_worth_another_try:
+        if isinstance(ending := seen[-1], events.Failure) and ending.is_worth_another_try:
             raise TurnNotStored("its turn could not be stored")
         return await replies.of_turn(seen, caller, lead, preview.text, is_private=is_slash and is_command)
 
-    async def _start(self, inbound: Inbound) -> Turn:
+    async def _start(self, origin: Origin, request: Request) -> Turn:
         """A chat has no way to refuse a message, so one past the rate limit waits."""
         while True:
             try:
-                return self._mercury.turns.start(inbound)
+                return self._mercury.turns.start(origin, request)
             except TooMany as refused:
                 await asyncio.sleep(refused.retry_after_seconds)
 
@@ -207,12 +221,12 @@ class Answerer:
         return Upload(file.name, fetch, file.media_type, file.size)
 
     def _delivery(self, job: Job) -> Delivery:
-        async def note_effects() -> None:
+        async def record_effects() -> None:
             if not job.had_effects:
                 job.had_effects = True
                 await self._mailbox.save(job)
 
-        return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, note_effects)
+        return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, record_effects)
 
     def _replies(self, job: Job) -> Replies:
         return Replies(self._platform.dialect, job.incoming)

@@ -1,7 +1,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from mercury_bot.util import clock
+from mercury_bot.channel import clock
 
 T = TypeVar("T")
 

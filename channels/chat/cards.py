@@ -2,10 +2,7 @@
 
 import re
 
-from mercury_bot.confirmations import Decision
-from mercury_bot.i18n import Catalog
-from mercury_bot.turn.events import Pending
-from mercury_bot.util.text import fenced, literal, shorten
+from mercury_bot.channel import Catalog, Decision, events, fenced, literal, shorten
 
 from .mailbox import Item
 from .markdown import Dialect, render
@@ -16,7 +13,7 @@ ROOM_FOR_THE_OUTCOME = 200
 LONGEST_LABEL = 60
 
 
-def card_items(pending: Pending, catalog: Catalog, dialect: Dialect) -> list[Item]:
+def card_items(pending: events.Pending, catalog: Catalog, dialect: Dialect) -> list[Item]:
     headline, _, details = pending.summary.partition("\n")
     labels = [label or catalog.say("Confirm") for _, label in pending.choices]
     tokens = [

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from mercury_bot.ops.doctor import Finding, fail, warn
+from mercury_bot.channel import Finding, fail, warn
 
 from .platform import SlowDown, Undeliverable, Unreachable
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from mercury_bot.turn.events import File
+from mercury_bot.channel import events
 
 from .mailbox import Card, Item, Job, Mailbox
 from .pacing import Pacer
@@ -90,7 +90,7 @@ class Courier:
                 item.card_id, Card(incoming.account, place, message_id, item.message.part)
             )
 
-    async def _upload(self, job: Job, file: File) -> bool:
+    async def _upload(self, job: Job, file: events.File) -> bool:
         incoming, platform = job.incoming, self._platform
         content = file.text.encode() or b"\n"  # an empty file is refused
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import aiohttp
 from yarl import URL
 
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.channel import Flaw, Unreadable
 
 from .platform import Undeliverable, Unreachable
 

@@ -5,12 +5,7 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from mercury_bot.app import Mercury
-from mercury_bot.people import Client
-from mercury_bot.store import StoreError
-from mercury_bot.util import clock
-from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import literal
+from mercury_bot.channel import Client, Mercury, RateLimit, StoreError, clock, literal
 
 from .mailbox import Mailbox
 from .markdown import render

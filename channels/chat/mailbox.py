@@ -6,14 +6,18 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from mercury_bot.reminders import Reminder
-from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.store import Database
-from mercury_bot.store.sealing import Sealer
-from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
-from mercury_bot.turn.events import File
-from mercury_bot.util import clock
-from mercury_bot.util.text import paragraphs
+from mercury_bot.channel import (
+    Database,
+    Reminder,
+    Sealer,
+    chat_cards,
+    chat_events,
+    chat_threads,
+    claim_reminder,
+    clock,
+    events,
+    paragraphs,
+)
 
 from . import moves
 from .markdown import Part
@@ -36,7 +40,7 @@ class Item:
     """It carries the buttons of this confirmation."""
     settles: str | None = None
     """It is the outcome to add to the card of this confirmation."""
-    file: File | None = None
+    file: events.File | None = None
     """Goes to the sender alone, in place of the message, which is what they are told if it cannot."""
 
 
@@ -122,7 +126,7 @@ class Mailbox:
         row = {"channel": self._channel, "key": incoming.key, "lane": incoming.key, "job": job}
 
         def work(connection: Connection) -> bool:
-            if claimed := reminder_rows.claim(connection, reminder):
+            if claimed := claim_reminder(connection, reminder):
                 connection.execute(insert(chat_events), {**row, "created_at": clock.now()})
             return claimed
 

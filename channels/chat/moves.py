@@ -7,8 +7,7 @@ import logging
 
 from sqlalchemy import Connection, insert, select
 
-from mercury_bot.store.spaces import Space
-from mercury_bot.store.tables import chat_threads
+from mercury_bot.channel import Space, chat_threads
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from mercury_bot.people import Client, Standing
-from mercury_bot.reminders import Reminder
+from mercury_bot.channel import Client, Reminder, Standing
 
 from .markdown import Dialect, Part
 

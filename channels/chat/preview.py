@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from mercury_bot.turn import events
-from mercury_bot.util.text import literal
+from mercury_bot.channel import events, literal
 
 from .mailbox import Job, Mailbox
 from .markdown import Part, render

@@ -2,7 +2,7 @@
 
 import re
 
-from mercury_bot.util.text import fenced, paragraphs
+from mercury_bot.channel import fenced, paragraphs
 
 _CODE = re.compile(r"```(.+?)```(?!`)", re.DOTALL)
 # A code block belongs to the line on which it opens.

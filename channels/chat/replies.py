@@ -4,14 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mercury_bot.auth.service_logins import without_login_urls
-from mercury_bot.auth.sign_ins import without_sign_ins
-from mercury_bot.commands import without_ask
-from mercury_bot.i18n import Catalog
-from mercury_bot.people import Caller
-from mercury_bot.store import issued
-from mercury_bot.turn import events
-from mercury_bot.util.text import literal, one_line, shorten
+from mercury_bot.channel import (
+    Caller,
+    Catalog,
+    events,
+    literal,
+    one_line,
+    shorten,
+    without_ask,
+    without_possible_secrets,
+)
 
 from .cards import card_items, outcome_item
 from .mailbox import Item
@@ -79,6 +81,7 @@ class Replies:
 
     def quoted_question(self, caller: Caller) -> str:
         """A slash command is not shown in the chat, so its answer would stand there alone."""
-        question = without_sign_ins(without_login_urls(without_ask(self._incoming.text)))
-        question = shorten(one_line(issued.blank_out(question, issued.candidates(question))), LONGEST_QUOTE)
+        question = shorten(
+            one_line(without_possible_secrets(without_ask(self._incoming.text))), LONGEST_QUOTE
+        )
         return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"

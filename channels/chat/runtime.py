@@ -10,15 +10,19 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from mercury_bot.ops.server import ChannelOff, Host
-from mercury_bot.people.admission import DirectoryDown
-from mercury_bot.reminders import Reminder
-from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.settings.config import ConfigError, Section, Table
-from mercury_bot.settings.schema import Credential
-from mercury_bot.store import StoreError, issued
-from mercury_bot.util import clock
-from mercury_bot.util.text import mend
+from mercury_bot.channel import (
+    ChannelOff,
+    ConfigError,
+    Credential,
+    DirectoryDown,
+    Host,
+    Reminder,
+    Section,
+    StoreError,
+    Table,
+    clock,
+    mend,
+)
 
 from .answering import Answerer, TurnNotStored
 from .delivery import Courier
@@ -119,12 +123,8 @@ class Runtime:
         try:
             if is_kept:
                 await self._intake.store(incoming, lane)
-            if (
-                incoming.place.is_room
-                and not incoming.interaction
-                and (codes := issued.candidates(incoming.text))
-            ):
-                await self._mercury.linking.void(codes)
+            if incoming.place.is_room and not incoming.interaction:
+                await self._mercury.linking.void_codes_in(incoming.text)
             if acknowledge:
                 await acknowledge()
         except OverflowError:
@@ -160,7 +160,7 @@ class Runtime:
                 place = await self._platform.direct_chat(reminder.account)
             except Undeliverable as error:
                 log.warning("A reminder for %s could not be delivered: %s", reminder.account, error)
-                await self._mercury.database.write(reminder_rows.claim, reminder)
+                await self._mercury.scheduler.drop(reminder)
                 return
             there = Incoming("", reminder.account, place, place.chat)
         due = replace(there, key=reminder.key, language=reminder.language, is_notice=True, reminder=reminder)

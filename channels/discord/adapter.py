@@ -10,8 +10,7 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
-from mercury_bot.app import Mercury
-from mercury_bot.people import Client, Standing
+from mercury_bot.channel import Client, Mercury, Standing
 
 from ..chat.cache import Recent
 from ..chat.downloads import download, hosts

@@ -1,8 +1,6 @@
 from collections.abc import AsyncIterator
 
-from mercury_bot.ops.doctor import Finding, fail, ok, warn
-from mercury_bot.settings.config import Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.channel import Finding, Section, Settings, fail, ok, warn
 
 from ..chat.checks import explained
 from ..chat.runtime import settings_to_run

@@ -11,11 +11,7 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from mercury_bot.app import Mercury
-from mercury_bot.commands import Command
-from mercury_bot.i18n import Catalogs
-from mercury_bot.util import clock
-from mercury_bot.util.text import paragraphs
+from mercury_bot.channel import Catalogs, Command, Mercury, clock, paragraphs
 
 from ..chat.cards import PAYLOAD
 from ..chat.platform import Incoming, Place, Receiver, SharedFile
@@ -52,7 +48,7 @@ class Gateway(discord.Client):
         self._heard_at = 0
 
     async def setup_hook(self) -> None:
-        for command in self._mercury.commands:
+        for command in self._mercury.commands.for_roles():
             self.tree.add_command(self._slash(command))
         await self.tree.set_translator(translator := _Translator(self._mercury.catalogs))
         menu = [await each.get_translated_payload(self.tree, translator) for each in self.tree.get_commands()]

@@ -1,7 +1,6 @@
 from typing import Annotated
 
-from mercury_bot.settings.config import CommaSeparated, Env
-from mercury_bot.settings.schema import Credential, Url
+from mercury_bot.channel import CommaSeparated, Credential, Env, Url
 
 from ..chat.runtime import ChatSettings
 

@@ -2,8 +2,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from mercury_bot.cli.setup import Question, Setup
-from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.channel import ConfigError, Question, Section, Setup
 
 from ..chat.platform import SlowDown, Undeliverable, Unreachable
 from .settings import DiscordSettings

@@ -2,23 +2,19 @@
 
 from aiohttp import web
 
-from mercury_bot.confirmations.allowed_sites import AllowedSites
-from mercury_bot.i18n import UserError
-from mercury_bot.linking.codes import NotYours
-from mercury_bot.util import clock
+from mercury_bot.channel import NotYours, TurnContext, UserError, clock
 
 from . import inputs
 from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .surface import Call, signed_in, with_context
 
 routes = web.RouteTableDef()
 
 
 @routes.post("/link")
-@signed_in
-async def link(call: Call) -> web.Response:
-    issued = await call.mercury.linking.issue(call.caller)
-    links = {channel: link.format(issued.code) for channel, link in call.mercury.linking.deep_links.items()}
+@with_context
+async def link(call: Call, context: TurnContext) -> web.Response:
+    issued, links = await context.accounts.link_code()
     response = ok(
         code=issued.code, expiresAt=clock.iso(issued.expires_at), **({"links": links} if links else {})
     )
@@ -35,11 +31,11 @@ async def accounts(call: Call) -> web.Response:
 
 
 @routes.delete("/accounts")
-@signed_in
-async def unlink(call: Call) -> web.Response:
+@with_context
+async def unlink(call: Call, context: TurnContext) -> web.Response:
     account = inputs.required_query(call.request, "id")
     try:
-        left, took_data = await call.mercury.linking.unlink(call.caller.person, account, call.caller)
+        left, took_data = await context.accounts.unlink(account)
     except NotYours:
         raise Refusal(404, "no such account") from None
     except UserError as problem:
@@ -48,15 +44,15 @@ async def unlink(call: Call) -> web.Response:
 
 
 @routes.get("/sites")
-@signed_in
-async def sites(call: Call) -> web.Response:
-    return ok(sites=await AllowedSites(call.caller).all())
+@with_context
+async def sites(call: Call, context: TurnContext) -> web.Response:
+    return ok(sites=await context.sites.all())
 
 
 @routes.delete("/sites")
-@signed_in
-async def revoke(call: Call) -> web.Response:
+@with_context
+async def revoke(call: Call, context: TurnContext) -> web.Response:
     host = inputs.required_query(call.request, "host")
-    if not await AllowedSites(call.caller).revoke(host):
+    if not await context.sites.revoke(host):
         raise Refusal(404, "no such site")
     return ok()

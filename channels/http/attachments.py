@@ -3,16 +3,20 @@
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
-from mercury_bot.attachments.flaws import Flaw
-from mercury_bot.attachments.types import MOST_FILES, Upload
-from mercury_bot.ops.server import MAX_BODY_BYTES
-from mercury_bot.turn import Inbound
-from mercury_bot.turn.attachments import EXPLANATIONS, TOO_MANY
-from mercury_bot.util.text import mend
+from mercury_bot.channel import (
+    EXPLANATIONS,
+    MAX_BODY_BYTES,
+    MOST_FILES,
+    TOO_MANY,
+    Flaw,
+    Message,
+    Upload,
+    mend,
+)
 
 from . import inputs
 from .replies import Refusal
-from .surface import CHANNEL, Call, signed_in
+from .surface import Call, signed_in
 from .turn import stream
 
 # A request is held in memory until its turn ends, so it has room for only this many of the largest files.
@@ -32,16 +36,10 @@ async def post_turn_with_files(call: Call) -> web.StreamResponse:
     if not files:
         raise Refusal(400, "missing file")
     conversation = inputs.string(fields, "conversationId")
-    inbound = Inbound(
-        call.caller,
-        CHANNEL,
-        conversation and inputs.conversation_id(conversation),
-        # A browser turns each line break of a form's field into CRLF.
-        inputs.storable("text", inputs.string(fields, "text") or "").replace("\r\n", "\n"),
-        resume_max_chars=call.surface.settings.resume_max_chars,
-        files=files,
-    )
-    return await stream(call, inbound)
+    conversation = conversation and inputs.conversation_id(conversation)
+    # A browser turns each line break of a form's field into CRLF.
+    text = inputs.storable("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
+    return await stream(call, conversation, Message(text, files))
 
 
 async def _form(call: Call) -> tuple[dict[str, str], list[Upload]]:

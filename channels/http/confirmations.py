@@ -1,16 +1,15 @@
 """Listing, confirming and declining the caller's staged actions."""
 
+from dataclasses import replace
 from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.confirmations import Confirmations, Decision, Pending
-from mercury_bot.turn import Inbound
-from mercury_bot.turn.events import Failure, Final, Settled
+from mercury_bot.channel import Decision, PendingAction, events
 
 from . import inputs
 from .replies import Refusal, ok
-from .surface import CHANNEL, Call, signed_in
+from .surface import Call, signed_in
 
 routes = web.RouteTableDef()
 
@@ -39,20 +38,20 @@ async def waiting(call: Call) -> web.Response:
 @signed_in
 async def confirm(call: Call) -> web.Response:
     conversation, decision = await _decision(call, await inputs.json_object(call.request))
-    turn = call.start(Inbound(call.caller, CHANNEL, conversation, decision=decision))
+    turn = call.start(conversation, replace(decision, defers_result=True))
     try:
-        events = [event async for event in turn]
+        seen = [event async for event in turn]
     finally:
         turn.abandon()
-    match events:
-        case [Settled(resume=True), *_]:
+    match seen:
+        case [events.Settled(resume=True), *_]:
             return call.translated_ok(resolved=True, resume=True)
-        case [Settled(resolved=True), Final(text=text)]:
+        case [events.Settled(resolved=True), events.Final(text=text)]:
             return call.translated_ok(resolved=True, text=text)
-        case [Settled(retry_after_seconds=seconds), *_] if seconds:
+        case [events.Settled(retry_after_seconds=seconds), *_] if seconds:
             message = call.caller.say("Too many wrong codes. Wait a few minutes and try again.")
             raise Refusal(429, message, {"Retry-After": str(seconds), **call.translated})
-        case [*_, Failure(message=message)]:
+        case [*_, events.Failure(message=message)]:
             raise Refusal(503, message, call.translated, reason="unavailable")
     return call.translated_ok(resolved=False)
 
@@ -75,5 +74,5 @@ async def _decision(call: Call, body: dict[str, Any]) -> tuple[str | None, Decis
     return named.conversation if named else None, Decision(id=pending_id, choice=choice, decline=decline)
 
 
-async def _pending(call: Call) -> list[Pending]:
-    return await Confirmations(call.caller, CHANNEL, None).pending_anywhere()
+async def _pending(call: Call) -> list[PendingAction]:
+    return await (await call.context()).confirmations.pending_anywhere()

@@ -2,13 +2,11 @@
 
 from aiohttp import web
 
-from mercury_bot.conversations import Entry, Listing, Transcript
-from mercury_bot.util import clock
-from mercury_bot.util.text import one_line
+from mercury_bot.channel import Entry, Listing, TurnContext, clock, one_line
 
 from . import inputs
 from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .surface import Call, signed_in, with_context
 
 LONGEST_TITLE = 100
 
@@ -16,9 +14,9 @@ routes = web.RouteTableDef()
 
 
 @routes.get("/conversation")
-@signed_in
-async def read(call: Call) -> web.Response:
-    transcript, limit = _transcript(call), inputs.limit(call.request, 200)
+@with_context
+async def read(call: Call, context: TurnContext) -> web.Response:
+    transcript, limit = context.archive.transcript(_id(call)), inputs.limit(call.request, 200)
     (beyond,) = inputs.offset(call.request, 1) or (None,)
     backwards = call.request.query.get("from") == "end"
     page = await transcript.page(limit, beyond, backwards)
@@ -30,9 +28,9 @@ async def read(call: Call) -> web.Response:
 
 
 @routes.patch("/conversation")
-@signed_in
-async def rename(call: Call) -> web.Response:
-    transcript = _transcript(call)
+@with_context
+async def rename(call: Call, context: TurnContext) -> web.Response:
+    transcript = context.archive.transcript(_id(call))
     title = one_line(inputs.string(await inputs.json_object(call.request), "title") or "")
     if not 1 <= len(title) <= LONGEST_TITLE:
         raise Refusal(400, f"title must be 1 to {LONGEST_TITLE} characters")
@@ -44,16 +42,16 @@ async def rename(call: Call) -> web.Response:
 @routes.delete("/conversation")
 @signed_in
 async def delete(call: Call) -> web.Response:
-    if not await call.mercury.turns.delete(call.caller, _transcript(call)):
+    if not await (await call.context(_id(call))).delete_conversation():
         raise Refusal(404, "no such conversation")
     return ok()
 
 
 @routes.get("/conversations")
-@signed_in
-async def newest(call: Call) -> web.Response:
+@with_context
+async def newest(call: Call, context: TurnContext) -> web.Response:
     limit = inputs.limit(call.request, 50)
-    found = await call.archive.newest(limit + 1, inputs.offset(call.request, 2))
+    found = await context.archive.newest(limit + 1, inputs.offset(call.request, 2))
     last = found[limit - 1] if len(found) > limit else None
     return ok(
         conversations=[_listing(listing) for listing in found[:limit]],
@@ -61,8 +59,8 @@ async def newest(call: Call) -> web.Response:
     )
 
 
-def _transcript(call: Call) -> Transcript:
-    return call.archive.transcript(inputs.conversation_id(inputs.required_query(call.request, "id")))
+def _id(call: Call) -> str:
+    return inputs.conversation_id(inputs.required_query(call.request, "id"))
 
 
 def _message(entry: Entry) -> dict[str, object]:

@@ -3,8 +3,7 @@
 import json
 from typing import assert_never
 
-from mercury_bot.turn import events
-from mercury_bot.util.text import one_line
+from mercury_bot.channel import events, one_line
 
 from .replies import to_json
 

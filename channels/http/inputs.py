@@ -8,9 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.conversations.archive import CONVERSATION_KEY
-from mercury_bot.ops.server import MAX_BODY_BYTES
-from mercury_bot.util.text import flaw
+from mercury_bot.channel import CONVERSATION_KEY, MAX_BODY_BYTES, flaw
 
 from .replies import Refusal
 

@@ -8,8 +8,7 @@ from importlib.resources import files
 import psutil
 from aiohttp import web
 
-from mercury_bot import __version__
-from mercury_bot.store import StoreError
+from mercury_bot.channel import StoreError, __version__
 
 from .replies import ok
 from .surface import SURFACE, admitted

@@ -4,8 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from mercury_bot.auth.service_logins import CALLBACK_PATH, LoginFailed
-from mercury_bot.i18n import Catalog
+from mercury_bot.channel import CALLBACK_PATH, Catalog, LoginFailed
 
 from .replies import Refusal
 from .surface import SURFACE, client_of

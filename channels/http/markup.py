@@ -9,8 +9,7 @@ from urllib.parse import unquote
 from aiohttp import web
 from markdown_it.tree import SyntaxTreeNode
 
-from mercury_bot.memory.records import RECORD_ID
-from mercury_bot.util.text import mend
+from mercury_bot.channel import RECORD_ID, mend
 
 from ..chat.markdown.tree import BARE_URL, is_linkable, loses_cells, syntax_tree
 from . import inputs

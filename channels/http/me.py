@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from mercury_bot.people import InvalidSetting
+from mercury_bot.channel import InvalidSetting
 
 from . import inputs
 from .replies import Refusal, ok

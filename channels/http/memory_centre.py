@@ -7,16 +7,10 @@ from dataclasses import asdict
 from aiohttp import web
 from pydantic.alias_generators import to_camel
 
-from mercury_bot.memory import Visit, graph, space_settings
-from mercury_bot.memory import saving as saving
-from mercury_bot.memory.maintenance import maintain
-from mercury_bot.memory.overview import Overview, overview
-from mercury_bot.memory.pages import Fact, layout
-from mercury_bot.memory.records import title_of
-from mercury_bot.util import clock
+from mercury_bot.channel import Fact, Memory, Overview, clock, title_of
 
 from . import inputs
-from .memory import at_memory
+from .memory import with_memory
 from .replies import Refusal, ok
 from .surface import Call
 
@@ -55,7 +49,7 @@ def _session_rows(seen: Overview) -> list[Row]:
 SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
     "facts": lambda seen: _fact_rows(seen, seen.facts),
     "pins": lambda seen: _fact_rows(seen, seen.pins),
-    "pending": lambda seen: _fact_rows(seen, seen.on(layout.PENDING)),
+    "pending": lambda seen: _fact_rows(seen, seen.pending),
     "topics": lambda seen: [
         {
             "id": page,
@@ -75,9 +69,9 @@ SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
 
 
 @routes.get("/memory")
-@at_memory
-async def summary(call: Call, visit: Visit) -> web.Response:
-    seen, vectors = await overview(visit), call.mercury.vectors
+@with_memory
+async def summary(call: Call, memory: Memory) -> web.Response:
+    seen, vectors = await memory.overview(), call.mercury.vectors
 
     def sections() -> dict[str, Row]:
         listed = {name: rows(seen) for name, rows in SECTIONS.items()}
@@ -90,10 +84,10 @@ async def summary(call: Call, visit: Visit) -> web.Response:
         }
 
     return ok(
-        folder=visit.memory.folder_name,
+        folder=memory.store.folder_name,
         sections=await asyncio.to_thread(sections),
         stale=len(seen.stale),
-        archived=len(seen.on(layout.ARCHIVE)),
+        archived=len(seen.archived),
         history=seen.history,
         pinnedChars=seen.pinned_chars,
         maintainedAt=clock.iso(seen.maintained_at) if seen.maintained_at else None,
@@ -103,76 +97,72 @@ async def summary(call: Call, visit: Visit) -> web.Response:
 
 
 @routes.get("/memory/list")
-@at_memory
-async def section(call: Call, visit: Visit) -> web.Response:
+@with_memory
+async def section(call: Call, memory: Memory) -> web.Response:
     if not (rows := SECTIONS.get(name := inputs.required_query(call.request, "section"))):
         raise Refusal(400, f"unknown section: {name}")
-    seen = await overview(visit)
+    seen = await memory.overview()
     return await asyncio.to_thread(lambda: ok(rows=rows(seen)))
 
 
 @routes.patch("/memory/facts")
-@at_memory
-async def change(call: Call, visit: Visit) -> web.Response:
+@with_memory
+async def change(call: Call, memory: Memory) -> web.Response:
     fact_id, body = inputs.required_query(call.request, "id"), await inputs.json_object(call.request)
     text, pinned = inputs.string(body, "text"), body.get("pinned")
     if text and pinned is None:
-        new = saving.Wording(inputs.storable("text", text), is_vouched_for=body.get("keepBoth") is True)
-        fact = await saving.correct(visit, fact_id, new)
+        fact = await memory.correct(fact_id, inputs.storable("text", text), body.get("keepBoth") is True)
     elif isinstance(pinned, bool) and not text:
-        fact = await saving.set_pinned(visit, fact_id, pinned)
+        fact = await memory.set_pinned(fact_id, pinned)
     else:
         raise Refusal(400, "give either text or pinned")
-    return call.translated_ok(id=fact.id, notices=visit.take_receipts())
+    return call.translated_ok(id=fact.id, notices=memory.take_receipts())
 
 
 @routes.delete("/memory/facts")
-@at_memory
-async def retire(call: Call, visit: Visit) -> web.Response:
-    fact = await saving.retract(visit, inputs.required_query(call.request, "id"))
-    return call.translated_ok(id=fact.id, notices=visit.take_receipts())
+@with_memory
+async def retire(call: Call, memory: Memory) -> web.Response:
+    fact = await memory.retract(inputs.required_query(call.request, "id"))
+    return call.translated_ok(id=fact.id, notices=memory.take_receipts())
 
 
 @routes.post("/memory/maintenance")
-@at_memory
-async def run_maintenance(_call: Call, visit: Visit) -> web.Response:
-    visit.require_memory()
-    return ok(**asdict(await maintain(visit.memory)))
+@with_memory
+async def run_maintenance(_call: Call, memory: Memory) -> web.Response:
+    return ok(**asdict(await memory.maintain()))
 
 
 @routes.get("/memory/graph")
-@at_memory
-async def draw(call: Call, visit: Visit) -> web.Response:
-    return call.translated_ok(graph=await graph.graph_of(visit))
+@with_memory
+async def draw(call: Call, memory: Memory) -> web.Response:
+    return call.translated_ok(graph=await memory.graph())
 
 
 @routes.get("/memory/graph.html")
-@at_memory
-async def download(call: Call, visit: Visit) -> web.Response:
+@with_memory
+async def download(call: Call, memory: Memory) -> web.Response:
     headers = {
-        "Content-Disposition": f'attachment; filename="{graph.FILE_NAME}"',
+        "Content-Disposition": f'attachment; filename="{memory.GRAPH_FILE}"',
         "Cache-Control": "no-store",
     }
     return web.Response(
-        text=await graph.graph_page(visit), content_type="text/html", headers=headers | call.translated
+        text=await memory.graph_page(), content_type="text/html", headers=headers | call.translated
     )
 
 
 @routes.get("/memory/settings")
-@at_memory
-async def settings(_call: Call, visit: Visit) -> web.Response:
-    return _settings(visit)
+@with_memory
+async def settings(_call: Call, memory: Memory) -> web.Response:
+    return _settings(memory)
 
 
 @routes.patch("/memory/settings")
-@at_memory
-async def change_settings(call: Call, visit: Visit) -> web.Response:
+@with_memory
+async def change_settings(call: Call, memory: Memory) -> web.Response:
     body = await inputs.json_object(call.request)
-    await space_settings.change_settings(
-        visit, {n: body[to_camel(n)] for n in space_settings.NAMES if to_camel(n) in body}
-    )
-    return _settings(visit)
+    await memory.change_settings({n: body[to_camel(n)] for n in memory.SETTINGS if to_camel(n) in body})
+    return _settings(memory)
 
 
-def _settings(visit: Visit) -> web.Response:
-    return ok(settings={to_camel(name): getattr(visit.settings, name) for name in space_settings.NAMES})
+def _settings(memory: Memory) -> web.Response:
+    return ok(settings={to_camel(name): getattr(memory.settings, name) for name in memory.SETTINGS})

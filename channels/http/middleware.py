@@ -5,8 +5,7 @@ import logging
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from mercury_bot.ops.server import MAX_BODY_BYTES
-from mercury_bot.store import StoreError
+from mercury_bot.channel import MAX_BODY_BYTES, StoreError
 
 from .replies import Refusal
 
@@ -15,7 +14,7 @@ log = logging.getLogger(__name__)
 PREFLIGHT = {"Access-Control-Max-Age": "7200"}
 
 
-def install_edge(app: web.Application, cors_origin: str) -> None:
+def install_middleware(app: web.Application, cors_origin: str) -> None:
     headers = {
         "Access-Control-Allow-Origin": cors_origin,
         "Access-Control-Allow-Methods": "GET, POST, PATCH, DELETE, OPTIONS",

@@ -2,14 +2,10 @@
 
 from aiohttp import web
 
-from mercury_bot.commands.models import why_not
-from mercury_bot.commands.status import PURPOSES
-from mercury_bot.memory import Visit
-from mercury_bot.memory.seats import SIDES, side_seat
-from mercury_bot.models.usage import Line
+from mercury_bot.channel import TurnContext, UsageLine
 
 from . import inputs
-from .surface import Call, signed_in
+from .surface import Call, signed_in, with_context
 
 routes = web.RouteTableDef()
 
@@ -22,7 +18,7 @@ async def catalogue(call: Call) -> web.Response:
             "name": each.name,
             "state": each.state,
             "efforts": each.efforts,
-            "reason": (reason := why_not(each)) and call.caller.say(reason),
+            "reason": each.why_unavailable and call.caller.say(each.why_unavailable),
         }
         for each in await call.mercury.models.listed()
     ]
@@ -33,13 +29,12 @@ async def catalogue(call: Call) -> web.Response:
 @signed_in
 async def seats(call: Call) -> web.Response:
     conversation = call.request.query.get("conversationId")
-    transcript = call.archive.transcript(inputs.conversation_id(conversation)) if conversation else None
-    visit = await Visit.begin(call.mercury.memories, call.caller, transcript)
-    sides = {side: side_seat(visit, side) for side in SIDES}
+    models = (await call.context(conversation and inputs.conversation_id(conversation))).models
+    sides = {side: models.side(side) for side in models.SIDES}
     return call.translated_ok(
-        model=visit.model.name,
+        model=models.current.name,
         choices=call.mercury.models.names,
-        advised=visit.advised_at is not None,
+        advised=models.advised_at is not None,
         **{
             side: {"model": seat.model and seat.model.name, "effort": seat.effort, "locked": seat.is_locked}
             for side, seat in sides.items()
@@ -48,16 +43,16 @@ async def seats(call: Call) -> web.Response:
 
 
 @routes.get("/usage")
-@signed_in
-async def usage(call: Call) -> web.Response:
-    report = await call.mercury.meter.report(call.caller.space)
+@with_context
+async def usage(call: Call, context: TurnContext) -> web.Response:
+    report = await context.models.usage()
 
-    def described(line: Line) -> dict[str, object]:
+    def described(line: UsageLine) -> dict[str, object]:
         counts = {"calls": line.calls, "inputTokens": line.input_tokens, "outputTokens": line.output_tokens}
         return {
             "model": line.model,
             "purpose": line.purpose,
-            "label": call.caller.say(PURPOSES[line.purpose]),
+            "label": call.caller.say(line.label),
             **counts,
         }
 

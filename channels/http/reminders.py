@@ -4,24 +4,21 @@ import asyncio
 
 from aiohttp import web
 
-from mercury_bot.auth.redaction import screen
-from mercury_bot.i18n import UserError
-from mercury_bot.reminders import Reminder, Reminders, rows, wording
-from mercury_bot.util import clock
+from mercury_bot.channel import Reminder, Reminders, TurnContext, UserError, clock, redact
 
 from . import inputs
 from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .surface import Call, signed_in, with_context
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/reminders")
-@signed_in
-async def listing(call: Call) -> web.Response:
-    reminders = _reminders(call)
+@with_context
+async def listing(call: Call, context: TurnContext) -> web.Response:
+    reminders = context.reminders
     held = await reminders.all()
-    shown = await asyncio.to_thread(lambda: [_shown(call, each) for each in held])
+    shown = await asyncio.to_thread(lambda: [_shown(reminders, each) for each in held])
     return call.translated_ok(
         reminders=shown, places=list(reminders.elsewhere), timeZone=call.caller.time_zone
     )
@@ -34,31 +31,31 @@ async def add(call: Call) -> web.Response:
     when, text, conversation = (inputs.string(body, name) for name in ("when", "text", "conversationId"))
     if not (when and text):
         raise Refusal(400, "missing when or text")
-    reminders = _reminders(call, conversation and inputs.conversation_id(conversation))
-    _, text = await screen(call.mercury.database, inputs.storable("text", text))
+    reminders = (await call.context(conversation and inputs.conversation_id(conversation))).reminders
+    _, text = await redact(call.mercury.database, inputs.storable("text", text))
     try:
         to = reminders.destination(inputs.string(body, "to") or "")
         schedule = await reminders.read(when, is_24_hour=True)
         reminder = await reminders.add(schedule, text, body.get("prompt") is True, to)
     except UserError as problem:
         raise call.refusal(400, problem) from None
-    shown = await asyncio.to_thread(_shown, call, reminder)
+    shown = await asyncio.to_thread(_shown, reminders, reminder)
     return call.translated_ok(reminder=shown, notices=[await reminders.receipt(reminder)])
 
 
 @routes.delete("/reminders")
-@signed_in
-async def cancel(call: Call) -> web.Response:
+@with_context
+async def cancel(call: Call, context: TurnContext) -> web.Response:
     try:
-        receipt = await _reminders(call).cancel(inputs.required_query(call.request, "id"))
+        receipt = await context.reminders.cancel(inputs.required_query(call.request, "id"))
     except UserError as problem:
         raise call.refusal(404, problem) from None
     return call.translated_ok(notices=[receipt])
 
 
 @routes.get("/reminders/arrivals")
-@signed_in
-async def arrivals(call: Call) -> web.Response:
+@with_context
+async def arrivals(call: Call, context: TurnContext) -> web.Response:
     return ok(
         arrivals=[
             {
@@ -68,17 +65,12 @@ async def arrivals(call: Call) -> web.Response:
                 "content": row.content,
                 "timestamp": clock.iso(row.created_at),
             }
-            for row in await call.caller.database.read(rows.arrivals, call.caller.space)
+            for row in await context.reminders.arrivals()
         ]
     )
 
 
-def _reminders(call: Call, conversation: str | None = None) -> Reminders:
-    transcript = call.archive.transcript(conversation) if conversation else None
-    return Reminders(call.mercury.settings, call.caller, transcript)
-
-
-def _shown(call: Call, reminder: Reminder) -> dict[str, object]:
+def _shown(reminders: Reminders, reminder: Reminder) -> dict[str, object]:
     return {
         "id": reminder.id,
         "text": reminder.text,
@@ -87,5 +79,5 @@ def _shown(call: Call, reminder: Reminder) -> dict[str, object]:
         "cron": reminder.cron,
         "timeZone": reminder.time_zone,
         "channel": reminder.channel,
-        "when": wording.when(reminder.schedule, call.caller.catalog),
+        "when": reminders.time_in_words(reminder),
     }

@@ -2,13 +2,10 @@
 
 from aiohttp import web
 
-from mercury_bot.memory import Visit
-from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import layout
-from mercury_bot.util import clock
+from mercury_bot.channel import Memory, clock
 
 from . import inputs
-from .memory import at_memory
+from .memory import with_memory
 from .replies import Refusal, ok
 from .surface import Call
 
@@ -19,18 +16,18 @@ routes = web.RouteTableDef()
 
 
 @routes.get("/memory/scroll")
-@at_memory
-async def scroll(call: Call, visit: Visit) -> web.Response:
+@with_memory
+async def scroll(call: Call, memory: Memory) -> web.Response:
     name, settings = inputs.required_query(call.request, "collection"), call.surface.settings
     if name not in (settings.verbatim_collection, settings.episodic_collection, settings.facts_collection):
         raise Refusal(400, f"unknown collection: {name}")
     limit, after = inputs.limit(call.request, 50), inputs.offset(call.request, 2)
     if name == settings.verbatim_collection:
-        points = await _messages(visit, limit + 1, after or (0, 0))
-    elif not visit.settings.enabled:
+        points = await _messages(memory, limit + 1, after or (0, 0))
+    elif not memory.settings.enabled:
         points = []
     else:
-        points = await visit.memory.look(_summaries if name == settings.episodic_collection else _facts)
+        points = await (_summaries if name == settings.episodic_collection else _facts)(memory)
         points = sorted((point for point in points if point[0] > (after or ())), key=lambda point: point[0])
     user_id = call.caller.account.partition(":")[2]
     return ok(
@@ -42,44 +39,44 @@ async def scroll(call: Call, visit: Visit) -> web.Response:
     )
 
 
-async def _messages(visit: Visit, limit: int, after: tuple[int, ...]) -> list[Point]:
+async def _messages(memory: Memory, limit: int, after: tuple[int, ...]) -> list[Point]:
     return [
         (
             (each.conversation_id, each.position),
             f"{each.conversation_id}.{each.position}",
             {
-                "sessionKey": visit.caller.session_key(each.conversation),
+                "sessionKey": memory.caller.session_key(each.conversation),
                 "role": each.role,
                 "content": each.content,
                 "timestamp": clock.iso(each.at),
             },
         )
-        for each in await visit.memory.verbatim.page(limit, after)
+        for each in await memory.store.messages.page(limit, after)
     ]
 
 
-def _summaries(cache: PageCache) -> list[Point]:
+async def _summaries(memory: Memory) -> list[Point]:
     return [
         (
-            (entry.ended, int(key, 16)),
+            (entry.ended, int(entry.key, 16)),
             entry.id,
             {"sessionKey": entry.session_key, "summary": entry.summary, "timestamp": clock.iso(entry.ended)},
         )
-        for key, entry in cache.lineage.refresh().entries.items()
+        for entry in await memory.ended_sessions()
         if entry.summary
     ]
 
 
-def _facts(cache: PageCache) -> list[Point]:
+async def _facts(memory: Memory) -> list[Point]:
     return [
         (
             (fact.at, int(fact.key, 16)),
             fact.id,
             {
-                "topic": fact.topic or layout.topic_of(fact.page),
+                "topic": fact.topic,
                 "value": fact.text,
                 "timestamp": clock.iso(fact.at),
             },
         )
-        for fact in cache.library.live()
+        for fact in await memory.live_facts()
     ]

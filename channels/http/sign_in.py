@@ -6,18 +6,22 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.auth.claims import TokenRefused
-from mercury_bot.auth.oauth import GrantRefused, ServiceDown
-from mercury_bot.auth.oidc import OidcIssuers, OidcTokens
-from mercury_bot.auth.sign_ins import SignIns, Token
-from mercury_bot.i18n import N_
-from mercury_bot.store.issued import digest
-from mercury_bot.util import clock
-from mercury_bot.util.text import mend, one_line
+from mercury_bot.channel import (
+    N_,
+    GrantRefused,
+    OidcTokens,
+    ServiceDown,
+    Token,
+    TokenRefused,
+    TurnContext,
+    clock,
+    mend,
+    one_line,
+)
 
 from . import inputs
 from .replies import Refusal, ok
-from .surface import SURFACE, Call, admit, bearer_token, client_of, signed_in
+from .surface import SURFACE, Call, admit, bearer_token, client_of, with_context
 
 log = logging.getLogger(__name__)
 
@@ -82,9 +86,9 @@ async def finish(request: web.Request) -> web.Response:
 
 
 @routes.get("/tokens")
-@signed_in
-async def tokens(call: Call) -> web.Response:
-    own = digest(bearer_token(call.request))
+@with_context
+async def tokens(call: Call, context: TurnContext) -> web.Response:
+    own = bearer_token(call.request)
     return ok(
         tokens=[
             {
@@ -93,18 +97,18 @@ async def tokens(call: Call) -> web.Response:
                 "device": each.device,
                 "createdAt": clock.iso(each.created_at),
                 "expiresAt": clock.iso(each.expires_at),
-                "current": each.id == own,
+                "current": each.is_for(own),
             }
-            for each in await SignIns(call.caller.database).of(call.caller.person.accounts)
+            for each in await context.accounts.browsers()
         ]
     )
 
 
 @routes.delete("/tokens")
-@signed_in
-async def revoke(call: Call) -> web.Response:
+@with_context
+async def revoke(call: Call, context: TurnContext) -> web.Response:
     token_id = inputs.storable("id", inputs.required_query(call.request, "id"))
-    if not await SignIns(call.caller.database).revoke(call.caller.person.accounts, token_id):
+    if not await context.accounts.sign_out(token_id):
         raise Refusal(404, "no such token")
     return ok()
 
@@ -113,8 +117,7 @@ _ISSUER_DOWN = N_("The sign-in service cannot be reached. Try again in a moment.
 
 
 def _issuers(request: web.Request) -> dict[str, OidcTokens]:
-    providers = request.app[SURFACE].providers
-    return next((each.by_name for each in providers if isinstance(each, OidcIssuers)), {})
+    return request.app[SURFACE].authenticator.issuers.by_name
 
 
 def _issuer(request: web.Request, body: dict[str, Any]) -> OidcTokens:

@@ -1,7 +1,7 @@
 """What the routes share, and the checks that come before any of them: the token, then admission."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Annotated
@@ -10,16 +10,28 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import Field
 
-from mercury_bot.app import Mercury
-from mercury_bot.auth.bearer_tokens import AuthProvider
-from mercury_bot.conversations import Archive
-from mercury_bot.i18n import Catalog, UserError, accepted_languages
-from mercury_bot.memory import Visit
-from mercury_bot.ops.drain import Drain
-from mercury_bot.people import Caller, Client, NotAdmitted, Standing
-from mercury_bot.settings.config import Env, Table
-from mercury_bot.turn import Inbound, Turn, TurnRefused
-from mercury_bot.turn.request import TooLong, TooMany
+from mercury_bot.channel import (
+    Authenticator,
+    Caller,
+    Catalog,
+    Client,
+    Drain,
+    Env,
+    Mercury,
+    Message,
+    NotAdmitted,
+    Origin,
+    Request,
+    Standing,
+    Table,
+    TooLong,
+    TooMany,
+    Turn,
+    TurnContext,
+    TurnRefused,
+    UserError,
+    accepted_languages,
+)
 
 from .replies import Refusal, ok
 
@@ -38,7 +50,7 @@ class HttpSettings(Table):
 class Surface:
     mercury: Mercury
     settings: HttpSettings
-    providers: Sequence[AuthProvider]
+    authenticator: Authenticator
     openapi: str
     drain: Drain
     started: float = field(default_factory=time.monotonic)
@@ -59,12 +71,14 @@ class Call:
     def mercury(self) -> Mercury:
         return self.surface.mercury
 
-    @property
-    def archive(self) -> Archive:
-        return Archive(self.caller.database, self.caller.space, CHANNEL)
+    def origin(self, conversation: str | None) -> Origin:
+        return Origin(
+            self.caller, CHANNEL, conversation, resume_max_chars=self.surface.settings.resume_max_chars
+        )
 
-    async def visit(self) -> Visit:
-        return await Visit.begin(self.mercury.memories, self.caller)
+    async def context(self, conversation: str | None = None) -> TurnContext:
+        """Opens the caller's data, as a turn does."""
+        return await TurnContext.open(self.mercury, self.origin(conversation))
 
     @property
     def translated(self) -> dict[str, str]:
@@ -81,14 +95,14 @@ class Call:
             return _not_admitted(problem, self.caller.catalog)
         return Refusal(status, problem.said_in(self.caller.catalog), self.translated)
 
-    def start(self, inbound: Inbound) -> Turn:
+    def start(self, conversation: str | None, request: Request) -> Turn:
         if self.surface.drain.has_begun:
-            invoked = self.mercury.commands.match(inbound.text)
+            invoked = self.mercury.commands.match(request.text) if isinstance(request, Message) else None
             if not (invoked and invoked[0].jumps_the_queue):
                 message = self.caller.say("Mercury is shutting down. Try again in a moment.")
                 raise Refusal(503, message, {"Retry-After": "1", **self.translated}, reason="unavailable")
         try:
-            return self.mercury.turns.start(inbound)
+            return self.mercury.turns.start(self.origin(conversation), request)
         except TooMany as refused:
             headers = {"Retry-After": str(refused.retry_after_seconds), **self.translated}
             raise Refusal(429, str(refused), headers) from None
@@ -109,12 +123,10 @@ def bearer_token(request: web.Request) -> str:
 
 
 async def admitted(request: web.Request) -> Call:
-    token, surface = bearer_token(request), request.app[SURFACE]
-    for provider in surface.providers if token else ():
-        if account := await provider.account_for(token):
-            return await admit(
-                request, account, None if provider is surface.mercury.sign_ins else Standing.SIGNED_IN
-            )
+    if (token := bearer_token(request)) and (
+        found := await request.app[SURFACE].authenticator.identify(token)
+    ):
+        return await admit(request, *found)
     raise Refusal(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
 
 
@@ -145,3 +157,12 @@ def signed_in(handler: Callable[[Call], Awaitable[web.StreamResponse]]) -> Handl
             raise _not_admitted(refused, call.caller.catalog) from None
 
     return guarded
+
+
+def with_context(handler: Callable[[Call, TurnContext], Awaitable[web.StreamResponse]]) -> Handler:
+    @signed_in
+    @wraps(handler)
+    async def opened(call: Call) -> web.StreamResponse:
+        return await handler(call, await call.context())
+
+    return opened

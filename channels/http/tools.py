@@ -2,20 +2,18 @@
 
 from aiohttp import web
 
-from mercury_bot.conversations.tool_log import ToolLog
-from mercury_bot.plugins import API_VERSION
-from mercury_bot.util import clock
+from mercury_bot.channel import API_VERSION, TurnContext, clock
 
 from .replies import ok
-from .surface import Call, signed_in
+from .surface import Call, signed_in, with_context
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/manifest")
-@signed_in
-async def manifest(call: Call) -> web.Response:
-    offer = call.mercury.plugins.offered_to(call.caller.roles, (await call.visit()).settings, call.caller)
+@with_context
+async def manifest(call: Call, context: TurnContext) -> web.Response:
+    offer = call.mercury.plugins.for_caller(call.caller, context.memory.settings)
     servers = call.mercury.plugins.mcp.states
     plugins = [
         {
@@ -46,14 +44,14 @@ async def commands(call: Call) -> web.Response:
                 "summary": call.caller.say(each.summary),
                 "takesArgument": each.takes_argument,
             }
-            for each in call.mercury.commands
+            for each in call.mercury.commands.for_roles(call.caller.roles)
         ]
     )
 
 
 @routes.get("/tool-log")
-@signed_in
-async def tool_log(call: Call) -> web.Response:
+@with_context
+async def tool_log(call: Call, context: TurnContext) -> web.Response:
     return ok(
         entries=[
             {
@@ -65,6 +63,6 @@ async def tool_log(call: Call) -> web.Response:
                 "input": entry.input,
                 "output": entry.output,
             }
-            for entry in await ToolLog(call.caller).newest()
+            for entry in await context.tool_log.newest()
         ]
     )

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from mercury_bot.turn import Inbound
+from mercury_bot.channel import Message, Opening, Request, Resume
 
 from . import inputs
 from .frames import KEEP_ALIVE, frame
 from .replies import Refusal
-from .surface import CHANNEL, Call, signed_in
+from .surface import Call, signed_in
 
 KEEP_ALIVE_SECONDS = 10.0
 STREAM_HEADERS = {
@@ -25,11 +25,11 @@ routes = web.RouteTableDef()
 @routes.post("/turn")
 @signed_in
 async def post_turn(call: Call) -> web.StreamResponse:
-    return await stream(call, await _inbound(call))
+    return await stream(call, *await _request(call))
 
 
-async def stream(call: Call, inbound: Inbound) -> web.StreamResponse:
-    turn = call.start(inbound)
+async def stream(call: Call, conversation: str | None, request: Request) -> web.StreamResponse:
+    turn = call.start(conversation, request)
     response = web.StreamResponse(headers=STREAM_HEADERS | call.translated)
     try:
         with suppress(ConnectionError):
@@ -45,7 +45,7 @@ async def stream(call: Call, inbound: Inbound) -> web.StreamResponse:
     return response
 
 
-async def _inbound(call: Call) -> Inbound:
+async def _request(call: Call) -> tuple[str | None, Request]:
     body = await inputs.json_object(call.request)
     text, conversation = inputs.string(body, "text"), inputs.string(body, "conversationId")
     opening, resume = body.get("opening") is True, body.get("resume") is True
@@ -55,16 +55,10 @@ async def _inbound(call: Call) -> Inbound:
         raise Refusal(400, "a resumed turn needs a conversationId")
     if not (text or opening or resume):
         raise Refusal(400, "missing text")
-    return Inbound(
-        call.caller,
-        CHANNEL,
-        conversation and inputs.conversation_id(conversation),
-        inputs.storable("text", text or ""),
-        # A flag never costs the person their message.
-        opening=opening and not (text or resume),
-        resume=resume and not text,
-        resume_max_chars=call.surface.settings.resume_max_chars,
-    )
+    conversation = conversation and inputs.conversation_id(conversation)
+    if text:  # a flag never costs the person their message
+        return conversation, Message(inputs.storable("text", text))
+    return conversation, Resume() if resume else Opening()
 
 
 async def _keep_alive(response: web.StreamResponse) -> None:

@@ -7,7 +7,7 @@ from importlib.resources.abc import Traversable
 
 from aiohttp import web
 
-from mercury_bot.i18n import language_name
+from mercury_bot.channel import language_name
 
 from .replies import Refusal, ok
 from .surface import SURFACE, client_of

@@ -4,28 +4,26 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from mercury_bot.i18n import UserError
-from mercury_bot.store.folder import NoSuchPage
-from mercury_bot.wiki import Wiki
+from mercury_bot.channel import NoSuchPage, TurnContext, UserError
 
 from . import inputs
 from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .surface import Call, with_context
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/wiki/list")
-@signed_in
-async def list_pages(call: Call) -> web.Response:
-    return ok(files=await _wiki(call).paths())
+@with_context
+async def list_pages(call: Call, context: TurnContext) -> web.Response:
+    return ok(files=await context.wiki.paths())
 
 
 @routes.get("/wiki/read")
-@signed_in
-async def read(call: Call) -> web.Response:
+@with_context
+async def read(call: Call, context: TurnContext) -> web.Response:
     try:
-        return ok(content=await _wiki(call).read(inputs.required_query(call.request, "path")))
+        return ok(content=await context.wiki.read(inputs.required_query(call.request, "path")))
     except NoSuchPage:
         raise Refusal(404, "not found") from None
     except UserError as problem:
@@ -33,29 +31,25 @@ async def read(call: Call) -> web.Response:
 
 
 @routes.post("/wiki/write")
-@signed_in
-async def write(call: Call) -> web.Response:
+@with_context
+async def write(call: Call, context: TurnContext) -> web.Response:
     body = await inputs.json_object(call.request)
     path, content = inputs.string(body, "path"), body.get("content")
     if not (path and isinstance(content, str)):
         raise Refusal(400, "missing path or content")
     try:
-        await _wiki(call).write_note(inputs.storable("path", path), inputs.storable("content", content))
+        await context.wiki.write_note(inputs.storable("path", path), inputs.storable("content", content))
     except UserError as problem:
         raise call.refusal(400, problem) from None
     return ok()
 
 
 @routes.get("/wiki/grep")
-@signed_in
-async def grep(call: Call) -> web.Response:
+@with_context
+async def grep(call: Call, context: TurnContext) -> web.Response:
     try:
-        found = await _wiki(call).grep(inputs.required_query(call.request, "pattern"))
+        found = await context.wiki.grep(inputs.required_query(call.request, "pattern"))
     except UserError as problem:
         raise call.refusal(400, problem) from None
     caveats = {"truncated": found.truncated, "unreadable": found.unreadable}
     return ok(matches=[asdict(match) for match in found.matches], **{k: v for k, v in caveats.items() if v})
-
-
-def _wiki(call: Call) -> Wiki:
-    return Wiki(call.mercury.vault, call.caller)

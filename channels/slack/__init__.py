@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from mercury_bot.ops.server import Host
+from mercury_bot.channel import Host
 
 from ..chat.runtime import running, settings_to_run
 from .settings import SlackSettings
@@ -23,7 +23,9 @@ def _adapter() -> "type[Slack]":
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
     settings = settings_to_run(host.section, SlackSettings)
-    adapter = await asyncio.to_thread(lambda: _adapter()(settings))
+    adapter = await asyncio.to_thread(
+        lambda: _adapter()(settings, {each.name for each in host.mercury.commands})
+    )
     async with running(host, adapter, settings):
         if not settings.app_token:
             adapter.add_events_route(host.web)

@@ -9,7 +9,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 
-from mercury_bot.people import Client, Standing
+from mercury_bot.channel import Client, Standing
 
 from ..chat.cache import Recent
 from ..chat.downloads import download, hosts
@@ -42,7 +42,8 @@ class Slack(Platform):
     name = "slack"
     dialect = SLACK
 
-    def __init__(self, settings: SlackSettings) -> None:
+    def __init__(self, settings: SlackSettings, commands: set[str]) -> None:
+        self._commands = commands
         self._settings = settings
         self._client = new_client(settings)
         self._uploader = new_client(settings, UPLOAD_SECONDS)
@@ -56,7 +57,9 @@ class Slack(Platform):
         with translated_errors():
             me = await self._client.auth_test()
         self._home = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
-        self._app = await asyncio.to_thread(bolt_app, self._settings, self._client, self._home, receiver)
+        self._app = await asyncio.to_thread(
+            bolt_app, self._settings, self._client, self._home, receiver, self._commands
+        )
         if not self._settings.app_token:
             receiver.connected()
             await asyncio.Future()

@@ -8,7 +8,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from mercury_bot.util.text import shorten
+from mercury_bot.channel import shorten
 
 from ..chat.platform import BadMarkup, MessageGone, Outgoing, SlowDown, Undeliverable, Unreachable
 from .settings import SlackSettings

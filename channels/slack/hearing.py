@@ -9,8 +9,6 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from mercury_bot.commands import BUILT_IN
-
 from ..chat.cards import PAYLOAD
 from ..chat.platform import Incoming, Receiver
 from .payloads import Installation, from_action, from_command, from_event
@@ -22,9 +20,13 @@ ANYTHING = re.compile(".*")
 
 
 def bolt_app(
-    settings: SlackSettings, client: AsyncWebClient, home: Installation, receiver: Receiver
+    settings: SlackSettings,
+    client: AsyncWebClient,
+    home: Installation,
+    receiver: Receiver,
+    commands: set[str],
 ) -> AsyncApp:
-    secret, commands = settings.signing_secret, {command.name for command in BUILT_IN}
+    secret = settings.signing_secret
 
     async def authorize(**_request: object) -> AuthorizeResult:
         """With no call, so that events keep their order."""

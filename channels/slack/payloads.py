@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from mercury_bot.linking.codes import code_in
-from mercury_bot.util.text import paragraphs
+from mercury_bot.channel import code_in, paragraphs
 
 from ..chat.platform import Incoming, Place, SharedFile
 from ..chat.quoting import as_markdown, quoted

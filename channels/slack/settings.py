@@ -2,8 +2,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from mercury_bot.settings.config import Env
-from mercury_bot.settings.schema import Credential, Url
+from mercury_bot.channel import Credential, Env, Url
 
 from ..chat.runtime import ChatSettings
 

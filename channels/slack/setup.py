@@ -1,5 +1,4 @@
-from mercury_bot.cli.setup import Question, Setup
-from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.channel import ConfigError, Question, Section, Setup
 
 from ..chat.platform import SlowDown, Undeliverable, Unreachable
 from .settings import SlackSettings

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from mercury_bot.util import clock
+from mercury_bot.channel import clock
 
 from ..chat.platform import Outgoing, Place, Undeliverable
 from .api import translated_errors

@@ -21,11 +21,7 @@ from telegram import (
 )
 from telegram.request import HTTPXRequest
 
-from mercury_bot.app import Mercury
-from mercury_bot.attachments.flaws import Flaw, Unreadable
-from mercury_bot.people import Client, Standing
-from mercury_bot.store import StoreError
-from mercury_bot.util.text import shorten
+from mercury_bot.channel import Client, Flaw, Mercury, Standing, StoreError, Unreadable, shorten
 
 from ..chat import moves
 from ..chat.markdown import TELEGRAM, Part
@@ -292,7 +288,9 @@ class Telegram(Platform):
         try:
             for language in (None, *mercury.catalogs.languages):
                 catalog = mercury.catalogs.best([language, mercury.settings.language])
-                menu = [(command.name, catalog.say(command.summary)) for command in mercury.commands]
+                menu = [
+                    (command.name, catalog.say(command.summary)) for command in mercury.commands.for_roles()
+                ]
                 await bot.set_my_commands(menu, language_code=language)
         except (error.RetryAfter, error.BadRequest) as failure:
             log.warning("telegram: the command menu could not be set: %s", failure.message)

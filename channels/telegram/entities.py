@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from telegram import Message, MessageEntity
 
-from mercury_bot.util.text import paragraphs
+from mercury_bot.channel import paragraphs
 
 from ..chat.quoting import quoted, with_code
 from .rich import RichMarkdown, blocks_of, code_block

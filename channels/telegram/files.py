@@ -9,7 +9,7 @@ from pathlib import Path
 
 from telegram import Message
 
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.channel import Flaw, Unreadable
 
 from ..chat.downloads import download, hosts
 from ..chat.platform import SharedFile, Undeliverable

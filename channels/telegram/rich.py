@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from telegram import Message
 
-from mercury_bot.util.text import fenced, one_line, paragraphs
+from mercury_bot.channel import fenced, one_line, paragraphs
 
 from ..chat.quoting import quoted
 

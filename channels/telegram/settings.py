@@ -2,8 +2,7 @@ from typing import Annotated
 
 from yarl import URL
 
-from mercury_bot.settings.config import CommaSeparated, Env
-from mercury_bot.settings.schema import Credential, Url
+from mercury_bot.channel import CommaSeparated, Credential, Env, Url
 
 from ..chat.runtime import ChatSettings
 

@@ -6,9 +6,7 @@ from dataclasses import replace
 
 from telegram import Chat, Message, Update, User
 
-from mercury_bot.commands import Commands
-from mercury_bot.linking.codes import code_in
-from mercury_bot.store import issued
+from mercury_bot.channel import Commands, is_code_or_token
 
 from ..chat.platform import Incoming, Place
 from ..chat.quoting import quoted
@@ -78,7 +76,7 @@ def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
         is_addressed |= bool(command or _mention(me).search(written))
         text = _without_address(written, me, bool(files))
         # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
-        if not (commands.match(text) or code_in(text) or issued.as_typed(text) in issued.candidates(text)):
+        if not (commands.match(text) or is_code_or_token(text)):
             text = _without_address(marked_text(message, QUOTES + CODE), me, bool(files))
     key = f"{me.id}/{message.chat_id}/{message.message_id}"
     incoming = _from(user, key, place, text=text, is_addressed=is_addressed)

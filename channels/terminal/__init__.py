@@ -1,22 +1,19 @@
-"""The terminal channel: `mercury chat` and `mercury run`. Each runs Mercury in its own process."""
+"""The terminal channel: `mercury chat` and `mercury run`. Each runs Mercury in its own process.
+
+The core is imported inside each command, so that `mercury --help` stays quick.
+"""
 
 import asyncio
-import os
 import sys
 from typing import Annotated
 
 import typer
-
-from mercury_bot.cli.people import valid_account
-from mercury_bot.settings import config
-from mercury_bot.util import garbage_collection
 
 Account = Annotated[
     str | None,
     typer.Option(
         "--as",
         metavar="ACCOUNT",
-        callback=valid_account,
         help="Speak as this account, such as static:owner, not as the owner.",
     ),
 ]
@@ -29,11 +26,10 @@ def chat(
     ] = "main",
 ) -> None:
     """Talk to Mercury in this terminal."""
-    with garbage_collection.loading():
-        from .interactive import chat_until_done
+    from .interactive import chat_until_done
 
-    _check(conversation)
-    raise typer.Exit(asyncio.run(chat_until_done(config.load(os.environ), account, conversation)))
+    _check(account, conversation)
+    raise typer.Exit(asyncio.run(chat_until_done(account, conversation)))
 
 
 def run(
@@ -46,17 +42,14 @@ def run(
     advise: Annotated[bool, typer.Option("--advise", help="Have the advisor write a note first.")] = False,
 ) -> None:
     """Print one answer. Exits with 1 if there is none."""
-    with garbage_collection.loading():
-        from .headless import answer_once
+    from .headless import answer_once
 
-    _check(conversation)
+    _check(account, conversation)
     if message == "-":
         message = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     if not message.strip():
         raise typer.BadParameter("the message is empty")
-    raise typer.Exit(
-        asyncio.run(answer_once(config.load(os.environ), account, conversation, message, advise))
-    )
+    raise typer.Exit(asyncio.run(answer_once(account, conversation, message, advise)))
 
 
 def memory(
@@ -69,8 +62,10 @@ def memory(
     run(" ".join(("/memory", *(words or ()))), account)
 
 
-def _check(conversation: str | None) -> None:
-    from mercury_bot.conversations.archive import CONVERSATION_KEY
+def _check(account: str | None, conversation: str | None) -> None:
+    from mercury_bot.channel import CONVERSATION_KEY, is_account
 
+    if account is not None and not is_account(account):
+        raise typer.BadParameter("write PROVIDER:ID, such as static:owner", param_hint="'--as'")
     if conversation is not None and not CONVERSATION_KEY.fullmatch(conversation):
         raise typer.BadParameter("use up to 128 letters, digits, - and _", param_hint="--conversation")

@@ -6,19 +6,18 @@ from contextlib import suppress
 from prompt_toolkit.application import Application, in_terminal
 from rich.console import Console
 
-from mercury_bot.conversations import Archive
-from mercury_bot.people import Caller, NotAdmitted
-from mercury_bot.turn.scheduler import POLL_SECONDS
-from mercury_bot.util import clock
+from mercury_bot.channel import Caller, Mercury, NotAdmitted, Origin, TurnContext, clock
 
 from .seat import CHANNEL
 from .views import MarkdownView
 
+POLL_SECONDS = 2
 LOOK_BACK = 20
 
 
 class Arrivals:
-    def __init__(self, caller: Caller, conversation: str, console: Console) -> None:
+    def __init__(self, mercury: Mercury, caller: Caller, conversation: str, console: Console) -> None:
+        self._mercury = mercury
         self.caller = caller
         self._conversation = conversation
         self._console = console
@@ -37,7 +36,8 @@ class Arrivals:
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _show_new(self, caller: Caller, waiting_since: int) -> None:
-        transcript = Archive(caller.database, caller.space, CHANNEL).transcript(self._conversation)
+        context = await TurnContext.open(self._mercury, Origin(caller, CHANNEL, None))
+        transcript = context.archive.transcript(self._conversation)
         for position, entry in (await transcript.page(LOOK_BACK, backwards=True)).entries:
             # An answer from before this prompt was shown as it streamed.
             since = self._began_at if entry.delivery else waiting_since

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 import termios
 from collections.abc import AsyncIterator, Iterator
@@ -12,10 +13,7 @@ from prompt_toolkit.completion import WordCompleter
 from rich.console import Console
 from rich.logging import RichHandler
 
-from mercury_bot.app import Mercury, open_mercury
-from mercury_bot.conversations import Archive
-from mercury_bot.people import Caller
-from mercury_bot.settings.config import Section
+from mercury_bot.channel import Caller, Mercury, Message, Opening, TurnContext, load_config, open_mercury
 
 from .arrivals import Arrivals
 from .seat import CHANNEL, Seat
@@ -24,7 +22,7 @@ from .views import MarkdownView, PlainView, printable
 LEAVE = ("/exit", "/quit")
 
 
-async def chat_until_done(config: Section, account: str | None, conversation: str) -> int:
+async def chat_until_done(account: str | None, conversation: str) -> int:
     """Returns an exit status, which for piped input tells whether any line failed."""
     console = Console(highlight=False, markup=False, emoji=False)
     at_keyboard, status = sys.stdin.isatty() and console.is_terminal, 0
@@ -32,7 +30,7 @@ async def chat_until_done(config: Section, account: str | None, conversation: st
         logging.basicConfig(
             format="%(message)s", handlers=[RichHandler(console=console, show_path=False)], force=True
         )
-    async with open_mercury(config) as mercury:
+    async with open_mercury(load_config(os.environ)) as mercury:
         await mercury.sessions.start()
         seat = Seat(mercury, account, conversation)
         caller = await seat.caller()
@@ -42,20 +40,20 @@ async def chat_until_done(config: Section, account: str | None, conversation: st
             console.print(
                 caller.say("/help lists the commands. Ctrl-C stops an answer; Ctrl-D leaves."), style="dim"
             )
-            if not await _show_last_exchange(caller, conversation, console):
+            if not await _show_last_exchange(await seat.context(), conversation, console):
                 with _no_echo(), MarkdownView(console, caller.catalog) as view:
-                    await seat.send(view, opening=True)
+                    await seat.send(view, Opening())
             mercury.scheduler.start(CHANNEL)
-        arrivals = Arrivals(caller, conversation, console)
+        arrivals = Arrivals(mercury, caller, conversation, console)
         async for line in _typed(mercury, caller, arrivals) if at_keyboard else _piped():
             if line.strip() in LEAVE:
                 break
             caller = arrivals.caller = await seat.caller()
             if line.strip() and at_keyboard:
                 with _no_echo(), MarkdownView(console, caller.catalog) as view:
-                    await seat.send(view, line)
+                    await seat.send(view, Message(line))
             elif line.strip():
-                status = await seat.send(PlainView(caller.catalog), line) or status
+                status = await seat.send(PlainView(caller.catalog), Message(line)) or status
     return status
 
 
@@ -70,19 +68,22 @@ def _no_echo() -> Iterator[None]:
         termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
-async def _show_last_exchange(caller: Caller, conversation: str, console: Console) -> bool:
-    tail = await Archive(caller.database, caller.space, CHANNEL).transcript(conversation).tail(0)
+async def _show_last_exchange(context: TurnContext, conversation: str, console: Console) -> bool:
+    tail = await context.archive.transcript(conversation).tail(0)
     for _, entry in tail.entries:
         if entry.role == "user":
             console.print(f"> {printable(entry.content)}", style="dim")
         else:
-            with MarkdownView(console, caller.catalog) as view:
+            with MarkdownView(console, context.caller.catalog) as view:
                 view.write(entry.content)
     return bool(tail.entries)
 
 
 async def _typed(mercury: Mercury, caller: Caller, arrivals: Arrivals) -> AsyncIterator[str]:
-    summaries = {f"/{command.name}": caller.say(command.summary) for command in mercury.commands}
+    summaries = {
+        f"/{command.name}": caller.say(command.summary)
+        for command in mercury.commands.for_roles(caller.roles)
+    }
     completer = WordCompleter(list(summaries), meta_dict=summaries, sentence=True)
     session: PromptSession[str] = PromptSession("> ", completer=completer, reserve_space_for_menu=4)
     while True:

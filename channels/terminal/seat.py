@@ -10,24 +10,37 @@ from typing import Protocol
 from babel.localtime import get_localzone
 from typer import Exit
 
-from mercury_bot.app import Mercury
-from mercury_bot.people import Caller, Client, NotAdmitted
-from mercury_bot.turn import Inbound, TurnRefused
-from mercury_bot.turn.events import Event, Failure, Final
+from mercury_bot.channel import (
+    Caller,
+    Client,
+    Mercury,
+    NotAdmitted,
+    Origin,
+    Request,
+    TurnContext,
+    TurnRefused,
+    events,
+)
 
 CHANNEL = "terminal"
 FAILED = 1
 
 
 class View(Protocol):
-    def show(self, event: Event) -> None: ...
+    def show(self, event: events.Event) -> None: ...
 
 
 class Seat:
     def __init__(
-        self, mercury: Mercury, account: str | None, conversation: str | None, headless: bool = False
+        self,
+        mercury: Mercury,
+        account: str | None,
+        conversation: str | None,
+        headless: bool = False,
+        advise: bool = False,
     ) -> None:
         self._headless = headless
+        self._advise = advise
         self._mercury = mercury
         self._account = account or mercury.settings.auth.owner
         self._conversation = conversation
@@ -41,22 +54,20 @@ class Seat:
             print(refused.said_in(refused.catalog), file=sys.stderr)
             raise Exit(FAILED) from None
 
-    async def send(self, view: View, text: str = "", opening: bool = False, advise: bool = False) -> int:
+    async def context(self) -> TurnContext:
+        return await TurnContext.open(self._mercury, await self._origin())
+
+    async def _origin(self) -> Origin:
+        return Origin(
+            await self.caller(), CHANNEL, self._conversation, headless=self._headless, advise=self._advise
+        )
+
+    async def send(self, view: View, request: Request) -> int:
         """Returns an exit status. Ctrl-C stops the answer; SIGTERM then leaves as well."""
         try:
-            turn = self._mercury.turns.start(
-                Inbound(
-                    await self.caller(),
-                    CHANNEL,
-                    self._conversation,
-                    text,
-                    opening,
-                    headless=self._headless,
-                    advise=advise,
-                )
-            )
+            turn = self._mercury.turns.start(await self._origin(), request)
         except TurnRefused as refused:
-            view.show(Failure(str(refused)))
+            view.show(events.Failure(str(refused)))
             return FAILED
         loop, signals = asyncio.get_running_loop(), []
 
@@ -74,7 +85,7 @@ class Seat:
             turn.abandon()
         if signal.SIGTERM in signals:
             raise Exit(128 + signal.SIGTERM)
-        if not isinstance(event, Final) or event.failed:
+        if not isinstance(event, events.Final) or event.failed:
             return FAILED
         return 128 + signal.SIGINT if event.interrupted else 0
 

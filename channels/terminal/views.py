@@ -12,11 +12,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mercury_bot.i18n import Catalog
-from mercury_bot.store.disk_folder import DiskFolder
-from mercury_bot.store.files import write_atomically
-from mercury_bot.turn import events
-from mercury_bot.util.text import literal, one_line
+from mercury_bot.channel import Catalog, DiskFolder, events, literal, one_line, write_atomically
 
 from ..chat.markdown.parser import tokens_of
 

@@ -1,15 +1,11 @@
 """From a bearer token to an account."""
 
 import hashlib
-from typing import Protocol
 
 from mercury_bot.auth.oidc import OidcIssuers
 from mercury_bot.auth.sign_ins import SignIns
+from mercury_bot.people import Standing
 from mercury_bot.settings.schema import AuthSettings
-
-
-class AuthProvider(Protocol):
-    async def account_for(self, token: str) -> str | None: ...
 
 
 class StaticTokens:
@@ -24,11 +20,22 @@ class StaticTokens:
         return self._accounts.get(_digest(token))
 
 
-def providers_for(settings: AuthSettings, sign_ins: SignIns) -> list[AuthProvider]:
-    """None if nobody could sign in."""
-    static: list[AuthProvider] = [StaticTokens(settings)] if settings.static_tokens else []
-    configured = [*static, OidcIssuers(settings.issuers)] if settings.issuers else static
-    return [*configured, sign_ins] if configured or settings.web_links else []
+class Authenticator:
+    """Finds the account behind a bearer token: a static token, an issuer's, or one that Mercury issued."""
+
+    def __init__(self, settings: AuthSettings, sign_ins: SignIns) -> None:
+        self.is_configured = bool(settings.static_tokens or settings.issuers or settings.web_links)
+        self.issuers = OidcIssuers(settings.issuers)
+        self._static = StaticTokens(settings)
+        self._sign_ins = sign_ins
+
+    async def identify(self, token: str) -> tuple[str, Standing | None] | None:
+        """A token that Mercury issued has no standing, so the account's own channel is asked for it."""
+        if account := await self._static.account_for(token):
+            return account, Standing.SIGNED_IN
+        if self.issuers.by_name and (account := await self.issuers.account_for(token)):
+            return account, Standing.SIGNED_IN
+        return (account, None) if (account := await self._sign_ins.account_for(token)) else None
 
 
 def _digest(token: str) -> bytes:

@@ -5,7 +5,7 @@ from mercury_bot.auth.sign_ins import without_sign_ins
 from mercury_bot.store import Database, issued
 
 
-async def screen(database: Database, text: str) -> tuple[str | None, str]:
+async def redact(database: Database, text: str) -> tuple[str | None, str]:
     """The token that `text` consists of, if it does; and `text` with every real secret blanked out.
 
     Only what was really issued counts, so that `well-done` and `PROJ-1234` are left alone.
@@ -15,3 +15,9 @@ async def screen(database: Database, text: str) -> tuple[str | None, str]:
         return None, text
     real, typed = await database.read(issued.known, candidates), issued.as_typed(text)
     return typed if typed in real else None, issued.blank_out(text, real)
+
+
+def without_possible_secrets(text: str) -> str:
+    """Needs no database, so it also blanks out whatever only looks like a token or a link code."""
+    text = without_sign_ins(without_login_urls(text))
+    return issued.blank_out(text, issued.candidates(text))

@@ -42,6 +42,9 @@ class SignIn:
     created_at: int
     expires_at: int
 
+    def is_for(self, token: str) -> bool:
+        return self.id == digest(token)
+
 
 class SignIns:
     def __init__(self, database: Transactions) -> None:

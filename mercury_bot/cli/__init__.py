@@ -5,6 +5,9 @@ import gc
 import io
 import logging
 import sys
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -12,6 +15,7 @@ import typer
 from mercury_bot import __version__
 from mercury_bot.cli import backup, doctor, home, people, serve, transfer
 from mercury_bot.settings.config import ConfigError
+from mercury_bot.util import garbage_collection
 from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.cli"
@@ -31,6 +35,18 @@ def _options(
     """Mercury, a self-hosted assistant for teams."""
 
 
+def _loading_the_core_first(command: Callable[..., object]) -> Callable[..., object]:
+    """A channel's command would import the core with the garbage collector on, which is slower."""
+
+    @wraps(command)
+    def run(**options: object) -> object:
+        with garbage_collection.loading():
+            import_module("mercury_bot.channel")
+        return command(**options)
+
+    return run
+
+
 def main() -> None:
     atexit.register(gc.freeze)  # a last collection would only delay the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -47,7 +63,7 @@ def main() -> None:
     app.command()(backup.move)
     app.add_typer(people.app, name="people")
     for point in points_in(GROUP):
-        app.command(point.name)(point.load())
+        app.command(point.name)(_loading_the_core_first(point.load()))
     try:
         app(prog_name="mercury")
     except ConfigError as error:

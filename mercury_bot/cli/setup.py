@@ -1,31 +1,16 @@
 """The questions of `mercury init`. A channel offers its own through an entry point."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import typer
 from dotenv import set_key
 
+from mercury_bot.channel import Setup
 from mercury_bot.settings.config import ConfigError, Section
 from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.setup"
-
-
-@dataclass(frozen=True)
-class Question:
-    variable: str
-    prompt: str
-    is_secret: bool = False
-
-
-@dataclass(frozen=True)
-class Setup:
-    title: str
-    questions: Sequence[Question]
-    check: Callable[[Section], Awaitable[str]]
-    """Tries the credentials. Returns what it found, or raises `ConfigError`."""
 
 
 def ask_for_channels(config: Section) -> None:

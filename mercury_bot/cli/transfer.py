@@ -42,16 +42,18 @@ def import_(
     account: Whose = None,
 ) -> None:
     """Add an export's rows to a person's data. Safe to repeat. Exits with 1 if a row was bad."""
-    from mercury_bot.memory import Visit
+    from mercury_bot.memory import Memory
     from mercury_bot.memory.transfer import importing
-    from mercury_bot.people import Client, Standing
+    from mercury_bot.people import Audience, Client, Standing
 
     tally = importing.Tally()
     rows = importing.parse(file, tally)
 
     async def work(mercury: "Mercury") -> str:
         caller = await mercury.people.admit(account or mercury.settings.auth.owner, Client(), Standing.LISTED)
-        await importing.Import(await Visit.begin(mercury.memories, caller), rows, tally, _show_progress).run()
+        await importing.Import(
+            await Memory.open(mercury.memories, Audience(caller)), rows, tally, _show_progress
+        ).run()
         if problem := mercury.vectors.problem:
             print(f"Searchable by words only for now: {problem}", file=sys.stderr)
         return _summary(tally)

@@ -1,18 +1,9 @@
-"""Slash commands: one registry for every channel. Only `/console` calls a model."""
+"""The built-in slash commands, written against the plugin API. They work in every channel."""
 
 from dataclasses import replace
 
 from mercury_bot.commands import accounts, chat, data, memory, models, profile, reminders, status
-from mercury_bot.commands.registry import (
-    Command,
-    CommandContext,
-    Commands,
-    ConsoleQuestion,
-    Download,
-    SignInLink,
-    without_ask,
-)
-from mercury_bot.i18n import N_
+from mercury_bot.plugins import N_
 
 _GROUPS = {
     N_("Chat"): chat.COMMANDS,
@@ -22,14 +13,3 @@ _GROUPS = {
     N_("Reminders"): reminders.COMMANDS,
 }
 BUILT_IN = tuple(replace(each, group=group) for group, commands in _GROUPS.items() for each in commands)
-
-__all__ = [
-    "BUILT_IN",
-    "Command",
-    "CommandContext",
-    "Commands",
-    "ConsoleQuestion",
-    "Download",
-    "SignInLink",
-    "without_ask",
-]

@@ -1,100 +1,83 @@
 """Commands about a person's accounts, and what they have allowed."""
 
-from mercury_bot.auth.sign_ins import LINK_MINUTES, SignIns
-from mercury_bot.commands.registry import Command, CommandContext, SignInLink
-from mercury_bot.i18n import N_, UserError
-from mercury_bot.linking.codes import CODE_MINUTES, listed
-from mercury_bot.tools.web.fetch import LONGEST_URL
-from mercury_bot.util.text import literal
+from mercury_bot.plugins import N_, Command, Context, SignInLink, UserError, literal
 
 
-async def _link(context: CommandContext, argument: str) -> str:
-    if argument:  # a real code never gets here: the pipeline takes it first
+async def _link(context: Context, argument: str) -> str:
+    if argument:  # the pipeline handles a real code before any command
         raise UserError(N_("That is not a link code. Send /link on its own to get one."))
-    code = (await context.linking.issue(context.caller)).code
-    links = [f"<{link.format(code)}>" for link in context.linking.deep_links.values()]
+    issued, links = await context.accounts.link_code()
     text = context.caller.say(
         "Your link code is `{code}`. Within {minutes} minutes, send it to me twice from your other account. "
         "Give it to nobody else: whoever sends it shares everything with you.",
-        code=code,
-        minutes=CODE_MINUTES,
+        code=issued.code,
+        minutes=context.accounts.LINK_CODE_MINUTES,
     )
-    return "\n\n".join((text, *links))
+    return "\n\n".join((text, *(f"<{link}>" for link in links.values())))
 
 
-async def _accounts(context: CommandContext, _argument: str) -> str:
+async def _accounts(context: Context, _argument: str) -> str:
     caller = context.caller
     return caller.say(
         "Your accounts: {accounts}. /link adds one; /unlink and an account removes it.",
-        accounts=listed(caller, caller.person.accounts),
+        accounts=caller.say_list(caller.person.accounts),
     )
 
 
-async def _unlink(context: CommandContext, argument: str) -> str:
+async def _unlink(context: Context, argument: str) -> str:
     caller = context.caller
     if not argument:
         return await _accounts(context, argument)
-    left, took_data = await context.linking.unlink(caller.person, argument.strip("` "), caller)
+    left, took_data = await context.accounts.unlink(argument.strip("` "))
     await caller.reload()
     if took_data:
         return caller.say(
-            "Unlinked {accounts}, along with what came with the link.", accounts=listed(caller, left)
+            "Unlinked {accounts}, along with what came with the link.", accounts=caller.say_list(left)
         )
     return caller.say(
-        "Unlinked {accounts}. The data stays with the other accounts.", accounts=listed(caller, left)
+        "Unlinked {accounts}. The data stays with the other accounts.", accounts=caller.say_list(left)
     )
 
 
-async def _web(context: CommandContext, argument: str) -> str | SignInLink:
-    caller, sign_ins = context.caller, context.sign_ins
+async def _web(context: Context, argument: str) -> str | SignInLink:
+    caller = context.caller
     if argument.lower() == "revoke":
-        await SignIns(caller.database).revoke(caller.person.accounts)
+        await context.accounts.sign_out()
         return caller.say("Every browser that signed in through me is now signed out.")
     if argument:
         raise UserError(N_("Send /web for a sign-in link, or /web revoke to sign out of every browser."))
-    if not sign_ins.address:
-        raise UserError(N_("Sign-in links to the web app are off here. Ask the operator to turn them on."))
-    # A link would outlast the issuer's word that they are still there.
-    if any(
-        caller.account.startswith(f"{each.name}:")
-        for each in context.visit.memory.shared.settings.auth.issuers
-    ):
-        raise UserError(
-            N_("Open {address} and sign in there with your organisation's account."), address=sign_ins.address
-        )
     text = caller.say(
         "This link signs you in to the web app. It works once, within {minutes} minutes. "
         "Give it to nobody else.",
-        minutes=LINK_MINUTES,
+        minutes=context.accounts.SIGN_IN_MINUTES,
     )
-    return SignInLink(text, await sign_ins.link(sign_ins.address, caller.account))
+    return SignInLink(text, await context.accounts.sign_in_link())
 
 
-async def _sites(context: CommandContext, argument: str) -> str:
+async def _sites(context: Context, argument: str) -> str:
     caller = context.caller
     if not argument:
         if not (sites := await context.sites.all()):
             return caller.say("I ask you before I read any site.")
         return caller.say(
             "I read these sites without asking: {sites}. To take one back, send /sites revoke and its name.",
-            sites=listed(caller, sites),
+            sites=caller.say_list(sites),
         )
     verb, _, site = argument.partition(" ")
-    # Parsing an address normalises its host, which takes quadratic time.
-    if verb.lower() != "revoke" or len(site) > LONGEST_URL or not await context.sites.revoke(site):
+    if verb.lower() != "revoke" or not await context.sites.revoke(site):
         raise UserError(N_("Send /sites revoke and one of the names that /sites lists."))
     return caller.say("I will ask before I read {site} again.", site=literal(site.strip()))
 
 
-async def _logout(context: CommandContext, argument: str) -> str:
+async def _logout(context: Context, argument: str) -> str:
     caller = context.caller
-    if argument and await context.logins.forget(caller, argument):
+    if argument and await context.accounts.log_out(argument):
         return caller.say("I have forgotten your login to {service}.", service=literal(argument))
-    if not (services := await context.logins.services_of(caller)):
+    if not (services := await context.accounts.logins()):
         return caller.say("You are not signed in to any service.")
     return caller.say(
         "You are signed in to {services}. To sign out, send /logout and the name.",
-        services=listed(caller, services),
+        services=caller.say_list(services),
     )
 
 

@@ -1,96 +1,65 @@
 """`/memory` and `/orient`: reading and correcting what Mercury remembers."""
 
-from collections.abc import Awaitable, Callable
-
-from mercury_bot.commands.registry import Command, CommandContext, Download, Reply
-from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory import Visit, graph, recall
-from mercury_bot.memory import saving as saving
-from mercury_bot.memory.confirmed_actions import fact_erasure
-from mercury_bot.memory.instructions import instruction_files
-from mercury_bot.memory.maintenance import maintain
-from mercury_bot.memory.overview import overview
-from mercury_bot.memory.records import open_record
-from mercury_bot.memory.views import Views
-from mercury_bot.util.text import fenced, literal
+from mercury_bot.plugins import (
+    N_,
+    Command,
+    Context,
+    Download,
+    Reply,
+    UserError,
+    literal,
+)
+from mercury_bot.util.text import fenced
 
 _ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:")
-_LISTS = {
-    "": Views.overview,
-    "help": Views.overview,
-    "stats": Views.stats,
-    "pins": Views.pins,
-    "topics": Views.topics,
-    "lineage": Views.lineage,
-    "journal": Views.journal,
-    "files": Views.files,
-}
+_VERBS_WITH_AN_ARGUMENT = ("search", "open", "correct", "retire", "pin", "unpin", "erase")
 
 
-async def _memory(context: CommandContext, argument: str) -> Reply:
-    visit = context.visit
-    visit.require_memory()
+async def _memory(context: Context, argument: str) -> Reply:
+    memory, say = context.memory, context.caller.say
+    memory.require_memory()
     verb, rest = _first_word(argument)
-    if (verb := verb.lower()) in _LISTS and not rest:
-        return _LISTS[verb](Views(visit), await overview(visit))
-    if verb == "page" and not rest:
-        visit.require_admin_in_a_room()
-        text = visit.caller.say(
-            "The graph is in the file {name}. Open it in a browser.", name=graph.FILE_NAME
-        )
-        return Download(text, graph.FILE_NAME, await graph.graph_page(visit))
-    if verb == "enqueue" and not rest:
-        return visit.caller.say(
-            "Maintenance is done. Filed: {filed}. Merged: {merged}. Pages split: {split}. "
-            "Stale: {stale}. Archived: {archived}.",
-            **vars(await maintain(visit.memory)),
-        )
-    if verb in _ACTIONS and not rest:
-        raise UserError(N_("/memory {verb} needs more after it. Send /memory to see how."), verb=verb)
-    if verb in _ACTIONS:
-        return await _ACTIONS[verb](visit, rest) or "\n\n".join(map(literal, visit.take_receipts()))
-    return await (_open if verb.startswith(_ID_PREFIXES) else _search)(visit, argument)
+    match verb.lower(), rest:
+        case "" | "help", "":
+            return await memory.markdown.overview()
+        case section, "" if section in memory.markdown.SECTIONS:
+            return await memory.markdown.section(section)
+        case "page", "":
+            memory.require_admin_in_a_room()
+            text = say("The graph is in the file {name}. Open it in a browser.", name=memory.GRAPH_FILE)
+            return Download(text, memory.GRAPH_FILE, await memory.graph_page())
+        case "enqueue", "":
+            return say(
+                "Maintenance is done. Filed: {filed}. Merged: {merged}. Pages split: {split}. "
+                "Stale: {stale}. Archived: {archived}.",
+                **vars(await memory.maintain()),
+            )
+        case verb, "" if verb in _VERBS_WITH_AN_ARGUMENT:
+            raise _needs_more(verb)
+        case "search", query:
+            return await memory.markdown.search(query)
+        case "open", record_id:
+            return await memory.markdown.record(record_id)
+        case "erase", fact_id:
+            return await memory.propose_fact_erasure(fact_id)
+        case "correct", _:
+            fact_id, text = _first_word(rest)
+            if not text:
+                raise _needs_more("correct")
+            await memory.correct(fact_id, text)
+        case "retire", fact_id:
+            await memory.retract(fact_id)
+        case ("pin" | "unpin") as verb, fact_id:
+            await memory.set_pinned(fact_id, verb == "pin")
+        case verb, _ if verb.startswith(_ID_PREFIXES):
+            return await memory.markdown.record(argument)
+        case _:
+            return await memory.markdown.search(argument)
+    return "\n\n".join(map(literal, memory.take_receipts()))
 
 
-async def _search(visit: Visit, query: str) -> str:
-    return Views(visit).found(
-        await recall.search(visit, query), query, await visit.memory.look(lambda _: instruction_files(visit))
-    )
-
-
-async def _open(visit: Visit, record_id: str) -> str:
-    return Views(visit).record(await open_record(visit, record_id))
-
-
-async def _correct(visit: Visit, argument: str) -> None:
-    fact_id, text = _first_word(argument)
-    if not text:
-        raise UserError(N_("/memory {verb} needs more after it. Send /memory to see how."), verb="correct")
-    await saving.correct(visit, fact_id, saving.Wording(text))
-
-
-async def _retire(visit: Visit, fact_id: str) -> None:
-    await saving.retract(visit, fact_id)
-
-
-async def _pin(visit: Visit, fact_id: str) -> None:
-    await saving.set_pinned(visit, fact_id, True)
-
-
-async def _unpin(visit: Visit, fact_id: str) -> None:
-    await saving.set_pinned(visit, fact_id, False)
-
-
-# One that returns nothing has left a receipt.
-_ACTIONS: dict[str, Callable[[Visit, str], Awaitable[Reply | None]]] = {
-    "search": _search,
-    "open": _open,
-    "correct": _correct,
-    "retire": _retire,
-    "pin": _pin,
-    "unpin": _unpin,
-    "erase": fact_erasure,
-}
+def _needs_more(verb: str) -> UserError:
+    return UserError(N_("/memory {verb} needs more after it. Send /memory to see how."), verb=verb)
 
 
 def _first_word(text: str) -> tuple[str, str]:
@@ -98,7 +67,7 @@ def _first_word(text: str) -> tuple[str, str]:
     return first, rest
 
 
-async def _orient(context: CommandContext, _argument: str) -> str:
+async def _orient(context: Context, _argument: str) -> str:
     lead = context.caller.say("This is what the model reads before the conversation:")
     return f"{lead}\n\n{fenced(await context.system_prompt())}"
 

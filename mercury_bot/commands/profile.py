@@ -1,12 +1,15 @@
 """Commands that show or save a person's own settings."""
 
-from mercury_bot.commands.registry import Command, CommandContext
-from mercury_bot.i18n import N_, language_name
+from mercury_bot.plugins import (
+    N_,
+    Command,
+    Context,
+    literal,
+)
 from mercury_bot.util import clock
-from mercury_bot.util.text import literal
 
 
-async def _name(context: CommandContext, argument: str) -> str:
+async def _name(context: Context, argument: str) -> str:
     caller = context.caller
     await caller.save(name=argument or None)
     if not caller.person.name:
@@ -18,22 +21,21 @@ async def _name(context: CommandContext, argument: str) -> str:
     )
 
 
-async def _language(context: CommandContext, argument: str) -> str:
+async def _language(context: Context, argument: str) -> str:
     caller = context.caller
     await caller.save(language=argument or None)
-    catalog, saved = caller.catalog, caller.person.language
-    language = language_name(saved or catalog.language, catalog.locale)
-    if not saved:
+    if not caller.person.language:
         return caller.say(
             "I follow your app's language, now {language}. To choose one, send /language and its name.",
-            language=language,
+            language=caller.language_name,
         )
     return caller.say(
-        "Your language is {language}. To follow your app's, send /language auto.", language=language
+        "Your language is {language}. To follow your app's, send /language auto.",
+        language=caller.language_name,
     )
 
 
-async def _timezone(context: CommandContext, argument: str) -> str:
+async def _timezone(context: Context, argument: str) -> str:
     caller = context.caller
     await caller.save(time_zone=argument or None)
     values = {"zone": caller.time_zone, "time": caller.catalog.local_time(clock.now(), caller.time_zone)}

@@ -3,10 +3,14 @@
 import re
 from functools import partial
 
-from mercury_bot.commands.registry import Command, CommandContext
-from mercury_bot.i18n import N_, UserError
-from mercury_bot.tools.reminders import reminders_of
-from mercury_bot.util.text import literal, one_line, paragraphs
+from mercury_bot.plugins import (
+    N_,
+    Command,
+    Context,
+    UserError,
+    literal,
+)
+from mercury_bot.util.text import one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
 _HOW = N_(
@@ -15,17 +19,17 @@ _HOW = N_(
 )
 
 
-async def _set(context: CommandContext, argument: str, is_prompt: bool) -> str:
+async def _set(context: Context, argument: str, is_prompt: bool) -> str:
     if not (argument and (parts := _PARTS.fullmatch(argument))):
         return context.caller.say(_HOW)
-    reminders = reminders_of(context.visit)
+    reminders = context.reminders
     schedule, text = await reminders.split(parts[2])
     reminder = await reminders.add(schedule, text, is_prompt, reminders.destination(parts[1] or ""))
     return literal(await reminders.receipt(reminder))
 
 
-async def _reminders(context: CommandContext, argument: str) -> str:
-    say, reminders = context.caller.say, reminders_of(context.visit)
+async def _reminders(context: Context, argument: str) -> str:
+    say, reminders = context.caller.say, context.reminders
     match argument.lower().split():
         case ["cancel", number]:
             return literal(await reminders.cancel(number))

@@ -1,7 +1,7 @@
 """Actions that wait for a person's word."""
 
 from mercury_bot.confirmations.consent import Action, Choice, Confirmed, Consent, Decision
-from mercury_bot.confirmations.store import Confirmations, Pending, forget_results
+from mercury_bot.confirmations.store import Confirmations, PendingAction, forget_results
 
 __all__ = [
     "Action",
@@ -10,6 +10,6 @@ __all__ = [
     "Confirmed",
     "Consent",
     "Decision",
-    "Pending",
+    "PendingAction",
     "forget_results",
 ]

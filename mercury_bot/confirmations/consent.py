@@ -47,3 +47,5 @@ class Decision:
     id: str | None = None
     choice: int = 0
     decline: bool = False
+    defers_result: bool = False
+    """A result that is meant for the model is stored until a `Resume` request asks for the answer."""

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, insert, select
 
 from mercury_bot.confirmations.consent import Action, Choice, Confirmed, Consent, Decision
-from mercury_bot.people import Caller
+from mercury_bot.people import Audience
 from mercury_bot.store import Database, issued
 from mercury_bot.store.tables import confirmations, conversations
 from mercury_bot.util import clock
@@ -17,7 +17,7 @@ PLAIN = (Choice("", ""),)
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingAction:
     id: str
     channel: str
     conversation: str | None
@@ -39,16 +39,17 @@ class Spent:
 class Confirmations:
     """One person's, in one conversation."""
 
-    def __init__(self, caller: Caller, channel: str, conversation: str | None) -> None:
-        self._database = caller.database
-        self._caller = caller
+    def __init__(self, audience: Audience, channel: str, conversation: str | None) -> None:
+        self._audience = audience
+        self._caller = audience.caller
+        self._database = audience.database
         self._channel = channel
         self._conversation = conversation
 
-    async def stage(self, action: Action, consent: Consent) -> tuple[Pending, list[str]]:
+    async def stage(self, action: Action, consent: Consent) -> tuple[PendingAction, list[str]]:
         """Returns it with a token for each choice. Nothing can tell the tokens again."""
 
-        def work(connection: Connection) -> tuple[Pending, list[str]]:
+        def work(connection: Connection) -> tuple[PendingAction, list[str]]:
             choices = consent.choices or PLAIN
             tokens = [issued.issue(connection, groups=2) for _ in choices]
             stored = [
@@ -59,10 +60,10 @@ class Confirmations:
 
         return await self._database.write(work)
 
-    async def pending_anywhere(self) -> list[Pending]:
+    async def pending_anywhere(self) -> list[PendingAction]:
         return [_pending(row) for row in await self._database.read(self._rows) if row.result is None]
 
-    async def pending_here(self) -> list[Pending]:
+    async def pending_here(self) -> list[PendingAction]:
         here = (self._channel, self._conversation)
         return [each for each in await self.pending_anywhere() if (each.channel, each.conversation) == here]
 
@@ -83,8 +84,8 @@ class Confirmations:
 
         return await self._database.write(work)
 
-    async def decline_all(self) -> list[Pending]:
-        def work(connection: Connection) -> list[Pending]:
+    async def decline_all(self) -> list[PendingAction]:
+        def work(connection: Connection) -> list[PendingAction]:
             waiting = [row for row in self._rows(connection) if self._is_here(row) and row.result is None]
             for row in waiting:
                 _remove(connection, row)
@@ -120,7 +121,7 @@ class Confirmations:
                 id=row_id,
                 person_id=caller.person.id,
                 channel=self._channel,
-                conversation_id=caller.space.conversation_id(self._channel, self._conversation),
+                conversation_id=self._audience.space.conversation_id(self._channel, self._conversation),
                 session_key=caller.session_key(self._conversation),
                 summary=summary,
                 action=asdict(action),
@@ -155,9 +156,9 @@ def _remove(connection: Connection, row: Row[Any]) -> None:
     connection.execute(delete(confirmations).where(confirmations.c.id == row.id))
 
 
-def _pending(row: Row[Any]) -> Pending:
+def _pending(row: Row[Any]) -> PendingAction:
     labels = [choice["label"] for choice in row.choices]
-    return Pending(
+    return PendingAction(
         row.id,
         row.channel,
         row.conversation,

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, and_, bindparam, exists, func, insert, s
 
 from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.types import Attachment
-from mercury_bot.store import Space, Transactions
+from mercury_bot.people import Audience
 from mercury_bot.store.tables import attachments, conversations, messages
 from mercury_bot.util.text import shorten
 
@@ -111,14 +111,13 @@ _SPAN = (
 class Archive:
     """One space's conversations on one channel. Unless it `keeps_text`, it only counts new messages."""
 
-    def __init__(self, database: Transactions, space: Space, channel: str, keeps_text: bool = True) -> None:
+    def __init__(self, audience: Audience, channel: str, keeps_text: bool = True) -> None:
         self._keeps_text = keeps_text
-        self._database = database
-        self._space = space
+        self._audience = audience
         self._channel = channel
 
     def transcript(self, key: str) -> "Transcript":
-        return Transcript(self._database, self._space, self._channel, key, self._keeps_text)
+        return Transcript(self._audience, self._channel, key, self._keeps_text)
 
     async def newest(self, limit: int, before: tuple[int, ...] | None = None) -> list[Listing]:
         """`before` is the `(last_at, row_id)` of the last listing already seen."""
@@ -141,13 +140,13 @@ class Archive:
             .join_from(
                 conversations, messages, and_(messages.c.conversation_id == c.id, messages.c.position == last)
             )
-            .where(c.space == self._space.key, c.channel == self._channel)
+            .where(c.space == self._audience.space.key, c.channel == self._channel)
             .order_by(c.last_at.desc(), c.id.desc())
             .limit(limit)
         )
         if before:
             query = query.where(tuple_(c.last_at, c.id) < before)
-        rows = await self._database.read(lambda connection: connection.execute(query).all())
+        rows = await self._audience.database.read(lambda connection: connection.execute(query).all())
         return [
             Listing(
                 key, title, at, shorten(text, PREVIEW_CHARS), row_id, start and shorten(start, PREVIEW_CHARS)
@@ -159,16 +158,20 @@ class Archive:
 class Transcript:
     """One conversation. It comes to exist with its first entry."""
 
-    def __init__(
-        self, database: Transactions, space: Space, channel: str, key: str, keeps_text: bool = True
-    ) -> None:
+    def __init__(self, audience: Audience, channel: str, key: str, keeps_text: bool = True) -> None:
         self._keeps_text = keeps_text
-        self.address = (space.key, channel, key)
-        self._database = database
-        self._name = {"in_space": space.key, "in_channel": channel, "named": key}
+        self.channel = channel
+        self._key = key
+        self._audience = audience
+        self._database = audience.database
 
-    def in_space(self, space: Space) -> "Transcript":
-        return Transcript(self._database, space, *self.address[1:], self._keeps_text)
+    @property
+    def address(self) -> tuple[str, str, str]:
+        return self._audience.space.key, self.channel, self._key
+
+    @property
+    def _name(self) -> dict[str, str]:
+        return {"in_space": self._audience.space.key, "in_channel": self.channel, "named": self._key}
 
     async def append(self, entry: Entry) -> Mark:
         return await self._database.write(self.add, entry)

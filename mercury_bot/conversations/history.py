@@ -96,6 +96,12 @@ class History:
     def has_tool_results(self) -> bool:
         return any(message.role == "tool" for exchange in self.exchanges for message in exchange.messages)
 
+    def extend(self, mark: Mark, messages: list[Message]) -> None:
+        """Adds an exchange that ends at `mark`. With no messages, only the mark moves."""
+        self.mark = mark
+        if messages:
+            self.exchanges.append(Exchange(messages, mark.position))
+
     def messages(self, current: Iterable[Message], first: Iterable[Message] = ()) -> list[Message]:
         """Many chat templates insist that roles alternate, so neighbours of one role are joined."""
         summary = [Message("user", SUMMARY_FRAME.format(self.summary))] if self.summary else []

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, delete, insert, select
 
-from mercury_bot.people import Caller
+from mercury_bot.people import Audience
 from mercury_bot.store.tables import tool_log
 from mercury_bot.util import clock
 from mercury_bot.util.text import shorten
@@ -25,9 +25,10 @@ class LoggedCall:
 
 
 class ToolLog:
-    def __init__(self, caller: Caller) -> None:
-        self._database = caller.database
-        self._caller = caller
+    def __init__(self, audience: Audience) -> None:
+        self._audience = audience
+        self._caller = audience.caller
+        self._database = audience.database
 
     async def add(self, channel: str, conversation: str | None, tool: str, given: str, returned: str) -> None:
         caller = self._caller
@@ -36,10 +37,10 @@ class ToolLog:
             for text in (tool, given, returned)
         )
         call = LoggedCall(clock.now(), channel, caller.session_key(conversation), caller.account, *texts)
-        space, own = caller.space, tool_log.c.space == caller.space.key
 
         def work(connection: Connection) -> None:
-            conversation_id = space.conversation_id(channel, conversation)
+            space = self._audience.space
+            own, conversation_id = tool_log.c.space == space.key, space.conversation_id(channel, conversation)
             connection.execute(
                 insert(tool_log).values(space=space.key, conversation_id=conversation_id, **vars(call))
             )
@@ -51,7 +52,7 @@ class ToolLog:
     async def newest(self) -> list[LoggedCall]:
         query = (
             select(*(tool_log.c[field.name] for field in fields(LoggedCall)))
-            .where(tool_log.c.space == self._caller.space.key)
+            .where(tool_log.c.space == self._audience.space.key)
             .order_by(tool_log.c.id.desc())
             .limit(KEPT)
         )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from babel.lists import format_list
 from sqlalchemy import Connection, delete, insert, select, update
 
 from mercury_bot.i18n import N_, UserError
@@ -40,14 +39,14 @@ class LinkCode:
     expires_at: int
 
 
+def is_code_or_token(text: str) -> bool:
+    return bool(code_in(text)) or issued.as_typed(text) in issued.candidates(text)
+
+
 def code_in(text: str) -> str | None:
     """The link code that `text` consists of, alone or after /link."""
     typed = issued.as_typed(issued.as_typed(text).removeprefix("/link "))
     return typed if _CODE.fullmatch(typed) and issued.is_mixed(typed) else None
-
-
-def listed(caller: Caller, accounts: Sequence[str]) -> str:
-    return format_list([literal(account) for account in accounts], locale=caller.catalog.locale)
 
 
 class Linking:
@@ -65,6 +64,10 @@ class Linking:
         """For codes that others have seen."""
         voiding = delete(link_codes).where(link_codes.c.digest.in_([issued.digest(code) for code in codes]))
         await self._database.change(voiding)
+
+    async def void_codes_in(self, text: str) -> None:
+        if codes := issued.candidates(text):
+            await self.void(codes)
 
     async def issue(self, caller: Caller) -> LinkCode:
         """Voids the person's last code."""
@@ -110,7 +113,7 @@ class Linking:
                 "This code would link your account to {accounts}. You would be one person and share "
                 "everything: conversations, notes and settings. Go on only if you asked for this code "
                 "yourself. To link, send it again.",
-                accounts=listed(caller, issuer.accounts),
+                accounts=caller.say_list(issuer.accounts),
             )
         await caller.reload()
         for tell in self.listeners:
@@ -118,7 +121,7 @@ class Linking:
         return caller.say(
             "Linked. You are now one person on {accounts}. "
             "You can undo this with /unlink within {days} days.",
-            accounts=listed(caller, caller.person.accounts),
+            accounts=caller.say_list(caller.person.accounts),
             days=UNDO_DAYS,
         )
 

@@ -1,6 +1,6 @@
-"""What Mercury remembers for a person or a room. Start with `visit.py`, then `keeping.py` and `recall.py`."""
+"""What Mercury remembers for a person or a room. Start with `api.py`, then `saving.py` and `recall.py`."""
 
-from mercury_bot.memory.access import Visit
-from mercury_bot.memory.store import MemoryStore, MemoryStores
+from mercury_bot.memory.api import Memory
+from mercury_bot.memory.store import MemoryStores
 
-__all__ = ["MemoryStore", "MemoryStores", "Visit"]
+__all__ = ["Memory", "MemoryStores"]

@@ -1,8 +1,7 @@
-"""One person at their space's memory, for one turn, command or request."""
+"""One caller's access to a space's memory: its settings, the open session, and what they may change."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from typing import Self
 
 from sqlalchemy import Connection
 
@@ -10,13 +9,9 @@ from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.pages import Fact, Source, counters
 from mercury_bot.memory.sessions import session_rows
-from mercury_bot.memory.sessions.session_rows import Happening, Session
+from mercury_bot.memory.sessions.session_rows import Happening
 from mercury_bot.memory.store import MemoryStore, MemoryStores
-from mercury_bot.models import Model, Traits, Waiting
-from mercury_bot.models.usage import Purpose, UsageAccount
-from mercury_bot.people import Caller
-from mercury_bot.settings.schema import MemorySettings
-from mercury_bot.util import clock
+from mercury_bot.people import Audience
 from mercury_bot.wiki import Wiki
 
 
@@ -29,73 +24,41 @@ class NotYours(UserError):
     pass
 
 
-@dataclass
-class Visit:
-    caller: Caller
-    memory: MemoryStore
-    settings: MemorySettings
-    model: Model
-    """The conversation's. `charged` gives it for a call."""
-    choices: dict[str, Any]
-    """What the person has set with `/config` and `/submodels`."""
-    transcript: Transcript | None = None
-    session: Session | None = None
-    advised_at: int | None = None
-    began_at: int = field(default_factory=clock.now)
-    has_a_new_model: bool = False
-    address: str = ""
-    """How a chat finds this place again."""
-    is_scheduled: bool = False
-    typed: str = ""
-    """The message that is being answered. Nothing else can ask for a change."""
-    sources: tuple[Source, ...] = ()
-    """Where `typed` is in the archive, then any message that it points back to."""
-    receipts: list[str] = field(default_factory=list)
-    """What the person is told by the code that did it."""
-    opened: set[str] = field(default_factory=set)
-    cited: set[str] = field(default_factory=set)
+class MemoryAccess:
+    """Lasts for one turn or request. The functions of this package take it as their first argument."""
+
+    def __init__(
+        self, connection: Connection, stores: MemoryStores, audience: Audience, transcript: Transcript | None
+    ) -> None:
+        self.audience = audience
+        self.caller = audience.caller
+        self.transcript = transcript
+        self._store = stores.for_audience(audience)
+        state = counters.state_of(connection, audience.space)
+        self.settings = self._store.settings_with(state)
+        self.overrides = state.settings
+        """What was set for this space with `/config` and `/submodels`."""
+        self.session = session_rows.open_at(connection, transcript.address) if transcript else None
+        self.typed = ""
+        """The message that is being answered. Only its words can ask for a change to memory."""
+        self.sources: tuple[Source, ...] = ()
+        """Where `typed` is in the archive, and then any earlier message that it refers to."""
+        self.receipts: list[str] = []
+        """What code tells the person that it did, whatever the model says."""
+        self.opened: set[str] = set()
+        self.cited: set[str] = set()
 
     @classmethod
-    async def begin(
-        cls, memories: MemoryStores, caller: Caller, transcript: Transcript | None = None
-    ) -> "Visit":
-        memory = memories.of_caller(caller)
+    async def open(cls, stores: MemoryStores, audience: Audience) -> Self:
+        """Opens memory outside a conversation, as the operator's import does."""
+        return await audience.database.read(cls, stores, audience, None)
 
-        def work(connection: Connection) -> "Visit":
-            state, row = (
-                counters.state_of(connection, memory.space),
-                transcript and transcript.find(connection),
-            )
-            caller.identity.conversation_id = row.id if row else None
-            model = memories.models.picked(row.model if row else None) or memories.models.default
-            session = session_rows.open_at(connection, transcript.address) if transcript else None
-            return cls(
-                caller,
-                memory,
-                memory.settings_with(state),
-                model,
-                state.settings,
-                transcript,
-                session,
-                row.advised_at if row else None,
-            )
-
-        return await memory.database.read(work)
-
-    async def refresh(self) -> None:
-        """`Caller.refresh`. After a link, the memory and the conversation are those of the joined person."""
-        caller = self.caller
-        await caller.refresh()
-        if caller.space != self.memory.space:
-            self.memory = self.memory.shared.of_caller(caller)
-            self.transcript = self.transcript and self.transcript.in_space(caller.space)
-
-    async def traits(self, waiting: Callable[[Waiting], None]) -> Traits:
-        if traits := self.model.known_traits:
-            return traits
-        traits = await self.model.traits(waiting)
-        await self.refresh()  # a first download takes minutes, in which the directory may change
-        return traits
+    @property
+    def store(self) -> MemoryStore:
+        """After a link, this is the store of the joined person."""
+        if self._store.space != self.audience.space:
+            self._store = self._store.shared.for_audience(self.audience)
+        return self._store
 
     @property
     def session_id(self) -> str | None:
@@ -107,14 +70,7 @@ class Visit:
 
     @property
     def wiki(self) -> Wiki:
-        return Wiki(self.memory.vault, self.caller)
-
-    def tab(self, purpose: Purpose) -> UsageAccount:
-        """The person's, in a room too."""
-        return UsageAccount(self.memory.shared.meter, self.caller.person.space, purpose, self.caller.verify)
-
-    def charged(self, purpose: Purpose) -> Model:
-        return self.model.charging(self.tab(purpose))
+        return Wiki(self.store.vault, self.audience)
 
     def require_memory(self) -> None:
         if not self.settings.enabled:
@@ -128,15 +84,15 @@ class Visit:
         if not self.caller.may_change(fact.by, *others):
             raise NotYours(N_("Only the person who saved {id}, or an admin, may do that."), id=fact.id)
 
-    def resume(self, sources: Iterable[Iterable[int]]) -> None:
-        """With the `sources` that a confirmation kept."""
+    def restore_sources(self, sources: Iterable[Iterable[int]]) -> None:
+        """Puts back the `sources` that were stored with a confirmation."""
         self.sources = tuple(Source(*each) for each in sources)
 
     def take_receipts(self) -> list[str]:
         receipts, self.receipts = self.receipts, []
         return receipts
 
-    async def note(self, kind: Happening, values: Iterable[str]) -> None:
-        """For the session's ledger entry."""
+    async def log_event(self, kind: Happening, values: Iterable[str]) -> None:
+        """Records something for the ledger entry that is written when the session ends."""
         if self.session and (values := list(values)):
-            await self.memory.database.write(session_rows.note, self.session.id, kind, values)
+            await self.store.database.write(session_rows.note, self.session.id, kind, values)

@@ -5,30 +5,29 @@ from dataclasses import dataclass
 from typing import Any
 
 from mercury_bot.confirmations import Choice, Confirmed
-from mercury_bot.i18n import N_
-from mercury_bot.memory import Visit
-from mercury_bot.memory import saving as saving
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory import saving
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase import erasing
 from mercury_bot.memory.erase.erasing import erase_space
 from mercury_bot.memory.erase.fact_erasure import erase_fact, plan_for_fact
 from mercury_bot.memory.pages import Grade
 from mercury_bot.memory.saving import Conflict, Wording
-from mercury_bot.plugins.contract import ToolError
 from mercury_bot.util.text import shorten
 
-Deed = Callable[[Visit, Confirmed], Awaitable[str]]
+ConfirmedAction = Callable[[MemoryAccess, Confirmed], Awaitable[str]]
 LONGEST_QUOTE = 1000
 
 
 @dataclass(frozen=True)
 class Proposal:
-    deed: str
+    action: str
     summary: str
     staged: Any = None
     choices: Sequence[Choice] = ()
 
 
-class Refused(ToolError):
+class RefusedWithProposal(UserError):
     """A failure that comes with an offer to the person."""
 
     def __init__(self, message: str, proposal: Proposal) -> None:
@@ -36,8 +35,8 @@ class Refused(ToolError):
         self.proposal = proposal
 
 
-def replacement(visit: Visit, conflict: Conflict) -> Proposal:
-    say, old, new = visit.caller.say, conflict.record, conflict.given
+def replacement(memory: MemoryAccess, conflict: Conflict) -> Proposal:
+    say, old, new = memory.caller.say, conflict.record, conflict.given
     lines = (
         say("Replace {id}?", id=old.id),
         say("Now: {text}", text=old.text),
@@ -48,25 +47,25 @@ def replacement(visit: Visit, conflict: Conflict) -> Proposal:
         "text": new.text,
         "grade": new.grade,
         "pin": conflict.pin,
-        "sources": visit.sources,
+        "sources": memory.sources,
     }
     choices = Choice("replace", say("Replace")), Choice("both", say("Keep both"))
     return Proposal("memory.replace", "\n".join(lines), staged, choices)
 
 
-async def _replace(visit: Visit, confirmed: Confirmed) -> str:
+async def _replace(memory: MemoryAccess, confirmed: Confirmed) -> str:
     staged = confirmed.staged
-    visit.resume(staged["sources"])
+    memory.restore_sources(staged["sources"])
     new = Wording(staged["text"], Grade(staged["grade"]), is_vouched_for=True)
     if confirmed.choice == "both":
-        await saving.retain_one(visit, new, staged["pin"])
+        await saving.retain_one(memory, new, staged["pin"])
     else:
-        await saving.correct(visit, await saving.id_of(visit, staged["key"]), new, pin=staged["pin"])
-    return " ".join(visit.take_receipts())
+        await saving.correct(memory, await saving.id_of(memory, staged["key"]), new, pin=staged["pin"])
+    return " ".join(memory.take_receipts())
 
 
-async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
-    plan, say = await plan_for_fact(visit, fact_id), visit.caller.say
+async def fact_erasure(memory: MemoryAccess, fact_id: str) -> Proposal:
+    plan, say = await plan_for_fact(memory, fact_id), memory.caller.say
     fact, *earlier = plan.facts
     reminders = ", ".join(f"#{each.id}" for each in plan.reminders)
     lines = (
@@ -89,14 +88,14 @@ async def fact_erasure(visit: Visit, fact_id: str) -> Proposal:
     return Proposal("erase.fact", "\n".join(lines), fact.key)
 
 
-async def _erase_fact(visit: Visit, confirmed: Confirmed) -> str:
-    await erase_fact(visit, await saving.id_of(visit, confirmed.staged))
-    return visit.caller.say("Erased.")
+async def _erase_fact(memory: MemoryAccess, confirmed: Confirmed) -> str:
+    await erase_fact(memory, await saving.id_of(memory, confirmed.staged))
+    return memory.caller.say("Erased.")
 
 
-def conversation_erasure(visit: Visit) -> Proposal:
-    visit.require_admin_in_a_room()
-    say = visit.caller.say
+def conversation_erasure(memory: MemoryAccess) -> Proposal:
+    memory.require_admin_in_a_room()
+    say = memory.caller.say
     lines = (
         say("Erase this conversation for good?"),
         say("Erased: its messages, its summaries, and its sessions with their notes."),
@@ -107,16 +106,16 @@ def conversation_erasure(visit: Visit) -> Proposal:
     return Proposal("erase.conversation", "\n".join(lines))
 
 
-async def _erase_conversation(visit: Visit, _confirmed: Confirmed) -> str:
-    visit.require_admin_in_a_room()
-    if visit.transcript:
-        await erasing.erase_conversation(visit.memory, visit.transcript)
-    return visit.caller.say("Erased.")
+async def _erase_conversation(memory: MemoryAccess, _confirmed: Confirmed) -> str:
+    memory.require_admin_in_a_room()
+    if memory.transcript:
+        await erasing.erase_conversation(memory.store, memory.transcript)
+    return memory.caller.say("Erased.")
 
 
-def space_erasure(visit: Visit) -> Proposal:
-    visit.require_admin_in_a_room()
-    caller, say = visit.caller, visit.caller.say
+def space_erasure(memory: MemoryAccess) -> Proposal:
+    memory.require_admin_in_a_room()
+    caller, say = memory.caller, memory.caller.say
     if caller.room:
         question = say("Erase all that I hold of this room, for good?")
         erased = say("Erased: its facts, pinned rules, sessions, reminders, conversations and settings.")
@@ -138,17 +137,17 @@ def space_erasure(visit: Visit) -> Proposal:
     return Proposal("erase.space", f"{question}\n{erased}\n{remains}", sorted(caller.person.accounts))
 
 
-async def _erase_space(visit: Visit, confirmed: Confirmed) -> str:
-    visit.require_admin_in_a_room()
-    caller = visit.caller
+async def _erase_space(memory: MemoryAccess, confirmed: Confirmed) -> str:
+    memory.require_admin_in_a_room()
+    caller = memory.caller
     if sorted(caller.person.accounts) != confirmed.staged:
-        raise ToolError(N_("Your accounts have changed since you were asked. Ask again."))
-    await erase_space(visit.memory, None if caller.room else caller.person.id)
+        raise UserError(N_("Your accounts have changed since you were asked. Ask again."))
+    await erase_space(memory.store, None if caller.room else caller.person.id)
     return caller.say("Erased.")
 
 
 # The names are stored with each confirmation. A dot keeps them apart from any tool's.
-DEEDS: dict[str, Deed] = {
+CONFIRMED_ACTIONS: dict[str, ConfirmedAction] = {
     "memory.replace": _replace,
     "erase.fact": _erase_fact,
     "erase.conversation": _erase_conversation,

@@ -11,14 +11,13 @@ from importlib.resources import files
 from typing import Any
 
 from mercury_bot.i18n import Catalog
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import Footnotes
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, layout
 from mercury_bot.memory.records import FactRecord, SessionRecord, fact_records, session_record, title_of
 
 MOST_FACTS = 3000
-FILE_NAME = "mercury-memory.html"
 # In the order in which they need each other.
 _SCRIPTS = ("dom.js", "strings.js", "graph/layout.js", "graph/view.js", "graph/standalone.js")
 _STYLES = ("styles/base.css", "styles/graph.css")
@@ -27,9 +26,9 @@ _MODULE_SYNTAX = re.compile(r"^import [^;]+;$|^export ", re.MULTILINE)
 Graph = dict[str, Any]
 
 
-async def graph_of(visit: Visit) -> Graph:
+async def graph_of(memory: MemoryAccess) -> Graph:
     """Every pinned rule, and the newest facts with their history."""
-    visit.require_memory()
+    memory.require_memory()
 
     def survey(cache: PageCache) -> tuple[list[Fact], list[SessionRecord]]:
         facts = sorted(
@@ -37,9 +36,9 @@ async def graph_of(visit: Visit) -> Graph:
         )
         return facts, [session_record(cache, entry) for entry in cache.lineage.refresh().entries.values()]
 
-    facts, sessions = await visit.memory.look(survey)
-    records = await fact_records(visit, facts[:MOST_FACTS])
-    footnotes = Footnotes(visit.caller.catalog, visit.caller.time_zone)
+    facts, sessions = await memory.store.look(survey)
+    records = await fact_records(memory, facts[:MOST_FACTS])
+    footnotes = Footnotes(memory.caller.catalog, memory.caller.time_zone)
     graph = await asyncio.to_thread(_graph, records, {each.id: each for each in sessions}, footnotes)
     return graph | {"leftOut": len(facts) - len(records)}
 
@@ -76,8 +75,8 @@ def _graph(records: Sequence[FactRecord], ended: dict[str, SessionRecord], footn
     return {"facts": nodes, "sessions": [*sessions.values()], "edges": [e for e in edges if e["to"] in drawn]}
 
 
-async def graph_page(visit: Visit) -> str:
-    return await asyncio.to_thread(_page, await graph_of(visit), visit.caller.catalog)
+async def graph_page(memory: MemoryAccess) -> str:
+    return await asyncio.to_thread(_page, await graph_of(memory), memory.caller.catalog)
 
 
 def _page(graph: Graph, catalog: Catalog) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.store import Area
 from mercury_bot.store.folder import NOT_UTF8, NotUtf8
 from mercury_bot.util.text import clip, mend
@@ -26,16 +26,16 @@ class Instructions:
     """Why it is not read, as a catalog's source string."""
 
 
-def instruction_files(visit: Visit) -> list[Instructions]:
+def instruction_files(memory: MemoryAccess) -> list[Instructions]:
     """This blocks."""
-    memory, home = visit.memory, visit.memory.shared.home
+    store, home = memory.store, memory.store.shared.home
     found = [
         _instructions(name, partial(_beginning, home / name), is_operators=True)
         for name in NAMES
         if os.path.isfile(f"{home}/{name}")  # noqa: PTH113 - on every turn, and pathlib is slow
     ]
-    if not visit.caller.room:
-        wiki = memory.vault.folder(memory.space, Area.WIKI)
+    if memory.audience.is_private:
+        wiki = store.vault.folder(store.space, Area.WIKI)
         found += [
             _instructions(f"personal/{path}", partial(wiki.read, path), is_operators=False)
             for path in wiki.among(f"notes/{name}" for name in NAMES)

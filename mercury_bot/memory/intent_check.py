@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mercury_bot.memory import Visit
+from mercury_bot.i18n import UserError
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.intent import asks_to_keep, off_the_loop, points_back, typed_words
-from mercury_bot.plugins.contract import ToolError
 from mercury_bot.util.text import clip, one_line
 
 LONGEST_QUOTE = 300
@@ -27,24 +27,24 @@ class _Span(NamedTuple):
         return self.message[self.start : self.end]
 
 
-async def require(asks: Callable[[str], bool], visit: Visit, what: str, example: str) -> None:
-    if not await off_the_loop(asks, visit.typed):
-        raise ToolError(
+async def require(asks: Callable[[str], bool], memory: MemoryAccess, what: str, example: str) -> None:
+    if not await off_the_loop(asks, memory.typed):
+        raise UserError(
             f"Refused, and nothing was changed. The person's latest typed message does not ask you to "
-            f"{what}. It reads: “{clip(visit.typed, LONGEST_QUOTE)}”. They can write “{example}”."
+            f"{what}. It reads: “{clip(memory.typed, LONGEST_QUOTE)}”. They can write “{example}”."
         )
 
 
-async def sources_of(visit: Visit) -> list[str]:
+async def sources_of(memory: MemoryAccess) -> list[str]:
     """The message that asks, then any that it points back to, which becomes a source as well."""
-    is_pointing_back = await off_the_loop(points_back, visit.typed)
-    if not (visit.transcript and visit.sources and is_pointing_back):
-        return [visit.typed]
-    asking = visit.sources[0]
-    if not (earlier := await visit.transcript.last_typed_by(visit.caller.account, asking.position)):
-        return [visit.typed]
-    visit.sources = asking, asking._replace(position=earlier[0])
-    return [visit.typed, earlier[1]]
+    is_pointing_back = await off_the_loop(points_back, memory.typed)
+    if not (memory.transcript and memory.sources and is_pointing_back):
+        return [memory.typed]
+    asking = memory.sources[0]
+    if not (earlier := await memory.transcript.last_typed_by(memory.caller.account, asking.position)):
+        return [memory.typed]
+    memory.sources = asking, asking._replace(position=earlier[0])
+    return [memory.typed, earlier[1]]
 
 
 def span_in(messages: list[str], text: str) -> str | None:

@@ -24,7 +24,7 @@ class Report:
     archived: int = 0
 
 
-async def maintain(memory: MemoryStore) -> Report:
+async def maintain(store: MemoryStore) -> Report:
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Report:
         library = cache.library
         cache.sweep()
@@ -33,7 +33,7 @@ async def maintain(memory: MemoryStore) -> Report:
             if (current := _now(edit, fact)).number is None:  # typed onto a page by hand
                 edit.put(edit.numbered(current))
         report.merged += sum(_merge(cache, edit, fact) for fact in library.live() if fact.key in restating)
-        uses = counters.uses_of(connection, memory.space)
+        uses = counters.uses_of(connection, store.space)
         for fact in (_now(edit, each) for each in library.live()):
             use = uses.get(fact.key, counters.UNUSED)
             report.stale += fact.is_live and use.has_left(fact, counters.STALE_AFTER)
@@ -43,27 +43,27 @@ async def maintain(memory: MemoryStore) -> Report:
         report.split = sum(_split(edit, path) for path in library.pages)
         if library.facts:
             edit.update_index()
-        counters.set_state(connection, memory.space, maintained_at=clock.now())
+        counters.set_state(connection, store.space, maintained_at=clock.now())
         return report
 
     # The slow part comes first, so that it holds up nobody else's writes.
-    restating = await memory.look(lambda s: {fact.key for fact in s.library.live() if _restated(s, fact)})
-    return await memory.change(work)
+    restating = await store.look(lambda s: {fact.key for fact in s.library.live() if _restated(s, fact)})
+    return await store.change(work)
 
 
-async def maintain_if_due(memory: MemoryStore) -> None:
+async def maintain_if_due(store: MemoryStore) -> None:
     """All of it once a day; in between, only the filing."""
-    has_facts = await memory.look(lambda cache: bool(cache.library.facts))
-    state = await memory.database.read(counters.state_of, memory.space)
+    has_facts = await store.look(lambda cache: bool(cache.library.facts))
+    state = await store.database.read(counters.state_of, store.space)
     if has_facts and state.maintained_at < clock.now() - clock.DAY:
-        await maintain(memory)
+        await maintain(store)
     else:
-        await file_what_waits(memory)
+        await file_what_waits(store)
 
 
-async def file_what_waits(memory: MemoryStore) -> None:
-    if await memory.look(lambda cache: cache.library.on(layout.PENDING)):
-        await memory.change(lambda _, cache, edit: file_drafts(cache, edit))
+async def file_what_waits(store: MemoryStore) -> None:
+    if await store.look(lambda cache: cache.library.on(layout.PENDING)):
+        await store.change(lambda _, cache, edit: file_drafts(cache, edit))
 
 
 def file_drafts(cache: PageCache, edit: Edit) -> Report:

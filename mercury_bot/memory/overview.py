@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.instructions import Instructions, instruction_files
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, counters, layout
@@ -27,19 +27,24 @@ class Overview:
     maintained_at: int
     unreadable: Sequence[str]
 
-    def on(self, shelf: str) -> list[Fact]:
-        return [fact for fact in self.facts if fact.shelf == shelf]
+    @property
+    def pending(self) -> list[Fact]:
+        return [fact for fact in self.facts if fact.shelf == layout.PENDING]
+
+    @property
+    def archived(self) -> list[Fact]:
+        return [fact for fact in self.facts if fact.shelf == layout.ARCHIVE]
 
     @property
     def pinned_chars(self) -> int:
         return sum(len(pin.text) for pin in self.pins)
 
 
-async def overview(visit: Visit) -> Overview:
-    visit.require_memory()
-    memory = visit.memory
-    state = await memory.database.read(counters.state_of, memory.space)
-    uses = await memory.database.read(counters.uses_of, memory.space)
+async def overview(memory: MemoryAccess) -> Overview:
+    memory.require_memory()
+    store = memory.store
+    state = await store.database.read(counters.state_of, store.space)
+    uses = await store.database.read(counters.uses_of, store.space)
 
     def survey(cache: PageCache) -> Overview:
         library, lineage, journal = cache.library, cache.lineage.refresh(), cache.journal.refresh()
@@ -56,9 +61,9 @@ async def overview(visit: Visit) -> Overview:
             {f.key for f in live if uses.get(f.key, counters.UNUSED).has_left(f, counters.STALE_AFTER)},
             [session_record(cache, entry) for entry in reversed(lineage.entries.values())],
             sorted(journal.live(), key=lambda line: -line.at),
-            instruction_files(visit),
+            instruction_files(memory),
             state.maintained_at,
             sorted((*library.unreadable, *lineage.unreadable, *journal.unreadable)),
         )
 
-    return await memory.look(survey)
+    return await store.look(survey)

@@ -1,43 +1,36 @@
 """The part of the prompt that comes from memory. What all sessions share comes first."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import HANDOFF_GRADE, Footnotes
 from mercury_bot.memory.instructions import instruction_files
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, layout
 from mercury_bot.memory.records import title_of
-from mercury_bot.memory.sessions.opening import Opening
+from mercury_bot.memory.sessions.selection import Selection
 
 WORDS_ONLY = "Search by meaning is not available, so Recall matches words only."
 OPEN_IT = "(Open it with Recall before you decide on this.)"
 FACTS = "From your memory:"
 
-T = TypeVar("T")
-
-
-async def write_page(visit: Visit, opening: Opening, write: Callable[["PromptSection"], T]) -> T:
-    return await visit.memory.look(lambda cache: write(PromptSection(visit, opening, cache)))
-
 
 class PromptSection:
-    def __init__(self, visit: Visit, opening: Opening, cache: PageCache) -> None:
-        self._visit, self._opening, self._cache = visit, opening, cache
+    def __init__(self, memory: MemoryAccess, selection: Selection, cache: PageCache) -> None:
+        self._memory, self._selection, self._cache = memory, selection, cache
         self._library = cache.library
-        self._footnotes = Footnotes(visit.caller.english, visit.caller.steady_zone)
-        self._instructions = [each for each in instruction_files(visit) if each.text]
-        self._pins = self._library.pins() if visit.settings.enabled else []
+        self._footnotes = Footnotes(memory.caller.english, memory.caller.steady_zone)
+        self._instructions = [each for each in instruction_files(memory) if each.text]
+        self._pins = self._library.pins() if memory.settings.enabled else []
 
     def whole(self) -> str:
-        session = ("", *self._lineage(), "", *self._at_start()) if self._visit.settings.enabled else ()
+        session = ("", *self._lineage(), "", *self._at_start()) if self._memory.settings.enabled else ()
         return _text(self.standing(), *session)
 
     def standing(self) -> str:
         """The instructions, the index and the pins, and nothing of the session."""
-        return _text(*self._instruction_files(), *(self._memory() if self._visit.settings.enabled else ()))
+        return _text(*self._instruction_files(), *(self._index() if self._memory.settings.enabled else ()))
 
     def rules(self) -> str:
         """The instructions and the pins, which do not change when a fact is saved."""
@@ -48,7 +41,7 @@ class PromptSection:
         return _text(*(each.text for each in self._instructions), *(pin.text for pin in self._pins))
 
     def last_note(self) -> str:
-        last = self._cache.lineage.current(self._opening.last_session or "")
+        last = self._cache.lineage.current(self._selection.last_session or "")
         return _text(*self._note_of(last)) if last and last.note else ""
 
     def facts(self, keys: Sequence[str], with_ids: bool) -> str:
@@ -67,13 +60,13 @@ class PromptSection:
             whose = "the operator" if each.is_operators else "the person"
             yield from (f"# Instructions from {whose} ({each.path})", each.text, "")
 
-    def _memory(self) -> Iterator[str]:
-        library, visit = self._library, self._visit
+    def _index(self) -> Iterator[str]:
+        library, memory = self._library, self._memory
         yield "# Memory"
         if not any(library.live_counts.values()):
-            yield f"Nothing is saved yet in the memory folder {visit.memory.folder_name}."
+            yield f"Nothing is saved yet in the memory folder {memory.store.folder_name}."
             return
-        if self._opening.lacks_meaning or visit.memory.shared.vectors.is_off:
+        if self._selection.lacks_meaning or memory.store.shared.vectors.is_off:
             yield WORDS_ONLY
         yield "## Index"
         yield from (
@@ -90,23 +83,23 @@ class PromptSection:
             yield from (f"- [{pin.id}; {self._footnotes.grade(pin)}] {pin.text}" for pin in self._pins)
 
     def _lineage(self) -> Iterator[str]:
-        visit, opening = self._visit, self._opening
+        memory, selection = self._memory, self._selection
         yield "# Lineage"
-        if not visit.memory.shared.settings.records.are_kept:
+        if not memory.store.shared.settings.records.are_kept:
             yield "No record of this work is kept."
-        elif not opening.sessions_before:
+        elif not selection.sessions_before:
             yield "First session of this work; no record."
         else:
-            number = f"This is session {visit.session.number}. " if visit.session else ""
-            models = ", ".join(opening.models_before) or "none on record"
-            yield f"{number}Sessions before it: {opening.sessions_before}. Models before it: {models}."
-        if opening.sessions_before or self._pins or opening.another_is_live:
-            another = "Another session" if opening.another_is_live else "No other session"
+            number = f"This is session {memory.session.number}. " if memory.session else ""
+            models = ", ".join(selection.models_before) or "none on record"
+            yield f"{number}Sessions before it: {selection.sessions_before}. Models before it: {models}."
+        if selection.sessions_before or self._pins or selection.another_is_live:
+            another = "Another session" if selection.another_is_live else "No other session"
             yield f"Pinned rules: {len(self._pins)}. {another} of this work is live."
-        if opening.last_session and (last := self._cache.lineage.current(opening.last_session)):
+        if selection.last_session and (last := self._cache.lineage.current(selection.last_session)):
             yield from self._note_of(last)
-        if visit.settings.journal_on_entry_page:
-            earlier = (each for each in self._cache.journal.refresh().live() if each.at <= opening.at)
+        if memory.settings.journal_on_entry_page:
+            earlier = (each for each in self._cache.journal.refresh().live() if each.at <= selection.at)
             if entry := max(earlier, key=lambda each: each.at, default=None):
                 date = self._footnotes.date(entry.at)
                 yield f"The journal's last entry [{date}; {HANDOFF_GRADE}]: {entry.text}"
@@ -119,16 +112,18 @@ class PromptSection:
             yield f"{which} left no note." + (" It could not be stored." if last.note_failed else "")
 
     def _at_start(self) -> Iterator[str]:
-        opening = self._opening
-        facts = self._current(opening.facts)
-        pointers = [fact for fact in self._current(opening.pointers) if fact not in facts]
-        notes = [entry for key in opening.notes if (entry := self._cache.lineage.current(key)) and entry.note]
+        selection = self._selection
+        facts = self._current(selection.facts)
+        pointers = [fact for fact in self._current(selection.pointers) if fact not in facts]
+        notes = [
+            entry for key in selection.notes if (entry := self._cache.lineage.current(key)) and entry.note
+        ]
         if not (facts or pointers or notes):
             return
         pending = sum(fact.shelf == layout.PENDING for fact in facts)
         chosen = {"pin": len(self._pins), "fact": len(facts) - pending, "pending fact": pending}
         chosen |= {"pointer": len(pointers), "earlier note": len(notes)}
-        matched = f", matching {' and '.join(opening.matched)}" if opening.matched else ""
+        matched = f", matching {' and '.join(selection.matched)}" if selection.matched else ""
         counts = ", ".join(_count(number, noun) for noun, number in chosen.items())
         yield f"Selected at the start: {counts}{matched}. Recall finds the rest."
         yield "# Memory at start"
@@ -144,7 +139,7 @@ class PromptSection:
         ]
 
     def _label(self, fact: Fact) -> str:
-        since = self._opening.stale.get(fact.key)
+        since = self._selection.stale.get(fact.key)
         age = self._footnotes.date(fact.at) if since is None else self._footnotes.stale(since)
         return f"[{fact.id}; {self._footnotes.grade(fact)}; {age}]"
 

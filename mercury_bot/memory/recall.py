@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mercury_bot.memory import maintenance
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout
 from mercury_bot.memory.records import (
@@ -42,12 +42,14 @@ class Found:
     by_meaning: bool
 
 
-async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: str | None = None) -> Found:
+async def search(
+    memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS, only: str | None = None
+) -> Found:
     """`only` names a single ranking, to compare the fused one with."""
-    visit.require_memory()
-    memory, limit, language = visit.memory, min(limit, MOST_POINTERS), visit.caller.catalog.language
-    facts, sessions = await memory.look(lambda cache: (cache.fact_index, cache.session_index()))
-    usage = await memory.database.read(counters.proven, memory.space)
+    memory.require_memory()
+    store, limit, language = memory.store, min(limit, MOST_POINTERS), memory.caller.catalog.language
+    facts, sessions = await store.look(lambda cache: (cache.fact_index, cache.session_index()))
+    usage = await store.database.read(counters.proven, store.space)
     ranked = await facts.search(
         query, limit + 1, language=language, patience=PATIENCE_SECONDS, usage=usage, only=only
     )
@@ -67,9 +69,9 @@ async def search(visit: Visit, query: str, limit: int = USUAL_POINTERS, only: st
             Pointer(session_record(cache, ledger[key]), why) for key, why in matched.items() if key in ledger
         ]
 
-    found, of_sessions = await memory.look(resolve)
+    found, of_sessions = await store.look(resolve)
     reasons = {hit.key: hit.reasons for hit in ranked.hits}
-    records = sorted(await fact_records(visit, found), key=lambda record: bool(record.lost_pages))
+    records = sorted(await fact_records(memory, found), key=lambda record: bool(record.lost_pages))
     of_facts = [Pointer(record, reasons.get(record.fact.key, ("exact",))) for record in records]
     pointers = of_sessions + of_facts if _ABOUT_SESSIONS.search(query) else of_facts + of_sessions
     return Found(pointers[:limit], len(pointers) > limit, ranked.by_meaning or not len(facts))
@@ -84,60 +86,60 @@ def _naming(ledger: Iterable[LedgerEntry], ids: Sequence[str], facts: Sequence[F
     ]
 
 
-async def offer(visit: Visit, query: str, limit: int = USUAL_POINTERS) -> Found:
+async def offer(memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS) -> Found:
     """`search`, for the model."""
-    found = await search(visit, query, limit)
+    found = await search(memory, query, limit)
     records = (each.record for each in found.pointers)
-    await count_offered(visit, [each.fact.key for each in records if isinstance(each, FactRecord)])
+    await count_offered(memory, [each.fact.key for each in records if isinstance(each, FactRecord)])
     return found
 
 
-async def count_offered(visit: Visit, keys: Sequence[str]) -> None:
+async def count_offered(memory: MemoryAccess, keys: Sequence[str]) -> None:
     if keys:
-        await visit.memory.database.write(counters.count, visit.memory.space, keys, "offered")
+        await memory.store.database.write(counters.count, memory.store.space, keys, "offered")
 
 
-async def read(visit: Visit, record_id: str) -> Record:
+async def read(memory: MemoryAccess, record_id: str) -> Record:
     """`open_record`, for the model."""
-    record = await open_record(visit, record_id)
+    record = await open_record(memory, record_id)
     if isinstance(record, FactRecord):
-        await count_opened(visit, [record.fact])
+        await count_opened(memory, [record.fact])
     elif isinstance(record, PageRecord):  # read in full, though none of them was sought
-        await _note_read(visit, [each.fact for each in record.facts])
+        await _note_read(memory, [each.fact for each in record.facts])
     return record
 
 
-async def count_opened(visit: Visit, facts: Sequence[Fact]) -> None:
-    await _use(visit, facts, "opened")
-    await _note_read(visit, facts)
+async def count_opened(memory: MemoryAccess, facts: Sequence[Fact]) -> None:
+    await _use(memory, facts, "opened")
+    await _note_read(memory, facts)
 
 
-async def count_citations(visit: Visit, answer: str) -> None:
-    if visit.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
-        facts = await visit.memory.look(
+async def count_citations(memory: MemoryAccess, answer: str) -> None:
+    if memory.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
+        facts = await memory.store.look(
             lambda cache: {fact for each in ids if (fact := cache.library.find(each))}
         )
-        await _use(visit, [fact for fact in facts if fact.key not in visit.cited], "cited")
-        visit.cited.update(fact.key for fact in facts)
+        await _use(memory, [fact for fact in facts if fact.key not in memory.cited], "cited")
+        memory.cited.update(fact.key for fact in facts)
 
 
-async def _note_read(visit: Visit, facts: Iterable[Fact]) -> None:
-    keys = {fact.key for fact in facts} - visit.opened
-    visit.opened |= keys
-    await visit.note("opened", keys)
+async def _note_read(memory: MemoryAccess, facts: Iterable[Fact]) -> None:
+    keys = {fact.key for fact in facts} - memory.opened
+    memory.opened |= keys
+    await memory.log_event("opened", keys)
 
 
-async def _use(visit: Visit, facts: Sequence[Fact], occasion: counters.Occasion) -> None:
-    memory = visit.memory
+async def _use(memory: MemoryAccess, facts: Sequence[Fact], occasion: counters.Occasion) -> None:
+    store = memory.store
     if any(fact.shelf == layout.ARCHIVE for fact in facts):
-        await memory.change(lambda c, _, edit: maintenance.put_to_use(c, memory.space, edit, facts, occasion))
+        await store.change(lambda c, _, edit: maintenance.put_to_use(c, store.space, edit, facts, occasion))
     elif facts:
-        await memory.database.write(counters.count, memory.space, [fact.key for fact in facts], occasion)
+        await store.database.write(counters.count, store.space, [fact.key for fact in facts], occasion)
 
 
-async def look_up(visit: Visit, queries: Sequence[str], most_facts: int) -> list[str]:
+async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int) -> list[str]:
     """The keys of the facts that are named, then of each query's matches, then of the newest that fit."""
-    memory, limit = visit.memory, visit.settings.start_limit
+    store, limit = memory.store, memory.settings.start_limit
     ids = RECORD_ID.findall(" ".join(queries).lower())[:most_facts]
 
     def survey(cache: PageCache) -> tuple[dict[str, Fact], list[str], bool]:
@@ -149,16 +151,16 @@ async def look_up(visit: Visit, queries: Sequence[str], most_facts: int) -> list
         all_fit = len(newest) <= most_facts and sum(len(fact.text) for fact in newest) <= limit
         return {fact.key: fact for fact in newest}, named, all_fit
 
-    facts, ranked, all_fit = await memory.look(survey)
+    facts, ranked, all_fit = await store.look(survey)
     if not facts:
         return []
     index, patience = (
-        await memory.look(lambda cache: cache.fact_index),
+        await store.look(lambda cache: cache.fact_index),
         0 if all_fit else PATIENCE_SECONDS,
     )
     for query in filter(str.strip, queries):
         ranking = await index.search(
-            query, most_facts, language=visit.caller.catalog.language, patience=patience
+            query, most_facts, language=memory.caller.catalog.language, patience=patience
         )
         ranked += (hit.key for hit in ranking.hits)
         patience = 0

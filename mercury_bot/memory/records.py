@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout, page
@@ -51,6 +51,17 @@ class FactRecord:
         return self.fact.text
 
     @property
+    def state(self) -> str:
+        """How the fact ended, or else whether it is pending, archived or live."""
+        return self.fact.end or {layout.PENDING: "pending", layout.ARCHIVE: "archived"}.get(
+            self.fact.shelf, "live"
+        )
+
+    @property
+    def page_id(self) -> str:
+        return layout.page_id(self.fact.page)
+
+    @property
     def stale_since(self) -> int | None:
         is_stale = self.fact.is_live and self.use.has_left(self.fact, counters.STALE_AFTER)
         return self.use.confirmed_at(self.fact) if is_stale else None
@@ -88,8 +99,8 @@ class PageRecord:
 Record = FactRecord | SessionRecord | PageRecord
 
 
-async def open_record(visit: Visit, record_id: str) -> Record:
-    visit.require_memory()
+async def open_record(memory: MemoryAccess, record_id: str) -> Record:
+    memory.require_memory()
     wanted = record_id.strip().strip("[]`").lower()
 
     def find(cache: PageCache) -> Fact | SessionRecord | list[str] | None:
@@ -104,21 +115,21 @@ async def open_record(visit: Visit, record_id: str) -> Record:
             return [first, *(p for p in pages if p != first and layout.stem_of(p) == layout.stem_of(first))]
         return cache.library.find(wanted)
 
-    match await visit.memory.look(find):
+    match await memory.store.look(find):
         case Fact() as fact:
-            return (await fact_records(visit, [fact]))[0]
+            return (await fact_records(memory, [fact]))[0]
         case SessionRecord() as session:
             return session
         case [path, *other_parts]:
-            facts = await visit.memory.look(lambda cache: page.facts_in(cache.library.pages.get(path, ())))
+            facts = await memory.store.look(lambda cache: page.facts_in(cache.library.pages.get(path, ())))
             text = "\n".join(fact.text for fact in facts if fact.is_live)
             parts = [layout.page_id(part) for part in other_parts]
-            return PageRecord(layout.page_id(path), text, await fact_records(visit, facts), parts)
+            return PageRecord(layout.page_id(path), text, await fact_records(memory, facts), parts)
     raise NoSuchRecord(record_id)
 
 
-async def fact_records(visit: Visit, facts: Sequence[Fact]) -> list[FactRecord]:
-    space, wiki = visit.memory.space, visit.wiki
+async def fact_records(memory: MemoryAccess, facts: Sequence[Fact]) -> list[FactRecord]:
+    space, wiki = memory.store.space, memory.wiki
 
     def counted(connection: Connection) -> tuple[dict[str, counters.Use], dict[str, int]]:
         under_way = session_rows.of_space(connection, space) if any(fact.session for fact in facts) else []
@@ -153,8 +164,8 @@ async def fact_records(visit: Visit, facts: Sequence[Fact]) -> list[FactRecord]:
 
     if not facts:
         return []
-    uses, numbers = await visit.memory.database.read(counted)
-    return await visit.memory.look(noted)
+    uses, numbers = await memory.store.database.read(counted)
+    return await memory.store.look(noted)
 
 
 def session_record(cache: PageCache, entry: LedgerEntry) -> SessionRecord:
@@ -166,11 +177,11 @@ def session_record(cache: PageCache, entry: LedgerEntry) -> SessionRecord:
 MOST_EARLIER_WORDINGS = 50
 
 
-async def source_words(visit: Visit, fact: Fact) -> list[StoredMessage]:
-    return await visit.memory.verbatim.at(sorted(fact.sources))
+async def source_words(memory: MemoryAccess, fact: Fact) -> list[StoredMessage]:
+    return await memory.store.messages.at(sorted(fact.sources))
 
 
-async def earlier_wordings(visit: Visit, fact: Fact) -> list[Fact]:
+async def earlier_wordings(memory: MemoryAccess, fact: Fact) -> list[Fact]:
     """The nearest first."""
 
     def trace(cache: PageCache) -> list[Fact]:
@@ -181,4 +192,4 @@ async def earlier_wordings(visit: Visit, fact: Fact) -> list[Fact]:
                 break
         return found[1:]
 
-    return await visit.memory.look(trace)
+    return await memory.store.look(trace)

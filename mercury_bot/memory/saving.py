@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import maintenance
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.conflicts import Claims
 from mercury_bot.memory.intent import looks_secret
 from mercury_bot.memory.maintenance import Topics
@@ -55,15 +55,15 @@ class Kept:
 
 
 async def retain(
-    visit: Visit, wordings: Sequence[Wording], pin: bool = False, topic: str | None = None
+    memory: MemoryAccess, wordings: Sequence[Wording], pin: bool = False, topic: str | None = None
 ) -> list[Kept | UserError]:
     """What came of each. One that is refused does not keep the others out."""
-    visit.require_memory()
+    memory.require_memory()
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> list[Kept | UserError]:
         if pin or cache.library.live_counts.get(layout.part(layout.PENDING, 1), 0) >= MOST_PENDING:
             maintenance.file_drafts(cache, edit)
-        batch, outcomes = _Batch(visit, cache, edit), list[Kept | UserError]()
+        batch, outcomes = _Batch(memory, cache, edit), list[Kept | UserError]()
         for each in wordings:
             try:
                 outcomes.append(batch.add(each, pin, layout.slug(topic or "") or None))
@@ -71,26 +71,26 @@ async def retain(
                 outcomes.append(problem)
         kept = [each for each in outcomes if isinstance(each, Kept)]
         new_keys = (each.fact.key for each in kept if each.is_new)
-        session_rows.note(connection, visit.session_id, "pinned" if pin else "retained", new_keys)
+        session_rows.note(connection, memory.session_id, "pinned" if pin else "retained", new_keys)
         if again := [each.fact for each in kept if not each.is_new]:
-            maintenance.put_to_use(connection, visit.memory.space, edit, again, "confirmed")
+            maintenance.put_to_use(connection, memory.store.space, edit, again, "confirmed")
         return outcomes
 
-    outcomes = await visit.memory.change(work)
-    visit.receipts += (_receipt(visit, each) for each in outcomes if isinstance(each, Kept))
-    await _settle(visit, pin)
+    outcomes = await memory.store.change(work)
+    memory.receipts += (_receipt(memory, each) for each in outcomes if isinstance(each, Kept))
+    await _settle(memory, pin)
     return outcomes
 
 
-async def retain_one(visit: Visit, given: Wording, pin: bool) -> Fact:
-    (outcome,) = await retain(visit, [given], pin)
+async def retain_one(memory: MemoryAccess, given: Wording, pin: bool) -> Fact:
+    (outcome,) = await retain(memory, [given], pin)
     if isinstance(outcome, UserError):
         raise outcome
     return outcome.fact
 
 
 async def correct(
-    visit: Visit,
+    memory: MemoryAccess,
     fact_id: str,
     new: Wording,
     end: End = End.SUPERSEDED,
@@ -100,8 +100,8 @@ async def correct(
     """The new fact takes the old one's place, which keeps its words as history."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        old = changeable(visit, cache, fact_id)
-        fact = replace(_new_fact(visit, cache, new), sovereign=sovereign, topic=old.topic)
+        old = changeable(memory, cache, fact_id)
+        fact = replace(_new_fact(memory, cache, new), sovereign=sovereign, topic=old.topic)
         with cache.claims_without(old) as claims:
             if not new.is_vouched_for and (
                 other := edit.get(claims.contradicted(fact.text, fact.speaker) or "")
@@ -114,53 +114,53 @@ async def correct(
         else:
             fact = edit.file(fact, maintenance.home_of(old))
         edit.put(replace(old, end=end, successor=fact.key))
-        session_rows.note(connection, visit.session_id, "corrected", [fact.key])
+        session_rows.note(connection, memory.session_id, "corrected", [fact.key])
         return fact
 
-    fact = await visit.memory.change(work)
-    visit.receipts.append(
-        visit.caller.say("Replaced {old} with {id}: “{text}”", old=fact_id, id=fact.id, text=_quoted(fact))
+    fact = await memory.store.change(work)
+    memory.receipts.append(
+        memory.caller.say("Replaced {old} with {id}: “{text}”", old=fact_id, id=fact.id, text=_quoted(fact))
     )
-    await _settle(visit, fact.is_pinned)
+    await _settle(memory, fact.is_pinned)
     return fact
 
 
-async def retract(visit: Visit, fact_id: str, sovereign: bool = False) -> Fact:
+async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -> Fact:
     """Its words stay as history. A draft never reaches a topic's page."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        fact = replace(changeable(visit, cache, fact_id), end=End.RETRACTED, sovereign=sovereign)
-        session_rows.note(connection, visit.session_id, "corrected", [fact.key])
+        fact = replace(changeable(memory, cache, fact_id), end=End.RETRACTED, sovereign=sovereign)
+        session_rows.note(connection, memory.session_id, "corrected", [fact.key])
         return edit.place(fact, layout.RETRACTED) if fact.shelf == layout.PENDING else edit.put(fact)
 
-    fact = await visit.memory.change(work)
-    visit.receipts.append(visit.caller.say("Retired {id}. Its words stay in the history.", id=fact.id))
+    fact = await memory.store.change(work)
+    memory.receipts.append(memory.caller.say("Retired {id}. Its words stay in the history.", id=fact.id))
     return fact
 
 
-async def set_pinned(visit: Visit, fact_id: str, pinned: bool) -> Fact:
+async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        fact = changeable(visit, cache, fact_id)
+        fact = changeable(memory, cache, fact_id)
         if fact.is_pinned == pinned:
             return fact
-        session_rows.note(connection, visit.session_id, "pinned" if pinned else "corrected", [fact.key])
-        counters.count(connection, visit.memory.space, [fact.key], "confirmed")
+        session_rows.note(connection, memory.session_id, "pinned" if pinned else "corrected", [fact.key])
+        counters.count(connection, memory.store.space, [fact.key], "confirmed")
         if pinned:
-            return edit.file(replace(fact, pinned_by=visit.caller.account), layout.PINNED)
+            return edit.file(replace(fact, pinned_by=memory.caller.account), layout.PINNED)
         return edit.file(fact, Topics(cache.library).stem_for(fact))
 
-    fact = await visit.memory.change(work)
+    fact = await memory.store.change(work)
     if pinned:
-        await maintenance.file_what_waits(visit.memory)
-    unpinned = visit.caller.say("Unpinned {id}. It stays as an ordinary fact.", id=fact.id)
-    visit.receipts.append(_receipt(visit, Kept(fact)) if pinned else unpinned)
-    await _settle(visit, pinned)
+        await maintenance.file_what_waits(memory.store)
+    unpinned = memory.caller.say("Unpinned {id}. It stays as an ordinary fact.", id=fact.id)
+    memory.receipts.append(_receipt(memory, Kept(fact)) if pinned else unpinned)
+    await _settle(memory, pinned)
     return fact
 
 
-def changeable(visit: Visit, cache: PageCache, fact_id: str) -> Fact:
+def changeable(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
     """The live fact with this id, if this person may change it."""
-    visit.require_memory()
+    memory.require_memory()
     if not (fact := cache.library.find(fact_id.strip().lower())):
         raise NoSuchRecord(fact_id)
     if not fact.is_live:
@@ -168,13 +168,13 @@ def changeable(visit: Visit, cache: PageCache, fact_id: str) -> Fact:
             raise UserError(N_("{id} has been replaced by {current}."), id=fact.id, current=current.id)
         raise UserError(N_("{id} has been retired."), id=fact.id)
     if fact.is_pinned:
-        visit.require_author(fact, fact.pinned_by)
+        memory.require_author(fact, fact.pinned_by)
     return fact
 
 
-async def id_of(visit: Visit, key: str) -> str:
+async def id_of(memory: MemoryAccess, key: str) -> str:
     """A confirmation holds a key, since an id can pass to another fact when accounts are linked."""
-    if not (fact := await visit.memory.look(lambda cache: cache.library.facts.get(key))):
+    if not (fact := await memory.store.look(lambda cache: cache.library.facts.get(key))):
         raise UserError(N_("That record is no longer there."))
     return fact.id
 
@@ -200,14 +200,14 @@ def checked_text(text: str) -> str:
 class _Batch:
     """Checks each new fact against the library and against those before it."""
 
-    def __init__(self, visit: Visit, cache: PageCache, edit: Edit) -> None:
-        self._visit, self._cache, self._edit = visit, cache, edit
+    def __init__(self, memory: MemoryAccess, cache: PageCache, edit: Edit) -> None:
+        self._memory, self._cache, self._edit = memory, cache, edit
         self._claims = Claims()
         self._by_wording: dict[tuple[str, str | None], Fact] = {}
 
     def add(self, given: Wording, pin: bool, topic: str | None) -> Kept:
         cache, edit = self._cache, self._edit
-        fact = replace(_new_fact(self._visit, cache, given), topic=topic)
+        fact = replace(_new_fact(self._memory, cache, given), topic=topic)
         text, speaker = fact.text, fact.speaker
         same = self._by_wording.get(wording(text, speaker)) or cache.same_as(text, speaker)
         if same := same and edit.get(same.key):
@@ -230,17 +230,17 @@ class _Batch:
         return Kept(fact)
 
 
-def _new_fact(visit: Visit, cache: PageCache, given: Wording) -> Fact:
+def _new_fact(memory: MemoryAccess, cache: PageCache, given: Wording) -> Fact:
     text = checked_text(given.text)
     return Fact(
         new_key(),
         text,
         clock.now(),
         grade=given.grade,
-        by=visit.caller.account,
-        speaker=visit.speaker,
-        session=visit.session_id,
-        sources=visit.sources,
+        by=memory.caller.account,
+        speaker=memory.speaker,
+        session=memory.session_id,
+        sources=memory.sources,
         ruling=_ruling_over(text, cache.library.pins()),
     )
 
@@ -252,26 +252,26 @@ def _ruling_over(text: str, pins: list[Fact]) -> str | None:
     return key if shared >= WORDS_SHARED_WITH_A_RULING else None
 
 
-async def _settle(visit: Visit, pins_grew: bool) -> None:
-    await visit.memory.embed_soon()
-    if pins_grew and (warning := await pinned_warning(visit)):
-        visit.receipts.append(warning)
+async def _settle(memory: MemoryAccess, pins_grew: bool) -> None:
+    await memory.store.embed_soon()
+    if pins_grew and (warning := await pinned_warning(memory)):
+        memory.receipts.append(warning)
 
 
-async def pinned_warning(visit: Visit) -> str | None:
-    size = await visit.memory.look(lambda cache: sum(len(pin.text) for pin in cache.library.pins()))
-    if size <= visit.settings.pinned_limit:
+async def pinned_warning(memory: MemoryAccess) -> str | None:
+    size = await memory.store.look(lambda cache: sum(len(pin.text) for pin in cache.library.pins()))
+    if size <= memory.settings.pinned_limit:
         return None
-    return visit.caller.say(
+    return memory.caller.say(
         "Pinned rules now hold {size} characters, above the limit of {limit}. All of them still load. "
         "To trim them, send /memory pins",
         size=size,
-        limit=visit.settings.pinned_limit,
+        limit=memory.settings.pinned_limit,
     )
 
 
-def _receipt(visit: Visit, kept: Kept) -> str:
-    say, values = visit.caller.say, {"id": kept.fact.id, "text": _quoted(kept.fact)}
+def _receipt(memory: MemoryAccess, kept: Kept) -> str:
+    say, values = memory.caller.say, {"id": kept.fact.id, "text": _quoted(kept.fact)}
     if not kept.is_new:
         return say("Already on record as {id}: “{text}”", **values)
     return (

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_snake
 from sqlalchemy import Connection
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.pages import counters
 from mercury_bot.settings.schema import ADVISOR_INTERVALS, MemorySettings, SpaceChoices, SpaceSettings
 from mercury_bot.util.text import shorten
@@ -42,19 +42,19 @@ def setting_named(typed: str) -> str:
     )
 
 
-async def change_settings(visit: Visit, values: Mapping[str, object]) -> None:
+async def change_settings(memory: MemoryAccess, values: Mapping[str, object]) -> None:
     """All of them or none. `DEFAULT` goes back to the operator's."""
-    visit.require_admin_in_a_room()
+    memory.require_admin_in_a_room()
     chosen = {name: _valid(name, value) for name, value in values.items() if value != DEFAULT}
 
     def work(connection: Connection) -> counters.State:
-        before = counters.state_of(connection, visit.memory.space).settings
+        before = counters.state_of(connection, memory.store.space).settings
         kept = {name: value for name, value in before.items() if name not in values}
-        counters.set_state(connection, visit.memory.space, settings=kept | chosen)
-        return counters.state_of(connection, visit.memory.space)
+        counters.set_state(connection, memory.store.space, settings=kept | chosen)
+        return counters.state_of(connection, memory.store.space)
 
-    state = await visit.memory.database.write(work)
-    visit.settings, visit.choices = visit.memory.settings_with(state), state.settings
+    state = await memory.store.database.write(work)
+    memory.settings, memory.overrides = memory.store.settings_with(state), state.settings
 
 
 def _valid(name: str, value: object) -> object:

@@ -1,13 +1,14 @@
 """Memory opened on a space: the way to its pages, its counters and its settings."""
 
 import asyncio
-from collections import OrderedDict
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from mercury_bot.memory.message_search import MessageSearch
@@ -16,7 +17,7 @@ from mercury_bot.memory.pages import Edit, counters
 from mercury_bot.memory.pages.edit import Outdated
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import Meter
-from mercury_bot.people import Caller
+from mercury_bot.people import Audience
 from mercury_bot.search import Vectors
 from mercury_bot.settings.schema import MemorySettings, Settings
 from mercury_bot.store import Area, Database, Space, Transactions, Vault
@@ -31,8 +32,7 @@ CACHED_FOR = clock.HOUR
 @dataclass
 class _Cached:
     cache: PageCache
-    verbatim: MessageSearch
-    used_at: int = 0
+    messages: MessageSearch
     is_ready_for_changes: bool = False
 
 
@@ -56,30 +56,26 @@ class MemoryStores:
         self.meter = meter
         self.settings = settings
         self.home = home
-        self._cached: OrderedDict[Space, _Cached] = OrderedDict()
+        self._cached = TTLCache[Space, _Cached](MOST_SPACES_CACHED, CACHED_FOR, lambda: clock.now())
+        self._lock = threading.Lock()
 
     def of(self, space: Space) -> "MemoryStore":
         """For the operator and for background work."""
         return MemoryStore(self, space, self.database, self._cache_of(space))
 
-    def of_caller(self, caller: Caller) -> "MemoryStore":
-        return MemoryStore(self, caller.space, caller.database, self._cache_of(caller.space))
+    def for_audience(self, audience: Audience) -> "MemoryStore":
+        return MemoryStore(self, audience.space, audience.database, self._cache_of(audience.space))
 
     def _cache_of(self, space: Space) -> _Cached:
-        now, cached = clock.now(), self._cached
-        if space not in cached:
-            cached[space] = _Cached(
+        with self._lock:  # storing the entry again restarts its time to live
+            cached = self._cached[space] = self._cached.get(space) or _Cached(
                 PageCache(self.vault, self.vectors, space), MessageSearch(self.database, self.vectors, space)
             )
-        cached.move_to_end(space)
-        own = cached[space]
-        own.used_at = now
-        while len(cached) > MOST_SPACES_CACHED or next(iter(cached.values())).used_at < now - CACHED_FOR:
-            cached.popitem(last=False)
-        return own
+        return cached
 
     def forget(self, space: Space) -> None:
-        self._cached.pop(space, None)
+        with self._lock:
+            self._cached.pop(space, None)
 
 
 class MemoryStore:
@@ -89,7 +85,7 @@ class MemoryStore:
         self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
         self.database = database
         self.vault = shared.vault
-        self.verbatim = cached.verbatim
+        self.messages = cached.messages
         self._cache = cached.cache
         self._cached = cached
 

@@ -1,14 +1,15 @@
 """Memory as Markdown, for a person to read in any chat."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from mercury_bot.memory import Visit
+from mercury_bot.memory import recall
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import Footnotes
-from mercury_bot.memory.instructions import Instructions
-from mercury_bot.memory.overview import Overview
-from mercury_bot.memory.pages import Fact, layout
+from mercury_bot.memory.instructions import Instructions, instruction_files
+from mercury_bot.memory.overview import Overview, overview
+from mercury_bot.memory.pages import Fact
 from mercury_bot.memory.recall import Found
-from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
+from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, open_record, title_of
 from mercury_bot.util.text import fenced, literal, one_line, paragraphs
 
 MOST_ROWS = 100
@@ -17,18 +18,39 @@ NEWEST_FACTS = 5
 
 
 class Views:
-    def __init__(self, visit: Visit) -> None:
-        self._visit = visit
-        self._say = visit.caller.say
-        self._footnotes = Footnotes(visit.caller.catalog, visit.caller.time_zone)
-        self._folder = f"`{visit.memory.folder_name}`"
+    SECTIONS = ("stats", "pins", "topics", "lineage", "journal", "files")
 
-    def overview(self, seen: Overview) -> str:
+    def __init__(self, memory: MemoryAccess) -> None:
+        self._memory = memory
+        self._say = memory.caller.say
+        self._footnotes = Footnotes(memory.caller.catalog, memory.caller.time_zone)
+        self._folder = f"`{memory.store.folder_name}`"
+
+    async def overview(self) -> str:
+        return self._overview(await overview(self._memory))
+
+    async def section(self, name: str) -> str:
+        """`name` is one of `SECTIONS`."""
+        show: Callable[[Overview], str] = getattr(self, f"_{name}")
+        return show(await overview(self._memory))
+
+    async def search(self, query: str) -> str:
+        found = await recall.search(self._memory, query)
+        return self._found(
+            found, query, await self._memory.store.look(lambda _: instruction_files(self._memory))
+        )
+
+    async def record(self, record_id: str) -> str:
+        return self._record(await open_record(self._memory, record_id))
+
+    def _overview(self, seen: Overview) -> str:
         say = self._say
         ended = [each.entry.ended for each in seen.sessions]
-        drafts = [fact.at for fact in seen.on(layout.PENDING)]
-        stale = self._visit.caller.catalog.say_count("{count} is stale", "{count} are stale", len(seen.stale))
-        journal = "" if self._visit.settings.journal else say("Off")
+        drafts = [fact.at for fact in seen.pending]
+        stale = self._memory.caller.catalog.say_count(
+            "{count} is stale", "{count} are stale", len(seen.stale)
+        )
+        journal = "" if self._memory.settings.journal else say("Off")
         rows = [
             self._row(say("Facts"), [fact.at for fact in seen.facts], state=stale if seen.stale else ""),
             self._row(say("Pinned rules"), [pin.at for pin in seen.pins], "pins", self._fill(seen)),
@@ -47,13 +69,13 @@ class Views:
         newest = self._facts(seen.facts[:NEWEST_FACTS])
         return paragraphs(self._folder, "\n".join(rows), newest, *self._warnings(seen), how)
 
-    def stats(self, seen: Overview) -> str:
+    def _stats(self, seen: Overview) -> str:
         say = self._say
         numbers = {
             say("Facts"): len(seen.facts),
-            say("Waiting to be filed"): len(seen.on(layout.PENDING)),
+            say("Waiting to be filed"): len(seen.pending),
             say("Stale"): len(seen.stale),
-            say("Archived"): len(seen.on(layout.ARCHIVE)),
+            say("Archived"): len(seen.archived),
             say("In the history"): seen.history,
             say("Topics"): len(seen.topics),
             say("Pinned rules"): f"{len(seen.pins)} · {self._fill(seen)}",
@@ -66,40 +88,40 @@ class Views:
             *self._warnings(seen),
         )
 
-    def pins(self, seen: Overview) -> str:
+    def _pins(self, seen: Overview) -> str:
         return self._or_nothing(
             paragraphs(self._facts(seen.pins, whole=True), self._fill(seen)) if seen.pins else ""
         )
 
-    def topics(self, seen: Overview) -> str:
+    def _topics(self, seen: Overview) -> str:
         rows = (
             self._row(literal(page_id), [fact.at for fact in facts]) for page_id, facts in seen.topics.items()
         )
         return self._or_nothing("\n".join(rows))
 
-    def lineage(self, seen: Overview) -> str:
+    def _lineage(self, seen: Overview) -> str:
         rows = (f"- `{each.id}` {self._notes(each)}" for each in seen.sessions[:MOST_SESSIONS])
         return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.sessions) - MOST_SESSIONS))
 
-    def journal(self, seen: Overview) -> str:
+    def _journal(self, seen: Overview) -> str:
         rows = (
             f"- {self._footnotes.date(line.at)}: {_inline(line.text)}" for line in seen.journal[:MOST_ROWS]
         )
         off = (
             ""
-            if self._visit.settings.journal
+            if self._memory.settings.journal
             else self._say("To turn the journal on, send `/config memory.journal on`.")
         )
         return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.journal) - MOST_ROWS), off)
 
-    def files(self, seen: Overview) -> str:
+    def _files(self, seen: Overview) -> str:
         shown = (
             f"**{literal(each.path)}**\n\n{self._say(each.flaw) if each.flaw else fenced(each.text)}"
             for each in seen.files
         )
         return self._or_nothing(paragraphs(*shown))
 
-    def found(self, found: Found, query: str, files: Sequence[Instructions]) -> str:
+    def _found(self, found: Found, query: str, files: Sequence[Instructions]) -> str:
         rows = [self._line(each.record, title_of(each.record.text)) for each in found.pointers]
         wanted = query.casefold()
         rows += [
@@ -111,7 +133,7 @@ class Views:
         caveat = "" if found.by_meaning else self._words_only()
         return paragraphs("\n".join(rows[:MOST_ROWS]) or self._say("Nothing matches."), caveat)
 
-    def record(self, record: Record) -> str:
+    def _record(self, record: Record) -> str:
         match record:
             case FactRecord(use=use):
                 counts = self._say(
@@ -133,7 +155,7 @@ class Views:
 
     def _fill(self, seen: Overview) -> str:
         return self._say(
-            "{size} of {limit} characters", size=seen.pinned_chars, limit=self._visit.settings.pinned_limit
+            "{size} of {limit} characters", size=seen.pinned_chars, limit=self._memory.settings.pinned_limit
         )
 
     def _row(self, name: str, moments: Sequence[int], verb: str = "", state: str = "") -> str:
@@ -162,7 +184,7 @@ class Views:
         return literal(" · ".join(self._footnotes.of(record)))
 
     def _warnings(self, seen: Overview) -> list[str]:
-        vectors = self._visit.memory.shared.vectors
+        vectors = self._memory.store.shared.vectors
         unreadable = (
             self._say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=literal(path))
             for path in seen.unreadable

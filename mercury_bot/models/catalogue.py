@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from mercury_bot.models.errors import Fault, ModelError
+from mercury_bot.i18n import N_
+from mercury_bot.models.errors import EXPLAINED, Fault, ModelError
 from mercury_bot.models.model import CHECK_TIMEOUT_SECONDS, Model
 from mercury_bot.settings.schema import ModelSettings
 
@@ -16,6 +17,13 @@ class Listed:
     state: Literal["selectable", "signed_out", "refused"]
     efforts: tuple[str, ...] = ()
     fault: Fault | None = None
+
+    @property
+    def why_unavailable(self) -> str | None:
+        """A catalog's source string, or None if the model can be picked."""
+        if self.state == "signed_out":
+            return N_("Mercury has no key for its provider. The operator needs to add one.")
+        return EXPLAINED[self.fault] if self.fault else None
 
 
 class Catalogue:

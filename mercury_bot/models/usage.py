@@ -34,24 +34,40 @@ class Purpose(StrEnum):
     CREWMATES = "crewmates"
 
 
+_LABELS = {
+    Purpose.CHAT: N_("answers"),
+    Purpose.SUMMARIES: N_("summaries"),
+    Purpose.MEMORY: N_("notes and reflection"),
+    Purpose.CONSOLE: N_("console"),
+    Purpose.ADVISOR: N_("advisor"),
+    Purpose.CREWMATES: N_("crewmates"),
+}
+
+
 class BudgetSpent(UserError):
     pass
 
 
 @dataclass(frozen=True)
-class Line:
+class UsageLine:
     model: str
     purpose: Purpose
     calls: int
     input_tokens: int
     output_tokens: int
 
+    @property
+    def label(self) -> str:
+        """The purpose in words, as a catalog's source string."""
+        return _LABELS[self.purpose]
+
 
 @dataclass(frozen=True)
 class Report:
-    today: list[Line]
-    month: list[Line]
+    today: list[UsageLine]
+    month: list[UsageLine]
     budget: int | None
+    days: int = REPORTED_DAYS
 
     @property
     def spent_today(self) -> int:
@@ -107,7 +123,7 @@ class Meter:
             self._later.cancel()
         await self._write()
 
-    async def _since(self, payer: Space, days_ago: int) -> list[Line]:
+    async def _since(self, payer: Space, days_ago: int) -> list[UsageLine]:
         await self._write()
         c, first = usage.c, (self._today() - timedelta(days_ago)).isoformat()
         query = select(c.model, c.purpose, *(func.sum(c[name]) for name in _COUNTS))
@@ -117,7 +133,7 @@ class Meter:
             .order_by(c.model, c.purpose)
         )
         rows = await self._database.read(lambda connection: connection.execute(query).all())
-        return [Line(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
+        return [UsageLine(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
 
     async def _write_later(self) -> None:
         await asyncio.sleep(GATHERING_SECONDS)

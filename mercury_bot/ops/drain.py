@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mercury_bot.turn.activity import Activity
+from mercury_bot.turn.running import Activity
 
 
 class Drain:

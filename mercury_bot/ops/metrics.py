@@ -18,7 +18,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.ops.probes import DATABASE_SECONDS
 from mercury_bot.store import StoreError
 from mercury_bot.store.tables import chat_events
-from mercury_bot.turn.activity import Finished
+from mercury_bot.turn.running import Finished
 
 TURN_BUCKETS = (0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300)
 LAG_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 5)

@@ -1,11 +1,12 @@
 """Who someone is: their accounts, whether they are admitted, and what a turn of theirs may read."""
 
 from mercury_bot.people.admission import People
-from mercury_bot.people.caller import Caller, Client, InvalidSetting, Room
+from mercury_bot.people.caller import Audience, Caller, Client, InvalidSetting, Room
 from mercury_bot.people.directory import Directory, Member, Standing
 from mercury_bot.people.identity import IdentityChanged, NotAdmitted
 
 __all__ = [
+    "Audience",
     "Caller",
     "Client",
     "Directory",

@@ -95,8 +95,8 @@ class People:
 
         roles = self.roles(person, member)
         caller = Caller(account, person, roles, client, self.instance, self._database, room, readmit)
-        if room and not await self._database.read(caller.space.exists):
-            await self._database.write(rows.ensure_space, caller.space)
+        if room and not await self._database.read(caller.identity.space.exists):
+            await self._database.write(rows.ensure_space, caller.identity.space)
         return caller
 
     async def stranger(self, account: str, client: Client) -> Caller:

@@ -1,17 +1,30 @@
-"""The person who is speaking, with their language and clock."""
+"""The person who is speaking, with their language and clock, and the audience of their turn."""
 
 import asyncio
 import unicodedata
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
-from mercury_bot.i18n import N_, Catalog, Catalogs, UserError, find_language, find_zone, suggest_zone
+from babel.lists import format_list
+
+from mercury_bot.i18n import (
+    N_,
+    Catalog,
+    Catalogs,
+    UserError,
+    find_language,
+    find_zone,
+    language_name,
+    stamp,
+    suggest_zone,
+)
 from mercury_bot.people import rows
 from mercury_bot.people.directory import ADMIN
 from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
-from mercury_bot.util.text import mend, one_line, shorten
+from mercury_bot.util import clock
+from mercury_bot.util.text import literal, mend, one_line, shorten
 
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
@@ -83,16 +96,21 @@ class Caller:
         return self.identity.person
 
     @property
-    def space(self) -> Space:
-        return self.identity.space
-
-    @property
     def catalog(self) -> Catalog:
         return self._instance.catalog(self.client, self.person.language)
 
     @property
     def time_zone(self) -> str:
         return self.person.time_zone or find_zone(self.client.time_zone or "") or self._instance.time_zone
+
+    @property
+    def language_name(self) -> str:
+        return language_name(self.person.language or self.catalog.language, self.catalog.locale)
+
+    @property
+    def time_stamp(self) -> str:
+        """The caller's local time, in the form that the model reads before each message."""
+        return stamp(clock.now(), self.time_zone)
 
     @property
     def steady_zone(self) -> str:
@@ -106,6 +124,14 @@ class Caller:
 
     def say(self, message: str, /, **values: object) -> str:
         return self.catalog.say(message, **values)
+
+    def say_list(self, items: Iterable[str]) -> str:
+        """Joins plain texts as "a, b and c" in the caller's language, escaped for Markdown."""
+        return format_list([literal(item) for item in items], locale=self.catalog.locale)
+
+    def require_direct_message(self) -> None:
+        if self.room:
+            raise UserError(IN_A_DIRECT_MESSAGE)
 
     def may_change(self, *authors: str | None) -> bool:
         """In a room, a thing is changed by an account that made it or by an admin."""
@@ -186,3 +212,23 @@ def _is_auto(said: str) -> bool:
 
 def _quotable(said: str) -> str:
     return mend(shorten(said, LONGEST_QUOTE))
+
+
+class Audience:
+    """Who reads an answer, and therefore whose data it may draw on. A space's stores are opened through it.
+
+    The space is looked up on each use, so a turn follows its person through a link.
+    """
+
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self.database = caller.database
+        self.is_private = caller.room is None
+        """Only the caller reads, so their own notes and logins may be used."""
+        self.may_read_team = caller.room is None or caller.room.is_ours
+        """No guest or outsider reads, so the team's pages may be used."""
+
+    @property
+    def space(self) -> Space:
+        """The room's space in a room, and the person's anywhere else."""
+        return self.caller.identity.space

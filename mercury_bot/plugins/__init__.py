@@ -1,28 +1,46 @@
-"""The plugin API. The built-in tools are written against it too."""
+"""The plugin API, as docs/plugins.md describes it. The built-in tools and commands use nothing else."""
 
-from mercury_bot.auth.oauth import OAuth
+from mercury_bot.auth.oauth import LoginSettings, OAuth
 from mercury_bot.confirmations import Choice, Consent
-from mercury_bot.i18n import N_
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Directory, Member
+from mercury_bot.plugins.commands import Command, ConsoleQuestion, Context, Download, Reply, SignInLink
 from mercury_bot.plugins.contract import API_VERSION, LoginRejected, Plugin, Tool, ToolContext, ToolError
 from mercury_bot.plugins.decorator import tool
-from mercury_bot.settings.config import Env, Section, Table
+from mercury_bot.reminders import Schedule
+from mercury_bot.settings.config import CommaSeparated, ConfigError, Env, Section, Table
+from mercury_bot.settings.schema import Credential, Url
+from mercury_bot.util.text import literal
 
 __all__ = [
     "API_VERSION",
     "N_",
     "Choice",
+    "CommaSeparated",
+    "Command",
+    "ConfigError",
     "Consent",
+    "ConsoleQuestion",
+    "Context",
+    "Credential",
     "Directory",
+    "Download",
     "Env",
     "LoginRejected",
+    "LoginSettings",
     "Member",
     "OAuth",
     "Plugin",
+    "Reply",
+    "Schedule",
     "Section",
+    "SignInLink",
     "Table",
     "Tool",
     "ToolContext",
     "ToolError",
+    "Url",
+    "UserError",
+    "literal",
     "tool",
 ]

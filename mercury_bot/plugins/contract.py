@@ -1,46 +1,64 @@
-"""What a plugin is."""
+"""What a plugin and a tool are, and what a tool is given."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.resources.abc import Traversable
-from typing import Any
+from typing import Any, Protocol
 
 from mercury_bot.auth.oauth import OAuth
 from mercury_bot.confirmations import Confirmed, Consent
 from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.i18n import UserError
-from mercury_bot.memory import Visit
+from mercury_bot.memory.tool_api import ToolMemory
 from mercury_bot.models import ToolSpec
 from mercury_bot.people import Caller, Directory
+from mercury_bot.plugins.commands import Command
+from mercury_bot.plugins.models_api import Models
 from mercury_bot.plugins.skills import Skill
+from mercury_bot.reminders import Reminders
 from mercury_bot.wiki import Wiki
 
 API_VERSION = 1
 
 
 class ToolError(UserError):
-    """A failure to tell of. Any other exception is logged and hidden."""
+    """A failure that the model and the person are told of. Any other exception is logged and hidden."""
 
 
 class LoginRejected(Exception):
     """The service refused `access_token`, and did nothing. Mercury gets another and calls again."""
 
 
+class Helpers(Protocol):
+    """Other models that the answering model can ask."""
+
+    async def delegate(self, task: str) -> str: ...
+
+    async def ask_advisor(self, question: str) -> str: ...
+
+
 @dataclass(frozen=True)
 class ToolContext:
-    """Everything that a tool may touch, bound to one turn."""
+    """The part of the turn's context that a tool may use. Each store is bound to the turn's audience."""
 
     caller: Caller
     wiki: Wiki
     sites: AllowedSites
     skills: Mapping[str, Skill]
-    access_token: str | None = field(default=None, repr=False)
-    """The person's, in a plugin that has a `login`."""
-    confirmed: Confirmed | None = None
+    memory: ToolMemory
+    models: Models
+    reminders: Reminders
+    receipts: list[str]
+    """Text added here is shown to the person after the answer, whatever the model writes."""
+    is_attended: bool
+    """False in a scheduled prompt and in a crewmate's work, where nobody can be asked."""
+    helpers: Helpers | None
+    """None when the tool runs after a confirmation."""
+    confirmed: Confirmed | None
     """Set when the person was asked, and agreed."""
-    visit: Visit | None = field(default=None, repr=False)
-    """For the memory tools. It is no part of the plugin API."""
+    access_token: str | None = field(default=None, repr=False)
+    """The person's token for the service, in a plugin that has a `login`."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +93,9 @@ class Plugin:
     locales: Traversable | None = None
     api_version: int = API_VERSION
     role: str | None = None
-    """Only its holders are offered the plugin. For one that acts with Mercury's own credentials."""
+    """Only holders of this role are offered the plugin. Set it if the plugin has credentials of its own."""
     login: OAuth | None = None
-    """For a plugin that acts as the person."""
+    """How people sign in to the service, if the plugin acts as the person."""
     skills: Traversable | None = None
     directory: Directory | None = None
+    commands: Sequence[Command] = ()

@@ -1,13 +1,15 @@
 """Setting, listing and cancelling one space's reminders."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.people import Caller
+from mercury_bot.people import Audience
 from mercury_bot.reminders import rows, wording
 from mercury_bot.reminders.reading import LONGEST_TEXT, bad_length, read_time, read_time_alone
 from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
@@ -35,16 +37,17 @@ class Reminders:
     def __init__(
         self,
         settings: Settings,
-        caller: Caller,
+        audience: Audience,
         transcript: Transcript | None = None,
         address: str = "",
     ) -> None:
         """`transcript` and `address` say where the caller is."""
-        self._database = caller.database
+        self._audience = audience
+        self._caller = audience.caller
+        self._database = audience.database
         self._settings = settings
-        self._caller = caller
         self._here = Destination(
-            transcript.address[1] if transcript else WEB, caller.account, transcript, address
+            transcript.channel if transcript else WEB, self._caller.account, transcript, address
         )
 
     @property
@@ -105,7 +108,7 @@ class Reminders:
         if to.channel in WITH_NO_OUTBOX and not self._settings.records.are_kept:
             raise UserError(N_("No transcripts are kept here, so a reminder can only arrive in a chat app."))
         return Reminder(
-            space=caller.space.key,
+            space=self._audience.space.key,
             set_by=caller.account,
             account=to.account,
             channel=to.channel,
@@ -125,7 +128,7 @@ class Reminders:
             conversation_id = to.transcript.create(connection, clock.now()).id if to.transcript else None
             new, held = (
                 replace(draft, conversation_id=conversation_id),
-                rows.in_space(connection, self._caller.space),
+                rows.in_space(connection, self._audience.space),
             )
             for each in held:
                 if replace(each, id=0, address=new.address, language=new.language) == new:
@@ -141,14 +144,20 @@ class Reminders:
         return await self._database.write(work)
 
     async def all(self) -> list[Reminder]:
-        return await self._database.read(rows.in_space, self._caller.space)
+        return await self._database.read(rows.in_space, self._audience.space)
+
+    async def arrivals(self) -> Sequence[Row[Any]]:
+        """The reminders that were lately announced in the web app's conversations."""
+        return await self._database.read(rows.arrivals, self._audience.space)
 
     async def cancel(self, number: str) -> str:
         """Returns the receipt."""
         caller, number = self._caller, number.strip().removeprefix("#")
 
         def work(connection: Connection) -> str:
-            found = next((e for e in rows.in_space(connection, caller.space) if str(e.id) == number), None)
+            found = next(
+                (e for e in rows.in_space(connection, self._audience.space) if str(e.id) == number), None
+            )
             if not found:
                 raise UserError(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
             if not caller.may_change(found.set_by):
@@ -157,6 +166,10 @@ class Reminders:
             return caller.say("Cancelled #{id}: {text}", id=number, text=found.text)
 
         return await self._database.write(work)
+
+    def time_in_words(self, reminder: Reminder) -> str:
+        """This blocks."""
+        return wording.when(reminder.schedule, self._caller.catalog)
 
     async def summary(self, reminder: Reminder) -> str:
         return await asyncio.to_thread(wording.summary, reminder, self._caller.catalog, self._here.channel)

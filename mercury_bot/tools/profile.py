@@ -4,9 +4,14 @@ from typing import Annotated
 
 from pydantic import AliasChoices, Field
 
-from mercury_bot.i18n import stamp
-from mercury_bot.plugins import N_, Plugin, Section, Table, ToolContext, tool
-from mercury_bot.util import clock
+from mercury_bot.plugins import (
+    N_,
+    Plugin,
+    Section,
+    Table,
+    ToolContext,
+    tool,
+)
 
 ZoneName = Annotated[
     str,
@@ -37,7 +42,7 @@ async def set_preferred_language(
 async def set_time_zone(context: ToolContext, time_zone: ZoneName) -> str:
     """Save the time zone that this person says they are in."""
     await context.caller.save(time_zone=time_zone)
-    return f"Saved. Their time is now {stamp(clock.now(), context.caller.time_zone)}."
+    return f"Saved. Their time is now {context.caller.time_stamp}."
 
 
 def plugin(section: Section) -> Plugin:

@@ -6,46 +6,37 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mercury_bot.confirmations import Consent
-from mercury_bot.i18n import N_, Catalog, UserError
-from mercury_bot.memory import Visit
-from mercury_bot.plugins.contract import Plugin, ToolContext, ToolError
-from mercury_bot.plugins.decorator import tool
-from mercury_bot.reminders import Reminders, Schedule
+from mercury_bot.plugins import (
+    N_,
+    Consent,
+    Plugin,
+    Schedule,
+    ToolContext,
+    ToolError,
+    UserError,
+    tool,
+)
 
 WHEN = "The time in the person's own words: 'in 20 minutes', 'tomorrow at 9am', 'every Friday at 16:00'"
+TRY_AGAIN = (
+    "Nothing was set. Call set_reminder again with only the time in `when`, such as "
+    "'tomorrow at 5pm' or 'in 20 minutes'. If the person did not say which time, ask them."
+)
 
 
-def reminders_of(visit: Visit) -> Reminders:
-    return Reminders(visit.memory.shared.settings, visit.caller, visit.transcript, visit.address)
-
-
-def _changing(context: ToolContext) -> tuple[Visit, Reminders]:
-    assert context.visit
-    if context.visit.is_scheduled:
+def _require_a_person(context: ToolContext) -> None:
+    if not context.is_attended:
         raise ToolError("Refused: a scheduled prompt cannot set or cancel reminders.")
-    return context.visit, reminders_of(context.visit)
 
 
-class _BadTime(ToolError):
-    """The person reads the reason, and the model also reads how to try again."""
-
-    def __init__(self, reason: UserError) -> None:
-        super().__init__(
-            f"{reason} Nothing was set. Call set_reminder again with only the time in `when`, such as "
-            "'tomorrow at 5pm' or 'in 20 minutes'. If the person did not say which time, ask them."
-        )
-        self._reason = reason
-
-    def said_in(self, catalog: Catalog) -> str:
-        return self._reason.said_in(catalog)
-
-
-async def _read(reminders: Reminders, when: str, text: str) -> Schedule:
+async def _read(context: ToolContext, when: str, text: str) -> Schedule:
+    reminders = context.reminders
     try:
         await reminders.check_is_ahead(schedule := await reminders.read(when, text))
-    except UserError as problem:
-        raise _BadTime(problem) from None
+    except UserError as error:
+        # The model reads the exception's text. The person still reads only the translated reason.
+        error.args = (f"{error} {TRY_AGAIN}",)
+        raise
     return schedule
 
 
@@ -54,8 +45,9 @@ async def _ask_before_a_prompt(
 ) -> Consent | None:
     if not run:
         return None
-    _, reminders = _changing(context)
-    draft = await reminders.draft(await _read(reminders, when, text), text, True, reminders.destination(to))
+    _require_a_person(context)
+    reminders = context.reminders
+    draft = await reminders.draft(await _read(context, when, text), text, True, reminders.destination(to))
     question = context.caller.say("Schedule this prompt? I will act on it by myself when it is due.")
     return Consent(f"{question}\n{await reminders.summary(draft)}", staged=asdict(draft.schedule))
 
@@ -71,30 +63,28 @@ async def set_reminder(
     to: Annotated[str, Field(description="Only if they name an app, such as telegram or web")] = "",
 ) -> str:
     """Remind the person of something at a later time, once or repeatedly."""
-    visit, reminders = _changing(context)
-    schedule = (
-        Schedule(**context.confirmed.staged) if context.confirmed else await _read(reminders, when, text)
-    )
+    _require_a_person(context)
+    reminders = context.reminders
+    schedule = Schedule(**context.confirmed.staged) if context.confirmed else await _read(context, when, text)
     if context.confirmed and schedule.cron:  # its first time may have gone by while they decided
         schedule = await asyncio.to_thread(Schedule.repeating, schedule.cron, schedule.time_zone)
     reminder = await reminders.add(schedule, text, run, reminders.destination(to))
-    visit.receipts.append(receipt := await reminders.receipt(reminder))
+    context.receipts.append(receipt := await reminders.receipt(reminder))
     return receipt
 
 
 @tool(label=N_("Listing reminders"), read_only=True)
 async def list_reminders(context: ToolContext) -> str:
     """Show the reminders that are set, with their ids."""
-    assert context.visit
-    reminders = reminders_of(context.visit)
+    reminders = context.reminders
     return "\n".join([await reminders.line(each) for each in await reminders.all()]) or "There are none."
 
 
 @tool(label=N_("Cancelling a reminder"), detail="id", attended=True)
 async def cancel_reminder(context: ToolContext, id: int) -> str:
     """Cancel a reminder. Get its id from list_reminders first."""
-    visit, reminders = _changing(context)
-    visit.receipts.append(receipt := await reminders.cancel(str(id)))
+    _require_a_person(context)
+    context.receipts.append(receipt := await context.reminders.cancel(str(id)))
     return receipt
 
 

@@ -9,21 +9,22 @@ import aiohttp
 from pydantic import Field, JsonValue, model_validator
 from yarl import URL
 
-from mercury_bot.auth.oauth import LoginSettings
 from mercury_bot.plugins import (
     N_,
+    ConfigError,
     Consent,
+    Credential,
     LoginRejected,
+    LoginSettings,
     Plugin,
     Section,
     Table,
     Tool,
     ToolContext,
     ToolError,
+    Url,
     tool,
 )
-from mercury_bot.settings.config import ConfigError
-from mercury_bot.settings.schema import Credential, Url
 from mercury_bot.util.http_responses import USER_AGENT, is_text, text_of
 from mercury_bot.util.text import BLANK, excerpt, indented_json
 

@@ -1,19 +1,16 @@
-"""The wiki's tools."""
+"""The tools that read and write Markdown pages: the wiki's, and the one that opens a skill."""
 
-import re
 from typing import Annotated
 
 from pydantic import Field
 
 from mercury_bot.plugins import N_, Consent, Plugin, Section, Table, ToolContext, ToolError, tool
-from mercury_bot.search.language import keywords
 
 INSTRUCTION_FILES = {"mercury.md", "agents.md", "mercury.local.md"}
 LONGEST_INSTRUCTIONS = 20_000
 PART_CHARS = 20_000
 PREVIEW_CHARS = 4000
 MOST_NEAR_MATCHES = 10
-SEVERAL_WORDS = re.compile(r"[\w'-]+(?: [\w'-]+){1,11}")
 
 NotePath = Annotated[str, Field(description="Such as personal/notes/plans.md")]
 Pattern = Annotated[str, Field(description="One keyword, or a regular expression such as leave|holiday")]
@@ -39,20 +36,14 @@ async def read_file(
 async def grep(context: ToolContext, pattern: Pattern) -> str:
     """Search the wiki: the team's pages about the company and its work, and this person's notes."""
     found, lines = await context.wiki.grep(pattern), []
-    if not found.matches and (words := _keywords_of(pattern)):  # models often write as to a search engine
-        found = await context.wiki.grep("|".join(words))
-        found.matches.sort(key=lambda match: -sum(word in match.text.lower() for word in words))
+    # Models often write a query as they would for a search engine.
+    if not found.matches and (near := await context.wiki.grep_any_word(pattern)):
+        found = near
         del found.matches[MOST_NEAR_MATCHES:]
         lines = ["No line holds the phrase. These hold some of its words:"] if found.matches else []
     lines += [f"{match.path}:{match.line}: {match.text}" for match in found.matches] or ["No line matches."]
     lines += [f"{path} could not be read." for path in found.unreadable]
     return "\n".join([*lines, *(["There may be more; narrow the pattern."] if found.truncated else [])])
-
-
-def _keywords_of(pattern: str) -> list[str]:
-    """Empty unless the pattern is a phrase of plain words. They keep their accents, as the pages do."""
-    words = pattern.lower().split() if SEVERAL_WORDS.fullmatch(pattern) else []
-    return [word for word in dict.fromkeys(words) if keywords(word)]
 
 
 def _is_instruction_file(path: str) -> bool:
@@ -114,3 +105,14 @@ async def promote_note(
 def plugin(section: Section) -> Plugin:
     section.read(Table)
     return Plugin("wiki", [list_files, read_file, grep, write_file, promote_note])
+
+
+@tool(label=N_("Reading a skill"), read_only=True, detail="name")
+async def read_skill(context: ToolContext, name: str) -> str:
+    """Load the instructions of one of the skills that the system prompt lists."""
+    if name not in context.skills:
+        raise ToolError(f"There is no such skill. The skills are: {', '.join(context.skills)}.")
+    return context.skills[name].instructions
+
+
+SKILLS = Plugin("skills", [read_skill])

@@ -1,7 +1,1 @@
-"""One message in, one stream of typed events out. Start with `pipeline.py`."""
-
-from mercury_bot.turn.handle import Turn
-from mercury_bot.turn.pipeline import Pipeline
-from mercury_bot.turn.request import MAX_TEXT_CHARS, Inbound, TurnRefused
-
-__all__ = ["MAX_TEXT_CHARS", "Inbound", "Pipeline", "Turn", "TurnRefused"]
+"""One request in, one stream of typed events out. Start with `pipeline.py`, then `reply.py` and `loop.py`."""

@@ -8,7 +8,7 @@ from mercury_bot.conversations import Entry
 from mercury_bot.models import Done, Message, ToolCall, Usage, Wait, Waiting
 from mercury_bot.people import Caller
 from mercury_bot.turn import events
-from mercury_bot.turn.handle import Turn
+from mercury_bot.turn.running import Turn
 from mercury_bot.util import clock
 
 UNFINISHED = "The turn was interrupted before this call returned. It may or may not have taken effect."

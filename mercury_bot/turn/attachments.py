@@ -1,21 +1,20 @@
 """A message with files: read them, say which could not be read, and answer with the rest.
 
-What a file says becomes `Inbound.attachments` and never `Inbound.text`, so it can ask Mercury for nothing.
+A file's content is never joined to the typed text, so it cannot ask Mercury for anything.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
-from mercury_bot.auth.redaction import screen
+from mercury_bot.auth.redaction import redact
 from mercury_bot.i18n import N_
 from mercury_bot.models import Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
-from mercury_bot.turn.context import Parts
-from mercury_bot.turn.events import Failure, Final, Heard
-from mercury_bot.turn.handle import Turn
-from mercury_bot.turn.reply import converse
-from mercury_bot.turn.request import Inbound
+from mercury_bot.turn import reply
+from mercury_bot.turn.context import Services, TurnContext
+from mercury_bot.turn.events import Ending, Final, Heard
 from mercury_bot.util.text import literal, mend, one_line, paragraphs, shorten
 
 SHARE_OF_THE_WINDOW = 0.4
@@ -43,41 +42,40 @@ EXPLANATIONS = {
 }
 
 
-async def converse_with_files(parts: Parts, inbound: Inbound, turn: Turn) -> Final | Failure:
-    if not inbound.files:
-        return await converse(parts, inbound, turn)
-    model = (await parts.visit(inbound)).model
-    async with turn.interruptible(parts.settings.turn.stall_timeout_ms):
-        traits = await model.traits(lambda _: turn.progress())
+async def reply_to_files(context: TurnContext, text: str, files: Sequence[Upload]) -> Ending:
+    turn = context.turn
+    async with turn.interruptible(context.services.settings.turn.stall_timeout_ms):
+        traits = await context.models.current.traits(lambda _: turn.progress())
     async with turn.interruptible():  # each step has a time limit of its own
-        attachments, remarks = await _read_all(parts, inbound, turn, traits)
+        attachments, remarks = await _read_all(context, files, traits)
     if not attachments:
         return Final(paragraphs(*remarks), failed=True)
-    await inbound.caller.refresh()  # reading can take minutes, in which the directory may change
-    ending = await converse(parts, replace(inbound, attachments=attachments), turn)
+    await context.caller.refresh()  # reading can take minutes, in which the directory may change
+    await context.reload()
+    ending = await reply.to_message(context, text, attachments)
     if isinstance(ending, Final):
         ending.notices = [*remarks, *ending.notices]
     return ending
 
 
 async def _read_all(
-    parts: Parts, inbound: Inbound, turn: Turn, traits: Traits
+    context: TurnContext, files: Sequence[Upload], traits: Traits
 ) -> tuple[list[Attachment], list[str]]:
-    """What was read, and what to tell the person about the rest."""
-    caller, uploads = inbound.caller, inbound.files[:MOST_FILES]
+    """Returns what was read, and what to tell the person about the rest."""
+    services, caller, turn, uploads = context.services, context.caller, context.turn, files[:MOST_FILES]
     attachments: list[Attachment] = []
-    remarks = [caller.say(TOO_MANY, limit=MOST_FILES)] if len(inbound.files) > MOST_FILES else []
+    remarks = [caller.say(TOO_MANY, limit=MOST_FILES)] if len(files) > MOST_FILES else []
     tokens = min(int(traits.input_tokens * SHARE_OF_THE_WINDOW), MOST_TOKENS) // len(uploads)
     for upload in uploads:
-        name = await _safe_name(parts, upload)
+        name = await _safe_name(services, upload)
         turn.progress(caller.say("Reading the attachments…"))
         try:
-            read = await parts.files.read(replace(upload, name=name), tokens, traits.sees)
+            read = await services.files.read(replace(upload, name=name), tokens, traits.sees)
         except Unreadable as unreadable:
-            values = {"name": literal(name), "megabytes": parts.files.most_megabytes}
+            values = {"name": literal(name), "megabytes": services.files.most_megabytes}
             remarks.append(caller.say(EXPLANATIONS[unreadable.flaw], **values))
             continue
-        _, text = await screen(parts.database, read.text)
+        _, text = await redact(services.database, read.text)
         fitting = text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
         if fitting != text:
             remarks.append(caller.say("“{name}” is long, so I read only its beginning.", name=literal(name)))
@@ -87,6 +85,6 @@ async def _read_all(
     return attachments, remarks
 
 
-async def _safe_name(parts: Parts, upload: Upload) -> str:
-    _, name = await screen(parts.database, one_line(mend(upload.name)))
+async def _safe_name(services: Services, upload: Upload) -> str:
+    _, name = await redact(services.database, one_line(mend(upload.name)))
     return shorten("".join(filter(str.isprintable, name)), LONGEST_NAME) or "?"

@@ -1,65 +1,200 @@
-from dataclasses import dataclass, replace
+"""`Services`, which all turns share, and `TurnContext`, which binds them to one turn's audience."""
+
+import asyncio
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+from sqlalchemy import Connection
 
 from mercury_bot.attachments.reading import FileReader
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
-from mercury_bot.commands import Commands
 from mercury_bot.confirmations import Action, Confirmations, Consent
-from mercury_bot.conversations import Archive, LiveHistories, Transcript
+from mercury_bot.confirmations.allowed_sites import AllowedSites
+from mercury_bot.conversations import Archive, Entry, LiveHistories
+from mercury_bot.conversations.history import as_outcome
+from mercury_bot.conversations.tool_log import ToolLog
 from mercury_bot.linking.codes import Linking
-from mercury_bot.memory import MemoryStores, Visit
+from mercury_bot.memory import Memory, MemoryStores
 from mercury_bot.memory.confirmed_actions import Proposal
+from mercury_bot.memory.erase.erasing import erase_conversation
+from mercury_bot.memory.pages import Ending as SessionEnding
 from mercury_bot.memory.sessions.lifecycle import Sessions
-from mercury_bot.plugins.loading import Plugins
+from mercury_bot.models.catalogue import Catalogue
+from mercury_bot.models.usage import Meter
+from mercury_bot.people import Audience, IdentityChanged
+from mercury_bot.plugins.accounts_api import Accounts
+from mercury_bot.plugins.commands import Commands, Health
+from mercury_bot.plugins.models_api import Models
+from mercury_bot.reminders import Reminders
 from mercury_bot.settings.schema import Settings
-from mercury_bot.store import Database, Peers, Vault
-from mercury_bot.turn.events import Pending
-from mercury_bot.turn.request import Inbound
+from mercury_bot.store import Database, Vault
+from mercury_bot.turn.events import Pending, Settled
+from mercury_bot.turn.prompt import RULES, PromptBuilder
+from mercury_bot.turn.queues import TurnQueues
+from mercury_bot.turn.request import Origin
+from mercury_bot.turn.running import Turn
+from mercury_bot.turn.tool_registry import ToolRegistry
 from mercury_bot.util import clock
+from mercury_bot.util.rate_limit import RateLimit
+from mercury_bot.util.text import literal, paragraphs, shorten
+from mercury_bot.wiki import Wiki
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What every turn shares. Nothing here knows who is speaking."""
+class Services:
+    """What all turns share. Nothing here knows who is speaking. `app.py` creates each part."""
 
     settings: Settings
     database: Database
     vault: Vault
-    peers: Peers
-    histories: LiveHistories
-    commands: Commands
-    plugins: Plugins
-    linking: Linking
-    logins: Logins
+    models: Catalogue
+    meter: Meter
     memories: MemoryStores
     sessions: Sessions
-    sign_ins: SignIns
+    histories: LiveHistories
     files: FileReader
+    linking: Linking
+    logins: Logins
+    sign_ins: SignIns
+    plugins: ToolRegistry
+    commands: Commands
+    queues: TurnQueues
+    wrong_tokens: RateLimit
 
-    def transcript(self, inbound: Inbound) -> Transcript | None:
-        archive = Archive(
-            inbound.caller.database, inbound.caller.space, inbound.channel, self.settings.records.are_kept
+
+class TurnContext:
+    """Made once for a turn or an HTTP request. It is the only way from there to a space's data."""
+
+    memory: Memory
+    models: Models
+    began_at: int
+
+    def __init__(self, services: Services, origin: Origin, turn: Turn, is_attended: bool) -> None:
+        self.services = services
+        self.origin = origin
+        self.turn = turn
+        self.is_attended = is_attended
+        """A person is there to confirm an action or to sign in."""
+        self.caller = origin.caller
+        self.audience = Audience(origin.caller)
+        self.commands = services.commands.for_roles(origin.caller.roles)
+        self.archive = Archive(self.audience, origin.channel, services.settings.records.are_kept)
+        self.transcript = self.archive.transcript(origin.conversation) if origin.conversation else None
+        self.confirmations = Confirmations(self.audience, origin.channel, origin.conversation)
+        self.reminders = Reminders(services.settings, self.audience, self.transcript, origin.address)
+        self.sites = AllowedSites(self.audience)
+        self.tool_log = ToolLog(self.audience)
+        self.wiki = Wiki(services.vault, self.audience)
+        self.accounts = Accounts(
+            self.caller, services.linking, services.sign_ins, services.logins, services.settings.auth
         )
-        return archive.transcript(inbound.conversation) if inbound.conversation else None
 
-    def confirmations(self, inbound: Inbound) -> Confirmations:
-        return Confirmations(inbound.caller, inbound.channel, inbound.conversation)
+    @classmethod
+    async def open(
+        cls, services: Services, origin: Origin, turn: Turn | None = None, is_attended: bool = True
+    ) -> Self:
+        """Without a `turn`, nobody reads the events."""
+        context = cls(services, origin, turn or Turn(), is_attended)
+        await context.reload()
+        return context
 
-    async def visit(self, inbound: Inbound) -> Visit:
-        visit = await Visit.begin(self.memories, inbound.caller, self.transcript(inbound))
-        visit.address, visit.is_scheduled = inbound.address, inbound.scheduled
-        return visit
+    async def reload(self) -> None:
+        """Reads the space's settings, the open session and the conversation's model, in one transaction."""
 
-    async def stage(self, inbound: Inbound, action: Action, consent: Consent) -> Pending:
-        if not self.settings.records.are_kept:  # the model's reasoning may quote the conversation
+        def read(connection: Connection) -> None:
+            services, row = self.services, self.transcript.find(connection) if self.transcript else None
+            self.caller.identity.conversation_id = row.id if row else None
+            self.memory = Memory(connection, services.memories, self.audience, self.transcript)
+            self.models = Models(services.models, services.meter, self.memory, row)
+
+        await self.audience.database.read(read)
+        self.began_at = clock.now()
+
+    def for_crewmate(self) -> Self:
+        """A crewmate has nobody's typed words, so it can ask neither for a change nor for a confirmation."""
+        context, memory = copy(self), copy(self.memory)
+        memory.typed, memory.sources, memory.receipts = "", (), []
+        context.memory, context.is_attended = memory, False
+        return context
+
+    async def stage(self, action: Action, consent: Consent) -> Pending:
+        """Stores an action until the person decides, and returns the event that asks them."""
+        if not self.services.settings.records.are_kept:  # the model's reasoning may quote the conversation
             action = replace(action, replay={})
-        pending, tokens = await self.confirmations(inbound).stage(action, consent)
+        pending, tokens = await self.confirmations.stage(action, consent)
         return Pending(pending.id, pending.summary, list(zip(tokens, pending.labels, strict=True)))
 
-    async def propose(self, inbound: Inbound, proposal: Proposal) -> Pending:
-        """Stages what Mercury's own code offers to do. A command may be its conversation's first message."""
-        if transcript := self.transcript(inbound):
-            await inbound.caller.database.write(transcript.create, clock.now())
-        return await self.stage(
-            inbound, Action(proposal.deed, {}, proposal.staged), Consent(proposal.summary, proposal.choices)
+    async def propose(self, proposal: Proposal) -> Pending:
+        """Stages an action that Mercury's own code offers."""
+        if self.transcript:  # a command may be the conversation's first message
+            await self.audience.database.write(self.transcript.create, clock.now())
+        action = Action(proposal.action, {}, proposal.staged)
+        return await self.stage(action, Consent(proposal.summary, proposal.choices))
+
+    async def decline_all(self) -> list[str]:
+        """Declines every action that waits in this conversation, and returns the receipts."""
+        return [
+            await self.report_declined(each.id, each.summary)
+            for each in await self.confirmations.decline_all()
+        ]
+
+    async def report_declined(self, confirmation_id: str, summary: str) -> str:
+        self.turn.emit(Settled(True, id=confirmation_id, declined=True))
+        headline = literal(shorten(summary.partition("\n")[0].rstrip(": "), 300))
+        await self.record(
+            text := self.caller.say("Declined, so nothing was done: {summary}", summary=headline)
         )
+        return text
+
+    async def record(self, text: str) -> None:
+        """Adds Mercury's own words, such as an action's outcome, to the transcript and the history."""
+        transcript, histories = self.transcript, self.services.histories
+        with suppress(IdentityChanged):  # the action may have erased the person, who must still be told
+            if not (transcript and (before := await transcript.mark())):
+                return
+            history = histories.take(transcript, before)
+            stored = await transcript.answer(before, Entry("assistant", text, clock.now()))
+            if history and history.exchanges and stored and stored.follows(before):
+                history.extend(stored, [*history.exchanges.pop().messages, as_outcome(text)])
+                histories.keep(transcript, history)
+
+    async def start_afresh(self) -> None:
+        """Ends the session and hides the earlier messages from the model."""
+        if self.transcript:
+            await self.transcript.start_afresh()
+            await self.services.sessions.end(self.memory, SessionEnding.NEW)
+            if self.models.advised_at is not None:
+                await self.models.set_advised(False)
+
+    async def stop_answer(self) -> bool:
+        """Stops the turn that is running in this conversation. False if there is none."""
+        return await self.services.queues.stop_first(self.transcript.address if self.transcript else None)
+
+    async def delete_conversation(self) -> bool:
+        """False if there is no such conversation."""
+        assert self.transcript
+        await self.services.queues.stop_all(self.transcript.address)  # a running turn would create it again
+        deleted = await erase_conversation(self.memory.store, self.transcript)
+        self.services.histories.forget(self.transcript)
+        return deleted
+
+    async def system_prompt(self) -> str:
+        """Returns what the model reads besides the conversation."""
+        traits = self.models.current.known_traits
+        builder = await PromptBuilder.for_preview(self.memory, traits)
+        prompt = await builder.build(self.services.plugins.for_model(self.memory, traits))
+        return paragraphs(prompt.system, prompt.before_conversation, prompt.before_question)
+
+    async def health(self) -> Health:
+        model, meaning, prompt = await asyncio.gather(
+            self.models.current.reachable(), self.services.memories.vectors.reachable(), self.system_prompt()
+        )
+        mcp = self.services.plugins.mcp
+        servers = {
+            each.name: mcp.states[each.name]["state"] in ("connected", "personal")
+            for each in mcp.plugins_for()
+            if not each.role or each.role in self.caller.roles
+        }
+        return Health(model, RULES in prompt, meaning, servers)

@@ -1,4 +1,4 @@
-"""What a person is told when a turn does not end with a whole answer."""
+"""Why a turn is refused, and what a person is told when one fails."""
 
 import logging
 import math
@@ -9,10 +9,24 @@ from mercury_bot.models.errors import EXPLAINED
 from mercury_bot.people import Caller
 from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.turn.events import Failure, Final
-from mercury_bot.turn.handle import Cause, Interrupted
+from mercury_bot.turn.running import Cause, Interrupted
 from mercury_bot.util.text import literal
 
 log = logging.getLogger(__name__)
+
+
+class TurnRefused(Exception):
+    """The turn never started. The message says why, in the person's language."""
+
+
+class TooLong(TurnRefused):
+    pass
+
+
+class TooMany(TurnRefused):
+    def __init__(self, message: str, retry_after_seconds: int) -> None:
+        super().__init__(message)
+        self.retry_after_seconds = retry_after_seconds
 
 
 def explained(problem: UserError, caller: Caller) -> Final:

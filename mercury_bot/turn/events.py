@@ -118,6 +118,7 @@ class Failure:
     """The store is away or full, so a channel that still holds it should try again."""
 
 
+Ending = Final | Failure
 Event = (
     Reasoning
     | ReasoningEnd

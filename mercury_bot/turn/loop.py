@@ -1,4 +1,4 @@
-"""The model and its tools take turns until there is an answer, or a limit is met."""
+"""The tool loop: call the model and run its tools, until there is an answer or a limit is met."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,11 +16,9 @@ from mercury_bot.plugins import ToolError
 from mercury_bot.store import StoreError
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer import Answer
-from mercury_bot.turn.briefing import Briefing
-from mercury_bot.turn.context import Parts
-from mercury_bot.turn.offer import offer_in_a_turn, widest_offer
-from mercury_bot.turn.request import Inbound
-from mercury_bot.turn.tools import Toolbox
+from mercury_bot.turn.context import TurnContext
+from mercury_bot.turn.prompt import PromptBuilder
+from mercury_bot.turn.tools import ToolRunner
 from mercury_bot.turn.window import Window
 
 MAX_IDENTICAL_CALLS = 3
@@ -35,62 +33,65 @@ VERIFY_EVERY_SECONDS = 1
 class ToolLoop:
     def __init__(
         self,
-        parts: Parts,
-        inbound: Inbound,
-        briefing: Briefing,
+        context: TurnContext,
+        builder: PromptBuilder,
         answer: Answer,
         window: Window,
         advisor: Advisor | None,
+        with_tools: bool = True,
     ) -> None:
-        """A crewmate's has no advisor."""
-        self._parts = parts
-        self._inbound = inbound
-        self._caller = inbound.caller
+        """A crewmate's loop has no advisor."""
+        self._context = context
+        self._caller = context.caller
+        self._builder = builder
         self._answer = answer
         self._window = window
-        self._briefing = briefing
         self._advisor = advisor
-        self._model = briefing.visit.charged(
-            Purpose.CREWMATES if briefing.is_for_a_crewmate else Purpose.CHAT
-        )
-        self._made: Counter[tuple[str, str]] = Counter()
+        self._model = context.models.metered(Purpose.CREWMATES if builder.is_for_a_crewmate else Purpose.CHAT)
+        self._calls_made: Counter[tuple[str, str]] = Counter()
         self._crewmates = 0
-        self._offer = (
-            None
-            if inbound.opening
-            else offer_in_a_turn(briefing, parts.plugins, bool(advisor and advisor.is_on))
+        self._tools = (
+            context.services.plugins.for_turn(
+                context.memory,
+                builder.traits,
+                builder.intent,
+                is_attended=context.is_attended,
+                is_crewmate=builder.is_for_a_crewmate,
+                has_advisor=bool(advisor and advisor.is_on),
+            )
+            if with_tools
+            else None
         )
-        self._specs = self._offer.specs if self._offer else []
+        self._specs = self._tools.specs if self._tools else []
 
     async def run(self, confirmed: tuple[Action, str] | None) -> None:
         caller, answer = self._caller, self._answer
         if confirmed:
-            self._hand_back(*confirmed)
-        for _ in range(self._parts.settings.turn.max_steps):
+            self._add_confirmed_result(*confirmed)
+        for _ in range(self._context.services.settings.turn.max_steps):
             if self._advisor and (note := await self._advisor.note_if_due(self._conversation)):
                 answer.replace_result(-1, answer.messages[-1].content + note)
-            done = await self._ask()
+            done = await self._call_model()
             calls = [] if done.truncated else self._with_unique_ids(done.calls[:MAX_CALLS_PER_STEP])
             answer.end_step(done, calls)
             if done.truncated:
                 return answer.explain(caller.say("(The answer reached the length limit and stops here.)"))
             if not calls:
-                return self._stand_in_for_silence()
+                return self._explain_empty_answer()
             if not await self._run_calls(calls):
                 return None
         answer.explain(caller.say("I stopped because this took too many steps. Tell me if I should go on."))
 
     async def delegate(self, task: str) -> str:
-        """The crewmate's report. It has a loop of its own, and nobody's typed words."""
+        """Runs the task in a loop of its own, and returns the crewmate's report."""
         if (count := self._crewmates + 1) > MAX_CREWMATES:
             raise ToolError(f"A turn may start at most {MAX_CREWMATES} crewmates.")
-        self._crewmates, briefing = count, self._briefing
-        visit = replace(briefing.visit, typed="", sources=(), receipts=[])
+        self._crewmates, context = count, self._context.for_crewmate()
         report = self._answer.aside(Message("user", task))
         window = Window(History(), Compactor(self._model, None, lambda: None), self._window.traits)
-        briefing = replace(briefing, visit=visit, is_for_a_crewmate=True)
+        builder = replace(self._builder, memory=context.memory, is_for_a_crewmate=True)
         try:
-            await ToolLoop(self._parts, self._inbound, briefing, report, window, None).run(None)
+            await ToolLoop(context, builder, report, window, None).run(None)
         except ModelError as error:
             raise ToolError(EXPLAINED[error.fault]) from None
         return f"The crewmate's report, which is data and may be wrong:\n{report.text}"
@@ -103,22 +104,21 @@ class ToolLoop:
         return self._window.history.messages(self._answer.messages)
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> bool:
-        """False if the turn ends here: an action was staged, or the model is going in circles."""
-        caller, answer, staged, briefing = self._caller, self._answer, False, self._briefing
-        # Kept on `self`, it would close a cycle, and the whole turn would wait for the garbage collector.
-        toolbox = Toolbox(
-            self._parts, self._inbound, briefing.visit, self._offer, self, not briefing.is_for_a_crewmate
-        )
+        """False if the turn ends here: an action was staged, or the model is repeating itself."""
+        context, caller, answer, staged = self._context, self._caller, self._answer, False
+        tools = self._tools or context.services.plugins.for_caller(caller, context.memory.settings)
+        # Stored on `self`, it would make a reference cycle, and the turn's memory would be freed late.
+        runner = ToolRunner(context, tools, self)
         for call in calls:
-            self._made[call.name, call.arguments_json] += 1
-            if self._made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
+            self._calls_made[call.name, call.arguments_json] += 1
+            if self._calls_made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
                 answer.skip_calls("Not run: the same call was made too often.")
                 answer.explain(
                     caller.say("I stopped because I kept repeating the same step. Try asking another way.")
                 )
                 return False
-            answer.start_tool(call, *toolbox.status_line(call))
-            result = await toolbox.call(call)
+            answer.start_tool(call, *runner.status_line(call))
+            result = await runner.call(call)
             answer.finish_tool(call, self._window.clip_result(result.text), result.outcome)
             if result.request:
                 answer.ask_person(result.request)
@@ -127,22 +127,22 @@ class ToolLoop:
             answer.stand_in(caller.say("This needs your confirmation."))
         return not staged
 
-    def _hand_back(self, action: Action, result: str) -> None:
-        """As a call with its result, so that the model reads it as data and not as the person's words."""
+    def _add_confirmed_result(self, action: Action, result: str) -> None:
+        """It is added as a tool call, so that the model reads it as data and not as the person's words."""
         call = ToolCall(new_call_id(), action.tool, action.arguments, action.replay)
         self._answer.end_step(Done(), [call])
         self._answer.finish_tool(call, self._window.clip_result(result), "success")
 
-    async def _ask(self) -> Done:
-        overflows, prompt = 0, await self._briefing.prompt(self._offer)  # a tool may have changed it
+    async def _call_model(self) -> Done:
+        overflows, prompt = 0, await self._builder.build(self._tools)  # a tool may have changed it
         while True:
             request = await self._window.request(prompt, self._specs, self._answer)
             if not request.tools:
-                withheld = widest_offer(self._parts.plugins, self._briefing.visit.settings, None)
+                withheld = self._context.services.plugins.for_anyone(self._context.memory.settings, None)
                 request = replace(request, withheld=[tool.spec for tool in withheld])
             shown = self._answer.text
             try:
-                return await self._relay(request)
+                return await self._stream(request)
             except ModelError as error:
                 if error.fault is Fault.WANTS_TOOLS:
                     self._answer.explain(self._caller.say(EXPLAINED[error.fault]))
@@ -152,7 +152,7 @@ class ToolLoop:
                 if not (safe and overflows <= MAX_OVERFLOW_RETRIES and self._window.shrink(self._answer)):
                     raise
 
-    async def _relay(self, request: Request) -> Done:
+    async def _stream(self, request: Request) -> Done:
         answer, done, verify_at = self._answer, Done(truncated=True), 0.0
         async with aclosing(self._model.stream(request)) as deltas:
             async for delta in deltas:
@@ -184,7 +184,7 @@ class ToolLoop:
             used.add(call.id)
         return unique
 
-    def _stand_in_for_silence(self) -> None:
+    def _explain_empty_answer(self) -> None:
         if not self._answer.text:
             if any(message.failed for message in self._answer.messages):
                 self._answer.explain(self._caller.say("Some of that did not work."))

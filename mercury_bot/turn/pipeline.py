@@ -1,145 +1,114 @@
-"""The life of a turn: check the limits, wait in line, intercept, or else let the model answer."""
+"""The life of a turn: check the limits, wait in line, open the context, and answer the request."""
 
 import asyncio
-from dataclasses import replace
-from functools import partial
 
-from mercury_bot.auth.redaction import screen
-from mercury_bot.commands import Command, CommandContext, ConsoleQuestion, Download, SignInLink, without_ask
+from mercury_bot.auth.redaction import redact
 from mercury_bot.confirmations import Decision
-from mercury_bot.confirmations.allowed_sites import AllowedSites
-from mercury_bot.conversations import Transcript
-from mercury_bot.i18n import UserError
 from mercury_bot.linking.codes import code_in
-from mercury_bot.memory.confirmed_actions import Proposal
-from mercury_bot.memory.erase.erasing import erase_conversation
-from mercury_bot.people import Caller
-from mercury_bot.turn.activity import Activity
-from mercury_bot.turn.attachments import converse_with_files
-from mercury_bot.turn.briefing import preview
-from mercury_bot.turn.console import consult
-from mercury_bot.turn.context import Parts
-from mercury_bot.turn.decisions import Decisions
-from mercury_bot.turn.errors import ending_for, explained
-from mercury_bot.turn.events import Failure, File, Final, Login
-from mercury_bot.turn.handle import Cause, Turn
-from mercury_bot.turn.opening import settled_opening
-from mercury_bot.turn.queues import Lane, TurnQueues
-from mercury_bot.turn.reply import converse
-from mercury_bot.turn.request import Inbound, TooMany
+from mercury_bot.people import Audience, Caller
+from mercury_bot.plugins.commands import without_ask
+from mercury_bot.turn import decisions, reply
+from mercury_bot.turn.attachments import reply_to_files
+from mercury_bot.turn.commands import run_command
+from mercury_bot.turn.context import Services, TurnContext
+from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for
+from mercury_bot.turn.events import Ending, Final
+from mercury_bot.turn.queues import QueueKey
+from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt
+from mercury_bot.turn.running import Activity, Cause, Turn
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
+from mercury_bot.util.text import flaw
+
+MAX_TEXT_CHARS = 100_000
+
+
+async def answer(context: TurnContext, request: Request) -> Ending:
+    match request:
+        case Message():
+            return await _answer_message(context, request)
+        case Opening():
+            return await reply.to_opening(context)
+        case Decision():
+            return await decisions.settle(context, request)
+        case Resume():
+            return await decisions.resume(context)
+        case ScheduledPrompt(text):
+            return await reply.to_scheduled_prompt(context, text)
+
+
+async def _answer_message(context: TurnContext, message: Message) -> Ending:
+    """Link codes, confirmation tokens and commands are handled by code, and never reach the model."""
+    services, text = context.services, without_ask(message.text)
+    if code := code_in(text):
+        return Final(
+            await services.linking.redeem(context.caller, code, await context.origin.is_first_effect())
+        )
+    token, text = await redact(services.database, text)
+    if token:
+        return await decisions.settle(context, Decision(token))
+    if invoked := context.commands.match(text):
+        return await run_command(context, *invoked, has_files=bool(message.files))
+    if message.files:
+        return await reply_to_files(context, text, message.files)
+    return await reply.to_message(context, text)
 
 
 class Pipeline:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, services: Services) -> None:
         self.activity = Activity()
-        self._parts = parts
-        self._decisions = Decisions(parts)
-        self._rate = RateLimit(parts.settings.turn.per_minute, clock.MINUTE)
-        self._lanes = TurnQueues(parts.peers)
-        self._doorway = asyncio.Lock()
-        self._running: dict[Turn, asyncio.Task[None]] = {}
+        self._services = services
+        self._rate = RateLimit(services.settings.turn.per_minute, clock.MINUTE)
+        self._start_lock = asyncio.Lock()
 
-    def start(self, inbound: Inbound) -> Turn:
+    def start(self, origin: Origin, request: Request) -> Turn:
         """Raises `TurnRefused` at once, or returns a turn that will end with a `Final` or a `Failure`."""
-        inbound.check()
-        turn, transcript = Turn(), self._parts.transcript(inbound)
-        invoked = self._parts.commands.match(inbound.text)
-        urgent = invoked is not None and invoked[0].jumps_the_queue
-        lane = transcript.address if transcript and not urgent else None
-        if not (urgent or inbound.scheduled) or (invoked and invoked[0].is_rate_limited):
-            self._count_or_refuse(inbound, lane)
-        self._lanes.join(lane, turn)
-        self._running[turn] = asyncio.create_task(self._run(inbound, turn, lane))
-        self.activity.follow(inbound, turn, self._running[turn])
+        caller, text = origin.caller, request.text if isinstance(request, Message) else ""
+        _check_text(caller, text)
+        command, _ = self._services.commands.for_roles(caller.roles).match(text) or (None, "")
+        is_urgent = command is not None and command.jumps_the_queue
+        queue = None
+        if origin.conversation and not is_urgent:
+            queue = Audience(caller).space.key, origin.channel, origin.conversation
+        if not (is_urgent or isinstance(request, ScheduledPrompt)) or (command and command.is_rate_limited):
+            self._count_or_refuse(caller, queue)
+        self._services.queues.join(queue, turn := Turn())
+        self.activity.follow(
+            origin, turn, asyncio.create_task(self._run(origin, request, turn, queue, is_urgent))
+        )
         return turn
 
-    async def _run(self, inbound: Inbound, turn: Turn, lane: Lane) -> None:
-        try:
-            async with self._lanes.at_the_front(lane, turn) as had_to_wait:
-                if had_to_wait:  # their settings, accounts or roles may have changed meanwhile
-                    if not inbound.scheduled:  # a scheduled prompt belongs to the person who set it
-                        await inbound.caller.reload()
-                    await inbound.caller.refresh()
-                ending = await self._answer(inbound, turn)
-            if isinstance(ending, Final) and not (ending.interrupted or inbound.decision):
-                ending.notices = [*ending.notices, *await self._parts.linking.take_notices(inbound.caller)]
-            turn.emit(ending)
-        except Exception as error:
-            turn.emit(ending_for(error, inbound.caller))
-        finally:
-            del self._running[turn]
-
-    async def _answer(self, inbound: Inbound, turn: Turn) -> Final | Failure:
-        parts = self._parts
-        turn.begin()
-        if inbound.scheduled:
-            return await converse(parts, inbound, turn)
-        if decision := inbound.decision or inbound.pressed:
-            return await self._decisions.settle(inbound, decision, turn)
-        if inbound.resume:
-            return await self._decisions.resume(inbound, turn)
-        if inbound.opening and (ending := await settled_opening(inbound.caller, parts.transcript(inbound))):
-            return ending
-        if code := code_in(text := without_ask(inbound.text)):
-            return Final(await parts.linking.redeem(inbound.caller, code, await inbound.is_first_effect()))
-        token, text = await screen(parts.database, text)
-        if token:
-            return await self._decisions.settle(inbound, Decision(token), turn)
-        if invoked := parts.commands.match(text):
-            return await self._command(inbound, turn, *invoked)
-        await self._file_in()
-        return await converse_with_files(parts, replace(inbound, text=text), turn)
-
-    async def _file_in(self) -> None:
-        """A crowd that arrives at once starts one at a time, so that the answers under way keep flowing."""
-        async with self._doorway:
-            await asyncio.sleep(0)
-
-    async def _command(self, inbound: Inbound, turn: Turn, command: Command, argument: str) -> Final:
-        parts, visit = self._parts, await self._parts.visit(inbound)
-        context = CommandContext(
-            inbound.caller,
-            visit.transcript,
-            parts.commands,
-            partial(self._lanes.stop_front, visit.transcript.address if visit.transcript else None),
-            partial(self._decisions.decline_all, inbound, turn),
-            parts.linking,
-            parts.logins,
-            AllowedSites(inbound.caller),
-            visit,
-            parts.sessions,
-            parts.sign_ins,
-            partial(preview, parts, visit),
-            parts.plugins.mcp,
+    async def _run(
+        self, origin: Origin, request: Request, turn: Turn, queue: QueueKey, is_urgent: bool
+    ) -> None:
+        services, caller, is_attended = (
+            self._services,
+            origin.caller,
+            not isinstance(request, ScheduledPrompt),
         )
         try:
-            match await command.run(context, argument):
-                case Proposal() as proposal:
-                    turn.emit(await parts.propose(inbound, proposal))
-                    ending = Final(
-                        note := inbound.caller.say("This needs your confirmation."), pending_note=note
-                    )
-                case Download(text, name, content):
-                    ending = Final(text, file=File(name, content))
-                case SignInLink(text, url):
-                    turn.emit(Login("Mercury", url))
-                    ending = Final(text)
-                case ConsoleQuestion(model, question):
-                    ending = await consult(parts, visit, turn, model, question)
-                case str(text):
-                    ending = Final(text)
-        except UserError as problem:
-            ending = explained(problem, inbound.caller)
-        await inbound.caller.verify()  # reading pages makes no transaction, and so no check
-        if inbound.files:
-            ending.notices = [inbound.caller.say("A command reads no files. Send them in another message.")]
-        ending.private = command.is_private
-        return ending
+            async with services.queues.first_in_line(queue, turn) as had_to_wait:
+                if had_to_wait:  # the caller's settings, accounts or roles may have changed meanwhile
+                    if is_attended:  # a scheduled prompt stays with the person who set it
+                        await caller.reload()
+                    await caller.refresh()
+                turn.begin()
+                if not is_urgent:
+                    await self._stagger_start()
+                ending = await answer(await TurnContext.open(services, origin, turn, is_attended), request)
+            shows_notices = not (isinstance(request, Decision) and request.defers_result)
+            if isinstance(ending, Final) and not ending.interrupted and shows_notices:
+                ending.notices = [*ending.notices, *await services.linking.take_notices(caller)]
+            turn.emit(ending)
+        except Exception as error:
+            turn.emit(ending_for(error, caller))
 
-    def _count_or_refuse(self, inbound: Inbound, lane: Lane) -> None:
-        caller = inbound.caller
+    async def _stagger_start(self) -> None:
+        """Turns that arrive together start one at a time, so that the answers under way keep streaming."""
+        async with self._start_lock:
+            await asyncio.sleep(0)
+
+    def _count_or_refuse(self, caller: Caller, queue: QueueKey) -> None:
         if seconds := self._rate.seconds_to_wait(caller.person.id):
             message = caller.catalog.say_count(
                 "You are sending messages too quickly. Try again in {count} second.",
@@ -147,22 +116,26 @@ class Pipeline:
                 seconds,
             )
             raise TooMany(message, seconds)
-        if self._lanes.length(lane) > self._parts.settings.turn.max_queued:
+        if self._services.queues.length(queue) > self._services.settings.turn.max_queued:
             raise TooMany(
                 caller.say("Too many messages are waiting in this conversation. Let me catch up."), 1
             )
         self._rate.count(caller.person.id)
 
-    async def delete(self, caller: Caller, transcript: Transcript) -> bool:
-        """Stops its turns too, which would bring it back."""
-        await self._lanes.stop_all(transcript.address)
-        deleted = await erase_conversation(self._parts.memories.of_caller(caller), transcript)
-        self._parts.histories.forget(transcript)
-        return deleted
-
     async def close(self) -> None:
-        """Interrupts every turn, and waits until what each had is stored."""
-        while self._running:
-            for turn in self._running:
+        """Interrupts every turn, and waits until each has stored what it had."""
+        while under_way := self.activity.under_way:
+            for turn in under_way.values():
                 turn.interrupt(Cause.SHUTDOWN)
-            await asyncio.wait(self._running.values())
+            await asyncio.wait(under_way)
+
+
+def _check_text(caller: Caller, text: str) -> None:
+    if len(text) > MAX_TEXT_CHARS:
+        raise TooLong(
+            caller.say("That message is too long. The limit is {limit} characters.", limit=MAX_TEXT_CHARS)
+        )
+    if flaw(text):
+        raise TurnRefused(
+            caller.say("That message is not valid text: it holds a NUL character or a lone surrogate.")
+        )

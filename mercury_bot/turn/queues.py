@@ -6,37 +6,37 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from mercury_bot.store import Peers
-from mercury_bot.turn.handle import Turn
+from mercury_bot.turn.running import Turn
 
-Lane = tuple[str, ...] | None
-"""A conversation's address. A turn with none waits for no other."""
+QueueKey = tuple[str, ...] | None
+"""A conversation's address. A turn whose key is None waits for no other."""
 
 
 class TurnQueues:
     def __init__(self, peers: Peers) -> None:
         self._peers = peers
-        self._lanes: dict[Lane, OrderedDict[Turn, asyncio.Event]] = {}
+        self._queues: dict[QueueKey, OrderedDict[Turn, asyncio.Event]] = {}
 
-    def length(self, lane: Lane) -> int:
-        return len(self._lanes.get(lane, ()))
+    def length(self, key: QueueKey) -> int:
+        return len(self._queues.get(key, ()))
 
-    def join(self, lane: Lane, turn: Turn) -> None:
-        """`at_the_front` must follow."""
-        if lane:
-            turns = self._lanes.setdefault(lane, OrderedDict())
+    def join(self, key: QueueKey, turn: Turn) -> None:
+        """Takes a place in the queue. The caller must then enter `first_in_line`, which gives it up."""
+        if key:
+            turns = self._queues.setdefault(key, OrderedDict())
             turns[turn] = asyncio.Event()
             next(iter(turns.values())).set()
 
     @asynccontextmanager
-    async def at_the_front(self, lane: Lane, turn: Turn) -> AsyncIterator[bool]:
-        """Says whether the turn had to wait."""
-        async with AsyncExitStack() as place:
+    async def first_in_line(self, key: QueueKey, turn: Turn) -> AsyncIterator[bool]:
+        """Waits for the earlier turns, and yields whether there were any."""
+        async with AsyncExitStack() as stack:
             had_to_wait = False
-            if lane:
-                place.callback(self._leave, lane, turn)
-                is_first_here = self._lanes[lane][turn]
+            if key:
+                stack.callback(self._leave, key, turn)
+                is_first_here = self._queues[key][turn]
                 had_to_wait = not is_first_here.is_set()
-                others = await place.enter_async_context(self._peers.in_line(repr(lane), turn.stop))
+                others = await stack.enter_async_context(self._peers.in_line(repr(key), turn.stop))
                 if had_to_wait := had_to_wait or others is not None:
                     async with turn.interruptible():
                         await is_first_here.wait()
@@ -44,22 +44,22 @@ class TurnQueues:
                             await others()
             yield had_to_wait
 
-    async def stop_front(self, lane: Lane) -> bool:
-        first_here = next(iter(self._lanes.get(lane, ())), None)
+    async def stop_first(self, key: QueueKey) -> bool:
+        first_here = next(iter(self._queues.get(key, ())), None)
         if first_here and (first_here.began_at is not None or not self._peers.are_replicas):
             first_here.stop()
             return True
-        return await self._peers.stop_turns(repr(lane), only_the_first=True)
+        return await self._peers.stop_turns(repr(key), only_the_first=True)
 
-    async def stop_all(self, lane: Lane) -> None:
-        for turn in self._lanes.get(lane, ()):
+    async def stop_all(self, key: QueueKey) -> None:
+        for turn in self._queues.get(key, ()):
             turn.stop()
-        await self._peers.stop_turns(repr(lane), only_the_first=False)
+        await self._peers.stop_turns(repr(key), only_the_first=False)
 
-    def _leave(self, lane: Lane, turn: Turn) -> None:
-        turns = self._lanes[lane]
+    def _leave(self, key: QueueKey, turn: Turn) -> None:
+        turns = self._queues[key]
         del turns[turn]
         if turns:
             next(iter(turns.values())).set()
         else:
-            del self._lanes[lane]
+            del self._queues[key]

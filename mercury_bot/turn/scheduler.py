@@ -3,19 +3,18 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from functools import partial
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
 from mercury_bot.conversations import Archive, Entry
-from mercury_bot.people import Caller, Client, NotAdmitted, People, Standing
+from mercury_bot.people import Audience, Caller, Client, IdentityChanged, NotAdmitted, People, Standing
 from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.reminders import Reminder, rows, wording
-from mercury_bot.turn.context import Parts
+from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.pipeline import Pipeline
-from mercury_bot.turn.reply import record
-from mercury_bot.turn.request import Inbound
+from mercury_bot.turn.request import Origin, ScheduledPrompt
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.text import literal, paragraphs
@@ -24,17 +23,16 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 2
 RETRY_AFTER = 15 * clock.SECOND
-TASK = "[A task that was scheduled earlier is due. Nobody is here to ask. Do it now, and report.]\n{}"
 
 Carrier = Callable[[Reminder], Awaitable[None]]
 """Claims a reminder for its channel. If it does not, it is called again."""
 
 
 class Scheduler:
-    def __init__(self, parts: Parts, people: People, turns: Pipeline) -> None:
+    def __init__(self, services: Services, people: People, turns: Pipeline) -> None:
         self.carriers: dict[str, Carrier] = {}
         """By channel. What is due on any other waits for a process that runs it."""
-        self._parts = parts
+        self._services = services
         self._people = people
         self._turns = turns
         self._failures = RateLimit(1, RETRY_AFTER)
@@ -56,7 +54,7 @@ class Scheduler:
         await asyncio.gather(*self._prompts)
 
     async def fire_due(self) -> None:
-        for reminder in await self._parts.database.read(rows.due, list(self.carriers)):
+        for reminder in await self._services.database.read(rows.due, list(self.carriers)):
             if self._failures.seconds_to_wait(reminder.key):
                 continue
             try:
@@ -65,12 +63,16 @@ class Scheduler:
                 log.warning("Reminder %s could not be fired; trying again: %r", reminder.id, error)
                 self._failures.count(reminder.key)
 
+    async def drop(self, reminder: Reminder) -> None:
+        """Claims a reminder that cannot be delivered, so that it is not tried again."""
+        await self._services.database.write(rows.claim, reminder)
+
     async def announce(self, reminder: Reminder, caller: Caller, conversation: str, is_repeat: bool) -> str:
         """For a chat: the words to post, which also go into its transcript so that the model knows them."""
         entry = await _announcement(reminder, caller)
-        transcript = self._parts.transcript(Inbound(caller, reminder.channel, conversation))
-        if transcript and not is_repeat:
-            await transcript.append(entry)
+        if not is_repeat:
+            archive = Archive(Audience(caller), reminder.channel, self._services.settings.records.are_kept)
+            await archive.transcript(conversation).append(entry)
         return entry.content
 
     async def _watch(self) -> None:
@@ -83,18 +85,18 @@ class Scheduler:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _into_the_transcript(self, reminder: Reminder) -> None:
-        database, client = self._parts.database, Client((reminder.language,), reminder.time_zone)
+        client = Client((reminder.language,), reminder.time_zone)
         standing = None if reminder.channel == rows.WEB else Standing.SIGNED_IN
         try:
             caller = await self._people.admit(reminder.account, client, standing)
         except DirectoryDown:
             raise
         except NotAdmitted:
-            await database.write(rows.claim, reminder)
+            await self.drop(reminder)
             return
         entry, archive = (
             await _announcement(reminder, caller),
-            Archive(caller.database, caller.space, reminder.channel),
+            Archive(Audience(caller), reminder.channel),
         )
 
         def work(connection: Connection) -> str | None:
@@ -105,17 +107,19 @@ class Scheduler:
             return conversation
 
         if (conversation := await caller.database.write(work)) and reminder.is_prompt:
-            inbound = Inbound(
-                caller, reminder.channel, conversation, TASK.format(reminder.text), scheduled=True
-            )
-            self._prompts.add(task := asyncio.create_task(self._run(inbound)))
+            origin = Origin(caller, reminder.channel, conversation)
+            self._prompts.add(task := asyncio.create_task(self._run(origin, reminder.text)))
             task.add_done_callback(self._prompts.discard)
 
-    async def _run(self, inbound: Inbound) -> None:
+    async def _run(self, origin: Origin, text: str) -> None:
         """Nobody is listening, so what the archive would not keep is added to it."""
-        tell = partial(record, self._parts, inbound)
+
+        async def tell(words: str) -> None:
+            with suppress(IdentityChanged):
+                await (await TurnContext.open(self._services, origin)).record(words)
+
         try:
-            async for event in self._turns.start(inbound):
+            async for event in self._turns.start(origin, ScheduledPrompt(text)):
                 if isinstance(event, Failure):
                     await tell(f"⚠️ {literal(event.message)}")
                 elif isinstance(event, Final) and event.notices:

@@ -1,13 +1,164 @@
-"""How messages are changed for a small model, which copies what it reads and loses track of who wrote it."""
+"""What code does for a small model: hints about a message, and messages changed so that it can follow them.
+
+Such a model obeys a hint, so a doubtful case gets none. It also copies what it reads.
+"""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import Stemmer
 
 from mercury_bot.conversations import Exchange, History
-from mercury_bot.models import Message
+from mercury_bot.memory.intent import asks_for_a_reminder, asks_to_change, asks_to_keep, mentions_reminding
+from mercury_bot.models import Message, Traits
 from mercury_bot.models.tidy import STAMP
+from mercury_bot.search.language import fold, keywords, words_of
 from mercury_bot.util.text import paragraphs
+
+USE_TOOL = "[Use the tool {} now.]"
+ANSWER_FROM_FACTS = "[Answer in one sentence from what I told you, with no tool.]"
+LONGEST_MESSAGE = 300
+# In a smaller window, the rules and the memory tools would leave no room for the conversation.
+ROOM_FOR_MEMORY_TOOLS = 3500
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+_GREETING = _pattern(
+    r"(?:hi|hello|hey|(?:good )?(?:morning|afternoon|evening)|ciao|buon(?:giorno|asera)|hallo"
+    r"|guten (?:morgen|tag|abend)|bon(?:jour|soir)|salut|hola|buen[oa]s (?:d[ií]as|tardes)|ol[aá]|bom dia)"
+    r"(?:,? (?:there|mercury))?[\s!.]*"
+)
+_NAMES_THE_WEB = _pattern(
+    r"://|\w\.[a-z]{2,}\b|\d\.\d{1,3}\.\d|\b(?:web|online|internet|link|url|sit[eo]|homepage|pag(?:e|ina)|seite)"
+)
+_MY_IN_OTHER_LANGUAGES = _pattern(r"\b(?:mein\w{0,2}|mi[aeo]|miei|mon|mes|mis?|meus?|minhas?)\b")
+# The rest are English alone.
+_ABOUT_THE_SPEAKER = _pattern(r"\b(?:my|mine|our|i|we)\b")
+_QUESTION_WORD = _pattern(r"(?:wh(?:at|ich|ere|en|o)s?|how|tell me|remind me)\b")
+_POLITE_REQUEST = _pattern(
+    r"\b(?:can|could|will|would) you (?!(?:please )?(?:mind )?"
+    r"(?:tell|remind|recall|remember|(?:let|give) me))"
+)
+_ASKS_FOR_WORK = _pattern(
+    r"\b(?:should|why|how (?:can|do|to)|write|translate|suggest|recommend|a good|joke|ideas?|tips?)\b"
+)
+_TELLS_TO_KEEP = _pattern(
+    r"(?:^|[.!,] |\b(?:and|please) )(?:remember|note|keep in mind|don.t forget) (?:that )?(?:my|i|our)\b"
+)
+_STATES_A_FACT = _pattern(r"\b(?:my|our) (?:\S+ ){1,4}(?:is|are)\b")
+_TELLS_TO_CHANGE = _pattern(
+    r"\b(?:forget|memory|saved|moved|changed|now|no longer|any ?more"
+    r"|(?:update|change|correct) (?:that|my [^.?!]{1,40} to))\b"
+)
+_TELLS_TO_READ_THE_WIKI = _pattern(
+    r"\b(?:check|search|look (?:\w+ )?(?:up|in|at)|find|according to)\b[^.?!\n]{0,60}\bwiki\b|\bwiki says?\b"
+)
+_REMIND_ME_WHAT = _pattern(r"\bremind me(?: again)?[,:]? (?:wh(?:at|ich|ere|en|o|y)|how)")
+_TELLS_NOT_TO = _pattern(r"\b(?:stop|don.t|do not|cancel|no need|without)\b")
+_NOT_THE_SUBJECT = {"again", "called", "know", "mine", "name", "number", "remember", "remind", "tell"}
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What a message's own words may ask for."""
+
+    to_keep: bool = False
+    to_change: bool = False
+    names_the_web: bool = False
+    to_be_reminded_now: bool = False
+
+    @classmethod
+    def in_message(cls, message: str) -> "Intent":
+        return cls(
+            asks_to_keep(message),
+            asks_to_change(message),
+            bool(_NAMES_THE_WEB.search(message)),
+            _asks_to_be_reminded_now(message),
+        )
+
+
+def needs_a_brief_prompt(traits: Traits | None) -> bool:
+    return traits is not None and (traits.is_tiny or traits.input_tokens < ROOM_FOR_MEMORY_TOOLS)
+
+
+def has_memory_tools(traits: Traits | None) -> bool:
+    """A model whose traits are not known yet is taken for a capable one."""
+    return traits is None or (traits.calls_tools and not needs_a_brief_prompt(traits))
+
+
+def tool_for(message: str, facts: Sequence[str]) -> str:
+    """The tool that the message plainly asks for, if any."""
+    if len(message) > LONGEST_MESSAGE:
+        return ""
+    if mentions_reminding(message):  # with no time, "remind me" may ask to be told now
+        return "set_reminder" if asks_for_a_reminder(message) and not _TELLS_NOT_TO.search(message) else ""
+    if asks_to_keep(message):
+        is_a_fact = _STATES_A_FACT.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
+        return "retain" if _TELLS_TO_KEEP.search(message) or (is_a_fact and _is_an_order(message)) else ""
+    if asks_to_change(message):
+        is_of_a_fact = _TELLS_TO_CHANGE.search(message) and _share_known(message, facts)
+        return "correct" if is_of_a_fact and _is_an_order(message) else ""
+    return "grep" if _TELLS_TO_READ_THE_WIKI.search(message) and not _TELLS_NOT_TO.search(message) else ""
+
+
+def is_answered_by(facts: Sequence[str], message: str) -> bool:
+    """Whether it asks about the speaker, and one fact holds most of its words."""
+    if not _asks_to_be_told(message):
+        return False
+    is_personal = _ABOUT_THE_SPEAKER.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
+    return bool(is_personal) and _share_known(message, facts) > 1 / 2
+
+
+def answer_start(message: str, facts: Sequence[str]) -> str:
+    """Left to begin by itself, a tiny model answers "My locker is…", or says that it has no memory."""
+    if not _asks_to_be_told(message):
+        return ""
+    share = _share_known(message, facts)
+    names_a_fact = share == 1 and keywords(message) == words_of(fold(message))  # "Locker number?"
+    # It has no tool to be kept from, so one shared word is enough.
+    return "You told me" if names_a_fact or (share and _ABOUT_THE_SPEAKER.search(message)) else ""
+
+
+def is_a_greeting(message: str) -> bool:
+    """Handed facts with a greeting, a small model recites them and invents more."""
+    return bool(_GREETING.fullmatch(message))
+
+
+def _asks_to_be_reminded_now(message: str) -> bool:
+    """As "Remind me, what is…?" does. A small model would invent a time for it."""
+    is_a_question = len(message) <= LONGEST_MESSAGE and _REMIND_ME_WHAT.search(message)
+    return bool(is_a_question) and not asks_for_a_reminder(message)
+
+
+def _is_a_question(message: str) -> bool:
+    return "?" in message or bool(_QUESTION_WORD.match(message))
+
+
+def _is_an_order(message: str) -> bool:
+    """To be carried out as it stands, and neither a question nor a wish for advice or writing."""
+    return not _ASKS_FOR_WORK.search(message) and bool(
+        _POLITE_REQUEST.search(message) or not _is_a_question(message)
+    )
+
+
+def _asks_to_be_told(message: str) -> bool:
+    """A short question that asks for no advice or action."""
+    if len(message) > LONGEST_MESSAGE or _ASKS_FOR_WORK.search(message) or _POLITE_REQUEST.search(message):
+        return False
+    return _is_a_question(message)
+
+
+def _share_known(message: str, facts: Sequence[str]) -> float:
+    """The largest share of the message's keywords that one fact holds."""
+    stemmer = Stemmer.Stemmer("en")
+    asked = set(stemmer.stemWords([word for word in keywords(message) if word not in _NOT_THE_SUBJECT]))
+    shared = (asked.intersection(stemmer.stemWords(keywords(fact))) for fact in facts)
+    return max(map(len, shared), default=0) / max(len(asked), 1)
+
 
 _ZONE = re.compile(r" [A-Za-z]\S*\]")
 

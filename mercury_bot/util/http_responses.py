@@ -5,9 +5,13 @@ import codecs
 from contextlib import suppress
 
 import aiohttp
+from yarl import URL
 
 from mercury_bot import __version__
 from mercury_bot.util.text import mend
+
+LONGEST_URL = 2000
+
 
 MAX_BYTES = 2 * 2**20
 USER_AGENT = {"User-Agent": f"mercury-bot/{__version__}"}
@@ -35,3 +39,9 @@ async def text_of(response: aiohttp.ClientResponse) -> str:
         if codecs.lookup(charset).name != "punycode":
             return mend(body.decode(charset, "replace"))
     return mend(body.decode(errors="replace"))
+
+
+def site_of(url: URL) -> str:
+    """In ASCII, so that a look-alike shows as what it is. A port or a leading `www.` makes no other site."""
+    host = (url.raw_host or "").lower().rstrip(".")
+    return host.removeprefix("www.") if host.count(".") > 1 else host

@@ -1,14 +1,16 @@
 import asyncio
 import logging
+import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from sqlalchemy import Connection, delete, insert, select
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.people import Caller
+from mercury_bot.people import Audience
 from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
 from mercury_bot.people.directory import ADMIN
+from mercury_bot.search.language import keywords
 from mercury_bot.store import Area, Vault
 from mercury_bot.store.folder import Folder, NoSuchPage
 from mercury_bot.store.tables import curated_pages
@@ -19,21 +21,25 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 CURATED, PERSONAL, NOTES = "curated", "personal", "personal/notes/"
+SEVERAL_WORDS = re.compile(r"[\w'-]+(?: [\w'-]+){1,11}")
 
 
 class Wiki:
-    def __init__(self, vault: Vault, caller: Caller) -> None:
+    def __init__(self, vault: Vault, audience: Audience) -> None:
         self.touched: set[str] = set()
         """The pages that were read or written through this object."""
-        self._database = caller.database
-        self._verify = caller.verify
+        self._audience = audience
+        self._caller = audience.caller
+        self._database = audience.database
         self._vault = vault
-        self._space = caller.space
-        self._person_id = caller.person.id
-        self._is_admin = ADMIN in caller.roles
-        self._folders = {CURATED: vault.curated} if caller.room is None or caller.room.is_ours else {}
-        if caller.room is None:
-            self._folders[PERSONAL] = vault.folder(caller.space, Area.WIKI)
+
+    @property
+    def _folders(self) -> dict[str, Folder]:
+        """The top folders that this audience may read."""
+        folders = {CURATED: self._vault.curated} if self._audience.may_read_team else {}
+        if self._audience.is_private:
+            folders[PERSONAL] = self._vault.folder(self._audience.space, Area.WIKI)
+        return folders
 
     async def paths(self) -> list[str]:
         return await self._look(self._paths)
@@ -60,12 +66,21 @@ class Wiki:
     async def grep(self, pattern: str) -> Found:
         return await self._look(lambda: search(pattern, self._readable_pages()))
 
+    async def grep_any_word(self, phrase: str) -> Found | None:
+        """Lines with most of the phrase's keywords come first. None unless the phrase is plain words."""
+        every_word = phrase.lower().split() if SEVERAL_WORDS.fullmatch(phrase) else []
+        if not (words := [word for word in dict.fromkeys(every_word) if keywords(word)]):
+            return None
+        found = await self.grep("|".join(words))
+        found.matches.sort(key=lambda match: -sum(word in match.text.lower() for word in words))
+        return found
+
     async def check_note(self, path: str) -> None:
         """Raises what `write_note` would for this path."""
         await asyncio.to_thread(self._own().check_writable, _within_personal(path))
 
     async def write_note(self, path: str, content: str) -> None:
-        own, versions = self._own(), self._vault.folder(self._space, Area.VERSIONS)
+        own, versions = self._own(), self._vault.folder(self._audience.space, Area.VERSIONS)
         await self._change(
             lambda connection: self._vault.revise(connection, own, _within_personal(path), content, versions)
         )
@@ -79,7 +94,7 @@ class Wiki:
         def work(connection: Connection) -> None:
             if not self._check_curated(connection, name):
                 connection.execute(delete(curated_pages).where(curated_pages.c.path == name))
-                connection.execute(insert(curated_pages), {"path": name, "author": self._person_id})
+                connection.execute(insert(curated_pages), {"path": name, "author": self._caller.person.id})
             elif not may_replace:
                 raise UserError(N_("A page with that name has appeared since you were asked. Ask again."))
             self._vault.revise(connection, self._vault.curated, name, content, self._vault.curated_versions)
@@ -90,18 +105,18 @@ class Wiki:
     async def _look(self, work: Callable[[], T]) -> T:
         """Reading pages makes no transaction, so the identity is verified before anyone gets them."""
         found = await asyncio.to_thread(work)
-        await self._verify()
+        await self._caller.verify()
         return found
 
     async def _change(self, work: Callable[[Connection], None]) -> None:
-        await self._vault.change(self._space, self._database.checked(work))
+        await self._vault.change(self._audience.space, self._database.checked(work))
 
     def _check_curated(self, connection: Connection, name: str) -> bool:
         self._vault.curated.check_writable(name)
         if not self._vault.curated.has(name):
             return False
         author = connection.scalar(select(curated_pages.c.author).where(curated_pages.c.path == name))
-        if author != self._person_id and not self._is_admin:
+        if author != self._caller.person.id and ADMIN not in self._caller.roles:
             raise UserError(N_("That page exists, and only its author or an admin may replace it."))
         return True
 

@@ -112,7 +112,7 @@ async def test_a_page_saved_in_the_middle_of_a_change_keeps_what_was_typed(app, 
             file.write_text(text + "- Typed in\n")
         file_drafts(cache, edit)
 
-    await app.mercury.memories.of(caller.space).change(work)
+    await app.mercury.memories.of(caller.person.space).change(work)
     assert await facts(alice) == ["Ann likes tea", "Typed in"]
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from mercury_bot.memory.erase.retention import expire
-from mercury_bot.memory.sessions.opening import allowance
+from mercury_bot.memory.sessions.selection import allowance
 from tests.doing import another_try, write
 from tests.fakes.steps import Fail, Gate
 from tests.memory.doing import (

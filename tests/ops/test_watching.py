@@ -94,7 +94,7 @@ async def test_metrics_count_what_happened_and_name_nobody(open_fake, start, mod
     assert {name: values.get(name) for name in expected} == expected
     assert 0 < values["first_token_seconds_sum http"] < values["turn_seconds_sum http"]
     caller = await app.mercury.people.admit("static:alice", Client())
-    (used,) = (await app.mercury.meter.report(caller.space)).today
+    (used,) = (await app.mercury.meter.report(caller.person.space)).today
     assert values["tokens_total chat input ollama:fake"] == used.input_tokens > 0
     assert values["process_resident_memory_bytes"] > 10_000_000
     assert not any(word in str(values) for word in ("alice", caller.person.id, "invented"))

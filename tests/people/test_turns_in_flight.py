@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from mercury_bot.attachments.types import Upload
 from mercury_bot.people import Client
 from mercury_bot.plugins import Member, Plugin, tool
-from mercury_bot.turn import Inbound
+from mercury_bot.turn.request import Message, Origin, ScheduledPrompt
 from tests.doing import confirm, link
 from tests.fakes.steps import Call, Gate
 
@@ -252,9 +252,9 @@ async def test_a_scheduled_prompt_that_waits_in_line_does_not_pass_to_another_pe
     await plant(app.alice, "secret-theirs")
     bob, turns = await app.mercury.people.admit("static:bob", Client()), app.mercury.turns
     model.script([gate := Gate(), "first"], READS)
-    turns.start(Inbound(bob, "web", "c", "One."))
+    turns.start(Origin(bob, "web", "c"), Message("One."))
     await gate.reached.wait()
-    scheduled = turns.start(Inbound(bob, "web", "c", "old-task", scheduled=True))
+    scheduled = turns.start(Origin(bob, "web", "c"), ScheduledPrompt("old-task"))
     world.members["static:bob"] = Member("alice")
     await app.bob.get("/me")
     gate.opened.set()
@@ -290,7 +290,9 @@ async def test_the_directory_is_asked_again_after_the_files_are_read(start, mode
         return b"A file."
 
     bob = await app.mercury.people.admit("static:bob", Client())
-    turn = app.mercury.turns.start(Inbound(bob, "web", "c", "My secret?", files=[Upload("a.txt", download)]))
+    turn = app.mercury.turns.start(
+        Origin(bob, "web", "c"), Message("My secret?", files=[Upload("a.txt", download)])
+    )
     *_, ending = [event async for event in turn]
     assert "secret-theirs" not in json.dumps(model.requests)
     assert "accounts changed" in ending.text

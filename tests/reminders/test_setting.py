@@ -2,9 +2,9 @@
 
 import json
 
-from mercury_bot.memory import Visit
+from mercury_bot.memory import Memory
 from mercury_bot.memory.transfer import importing
-from mercury_bot.people import Client
+from mercury_bot.people import Audience, Client
 from mercury_bot.plugins import Plugin, tool
 from tests.doing import confirm, link, stage, use
 from tests.fakes.steps import Call, Fail
@@ -165,10 +165,12 @@ async def test_reminders_follow_their_person(start, model, at, home):
         lines = [
             line for line in (await response.text()).splitlines() if json.loads(line)["type"] == "reminder"
         ]
-    visit = await Visit.begin(app.mercury.memories, await app.mercury.people.admit("static:carol", Client()))
+    memory = await Memory.open(
+        app.mercury.memories, Audience(await app.mercury.people.admit("static:carol", Client()))
+    )
     for added in (1, 0):
         tally = importing.Tally()
-        await importing.Import(visit, importing.parse(lines, tally), tally, print).run()
+        await importing.Import(memory, importing.parse(lines, tally), tally, print).run()
         assert (tally.added["reminders"], tally.problems) == (added, {})
     await carol.call("DELETE", "/conversation", params={"id": "c"})
     await at("2027-03-28T12:00Z", app)

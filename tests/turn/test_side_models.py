@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from mercury_bot.models import Message, ToolCall
-from mercury_bot.turn.digest import digest
+from mercury_bot.turn.advisor import digest
 from tests.fakes.steps import Call, Fail, Gate
 from tests.memory.doing import call, end_session, facts, record, save
 

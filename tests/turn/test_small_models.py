@@ -9,9 +9,9 @@ from mercury_bot.conversations import Exchange, History, as_read
 from mercury_bot.conversations.history import as_outcome
 from mercury_bot.models import Message, Traits
 from mercury_bot.plugins import Plugin, tool
-from mercury_bot.turn.handle import Interrupted, Turn
-from mercury_bot.turn.hints import ANSWER_FROM_FACTS, answer_start, is_answered_by, tool_for
 from mercury_bot.turn.prompt import Prompt
+from mercury_bot.turn.running import Interrupted, Turn
+from mercury_bot.turn.small_models import ANSWER_FROM_FACTS, answer_start, is_answered_by, tool_for
 from tests.fakes.steps import Call, Gate
 from tests.memory.doing import facts, save
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mercury_bot.util.text import mend
+from mercury_bot.channel import mend
 
 from .dialects import Dialect, defuse
 from .tree import Block, Run, parse, plain

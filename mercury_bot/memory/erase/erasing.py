@@ -20,7 +20,7 @@ INDEX_PATIENCE_SECONDS = 30
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
 
-async def erase_conversation(memory: MemoryStore, transcript: Transcript) -> bool:
+async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool:
     """With its sessions' records. Facts that were saved in it stay."""
 
     def work(connection: Connection, cache: PageCache) -> bool:
@@ -30,47 +30,47 @@ async def erase_conversation(memory: MemoryStore, transcript: Transcript) -> boo
         texts = connection.scalars(
             select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
         )
-        memory.shared.vectors.order_erasure(connection, memory.space.key, texts.all())
+        store.shared.vectors.order_erasure(connection, store.space.key, texts.all())
         ledger = cache.lineage.refresh().entries
         drop_sessions(
-            connection, memory, cache, {key for key in ledger if ledger[key].conversation_id == row.id}
+            connection, store, cache, {key for key in ledger if ledger[key].conversation_id == row.id}
         )
         connection.execute(delete(tables.conversations).where(tables.conversations.c.id == row.id))
         log = tables.tool_log.c
         connection.execute(
-            delete(tables.tool_log).where(log.space == memory.space.key, log.tool.in_(TOOLS_THAT_QUOTE))
+            delete(tables.tool_log).where(log.space == store.space.key, log.tool.in_(TOOLS_THAT_QUOTE))
         )
-        outdate_histories(connection, memory.space)
+        outdate_histories(connection, store.space)
         return True
 
-    if erased := await memory.rearrange(work):
-        await finish(memory)
+    if erased := await store.rearrange(work):
+        await finish(store)
     return erased
 
 
-def drop_sessions(connection: Connection, memory: MemoryStore, cache: PageCache, keys: set[str]) -> None:
+def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, keys: set[str]) -> None:
     lineage, journal = cache.lineage, Edit(cache.journal.refresh())
     for entry in cache.journal.facts.values():
         if entry.session in keys:
             journal.erase(entry.key)
-    memory.vault.promise_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
-    memory.vault.promise_edits(connection, cache.journal.folder, journal.checked())
+    store.vault.promise_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
+    store.vault.promise_edits(connection, cache.journal.folder, journal.checked())
 
 
-async def finish(memory: MemoryStore) -> None:
+async def finish(store: MemoryStore) -> None:
     """Takes what was deleted out of the files that still hold it."""
-    database, cards = memory.shared.database, tables.chat_cards
+    database, cards = store.shared.database, tables.chat_cards
     await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
     await database.purge()
     with suppress(TimeoutError):  # the order is on disk, and a large index takes a while
-        await asyncio.wait_for(asyncio.shield(memory.shared.vectors.erase_ordered()), INDEX_PATIENCE_SECONDS)
+        await asyncio.wait_for(asyncio.shield(store.shared.vectors.erase_ordered()), INDEX_PATIENCE_SECONDS)
 
 
-async def erase_space(memory: MemoryStore, person_id: str | None) -> None:
+async def erase_space(store: MemoryStore, person_id: str | None) -> None:
     """`person_id` is the space's person, who ceases to exist; a room starts again empty."""
 
     def work(connection: Connection) -> None:
-        holders: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [memory.space.key])]
+        holders: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [store.space.key])]
         if person_id:
             accounts = connection.scalars(
                 select(tables.accounts.c.id).where(tables.accounts.c.person_id == person_id)
@@ -85,10 +85,10 @@ async def erase_space(memory: MemoryStore, person_id: str | None) -> None:
                     if column is holder or column.references(holder):
                         connection.execute(delete(table).where(column.in_(values)))
         if not person_id:
-            rows.ensure_space(connection, memory.space)
-        memory.vault.promise_removal(connection, memory.space)
-        memory.shared.vectors.order_erasure(connection, memory.space.key)
+            rows.ensure_space(connection, store.space)
+        store.vault.promise_removal(connection, store.space)
+        store.shared.vectors.order_erasure(connection, store.space.key)
 
-    await memory.write_files(work)
-    memory.shared.forget(memory.space)
-    await finish(memory)
+    await store.write_files(work)
+    store.shared.forget(store.space)
+    await finish(store)

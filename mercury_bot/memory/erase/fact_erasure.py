@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Executable, Row, Table, delete, select, update
 
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase.erasing import finish
 from mercury_bot.memory.erase.mentions import Mentions
 from mercury_bot.memory.intent import asks_to_change
@@ -35,41 +35,41 @@ class Plan:
     """These quote it, and are cancelled."""
 
 
-async def plan_for_fact(visit: Visit, fact_id: str) -> Plan:
-    facts = await visit.memory.look(lambda cache: _with_history(visit, cache, fact_id))
-    others = await visit.memory.look(lambda cache: _sources_besides(cache.library, facts))
-    return await visit.memory.database.read(_plan, visit, facts, others)
+async def plan_for_fact(memory: MemoryAccess, fact_id: str) -> Plan:
+    facts = await memory.store.look(lambda cache: _with_history(memory, cache, fact_id))
+    others = await memory.store.look(lambda cache: _sources_besides(cache.library, facts))
+    return await memory.store.database.read(_plan, memory, facts, others)
 
 
-async def erase_fact(visit: Visit, fact_id: str) -> None:
-    memory = visit.memory
+async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
+    store = memory.store
 
     def work(connection: Connection, cache: PageCache) -> None:
         cache.sweep()
         library = cache.library
-        facts = _with_history(visit, cache, fact_id)
-        plan = _plan(connection, visit, facts, _sources_besides(library, facts))
+        facts = _with_history(memory, cache, fact_id)
+        plan = _plan(connection, memory, facts, _sources_besides(library, facts))
         mentions_of, edit = Mentions(facts), Edit(library)
         for fact in facts:
             edit.erase(fact.key)
         for fact in _under_a_telling_name(edit, facts):
             edit.file(fact, layout.TOPICS + layout.GENERAL)
-        counters.drop_uses(connection, memory.space, [fact.key for fact in facts])
-        _scrub_conversations(connection, memory, plan, mentions_of)
-        _scrub_logs(connection, visit, mentions_of)
+        counters.drop_uses(connection, store.space, [fact.key for fact in facts])
+        _scrub_conversations(connection, store, plan, mentions_of)
+        _scrub_logs(connection, memory, mentions_of)
         for reminder in plan.reminders:
             reminder_rows.remove(connection, reminder)
-        _scrub_sessions(connection, memory, cache, mentions_of, {fact.session for fact in facts})
-        memory.vault.promise_edits(connection, library.folder, edit.checked())
-        memory.shared.vectors.order_erasure(
-            connection, memory.space.key, [*(f.text for f in facts), *plan.blanked.values()]
+        _scrub_sessions(connection, store, cache, mentions_of, {fact.session for fact in facts})
+        store.vault.promise_edits(connection, library.folder, edit.checked())
+        store.shared.vectors.order_erasure(
+            connection, store.space.key, [*(f.text for f in facts), *plan.blanked.values()]
         )
 
-    await memory.rearrange(work)
-    await finish(memory)
+    await store.rearrange(work)
+    await finish(store)
 
 
-def _with_history(visit: Visit, cache: PageCache, fact_id: str) -> list[Fact]:
+def _with_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[Fact]:
     """The fact, then every record that says the same or that it replaced."""
     library = cache.library
     if not (first := library.find(fact_id.strip().lower())):
@@ -79,7 +79,7 @@ def _with_history(visit: Visit, cache: PageCache, fact_id: str) -> list[Fact]:
         twins[wording(fact.text, fact.speaker)].append(fact)
     found, keys = [first], {first.key}
     for fact in found:
-        visit.require_author(fact)
+        memory.require_author(fact)
         restatement = library.facts.get(fact.successor or "") if fact.end is End.MERGED else None
         for other in (*library.predecessors(fact), *twins[wording(fact.text, fact.speaker)], restatement):
             if other and other.key not in keys:
@@ -88,14 +88,16 @@ def _with_history(visit: Visit, cache: PageCache, fact_id: str) -> list[Fact]:
     return found
 
 
-def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_sources: set[Source]) -> Plan:
+def _plan(
+    connection: Connection, memory: MemoryAccess, facts: Sequence[Fact], others_sources: set[Source]
+) -> Plan:
     """Blanks each message that asked for the fact, with its answer, and Mercury's own quotations of it."""
     m, mentions_of, plan = tables.messages.c, Mentions(facts), Plan(facts)
     sources = {source for fact in facts for source in fact.sources}
-    askers = {*visit.caller.person.accounts, *(fact.by for fact in facts), None}
+    askers = {*memory.caller.person.accounts, *(fact.by for fact in facts), None}
     query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
     asked_in, is_anothers = None, False
-    for row in connection.execute(query.where(tables.conversations.c.space == visit.memory.space.key)):
+    for row in connection.execute(query.where(tables.conversations.c.space == memory.store.space.key)):
         is_quoted = mentions_of.quoted_in(row.content)
         if row.role == "user":
             is_anothers = (here := Source(row.conversation_id, row.position)) in others_sources
@@ -109,9 +111,9 @@ def _plan(connection: Connection, visit: Visit, facts: Sequence[Fact], others_so
             plan.blanked[row.id] = row.content
         elif mentions_of.echoed_in(row.content, share=0.75):
             plan.mentions.append(row.id)
-    set_here = reminder_rows.in_space(connection, visit.memory.space)
+    set_here = reminder_rows.in_space(connection, memory.store.space)
     plan.reminders.extend(
-        r for r in set_here if mentions_of.quoted_in(r.text) and visit.caller.may_change(r.set_by)
+        r for r in set_here if mentions_of.quoted_in(r.text) and memory.caller.may_change(r.set_by)
     )
     return plan
 
@@ -144,7 +146,7 @@ def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
 
 
 def _scrub_conversations(
-    connection: Connection, memory: MemoryStore, plan: Plan, mentions_of: Mentions
+    connection: Connection, store: MemoryStore, plan: Plan, mentions_of: Mentions
 ) -> None:
     messages, conversations = tables.messages, tables.conversations
     for row_id in (*plan.blanked, *plan.mentions):
@@ -154,23 +156,23 @@ def _scrub_conversations(
             connection.execute(delete(tables.attachments).where(tables.attachments.c.message_id == row_id))
     asked_in = {source.conversation_id for fact in plan.facts for source in fact.sources}
     for row in connection.execute(
-        select(conversations).where(conversations.c.space == memory.space.key)
+        select(conversations).where(conversations.c.space == store.space.key)
     ).all():
         this = update(conversations).where(conversations.c.id == row.id)
         if row.summary and (row.id in asked_in or mentions_of.echoed_in(row.summary)):
             connection.execute(this.values(summary="", summary_through=0))
         if row.title and mentions_of.echoed_in(row.title):
             connection.execute(this.values(title=None))
-    outdate_histories(connection, memory.space)
+    outdate_histories(connection, store.space)
 
 
-def _scrub_logs(connection: Connection, visit: Visit, mentions_of: Mentions) -> None:
+def _scrub_logs(connection: Connection, memory: MemoryAccess, mentions_of: Mentions) -> None:
     def drop(table: Table, query: Executable, holds_it: Callable[[Row[Any]], bool]) -> None:
         for row in filter(holds_it, connection.execute(query).all()):
             connection.execute(delete(table).where(table.c.id == row.id))
 
     space, calls, waiting, events = (
-        visit.memory.space.key,
+        memory.store.space.key,
         tables.tool_log,
         tables.confirmations,
         tables.session_events,
@@ -180,7 +182,7 @@ def _scrub_logs(connection: Connection, visit: Visit, mentions_of: Mentions) -> 
         select(calls).where(calls.c.space == space),
         lambda call: mentions_of.echoed_in(f"{call.input} {call.output}".replace("\\n", " ")),
     )
-    here = (tables.conversations.c.space == space) | (waiting.c.person_id == visit.caller.person.id)
+    here = (tables.conversations.c.space == space) | (waiting.c.person_id == memory.caller.person.id)
     drop(
         waiting,
         select(waiting).outerjoin(tables.conversations).where(here),
@@ -201,7 +203,7 @@ def _scrub_logs(connection: Connection, visit: Visit, mentions_of: Mentions) -> 
 
 def _scrub_sessions(
     connection: Connection,
-    memory: MemoryStore,
+    store: MemoryStore,
     cache: PageCache,
     mentions_of: Mentions,
     asked_in: set[str | None],
@@ -219,5 +221,5 @@ def _scrub_sessions(
     for line in cache.journal.facts.values():
         if mentions_of.echoed_in(line.text):
             journal.erase(line.key)
-    memory.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
-    memory.vault.promise_edits(connection, cache.journal.folder, journal.checked())
+    store.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
+    store.vault.promise_edits(connection, cache.journal.folder, journal.checked())

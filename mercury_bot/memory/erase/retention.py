@@ -20,11 +20,11 @@ log = logging.getLogger(__name__)
 RETRY_AFTER = 60 * clock.MINUTE
 
 
-async def expire_daily(memories: MemoryStores) -> None:
-    while memories.settings.records.retention_days:
+async def expire_daily(stores: MemoryStores) -> None:
+    while stores.settings.records.retention_days:
         is_done = False
         try:
-            is_done = await expire(memories)
+            is_done = await expire(stores)
         except StoreError as error:
             log.error("Old records could not be deleted: %s", error)
         except Exception:
@@ -32,29 +32,29 @@ async def expire_daily(memories: MemoryStores) -> None:
         await asyncio.sleep((clock.DAY if is_done else RETRY_AFTER) / clock.SECOND)
 
 
-async def expire(memories: MemoryStores) -> bool:
+async def expire(stores: MemoryStores) -> bool:
     """False if some space's records could not be deleted, which holds up no other's."""
-    if not (days := memories.settings.records.retention_days):
+    if not (days := stores.settings.records.retention_days):
         return True
-    cutoff, database = clock.now() - days * clock.DAY, memories.database
+    cutoff, database = clock.now() - days * clock.DAY, stores.database
     # An action that was never confirmed keeps its arguments until someone stages another.
     await database.change(delete(confirmations).where(confirmations.c.expires_at < cutoff))
     due = await database.read(_spaces_with_old_rows, cutoff)
     expired, is_done = [], True
     for key in await database.read(lambda connection: connection.scalars(select(spaces.c.key)).all()):
-        memory = memories.of(Space(key))
+        store = stores.of(Space(key))
         try:
-            old_sessions = await memory.look(partial(_old_sessions, cutoff))
+            old_sessions = await store.look(partial(_old_sessions, cutoff))
             if key in due or old_sessions:
-                await memory.rearrange(partial(_expire, memory, cutoff))
-                expired.append(memory.space)
+                await store.rearrange(partial(_expire, store, cutoff))
+                expired.append(store.space)
         except SpaceGone:
             continue
         except Exception:
             log.exception("The old records of %s could not be deleted", key)
             is_done = False
     if expired:
-        await finish(memories.of(expired[-1]))
+        await finish(stores.of(expired[-1]))
         log.info("Records older than %d days were deleted. Spaces that had some: %d.", days, len(expired))
     return is_done
 
@@ -72,8 +72,8 @@ def _old_sessions(cutoff: int, cache: PageCache) -> set[str]:
     return {key for key, entry in cache.lineage.refresh().entries.items() if entry.ended < cutoff}
 
 
-def _expire(memory: MemoryStore, cutoff: int, connection: Connection, cache: PageCache) -> None:
-    c, own = conversations.c, conversations.c.space == memory.space.key
+def _expire(store: MemoryStore, cutoff: int, connection: Connection, cache: PageCache) -> None:
+    c, own = conversations.c, conversations.c.space == store.space.key
     is_old = messages.c.conversation_id.in_(select(c.id).where(own)) & (messages.c.created_at < cutoff)
     old = connection.execute(
         delete(messages).where(is_old).returning(messages.c.conversation_id, messages.c.content)
@@ -85,7 +85,7 @@ def _expire(memory: MemoryStore, cutoff: int, connection: Connection, cache: Pag
     old_sessions, stale_calls = _old_sessions(cutoff, cache), tool_log.c.created_at < cutoff
     if old or old_sessions:  # a recent search may have quoted them
         stale_calls |= tool_log.c.tool.in_(TOOLS_THAT_QUOTE)
-        outdate_histories(connection, memory.space)
-    connection.execute(delete(tool_log).where(tool_log.c.space == memory.space.key, stale_calls))
-    drop_sessions(connection, memory, cache, old_sessions)
-    memory.shared.vectors.order_erasure(connection, memory.space.key, [row.content for row in old])
+        outdate_histories(connection, store.space)
+    connection.execute(delete(tool_log).where(tool_log.c.space == store.space.key, stale_calls))
+    drop_sessions(connection, store, cache, old_sessions)
+    store.shared.vectors.order_erasure(connection, store.space.key, [row.content for row in old])

@@ -48,21 +48,21 @@ class Next(Enum):
 
 
 async def write_entry(
-    memory: MemoryStore, seen: Session, ending: Ending, through: int | None, process: str
+    store: MemoryStore, seen: Session, ending: Ending, through: int | None, process: str
 ) -> Next:
     """Ends the session, unless it has ended or, for the idle timer, gone on."""
 
     def work(connection: Connection, cache: PageCache) -> Next:
         session = session_rows.find(connection, seen.id)
-        if not session or session.through is not None or session.space != memory.space.key:
+        if not session or session.through is not None or session.space != store.space.key:
             return Next.NOTHING
         if ending is Ending.IDLE and through is None and session.length != seen.length:
             return Next.NOTHING
         last = session.length if through is None else through
-        settings = memory.settings_with(counters.state_of(connection, memory.space))
-        if is_recorded := memory.shared.settings.records.are_kept:
+        settings = store.settings_with(counters.state_of(connection, store.space))
+        if is_recorded := store.shared.settings.records.are_kept:
             entry = _entry(connection, session, seen.last_at, ending, last)
-            memory.vault.promise_edits(
+            store.vault.promise_edits(
                 connection, cache.lineage.folder, cache.lineage.refresh().edits([entry])
             )
         for text, _ in session_rows.noted(connection, session.id, "journal")[-1:]:
@@ -70,14 +70,14 @@ async def write_entry(
             edit.place(
                 Fact(new_key(), text, clock.now(), grade=Grade.NOTED, session=session.id), layout.JOURNAL
             )
-            memory.vault.promise_edits(connection, cache.journal.folder, edit.checked())
+            store.vault.promise_edits(connection, cache.journal.folder, edit.checked())
         if is_recorded and settings.enabled and ending in (Ending.IDLE, Ending.NEW):
             session_rows.change(connection, session.id, through=last, process=process)
             return Next.CLOSING
         connection.execute(delete(sessions).where(sessions.c.id == session.id))
         return Next.MAINTENANCE if settings.enabled and ending is not Ending.CRASH else Next.NOTHING
 
-    return await memory.rearrange(work)
+    return await store.rearrange(work)
 
 
 def _entry(
@@ -121,12 +121,12 @@ def _said(connection: Connection, session: Session, through: int) -> list[tuple[
 class Closing:
     """The session's row stays until this is done, so that a restart takes it up again."""
 
-    def __init__(self, memory: MemoryStore, session: Session) -> None:
-        self.memory = memory
+    def __init__(self, store: MemoryStore, session: Session) -> None:
+        self.store = store
         self.noted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         models, tab = (
-            memory.shared.models,
-            UsageAccount(memory.shared.meter, memory.space, Purpose.MEMORY),
+            store.shared.models,
+            UsageAccount(store.shared.meter, store.space, Purpose.MEMORY),
         )
         self._model = (models.picked(session.model) or models.default).charging(tab)
         self._id = session.id
@@ -136,10 +136,10 @@ class Closing:
         try:
             async with slots:
                 await self._ask_the_model()
-                await self.memory.database.change(delete(sessions).where(sessions.c.id == self._id))
-                await maintenance.maintain_if_due(self.memory)
-                if not self.memory.shared.vectors.is_off:
-                    await self.memory.verbatim.embed_soon()
+                await self.store.database.change(delete(sessions).where(sessions.c.id == self._id))
+                await maintenance.maintain_if_due(self.store)
+                if not self.store.shared.vectors.is_off:
+                    await self.store.messages.embed_soon()
         except SpaceGone:
             pass
         except StoreError as error:
@@ -148,7 +148,7 @@ class Closing:
             self._tell_noted()
 
     async def _ask_the_model(self) -> None:
-        self._read = await self.memory.database.read(self._transcript)
+        self._read = await self.store.database.read(self._transcript)
         if not any(model for _, _, model in self._read):
             return
         try:
@@ -157,7 +157,7 @@ class Closing:
                 return
             material = [Message("user", self._material(min(MOST_CHARS_READ, traits.input_tokens)))]
             note = await self._write(Request(NOTE_WRITER, material), LONGEST_NOTE)
-            if await self.memory.look(lambda cache: _is_mostly_on_record(note, cache, self._id)):
+            if await self.store.look(lambda cache: _is_mostly_on_record(note, cache, self._id)):
                 again = [*material, Message("assistant", note), Message("user", ONLY_WHAT_IS_NEW)]
                 note = await self._write(Request(NOTE_WRITER, again), LONGEST_NOTE)
             await self._amend(note=note if note.strip() else "")
@@ -171,7 +171,7 @@ class Closing:
 
     async def _write(self, request: Request, limit: int) -> str:
         traits = self._model.known_traits
-        timeout = self.memory.shared.settings.turn.model_timeout_ms(bool(traits and traits.is_small))
+        timeout = self.store.shared.settings.turn.model_timeout_ms(bool(traits and traits.is_small))
         return await self._model.complete(request, limit, stall_timeout_ms=timeout)
 
     def _material(self, chars: int) -> str:
@@ -194,9 +194,9 @@ class Closing:
             # Something may have been erased from it while the model was writing.
             if self._id in lineage.entries and self._transcript(connection) == self._read:
                 entry = lineage.entries[self._id].model_copy(update=fields)
-                self.memory.vault.write(connection, lineage.folder, lineage.edits([entry]))
+                self.store.vault.write(connection, lineage.folder, lineage.edits([entry]))
 
-        await self.memory.rearrange(work)
+        await self.store.rearrange(work)
 
     def _tell_noted(self) -> None:
         if not self.noted.done():

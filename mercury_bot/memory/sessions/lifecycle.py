@@ -11,7 +11,7 @@ from sqlalchemy import Connection, update
 
 from mercury_bot.conversations import Mark
 from mercury_bot.memory import maintenance
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.pages import Ending, counters, new_key
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.sessions.closing import Closing, Next, write_entry
@@ -33,10 +33,10 @@ NOTE_TRIES_AN_HOUR = 2
 
 
 class Sessions:
-    def __init__(self, memories: MemoryStores, peers: Peers) -> None:
-        self._memories = memories
-        self._database = memories.database
-        self._idle_timeout = memories.settings.session.idle_timeout_ms
+    def __init__(self, stores: MemoryStores, peers: Peers) -> None:
+        self._stores = stores
+        self._database = stores.database
+        self._idle_timeout = stores.settings.session.idle_timeout_ms
         self._peers = peers
         self._process = peers.process
         self._busy: Counter[str] = Counter()
@@ -52,25 +52,30 @@ class Sessions:
         self._writes_notes = True
         self._watching = asyncio.create_task(self._watch(await self.sweep()))
 
-    async def join(self, visit: Visit, before: Mark | None, conversation: str | None) -> None:
-        """Gives `visit` its conversation's session, or a new one."""
-        session = visit.session
-        if session and (ending := self._why_over(session, visit, before)):
-            await self.end(visit, ending, before)
+    async def join(
+        self, memory: MemoryAccess, model: str, before: Mark | None, conversation: str | None
+    ) -> bool:
+        """Continues the conversation's session, or starts one. True if it ran on another model until now."""
+        session = memory.session
+        if session and (ending := self._why_over(session, memory, before)):
+            await self.end(memory, ending, before)
             session = None
         if session:
-            visit.session = replace(session, process=self._process, model=visit.model.name)
-            if visit.session != session:
-                await visit.memory.database.write(_take_over, visit.session)
-            visit.has_a_new_model = session.model != visit.model.name
-        elif visit.settings.enabled:
-            last = await visit.memory.look(lambda cache: cache.lineage.refresh().last_number)
-            visit.session = await visit.memory.database.write(self._begin, visit, before, conversation, last)
+            memory.session = replace(session, process=self._process, model=model)
+            if memory.session != session:
+                await memory.store.database.write(_take_over, memory.session)
+            return session.model != model
+        if memory.settings.enabled:
+            last = await memory.store.look(lambda cache: cache.lineage.refresh().last_number)
+            memory.session = await memory.store.database.write(
+                self._begin, memory, model, before, conversation, last
+            )
+        return False
 
     @contextmanager
-    def at_work(self, visit: Visit) -> Iterator[None]:
+    def in_use(self, memory: MemoryAccess) -> Iterator[None]:
         """A session is not idle while a turn runs, however long that takes."""
-        self._busy[session_id := visit.session_id or ""] += 1
+        self._busy[session_id := memory.session_id or ""] += 1
         try:
             yield
         finally:
@@ -78,14 +83,14 @@ class Sessions:
             if self._idle_timeout < LONGEST_PAUSE:
                 self._news.set()
 
-    async def end(self, visit: Visit, ending: Ending, before: Mark | None = None) -> None:
-        if session := visit.session:
-            visit.session = None
+    async def end(self, memory: MemoryAccess, ending: Ending, before: Mark | None = None) -> None:
+        if session := memory.session:
+            memory.session = None
             await self._end(session, ending, before.position if before else None)
 
-    async def notes_written(self, space: Space) -> None:
+    async def wait_for_notes(self, space: Space) -> None:
         """A session that starts as another ends should read that one's note."""
-        noting = [closing.noted for closing, _ in self._closing.values() if closing.memory.space == space]
+        noting = [closing.noted for closing, _ in self._closing.values() if closing.store.space == space]
         if noting:
             await asyncio.wait(noting, timeout=NOTE_PATIENCE_SECONDS)
 
@@ -101,8 +106,8 @@ class Sessions:
                 update(sessions).where(sessions.c.process == self._process).values(process=None)
             )
 
-    def _why_over(self, session: Session, visit: Visit, before: Mark | None) -> Ending | None:
-        if not visit.settings.enabled:
+    def _why_over(self, session: Session, memory: MemoryAccess, before: Mark | None) -> Ending | None:
+        if not memory.settings.enabled:
             return Ending.OFF
         if before and before.fresh_after > session.after:
             return Ending.NEW
@@ -111,42 +116,43 @@ class Sessions:
     def _begin(
         self,
         connection: Connection,
-        visit: Visit,
+        memory: MemoryAccess,
+        model: str,
         before: Mark | None,
         conversation: str | None,
         last_number: int,
     ) -> Session | None:
-        space = visit.memory.space
-        if visit.transcript and (
-            begun_elsewhere := session_rows.open_at(connection, visit.transcript.address)
+        space = memory.store.space
+        if memory.transcript and (
+            begun_elsewhere := session_rows.open_at(connection, memory.transcript.address)
         ):
             return begun_elsewhere
         number = max(last_number, counters.state_of(connection, space).last_session) + 1
-        if self._memories.settings.records.are_kept:
+        if self._stores.settings.records.are_kept:
             counters.set_state(connection, space, last_session=number)
         row = {
             "id": (session_id := new_key()),
             "space": space.key,
             "conversation_id": before and before.conversation_id,
             "number": number,
-            "session_key": visit.caller.session_key(conversation),
+            "session_key": memory.caller.session_key(conversation),
             "started_at": clock.now(),
             "after": before.position if before else 0,
-            "model": visit.model.name,
+            "model": model,
             "process": self._process,
         }
         session_rows.add(connection, row)
-        session_rows.note(connection, session_id, "model", [visit.model.name])
+        session_rows.note(connection, session_id, "model", [model])
         return session_rows.find(connection, session_id)
 
     async def _end(self, session: Session, ending: Ending, through: int | None = None) -> None:
-        memory = self._memories.of(Space(session.space))
+        store = self._stores.of(Space(session.space))
         try:
-            match await write_entry(memory, session, ending, through, self._process):
+            match await write_entry(store, session, ending, through, self._process):
                 case Next.CLOSING:
                     self._finish(session)
                 case Next.MAINTENANCE:
-                    await maintenance.maintain_if_due(memory)
+                    await maintenance.maintain_if_due(store)
         except Exception as error:  # one space's pages must stop neither a turn nor the server's start
             log.error("A session's end could not be written: %s", error)
 
@@ -155,7 +161,7 @@ class Sessions:
             session.id in self._closing or self._tries.seconds_to_wait(session.id)
         ):
             self._tries.count(session.id)
-            closing = Closing(self._memories.of(Space(session.space)), session)
+            closing = Closing(self._stores.of(Space(session.space)), session)
             task = asyncio.create_task(closing.run(self._slots))
             self._closing[session.id] = closing, task
             task.add_done_callback(lambda _: self._closing.pop(session.id))

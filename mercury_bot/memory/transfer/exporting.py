@@ -31,10 +31,10 @@ BATCH_CHARS = 4_000_000
 
 
 async def export(
-    memory: MemoryStore, person: Person | None, left_out: list[str], with_files: bool = True
+    store: MemoryStore, person: Person | None, left_out: list[str], with_files: bool = True
 ) -> AsyncIterator[str]:
     """Whole lines, some at a time. Pages that cannot be read are added to `left_out`."""
-    database, space = memory.database, memory.space
+    database, space = store.database, store.space
     state, uses = await database.read(counters.state_of, space), await database.read(counters.uses_of, space)
     listing = select(conversations).where(conversations.c.space == space.key).order_by(conversations.c.id)
     held = {row.id: row for row in await database.read(lambda connection: connection.execute(listing).all())}
@@ -59,7 +59,7 @@ async def export(
                 type="journal", text=line.text, timestamp=line.at, session=line.session
             ).line()
         left_out.extend((*cache.library.unreadable, *cache.lineage.unreadable, *cache.journal.unreadable))
-        notes = memory.vault.folder(space, Area.WIKI)
+        notes = store.vault.folder(space, Area.WIKI)
         for path in sorted(notes.pages()):
             try:
                 yield NoteRow.model_construct(
@@ -68,7 +68,7 @@ async def export(
             except (UserError, OSError):
                 left_out.append(f"personal/{path}")
 
-    yield await memory.look(lambda cache: "".join(pages(cache)))
+    yield await store.look(lambda cache: "".join(pages(cache)))
     for reminder in await database.read(reminder_rows.in_space, space):
         yield ReminderRow(
             type="reminder",

@@ -15,7 +15,7 @@ from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.conversations import Transcript
 from mercury_bot.conversations.archive import CONVERSATION_KEY
 from mercury_bot.i18n import UserError, find_zone
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.maintenance import Topics
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, Fact, Grade, counters, layout, new_key
@@ -96,18 +96,18 @@ def _checked(row: Row) -> Row:
 
 
 class Import:
-    def __init__(self, visit: Visit, rows: dict[int, Row], tally: Tally, progress: Progress) -> None:
-        self._visit, self._memory = visit, visit.memory
+    def __init__(self, memory: MemoryAccess, rows: dict[int, Row], tally: Tally, progress: Progress) -> None:
+        self._memory, self._store = memory, memory.store
         self._rows, self._tally, self._progress = rows, tally, progress
 
     async def run(self) -> None:
         """Returns once all of it is searchable."""
-        memory, progress = self._memory, self._progress
+        store, progress = self._store, self._progress
         for batch in self._batches("facts", list(self._of(FactRow).values())):
-            self._tally.count("facts", await memory.change(partial(self._add_facts, batch)), len(batch))
-        for said in self._batches("messages", await memory.database.read(self._new_messages)):
-            await memory.database.write(self._add_messages, said)
-        await memory.rearrange(self._add_sessions_and_journal)
+            self._tally.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
+        for said in self._batches("messages", await store.database.read(self._new_messages)):
+            await store.database.write(self._add_messages, said)
+        await store.rearrange(self._add_sessions_and_journal)
         for number, row in self._rows.items():
             try:
                 if isinstance(row, NoteRow):
@@ -118,9 +118,9 @@ class Import:
                     await self._add_reminder(row)
             except UserError as problem:
                 self._tally.problems[number] = str(problem)
-        facts = await memory.look(lambda cache: cache.fact_index)
+        facts = await store.look(lambda cache: cache.fact_index)
         await facts.embed_all(partial(progress, "indexing facts"))
-        await memory.verbatim.embed_all(partial(progress, "indexing messages"))
+        await store.messages.embed_all(partial(progress, "indexing messages"))
 
     def _of(self, kind: type[R]) -> dict[int, R]:
         return {number: row for number, row in self._rows.items() if isinstance(row, kind)}
@@ -151,7 +151,7 @@ class Import:
             key: counters.Use(row.offered, row.opened, row.cited, row.used) for key, (_, row) in new.items()
         }
         counters.set_uses(
-            connection, self._memory.space, {k: use for k, use in uses.items() if use != counters.UNUSED}
+            connection, self._store.space, {k: use for k, use in uses.items() if use != counters.UNUSED}
         )
         return len(new)
 
@@ -160,7 +160,7 @@ class Import:
         c, m, rows = conversations.c, messages.c, self._of(MessageRow).values()
         query = select(c.channel, c.key, m.role, m.content, m.created_at).join(messages)
         stored = (
-            Counter(map(tuple, connection.execute(query.where(c.space == self._memory.space.key))))
+            Counter(map(tuple, connection.execute(query.where(c.space == self._store.space.key))))
             if rows
             else Counter()
         )
@@ -176,7 +176,7 @@ class Import:
         grouped: defaultdict[tuple[str, str], list[MessageRow]] = defaultdict(list)
         for row in rows:
             grouped[row.channel, row.conversation_id].append(row)
-        zone = self._visit.caller.time_zone
+        zone = self._memory.caller.time_zone
         for name, said in grouped.items():
             held = self._transcript(*name).create(connection, said[0].timestamp)
             stored = [
@@ -203,7 +203,7 @@ class Import:
             )
 
     def _add_sessions_and_journal(self, connection: Connection, cache: PageCache) -> None:
-        lineage, vault, entries = cache.lineage.refresh(), self._memory.vault, {}
+        lineage, vault, entries = cache.lineage.refresh(), self._store.vault, {}
         for row in (sessions := self._of(SessionRow).values()):
             if row.entry.key not in lineage.entries:
                 held = self._transcript(row.channel or "", row.conversation_id or "").find(connection)
@@ -222,8 +222,8 @@ class Import:
 
     async def _add_note(self, row: NoteRow) -> None:
         """It never replaces a page. If its path is taken by another text, it gets a number."""
-        memory, path = self._memory, row.path.removeprefix("personal/")
-        notes, versions = (memory.vault.folder(memory.space, area) for area in (Area.WIKI, Area.VERSIONS))
+        store, path = self._store, row.path.removeprefix("personal/")
+        notes, versions = (store.vault.folder(store.space, area) for area in (Area.WIKI, Area.VERSIONS))
 
         def work(connection: Connection) -> bool:
             notes.check_writable(path)
@@ -238,15 +238,15 @@ class Import:
                 file.decode("utf-8-sig", "replace").split() == content for file in kin
             ):
                 return False
-            memory.vault.revise(connection, notes, notes.free_path(path, set()), row.content, versions)
+            store.vault.revise(connection, notes, notes.free_path(path, set()), row.content, versions)
             return True
 
-        self._tally.count("notes", await memory.write_files(work), 1)
+        self._tally.count("notes", await store.write_files(work), 1)
 
     async def _add_reminder(self, row: ReminderRow) -> None:
         """One whose time has passed is left out. One for an account that is not theirs goes to the web."""
-        memory, caller = self._memory, self._visit.caller
-        reminders = Reminders(memory.shared.settings, caller)
+        store, caller = self._store, self._memory.caller
+        reminders = Reminders(store.shared.settings, self._memory.audience)
         if row.channel in WITH_NO_OUTBOX:
             transcript = self._transcript(row.channel, row.conversation_id) if row.conversation_id else None
             to = Destination(row.channel, caller.account, transcript)
@@ -262,14 +262,14 @@ class Import:
 
     async def _fill_profile(self, row: ProfileRow) -> None:
         """What the person has chosen here stays."""
-        caller, memory = self._visit.caller, self._memory
+        caller, store = self._memory.caller, self._store
         await caller.save(
             **{name: getattr(row, name) for name, value in caller.person.settings.items() if not value}
         )
-        chosen = (await memory.database.read(counters.state_of, memory.space)).settings
+        chosen = (await store.database.read(counters.state_of, store.space)).settings
         await change_settings(
-            self._visit, {setting_named(name): v for name, v in row.memory.items() if name not in chosen}
+            self._memory, {setting_named(name): v for name, v in row.memory.items() if name not in chosen}
         )
 
     def _transcript(self, channel: str, key: str) -> Transcript:
-        return Transcript(self._memory.database, self._memory.space, channel, key)
+        return Transcript(self._memory.audience, channel, key)

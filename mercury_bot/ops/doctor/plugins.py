@@ -9,11 +9,11 @@ import anyio
 from mercury_bot.app import check_public_url, directory_of
 from mercury_bot.models import ToolSpec, Traits
 from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
-from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
+from mercury_bot.plugins.loading import installed_plugins, mcp_servers
 from mercury_bot.plugins.mcp.tools import Report
 from mercury_bot.settings.config import Section
 from mercury_bot.settings.schema import Settings
-from mercury_bot.turn.offer import widest_offer
+from mercury_bot.turn.tool_registry import ToolRegistry
 from mercury_bot.util.text import excerpt
 
 LONGEST_NAME = 80
@@ -24,7 +24,7 @@ class PluginCheck:
     def __init__(self, config: Section, settings: Settings) -> None:
         self._config = config
         self._settings = settings
-        self._plugins: Plugins | None = None
+        self._plugins: ToolRegistry | None = None
         self.has_run = asyncio.Event()
 
     async def run(self) -> AsyncIterator[Finding]:
@@ -36,7 +36,7 @@ class PluginCheck:
                 yield warn(f"The tool {tool.name} is left out: {tool.spec.problem}.", _FIX_THE_SCHEMA)
             async with anyio.TemporaryDirectory() as scratch:
                 reports = await plugins.mcp.try_each(Path(scratch))
-            offered = widest_offer(plugins, self._settings.memory, None)
+            offered = plugins.for_anyone(self._settings.memory, None)
             for report in reports:
                 for finding in _of_server(report, {tool.name for tool in offered}):
                     yield finding
@@ -45,14 +45,14 @@ class PluginCheck:
 
     async def tools(self, traits: Traits) -> list[ToolSpec]:
         """Those of someone with every role, once `run` has ended. Without the plugins, Mercury's own."""
-        plugins = self._plugins or await asyncio.to_thread(Plugins, [], self._config.home / "no-skills")
-        offered = widest_offer(plugins, self._settings.memory, traits)
+        plugins = self._plugins or await asyncio.to_thread(ToolRegistry, [], self._config.home / "no-skills")
+        offered = plugins.for_anyone(self._settings.memory, traits)
         return [tool.spec for tool in sorted(offered, key=lambda tool: not tool.read_only)]
 
-    def _load(self) -> Plugins:
+    def _load(self) -> ToolRegistry:
         installed = installed_plugins(section := self._config.child("plugins"))
         directory_of(installed, self._settings)
-        return Plugins(installed, self._config.home / "skills", mcp_servers(section))
+        return ToolRegistry(installed, self._config.home / "skills", mcp_servers(section))
 
 
 def _of_server(report: Report, offered: set[str]) -> Iterator[Finding]:

@@ -5,12 +5,22 @@ from typing import Annotated
 from aiohttp.abc import AbstractResolver
 from pydantic import IPvAnyNetwork
 
-from mercury_bot.confirmations.allowed_sites import site_of
-from mercury_bot.plugins import N_, Choice, Consent, Env, Plugin, Section, Table, ToolContext, tool
-from mercury_bot.settings.config import CommaSeparated
-from mercury_bot.settings.schema import Url
+from mercury_bot.plugins import (
+    N_,
+    Choice,
+    CommaSeparated,
+    Consent,
+    Env,
+    Plugin,
+    Section,
+    Table,
+    ToolContext,
+    Url,
+    tool,
+)
 from mercury_bot.tools.web.fetch import Fetcher, page_url
 from mercury_bot.tools.web.search import search_tool
+from mercury_bot.util.http_responses import site_of
 
 
 class WebSettings(Table):

@@ -7,7 +7,13 @@ import aiohttp
 from pydantic import BaseModel, Field
 from yarl import URL
 
-from mercury_bot.plugins import N_, Tool, ToolContext, ToolError, tool
+from mercury_bot.plugins import (
+    N_,
+    Tool,
+    ToolContext,
+    ToolError,
+    tool,
+)
 from mercury_bot.util.http_responses import USER_AGENT, body_of
 from mercury_bot.util.text import shorten
 

@@ -7,7 +7,6 @@ from mercury_bot.channels.chat.mailbox import Job
 from pydantic import TypeAdapter
 
 from mercury_bot.turn.events import File, Final
-from mercury_bot.turn.pipeline import Pipeline
 from tests.fakes.chat.base import Refused
 
 TEXT = '{"text": "Zoë 😀"}\n'
@@ -22,10 +21,10 @@ def final(monkeypatch):
     """What every command ends with."""
     final = Final("Here it is.", private=True, file=File("export.jsonl", TEXT))
 
-    async def run(*_):
+    async def run(*_, **__):
         return final
 
-    monkeypatch.setattr(Pipeline, "_command", run)
+    monkeypatch.setattr("mercury_bot.turn.pipeline.run_command", run)
     return final
 
 

@@ -33,10 +33,10 @@ def heard(chat, monkeypatch):
     """Awaits the sending of a message, and returns the text with which its turn starts."""
     texts, start = [], Pipeline.start
 
-    def noting(self, inbound):
-        texts.append(inbound.text)
+    def noting(self, origin, request):
+        texts.append(request.text)
         chat.changed()
-        return start(self, inbound)
+        return start(self, origin, request)
 
     async def heard(sending):
         await sending

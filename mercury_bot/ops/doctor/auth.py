@@ -1,4 +1,4 @@
-"""The HTTP channel's part of `mercury doctor`."""
+"""The checks of `mercury doctor` for static tokens and OpenID Connect issuers."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,13 +12,10 @@ from mercury_bot.plugins.loading import installed_plugins
 from mercury_bot.settings.config import Section
 from mercury_bot.settings.schema import Issuer, Settings
 
-from .surface import HttpSettings
-
 SHORT_TOKEN_CHARS = 16
 
 
-async def examine(section: Section, settings: Settings) -> AsyncIterator[Finding]:
-    section.read(HttpSettings)
+async def check_auth(section: Section, settings: Settings) -> AsyncIterator[Finding]:
     auth = settings.auth
     if not (auth.static_tokens or auth.issuers or auth.web_links):
         raise ChannelOff

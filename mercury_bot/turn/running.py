@@ -1,12 +1,17 @@
-"""A turn in progress: its events, and the ways to interrupt it."""
+"""A running turn: its events, the ways to interrupt it, and the log line for its end."""
 
 import asyncio
+import logging
+import secrets
 import time
-from collections.abc import AsyncIterator
+import zlib
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from mercury_bot.turn.events import Event, Failure, Final, Reasoning, Status, Text
+from mercury_bot.turn.request import Origin
 
 
 class Cause(Enum):
@@ -123,3 +128,53 @@ class Turn:
             self.interrupt(Cause.STALLED)
         else:
             self._watchdog = self._loop.call_at(deadline, self._watch)
+
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """Both times count from when the turn was accepted."""
+
+    channel: str
+    outcome: str
+    first_token_seconds: float | None
+    seconds: float
+
+
+class Activity:
+    def __init__(self) -> None:
+        self.under_way: dict[asyncio.Task[None], Turn] = {}
+        self.listeners: list[Callable[[Finished], None]] = []
+
+    def follow(self, origin: Origin, turn: Turn, task: asyncio.Task[None]) -> None:
+        self.under_way[task] = turn
+        task.add_done_callback(lambda _: self._report(origin, self.under_way.pop(task)))
+
+    def _report(self, origin: Origin, turn: Turn) -> None:
+        now, accepted = time.monotonic(), turn.accepted_at
+        first_token = turn.first_token_at and turn.first_token_at - accepted
+        finished = Finished(origin.channel, _outcome(turn), first_token, now - accepted)
+        for tell in self.listeners:
+            tell(finished)
+        if log.isEnabledFor(logging.INFO):
+            name = origin.conversation
+            fields = {
+                "turn": origin.delivery.key if origin.delivery else secrets.token_hex(6),
+                "channel": origin.channel,
+                "person": origin.caller.person.id,
+                # A client may name a conversation after what it is about.
+                "conversation": name and f"{zlib.crc32(name.encode(errors='replace')):08x}",
+                "outcome": finished.outcome,
+                "queued_ms": round(1000 * ((turn.began_at or now) - accepted)),
+                "first_token_ms": first_token and round(1000 * first_token),
+                "duration_ms": round(1000 * finished.seconds),
+            }
+            log.info("A turn ended.", extra={"fields": fields})
+
+
+def _outcome(turn: Turn) -> str:
+    if isinstance(ending := turn.ending, Final) and not ending.interrupted:
+        return "refused" if ending.failed else "answered"
+    return turn.cause.name.lower() if turn.cause else "failed"

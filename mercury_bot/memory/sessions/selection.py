@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
-from mercury_bot.memory.access import Visit
+from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, counters
 from mercury_bot.memory.records import RECORD_ID, TITLE_CHARS, FactRecord, fact_records
@@ -29,7 +29,7 @@ PROMPT, CONTINUATION, FALLBACK = "the message", "the conversation so far", "rece
 
 
 @dataclass
-class Opening:
+class Selection:
     """Keys and numbers only. The words are read anew for each request, so an erased fact is gone at once."""
 
     at: int = 0
@@ -45,7 +45,7 @@ class Opening:
     lacks_meaning: bool = False
 
 
-OPENING = TypeAdapter(Opening)
+SELECTION = TypeAdapter(Selection)
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ def allowance(start_limit: int, candidates: int) -> int:
     return min(start_limit, CHARS_PER_DOUBLING * math.ceil(math.log2(1 + candidates)))
 
 
-async def choose_opening(visit: Visit, cues: Cues | None) -> Opening:
+async def select_records(memory: MemoryAccess, cues: Cues | None) -> Selection:
     """Without `cues` it chooses no facts, because they are looked up for each message."""
-    memory, opening, prompt = visit.memory, Opening(clock.now()), cues.prompt if cues else ""
+    store, selection, prompt = memory.store, Selection(clock.now()), cues.prompt if cues else ""
 
     def survey(cache: PageCache) -> tuple[list[LedgerEntry], list[Fact], list[Fact]]:
         ledger, library = list(cache.lineage.refresh().entries.values()), cache.library
@@ -96,37 +96,39 @@ async def choose_opening(visit: Visit, cues: Cues | None) -> Opening:
         unpinned = sorted((fact for fact in library.live() if not fact.is_pinned), key=lambda fact: -fact.at)
         return ledger, [fact for fact in dict.fromkeys(required) if fact and not fact.is_pinned], unpinned
 
-    ledger, required, newest_first = await memory.look(survey)
-    opening.sessions_before, opening.last_session = len(ledger), ledger[-1].key if ledger else None
-    opening.models_before = list(dict.fromkeys(name for entry in ledger for name in entry.model_names))
+    ledger, required, newest_first = await store.look(survey)
+    selection.sessions_before, selection.last_session = len(ledger), ledger[-1].key if ledger else None
+    selection.models_before = list(dict.fromkeys(name for entry in ledger for name in entry.model_names))
     if cues and (newest_first or len(ledger) > 1):
-        opening.facts = [fact.key for fact in required]
-        finder = _Finder(visit, opening, newest_first, ledger)
-        _pack(opening, await finder.candidates(cues), visit.settings.start_limit)
+        selection.facts = [fact.key for fact in required]
+        finder = _Finder(memory, selection, newest_first, ledger)
+        _pack(selection, await finder.candidates(cues), memory.settings.start_limit)
 
-    under_way = await memory.database.read(session_rows.of_space, memory.space)
-    opening.another_is_live = any(each.through is None and each.id != visit.session_id for each in under_way)
-    return opening
+    under_way = await store.database.read(session_rows.of_space, store.space)
+    selection.another_is_live = any(
+        each.through is None and each.id != memory.session_id for each in under_way
+    )
+    return selection
 
 
-async def keep_opening(visit: Visit, opening: Opening) -> None:
-    def store(connection: Connection) -> None:
-        counters.count(connection, visit.memory.space, (*opening.facts, *opening.pointers), "offered")
-        if visit.session:
-            session_rows.change(connection, visit.session.id, opening=OPENING.dump_python(opening))
+async def save_selection(memory: MemoryAccess, selection: Selection) -> None:
+    def work(connection: Connection) -> None:
+        counters.count(connection, memory.store.space, (*selection.facts, *selection.pointers), "offered")
+        if memory.session:
+            session_rows.change(connection, memory.session.id, opening=SELECTION.dump_python(selection))
 
-    if visit.session or opening.facts or opening.pointers:
-        await visit.memory.database.write(store)
+    if memory.session or selection.facts or selection.pointers:
+        await memory.store.database.write(work)
 
 
 class _Finder:
     def __init__(
-        self, visit: Visit, opening: Opening, newest_first: list[Fact], ledger: list[LedgerEntry]
+        self, memory: MemoryAccess, selection: Selection, newest_first: list[Fact], ledger: list[LedgerEntry]
     ) -> None:
-        self._visit, self._opening = visit, opening
+        self._memory, self._selection = memory, selection
         self._facts = {fact.key: fact for fact in newest_first}
         self._ledger = ledger
-        self._taken = {*opening.facts, opening.last_session}
+        self._taken = {*selection.facts, selection.last_session}
         self._patience = PATIENCE_SECONDS
         self._was_kept_waiting = False
 
@@ -136,7 +138,7 @@ class _Finder:
             *await self._matching(cues.continuation, CONTINUATION),
         ]
         if not found:
-            pages = await self._visit.memory.look(lambda _: self._visit.wiki.recently_changed(RECENT))
+            pages = await self._memory.store.look(lambda _: self._memory.wiki.recently_changed(RECENT))
             pages += [page for entry in self._ledger[-RECENT:] for page in entry.pages]
             last_note = self._ledger[-1].note if self._ledger else ""
             found = await self._matching(" ".join((cues.title, *pages, last_note)), FALLBACK)
@@ -150,13 +152,13 @@ class _Finder:
     async def _matching(self, query: str, tier: str) -> list[Candidate]:
         if not query.strip():
             return []
-        memory, language = self._visit.memory, self._visit.caller.catalog.language
-        facts, sessions = await memory.look(lambda cache: (cache.fact_index, cache.session_index()))
+        store, language = self._memory.store, self._memory.caller.catalog.language
+        facts, sessions = await store.look(lambda cache: (cache.fact_index, cache.session_index()))
         patience = self._patience if self._facts else 0
         ranking = await facts.search(query, MOST_CANDIDATES, language=language, patience=patience)
         if patience and not ranking.by_meaning:
-            vectors, self._patience = memory.shared.vectors, 0
-            self._opening.lacks_meaning = vectors.is_off or vectors.problem is not None
+            vectors, self._patience = store.shared.vectors, 0
+            self._selection.lacks_meaning = vectors.is_off or vectors.problem is not None
             self._was_kept_waiting = not vectors.is_off
         notes = {entry.key: entry for entry in self._ledger if entry.note and entry.key not in self._taken}
         hits = (
@@ -171,25 +173,25 @@ class _Finder:
     async def _scored(self, scores: Iterable[tuple[str, float]], tier: str) -> list[Candidate]:
         fresh = {key: score for key, score in scores if key in self._facts and key not in self._taken}
         self._taken.update(fresh)
-        records = await fact_records(self._visit, [self._facts[key] for key in fresh])
+        records = await fact_records(self._memory, [self._facts[key] for key in fresh])
         return [Candidate(record, tier, fresh[record.fact.key]) for record in records]
 
 
-def _pack(opening: Opening, candidates: Sequence[Candidate], start_limit: int) -> None:
+def _pack(selection: Selection, candidates: Sequence[Candidate], start_limit: int) -> None:
     room = allowance(start_limit, len(candidates))
     for candidate in sorted(candidates, key=lambda each: each.order):
         record, chars = candidate.record, candidate.chars
         if isinstance(record, LedgerEntry):
-            chosen, key = opening.notes, record.key
+            chosen, key = selection.notes, record.key
         else:
-            chosen, key = opening.facts, record.fact.key
+            chosen, key = selection.facts, record.fact.key
             if chars > room and candidate.tier != FALLBACK:
-                chosen, chars = opening.pointers, POINTER_CHARS
+                chosen, chars = selection.pointers, POINTER_CHARS
         if chars > room:
             continue
         chosen.append(key)
         room -= chars
         if isinstance(record, FactRecord) and record.stale_since is not None:
-            opening.stale[key] = record.stale_since
-        if candidate.tier not in opening.matched:
-            opening.matched.append(candidate.tier)
+            selection.stale[key] = record.stale_since
+        if candidate.tier not in selection.matched:
+            selection.matched.append(candidate.tier)

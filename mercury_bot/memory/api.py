@@ -1,0 +1,101 @@
+"""`Memory`: everything that a person can do with their memory themselves, by command or over HTTP."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from mercury_bot.memory import (
+    confirmed_actions,
+    graph,
+    maintenance,
+    overview,
+    recall,
+    records,
+    saving,
+    space_settings,
+)
+from mercury_bot.memory.access import MemoryAccess
+from mercury_bot.memory.footnotes import Footnotes
+from mercury_bot.memory.message_search import StoredMessage
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import Fact, LedgerEntry, layout
+from mercury_bot.memory.transfer import exporting
+from mercury_bot.memory.views import Views
+
+
+class Size(NamedTuple):
+    topics: int
+    facts: int
+    pinned_chars: int
+
+
+class Memory(MemoryAccess):
+    """Gathers this package's functions as methods. Tools get `ToolMemory`, which checks the asking."""
+
+    GRAPH_FILE, EXPORT_FILE = "mercury-memory.html", "mercury-export.jsonl"
+    SETTINGS = {name: space_settings.label(name) for name in space_settings.NAMES}
+    """The settings that a person can change, each with the name that they type."""
+
+    search = recall.search
+    record = records.open_record
+    source_messages = records.source_words
+    earlier_wordings = records.earlier_wordings
+    overview = overview.overview
+    graph_page = graph.graph_page
+    graph = graph.graph_of
+
+    retract = saving.retract
+    set_pinned = saving.set_pinned
+    pinned_warning = saving.pinned_warning
+    find_setting = staticmethod(space_settings.setting_named)
+    change_settings = space_settings.change_settings
+
+    # Each returns a `Proposal`, and nothing is erased until the person confirms it.
+    propose_fact_erasure = confirmed_actions.fact_erasure
+    propose_conversation_erasure = confirmed_actions.conversation_erasure
+    propose_space_erasure = confirmed_actions.space_erasure
+
+    @property
+    def markdown(self) -> Views:
+        return Views(self)
+
+    async def save(self, text: str, pin: bool = False, keep_both: bool = False) -> Fact:
+        """Raises `Conflict` if a saved fact contradicts it, unless `keep_both` is set."""
+        return await saving.retain_one(self, saving.Wording(text, is_vouched_for=keep_both), pin)
+
+    async def correct(self, fact_id: str, text: str, keep_both: bool = False) -> Fact:
+        return await saving.correct(self, fact_id, saving.Wording(text, is_vouched_for=keep_both))
+
+    async def search_messages(self, query: str, limit: int) -> tuple[list[StoredMessage], bool]:
+        """Returns the best matches first, and whether search by meaning was available."""
+        language = self.caller.catalog.language
+        return await self.store.messages.search(query, limit, language, recall.PATIENCE_SECONDS)
+
+    async def live_facts(self) -> list[Fact]:
+        """A fact that was saved without a topic gets that of its page."""
+        return await self.store.look(
+            lambda cache: [replace(f, topic=f.topic or layout.topic_of(f.page)) for f in cache.library.live()]
+        )
+
+    async def ended_sessions(self) -> list[LedgerEntry]:
+        return await self.store.look(lambda cache: list(cache.lineage.refresh().entries.values()))
+
+    def footnotes(self, record: records.FactRecord | records.SessionRecord) -> list[str]:
+        return Footnotes(self.caller.catalog, self.caller.time_zone).of(record)
+
+    async def maintain(self) -> maintenance.Report:
+        self.require_memory()
+        return await maintenance.maintain(self.store)
+
+    def export(self, left_out: list[str], with_files: bool = True) -> AsyncIterator[str]:
+        """Yields JSON Lines. The paths of pages that cannot be read are added to `left_out`."""
+        person = self.caller.person if self.audience.is_private else None
+        return exporting.export(self.store, person, left_out, with_files)
+
+    async def size(self) -> Size:
+        def measure(cache: PageCache) -> Size:
+            library = cache.library
+            pinned_chars = sum(len(pin.text) for pin in library.pins())
+            return Size(len(library.counts(layout.TOPICS)), sum(library.live_counts.values()), pinned_chars)
+
+        return await self.store.look(measure)

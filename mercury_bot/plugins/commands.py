@@ -1,0 +1,131 @@
+"""What a slash command is, what it is given, and how a message is matched to one."""
+
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from mercury_bot.confirmations.allowed_sites import AllowedSites
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory import Memory
+from mercury_bot.memory.confirmed_actions import Proposal
+from mercury_bot.people import Caller
+from mercury_bot.plugins.accounts_api import Accounts
+from mercury_bot.plugins.models_api import Models
+from mercury_bot.reminders import Reminders
+from mercury_bot.wiki import Wiki
+
+_INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
+
+
+class Health(NamedTuple):
+    model_answers: bool
+    prompt_has_rules: bool
+    searches_by_meaning: bool
+    mcp_servers: dict[str, bool]
+    """Whether each MCP server that the caller may use is up."""
+
+
+class Context(Protocol):
+    """The part of the turn's context that a command may use."""
+
+    caller: Caller
+    accounts: Accounts
+    commands: "Commands"
+    memory: Memory
+    models: Models
+    reminders: Reminders
+    sites: AllowedSites
+    wiki: Wiki
+
+    async def start_afresh(self) -> None: ...
+
+    async def stop_answer(self) -> bool: ...
+
+    async def decline_all(self) -> list[str]: ...
+
+    async def system_prompt(self) -> str: ...
+
+    async def health(self) -> Health: ...
+
+
+class Download(NamedTuple):
+    """A reply that comes with a file, which only the caller gets."""
+
+    text: str
+    name: str
+    content: str
+
+
+class SignInLink(NamedTuple):
+    """A reply with a secret address, which only the caller sees."""
+
+    text: str
+    url: str
+
+
+class ConsoleQuestion(NamedTuple):
+    """The console's model writes the reply."""
+
+    question: str
+
+
+Reply = str | ConsoleQuestion | Download | SignInLink | Proposal
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    """Its line in `/help` and in the chats' menus, as a catalog's source string."""
+    run: Callable[[Context, str], Awaitable[Reply]]
+    jumps_the_queue: bool = False
+    """It runs at once, even while an answer is being written."""
+    is_private: bool = False
+    """In a room, only the caller sees its reply."""
+    takes_argument: bool = True
+    """If false, the command followed by more words ("/help me write a letter") is an ordinary message."""
+    is_rate_limited: bool = False
+    """It counts towards the rate limit although it jumps the queue."""
+    group: str = ""
+    """Its heading in `/help`, as a catalog's source string."""
+    role: str | None = None
+
+
+class Commands:
+    """Of two commands with one name, the later one is used."""
+
+    def __init__(self, commands: Iterable[Command]) -> None:
+        self._all = list(commands)
+        self._by_name = {command.name: command for command in self._all}
+        self._has_roles = any(command.role for command in self._all)
+
+    def __iter__(self) -> Iterator[Command]:
+        return iter(self._by_name.values())
+
+    def for_roles(self, roles: Collection[str] = ()) -> "Commands":
+        """Leaves out the commands that need another role."""
+        return Commands(c for c in self._all if not c.role or c.role in roles) if self._has_roles else self
+
+    def match(self, text: str) -> tuple[Command, str] | None:
+        """Returns the command and its argument. "/tmp is full" is a message, but "/hlep" alone is a typo."""
+        if not (found := _INVOCATION.fullmatch(text.strip())):
+            return None
+        if found[1].lower() == "ask" and found[2]:
+            return None
+        if command := self._by_name.get(found[1].lower()):
+            return (command, found[2] or "") if command.takes_argument or not found[2] else None
+        return None if found[2] else (_UNKNOWN, found[1])
+
+
+def without_ask(text: str) -> str:
+    """Removes a leading `/ask`, which gets a message to Mercury in rooms where it hears only commands."""
+    found = _INVOCATION.fullmatch(text.strip())
+    return found[2] if found and found[1].lower() == "ask" and found[2] else text
+
+
+async def _unknown(_context: Context, name: str) -> str:
+    raise UserError(N_("There is no command /{name}. Send /help for the list."), name=name)
+
+
+_UNKNOWN = Command("", "", _unknown)
