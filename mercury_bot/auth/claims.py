@@ -6,7 +6,9 @@ from typing import Any
 
 from yarl import URL
 
-from mercury_bot.settings.schema import Issuer, Settings, claim_text, is_account
+from mercury_bot.settings import Settings
+from mercury_bot.settings.fields import claim_text, is_account
+from mercury_bot.settings.schema import Issuer
 
 GOOGLE = "https://accounts.google.com"
 PERSONAL_MICROSOFT_TENANT = "9188040d-6c67-4c5b-b112-36a304b66dad"

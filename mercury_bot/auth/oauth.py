@@ -11,8 +11,7 @@ import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 from yarl import URL
 
-from mercury_bot.settings.config import Table
-from mercury_bot.settings.schema import Credential, Url
+from mercury_bot.settings import Credential, Table, Url
 from mercury_bot.util import clock
 
 TIMEOUT = aiohttp.ClientTimeout(total=15)

@@ -70,8 +70,8 @@ class Logins:
     async def complete(self, state: str, code: str, error: str) -> str:
         """Spends `state` whatever comes of it. Returns the service's name, or raises `LoginFailed`."""
         live = login_attempts.c.state_digest == digest(state), login_attempts.c.expires_at > clock.now()
-        spending = delete(login_attempts).where(*live).returning(login_attempts)
-        attempt = await self._database.write(lambda connection: connection.execute(spending).first())
+        consume = delete(login_attempts).where(*live).returning(login_attempts)
+        attempt = await self._database.write(lambda connection: connection.execute(consume).first())
         verifier = self._sealer.unseal(attempt.sealed_verifier) if attempt else None
         if not (attempt and verifier and attempt.service in self._services):
             raise LoginFailed(

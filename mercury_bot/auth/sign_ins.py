@@ -55,8 +55,8 @@ class SignIns:
 
     async def redeem(self, code: str, device: str) -> Token | None:
         def work(connection: Connection) -> Token | None:
-            spending = delete(sign_ins).where(*_live(code), sign_ins.c.device.is_(None))
-            account = connection.scalar(spending.returning(sign_ins.c.account))
+            consume = delete(sign_ins).where(*_is_valid(code), sign_ins.c.device.is_(None))
+            account = connection.scalar(consume.returning(sign_ins.c.account))
             return (
                 _add(connection, account, TOKEN_PREFIX, TOKEN_DAYS * clock.DAY, device) if account else None
             )
@@ -69,7 +69,7 @@ class SignIns:
     async def account_for(self, token: str) -> str | None:
         if not token.startswith(TOKEN_PREFIX):
             return None
-        query: Select[str] = select(sign_ins.c.account).where(*_live(token))
+        query: Select[str] = select(sign_ins.c.account).where(*_is_valid(token))
         return await self._database.read(lambda connection: connection.scalar(query))
 
     async def of(self, accounts: Sequence[str]) -> list[SignIn]:
@@ -95,15 +95,15 @@ class SignIns:
         )
 
 
-def _live(secret: str) -> tuple[ColumnElement[bool], ...]:
+def _is_valid(secret: str) -> tuple[ColumnElement[bool], ...]:
     return sign_ins.c.digest == digest(secret), sign_ins.c.expires_at > clock.now()
 
 
 def _add(connection: Connection, account: str, prefix: str, lifetime: int, device: str | None) -> Token:
     c, now = sign_ins.c, clock.now()
     token = Token(prefix + secrets.token_hex(24), account, now + lifetime)
-    alike = (c.account == account) & (c.device.is_(None) if device is None else c.device.is_not(None))
-    surplus = select(c.digest).where(alike).order_by(c.created_at.desc()).offset(MOST_PER_ACCOUNT - 1)
+    same_kind = (c.account == account) & (c.device.is_(None) if device is None else c.device.is_not(None))
+    surplus = select(c.digest).where(same_kind).order_by(c.created_at.desc()).offset(MOST_PER_ACCOUNT - 1)
     connection.execute(delete(sign_ins).where((c.expires_at <= now) | c.digest.in_(surplus)))
     row = {"digest": digest(token.secret), "account": account, "device": device}
     connection.execute(insert(sign_ins), {**row, "created_at": now, "expires_at": token.expires_at})

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from mercury_bot import __version__
-from mercury_bot.cli import backup, doctor, home, people, serve, transfer
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.cli import backup, doctor, export_import, people, serve, setup
+from mercury_bot.settings import ConfigError
 from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.cli"
@@ -39,9 +39,9 @@ def main() -> None:
     app = typer.Typer(
         callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for command in (home.init, home.token, serve.serve, doctor.doctor, people.web, transfer.export):
+    for command in (setup.init, setup.token, serve.serve, doctor.doctor, people.web, export_import.export):
         app.command()(command)
-    app.command("import")(transfer.import_)
+    app.command("import")(export_import.import_)
     app.command()(backup.backup)
     app.command()(backup.restore)
     app.command()(backup.move)

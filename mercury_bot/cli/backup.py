@@ -46,10 +46,10 @@ def _run(operation: Callable[[config.Section], list[str]], if_it_fails: str) -> 
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are cleared away
     try:
-        told = operation(config.load(os.environ))
+        lines = operation(config.load(os.environ))
     except (BackupError, StoreError, OSError, sqlite3.Error, DBAPIError) as error:
         raise SystemExit(f"mercury: {_reason(error).rstrip('.')}. {if_it_fails}") from None
-    print(*told, sep="\n")
+    print(*lines, sep="\n")
 
 
 def _reason(error: Exception) -> str:

@@ -26,13 +26,13 @@ def doctor(
 
 
 async def _report(configuration: config.Section, seconds: float) -> NoReturn:
-    from mercury_bot.ops.doctor.examination import examine
-    from mercury_bot.ops.masking import Mask
-    from mercury_bot.settings.schema import Settings
+    from mercury_bot.ops.doctor.runner import run_checks
+    from mercury_bot.ops.logs import SecretMask
+    from mercury_bot.settings import Settings
 
     settings = configuration.read(Settings)
-    mask, levels = Mask(configuration, settings), Counter[str]()
-    async for subject, finding in examine(configuration, settings, seconds):
+    mask, levels = SecretMask(configuration, settings), Counter[str]()
+    async for subject, finding in run_checks(configuration, settings, seconds):
         levels[finding.level] += 1
         level = typer.style(f"{finding.level:4}", COLOURS[finding.level])
         text = shorten(" ".join(mask(finding.text).split()), LONGEST_FINDING)  # it may quote a whole web page

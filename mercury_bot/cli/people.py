@@ -18,7 +18,7 @@ app = typer.Typer(help="List people, link and unlink their accounts, and switch 
 
 
 def valid_account(account: str | None) -> str | None:
-    from mercury_bot.settings.schema import is_account
+    from mercury_bot.settings.fields import is_account
 
     if account is not None and not is_account(account):
         raise typer.BadParameter("write PROVIDER:ID, such as static:owner")
@@ -26,7 +26,7 @@ def valid_account(account: str | None) -> str | None:
 
 
 Account = Annotated[str, typer.Argument(callback=valid_account, help="Such as static:owner.")]
-Whose = Annotated[
+AsAccount = Annotated[
     str | None,
     typer.Option(
         "--as", metavar="ACCOUNT", callback=valid_account, help="Such as telegram:42. The owner if left out."
@@ -64,13 +64,13 @@ def list_people() -> None:
 @app.command()
 def disable(account: Account) -> None:
     """Shut out the person who has this account, on all their accounts. Their data stays."""
-    _switch(account, disabled=True)
+    _set_disabled(account, disabled=True)
 
 
 @app.command()
 def enable(account: Account) -> None:
     """Let a disabled person in again."""
-    _switch(account, disabled=False)
+    _set_disabled(account, disabled=False)
 
 
 @app.command()
@@ -109,7 +109,7 @@ def sign_out(account: Account) -> None:
     run_with_mercury(work)
 
 
-def web(account: Whose = None) -> None:
+def web(account: AsAccount = None) -> None:
     """Print a one-time link that signs a person in to the web app."""
     from mercury_bot.people import Client, Standing
 
@@ -123,7 +123,7 @@ def web(account: Whose = None) -> None:
     run_with_mercury(work)
 
 
-def _switch(account: str, disabled: bool) -> None:
+def _set_disabled(account: str, disabled: bool) -> None:
     async def work(mercury: "Mercury") -> str:
         person = await known_person(mercury, account)
         await mercury.people.set_disabled(account, disabled)

@@ -35,19 +35,18 @@ def serve(
     """Serve every configured channel until stopped."""
     import uvloop
 
-    from mercury_bot.ops.logs import start_logging
-    from mercury_bot.ops.masking import Mask
-    from mercury_bot.settings.schema import Settings
+    from mercury_bot.ops.logs import SecretMask, start_logging
+    from mercury_bot.settings import Settings
 
     for name, value in (("HTTP_SURFACE_HOST", host), ("HTTP_SURFACE_PORT", port)):
         if value is not None:
             os.environ[name] = str(value)
     configuration = config.load(os.environ)
     settings = configuration.read(Settings)
-    start_logging(settings.log, Mask(configuration, settings))
+    start_logging(settings.log, SecretMask(configuration, settings))
     # Beside a busy thread, the loop waits this long for the GIL after each call. The default is 5 ms.
     sys.setswitchinterval(0.0005)
-    uvloop.run(_serve(configuration, _how_we_were_called(), browser))
+    uvloop.run(_serve(configuration, _own_command(), browser))
 
 
 async def _serve(configuration: config.Section, command: str, opens_browser: bool) -> None:
@@ -76,13 +75,13 @@ async def _announce(mercury: "Mercury", url: str, command: str, opens_browser: b
         return
     print(listening, flush=True)
     if mercury.settings.auth.static_tokens:
-        await _invite(mercury, command, opens_browser)
-        print(_how_to_talk(url, command), flush=True)
+        await _print_web_link(mercury, command, opens_browser)
+        print(_usage_hint(url, command), flush=True)
     if mercury.settings.model.is_starter:
         print(mercury.starter_hint(mercury.catalogs.best([mercury.settings.language])), flush=True)
 
 
-async def _invite(mercury: "Mercury", command: str, opens_browser: bool) -> None:
+async def _print_web_link(mercury: "Mercury", command: str, opens_browser: bool) -> None:
     """A server's output is often a log, so a link is printed only if it works on this machine alone."""
     from mercury_bot.people import Client, NotAdmitted
 
@@ -120,7 +119,7 @@ async def _warm_up(mercury: "Mercury") -> None:
         log.info("The model's window is %d tokens; tools are %s.", traits.context_tokens, tools)
 
 
-def _how_we_were_called() -> str:
+def _own_command() -> str:
     return (
         f"{shlex.quote(sys.executable)} -m mercury_bot"
         if sys.argv[0].endswith(".py")
@@ -128,7 +127,7 @@ def _how_we_were_called() -> str:
     )
 
 
-def _how_to_talk(url: str, command: str) -> str:
+def _usage_hint(url: str, command: str) -> str:
     return f"""
 Or talk to it from another terminal:
 

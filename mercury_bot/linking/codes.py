@@ -8,7 +8,7 @@ from babel.lists import format_list
 from sqlalchemy import Connection, delete, insert, select, update
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.linking.merging import UNDO_DAYS, merge, part
+from mercury_bot.linking.merging import UNDO_DAYS, merge, split
 from mercury_bot.people import rows
 from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller
@@ -113,8 +113,8 @@ class Linking:
                 accounts=listed(caller, issuer.accounts),
             )
         await caller.reload()
-        for tell in self.listeners:
-            tell(issuer.accounts)
+        for notify in self.listeners:
+            notify(issuer.accounts)
         return caller.say(
             "Linked. You are now one person on {accounts}. "
             "You can undo this with /unlink within {days} days.",
@@ -145,7 +145,7 @@ class Linking:
                 raise NotYours
             if len(current.accounts) == 1:
                 raise UserError(N_("That is your only account, so there is nothing to unlink."))
-            return part(connection, self._vault, current, account)
+            return split(connection, self._vault, current, account)
 
         return await self._vault.rearrange(by.database.checked(work) if by else work)
 
@@ -153,7 +153,7 @@ class Linking:
         """News of links, for the accounts that were there before. Each is told once."""
         if caller.room or caller.account not in caller.person.accounts_with_notices:
             return []
-        taking = (
+        statement = (
             delete(link_notices)
             .where(link_notices.c.account == caller.account)
             .returning(link_notices.c.linked)
@@ -163,7 +163,7 @@ class Linking:
                 "The account {account} was linked to yours. If that was not you, send /unlink {account}",
                 account=literal(account),
             )
-            for account in await self._database.write(lambda connection: connection.scalars(taking).all())
+            for account in await self._database.write(lambda connection: connection.scalars(statement).all())
         ]
 
     async def _are_different_members(self, claimants: Sequence[str], issuer: Person) -> bool:

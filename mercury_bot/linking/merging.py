@@ -5,30 +5,53 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from mercury_bot.linking.owned_data import HOLDINGS, Dropped, with_later_traces
-from mercury_bot.linking.transfer import Items, Transfer
+from mercury_bot.linking.owned_data import Conversations, DataKind, Dropped, Files, Items, Rows, Transfer
+from mercury_bot.linking.owned_memory import Facts, FactUses, Ledger, Sessions, SpaceSettings
+from mercury_bot.memory.pages import Lineage
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
-from mercury_bot.store import Vault
+from mercury_bot.store import Area, Space, Vault, tables
 from mercury_bot.store.spaces import outdate_histories
 from mercury_bot.store.tables import link_sides, people, spaces
 from mercury_bot.util import clock
 
 UNDO_DAYS = 7
 
+# The names are stored with each link, so they never change.
+DATA_KINDS: dict[str, DataKind] = {
+    "conversations": Conversations(),
+    "tool_log": Rows(tables.tool_log.c.space),
+    "curated_pages": Rows(tables.curated_pages.c.author),
+    "wiki": Files(Area.WIKI),
+    "versions": Files(Area.VERSIONS),
+    "library": Facts(Area.LIBRARY),
+    "fact_uses": FactUses(),
+    "journal": Facts(Area.JOURNAL),
+    "lineage": Ledger(),
+    "sessions": Sessions(),
+    "space_settings": SpaceSettings(),
+    "usage": Rows(tables.usage.c.space),
+    "reminders": Rows(tables.reminders.c.space),
+    "confirmations": Dropped(tables.confirmations.c.person_id),
+    "allowed_sites": Dropped(tables.allowed_sites.c.space),
+    "logins": Dropped(tables.logins.c.person_id),
+    "login_attempts": Dropped(tables.login_attempts.c.person_id),
+    "link_codes": Dropped(tables.link_codes.c.person_id),
+}
+
 
 def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person, account: str) -> None:
     """`claimant`, who asked through `account`, ceases to exist. The issuer's settings come first."""
-    connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_horizon()))
-    brought = _note_side(connection, vault, claimant, issuer, account, claimed=True)
-    _note_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
-    _hand_over(
+    connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_cutoff()))
+    brought = _record_side(connection, vault, claimant, issuer, account, claimed=True)
+    _record_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
+    _move_accounts(
         Transfer(connection, vault, claimant.id, issuer.id),
         claimant.accounts,
         brought,
         _sides(connection, claimant),
     )
-    _drop_authority(connection, claimant.id)
+    _revoke_grants(connection, claimant.id)
     connection.execute(delete(spaces).where(spaces.c.key == claimant.space.key))
     connection.execute(delete(people).where(people.c.id == claimant.id))
     rows.change(
@@ -40,7 +63,7 @@ def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person
     )
 
 
-def part(connection: Connection, vault: Vault, person: Person, account: str) -> tuple[list[str], bool]:
+def split(connection: Connection, vault: Vault, person: Person, account: str) -> tuple[list[str], bool]:
     """Makes `account` a person of its own. Returns the accounts that left, and whether they took data.
 
     Within `UNDO_DAYS` this undoes its link: it takes back the data and the accounts that it brought.
@@ -50,18 +73,18 @@ def part(connection: Connection, vault: Vault, person: Person, account: str) -> 
     leaving = [each for each in person.accounts if each in undone.accounts] if undone else [account]
     theirs = [side for side in sides if set(side.accounts) & set(person.accounts) <= set(leaving)]
     taken_along = [side for side in theirs if undone and side.id < undone.id]
-    spent = [side.id for side in theirs if side not in taken_along]
+    obsolete = [side.id for side in theirs if side not in taken_along]
     # With nobody left to part from, a side would only keep the leaver's settings on record.
-    spent += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
-    connection.execute(delete(link_sides).where(link_sides.c.id.in_(spent)))
+    obsolete += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
+    connection.execute(delete(link_sides).where(link_sides.c.id.in_(obsolete)))
     leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
-    brought = with_later_traces(connection, vault, person.id, undone.brought) if undone else {}
-    _hand_over(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
-    _drop_authority(connection, person.id)  # any of it may have been the leaver's
+    brought = _with_derived_data(connection, vault, person.id, undone.brought) if undone else {}
+    _move_accounts(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
+    _revoke_grants(connection, person.id)  # any of it may have been the leaver's
     outdate_histories(connection, person.space)
     if undone:
-        lent = (name for name, value in undone.settings.items() if value == person.settings[name])
-        rows.change(connection, person.id, **{name: undone.other_settings[name] for name in lent})
+        inherited = (name for name, value in undone.settings.items() if value == person.settings[name])
+        rows.change(connection, person.id, **{name: undone.other_settings[name] for name in inherited})
     return leaving, undone is not None
 
 
@@ -69,10 +92,10 @@ def _is_undone_by(account: str, side: Row[Any], person: Person) -> bool:
     """The claimant's side leaves with the account that claimed; the issuer's, with its last account."""
     present = set(side.accounts) & set(person.accounts)
     leads = side.account == account if side.claimed else present == {account}
-    return leads and side.created_at >= _undo_horizon() and present != set(person.accounts)
+    return leads and side.created_at >= _undo_cutoff() and present != set(person.accounts)
 
 
-def _undo_horizon() -> int:
+def _undo_cutoff() -> int:
     return clock.now() - UNDO_DAYS * clock.DAY
 
 
@@ -84,10 +107,10 @@ def _sides(connection: Connection, person: Person) -> list[Row[Any]]:
     )
 
 
-def _note_side(
+def _record_side(
     connection: Connection, vault: Vault, person: Person, other: Person, account: str, claimed: bool
 ) -> dict[str, Items]:
-    brought = {name: holding.items(connection, vault, person.id) for name, holding in HOLDINGS.items()}
+    brought = {name: kind.items(connection, vault, person.id) for name, kind in DATA_KINDS.items()}
     side = {
         "accounts": person.accounts,
         "settings": person.settings,
@@ -101,19 +124,19 @@ def _note_side(
     return brought
 
 
-def _hand_over(
+def _move_accounts(
     transfer: Transfer, accounts: Iterable[str], items: dict[str, Items], sides: list[Row[Any]]
 ) -> None:
     """Moves accounts, their things, and the records of their links, which must follow any renaming."""
     connection = transfer.connection
     for account in accounts:
         rows.attach(connection, account, transfer.target)
-    renamed = {name: holding.move(transfer, items.get(name, {})) for name, holding in HOLDINGS.items()}
+    renamed = {name: kind.move(transfer, items.get(name, {})) for name, kind in DATA_KINDS.items()}
     for side in sides:
         brought = {
             name: {
-                renamed[name].get(each, each): wish
-                for each, wish in held.items()
+                renamed[name].get(each, each): wanted
+                for each, wanted in held.items()
                 if each in items.get(name, {})
             }
             for name, held in side.brought.items()
@@ -125,7 +148,29 @@ def _hand_over(
         )
 
 
-def _drop_authority(connection: Connection, person_id: str) -> None:
-    for holding in HOLDINGS.values():
-        if isinstance(holding, Dropped):
-            holding.drop(connection, person_id)
+def _revoke_grants(connection: Connection, person_id: str) -> None:
+    for kind in DATA_KINDS.values():
+        if isinstance(kind, Dropped):
+            kind.drop(connection, person_id)
+
+
+def _with_derived_data(
+    connection: Connection, vault: Vault, person_id: str, brought: dict[str, Items]
+) -> dict[str, Items]:
+    """What was brought, with the versions of its notes and the calls and sessions of its conversations."""
+    versions = {}
+    for path in vault.folder(Space.of_person(person_id), Area.VERSIONS).files():
+        note, _, number = path.rpartition(".")
+        if note in brought["wiki"]:
+            versions[path] = f"{brought['wiki'][note]}.{number}"
+    log = tables.tool_log.c
+    calls = connection.execute(
+        select(log.id, log.conversation_id).where(log.space == Space.of_person(person_id).key)
+    )
+    logged = {str(call.id): "" for call in calls if str(call.conversation_id) in brought["conversations"]}
+    entries = Lineage(vault.folder(Space.of_person(person_id), Area.LINEAGE)).refresh().entries
+    ended = {
+        key: "" for key, each in entries.items() if str(each.conversation_id) in brought["conversations"]
+    }
+    later = {"versions": versions, "tool_log": logged, "lineage": ended}
+    return brought | {name: items | brought.get(name, {}) for name, items in later.items()}

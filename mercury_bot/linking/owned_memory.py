@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select, update
 
-from mercury_bot.linking.transfer import Items, Transfer
+from mercury_bot.linking.owned_data import Items, Transfer
 from mercury_bot.memory.pages import Edit, End, Fact, Library, Lineage, counters, layout, new_key
 from mercury_bot.store import Area, Space, Vault, tables
 from mercury_bot.store.files import DRAFT_PREFIX
@@ -24,7 +24,9 @@ def _move_other_files(transfer: Transfer, area: Area, items: Items) -> dict[str,
     """Into a folder of their own, where no page that the transfer writes can be in their way."""
     source, target = (transfer.vault.folder(space, area) for space in transfer.spaces)
     files = {
-        name.removeprefix(_FILE): f"brought/{wish}" for name, wish in items.items() if name.startswith(_FILE)
+        name.removeprefix(_FILE): f"brought/{wanted}"
+        for name, wanted in items.items()
+        if name.startswith(_FILE)
     }
     places = transfer.vault.promise_moves(transfer.connection, source, target, files)
     return {_FILE + old: _FILE + new for old, new in places.items()}
@@ -34,26 +36,26 @@ def _move_other_files(transfer: Transfer, area: Area, items: Items) -> dict[str,
 class Facts:
     """Each is held with the number that it should have."""
 
-    place: Area
+    storage: Area
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        library = Library(vault.folder(Space.of_person(person_id), self.place)).refresh()
+        library = Library(vault.folder(Space.of_person(person_id), self.storage)).refresh()
         with_facts = {layout.INDEX, *(fact.page for fact in library.facts.values())}
         numbers = {key: str(fact.number or "") for key, fact in library.facts.items()}
         return numbers | _other_files(library.folder, with_facts)
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         connection, vault, (old, new) = transfer.connection, transfer.vault, transfer.spaces
-        source, target = (Library(vault.folder(space, self.place)).refresh() for space in (old, new))
+        source, target = (Library(vault.folder(space, self.storage)).refresh() for space in (old, new))
         accounts = set(connection.scalars(select(tables.accounts.c.id).filter_by(person_id=transfer.target)))
         moving = _with_corrections(
             source, [source.facts[key] for key in items if key in source.facts], accounts
         )
         # Both may have imported one file. Each keeps their own copy, for the day they part.
         keys = {key: new_key() if key in target.facts else key for key in moving}
-        taking, giving = Edit(source), Edit(target, counters.state_of(connection, new).last_fact)
+        source_edit, target_edit = Edit(source), Edit(target, counters.state_of(connection, new).last_fact)
         for fact in sorted(moving.values(), key=lambda each: int(items.get(each.key) or 2**48)):
-            taking.erase(fact.key)
+            source_edit.erase(fact.key)
             stays_behind = fact.successor in source.facts and fact.successor not in moving
             arriving = replace(
                 fact,
@@ -63,20 +65,20 @@ class Facts:
                 successor=keys.get(fact.successor or ""),
                 end=None if stays_behind else fact.end,
             )
-            giving.adopt(arriving)
+            target_edit.adopt(arriving)
         for fact in source.facts.values():
             if fact.key not in moving and fact.successor in moving:
-                taking.put(replace(fact, end=None, successor=None))
-        taking.pass_on_emptied_pages(giving)
-        if moving and self.place is Area.LIBRARY:
-            giving.update_index()
-            taking.update_index()
+                source_edit.put(replace(fact, end=None, successor=None))
+        source_edit.move_text_of_emptied_pages(target_edit)
+        if moving and self.storage is Area.LIBRARY:
+            target_edit.update_index()
+            source_edit.update_index()
             uses = counters.uses_of(connection, old, moving)
             counters.set_uses(connection, new, {keys[key]: use for key, use in uses.items()})
             counters.drop_uses(connection, old, uses)
-        vault.promise_edits(connection, target.folder, giving.checked())
-        vault.promise_edits(connection, source.folder, taking.checked())
-        return keys | _move_other_files(transfer, self.place, items)
+        vault.promise_edits(connection, target.folder, target_edit.checked())
+        vault.promise_edits(connection, source.folder, source_edit.checked())
+        return keys | _move_other_files(transfer, self.storage, items)
 
 
 def _with_corrections(library: Library, facts: list[Fact], accounts: set[str]) -> dict[str, Fact]:
@@ -95,8 +97,8 @@ def _with_corrections(library: Library, facts: list[Fact], accounts: set[str]) -
     return found
 
 
-class AlongWithFacts:
-    place = tables.fact_uses
+class FactUses:
+    storage = tables.fact_uses
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
         return {}
@@ -106,16 +108,16 @@ class AlongWithFacts:
 
 
 class Ledger:
-    place = Area.LINEAGE
+    storage = Area.LINEAGE
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        lineage = Lineage(vault.folder(Space.of_person(person_id), self.place)).refresh()
+        lineage = Lineage(vault.folder(Space.of_person(person_id), self.storage)).refresh()
         numbers = {key: str(entry.number) for key, entry in lineage.entries.items()}
         return numbers | _other_files(lineage.folder, set(lineage.paths.values()))
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         connection, vault = transfer.connection, transfer.vault
-        source, target = (Lineage(vault.folder(space, self.place)).refresh() for space in transfer.spaces)
+        source, target = (Lineage(vault.folder(space, self.storage)).refresh() for space in transfer.spaces)
         keys = {key: new_key() if key in target.entries else key for key in source.entries if key in items}
         moving = [
             entry.model_copy(update={"key": keys[key], "number": int(items[key] or entry.number)})
@@ -124,21 +126,21 @@ class Ledger:
         ]
         vault.promise_edits(connection, target.folder, target.edits(moving))
         vault.promise_edits(connection, source.folder, {source.paths[key]: None for key in keys})
-        return keys | _move_other_files(transfer, self.place, items)
+        return keys | _move_other_files(transfer, self.storage, items)
 
 
 class Sessions:
     """One that is under way follows its conversation, and reads its new memory afresh."""
 
-    place = tables.sessions
+    storage = tables.sessions
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
         return {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        (old, new), c = transfer.spaces, self.place.c
+        (old, new), c = transfer.spaces, self.storage.c
         moved = select(tables.conversations.c.id).where(tables.conversations.c.space == new.key)
-        following = update(self.place).where(c.space == old.key, c.conversation_id.in_(moved))
+        following = update(self.storage).where(c.space == old.key, c.conversation_id.in_(moved))
         transfer.connection.execute(following.values(space=new.key, opening=None))
         return {}
 
@@ -146,7 +148,7 @@ class Sessions:
 class SpaceSettings:
     """The target's own come first."""
 
-    place = tables.space_memory
+    storage = tables.space_memory
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
         settings = counters.state_of(connection, Space.of_person(person_id)).settings

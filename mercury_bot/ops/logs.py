@@ -7,33 +7,78 @@ only the type, the place and the fixed words are kept.
 import json
 import logging
 import os
+import re
 import sys
 import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from urllib.parse import quote
+
+from pydantic import BaseModel, SecretStr
 
 from mercury_bot.i18n import UserError
 from mercury_bot.models import ModelError
-from mercury_bot.ops.masking import Mask
+from mercury_bot.settings import Section, Settings
 from mercury_bot.settings.schema import LogSettings
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
 
 log = logging.getLogger(__name__)
 
-OWN = "mercury_bot"
+OWN_PACKAGE = "mercury_bot"
 MOST_CAUSES = 10
 REPEATS_A_MINUTE = 3
+MASK = "[secret]"
+# A shorter one would blank ordinary words and numbers.
+SHORTEST_SECRET = 8
+_SECRET_NAME = re.compile(r"(token|secret|key|password|authorization)$", re.I)
+# Messages that explain an address write PASSWORD in its place.
+_IN_AN_ADDRESS = re.compile(
+    r"(://[^\s/:@]*:)(?!PASSWORD@)[^\s/]+(?=@)|([?&](?:\w*password|\w*token|\w*key)=)[^\s&'\"]+"
+)
 
 
-def start_logging(settings: LogSettings, mask: Mask) -> None:
+class SecretMask:
+    def __init__(self, config: Section, settings: Settings | None) -> None:
+        """Channels and plugins read their own settings, so theirs are known by their names."""
+        found = {
+            each.strip()
+            for source in (config.environ, config.values, settings)
+            for each in _secrets_in(source)
+        }
+        forms = {form for each in found if len(each) >= SHORTEST_SECRET for form in (each, quote(each, ""))}
+        self._secrets = sorted(forms, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return _IN_AN_ADDRESS.sub(rf"\1\2{MASK}", text) if "://" in text else text
+
+
+def _secrets_in(value: object, name: object = "") -> Iterator[str]:
+    match value:
+        case SecretStr():
+            yield value.get_secret_value()
+        case str() if _SECRET_NAME.search(str(name)):
+            yield value
+        case BaseModel():
+            yield from _secrets_in(dict(value))
+        case Mapping():
+            for key, inner in value.items():
+                yield from (*_secrets_in(key), *_secrets_in(inner, key))
+        case list():
+            for inner in value:
+                yield from _secrets_in(inner, name)
+
+
+def start_logging(settings: LogSettings, mask: SecretMask) -> None:
     handler, level = logging.StreamHandler(), logging.getLevelNamesMapping()[settings.level.upper()]
     handler.setFormatter(formatter := Formatter(settings, mask))
     handler.setLevel(level)
-    handler.addFilter(Repeats(formatter))
+    handler.addFilter(RepeatFilter(formatter))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger(OWN).setLevel(level)
+    logging.getLogger(OWN_PACKAGE).setLevel(level)
     # Python would print these past the log, with their messages.
     logging.captureWarnings(True)
     sys.excepthook = lambda _kind, error, _stack: log.critical("Mercury failed", exc_info=error)
@@ -42,7 +87,7 @@ def start_logging(settings: LogSettings, mask: Mask) -> None:
 
 
 class Formatter(logging.Formatter):
-    def __init__(self, settings: LogSettings, mask: Mask) -> None:
+    def __init__(self, settings: LogSettings, mask: SecretMask) -> None:
         super().__init__()
         self._settings = settings
         self._mask = mask
@@ -98,7 +143,7 @@ class Formatter(logging.Formatter):
         return "\nCaused by ".join(parts)
 
 
-class Repeats(logging.Filter):
+class RepeatFilter(logging.Filter):
     """An outage would otherwise say the same thing for every poll and every turn."""
 
     def __init__(self, formatter: Formatter) -> None:
@@ -112,10 +157,10 @@ class Repeats(logging.Filter):
             return True
         line = f"{self._formatter.message(record)} {record.exc_info and record.exc_info[0]}"
         with self._lock:
-            if is_news := not self._rate.seconds_to_wait(line):
+            if is_allowed := not self._rate.seconds_to_wait(line):
                 self._rate.count(line)
-        return is_news
+        return is_allowed
 
 
 def _is_own(name: str) -> bool:
-    return name.partition(".")[0] == OWN
+    return name.partition(".")[0] == OWN_PACKAGE

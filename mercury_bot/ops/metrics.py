@@ -15,7 +15,7 @@ from sqlalchemy import Connection, func, select
 
 from mercury_bot import __version__
 from mercury_bot.app import Mercury
-from mercury_bot.ops.probes import DATABASE_SECONDS
+from mercury_bot.ops.drain import DATABASE_SECONDS
 from mercury_bot.store import StoreError
 from mercury_bot.store.tables import chat_events
 from mercury_bot.turn.activity import Finished

@@ -13,10 +13,9 @@ from yarl import URL
 from mercury_bot.app import Mercury
 from mercury_bot.confirmations import forget_results
 from mercury_bot.memory.erase.retention import expire_daily
-from mercury_bot.ops.drain import Drain
-from mercury_bot.ops.probes import Probes
+from mercury_bot.ops.drain import Drain, Probes
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
-from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.settings import ConfigError, Section
 from mercury_bot.util.entry_points import points_in
 
 if TYPE_CHECKING:
@@ -100,8 +99,8 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
         mercury.scheduler.start(*WITH_NO_OUTBOX)
-        for tell in listening:
-            tell(runner.addresses[0][1])
+        for notify in listening:
+            notify(runner.addresses[0][1])
         url = URL.build(scheme="http", host=host, port=runner.addresses[0][1])
         yield Server(str(url), app, mercury, drain)
 

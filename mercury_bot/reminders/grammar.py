@@ -6,13 +6,13 @@ A function returns None to turn a match down. Where several rules match, the lon
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from mercury_bot.reminders.time_spec import Clock, Date, Duration, TimeSpec
 from mercury_bot.reminders.vocabulary import Vocabulary
-from mercury_bot.reminders.when import Clock, Date, Duration, When
-from mercury_bot.reminders.zones import match_zone, zone_of_offset
+from mercury_bot.reminders.zone_names import zone_of_offset
 
 WORKING_DAYS = frozenset(range(5))
 _UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
@@ -20,7 +20,6 @@ _ENGLISH_AT = ("at", "@")
 _TWELVE_HOURS = ("en", "es")
 """Languages in which many people write "3:30" for the afternoon."""
 
-_START = re.compile(r"(?<![\w/@#])(?<!\w[:.+-])[\w@+]")
 _END = r"(?![\w%]|'s\b|-[^\W\d]|[:.,/]\d)"
 """Nothing is read out of "Monday's", "midnight-blue" or "1.2.3"."""
 
@@ -53,16 +52,7 @@ _TERMS = rf"(?P<terms>{_ANY_TERM}(?:[,.]? ?(?:{{and}} )?(?=\d|{{amount}}|{{numbe
 
 
 @dataclass(frozen=True)
-class Piece:
-    start: int
-    end: int
-    when: When
-    is_weak: bool = False
-    """Its words often belong to a text: "sun cream", "morning run", "daily stand-up"."""
-
-
-@dataclass(frozen=True)
-class Found:
+class RuleMatch:
     """A rule's match in the folded text."""
 
     match: re.Match[str]
@@ -80,36 +70,16 @@ class Found:
         return int(said if said.isdecimal() else self.meaning(group, kind))
 
 
-Meaning = Callable[[Found], When | None]
-_RULES: list[tuple[str, Meaning, bool]] = []
+Interpreter = Callable[[RuleMatch], TimeSpec | None]
+RULES: list[tuple[str, Interpreter, bool]] = []
 
 
-def rule(*templates: str, is_weak: bool = False) -> Callable[[Meaning], Meaning]:
-    def register(meaning: Meaning) -> Meaning:
-        _RULES.extend((f"(?:{template}){_END}", meaning, is_weak) for template in templates)
+def rule(*templates: str, is_weak: bool = False) -> Callable[[Interpreter], Interpreter]:
+    def register(meaning: Interpreter) -> Interpreter:
+        RULES.extend((f"(?:{template}){_END}", meaning, is_weak) for template in templates)
         return meaning
 
     return register
-
-
-def pieces_of(text: str, folded: str, vocabulary: Vocabulary) -> list[Piece]:
-    """From left to right, with no overlap."""
-    pieces: list[Piece] = []
-    for word in _START.finditer(folded):
-        if not pieces or word.start() >= pieces[-1].end:
-            matches = _pieces_at(word.start(), text, folded, vocabulary)
-            if longest := max(matches, key=lambda piece: piece.end, default=None):
-                pieces.append(longest)
-    return pieces
-
-
-def _pieces_at(start: int, text: str, folded: str, vocabulary: Vocabulary) -> Iterator[Piece]:
-    for template, meaning, is_weak in _RULES:
-        match = vocabulary.pattern(template).match(folded, start)
-        if match and (when := meaning(Found(match, text, vocabulary))):
-            yield Piece(start, match.end(), when, is_weak or vocabulary.has("weak", match[0]))
-    if found := match_zone(text, folded, start, vocabulary):
-        yield Piece(start, found.end, When(zone=found.zone), found.is_weak)
 
 
 # Clock times
@@ -127,7 +97,7 @@ def _pieces_at(start: int, text: str, folded: str, vocabulary: Vocabulary) -> It
     rf"{_AT}(?:{_MINUTES} (?:{{past}}|(?P<minus>{{to}})) )?(?:(?P<before_hour>{{before_hour}}) ?)?"
     rf"(?:{_HOUR}|(?P<noon>{{noon}}))(?:(?P<mark> {{hour_mark}})| {{oclock}})?{_HALF}",
 )
-def _clock(found: Found) -> When | None:
+def _clock(found: RuleMatch) -> TimeSpec | None:
     if _only_looks_like_a_clock(found):
         return None
     minute = int(60 * Fraction(found.meaning("fraction"))) if found["fraction"] else found.number("minute")
@@ -135,25 +105,25 @@ def _clock(found: Found) -> When | None:
     if found["before_hour"]:
         minute += int(found.meaning("before_hour"))
     if found["noon"]:
-        return When(Clock(12, minute, has_at=True), found.meaning("noon")) if minute else None
+        return TimeSpec(Clock(12, minute, has_at=True), found.meaning("noon")) if minute else None
     clock = Clock(found.number("hour"), minute, found.number("second"), has_at=bool(found["at"]))
     if found["half"]:
         # An hour such as "13pm" is made impossible, so that it is refused like "25:00".
         hour = clock.hour % 12 + 12 * (found["half"] == "p") if 1 <= clock.hour <= 12 else 99
-        return When(replace(clock, hour=hour, style="exact"))
+        return TimeSpec(replace(clock, hour=hour, style="exact"))
     clock = replace(clock, is_bare=found.match[0] == found["hour"])
     if not 1 <= clock.hour <= 12:
-        return When(replace(clock, style="exact"))
+        return TimeSpec(replace(clock, style="exact"))
     is_a_timetable = found["separator"] and not found["at"] and found.vocabulary.language not in _TWELVE_HOURS
     if found["hour"].startswith("0") or is_a_timetable:
-        return When(replace(clock, style="padded"))
+        return TimeSpec(replace(clock, style="padded"))
     # English says "at 5:30" for the afternoon, where the other languages would write 17:30.
     is_english = found["at"].strip() in _ENGLISH_AT
     is_digits = clock.is_bare or (found["separator"] and not is_english) or (found["mark"] and not minute)
-    return When(replace(clock, style="digits") if is_digits else clock)
+    return TimeSpec(replace(clock, style="digits") if is_digits else clock)
 
 
-def _only_looks_like_a_clock(found: Found) -> bool:
+def _only_looks_like_a_clock(found: RuleMatch) -> bool:
     vocabulary, match = found.vocabulary, found.match
     hour, minute = found["hour"], found["minute"]
     if found["half"] == "a" and "de" in vocabulary.languages and re.search(r"\sam$", match[0]):
@@ -191,12 +161,12 @@ def _only_looks_like_a_clock(found: Found) -> bool:
     r"(?P<date>\d{4}-\d\d-\d\d)(?P<t>t)(?P<hour>\d\d)",
     r"(?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?P<offset>z|\+\d\d:\d\d)",
 )
-def _iso(found: Found) -> When | None:
+def _iso(found: RuleMatch) -> TimeSpec | None:
     if found["offset"].startswith("-") and found["t"] != "t" and not found["second"]:
         return None  # "9:00-10:00" is more likely a range
     digits = found["date"].replace("-", "")
     hour = found.number("hour")
-    return When(
+    return TimeSpec(
         Clock(hour, found.number("minute"), found.number("second"), "padded" if 1 <= hour <= 12 else "exact"),
         date=Date(int(digits[6:]), int(digits[4:6]), int(digits[:4]), is_iso=True) if digits else None,
         zone=zone_of_offset(found["offset"].upper()) if found["offset"] else None,
@@ -207,12 +177,12 @@ def _iso(found: Found) -> When | None:
 
 
 @rule(r"(?P<on>{on} )?(?P<days_ahead>{days_ahead})(?: (?P<part>{part}))?")
-def _days_ahead(found: Found) -> When:
+def _days_ahead(found: RuleMatch) -> TimeSpec:
     # "Am Morgen" is a part of the day.
     if found["on"] and not found["part"] and found.vocabulary.has("part", found["days_ahead"]):
-        return When(part_of_day=found.meaning("days_ahead", "part"))
+        return TimeSpec(part_of_day=found.meaning("days_ahead", "part"))
     part = found.meaning("part") if found["part"] else None
-    return When(days_ahead=int(found.meaning("days_ahead")), part_of_day=part)
+    return TimeSpec(days_ahead=int(found.meaning("days_ahead")), part_of_day=part)
 
 
 @rule(
@@ -221,9 +191,11 @@ def _days_ahead(found: Found) -> When:
     r"(?:{on} |(?P<this>{this}) |(?P<next>{next}) )(?P<short>{short_weekday})\.?",
 )
 @rule(r"(?P<short>{short_weekday})\.?", is_weak=True)
-def _weekday(found: Found) -> When:
+def _weekday(found: RuleMatch) -> TimeSpec:
     day = found.meaning("weekday") if found["weekday"] else found.meaning("short", "short_weekday")
-    when = When(weekdays=frozenset({int(day)}), part_of_day=found.meaning("part") if found["part"] else None)
+    when = TimeSpec(
+        weekdays=frozenset({int(day)}), part_of_day=found.meaning("part") if found["part"] else None
+    )
     if found["next"] or found["then"]:
         return replace(when, which_weekday="next")
     if found["this"]:
@@ -235,11 +207,11 @@ def _weekday(found: Found) -> When:
     _ON + r"(?:{this}|(?P<next>{next})) (?P<unit>{unit})",
     _ON + r"(?:{of} )?(?P<unit>{unit}) (?P<next>{next})",
 )
-def _week(found: Found) -> When | None:
+def _week(found: RuleMatch) -> TimeSpec | None:
     unit = found.meaning("unit")
     if unit == "week":
-        return When(weeks_ahead=1 if found["next"] else 0)
-    return When(unread="day") if unit in ("day", "month", "year") else None
+        return TimeSpec(weeks_ahead=1 if found["next"] else 0)
+    return TimeSpec(unsupported="day") if unit in ("day", "month", "year") else None
 
 
 @rule(
@@ -248,9 +220,9 @@ def _week(found: Found) -> When | None:
     rf"{_ON}(?P<words>{{number}}) (?:{{of}} )?(?P<month>{{month}}){_YEAR}",
     rf"{_ON}(?P<month>{{month}})\.? (?:{{the}} )?{_NTH}(?! ?[ap]m\b){_YEAR}",
 )
-def _date(found: Found) -> When:
+def _date(found: RuleMatch) -> TimeSpec:
     day = found.number("words") if found["words"] else found.number("day", "nth")
-    return When(
+    return TimeSpec(
         date=Date(day, found.number("month", "month"), found.number("year") or None, bool(found["iso"]))
     )
 
@@ -261,14 +233,14 @@ def _date(found: Found) -> When:
     r"{on} (?P<first>\d\d?)(?P<separator>[/.])(?P<second>\d\d?)",
 )
 @rule(r"(?P<first>\d\d?)(?P<separator>/)(?P<second>\d\d?)", is_weak=True)
-def _numeric_date(found: Found) -> When:
+def _numeric_date(found: RuleMatch) -> TimeSpec:
     day, month = found.number("first"), found.number("second")
     year = 2000 + found.number("year") % 100 if found["year"] else None
     if found.vocabulary.language != "en" and month <= 12:
-        return When(date=Date(day, month, year))
+        return TimeSpec(date=Date(day, month, year))
     if month > 12:
         day, month = month, day
-    return When(date=Date(day, month, year, may_be_swapped=day <= 12 and day != month))
+    return TimeSpec(date=Date(day, month, year, may_be_swapped=day <= 12 and day != month))
 
 
 @rule(
@@ -277,16 +249,16 @@ def _numeric_date(found: Found) -> When:
     r"(?P<day>\d\d?)(?!\.)(?P<ordinal>{ordinal})",
     is_weak=True,
 )
-def _day_of_month(found: Found) -> When | None:
+def _day_of_month(found: RuleMatch) -> TimeSpec | None:
     is_a_count = found.match[0].startswith("the") and found["day"].isdecimal() and not found["ordinal"]
-    return None if is_a_count else When(date=Date(found.number("day", "nth")))
+    return None if is_a_count else TimeSpec(date=Date(found.number("day", "nth")))
 
 
 @rule(r"(?:{on}|{the}) (?P<day>{number})(?:(?P<ordinal>th|s?ten)|[\s-](?P<nth>{nth}))?", is_weak=True)
-def _day_of_month_in_words(found: Found) -> When | None:
+def _day_of_month_in_words(found: RuleMatch) -> TimeSpec | None:
     if found.vocabulary.language in ("en", "de") and not (found["ordinal"] or found["nth"]):
         return None  # "the two reports", unlike "el dos"
-    return When(date=Date(found.number("day") + found.number("nth", "nth")))
+    return TimeSpec(date=Date(found.number("day") + found.number("nth", "nth")))
 
 
 @rule(
@@ -298,8 +270,8 @@ def _day_of_month_in_words(found: Found) -> When | None:
     r"(?:{weekday}|{days_ahead}) {week_later}",
     rf"{{in}} (?:{NUMBER}|{{amount}}) {{weekdays}}",
 )
-def _vague_day(found: Found) -> When:
-    return When(unread="day")
+def _vague_day(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(unsupported="day")
 
 
 # Parts of the day
@@ -307,8 +279,8 @@ def _vague_day(found: Found) -> When:
 
 @rule(r"{part_lead} (?P<part>{part})", r"(?P<this>{this}) (?P<part>{part})")
 @rule(r"(?P<part>{part})", is_weak=True)
-def _part_of_day(found: Found) -> When:
-    return When(part_of_day=found.meaning("part"), days_ahead=0 if found["this"] else None)
+def _part_of_day(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(part_of_day=found.meaning("part"), days_ahead=0 if found["this"] else None)
 
 
 @rule(
@@ -317,9 +289,11 @@ def _part_of_day(found: Found) -> When:
     r"(?P<part_today>{part_today})",
     r"(?P<part_tomorrow>{part_tomorrow})",
 )
-def _part_of_day_in_one_word(found: Found) -> When:
+def _part_of_day_in_one_word(found: RuleMatch) -> TimeSpec:
     kind = str(found.match.lastgroup)
-    return When(part_of_day=found.meaning(kind), days_ahead={"part_today": 0, "part_tomorrow": 1}.get(kind))
+    return TimeSpec(
+        part_of_day=found.meaning(kind), days_ahead={"part_today": 0, "part_tomorrow": 1}.get(kind)
+    )
 
 
 # Durations
@@ -327,7 +301,7 @@ def _part_of_day_in_one_word(found: Found) -> When:
 
 @rule(rf"(?:{{in}} |\+){_TERMS}(?: {{from_now}})?", rf"{_TERMS} {{from_now}}")
 @rule(rf"^{_TERMS}", is_weak=True)
-def _duration(found: Found) -> When | None:
+def _duration(found: RuleMatch) -> TimeSpec | None:
     amounts: dict[str, Fraction] = {}
     for match in found.vocabulary.pattern(_TERM).finditer(found["terms"]):
         term = replace(found, match=match)
@@ -337,16 +311,20 @@ def _duration(found: Found) -> When | None:
         unit = term.meaning("unit", "short_unit" if is_short else "unit")
         is_out_of_order = any(_UNITS.index(unit) <= _UNITS.index(earlier) for earlier in amounts)
         if is_out_of_order or (term["minutes"] and unit != "hour"):
-            return When(unread="shift")  # "in 20m 5 min break"
+            return TimeSpec(unsupported="shift")  # "in 20m 5 min break"
         amounts[unit] = _amount(term)
     total = Counter(amounts)
     months, part_of_month = divmod(12 * total["year"] + total["month"], 1)
     days, part_of_day = divmod(7 * total["week"] + total["day"], 1)
     seconds = ((24 * part_of_day + total["hour"]) * 60 + total["minute"]) * 60 + total["second"]
-    return When(unread="day") if part_of_month else When(duration=Duration(months, days, round(seconds)))
+    return (
+        TimeSpec(unsupported="day")
+        if part_of_month
+        else TimeSpec(duration=Duration(months, days, round(seconds)))
+    )
 
 
-def _amount(term: Found) -> Fraction:
+def _amount(term: RuleMatch) -> Fraction:
     if term["words"]:
         whole = term.meaning("words", "amount" if term.vocabulary.has("amount", term["words"]) else "number")
     else:
@@ -359,33 +337,33 @@ def _amount(term: Found) -> Fraction:
     rf"(?:{{the}} )?{_SHIFT}",
     rf"{{in}} {_SHIFT}(?= (?:{{the}} )?(?:\d|{{weekday}}|{{days_ahead}}|{{noon}}|{{next}}|{{month}} \d))",
 )
-def _shift(found: Found) -> When:
-    return When(unread="shift")
+def _shift(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(unsupported="shift")
 
 
 # Repeats
 
 
 @rule(r"cron (?P<fields>\S+(?: \S+){3} [^\s:]+)", r"^(?=.*\*)(?P<fields>(?:[\d*,/l-]+ ){4}[\w*,/-]+)$")
-def _cron(found: Found) -> When:
-    return When(cron=found.text[slice(*found.match.span("fields"))])
+def _cron(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(cron=found.text[slice(*found.match.span("fields"))])
 
 
 @rule(r"{every} (?:(?P<interval>\d{1,6}|{number}) ?)?(?P<unit>{unit}|(?<=\d){short_unit})")
-def _every_unit(found: Found) -> When:
+def _every_unit(found: RuleMatch) -> TimeSpec:
     unit = found.meaning("unit", "unit" if found.vocabulary.has("unit", found["unit"]) else "short_unit")
-    return When(every=unit, interval=found.number("interval") if found["interval"] else None)
+    return TimeSpec(every=unit, interval=found.number("interval") if found["interval"] else None)
 
 
 @rule(r"(?P<repeat>{repeat})")
 @rule(r"(?P<repeat_adjective>{repeat_adjective})", is_weak=True)
-def _repeat_in_one_word(found: Found) -> When:
-    return When(every=found.meaning(str(found.match.lastgroup)))
+def _repeat_in_one_word(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(every=found.meaning(str(found.match.lastgroup)))
 
 
 @rule(r"{every} (?P<part>{part})")
-def _every_part_of_day(found: Found) -> When:
-    return When(every="day", part_of_day=found.meaning("part"))
+def _every_part_of_day(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(every="day", part_of_day=found.meaning("part"))
 
 
 @rule(
@@ -394,31 +372,33 @@ def _every_part_of_day(found: Found) -> When:
     rf"{{every}} {_NTH} {{of}} (?:{{the}} )?(?P<unit>{{unit}})",
     r"(?P<every_nth>{every_nth}) (?P<day>\d\d?)(?= (?:{at} )?\d)",
 )
-def _monthly(found: Found) -> When | None:
+def _monthly(found: RuleMatch) -> TimeSpec | None:
     units = [found.meaning(group) for group in ("unit", "repeat", "repeat_adjective") if found[group]]
-    return When(every="month", date=Date(found.number("day", "nth"))) if units in ([], ["month"]) else None
+    return (
+        TimeSpec(every="month", date=Date(found.number("day", "nth"))) if units in ([], ["month"]) else None
+    )
 
 
 @rule(_ON + r"{last_day}(?= (?:{of} )?{every})")
-def _last_day_of_month(found: Found) -> When:
-    return When(date=Date(-1))
+def _last_day_of_month(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(date=Date(-1))
 
 
 @rule(r"(?:{every} |{on} |{every_weekday} )?{weekdays}")
-def _working_days(found: Found) -> When:
-    return When(every="week", weekdays=WORKING_DAYS)
+def _working_days(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(every="week", weekdays=WORKING_DAYS)
 
 
 @rule(r"(?:{on} )?{weekends}")
-def _weekends(found: Found) -> When:
-    return When(every="week", weekdays=frozenset({5, 6}))
+def _weekends(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(every="week", weekdays=frozenset({5, 6}))
 
 
 @rule(
     r"(?:(?P<every>{every}|{every_weekday}) |{on} |{range_lead} )?" + _DAYS + r"(?: (?P<part>{part}))?",
     r"(?P<every>{every}) (?P<days>{weekday})(?P<part>{part})",
 )
-def _weekdays(found: Found) -> When | None:
+def _weekdays(found: RuleMatch) -> TimeSpec | None:
     vocabulary, kinds = found.vocabulary, ("weekday", "short_weekday", "weekday_plural")
     days: list[int] = []
     repeats = bool(found["every"])
@@ -432,7 +412,7 @@ def _weekdays(found: Found) -> When | None:
         days.append(day)
     if not repeats and len(days) == 1:
         return None
-    return When(
+    return TimeSpec(
         every="week" if repeats or set(days) == WORKING_DAYS else None,
         weekdays=frozenset(days),
         part_of_day=found.meaning("part") if found["part"] else None,
@@ -444,5 +424,5 @@ def _weekdays(found: Found) -> When | None:
     r"{every} (?:{amount}|{few}) ?{unit}",
     rf"(?:(?:{NUMBER}|{{amount}}) )?{{odd_repeat}}(?: {{unit}})?",
 )
-def _odd_repeat(found: Found) -> When:
-    return When(unread="repeat")
+def _unsupported_repeat(found: RuleMatch) -> TimeSpec:
+    return TimeSpec(unsupported="repeat")

@@ -16,7 +16,7 @@ LATE_AFTER = 2 * clock.MINUTE
 
 
 def when(schedule: Schedule, catalog: Catalog) -> str:
-    time = _moment(schedule, catalog)
+    time = _due_time(schedule, catalog)
     if not schedule.cron:
         return time
     return catalog.say("{repeats}, next on {time}", repeats=_repeats(schedule.cron, catalog), time=time)
@@ -40,12 +40,12 @@ def announcement(reminder: Reminder, catalog: Catalog, speaker: str | None) -> s
     lines = [f"⏰ {speaker} · {said}" if speaker else f"⏰ {said}"]
     if clock.now() - reminder.due_at > LATE_AFTER:
         lines.append(
-            catalog.say("This is late. It was due on {time}.", time=_moment(reminder.schedule, catalog))
+            catalog.say("This is late. It was due on {time}.", time=_due_time(reminder.schedule, catalog))
         )
     return "\n\n".join(lines)
 
 
-def _moment(schedule: Schedule, catalog: Catalog) -> str:
+def _due_time(schedule: Schedule, catalog: Catalog) -> str:
     """With the offset, which tells apart the two passes of an hour that occurs twice."""
     local = datetime.fromtimestamp(schedule.due_at // clock.SECOND, ZoneInfo(schedule.time_zone))
     day, time = format_date(local, "full", catalog.locale), format_time(local, "short", locale=catalog.locale)

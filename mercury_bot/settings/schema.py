@@ -1,47 +1,21 @@
 """The core's settings. Channels and plugins declare their own."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, TypeAdapter, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from mercury_bot.i18n import find_language, find_zone
+from mercury_bot.settings import fields
 from mercury_bot.settings.config import CommaSeparated, Env, Table
+from mercury_bot.settings.fields import Credential as Credential
+from mercury_bot.settings.fields import Url as Url
 
 SMALL_MODEL_PARAMETERS = 10_000_000_000
 STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-PROVIDERS = ("openai", "anthropic", "ollama", "local")
 ADVISOR_INTERVALS = (2, 5, 10, 20, 30, 45, 60)
 DEFAULT_OWNER = "owner"
-ACCOUNT = re.compile(r"[a-z][a-z0-9_-]*:\S.{0,499}")
-
-
-def _model_name(value: str) -> str:
-    provider, _, name = value.partition(":")
-    if provider.lower() not in PROVIDERS or not name.strip():
-        raise ValueError("write openai:NAME, anthropic:NAME, ollama:NAME or local:HUB_ID_OR_PATH.")
-    return f"{provider.lower()}:{name.strip()}"
-
-
-def _transcriber(value: str) -> str:
-    if not re.fullmatch(r"(local|openai):\S.*", value):
-        raise ValueError("write local:HUB_ID_OR_PATH, such as local:openai/whisper-small, or openai:NAME.")
-    return value
-
-
-def _language(value: str) -> str:
-    if found := find_language(value):
-        return found
-    raise ValueError(f'"{value}" is not a language. Write a code such as en or it.')
-
-
-def _zone(value: str) -> str:
-    if found := find_zone(value):
-        return found
-    raise ValueError(f'"{value}" is not a time zone. Write an IANA name such as Europe/Rome.')
 
 
 def _interval(minutes: int) -> int:
@@ -50,97 +24,17 @@ def _interval(minutes: int) -> int:
     return minutes
 
 
-def _url(value: str) -> str:
-    try:
-        TypeAdapter(HttpUrl).validate_python(value)
-    except ValueError:
-        raise ValueError("write a full address that starts with http:// or https://.") from None
-    return value
-
-
-def _postgres(value: object) -> object:
-    """Hosts and other programs spell the scheme in several ways."""
-    if not isinstance(value, str):
-        return value
-    if not (found := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", value.strip(), re.IGNORECASE)):
-        raise ValueError("write postgresql://USER:PASSWORD@HOST/DATABASE, or unset it to use SQLite.")
-    return f"postgresql://{found[1]}"
-
-
-def _header_safe(value: object) -> object:
-    if isinstance(value, str):
-        value = value.strip()
-        if not value or not all("!" <= character <= "~" for character in value):
-            raise ValueError("a key or token is ASCII with no spaces. Look for curly quotes or a stray word.")
-    return value
-
-
-def _hard_to_guess(secret: SecretStr) -> SecretStr:
-    if len(secret) < 16:
-        raise ValueError("write 16 or more random characters, as `openssl rand -hex 24` makes.")
-    return secret
-
-
-def is_account(text: str) -> bool:
-    return bool(ACCOUNT.fullmatch(text)) and text.isprintable()
-
-
-def _account(value: str) -> str:
-    if not is_account(value):
-        raise ValueError(f'"{value}" is not an account. Write PROVIDER:ID, such as static:owner.')
-    return value
-
-
-def claim_text(value: object) -> str | None:
-    """Claims are compared as text, since issuers send `true` and `"true"`, or `7` and `"7"`, alike."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if isinstance(value, str | int) else None
-
-
-def _claim_values(written: object) -> list[str | None]:
-    values = [claim_text(each) for each in (written if isinstance(written, list) else [written])]
-    if not (values and all(value and value.strip() for value in values)):
-        raise ValueError('give each claim a value or a list of values, such as "example.com" or true.')
-    return values
-
-
-def _scopes(written: object) -> object:
-    """OAuth separates scopes with spaces, and Mercury's other lists use commas."""
-    items = written if isinstance(written, list) else [written]
-    if not all(isinstance(item, str) for item in items):
-        return written
-    return " ".join(map(str, items)).replace(",", " ").split()
-
-
-def _scope(value: str) -> str:
-    if not re.fullmatch(r"[\w.:/@+*-]+", value, re.ASCII):
-        raise ValueError("write scopes with spaces or commas between them, such as: openid profile")
-    return value
-
-
 def _refuse_repeats(kind: str, values: Iterable[str]) -> None:
     for value, count in Counter(values).items():
         if count > 1:
             raise ValueError(f'the {kind} "{value}" is listed twice. Keep one.')
 
 
-Account = Annotated[str, AfterValidator(_account)]
-ModelName = Annotated[str, AfterValidator(_model_name)]
-Url = Annotated[str, AfterValidator(_url)]
-Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
-ClaimName = Annotated[str, Field(min_length=1)]
-RequiredClaims = dict[ClaimName, Annotated[list[str], BeforeValidator(_claim_values)]]
-Scopes = Annotated[list[Annotated[str, AfterValidator(_scope)]], BeforeValidator(_scopes)]
-_Long = AfterValidator(_hard_to_guess)
-_AnyCase = BeforeValidator(lambda value: str(value).lower())
-
-
 class ModelSettings(Table):
-    name: Annotated[ModelName | None, Env("MERCURY_MODEL")] = None
-    others: Annotated[list[ModelName], CommaSeparated, Env("MERCURY_MODELS")] = []
-    console: Annotated[ModelName | None, Env("MERCURY_CONSOLE_MODEL")] = None
-    advisor: Annotated[ModelName | None, Env("MERCURY_ADVISOR_MODEL")] = None
+    name: Annotated[fields.ModelName | None, Env("MERCURY_MODEL")] = None
+    others: Annotated[list[fields.ModelName], CommaSeparated, Env("MERCURY_MODELS")] = []
+    console: Annotated[fields.ModelName | None, Env("MERCURY_CONSOLE_MODEL")] = None
+    advisor: Annotated[fields.ModelName | None, Env("MERCURY_ADVISOR_MODEL")] = None
     context_tokens: Annotated[int | None, Field(ge=1024), Env("MERCURY_CONTEXT_TOKENS")] = None
     max_output_tokens: Annotated[int | None, Field(ge=1), Env("MERCURY_MAX_OUTPUT_TOKENS")] = None
     tools: Annotated[bool, Env("MERCURY_MODEL_TOOLS")] = True
@@ -231,7 +125,7 @@ class MemorySettings(SpaceSettings):
 
 
 class StoreSettings(Table):
-    database_url: Annotated[SecretStr | None, BeforeValidator(_postgres), Env("DATABASE_URL")] = None
+    database_url: Annotated[SecretStr | None, fields.PostgresUrl, Env("DATABASE_URL")] = None
     chroma_url: Annotated[Url | None, Env("CHROMA_URL")] = None
 
 
@@ -249,9 +143,7 @@ class UsageSettings(Table):
 
 class AttachmentSettings(Table):
     max_megabytes: Annotated[int, Field(ge=1, le=100), Env("MERCURY_ATTACHMENT_MAX_MEGABYTES")] = 20
-    transcriber: Annotated[
-        Annotated[str, AfterValidator(_transcriber)] | None, Env("MERCURY_TRANSCRIBER")
-    ] = None
+    transcriber: Annotated[fields.Transcriber | None, Env("MERCURY_TRANSCRIBER")] = None
     transcriber_url: Annotated[Url | None, Env("MERCURY_TRANSCRIBER_URL")] = None
     transcriber_api_key: Annotated[Credential | None, Env("MERCURY_TRANSCRIBER_API_KEY")] = None
 
@@ -273,7 +165,9 @@ class ServerSettings(Table):
     port: Annotated[int, Field(ge=0, le=65535), Env("HTTP_SURFACE_PORT")] = 4100
     public_url: Annotated[Url | None, Env("HTTP_SURFACE_PUBLIC_URL")] = None
     stop_grace_ms: Annotated[int, Field(ge=0, le=3_600_000), Env("MERCURY_STOP_GRACE_MS")] = 20_000
-    metrics_token: Annotated[Annotated[Credential, _Long] | None, Env("MERCURY_METRICS_TOKEN")] = None
+    metrics_token: Annotated[
+        Annotated[Credential, fields.HardToGuess] | None, Env("MERCURY_METRICS_TOKEN")
+    ] = None
 
     def address_for_browsers(self, port: int) -> str:
         host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
@@ -281,10 +175,10 @@ class ServerSettings(Table):
 
 
 class LogSettings(Table):
-    format: Annotated[Literal["text", "json"], _AnyCase, Env("MERCURY_LOG_FORMAT")] = "text"
-    level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase, Env("MERCURY_LOG_LEVEL")] = (
-        "info"
-    )
+    format: Annotated[Literal["text", "json"], fields.AnyCase, Env("MERCURY_LOG_FORMAT")] = "text"
+    level: Annotated[
+        Literal["debug", "info", "warning", "error"], fields.AnyCase, Env("MERCURY_LOG_LEVEL")
+    ] = "info"
     sensitive: Annotated[bool, Env("MERCURY_LOG_SENSITIVE")] = False
 
 
@@ -299,9 +193,9 @@ class Issuer(Table):
     audience: Annotated[str, Field(min_length=1)]
     client_id: str | None = None
     client_secret: SecretStr | None = None
-    required_claims: RequiredClaims = {}
-    account_claim: ClaimName = "sub"
-    scopes: Scopes = []
+    required_claims: fields.RequiredClaims = {}
+    account_claim: fields.ClaimName = "sub"
+    scopes: fields.Scopes = []
     private: bool = False
 
     @property
@@ -314,9 +208,9 @@ class AuthSettings(Table):
     oidc_audience: Annotated[str | None, Env("OIDC_AUDIENCE")] = None
     oidc_client_id: Annotated[str | None, Env("OIDC_CLIENT_ID")] = None
     oidc_client_secret: Annotated[SecretStr | None, Env("OIDC_CLIENT_SECRET")] = None
-    oidc_required_claims: Annotated[RequiredClaims, Env("OIDC_REQUIRED_CLAIMS", is_json=True)] = {}
-    oidc_account_claim: Annotated[ClaimName, Env("OIDC_ACCOUNT_CLAIM")] = "sub"
-    oidc_scopes: Annotated[Scopes, Env("OIDC_SCOPES")] = []
+    oidc_required_claims: Annotated[fields.RequiredClaims, Env("OIDC_REQUIRED_CLAIMS", is_json=True)] = {}
+    oidc_account_claim: Annotated[fields.ClaimName, Env("OIDC_ACCOUNT_CLAIM")] = "sub"
+    oidc_scopes: Annotated[fields.Scopes, Env("OIDC_SCOPES")] = []
     oidc_private: Annotated[bool, Env("OIDC_PRIVATE")] = False
     web_links: Annotated[bool | None, Env("AUTH_WEB_LINKS")] = None
     more_issuers: list[Issuer] = []
@@ -368,7 +262,7 @@ class ListedPerson(Table):
     id: Annotated[str, Field(min_length=1)]
     display_name: Annotated[str | None, Field(alias="displayName")] = None
     roles: list[str] = []
-    identities: list[Account]
+    identities: list[fields.Account]
 
 
 def _unambiguous(people: list[ListedPerson]) -> list[ListedPerson]:
@@ -386,13 +280,13 @@ class DirectorySettings(Table):
 
 class AccessSettings(Table):
     unknown: Annotated[Literal["deny", "allow"], Env("MERCURY_ACCESS_UNKNOWN")] = "deny"
-    admins: Annotated[list[Account], CommaSeparated, Env("MERCURY_ADMINS")] = []
+    admins: Annotated[list[fields.Account], CommaSeparated, Env("MERCURY_ADMINS")] = []
 
 
 class Settings(Table):
-    language: Annotated[str, AfterValidator(_language), Env("MERCURY_LANGUAGE")] = "en"
-    time_zone: Annotated[str, AfterValidator(_zone), Env("MERCURY_TIME_ZONE")] = "UTC"
-    secret_key: Annotated[Annotated[SecretStr, _Long] | None, Env("MERCURY_SECRET_KEY")] = None
+    language: Annotated[fields.Language, Env("MERCURY_LANGUAGE")] = "en"
+    time_zone: Annotated[fields.TimeZone, Env("MERCURY_TIME_ZONE")] = "UTC"
+    secret_key: Annotated[Annotated[SecretStr, fields.HardToGuess] | None, Env("MERCURY_SECRET_KEY")] = None
     model: ModelSettings
     session: SessionSettings
     memory: MemorySettings

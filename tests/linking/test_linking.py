@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from mercury_bot.linking.owned_data import HOLDINGS
+from mercury_bot.linking.merging import DATA_KINDS
 from mercury_bot.store import Area, tables
 from mercury_bot.util import clock
 from tests.doing import belongings, confirm, directory, link, promote, stage, write
@@ -38,7 +38,7 @@ def test_every_kind_of_data_joins_the_merge():
         if column.name in ("space", "person_id") or any(map(column.references, holders))
     }
     moved_by_the_merge_itself = {tables.accounts, tables.link_sides}
-    assert {holding.place for holding in HOLDINGS.values()} == held - moved_by_the_merge_itself | set(Area)
+    assert {kind.storage for kind in DATA_KINDS.values()} == held - moved_by_the_merge_itself | set(Area)
 
 
 async def test_the_first_send_warns_and_the_second_links(app, model, home, time_machine):

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from mercury_bot.ops.doctor.examination import examine
+from mercury_bot.ops.doctor.runner import run_checks
 from mercury_bot.settings import config
 from mercury_bot.settings.schema import Settings
 from tests.fakes.embeddings import embeddings_server
@@ -19,7 +19,7 @@ def doctor(environ, model):
     async def doctor(seconds=30, **overrides):
         """The lines of its report."""
         section = await asyncio.to_thread(config.load, environ | overrides)
-        found = examine(section, section.read(Settings), seconds)
+        found = run_checks(section, section.read(Settings), seconds)
         return [f"{each.level} {subject}: {each.text} {each.fix}" async for subject, each in found]
 
     return doctor

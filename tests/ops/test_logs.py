@@ -7,8 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from mercury_bot.ops.logs import Formatter, Repeats
-from mercury_bot.ops.masking import Mask
+from mercury_bot.ops.logs import Formatter, RepeatFilter, SecretMask
 from mercury_bot.settings.config import Section
 from mercury_bot.settings.schema import Settings
 from mercury_bot.store import StoreError
@@ -114,13 +113,13 @@ def test_a_line_of_text(home, sensitive, value, shown):
     settings = (section := Section(home, {}, toml)).read(Settings)
     record = logging.LogRecord("mercury_bot.any", logging.ERROR, "any.py", 1, "Failed: %s", (value,), None)
     record.fields = {"turn": 7, "conversation": None}
-    line = Formatter(settings.log, Mask(section, settings)).format(record)
+    line = Formatter(settings.log, SecretMask(section, settings)).format(record)
     assert line.split(" ", 2)[2] == f"ERROR Failed: {shown} turn=7"
 
 
 def test_a_complaint_is_not_repeated_without_end(home, time_machine):
     settings = Section(home, {}, {}).read(Settings)
-    repeats = Repeats(Formatter(settings.log, lambda text: text))
+    repeats = RepeatFilter(Formatter(settings.log, lambda text: text))
 
     def written(level, *values):
         records = (logging.LogRecord("mercury_bot", level, "", 1, "%s is down", (v,), None) for v in values)

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from mercury_bot.ops import probes
+from mercury_bot.ops import drain
 from mercury_bot.people import Client
 from mercury_bot.settings.config import ConfigError
 from tests.fakes.steps import Call, Fail, Gate
@@ -42,7 +42,7 @@ async def test_readiness_follows_the_database_alone_with_the_http_surface_off(
         connection.executescript("ALTER TABLE a RENAME TO spaces; ALTER TABLE b RENAME TO chat_events")
     assert await probed(anyone) == [200, 200]
 
-    monkeypatch.setattr(probes, "DATABASE_SECONDS", 0.01)
+    monkeypatch.setattr(drain, "DATABASE_SECONDS", 0.01)
     released = threading.Event()
     hanging = asyncio.gather(*(app.mercury.database.read(lambda _: released.wait()) for _ in range(8)))
     try:

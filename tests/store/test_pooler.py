@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from mercury_bot.ops.doctor.stores import of_database
+from mercury_bot.ops.doctor.stores import check_database
 from mercury_bot.settings import config
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.settings.schema import Settings
@@ -18,7 +18,7 @@ def doctor(home, url):
     root = config.load({"MERCURY_HOME": str(home), "DATABASE_URL": url, "MERCURY_SECRET_KEY": "k" * 40})
 
     async def findings():
-        return [finding async for finding in of_database(root, root.read(Settings))]
+        return [finding async for finding in check_database(root, root.read(Settings))]
 
     (finding,) = asyncio.run(findings())
     return finding

@@ -1,7 +1,7 @@
 """Whether a new fact contradicts or restates a saved one, in six languages and without a model."""
 
-from mercury_bot.memory.conflicts import restating
-from mercury_bot.memory.conflicts.claims import Claims
+from mercury_bot.memory.conflicts.duplicates import duplicate_words
+from mercury_bot.memory.conflicts.index import Claims
 from mercury_bot.memory.conflicts.lexicon import lexicon
 
 __all__ = ["Claims", "load"]
@@ -9,5 +9,5 @@ __all__ = ["Claims", "load"]
 
 def load() -> None:
     """Reads the word lists once, at start-up, so that no turn has to. This blocks."""
-    restating.wording()
+    duplicate_words()
     lexicon()

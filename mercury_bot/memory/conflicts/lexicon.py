@@ -25,7 +25,7 @@ class Language:
     meanings: dict[str, tuple[Meaning, ...]] = field(default_factory=dict)
     by_stem: dict[str, tuple[Meaning, ...]] = field(default_factory=dict)
     # For a word that opens phrases, the number of words in the longest.
-    openers: dict[str, int] = field(default_factory=dict)
+    phrase_lengths: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._stemmer = Stemmer.Stemmer(self.code, 0)
@@ -34,11 +34,11 @@ class Language:
         stem: str = self._stemmer.stemWord(word)
         return stem.rstrip("aeio") if len(stem) > 4 else stem
 
-    def learn(self, spelling: str, meanings: tuple[Meaning, ...]) -> None:
+    def add_word(self, spelling: str, meanings: tuple[Meaning, ...]) -> None:
         self.meanings.setdefault(spelling, meanings)
         if "_" in spelling:
             first, *rest = spelling.split("_")
-            self.openers[first] = max(self.openers.get(first, 0), len(rest) + 1)
+            self.phrase_lengths[first] = max(self.phrase_lengths.get(first, 0), len(rest) + 1)
         elif (kind := meanings[0][0]) in _INFLECTED and len(spelling) > 3:
             stem = self.stem(spelling)
             # A short stem of a noun is too often that of some verb as well.
@@ -70,18 +70,18 @@ def lexicon() -> Lexicon:
     known = Lexicon({code: Language(code) for code in LANGUAGES})
     tables: dict[str, Any] = {}
     for name in ("values", "grammar", "verbs", "nouns"):
-        tables |= word_lists.read("conflicts/concepts", name)
+        tables |= word_lists.read("conflicts/words", name)
     choices, compounds = tables.pop("choice"), tables.pop("compound")
     known.families = {sense: family for family, senses in choices.items() for sense in senses}
     tables["choice"] = {sense: text for senses in choices.values() for sense, text in senses.items()}
     kinds = {sense: kind for kind, senses in tables.items() for sense in senses} | {"every": "filler"}
     for senses, text in compounds.items():
-        _learn(known, text, tuple((kinds[sense], sense) for sense in senses.split()))
+        _add_words(known, text, tuple((kinds[sense], sense) for sense in senses.split()))
     for kind, senses in tables.items():
         for sense, text in senses.items():
-            _learn(known, text, ((kind, sense),))
-    _learn_places(known)
-    _learn_joined_numerals(known, tables["numeral"])
+            _add_words(known, text, ((kind, sense),))
+    _add_places(known)
+    _add_joined_numerals(known, tables["numeral"])
     return known
 
 
@@ -90,11 +90,11 @@ def family_of(sense: str) -> str:
     return lexicon().families.get(sense, "")
 
 
-def _learn(known: Lexicon, text: str, meanings: tuple[Meaning, ...]) -> None:
+def _add_words(known: Lexicon, text: str, meanings: tuple[Meaning, ...]) -> None:
     columns = text.split("|") if "|" in text else [text] * len(LANGUAGES)
     for language, column in zip(known.languages.values(), columns, strict=True):
         for spelling in _spellings(column):
-            language.learn(spelling, meanings)
+            language.add_word(spelling, meanings)
 
 
 def _spellings(column: str) -> Iterator[str]:
@@ -107,27 +107,27 @@ def _spellings(column: str) -> Iterator[str]:
         yield from map("_".join, product(*forms))
 
 
-def _learn_places(known: Lexicon) -> None:
-    def learn(spellings: str, within: frozenset[str]) -> str:
+def _add_places(known: Lexicon) -> None:
+    def add_word(spellings: str, within: frozenset[str]) -> str:
         place, *_ = names = spellings.split("=")
         known.places[place] = within | {place}
         for language, name in product(known.languages.values(), names):
-            language.learn(name, (("place", place),))
+            language.add_word(name, (("place", place),))
         return place
 
-    atlas = word_lists.read("conflicts/concepts", "places")
-    for heading, cities in atlas["cities"].items():
+    tables = word_lists.read("conflicts/words", "places")
+    for heading, cities in tables["cities"].items():
         spellings, *country = heading.split()
-        area = learn(spellings, frozenset(country))
+        area = add_word(spellings, frozenset(country))
         known.areas.add(area)
         for city in cities.split():
-            learn(city, known.places[area])
-    for country, regions in atlas["regions"].items():
-        known.regions.update(learn(region, known.places[country]) for region in regions.split())
+            add_word(city, known.places[area])
+    for country, regions in tables["regions"].items():
+        known.regions.update(add_word(region, known.places[country]) for region in regions.split())
     known.areas |= known.regions
 
 
-def _learn_joined_numerals(known: Lexicon, numerals: dict[str, str]) -> None:
+def _add_joined_numerals(known: Lexicon, numerals: dict[str, str]) -> None:
     """Italian, German and Spanish write numbers such as 28 as one word."""
     words = {
         int(number): [column.split()[:1] for column in text.split("|")] for number, text in numerals.items()
@@ -136,7 +136,7 @@ def _learn_joined_numerals(known: Lexicon, numerals: dict[str, str]) -> None:
         (it_tens,), (de_tens,) = words[tens][1:3]
         it, de, es = ("uno", "ein", "uno") if ones == 1 else (words[ones][column][0] for column in (1, 2, 4))
         number = (("numeral", str(tens + ones)),)
-        known.languages["it"].learn((it_tens[:-1] if it[0] in "uo" else it_tens) + it, number)
-        known.languages["de"].learn(f"{de}und{de_tens}", number)
+        known.languages["it"].add_word((it_tens[:-1] if it[0] in "uo" else it_tens) + it, number)
+        known.languages["de"].add_word(f"{de}und{de_tens}", number)
         if tens == 20:
-            known.languages["es"].learn(f"veinti{es}", number)
+            known.languages["es"].add_word(f"veinti{es}", number)

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 
+from mercury_bot.memory.conflicts.clause_structure import ParsedClause
 from mercury_bot.memory.conflicts.clauses import Clause, clauses_in
-from mercury_bot.memory.conflicts.filling import Filling, filling_of
-from mercury_bot.memory.conflicts.frames import Frame
-from mercury_bot.memory.conflicts.kinds import CONTENT, NUMBERS, Token, has, says
+from mercury_bot.memory.conflicts.slot_filling import FilledSlots, fill_slots
+from mercury_bot.memory.conflicts.tokens import CONTENT, NUMBERS, Token, has_kind, has_sense
 from mercury_bot.memory.conflicts.values import Value
 
 # Senses that stand for the speaker begin with this.
 SPEAKER = "@"
 
-_TELLING = (CONTENT | NUMBERS) - {"slight"}
+_SIGNIFICANT = (CONTENT | NUMBERS) - {"slight"}
 # A denial and what it denies may differ in these: "has no car", "owns a car".
-_UNSTRESSED = frozenset({"include", "give", "make", "own", "bring", "use"})
+_WEAK_VERBS = frozenset({"include", "give", "make", "own", "bring", "use"})
 _PASTIMES = frozenset({"eat", "drink", "play", "listen", "watch", "big"})
 _IMPLIED = {"can": {"allow"}, "must": {"allow", "require"}, "always": {"allow", "require"}}
-_MARKING = frozenset(
+_IDENTIFYING = frozenset(
     {"label", "code", "place", "kin", "person", "narrowing", "choice", "many", "once", "relation"}
 )
 
@@ -31,7 +31,7 @@ class Statement:
     # Words that limit when it holds.
     conditions: frozenset[str]
     # Words that pick out one thing among its like, and so cannot be mere wording.
-    marks: frozenset[str]
+    identifiers: frozenset[str]
     # Capitalised words by their stems, which cannot tell Mario from Maria.
     spellings: dict[str, str]
     unlisted_verb: str
@@ -41,7 +41,7 @@ class Statement:
     past: bool
 
     # What the values belong to, which is not the subject in "Ann leads the project".
-    holder: frozenset[str]
+    entity: frozenset[str]
     verbs: frozenset[str]
     # The holder, the verbs and the objects that are not values.
     topic: frozenset[str]
@@ -60,34 +60,36 @@ class Statement:
     # Says "only", which leaves no room for another value.
     sole: bool
     # Of a sort that takes many values: likings, belongings, experiences.
-    lists: bool
+    multi_valued: bool
     also: bool
 
 
 def statements_in(tokens: list[Token], language: str, speaker: str | None) -> list[Statement]:
     me = SPEAKER + (speaker or "")
-    clauses = [clause for clause in clauses_in(tokens, language) if not has(clause.adverbs, "unsure")]
-    return [_statement(clause, me, sole=len(clauses) == 1 and says(tokens, "only")) for clause in clauses]
+    clauses = [clause for clause in clauses_in(tokens, language) if not has_kind(clause.adverbs, "unsure")]
+    return [
+        _statement(clause, me, sole=len(clauses) == 1 and has_sense(tokens, "only")) for clause in clauses
+    ]
 
 
 def _statement(clause: Clause, me: str, sole: bool) -> Statement:
-    denied = has(clause.adverbs, "not") != sum(adverb.kind == "anti" for adverb in clause.adverbs) % 2
-    filling = Filling(clause.subject) if denied or has(clause.adverbs, "also") else filling_of(clause)
+    denied = has_kind(clause.adverbs, "not") != sum(adverb.kind == "anti" for adverb in clause.adverbs) % 2
+    filled = FilledSlots(clause.subject) if denied or has_kind(clause.adverbs, "also") else fill_slots(clause)
     tokens = clause.subject + clause.predicate
     names = [
         token for token in tokens if token.capital and token.kind == "unknown" and clause.language != "de"
     ]
-    subject, holder, verbs = (
-        _holding(clause.subject, me),
-        _holding(filling.holder, me),
-        _senses(filling.verbs),
+    subject, entity, verbs = (
+        _entity_senses(clause.subject, me),
+        _entity_senses(filled.entity, me),
+        _senses(filled.verbs),
     )
-    said = _senses(clause.predicate) - _UNSTRESSED
+    said = _senses(clause.predicate) - _WEAK_VERBS
     implied = {sense for adverb in clause.adverbs for sense in _IMPLIED.get(adverb.sense, ())}
     if "like" in said:
         implied |= said & _PASTIMES
         said -= _PASTIMES
-    if says(clause.predicate, "i"):
+    if has_sense(clause.predicate, "i"):
         implied.add(me)
     if "require" in said:
         implied.add("allow")
@@ -96,50 +98,52 @@ def _statement(clause: Clause, me: str, sole: bool) -> Statement:
         words=subject | said,
         implied=frozenset(implied),
         conditions=_conditions(clause.predicate),
-        marks=frozenset(token.sense for token in tokens if token.kind in _MARKING).union(
+        identifiers=frozenset(token.sense for token in tokens if token.kind in _IDENTIFYING).union(
             token.sense for token in names
         ),
         spellings={token.sense: token.word.removesuffix("s") for token in names},
-        unlisted_verb=clause.predicate[0].sense if has(clause.predicate[:1], "unknown") else "",
+        unlisted_verb=clause.predicate[0].sense if has_kind(clause.predicate[:1], "unknown") else "",
         denied=denied,
-        universal=says(clause.adverbs, "always", "must"),
+        universal=has_sense(clause.adverbs, "always", "must"),
         past=clause.past,
-        holder=holder,
+        entity=entity,
         verbs=verbs or _senses(clause.predicate[:1]),
-        topic=holder | verbs | _senses(filling.rest, slight=all(word == me for word in holder)),
-        values=filling.values,
-        single=frozenset(filling.single),
-        counted=frozenset(filling.counted),
-        personal=filling.personal,
-        habit=filling.habit,
+        topic=entity | verbs | _senses(filled.rest, slight=all(word == me for word in entity)),
+        values=filled.values,
+        single=frozenset(filled.single),
+        counted=frozenset(filled.counted),
+        personal=filled.personal,
+        habit=filled.habit,
         tokens=[token for token in tokens if token.kind != "the"],
         verb_at=sum(token.kind != "the" for token in clause.subject),
         language=clause.language,
-        definite=Frame(clause.subject, [], [], clause.language).definite,
+        definite=ParsedClause(clause.subject, [], [], clause.language).definite,
         sole=sole,
-        lists=_lists(clause),
-        also=has(clause.adverbs, "also"),
+        multi_valued=_is_multi_valued(clause),
+        also=has_kind(clause.adverbs, "also"),
     )
 
 
-def _lists(clause: Clause) -> bool:
-    if (not clause.subject and says(clause.adverbs, "always")) or says(clause.adverbs, "can"):
+def _is_multi_valued(clause: Clause) -> bool:
+    if (not clause.subject and has_sense(clause.adverbs, "always")) or has_sense(clause.adverbs, "can"):
         return True
     return (
-        clause.past or has(clause.predicate, "many", "like", "have", "use") or says(clause.predicate, "own")
+        clause.past
+        or has_kind(clause.predicate, "many", "like", "have", "use")
+        or has_sense(clause.predicate, "own")
     )
 
 
 def _senses(tokens: list[Token], slight: bool = False) -> frozenset[str]:
     return frozenset(
-        token.sense for token in tokens if token.kind in _TELLING or (slight and token.kind == "slight")
+        token.sense for token in tokens if token.kind in _SIGNIFICANT or (slight and token.kind == "slight")
     )
 
 
-def _holding(tokens: list[Token], me: str) -> frozenset[str]:
+def _entity_senses(tokens: list[Token], me: str) -> frozenset[str]:
     """A slight word counts when nothing else is there: "my team"."""
-    senses = _senses(tokens) or _senses(tokens, slight=not has(tokens, "i"))
-    return senses | {me} if says(tokens, "i", "my") else senses
+    senses = _senses(tokens) or _senses(tokens, slight=not has_kind(tokens, "i"))
+    return senses | {me} if has_sense(tokens, "i", "my") else senses
 
 
 def _conditions(predicate: list[Token]) -> frozenset[str]:

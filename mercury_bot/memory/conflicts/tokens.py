@@ -1,14 +1,45 @@
 """Cutting a fact into words and giving each its sense."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
-from mercury_bot.memory.conflicts.kinds import Token
-from mercury_bot.memory.conflicts.lexicon import Language, Meaning, lexicon
-from mercury_bot.memory.conflicts.neighbours import in_context
-from mercury_bot.memory.conflicts.spelling import language_of
+from mercury_bot.memory.conflicts.language_detection import detect_language
+from mercury_bot.memory.conflicts.lexicon import Language, Meaning, family_of, lexicon
 from mercury_bot.memory.word_lists import unaccented
 from mercury_bot.util.text import normalized
+
+
+class Token(NamedTuple):
+    kind: str
+    sense: str
+    word: str
+    capital: bool = False
+
+
+VERBS = frozenset({"be", "have", "relation", "office", "like", "use", "link", "many", "once", "verb", "past"})
+DETERMINERS = frozenset({"the", "a", "my", "owner"})
+NUMBERS = frozenset({"number", "numeral", "ordinal"})
+ADVERBS = frozenset({"not", "anti", "always", "also", "unsure", "modal"})
+COMMON_NOUNS = frozenset({"unknown", "word", "slight", "attribute", "narrowing", "person"})
+NOUNS = COMMON_NOUNS | {"code", "label", "place", "choice", "kin", "quality", "unit"}
+CONTENT = NOUNS | VERBS - {"be", "have", "link", "past"}
+
+
+def has_kind(tokens: Iterable[Token], *kinds: str) -> bool:
+    for token in tokens:  # noqa: SIM110 (a generator is three times slower, and this is the hottest path)
+        if token.kind in kinds:
+            return True
+    return False
+
+
+def has_sense(tokens: Iterable[Token], *senses: str) -> bool:
+    for token in tokens:  # noqa: SIM110
+        if token.sense in senses:
+            return True
+    return False
+
 
 _PIECE = re.compile(
     r"""\d{1,4}(?:[-/.]\d{1,4}){2}(?![\w.]\d) | \d{1,2}[:h]\d\d(?!\d)          # a date, a time
@@ -25,28 +56,37 @@ _NUMBER = re.compile(r"[\d.,]+|\d+(?:[-/]\d+){2}|\d+[:h]\d\d")
 _KNOWN_IN_COMPOUNDS = {"attribute", "slight", "office", "word", "verb", "person", "relation"}
 # A fact is at most this long; what lies beyond is not read.
 LONGEST_FACT = 2000
+_BOUNDARY = Token("stop", "", "")
+_AMBIGUOUS = frozenset({
+    "'s", "a", "am", "as", "called", "como", "du", "e", "fine", "may", "no", "ok", "okay", "on", "prefere",
+    "sei", "sie", "so", "te", "these", "this",
+})  # fmt: skip
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "er", "eme", "º", "ª", "°")
+_LOWER_CASE_KINDS = ("link", "many", "verb", "once", "filler", "modal", "unsure", "quality")
+_SURE_VERBS = ("be", "have", "link", "like", "use", "many", "verb", "past")
+_CONTEXT_TOKENS = 12
 
 
-def tokens_in(text: str) -> tuple[list[Token], str]:
+def tokenize(text: str) -> tuple[list[Token], str]:
     """The tokens, and the language in which they were read."""
-    pieces = _pieces_in(text[:LONGEST_FACT])
+    pieces = _split_words(text[:LONGEST_FACT])
     words = [piece.lower() for piece in pieces]
-    language = language_of(words, text[:LONGEST_FACT])
+    language = detect_language(words, text[:LONGEST_FACT])
     tokens: list[Token] = []
     at = 0
     while at < len(words):
-        if words[at] in language.openers and (phrase := _phrase_at(words, at, language)):
+        if words[at] in language.phrase_lengths and (phrase := _phrase_at(words, at, language)):
             length, meanings = phrase
             spelling = " ".join(words[at : at + length])
             tokens += (Token(kind, sense, spelling) for kind, sense in meanings)
             at += length
         else:
-            tokens += _read(pieces[at], language.code)
+            tokens += _look_up(pieces[at], language.code)
             at += 1
-    return in_context(tokens, language.code), language.code
+    return _disambiguate(tokens, language.code), language.code
 
 
-def _pieces_in(text: str) -> list[str]:
+def _split_words(text: str) -> list[str]:
     if not text.isascii():
         composed = normalized("NFC", text)
         text = unaccented(_ACCENTED.sub(lambda found: _RESPELLED[found[0].lower()], composed))
@@ -58,18 +98,18 @@ def _spelled_out(negation: re.Match[str]) -> str:
 
 
 def _phrase_at(words: list[str], at: int, language: Language) -> tuple[int, tuple[Meaning, ...]] | None:
-    for length in range(min(language.openers[words[at]], len(words) - at), 1, -1):
+    for length in range(min(language.phrase_lengths[words[at]], len(words) - at), 1, -1):
         if meanings := language.meanings.get("_".join(words[at : at + length])):
             return length, meanings
     return None
 
 
 @lru_cache(maxsize=20_000)
-def _read(piece: str, code: str) -> tuple[Token, ...]:
+def _look_up(piece: str, code: str) -> tuple[Token, ...]:
     language, word, capital = lexicon().languages[code], piece.lower(), piece[0].isupper()
     if word[0].isdigit() and _NUMBER.fullmatch(word):
         return (Token("number", word, word),)
-    if meanings := language.look_up(word) or (code == "de" and _german(word, language)):
+    if meanings := language.look_up(word) or (code == "de" and _look_up_german(word, language)):
         return tuple(Token(kind, sense, word, capital) for kind, sense in meanings)
     if len(word) == 1 and not word.isalnum():
         return (Token("stop" if word in ".;!?" else "comma" if word in ",()–—" else "mark", word, word),)
@@ -78,7 +118,7 @@ def _read(piece: str, code: str) -> tuple[Token, ...]:
     return (Token("unknown", language.stem(word), word, capital),)
 
 
-def _german(word: str, language: Language) -> tuple[Meaning, ...] | None:
+def _look_up_german(word: str, language: Language) -> tuple[Meaning, ...] | None:
     """Reads "fuer" as "für", and "Teamleiter" as its two parts."""
     if found := language.meanings.get(word.replace("ae", "a").replace("oe", "o").replace("ue", "u")):
         return found
@@ -90,4 +130,105 @@ def _german(word: str, language: Language) -> tuple[Meaning, ...] | None:
             if not start or start[0][0] not in _KNOWN_IN_COMPOUNDS | {"narrowing", "unit"}:
                 start = (("unknown", language.stem(first)),)
             return start + (head or (("unknown", language.stem(last)),))
+    return None
+
+
+def _disambiguate(tokens: list[Token], language: str) -> list[Token]:
+    resolved: list[Token] = []
+    for at, token in enumerate(tokens):
+        before = resolved[-1] if resolved else _BOUNDARY
+        if token.word in _AMBIGUOUS:
+            if meaning := _meaning_in_context(
+                token, resolved[-_CONTEXT_TOKENS:], tokens[at + 1 : at + _CONTEXT_TOKENS], language
+            ):
+                token = Token(*meaning, token.word, meaning[0] == "code")
+        elif token.kind == "clock" and not has_kind(tokens[max(0, at - 3) : at + 4], *NUMBERS):
+            # With no hour beside it, "in the morning" is an occasion.
+            found = lexicon().languages[language].look_up(token.word.split()[-1].removesuffix("s"))
+            token = Token(*found[0], token.word) if found else token
+        elif token.kind == "link" and _is_article(before):
+            token = token._replace(kind="unknown", sense=lexicon().languages[language].stem(token.word))
+        elif token.capital and _is_a_name(token, before, language):
+            token = token._replace(kind="unknown", sense=token.word)
+        if before.kind == "number" and _ends_an_ordinal(token, before, tokens[at + 1 : at + 2], language):
+            resolved[-1] = before._replace(kind="ordinal")
+        elif token.word != "." or not (before.kind == "title" or before.word in ("st", "nr")):
+            resolved.append(token._replace(capital=True) if before.kind == "title" else token)
+    return resolved
+
+
+def _is_article(token: Token) -> bool:
+    """The three left out are also pronouns, and stand before verbs."""
+    return token.kind in ("the", "a", "my") and token.word not in ("l", "lo", "das")
+
+
+def _is_a_name(token: Token, before: Token, language: str) -> bool:
+    """A capital can make a name of a listed word: "written in Go", "Dr Green"."""
+    if language == "de":
+        return token.kind in _LOWER_CASE_KINDS and before.word in ("in", "bei", "aus")
+    stands_out = before.kind == "title" or (before.kind not in ("stop", "mark") and not before.capital)
+    return stands_out and (
+        token.kind in _LOWER_CASE_KINDS or family_of(token.sense) in ("hue", "size", "length")
+    )
+
+
+def _ends_an_ordinal(token: Token, number: Token, after: list[Token], language: str) -> bool:
+    if token.word == "." and language == "de":
+        return len(number.word) <= 2 and bool(after) and not has_kind(after, "i", "my", "the")
+    return token.word in _ORDINAL_ENDINGS
+
+
+def _meaning_in_context(
+    token: Token, so_far: list[Token], after: list[Token], language: str
+) -> tuple[str, str] | None:
+    before, following = so_far[-1] if so_far else _BOUNDARY, after[0] if after else _BOUNDARY
+    has_verb = has_kind(so_far, *_SURE_VERBS) or has_sense(so_far, "live")
+    match language, token.word:
+        case _, "a" if token.capital and before.kind != "stop":
+            return "code", "a"
+        case "en", "'s":
+            is_verb = before.kind in ("pronoun", "relation") or has_kind(
+                [following], "a", "the", "prep", "not", "my"
+            )
+            other_verb = has_verb or any(one.kind in _SURE_VERBS or one.word == "'s" for one in after)
+            return ("be", "be") if is_verb or not other_verb else ("owner", "'s")
+        case "en", "am" if before.kind in ("number", "numeral"):
+            return "clock", "am"
+        case "en", "may" if not token.capital and before.kind not in ("prep", "number", "ordinal", "be"):
+            return "modal", "can"
+        case "en", "called" if before.kind in ("i", "unknown") and not has_verb:
+            return "past", "past"
+        case "en", "this" | "these" if following.kind not in _SURE_VERBS:
+            return "the", "the"
+        case "en", "fine" | "ok" | "okay" if before.kind == "be" and following.sense in ("for", "to"):
+            return "verb", "allow"
+        case "en", "on" if before.kind == "be" and following.kind == "stop":
+            return "verb", "enable"
+        case "de", "sie" | "du" if before.word in ("mit", "per"):
+            return "choice", "formal" if token.word == "sie" else "informal"
+        case "fr", "a" if has_verb or (before.kind == "relation" and following.word != "lieu"):
+            return "prep", "at"
+        case "fr", "prefere" if before.kind not in ("i", "filler") and has_kind(so_far, "my"):
+            return "attribute", "favourite"
+        case "it" | "pt", "e":
+            return (
+                ("and", "and")
+                if has_verb or before.kind == "numeral" or has_kind(so_far[:1], "relation")
+                else ("be", "be")
+            )
+        case "it" | "pt", "sei" if following.word.endswith(("r", "re")):
+            return "modal", "can"
+        case "it" | "es", "te" if before.kind in ("the", "many", "prep"):
+            return "word", "tea"
+        case "es" | "pt", "como" if not has_verb and before.kind in ("stop", "not", "i", "always", "filler"):
+            return "many", "eat"
+        case "es", "no" if before.kind in ("relation", "link") and has_verb:
+            # After the verb it is the Portuguese "in", in a sentence that passed for Spanish.
+            return "prep", "in"
+        case "pt", "a":
+            return ("prep", "at") if before.kind == "many" else ("the", "the")
+        case "pt", "as" if following.kind in ("number", "numeral") and so_far:
+            return "prep", "at"
+        case "pt", "so":
+            return "filler", "only"
     return None

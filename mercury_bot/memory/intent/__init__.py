@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from mercury_bot.memory.intent import asking
-from mercury_bot.memory.intent.asking import (
+from mercury_bot.memory.intent.quoted_text import typed_words
+from mercury_bot.memory.intent.request_detection import (
     Shortcut,
     asks_for_a_reminder,
     asks_to_change,
     asks_to_keep,
     asks_to_pin,
+    compile_patterns,
     mentions_reminding,
     points_back,
     shortcut_in,
 )
-from mercury_bot.memory.intent.credentials import looks_secret
-from mercury_bot.memory.intent.plain_requests import fact_to_keep, may_ask_to_be_told, reminder_to_set
-from mercury_bot.memory.intent.quoting import typed_words
+from mercury_bot.memory.intent.request_extraction import fact_to_keep, may_ask_to_be_told, reminder_to_set
+from mercury_bot.memory.intent.secret_detection import looks_secret
 
 __all__ = [
     "Shortcut",
@@ -49,4 +49,4 @@ async def off_the_loop(read: Callable[[str], T], text: str) -> T:
 
 def load() -> None:
     """Reads the word lists and compiles their patterns, once a process, so that no later call has to."""
-    asking.compile_patterns()
+    compile_patterns()

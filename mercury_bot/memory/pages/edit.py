@@ -78,10 +78,10 @@ class Edit:
             self._page(old.page).remove(old)
             self._facts[key] = None
 
-    def pass_on_emptied_pages(self, other: "Edit") -> None:
+    def move_text_of_emptied_pages(self, other: "Edit") -> None:
         """What a person wrote around their facts follows the facts to another library."""
         for path, blocks in self._pages.items():
-            if not page.facts_in(blocks) and (lines := _own_lines(path, blocks)):
+            if not page.facts_in(blocks) and (lines := _hand_written_lines(path, blocks)):
                 if path in other.library.unreadable:
                     continue
                 arrived = other._page(path)
@@ -100,7 +100,7 @@ class Edit:
         texts = {
             path: page.render(blocks)
             for path, blocks in self._pages.items()
-            if page.facts_in(blocks) or _own_lines(path, blocks)
+            if page.facts_in(blocks) or _hand_written_lines(path, blocks)
         }
         before = {
             fact.key: fact for path in self._pages for fact in page.facts_in(self.library.pages.get(path, ()))
@@ -114,7 +114,9 @@ class Edit:
         if read_back != expected or any(len(text.encode()) > MAX_PAGE_BYTES for text in texts.values()):
             raise LastingStoreError("a change to the library would have lost a fact, so it was not made")
         # Pages that gain go first, so that a reader never finds a moving fact on neither.
-        edits = {path: texts.get(path) for path in sorted(self._pages, key=self._gain, reverse=True)}
+        edits = {
+            path: texts.get(path) for path in sorted(self._pages, key=self._change_in_count, reverse=True)
+        }
         has_an_index = layout.INDEX in self.library.pages
         if layout.INDEX in edits or self._wants_an_index or (has_an_index and self._counts_differ()):
             edits |= self._index()
@@ -122,16 +124,20 @@ class Edit:
             raise Outdated("a page was being edited")
         return edits
 
-    def _gain(self, path: str) -> int:
-        return _live(self._pages[path]) - self.library.live_counts.get(path, 0)
+    def _change_in_count(self, path: str) -> int:
+        return _count_live(self._pages[path]) - self.library.live_counts.get(path, 0)
 
     def _counts_differ(self) -> bool:
-        return any(self._gain(path) for path in self._pages if layout.shelf_of(path) == layout.TOPICS)
+        return any(
+            self._change_in_count(path) for path in self._pages if layout.shelf_of(path) == layout.TOPICS
+        )
 
     def _index(self) -> dict[str, str | None]:
         if layout.INDEX in self.library.unreadable:
             return {}
-        counts = self.library.live_counts | {path: _live(blocks) for path, blocks in self._pages.items()}
+        counts = self.library.live_counts | {
+            path: _count_live(blocks) for path, blocks in self._pages.items()
+        }
         topics = count_topics(
             {path: n for path, n in counts.items() if layout.shelf_of(path) == layout.TOPICS}
         )
@@ -165,10 +171,10 @@ def _title(path: str) -> str:
     return f"# {layout.topic_of(path).replace('-', ' ').capitalize()}"
 
 
-def _own_lines(path: str, blocks: list[Block]) -> list[str]:
+def _hand_written_lines(path: str, blocks: list[Block]) -> list[str]:
     """Headings, front matter and comments that a person wrote."""
     return [line for line in blocks if isinstance(line, str) and line.strip() not in ("", _title(path))]
 
 
-def _live(blocks: list[Block]) -> int:
+def _count_live(blocks: list[Block]) -> int:
     return sum(fact.is_live for fact in page.facts_in(blocks))

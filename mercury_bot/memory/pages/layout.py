@@ -15,7 +15,7 @@ MOST_FACTS_ON_A_PAGE = 100
 MOST_CHARS_ON_A_PAGE = 12_000
 LONGEST_SLUG = 40
 _PART = re.compile(r"(?:\.[0-9]+)?\.md$", re.IGNORECASE)
-_SHELF = re.compile(rf"({PENDING}|{PINNED})(?:-[0-9]+)?(?:\.[0-9]+)?\.md", re.IGNORECASE)
+_SPECIAL_PAGE = re.compile(rf"({PENDING}|{PINNED})(?:-[0-9]+)?(?:\.[0-9]+)?\.md", re.IGNORECASE)
 
 
 def part(stem: str, number: int) -> str:
@@ -31,7 +31,7 @@ def shelf_of(path: str) -> str:
     """`PENDING`, `PINNED`, `ARCHIVE` or `TOPICS`. A bullet typed into the index waits to be filed."""
     if path == INDEX:
         return PENDING
-    if found := _SHELF.fullmatch(path):
+    if found := _SPECIAL_PAGE.fullmatch(path):
         return found[1].lower()
     return ARCHIVE if path.startswith(ARCHIVE) else TOPICS
 

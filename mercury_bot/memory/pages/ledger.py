@@ -22,12 +22,14 @@ log = logging.getLogger(__name__)
 _PAGE = re.compile(r"---\n(.*?)\n---(?:\n|$)(.*)", re.DOTALL)
 
 
-def _as_moment(value: object) -> object:
+def _as_timestamp(value: object) -> object:
     value = datetime.fromisoformat(value) if isinstance(value, str) else value
     return clock.of(value) if isinstance(value, datetime) else value
 
 
-Moment = Annotated[int, BeforeValidator(_as_moment), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)]
+Moment = Annotated[
+    int, BeforeValidator(_as_timestamp), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)
+]
 Text = Annotated[str, BeforeValidator(lambda value: mend(value) if isinstance(value, str) else value)]
 
 
@@ -124,13 +126,13 @@ class Lineage:
 
     def edits(self, entries: Sequence[LedgerEntry]) -> dict[str, str | None]:
         """To write them. An entry whose number is another's gets a new one."""
-        holders = {entry.number: entry.key for entry in self.entries.values()}
+        keys_by_number = {entry.number: entry.key for entry in self.entries.values()}
         edits: dict[str, str | None] = {}
         last = max(self.last_number, _highest(entries))
         for entry in entries:
-            if entry.key not in self.entries and entry.number in holders:
+            if entry.key not in self.entries and entry.number in keys_by_number:
                 entry = entry.model_copy(update={"number": (last := last + 1)})
-            holders[entry.number] = entry.key
+            keys_by_number[entry.number] = entry.key
             path = self.paths.get(entry.key) or self.folder.free_path(f"{entry.number:04}.md", set())
             edits[path] = entry.render()
         return edits
@@ -143,14 +145,14 @@ class Lineage:
             return None
         name, at = PurePosixPath(path).stem, min(max(0, version.modified_ns // 1_000_000), clock.LATEST - 1)
         number = int(name) if name.isdecimal() and len(name) < 9 else 0
-        otherwise = {"key": key_from(path), "number": number, "started": at, "ended": at, "note": text}
+        defaults = {"key": key_from(path), "number": number, "started": at, "ended": at, "note": text}
         front, note = found.groups() if (found := _PAGE.fullmatch(text)) else ("", text)
         try:
             given = {**yaml.load(front, yaml.CSafeLoader), "note": note}
         except (yaml.YAMLError, ValueError, TypeError):
             given = {}  # with its front matter broken, the whole page is the note
         try:
-            return LedgerEntry.model_validate(otherwise | given)
+            return LedgerEntry.model_validate(defaults | given)
         except ValidationError as invalid:
             bad = {error["loc"][0] for error in invalid.errors()}
-            return LedgerEntry.model_validate(otherwise | {k: v for k, v in given.items() if k not in bad})
+            return LedgerEntry.model_validate(defaults | {k: v for k, v in given.items() if k not in bad})

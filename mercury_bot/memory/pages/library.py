@@ -45,9 +45,9 @@ class Library:
         }
         self._versions = versions
         for key in [*(before.keys() - after.keys()), *after]:
-            if _gist(before.get(key)) != _gist(fact := after.get(key)):
-                for tell in self._watchers:
-                    tell(key, fact if fact and fact.is_live else None)
+            if _watched_fields(before.get(key)) != _watched_fields(fact := after.get(key)):
+                for notify in self._watchers:
+                    notify(key, fact if fact and fact.is_live else None)
         return self
 
     def has_changed(self, path: str) -> bool:
@@ -155,5 +155,5 @@ def count_topics(counts_by_path: dict[str, int]) -> dict[str, int]:
     return {topic: count for topic, count in sorted(totals.items()) if count}
 
 
-def _gist(fact: Fact | None) -> tuple[object, ...]:
+def _watched_fields(fact: Fact | None) -> tuple[object, ...]:
     return (fact.text, fact.at, fact.speaker) if fact and fact.is_live else ()

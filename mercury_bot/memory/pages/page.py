@@ -25,7 +25,7 @@ _BULLET = re.compile(r"\s*(?:[-*+•–]|[0-9]{1,4}[.)])\s+")
 _NOT_A_FACT = re.compile(r"\s*+(?:#{1,6}(?:\s.*)?|(?:```|~~~)\w*|[-*_=+|:\s]*)")
 _FRONT_MATTER_KEY = re.compile(r"[a-z_-]+:(?:\s.*)?")
 _TABLE_RULE = re.compile(r"\s*\|[-:| ]+")
-_NOTES = re.compile(r"<!--\s*((?:key|seq)=[^<>]*?)(?:-->|$)")
+_METADATA = re.compile(r"<!--\s*((?:key|seq)=[^<>]*?)(?:-->|$)")
 _NEEDS_ESCAPING = re.compile(r"<(?=br>|!--)|&(?=lt;|amp;|#13;)|\r")
 _ESCAPED = re.compile(r"&(?:lt|amp|#13);")
 _KEY = re.compile(r"[0-9a-f]{12}")
@@ -43,7 +43,7 @@ def _count(text: str) -> int:
     return number
 
 
-def _moment(text: str) -> int:
+def _timestamp(text: str) -> int:
     if not 0 <= (moment := clock.of(datetime.fromisoformat(text))) < clock.LATEST:
         raise ValueError(text)
     return moment
@@ -58,7 +58,7 @@ def _sources(text: str) -> tuple[Source, ...]:
 _FIELDS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "seq": ("number", _count, str),
     "key": ("key", _key, str),
-    "at": ("at", _moment, clock.iso),
+    "at": ("at", _timestamp, clock.iso),
     "draft": ("draft", _count, str),
     "grade": ("grade", Grade, str),
     "by": ("by", str, str),
@@ -82,14 +82,14 @@ def key_from(*parts: str) -> str:
 def parse(text: str, path: str, modified_at: int) -> list[Block]:
     lines = mend(text).rstrip().split("\n")
     # A bullet added at the end is new. Only when every comment is gone must the heading tell what is history.
-    blocks, end, goes_by_heading = list[Block](), None, not _NOTES.search(text)
-    asides = _asides(lines)
-    for is_aside, run in groupby(enumerate(lines), key=lambda pair: pair[0] in asides):
+    blocks, end, goes_by_heading = list[Block](), None, not _METADATA.search(text)
+    non_facts = _non_fact_lines(lines)
+    for is_non_fact, run in groupby(enumerate(lines), key=lambda pair: pair[0] in non_facts):
         run_of_lines = [line for _, line in run]
-        for item in run_of_lines if is_aside else _items(run_of_lines):
+        for item in run_of_lines if is_non_fact else _unwrapped(run_of_lines):
             if item.strip() == HISTORY_HEADING:
                 end = End.RETRACTED if goes_by_heading else None
-            elif fact := None if is_aside else _fact(item, path, modified_at):
+            elif fact := None if is_non_fact else _fact(item, path, modified_at):
                 blocks.append(replace(fact, end=end) if end else fact)
             else:
                 blocks.append(item)
@@ -108,9 +108,9 @@ def facts_in(blocks: Iterable[Block]) -> list[Fact]:
     return [block for block in blocks if isinstance(block, Fact)]
 
 
-def _asides(lines: list[str]) -> set[int]:
+def _non_fact_lines(lines: list[str]) -> set[int]:
     """The lines of front matter, comments and tables' heads. One that is never closed swallows no fact."""
-    asides, opened = set[int](), None
+    non_facts, opened = set[int](), None
     if lines[0].strip() == "---":
         keys = next(
             (n for n, line in enumerate(lines) if n and not _FRONT_MATTER_KEY.fullmatch(line)), len(lines)
@@ -121,21 +121,21 @@ def _asides(lines: list[str]) -> set[int]:
         is_closed = (
             stop > 1 and lines[stop].strip() == "---" and ":" in lines[1] and not _BULLET.match(lines[1])
         )
-        asides.update(range(stop if is_closed else keys))
+        non_facts.update(range(stop if is_closed else keys))
     for number, line in enumerate(lines):
-        if _NOTES.search(line):
+        if _METADATA.search(line):
             opened = None
         elif line.lstrip().startswith("<!--") and "-->" not in line:
             opened = number
         elif opened is not None and line.rstrip().endswith("-->"):
-            asides.update(range(opened, number + 1))
+            non_facts.update(range(opened, number + 1))
             opened = None
         if number and _TABLE_RULE.fullmatch(line) and lines[number - 1].lstrip().startswith("|"):
-            asides.add(number - 1)
-    return asides
+            non_facts.add(number - 1)
+    return non_facts
 
 
-def _items(lines: list[str]) -> Iterator[str]:
+def _unwrapped(lines: list[str]) -> Iterator[str]:
     """Joins the lines of a bullet that an editor has wrapped."""
     wrapped: list[str] = []
     for line in lines:
@@ -152,17 +152,17 @@ def _items(lines: list[str]) -> Iterator[str]:
 
 
 def _fact(item: str, path: str, modified_at: int) -> Fact | None:
-    notes, bullet, bare = _NOTES.search(item), _BULLET.match(item), item.strip()
+    metadata, bullet, bare = _METADATA.search(item), _BULLET.match(item), item.strip()
     is_a_comment = bare.startswith("<!--") and bare.endswith("-->")
-    if not (notes or bullet) and (is_a_comment or _NOT_A_FACT.fullmatch(item)):
+    if not (metadata or bullet) and (is_a_comment or _NOT_A_FACT.fullmatch(item)):
         return None
     start = bullet.end() if bullet else 0
-    pieces = (item[start : notes.start()], item[notes.end() :]) if notes else (item[start:],)
+    pieces = (item[start : metadata.start()], item[metadata.end() :]) if metadata else (item[start:],)
     written = " ".join(filter(None, map(str.strip, pieces))).replace("<br>", "\n")
     if not (text := _ESCAPED.sub(lambda found: html.unescape(found[0]), written).strip()):
         return None
     fields: dict[str, Any] = {"at": modified_at}
-    for pair in notes[1].split() if notes else ():
+    for pair in metadata[1].split() if metadata else ():
         name, _, value = pair.partition("=")
         with suppress(KeyError, ValueError):
             field, read, _ = _FIELDS[name]
@@ -175,9 +175,9 @@ def _line(block: Block) -> str:
         return block
     escapes = {"<": "&lt;", "&": "&amp;", "\r": "&#13;"}
     text = _NEEDS_ESCAPING.sub(lambda found: escapes[found[0]], block.text).replace("\n", "<br>")
-    notes = (
+    metadata = (
         f"{name}={quote(write(value), safe=':/@')}"
         for name, (field, _, write) in _FIELDS.items()
         if (value := getattr(block, field)) not in (None, ()) and value is not False
     )
-    return f"- {text} <!-- {' '.join(notes)} -->"
+    return f"- {text} <!-- {' '.join(metadata)} -->"

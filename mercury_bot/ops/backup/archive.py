@@ -1,6 +1,7 @@
 """The backup file: a ZIP of rows, pages and configuration. docs/backup.md describes the format."""
 
 import json
+import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,13 +13,22 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import BaseModel, Field
 
 from mercury_bot import __version__
+from mercury_bot.memory import instructions
+from mercury_bot.settings import config
+from mercury_bot.store.sealing import KEY_FILE
+from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area
 from mercury_bot.util import clock
+from mercury_bot.util.text import mend
 
 FORMAT, VERSION = "mercury-backup", 1
 MANIFEST = "manifest.json"
 VAULT, HOME = "vault/", "home/"
+SETTINGS_FILES = (config.FILE_NAME, ".env")
+HOME_FILES = (*SETTINGS_FILES, KEY_FILE, *instructions.NAMES)
+SKILLS_FOLDER = "skills"
+_PAGE = re.compile(rf"({CURATED}|{CURATED_VERSIONS}|spaces/[^/]+/(?:{'|'.join(Area)}))/(.+)", re.DOTALL)
 # What zipfile and json raise for bytes that are not as they were written.
-DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, RuntimeError)
+DAMAGE_ERRORS = (BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, RuntimeError)
 
 Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
@@ -116,7 +126,7 @@ class Reader:
         with self.open(f"tables/{table}.jsonl") as member:
             yield from map(json.loads, member)
 
-    def below(self, top: str) -> dict[str, int]:
+    def files_under(self, top: str) -> dict[str, int]:
         files = self.manifest.files
         return {name.removeprefix(top): files[name] for name in files if name.startswith(top)}
 
@@ -129,7 +139,7 @@ def reading(file: Path) -> Iterator[Reader]:
     with file.open("rb") as stream:
         try:
             reader = Reader(file, ZipFile(stream))
-        except (*DAMAGE, OSError):
+        except (*DAMAGE_ERRORS, OSError):
             raise BackupError(f"{file} is cut short, damaged, or not a Mercury backup.") from None
         yield reader
 
@@ -144,3 +154,18 @@ def damaged(file: Path, how: str) -> BackupError:
 
 def too_new(file: Path) -> BackupError:
     return BackupError(f"{file} was made by a newer Mercury. Upgrade to restore it.")
+
+
+def _is_safe_path(name: str) -> bool:
+    """No part of it is empty or hidden, which rules out `..` and a leading slash."""
+    return all(part and part[0] != "." for part in name.split("/")) and mend(name) == name
+
+
+def split_vault_path(name: str) -> tuple[str, str] | None:
+    """One of the vault's folders, and the path in it."""
+    found = _PAGE.fullmatch(name)
+    return (found[1], found[2]) if found and _is_safe_path(name) else None
+
+
+def is_home_file(name: str) -> bool:
+    return name in HOME_FILES or (name.startswith(f"{SKILLS_FOLDER}/") and _is_safe_path(name))

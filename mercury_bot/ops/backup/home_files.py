@@ -7,22 +7,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mercury_bot.ops.backup import names
-from mercury_bot.ops.backup.archive import HOME, Writer
-from mercury_bot.ops.backup.staging import Staged
-from mercury_bot.settings import config
-from mercury_bot.settings.config import ConfigError, Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.ops.backup.archive import (
+    HOME,
+    HOME_FILES,
+    SETTINGS_FILES,
+    SKILLS_FOLDER,
+    Writer,
+    is_home_file,
+)
+from mercury_bot.ops.backup.staging import StagedBackup
+from mercury_bot.settings import ConfigError, Section, Settings, config
 from mercury_bot.store.files import write_atomically
 from mercury_bot.store.sealing import KEY_FILE, Sealer
 
 
 def present(home: Path) -> dict[str, Path]:
-    found = list(names.HOME_FILES)
-    for parent, folders, files in os.walk(home / names.SKILLS, followlinks=True):
+    found = list(HOME_FILES)
+    for parent, folders, files in os.walk(home / SKILLS_FOLDER, followlinks=True):
         folders[:] = [name for name in folders if name[0] != "."]
         found += sorted(Path(parent, name).relative_to(home).as_posix() for name in files)
-    return {name: home / name for name in found if names.is_in_home(name) and (home / name).is_file()}
+    return {name: home / name for name in found if is_home_file(name) and (home / name).is_file()}
 
 
 def save(files: dict[str, Path], archive: Writer) -> None:
@@ -31,31 +35,31 @@ def save(files: dict[str, Path], archive: Writer) -> None:
             archive.add_file(HOME + name, content, os.fstat(content.fileno()).st_mtime_ns)
 
 
-class Additions:
+class MissingFiles:
     """The backup's files that the target lacks. None of the target's own is ever changed."""
 
-    def __init__(self, backup: Staged, target: Section, scratch: Path) -> None:
-        self._home, self._theirs = target.home, scratch / "theirs"
-        offered = list(backup.archive.below(HOME))
+    def __init__(self, backup: StagedBackup, target: Section, scratch: Path) -> None:
+        self._home, self._extracted = target.home, scratch / "theirs"
+        offered = list(backup.archive.files_under(HOME))
         for name in offered:
-            backup.extract(HOME + name, self._theirs / name)
-        self._lacking = [name for name in offered if not os.path.lexists(self._home / name)]
+            backup.extract(HOME + name, self._extracted / name)
+        self._missing = [name for name in offered if not os.path.lexists(self._home / name)]
         differing = [
-            name for name in offered if name not in (*self._lacking, KEY_FILE) and self._differs(name)
+            name for name in offered if name not in (*self._missing, KEY_FILE) and self._differs(name)
         ]
         self.notices = [f"Kept this home's own {name}. The backup's is {HOME}{name}." for name in differing]
         settings = self._settings_afterwards(target, scratch / "afterwards")
         self._reseal(backup, settings)
-        if self._lacking:
-            self.notices.append(f"Added to {self._home}: {', '.join(self._lacking)}.")
+        if self._missing:
+            self.notices.append(f"Added to {self._home}: {', '.join(self._missing)}.")
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
         """They are taken away again if the block fails."""
         added = []
         try:
-            for name in self._lacking:
-                write_atomically(self._home / name, (self._theirs / name).read_bytes())
+            for name in self._missing:
+                write_atomically(self._home / name, (self._extracted / name).read_bytes())
                 added.append(self._home / name)
             yield
         except BaseException:
@@ -65,31 +69,33 @@ class Additions:
 
     def _differs(self, name: str) -> bool:
         own = self._home / name
-        return not (own.is_file() and filecmp.cmp(own, self._theirs / name, shallow=False))
+        return not (own.is_file() and filecmp.cmp(own, self._extracted / name, shallow=False))
 
     def _settings_afterwards(self, target: Section, trial: Path) -> Settings:
         """Settings that would turn the target to other data, such as the source's database, are held back."""
         own = target.read(Settings)
-        if not (new := [name for name in names.SETTINGS if name in self._lacking]):
+        if not (new := [name for name in SETTINGS_FILES if name in self._missing]):
             return own
         trial.mkdir()
-        for name in names.SETTINGS:
-            if (file := (self._theirs if name in new else self._home) / name).is_file():
+        for name in SETTINGS_FILES:
+            if (file := (self._extracted if name in new else self._home) / name).is_file():
                 shutil.copyfile(file, trial / name)
         try:
             then = config.load({**target.environ, "MERCURY_HOME": str(trial)}).read(Settings)
         except ConfigError:
-            flaw = "are not valid here"
+            problem = "are not valid here"
         else:
             if (then.store, then.memory.directory) == (own.store, own.memory.directory):
                 return then
-            flaw = "name another database, Chroma server or memory directory than this restore used"
-        self._lacking = [name for name in self._lacking if name not in new]
+            problem = "name another database, Chroma server or memory directory than this restore used"
+        self._missing = [name for name in self._missing if name not in new]
         where = " and ".join(HOME + name for name in new)
-        self.notices.append(f"The backup's settings were not restored, since they {flaw}. See its {where}.")
+        self.notices.append(
+            f"The backup's settings were not restored, since they {problem}. See its {where}."
+        )
         return own
 
-    def _reseal(self, backup: Staged, settings: Settings) -> None:
+    def _reseal(self, backup: StagedBackup, settings: Settings) -> None:
         def sealer_of(folder: Path) -> Sealer | None:
             return (
                 Sealer((folder / KEY_FILE).read_text("utf-8"), folder)
@@ -97,7 +103,7 @@ class Additions:
                 else None
             )
 
-        theirs, key = sealer_of(self._theirs), settings.secret_key
+        theirs, key = sealer_of(self._extracted), settings.secret_key
         ours = Sealer(key.get_secret_value(), self._home) if key else sealer_of(self._home) or theirs
         if unreadable := backup.reseal(theirs, ours):
             self.notices.append(

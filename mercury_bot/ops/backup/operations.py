@@ -8,18 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from mercury_bot.ops.backup import home_files, names, sqlite_file
-from mercury_bot.ops.backup.archive import HOME, BackupError, Manifest, reading, writing
-from mercury_bot.ops.backup.embedded import Embedded, Save
+from mercury_bot.ops.backup import home_files
+from mercury_bot.ops.backup.archive import HOME, SETTINGS_FILES, BackupError, Manifest, reading, writing
+from mercury_bot.ops.backup.sqlite import Save, SqliteStorage, require_unused
 from mercury_bot.ops.backup.staging import staged
-from mercury_bot.settings.config import Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Section, Settings
 from mercury_bot.store.files import sync_folder
 from mercury_bot.store.sealing import KEY_FILE
 from mercury_bot.util import clock
 
 if TYPE_CHECKING:
-    from mercury_bot.ops.backup.shared import Shared
+    from mercury_bot.ops.backup.postgres import PostgresStorage
 
 MOST_PATHS_SHOWN = 10
 
@@ -30,40 +29,40 @@ def back_up(config: Section, file: Path) -> list[str]:
     if not file.parent.is_dir():
         raise BackupError(f"There is no folder {file.parent}.")
     settings = config.read(Settings)
-    stores = _stores(settings, config.home)
-    manifest, notices = _write(file, stores.save, home_files.present(config.home))
-    secrets = [name for name in (*names.SETTINGS, KEY_FILE) if HOME + name in manifest.files]
+    storage = _storage(settings, config.home)
+    manifest, notices = _write(file, storage.save, home_files.present(config.home))
+    secrets = [name for name in (*SETTINGS_FILES, KEY_FILE) if HOME + name in manifest.files]
     if secrets:
         notices.append(f"It also holds {', '.join(secrets)}, with their secrets, and is not encrypted.")
     if settings.secret_key:
         notices.append("Logins and waiting chat messages in it need this MERCURY_SECRET_KEY. Keep that too.")
-    return [f"Wrote {file} from {stores.place} ({manifest.summary}).", *notices]
+    return [f"Wrote {file} from {storage.place} ({manifest.summary}).", *notices]
 
 
 def restore(config: Section, file: Path, replaces: bool) -> list[str]:
-    stores, notices = _stores(config.read(Settings), config.home), []
+    storage, notices = _storage(config.read(Settings), config.home), []
     own_files = home_files.present(config.home)
 
-    def keep(save: Save) -> None:
+    def back_up_existing(save: Save) -> None:
         kept = config.home / f"before-restore-{re.sub('[-:]', '', clock.iso(clock.now()))}.zip"
         manifest, left_out = _write(kept, save, own_files)
         notices.extend([f"What was there before is in {kept} ({manifest.summary}).", *left_out])
 
     with reading(file) as archive, _scratch(config.home) as scratch, staged(archive, scratch) as backup:
-        additions = home_files.Additions(backup, config, scratch)
-        with additions.in_place():
-            warnings = stores.replace(backup, keep if replaces else None)
+        missing = home_files.MissingFiles(backup, config, scratch)
+        with missing.in_place():
+            warnings = storage.replace(backup, back_up_existing if replaces else None)
     manifest = archive.manifest
-    done = f"Restored the data of {clock.iso(manifest.made_at)} to {stores.place} ({manifest.summary})."
-    return [done, *notices, *warnings, *additions.notices]
+    done = f"Restored the data of {clock.iso(manifest.made_at)} to {storage.place} ({manifest.summary})."
+    return [done, *notices, *warnings, *missing.notices]
 
 
 def move(config: Section, replaces: bool) -> list[str]:
     settings, home = config.read(Settings), config.home
     if not settings.store.database_url:
         raise BackupError("Set DATABASE_URL to the PostgreSQL database that the data should move to.")
-    source = Embedded(settings, home)
-    sqlite_file.require_unused(source.file)  # or what it took in from now on would stay behind
+    source = SqliteStorage(settings, home)
+    require_unused(source.file)  # or what it took in from now on would stay behind
     files = home_files.present(home)
     old_key = {name: file for name, file in files.items() if name == KEY_FILE}  # the replicas' may be new
     with _scratch(home) as scratch:
@@ -85,12 +84,12 @@ def move(config: Section, replaces: bool) -> list[str]:
     ]
 
 
-def _stores(settings: Settings, home: Path) -> "Embedded | Shared":
+def _storage(settings: Settings, home: Path) -> "SqliteStorage | PostgresStorage":
     if not (url := settings.store.database_url):
-        return Embedded(settings, home)
-    from mercury_bot.ops.backup.shared import Shared  # which loads the driver
+        return SqliteStorage(settings, home)
+    from mercury_bot.ops.backup.postgres import PostgresStorage  # which loads the driver
 
-    return Shared(url.get_secret_value(), home, bool(settings.store.chroma_url))
+    return PostgresStorage(url.get_secret_value(), home, bool(settings.store.chroma_url))
 
 
 def _write(file: Path, save: Save, from_home: dict[str, Path]) -> tuple[Manifest, list[str]]:
@@ -106,10 +105,10 @@ def _write(file: Path, save: Save, from_home: dict[str, Path]) -> tuple[Manifest
             os.fsync(stream.fileno())
         draft.replace(file)
     sync_folder(file.parent)
-    strays = sorted(archive.left_out)
-    more = len(strays) - MOST_PATHS_SHOWN
-    shown = ", ".join(strays[:MOST_PATHS_SHOWN]) + (f" and {more} more" if more > 0 else "")
-    return manifest, [f"Left out, since Mercury does not read them: {shown}."] if strays else []
+    unknown_files = sorted(archive.left_out)
+    more = len(unknown_files) - MOST_PATHS_SHOWN
+    shown = ", ".join(unknown_files[:MOST_PATHS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return manifest, [f"Left out, since Mercury does not read them: {shown}."] if unknown_files else []
 
 
 @contextmanager

@@ -9,8 +9,17 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, delete, exc, func, insert, select, update
 
-from mercury_bot.ops.backup import names, rows
-from mercury_bot.ops.backup.archive import DAMAGE, HOME, VAULT, Reader, damaged, too_new
+from mercury_bot.ops.backup import rows
+from mercury_bot.ops.backup.archive import (
+    DAMAGE_ERRORS,
+    HOME,
+    VAULT,
+    Reader,
+    damaged,
+    is_home_file,
+    split_vault_path,
+    too_new,
+)
 from mercury_bot.search import orders
 from mercury_bot.store import tables
 from mercury_bot.store.schema import REVISION, migrate
@@ -25,7 +34,7 @@ SEALED = (
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedBackup:
     archive: Reader
     connection: Connection
     """To its rows, at today's revision."""
@@ -34,14 +43,14 @@ class Staged:
         migrate(target)
         spaces = select(tables.spaces.c.key)
         vanishing = set(target.scalars(spaces)) - set(self.connection.scalars(spaces))
-        standing_orders = target.execute(select(tables.vector_erasures)).mappings().all()
+        pending_erasures = target.execute(select(tables.vector_erasures)).mappings().all()
         for table in reversed(tables.metadata.sorted_tables):
             target.execute(delete(table))
         for portable in rows.tables_at(REVISION):
             rows.insert(target, portable, portable.c.keys(), rows.read(self.connection, portable))
         rows.skip_ids(target, self.archive.manifest.last_ids)
         # The Chroma server is not restored, so what it was yet to erase still stands.
-        for order in standing_orders:
+        for order in pending_erasures:
             target.execute(delete(tables.vector_erasures).filter_by(id=order["id"]))
             target.execute(insert(tables.vector_erasures).values(**order))
         for space in vanishing if has_chroma_server else ():
@@ -71,7 +80,7 @@ class Staged:
                     unreadable += 1
         return unreadable
 
-    def mend_nuls(self) -> int:
+    def replace_nuls(self) -> int:
         """PostgreSQL's text cannot hold them. Returns how many values had one."""
         mended = 0
         self.connection.connection.create_function("mended", 1, lambda text: text.replace("\0", "\ufffd"))
@@ -83,7 +92,7 @@ class Staged:
 
 
 @contextmanager
-def staged(archive: Reader, scratch: Path) -> Iterator[Staged]:
+def staged(archive: Reader, scratch: Path) -> Iterator[StagedBackup]:
     if int(archive.manifest.revision) > int(REVISION):
         raise too_new(archive.file)
     engine = create_engine(URL.create("sqlite", database=str(scratch / "staged.db")), hide_parameters=True)
@@ -97,18 +106,18 @@ def staged(archive: Reader, scratch: Path) -> Iterator[Staged]:
                 _load(archive, connection)
             except exc.OperationalError:  # a full disk is not the archive's fault
                 raise
-            except (*DAMAGE, exc.StatementError):
+            except (*DAMAGE_ERRORS, exc.StatementError):
                 raise damaged(archive.file, "a part of it is not as it was written") from None
             migrate(connection)
-            yield Staged(archive, connection)
+            yield StagedBackup(archive, connection)
     finally:
         engine.dispose()
 
 
 def _check_names(archive: Reader) -> None:
     for name in archive.manifest.files:
-        is_a_page = name.startswith(VAULT) and names.in_vault(name.removeprefix(VAULT))
-        if not (is_a_page or (name.startswith(HOME) and names.is_in_home(name.removeprefix(HOME)))):
+        is_a_page = name.startswith(VAULT) and split_vault_path(name.removeprefix(VAULT))
+        if not (is_a_page or (name.startswith(HOME) and is_home_file(name.removeprefix(HOME)))):
             raise damaged(archive.file, f"{name!r} is not a place that a backup may write to")
 
 

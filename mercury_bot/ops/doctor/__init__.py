@@ -1,5 +1,31 @@
 """`mercury doctor`. A channel offers its own checks through an entry point; see `findings.py`."""
 
-from mercury_bot.ops.doctor.findings import Examine, Finding, fail, ok, warn
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Literal
 
-__all__ = ["Examine", "Finding", "fail", "ok", "warn"]
+from mercury_bot.settings import Section, Settings
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warn", "fail"]
+    text: str
+    fix: str = ""
+
+
+ChannelCheck = Callable[[Section, Settings], AsyncIterator[Finding]]
+"""A channel's check, given its own table. It changes nothing. It may raise `ConfigError` or `ChannelOff`."""
+
+
+def ok(text: str) -> Finding:
+    return Finding("ok", text)
+
+
+def warn(text: str, fix: str) -> Finding:
+    """Mercury runs, but not as well as it could."""
+    return Finding("warn", text, fix)
+
+
+def fail(text: str, fix: str) -> Finding:
+    return Finding("fail", text, fix)

@@ -8,13 +8,14 @@ from collections.abc import AsyncIterator, Mapping
 from mercury_bot.attachments.flaws import Unreadable
 from mercury_bot.attachments.transcribing import Endpoint, transcriber_for
 from mercury_bot.models import Model, ModelError
-from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
-from mercury_bot.ops.doctor.round_trip import Tools, of_served_model
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
+from mercury_bot.ops.doctor.model_requests import Tools, check_served_model
 from mercury_bot.search.types import Unavailable
-from mercury_bot.settings.schema import MemorySettings, ModelSettings, Settings
+from mercury_bot.settings import Settings
+from mercury_bot.settings.schema import MemorySettings, ModelSettings
 
 
-def of_chat_models(
+def check_chat_models(
     settings: ModelSettings, environ: Mapping[str, str], tools: Tools
 ) -> dict[str, AsyncIterator[Finding]]:
     roles = {"model": settings.chosen, "console": settings.console, "advisor": settings.advisor}
@@ -25,18 +26,18 @@ def of_chat_models(
             first_roles.setdefault(name, role)
     with_tools = (settings.chosen, *settings.others) if settings.tools else ()
     return {
-        role: _of_chat_model(name, settings, environ, tools if name in with_tools else None)
+        role: _check_chat_model(name, settings, environ, tools if name in with_tools else None)
         for name, role in first_roles.items()
     }
 
 
-async def _of_chat_model(
+async def _check_chat_model(
     name: str, settings: ModelSettings, environ: Mapping[str, str], tools: Tools | None
 ) -> AsyncIterator[Finding]:
     if problem := settings.missing_key(name):
         yield warn(f"Nobody can pick {name}: {problem}", "Set that, or take it off MERCURY_MODELS.")
     elif name.startswith("local:"):
-        yield await asyncio.to_thread(_of_files, name.removeprefix("local:"))
+        yield await asyncio.to_thread(_check_files, name.removeprefix("local:"))
         if name == settings.chosen and settings.is_starter:
             fix = "Set MERCURY_MODEL to ollama:NAME, openai:NAME or anthropic:NAME."
             yield warn("This is the small starter model.", fix)
@@ -44,18 +45,18 @@ async def _of_chat_model(
         own = settings.model_copy(update={"name": name, "retries": 0})
         model = await asyncio.to_thread(Model, own, environ)
         try:
-            async for finding in of_served_model(model, tools):
+            async for finding in check_served_model(model, tools):
                 yield finding
         finally:
             await model.close()
 
 
-async def of_embedder(settings: MemorySettings) -> AsyncIterator[Finding]:
+async def check_embedder(settings: MemorySettings) -> AsyncIterator[Finding]:
     name, key = settings.embedding_model, settings.embedding_api_key
     if name.lower() == "none":
         yield ok("There is none, so search goes by words alone.")
     elif not name.lower().startswith("openai:"):
-        yield await asyncio.to_thread(_of_files, name, with_modules=True)
+        yield await asyncio.to_thread(_check_files, name, with_modules=True)
     else:
 
         def dimensions() -> int:
@@ -75,7 +76,7 @@ async def of_embedder(settings: MemorySettings) -> AsyncIterator[Finding]:
             yield fail(f"{name} failed: {error}.", fix)
 
 
-async def of_transcriber(settings: Settings, environ: Mapping[str, str]) -> AsyncIterator[Finding]:
+async def check_transcriber(settings: Settings, environ: Mapping[str, str]) -> AsyncIterator[Finding]:
     name, transcriber = settings.attachments.transcriber or "", transcriber_for(settings, environ)
     if isinstance(transcriber, Endpoint):
         try:
@@ -85,10 +86,10 @@ async def of_transcriber(settings: Settings, environ: Mapping[str, str]) -> Asyn
             fix = "Check MERCURY_TRANSCRIBER, MERCURY_TRANSCRIBER_URL and MERCURY_TRANSCRIBER_API_KEY."
             yield fail(f"{name} failed: {error.__notes__[0]}.", fix)
     elif transcriber:
-        yield await asyncio.to_thread(_of_files, name.removeprefix("local:"))
+        yield await asyncio.to_thread(_check_files, name.removeprefix("local:"))
 
 
-def _of_files(name: str, with_modules: bool = False) -> Finding:
+def _check_files(name: str, with_modules: bool = False) -> Finding:
     """Nothing is downloaded or loaded."""
     from mercury_bot.models.local.download import folder_on_disk
 

@@ -8,11 +8,10 @@ import anyio
 
 from mercury_bot.app import check_public_url, directory_of
 from mercury_bot.models import ToolSpec, Traits
-from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.plugins.loading import Plugins, installed_plugins, mcp_servers
-from mercury_bot.plugins.mcp.tools import Report
-from mercury_bot.settings.config import Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.plugins.mcp.tools import ServerReport
+from mercury_bot.settings import Section, Settings
 from mercury_bot.turn.offer import widest_offer
 from mercury_bot.util.text import excerpt
 
@@ -38,7 +37,7 @@ class PluginCheck:
                 reports = await plugins.mcp.try_each(Path(scratch))
             offered = widest_offer(plugins, self._settings.memory, None)
             for report in reports:
-                for finding in _of_server(report, {tool.name for tool in offered}):
+                for finding in _check_server(report, {tool.name for tool in offered}):
                     yield finding
         finally:
             self.has_run.set()
@@ -55,7 +54,7 @@ class PluginCheck:
         return Plugins(installed, self._config.home / "skills", mcp_servers(section))
 
 
-def _of_server(report: Report, offered: set[str]) -> Iterator[Finding]:
+def _check_server(report: ServerReport, offered: set[str]) -> Iterator[Finding]:
     name, table = report.name, f"[plugins.mcp.{report.name}]"
     if report.is_personal:
         yield ok(

@@ -9,9 +9,8 @@ import aiohttp
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
-from mercury_bot.settings.config import Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
+from mercury_bot.settings import Section, Settings
 from mercury_bot.store import StoreError
 from mercury_bot.store.schema import REVISION, revision_of
 from mercury_bot.store.sealing import KEY_FILE
@@ -21,10 +20,10 @@ from mercury_bot.store.stores import refuse_if_not_moved
 RESTORE = "Check its owner and disk. If it is damaged, stop Mercury and run `mercury restore --replace FILE`."
 
 
-async def of_database(config: Section, settings: Settings) -> AsyncIterator[Finding]:
+async def check_database(config: Section, settings: Settings) -> AsyncIterator[Finding]:
     url = settings.store.database_url
     home, key = config.home, settings.secret_key
-    findings = _of_postgres(url.get_secret_value(), home) if url else _of_sqlite(home, settings)
+    findings = _check_postgres(url.get_secret_value(), home) if url else _check_sqlite(home, settings)
     for finding in await asyncio.to_thread(list, findings):
         yield finding
     if url and not key:
@@ -35,7 +34,7 @@ async def of_database(config: Section, settings: Settings) -> AsyncIterator[Find
         yield (warn if has_a_file else fail)("Replicas need one secret key.", fix)
 
 
-def _of_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
+def _check_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
     if not (file := home / FILE_NAME).exists():
         yield ok(f"{file} will be created at the first start.")
         return
@@ -47,7 +46,7 @@ def _of_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
             if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
                 yield fail(f"{file} is damaged: {verdict}", RESTORE)
                 return
-            yield _of_schema(connection, str(file))
+            yield _check_schema(connection, str(file))
     except DBAPIError as error:
         yield fail(f"{file} cannot be read: {error.orig}.", RESTORE)
         return
@@ -60,7 +59,7 @@ def _of_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
         yield warn(f"{KEY_FILE} is missing.", fix)
 
 
-def _of_postgres(url: str, home: Path) -> Iterator[Finding]:
+def _check_postgres(url: str, home: Path) -> Iterator[Finding]:
     from mercury_bot.store.pooler import refuse_transaction_pooler
     from mercury_bot.store.postgres import check_server, connection_options
 
@@ -75,7 +74,7 @@ def _of_postgres(url: str, home: Path) -> Iterator[Finding]:
                 yield fail("This user cannot create tables there.", fix)
             else:
                 refuse_if_not_moved(connection, home)
-                yield _of_schema(connection, "PostgreSQL")
+                yield _check_schema(connection, "PostgreSQL")
     except DBAPIError as error:
         fix = "Check that the server is running, and the host, user, password and database in DATABASE_URL."
         yield fail(f"PostgreSQL cannot be used: {str(error.orig).splitlines()[0]}", fix)
@@ -83,7 +82,7 @@ def _of_postgres(url: str, home: Path) -> Iterator[Finding]:
         yield Finding("fail", f"PostgreSQL cannot be used: {error}")
 
 
-def _of_schema(connection: Connection, name: str) -> Finding:
+def _check_schema(connection: Connection, name: str) -> Finding:
     revision = revision_of(connection)
     if revision == REVISION:
         return ok(f"{name} is up to date.")
@@ -92,7 +91,7 @@ def _of_schema(connection: Connection, name: str) -> Finding:
     return fail(f"{name} was written by a newer Mercury.", "Upgrade to open it.")
 
 
-async def of_vectors(config: Section, settings: Settings) -> AsyncIterator[Finding]:
+async def check_vectors(config: Section, settings: Settings) -> AsyncIterator[Finding]:
     if settings.memory.embedding_model.lower() == "none":
         return
     if url := settings.store.chroma_url:
@@ -105,10 +104,10 @@ async def of_vectors(config: Section, settings: Settings) -> AsyncIterator[Findi
         fix = "Check that Chroma 1.0 or newer runs at CHROMA_URL. Meanwhile search goes by words alone."
         yield fail(f"Chroma cannot be used: {problem}", fix) if problem else ok("Chroma answers.")
     else:
-        yield await asyncio.to_thread(_of_index, config.home / "index")
+        yield await asyncio.to_thread(_check_index, config.home / "index")
 
 
-def _of_index(folder: Path) -> Finding:
+def _check_index(folder: Path) -> Finding:
     if folder.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
         return fail(f"This user cannot write to {folder}.", "Delete it. It is made again when needed.")
     return ok(f"They are kept in {folder}.")

@@ -12,10 +12,10 @@ from mercury_bot.auth.service_logins import Logins
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import LoginRejected, Tool, ToolContext
-from mercury_bot.plugins.mcp.failures import explained, is_unauthorized, reason_for, unreachable
+from mercury_bot.plugins.mcp.errors import as_tool_error, is_unauthorized, reason_for, unreachable
 from mercury_bot.plugins.mcp.session import Session, open_session
-from mercury_bot.plugins.mcp.settings import Declared
-from mercury_bot.plugins.mcp.tools import SEPARATOR, Listing, Report
+from mercury_bot.plugins.mcp.settings import ServerConfig
+from mercury_bot.plugins.mcp.tools import SEPARATOR, ServerReport, ToolList
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +26,10 @@ T = TypeVar("T")
 
 
 @dataclass
-class _Known:
+class _PersonTools:
     """One person's tools, which may differ from another's."""
 
-    listing: Listing
+    tool_list: ToolList
     fetching: asyncio.Task[None] | None = None
     fresh_until: float = 0
 
@@ -37,16 +37,16 @@ class _Known:
 class PersonalServer:
     state = "personal"
 
-    def __init__(self, declared: Declared) -> None:
-        self.declared = declared
-        self._people: dict[str, _Known] = {}
+    def __init__(self, config: ServerConfig) -> None:
+        self.config = config
+        self._people: dict[str, _PersonTools] = {}
         self._fetches: set[asyncio.Task[None]] = set()
         # Such a server lists its tools only to someone who has signed in.
         self._sign_in = Tool(
-            f"{declared.name}{SEPARATOR}sign_in",
-            f"Call this first when the person wants something from {declared.name}. It brings its tools.",
+            f"{config.name}{SEPARATOR}sign_in",
+            f"Call this first when the person wants something from {config.name}. It brings its tools.",
             {"type": "object", "properties": {}},
-            self._bring_tools,
+            self._load_tools,
             N_("Asking a service"),
             read_only=True,
         )
@@ -54,70 +54,70 @@ class PersonalServer:
     def tools_for(self, caller: Caller | None) -> Sequence[Tool]:
         if not caller:
             return ()
-        known = None if caller.room else self._people.get(caller.person.id)
-        return known.listing.tools if known and known.listing.tools else [self._sign_in]
+        cached = None if caller.room else self._people.get(caller.person.id)
+        return cached.tool_list.tools if cached and cached.tool_list.tools else [self._sign_in]
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None:
         """A turn waits only for a person's first listing. Later ones happen beside it."""
         if caller.room:
             return
-        if self.declared.name not in await logins.services_of(caller):
+        if self.config.name not in await logins.services_of(caller):
             self._people.pop(caller.person.id, None)
             return
-        known, settings = self._known(caller), self.declared.settings
-        is_first, must_have = not known.fetching, is_needed and not known.listing.tools
-        if not known.fetching or (
-            known.fetching.done() and (must_have or anyio.current_time() > known.fresh_until)
+        cached, settings = self._tools_of(caller), self.config.settings
+        is_first, must_have = not cached.fetching, is_needed and not cached.tool_list.tools
+        if not cached.fetching or (
+            cached.fetching.done() and (must_have or anyio.current_time() > cached.fresh_until)
         ):
-            known.fresh_until = anyio.current_time() + FRESH_SECONDS
-            known.fetching = asyncio.create_task(self._fetch(known, caller, logins))
-            self._fetches.add(known.fetching)
-            known.fetching.add_done_callback(self._fetches.discard)
+            cached.fresh_until = anyio.current_time() + FRESH_SECONDS
+            cached.fetching = asyncio.create_task(self._fetch(cached, caller, logins))
+            self._fetches.add(cached.fetching)
+            cached.fetching.add_done_callback(self._fetches.discard)
         if is_first or must_have:
             wait_ms = settings.connect_timeout_ms if is_needed else settings.wait_ms
-            await asyncio.wait([known.fetching], timeout=wait_ms / 1000)
+            await asyncio.wait([cached.fetching], timeout=wait_ms / 1000)
 
-    async def report(self) -> Report:
-        return Report(self.declared.name, is_personal=True)
+    async def report(self) -> ServerReport:
+        return ServerReport(self.config.name, is_personal=True)
 
     async def close(self) -> None:
         for fetch in self._fetches:
             fetch.cancel()
         await asyncio.gather(*self._fetches, return_exceptions=True)
 
-    def _known(self, caller: Caller) -> _Known:
-        known = self._people.pop(caller.person.id, None) or _Known(Listing(self.declared, self._call))
-        self._people[caller.person.id] = known
+    def _tools_of(self, caller: Caller) -> _PersonTools:
+        cached = self._people.pop(caller.person.id, None) or _PersonTools(ToolList(self.config, self._call))
+        self._people[caller.person.id] = cached
         if len(self._people) > MOST_PEOPLE:
             del self._people[next(iter(self._people))]
-        return known
+        return cached
 
-    async def _fetch(self, known: _Known, caller: Caller, logins: Logins) -> None:
+    async def _fetch(self, cached: _PersonTools, caller: Caller, logins: Logins) -> None:
         token = None
         for _ in range(2):
             try:
-                if token := await logins.access_token(caller, self.declared.name, rejected=token):
-                    await known.listing.update(await self._with_session(token, Session.tools))
+                if token := await logins.access_token(caller, self.config.name, rejected=token):
+                    await cached.tool_list.update(await self._with_session(token, Session.tools))
                 return
             except LoginRejected:
                 continue
             except UserError:  # the person hears of it when they call a tool
                 return
 
-    async def _bring_tools(self, context: ToolContext, _arguments: Mapping[str, Any]) -> str:
+    async def _load_tools(self, context: ToolContext, _arguments: Mapping[str, Any]) -> str:
         """Runs for someone who is signed in, but whose tools could not be listed before the turn."""
-        listing = self._known(context.caller).listing
-        await listing.update(await self._with_session(context.access_token, Session.tools))
-        return f"Signed in. {len(listing.tools)} tools will be there from the person's next message on."
+        tool_list = self._tools_of(context.caller).tool_list
+        await tool_list.update(await self._with_session(context.access_token, Session.tools))
+        return f"Signed in. {len(tool_list.tools)} tools will be there from the person's next message on."
 
     async def _call(self, context: ToolContext, tool: str, arguments: Mapping[str, Any]) -> str:
         return await self._with_session(context.access_token, lambda session: session.call(tool, arguments))
 
     async def _with_session(self, token: str | None, use: Callable[[Session], Awaitable[T]]) -> T:
-        settings, session, results = self.declared.settings, None, []
+        settings, session, results = self.config.settings, None, []
         try:
             with anyio.fail_after(settings.connect_timeout_ms / 1000) as limit:
-                async with open_session(self.declared, token) as session:
+                async with open_session(self.config, token) as session:
                     limit.deadline = anyio.current_time() + settings.timeout_ms / 1000
                     results.append(await use(session))
         except Exception as error:
@@ -126,8 +126,8 @@ class PersonalServer:
             if is_unauthorized(error):
                 raise LoginRejected from None
             if session:
-                raise explained(error, self.declared, token) from None
-            reason = reason_for(error, self.declared, token)
-            log.warning("The MCP server %s cannot be reached: %s", self.declared.name, reason)
-            raise unreachable(self.declared) from None
+                raise as_tool_error(error, self.config, token) from None
+            reason = reason_for(error, self.config, token)
+            log.warning("The MCP server %s cannot be reached: %s", self.config.name, reason)
+            raise unreachable(self.config) from None
         return results[0]

@@ -10,19 +10,19 @@ from typing import Any, Protocol
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Plugin, Tool
-from mercury_bot.plugins.mcp.settings import Declared
-from mercury_bot.plugins.mcp.tools import SEPARATOR, Report
+from mercury_bot.plugins.mcp.settings import ServerConfig
+from mercury_bot.plugins.mcp.tools import SEPARATOR, ServerReport
 
 
 class Server(Protocol):
-    declared: Declared
+    config: ServerConfig
     state: str
 
     def tools_for(self, caller: Caller | None) -> Sequence[Tool]: ...
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None: ...
 
-    async def report(self) -> Report: ...
+    async def report(self) -> ServerReport: ...
 
     async def close(self) -> None: ...
 
@@ -30,8 +30,8 @@ class Server(Protocol):
 class McpServers:
     """Nothing is imported, started or contacted before `start` or the first `prepare`."""
 
-    def __init__(self, declared: Sequence[Declared] = ()) -> None:
-        self._declared = declared
+    def __init__(self, configs: Sequence[ServerConfig] = ()) -> None:
+        self._configs = configs
         self._servers: dict[str, Server] = {}
         self._starting: asyncio.Task[None] | None = None
 
@@ -42,7 +42,7 @@ class McpServers:
             each.name: {"state": server.state, "tools": len(server.tools_for(None))}
             if (server := self._servers.get(each.name))
             else {"state": "connecting", "tools": 0}
-            for each in self._declared
+            for each in self._configs
         }
 
     def plugins_for(self, caller: Caller | None = None) -> list[Plugin]:
@@ -54,12 +54,12 @@ class McpServers:
                 role=each.settings.role,
                 login=each.login,
             )
-            for each in self._declared
+            for each in self._configs
         ]
 
     def start(self) -> None:
         """Returns at once."""
-        if self._declared and not self._starting:
+        if self._configs and not self._starting:
             self._starting = asyncio.create_task(self._start())
 
     async def prepare(self, caller: Caller, logins: Logins, tool: str | None = None) -> None:
@@ -72,14 +72,14 @@ class McpServers:
                 *(self._servers[name].prepare(caller, logins, bool(tool)) for name in wanted)
             )
 
-    async def try_each(self, scratch: Path) -> list[Report]:
+    async def try_each(self, scratch: Path) -> list[ServerReport]:
         """Connects once and closes. A command whose folder does not exist yet runs in `scratch`."""
 
-        def placed(declared: Declared) -> Declared:
-            stays = bool(declared.settings.cwd) or declared.folder.exists()
-            return declared if stays else replace(declared, folder=scratch / declared.name)
+        def placed(config: ServerConfig) -> ServerConfig:
+            stays = bool(config.settings.cwd) or config.folder.exists()
+            return config if stays else replace(config, folder=scratch / config.name)
 
-        self._declared = [await asyncio.to_thread(placed, each) for each in self._declared]
+        self._configs = [await asyncio.to_thread(placed, each) for each in self._configs]
         self.start()
         try:
             if self._starting:
@@ -95,7 +95,7 @@ class McpServers:
     def _names_for(self, caller: Caller, tool: str | None) -> list[str]:
         return [
             each.name
-            for each in self._declared
+            for each in self._configs
             if (not each.settings.role or each.settings.role in caller.roles)
             and (tool is None or tool.startswith(each.name + SEPARATOR))
         ]
@@ -111,7 +111,7 @@ class McpServers:
         from mercury_bot.plugins.mcp.shared import SharedServer
 
         self._servers = {
-            each.name: PersonalServer(each) if each.login else SharedServer(each) for each in self._declared
+            each.name: PersonalServer(each) if each.login else SharedServer(each) for each in self._configs
         }
 
 

@@ -1,7 +1,7 @@
 """One connection to a server, through the SDK's client."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -12,22 +12,23 @@ from mcp.client import MCPMessage, SendNext
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 
 from mercury_bot import __version__
-from mercury_bot.plugins.mcp.failures import refusal
-from mercury_bot.plugins.mcp.results import text_of
-from mercury_bot.plugins.mcp.settings import Declared
+from mercury_bot.plugins.mcp.errors import server_error
+from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.plugins.mcp.tools import SCHEMA_AS_SENT
-from mercury_bot.plugins.mcp.transports import over_http, over_stdio
+from mercury_bot.plugins.mcp.transports import http_transport, stdio_transport
+from mercury_bot.util.text import clip
 
 MOST_PAGES = 50
+LONGEST_RESULT_CHARS = 24_000
 
 
 class Session:
     client: Client
     tasks: TaskGroup
 
-    def __init__(self, declared: Declared, token: str | None, on_change: Callable[[], None]) -> None:
+    def __init__(self, config: ServerConfig, token: str | None, on_change: Callable[[], None]) -> None:
         self.has_ended = False
-        self._declared = declared
+        self._config = config
         self._token = token
         self._on_change = on_change
 
@@ -36,17 +37,17 @@ class Session:
         found, cursor = list[types.Tool](), None
         for _ in range(MOST_PAGES if self.client.server_capabilities.tools else 0):
             page = await self.client.list_tools(cursor=cursor)
-            found += [tool for tool in page.tools if self._declared.settings.allows(tool.name)]
+            found += [tool for tool in page.tools if self._config.settings.allows(tool.name)]
             if not (cursor := page.next_cursor):
                 break
         return found
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> str:
-        with anyio.fail_after(self._declared.settings.timeout_ms / 1000):
+        with anyio.fail_after(self._config.settings.timeout_ms / 1000):
             result = await self.client.call_tool(tool, dict(arguments))
-        text = text_of(result, lambda whole: self._declared.hide_secrets(whole, self._token))
+        text = text_of(result, lambda whole: self._config.hide_secrets(whole, self._token))
         if result.is_error:
-            raise refusal(self._declared, text)
+            raise server_error(self._config, text)
         return text
 
     async def follow_changes(self) -> None:
@@ -54,7 +55,7 @@ class Session:
         if (offered := self.client.server_capabilities.tools) and offered.list_changed:
             await self.tasks.start(self._listen)
 
-    async def hear(self, message: object) -> None:
+    async def handle_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._on_change()
 
@@ -75,7 +76,7 @@ class Session:
             self._on_change()
 
 
-async def _forgive_odd_tools(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
+async def _sanitize_tool_list(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
     """The SDK refuses a whole listing over one malformed tool, so it is shown only what it accepts."""
     result = await call_next(message)
     if message.method != "tools/list" or not isinstance(listed := result.get("tools"), list):
@@ -106,18 +107,62 @@ def _object(value: object) -> dict[str, Any]:
 
 @asynccontextmanager
 async def open_session(
-    declared: Declared, token: str | None = None, on_change: Callable[[], None] = lambda: None
+    config: ServerConfig, token: str | None = None, on_change: Callable[[], None] = lambda: None
 ) -> AsyncIterator[Session]:
     """With no callbacks given to the client, a server gets no model, no roots and no question to people."""
-    session = Session(declared, token, on_change)
+    session = Session(config, token, on_change)
     client = Client(
-        over_stdio(declared, session.end) if declared.settings.command else over_http(declared, token),
+        stdio_transport(config, session.end) if config.settings.command else http_transport(config, token),
         client_info=types.Implementation(name="mercury-bot", version=__version__),
-        message_handler=session.hear,
-        middleware=[_forgive_odd_tools],
+        message_handler=session.handle_message,
+        middleware=[_sanitize_tool_list],
         validate_tool_results=False,  # a write that took effect must not look as if it failed
         cache=None,
     )
     async with client as session.client, anyio.create_task_group() as session.tasks:
         yield session
         session.tasks.cancel_scope.cancel()
+
+
+def text_of(result: types.CallToolResult, hide_secrets: Callable[[str], str]) -> str:
+    """When both the text and the data are long, each gets half of the room."""
+    text = hide_secrets("\n".join(_block_text(block) for block in result.content))
+    if result.structured_content is None or _is_repeated(result.structured_content, result.content):
+        return clip(text, LONGEST_RESULT_CHARS)
+    data = hide_secrets(json.dumps(result.structured_content, ensure_ascii=False))
+    text = clip(text, max(LONGEST_RESULT_CHARS // 2, LONGEST_RESULT_CHARS - len(data) - 1))
+    return clip(f"{text}\n{data}" if text else data, LONGEST_RESULT_CHARS)
+
+
+def _is_repeated(data: object, blocks: Sequence[types.ContentBlock]) -> bool:
+    """Servers often send the same twice: as it is, or wrapped in an object with one key."""
+    texts = [block.text for block in blocks if isinstance(block, types.TextContent)]
+    parsed = [_parsed(text) for text in texts]
+    as_sent = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in blocks]
+    forms = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
+    return bool(blocks) and any(form in (*texts, *parsed, texts, parsed, as_sent) for form in forms)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _block_text(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.ImageContent() | types.AudioContent():
+            return _not_shown(block.type, block.mime_type, block.data)
+        case types.ResourceLink():
+            return f"[link to {block.name}: {block.uri}] {block.description or ''}".strip()
+    resource = block.resource
+    if isinstance(resource, types.TextResourceContents):
+        return f"[{resource.uri}]\n{resource.text}"
+    return _not_shown(resource.uri, resource.mime_type, resource.blob)
+
+
+def _not_shown(what: str, mime_type: str | None, base64: str) -> str:
+    return f"[{what}: {mime_type or 'binary'}, {len(base64.rstrip('=')) * 3 // 4} bytes, not shown]"

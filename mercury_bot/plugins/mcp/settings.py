@@ -10,8 +10,7 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from mercury_bot.auth.oauth import LoginSettings, OAuth
-from mercury_bot.settings.config import ConfigError, Section, Table
-from mercury_bot.settings.schema import Url
+from mercury_bot.settings import ConfigError, Section, Table, Url
 from mercury_bot.util.text import BLANK
 
 # With no doubled underscore in a server's name, NAME__TOOL can mean only one thing.
@@ -61,7 +60,7 @@ class ServerSettings(Table):
 
 
 @dataclass(frozen=True)
-class Declared:
+class ServerConfig:
     """A server as the operator described it."""
 
     name: str
@@ -81,12 +80,12 @@ class Declared:
         return text
 
 
-def declared_in(section: Section) -> list[Declared]:
+def declared_in(section: Section) -> list[ServerConfig]:
     tables = {name: section.child(name) for name in sorted(section.values)}
     return [_read(name, own) for name, own in tables.items() if own.values.get("enabled") is not False]
 
 
-def _read(name: str, section: Section) -> Declared:
+def _read(name: str, section: Section) -> ServerConfig:
     where = ".".join(section.path)
     if not _NAME.fullmatch(name):
         raise ConfigError(
@@ -114,7 +113,9 @@ def _read(name: str, section: Section) -> Declared:
     if has_key and not (settings.role or settings.oauth):
         raise ConfigError(f"{where}: a key acts as Mercury, so set the role whose holders may use it.")
     folder = section.home / Path(settings.cwd or f"mcp/{name}").expanduser()
-    return Declared(name, settings, folder, tuple(each for each in secrets if len(each) >= SHORTEST_SECRET))
+    return ServerConfig(
+        name, settings, folder, tuple(each for each in secrets if len(each) >= SHORTEST_SECRET)
+    )
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:

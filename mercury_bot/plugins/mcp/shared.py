@@ -13,10 +13,10 @@ from mcp.shared.exceptions import SessionNotFoundError
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Tool, ToolContext
-from mercury_bot.plugins.mcp.failures import explained, reason_for, unreachable
+from mercury_bot.plugins.mcp.errors import as_tool_error, reason_for, unreachable
 from mercury_bot.plugins.mcp.session import Session, open_session
-from mercury_bot.plugins.mcp.settings import Declared
-from mercury_bot.plugins.mcp.tools import Listing, Report
+from mercury_bot.plugins.mcp.settings import ServerConfig
+from mercury_bot.plugins.mcp.tools import ServerReport, ToolList
 
 log = logging.getLogger(__name__)
 
@@ -28,26 +28,26 @@ LONGEST_PAUSE_SECONDS = 60
 class SharedServer:
     """Its tools stay on offer through a restart, so the prompt's prefix holds, unless that fails."""
 
-    def __init__(self, declared: Declared) -> None:
-        self.declared = declared
+    def __init__(self, config: ServerConfig) -> None:
+        self.config = config
         self.state = "connecting"
-        self._connect_seconds = declared.settings.connect_timeout_ms / 1000
-        self._listing = Listing(declared, self._call)
+        self._connect_seconds = config.settings.connect_timeout_ms / 1000
+        self._tool_list = ToolList(config, self._call)
         self._session: Session | None = None
         self._has_connected = False
         """In the attempt that is under way."""
-        self._is_out_of_reach = False
+        self._is_unreachable = False
         self._calls_running = 0
         self._last_reason = ""
-        self._look_again = asyncio.Event()
+        self._wake_up = asyncio.Event()
         self._attempt_ended = asyncio.Event()
-        self._turns_wait_until = anyio.current_time() + declared.settings.wait_ms / 1000
+        self._turns_wait_until = anyio.current_time() + config.settings.wait_ms / 1000
         # Unlike Task.cancel, a scope lets the SDK finish ending the server's processes.
-        self._life = anyio.CancelScope()
+        self._cancel_scope = anyio.CancelScope()
         self._task = asyncio.create_task(self._stay_connected())
 
     def tools_for(self, caller: Caller | None) -> Sequence[Tool]:
-        return () if self._is_out_of_reach else self._listing.tools
+        return () if self._is_unreachable else self._tool_list.tools
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None:
         if is_needed and not self.tools_for(caller):
@@ -56,14 +56,14 @@ class SharedServer:
             with anyio.CancelScope(deadline=self._turns_wait_until):
                 await self._attempt_ended.wait()
 
-    async def report(self) -> Report:
+    async def report(self) -> ServerReport:
         if self.state == "connecting":
             await self._attempt_ended.wait()
         names = [tool.name for tool in self.tools_for(None)]
-        return Report(self.declared.name, names, self._listing.left_out, self._last_reason)
+        return ServerReport(self.config.name, names, self._tool_list.left_out, self._last_reason)
 
     async def close(self) -> None:
-        self._life.cancel()
+        self._cancel_scope.cancel()
         await asyncio.shield(self._task)
 
     async def _call(self, context: ToolContext, tool: str, arguments: Mapping[str, Any]) -> str:
@@ -75,52 +75,52 @@ class SharedServer:
                 return await session.call(tool, arguments)
             except SessionNotFoundError:  # the server has restarted, and did nothing
                 session.has_ended = True
-                self._look_again.set()
+                self._wake_up.set()
             except Exception as error:
-                self._look_again.set()
-                raise explained(error, self.declared) from None
+                self._wake_up.set()
+                raise as_tool_error(error, self.config) from None
             finally:
                 self._calls_running -= 1
-        raise unreachable(self.declared)
+        raise unreachable(self.config)
 
     async def _connected(self) -> Session | None:
         """Someone is waiting, so the back-off is cut short."""
         with anyio.move_on_after(self._connect_seconds):
             for _ in range(2):  # the first end may be that of the connection which was lost
                 if not self._session or self._session.has_ended:
-                    self._look_again.set()
+                    self._wake_up.set()
                     await self._attempt_ended.wait()
         return self._session
 
     async def _stay_connected(self) -> None:
         pause = SHORTEST_PAUSE_SECONDS
-        with self._life:
+        with self._cancel_scope:
             while True:
                 began, self._has_connected = anyio.current_time(), False
                 try:
                     await self._connect_and_watch()
                 except Exception as error:
-                    self._report(reason_for(error, self.declared))
-                self._is_out_of_reach = not self._has_connected
+                    self._log_failure(reason_for(error, self.config))
+                self._is_unreachable = not self._has_connected
                 if anyio.current_time() - began > LONGEST_PAUSE_SECONDS:
                     pause = SHORTEST_PAUSE_SECONDS
-                self._look_again.clear()
-                self._settle("down")
+                self._wake_up.clear()
+                self._end_attempt("down")
                 with anyio.move_on_after(pause):
-                    await self._look_again.wait()
+                    await self._wake_up.wait()
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
     async def _connect_and_watch(self) -> None:
         """Ends only by raising."""
         with anyio.fail_after(self._connect_seconds) as connecting:
-            async with open_session(self.declared, on_change=self._look_again.set) as session:
+            async with open_session(self.config, on_change=self._wake_up.set) as session:
                 await session.follow_changes()
-                self._look_again.clear()
-                await self._listing.update(await session.tools())
+                self._wake_up.clear()
+                await self._tool_list.update(await session.tools())
                 connecting.deadline = math.inf
                 self._session, self._last_reason = session, ""
-                self._has_connected, self._is_out_of_reach = True, False
-                self._settle("connected")
+                self._has_connected, self._is_unreachable = True, False
+                self._end_attempt("connected")
                 try:
                     while True:
                         await self._check(session)
@@ -130,23 +130,23 @@ class SharedServer:
     async def _check(self, session: Session) -> None:
         """Listing the tools again also shows that the server is alive."""
         with anyio.move_on_after(CHECK_SECONDS):
-            await self._look_again.wait()
-        self._look_again.clear()
+            await self._wake_up.wait()
+        self._wake_up.clear()
         if session.has_ended:
             raise ConnectionError("the connection ended")
         # Some servers do one thing at a time, and must not be ended in the middle of it.
         with suppress(TimeoutError), anyio.fail_after(self._connect_seconds):
-            await self._listing.update(await session.tools())
+            await self._tool_list.update(await session.tools())
             return await anyio.sleep(0.1)  # a server may announce a change with every listing
         if not self._calls_running:
             raise TimeoutError
 
-    def _settle(self, state: str) -> None:
+    def _end_attempt(self, state: str) -> None:
         self.state = state
         self._attempt_ended.set()
         self._attempt_ended = asyncio.Event()
 
-    def _report(self, reason: str) -> None:
+    def _log_failure(self, reason: str) -> None:
         if reason != self._last_reason:
-            log.warning("The MCP server %s is down, and will be tried again: %s", self.declared.name, reason)
+            log.warning("The MCP server %s is down, and will be tried again: %s", self.config.name, reason)
         self._last_reason = reason

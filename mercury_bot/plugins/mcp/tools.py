@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mercury_bot.confirmations import Consent
 from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import Tool, ToolContext, ToolError
-from mercury_bot.plugins.mcp.settings import Declared
+from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.util.text import indented_json, mend, shorten
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ Call = Callable[[ToolContext, str, Mapping[str, Any]], Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Report:
+class ServerReport:
     """How one attempt to list a server's tools went."""
 
     name: str
@@ -40,12 +40,12 @@ class Report:
     is_personal: bool = False
 
 
-class Listing:
-    def __init__(self, declared: Declared, call: Call) -> None:
+class ToolList:
+    def __init__(self, config: ServerConfig, call: Call) -> None:
         self.tools: Sequence[Tool] = ()
         self.left_out: dict[str, str] = {}
         """The reason, by the server's name for the tool."""
-        self._declared = declared
+        self._config = config
         self._call = call
         self._listed: Sequence[types.Tool] = ()
 
@@ -58,7 +58,7 @@ class Listing:
             self._listed = listed
 
     def _usable(self, listed: Sequence["types.Tool"]) -> tuple[list[Tool], dict[str, str]]:
-        server, tools, left_out = self._declared.name, [], {}
+        server, tools, left_out = self._config.name, [], {}
         if len(listed) > MOST_TOOLS:
             log.warning("The MCP server %s has over %d tools. Choose some with `tools`.", server, MOST_TOOLS)
             left_out[f"{listed[MOST_TOOLS].name} and those after it"] = f"a server may offer {MOST_TOOLS}"
@@ -71,11 +71,11 @@ class Listing:
         return tools, left_out
 
     def _tool(self, listed: "types.Tool") -> Tool:
-        server, schema = self._declared.name, (listed.meta or {})[SCHEMA_AS_SENT]
+        server, schema = self._config.name, (listed.meta or {})[SCHEMA_AS_SENT]
         required = schema.get("required") if isinstance(schema, dict) else None
         name = _name(server, listed.name)
         hint = bool(listed.annotations and listed.annotations.read_only_hint)
-        read_only = self._declared.settings.is_read_only(listed.name, hint)
+        read_only = self._config.settings.is_read_only(listed.name, hint)
 
         async def run(context: ToolContext, arguments: Mapping[str, Any]) -> str:
             return await self._call(context, listed.name, arguments)

@@ -13,11 +13,11 @@ import httpx2
 from mcp import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from mercury_bot.plugins.mcp.settings import Declared
+from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.util.http_responses import USER_AGENT
 
 LARGEST_MESSAGE_BYTES = 8 * 2**20
-GOODBYE_SECONDS = 2
+CLOSE_SECONDS = 2
 _SHORT_LINES = "mercury_short_lines"
 
 
@@ -31,17 +31,17 @@ class TooLarge(httpx2.RequestError):
 
 
 @asynccontextmanager
-async def over_stdio(declared: Declared, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+async def stdio_transport(config: ServerConfig, on_end: Callable[[], None]) -> AsyncIterator[Any]:
     """Of Mercury's environment, the SDK passes on only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
-    settings = declared.settings
+    settings = config.settings
     assert settings.command
     if not settings.cwd:
-        await asyncio.to_thread(declared.folder.mkdir, parents=True, exist_ok=True)
+        await asyncio.to_thread(config.folder.mkdir, parents=True, exist_ok=True)
     parameters = StdioServerParameters(
         command=settings.command,
         args=settings.args,
         env=settings.env,
-        cwd=declared.folder,
+        cwd=config.folder,
         encoding=_SHORT_LINES,
     )
     relayed, to_client = anyio.create_memory_object_stream[Any]()
@@ -63,7 +63,7 @@ async def over_stdio(declared: Declared, on_end: Callable[[], None]) -> AsyncIte
             tasks.cancel_scope.cancel()
 
 
-class _ShortLines(utf_8.IncrementalDecoder):
+class _LineLimitDecoder(utf_8.IncrementalDecoder):
     """Decoding is the one step that the SDK lets a caller take before it holds a whole line in memory."""
 
     _line_bytes = 0
@@ -77,14 +77,14 @@ class _ShortLines(utf_8.IncrementalDecoder):
 
 
 _UTF_8 = codecs.lookup("utf-8")
-_CODEC = codecs.CodecInfo(_UTF_8.encode, _UTF_8.decode, incrementaldecoder=_ShortLines)
+_CODEC = codecs.CodecInfo(_UTF_8.encode, _UTF_8.decode, incrementaldecoder=_LineLimitDecoder)
 codecs.register({_SHORT_LINES: _CODEC}.get)
 
 
 @asynccontextmanager
-async def over_http(declared: Declared, token: str | None) -> AsyncIterator[Any]:
+async def http_transport(config: ServerConfig, token: str | None) -> AsyncIterator[Any]:
     """Each connection has an HTTP client of its own, so that no cookie passes from person to person."""
-    settings = declared.settings
+    settings = config.settings
     assert settings.url
     headers = httpx2.Headers(USER_AGENT)
     headers.update(settings.headers)
@@ -95,7 +95,7 @@ async def over_http(declared: Declared, token: str | None) -> AsyncIterator[Any]
         httpx2.AsyncClient,
         headers=headers,
         timeout=httpx2.Timeout(settings.connect_timeout_ms / 1000, read=None),
-        event_hooks={"request": [_hurry_goodbye], "response": [_inspect]},
+        event_hooks={"request": [_limit_close_time], "response": [_check_response]},
     )
     async with (
         client,
@@ -109,22 +109,22 @@ async def over_http(declared: Declared, token: str | None) -> AsyncIterator[Any]
         yield streams
 
 
-async def _hurry_goodbye(request: httpx2.Request) -> None:
+async def _limit_close_time(request: httpx2.Request) -> None:
     if request.method == "DELETE":
-        request.extensions["timeout"] = httpx2.Timeout(GOODBYE_SECONDS).as_dict()
+        request.extensions["timeout"] = httpx2.Timeout(CLOSE_SECONDS).as_dict()
 
 
-async def _inspect(response: httpx2.Response) -> None:
+async def _check_response(response: httpx2.Response) -> None:
     if response.status_code == 401:
         raise Unauthorized("status 401")
     if response.headers.get("Content-Encoding", "identity") != "identity":
         raise httpx2.DecodingError("the answer was compressed, against the request")
     if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _ShortBody(response.stream)
+        response.stream = _LimitedBody(response.stream)
 
 
-class _ShortBody(httpx2.AsyncByteStream):
+class _LimitedBody(httpx2.AsyncByteStream):
     def __init__(self, body: httpx2.AsyncByteStream) -> None:
         self._body = body
 

@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 from mercury_bot.channels.telegram.rich import RichMarkdown
 
-from mercury_bot.memory.intent.quoting import typed_words
+from mercury_bot.memory.intent.quoted_text import typed_words
 from tests.fakes.chat.telegram import aiogram
 
 FILE = {"file_id": "f", "file_unique_id": "f", "width": 1, "height": 1, "duration": 1}

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from mercury_bot.memory.conflicts import Claims, claims
+from mercury_bot.memory.conflicts import Claims
+from mercury_bot.memory.conflicts import index as index_module
 
 
 def pairs(name):
@@ -98,8 +99,8 @@ def test_a_look_up_reads_few_of_many_templated_facts(monkeypatch):
     for number in range(1000):
         index.put(f"server {number}", f"Server {number} runs in rack {number % 40}")
         index.put(f"friend {number}", f"I like to live near shop {number}")
-    compared, conflict = [], claims.conflict
-    monkeypatch.setattr(claims, "conflict", lambda *both: compared.append(both) or conflict(*both))
+    compared, conflict = [], index_module.contradicts
+    monkeypatch.setattr(index_module, "contradicts", lambda *both: compared.append(both) or conflict(*both))
     assert index.contradicted("Server 7 runs in rack 8") == "server 7"
     assert index.contradicted("I live in Rome") == "old"
     assert index.contradicted("Server 5000 runs in rack 8") is None

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from mercury_bot.ops.backup import BackupError, back_up, move, restore, shared
-from mercury_bot.ops.backup.page_files import WholeVault
+from mercury_bot.ops.backup import BackupError, back_up, move, restore
+from mercury_bot.ops.backup import postgres as postgres_backup
+from mercury_bot.ops.backup.vault_files import BackupVault
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.store import StoreError, disk_vault
 from mercury_bot.store.sealing import Sealer
@@ -104,8 +105,8 @@ async def test_replacing_is_whole_or_absent_and_loses_nothing(start, run, home, 
     with pytest.raises(BackupError, match="--replace"):
         await run(restore, BACKUP, False)
     with monkeypatch.context() as full, pytest.raises(StoreError, match="No space"):  # noqa: PT012
-        full.setattr(WholeVault, "promise_swap", no_room)
-        full.setattr(shared, "page_row", no_room)
+        full.setattr(BackupVault, "promise_swap", no_room)
+        full.setattr(postgres_backup, "page_row", no_room)
         await run(restore, BACKUP, True)
 
     with monkeypatch.context() as cut_short:
@@ -181,7 +182,7 @@ async def test_a_damaged_database_is_set_aside(run, home, tmp_path, monkeypatch)
         with pytest.raises(BackupError, match=r"is damaged\. With --replace"):
             await run(restore, BACKUP, False)
     with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):  # noqa: PT012
-        full.setattr(WholeVault, "receive", no_room)
+        full.setattr(BackupVault, "extract_incoming", no_room)
         await run(restore, BACKUP, True)
     assert (file.read_bytes() == damaged, list(home.glob("damaged-*"))) == (True, [])
 

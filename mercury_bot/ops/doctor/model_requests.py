@@ -17,7 +17,7 @@ from mercury_bot.models import (
     Waiting,
 )
 from mercury_bot.models.calls import new_call_id
-from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
 
 Tools = Callable[[Traits], Awaitable[Sequence[ToolSpec]]]
 
@@ -34,7 +34,7 @@ _ALLOW_TOOLS = (
 )
 
 
-async def of_served_model(model: Model, tools: Tools | None) -> AsyncIterator[Finding]:
+async def check_served_model(model: Model, tools: Tools | None) -> AsyncIterator[Finding]:
     """Without `tools`, it is only greeted."""
     try:
         traits = await model.traits()

@@ -4,35 +4,35 @@ import asyncio
 from collections.abc import AsyncIterator
 from importlib.metadata import EntryPoints
 
-from mercury_bot.ops.doctor import configuration, models, stores
-from mercury_bot.ops.doctor.findings import Examine, Finding, fail, warn
+from mercury_bot.ops.doctor import ChannelCheck, Finding, fail, home_and_port, models, stores, warn
 from mercury_bot.ops.doctor.plugins import PluginCheck
 from mercury_bot.ops.server import GROUP as CHANNELS
 from mercury_bot.ops.server import ChannelOff
-from mercury_bot.settings.config import ConfigError, Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import ConfigError, Section, Settings
 from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.doctor"
 
 
-async def examine(config: Section, settings: Settings, seconds: float) -> AsyncIterator[tuple[str, Finding]]:
+async def run_checks(
+    config: Section, settings: Settings, seconds: float
+) -> AsyncIterator[tuple[str, Finding]]:
     """Each finding with its subject, in a fixed order."""
     points = await asyncio.to_thread(lambda: {group: points_in(group) for group in (CHANNELS, GROUP)})
     installed = sorted(points[CHANNELS].names)
     plugins = PluginCheck(config, settings)
-    chat_models = models.of_chat_models(settings.model, config.environ, plugins.tools)
+    chat_models = models.check_chat_models(settings.model, config.environ, plugins.tools)
     own = {
-        "config": configuration.of_home(config, installed),
+        "config": home_and_port.check_home(config, installed),
         "plugins": plugins.run(),
-        "port": configuration.of_port(settings.server),
-        "database": stores.of_database(config, settings),
-        "vectors": stores.of_vectors(config, settings),
+        "port": home_and_port.check_port(settings.server),
+        "database": stores.check_database(config, settings),
+        "vectors": stores.check_vectors(config, settings),
         **chat_models,
-        "embedder": models.of_embedder(settings.memory.with_server_of(settings.model)),
-        "transcriber": models.of_transcriber(settings, config.environ),
+        "embedder": models.check_embedder(settings.memory.with_server_of(settings.model)),
+        "transcriber": models.check_transcriber(settings, config.environ),
     }
-    channels = {name: _of_channel(name, points[GROUP], config, settings) for name in installed}
+    channels = {name: _check_channel(name, points[GROUP], config, settings) for name in installed}
 
     async def run(subject: str, check: AsyncIterator[Finding]) -> list[Finding] | None:
         # A model is offered the plugins' tools. A slow MCP server must not use up the model's time.
@@ -52,14 +52,14 @@ async def examine(config: Section, settings: Settings, seconds: float) -> AsyncI
         yield "channels", fail("None is configured, so there is nothing to serve.", "Run `mercury init`.")
 
 
-async def _of_channel(
+async def _check_channel(
     name: str, checks: EntryPoints, config: Section, settings: Settings
 ) -> AsyncIterator[Finding]:
     section = config.child("channels").child(name)
     if name not in checks.names:
         yield warn("This channel brings no checks.", "Read the log of `mercury serve` instead.")
         return
-    check: Examine = await asyncio.to_thread(checks[name].load)
+    check: ChannelCheck = await asyncio.to_thread(checks[name].load)
     async for finding in check(section, settings):
         yield finding
 

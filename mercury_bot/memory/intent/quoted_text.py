@@ -43,10 +43,10 @@ GAP = "…"
 
 def typed_words(message: str) -> str:
     """The message without block quotes, code, quoted passages and forwarded mail."""
-    return _without_passages("\n".join(_own_lines(message.splitlines()))).strip()
+    return _without_passages("\n".join(_unquoted_lines(message.splitlines()))).strip()
 
 
-def _own_lines(lines: list[str]) -> list[str]:
+def _unquoted_lines(lines: list[str]) -> list[str]:
     own: list[str] = []
     fence = ""
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
@@ -56,14 +56,14 @@ def _own_lines(lines: list[str]) -> list[str]:
                 fence = ""
         elif opened := _FENCE.match(start):
             fence = opened[1]
-        elif start.startswith(">>> ") or _opens_mail(start, following):
+        elif start.startswith(">>> ") or _starts_forwarded_mail(start, following):
             break
         elif not start.startswith((">", "&gt;")):
             own.append(line)
     return own
 
 
-def _opens_mail(line: str, following: str) -> bool:
+def _starts_forwarded_mail(line: str, following: str) -> bool:
     return bool(
         _FORWARDED.match(line[:_LONGEST_HEADER]) or (_SENDER.match(line) and _HEADER.match(following))
     )

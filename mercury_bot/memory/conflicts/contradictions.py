@@ -1,15 +1,14 @@
 """Whether two statements cannot both be true."""
 
-from mercury_bot.memory.conflicts.rewording import rewords_a_value
-from mercury_bot.memory.conflicts.slots import AMOUNTS, CALENDAR, INHERENT
+from mercury_bot.memory.conflicts.changed_values import rewords_a_value, swaps_a_value
+from mercury_bot.memory.conflicts.slot_rules import AMOUNTS, CALENDAR, INHERENT
 from mercury_bot.memory.conflicts.statements import SPEAKER, Statement
-from mercury_bot.memory.conflicts.substitution import swaps_a_value
 from mercury_bot.memory.conflicts.values import differ
 
 _OCCASIONS = ("weekday", "daytime", "month", "calendar year")
 _PERIODS = frozenset({"hour", "day", "week", "month", "year"})
 # One side may say these without changing the matter: "the standup", "the daily standup".
-_ASIDES = _PERIODS | {
+_IGNORABLE = _PERIODS | {
     "meet",
     "start",
     "make",
@@ -29,7 +28,7 @@ _NEGATING_PREFIXES = frozenset({"un", "in", "im", "ir", "il", "dis", "des", "non
 _MOST_DETAILS = 3
 
 
-def conflict(one: Statement, other: Statement) -> bool:
+def contradicts(one: Statement, other: Statement) -> bool:
     if any(
         other.spellings.get(stem, word) != word for stem, word in one.spellings.items() if stem in one.subject
     ):
@@ -50,12 +49,12 @@ def conflict(one: Statement, other: Statement) -> bool:
     if one.conditions != other.conditions or _on_other_occasions(changed, one, other):
         return False
     # Amounts are left to the default, which also compares what they count.
-    if any(_same_matter(slot, one, other) for slot in changed & one.single & other.single - AMOUNTS):
+    if any(_same_topic(slot, one, other) for slot in changed & one.single & other.single - AMOUNTS):
         return True
-    return not _on_other_terms(one, other) and rewords_a_value(changed, one, other)
+    return not _differ_in_period_or_stage(one, other) and rewords_a_value(changed, one, other)
 
 
-def _on_other_terms(one: Statement, other: Statement) -> bool:
+def _differ_in_period_or_stage(one: Statement, other: Statement) -> bool:
     return any(
         one.topic & group and other.topic & group and one.topic & group != other.topic & group
         for group in (_PERIODS, _STAGES)
@@ -63,10 +62,10 @@ def _on_other_terms(one: Statement, other: Statement) -> bool:
 
 
 def _speakers(statement: Statement) -> set[str]:
-    return {word for word in statement.subject | statement.holder if word.startswith(SPEAKER)}
+    return {word for word in statement.subject | statement.entity if word.startswith(SPEAKER)}
 
 
-def _beyond(words: frozenset[str], others: frozenset[str]) -> set[str]:
+def _missing_from(words: frozenset[str], others: frozenset[str]) -> set[str]:
     """Those of `words` that `others` lack, even in a form that the stemmer cut differently."""
     spare = others - words
     shorter = {form for other in spare for form in _shorter_forms(other)}
@@ -81,8 +80,8 @@ def _denies(denial: Statement, claim: Statement) -> bool:
     """No coffee denies coffee every morning, but no coffee at night does not deny coffee."""
     if denial.past != claim.past or not denial.words or _has_swapped_roles(denial, claim):
         return False
-    unmet = _beyond(denial.words, claim.words | claim.implied)
-    details = _beyond(claim.words, denial.words | denial.implied)
+    unmet = _missing_from(denial.words, claim.words | claim.implied)
+    details = _missing_from(claim.words, denial.words | denial.implied)
     # A rule that one person words with "I" and then without is the same rule.
     if not (denial.subject and claim.subject):
         unmet, details = unmet - _speakers(denial), details - _speakers(claim)
@@ -94,7 +93,7 @@ def _denies(denial: Statement, claim: Statement) -> bool:
         return len(details) <= _MOST_DETAILS and bool(denial.verbs or not details & _FEELINGS)
     if _swaps_a_feeling(unmet, details, denial, claim):
         return True
-    if unmet & (denial.conditions | denial.marks - denial.verbs):
+    if unmet & (denial.conditions | denial.identifiers - denial.verbs):
         return False
     is_rule = claim.universal or bool(_PERMISSIONS & (claim.words | claim.implied))
     is_about_something = bool(claim.words & denial.words - _PERMISSIONS - _speakers(claim))
@@ -124,7 +123,7 @@ def _are_opposites(one: Statement, other: Statement) -> bool:
 
 def _has_swapped_roles(one: Statement, other: Statement) -> bool:
     """Ann may like Bob though Bob does not like Ann."""
-    people = one.marks | other.marks | _speakers(one) | _speakers(other)
+    people = one.identifiers | other.identifiers | _speakers(one) | _speakers(other)
     return (
         len(one.subject) == len(other.subject) == 1
         and one.subject != other.subject
@@ -143,27 +142,35 @@ def _on_other_occasions(changed: set[str], one: Statement, other: Statement) -> 
     return (one.habit or other.habit) and ("weekday" in one.values) != ("weekday" in other.values)
 
 
-def _same_matter(slot: str, one: Statement, other: Statement) -> bool:
+def _same_topic(slot: str, one: Statement, other: Statement) -> bool:
     if not one.topic or not other.topic:
         return False
     if slot in INHERENT:
-        return bool(one.holder) and _is_wording(
-            _beyond(one.holder, other.holder) | _beyond(other.holder, one.holder), one, other
+        return bool(one.entity) and _only_wording_differs(
+            _missing_from(one.entity, other.entity) | _missing_from(other.entity, one.entity), one, other
         )
-    if one.past != other.past and not (one.topic & other.topic & one.marks) - one.holder:
+    if one.past != other.past and not (one.topic & other.topic & one.identifiers) - one.entity:
         return False
     if one.topic == other.topic:
         return True
-    apart = _beyond(one.topic, other.topic) | _beyond(other.topic, one.topic)
+    apart = _missing_from(one.topic, other.topic) | _missing_from(other.topic, one.topic)
     shared = one.topic & other.topic - _PERIODS
-    return bool(shared) and not _on_other_terms(one, other) and _is_wording(apart, one, other)
+    return (
+        bool(shared)
+        and not _differ_in_period_or_stage(one, other)
+        and _only_wording_differs(apart, one, other)
+    )
 
 
-def _is_wording(apart: set[str], one: Statement, other: Statement) -> bool:
+def _only_wording_differs(apart: set[str], one: Statement, other: Statement) -> bool:
     """My printer can be the printer, but I am nobody else."""
-    shared = one.topic & other.topic - _ASIDES - _speakers(one)
+    shared = one.topic & other.topic - _IGNORABLE - _speakers(one)
     return (
         not apart
-        - _ASIDES
-        - (_speakers(one) | _speakers(other) if shared and not shared & one.marks & one.holder else set())
+        - _IGNORABLE
+        - (
+            _speakers(one) | _speakers(other)
+            if shared and not shared & one.identifiers & one.entity
+            else set()
+        )
     )

@@ -6,9 +6,9 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from mercury_bot.reminders import refusals
+from mercury_bot.reminders import errors
 from mercury_bot.reminders.schedule import Schedule, moment_of, wall_clock
-from mercury_bot.reminders.when import Clock, Date, Duration, When
+from mercury_bot.reminders.time_spec import Clock, Date, Duration, TimeSpec
 from mercury_bot.util import clock
 
 _ONE_DAY = timedelta(days=1)
@@ -18,16 +18,16 @@ Hint = Literal["morning", "maybe early", "maybe evening", "24-hour"]
 """What else is known about an hour from 1 to 12."""
 
 
-def resolve(when: When, said: str, own_zone: str, hint: Hint | None = None) -> Schedule:
+def resolve(when: TimeSpec, said: str, own_zone: str, hint: Hint | None = None) -> Schedule:
     """`said` is quoted in refusals."""
     try:
         return _Resolver(when, said, own_zone, hint).schedule()
     except (ValueError, OverflowError):
-        raise refusals.no_such_time(said) from None
+        raise errors.no_such_time(said) from None
 
 
 class _Resolver:
-    def __init__(self, when: When, said: str, own_zone: str, hint: Hint | None) -> None:
+    def __init__(self, when: TimeSpec, said: str, own_zone: str, hint: Hint | None) -> None:
         self.when, self.said, self.own_zone, self.hint = when, said, own_zone, hint
         self.now = clock.now()
         self.today = wall_clock(self.now, own_zone).date()
@@ -36,12 +36,12 @@ class _Resolver:
         when = self.when
         if when.repeats:
             return Schedule.repeating(self._cron(), self._zone())
-        if when.unread:
-            raise refusals.not_a_time(self.said)
-        if when.duration and when == When(duration=when.duration):
+        if when.unsupported:
+            raise errors.not_a_time(self.said)
+        if when.duration and when == TimeSpec(duration=when.duration):
             return Schedule(self._after(when.duration), self.own_zone)
         if when.duration and when.duration.seconds:
-            raise refusals.not_a_time(self.said)
+            raise errors.not_a_time(self.said)
         return Schedule(self._once(), self.own_zone)
 
     def _after(self, duration: Duration) -> int:
@@ -61,7 +61,7 @@ class _Resolver:
             # "EST" in July is an hour off from New York, and people write it for either.
             there = datetime.fromtimestamp(moment // clock.SECOND, ZoneInfo(zone.name))
             if bool(there.dst()) != zone.is_summer:
-                raise refusals.unclear_zone(zone.said)
+                raise errors.unclear_zone(zone.said)
         return moment
 
     def _moment(self, day: date, time_of_day: timedelta) -> int:
@@ -75,7 +75,7 @@ class _Resolver:
         if not zone or zone.is_own:
             return self.own_zone
         if not zone.name:
-            raise refusals.unclear_zone(zone.said)
+            raise errors.unclear_zone(zone.said)
         return zone.name
 
     # The day
@@ -103,25 +103,25 @@ class _Resolver:
         if when.weekdays:
             days = [day for day in days[:1] if when.weekdays == {day.weekday()}]
         if not days:
-            raise refusals.no_such_time(self.said)
+            raise errors.no_such_time(self.said)
         return days
 
     def _weeks_later(self, weeks: timedelta) -> date:
         """For "in two weeks", "tomorrow in two weeks" and "Friday in two weeks"."""
         when = self.when
         if when.weeks_ahead is not None or (when.weekdays and when.days_ahead is not None):
-            raise refusals.not_a_time(self.said)
+            raise errors.not_a_time(self.said)
         if not when.weekdays:
             return self.today + (when.days_ahead or 0) * _ONE_DAY + weeks
         day = self._weekdays()[0] + weeks
         if day.weekday() < self.today.weekday():
-            raise refusals.ambiguous(self.said, str(day - 7 * _ONE_DAY), str(day))
+            raise errors.ambiguous(self.said, str(day - 7 * _ONE_DAY), str(day))
         return day
 
     def _dates(self, said: Date) -> list[date]:
         if said.may_be_swapped and said.month:
             readings = (Date(said.day, said.month, said.year), Date(said.month, said.day, said.year))
-            raise refusals.ambiguous(self.said, *sorted(str(self._dates(each)[0]) for each in readings))
+            raise errors.ambiguous(self.said, *sorted(str(self._dates(each)[0]) for each in readings))
         if said.year and said.month:
             return [date(said.year, said.month, said.day)]
         dates = []
@@ -130,21 +130,21 @@ class _Resolver:
                 with suppress(ValueError):  # not every month has a 31st, nor every February a 29th
                     dates.append(date(year, month, said.day))
         if not (ahead := [each for each in dates if each >= self.today]):
-            raise refusals.no_such_time(self.said)
+            raise errors.no_such_time(self.said)
         # Today's date with an hour that has passed is a slip, and does not mean next year.
         return ahead[:1] if said.month else ahead[:2]
 
     def _weekdays(self) -> list[date]:
         when, today = self.when, self.today
         if not when.weekdays or len(when.weekdays) > 1 or when.which_weekday == "habitual":
-            raise refusals.not_a_time(self.said)
+            raise errors.not_a_time(self.said)
         (weekday,), week = when.weekdays, 7 * _ONE_DAY
         in_this_week = today + (weekday - today.weekday()) * _ONE_DAY
         if when.weeks_ahead is not None:
             return [in_this_week + when.weeks_ahead * week]
         if when.which_weekday == "next":
             if in_this_week > today:
-                raise refusals.ambiguous(self.said, str(in_this_week), str(in_this_week + week))
+                raise errors.ambiguous(self.said, str(in_this_week), str(in_this_week + week))
             return [in_this_week + week]
         coming = in_this_week if in_this_week >= today else in_this_week + week
         return [coming] if when.which_weekday == "this" else [coming, coming + week]
@@ -155,36 +155,36 @@ class _Resolver:
         """Since the start of the day that was named. It is 24 hours or more for that day's night."""
         when = self.when
         if not when.has_hour:
-            raise refusals.no_hour(self.said)
+            raise errors.no_hour(self.said)
         said = when.clock or Clock(12)
         if said.hour > 24 or not -60 < said.minute < 60 or said.second > 59:
-            raise refusals.no_such_time(self.said)
+            raise errors.no_such_time(self.said)
         hour = said.hour_in(when.part_of_day) if when.part_of_day else said.hour
         if hour is None:
-            raise refusals.no_such_time(self.said)
+            raise errors.no_such_time(self.said)
         written = timedelta(hours=hour, minutes=said.minute, seconds=said.second)
         if when.part_of_day == "night" and hour > 24:
-            return self._small_hours(written)
+            return self._after_midnight(written)
         follows_iso_date = said.style == "digits" and when.date and when.date.is_iso
         if when.part_of_day or said.style in ("exact", "padded") or follows_iso_date:
             return written
-        return self._on_the_dial(said, written)
+        return self._am_or_pm(said, written)
 
-    def _small_hours(self, written: timedelta) -> timedelta:
+    def _after_midnight(self, written: timedelta) -> timedelta:
         """To some, "Friday at 2 at night" is on Friday, and to others on Saturday."""
         when = self.when
         if when.has_day and when.days_ahead != 0 and not when.repeats:
             day, hour = self._days()[0], _hours_and_minutes(written)
-            raise refusals.ambiguous(self.said, f"{day} {hour}", f"{day + _ONE_DAY} {hour}")
+            raise errors.ambiguous(self.said, f"{day} {hour}", f"{day + _ONE_DAY} {hour}")
         return written
 
-    def _on_the_dial(self, said: Clock, written: timedelta) -> timedelta:
+    def _am_or_pm(self, said: Clock, written: timedelta) -> timedelta:
         """Chooses between morning and afternoon for an hour from 1 to 12."""
         when = self.when
         if written < timedelta(hours=1):  # "quarter to one"
             written += _HALF_DAY
         later, hour = written + _HALF_DAY, written // timedelta(hours=1)
-        unsure = refusals.ambiguous(self.said, _hours_and_minutes(written), _hours_and_minutes(later))
+        unsure = errors.ambiguous(self.said, _hours_and_minutes(written), _hours_and_minutes(later))
         is_spoken = said.style == "spoken"
         if self.hint == "morning" or (self.hint in ("maybe early", "24-hour") and not is_spoken):
             return written
@@ -210,16 +210,16 @@ class _Resolver:
 
     def _cron(self) -> str:
         when = self.when
-        if when.unread or when.duration or when.days_ahead is not None or when.weeks_ahead is not None:
-            raise refusals.cannot_repeat()
+        if when.unsupported or when.duration or when.days_ahead is not None or when.weeks_ahead is not None:
+            raise errors.cannot_repeat()
         if when.cron or when.every in ("minute", "hour"):
             if when.has_day or when.clock or when.part_of_day or (when.cron and when.every):
-                raise refusals.cannot_repeat()
+                raise errors.cannot_repeat()
             return when.cron or self._within_a_day()
         days = self._cron_days()
         time_of_day = self._time_of_day()
         if time_of_day >= _ONE_DAY and when.every != "day":
-            raise refusals.cannot_repeat()
+            raise errors.cannot_repeat()
         hour, minute = divmod(time_of_day.seconds // 60, 60)
         return f"{minute} {hour} {days}"
 
@@ -233,22 +233,24 @@ class _Resolver:
                 return f"*/{minutes} * * * *"
             if minutes in (120, 180, 240, 360, 480, 720):
                 return f"0 */{minutes // 60} * * *"
-        raise refusals.cannot_repeat()
+        raise errors.cannot_repeat()
 
     def _cron_days(self) -> str:
         match self.when:
-            case When(interval=interval) if interval not in (None, 1):
+            case TimeSpec(interval=interval) if interval not in (None, 1):
                 pass
-            case When(every="day", date=None, weekdays=None):
+            case TimeSpec(every="day", date=None, weekdays=None):
                 return "* * *"
-            case When(every="week", date=None, weekdays=frozenset(days)):
+            case TimeSpec(every="week", date=None, weekdays=frozenset(days)):
                 listed = ",".join(str(day + 1) for day in sorted(days))
                 return "* * " + ("1-5" if listed == "1,2,3,4,5" else listed)
-            case When(every="month", date=Date(day, None), weekdays=None):
+            case TimeSpec(every="month", date=Date(day, None), weekdays=None):
                 return f"{'L' if day == -1 else day} * *"
-            case When(every="year", date=Date(day, int(month), None, may_be_swapped=False), weekdays=None):
+            case TimeSpec(
+                every="year", date=Date(day, int(month), None, may_be_swapped=False), weekdays=None
+            ):
                 return f"{day} {month} *"
-        raise refusals.cannot_repeat()
+        raise errors.cannot_repeat()
 
 
 def _later(day: date, duration: Duration) -> date:

@@ -3,32 +3,34 @@
 import asyncio
 import shutil
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from mercury_bot.ops.backup import rows, sqlite_file
+from mercury_bot.ops.backup import rows
 from mercury_bot.ops.backup.archive import BackupError, Writer, occupied
-from mercury_bot.ops.backup.page_files import Mirror, WholeVault
-from mercury_bot.ops.backup.staging import Staged
+from mercury_bot.ops.backup.staging import StagedBackup
+from mercury_bot.ops.backup.vault_files import BackupVault, Mirror
 from mercury_bot.search.folder import IndexFolder
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Settings
 from mercury_bot.store import StoreError, tables
 from mercury_bot.store.schema import migrate, revision_of
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from mercury_bot.store.stores import memory_root
 from mercury_bot.util import clock
 
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_SUFFIXES = ("-shm", "-wal", "")
 Save = Callable[[Writer], None]
-Keep = Callable[[Save], None]
+BackUpExisting = Callable[[Save], None]
 """Backs up what is about to be replaced."""
 
 
-class Embedded:
+class SqliteStorage:
     def __init__(self, settings: Settings, home: Path) -> None:
         self.file = home / FILE_NAME
         self.place = str(home)
@@ -41,38 +43,45 @@ class Embedded:
         with closing(Sqlite(self.file, migrates=False)) as database:
             self._save(self._vault(database), archive)
 
-    def replace(self, backup: Staged, keep: Keep | None) -> list[str]:
+    def replace(self, backup: StagedBackup, back_up_existing: BackUpExisting | None) -> list[str]:
         """Without `keep`, any data there is a reason to stop. Returns what the operator should know."""
-        sqlite_file.require_unused(self.file)
-        if not sqlite_file.is_damaged(self.file):
-            return self._replace(backup, keep)
-        if not keep:
+        require_unused(self.file)
+        if not is_damaged(self.file):
+            return self._replace(backup, back_up_existing)
+        if not back_up_existing:
             raise BackupError(f"{self.file} is damaged. With --replace, it is set aside.")
-        with sqlite_file.set_aside(self.file, aside := self._home / f"damaged-{clock.now()}.db"):
-            return [*self._replace(backup, keep), f"The database was damaged. Its file is now {aside}."]
+        with set_aside(self.file, aside := self._home / f"damaged-{clock.now()}.db"):
+            return [
+                *self._replace(backup, back_up_existing),
+                f"The database was damaged. Its file is now {aside}.",
+            ]
 
-    def _replace(self, backup: Staged, keep: Keep | None) -> list[str]:
+    def _replace(self, backup: StagedBackup, back_up_existing: BackUpExisting | None) -> list[str]:
         # Whatever starts now waits for this lock.
         with closing(Sqlite(self.file, migrates=False)) as database, FileLock(self.file.with_suffix(".lock")):
             if not database.read_now(revision_of):
                 database.write_now(migrate)
             vault, aside = self._vault(database), f".replaced-{clock.now()}"
-            pages, strays = vault.scan()
-            if pages or strays or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces)):
-                if not keep:
+            pages, unknown_files = vault.scan()
+            if (
+                pages
+                or unknown_files
+                or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces))
+            ):
+                if not back_up_existing:
                     raise occupied(self.place)
-                keep(lambda archive: self._save(vault, archive))
+                back_up_existing(lambda archive: self._save(vault, archive))
 
             def swap(connection: Connection) -> None:
                 backup.replace_rows(connection, bool(self._settings.store.chroma_url))
                 vault.promise_swap(connection, aside)
 
             try:
-                vault.receive(backup)
+                vault.extract_incoming(backup)
                 IndexFolder(self._home / "index").delete()
                 database.write_now(swap)
             except (OSError, StoreError):
-                vault.clear_arrivals()
+                vault.clear_incoming()
                 raise
             try:
                 self._vault(database)  # which keeps the promise
@@ -80,29 +89,29 @@ class Embedded:
                 return [
                     f"Some pages are not in place yet ({error}). Fix that, and the next start moves them."
                 ]
-            vault.clear_arrivals()
+            vault.clear_incoming()
             with suppress(DBAPIError):  # the restore stands, even if the log cannot be emptied yet
                 asyncio.run(database.purge())
-        old = sorted(top / aside for top in vault.tops if (top / aside).exists())
-        if strays:
+        old = sorted(top / aside for top in vault.roots if (top / aside).exists())
+        if unknown_files:
             return [f"The old pages, with the files that no backup holds, are in {folder}" for folder in old]
         for folder in old:
             shutil.rmtree(folder, ignore_errors=True)
         return []
 
-    def _vault(self, database: Sqlite) -> WholeVault:
-        return WholeVault(self._home / "vault", database, memory_root(self._settings, self._home))
+    def _vault(self, database: Sqlite) -> BackupVault:
+        return BackupVault(self._home / "vault", database, memory_root(self._settings, self._home))
 
-    def _save(self, vault: WholeVault, archive: Writer) -> None:
+    def _save(self, vault: BackupVault, archive: Writer) -> None:
         """Rows are read from a quick copy, since after an erasure all writes wait for every reader."""
         mirror, copy = Mirror(vault, archive.scratch), archive.scratch / FILE_NAME
-        mirror.catch_up()
+        mirror.sync()
         with closing(sqlite3.connect(self.file, isolation_level=None, check_same_thread=False)) as snapshot:
 
             def while_writes_wait(_connection: Connection) -> int:
                 snapshot.execute("BEGIN")
                 snapshot.execute("SELECT * FROM alembic_version").fetchall()
-                mirror.catch_up()
+                mirror.sync()
                 return clock.now()
 
             instant = asyncio.run(vault.rearrange(while_writes_wait))
@@ -113,3 +122,47 @@ class Embedded:
         with engine.connect() as connection:
             rows.save(connection, archive, instant)
         mirror.save(archive)
+
+
+def require_unused(file: Path) -> None:
+    """SQLite refuses this lock while any other connection is open, even an idle one."""
+    with _opened(file) as connection:
+        connection.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+
+
+def is_damaged(file: Path) -> bool:
+    verdicts = []
+    with _opened(file) as connection:
+        verdicts = connection.execute("PRAGMA quick_check(1)").fetchall()
+    return verdicts != [("ok",)]
+
+
+@contextmanager
+def set_aside(file: Path, aside: Path) -> Iterator[None]:
+    """It is put back if the block fails, since Mercury would otherwise start empty."""
+    places = {Path(f"{file}{suffix}"): Path(f"{aside}{suffix}") for suffix in _SUFFIXES}
+    for old, new in places.items():
+        if old.exists():
+            old.rename(new)
+    try:
+        yield
+    except BaseException:
+        for old, new in places.items():
+            if new.exists():
+                new.replace(old)
+            else:
+                old.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[sqlite3.Connection]:
+    """Damage only ends the block. A file that is not there counts as an empty one."""
+    with closing(sqlite3.connect(file if file.exists() else ":memory:", timeout=0)) as connection:
+        try:
+            yield connection
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise BackupError(f"{file} is in use. Stop Mercury first.") from None
+            if not error.sqlite_errorname.startswith(_DAMAGE):
+                raise BackupError(f"{file} cannot be opened: {error}.") from None

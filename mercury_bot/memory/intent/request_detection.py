@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mercury_bot.memory import word_lists
-from mercury_bot.memory.intent.quoting import GAP, typed_words
+from mercury_bot.memory.intent.quoted_text import GAP, typed_words
 from mercury_bot.memory.word_lists import folded
 
 _START = r"(?:^|(?<=[.!?;:,(\n…—–¡¿])|(?<= -)) ?"
@@ -13,7 +13,7 @@ _SENTENCE = r"(?:^|(?<=[.!?;:\n¡]))(?:[-*•] )? ?"
 _END = r"(?= ?(?:[.!?;:,)\n…—–]|- |$))"
 _REQUEST = r"(?:(?:<polite>)[,!]? ){{0,3}}(?P<asks_politely>(?:<could_you>) )?(?:(?:<polite>),? )?"
 # Each list of the word files is matched inside one of these.
-_SETTINGS = {
+_TEMPLATES = {
     "keep": r"\b(?:{})(?!\w)",
     "pin": r"\b(?:{})(?!\w)",
     "change": r"\b(?:{})(?!\w)",
@@ -43,7 +43,7 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?;])\s|\n")
 _COLON = re.compile("[:：]")
 _LONGEST_OPENING = 80
 _LONGEST_AFTERTHOUGHT = 60
-_MOST_WORDS_IN_A_POINTER = 16
+_MOST_WORDS_IN_A_REFERENCE = 16
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Shortcut:
 
 
 def compile_patterns() -> None:
-    for name in _SETTINGS:
+    for name in _TEMPLATES:
         pattern(name)
 
 
@@ -68,29 +68,29 @@ def _lists() -> dict[str, list[str]]:
 
 @cache
 def pattern(name: str) -> re.Pattern[str]:
-    source = _SETTINGS[name].format("|".join(_lists()[name]))
+    source = _TEMPLATES[name].format("|".join(_lists()[name]))
     for part in ("polite", "henceforth", "hesitation", "could_you", "statement"):
         source = source.replace(f"<{part}>", "|".join(_lists()[part]))
     return re.compile(source.replace("<start>", _START).replace("<end>", _END))
 
 
 def asks_to_keep(message: str) -> bool:
-    return _keeps(_standing_words(message))
+    return _has_save_request(_effective_text(message))
 
 
 def asks_to_pin(message: str) -> bool:
-    return _pins(_standing_words(message))
+    return _has_pin_request(_effective_text(message))
 
 
 def asks_to_change(message: str) -> bool:
-    words = _standing_words(message)
-    return _keeps(words) or bool(pattern("change").search(words))
+    words = _effective_text(message)
+    return _has_save_request(words) or bool(pattern("change").search(words))
 
 
 def points_back(message: str) -> bool:
     """The ask is about the previous message, as in "pin that"."""
-    words = _standing_words(message)
-    return len(words.split()) <= _MOST_WORDS_IN_A_POINTER and bool(pattern("back").search(words))
+    words = _effective_text(message)
+    return len(words.split()) <= _MOST_WORDS_IN_A_REFERENCE and bool(pattern("back").search(words))
 
 
 def shortcut_in(message: str) -> Shortcut | None:
@@ -113,19 +113,19 @@ def is_withdrawn(message: str) -> bool:
 
 
 def asks_for_a_reminder(message: str) -> bool:
-    words = _standing_words(message)
+    words = _effective_text(message)
     return bool(pattern("reminder").search(words) and pattern("time").search(words))
 
 
 def mentions_reminding(message: str) -> bool:
-    return bool(pattern("reminder").search(_standing_words(message)))
+    return bool(pattern("reminder").search(_effective_text(message)))
 
 
-def _keeps(words: str) -> bool:
-    return bool(pattern("keep").search(words)) or _pins(words) or _reminds_without_a_time(words)
+def _has_save_request(words: str) -> bool:
+    return bool(pattern("keep").search(words)) or _has_pin_request(words) or _reminds_without_a_time(words)
 
 
-def _pins(words: str) -> bool:
+def _has_pin_request(words: str) -> bool:
     opening, colon, _ = words[:_LONGEST_OPENING].partition(":")
     if colon and pattern("pin_shortcut").fullmatch(opening.strip()):
         return True
@@ -141,7 +141,7 @@ def _reminds_without_a_time(words: str) -> bool:
     return any(pattern("reminder").search(one) and not pattern("time").search(one) for one in sentences)
 
 
-def _standing_words(message: str) -> str:
+def _effective_text(message: str) -> str:
     """The typed words after the last withdrawal, less the phrases that only look like an ask."""
     words = folded(typed_words(message))
     return pattern("not_asking").sub(GAP, words[_withdrawn_at(words) :].lstrip(" ,.;:!"))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
-from mercury_bot.ops.backup import names, rows
-from mercury_bot.ops.backup.archive import VAULT, BackupError, Writer, occupied
-from mercury_bot.ops.backup.embedded import Keep
-from mercury_bot.ops.backup.staging import Staged
+from mercury_bot.ops.backup import rows
+from mercury_bot.ops.backup.archive import VAULT, BackupError, Writer, occupied, split_vault_path
+from mercury_bot.ops.backup.sqlite import BackUpExisting
+from mercury_bot.ops.backup.staging import StagedBackup
 from mercury_bot.store import tables
 from mercury_bot.store.postgres import Postgres
 from mercury_bot.store.schema import revision_of
@@ -25,7 +25,7 @@ _REPLICAS = """
 """
 
 
-class Shared:
+class PostgresStorage:
     place = "PostgreSQL"
 
     def __init__(self, url: str, home: Path, has_chroma_server: bool) -> None:
@@ -39,7 +39,7 @@ class Shared:
             database.read_now(lambda connection: refuse_if_not_moved(connection, self._home))
             database.read_now(lambda connection: _save(connection, archive))
 
-    def replace(self, backup: Staged, keep: Keep | None) -> list[str]:
+    def replace(self, backup: StagedBackup, back_up_existing: BackUpExisting | None) -> list[str]:
         """In one transaction, which a replica that starts meanwhile waits for."""
 
         def work(connection: Connection) -> None:
@@ -48,13 +48,13 @@ class Shared:
             # No replica waits, and the archives may be on a slow disk.
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             if rows.has_any(connection, tables.people, tables.spaces, tables.vault_pages):
-                if not keep:
+                if not back_up_existing:
                     raise occupied(self.place)
-                keep(lambda archive: _save(connection, archive))
+                back_up_existing(lambda archive: _save(connection, archive))
             backup.replace_rows(connection, self._has_chroma_server)
             rows.insert_all(connection, tables.vault_pages, _pages_of(backup))
 
-        mended = backup.mend_nuls()
+        mended = backup.replace_nuls()
         with closing(Postgres(self._url, migrates=False)) as database:
             database.write_now(work)
         notice = f"PostgreSQL cannot store the character NUL. Texts in which it became U+FFFD: {mended}."
@@ -68,15 +68,15 @@ def _save(connection: Connection, archive: Writer) -> None:
     rows.save(connection, archive, instant)
     c = tables.vault_pages.c
     for page in rows.stream(connection, select(c.folder, c.path, c.text, c.raw, c.modified_ns)):
-        if names.in_vault(name := f"{page.folder}/{page.path}"):
+        if split_vault_path(name := f"{page.folder}/{page.path}"):
             content = page.raw if page.text is None else page.text.encode()
             archive.add_file(VAULT + name, BytesIO(content), page.modified_ns)
         else:
             archive.left_out.append(name)
 
 
-def _pages_of(backup: Staged) -> Iterator[dict[str, object]]:
-    for name, modified_ns in backup.archive.below(VAULT).items():
-        if place := names.in_vault(name):
+def _pages_of(backup: StagedBackup) -> Iterator[dict[str, object]]:
+    for name, modified_ns in backup.archive.files_under(VAULT).items():
+        if place := split_vault_path(name):
             with backup.archive.open(VAULT + name) as member:
                 yield page_row(*place, member.read(), modified_ns)

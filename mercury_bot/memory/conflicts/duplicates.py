@@ -6,48 +6,47 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mercury_bot.memory import word_lists
-from mercury_bot.memory.conflicts.kinds import Token, has
-from mercury_bot.memory.conflicts.tokens import LONGEST_FACT
+from mercury_bot.memory.conflicts.tokens import LONGEST_FACT, Token, has_kind
 from mercury_bot.util.text import normalized
 
 _PUNCTUATION = frozenset(".,;!:¡()–—")
 _SIGNED = re.compile(r"(?<!\w)-\d")
 
 
-class Wording(NamedTuple):
-    idle: frozenset[str]
+class WordLists(NamedTuple):
+    ignored: frozenset[str]
     articles: frozenset[str]
     plain_relations: frozenset[str]
     same: dict[str, str]
 
 
 @cache
-def wording() -> Wording:
-    lists = word_lists.read("conflicts/concepts", "restating")
+def duplicate_words() -> WordLists:
+    lists = word_lists.read("conflicts/words", "duplicates")
     same = lists.pop("same")
-    return Wording(same=same, **{name: frozenset(words.split()) for name, words in lists.items()})
+    return WordLists(same=same, **{name: frozenset(words.split()) for name, words in lists.items()})
 
 
-def essence(text: str, tokens: list[Token], language: str, speaker: str | None) -> tuple[object, ...]:
+def canonical_form(text: str, tokens: list[Token], language: str, speaker: str | None) -> tuple[object, ...]:
     """Equal only for facts that say the same."""
     if len(text) > LONGEST_FACT:
         return speaker, text
     if all(token.kind in ("unknown", "code", "mark", "stop") for token in tokens):
         # In a language that is not listed, any word may mean "I" and any accent may matter.
         return speaker, " ".join(normalized("NFC", text).lower().split()).rstrip(".!。")
-    personal = language in ("it", "es", "pt") or has(tokens, "i", "my")
+    personal = language in ("it", "es", "pt") or has_kind(tokens, "i", "my")
     tokens = _fronted_last(tokens)
-    kept = [token for before, token in pairwise([tokens[0], *tokens]) if not _is_idle(token, before)]
+    kept = [token for before, token in pairwise([tokens[0], *tokens]) if not _is_ignored(token, before)]
     if simple := _simple_relation(kept):
         return speaker if personal else None, simple
     forms = _lists_sorted(kept, [_form(token, language) for token in kept])
-    return speaker if personal else None, len(_SIGNED.findall(text)), _sides(kept, forms)
+    return speaker if personal else None, len(_SIGNED.findall(text)), _unordered_sides(kept, forms)
 
 
 def _simple_relation(tokens: list[Token]) -> tuple[str, ...] | None:
     """One form for "I work at Acme", "I work for Acme" and "My employer is Acme"."""
     relations = [at for at, token in enumerate(tokens) if token.kind == "relation"]
-    if len(relations) != 1 or tokens[relations[0]].word not in wording().plain_relations:
+    if len(relations) != 1 or tokens[relations[0]].word not in duplicate_words().plain_relations:
         return None
     before, relation, after = tokens[: relations[0]], tokens[relations[0]], tokens[relations[0] + 1 :]
     links = ("be", "at", "for") if relation.sense == "work" else ("be", "in", "at")
@@ -59,24 +58,26 @@ def _simple_relation(tokens: list[Token]) -> tuple[str, ...] | None:
         token.kind not in ("i", "my", "unknown", "kin", "person") or token.sense == "we" for token in before
     ):
         return None
-    holder = ["i" if token.kind in ("i", "my") else token.word for token in before]
-    if not holder and relation.word.endswith("o"):
-        holder = ["i"]
-    return *dict.fromkeys(holder), f"<{relation.sense}>", *(token.word for token in after)
+    entity = ["i" if token.kind in ("i", "my") else token.word for token in before]
+    if not entity and relation.word.endswith("o"):
+        entity = ["i"]
+    return *dict.fromkeys(entity), f"<{relation.sense}>", *(token.word for token in after)
 
 
-def _is_idle(token: Token, before: Token) -> bool:
+def _is_ignored(token: Token, before: Token) -> bool:
     if token.kind in ("the", "a"):
         # Being a manager is not being the manager.
-        return token.word in wording().articles if token.kind == "the" else before.kind != "be"
-    return token.word in _PUNCTUATION or (token.word in wording().idle and token.kind in ("filler", "i"))
+        return token.word in duplicate_words().articles if token.kind == "the" else before.kind != "be"
+    return token.word in _PUNCTUATION or (
+        token.word in duplicate_words().ignored and token.kind in ("filler", "i")
+    )
 
 
 def _form(token: Token, language: str) -> str:
     """Mostly the word itself, since a sense is too coarse: "wife" and "husband" share one."""
     if token.kind in ("numeral", "my") or (token.kind == "be" and language == "en"):
         return token.sense
-    word = wording().same.get(token.word, token.word)
+    word = duplicate_words().same.get(token.word, token.word)
     inflected = (
         language == "en" and token.kind not in ("code", "past", "pronoun", "prep") and not token.capital
     )
@@ -103,9 +104,9 @@ def _lists_sorted(tokens: list[Token], forms: list[str]) -> list[str]:
     return forms
 
 
-def _sides(tokens: list[Token], forms: list[str]) -> object:
+def _unordered_sides(tokens: list[Token], forms: list[str]) -> object:
     """One form for "Rossi is my dentist" and "My dentist is Rossi"."""
     verbs = [at for at, token in enumerate(tokens) if token.kind == "be"]
-    if len(verbs) == 1 and not has(tokens, "not", "than", "if", "stop", "a"):
+    if len(verbs) == 1 and not has_kind(tokens, "not", "than", "if", "stop", "a"):
         return frozenset({tuple(forms[: verbs[0]]), tuple(forms[verbs[0] + 1 :])})
     return tuple(forms)

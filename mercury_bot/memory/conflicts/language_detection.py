@@ -17,22 +17,9 @@ _SPELLING = {
 }
 # Languages borrow these from each other, so they say less about which one is spoken.
 _BORROWED = {"choice", "word", "slight", "attribute", "narrowing"}
-_PAST_ENDINGS = {
-    "en": re.compile(r"\w{2,}[^e]ed"),
-    "it": re.compile(r"\w{2,}(?:[aiu]t[oa]|[ae]v[oa])|vist[oa]|fatto|preso"),
-    "de": re.compile(r"\w{0,5}ge\w{3,}(?:t|en)|\w+iert|besucht|(?:wohn|leb|arbeite|moch)ten?"),
-    "fr": re.compile(r"\w{3,}(?:ais|ait)|vecu|vu|lu|fait|pris"),
-    "es": re.compile(r"\w{2,}(?:[ai]do|aba|oo)|vivi[oa]?|trabaje|visite"),
-    "pt": re.compile(r"\w{2,}(?:[ai]do|ava|ei|ou)|viv(?:ia?|eu)"),
-}
 
 
-def looks_past(word: str, language: str) -> bool:
-    is_listed = word in lexicon().languages[language].meanings and language != "en"
-    return not is_listed and bool(_PAST_ENDINGS[language].fullmatch(word))
-
-
-def language_of(words: list[str], text: str) -> Language:
+def detect_language(words: list[str], text: str) -> Language:
     languages = _languages()
     evidence = [*map(_evidence, words)]
     if words[:1] in (["o"], ["os"]):
@@ -59,6 +46,6 @@ def _evidence(word: str) -> tuple[float, ...]:
         if meanings:
             weights.append(0.6 if meanings[0][0] in _BORROWED or word not in language.meanings else 1)
         else:
-            is_likely = word in language.openers or _SPELLING[language.code].search(word[-30:])
+            is_likely = word in language.phrase_lengths or _SPELLING[language.code].search(word[-30:])
             weights.append(0.4 if is_likely else 0)
     return tuple(weight * (1 + 1 / max(1, sum(weights))) for weight in weights)

@@ -2,8 +2,8 @@
 
 import re
 
-from mercury_bot.memory.intent.asking import is_withdrawn, pattern
-from mercury_bot.memory.intent.quoting import typed_words
+from mercury_bot.memory.intent.quoted_text import typed_words
+from mercury_bot.memory.intent.request_detection import is_withdrawn, pattern
 from mercury_bot.memory.word_lists import folded
 
 LONGEST_REQUEST = 500

@@ -39,7 +39,7 @@ _REGIONS = {
 }
 _AMBIGUOUS = "cst ist mst ast adt gst sst ct mt"
 # These are refused too, but only in capitals, since several are also words.
-_UNREAD = re.compile(
+_UNSUPPORTED = re.compile(
     "Z|WET|WEST|CAT|EAT|WAT|SAST|ART|CLT|COT|PET|VET|HST|AK[SD]T|N[SD]T|AC[SD]T|AWST|ICT|IDT|PHT|PKT|NPT|TRT|WIB"
 )
 _OFFSET = re.compile(r"(?:(?:utc|gmt)\s*[+-]\s*\d\d?(?::?\d\d)?|\+\d\d:?\d\d)(?![\w:])")
@@ -109,7 +109,7 @@ def _match_unclear(text: str, folded: str, start: int, vocabulary: Vocabulary) -
         return ZoneMatch(NamedZone(text[start : found.end()]), found.end())
     if word := _WORD.match(text, start):
         continent, slash, _ = word[0].partition("/")
-        if _UNREAD.fullmatch(word[0]) or (slash and continent.title() in (*_CONTINENTS, "Pacific")):
+        if _UNSUPPORTED.fullmatch(word[0]) or (slash and continent.title() in (*_CONTINENTS, "Pacific")):
             return ZoneMatch(NamedZone(word[0]), word.end())
     return None
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Literal
 
-from mercury_bot.reminders.zones import NamedZone
+from mercury_bot.reminders.zone_names import NamedZone
 
 PARTS_OF_DAY = {
     "early": range(7),
@@ -53,7 +53,7 @@ class Date:
 
 
 @dataclass(frozen=True)
-class When:
+class TimeSpec:
     clock: Clock | None = None
     part_of_day: str | None = None
     zone: NamedZone | None = None
@@ -68,10 +68,10 @@ class When:
     """The unit that it repeats by, with `interval` of them between two firings."""
     interval: int | None = None
     cron: str | None = None
-    unread: Literal["day", "shift", "repeat"] | None = None
+    unsupported: Literal["day", "shift", "repeat"] | None = None
     """Time words that cannot be placed: "next month", "ten minutes before", "every other week"."""
 
-    def merged(self, other: "When") -> "When | None":
+    def merged(self, other: "TimeSpec") -> "TimeSpec | None":
         """None if the two contradict each other."""
         said = {
             each.name: value for each in fields(other) if (value := getattr(other, each.name)) is not None
@@ -84,7 +84,7 @@ class When:
 
     @property
     def repeats(self) -> bool:
-        return bool(self.every or self.cron or self.unread == "repeat")
+        return bool(self.every or self.cron or self.unsupported == "repeat")
 
     @property
     def has_hour(self) -> bool:
@@ -94,7 +94,7 @@ class When:
     def has_day(self) -> bool:
         days = (self.days_ahead, self.date, self.weekdays, self.weeks_ahead)
         in_whole_days = self.duration is not None and not self.duration.seconds
-        return in_whole_days or self.unread == "day" or any(each is not None for each in days)
+        return in_whole_days or self.unsupported == "day" or any(each is not None for each in days)
 
     @property
     def is_complete(self) -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mercury_bot.cli.people import Whose, known_person, run_with_mercury
+from mercury_bot.cli.people import AsAccount, known_person, run_with_mercury
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 MOST_PROBLEMS_SHOWN = 50
 
 
-def export(account: Whose = None) -> None:
+def export(account: AsAccount = None) -> None:
     """Print all that Mercury holds of a person, as JSON Lines."""
     from mercury_bot.memory.transfer import exporting
 
@@ -39,7 +39,7 @@ def import_(
             encoding="utf-8-sig", errors="surrogateescape", help="JSON Lines; - reads standard input."
         ),
     ],
-    account: Whose = None,
+    account: AsAccount = None,
 ) -> None:
     """Add an export's rows to a person's data. Safe to repeat. Exits with 1 if a row was bad."""
     from mercury_bot.memory import Visit

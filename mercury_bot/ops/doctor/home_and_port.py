@@ -7,22 +7,23 @@ from collections.abc import AsyncIterator, Iterator
 
 import aiohttp
 
-from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
-from mercury_bot.settings.config import FILE_NAME, Section
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
+from mercury_bot.settings import Section
+from mercury_bot.settings.config import FILE_NAME
 from mercury_bot.settings.schema import ServerSettings
 from mercury_bot.store.sealing import KEY_FILE
 
 LITTLE_SPACE_MEGABYTES = 500
 
 
-async def of_home(config: Section, channels: list[str]) -> AsyncIterator[Finding]:
+async def check_home(config: Section, channels: list[str]) -> AsyncIterator[Finding]:
     config.child("channels").refuse_keys_outside(channels)
     yield ok(f"The settings are valid. The home folder is {config.home}.")
-    for finding in await asyncio.to_thread(list, _of_files(config)):
+    for finding in await asyncio.to_thread(list, _check_files(config)):
         yield finding
 
 
-def _of_files(config: Section) -> Iterator[Finding]:
+def _check_files(config: Section) -> Iterator[Finding]:
     home = config.home
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -36,7 +37,7 @@ def _of_files(config: Section) -> Iterator[Finding]:
                 yield warn(f"Everyone on this machine can read {file.name}.", f"Run: chmod 600 {file}")
 
 
-async def of_port(server: ServerSettings) -> AsyncIterator[Finding]:
+async def check_port(server: ServerSettings) -> AsyncIterator[Finding]:
     if not server.port:
         return
     address = server.model_copy(update={"public_url": None}).address_for_browsers(server.port)
