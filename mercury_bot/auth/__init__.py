@@ -1,1 +1,1 @@
-"""Credentials: bearer tokens, sign-ins to the web app, and people's logins to other services."""
+"""Bearer tokens, web sign-ins and people's logins to other services. Start with `bearer_tokens.py`."""

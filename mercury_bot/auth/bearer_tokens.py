@@ -1,4 +1,4 @@
-"""From a bearer token to an account."""
+"""Resolves a bearer token to an account, through static tokens, OIDC issuers or web sign-ins."""
 
 import hashlib
 from typing import Protocol
@@ -20,12 +20,12 @@ class StaticTokens:
         }
 
     async def account_for(self, token: str) -> str | None:
-        # Only digests are compared, so the time taken tells nothing of a token.
+        # Only digests are compared, so the lookup's timing reveals nothing about a token.
         return self._accounts.get(_digest(token))
 
 
 def providers_for(settings: AuthSettings, sign_ins: SignIns) -> list[AuthProvider]:
-    """None if nobody could sign in."""
+    """Returns the providers to try in order. The list is empty if there is no way to sign in."""
     static: list[AuthProvider] = [StaticTokens(settings)] if settings.static_tokens else []
     configured = [*static, OidcIssuers(settings.issuers)] if settings.issuers else static
     return [*configured, sign_ins] if configured or settings.web_links else []

@@ -1,4 +1,4 @@
-"""What a token must say for its holder to sign in, and which issuers would sign in anyone."""
+"""Validates the claims of an OIDC token, and warns of issuers through which anyone could sign in."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from mercury_bot.settings.schema import Issuer
 
 GOOGLE = "https://accounts.google.com"
 PERSONAL_MICROSOFT_TENANT = "9188040d-6c67-4c5b-b112-36a304b66dad"
-# Anyone can get an account at these hosts, or at those below them.
+# Anyone can get an account at these hosts or their subdomains.
 PUBLIC_HOSTS = (
     "access.line.me",
     "accounts.google.com",
@@ -50,7 +50,7 @@ SCOPE_OF_CLAIM = {
     "tid": "profile",
 }
 
-# Microsoft's endpoints for many tenants. Their tokens have the tenant's id in place of the alias.
+# These name Microsoft's multi-tenant endpoints, whose tokens have the tenant's id in place of the alias.
 _TENANT_ALIASES = ("common", "organizations", "consumers")
 _ANY_TENANT = re.compile(rf"/(?:{'|'.join(_TENANT_ALIASES)})(?=/v2\.0$)")
 _TENANT_PLACEHOLDER = "{tenantid}"
@@ -66,7 +66,7 @@ def is_multi_tenant(issuer: str) -> bool:
 
 
 def may_call_itself(issuer: str, name: str) -> bool:
-    """Whether the discovery document at `issuer` may give this name."""
+    """Whether the discovery document at the URL `issuer` may declare `name` as its issuer."""
     tenants = (_TENANT_PLACEHOLDER, PERSONAL_MICROSOFT_TENANT)
     return name in (issuer, *(_ANY_TENANT.sub(f"/{tenant}", issuer) for tenant in tenants))
 
@@ -83,7 +83,7 @@ def names_issuer(claims: Mapping[str, Any], issuer: str) -> bool:
 
 
 def account_of(claims: Mapping[str, Any], issuer: Issuer) -> str:
-    """The account that verified claims stand for. Raises `TokenRefused` if they are not enough."""
+    """Returns the account for verified claims. Raises `TokenRefused` if a requirement is not met."""
     name = claims.get(issuer.account_claim)
     if not (isinstance(name, str) and is_account(f"{issuer.name}:{name}")):
         raise TokenRefused(f'the claim "{issuer.account_claim}", which names the account, is missing or bad')
@@ -107,7 +107,7 @@ def scopes_for(issuer: Issuer) -> list[str]:
 
 
 def open_issuer_warnings(settings: Settings, has_directory: bool) -> Iterator[tuple[str, str]]:
-    """A warning and its fix for each issuer through which a stranger might be admitted."""
+    """Yields a warning and its fix for each issuer through which a stranger might be admitted."""
     if has_directory and settings.access.unknown == "deny":
         return
     for issuer in settings.auth.issuers:

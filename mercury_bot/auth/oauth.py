@@ -1,4 +1,4 @@
-"""The client's side of OAuth 2's authorization code grant, with PKCE."""
+"""An OAuth 2 client for the authorization code grant, with PKCE."""
 
 import base64
 import hashlib
@@ -16,7 +16,7 @@ from mercury_bot.util import clock
 
 TIMEOUT = aiohttp.ClientTimeout(total=15)
 EXPIRY_MARGIN = 30 * clock.SECOND
-NOT_THE_GRANTS_FAULT = (
+SERVICE_ERRORS = (
     "invalid_client",
     "unauthorized_client",
     "temporarily_unavailable",
@@ -26,11 +26,11 @@ NOT_THE_GRANTS_FAULT = (
 
 
 class GrantRefused(Exception):
-    """The service said no: the person must sign in again."""
+    """The service rejected the code or refresh token, so the person must sign in again."""
 
 
 class ServiceDown(Exception):
-    pass
+    """The service is unreachable, or failed for a reason that signing in again would not fix."""
 
 
 class Grant(BaseModel):
@@ -82,7 +82,7 @@ class OAuth:
         try:
             grant = await self._grant(grant_type="refresh_token", refresh_token=refresh_token)
         except GrantRefused as refused:
-            if str(refused) not in NOT_THE_GRANTS_FAULT:
+            if str(refused) not in SERVICE_ERRORS:
                 raise
             raise ServiceDown(str(refused)) from None
         grant.refresh_token = grant.refresh_token or refresh_token
@@ -127,7 +127,7 @@ class LoginSettings(Table):
     resource: str | None = None
 
     def client(self, resource: str | None = None) -> OAuth:
-        """`resource` is used unless the operator has set one, or an empty one."""
+        """Builds the client. `resource` is the default; the operator's value, even an empty one, wins."""
         return OAuth(
             self.authorize_url,
             self.token_url,

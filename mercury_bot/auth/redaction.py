@@ -1,4 +1,4 @@
-"""Keeping tokens, link codes and login URLs away from the model and the archive."""
+"""Redacts tokens, link codes and login URLs from a message before the model or the archive sees it."""
 
 from mercury_bot.auth.service_logins import without_login_urls
 from mercury_bot.auth.sign_ins import without_sign_ins
@@ -6,9 +6,9 @@ from mercury_bot.store import Database, issued
 
 
 async def screen(database: Database, text: str) -> tuple[str | None, str]:
-    """The token that `text` consists of, if it does; and `text` with every real secret blanked out.
+    """Returns the token that `text` consists of, or None, and `text` with every real secret redacted.
 
-    Only what was really issued counts, so that `well-done` and `PROJ-1234` are left alone.
+    Only codes that were really issued count, so that `well-done` and `PROJ-1234` are left alone.
     """
     text = without_sign_ins(without_login_urls(text))
     if not (candidates := issued.candidates(text)):

@@ -1,3 +1,5 @@
+"""Signs people in to other services with OAuth, and stores and refreshes their encrypted tokens."""
+
 import asyncio
 import logging
 import re
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 
 CALLBACK_PATH = "/login/callback"
 STATE_LIFETIME = 10 * clock.MINUTE
-# Lets a login URL be recognised when someone pastes it into a message.
+# This prefix lets a login URL be recognized when someone pastes it into a message.
 _STATE_PREFIX = "mercury-login-"
 
 
@@ -34,7 +36,7 @@ def without_login_urls(text: str) -> str:
 
 class LoginFailed(UserError):
     language: str | None = None
-    """That of the person who started the login, if it is known who did."""
+    """The language of the person who started the login, if that person is known."""
 
 
 class Logins:
@@ -49,7 +51,7 @@ class Logins:
         self._refreshing: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def begin(self, caller: Caller, service: str) -> str:
-        """The address at which the person signs in. Whoever holds it can sign in as them."""
+        """Returns the URL at which the person signs in. Anyone who has it can sign in as that person."""
         state, verifier = _STATE_PREFIX + secrets.token_urlsafe(32), secrets.token_urlsafe(48)
         attempt = {
             "state_digest": digest(state),
@@ -68,7 +70,7 @@ class Logins:
         return self._services[service].login_url(self._redirect_uri, state, verifier)
 
     async def complete(self, state: str, code: str, error: str) -> str:
-        """Spends `state` whatever comes of it. Returns the service's name, or raises `LoginFailed`."""
+        """Finishes a login and returns the service's name, or raises `LoginFailed`. `state` works once."""
         live = login_attempts.c.state_digest == digest(state), login_attempts.c.expires_at > clock.now()
         consume = delete(login_attempts).where(*live).returning(login_attempts)
         attempt = await self._database.write(lambda connection: connection.execute(consume).first())
@@ -82,11 +84,8 @@ class Logins:
                 raise GrantRefused(error or "no_code")
             grant = await self._services[attempt.service].exchange(mend(code), self._redirect_uri, verifier)
         except (GrantRefused, ServiceDown) as cause:
-            reason = (
-                "unreachable"
-                if isinstance(cause, ServiceDown)
-                else re.sub(r"[^A-Za-z0-9_.-]", "", str(cause))[:64]
-            )
+            is_down = isinstance(cause, ServiceDown)
+            reason = "unreachable" if is_down else re.sub(r"[^A-Za-z0-9_.-]", "", str(cause))[:64]
             log.warning("A sign-in to %s failed: %s", attempt.service, reason)
             failed = LoginFailed(
                 N_("Signing in to {service} failed ({reason}). Ask Mercury for a new link."),
@@ -99,8 +98,8 @@ class Logins:
         return str(attempt.service)
 
     async def access_token(self, caller: Caller, service: str, rejected: str | None = None) -> str | None:
-        """A token that should work, refreshed if it is stale or was `rejected`. None if they must sign in."""
-        # A refresh token may be good for one use only, so a stopped turn must not lose its successor.
+        """Returns a token, refreshed if it is stale or was `rejected`, or None if the person must sign in."""
+        # A refresh token may work only once, so a cancelled turn must not lose the new one.
         token = await asyncio.shield(self._access_token(caller.person.id, service, rejected))
         await caller.verify()
         return token

@@ -1,4 +1,4 @@
-"""The tokens that Mercury itself issues to browsers, and the one-time links that lead to them.
+"""Issues the web app's sign-in tokens, and the one-time links that are exchanged for them.
 
 Only digests are stored. A link carries its code in the fragment, which a browser sends to no server.
 """
@@ -46,7 +46,7 @@ class SignIn:
 class SignIns:
     def __init__(self, database: Transactions) -> None:
         self.address: str | None = None
-        """Where browsers reach the web app, while it is served and links are allowed."""
+        """The web app's URL. It is None unless the app is being served and sign-in links are allowed."""
         self._database = database
 
     async def link(self, address: str, account: str, minutes: int = LINK_MINUTES) -> str:
@@ -83,7 +83,7 @@ class SignIns:
         )
 
     async def revoke(self, accounts: Sequence[str], sign_in_id: str | None = None) -> bool:
-        """One token; or every token and link, and any link code that one of them may have asked for."""
+        """Revokes one token or, with no id, all tokens, sign-in links and link codes of these accounts."""
         if not sign_in_id:
             people = select(tables.accounts.c.person_id).where(tables.accounts.c.id.in_(accounts))
             await self._database.change(

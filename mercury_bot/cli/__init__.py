@@ -1,4 +1,4 @@
-"""The `mercury` command. Heavy imports wait inside each command, so that `--help` is instant."""
+"""The `mercury` command. Start with `main`. Commands import heavy modules late, to keep `--help` fast."""
 
 import atexit
 import gc
@@ -42,9 +42,8 @@ def main() -> None:
     for command in (setup.init, setup.token, serve.serve, doctor.doctor, people.web, export_import.export):
         app.command()(command)
     app.command("import")(export_import.import_)
-    app.command()(backup.backup)
-    app.command()(backup.restore)
-    app.command()(backup.move)
+    for operation in (backup.backup, backup.restore, backup.move):
+        app.command()(operation)
     app.add_typer(people.app, name="people")
     for point in points_in(GROUP):
         app.command(point.name)(point.load())

@@ -1,4 +1,4 @@
-"""`mercury backup`, `mercury restore` and `mercury move`."""
+"""The commands `mercury backup`, `mercury restore` and `mercury move`."""
 
 import os
 import signal
@@ -44,7 +44,7 @@ def _run(operation: Callable[[config.Section], list[str]], if_it_fails: str) -> 
     from mercury_bot.ops.backup import BackupError
     from mercury_bot.store import StoreError
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are cleared away
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # lets temporary files be removed
     try:
         lines = operation(config.load(os.environ))
     except (BackupError, StoreError, OSError, sqlite3.Error, DBAPIError) as error:

@@ -1,4 +1,4 @@
-"""`mercury doctor`."""
+"""The command `mercury doctor`, which prints the findings of the checks in `ops/doctor/`."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ def doctor(
     timeout: Annotated[float, typer.Option(min=1, max=3600, help="Seconds to wait for the checks.")] = 60,
 ) -> None:
     """Check the settings, models, stores and channels, and say how to fix them. It changes nothing."""
-    logging.disable()  # the findings say it better, and with no secret
+    logging.disable()  # the findings report the same problems, with secrets masked
     asyncio.run(_report(config.load(os.environ), timeout))
 
 

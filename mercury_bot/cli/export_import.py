@@ -1,4 +1,4 @@
-"""`mercury export` and `mercury import`. Both work beside a live server."""
+"""The commands `mercury export` and `mercury import`. Both can run while a server is running."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""`mercury people`: the operator's view of who is who. It works beside a live server."""
+"""The commands `mercury people` and `mercury web`. Both can run while a server is running."""
 
 import asyncio
 import os

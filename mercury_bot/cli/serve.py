@@ -1,4 +1,4 @@
-"""`mercury serve`."""
+"""The command `mercury serve`, which starts the server, prints how to reach it, and stops it on a signal."""
 
 import asyncio
 import logging
@@ -44,7 +44,7 @@ def serve(
     configuration = config.load(os.environ)
     settings = configuration.read(Settings)
     start_logging(settings.log, SecretMask(configuration, settings))
-    # Beside a busy thread, the loop waits this long for the GIL after each call. The default is 5 ms.
+    # With a busy thread, the loop waits this long for the GIL after each call. The default is 5 ms.
     sys.setswitchinterval(0.0005)
     uvloop.run(_serve(configuration, _own_command(), browser))
 
@@ -70,7 +70,7 @@ async def _serve(configuration: config.Section, command: str, opens_browser: boo
 
 async def _announce(mercury: "Mercury", url: str, command: str, opens_browser: bool) -> None:
     listening = f"Mercury {__version__} is listening on {url} with {mercury.model.name}"
-    if mercury.settings.log.format == "json":  # a program is reading, and it collects both streams
+    if mercury.settings.log.format == "json":  # a log collector reads stdout too, and expects JSON
         log.info("%s", listening)
         return
     print(listening, flush=True)
@@ -82,7 +82,7 @@ async def _announce(mercury: "Mercury", url: str, command: str, opens_browser: b
 
 
 async def _print_web_link(mercury: "Mercury", command: str, opens_browser: bool) -> None:
-    """A server's output is often a log, so a link is printed only if it works on this machine alone."""
+    """Prints a sign-in link only if it works on this machine alone, since the output is often logged."""
     from mercury_bot.people import Client, NotAdmitted
 
     server, address = mercury.settings.server, mercury.sign_ins.address
@@ -120,11 +120,8 @@ async def _warm_up(mercury: "Mercury") -> None:
 
 
 def _own_command() -> str:
-    return (
-        f"{shlex.quote(sys.executable)} -m mercury_bot"
-        if sys.argv[0].endswith(".py")
-        else shlex.quote(sys.argv[0])
-    )
+    is_module = sys.argv[0].endswith(".py")
+    return f"{shlex.quote(sys.executable)} -m mercury_bot" if is_module else shlex.quote(sys.argv[0])
 
 
 def _usage_hint(url: str, command: str) -> str:

@@ -1,4 +1,4 @@
-"""The questions of `mercury init`. A channel offers its own through an entry point."""
+"""The commands `mercury init` and `mercury token`. Channels add questions to `init` by entry point."""
 
 import asyncio
 import os
@@ -32,7 +32,7 @@ class Setup:
     title: str
     questions: Sequence[Question]
     check: Callable[[Section], Awaitable[str]]
-    """Tries the credentials. Returns what it found, or raises `ConfigError`."""
+    """Tests the credentials. Returns a description to print, or raises `ConfigError`."""
 
 
 def init(

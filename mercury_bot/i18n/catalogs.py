@@ -1,4 +1,4 @@
-"""The strings that people read, in each language. `.po` files are read as they are: nothing is compiled."""
+"""Translates the strings that people read. `.po` files are read directly, so nothing is compiled."""
 
 import gettext
 import io
@@ -25,7 +25,7 @@ def N_(message: str) -> str:  # noqa: N802 - the name that Babel's extractor loo
 
 
 class UserError(Exception):
-    """A failure in a catalog's words: the model reads it in English, a person in their language."""
+    """An error with a translatable message. The model reads it in English, a person in their language."""
 
     def __init__(self, message: str, /, **values: object) -> None:
         super().__init__(message.format_map(values) if values else message)
@@ -38,7 +38,7 @@ class UserError(Exception):
 
 @lru_cache(maxsize=32)
 def _parsed(content: bytes) -> tuple[dict[str, tuple[str, ...]], Callable[[int], int]]:
-    """The finished translations, and the rule that picks a plural form."""
+    """Returns the complete, non-fuzzy translations in a `.po` file, and its rule for plural forms."""
     entries, translations = read_po(io.BytesIO(content)), {}
     for entry in entries:
         source = entry.id if isinstance(entry.id, str) else entry.id[0]
@@ -63,7 +63,7 @@ class Catalog:
 
     @property
     def strings(self) -> Mapping[str, tuple[str, ...]]:
-        """Each source string's translation, or its plural forms."""
+        """Maps each source string to its translation, or to its plural forms."""
         return self._forms
 
     def say(self, message: str, /, **values: object) -> str:
@@ -84,12 +84,10 @@ class Catalog:
     def _fill(self, template: str, values: dict[str, object]) -> str:
         if not values:
             return template
-        return template.format_map(
-            {
-                name: format_decimal(value, locale=self.locale) if isinstance(value, int) else value
-                for name, value in values.items()
-            }
-        )
+        numbers = {
+            key: format_decimal(n, locale=self.locale) for key, n in values.items() if isinstance(n, int)
+        }
+        return template.format_map(values | numbers)
 
 
 class Catalogs:
@@ -107,7 +105,7 @@ class Catalogs:
         return sorted(self._by_language)
 
     def best(self, wanted: Iterable[str | None]) -> Catalog:
-        """The first of the wanted languages that has a catalog; `it-IT` finds `it`."""
+        """Returns the catalog of the first wanted language that has one, or English. `it-IT` finds `it`."""
         for tag in filter(None, wanted):
             if catalog := self._by_language.get(tag.partition("-")[0].lower()):
                 return catalog

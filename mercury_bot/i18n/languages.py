@@ -1,4 +1,4 @@
-"""Recognising a language from a tag, a name or an `Accept-Language` header."""
+"""Recognizes a language from a tag, a name or an `Accept-Language` header."""
 
 import re
 import unicodedata
@@ -16,14 +16,14 @@ _WEIGHTED_TAG = re.compile(rf"\s*({_TAG})\s*(?:;\s*[qQ]\s*=\s*([01](?:\.[0-9]*)?
 
 @lru_cache(maxsize=256)
 def accepted_languages(header: str) -> tuple[str, ...]:
-    """The header's tags, most wanted first. Whatever is malformed is passed over."""
+    """Returns the header's language tags, most preferred first. Malformed entries are skipped."""
     matches = filter(None, map(_WEIGHTED_TAG.fullmatch, header.split(",")))
     weighted = [(float(match[2] or 1), match[1].replace("_", "-")) for match in matches]
     return tuple(tag for weight, tag in sorted(weighted, key=lambda pair: -pair[0]) if weight > 0)
 
 
 def find_language(said: str) -> str | None:
-    """The tag for `it`, `it-IT`, `Italian` or `italiano`. Reads Babel's files, so keep it off the loop."""
+    """Returns the tag for `it`, `it-IT`, `Italian` or `italiano`. This blocks: it reads Babel's files."""
     said = said.strip()
     if re.fullmatch(_TAG, said):
         try:

@@ -1,4 +1,4 @@
-"""IANA time zones, and the stamp that tells the model when a message was written."""
+"""Looks up IANA time zones, and formats the timestamp that tells the model when a message was written."""
 
 from datetime import datetime
 from difflib import get_close_matches
@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from mercury_bot.util import clock
 
-# Spelled out because strftime follows the machine's locale.
+# The names are listed here because strftime follows the machine's locale.
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 _NAMES = {name.lower(): name for name in (files("tzdata") / "zones").read_text().split() if name != "Factory"}

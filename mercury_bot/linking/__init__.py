@@ -1,1 +1,1 @@
-"""Merging two people into one, and splitting them again. `owned_data.py` lists every kind of data."""
+"""Links accounts by merging two people into one, and splits them again. Start with `codes.py`."""

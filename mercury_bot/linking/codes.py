@@ -1,4 +1,4 @@
-"""Linking accounts with a one-time code, and unlinking them."""
+"""Links accounts with a one-time code, and unlinks them."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -41,7 +41,7 @@ class LinkCode:
 
 
 def code_in(text: str) -> str | None:
-    """The link code that `text` consists of, alone or after /link."""
+    """Returns the link code if `text` is just a code, alone or after /link."""
     typed = issued.as_typed(issued.as_typed(text).removeprefix("/link "))
     return typed if _CODE.fullmatch(typed) and issued.is_mixed(typed) else None
 
@@ -57,17 +57,17 @@ class Linking:
         self._people = people
         self._wrong_guesses = RateLimit(WRONG_GUESSES, CODE_MINUTES * clock.MINUTE)
         self.deep_links: dict[str, str] = {}
-        """By channel: an address that sends a code there, with `{}` for the code."""
+        """Maps a channel to a URL that sends a code there, with `{}` in place of the code."""
         self.listeners: list[Callable[[Sequence[str]], None]] = []
-        """Told which accounts have news of a link."""
+        """Each listener is called with the accounts that have a notice about a new link."""
 
     async def void(self, codes: Iterable[str]) -> None:
-        """For codes that others have seen."""
+        """Invalidates codes, for example because other people have seen them."""
         voiding = delete(link_codes).where(link_codes.c.digest.in_([issued.digest(code) for code in codes]))
         await self._database.change(voiding)
 
     async def issue(self, caller: Caller) -> LinkCode:
-        """Voids the person's last code."""
+        """Issues a new link code, which invalidates the person's previous one."""
 
         def work(connection: Connection) -> LinkCode:
             person_id = caller.person.id
@@ -80,9 +80,9 @@ class Linking:
         return await caller.database.write(work)
 
     async def redeem(self, caller: Caller, code: str, is_a_new_send: bool = True) -> str:
-        """The first send claims the code and warns; the second links. Returns the reply.
+        """Returns the reply to a code. The first send claims the code and warns; the second links.
 
-        A message handled again after a crash is no second send.
+        A message that is handled again after a crash does not count as a second send.
         """
         if caller.room:
             await self.void([code])
@@ -123,17 +123,14 @@ class Linking:
         )
 
     async def link(self, account: str, into: Person) -> None:
-        """For the operator, who needs no code. `account` may be one that Mercury has not seen."""
+        """Links without a code, for the operator. `account` may be one that Mercury has not seen."""
         own = await self._database.read(rows.find, account)
         if await self._are_different_members(own.accounts if own else [account], into):
             raise UserError(_SOMEONE_ELSE)
         await self._vault.rearrange(lambda connection: self._join(connection, account, into.accounts[0]))
 
     async def unlink(self, person: Person, account: str, by: Caller | None = None) -> tuple[list[str], bool]:
-        """Returns the accounts that left, and whether they took back what they brought.
-
-        The operator unlinks with no `by`.
-        """
+        """Returns the accounts that left, and whether they took their data. The operator passes no `by`."""
         if account in person.accounts and len(person.accounts) > 1 and await self._people.member([account]):
             raise UserError(
                 N_("The directory lists that account, so only a change to the directory can separate it.")
@@ -150,7 +147,7 @@ class Linking:
         return await self._vault.rearrange(by.database.checked(work) if by else work)
 
     async def take_notices(self, caller: Caller) -> list[str]:
-        """News of links, for the accounts that were there before. Each is told once."""
+        """Returns the notices about accounts that were linked to the caller's. Each is returned once."""
         if caller.room or caller.account not in caller.person.accounts_with_notices:
             return []
         statement = (
@@ -174,7 +171,7 @@ class Linking:
     def _claim(
         self, connection: Connection, account: str, code: str, is_someone_else: bool, may_link: bool
     ) -> bool | UserError:
-        """True once linked. A problem is returned, not raised, so that voiding the code is committed."""
+        """Returns True if it linked. An error is returned, not raised, so that voiding the code commits."""
         if not (issuer := _issuer_of(connection, code)):
             return UserError(_NOT_VALID)
         own_code = link_codes.c.person_id == issuer.id
@@ -192,10 +189,8 @@ class Linking:
         return True
 
     def _join(self, connection: Connection, account: str, issuers_account: str) -> None:
-        claimant, issuer = (
-            rows.find_or_add(connection, account),
-            rows.find_or_add(connection, issuers_account),
-        )
+        claimant = rows.find_or_add(connection, account)
+        issuer = rows.find_or_add(connection, issuers_account)
         if claimant.id != issuer.id:
             merge(connection, self._vault, claimant, issuer, account)
             connection.execute(

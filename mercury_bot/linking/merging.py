@@ -1,4 +1,4 @@
-"""Making two people one, and parting them again. Each is one transaction, run by `Vault.rearrange`."""
+"""Merges two people into one, and splits them again. Each is one transaction, run by `Vault.rearrange`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +17,8 @@ from mercury_bot.util import clock
 
 UNDO_DAYS = 7
 
-# The names are stored with each link, so they never change.
+# Every table that refers to a person or a space, and every area of the vault, must be listed here.
+# A test fails until it is. The names are stored with each link, so they must never change.
 DATA_KINDS: dict[str, DataKind] = {
     "conversations": Conversations(),
     "tool_log": Rows(tables.tool_log.c.space),
@@ -41,7 +42,7 @@ DATA_KINDS: dict[str, DataKind] = {
 
 
 def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person, account: str) -> None:
-    """`claimant`, who asked through `account`, ceases to exist. The issuer's settings come first."""
+    """Merges `claimant`, who asked through `account`, into `issuer`, whose settings take priority."""
     connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_cutoff()))
     brought = _record_side(connection, vault, claimant, issuer, account, claimed=True)
     _record_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
@@ -74,13 +75,13 @@ def split(connection: Connection, vault: Vault, person: Person, account: str) ->
     theirs = [side for side in sides if set(side.accounts) & set(person.accounts) <= set(leaving)]
     taken_along = [side for side in theirs if undone and side.id < undone.id]
     obsolete = [side.id for side in theirs if side not in taken_along]
-    # With nobody left to part from, a side would only keep the leaver's settings on record.
+    # A record with nobody left to split from would only retain the leaving person's settings.
     obsolete += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
     connection.execute(delete(link_sides).where(link_sides.c.id.in_(obsolete)))
     leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
     brought = _with_derived_data(connection, vault, person.id, undone.brought) if undone else {}
     _move_accounts(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
-    _revoke_grants(connection, person.id)  # any of it may have been the leaver's
+    _revoke_grants(connection, person.id)  # the leaving account may have granted any of them
     outdate_histories(connection, person.space)
     if undone:
         inherited = (name for name, value in undone.settings.items() if value == person.settings[name])
@@ -89,7 +90,7 @@ def split(connection: Connection, vault: Vault, person: Person, account: str) ->
 
 
 def _is_undone_by(account: str, side: Row[Any], person: Person) -> bool:
-    """The claimant's side leaves with the account that claimed; the issuer's, with its last account."""
+    """Whether unlinking `account` undoes a link: it is the account that claimed, or the issuer's last one."""
     present = set(side.accounts) & set(person.accounts)
     leads = side.account == account if side.claimed else present == {account}
     return leads and side.created_at >= _undo_cutoff() and present != set(person.accounts)
@@ -100,11 +101,8 @@ def _undo_cutoff() -> int:
 
 
 def _sides(connection: Connection, person: Person) -> list[Row[Any]]:
-    return list(
-        connection.execute(
-            select(link_sides).where(link_sides.c.person_id == person.id).order_by(link_sides.c.id)
-        )
-    )
+    query = select(link_sides).where(link_sides.c.person_id == person.id).order_by(link_sides.c.id)
+    return list(connection.execute(query))
 
 
 def _record_side(
@@ -127,7 +125,7 @@ def _record_side(
 def _move_accounts(
     transfer: Transfer, accounts: Iterable[str], items: dict[str, Items], sides: list[Row[Any]]
 ) -> None:
-    """Moves accounts, their things, and the records of their links, which must follow any renaming."""
+    """Moves accounts, their data and their link records. The records are updated for any renamed item."""
     connection = transfer.connection
     for account in accounts:
         rows.attach(connection, account, transfer.target)
@@ -157,7 +155,7 @@ def _revoke_grants(connection: Connection, person_id: str) -> None:
 def _with_derived_data(
     connection: Connection, vault: Vault, person_id: str, brought: dict[str, Items]
 ) -> dict[str, Items]:
-    """What was brought, with the versions of its notes and the calls and sessions of its conversations."""
+    """Adds to the brought data the versions of its notes, and its conversations' tool calls and sessions."""
     versions = {}
     for path in vault.folder(Space.of_person(person_id), Area.VERSIONS).files():
         note, _, number = path.rpartition(".")

@@ -1,8 +1,4 @@
-"""Every kind of data that a person holds, and what linking two people does with it.
-
-A new table that points to a person or a space, or a new area of the vault, joins `DATA_KINDS`.
-A test fails until it does.
-"""
+"""Moves a person's rows, conversations and files to another person. `merging.py` lists every kind."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,12 +11,12 @@ from mercury_bot.store import Area, Space, Vault, tables
 
 LONGEST_CONVERSATION_KEY = 128
 Items = dict[str, str]
-"""Things that someone holds, by what identifies each now, with the name that each should have."""
+"""Maps the current identifier of each item that a person owns to the name that it should have."""
 
 
 @dataclass(frozen=True)
 class Transfer:
-    """From one person to another, inside one transaction."""
+    """A move of data from the person `source` to the person `target`, inside one transaction."""
 
     connection: Connection
     vault: Vault
@@ -48,7 +44,7 @@ def _owner_id(column: Column[Any], person_id: str) -> str:
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows that simply change hands."""
+    """Rows that move by a change of their owner column."""
 
     owner: Column[Any]
 
@@ -76,7 +72,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Dropped:
-    """Authority that one person gave, which must not pass to whoever they are linked with."""
+    """Permissions and logins. They are deleted, because they must not pass to the linked person."""
 
     owner: Column[Any]
 
@@ -95,7 +91,7 @@ class Dropped:
 
 
 class Conversations:
-    """One whose id is taken gets a number."""
+    """Conversations. One whose id the target already uses gets a numeric suffix."""
 
     storage = tables.conversations
 
@@ -106,7 +102,7 @@ class Conversations:
         connection, target = transfer.connection, Space.of_person(transfer.target).key
         taken = {(row.channel, row.key) for row in self._of(connection, transfer.target)}
         moving = [row for row in self._of(connection, transfer.source) if str(row.id) in items]
-        # Those whose ids are free go first, so that no new id takes one of theirs.
+        # Conversations whose ids are free move first, so that no suffixed id takes one of theirs.
         for row in sorted(moving, key=lambda row: (row.channel, items[str(row.id)]) in taken):
             key = next(key for key in _numbered(items[str(row.id)]) if (row.channel, key) not in taken)
             taken.add((row.channel, key))
@@ -130,7 +126,7 @@ def _numbered(key: str) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Files:
-    """One whose path is taken gets a number."""
+    """The files of one vault area. One whose path the target already uses gets a numeric suffix."""
 
     storage: Area
 

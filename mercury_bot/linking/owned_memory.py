@@ -1,4 +1,4 @@
-"""What linking does with memory. Facts and sessions move by their keys, and get new numbers on a clash."""
+"""Moves a person's memory to another person. Facts and sessions get new numbers where theirs are taken."""
 
 import json
 from collections.abc import Mapping
@@ -21,20 +21,16 @@ def _other_files(folder: Folder, understood: set[str]) -> Items:
 
 
 def _move_other_files(transfer: Transfer, area: Area, items: Items) -> dict[str, str]:
-    """Into a folder of their own, where no page that the transfer writes can be in their way."""
+    """Moves files that are not pages into `brought/`, where they cannot clash with a page being written."""
     source, target = (transfer.vault.folder(space, area) for space in transfer.spaces)
-    files = {
-        name.removeprefix(_FILE): f"brought/{wanted}"
-        for name, wanted in items.items()
-        if name.startswith(_FILE)
-    }
+    files = {key.removeprefix(_FILE): f"brought/{to}" for key, to in items.items() if key.startswith(_FILE)}
     places = transfer.vault.promise_moves(transfer.connection, source, target, files)
     return {_FILE + old: _FILE + new for old, new in places.items()}
 
 
 @dataclass(frozen=True)
 class Facts:
-    """Each is held with the number that it should have."""
+    """The facts of one vault area. Each item maps a fact's key to the number that it should have."""
 
     storage: Area
 
@@ -51,7 +47,7 @@ class Facts:
         moving = _with_corrections(
             source, [source.facts[key] for key in items if key in source.facts], accounts
         )
-        # Both may have imported one file. Each keeps their own copy, for the day they part.
+        # Both people may have imported the same file. Both copies are kept, in case they unlink later.
         keys = {key: new_key() if key in target.facts else key for key in moving}
         source_edit, target_edit = Edit(source), Edit(target, counters.state_of(connection, new).last_fact)
         for fact in sorted(moving.values(), key=lambda each: int(items.get(each.key) or 2**48)):
@@ -82,16 +78,12 @@ class Facts:
 
 
 def _with_corrections(library: Library, facts: list[Fact], accounts: set[str]) -> dict[str, Fact]:
-    """A correction goes with what it corrected, if one of those who leave made it."""
+    """Adds to `facts` their corrections, where one of the moving `accounts` made the correction."""
     found = {fact.key: fact for fact in facts}
     for fact in facts:
         successor = library.facts.get(fact.successor or "")
-        if (
-            successor
-            and successor.key not in found
-            and fact.end is not End.MERGED
-            and successor.by in accounts
-        ):
+        is_correction = fact.end is not End.MERGED
+        if is_correction and successor and successor.key not in found and successor.by in accounts:
             found[successor.key] = successor
             facts.append(successor)
     return found
@@ -130,7 +122,7 @@ class Ledger:
 
 
 class Sessions:
-    """One that is under way follows its conversation, and reads its new memory afresh."""
+    """Open sessions. Each follows its conversation, and then reads its new memory again."""
 
     storage = tables.sessions
 
@@ -146,7 +138,7 @@ class Sessions:
 
 
 class SpaceSettings:
-    """The target's own come first."""
+    """A space's memory settings. Where both people have set one, the target's value is kept."""
 
     storage = tables.space_memory
 

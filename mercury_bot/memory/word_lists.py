@@ -1,4 +1,4 @@
-"""The packaged word lists, and the folding that makes a typed word match its entry."""
+"""Reads the packaged TOML word lists, and normalizes text so that typed words match their entries."""
 
 import re
 import tomllib
@@ -8,7 +8,7 @@ from typing import Any
 from mercury_bot.util.text import normalized
 
 LANGUAGES = ("en", "it", "de", "fr", "es", "pt")
-# Only the marks of Latin letters go: in other scripts a mark can be a whole vowel.
+# Only accents on Latin letters are removed, because in other scripts a mark can be a whole vowel.
 _ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
 _VARIANTS = str.maketrans(
     dict.fromkeys("’‘ʼ´", "'")
@@ -29,6 +29,6 @@ def unaccented(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Lower case without accents, with single spaces and no empty lines."""
+    """Returns the text in lower case, without accents, repeated spaces or empty lines."""
     lines = (" ".join(line.split()) for line in unaccented(text).lower().splitlines())
     return "\n".join(filter(None, lines))

@@ -1,1 +1,1 @@
-"""What a server gives its operator: logs, probes, metrics, and a stop that lets work finish."""
+"""Running and operating a server: logs, health, metrics, backups and `doctor`. Start with `server.py`."""

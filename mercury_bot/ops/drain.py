@@ -1,4 +1,4 @@
-"""The first half of a graceful stop: take no new work, and let what is under way finish."""
+"""The liveness and readiness probes, and the draining of running work before a graceful stop."""
 
 import asyncio
 from collections.abc import Iterator
@@ -15,12 +15,12 @@ DATABASE_SECONDS = 2
 class Drain:
     def __init__(self) -> None:
         self.has_begun = False
-        """From then on, a channel starts nothing new."""
+        """Once this is true, channels start no new work."""
         self._pending: set[asyncio.Future[None]] = set()
 
     @contextmanager
     def held_up(self) -> Iterator[None]:
-        """For a channel's work around a turn, such as delivering the reply. Turns count by themselves."""
+        """Delays the stop for a channel's work, such as delivering a reply. Turns are tracked already."""
         self._pending.add(done := asyncio.get_running_loop().create_future())
         try:
             yield
@@ -34,6 +34,8 @@ class Drain:
 
 
 class Probes:
+    """Serves `/livez` and `/readyz`. They need no token, so they never give a reason for a failure."""
+
     def __init__(self, database: Database, drain: Drain) -> None:
         self._database = database
         self._drain = drain

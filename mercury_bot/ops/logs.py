@@ -1,7 +1,7 @@
-"""The server's log, as text or as JSON lines, with nothing that anyone wrote and no secret.
+"""Writes the server's log as text or JSON lines, without secrets or anything that people wrote.
 
-Mercury's own lines are written with care. An exception or a library may quote anything, so of those
-only the type, the place and the fixed words are kept.
+Mercury's own messages are safe to log. An exception or a library may quote anything, so only its
+type, location and fixed text are logged.
 """
 
 import json
@@ -30,10 +30,10 @@ OWN_PACKAGE = "mercury_bot"
 MOST_CAUSES = 10
 REPEATS_A_MINUTE = 3
 MASK = "[secret]"
-# A shorter one would blank ordinary words and numbers.
+# Masking shorter values would also hide ordinary words and numbers.
 SHORTEST_SECRET = 8
 _SECRET_NAME = re.compile(r"(token|secret|key|password|authorization)$", re.I)
-# Messages that explain an address write PASSWORD in its place.
+# Matches secrets in URLs, except the placeholder PASSWORD that Mercury's help messages use.
 _IN_AN_ADDRESS = re.compile(
     r"(://[^\s/:@]*:)(?!PASSWORD@)[^\s/]+(?=@)|([?&](?:\w*password|\w*token|\w*key)=)[^\s&'\"]+"
 )
@@ -41,12 +41,8 @@ _IN_AN_ADDRESS = re.compile(
 
 class SecretMask:
     def __init__(self, config: Section, settings: Settings | None) -> None:
-        """Channels and plugins read their own settings, so theirs are known by their names."""
-        found = {
-            each.strip()
-            for source in (config.environ, config.values, settings)
-            for each in _secrets_in(source)
-        }
+        """Collects the secrets to mask. Those of channels and plugins are recognized by their key names."""
+        found = {each.strip() for each in _secrets_in([config.environ, config.values, settings])}
         forms = {form for each in found if len(each) >= SHORTEST_SECRET for form in (each, quote(each, ""))}
         self._secrets = sorted(forms, key=len, reverse=True)
 
@@ -79,7 +75,7 @@ def start_logging(settings: LogSettings, mask: SecretMask) -> None:
     handler.addFilter(RepeatFilter(formatter))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger(OWN_PACKAGE).setLevel(level)
-    # Python would print these past the log, with their messages.
+    # Python would otherwise print these directly, with their unredacted messages.
     logging.captureWarnings(True)
     sys.excepthook = lambda _kind, error, _stack: log.critical("Mercury failed", exc_info=error)
     threading.excepthook = lambda failed: log.error("A thread failed", exc_info=failed.exc_value)
@@ -144,7 +140,7 @@ class Formatter(logging.Formatter):
 
 
 class RepeatFilter(logging.Filter):
-    """An outage would otherwise say the same thing for every poll and every turn."""
+    """Limits repeats of a warning, which an outage would otherwise log for every poll and every turn."""
 
     def __init__(self, formatter: Formatter) -> None:
         super().__init__()

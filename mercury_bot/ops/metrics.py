@@ -1,4 +1,4 @@
-"""`GET /metrics`, for Prometheus. Imported only when a token is set. No label names a person."""
+"""Serves `GET /metrics` for Prometheus. It is imported only when a token is set. No label names a person."""
 
 import asyncio
 import hashlib
@@ -29,7 +29,7 @@ Labels = TypeVar("Labels", bound=tuple[str, ...])
 
 class Metrics:
     def __init__(self, mercury: Mercury, token: str) -> None:
-        """Reads /proc, which blocks."""
+        """This blocks, because the process collector reads /proc."""
         self._mercury = mercury
         self._token = _digest(token)
         self._registry = own = CollectorRegistry()
@@ -64,7 +64,7 @@ class Metrics:
 
     async def _scrape(self, request: web.Request) -> web.Response:
         scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
-        # Digests have one length, so the time taken tells nothing.
+        # Digests all have the same length, so the comparison's timing reveals nothing about the token.
         if not (hmac.compare_digest(_digest(offered.strip()), self._token) and scheme.lower() == "bearer"):
             refusal = {"ok": False, "error": "unauthorized"}
             return web.json_response(refusal, status=401, headers={"WWW-Authenticate": "Bearer"})
@@ -76,7 +76,7 @@ class Metrics:
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     def _as_of_now(self, waiting: Mapping[str, int] | None) -> Iterator[Metric]:
-        """What Mercury knows anyway, and so costs a turn nothing."""
+        """Yields metrics from state that Mercury keeps anyway, so that they add no work to a turn."""
         mercury, turns = self._mercury, self._mercury.turns.activity.under_way.values()
         running, chats = sum(bool(turn.began_at) for turn in turns), mercury.channels_connected
         faults = {(m.name, fault.name.lower()): n for m in mercury.models for fault, n in m.faults.items()}
@@ -95,7 +95,7 @@ class Metrics:
 
 
 class _Snapshot:
-    """Taken on the event loop, and written out on a thread."""
+    """Metric values that are collected on the event loop and then serialized on a thread."""
 
     def __init__(self, families: Iterable[Metric]) -> None:
         self._families = list(families)

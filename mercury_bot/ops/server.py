@@ -40,7 +40,7 @@ class Host:
     section: Section
     web: web.Application
     listening: list[Callable[[int], None]] = field(default_factory=list)
-    """Each is told the port, once it is open."""
+    """Each callback is called with the port number once the port is open."""
     drain: Drain = field(default_factory=Drain)
 
 
@@ -84,7 +84,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
             stack.callback(asyncio.create_task(metrics.sample_lag()).cancel)
         listening = await _start_channels(mercury, app, drain, stack)
         app.on_shutdown.insert(0, lambda _app: mercury.scheduler.stop())
-        # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
+        # URLs can hold secrets, so there is no access log. A closed connection cancels its handler and turn.
         runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=SHUTDOWN_SECONDS
         )

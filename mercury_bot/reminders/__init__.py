@@ -1,4 +1,4 @@
-"""Reminders and scheduled prompts. `turn/scheduled.py` fires them."""
+"""Reminders and scheduled prompts. Start with `book.py`; `reading.py` parses their times."""
 
 from mercury_bot.reminders.book import Destination, Reminders
 from mercury_bot.reminders.rows import Reminder

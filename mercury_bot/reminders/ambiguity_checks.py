@@ -1,4 +1,4 @@
-"""x"""
+"""Rejects a reminder's time when other words in the message could change what it means."""
 
 import re
 from collections.abc import Iterator
@@ -6,14 +6,7 @@ from difflib import get_close_matches
 
 from mercury_bot.reminders import errors
 from mercury_bot.reminders.grammar import NUMBER
-from mercury_bot.reminders.scanner import (
-    AFTER_TIME,
-    BETWEEN_TOKENS,
-    ScannedMessage,
-    Span,
-    Token,
-    is_bare_number,
-)
+from mercury_bot.reminders.scanner import AFTER_TIME, TOKEN_GAP, ScannedMessage, Span, Token, is_bare_number
 from mercury_bot.reminders.schedule import wall_clock
 from mercury_bot.reminders.time_spec import TimeSpec
 from mercury_bot.reminders.zone_names import place_at
@@ -34,7 +27,7 @@ _LIMIT = (
 
 
 def check_before(message: ScannedMessage, span: Span) -> None:
-    """Refuses "last Friday at 9", "the 2nd or Friday at 9", "between 2 and 3pm" and "tomorow at 9"."""
+    """Rejects unclear words before a time: "last Friday at 9", "between 2 and 3pm", "tomorow at 9"."""
     before = message.folded[: span.start].rstrip(" ,")
     when = message.time_of([span])
     # A number before an hour may be a date, but is not in "room 12 at 15:00".
@@ -42,7 +35,7 @@ def check_before(message: ScannedMessage, span: Span) -> None:
     number = "" if when.has_day or when.duration else number
     if found := message.pattern(rf"(?<!\w)(?:{{modifier}}|{{or}}|{{month}}{number})$").search(before):
         raise message.unclear(found.start(), span.end)
-    article = "" if when.clock and when.clock.has_at else "(?: [a-z]{1,3})?"  # "entre las 2 y las 3"
+    article = "" if when.clock and when.clock.has_at else "(?: [a-z]{1,3})?"  # as in "entre las 2 y las 3"
     if found := message.pattern(rf"{_START_OF_A_SPAN}{article}$").search(before):
         raise message.unclear(found.start(), span.end)
     if (word := re.search(r"(?<!\w)\w+$", before)) and _may_be_a_time_word(message, *word.span(), when):
@@ -50,7 +43,7 @@ def check_before(message: ScannedMessage, span: Span) -> None:
 
 
 def check_after(message: ScannedMessage, span: Span, when: TimeSpec, zone: str | None) -> None:
-    """Refuses words that go on with the time: "at 9 or 10", "in 1 hour 20", "9:00 in London"."""
+    """Rejects words that continue the time: "at 9 or 10", "in 1 hour 20", "9:00 in London"."""
     start = message.skip(r"[\s,]*", span.end)
     link = message.pattern(r"(?:[-/~] ?|(?:{and}|{or}|{through}|{minus}|{shifted}|{exception}) )")
     if linked := link.match(message.folded, start):
@@ -74,7 +67,7 @@ def check_after(message: ScannedMessage, span: Span, when: TimeSpec, zone: str |
 
 
 def _loose_minutes(message: ScannedMessage, span: Span, when: TimeSpec) -> re.Match[str] | None:
-    """A number after whole hours, which may be their minutes: "at 9 20", "in 1 hour 5"."""
+    """Finds a number after whole hours that may be their minutes: "at 9 20", "in 1 hour 5"."""
     if when.duration and when.duration.seconds and when.duration.seconds % 3600 == 0:
         found = message.pattern(r" (?:\d\d?|(?P<words>{number}))(?!\w)").match(message.folded, span.end)
         words = found and found["words"]
@@ -87,7 +80,7 @@ def _loose_minutes(message: ScannedMessage, span: Span, when: TimeSpec) -> re.Ma
 
 
 def _unsupported_continuations(message: ScannedMessage, when: TimeSpec) -> Iterator[str]:
-    """Patterns for words that would add to this time, though the grammar does not read them."""
+    """Yields patterns for words that would add to this time but that the grammar does not support."""
     if when.has_hour:
         yield _OFFSET
     elif when.has_day and when.is_complete:
@@ -112,10 +105,10 @@ def _check_place(message: ScannedMessage, start: int, zone: str) -> None:
 
 
 def check_text(message: ScannedMessage, spans: list[Span], when: TimeSpec) -> None:
-    """Refuses time words elsewhere in the text that could change the time."""
+    """Rejects time words elsewhere in the text that could change the time."""
     used = {token for span in spans for token in span.tokens}
     span_of = {token: span for span in message.spans for token in span.tokens}
-    edges = {message.start} | {message.skip(BETWEEN_TOKENS, span.end) for span in spans}
+    edges = {message.start} | {message.skip(TOKEN_GAP, span.end) for span in spans}
     clause = message.pattern(r"\b{clause} ").search(message.folded, message.skip(AFTER_TIME, spans[0].end))
     for token in message.tokens:
         if token in used or is_bare_number(token) or (token not in span_of and token.start not in edges):

@@ -1,4 +1,4 @@
-"""Why a time was not set. Each refusal shows what to write instead."""
+"""The errors for a reminder time that cannot be used. Each message shows what to write instead."""
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.util.text import excerpt

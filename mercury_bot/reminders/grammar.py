@@ -1,7 +1,7 @@
-"""The pieces that a time is made of: a clock time, a day, a duration, a repeat and so on.
+"""The grammar of time expressions: rules for clock times, days, durations and repeats.
 
-Each rule is a pattern over the classes of `words/en.toml`, and a function that says what a match means.
-A function returns None to turn a match down. Where several rules match, the longest wins, then the first.
+Each rule is a pattern over the word classes of `words/en.toml`, and a function that interprets a match or
+returns None to reject it. Where several rules match, the longest wins, then the first.
 """
 
 import re
@@ -18,10 +18,10 @@ WORKING_DAYS = frozenset(range(5))
 _UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 _ENGLISH_AT = ("at", "@")
 _TWELVE_HOURS = ("en", "es")
-"""Languages in which many people write "3:30" for the afternoon."""
+"""In these languages, many people write "3:30" for the afternoon."""
 
 _END = r"(?![\w%]|'s\b|-[^\W\d]|[:.,/]\d)"
-"""Nothing is read out of "Monday's", "midnight-blue" or "1.2.3"."""
+"""A match must end at the end of a word, so that "Monday's", "midnight-blue" and "1.2.3" give no time."""
 
 NUMBER = r"(?:\d\d?|{number})"
 _AT = r"(?P<at>{at} )?"
@@ -53,7 +53,7 @@ _TERMS = rf"(?P<terms>{_ANY_TERM}(?:[,.]? ?(?:{{and}} )?(?=\d|{{amount}}|{{numbe
 
 @dataclass(frozen=True)
 class RuleMatch:
-    """A rule's match in the folded text."""
+    """A rule's match in the folded text, with helpers that look up the meaning of its groups."""
 
     match: re.Match[str]
     text: str
@@ -132,13 +132,14 @@ def _only_looks_like_a_clock(found: RuleMatch) -> bool:
         is_german = vocabulary.language == "de" or following.isdigit() or found["mark"]
         if following.isupper() or (following and is_german):
             return True
-    if found["separator"] == "," and found["at"].strip() in _ENGLISH_AT:  # "every day at 9,15"
+    # "Every day at 9,15" lists two hours.
+    if found["separator"] == "," and found["at"].strip() in _ENGLISH_AT:
         return True
     if found["unit"] and found.meaning("unit") != "minute":
         return True
     if vocabulary.has("article", hour) and not found["mark"]:
         return True
-    if match[0] == found["at"] + hour:  # "two things", "alle 2 Wochen"
+    if match[0] == found["at"] + hour:  # reject "two things" and "alle 2 Wochen"
         is_an_amount = vocabulary.pattern(r" (?!{zone_before} ){unit}\b").match(match.string, match.end())
         return bool(is_an_amount) or not (found["at"] or hour.isdecimal())
     if found["minus"] in ("to", "till"):  # "9 to 5" and "nine till five" are ranges, unlike "ten to five"
@@ -146,9 +147,9 @@ def _only_looks_like_a_clock(found: RuleMatch) -> bool:
     if not minute or found["unit"] or found["separator"]:
         return False
     between = match.string[match.end("hour") : match.start("minute")]
-    if minute.isdecimal():  # "at 9 15 push-ups"
+    if minute.isdecimal():  # in "at 9 15 push-ups", 15 is a count
         return between.isspace() and not (found["half"] or match.string[match.end() :][:1] in ("", ":"))
-    # "Um 9 Uhr ein Brot", "at 9 ten push-ups", "at nine five things"
+    # The number is a count in "um 9 Uhr ein Brot", "at 9 ten push-ups" and "at nine five things".
     is_unlinked = between.isspace() and (hour.isdecimal() or minute == "five")
     return is_unlinked or found.number("minute") % 5 != 0
 
@@ -257,7 +258,7 @@ def _day_of_month(found: RuleMatch) -> TimeSpec | None:
 @rule(r"(?:{on}|{the}) (?P<day>{number})(?:(?P<ordinal>th|s?ten)|[\s-](?P<nth>{nth}))?", is_weak=True)
 def _day_of_month_in_words(found: RuleMatch) -> TimeSpec | None:
     if found.vocabulary.language in ("en", "de") and not (found["ordinal"] or found["nth"]):
-        return None  # "the two reports", unlike "el dos"
+        return None  # "the two reports" is a count, but "el dos" is a date
     return TimeSpec(date=Date(found.number("day") + found.number("nth", "nth")))
 
 
@@ -311,17 +312,14 @@ def _duration(found: RuleMatch) -> TimeSpec | None:
         unit = term.meaning("unit", "short_unit" if is_short else "unit")
         is_out_of_order = any(_UNITS.index(unit) <= _UNITS.index(earlier) for earlier in amounts)
         if is_out_of_order or (term["minutes"] and unit != "hour"):
-            return TimeSpec(unsupported="shift")  # "in 20m 5 min break"
+            return TimeSpec(unsupported="shift")  # in "in 20m 5 min break", the second amount is unclear
         amounts[unit] = _amount(term)
     total = Counter(amounts)
     months, part_of_month = divmod(12 * total["year"] + total["month"], 1)
     days, part_of_day = divmod(7 * total["week"] + total["day"], 1)
     seconds = ((24 * part_of_day + total["hour"]) * 60 + total["minute"]) * 60 + total["second"]
-    return (
-        TimeSpec(unsupported="day")
-        if part_of_month
-        else TimeSpec(duration=Duration(months, days, round(seconds)))
-    )
+    duration = Duration(months, days, round(seconds))
+    return TimeSpec(unsupported="day") if part_of_month else TimeSpec(duration=duration)
 
 
 def _amount(term: RuleMatch) -> Fraction:

@@ -1,7 +1,7 @@
-"""Telling the time from the text in what a person wrote. This blocks.
+"""Parses a reminder's message into its schedule and its text. This is blocking code.
 
-`grammar` finds the pieces of a time, and `resolving` puts them on the calendar. This module decides which
-pieces are the reminder's time, and refuses if words that are left in the text could change it.
+`scanner` finds time expressions by the rules in `grammar`, and this module picks the reminder's own.
+`ambiguity_checks` rejects it if other words could change it, and `resolver` puts it on the calendar.
 """
 
 import re
@@ -13,13 +13,7 @@ from mercury_bot.reminders import errors
 from mercury_bot.reminders.ambiguity_checks import check_after, check_before, check_text
 from mercury_bot.reminders.grammar import NUMBER
 from mercury_bot.reminders.resolver import Hint, resolve
-from mercury_bot.reminders.scanner import (
-    AFTER_TIME,
-    QUOTED,
-    ScannedMessage,
-    Span,
-    is_bare_number,
-)
+from mercury_bot.reminders.scanner import AFTER_TIME, QUOTED, ScannedMessage, Span, is_bare_number
 from mercury_bot.reminders.schedule import Schedule
 from mercury_bot.reminders.vocabulary import fold
 
@@ -28,7 +22,7 @@ LONGEST_TIME = 200
 
 
 def read_time(said: str, zone: str, locale: Locale) -> tuple[Schedule, str]:
-    """The schedule, and the text without it."""
+    """Returns the schedule, and the text without the time expression."""
     if len(said) > LONGEST_TIME + LONGEST_TEXT:
         raise bad_length()
     return _parse(ScannedMessage.in_best_language(said, locale), zone)
@@ -37,12 +31,10 @@ def read_time(said: str, zone: str, locale: Locale) -> tuple[Schedule, str]:
 def read_time_alone(
     said: str, zone: str, locale: Locale, text: str = "", is_24_hour: bool = False
 ) -> Schedule:
-    """Nothing may be left over but words of the reminder's `text`, which small models repeat in the time."""
+    """Parses a time with no other words, except those of `text`, which small models repeat in the time."""
     if len(said) <= LONGEST_TIME:
-        message, text = (
-            ScannedMessage.in_best_language(said.strip().strip("\"'“”`[]"), locale),
-            fold(text[:LONGEST_TEXT]),
-        )
+        message = ScannedMessage.in_best_language(said.strip().strip("\"'“”`[]"), locale)
+        text = fold(text[:LONGEST_TEXT])
         schedule, rest = _parse(message, zone, "24-hour" if is_24_hour else message.hint_in(text))
         if not rest or fold(rest).rstrip(".") in text:
             return schedule
@@ -56,12 +48,11 @@ def bad_length() -> UserError:
 def _parse(message: ScannedMessage, zone: str, hint: Hint | None = None) -> tuple[Schedule, str]:
     head = message.head
     if head and (first := head.tokens[0]).when.cron:
-        # Cron says all but the zone, so any other time word after it is text.
+        # A cron expression gives everything but the zone, so any other time word after it is text.
         zones = [token for token in head.tokens[1:2] if token.when.zone and not token.is_weak]
         spans = [Span([first, *zones])]
-        return resolve(message.time_of(spans), _quote(message, spans), zone), message.text[
-            spans[0].end :
-        ].lstrip(":, \n")
+        text = message.text[spans[0].end :].lstrip(":, \n")
+        return resolve(message.time_of(spans), _quote(message, spans), zone), text
     if head and (colon := re.compile(r"\)?\s*:(?!\S)").match(message.folded, head.end)):
         spans, when, text = [head], message.time_of([head]), message.text[colon.end() :].strip()
     else:
@@ -74,7 +65,7 @@ def _parse(message: ScannedMessage, zone: str, hint: Hint | None = None) -> tupl
 
 
 def _scattered_spans(message: ScannedMessage) -> list[Span]:
-    """A time that ends the message, stands inside it, or is split around the text."""
+    """Finds a time that ends the message, stands inside it, or is split around the text."""
     spans = [span for span in message.spans if span is message.head or not message.is_topic(span.start)]
     if not spans:
         raise errors.not_a_time(message.text)
@@ -89,7 +80,7 @@ def _scattered_spans(message: ScannedMessage) -> list[Span]:
 
 
 def _stands_alone(message: ScannedMessage, span: Span, is_split: bool) -> bool:
-    """Whether a run after some text is surely a time. "Look at 3 ovens" and "John 3:16" are not."""
+    """Whether a span after some text is certainly a time. "Look at 3 ovens" and "John 3:16" are not."""
     when, is_last = message.time_of([span]), message.is_last(span.end)
     if all(token.is_weak for token in span.tokens):
         return False

@@ -1,4 +1,4 @@
-"""From what was said to one schedule. Where people would differ on the meaning, it refuses. This blocks."""
+"""Turns a parsed `TimeSpec` into a `Schedule`, or raises if it is ambiguous. This is blocking code."""
 
 from calendar import monthrange
 from contextlib import suppress
@@ -15,11 +15,11 @@ _ONE_DAY = timedelta(days=1)
 _HALF_DAY = timedelta(hours=12)
 
 Hint = Literal["morning", "maybe early", "maybe evening", "24-hour"]
-"""What else is known about an hour from 1 to 12."""
+"""A hint from the context, for deciding whether an hour from 1 to 12 is a.m. or p.m."""
 
 
 def resolve(when: TimeSpec, said: str, own_zone: str, hint: Hint | None = None) -> Schedule:
-    """`said` is quoted in refusals."""
+    """Returns the schedule for `when`. `said` is the original wording, which errors quote."""
     try:
         return _Resolver(when, said, own_zone, hint).schedule()
     except (ValueError, OverflowError):
@@ -45,7 +45,7 @@ class _Resolver:
         return Schedule(self._once(), self.own_zone)
 
     def _after(self, duration: Duration) -> int:
-        """Days are the calendar's, so "in 2d" keeps the time of day when the clocks change."""
+        """Adds a duration to now. "In 2d" counts calendar days, so it keeps the time when clocks change."""
         start = self.now
         if duration.months or duration.days:
             wall = datetime.combine(_later(self.today, duration), wall_clock(start, self.own_zone).time())
@@ -53,7 +53,7 @@ class _Resolver:
         return start + duration.seconds * clock.SECOND
 
     def _once(self) -> int:
-        """The first of the possible days on which the time is still ahead, or else the last."""
+        """Returns the time on the first candidate day on which it is still ahead, or else on the last."""
         days, time_of_day = self._days(), self._time_of_day()
         moments = [self._moment(day, time_of_day) for day in days]
         moment = next((each for each in moments if each > self.now), moments[-1])
@@ -81,7 +81,7 @@ class _Resolver:
     # The day
 
     def _days(self) -> list[date]:
-        """The days that it could be, the nearest first."""
+        """Returns the candidate days, the nearest first."""
         when, today = self.when, self.today
         if not when.has_day:
             return [today + n * _ONE_DAY for n in (-1, 0, 1, 2)]  # another zone may be on another date
@@ -107,7 +107,7 @@ class _Resolver:
         return days
 
     def _weeks_later(self, weeks: timedelta) -> date:
-        """For "in two weeks", "tomorrow in two weeks" and "Friday in two weeks"."""
+        """Resolves "in two weeks", "tomorrow in two weeks" and "Friday in two weeks"."""
         when = self.when
         if when.weeks_ahead is not None or (when.weekdays and when.days_ahead is not None):
             raise errors.not_a_time(self.said)
@@ -131,7 +131,7 @@ class _Resolver:
                     dates.append(date(year, month, said.day))
         if not (ahead := [each for each in dates if each >= self.today]):
             raise errors.no_such_time(self.said)
-        # Today's date with an hour that has passed is a slip, and does not mean next year.
+        # Today's date with an hour that has passed is a mistake, and does not mean next year.
         return ahead[:1] if said.month else ahead[:2]
 
     def _weekdays(self) -> list[date]:
@@ -152,7 +152,7 @@ class _Resolver:
     # The hour
 
     def _time_of_day(self) -> timedelta:
-        """Since the start of the day that was named. It is 24 hours or more for that day's night."""
+        """Returns the time since the named day began. After midnight of its night, that exceeds 24 hours."""
         when = self.when
         if not when.has_hour:
             raise errors.no_hour(self.said)
@@ -171,7 +171,7 @@ class _Resolver:
         return self._am_or_pm(said, written)
 
     def _after_midnight(self, written: timedelta) -> timedelta:
-        """To some, "Friday at 2 at night" is on Friday, and to others on Saturday."""
+        """Rejects "Friday at 2 at night", which is on Friday to some people and on Saturday to others."""
         when = self.when
         if when.has_day and when.days_ahead != 0 and not when.repeats:
             day, hour = self._days()[0], _hours_and_minutes(written)
@@ -224,7 +224,7 @@ class _Resolver:
         return f"{minute} {hour} {days}"
 
     def _within_a_day(self) -> str:
-        """Cron starts counting anew each hour or day, so only an interval that divides it stays even."""
+        """Returns cron for "every N minutes or hours". N must divide the hour or day, where cron restarts."""
         minutes = (self.when.interval or 1) * (60 if self.when.every == "hour" else 1)
         if self.when.interval != 0:
             if minutes == 60:
@@ -254,7 +254,7 @@ class _Resolver:
 
 
 def _later(day: date, duration: Duration) -> date:
-    """A month after the 31st is the next month's last day, if that is shorter."""
+    """Adds months and days to a date. If the target month is too short, its last day is used."""
     years, month = divmod(day.month - 1 + duration.months, 12)
     first = date(day.year + years, month + 1, 1)
     return first.replace(day=min(day.day, monthrange(first.year, first.month)[1])) + duration.days * _ONE_DAY

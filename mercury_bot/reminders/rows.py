@@ -1,4 +1,4 @@
-"""Reminders in SQL."""
+"""The `Reminder` record, and the SQL queries that store, list and claim reminders."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -13,9 +13,9 @@ from mercury_bot.util import clock
 
 WEB = "http"
 WITH_NO_OUTBOX = (WEB, "terminal")
-"""On these channels a reminder lands in the transcript."""
+"""These channels have no outbox, so a reminder is written to the transcript."""
 OWN_CONVERSATION = "reminders"
-"""For those that have no other: set elsewhere, or in a conversation that was then erased."""
+"""A reminder goes to this conversation if it was set on another channel, or its own was erased."""
 MOST_ARRIVALS = 20
 
 
@@ -24,11 +24,11 @@ class Reminder:
     space: str
     set_by: str
     account: str
-    """It arrives on this one, which must then still be admitted, and linked to `set_by`."""
+    """The reminder is delivered to this account, which must still be admitted and linked to `set_by`."""
     channel: str
     conversation_id: int | None
     address: str
-    """A chat's own note of the place. Empty for the account's direct messages."""
+    """The chat adapter's encoding of where to deliver. It is empty for the account's direct messages."""
     text: str
     is_prompt: bool
     language: str
@@ -43,12 +43,12 @@ class Reminder:
 
     @property
     def key(self) -> str:
-        """Names this one firing."""
+        """Identifies one firing of the reminder."""
         return f"reminder/{self.id}/{self.due_at}"
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Reminder]:
-    """The soonest is first."""
+    """Returns the reminders that meet the conditions, the soonest first."""
     query = select(*(reminders.c[each.name] for each in fields(Reminder))).where(*conditions)
     return [Reminder(*row) for row in connection.execute(query.order_by(reminders.c.due_at, reminders.c.id))]
 
@@ -71,7 +71,7 @@ def remove(connection: Connection, reminder: Reminder) -> None:
 
 
 def claim(connection: Connection, reminder: Reminder) -> bool:
-    """Takes this firing, and every other that was missed. False if it is not to be delivered after all."""
+    """Claims this firing and skips any missed ones. Returns False if it must not be delivered."""
     if where(connection, reminders.c.id == reminder.id) != [reminder]:
         return False  # cancelled, moved by a link, or fired by another process
     person = people.find(connection, reminder.account)
@@ -88,14 +88,14 @@ def claim(connection: Connection, reminder: Reminder) -> bool:
 
 
 def conversation_of(connection: Connection, reminder: Reminder) -> str:
-    """Found by its row, since a link can rename a conversation."""
+    """Returns the key of the reminder's conversation. It is found by id, since linking can change a key."""
     c = conversations.c
     query = select(c.key).where(c.id == reminder.conversation_id, c.space == reminder.space)
     return connection.scalar(query) or OWN_CONVERSATION
 
 
 def arrivals(connection: Connection, space: Space) -> list[Any]:
-    """What has landed in the web's transcripts in the last day, newest first."""
+    """Returns the reminders delivered to the web's transcripts in the last day, newest first."""
     c, m, since = conversations.c, messages.c, clock.now() - clock.DAY
     query = (
         select(c.key, c.length, m.position, m.content, m.created_at)

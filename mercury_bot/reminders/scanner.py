@@ -1,4 +1,4 @@
-"""x"""
+"""Finds the time expressions in a message, and groups adjacent ones into spans. This is blocking code."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ QUOTED = re.compile(r'["“„«][^"“”„«»]+["”“»]')
 _T_BEFORE_AM_OR_PM = re.compile(r"(?<=-\d\d)t(?=\d\d?[:\d]{0,6}\s*[ap]\.?m\b)")
 _COLON = re.compile(r":(?!\S)")
 _OPENING = r"(?:{opening},? ){0,3}(?:{filler} )?"
-BETWEEN_TOKENS = r"[\s,()]*(?:- |{of} )?"
+TOKEN_GAP = r"[\s,()]*(?:- |{of} )?"
 AFTER_TIME = r"(?:[)\]]?[,.;!]?)(?: -(?!\S))? ?(?:{filler} (?=\S))?"
 
 
@@ -31,12 +31,12 @@ class Token:
     end: int
     when: TimeSpec
     is_weak: bool = False
-    """Its words often belong to a text: "sun cream", "morning run", "daily stand-up"."""
+    """True if the words are often ordinary text, as in "sun cream", "morning run" and "daily stand-up"."""
 
 
 @dataclass(frozen=True)
 class Span:
-    """Pieces that stand side by side."""
+    """Time expressions that are next to each other, such as "tomorrow" and "at 9"."""
 
     tokens: list[Token]
 
@@ -57,9 +57,9 @@ class ScannedMessage:
 
     @classmethod
     def in_best_language(cls, said: str, locale: Locale) -> "ScannedMessage":
-        """People do not always write in the language that they have chosen."""
+        """Scans in the language that matches most, since people do not always write in their chosen one."""
         text = normalized("NFC", said).strip()
-        folded = QUOTED.sub(lambda quoted: "\ufffc" * len(quoted[0]), fold(text))  # hides it from the rules
+        folded = QUOTED.sub(lambda quoted: "\ufffc" * len(quoted[0]), fold(text))  # quoted text is no time
         folded = _T_BEFORE_AM_OR_PM.sub(" ", folded)
         readings = (cls(text, folded, each) for each in vocabularies_for(folded, locale.language))
         return max(readings, key=cls._coverage)
@@ -80,9 +80,7 @@ class ScannedMessage:
     def spans(self) -> list[Span]:
         groups: list[list[Token]] = []
         for token in self.tokens:
-            if groups and self.pattern(BETWEEN_TOKENS).fullmatch(
-                self.folded, groups[-1][-1].end, token.start
-            ):
+            if groups and self.pattern(TOKEN_GAP).fullmatch(self.folded, groups[-1][-1].end, token.start):
                 groups[-1].append(token)
             else:
                 groups.append([token])
@@ -90,13 +88,13 @@ class ScannedMessage:
 
     @cached_property
     def head(self) -> Span | None:
-        """The run that the message starts with."""
+        """Returns the span at the start of the message, if there is one."""
         if self.spans and self.spans[0].start <= self.skip(r"(?:{time_lead} )?", self.start):
             return self.spans[0]
         return None
 
     def _trimmed(self, tokens: list[Token]) -> list[Token]:
-        """Without the pieces at either end that more likely belong to the text."""
+        """Drops the tokens at either end that more likely belong to the reminder's text."""
         while tokens and is_bare_number(tokens[0]) and not (tokens[1:] and tokens[1].when.part_of_day):
             tokens = tokens[1:]
         while tokens and not self._may_end_a_span(tokens[-1], tokens[:-1]):
@@ -111,7 +109,7 @@ class ScannedMessage:
             needs_more or any(each.when.has_hour or each.when.cron for each in before)
         )
         if before and is_complete_with_no_hour and token.when == TimeSpec(zone=token.when.zone):
-            return False  # "in 20m Screen time"
+            return False  # in "in 20m Screen time", the last words are no time zone
         if not token.is_weak or needs_more or (token.start <= self.start and token.when.every == "hour"):
             return True
         return bool(self.pattern(r"\W*$| ?:| {filler} ").match(self.folded, token.end))
@@ -132,7 +130,7 @@ class ScannedMessage:
         return bool(self.pattern(r"[\s,.;!?)]*(?:{opening}[.!]?)?$").match(self.folded, end))
 
     def unclear(self, start: int, end: int) -> UserError:
-        if colon := _COLON.search(self.folded, start):  # the advice to write one would not help
+        if colon := _COLON.search(self.folded, start):  # advice to add a colon would not help
             return errors.not_a_time(self.text[self.start : colon.start()])
         return errors.time_or_text(self.text[start:end])
 
@@ -149,7 +147,7 @@ def is_bare_number(token: Token) -> bool:
 
 
 def _tokenize(text: str, folded: str, vocabulary: Vocabulary) -> list[Token]:
-    """From left to right, with no overlap."""
+    """Returns the grammar's longest matches from left to right, with no overlap."""
     tokens: list[Token] = []
     for word in _WORD_START.finditer(folded):
         if not tokens or word.start() >= tokens[-1].end:

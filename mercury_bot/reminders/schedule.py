@@ -1,4 +1,4 @@
-"""When something is due, on a wall clock that daylight saving moves. The first use of a zone blocks."""
+"""Computes when a reminder is next due, across daylight saving changes. A zone's first use blocks."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -50,7 +50,7 @@ def wall_clock(moment: int, zone: str) -> datetime:
 
 
 def moment_of(wall: datetime, zone: str) -> int:
-    """A time that occurs twice is its first. One that the clocks skip is the moment when they jump."""
+    """Converts local time to a timestamp. A repeated time gives its first; a skipped one, the DST jump."""
     while wall_clock(moment := clock.of(wall.replace(tzinfo=ZoneInfo(zone))), zone) != wall:
         wall += timedelta(minutes=1)
     return moment

@@ -1,4 +1,4 @@
-"""What a person said about a time, before it is placed on the calendar."""
+"""`TimeSpec` and its parts: a parsed time expression, before it is resolved to a date on the calendar."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Literal
@@ -14,20 +14,20 @@ PARTS_OF_DAY = {
     "night": range(18, 31),
     "midnight": range(24, 25),
 }
-"""The hours that each can go with. Those from 24 on are after the day's end."""
+"""The hours that each part of the day can have. Hours from 24 on are after midnight."""
 
 
 @dataclass(frozen=True)
 class Clock:
     hour: int
     minute: int = 0
-    """Negative in "ten to five"."""
+    """The minute is negative in "ten to five"."""
     second: int = 0
     style: Literal["exact", "padded", "digits", "spoken"] = "spoken"
-    """As in "5pm" or "17:00"; "05:00" or "morgen 5:00"; "5:00" or "5h"; and "at 5" or "half past five"."""
+    """Exact is "5pm" or "17:00"; padded, "05:00" or "morgen 5:00"; digits, "5:00" or "5h"; spoken, "at 5"."""
     has_at: bool = False
     is_bare: bool = False
-    """A number alone, which is an hour only beside a day."""
+    """True for a number with no other words, which counts as an hour only next to a day."""
 
     def hour_in(self, part: str) -> int | None:
         first, step = (self.hour, 24) if self.style == "exact" else (self.hour % 12, 12)
@@ -44,12 +44,12 @@ class Duration:
 @dataclass(frozen=True)
 class Date:
     day: int
-    """The last of the month is -1."""
+    """The last day of the month is -1."""
     month: int | None = None
     year: int | None = None
     is_iso: bool = False
     may_be_swapped: bool = False
-    """As in "4/5", where either number could be the month."""
+    """True for a date such as "4/5", where either number could be the month."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,14 @@ class TimeSpec:
     which_weekday: Literal["this", "next", "habitual"] | None = None
     weeks_ahead: int | None = None
     every: str | None = None
-    """The unit that it repeats by, with `interval` of them between two firings."""
+    """The reminder repeats every `interval` of this unit, such as "day"."""
     interval: int | None = None
     cron: str | None = None
     unsupported: Literal["day", "shift", "repeat"] | None = None
-    """Time words that cannot be placed: "next month", "ten minutes before", "every other week"."""
+    """Marks words that are recognized but rejected: "next month", "an hour before", "every other week"."""
 
     def merged(self, other: "TimeSpec") -> "TimeSpec | None":
-        """None if the two contradict each other."""
+        """Combines two specs. Returns None if they contradict each other."""
         said = {
             each.name: value for each in fields(other) if (value := getattr(other, each.name)) is not None
         }

@@ -1,4 +1,4 @@
-"""The words of a time, from `words/*.toml` and Babel, and patterns made of them. The first use blocks."""
+"""Loads time words from `words/*.toml` and Babel, and builds patterns of them. The first use blocks."""
 
 import re
 import tomllib
@@ -18,17 +18,17 @@ _SPACE = r"(?:\s+|(?<=['@]))"
 """No space is needed after an apostrophe, as in "all'una"."""
 
 Entry = tuple[str, str, str]
-"""A word's class, the word, and its meaning if the class has several."""
+"""An entry is a word's class, the word, and its meaning if the class has several meanings."""
 
 
 def fold(text: str) -> str:
-    """In lower case with no accents. Each character stays at its position."""
+    """Returns the text in lower case without accents. Each character stays at its position."""
     letters = (normalized("NFD", character)[0].lower()[0] for character in text)
     return "".join(letters).translate(_PLAIN_PUNCTUATION)
 
 
 def squeeze(words: str) -> str:
-    """The key under which folded words are looked up, however they are spaced."""
+    """Returns the lookup key of folded words, which ignores spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]+", "", words)
 
 
@@ -81,7 +81,7 @@ def _vocabulary(language: str, own: str) -> Vocabulary:
 
 
 def vocabularies_for(folded: str, own: str) -> list[Vocabulary]:
-    """The person's own first, then that of each other language which knows a further word of the text."""
+    """Returns the person's language, English, and each language that knows a further word of the text."""
     unknown = set(re.findall(r"[^\W\d]+", folded)) - _single_words(own) - _single_words("en")
     others = [each for each in languages() if unknown & _single_words(each)]
     return [_vocabulary(each, own) for each in dict.fromkeys((own, "en", *others))]
@@ -118,7 +118,7 @@ def _numbers(to_nineteen: str, tens: str, compound: str) -> Iterator[Entry]:
 
 
 def _from_babel(language: str, with_abbreviations: bool) -> Iterator[Entry]:
-    """Monday is 0, and January is 1."""
+    """Yields the names of weekdays and months. Monday is 0, and January is 1."""
     locale = Locale.parse(language)
     days, months = locale.days["format"], locale.months["format"]
     for number, name in days["wide"].items():

@@ -1,4 +1,4 @@
-"""What people read about reminders, as plain text. This blocks."""
+"""Formats reminders and their schedules as plain text for people. This is blocking code."""
 
 import re
 from datetime import datetime
@@ -23,7 +23,7 @@ def when(schedule: Schedule, catalog: Catalog) -> str:
 
 
 def summary(reminder: Reminder, catalog: Catalog, here: str) -> str:
-    """It names the channel unless that is `here`."""
+    """Describes a reminder in one line, which names its channel unless that is `here`."""
     place = "" if reminder.channel == here else f" → {channel_name(reminder.channel)}"
     return f"{when(reminder.schedule, catalog)}{place}: {reminder.text}"
 
@@ -46,7 +46,7 @@ def announcement(reminder: Reminder, catalog: Catalog, speaker: str | None) -> s
 
 
 def _due_time(schedule: Schedule, catalog: Catalog) -> str:
-    """With the offset, which tells apart the two passes of an hour that occurs twice."""
+    """Formats the due time with its UTC offset, which tells apart an hour that occurs twice."""
     local = datetime.fromtimestamp(schedule.due_at // clock.SECOND, ZoneInfo(schedule.time_zone))
     day, time = format_date(local, "full", catalog.locale), format_time(local, "short", locale=catalog.locale)
     offset = f", {local.isoformat()[-6:]}" if schedule.time_zone != "UTC" else ""

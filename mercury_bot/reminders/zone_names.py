@@ -1,4 +1,4 @@
-"""Time zones as people name them beside a time. The first use blocks."""
+"""Recognizes time zones as people write them: "CET", "UTC+2", "Rome time". The first use blocks."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from mercury_bot.reminders.vocabulary import Vocabulary, fold, squeeze
 
 MOST_WORDS = 7
 
-# Each zone's names in CLDR, and its abbreviations: all year, in winter and in summer.
+# Maps a zone to its CLDR metazone and its abbreviations for the whole year, for winter and for summer.
 _REGIONS = {
     "America/New_York": ("America_Eastern", "et", "est", "edt"),
     "America/Chicago": ("America_Central", "", "", "cdt"),
@@ -38,7 +38,7 @@ _REGIONS = {
     "UTC": ("GMT", "utc gmt zulu", "", ""),
 }
 _AMBIGUOUS = "cst ist mst ast adt gst sst ct mt"
-# These are refused too, but only in capitals, since several are also words.
+# These abbreviations are rejected like the ambiguous ones, but only in capitals: several are also words.
 _UNSUPPORTED = re.compile(
     "Z|WET|WEST|CAT|EAT|WAT|SAST|ART|CLT|COT|PET|VET|HST|AK[SD]T|N[SD]T|AC[SD]T|AWST|ICT|IDT|PHT|PKT|NPT|TRT|WIB"
 )
@@ -50,13 +50,13 @@ _CONTINENTS = ("Africa", "America", "Asia", "Australia", "Europe")
 
 @dataclass(frozen=True)
 class NamedZone:
-    """With neither a name nor an offset, it is unclear which zone is meant."""
+    """A time zone mentioned in a message. If it has neither a name nor an offset, it is ambiguous."""
 
     said: str = ""
     name: str = ""
     offset: timedelta | None = None
     is_summer: bool | None = None
-    """Set for a name such as EST, which holds for part of the year only."""
+    """This is set for a name such as EST, which applies for only part of the year."""
     is_own: bool = False
 
 
@@ -65,11 +65,11 @@ class ZoneMatch:
     zone: NamedZone
     end: int
     is_weak: bool = False
-    """The words may as well belong to the text: "PT appointment"."""
+    """True if the words may be ordinary text, as in "PT appointment"."""
 
 
 def zone_of_offset(said: str) -> NamedZone:
-    """For "Z", "+02:00", "UTC-5" and the like."""
+    """Parses an offset such as "Z", "+02:00" or "UTC-5"."""
     found = re.search(r"([+-])\s*(\d\d?):?(\d\d)?$", said)
     sign, hours, minutes = found.groups("0") if found else ("+", "0", "0")
     if int(hours) > 14 or int(minutes) > 59:
@@ -81,7 +81,7 @@ def zone_of_offset(said: str) -> NamedZone:
 
 
 def match_zone(text: str, folded: str, start: int, vocabulary: Vocabulary) -> ZoneMatch | None:
-    """The longest name of a zone that begins at `start`."""
+    """Matches the longest name of a zone that begins at `start`."""
     if found := _OFFSET.match(folded, start):
         return ZoneMatch(replace(zone_of_offset(found[0]), said=text[start : found.end()]), found.end())
     names = _names(vocabulary)
@@ -101,7 +101,7 @@ def match_zone(text: str, folded: str, start: int, vocabulary: Vocabulary) -> Zo
 
 
 def _match_unclear(text: str, folded: str, start: int, vocabulary: Vocabulary) -> ZoneMatch | None:
-    """What looks like a zone and is not known as one: "Springfield time", "Europe/Rom", "WAT"."""
+    """Matches text that looks like a zone but is not a known one: "Springfield time", "Europe/Rom", "WAT"."""
     found = vocabulary.pattern(
         r"(?:{zone_before} (?P<after>\w+)|(?P<before>\w+)(?:'s)?(?: (?P<second>\w+))? {zone_after})\b"
     ).match(folded, start)
@@ -115,7 +115,7 @@ def _match_unclear(text: str, folded: str, start: int, vocabulary: Vocabulary) -
 
 
 def place_at(text: str, vocabulary: Vocabulary) -> str | None:
-    """The zone of the city or country that the text starts with."""
+    """Returns the zone of the city or country that the text starts with."""
     places, folded = _places(vocabulary), fold(text)
     ends = [word.end() for word in islice(_WORD.finditer(folded), 3)]
     zone = next((places[key] for end in ends if (key := squeeze(folded[:end])) in places), None)
@@ -149,7 +149,7 @@ def _regional_names(vocabulary: Vocabulary) -> Iterator[tuple[str, NamedZone]]:
 
 @cache
 def _places(vocabulary: Vocabulary) -> dict[str, str]:
-    """The cities that zones are named after, and the countries that have one zone."""
+    """Maps to its zone each city that a zone is named after, and each country that has only one zone."""
     places = {}
     for locale in map(Locale.parse, vocabulary.languages):
         for country, zones in get_global("territory_zones").items():

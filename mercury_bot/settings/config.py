@@ -20,7 +20,7 @@ _THOUSANDS = re.compile(r"\d+\.000")
 
 
 class ConfigError(Exception):
-    """Stops start-up. The message names the setting and the fix."""
+    """An invalid setting, which stops start-up. The message names the setting and the fix."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Env:
 
 
 class _Thousands(float):
-    """`2.000` in TOML, which many people mean as two thousand."""
+    """Marks a TOML float such as `2.000`, by which many people mean two thousand."""
 
 
 class Table(BaseModel):
@@ -93,7 +93,7 @@ class Section:
                 raise ConfigError(f"{FILE_NAME}: {'.'.join((*self.path, key))}: {_unknown(key, known)}")
 
     def _explain(self, error: ErrorDetails, table: type[Table], variables: Mapping[str, str]) -> str:
-        # Values and inner keys are left out: either may be a secret.
+        # The message leaves out values and nested keys, because either may be a secret.
         keys = [str(part) for part in error["loc"]]
         name = ".".join((*self.path, *keys[:1]))
         where = variables.get(keys[0] if keys else "", f"{FILE_NAME}: {name}")
@@ -158,7 +158,7 @@ def _float(text: str) -> float:
 
 
 def _would_be_misread(number: object) -> bool:
-    """As a whole number, `1.000` and `true` would both be 1."""
+    """Whether an integer field would silently misread the value: `1.000` and `true` would both be 1."""
     return (
         bool(_THOUSANDS.fullmatch(number)) if isinstance(number, str) else type(number) in (_Thousands, bool)
     )

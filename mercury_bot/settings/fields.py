@@ -45,7 +45,7 @@ def _url(value: str) -> str:
 
 
 def _postgres(value: object) -> object:
-    """Hosts and other programs spell the scheme in several ways."""
+    """Normalizes a PostgreSQL URL, because hosting providers spell the scheme in several ways."""
     if not isinstance(value, str):
         return value
     if not (found := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", value.strip(), re.IGNORECASE)):
@@ -92,7 +92,7 @@ def _claim_values(written: object) -> list[str | None]:
 
 
 def _scopes(written: object) -> object:
-    """OAuth separates scopes with spaces, and Mercury's other lists use commas."""
+    """Splits scopes at spaces, as OAuth does, and at commas, as Mercury's other lists do."""
     items = written if isinstance(written, list) else [written]
     if not all(isinstance(item, str) for item in items):
         return written

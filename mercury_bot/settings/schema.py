@@ -1,4 +1,4 @@
-"""The core's settings. Channels and plugins declare their own."""
+"""Declares the core's settings and their environment variables. Channels and plugins declare their own."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -87,7 +87,7 @@ class SessionSettings(Table):
 
 
 class SpaceSettings(Table):
-    """What `/config` may change for one person or room."""
+    """The settings that `/config` may change for one person or room."""
 
     enabled: Annotated[bool, Env("MERCURY_MEMORY")] = True
     start_limit: Annotated[int, Field(ge=0, le=100_000), Env("MERCURY_MEMORY_START_LIMIT")] = 4000
@@ -100,7 +100,7 @@ class SpaceSettings(Table):
 
 
 class SpaceChoices(SpaceSettings):
-    """With what `/submodels` saves."""
+    """A space's settings, together with the model choices that `/submodels` saves."""
 
     console_model: str | None = None
     console_effort: str | None = None
@@ -117,7 +117,7 @@ class MemorySettings(SpaceSettings):
     embedding_unload_after_ms: Annotated[int, Field(ge=0), Env("MERCURY_EMBEDDING_UNLOAD_AFTER_MS")] = 300_000
 
     def with_server_of(self, model: ModelSettings) -> Self:
-        """The chat model's key goes only to the chat model's server."""
+        """Defaults the embedder to the chat model's server. The chat model's key is sent to no other."""
         if self.embedding_url:
             return self
         key = self.embedding_api_key or model.openai_api_key
@@ -155,7 +155,7 @@ class TurnSettings(Table):
     max_steps: Annotated[int, Field(ge=1), Env("TURN_MAX_STEPS")] = 20
 
     def model_timeout_ms(self, is_small: bool) -> int:
-        """On a CPU, a small model reads its tools for minutes before it writes a word."""
+        """Small models get a longer default, because on a CPU they take minutes to read their tools."""
         is_default = "stall_timeout_ms" not in self.model_fields_set
         return 600_000 if is_small and is_default else self.stall_timeout_ms
 
@@ -218,7 +218,7 @@ class AuthSettings(Table):
 
     @property
     def issuers(self) -> list[Issuer]:
-        """Each names its accounts `NAME:SUBJECT`, since two issuers may use the same subject."""
+        """Lists all issuers. Accounts are named `NAME:SUBJECT`, since two issuers may share a subject."""
         if not (self.oidc_issuer and self.oidc_audience):
             return self.more_issuers
         first = Issuer(
@@ -247,14 +247,14 @@ class AuthSettings(Table):
         return self
 
     def can_sign_in(self, account: str) -> bool:
-        """An issuer cannot be asked about someone who is not there, so its accounts all count."""
+        """Whether the account has a way to sign in. An issuer cannot be asked, so all its accounts count."""
         provider, _, name = account.partition(":")
         has_token = provider == "static" and any(holder.id == name for holder in self.static_tokens.values())
         return has_token or account == self.owner or any(issuer.name == provider for issuer in self.issuers)
 
     @property
     def owner(self) -> str:
-        """The account that the terminal speaks as: the first token's."""
+        """Returns the account of the first static token, which the terminal uses."""
         return "static:" + next((holder.id for holder in self.static_tokens.values()), DEFAULT_OWNER)
 
 

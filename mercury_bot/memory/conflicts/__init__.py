@@ -1,4 +1,8 @@
-"""Whether a new fact contradicts or restates a saved one, in six languages and without a model."""
+"""Detects by rules, in six languages, whether a new fact contradicts or repeats a saved one.
+
+Start with `index.py`. A fact passes through `tokens`, `clauses`, `clause_structure`, `slot_filling` and
+`statements`. Then `contradictions` and `duplicates` compare it with saved facts.
+"""
 
 from mercury_bot.memory.conflicts.duplicates import duplicate_words
 from mercury_bot.memory.conflicts.index import Claims

@@ -1,4 +1,4 @@
-"""The default for frames that no rule lists: the same sentence with another value contradicts it."""
+"""General contradiction rules for statements that no slot rule covers: same topic, but another value."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ from mercury_bot.memory.conflicts.clause_structure import Phrase
 from mercury_bot.memory.conflicts.lexicon import family_of
 from mercury_bot.memory.conflicts.slot_rules import AMOUNTS, CALENDAR, INHERENT
 from mercury_bot.memory.conflicts.statements import Statement
-from mercury_bot.memory.conflicts.tokens import CONTENT, NOUNS, NUMBERS, Token, has_kind, has_sense
+from mercury_bot.memory.conflicts.tokens import CONTENT, NOUNS, NUMBERS, Token, has, has_sense
 from mercury_bot.memory.conflicts.values import differ, value_of
 
 _LONGEST_VALUE = 5
@@ -14,11 +14,11 @@ _SIGNIFICANT = CONTENT - {"slight", "unit"}
 _SHARED_PREFIX = 4
 _CHILDREN = frozenset({"child", "son", "daughter"})
 _DATE_FAMILIES = ("month", "weekday", "daytime")
-_PLACE_PREPOSITIONS = ("in", "at", "on", "under", "from", "by", "of", "as")
+_LOCATIVE = ("in", "at", "on", "under", "from", "by", "of", "as")
 
 
 def swaps_a_value(one: Statement, other: Statement) -> bool:
-    """They differ in one span after the subject, and nothing shows that there is room for both."""
+    """Whether the statements differ in just one span after the subject, and both spans cannot be true."""
     start = _common_length(one.tokens, other.tokens)
     end = _common_length(one.tokens[start:][::-1], other.tokens[start:][::-1])
     first, second = (each.tokens[start : len(each.tokens) - end] for each in (one, other))
@@ -27,21 +27,21 @@ def swaps_a_value(one: Statement, other: Statement) -> bool:
     if one.denied or start <= min(one.verb_at, other.verb_at) or not _are_values(first, second):
         return False
     before = one.tokens[min(one.verb_at, other.verb_at) : start]
-    if has_kind(before, "if") or not _exclude_each_other(first, second, before, one.language):
+    if has(before, "if") or not _exclude_each_other(first, second, before, one.language):
         return False
     if one.sole or other.sole:
         return not (one.past and other.past)
-    if one.multi_valued or other.multi_valued or has_kind(before + first + second, "a", "and"):
+    if one.multi_valued or other.multi_valued or has(before + first + second, "a", "and"):
         return False
     prepositions = [token.sense for token in before + first[:1] if token.kind == "prep"]
-    if has_sense(before[-2:], "with") or has_kind(first + second, "quality", "label"):
+    if has_sense(before[-2:], "with") or has(first + second, "quality", "label"):
         return False
     if _is_named(first, one.language) and _is_named(second, other.language):
-        # "I call Ann" is one of many; "I take my car to Ann" is not.
+        # "I call Ann" allows other names too, but "I take my car to Ann" does not.
         return one.definite or len(before) > 1
     if not one.definite:
         return False
-    return prepositions[-1] in _PLACE_PREPOSITIONS if prepositions else has_kind(before[-1:], "be", "link")
+    return prepositions[-1] in _LOCATIVE if prepositions else has(before[-1:], "be", "link")
 
 
 def _is_number(token: Token) -> bool:
@@ -49,7 +49,7 @@ def _is_number(token: Token) -> bool:
 
 
 def _swaps_a_number(at: int, one: Statement, other: Statement) -> bool:
-    """For the numbers that were not read as a quantity: "I wear size 42"."""
+    """Compares numbers that were not read as a quantity, as in "I wear size 42"."""
     if not (AMOUNTS | CALENDAR).isdisjoint(one.values.keys() & other.values.keys()) or one.past:
         return False
     figure, after = one.tokens[at], one.tokens[at + 1 :]
@@ -57,14 +57,8 @@ def _swaps_a_number(at: int, one: Statement, other: Statement) -> bool:
         return False
     if at <= one.verb_at:
         # Here a number mostly names the subject ("Room 4"), unless it counts something.
-        return has_kind(after[:1], "unit") or (
-            figure.kind in ("number", "numeral") and has_kind(after[:1], *NOUNS)
-        )
-    return (
-        bool(one.verb_at)
-        and not has_kind(after, *NUMBERS)
-        and (figure.kind != "label" or not one.multi_valued)
-    )
+        return has(after[:1], "unit") or (figure.kind in ("number", "numeral") and has(after[:1], *NOUNS))
+    return bool(one.verb_at) and not has(after, *NUMBERS) and (figure.kind != "label" or not one.multi_valued)
 
 
 def _common_length(one: list[Token], other: list[Token]) -> int:
@@ -75,25 +69,25 @@ def _common_length(one: list[Token], other: list[Token]) -> int:
 
 
 def _are_values(*spans: list[Token]) -> bool:
-    """Numbers and dates are compared by what they measure, not here."""
+    """Whether each span is a short value. Numbers and dates are excluded: they are compared as quantities."""
     return all(
-        has_kind(span, *NOUNS, "verb", "many")
+        has(span, *NOUNS, "verb", "many")
         and len(span) <= _LONGEST_VALUE
-        and not has_kind(span, *NUMBERS, "be", "have", "link", "if")
+        and not has(span, *NUMBERS, "be", "have", "link", "if")
         and not any(family_of(token.sense) in _DATE_FAMILIES for token in span)
         for span in spans
     )
 
 
 def _exclude_each_other(first: list[Token], second: list[Token], before: list[Token], language: str) -> bool:
-    """Values of one type, neither of which may lie within the other."""
+    """Whether the spans are values of the same type, and neither can be contained in the other."""
     families = [{family_of(token.sense) for token in span} - {""} for span in (first, second)]
     if families[0] and families[1] and families[0].isdisjoint(families[1]):
         return False
     openings = [span[0].sense if span[0].kind == "prep" else "" for span in (first, second)]
     names = [_is_named(span, language) for span in (first, second)]
     if openings[0] != openings[1] and (
-        (any(names) and language != "de") or not set(openings) <= set(_PLACE_PREPOSITIONS)
+        (any(names) and language != "de") or not set(openings) <= set(_LOCATIVE)
     ):
         return False
     if names[0] != names[1] and (families[0] or families[1]):
@@ -115,7 +109,7 @@ def _is_named(span: list[Token], language: str) -> bool:
 
 
 def rewords_a_value(changed: set[str], one: Statement, other: Statement) -> bool:
-    """Most words are shared and the `changed` slots differ, whichever word is the subject."""
+    """Whether differently built sentences share most words but differ in the `changed` slots."""
     changed = changed or _clashing_names(one, other) or _clashing_names(other, one)
     counts = changed & AMOUNTS
     if not counts and not changed & (one.single | other.single):
@@ -129,11 +123,11 @@ def rewords_a_value(changed: set[str], one: Statement, other: Statement) -> bool
     shared = len(first) - len(extras[0]) + len(_minor_words(one) & _minor_words(other))
     if not apart:
         return bool(shared) or one.topic == other.topic
-    # People keep the wording when they mean a contrast: "2 sugars in coffee", "1 sugar in tea".
+    # Parallel wording signals a contrast, not a correction: "2 sugars in coffee", "1 sugar in tea".
     if _is_parallel(one, other) or any(_distinguishes(token, one, other) for token in apart):
         return False
     if not counts:
-        # Sharing a person is not sharing a matter.
+        # A shared name does not make the topic the same.
         shared -= len(one.identifiers & other.identifiers - one.verbs - {"name"})
         # A verb may stand for another, or for a noun: "the lease lapses", "the expiry of the lease".
         nouns = [token for token in apart if token.sense not in one.verbs | other.verbs]
@@ -143,7 +137,7 @@ def rewords_a_value(changed: set[str], one: Statement, other: Statement) -> bool
 
 
 def _clashing_names(one: Statement, other: Statement) -> set[str]:
-    """A name whose slot is unclear is held against the only name that the other side gives."""
+    """Compares a name in an unknown slot with the other statement's only name. Returns slots that differ."""
     if "proper" in one.single and "proper" not in other.values:
         for slot in other.single & {"name", "where", "from", "tool"} - one.values.keys():
             if other.values[slot][0].named and differ(one.values["proper"], other.values[slot]):
@@ -152,10 +146,10 @@ def _clashing_names(one: Statement, other: Statement) -> set[str]:
 
 
 def _fronts_a_name(inverted: Statement, plain: Statement) -> bool:
-    """As in "Rome is where I live", whose subject is the value."""
+    """Whether `inverted` has a value as its subject ("Rome is where I live") that differs from `plain`'s."""
     name, rest = inverted.tokens[: inverted.verb_at], inverted.tokens[inverted.verb_at :]
     slots = {"where", "from", *INHERENT} & plain.single
-    if not slots or not name or not has_kind(rest[:1], "be"):
+    if not slots or not name or not has(rest[:1], "be"):
         return False
     said, repeated = _words_besides(plain, slots), [token for token in rest if token.kind in _SIGNIFICANT]
     if (
@@ -170,9 +164,9 @@ def _fronts_a_name(inverted: Statement, plain: Statement) -> bool:
 
 
 def _words_besides(statement: Statement, slots: set[str]) -> list[Token]:
-    """What it says besides the values of `slots`."""
+    """Returns the statement's significant words, except the values of `slots`."""
     values = {word for slot in slots for value in statement.values.get(slot, ()) for word in value.words}
-    # The number already says these: "my age is 41", "7 people work there".
+    # A number already implies these words: "my age is 41", "7 people work there".
     values |= {"age", "work"} - statement.topic
     return [
         token
@@ -188,7 +182,7 @@ def _minor_words(statement: Statement) -> set[str]:
 def _unmatched(words: list[Token], others: list[Token]) -> list[Token]:
     senses, other_senses = {word.sense for word in words}, {other.sense for other in others}
     spare = [other for other in others if other.sense not in senses]
-    # Only words that open alike, and children, can be alike. One of each sort stands for the rest.
+    # Only words with the same prefix, and words for children, can match. One of each sort is enough to test.
     children = {one.sense: one for one in spare if one.kind == "person" and one.sense in _CHILDREN}
     by_opening: defaultdict[str, dict[tuple[str, bool], Token]] = defaultdict(dict)
     for one in spare:
@@ -202,7 +196,7 @@ def _unmatched(words: list[Token], others: list[Token]) -> list[Token]:
 
 
 def _alike(one: Token, other: Token) -> bool:
-    """A shared opening joins a noun to its verb ("lançamento", "lançar"), but not two names."""
+    """A shared prefix matches a noun with its verb ("lançamento", "lançar"), but never two names."""
     if one.kind == other.kind == "person":
         return "child" in (one.sense, other.sense) and {one.sense, other.sense} <= _CHILDREN
     if "unknown" not in (one.kind, other.kind) or (one.capital and other.capital and one.kind == other.kind):
@@ -217,7 +211,7 @@ def _is_parallel(one: Statement, other: Statement) -> bool:
 
 
 def _distinguishes(token: Token, one: Statement, other: Statement) -> bool:
-    """A name, a kind or the thing counted cannot be mere wording."""
+    """Whether the word is a name, a type or the thing counted, and so is not just wording."""
     counted = one.counted | other.counted
     if token.sense in counted:
         return True

@@ -1,17 +1,9 @@
-"""Bringing the many ways of wording a clause into one order: holder, verbs, then phrases."""
+"""Normalizes a clause into one order: the entity that it describes, its verbs, and then its objects."""
 
 from dataclasses import dataclass, field
 
 from mercury_bot.memory.conflicts.clauses import Clause, looks_past
-from mercury_bot.memory.conflicts.tokens import (
-    CONTENT,
-    DETERMINERS,
-    NUMBERS,
-    VERBS,
-    Token,
-    has_kind,
-    has_sense,
-)
+from mercury_bot.memory.conflicts.tokens import CONTENT, DETERMINERS, NUMBERS, VERBS, Token, has, has_sense
 
 _IS = Token("be", "be", "")
 _SOURCES = ("source", "supplier")
@@ -32,18 +24,18 @@ class ParsedClause:
     verbs: list[Token]
     objects: list[Token]
     language: str
-    # A sense of the `relation` table, or "source".
+    # This is a key of the `relation` table in `words/verbs.toml`, or "source", or empty.
     relation: str = ""
 
     @property
     def personal(self) -> bool:
-        """People and pets do many things, where a thing mostly has one place, date and owner."""
+        """Whether the entity is a person or pet, which unlike a thing can have many places and dates."""
         heads = [token for token in self.entity if token.kind not in DETERMINERS]
         return bool(heads) and heads[-1].kind in ("i", "kin", "person") and heads[-1].sense != "we"
 
     @property
     def definite(self) -> bool:
-        return has_kind(self.entity, "the", "my", "owner") and not self.personal
+        return has(self.entity, "the", "my", "owner") and not self.personal
 
     @property
     def linking(self) -> bool:
@@ -62,7 +54,7 @@ def parse_clause(clause: Clause) -> ParsedClause:
             parsed.verbs, parsed.objects = [*parsed.verbs, last], parsed.objects[:-1]
     _put_entity_first(parsed)
     _find_relation(parsed)
-    if parsed.relation == "name" and not has_kind(parsed.entity, *CONTENT):
+    if parsed.relation == "name" and not has(parsed.entity, *CONTENT):
         _take_entity_from_objects(parsed)
     return parsed
 
@@ -106,7 +98,7 @@ def _put_entity_first(parsed: ParsedClause) -> None:
     offices = [verb for verb in parsed.verbs if verb.kind == "office"]
     opening, is_be = parsed.objects[0], parsed.verbs[-1].kind == "be"
     names_one = all(token.kind in ("unknown", "code", "place") for token in parsed.entity)
-    names_one = names_one and not has_kind(parsed.objects, "a", *NUMBERS)
+    names_one = names_one and not has(parsed.objects, "a", *NUMBERS)
     passive = opening.sense in ("by", "to") or (
         opening.kind == "prep" and parsed.objects[-1].capital and not names_one
     )
@@ -114,8 +106,8 @@ def _put_entity_first(parsed: ParsedClause) -> None:
         parsed.entity, parsed.verbs, parsed.objects = parsed.entity + offices, [_IS], parsed.objects[1:]
     elif (
         (offices and names_one)
-        or (is_be and has_sense(parsed.objects, "favourite", *_SOURCES) and not has_kind(parsed.objects, "a"))
-        or (is_be and names_one and opening.kind in ("my", "the") and not has_kind(parsed.objects, "person"))
+        or (is_be and has_sense(parsed.objects, "favourite", *_SOURCES) and not has(parsed.objects, "a"))
+        or (is_be and names_one and opening.kind in ("my", "the") and not has(parsed.objects, "person"))
     ):
         parsed.entity, parsed.verbs, parsed.objects = parsed.objects + offices, [_IS], parsed.entity
 
@@ -129,15 +121,15 @@ def _find_relation(parsed: ParsedClause) -> None:
         parsed.relation, parsed.objects = noun.sense, [token for token in parsed.objects if token is not noun]
     elif has_sense(parsed.entity, *_SOURCES):
         supplied = [token for token in parsed.entity if token.sense not in _SOURCES]
-        parsed.relation, parsed.entity = "source", supplied if has_kind(supplied, *CONTENT) else parsed.entity
+        parsed.relation, parsed.entity = "source", supplied if has(supplied, *CONTENT) else parsed.entity
     elif has_sense(parsed.objects, "married") and has_sense(parsed.objects, "with"):
         parsed.relation = "wed"
     elif _is_my_company(parsed):
         parsed.relation = "work"
     if parsed.relation in ("work", "job", "live", "born"):
-        # In "the company where I work" only "I" holds anything.
+        # In "the company where I work", the entity is only "I".
         entities = [token for token in parsed.entity if token.kind not in ("slight", "choice")]
-        parsed.entity = entities if has_kind(entities, "i", "my", *CONTENT) else parsed.entity
+        parsed.entity = entities if has(entities, "i", "my", *CONTENT) else parsed.entity
 
 
 def _is_my_company(parsed: ParsedClause) -> bool:
@@ -146,37 +138,37 @@ def _is_my_company(parsed: ParsedClause) -> bool:
 
 
 def _is_head(entity: list[Token], at: int) -> bool:
-    """Work is what "my work" is about, but not "my work laptop"."""
+    """Whether the word is a relation that heads the phrase, as in "my work" but not in "my work laptop"."""
     if entity[at].kind != "relation" or (
         entity[at].sense == "job" and at and entity[at - 1].kind == "unknown"
     ):
         return False
     rest = entity[at + 1 :]
-    return not rest or rest[0].kind in ("prep", "the", "my", "i", "slight") or has_kind(entity[:at], "slight")
+    return not rest or rest[0].kind in ("prep", "the", "my", "i", "slight") or has(entity[:at], "slight")
 
 
 def _is_object(parsed: ParsedClause, at: int) -> bool:
-    """As in "has a job at" and "bears the name". A pet that one has is one of several."""
+    """Whether the object names the relation, as in "has a job at". "Has a pet called" is one of several."""
     token, earlier = parsed.objects[at], parsed.objects[:at]
     if (
         token.kind != "relation"
-        or has_kind(parsed.verbs, "like", "many")
+        or has(parsed.verbs, "like", "many")
         or token.sense in ("drive", "study", "report")
     ):
         return False
     if token.sense == "name":
-        return not has_kind(earlier, "a", *NUMBERS)
-    return (parsed.language == "de" and not token.capital) or not has_kind(earlier, "prep", "word", "person")
+        return not has(earlier, "a", *NUMBERS)
+    return (parsed.language == "de" and not token.capital) or not has(earlier, "prep", "word", "person")
 
 
 def _take_entity_from_objects(parsed: ParsedClause) -> None:
-    """As in "We named the baby Isla"."""
+    """Finds the entity among the objects, as with "the baby" in "We named the baby Isla"."""
     if parsed.objects and parsed.objects[0].kind in DETERMINERS and parsed.objects[-1].capital:
         name = next(
             at for at, token in enumerate(parsed.objects) if token.capital or at == len(parsed.objects) - 1
         )
         parsed.entity, parsed.objects = parsed.objects[:name], parsed.objects[name:]
-    elif parsed.language == "de" and has_kind(parsed.objects[1:2], "my", "the"):
+    elif parsed.language == "de" and has(parsed.objects[1:2], "my", "the"):
         parsed.entity, parsed.objects = parsed.objects[1:], parsed.objects[:1]
     elif has_sense(parsed.entity, "we"):
         parsed.entity = [token for token in parsed.objects if not token.capital]

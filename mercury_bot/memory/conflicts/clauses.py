@@ -1,4 +1,4 @@
-"""Finding the subject, the predicate and the tense of each clause."""
+"""Splits a fact's tokens into clauses, and finds the subject, the predicate and the tense of each."""
 
 import re
 from collections.abc import Iterator
@@ -7,18 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from mercury_bot.memory.conflicts.lexicon import family_of, lexicon
-from mercury_bot.memory.conflicts.tokens import (
-    ADVERBS,
-    COMMON_NOUNS,
-    DETERMINERS,
-    NUMBERS,
-    VERBS,
-    Token,
-    has_kind,
-)
+from mercury_bot.memory.conflicts.tokens import ADVERBS, COMMON_NOUNS, DETERMINERS, NUMBERS, VERBS, Token, has
 
 _I, _WE, _MY = Token("i", "i", ""), Token("i", "we", ""), Token("my", "my", "")
-# These can be a subject that stands for nothing: "il est interdit".
+# These pronouns can be a subject that refers to nothing, as in "il est interdit".
 _DUMMY_SUBJECTS = ("it", "il", "es", "ils")
 _LEADS_A_NOUN = DETERMINERS | {"prep"}
 _MOST_CLAUSES = 12
@@ -35,7 +27,7 @@ _PAST_ENDINGS = {
 
 class Segment(NamedTuple):
     tokens: list[Token]
-    # It goes on from the run before, and may borrow its subject and verb.
+    # True if the segment continues the previous one, and so may share its subject and verb.
     joined: bool
 
 
@@ -61,13 +53,13 @@ def _clause(segment: Segment, language: str, previous: Clause | None) -> Clause 
     words = [token for token in segment.tokens if token.kind not in ADVERBS and token.kind != "comma"]
     if not words:
         return None
-    if segment.joined and previous and not has_kind(words, "i", *VERBS):
+    if segment.joined and previous and not has(words, "i", *VERBS):
         predicate = previous.predicate[:1] + words
         return Clause(previous.subject, predicate, adverbs or previous.adverbs, language, previous.past)
     adverb_at = next((at for at, token in enumerate(segment.tokens) if token.kind in ADVERBS), None)
     words = _with_labels(words, language)
-    if language == "de" and adverb_at and has_kind(adverbs[:1], "modal") and not has_kind(words, "i", *VERBS):
-        # The verb comes last, so the modal is what ends the subject.
+    if language == "de" and adverb_at and has(adverbs[:1], "modal") and not has(words, "i", *VERBS):
+        # In German the verb comes last, so the modal marks the end of the subject.
         subject, predicate = words[:adverb_at], words[adverb_at:]
     else:
         subject, predicate = _split_subject(words, language, adverb_at)
@@ -85,7 +77,7 @@ def _clause(segment: Segment, language: str, previous: Clause | None) -> Clause 
 
 
 def _with_labels(words: list[Token], language: str) -> list[Token]:
-    """In "room 4" and "the third floor" the number names a thing and counts nothing."""
+    """Marks as labels the numbers that name a thing and count nothing: "room 4", "the third floor"."""
     return [
         Token("label", token.sense.rstrip("."), token.word)
         if token.kind in NUMBERS and _is_label(words, at, language)
@@ -104,9 +96,7 @@ def _is_label(words: list[Token], at: int, language: str) -> bool:
         return after.kind in COMMON_NOUNS
     if before.kind == "unknown" and at > 1 and words[at - 2].kind not in _LEADS_A_NOUN:
         # The word before may be a verb, and then the noun after is counted.
-        gives_more = has_kind(words[at + 2 : at + 6], *NUMBERS, *VERBS) and not has_kind(
-            words[at + 2 : at + 6], "if"
-        )
+        gives_more = has(words[at + 2 : at + 6], *NUMBERS, *VERBS) and not has(words[at + 2 : at + 6], "if")
         return words[at - 2].kind != "i" and (after.kind not in COMMON_NOUNS or gives_more)
     if words[at].kind == "numeral" and after.kind in COMMON_NOUNS:
         return False
@@ -142,27 +132,27 @@ def _is_noun(words: list[Token], at: int, language: str) -> bool:
     if token.kind in ("be", "have", "past"):
         return False
     if not at:
-        return has_kind(ahead[: 1 if language == "de" else 2], "be") or (
-            token.capital and has_kind(ahead[:1], "link", "owner")
+        return has(ahead[: 1 if language == "de" else 2], "be") or (
+            token.capital and has(ahead[:1], "link", "owner")
         )
     if words[at - 1].kind in _LEADS_A_NOUN or (language == "de" and token.capital):
         return True
     if token.kind in ("like", "use") or not ahead:
         return False
     return ahead[0].kind in ("be", "link") or (
-        token.kind != "link" and ahead[0].sense == "of" and has_kind(ahead, "be")
+        token.kind != "link" and ahead[0].sense == "of" and has(ahead, "be")
     )
 
 
 def _verb_after_relative(words: list[Token], at: int) -> int:
-    """The place of "is" in "the company I work for is Acme", or 0."""
-    if words[at].kind not in ("relation", "use") or not has_kind(words[:at], "slight", "i"):
+    """Returns the index of the main verb after a relative clause ("the firm I work for is Acme"), or 0."""
+    if words[at].kind not in ("relation", "use") or not has(words[:at], "slight", "i"):
         return 0
     return next((later for later in range(at + 1, min(at + 5, len(words))) if words[later].kind == "be"), 0)
 
 
 def _unlisted_verb(words: list[Token], language: str) -> int:
-    """It is taken to be the last word before the object."""
+    """Guesses the index of a verb that the lexicon lacks: it is the last word before the object."""
     end = next((at for at in range(1, len(words)) if _opens_object(words[at], words[at - 1])), len(words))
     verb = end - 1
     if len(words) > 1 and words[0].kind == "unknown" and words[0].word.endswith(("iamo", "mos")):
@@ -183,17 +173,12 @@ def _opens_object(token: Token, before: Token) -> bool:
 
 
 def _implied_subject(verb: Token, language: str) -> list[Token]:
-    """The subject that Italian, Spanish and Portuguese leave out. A rule has none."""
+    """Restores the subject that Italian, Spanish and Portuguese leave out. An instruction has none."""
     if verb.word.endswith(("iamo", "mos")):
         return [_WE]
     is_note = language == "en" and verb.word.endswith("s")
-    return (
-        [_I]
-        if verb.kind == "like"
-        or (verb.kind == "relation" and (is_note or verb.sense != "work"))
-        or _is_first_person(verb, language)
-        else []
-    )
+    is_personal = verb.kind == "like" or (verb.kind == "relation" and (is_note or verb.sense != "work"))
+    return [_I] if is_personal or _is_first_person(verb, language) else []
 
 
 def _is_past(predicate: list[Token], language: str) -> bool:
@@ -214,7 +199,7 @@ def _is_past(predicate: list[Token], language: str) -> bool:
 
 
 def _segments_in(tokens: list[Token], language: str) -> Iterator[Segment]:
-    """Questions state nothing, and are left out."""
+    """Yields the tokens of each clause, subject first. Questions state nothing, so they are skipped."""
     tokens = _without_fillers(tokens, language)
     segment: list[Token] = []
     joined = has_verb = negated = False
@@ -256,25 +241,18 @@ def _opens_clause(segment: list[Token], ahead: list[Token], negated: bool) -> bo
         return False
     first = ahead[0].kind
     if first in NUMBERS:
-        return (
-            segment[-1].kind not in NUMBERS and segment[-1].kind != "choice" and has_kind(segment, *NUMBERS)
-        )
+        return segment[-1].kind not in NUMBERS and segment[-1].kind != "choice" and has(segment, *NUMBERS)
     if first in VERBS or first in ADVERBS or first in ("i", "pronoun"):
         return True
-    return has_kind(ahead[1:], "be", "have", "link", "relation") or (negated and first != "if")
+    return has(ahead[1:], "be", "have", "link", "relation") or (negated and first != "if")
 
 
 def _subject_first(segment: list[Token]) -> list[Token]:
     """Moves an opening phrase such as "On Fridays" to the end."""
-    if (
-        len(segment) > 2
-        and segment[0].kind == "the"
-        and segment[1].kind == "choice"
-        and _is_weekday(segment[1])
-    ):
+    if len(segment) > 2 and segment[0].kind == "the" and _is_weekday(segment[1]):
         return segment[2:] + segment[:2]
     # In "A Marco piace il jazz" the opening phrase is the subject.
-    if segment[0].kind not in ("prep", "if") or (segment[0].sense == "at" and has_kind(segment, "like")):
+    if segment[0].kind not in ("prep", "if") or (segment[0].sense == "at" and has(segment, "like")):
         return segment
     for at in range(2, len(segment)):
         kind, before = segment[at].kind, segment[at - 1]

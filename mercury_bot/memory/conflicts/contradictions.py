@@ -1,4 +1,4 @@
-"""Whether two statements cannot both be true."""
+"""Decides whether two statements contradict each other."""
 
 from mercury_bot.memory.conflicts.changed_values import rewords_a_value, swaps_a_value
 from mercury_bot.memory.conflicts.slot_rules import AMOUNTS, CALENDAR, INHERENT
@@ -7,20 +7,10 @@ from mercury_bot.memory.conflicts.values import differ
 
 _OCCASIONS = ("weekday", "daytime", "month", "calendar year")
 _PERIODS = frozenset({"hour", "day", "week", "month", "year"})
-# One side may say these without changing the matter: "the standup", "the daily standup".
-_IGNORABLE = _PERIODS | {
-    "meet",
-    "start",
-    "make",
-    "use",
-    "price",
-    "buy",
-    "pay",
-    "capacity",
-    "limit",
-    "people",
-    "amount",
-}
+# Only one statement may have these words and the topic is still the same: "the (daily) standup".
+_IGNORABLE = _PERIODS.union(
+    ("meet", "start", "make", "use", "price", "buy", "pay", "capacity", "limit", "people", "amount")
+)
 _STAGES = frozenset({"start", "end", "depart", "arrive", "opens", "closes", "open", "closed"})
 _PERMISSIONS = frozenset({"allow", "require"})
 _FEELINGS = frozenset({"like", "prefer", "afraid", "allergic"})
@@ -48,13 +38,13 @@ def contradicts(one: Statement, other: Statement) -> bool:
     }
     if one.conditions != other.conditions or _on_other_occasions(changed, one, other):
         return False
-    # Amounts are left to the default, which also compares what they count.
+    # Amounts are left to `rewords_a_value`, which also compares what they count.
     if any(_same_topic(slot, one, other) for slot in changed & one.single & other.single - AMOUNTS):
         return True
-    return not _differ_in_period_or_stage(one, other) and rewords_a_value(changed, one, other)
+    return not _timing_differs(one, other) and rewords_a_value(changed, one, other)
 
 
-def _differ_in_period_or_stage(one: Statement, other: Statement) -> bool:
+def _timing_differs(one: Statement, other: Statement) -> bool:
     return any(
         one.topic & group and other.topic & group and one.topic & group != other.topic & group
         for group in (_PERIODS, _STAGES)
@@ -66,7 +56,7 @@ def _speakers(statement: Statement) -> set[str]:
 
 
 def _missing_from(words: frozenset[str], others: frozenset[str]) -> set[str]:
-    """Those of `words` that `others` lack, even in a form that the stemmer cut differently."""
+    """Returns the `words` that `others` lack. Stems that differ only in a short ending count as equal."""
     spare = others - words
     shorter = {form for other in spare for form in _shorter_forms(other)}
     return {word for word in words - others - shorter if spare.isdisjoint(_shorter_forms(word))}
@@ -77,12 +67,12 @@ def _shorter_forms(word: str) -> list[str]:
 
 
 def _denies(denial: Statement, claim: Statement) -> bool:
-    """No coffee denies coffee every morning, but no coffee at night does not deny coffee."""
+    """A denial must cover the claim: "no coffee" denies "coffee daily"; "no coffee at night" does not."""
     if denial.past != claim.past or not denial.words or _has_swapped_roles(denial, claim):
         return False
     unmet = _missing_from(denial.words, claim.words | claim.implied)
     details = _missing_from(claim.words, denial.words | denial.implied)
-    # A rule that one person words with "I" and then without is the same rule.
+    # An instruction is the same whether or not its author words it with "I".
     if not (denial.subject and claim.subject):
         unmet, details = unmet - _speakers(denial), details - _speakers(claim)
     if details & claim.subject or details & claim.conditions or unmet & denial.subject:
@@ -103,7 +93,7 @@ def _denies(denial: Statement, claim: Statement) -> bool:
 
 
 def _swaps_a_feeling(unmet: set[str], details: set[str], denial: Statement, claim: Statement) -> bool:
-    """An unlisted verb that stands just where the other side has "like" is taken for one of its idioms."""
+    """An unlisted verb in the position where the other statement has "like" is assumed to mean "like"."""
     if len(unmet) != 1 or len(details) != 1 or not denial.words & claim.words - claim.subject:
         return False
     return (unmet == {"like"} and claim.unlisted_verb in details) or (
@@ -112,7 +102,7 @@ def _swaps_a_feeling(unmet: set[str], details: set[str], denial: Statement, clai
 
 
 def _are_opposites(one: Statement, other: Statement) -> bool:
-    """They differ in one word, and that by a prefix: locked, unlocked."""
+    """Whether the statements differ only by a negating prefix on one word: "locked", "unlocked"."""
     apart = sorted(one.words ^ other.words, key=len)
     if len(apart) != 2 or len(one.words) != len(other.words) or one.subject != other.subject or one.denied:
         return False
@@ -122,7 +112,7 @@ def _are_opposites(one: Statement, other: Statement) -> bool:
 
 
 def _has_swapped_roles(one: Statement, other: Statement) -> bool:
-    """Ann may like Bob though Bob does not like Ann."""
+    """Whether subject and object are swapped. Ann may like Bob although Bob does not like Ann."""
     people = one.identifiers | other.identifiers | _speakers(one) | _speakers(other)
     return (
         len(one.subject) == len(other.subject) == 1
@@ -133,7 +123,7 @@ def _has_swapped_roles(one: Statement, other: Statement) -> bool:
 
 
 def _on_other_occasions(changed: set[str], one: Statement, other: Statement) -> bool:
-    """At 7 on Mondays leaves room for at 9 on Sundays."""
+    """Whether they are about different occasions: "at 7 on Mondays" is compatible with "at 9 on Sundays"."""
     if not changed - CALENDAR - set(_OCCASIONS):
         return False
     repeats = one.habit or other.habit or one.personal or one.counted or other.counted or "money" in changed
@@ -155,22 +145,11 @@ def _same_topic(slot: str, one: Statement, other: Statement) -> bool:
         return True
     apart = _missing_from(one.topic, other.topic) | _missing_from(other.topic, one.topic)
     shared = one.topic & other.topic - _PERIODS
-    return (
-        bool(shared)
-        and not _differ_in_period_or_stage(one, other)
-        and _only_wording_differs(apart, one, other)
-    )
+    return bool(shared) and not _timing_differs(one, other) and _only_wording_differs(apart, one, other)
 
 
 def _only_wording_differs(apart: set[str], one: Statement, other: Statement) -> bool:
-    """My printer can be the printer, but I am nobody else."""
+    """Whether the words in `apart` do not matter. "My printer" can be "the printer", but "I" is unique."""
     shared = one.topic & other.topic - _IGNORABLE - _speakers(one)
-    return (
-        not apart
-        - _IGNORABLE
-        - (
-            _speakers(one) | _speakers(other)
-            if shared and not shared & one.identifiers & one.entity
-            else set()
-        )
-    )
+    ignores_speakers = shared and not shared & one.identifiers & one.entity
+    return not apart - _IGNORABLE - (_speakers(one) | _speakers(other) if ignores_speakers else set())

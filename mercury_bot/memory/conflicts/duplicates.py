@@ -1,4 +1,4 @@
-"""A form of a fact that stays the same when only its wording changes."""
+"""Detects duplicate facts by reducing each to a canonical form that does not depend on its wording."""
 
 import re
 from functools import cache
@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mercury_bot.memory import word_lists
-from mercury_bot.memory.conflicts.tokens import LONGEST_FACT, Token, has_kind
+from mercury_bot.memory.conflicts.tokens import LONGEST_FACT, Token, has
 from mercury_bot.util.text import normalized
 
 _PUNCTUATION = frozenset(".,;!:¡()–—")
@@ -28,13 +28,13 @@ def duplicate_words() -> WordLists:
 
 
 def canonical_form(text: str, tokens: list[Token], language: str, speaker: str | None) -> tuple[object, ...]:
-    """Equal only for facts that say the same."""
+    """Returns a value that is equal for two facts only if they say the same."""
     if len(text) > LONGEST_FACT:
         return speaker, text
     if all(token.kind in ("unknown", "code", "mark", "stop") for token in tokens):
         # In a language that is not listed, any word may mean "I" and any accent may matter.
         return speaker, " ".join(normalized("NFC", text).lower().split()).rstrip(".!。")
-    personal = language in ("it", "es", "pt") or has_kind(tokens, "i", "my")
+    personal = language in ("it", "es", "pt") or has(tokens, "i", "my")
     tokens = _fronted_last(tokens)
     kept = [token for before, token in pairwise([tokens[0], *tokens]) if not _is_ignored(token, before)]
     if simple := _simple_relation(kept):
@@ -44,7 +44,7 @@ def canonical_form(text: str, tokens: list[Token], language: str, speaker: str |
 
 
 def _simple_relation(tokens: list[Token]) -> tuple[str, ...] | None:
-    """One form for "I work at Acme", "I work for Acme" and "My employer is Acme"."""
+    """Gives "I work at Acme", "I work for Acme" and "My employer is Acme" the same form."""
     relations = [at for at, token in enumerate(tokens) if token.kind == "relation"]
     if len(relations) != 1 or tokens[relations[0]].word not in duplicate_words().plain_relations:
         return None
@@ -66,7 +66,7 @@ def _simple_relation(tokens: list[Token]) -> tuple[str, ...] | None:
 
 def _is_ignored(token: Token, before: Token) -> bool:
     if token.kind in ("the", "a"):
-        # Being a manager is not being the manager.
+        # "A" is kept after "is", because being a manager differs from being the manager.
         return token.word in duplicate_words().articles if token.kind == "the" else before.kind != "be"
     return token.word in _PUNCTUATION or (
         token.word in duplicate_words().ignored and token.kind in ("filler", "i")
@@ -74,7 +74,7 @@ def _is_ignored(token: Token, before: Token) -> bool:
 
 
 def _form(token: Token, language: str) -> str:
-    """Mostly the word itself, since a sense is too coarse: "wife" and "husband" share one."""
+    """Mostly returns the word itself, because a sense is too coarse: "wife" and "husband" share one."""
     if token.kind in ("numeral", "my") or (token.kind == "be" and language == "en"):
         return token.sense
     word = duplicate_words().same.get(token.word, token.word)
@@ -105,8 +105,8 @@ def _lists_sorted(tokens: list[Token], forms: list[str]) -> list[str]:
 
 
 def _unordered_sides(tokens: list[Token], forms: list[str]) -> object:
-    """One form for "Rossi is my dentist" and "My dentist is Rossi"."""
+    """Gives "Rossi is my dentist" and "My dentist is Rossi" the same form."""
     verbs = [at for at, token in enumerate(tokens) if token.kind == "be"]
-    if len(verbs) == 1 and not has_kind(tokens, "not", "than", "if", "stop", "a"):
+    if len(verbs) == 1 and not has(tokens, "not", "than", "if", "stop", "a"):
         return frozenset({tuple(forms[: verbs[0]]), tuple(forms[verbs[0] + 1 :])})
     return tuple(forms)

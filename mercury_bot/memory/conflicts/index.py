@@ -1,4 +1,4 @@
-"""An index of one space's facts, for finding what a new fact contradicts or restates."""
+"""An inverted index of one space's facts, which finds those that a new fact contradicts or repeats."""
 
 from collections.abc import Hashable, Iterator
 from itertools import islice
@@ -11,7 +11,7 @@ from mercury_bot.memory.conflicts.statements import Statement, statements_in
 from mercury_bot.memory.conflicts.tokens import tokenize
 from mercury_bot.memory.conflicts.values import with_digits
 
-# A look-up reads this many of the newest facts on a shelf, which bounds its cost.
+# A look-up reads only this many of the newest facts under each index term, which bounds its cost.
 _READ_PER_TERM = 12
 _RAREST_WORDS = 2
 
@@ -22,7 +22,7 @@ class _ParsedFact(NamedTuple):
 
 
 class Claims:
-    """In a group room, `speaker` tells one person's "I" from another's."""
+    """Indexes facts by key. In a group room, `speaker` tells one person's "I" from another's."""
 
     def __init__(self) -> None:
         self._facts: dict[str, _ParsedFact] = {}
@@ -42,7 +42,7 @@ class Claims:
                     del self._postings[term]
 
     def contradicted(self, text: str, speaker: str | None = None) -> str | None:
-        """The key of a fact that cannot be true together with `text`."""
+        """Returns the key of a saved fact that cannot be true together with `text`."""
         fact = _parse(text, speaker)
         if fact.canonical_form in self._postings:
             return None
@@ -53,7 +53,7 @@ class Claims:
         return None
 
     def restated(self, text: str, speaker: str | None = None) -> str | None:
-        """The key of a fact that says the same in other words or order."""
+        """Returns the key of a saved fact that says the same as `text`, in other words or order."""
         return next(iter(self._postings.get(_parse(text, speaker).canonical_form, ())), None)
 
     def _candidates(self, statement: Statement) -> dict[str, None]:
@@ -61,7 +61,7 @@ class Claims:
         postings = self._postings_of([*_slot_terms(statement), (opposite, statement.words)])
         about = statement.topic | statement.subject
         postings += self._rarest(opposite, statement.words) + self._rarest(statement.denied, about)
-        # What one wording gives as a value, another has as its subject.
+        # A word that is a value in this sentence may be the subject of a saved one.
         postings += self._rarest(statement.denied, statement.words - about)[:1]
         return {key: None for posting in postings for key in islice(reversed(posting), _READ_PER_TERM)}
 

@@ -1,4 +1,4 @@
-"""What spelling gives away: the language of a fact, and the tense of a verb that is not listed."""
+"""Detects which of the six languages a fact is written in, from its words, spelling and accents."""
 
 import re
 from functools import cache, lru_cache
@@ -15,7 +15,7 @@ _SPELLING = {
     "es": re.compile(r"(?:cion|ciones|dad|[aei]r|[ao]s)$|ll[aeo]|ue"),
     "pt": re.compile(r"(?:ao|oes|dade|[aei]r|[ao]s|em|am)$|[nl]h"),
 }
-# Languages borrow these from each other, so they say less about which one is spoken.
+# Languages borrow words of these kinds from each other, so they are weaker evidence.
 _BORROWED = {"choice", "word", "slight", "attribute", "narrowing"}
 
 
@@ -23,7 +23,7 @@ def detect_language(words: list[str], text: str) -> Language:
     languages = _languages()
     evidence = [*map(_evidence, words)]
     if words[:1] in (["o"], ["os"]):
-        # The Portuguese article. Elsewhere it means "or", which opens no sentence.
+        # This is the Portuguese article. In other languages it means "or", which starts no sentence.
         evidence.append(tuple(float(one.code == "pt") for one in languages))
     if not text.isascii():
         letters = set(normalized("NFC", text))
@@ -39,7 +39,7 @@ def _languages() -> list[Language]:
 
 @lru_cache(maxsize=20_000)
 def _evidence(word: str) -> tuple[float, ...]:
-    """A word counts for more when fewer languages have it."""
+    """Returns the word's score for each language. A word scores higher when fewer languages have it."""
     weights = []
     for language in _languages():
         meanings = language.meanings.get(word) or language.meanings.get(word.removesuffix("s"))

@@ -1,4 +1,4 @@
-"""The senses of words, shared between the six languages."""
+"""Loads `words/*.toml` into a lexicon that maps the words of six languages to shared senses."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,10 +11,10 @@ import Stemmer
 from mercury_bot.memory import word_lists
 from mercury_bot.memory.word_lists import LANGUAGES
 
-# A kind and a sense, such as ("person", "sister").
+# A meaning is a kind and a sense, such as ("person", "sister").
 Meaning = tuple[str, str]
 
-# An unlisted inflection of these is found by its stem. For other kinds the ending matters: "lives", "lived".
+# Inflections of these kinds are found by their stem. For other kinds the ending matters: "lives", "lived".
 _INFLECTED = {"word", "verb", "many", "slight"}
 _PLURAL_IN_S = _INFLECTED | {"person", "choice", "unit", "attribute", "narrowing"}
 
@@ -24,7 +24,7 @@ class Language:
     code: str
     meanings: dict[str, tuple[Meaning, ...]] = field(default_factory=dict)
     by_stem: dict[str, tuple[Meaning, ...]] = field(default_factory=dict)
-    # For a word that opens phrases, the number of words in the longest.
+    # Maps the first word of listed phrases to the number of words in the longest of them.
     phrase_lengths: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -56,11 +56,11 @@ class Language:
 @dataclass
 class Lexicon:
     languages: dict[str, Language]
-    # The table of each choice: "red" is a "hue".
+    # Maps a sense to its family of mutually exclusive choices: "red" belongs to "hue".
     families: dict[str, str] = field(default_factory=dict)
-    # Each place with those that contain it.
+    # Maps a place to itself and all places that contain it.
     places: dict[str, frozenset[str]] = field(default_factory=dict)
-    # Places that may contain a town that is not listed.
+    # These places may contain towns that are not listed.
     areas: set[str] = field(default_factory=set)
     regions: set[str] = field(default_factory=set)
 
@@ -86,7 +86,7 @@ def lexicon() -> Lexicon:
 
 
 def family_of(sense: str) -> str:
-    """The family of a choice, such as "hue" for "red"; otherwise empty."""
+    """Returns the family of a choice, such as "hue" for "red", or an empty string for any other sense."""
     return lexicon().families.get(sense, "")
 
 

@@ -1,4 +1,4 @@
-"""Sorting the words of a clause into its values and the topic that they are values of."""
+"""Slot filling: sorts the words of a clause into values, such as a place or a date, and their topic."""
 
 from dataclasses import dataclass, field
 
@@ -6,10 +6,10 @@ from mercury_bot.memory.conflicts.clause_structure import ParsedClause, Phrase, 
 from mercury_bot.memory.conflicts.clauses import Clause
 from mercury_bot.memory.conflicts.lexicon import family_of
 from mercury_bot.memory.conflicts.slot_rules import CALENDAR, NAMED_THROUGH, is_fixed, slot_of
-from mercury_bot.memory.conflicts.tokens import CONTENT, Token, has_kind, has_sense
+from mercury_bot.memory.conflicts.tokens import CONTENT, Token, has, has_sense
 from mercury_bot.memory.conflicts.values import Value, split_quantities, value_of
 
-# One value is also these: the home of a company is where it is.
+# With these relations, the first slot's value also fills the second: a company's home is where it is.
 _ALSO_FILLS = {"origin": ("from", "birthplace"), "live": ("home", "where")}
 
 
@@ -17,15 +17,15 @@ _ALSO_FILLS = {"origin": ("from", "birthplace"), "live": ("home", "where")}
 class FilledSlots:
     entity: list[Token]
     verbs: list[Token] = field(default_factory=list)
-    # The objects that are not values.
+    # These are the words of the objects that filled no slot.
     rest: list[Token] = field(default_factory=list)
     values: dict[str, list[Value]] = field(default_factory=dict)
-    # The slots of `values` that leave no room for another value.
+    # These slots can hold only one value, so a different value is a contradiction.
     single: set[str] = field(default_factory=set)
-    # What the numbers count.
+    # These are the senses of the nouns that the clause's numbers count.
     counted: set[str] = field(default_factory=set)
     personal: bool = False
-    # Done again and again, so that another day may have other values.
+    # True for a repeated action, which may have other values on another day.
     habit: bool = False
 
     def add(self, slot: str, value: Value, single: bool = True) -> None:
@@ -41,11 +41,7 @@ def fill_slots(clause: Clause) -> FilledSlots:
     filled = FilledSlots(parsed.entity, [verb for verb in parsed.verbs if verb.kind != "relation"])
     filled.personal, filled.habit = parsed.personal, _is_habit(parsed)
     quantities, objects = split_quantities(parsed.objects, clause.language)
-    if (
-        not quantities
-        and has_kind(parsed.entity[:1], "number", "numeral")
-        and has_kind(parsed.entity[1:2], *CONTENT)
-    ):
+    if not quantities and has(parsed.entity[:1], "number", "numeral") and has(parsed.entity[1:2], *CONTENT):
         # "Seven sites fall under the contract" counts its subject.
         quantities = split_quantities(parsed.entity[:2], clause.language)[0]
         filled.entity = parsed.entity[1:]
@@ -57,7 +53,7 @@ def fill_slots(clause: Clause) -> FilledSlots:
             values = filled.values[slot]
             values[-1] = values[-1].extended(value_of(phrase.words, phrase, parsed.language))
         else:
-            slot = _fill_from_phrase(filled, parsed, phrase, always=has_kind(clause.adverbs, "always"))
+            slot = _fill_from_phrase(filled, parsed, phrase, always=has(clause.adverbs, "always"))
     for measure, readings in quantities:
         filled.add(measure, Value(readings))
     _fill_implied_numbers(filled, parsed, phrases)
@@ -71,9 +67,7 @@ def _is_habit(parsed: ParsedClause) -> bool:
     if parsed.relation == "born" or has_sense(parsed.verbs, "start", "depart", "arrive", "end"):
         return False
     return parsed.personal or (
-        has_kind(parsed.verbs, "unknown", "many")
-        and not parsed.definite
-        and has_kind(parsed.entity, *CONTENT)
+        has(parsed.verbs, "unknown", "many") and not parsed.definite and has(parsed.entity, *CONTENT)
     )
 
 
@@ -114,39 +108,37 @@ def _fill_dates(filled: FilledSlots, words: list[Token]) -> list[Token]:
 
 
 def _takes_one_name(filled: FilledSlots, parsed: ParsedClause, phrase: Phrase) -> bool:
-    """A name in no known slot is a value, unless the clause is of a sort that lists things."""
-    if parsed.relation or has_kind(parsed.verbs, "have", "many", "office"):
+    """Whether a name that fits no known slot is the only possible value, and not one item of a list."""
+    if parsed.relation or has(parsed.verbs, "have", "many", "office"):
         return False
-    if has_kind(parsed.objects, "a") or has_kind(phrase.words, "choice"):
+    if has(parsed.objects, "a") or has(phrase.words, "choice"):
         return False
-    if has_sense(parsed.verbs, "prefer") or (parsed.definite and not has_kind(parsed.verbs, "use")):
+    if has_sense(parsed.verbs, "prefer") or (parsed.definite and not has(parsed.verbs, "use")):
         return True
     if phrase.preposition in ("in", "at", "for", "from", "as", "by") and not parsed.linking:
         return True
-    # "I call Ann" is one of many; "I take my car to Ann" is not.
+    # "I call Ann" allows other names too, but "I take my car to Ann" does not.
     says_more = bool(filled.rest) or (phrase.article == "the" and not phrase.words[0].capital)
     return says_more and phrase.preposition != "with"
 
 
 def _fill_implied_numbers(filled: FilledSlots, parsed: ParsedClause, phrases: list[Phrase]) -> None:
     if "number" in filled.values:
-        is_age = parsed.relation == "age" or (
-            len(parsed.objects) == 1 and has_kind(parsed.verbs, "be", "have")
-        )
+        is_age = parsed.relation == "age" or (len(parsed.objects) == 1 and has(parsed.verbs, "be", "have"))
         if is_age:
             filled.add("year", filled.values["number"][0])
     elif filled.rest and filled.rest[-1].kind == "label" and not filled.values and _has_one_label(parsed):
         filled.add("number", Value(frozenset({filled.rest.pop().sense})))
-    elif parsed.language != "en" and has_kind(parsed.verbs, "have") and phrases and phrases[0].article == "a":
-        # The article is also the word for one.
+    elif parsed.language != "en" and has(parsed.verbs, "have") and phrases and phrases[0].article == "a":
+        # Outside English, the indefinite article is also the word for "one".
         filled.add("number", Value(frozenset({"1"})))
         filled.counted.update(word.sense for word in phrases[0].words)
 
 
 def _has_one_label(parsed: ParsedClause) -> bool:
-    """One uses version 3 and parks in bay 4, but may own volumes 1 and 2."""
+    """Whether a label excludes others. One parks in bay 4 only, but may own volumes 1 and 2."""
     return bool(parsed.entity) and (
-        parsed.definite or has_kind(parsed.verbs, "use") or has_kind(parsed.objects, "prep")
+        parsed.definite or has(parsed.verbs, "use") or has(parsed.objects, "prep")
     )
 
 
@@ -163,38 +155,31 @@ def _fill_relation(filled: FilledSlots, parsed: ParsedClause) -> None:
 
 
 def _fill_ranking(filled: FilledSlots, parsed: ParsedClause, objects: list[Token]) -> None:
-    """Tea over coffee and coffee over tea are one topic with different winners."""
+    """Records a preference, so that "tea over coffee" and "coffee over tea" differ only in the winner."""
     dividers = ("than", "to", "at", "as") if has_sense(parsed.verbs, "prefer") else ("than",)
     at = next((at for at, token in enumerate(objects) if token.sense in dividers), 0)
     winner = frozenset(word.sense for word in objects[:at] if word.kind in CONTENT)
-    if winner and has_kind(objects[at:], *CONTENT):
+    if winner and has(objects[at:], *CONTENT):
         filled.rest = [word for word in objects if word.kind in CONTENT]
         filled.add("winner", Value(winner))
 
 
 def _allow_multiple_values(filled: FilledSlots, parsed: ParsedClause, clause: Clause) -> None:
-    """One can speak many languages and have been to many places."""
+    """Lets slots hold several values where the verb allows it: one can speak many languages."""
     is_passive = (
         parsed.definite
-        and has_kind(parsed.verbs[:1], "be", "link")
+        and has(parsed.verbs[:1], "be", "link")
         and not has_sense(parsed.verbs, "available", "support", "help")
     )
-    if (
-        has_kind(parsed.verbs, "many")
-        and parsed.entity
-        and not is_passive
-        and not has_kind(clause.adverbs, "always")
-    ):
+    if has(parsed.verbs, "many") and parsed.entity and not is_passive and not has(clause.adverbs, "always"):
         filled.single &= {"number", "minutes", "winner", "money"} | CALENDAR
     if not clause.past or parsed.relation in ("born", "raised", "name"):
         return
-    if has_kind(clause.subject + clause.predicate, "once"):
+    if has(clause.subject + clause.predicate, "once"):
         filled.single &= CALENDAR | {"from", "where", "number"}
     elif parsed.definite and not parsed.relation:
         # One thing was made by one maker, but a team met many people.
-        filled.single &= (
-            CALENDAR | {"from", "money"} | ({"proper"} if has_kind(parsed.verbs, "past") else set())
-        )
+        filled.single &= CALENDAR | {"from", "money"} | ({"proper"} if has(parsed.verbs, "past") else set())
     else:
         # A whole date belongs to one event, where a year may be one of several.
         filled.single &= CALENDAR if "day" in filled.values and not filled.rest else set()

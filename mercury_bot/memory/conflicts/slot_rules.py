@@ -1,17 +1,17 @@
-"""Which slot of its holder a phrase fills. Each of these slots has room for one value."""
+"""Rules that decide which single-valued slot a phrase fills, such as name, home or employer."""
 
 from mercury_bot.memory.conflicts.clause_structure import ParsedClause, Phrase
 from mercury_bot.memory.conflicts.lexicon import family_of
-from mercury_bot.memory.conflicts.tokens import CONTENT, has_kind, has_sense
+from mercury_bot.memory.conflicts.tokens import CONTENT, has, has_sense
 from mercury_bot.memory.conflicts.values import Value
 
-# These belong to the holder whatever else the clause says.
+# These slots describe the entity itself, whatever else the clause says.
 INHERENT = frozenset(
     {"name", "home", "employer", "workplace", "trade", "occupation", "birthplace", "upbringing"}
 )
 CALENDAR = frozenset({"day", "month", "calendar year"})
 AMOUNTS = frozenset({"number", "year", "minutes", "money", "percent", "kilo", "centimetre", "kilometre"})
-# "I drive a Fiat" gives the name of "my car".
+# These relations name a related thing: "I drive a Fiat" gives the name of "my car".
 NAMED_THROUGH = {"drive": "car", "report": "lead", "wed": "spouse", "nickname": "nickname", "study": "study"}
 
 _ADJECTIVE_ENDINGS = ("sh", "an", "ic", "ese", "ist", "ch", "ek", "iss", "ai", "du", "eo", "to", "fo")
@@ -30,7 +30,7 @@ def slot_of(phrase: Phrase, value: Value, parsed: ParsedClause, at_work: bool) -
         return _place_slot(phrase, value, parsed)
     if at_work or parsed.relation in ("work", "job"):
         return _work_slot(phrase, value, parsed)
-    if has_kind(parsed.verbs, "use"):
+    if has(parsed.verbs, "use"):
         has_purpose = has_sense(parsed.objects, "for", "as") and phrase.first and not phrase.preposition
         return "tool" if has_purpose and value.sort in ("name", "bare") else None
     if has_sense(parsed.verbs, "written") and phrase.preposition in ("in", "with", "on"):
@@ -42,7 +42,7 @@ def slot_of(phrase: Phrase, value: Value, parsed: ParsedClause, at_work: bool) -
             "with" if (value.named or value.sort == "bare") and parsed.definite and parsed.linking else None
         )
     is_equation = phrase.first and not phrase.preposition and {verb.kind for verb in parsed.verbs} == {"be"}
-    if is_equation and not has_kind(parsed.entity, "my", *CONTENT):
+    if is_equation and not has(parsed.entity, "my", *CONTENT):
         return (
             "name" if has_sense(parsed.entity, "i") and _introduces_oneself(phrase, value, parsed) else None
         )
@@ -52,18 +52,16 @@ def slot_of(phrase: Phrase, value: Value, parsed: ParsedClause, at_work: bool) -
 def is_fixed(family: str, phrase: Phrase, parsed: ParsedClause) -> bool:
     """Whether a choice, such as a colour, excludes the others of its family here."""
     if family == "occupation":
-        is_one = parsed.relation in ("work", "job") or {verb.sense for verb in parsed.verbs} in (
-            {"be"},
-            {"make"},
-        )
+        verbs = {verb.sense for verb in parsed.verbs}
+        is_one = parsed.relation in ("work", "job") or verbs in ({"be"}, {"make"})
         return is_one and phrase.preposition in ("", "as")
-    if has_kind(parsed.verbs, "have") and not parsed.relation:
+    if has(parsed.verbs, "have") and not parsed.relation:
         return phrase.article != "a" and (not parsed.personal or has_sense(phrase.words, "eye", "hair"))
     return not parsed.personal or has_sense(parsed.verbs, "be", "prefer", "use", "work", "live", "drive")
 
 
 def _introduces_oneself(phrase: Phrase, value: Value, parsed: ParsedClause) -> bool:
-    """Bea in "I'm Bea" is a name, but English and German give other words a capital too: "I'm Welsh"."""
+    """Whether this is a name, as in "I'm Bea". English and German capitalize other words too: "I'm Welsh"."""
     if (
         value.sort != "name"
         or phrase.article
@@ -98,21 +96,19 @@ def _work_slot(phrase: Phrase, value: Value, parsed: ParsedClause) -> str | None
         return None if any(family_of(word.sense) == "occupation" for word in phrase.words) else "occupation"
     if value.sort == "numbered":
         return "where"
-    if preposition not in ("", "at", "for", "in", "from", "of", "by") and (preposition, parsed.relation) != (
-        "with",
-        "job",
-    ):
+    is_job_with = (preposition, parsed.relation) == ("with", "job")
+    if preposition not in ("", "at", "for", "in", "from", "of", "by") and not is_job_with:
         return None
     if value.place or (preposition == "in" and parsed.language in ("en", "de")):
         return "workplace" if value.named else None
     # "Die Lindauf GmbH" has an article, though it is a name.
     is_german_firm = (
-        parsed.language == "de" and phrase.article == "the" and not has_kind(phrase.words, "word", "choice")
+        parsed.language == "de" and phrase.article == "the" and not has(phrase.words, "word", "choice")
     )
     in_lower_case = value.sort == "bare" and phrase.first and (preposition or parsed.linking)
     if value.named or is_german_firm or in_lower_case:
         return "employer"
-    # One joins a gym as well as a firm.
+    # "Joined a …" gives no trade, because one can join a gym as well as a firm.
     is_trade = (
         phrase.first and phrase.article == "a" and not any("join" in verb.word for verb in parsed.verbs)
     )
@@ -124,47 +120,39 @@ def _location_slot(phrase: Phrase, value: Value, parsed: ParsedClause) -> str | 
     if (
         phrase.preposition == "of"
         and not phrase.first
-        and not (value.named and not has_kind(parsed.verbs, "be", "have"))
+        and not (value.named and not has(parsed.verbs, "be", "have"))
     ):
         return None
-    if has_kind(parsed.verbs, "have") and not parsed.linking:
-        return (
-            slot
-            if value.named and (parsed.definite or not has_kind(parsed.objects, "a", "number", "numeral"))
-            else None
-        )
+    if has(parsed.verbs, "have") and not parsed.linking:
+        is_specific = parsed.definite or not has(parsed.objects, "a", "number", "numeral")
+        return slot if value.named and is_specific else None
     if parsed.personal and phrase.first:
         if not parsed.linking:
             return None
         is_origin = slot == "from" and (value.named or value.sort == "bare")
-        return (
-            slot
-            if is_origin or value.sort == "numbered" or (not has_kind(parsed.entity, "i") and value.named)
-            else None
-        )
+        is_about_another = not has(parsed.entity, "i") and value.named
+        return slot if is_origin or value.sort == "numbered" or is_about_another else None
     # "I keep my passport in the safe" is about the passport.
     is_about_object = not phrase.first and parsed.objects[0].kind in ("my", "the")
     if parsed.personal:
         return slot if (value.named and slot == "from") or is_about_object else None
     if parsed.linking:
         if phrase.first:
-            return (
-                slot if parsed.definite or phrase.article != "a" or has_kind(parsed.verbs, "link") else None
-            )
-        return slot if (value.named and parsed.definite) or has_kind(parsed.verbs, "link") else None
+            return slot if parsed.definite or phrase.article != "a" or has(parsed.verbs, "link") else None
+        return slot if (value.named and parsed.definite) or has(parsed.verbs, "link") else None
     if phrase.preposition == "to" and phrase.first and not parsed.definite:
         return None
     if slot == "from" or is_about_object or (parsed.definite and phrase.first and phrase.article != "a"):
         return slot
-    return slot if value.named and (parsed.definite or not has_kind(parsed.entity, *CONTENT)) else None
+    return slot if value.named and (parsed.definite or not has(parsed.entity, *CONTENT)) else None
 
 
 def _equality_slot(phrase: Phrase, value: Value, parsed: ParsedClause) -> str | None:
     if has_sense(parsed.entity, "favourite"):
         return "name"
-    if has_kind(phrase.words, "quality") or all(word.kind == "choice" for word in phrase.words):
+    if has(phrase.words, "quality") or all(word.kind == "choice" for word in phrase.words):
         return None
-    is_role = has_kind(parsed.entity, "office", "kin") or any(
+    is_role = has(parsed.entity, "office", "kin") or any(
         family_of(word.sense) == "occupation" for word in parsed.entity
     )
     if value.named and (not phrase.article or parsed.definite):
@@ -172,12 +160,10 @@ def _equality_slot(phrase: Phrase, value: Value, parsed: ParsedClause) -> str | 
         if (
             parsed.language == "de"
             and not parsed.definite
-            and not has_kind(parsed.entity, "kin", "attribute", "office")
+            and not has(parsed.entity, "kin", "attribute", "office")
         ):
-            return "description" if has_kind(parsed.entity, "my", "the") else None
+            return "description" if has(parsed.entity, "my", "the") else None
         return "where" if value.place and not parsed.personal and parsed.language == "de" else "name"
     if parsed.definite and phrase.article == "a" and len(parsed.objects) == 2:
         return "species"
-    return (
-        "description" if has_kind(parsed.entity, "attribute") or (is_role and value.sort == "bare") else None
-    )
+    return "description" if has(parsed.entity, "attribute") or (is_role and value.sort == "bare") else None

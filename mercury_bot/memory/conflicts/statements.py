@@ -1,18 +1,18 @@
-"""What a fact states: about whom, whether it affirms or denies, and which values it gives."""
+"""Builds a `Statement` from each clause of a fact: its subject, whether it is negated, and its values."""
 
 from dataclasses import dataclass
 
 from mercury_bot.memory.conflicts.clause_structure import ParsedClause
 from mercury_bot.memory.conflicts.clauses import Clause, clauses_in
 from mercury_bot.memory.conflicts.slot_filling import FilledSlots, fill_slots
-from mercury_bot.memory.conflicts.tokens import CONTENT, NUMBERS, Token, has_kind, has_sense
+from mercury_bot.memory.conflicts.tokens import CONTENT, NUMBERS, Token, has, has_sense
 from mercury_bot.memory.conflicts.values import Value
 
-# Senses that stand for the speaker begin with this.
+# Senses that refer to the speaker start with this prefix.
 SPEAKER = "@"
 
 _SIGNIFICANT = (CONTENT | NUMBERS) - {"slight"}
-# A denial and what it denies may differ in these: "has no car", "owns a car".
+# These verbs are ignored when a denial is compared with a claim: "has no car", "owns a car".
 _WEAK_VERBS = frozenset({"include", "give", "make", "own", "bring", "use"})
 _PASTIMES = frozenset({"eat", "drink", "play", "listen", "watch", "big"})
 _IMPLIED = {"can": {"allow"}, "must": {"allow", "require"}, "always": {"allow", "require"}}
@@ -24,26 +24,26 @@ _IDENTIFYING = frozenset(
 @dataclass(slots=True)
 class Statement:
     subject: frozenset[str]
-    # Everything that is said, values included.
+    # These are the senses of all significant words, including the values.
     words: frozenset[str]
-    # Not said, but meant: what must be done is allowed.
+    # These senses are implied but not written: what must be done is also allowed.
     implied: frozenset[str]
-    # Words that limit when it holds.
+    # These words limit when the statement holds.
     conditions: frozenset[str]
-    # Words that pick out one thing among its like, and so cannot be mere wording.
+    # These words tell one thing from similar ones, so a difference in them is never just wording.
     identifiers: frozenset[str]
-    # Capitalised words by their stems, which cannot tell Mario from Maria.
+    # Maps stems to the capitalized words, because a stem cannot tell Mario from Maria.
     spellings: dict[str, str]
     unlisted_verb: str
     denied: bool
-    # Holds in every case, as a rule with "always" does.
+    # True if the statement holds in every case, as a rule with "always" does.
     universal: bool
     past: bool
 
-    # What the values belong to, which is not the subject in "Ann leads the project".
+    # The values describe this entity. In "Ann leads the project" it is not the subject.
     entity: frozenset[str]
     verbs: frozenset[str]
-    # The holder, the verbs and the objects that are not values.
+    # The topic is the entity, the verbs, and the objects that are not values.
     topic: frozenset[str]
     values: dict[str, list[Value]]
     single: frozenset[str]
@@ -51,39 +51,36 @@ class Statement:
     personal: bool
     habit: bool
 
-    # The clause in order, less its adverbs and definite articles.
+    # These are the clause's tokens in order, without adverbs and definite articles.
     tokens: list[Token]
     verb_at: int
     language: str
-    # About one known thing, such as "the printer".
+    # True if the statement is about one specific thing, such as "the printer".
     definite: bool
-    # Says "only", which leaves no room for another value.
+    # True if the statement says "only", which excludes any other value.
     sole: bool
-    # Of a sort that takes many values: likings, belongings, experiences.
+    # True if many values can hold at once, as with likes, belongings and experiences.
     multi_valued: bool
     also: bool
 
 
 def statements_in(tokens: list[Token], language: str, speaker: str | None) -> list[Statement]:
     me = SPEAKER + (speaker or "")
-    clauses = [clause for clause in clauses_in(tokens, language) if not has_kind(clause.adverbs, "unsure")]
+    clauses = [clause for clause in clauses_in(tokens, language) if not has(clause.adverbs, "unsure")]
     return [
         _statement(clause, me, sole=len(clauses) == 1 and has_sense(tokens, "only")) for clause in clauses
     ]
 
 
 def _statement(clause: Clause, me: str, sole: bool) -> Statement:
-    denied = has_kind(clause.adverbs, "not") != sum(adverb.kind == "anti" for adverb in clause.adverbs) % 2
-    filled = FilledSlots(clause.subject) if denied or has_kind(clause.adverbs, "also") else fill_slots(clause)
+    denied = has(clause.adverbs, "not") != sum(adverb.kind == "anti" for adverb in clause.adverbs) % 2
+    filled = FilledSlots(clause.subject) if denied or has(clause.adverbs, "also") else fill_slots(clause)
     tokens = clause.subject + clause.predicate
     names = [
         token for token in tokens if token.capital and token.kind == "unknown" and clause.language != "de"
     ]
-    subject, entity, verbs = (
-        _entity_senses(clause.subject, me),
-        _entity_senses(filled.entity, me),
-        _senses(filled.verbs),
-    )
+    subject, entity = _entity_senses(clause.subject, me), _entity_senses(filled.entity, me)
+    verbs = _senses(filled.verbs)
     said = _senses(clause.predicate) - _WEAK_VERBS
     implied = {sense for adverb in clause.adverbs for sense in _IMPLIED.get(adverb.sense, ())}
     if "like" in said:
@@ -102,7 +99,7 @@ def _statement(clause: Clause, me: str, sole: bool) -> Statement:
             token.sense for token in names
         ),
         spellings={token.sense: token.word.removesuffix("s") for token in names},
-        unlisted_verb=clause.predicate[0].sense if has_kind(clause.predicate[:1], "unknown") else "",
+        unlisted_verb=clause.predicate[0].sense if has(clause.predicate[:1], "unknown") else "",
         denied=denied,
         universal=has_sense(clause.adverbs, "always", "must"),
         past=clause.past,
@@ -120,7 +117,7 @@ def _statement(clause: Clause, me: str, sole: bool) -> Statement:
         definite=ParsedClause(clause.subject, [], [], clause.language).definite,
         sole=sole,
         multi_valued=_is_multi_valued(clause),
-        also=has_kind(clause.adverbs, "also"),
+        also=has(clause.adverbs, "also"),
     )
 
 
@@ -129,7 +126,7 @@ def _is_multi_valued(clause: Clause) -> bool:
         return True
     return (
         clause.past
-        or has_kind(clause.predicate, "many", "like", "have", "use")
+        or has(clause.predicate, "many", "like", "have", "use")
         or has_sense(clause.predicate, "own")
     )
 
@@ -141,8 +138,8 @@ def _senses(tokens: list[Token], slight: bool = False) -> frozenset[str]:
 
 
 def _entity_senses(tokens: list[Token], me: str) -> frozenset[str]:
-    """A slight word counts when nothing else is there: "my team"."""
-    senses = _senses(tokens) or _senses(tokens, slight=not has_kind(tokens, "i"))
+    """Returns the entity's senses. A generic word such as "team" counts only when there is no other."""
+    senses = _senses(tokens) or _senses(tokens, slight=not has(tokens, "i"))
     return senses | {me} if has_sense(tokens, "i", "my") else senses
 
 

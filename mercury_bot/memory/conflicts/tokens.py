@@ -1,4 +1,4 @@
-"""Cutting a fact into words and giving each its sense."""
+"""Tokenizes a fact: splits it into words, looks each up, and resolves ambiguous words by their context."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ from mercury_bot.util.text import normalized
 
 
 class Token(NamedTuple):
+    """A word. Its `kind` is mostly a table in `words/*.toml`, and its `sense` is a key of that table."""
+
     kind: str
     sense: str
     word: str
@@ -27,7 +29,8 @@ NOUNS = COMMON_NOUNS | {"code", "label", "place", "choice", "kin", "quality", "u
 CONTENT = NOUNS | VERBS - {"be", "have", "link", "past"}
 
 
-def has_kind(tokens: Iterable[Token], *kinds: str) -> bool:
+def has(tokens: Iterable[Token], *kinds: str) -> bool:
+    """Whether any of the tokens is of one of these kinds."""
     for token in tokens:  # noqa: SIM110 (a generator is three times slower, and this is the hottest path)
         if token.kind in kinds:
             return True
@@ -49,12 +52,12 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _NEGATION = re.compile(r"\b(?:(ca)n'?t|(ca)nnot|(wo)n't)\b|n't\b", re.IGNORECASE)
-# Words that only an accent tells from a commoner one.
+# Only the accent tells these from more common words, so they are respelled before accents are removed.
 _ACCENTED = re.compile(r"\b[àÀéÉ]\b|(?<=\w{3})ó\b")
 _RESPELLED = {"à": "aa", "é": "eh", "ó": "oo"}
 _NUMBER = re.compile(r"[\d.,]+|\d+(?:[-/]\d+){2}|\d+[:h]\d\d")
 _KNOWN_IN_COMPOUNDS = {"attribute", "slight", "office", "word", "verb", "person", "relation"}
-# A fact is at most this long; what lies beyond is not read.
+# A fact has at most this many characters. Any further text is ignored.
 LONGEST_FACT = 2000
 _BOUNDARY = Token("stop", "", "")
 _AMBIGUOUS = frozenset({
@@ -62,13 +65,13 @@ _AMBIGUOUS = frozenset({
     "sei", "sie", "so", "te", "these", "this",
 })  # fmt: skip
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "er", "eme", "º", "ª", "°")
-_LOWER_CASE_KINDS = ("link", "many", "verb", "once", "filler", "modal", "unsure", "quality")
+_LOWER_CASE = ("link", "many", "verb", "once", "filler", "modal", "unsure", "quality")
 _SURE_VERBS = ("be", "have", "link", "like", "use", "many", "verb", "past")
-_CONTEXT_TOKENS = 12
+_WINDOW = 12
 
 
 def tokenize(text: str) -> tuple[list[Token], str]:
-    """The tokens, and the language in which they were read."""
+    """Returns the tokens and the code of the detected language."""
     pieces = _split_words(text[:LONGEST_FACT])
     words = [piece.lower() for piece in pieces]
     language = detect_language(words, text[:LONGEST_FACT])
@@ -139,11 +142,11 @@ def _disambiguate(tokens: list[Token], language: str) -> list[Token]:
         before = resolved[-1] if resolved else _BOUNDARY
         if token.word in _AMBIGUOUS:
             if meaning := _meaning_in_context(
-                token, resolved[-_CONTEXT_TOKENS:], tokens[at + 1 : at + _CONTEXT_TOKENS], language
+                token, resolved[-_WINDOW:], tokens[at + 1 : at + _WINDOW], language
             ):
                 token = Token(*meaning, token.word, meaning[0] == "code")
-        elif token.kind == "clock" and not has_kind(tokens[max(0, at - 3) : at + 4], *NUMBERS):
-            # With no hour beside it, "in the morning" is an occasion.
+        elif token.kind == "clock" and not has(tokens[max(0, at - 3) : at + 4], *NUMBERS):
+            # With no hour next to it, "in the morning" is a part of the day and not part of a clock time.
             found = lexicon().languages[language].look_up(token.word.split()[-1].removesuffix("s"))
             token = Token(*found[0], token.word) if found else token
         elif token.kind == "link" and _is_article(before):
@@ -158,23 +161,21 @@ def _disambiguate(tokens: list[Token], language: str) -> list[Token]:
 
 
 def _is_article(token: Token) -> bool:
-    """The three left out are also pronouns, and stand before verbs."""
+    """ "l", "lo" and "das" do not count, because they are also pronouns that stand before verbs."""
     return token.kind in ("the", "a", "my") and token.word not in ("l", "lo", "das")
 
 
 def _is_a_name(token: Token, before: Token, language: str) -> bool:
-    """A capital can make a name of a listed word: "written in Go", "Dr Green"."""
+    """Whether capitalization makes a listed word a name, as in "written in Go" and "Dr Green"."""
     if language == "de":
-        return token.kind in _LOWER_CASE_KINDS and before.word in ("in", "bei", "aus")
+        return token.kind in _LOWER_CASE and before.word in ("in", "bei", "aus")
     stands_out = before.kind == "title" or (before.kind not in ("stop", "mark") and not before.capital)
-    return stands_out and (
-        token.kind in _LOWER_CASE_KINDS or family_of(token.sense) in ("hue", "size", "length")
-    )
+    return stands_out and (token.kind in _LOWER_CASE or family_of(token.sense) in ("hue", "size", "length"))
 
 
 def _ends_an_ordinal(token: Token, number: Token, after: list[Token], language: str) -> bool:
     if token.word == "." and language == "de":
-        return len(number.word) <= 2 and bool(after) and not has_kind(after, "i", "my", "the")
+        return len(number.word) <= 2 and bool(after) and not has(after, "i", "my", "the")
     return token.word in _ORDINAL_ENDINGS
 
 
@@ -182,12 +183,12 @@ def _meaning_in_context(
     token: Token, so_far: list[Token], after: list[Token], language: str
 ) -> tuple[str, str] | None:
     before, following = so_far[-1] if so_far else _BOUNDARY, after[0] if after else _BOUNDARY
-    has_verb = has_kind(so_far, *_SURE_VERBS) or has_sense(so_far, "live")
+    has_verb = has(so_far, *_SURE_VERBS) or has_sense(so_far, "live")
     match language, token.word:
         case _, "a" if token.capital and before.kind != "stop":
             return "code", "a"
         case "en", "'s":
-            is_verb = before.kind in ("pronoun", "relation") or has_kind(
+            is_verb = before.kind in ("pronoun", "relation") or has(
                 [following], "a", "the", "prep", "not", "my"
             )
             other_verb = has_verb or any(one.kind in _SURE_VERBS or one.word == "'s" for one in after)
@@ -208,12 +209,12 @@ def _meaning_in_context(
             return "choice", "formal" if token.word == "sie" else "informal"
         case "fr", "a" if has_verb or (before.kind == "relation" and following.word != "lieu"):
             return "prep", "at"
-        case "fr", "prefere" if before.kind not in ("i", "filler") and has_kind(so_far, "my"):
+        case "fr", "prefere" if before.kind not in ("i", "filler") and has(so_far, "my"):
             return "attribute", "favourite"
         case "it" | "pt", "e":
             return (
                 ("and", "and")
-                if has_verb or before.kind == "numeral" or has_kind(so_far[:1], "relation")
+                if has_verb or before.kind == "numeral" or has(so_far[:1], "relation")
                 else ("be", "be")
             )
         case "it" | "pt", "sei" if following.word.endswith(("r", "re")):
@@ -223,7 +224,7 @@ def _meaning_in_context(
         case "es" | "pt", "como" if not has_verb and before.kind in ("stop", "not", "i", "always", "filler"):
             return "many", "eat"
         case "es", "no" if before.kind in ("relation", "link") and has_verb:
-            # After the verb it is the Portuguese "in", in a sentence that passed for Spanish.
+            # After the verb, "no" is the Portuguese "in": the sentence was wrongly detected as Spanish.
             return "prep", "in"
         case "pt", "a":
             return ("prep", "at") if before.kind == "many" else ("the", "the")

@@ -1,13 +1,13 @@
-"""The values that facts give, and whether two of them can be the same thing."""
+"""Reads names, places, numbers, dates and times as values, and decides whether two values can be equal."""
 
 import re
 from typing import Literal, NamedTuple
 
 from mercury_bot.memory.conflicts.clause_structure import Phrase
 from mercury_bot.memory.conflicts.lexicon import family_of, lexicon
-from mercury_bot.memory.conflicts.tokens import COMMON_NOUNS, NUMBERS, Token, has_kind
+from mercury_bot.memory.conflicts.tokens import COMMON_NOUNS, NUMBERS, Token, has
 
-# A measure such as "year" or "minutes", and every way of reading the number.
+# A quantity is a measure, such as "minutes", and each possible reading of its number ("3 pm" is "15").
 Quantity = tuple[str, frozenset[str]]
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 10080}
@@ -21,7 +21,7 @@ _BOUNDARY = Token("stop", "", "")
 
 class Value(NamedTuple):
     words: frozenset[str]
-    # In turn: "Paris" as listed, "Acme", "on GitHub", "acme", "room 4" and "the drawer".
+    # Examples of each sort, in order: "Paris" (listed), "Acme", "on GitHub", "acme", "room 4", "the drawer".
     sort: Literal["place", "name", "platform", "bare", "numbered", "thing"] = "thing"
     place: str = ""
 
@@ -30,7 +30,7 @@ class Value(NamedTuple):
         return self.sort in ("place", "name", "platform")
 
     def extended(self, more: "Value") -> "Value":
-        """The office of Marta is one value, and the south of France is in France."""
+        """Adds an "of" phrase: "the office of Marta" is one value, and "the south of France" is France."""
         return more if more.place and self.sort == "thing" else self._replace(words=self.words | more.words)
 
 
@@ -39,10 +39,10 @@ def value_of(words: list[Token], phrase: Phrase, language: str) -> Value:
     place = next((word.sense for word in words if word.kind == "place"), "")
     if place and (language == "de" or all(word.kind == "place" for word in proper)):
         return Value(lexicon().places[place], "place", place)
-    if has_kind(words, "label"):
+    if has(words, "label"):
         return Value(frozenset(word.sense for word in words), "numbered")
     # German gives every noun a capital.
-    if language == "de" and (phrase.article or has_kind(proper, "word", "choice")):
+    if language == "de" and (phrase.article or has(proper, "word", "choice")):
         proper = [word for word in proper if word.kind == "code" or word.word.isupper()]
     if proper:
         name = frozenset(word.sense if word.kind == "choice" else word.word for word in proper)
@@ -53,7 +53,7 @@ def value_of(words: list[Token], phrase: Phrase, language: str) -> Value:
 
 
 def differ(first: list[Value], second: list[Value]) -> bool:
-    """Neither list fits inside the other."""
+    """Whether the values conflict, which they do when neither list is contained in the other."""
     return not (_fits(first, second) or _fits(second, first))
 
 
@@ -65,7 +65,7 @@ def _agree(one: Value, other: Value) -> bool:
     if one.words <= other.words or other.words <= one.words:
         return True
     if one.sort == other.sort == "numbered":
-        # Room 4 may well be on floor 2.
+        # Numbers of different things do not conflict: room 4 may be on floor 2.
         return all(word.isdigit() for word in one.words & other.words)
     return _may_contain(one, other) or _may_contain(other, one)
 
@@ -105,9 +105,9 @@ def _joined(left: Token, right: int) -> int | None:
 
 
 def split_quantities(tokens: list[Token], language: str) -> tuple[list[Quantity], list[Token]]:
-    """The quantities, and the tokens without their units. Each number stays, to mark its place."""
+    """Returns the quantities, and the tokens without their units. Numbers stay, to mark their positions."""
     quantities: list[Quantity] = []
-    unit_positions: set[int] = set()
+    unit_at: set[int] = set()
     padded = [_BOUNDARY, _BOUNDARY, *tokens, _BOUNDARY, _BOUNDARY]
     for at, token in enumerate(tokens):
         if token.kind not in NUMBERS:
@@ -117,10 +117,10 @@ def split_quantities(tokens: list[Token], language: str) -> tuple[list[Quantity]
             after[0] if after[0].kind == "unit" else before[1] if before[1].word in ("$", "€", "£") else None
         )
         if unit:
-            unit_positions.add(at + 1 if unit is after[0] else at - 1)
+            unit_at.add(at + 1 if unit is after[0] else at - 1)
         quantities += _quantities_of(token, unit.sense if unit else "", before, after, language)
     return quantities, [
-        token for at, token in enumerate(tokens) if at not in unit_positions and token.kind != "clock"
+        token for at, token in enumerate(tokens) if at not in unit_at and token.kind != "clock"
     ]
 
 

@@ -1,4 +1,4 @@
-"""What a message asks Mercury to do, in six languages and without a model."""
+"""Detects by rules, in six languages, what a message asks for. Start with `request_detection.py`."""
 
 import asyncio
 from collections.abc import Callable
@@ -38,7 +38,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
-# Reading this much takes about as long as handing it to a thread.
+# Matching a text of this length takes about as long as handing it to a thread.
 _LONGEST_ON_THE_LOOP = 1000
 
 
@@ -48,5 +48,5 @@ async def off_the_loop(read: Callable[[str], T], text: str) -> T:
 
 
 def load() -> None:
-    """Reads the word lists and compiles their patterns, once a process, so that no later call has to."""
+    """Reads the word lists and compiles their patterns at start-up, so that no turn has to. This blocks."""
     compile_patterns()

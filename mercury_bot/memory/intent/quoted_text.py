@@ -1,4 +1,4 @@
-"""Telling the words that a person typed from those that they quoted or pasted."""
+"""Removes quoted, pasted and forwarded text from a message, leaving what the person wrote themselves."""
 
 import re
 
@@ -37,12 +37,12 @@ _CLOSING = {
     "'": _SINGLE,
     "‘": _SINGLE,
 }
-# Stands where a passage was, so that the words around it do not join into a phrase.
+# Replaces a removed passage, so that the words around it do not join into a phrase.
 GAP = "…"
 
 
 def typed_words(message: str) -> str:
-    """The message without block quotes, code, quoted passages and forwarded mail."""
+    """Returns the message without block quotes, code, quoted passages and forwarded mail."""
     return _without_passages("\n".join(_unquoted_lines(message.splitlines()))).strip()
 
 

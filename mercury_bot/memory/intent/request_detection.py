@@ -1,4 +1,4 @@
-"""Whether a message asks for something to be remembered, pinned or changed."""
+"""Detects whether a message asks to remember, pin or change a fact, or to set a reminder."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _START = r"(?:^|(?<=[.!?;:,(\n…—–¡¿])|(?<= -)) ?"
 _SENTENCE = r"(?:^|(?<=[.!?;:\n¡]))(?:[-*•] )? ?"
 _END = r"(?= ?(?:[.!?;:,)\n…—–]|- |$))"
 _REQUEST = r"(?:(?:<polite>)[,!]? ){{0,3}}(?P<asks_politely>(?:<could_you>) )?(?:(?:<polite>),? )?"
-# Each list of the word files is matched inside one of these.
+# Each list in `words/*.toml` is inserted into the template of the same name.
 _TEMPLATES = {
     "keep": r"\b(?:{})(?!\w)",
     "pin": r"\b(?:{})(?!\w)",
@@ -88,13 +88,13 @@ def asks_to_change(message: str) -> bool:
 
 
 def points_back(message: str) -> bool:
-    """The ask is about the previous message, as in "pin that"."""
+    """Whether the request refers to the previous message, as in "pin that"."""
     words = _effective_text(message)
     return len(words.split()) <= _MOST_WORDS_IN_A_REFERENCE and bool(pattern("back").search(words))
 
 
 def shortcut_in(message: str) -> Shortcut | None:
-    """What follows an opening such as "remember:" or "pin this:", unless the message takes it back."""
+    """Returns the text after an opening such as "remember:" or "pin this:", unless it is withdrawn."""
     message = message.strip()
     if not (colon := _COLON.search(message, 0, _LONGEST_OPENING)):
         return None
@@ -106,7 +106,7 @@ def shortcut_in(message: str) -> Shortcut | None:
 
 
 def is_withdrawn(message: str) -> bool:
-    """It ends by taking itself back, as with "no wait, never mind"."""
+    """Whether the message ends by withdrawing its request, as with "no wait, never mind"."""
     words = folded(typed_words(message))
     withdrawn_at = _withdrawn_at(words)
     return bool(withdrawn_at) and len(words) - withdrawn_at <= _LONGEST_AFTERTHOUGHT
@@ -142,13 +142,13 @@ def _reminds_without_a_time(words: str) -> bool:
 
 
 def _effective_text(message: str) -> str:
-    """The typed words after the last withdrawal, less the phrases that only look like an ask."""
+    """Returns the unquoted text after the last withdrawal, without phrases that only look like a request."""
     words = folded(typed_words(message))
     return pattern("not_asking").sub(GAP, words[_withdrawn_at(words) :].lstrip(" ,.;:!"))
 
 
 def _withdrawn_at(words: str) -> int:
-    """Where the last withdrawal ends, or 0."""
+    """Returns the position at which the last withdrawal ends, or 0 if there is none."""
     end = 0
     for found in pattern("withdrawal").finditer(words):
         before = words[max(0, found.start() - 20) : found.start()]

@@ -1,4 +1,4 @@
-"""Messages that ask for one thing so plainly that code can do it, for models that would only claim to."""
+"""Extracts the fact or reminder from a simple request, so that code can act on it for a small model."""
 
 import re
 
@@ -19,13 +19,13 @@ _EDGES = " \t\n,;:-–—"
 
 
 def fact_to_keep(message: str) -> str | None:
-    """The fact in "Please remember that …" or in "…. Don't forget that."."""
+    """Returns the fact in "Please remember that FACT" or in "FACT. Don't forget that", or None."""
     if len(message) > LONGEST_REQUEST or is_withdrawn(message):
         return None
     fact = _after_opening("keep_opening", message) or _before_closing(message)
     if not fact or len(fact.split()) < _FEWEST_WORDS_IN_A_FACT:
         return None
-    fact = _before_closing(fact) or fact  # it may ask twice
+    fact = _before_closing(fact) or fact  # the request may be both before and after the fact
     _, *more = _SENTENCE_END.split(_ABBREVIATION.sub("", fact))
     if "?" in fact or not all(pattern("statement").match(folded(each.strip())) for each in more):
         return None
@@ -34,22 +34,19 @@ def fact_to_keep(message: str) -> str | None:
 
 
 def reminder_to_set(message: str) -> str | None:
-    """What follows "Remind me", which may or may not hold a time."""
+    """Returns the text after "Remind me", which may or may not contain a time, or None."""
     if len(message) > LONGEST_REQUEST or is_withdrawn(message):
         return None
     rest = _after_opening("remind_opening", message)
     if not rest or not _is_one_sentence(rest):
         return None
     words = folded(typed_words(rest))
-    return (
-        None
-        if pattern("question").match(words) or pattern("second_request").search(words)
-        else rest.rstrip(".!")
-    )
+    asks_more = pattern("question").match(words) or pattern("second_request").search(words)
+    return None if asks_more else rest.rstrip(".!")
 
 
 def may_ask_to_be_told(reminder: str) -> bool:
-    """For what follows "Remind me". With "of my locker number", the person wants an answer now."""
+    """Whether the text after "Remind me" may ask for an answer now, as "of my locker number" does."""
     return bool(pattern("subject").fullmatch(folded(reminder)))
 
 
@@ -67,7 +64,7 @@ def _after_opening(name: str, message: str) -> str | None:
 
 
 def _before_closing(message: str) -> str | None:
-    # What follows a colon, as in "Translate: …, remember that", may be material and not the person's request.
+    # Text after a colon, as in "Translate: …, remember that", may be pasted material and not a request.
     if typed_words(message) != message or ": " in message:
         return None
     message = _without_thanks(message.strip())
@@ -80,7 +77,7 @@ def _before_closing(message: str) -> str | None:
 
 
 def _stands_alone(text: str) -> bool:
-    """In "Good answer, save that" and "Write a poem. Save it.", the first part is not what is to be saved."""
+    """Whether the text is a fact by itself. The start of "Good answer, save that" is not."""
     words = folded(text)
     return bool(pattern("statement").search(words)) and not pattern("reference").search(words)
 

@@ -1,4 +1,4 @@
-"""Spotting text that looks like a key or a password."""
+"""Detects text that looks like an API key, a token or a password."""
 
 import math
 import re
@@ -38,7 +38,7 @@ _NAMED = re.compile(
     rf"""["']?(?:{_LINK}| (?=\S{{0,30}}\d))(?P<value>\S{{1,200}})(?=(?P<more> \w[^.,;]{0, 80})?)""",
     re.IGNORECASE,
 )
-# What people say about a password without giving it.
+# These words describe a password without revealing it, as in "my password is weak".
 _DESCRIPTION = re.compile(
     r"\w+(?:ed|ing)|long|short|weak|strong|secret|secure|safe|wrong|invalid|private|same|different|unknown|empty"
     r"|optional|mandatory|easy|hard|none|there|here|scadut[ao]|segret[ao]|sicur[ao]|lung[ao]|debole|sbagliata"

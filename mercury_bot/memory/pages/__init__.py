@@ -1,4 +1,4 @@
-"""Memory as Markdown: facts on pages, and the ledger of sessions. Everything here blocks."""
+"""Stores facts and past sessions as Markdown pages. Start with `library.py`. All of it is blocking code."""
 
 from mercury_bot.memory.pages.edit import Edit
 from mercury_bot.memory.pages.fact import End, Fact, Grade, Source, new_key

@@ -1,4 +1,4 @@
-"""What a library keeps in SQL, because it changes too often for a page or must outlast one."""
+"""The memory data kept in SQL because it changes often or must outlast a page: usage counts and state."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class Use:
         return max(self.used_at, fact.at)
 
     def has_left(self, fact: Fact, unused_for: int) -> bool:
-        """Pinned rules never age."""
+        """Whether the fact has been unused for over `unused_for` milliseconds. Pinned rules never age."""
         return not fact.is_pinned and clock.now() - self.confirmed_at(fact) > unused_for
 
 
@@ -61,7 +61,7 @@ def set_state(connection: Connection, space: Space, **values: object) -> None:
 
 
 def uses_of(connection: Connection, space: Space, keys: Collection[str] | None = None) -> dict[str, Use]:
-    """Of those keys, or of all. A fact that was never offered has no row."""
+    """Returns the usage of the given facts, or of all. A fact that was never offered has no entry."""
     few = keys is not None and len(keys) <= _MOST_PARAMETERS
     rows = connection.execute(
         _USES.where(_NAMED) if few else _USES, {"in_space": space.key, "keys": list(keys or ())}
@@ -70,14 +70,14 @@ def uses_of(connection: Connection, space: Space, keys: Collection[str] | None =
 
 
 def proven(connection: Connection, space: Space) -> dict[str, float]:
-    """How often each fact that was opened has been cited."""
+    """Returns the number of citations of each fact that has been both opened and cited."""
     c = fact_uses.c
     query = select(c.fact, c.cited).where(c.space == space.key, c.opened > 0, c.cited > 0)
     return {row.fact: row.cited for row in connection.execute(query)}
 
 
 def count(connection: Connection, space: Space, keys: Iterable[str], occasion: Occasion) -> None:
-    """Being offered is no use: it keeps nothing from going stale."""
+    """Counts one event for each fact. Being offered is not a use, so it does not keep a fact fresh."""
     known, counted = uses_of(connection, space, keys := set(keys)), {}
     for key in keys:
         use = vars(known.get(key, UNUSED)).copy()

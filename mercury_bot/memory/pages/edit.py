@@ -1,4 +1,4 @@
-"""A change to a library, worked out in memory and checked before any of it is written."""
+"""Collects changes to a library's pages in memory, and validates them before anything is written."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from mercury_bot.store.vault import Edits
 
 
 class Outdated(StoreError):
-    """Someone saved a page while the change was being worked out."""
+    """Someone saved a page while this edit was being prepared."""
 
 
 class Edit:
@@ -30,7 +30,7 @@ class Edit:
         return self._facts[key] if key in self._facts else self.library.facts.get(key)
 
     def put(self, fact: Fact) -> Fact:
-        """Adds it to its page, or replaces the one with its key."""
+        """Adds the fact to its page, or replaces the fact that has the same key."""
         old, blocks = self.get(fact.key), self._page(fact.page)
         if old and old.page == fact.page:
             blocks[blocks.index(old)] = fact
@@ -41,7 +41,7 @@ class Edit:
         return fact
 
     def place(self, fact: Fact, stem: str) -> Fact:
-        """On the first part of a page that has room."""
+        """Puts the fact on the first part of the named page that has room for it."""
         number = self._open_parts.get(stem, 1)
         while not self._has_room(layout.part(stem, number), fact):
             number += 1
@@ -57,7 +57,7 @@ class Edit:
         return self.place(replace(self.numbered(fact), topic=None), stem)
 
     def adopt(self, fact: Fact) -> Fact:
-        """From another library, onto the page of the same name. It keeps its ids where they are free."""
+        """Adds another library's fact to the page of the same name. It keeps its ids if they are free."""
         if fact.number is not None and (fact.number in self._adopted or self.library.find(fact.id)):
             fact = self.numbered(replace(fact, number=None))
         if fact.draft is not None:
@@ -73,13 +73,13 @@ class Edit:
         return replace(fact, number=self.last_number)
 
     def erase(self, key: str) -> None:
-        """The only way for a fact to leave the library."""
+        """Removes a fact from its page. No other method takes a fact out of the library."""
         if old := self.get(key):
             self._page(old.page).remove(old)
             self._facts[key] = None
 
     def move_text_of_emptied_pages(self, other: "Edit") -> None:
-        """What a person wrote around their facts follows the facts to another library."""
+        """Moves hand-written lines to `other` from each page whose facts have all moved there."""
         for path, blocks in self._pages.items():
             if not page.facts_in(blocks) and (lines := _hand_written_lines(path, blocks)):
                 if path in other.library.unreadable:
@@ -96,7 +96,7 @@ class Edit:
         self._wants_an_index = True
 
     def checked(self) -> Edits:
-        """The pages to write. Raises `StoreError` unless each fact would be read back, word for word."""
+        """Returns the pages to write. Raises `StoreError` unless each fact would be read back unchanged."""
         texts = {
             path: page.render(blocks)
             for path, blocks in self._pages.items()
@@ -113,10 +113,8 @@ class Edit:
         }
         if read_back != expected or any(len(text.encode()) > MAX_PAGE_BYTES for text in texts.values()):
             raise LastingStoreError("a change to the library would have lost a fact, so it was not made")
-        # Pages that gain go first, so that a reader never finds a moving fact on neither.
-        edits = {
-            path: texts.get(path) for path in sorted(self._pages, key=self._change_in_count, reverse=True)
-        }
+        # Pages that gain facts are written first, so that a reader always finds a moving fact somewhere.
+        edits = {path: texts.get(path) for path in sorted(self._pages, key=self._growth, reverse=True)}
         has_an_index = layout.INDEX in self.library.pages
         if layout.INDEX in edits or self._wants_an_index or (has_an_index and self._counts_differ()):
             edits |= self._index()
@@ -124,19 +122,17 @@ class Edit:
             raise Outdated("a page was being edited")
         return edits
 
-    def _change_in_count(self, path: str) -> int:
-        return _count_live(self._pages[path]) - self.library.live_counts.get(path, 0)
+    def _growth(self, path: str) -> int:
+        return _live_count(self._pages[path]) - self.library.live_counts.get(path, 0)
 
     def _counts_differ(self) -> bool:
-        return any(
-            self._change_in_count(path) for path in self._pages if layout.shelf_of(path) == layout.TOPICS
-        )
+        return any(self._growth(path) for path in self._pages if layout.shelf_of(path) == layout.TOPICS)
 
     def _index(self) -> dict[str, str | None]:
         if layout.INDEX in self.library.unreadable:
             return {}
         counts = self.library.live_counts | {
-            path: _count_live(blocks) for path, blocks in self._pages.items()
+            path: _live_count(blocks) for path, blocks in self._pages.items()
         }
         topics = count_topics(
             {path: n for path, n in counts.items() if layout.shelf_of(path) == layout.TOPICS}
@@ -172,9 +168,9 @@ def _title(path: str) -> str:
 
 
 def _hand_written_lines(path: str, blocks: list[Block]) -> list[str]:
-    """Headings, front matter and comments that a person wrote."""
+    """Returns the headings, front matter and comments that a person wrote on the page."""
     return [line for line in blocks if isinstance(line, str) and line.strip() not in ("", _title(path))]
 
 
-def _count_live(blocks: list[Block]) -> int:
+def _live_count(blocks: list[Block]) -> int:
     return sum(fact.is_live for fact in page.facts_in(blocks))

@@ -1,3 +1,5 @@
+"""The `Fact` record: one remembered statement, with its origin and status."""
+
 import secrets
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,11 +9,11 @@ from mercury_bot.memory.pages import layout
 
 
 class Grade(StrEnum):
-    """Whose words these are."""
+    """Says where the wording of a fact came from."""
 
     STATED = "stated"
     NOTED = "noted"
-    """The model's wording of what it was asked to keep."""
+    """The model wrote the fact in its own words, after it was asked to remember it."""
     IMPORTED = "imported"
     EDITED = "edited"
 
@@ -24,7 +26,7 @@ class End(StrEnum):
 
 
 class Source(NamedTuple):
-    """A message that asked for a fact."""
+    """Identifies a message that asked for a fact to be saved."""
 
     conversation_id: int
     position: int
@@ -37,7 +39,7 @@ def new_key() -> str:
 @dataclass(frozen=True, slots=True)
 class Fact:
     key: str
-    """Never changes, where the id does when a fact is filed or two people are linked."""
+    """The key never changes. The id does, when a fact is filed or two people are linked."""
     text: str
     at: int
     page: str = ""
@@ -47,19 +49,19 @@ class Fact:
     by: str | None = None
     pinned_by: str | None = None
     speaker: str | None = None
-    """Set in a room, where "I" is not always the same person."""
+    """The speaker is set only in a room, where "I" is not always the same person."""
     session: str | None = None
     sources: tuple[Source, ...] = ()
     ruling: str | None = None
     topic: str | None = None
-    """Where a draft is meant to be filed."""
+    """A draft is filed under this topic later."""
     end: End | None = None
     successor: str | None = None
     sovereign: bool = False
 
     @property
     def ids(self) -> list[str]:
-        """A draft's id goes on working once it is filed."""
+        """Lists the fact's ids, the main one first. A draft's id keeps working after it is filed."""
         return [f"{kind}:{n}" for kind, n in (("seq", self.number), ("pending", self.draft)) if n is not None]
 
     @property

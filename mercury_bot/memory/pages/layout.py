@@ -1,4 +1,4 @@
-"""Where a page is says what it is. Any page that is none of these is a topic."""
+"""Page paths and their categories: pending, pinned, archive or, for any other path, topics."""
 
 import re
 
@@ -19,7 +19,7 @@ _SPECIAL_PAGE = re.compile(rf"({PENDING}|{PINNED})(?:-[0-9]+)?(?:\.[0-9]+)?\.md"
 
 
 def part(stem: str, number: int) -> str:
-    """A long page goes on in `STEM.2.md`."""
+    """Returns the path of one part of a page. A long page continues in `NAME.2.md`, and so on."""
     return f"{stem}.md" if number == 1 else f"{stem}.{number}.md"
 
 
@@ -28,7 +28,7 @@ def stem_of(path: str) -> str:
 
 
 def shelf_of(path: str) -> str:
-    """`PENDING`, `PINNED`, `ARCHIVE` or `TOPICS`. A bullet typed into the index waits to be filed."""
+    """Returns `PENDING`, `PINNED`, `ARCHIVE` or `TOPICS`. A bullet typed into the index is pending."""
     if path == INDEX:
         return PENDING
     if found := _SPECIAL_PAGE.fullmatch(path):

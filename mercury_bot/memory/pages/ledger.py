@@ -1,4 +1,4 @@
-"""The lineage: a page for each session, with the record in its front matter and the note as its body."""
+"""The ledger of past sessions: one page each, with its record in the front matter and its note as body."""
 
 import logging
 import re
@@ -22,14 +22,12 @@ log = logging.getLogger(__name__)
 _PAGE = re.compile(r"---\n(.*?)\n---(?:\n|$)(.*)", re.DOTALL)
 
 
-def _as_timestamp(value: object) -> object:
+def _as_time(value: object) -> object:
     value = datetime.fromisoformat(value) if isinstance(value, str) else value
     return clock.of(value) if isinstance(value, datetime) else value
 
 
-Moment = Annotated[
-    int, BeforeValidator(_as_timestamp), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)
-]
+Moment = Annotated[int, BeforeValidator(_as_time), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)]
 Text = Annotated[str, BeforeValidator(lambda value: mend(value) if isinstance(value, str) else value)]
 
 
@@ -43,7 +41,7 @@ class Ending(StrEnum):
 
 
 class LedgerEntry(BaseModel):
-    """Facts are named by their keys, so that a page never outlives an erased fact's words."""
+    """One finished session. It refers to facts by key, so that it never keeps the text of an erased fact."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -80,7 +78,7 @@ class LedgerEntry(BaseModel):
 
 
 def _highest(entries: Iterable[LedgerEntry]) -> int:
-    """An absurd number from an import or a hand edit must not use up the rest."""
+    """Returns the highest entry number. A huge one, imported or hand-edited, must not use up the range."""
     return max((entry.number for entry in entries if entry.number < 10**8), default=0)
 
 
@@ -88,7 +86,7 @@ class Lineage:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.entries: dict[str, LedgerEntry] = {}
-        """By key, in the order in which they ended."""
+        """Maps keys to entries, in the order in which the sessions ended."""
         self.paths: dict[str, str] = {}
         self.unreadable: set[str] = set()
         self._read: dict[str, tuple[Version, LedgerEntry | None]] = {}
@@ -111,7 +109,7 @@ class Lineage:
         return self
 
     def current(self, key: str) -> LedgerEntry | None:
-        """One entry, with no look at the rest of the folder unless its own page has changed."""
+        """Returns one entry. The rest of the folder is read again only if that entry's page has changed."""
         path = self.paths.get(key)
         if not path or self.folder.version(path) != self._read[path][0]:
             self.refresh()
@@ -125,7 +123,7 @@ class Lineage:
         return _highest(self.entries.values())
 
     def edits(self, entries: Sequence[LedgerEntry]) -> dict[str, str | None]:
-        """To write them. An entry whose number is another's gets a new one."""
+        """Returns the page writes that store `entries`. An entry whose number is taken gets a new one."""
         keys_by_number = {entry.number: entry.key for entry in self.entries.values()}
         edits: dict[str, str | None] = {}
         last = max(self.last_number, _highest(entries))
@@ -150,7 +148,7 @@ class Lineage:
         try:
             given = {**yaml.load(front, yaml.CSafeLoader), "note": note}
         except (yaml.YAMLError, ValueError, TypeError):
-            given = {}  # with its front matter broken, the whole page is the note
+            given = {}  # if the front matter is broken, the whole page is the note
         try:
             return LedgerEntry.model_validate(defaults | given)
         except ValidationError as invalid:

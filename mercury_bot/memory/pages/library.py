@@ -1,4 +1,4 @@
-"""A folder of pages as it is now. Only pages that have changed are read again."""
+"""An in-memory view of a folder of fact pages. A refresh reads only the pages that have changed."""
 
 import logging
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from mercury_bot.store.folder import Folder, NoSuchPage, Version
 log = logging.getLogger(__name__)
 
 Watcher = Callable[[str, Fact | None], None]
-"""Told a key, with the fact if it is live."""
+"""A watcher is called with a changed fact's key, and with the fact, or None if it is no longer live."""
 
 
 class Library:
@@ -23,7 +23,7 @@ class Library:
         self.pages: dict[str, list[Block]] = {}
         self.facts: dict[str, Fact] = {}
         self.unreadable: dict[str, UserError] = {}
-        """These are never written to."""
+        """Maps the path of each unreadable page to its error. Such pages are never written to."""
         self.live_counts: dict[str, int] = {}
         self.last_number = 0
         self._versions: dict[str, Version] = {}
@@ -51,11 +51,11 @@ class Library:
         return self
 
     def has_changed(self, path: str) -> bool:
-        """Since it was read."""
+        """Whether the page has changed in the store since it was read."""
         return self.folder.version(path) != self._versions.get(path)
 
     def watch(self, watcher: Watcher) -> None:
-        """It is first told of every live fact."""
+        """Registers a watcher, and calls it at once for every live fact."""
         self._watchers.append(watcher)
         for fact in self.live():
             watcher(fact.key, fact)
@@ -67,7 +67,7 @@ class Library:
         return (fact for fact in self.facts.values() if fact.is_live)
 
     def on(self, shelf: str) -> list[Fact]:
-        """History included."""
+        """Returns all facts in one category of pages, including those that are no longer live."""
         paths = (path for path in self.pages if layout.shelf_of(path) == shelf)
         return [fact for path in sorted(paths) for fact in page.facts_in(self.pages[path])]
 
@@ -75,7 +75,7 @@ class Library:
         return [fact for fact in self.on(layout.PINNED) if fact.is_live]
 
     def counts(self, shelf: str) -> dict[str, int]:
-        """Live facts by topic."""
+        """Returns the number of live facts under each topic in one category of pages."""
         return count_topics(
             {path: n for path, n in self.live_counts.items() if layout.shelf_of(path) == shelf}
         )
@@ -85,7 +85,7 @@ class Library:
         return sorted(earlier, key=lambda each: (each.at, each.key))
 
     def current(self, key: str) -> Fact | None:
-        """The fact, or whichever has taken its place, if that is live."""
+        """Returns the fact, or the latest fact that replaced it, or None if that is not live."""
         seen = set()
         while (fact := self.facts.get(key)) and fact.end and key not in seen:
             seen.add(key)
@@ -126,7 +126,7 @@ class Library:
         return facts
 
     def _add(self, fact: Fact, copies: Counter[str]) -> Fact:
-        """A bullet that was typed or copied by hand is a draft, with an id of its own."""
+        """Indexes a fact. A bullet that was typed or copied by hand becomes a draft with its own id."""
         if fact.key in self.facts or any(each in self._keys_by_id for each in fact.ids):
             self._pages_with_copies.add(fact.page)
             fact = replace(fact, number=None, draft=None)

@@ -1,6 +1,6 @@
-"""A page of facts: one bullet each, with what Mercury knows of it in a comment.
+"""Parses and renders a Markdown page of facts: one bullet each, with its metadata in an HTML comment.
 
-Reading is generous, since people edit these by hand: any line that is not plainly something else is a fact.
+People edit these pages by hand, so parsing is lenient: any line that is not clearly something else is a fact.
 """
 
 import hashlib
@@ -54,7 +54,7 @@ def _sources(text: str) -> tuple[Source, ...]:
     return tuple(Source(_count(conversation_id), _count(position)) for conversation_id, _, position in pairs)
 
 
-# By its name in a comment: the field, how to read it and how to write it.
+# Maps each name in a metadata comment to the `Fact` field, its parser and its formatter.
 _FIELDS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
     "seq": ("number", _count, str),
     "key": ("key", _key, str),
@@ -75,13 +75,13 @@ _FIELDS: dict[str, tuple[str, Callable[[str], Any], Callable[[Any], str]]] = {
 
 
 def key_from(*parts: str) -> str:
-    """For a fact that has no key of its own yet, so that every process gives it the same."""
+    """Derives a key for a fact that has none yet, so that every process computes the same one."""
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
 
 
 def parse(text: str, path: str, modified_at: int) -> list[Block]:
     lines = mend(text).rstrip().split("\n")
-    # A bullet added at the end is new. Only when every comment is gone must the heading tell what is history.
+    # The history heading counts only if all metadata is gone. Otherwise a bare bullet below it is new.
     blocks, end, goes_by_heading = list[Block](), None, not _METADATA.search(text)
     non_facts = _non_fact_lines(lines)
     for is_non_fact, run in groupby(enumerate(lines), key=lambda pair: pair[0] in non_facts):
@@ -109,7 +109,7 @@ def facts_in(blocks: Iterable[Block]) -> list[Fact]:
 
 
 def _non_fact_lines(lines: list[str]) -> set[int]:
-    """The lines of front matter, comments and tables' heads. One that is never closed swallows no fact."""
+    """Finds the lines of front matter, comments and table headers. An unclosed block hides no facts."""
     non_facts, opened = set[int](), None
     if lines[0].strip() == "---":
         keys = next(

@@ -1,4 +1,4 @@
-"""The backup file: a ZIP of rows, pages and configuration. docs/backup.md describes the format."""
+"""Reads and writes the backup ZIP file, and limits which paths it may hold. See docs/backup.md."""
 
 import json
 import re
@@ -25,16 +25,16 @@ MANIFEST = "manifest.json"
 VAULT, HOME = "vault/", "home/"
 SETTINGS_FILES = (config.FILE_NAME, ".env")
 HOME_FILES = (*SETTINGS_FILES, KEY_FILE, *instructions.NAMES)
-SKILLS_FOLDER = "skills"
+SKILLS = "skills"
 _PAGE = re.compile(rf"({CURATED}|{CURATED_VERSIONS}|spaces/[^/]+/(?:{'|'.join(Area)}))/(.+)", re.DOTALL)
-# What zipfile and json raise for bytes that are not as they were written.
+# zipfile and json raise these errors for corrupted data.
 DAMAGE_ERRORS = (BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, RuntimeError)
 
 Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 
 class BackupError(Exception):
-    """For the operator: what stands in the way, and what to do."""
+    """Its message tells the operator what is wrong and what to do."""
 
 
 class Rows(BaseModel):
@@ -51,7 +51,7 @@ class Manifest(BaseModel):
     tables: dict[str, Rows]
     last_ids: dict[str, Int64]
     files: dict[str, Int64]
-    """When each was last changed, in nanoseconds."""
+    """Maps each file's name to its modification time in nanoseconds."""
 
     @property
     def summary(self) -> str:
@@ -63,7 +63,7 @@ class Manifest(BaseModel):
 class Writer:
     def __init__(self, members: ZipFile, scratch: Path) -> None:
         self.scratch = scratch
-        """A private folder, which is deleted afterwards."""
+        """This temporary folder is private, and is deleted afterwards."""
         self.left_out: list[str] = []
         self._members = members
         self._tables: dict[str, Rows] = {}
@@ -111,8 +111,14 @@ class Reader:
             raise too_new(file)
         self.manifest = Manifest.model_validate(described)
 
+    def check_names(self) -> None:
+        for name in self.manifest.files:
+            is_a_page = name.startswith(VAULT) and split_vault_path(name.removeprefix(VAULT))
+            if not (is_a_page or (name.startswith(HOME) and is_home_file(name.removeprefix(HOME)))):
+                raise damaged(self.file, f"{name!r} is not a place that a backup may write to")
+
     def check_files(self) -> None:
-        """Each member has a checksum, which is compared when its end is read."""
+        """Checks the members against the manifest, and reads each file to its end to verify its checksum."""
         manifest = self.manifest
         listed = [MANIFEST, *manifest.files, *(f"tables/{name}.jsonl" for name in manifest.tables)]
         if sorted(listed) != sorted(self._members.namelist()):
@@ -157,15 +163,15 @@ def too_new(file: Path) -> BackupError:
 
 
 def _is_safe_path(name: str) -> bool:
-    """No part of it is empty or hidden, which rules out `..` and a leading slash."""
+    """Whether no part of the path is empty or hidden. That rules out `..` and a leading slash."""
     return all(part and part[0] != "." for part in name.split("/")) and mend(name) == name
 
 
 def split_vault_path(name: str) -> tuple[str, str] | None:
-    """One of the vault's folders, and the path in it."""
+    """Splits a name into a vault folder and the path inside it. Returns None for any other name."""
     found = _PAGE.fullmatch(name)
     return (found[1], found[2]) if found and _is_safe_path(name) else None
 
 
 def is_home_file(name: str) -> bool:
-    return name in HOME_FILES or (name.startswith(f"{SKILLS_FOLDER}/") and _is_safe_path(name))
+    return name in HOME_FILES or (name.startswith(f"{SKILLS}/") and _is_safe_path(name))

@@ -1,4 +1,4 @@
-"""The home folder's configuration, instructions, skills and generated key."""
+"""Backs up and restores the home folder's configuration, instructions, skills and generated key."""
 
 import filecmp
 import os
@@ -7,14 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mercury_bot.ops.backup.archive import (
-    HOME,
-    HOME_FILES,
-    SETTINGS_FILES,
-    SKILLS_FOLDER,
-    Writer,
-    is_home_file,
-)
+from mercury_bot.ops.backup.archive import HOME, HOME_FILES, SETTINGS_FILES, SKILLS, Writer, is_home_file
 from mercury_bot.ops.backup.staging import StagedBackup
 from mercury_bot.settings import ConfigError, Section, Settings, config
 from mercury_bot.store.files import write_atomically
@@ -23,7 +16,7 @@ from mercury_bot.store.sealing import KEY_FILE, Sealer
 
 def present(home: Path) -> dict[str, Path]:
     found = list(HOME_FILES)
-    for parent, folders, files in os.walk(home / SKILLS_FOLDER, followlinks=True):
+    for parent, folders, files in os.walk(home / SKILLS, followlinks=True):
         folders[:] = [name for name in folders if name[0] != "."]
         found += sorted(Path(parent, name).relative_to(home).as_posix() for name in files)
     return {name: home / name for name in found if is_home_file(name) and (home / name).is_file()}
@@ -36,7 +29,7 @@ def save(files: dict[str, Path], archive: Writer) -> None:
 
 
 class MissingFiles:
-    """The backup's files that the target lacks. None of the target's own is ever changed."""
+    """Restores the backup's home files that the target lacks. The target's own files are never changed."""
 
     def __init__(self, backup: StagedBackup, target: Section, scratch: Path) -> None:
         self._home, self._extracted = target.home, scratch / "theirs"
@@ -55,7 +48,7 @@ class MissingFiles:
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
-        """They are taken away again if the block fails."""
+        """Adds the missing files, and removes them again if the block fails."""
         added = []
         try:
             for name in self._missing:
@@ -72,7 +65,7 @@ class MissingFiles:
         return not (own.is_file() and filecmp.cmp(own, self._extracted / name, shallow=False))
 
     def _settings_afterwards(self, target: Section, trial: Path) -> Settings:
-        """Settings that would turn the target to other data, such as the source's database, are held back."""
+        """Returns the settings after the restore. Any that point to other data stores are not restored."""
         own = target.read(Settings)
         if not (new := [name for name in SETTINGS_FILES if name in self._missing]):
             return own
@@ -97,11 +90,8 @@ class MissingFiles:
 
     def _reseal(self, backup: StagedBackup, settings: Settings) -> None:
         def sealer_of(folder: Path) -> Sealer | None:
-            return (
-                Sealer((folder / KEY_FILE).read_text("utf-8"), folder)
-                if (folder / KEY_FILE).exists()
-                else None
-            )
+            file = folder / KEY_FILE
+            return Sealer(file.read_text("utf-8"), folder) if file.exists() else None
 
         theirs, key = sealer_of(self._extracted), settings.secret_key
         ours = Sealer(key.get_secret_value(), self._home) if key else sealer_of(self._home) or theirs

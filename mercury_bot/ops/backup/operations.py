@@ -1,4 +1,4 @@
-"""What `mercury backup`, `restore` and `move` do. Each returns the lines to tell the operator."""
+"""Implements `mercury backup`, `restore` and `move`. Each returns the lines to print for the operator."""
 
 import os
 import re
@@ -43,7 +43,7 @@ def restore(config: Section, file: Path, replaces: bool) -> list[str]:
     storage, notices = _storage(config.read(Settings), config.home), []
     own_files = home_files.present(config.home)
 
-    def back_up_existing(save: Save) -> None:
+    def back_up_old(save: Save) -> None:
         kept = config.home / f"before-restore-{re.sub('[-:]', '', clock.iso(clock.now()))}.zip"
         manifest, left_out = _write(kept, save, own_files)
         notices.extend([f"What was there before is in {kept} ({manifest.summary}).", *left_out])
@@ -51,7 +51,7 @@ def restore(config: Section, file: Path, replaces: bool) -> list[str]:
     with reading(file) as archive, _scratch(config.home) as scratch, staged(archive, scratch) as backup:
         missing = home_files.MissingFiles(backup, config, scratch)
         with missing.in_place():
-            warnings = storage.replace(backup, back_up_existing if replaces else None)
+            warnings = storage.replace(backup, back_up_old if replaces else None)
     manifest = archive.manifest
     done = f"Restored the data of {clock.iso(manifest.made_at)} to {storage.place} ({manifest.summary})."
     return [done, *notices, *warnings, *missing.notices]
@@ -62,9 +62,10 @@ def move(config: Section, replaces: bool) -> list[str]:
     if not settings.store.database_url:
         raise BackupError("Set DATABASE_URL to the PostgreSQL database that the data should move to.")
     source = SqliteStorage(settings, home)
-    require_unused(source.file)  # or what it took in from now on would stay behind
+    require_unused(source.file)  # data written from now on would not be moved
     files = home_files.present(home)
-    old_key = {name: file for name, file in files.items() if name == KEY_FILE}  # the replicas' may be new
+    # The old key is included, because the replicas may use a new one.
+    old_key = {name: file for name, file in files.items() if name == KEY_FILE}
     with _scratch(home) as scratch:
         manifest, left_out = _write(scratch / "moving.zip", source.save, old_key)
         _, *notices = restore(config, scratch / "moving.zip", replaces)
@@ -87,13 +88,13 @@ def move(config: Section, replaces: bool) -> list[str]:
 def _storage(settings: Settings, home: Path) -> "SqliteStorage | PostgresStorage":
     if not (url := settings.store.database_url):
         return SqliteStorage(settings, home)
-    from mercury_bot.ops.backup.postgres import PostgresStorage  # which loads the driver
+    from mercury_bot.ops.backup.postgres import PostgresStorage  # imported late, since it loads the driver
 
     return PostgresStorage(url.get_secret_value(), home, bool(settings.store.chroma_url))
 
 
 def _write(file: Path, save: Save, from_home: dict[str, Path]) -> tuple[Manifest, list[str]]:
-    """The file gets its name only once it is whole and on disk."""
+    """Writes a backup. The file gets its final name only once it is complete and synced to disk."""
     with _scratch(file.parent) as scratch:
         (draft := scratch / "draft").touch(mode=0o600)
         with draft.open("wb") as stream:
@@ -113,7 +114,7 @@ def _write(file: Path, save: Save, from_home: dict[str, Path]) -> tuple[Manifest
 
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
-    """Not the system's temporary folder, which is often small or in memory."""
+    """Makes a temporary folder in `parent`, because the system's is often small or in memory."""
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".mercury-scratch-", dir=parent) as folder:
         yield Path(folder)

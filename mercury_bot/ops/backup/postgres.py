@@ -1,4 +1,4 @@
-"""Backing up and replacing what PostgreSQL holds."""
+"""Backs up and restores an instance that keeps its data in PostgreSQL."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -35,22 +35,22 @@ class PostgresStorage:
 
     def save(self, archive: Writer) -> None:
         with closing(Postgres(self._url, migrates=False)) as database:
-            # Or an empty backup could take the place of a good one.
+            # Without this check, an empty backup could overwrite a good one.
             database.read_now(lambda connection: refuse_if_not_moved(connection, self._home))
             database.read_now(lambda connection: _save(connection, archive))
 
-    def replace(self, backup: StagedBackup, back_up_existing: BackUpExisting | None) -> list[str]:
-        """In one transaction, which a replica that starts meanwhile waits for."""
+    def replace(self, backup: StagedBackup, back_up_old: BackUpExisting | None) -> list[str]:
+        """Restores in one transaction. A replica that starts meanwhile waits for it."""
 
         def work(connection: Connection) -> None:
             if running := connection.exec_driver_sql(_REPLICAS).scalar():
                 raise BackupError(f"The database is in use. Stop every replica first ({running} running).")
-            # No replica waits, and the archives may be on a slow disk.
+            # A longer timeout is safe, since no replica is running, and the archives may be on a slow disk.
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             if rows.has_any(connection, tables.people, tables.spaces, tables.vault_pages):
-                if not back_up_existing:
+                if not back_up_old:
                     raise occupied(self.place)
-                back_up_existing(lambda archive: _save(connection, archive))
+                back_up_old(lambda archive: _save(connection, archive))
             backup.replace_rows(connection, self._has_chroma_server)
             rows.insert_all(connection, tables.vault_pages, _pages_of(backup))
 

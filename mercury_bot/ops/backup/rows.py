@@ -1,4 +1,4 @@
-"""A database's rows as plain JSON values, at any revision of the schema and on either database."""
+"""Exports and imports table rows as JSON values, for any schema revision, on SQLite or PostgreSQL."""
 
 import json
 from base64 import b64decode, b64encode
@@ -15,7 +15,7 @@ from mercury_bot.store import tables
 from mercury_bot.store.schema import migrate, revision_of
 
 BATCH_ROWS = 200
-# Pages are backed up as files, promised moves are carried out first, and a queue dies with its processes.
+# Pages are backed up as files, recorded file moves are done first, and queued turns end with their process.
 NOT_BACKED_UP = (
     "alembic_version",
     tables.vault_pages.name,
@@ -33,7 +33,7 @@ _TYPES = (
 
 @cache
 def tables_at(revision: str) -> list[TableClause]:
-    """Each after those that it points to. The migrations tell, since a database may hold others' tables."""
+    """Lists tables in foreign key order, from the migrations, since a database may hold others' tables."""
     engine, metadata = sa.create_engine("sqlite://"), sa.MetaData()
     with engine.begin() as connection:
         migrate(connection, revision)
@@ -54,7 +54,7 @@ def save(connection: Connection, archive: Writer, made_at: int) -> None:
 
 
 def read(connection: Connection, table: TableClause) -> Iterator[list[Any]]:
-    """JSON columns come as their text, which tells `null` from NULL, and bytes as base64."""
+    """Yields rows. JSON columns are given as text, to tell `null` from NULL, and bytes as base64."""
     columns = (sa.cast(each, sa.Text) if isinstance(each.type, sa.JSON) else each for each in table.c)
     for row in stream(connection, sa.select(*columns)):
         yield [b64encode(value).decode() if isinstance(value, bytes) else value for value in row]
@@ -91,7 +91,7 @@ def has_any(connection: Connection, *wanted: sa.Table) -> bool:
 
 
 def last_ids(connection: Connection) -> dict[str, int]:
-    """The highest that each table has given out, even to rows that are gone."""
+    """Returns the highest id that each table has assigned, including ids of deleted rows."""
     if connection.dialect.name == "sqlite":
         return {row.name: row.seq for row in connection.exec_driver_sql("SELECT * FROM sqlite_sequence")}
     query = sa.text("SELECT pg_sequence_last_value(pg_get_serial_sequence(:table, 'id'))")
@@ -101,7 +101,7 @@ def last_ids(connection: Connection) -> dict[str, int]:
 
 
 def skip_ids(connection: Connection, used: dict[str, int]) -> None:
-    """No id up to these, nor any that this database has given out or holds, is given out again."""
+    """Advances each id sequence past `used`, and past every id that this database has assigned or holds."""
     own = last_ids(connection)
     for table in _numbered():
         highest = connection.scalar(sa.select(sa.func.max(table.c.id))) or 0

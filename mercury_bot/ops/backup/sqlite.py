@@ -1,4 +1,4 @@
-"""Backing up and replacing a home folder's SQLite database and vault."""
+"""Backs up and restores an instance that keeps its data in SQLite and in vault files."""
 
 import asyncio
 import shutil
@@ -27,7 +27,7 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _SUFFIXES = ("-shm", "-wal", "")
 Save = Callable[[Writer], None]
 BackUpExisting = Callable[[Save], None]
-"""Backs up what is about to be replaced."""
+"""Backs up the data that a restore is about to replace."""
 
 
 class SqliteStorage:
@@ -43,34 +43,30 @@ class SqliteStorage:
         with closing(Sqlite(self.file, migrates=False)) as database:
             self._save(self._vault(database), archive)
 
-    def replace(self, backup: StagedBackup, back_up_existing: BackUpExisting | None) -> list[str]:
-        """Without `keep`, any data there is a reason to stop. Returns what the operator should know."""
+    def replace(self, backup: StagedBackup, back_up_old: BackUpExisting | None) -> list[str]:
+        """Restores, and returns notices. Existing data is an error unless `back_up_old` is given."""
         require_unused(self.file)
         if not is_damaged(self.file):
-            return self._replace(backup, back_up_existing)
-        if not back_up_existing:
+            return self._replace(backup, back_up_old)
+        if not back_up_old:
             raise BackupError(f"{self.file} is damaged. With --replace, it is set aside.")
         with set_aside(self.file, aside := self._home / f"damaged-{clock.now()}.db"):
             return [
-                *self._replace(backup, back_up_existing),
+                *self._replace(backup, back_up_old),
                 f"The database was damaged. Its file is now {aside}.",
             ]
 
-    def _replace(self, backup: StagedBackup, back_up_existing: BackUpExisting | None) -> list[str]:
-        # Whatever starts now waits for this lock.
+    def _replace(self, backup: StagedBackup, back_up_old: BackUpExisting | None) -> list[str]:
+        # A Mercury process that starts during the restore waits for this lock.
         with closing(Sqlite(self.file, migrates=False)) as database, FileLock(self.file.with_suffix(".lock")):
             if not database.read_now(revision_of):
                 database.write_now(migrate)
             vault, aside = self._vault(database), f".replaced-{clock.now()}"
-            pages, unknown_files = vault.scan()
-            if (
-                pages
-                or unknown_files
-                or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces))
-            ):
-                if not back_up_existing:
+            pages, unknown = vault.scan()
+            if pages or unknown or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces)):
+                if not back_up_old:
                     raise occupied(self.place)
-                back_up_existing(lambda archive: self._save(vault, archive))
+                back_up_old(lambda archive: self._save(vault, archive))
 
             def swap(connection: Connection) -> None:
                 backup.replace_rows(connection, bool(self._settings.store.chroma_url))
@@ -84,16 +80,16 @@ class SqliteStorage:
                 vault.clear_incoming()
                 raise
             try:
-                self._vault(database)  # which keeps the promise
+                self._vault(database)  # opening the vault carries out the recorded file moves
             except StoreError as error:
                 return [
                     f"Some pages are not in place yet ({error}). Fix that, and the next start moves them."
                 ]
             vault.clear_incoming()
-            with suppress(DBAPIError):  # the restore stands, even if the log cannot be emptied yet
+            with suppress(DBAPIError):  # the restore is done, even if the WAL cannot be emptied yet
                 asyncio.run(database.purge())
         old = sorted(top / aside for top in vault.roots if (top / aside).exists())
-        if unknown_files:
+        if unknown:
             return [f"The old pages, with the files that no backup holds, are in {folder}" for folder in old]
         for folder in old:
             shutil.rmtree(folder, ignore_errors=True)
@@ -103,7 +99,7 @@ class SqliteStorage:
         return BackupVault(self._home / "vault", database, memory_root(self._settings, self._home))
 
     def _save(self, vault: BackupVault, archive: Writer) -> None:
-        """Rows are read from a quick copy, since after an erasure all writes wait for every reader."""
+        """Reads rows from a quick copy, because after an erasure all writes wait for every open reader."""
         mirror, copy = Mirror(vault, archive.scratch), archive.scratch / FILE_NAME
         mirror.sync()
         with closing(sqlite3.connect(self.file, isolation_level=None, check_same_thread=False)) as snapshot:
@@ -125,7 +121,7 @@ class SqliteStorage:
 
 
 def require_unused(file: Path) -> None:
-    """SQLite refuses this lock while any other connection is open, even an idle one."""
+    """Raises if the database is in use. SQLite refuses the lock while even an idle connection is open."""
     with _opened(file) as connection:
         connection.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
 
@@ -139,7 +135,7 @@ def is_damaged(file: Path) -> bool:
 
 @contextmanager
 def set_aside(file: Path, aside: Path) -> Iterator[None]:
-    """It is put back if the block fails, since Mercury would otherwise start empty."""
+    """Renames the database, and puts it back if the block fails, so that Mercury does not start empty."""
     places = {Path(f"{file}{suffix}"): Path(f"{aside}{suffix}") for suffix in _SUFFIXES}
     for old, new in places.items():
         if old.exists():
@@ -157,7 +153,7 @@ def set_aside(file: Path, aside: Path) -> Iterator[None]:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[sqlite3.Connection]:
-    """Damage only ends the block. A file that is not there counts as an empty one."""
+    """Opens the database. Corruption ends the block without an error, and a missing file counts as empty."""
     with closing(sqlite3.connect(file if file.exists() else ":memory:", timeout=0)) as connection:
         try:
             yield connection

@@ -1,4 +1,4 @@
-"""A backup is first restored into a scratch database and migrated there, which proves that it is whole."""
+"""Loads a backup into a temporary database and migrates it there, to validate it before a restore."""
 
 import os
 import shutil
@@ -10,16 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, create_engine, delete, exc, func, insert, select, update
 
 from mercury_bot.ops.backup import rows
-from mercury_bot.ops.backup.archive import (
-    DAMAGE_ERRORS,
-    HOME,
-    VAULT,
-    Reader,
-    damaged,
-    is_home_file,
-    split_vault_path,
-    too_new,
-)
+from mercury_bot.ops.backup.archive import DAMAGE_ERRORS, Reader, damaged, too_new
 from mercury_bot.search import orders
 from mercury_bot.store import tables
 from mercury_bot.store.schema import REVISION, migrate
@@ -37,7 +28,7 @@ SEALED = (
 class StagedBackup:
     archive: Reader
     connection: Connection
-    """To its rows, at today's revision."""
+    """Connects to the temporary database, which holds the backup's rows at the current revision."""
 
     def replace_rows(self, target: Connection, has_chroma_server: bool) -> None:
         migrate(target)
@@ -49,7 +40,7 @@ class StagedBackup:
         for portable in rows.tables_at(REVISION):
             rows.insert(target, portable, portable.c.keys(), rows.read(self.connection, portable))
         rows.skip_ids(target, self.archive.manifest.last_ids)
-        # The Chroma server is not restored, so what it was yet to erase still stands.
+        # The Chroma server is not restored, so its pending deletions must be kept.
         for order in pending_erasures:
             target.execute(delete(tables.vector_erasures).filter_by(id=order["id"]))
             target.execute(insert(tables.vector_erasures).values(**order))
@@ -67,7 +58,7 @@ class StagedBackup:
         os.utime(file, ns=(modified_ns, modified_ns))
 
     def reseal(self, old: Sealer | None, new: Sealer | None) -> int:
-        """Gives what is encrypted the target's key. Returns how many values neither key opens."""
+        """Re-encrypts secrets with the target's key. Returns how many values neither key can decrypt."""
         unreadable = 0
         for column in SEALED:
             for sealed in self.connection.scalars(select(column).where(column.is_not(None))).all():
@@ -81,7 +72,7 @@ class StagedBackup:
         return unreadable
 
     def replace_nuls(self) -> int:
-        """PostgreSQL's text cannot hold them. Returns how many values had one."""
+        """Replaces NUL characters, which PostgreSQL cannot store. Returns how many values had one."""
         mended = 0
         self.connection.connection.create_function("mended", 1, lambda text: text.replace("\0", "\ufffd"))
         for table in rows.tables_at(REVISION):
@@ -101,7 +92,7 @@ def staged(archive: Reader, scratch: Path) -> Iterator[StagedBackup]:
             for pragma in ("journal_mode=OFF", "synchronous=OFF", "foreign_keys=ON"):
                 connection.exec_driver_sql(f"PRAGMA {pragma}")
             try:
-                _check_names(archive)
+                archive.check_names()
                 archive.check_files()
                 _load(archive, connection)
             except exc.OperationalError:  # a full disk is not the archive's fault
@@ -112,13 +103,6 @@ def staged(archive: Reader, scratch: Path) -> Iterator[StagedBackup]:
             yield StagedBackup(archive, connection)
     finally:
         engine.dispose()
-
-
-def _check_names(archive: Reader) -> None:
-    for name in archive.manifest.files:
-        is_a_page = name.startswith(VAULT) and split_vault_path(name.removeprefix(VAULT))
-        if not (is_a_page or (name.startswith(HOME) and is_home_file(name.removeprefix(HOME)))):
-            raise damaged(archive.file, f"{name!r} is not a place that a backup may write to")
 
 
 def _load(archive: Reader, connection: Connection) -> None:

@@ -1,4 +1,4 @@
-"""The vault's files, as a whole."""
+"""Copies the vault's files into a backup, and swaps them for those of a backup during a restore."""
 
 import os
 import shutil
@@ -27,12 +27,12 @@ COARSEST_TICK_NS = 2 * 10**9
 class BackupVault(DiskVault):
     @property
     def roots(self) -> set[Path]:
-        """Each may be on a file system of its own, so nothing is renamed from one to another."""
+        """Returns the top folders. Each may be on its own file system, so no rename goes between them."""
         in_root = (self._root / name for name in (CURATED, CURATED_VERSIONS, "spaces"))
         return {*in_root, self._memory_root / "spaces"}
 
     def scan(self) -> tuple[dict[str, os.DirEntry[str]], list[str]]:
-        """The files by their names in a backup, and the paths of all else, which Mercury never reads."""
+        """Returns the files by their names in a backup, and the paths of files that Mercury never reads."""
         pages, unknown_files, root_of = {}, [], cache(self._root_of)
         for root in self.roots:
             for name, entry in _walk(str(root), root.name):
@@ -44,14 +44,14 @@ class BackupVault(DiskVault):
         return pages, unknown_files
 
     def extract_incoming(self, backup: StagedBackup) -> None:
-        """Writes its pages where they are out of sight, and one rename from their places."""
+        """Extracts the backup's pages into hidden folders, from which one rename puts them in place."""
         self.clear_incoming()
         for name in backup.archive.files_under(VAULT):
             backup.extract(VAULT + name, self._root_of(name) / INCOMING / name.partition("/")[2])
         os.sync()
 
     def promise_swap(self, connection: Connection, aside: str) -> None:
-        """What is there goes into a folder `aside`. Carried out twice, these moves do the same as once."""
+        """Records the moves that put old files in `aside` and new ones in place. They are idempotent."""
         leaving = {old: root / aside / old.name for root in self.roots for old in _visible_entries(root)}
         arriving = {new: root / new.name for root in self.roots for new in _visible_entries(root / INCOMING)}
         self._promise(connection, leaving | arriving)
@@ -69,12 +69,12 @@ class BackupVault(DiskVault):
 class Copy(NamedTuple):
     file: Path
     modified_ns: int
-    signature: tuple[int, ...] | None
-    """How its original looked, unless that was too fresh to go by."""
+    stamp: tuple[int, ...] | None
+    """The original's inode, size and times, or None if it changed too recently for them to be reliable."""
 
 
 class Mirror:
-    """Copies of the pages. It is filled at leisure, so that little is left to do while writes must wait."""
+    """A temporary copy of the pages. It is filled in advance, so that writes are blocked only briefly."""
 
     def __init__(self, vault: BackupVault, folder: Path) -> None:
         self._vault = vault
@@ -89,11 +89,9 @@ class Mirror:
         for name, entry in pages.items():
             with suppress(FileNotFoundError):
                 stat = entry.stat()
-                signature = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-                if not (copy := before.get(name)) or copy.signature != signature:
-                    copy = Copy(
-                        next(self._files), stat.st_mtime_ns, signature if signature[-1] < settled else None
-                    )
+                stamp = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+                if not (copy := before.get(name)) or copy.stamp != stamp:
+                    copy = Copy(next(self._files), stat.st_mtime_ns, stamp if stamp[-1] < settled else None)
                     shutil.copyfile(entry.path, copy.file)
                 self._copies[name] = copy
 
@@ -105,7 +103,7 @@ class Mirror:
 
 
 def _walk(folder: str, name: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """As elsewhere, a link is followed on the way to one of the vault's folders, but not inside it."""
+    """Yields all files. Like the vault, it follows symlinks leading to its folders, but none inside them."""
     depth = name.count("/")
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
         for entry in entries:

@@ -1,4 +1,4 @@
-"""`mercury doctor`. A channel offers its own checks through an entry point; see `findings.py`."""
+"""The checks of `mercury doctor`, and the `Finding` that each reports. Start with `runner.py`."""
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Finding:
 
 
 ChannelCheck = Callable[[Section, Settings], AsyncIterator[Finding]]
-"""A channel's check, given its own table. It changes nothing. It may raise `ConfigError` or `ChannelOff`."""
+"""A channel's check gets its settings, changes nothing, and may raise `ConfigError` or `ChannelOff`."""
 
 
 def ok(text: str) -> Finding:
@@ -23,7 +23,7 @@ def ok(text: str) -> Finding:
 
 
 def warn(text: str, fix: str) -> Finding:
-    """Mercury runs, but not as well as it could."""
+    """Reports a problem with which Mercury still runs, but not as well as it could."""
     return Finding("warn", text, fix)
 
 

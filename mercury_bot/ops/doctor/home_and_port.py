@@ -1,4 +1,4 @@
-"""The home folder and the port."""
+"""Checks the home folder's permissions and free space, and what is listening on the HTTP port."""
 
 import asyncio
 import os

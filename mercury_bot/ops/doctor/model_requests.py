@@ -1,4 +1,4 @@
-"""Asks a served model as a turn does: with the tools, and then with a call's result. No tool is run."""
+"""Tests a served model as a turn uses it: a request with tools, then one with a result. No tool is run."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing
@@ -35,7 +35,7 @@ _ALLOW_TOOLS = (
 
 
 async def check_served_model(model: Model, tools: Tools | None) -> AsyncIterator[Finding]:
-    """Without `tools`, it is only greeted."""
+    """Checks that the model answers and calls tools. Without `tools`, it is only sent a greeting."""
     try:
         traits = await model.traits()
         if tools and traits.calls_tools:
@@ -59,11 +59,8 @@ async def _with_tools(model: Model, tools: Sequence[ToolSpec]) -> Finding:
         if error.fault in _NOT_ABOUT_TOOLS:
             raise
         await _first_output(model, GREETING)
-        fix = (
-            "Give it a larger window, or offer fewer tools."
-            if error.fault is Fault.OVERFLOW
-            else _ALLOW_TOOLS
-        )
+        overflows = error.fault is Fault.OVERFLOW
+        fix = "Give it a larger window, or offer fewer tools." if overflows else _ALLOW_TOOLS
         return fail(f"{model.name} answers, but fails with tools: {error}", fix)
     if not (await model.traits()).calls_tools:
         text = f"{model.name} answers, but its server refuses tools, so turns go without them"
@@ -75,7 +72,7 @@ async def _with_tools(model: Model, tools: Sequence[ToolSpec]) -> Finding:
 
 
 async def _round_trip(model: Model, tools: Sequence[ToolSpec]) -> bool:
-    """False if the model made no call. The server is then sent one anyway, with its result."""
+    """Returns whether the model called a tool. If not, a made-up call and result still test the server."""
     simplest = min(
         model.refused_tools.usable(tools), key=lambda t: len(t.portable.schema.get("required", ()))
     )

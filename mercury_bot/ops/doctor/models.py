@@ -1,4 +1,4 @@
-"""Each served model gets a real request, since only that shows a wrong name or an empty account."""
+"""Checks the configured models. Only a real request shows a wrong name or an account without credit."""
 
 import asyncio
 import io
@@ -62,11 +62,8 @@ async def check_embedder(settings: MemorySettings) -> AsyncIterator[Finding]:
         def dimensions() -> int:
             from mercury_bot.search.worker.served import ServedModel
 
-            model = ServedModel(
-                name.partition(":")[2].strip(),
-                settings.embedding_url,
-                key.get_secret_value() if key else None,
-            )
+            secret = key.get_secret_value() if key else None
+            model = ServedModel(name.partition(":")[2].strip(), settings.embedding_url, secret)
             return len(model.embed(["Hello"])[0])
 
         try:
@@ -90,7 +87,7 @@ async def check_transcriber(settings: Settings, environ: Mapping[str, str]) -> A
 
 
 def _check_files(name: str, with_modules: bool = False) -> Finding:
-    """Nothing is downloaded or loaded."""
+    """Checks that a local model's files are on disk, without downloading or loading them."""
     from mercury_bot.models.local.download import folder_on_disk
 
     try:

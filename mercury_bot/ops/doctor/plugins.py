@@ -1,4 +1,4 @@
-"""The plugins and the MCP servers, and the tools that they leave for a model to be offered."""
+"""Checks that plugins load and MCP servers answer, and reports tools that cannot be offered to a model."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -43,7 +43,7 @@ class PluginCheck:
             self.has_run.set()
 
     async def tools(self, traits: Traits) -> list[ToolSpec]:
-        """Those of someone with every role, once `run` has ended. Without the plugins, Mercury's own."""
+        """Returns the tools of a person with every role; only built-in ones if `run` loaded no plugins."""
         plugins = self._plugins or await asyncio.to_thread(Plugins, [], self._config.home / "no-skills")
         offered = widest_offer(plugins, self._settings.memory, traits)
         return [tool.spec for tool in sorted(offered, key=lambda tool: not tool.read_only)]

@@ -1,4 +1,4 @@
-"""Runs every check side by side. Mercury itself is not opened, since that creates files and migrates."""
+"""Runs all checks concurrently. It does not open Mercury, because that would create files and migrate."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,7 +17,7 @@ GROUP = "mercury_bot.doctor"
 async def run_checks(
     config: Section, settings: Settings, seconds: float
 ) -> AsyncIterator[tuple[str, Finding]]:
-    """Each finding with its subject, in a fixed order."""
+    """Yields each finding with its subject, in a fixed order."""
     points = await asyncio.to_thread(lambda: {group: points_in(group) for group in (CHANNELS, GROUP)})
     installed = sorted(points[CHANNELS].names)
     plugins = PluginCheck(config, settings)
@@ -35,7 +35,7 @@ async def run_checks(
     channels = {name: _check_channel(name, points[GROUP], config, settings) for name in installed}
 
     async def run(subject: str, check: AsyncIterator[Finding]) -> list[Finding] | None:
-        # A model is offered the plugins' tools. A slow MCP server must not use up the model's time.
+        # A model's check needs the plugins' tools. Its timeout starts after them: an MCP server may be slow.
         if subject in chat_models:
             await plugins.has_run.wait()
         return await _run(check, seconds)
@@ -65,7 +65,7 @@ async def _check_channel(
 
 
 async def _run(check: AsyncIterator[Finding], seconds: float) -> list[Finding] | None:
-    """None for a channel that is off."""
+    """Runs one check, and turns its errors into findings. Returns None for a channel that is off."""
     found: list[Finding] = []
     try:
         async with asyncio.timeout(seconds):
@@ -73,7 +73,7 @@ async def _run(check: AsyncIterator[Finding], seconds: float) -> list[Finding] |
                 found.append(finding)
     except ChannelOff:
         return None
-    except ConfigError as error:  # it names the fix itself
+    except ConfigError as error:  # its message includes the fix
         found += (Finding("fail", line) for line in str(error).splitlines())
     except TimeoutError:
         fix = "Check the address and any firewall or proxy. If it is only slow, raise --timeout."

@@ -1,4 +1,4 @@
-"""The database and the vectors, read without creating or migrating anything."""
+"""Checks the database and the vector store, without creating or migrating anything."""
 
 import asyncio
 import os
@@ -38,7 +38,7 @@ def _check_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
     if not (file := home / FILE_NAME).exists():
         yield ok(f"{file} will be created at the first start.")
         return
-    # Without a log beside it, nobody has it open, and even a reader would leave one behind.
+    # With no WAL file, nobody has the database open. It is opened as immutable so as not to create one.
     mode = {"mode": "ro"} if file.with_name(f"{FILE_NAME}-wal").exists() else {"immutable": "1"}
     url = URL.create("sqlite", database=file.as_uri(), query={"uri": "true", **mode})
     try:
@@ -78,7 +78,7 @@ def _check_postgres(url: str, home: Path) -> Iterator[Finding]:
     except DBAPIError as error:
         fix = "Check that the server is running, and the host, user, password and database in DATABASE_URL."
         yield fail(f"PostgreSQL cannot be used: {str(error.orig).splitlines()[0]}", fix)
-    except StoreError as error:  # it names the fix itself
+    except StoreError as error:  # its message includes the fix
         yield Finding("fail", f"PostgreSQL cannot be used: {error}")
 
 

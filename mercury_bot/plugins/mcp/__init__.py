@@ -1,4 +1,4 @@
-"""Tools from MCP servers. Read `servers.py`, then `shared.py` and `personal.py`."""
+"""Offers the tools of MCP servers. Start with `servers.py`, then read `shared.py` and `personal.py`."""
 
 from mercury_bot.plugins.mcp.servers import McpServers
 

@@ -1,4 +1,4 @@
-"""What went wrong with a server, in words for a person or for the log."""
+"""Turns an MCP server's failures into messages for a person or for the log."""
 
 import httpx2
 from mcp import MCPError
@@ -22,7 +22,7 @@ def server_error(config: ServerConfig, text: str) -> ToolError:
 
 
 def as_tool_error(error: Exception, config: ServerConfig, token: str | None = None) -> ToolError:
-    """For a call that may have been sent."""
+    """Converts the failure of a call that may have reached the server, and so may have taken effect."""
     service = config.name
     match cause := _cause_of(error):
         case ToolError():

@@ -1,4 +1,4 @@
-"""A server to which each person signs in. Every request opens a session of its own, with their token."""
+"""An MCP server to which each person signs in. Every request opens its own session, with their token."""
 
 import asyncio
 import logging
@@ -58,7 +58,7 @@ class PersonalServer:
         return cached.tool_list.tools if cached and cached.tool_list.tools else [self._sign_in]
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None:
-        """A turn waits only for a person's first listing. Later ones happen beside it."""
+        """Lists the caller's tools. A turn waits only for the first listing; others run in the background."""
         if caller.room:
             return
         if self.config.name not in await logins.services_of(caller):
@@ -101,7 +101,7 @@ class PersonalServer:
                 return
             except LoginRejected:
                 continue
-            except UserError:  # the person hears of it when they call a tool
+            except UserError:  # the person sees this error when they call a tool
                 return
 
     async def _load_tools(self, context: ToolContext, _arguments: Mapping[str, Any]) -> str:
@@ -121,7 +121,7 @@ class PersonalServer:
                     limit.deadline = anyio.current_time() + settings.timeout_ms / 1000
                     results.append(await use(session))
         except Exception as error:
-            if results:  # only the goodbye failed
+            if results:  # only closing the session failed
                 return results[0]
             if is_unauthorized(error):
                 raise LoginRejected from None

@@ -1,4 +1,4 @@
-"""All the configured servers, as the rest of Mercury sees them."""
+"""Manages all configured MCP servers. The rest of Mercury uses them only through `McpServers`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class McpServers:
 
     @property
     def states(self) -> dict[str, dict[str, Any]]:
-        """By name. `state` is connecting, connected, down, or personal where each person signs in."""
+        """Maps each server to its tool count and state: connecting, connected, down, or personal (OAuth)."""
         return {
             each.name: {"state": server.state, "tools": len(server.tools_for(None))}
             if (server := self._servers.get(each.name))
@@ -46,7 +46,7 @@ class McpServers:
         }
 
     def plugins_for(self, caller: Caller | None = None) -> list[Plugin]:
-        """One for each server, with the tools known now."""
+        """Returns one plugin for each server, with the tools that are known now."""
         return [
             Plugin(
                 each.name,
@@ -58,12 +58,12 @@ class McpServers:
         ]
 
     def start(self) -> None:
-        """Returns at once."""
+        """Starts connecting in the background, and returns at once."""
         if self._configs and not self._starting:
             self._starting = asyncio.create_task(self._start())
 
     async def prepare(self, caller: Caller, logins: Logins, tool: str | None = None) -> None:
-        """Gives the caller's servers a moment to list their tools; or, for a confirmed `tool`, its own."""
+        """Waits briefly for the caller's servers to list their tools; given a `tool`, only for its server."""
         if wanted := self._names_for(caller, tool):
             self.start()
             assert self._starting
@@ -73,7 +73,7 @@ class McpServers:
             )
 
     async def try_each(self, scratch: Path) -> list[ServerReport]:
-        """Connects once and closes. A command whose folder does not exist yet runs in `scratch`."""
+        """Tests each server once. A command whose working folder does not exist yet runs in `scratch`."""
 
         def placed(config: ServerConfig) -> ServerConfig:
             stays = bool(config.settings.cwd) or config.folder.exists()
@@ -89,7 +89,7 @@ class McpServers:
             await self.close()
 
     def down_with(self, tool: str, caller: Caller) -> str | None:
-        """The name of the server that would have this tool, if that is down."""
+        """Returns the name of the server that this tool belongs to, if that server is down."""
         return next((n for n in self._names_for(caller, tool) if self.states[n]["state"] == "down"), None)
 
     def _names_for(self, caller: Caller, tool: str | None) -> list[str]:
@@ -116,6 +116,6 @@ class McpServers:
 
 
 def _import_the_sdk() -> None:
-    """It takes about a second."""
+    """Imports the modules that need the MCP SDK, which takes about a second."""
     for module in ("personal", "shared"):
         import_module(f"{__package__}.{module}")

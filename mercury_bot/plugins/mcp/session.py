@@ -1,4 +1,4 @@
-"""One connection to a server, through the SDK's client."""
+"""One connection to an MCP server: lists its tools, calls them, and turns their results into text."""
 
 import json
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -33,7 +33,7 @@ class Session:
         self._on_change = on_change
 
     async def tools(self) -> list[types.Tool]:
-        """Those that the operator allows."""
+        """Lists the server's tools that the operator's settings allow."""
         found, cursor = list[types.Tool](), None
         for _ in range(MOST_PAGES if self.client.server_capabilities.tools else 0):
             page = await self.client.list_tools(cursor=cursor)
@@ -51,7 +51,7 @@ class Session:
         return text
 
     async def follow_changes(self) -> None:
-        """Since the protocol of July 2026, a server tells of changes only if it is asked to."""
+        """Subscribes to tool changes. Since the July 2026 protocol, a server sends them only on request."""
         if (offered := self.client.server_capabilities.tools) and offered.list_changed:
             await self.tasks.start(self._listen)
 
@@ -77,7 +77,7 @@ class Session:
 
 
 async def _sanitize_tool_list(message: MCPMessage[Any], call_next: SendNext) -> dict[str, Any]:
-    """The SDK refuses a whole listing over one malformed tool, so it is shown only what it accepts."""
+    """Repairs a tool listing, because the SDK rejects the whole listing if one tool is malformed."""
     result = await call_next(message)
     if message.method != "tools/list" or not isinstance(listed := result.get("tools"), list):
         return result
@@ -109,7 +109,7 @@ def _object(value: object) -> dict[str, Any]:
 async def open_session(
     config: ServerConfig, token: str | None = None, on_change: Callable[[], None] = lambda: None
 ) -> AsyncIterator[Session]:
-    """With no callbacks given to the client, a server gets no model, no roots and no question to people."""
+    """Connects with no callbacks, so the server cannot use the model, list roots or ask people questions."""
     session = Session(config, token, on_change)
     client = Client(
         stdio_transport(config, session.end) if config.settings.command else http_transport(config, token),
@@ -125,7 +125,7 @@ async def open_session(
 
 
 def text_of(result: types.CallToolResult, hide_secrets: Callable[[str], str]) -> str:
-    """When both the text and the data are long, each gets half of the room."""
+    """Returns a result as text. If its text and structured data are both long, each gets half the limit."""
     text = hide_secrets("\n".join(_block_text(block) for block in result.content))
     if result.structured_content is None or _is_repeated(result.structured_content, result.content):
         return clip(text, LONGEST_RESULT_CHARS)
@@ -135,7 +135,7 @@ def text_of(result: types.CallToolResult, hide_secrets: Callable[[str], str]) ->
 
 
 def _is_repeated(data: object, blocks: Sequence[types.ContentBlock]) -> bool:
-    """Servers often send the same twice: as it is, or wrapped in an object with one key."""
+    """Whether the structured data only repeats the content, as it is or in an object with one key."""
     texts = [block.text for block in blocks if isinstance(block, types.TextContent)]
     parsed = [_parsed(text) for text in texts]
     as_sent = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in blocks]

@@ -1,4 +1,4 @@
-"""One `[plugins.mcp.NAME]` table."""
+"""Reads and validates the `[plugins.mcp.NAME]` tables of the settings."""
 
 import re
 from collections.abc import Iterable
@@ -61,12 +61,12 @@ class ServerSettings(Table):
 
 @dataclass(frozen=True)
 class ServerConfig:
-    """A server as the operator described it."""
+    """One configured server: its settings, and the values derived from them."""
 
     name: str
     settings: ServerSettings
     folder: Path
-    """Where its command runs. Not the home folder, whose `.env` many servers would load."""
+    """The command's working folder. It is not the home folder, whose `.env` many servers would load."""
     secrets: tuple[str, ...] = field(repr=False)
 
     @property

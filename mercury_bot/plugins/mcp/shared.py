@@ -1,4 +1,4 @@
-"""A server that everyone uses through one connection, which is kept alive."""
+"""An MCP server that everyone uses through one connection, which is monitored and reopened."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ LONGEST_PAUSE_SECONDS = 60
 
 
 class SharedServer:
-    """Its tools stay on offer through a restart, so the prompt's prefix holds, unless that fails."""
+    """Tools stay on offer while the server restarts, to keep the prompt cache, unless reconnecting fails."""
 
     def __init__(self, config: ServerConfig) -> None:
         self.config = config
@@ -35,7 +35,7 @@ class SharedServer:
         self._tool_list = ToolList(config, self._call)
         self._session: Session | None = None
         self._has_connected = False
-        """In the attempt that is under way."""
+        """True once the current connection attempt has succeeded."""
         self._is_unreachable = False
         self._calls_running = 0
         self._last_reason = ""
@@ -84,9 +84,9 @@ class SharedServer:
         raise unreachable(self.config)
 
     async def _connected(self) -> Session | None:
-        """Someone is waiting, so the back-off is cut short."""
+        """Returns the session, or None. A caller is waiting, so any reconnection back-off is cut short."""
         with anyio.move_on_after(self._connect_seconds):
-            for _ in range(2):  # the first end may be that of the connection which was lost
+            for _ in range(2):  # the first attempt to end may be the connection that was lost
                 if not self._session or self._session.has_ended:
                     self._wake_up.set()
                     await self._attempt_ended.wait()
@@ -111,7 +111,7 @@ class SharedServer:
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
     async def _connect_and_watch(self) -> None:
-        """Ends only by raising."""
+        """Connects, and then checks the server regularly. It ends only by raising."""
         with anyio.fail_after(self._connect_seconds) as connecting:
             async with open_session(self.config, on_change=self._wake_up.set) as session:
                 await session.follow_changes()

@@ -1,4 +1,4 @@
-"""A server's tools as Mercury's own, in a form that every provider accepts."""
+"""Converts an MCP server's tools into Mercury tools, in a form that every model provider accepts."""
 
 import asyncio
 import hashlib
@@ -31,7 +31,7 @@ Call = Callable[[ToolContext, str, Mapping[str, Any]], Awaitable[str]]
 
 @dataclass(frozen=True)
 class ServerReport:
-    """How one attempt to list a server's tools went."""
+    """The outcome of one attempt to list a server's tools, for `mercury doctor`."""
 
     name: str
     tools: Sequence[str] = ()
@@ -44,13 +44,13 @@ class ToolList:
     def __init__(self, config: ServerConfig, call: Call) -> None:
         self.tools: Sequence[Tool] = ()
         self.left_out: dict[str, str] = {}
-        """The reason, by the server's name for the tool."""
+        """Maps the server's name for each tool that is not offered to the reason."""
         self._config = config
         self._call = call
         self._listed: Sequence[types.Tool] = ()
 
     async def update(self, listed: Sequence["types.Tool"]) -> None:
-        """Sorted by name, so that the prompt's prefix does not depend on the server's order."""
+        """Replaces the tools. They are sorted, so that the prompt does not depend on the server's order."""
         listed = sorted({each.name: each for each in listed}.values(), key=lambda each: each.name)
         if listed != self._listed:
             # Rewriting the schemas takes a while.
@@ -101,7 +101,7 @@ class ToolList:
 
 
 def _name(server: str, tool: str) -> str:
-    """A name that had to change ends in a digest of the original, so it does not depend on the others."""
+    """Returns a valid tool name. A changed name ends in a digest, so it does not depend on other tools."""
     whole = server + SEPARATOR + tool
     valid = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
     if valid == whole and len(whole) <= LONGEST_NAME:

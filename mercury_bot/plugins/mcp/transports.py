@@ -1,4 +1,4 @@
-"""The SDK's two transports, with a limit on a message's size, which they lack."""
+"""Wraps the MCP SDK's stdio and HTTP transports to add a limit on message size, which they lack."""
 
 import asyncio
 import codecs
@@ -47,7 +47,7 @@ async def stdio_transport(config: ServerConfig, on_end: Callable[[], None]) -> A
     relayed, to_client = anyio.create_memory_object_stream[Any]()
 
     async def relay() -> None:
-        """The client does not tell when the process has gone."""
+        """Forwards messages and reports the end of the process, which the SDK's client does not do."""
         with relayed, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
             async for message in from_server:
                 await relayed.send(message)
@@ -64,7 +64,7 @@ async def stdio_transport(config: ServerConfig, on_end: Callable[[], None]) -> A
 
 
 class _LineLimitDecoder(utf_8.IncrementalDecoder):
-    """Decoding is the one step that the SDK lets a caller take before it holds a whole line in memory."""
+    """Limits line length. The decoder is the SDK's only hook that runs before a whole line is in memory."""
 
     _line_bytes = 0
 
@@ -88,10 +88,10 @@ async def http_transport(config: ServerConfig, token: str | None) -> AsyncIterat
     assert settings.url
     headers = httpx2.Headers(USER_AGENT)
     headers.update(settings.headers)
-    headers["Accept-Encoding"] = "identity"  # so that what is counted is what is held
+    headers["Accept-Encoding"] = "identity"  # compression would defeat the size limit
     if token:
         headers["Authorization"] = f"Bearer {token}"
-    client = await asyncio.to_thread(  # it reads the certificates
+    client = await asyncio.to_thread(  # creating it reads certificate files
         httpx2.AsyncClient,
         headers=headers,
         timeout=httpx2.Timeout(settings.connect_timeout_ms / 1000, read=None),
