@@ -24,8 +24,7 @@ from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.commands import Commands
 from mercury_bot.plugins.loading import commands_of, installed_plugins, mcp_servers
 from mercury_bot.search import Vectors, Watch
-from mercury_bot.settings.config import ConfigError, Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import ConfigError, Section, Settings
 from mercury_bot.store.sealing import Sealer
 from mercury_bot.store.stores import open_stores
 from mercury_bot.turn.context import Services

@@ -34,7 +34,7 @@ from mercury_bot.memory.saving import Conflict, NoSuchRecord
 from mercury_bot.models.usage import UsageLine
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.auth import check_auth
-from mercury_bot.ops.drain import Drain
+from mercury_bot.ops.health import Drain
 from mercury_bot.ops.server import MAX_BODY_BYTES, ChannelOff, Host
 from mercury_bot.people import Caller, Client, InvalidSetting, NotAdmitted, Room, Standing
 from mercury_bot.people.admission import DirectoryDown, Stranger
@@ -42,9 +42,9 @@ from mercury_bot.plugins import API_VERSION
 from mercury_bot.plugins.commands import Command, Commands, without_ask
 from mercury_bot.reminders import Reminder, Reminders
 from mercury_bot.reminders.rows import claim as claim_reminder
-from mercury_bot.settings.config import CommaSeparated, ConfigError, Env, Section, Table
+from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Settings, Table, Url
 from mercury_bot.settings.config import load as load_config
-from mercury_bot.settings.schema import Credential, Settings, Url, is_account
+from mercury_bot.settings.fields import is_account
 from mercury_bot.store import Database, Space, StoreError
 from mercury_bot.store.disk_folder import DiskFolder
 from mercury_bot.store.files import write_atomically

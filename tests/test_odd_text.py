@@ -20,10 +20,10 @@ from rich.console import Console
 from mercury_bot.conversations import Entry, History
 from mercury_bot.conversations.history import exchanges_of
 from mercury_bot.i18n import Catalog, UserError
-from mercury_bot.memory.conflicts import Claims
+from mercury_bot.memory.conflicts import ConflictIndex
 from mercury_bot.memory.intent import off_the_loop
 from mercury_bot.memory.intent_check import rule_in, span_in
-from mercury_bot.memory.pages import page
+from mercury_bot.memory.pages import markdown
 from mercury_bot.memory.space_settings import setting_named
 from mercury_bot.models.call_syntax import read_calls
 from mercury_bot.plugins import ToolError
@@ -163,7 +163,7 @@ def test_a_rule_is_widened_in_the_message_as_it_was_typed():
 
 def test_a_fact_of_hundreds_of_words_is_still_compared():
     words = " ".join(f"{a}{b}xq" for a in "bcdfghjklm" for b in "bcdfghjklmnpqrstvwxz")
-    claims = Claims()
+    claims = ConflictIndex()
     claims.put("old", f"The box has 1 {words}")
     assert claims.contradicted(f"The box has 2 {words}") == "old"
 
@@ -203,7 +203,9 @@ def test_a_long_name_is_no_setting():
 
 
 def test_a_deeply_indented_line_is_a_fact():
-    assert [fact.text for fact in page.facts_in(page.parse(" " * 100_000 + "Tea", "a.md", 0))] == ["Tea"]
+    assert [fact.text for fact in markdown.facts_in(markdown.parse(" " * 100_000 + "Tea", "a.md", 0))] == [
+        "Tea"
+    ]
 
 
 def test_many_answers_in_a_row_are_one_message():

@@ -204,7 +204,7 @@ class Runtime:
             longest_pause, name = math.inf, f"{self._platform.name}/lane/{lane}"
             try:
                 async with self._mercury.peers.lock(name, _give_way, ANSWERING_OUTAGE_SECONDS):
-                    with self._drain.held_up():
+                    with self._drain.delaying_stop():
                         await self._empty(lane)
                 continue
             except Taken:  # it goes on to the lane's end; should it just miss this event, that is an orphan

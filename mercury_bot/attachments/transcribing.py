@@ -12,8 +12,7 @@ import aiohttp
 
 from mercury_bot.attachments import processes
 from mercury_bot.attachments.flaws import Flaw, Unreadable
-from mercury_bot.settings.config import ConfigError
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import ConfigError, Settings
 from mercury_bot.util.processes import output_of
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""From a bearer token to an account."""
+"""Resolves a bearer token to an account, through static tokens, OIDC issuers or web sign-ins."""
 
 import hashlib
 
@@ -16,7 +16,7 @@ class StaticTokens:
         }
 
     async def account_for(self, token: str) -> str | None:
-        # Only digests are compared, so the time taken tells nothing of a token.
+        # Only digests are compared, so the lookup's timing reveals nothing about a token.
         return self._accounts.get(_digest(token))
 
 

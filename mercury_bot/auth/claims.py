@@ -1,4 +1,4 @@
-"""What a token must say for its holder to sign in, and which issuers would sign in anyone."""
+"""Validates the claims of an OIDC token, and warns of issuers through which anyone could sign in."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,11 +6,13 @@ from typing import Any
 
 from yarl import URL
 
-from mercury_bot.settings.schema import Issuer, Settings, claim_text, is_account
+from mercury_bot.settings import Settings
+from mercury_bot.settings.fields import claim_text, is_account
+from mercury_bot.settings.schema import Issuer
 
 GOOGLE = "https://accounts.google.com"
 PERSONAL_MICROSOFT_TENANT = "9188040d-6c67-4c5b-b112-36a304b66dad"
-# Anyone can get an account at these hosts, or at those below them.
+# Anyone can get an account at these hosts or their subdomains.
 PUBLIC_HOSTS = (
     "access.line.me",
     "accounts.google.com",
@@ -48,7 +50,7 @@ SCOPE_OF_CLAIM = {
     "tid": "profile",
 }
 
-# Microsoft's endpoints for many tenants. Their tokens have the tenant's id in place of the alias.
+# These name Microsoft's multi-tenant endpoints, whose tokens have the tenant's id in place of the alias.
 _TENANT_ALIASES = ("common", "organizations", "consumers")
 _ANY_TENANT = re.compile(rf"/(?:{'|'.join(_TENANT_ALIASES)})(?=/v2\.0$)")
 _TENANT_PLACEHOLDER = "{tenantid}"
@@ -63,13 +65,13 @@ def is_multi_tenant(issuer: str) -> bool:
     return bool(_ANY_TENANT.search(issuer))
 
 
-def may_call_itself(issuer: str, name: str) -> bool:
-    """Whether the discovery document at `issuer` may give this name."""
+def may_declare_issuer(issuer: str, name: str) -> bool:
+    """Whether the discovery document at the URL `issuer` may declare `name` as its issuer."""
     tenants = (_TENANT_PLACEHOLDER, PERSONAL_MICROSOFT_TENANT)
     return name in (issuer, *(_ANY_TENANT.sub(f"/{tenant}", issuer) for tenant in tenants))
 
 
-def names_issuer(claims: Mapping[str, Any], issuer: str) -> bool:
+def matches_issuer(claims: Mapping[str, Any], issuer: str) -> bool:
     """Whether `iss` is this issuer. Where that stands for many tenants, `iss` must agree with `tid`."""
     if _TENANT_PLACEHOLDER in (issuer := _ANY_TENANT.sub(f"/{_TENANT_PLACEHOLDER}", issuer)):
         if not _TENANT_ID.fullmatch(tenant := str(claims.get("tid"))):
@@ -81,7 +83,7 @@ def names_issuer(claims: Mapping[str, Any], issuer: str) -> bool:
 
 
 def account_of(claims: Mapping[str, Any], issuer: Issuer) -> str:
-    """The account that verified claims stand for. Raises `TokenRefused` if they are not enough."""
+    """Returns the account for verified claims. Raises `TokenRefused` if a requirement is not met."""
     name = claims.get(issuer.account_claim)
     if not (isinstance(name, str) and is_account(f"{issuer.name}:{name}")):
         raise TokenRefused(f'the claim "{issuer.account_claim}", which names the account, is missing or bad')
@@ -105,7 +107,7 @@ def scopes_for(issuer: Issuer) -> list[str]:
 
 
 def open_issuer_warnings(settings: Settings, has_directory: bool) -> Iterator[tuple[str, str]]:
-    """A warning and its fix for each issuer through which a stranger might be admitted."""
+    """Yields a warning and its fix for each issuer through which a stranger might be admitted."""
     if has_directory and settings.access.unknown == "deny":
         return
     for issuer in settings.auth.issuers:

@@ -13,8 +13,8 @@ from mercury_bot.auth.claims import (
     TokenRefused,
     account_of,
     is_multi_tenant,
-    may_call_itself,
-    names_issuer,
+    matches_issuer,
+    may_declare_issuer,
     scopes_for,
 )
 from mercury_bot.auth.oauth import OAuth, ServiceDown
@@ -39,7 +39,7 @@ async def discover(issuer: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     async with aiohttp.ClientSession(timeout=TIMEOUT, raise_for_status=True) as session:
         async with session.get(f"{issuer}/.well-known/openid-configuration") as response:
             described = await response.json(content_type=None)
-        if not may_call_itself(issuer, str(described["issuer"]).rstrip("/")):
+        if not may_declare_issuer(issuer, str(described["issuer"]).rstrip("/")):
             raise ValueError(f"it calls itself {described['issuer']}")
         async with session.get(described["jwks_uri"]) as response:
             keys = (await response.json(content_type=None))["keys"]
@@ -58,7 +58,7 @@ class OidcIssuers:
             return None
         claims, reasons = unverified["payload"], []
         for name, issuer in self.by_name.items():
-            if names_issuer(claims, issuer.url):
+            if matches_issuer(claims, issuer.url):
                 try:
                     return await issuer.account_for(token)
                 except TokenRefused as refused:
@@ -102,7 +102,7 @@ class OidcTokens:
         if not (unverified := _unverified(token)):
             raise TokenRefused("it is missing, or is not a JWT")
         header = unverified["header"]
-        if not names_issuer(unverified["payload"], self.url):
+        if not matches_issuer(unverified["payload"], self.url):
             raise TokenRefused(_other_issuer(unverified["payload"]))
         if header.get("alg") not in ALGORITHMS:
             raise TokenRefused("it is not signed with RSA, ECDSA or EdDSA")
@@ -141,7 +141,7 @@ class OidcTokens:
                 raise jwt.ExpiredSignatureError
             # Microsoft's tenants share one list of keys, in which each key says whom it may sign for.
             signs_for = (self._described_as, str(key.get("issuer", self._described_as)))
-            if is_multi_tenant(self.url) and not all(names_issuer(claims, each) for each in signs_for):
+            if is_multi_tenant(self.url) and not all(matches_issuer(claims, each) for each in signs_for):
                 raise TokenRefused("its tenant is not one that this endpoint and key sign for")
             return claims
         return None

@@ -1,4 +1,4 @@
-"""`mercury doctor`."""
+"""The command `mercury doctor`, which prints the findings of the checks in `ops/doctor/`."""
 
 import asyncio
 import logging
@@ -21,18 +21,18 @@ def doctor(
     timeout: Annotated[float, typer.Option(min=1, max=3600, help="Seconds to wait for the checks.")] = 60,
 ) -> None:
     """Check the settings, models, stores and channels, and say how to fix them. It changes nothing."""
-    logging.disable()  # the findings say it better, and with no secret
+    logging.disable()  # the findings report the same problems, with secrets masked
     asyncio.run(_report(config.load(os.environ), timeout))
 
 
 async def _report(configuration: config.Section, seconds: float) -> NoReturn:
-    from mercury_bot.ops.doctor.examination import examine
-    from mercury_bot.ops.masking import Mask
-    from mercury_bot.settings.schema import Settings
+    from mercury_bot.ops.doctor.runner import run_checks
+    from mercury_bot.ops.logs import SecretMask
+    from mercury_bot.settings import Settings
 
     settings = configuration.read(Settings)
-    mask, levels = Mask(configuration, settings), Counter[str]()
-    async for subject, finding in examine(configuration, settings, seconds):
+    mask, levels = SecretMask(configuration, settings), Counter[str]()
+    async for subject, finding in run_checks(configuration, settings, seconds):
         levels[finding.level] += 1
         level = typer.style(f"{finding.level:4}", COLOURS[finding.level])
         text = shorten(" ".join(mask(finding.text).split()), LONGEST_FINDING)  # it may quote a whole web page

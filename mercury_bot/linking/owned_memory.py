@@ -1,4 +1,4 @@
-"""What linking does with memory. Facts and sessions move by their keys, and get new numbers on a clash."""
+"""Moves a person's memory to another person. Facts and sessions get new numbers where theirs are taken."""
 
 import json
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select, update
 
-from mercury_bot.linking.transfer import Items, Transfer
-from mercury_bot.memory.pages import Edit, End, Fact, Library, Lineage, counters, layout, new_key
+from mercury_bot.linking.owned_data import Items, Transfer
+from mercury_bot.memory.pages import Edit, EndReason, Fact, Ledger, Library, counters, layout, new_key
 from mercury_bot.store import Area, Space, Vault, tables
 from mercury_bot.store.files import DRAFT_PREFIX
 from mercury_bot.store.folder import Folder
@@ -21,39 +21,37 @@ def _other_files(folder: Folder, understood: set[str]) -> Items:
 
 
 def _move_other_files(transfer: Transfer, area: Area, items: Items) -> dict[str, str]:
-    """Into a folder of their own, where no page that the transfer writes can be in their way."""
+    """Moves files that are not pages into `brought/`, where they cannot clash with a page being written."""
     source, target = (transfer.vault.folder(space, area) for space in transfer.spaces)
-    files = {
-        name.removeprefix(_FILE): f"brought/{wish}" for name, wish in items.items() if name.startswith(_FILE)
-    }
+    files = {key.removeprefix(_FILE): f"brought/{to}" for key, to in items.items() if key.startswith(_FILE)}
     places = transfer.vault.promise_moves(transfer.connection, source, target, files)
     return {_FILE + old: _FILE + new for old, new in places.items()}
 
 
 @dataclass(frozen=True)
 class Facts:
-    """Each is held with the number that it should have."""
+    """The facts of one vault area. Each item maps a fact's key to the number that it should have."""
 
-    place: Area
+    storage: Area
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        library = Library(vault.folder(Space.of_person(person_id), self.place)).refresh()
+        library = Library(vault.folder(Space.of_person(person_id), self.storage)).refresh()
         with_facts = {layout.INDEX, *(fact.page for fact in library.facts.values())}
         numbers = {key: str(fact.number or "") for key, fact in library.facts.items()}
         return numbers | _other_files(library.folder, with_facts)
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         connection, vault, (old, new) = transfer.connection, transfer.vault, transfer.spaces
-        source, target = (Library(vault.folder(space, self.place)).refresh() for space in (old, new))
+        source, target = (Library(vault.folder(space, self.storage)).refresh() for space in (old, new))
         accounts = set(connection.scalars(select(tables.accounts.c.id).filter_by(person_id=transfer.target)))
         moving = _with_corrections(
             source, [source.facts[key] for key in items if key in source.facts], accounts
         )
-        # Both may have imported one file. Each keeps their own copy, for the day they part.
+        # Both people may have imported the same file. Both copies are kept, in case they unlink later.
         keys = {key: new_key() if key in target.facts else key for key in moving}
-        taking, giving = Edit(source), Edit(target, counters.state_of(connection, new).last_fact)
+        source_edit, target_edit = Edit(source), Edit(target, counters.state_of(connection, new).last_fact)
         for fact in sorted(moving.values(), key=lambda each: int(items.get(each.key) or 2**48)):
-            taking.erase(fact.key)
+            source_edit.erase(fact.key)
             stays_behind = fact.successor in source.facts and fact.successor not in moving
             arriving = replace(
                 fact,
@@ -63,40 +61,36 @@ class Facts:
                 successor=keys.get(fact.successor or ""),
                 end=None if stays_behind else fact.end,
             )
-            giving.adopt(arriving)
+            target_edit.adopt(arriving)
         for fact in source.facts.values():
             if fact.key not in moving and fact.successor in moving:
-                taking.put(replace(fact, end=None, successor=None))
-        taking.pass_on_emptied_pages(giving)
-        if moving and self.place is Area.LIBRARY:
-            giving.update_index()
-            taking.update_index()
+                source_edit.put(replace(fact, end=None, successor=None))
+        source_edit.move_text_of_emptied_pages(target_edit)
+        if moving and self.storage is Area.LIBRARY:
+            target_edit.update_index()
+            source_edit.update_index()
             uses = counters.uses_of(connection, old, moving)
             counters.set_uses(connection, new, {keys[key]: use for key, use in uses.items()})
             counters.drop_uses(connection, old, uses)
-        vault.promise_edits(connection, target.folder, giving.checked())
-        vault.promise_edits(connection, source.folder, taking.checked())
-        return keys | _move_other_files(transfer, self.place, items)
+        vault.promise_edits(connection, target.folder, target_edit.validated_writes())
+        vault.promise_edits(connection, source.folder, source_edit.validated_writes())
+        return keys | _move_other_files(transfer, self.storage, items)
 
 
 def _with_corrections(library: Library, facts: list[Fact], accounts: set[str]) -> dict[str, Fact]:
-    """A correction goes with what it corrected, if one of those who leave made it."""
+    """Adds to `facts` their corrections, where one of the moving `accounts` made the correction."""
     found = {fact.key: fact for fact in facts}
     for fact in facts:
         successor = library.facts.get(fact.successor or "")
-        if (
-            successor
-            and successor.key not in found
-            and fact.end is not End.MERGED
-            and successor.by in accounts
-        ):
+        is_correction = fact.end is not EndReason.MERGED
+        if is_correction and successor and successor.key not in found and successor.by in accounts:
             found[successor.key] = successor
             facts.append(successor)
     return found
 
 
-class AlongWithFacts:
-    place = tables.fact_uses
+class FactUses:
+    storage = tables.fact_uses
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
         return {}
@@ -105,17 +99,17 @@ class AlongWithFacts:
         return {}
 
 
-class Ledger:
-    place = Area.LINEAGE
+class LedgerEntries:
+    storage = Area.LINEAGE
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        lineage = Lineage(vault.folder(Space.of_person(person_id), self.place)).refresh()
+        lineage = Ledger(vault.folder(Space.of_person(person_id), self.storage)).refresh()
         numbers = {key: str(entry.number) for key, entry in lineage.entries.items()}
         return numbers | _other_files(lineage.folder, set(lineage.paths.values()))
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         connection, vault = transfer.connection, transfer.vault
-        source, target = (Lineage(vault.folder(space, self.place)).refresh() for space in transfer.spaces)
+        source, target = (Ledger(vault.folder(space, self.storage)).refresh() for space in transfer.spaces)
         keys = {key: new_key() if key in target.entries else key for key in source.entries if key in items}
         moving = [
             entry.model_copy(update={"key": keys[key], "number": int(items[key] or entry.number)})
@@ -124,29 +118,29 @@ class Ledger:
         ]
         vault.promise_edits(connection, target.folder, target.edits(moving))
         vault.promise_edits(connection, source.folder, {source.paths[key]: None for key in keys})
-        return keys | _move_other_files(transfer, self.place, items)
+        return keys | _move_other_files(transfer, self.storage, items)
 
 
 class Sessions:
-    """One that is under way follows its conversation, and reads its new memory afresh."""
+    """Open sessions. Each follows its conversation, and then reads its new memory again."""
 
-    place = tables.sessions
+    storage = tables.sessions
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
         return {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        (old, new), c = transfer.spaces, self.place.c
+        (old, new), c = transfer.spaces, self.storage.c
         moved = select(tables.conversations.c.id).where(tables.conversations.c.space == new.key)
-        following = update(self.place).where(c.space == old.key, c.conversation_id.in_(moved))
+        following = update(self.storage).where(c.space == old.key, c.conversation_id.in_(moved))
         transfer.connection.execute(following.values(space=new.key, opening=None))
         return {}
 
 
 class SpaceSettings:
-    """The target's own come first."""
+    """A space's memory settings. Where both people have set one, the target's value is kept."""
 
-    place = tables.space_memory
+    storage = tables.space_memory
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
         settings = counters.state_of(connection, Space.of_person(person_id)).settings

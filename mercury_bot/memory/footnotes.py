@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mercury_bot.i18n import N_, Catalog
-from mercury_bot.memory.pages import End, Ending, Fact, Grade, layout
+from mercury_bot.memory.pages import EndReason, Fact, Grade, SessionEnd, layout
 from mercury_bot.memory.records import FactRecord, SessionRecord
 
 HANDOFF_GRADE = N_("written by the model, with no authority over standby, wait or stop")
@@ -15,18 +15,18 @@ _GRADES = {
     Grade.EDITED: N_("fact typed into a page"),
 }
 _ENDS = {
-    End.SUPERSEDED: N_("history: replaced"),
-    End.AMENDED: N_("history: reworded"),
-    End.RETRACTED: N_("history: retired"),
-    End.MERGED: N_("history: restated"),
+    EndReason.SUPERSEDED: N_("history: replaced"),
+    EndReason.AMENDED: N_("history: reworded"),
+    EndReason.RETRACTED: N_("history: retired"),
+    EndReason.MERGED: N_("history: restated"),
 }
 _ENDINGS = {
-    Ending.IDLE: N_("ended when it fell idle"),
-    Ending.NEW: N_("ended by /new"),
-    Ending.RUN: N_("a run that completed"),
-    Ending.CRASH: N_("cut short by a crash"),
-    Ending.OFF: N_("ended when memory was turned off"),
-    Ending.UNKNOWN: N_("its record cannot be read"),
+    SessionEnd.IDLE: N_("ended when it fell idle"),
+    SessionEnd.NEW: N_("ended by /new"),
+    SessionEnd.RUN: N_("a run that completed"),
+    SessionEnd.CRASH: N_("cut short by a crash"),
+    SessionEnd.OFF: N_("ended when memory was turned off"),
+    SessionEnd.UNKNOWN: N_("its record cannot be read"),
 }
 
 
@@ -60,7 +60,7 @@ class Footnotes:
             yield say(_ENDS[fact.end])
         if record.stale_since is not None:
             yield self.stale(record.stale_since)
-        if fact.shelf == layout.PENDING:
+        if fact.category == layout.PENDING:
             yield say("waiting to be filed")
         else:
             yield say("on {id}", id=layout.page_id(fact.page))

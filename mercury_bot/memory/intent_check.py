@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mercury_bot.i18n import UserError
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.intent import asks_to_keep, off_the_loop, points_back, typed_words
+from mercury_bot.memory.intent import asks_to_remember, off_the_loop, refers_back, unquoted_text
 from mercury_bot.util.text import clip, one_line
 
 LONGEST_QUOTE = 300
@@ -37,7 +37,7 @@ async def require(asks: Callable[[str], bool], memory: MemoryAccess, what: str, 
 
 async def sources_of(memory: MemoryAccess) -> list[str]:
     """The message that asks, then any that it points back to, which becomes a source as well."""
-    is_pointing_back = await off_the_loop(points_back, memory.typed)
+    is_pointing_back = await off_the_loop(refers_back, memory.typed)
     if not (memory.transcript and memory.sources and is_pointing_back):
         return [memory.typed]
     asking = memory.sources[0]
@@ -58,13 +58,13 @@ def rule_in(messages: list[str], text: str) -> str | None:
         return None
     message, start, end = found
     is_quoted = (
-        not span_in([typed_words(message)], text) and message[:start].rstrip()[-1:] not in _OPENING_QUOTES
+        not span_in([unquoted_text(message)], text) and message[:start].rstrip()[-1:] not in _OPENING_QUOTES
     )
-    if is_quoted and not points_back(messages[0]):
+    if is_quoted and not refers_back(messages[0]):
         return None
     before = _CLAUSE_END.split(message[:start])[-1]
     after = "" if found.text[-1] in ".!" else _CLAUSE_END.split(message[end:], maxsplit=1)[0]
-    before, after = ("" if asks_to_keep(part) else part for part in (before, after))
+    before, after = ("" if asks_to_remember(part) else part for part in (before, after))
     return (before + found.text + after).strip()
 
 

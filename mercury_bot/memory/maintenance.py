@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import Edit, End, Fact, Library, counters, layout, page
+from mercury_bot.memory.pages import Edit, EndReason, Fact, Library, counters, layout, markdown
 from mercury_bot.memory.pages.edit import is_too_long
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.search.language import keywords
@@ -36,8 +36,12 @@ async def maintain(store: MemoryStore) -> Report:
         uses = counters.uses_of(connection, store.space)
         for fact in (_now(edit, each) for each in library.live()):
             use = uses.get(fact.key, counters.UNUSED)
-            report.stale += fact.is_live and use.has_left(fact, counters.STALE_AFTER)
-            if fact.is_live and fact.shelf == layout.TOPICS and use.has_left(fact, counters.ARCHIVED_AFTER):
+            report.stale += fact.is_live and use.is_unused_for(fact, counters.STALE_AFTER)
+            if (
+                fact.is_live
+                and fact.category == layout.TOPICS
+                and use.is_unused_for(fact, counters.ARCHIVED_AFTER)
+            ):
                 edit.file(fact, layout.ARCHIVE + layout.topic_of(fact.page))
                 report.archived += 1
         report.split = sum(_split(edit, path) for path in library.pages)
@@ -62,14 +66,14 @@ async def maintain_if_due(store: MemoryStore) -> None:
 
 
 async def file_what_waits(store: MemoryStore) -> None:
-    if await store.look(lambda cache: cache.library.on(layout.PENDING)):
+    if await store.look(lambda cache: cache.library.in_category(layout.PENDING)):
         await store.change(lambda _, cache, edit: file_drafts(cache, edit))
 
 
 def file_drafts(cache: PageCache, edit: Edit) -> Report:
     """Its cost follows the number of drafts, not the size of the library."""
     library = cache.library
-    drafts = sorted(library.on(layout.PENDING), key=lambda fact: fact.at)
+    drafts = sorted(library.in_category(layout.PENDING), key=lambda fact: fact.at)
     topics = Topics(library, drafts)
     for fact in topics.regrouped():
         edit.file(fact, topics.stem_for(fact))
@@ -83,18 +87,18 @@ def home_of(fact: Fact) -> str:
     """Its page, or the one that it was archived from."""
     return (
         layout.TOPICS + layout.topic_of(fact.page)
-        if fact.shelf == layout.ARCHIVE
-        else layout.stem_of(fact.page)
+        if fact.category == layout.ARCHIVE
+        else layout.base_name_of(fact.page)
     )
 
 
 def put_to_use(
-    connection: Connection, space: Space, edit: Edit, facts: Iterable[Fact], occasion: counters.Occasion
+    connection: Connection, space: Space, edit: Edit, facts: Iterable[Fact], occasion: counters.UseEvent
 ) -> None:
     """Using a fact brings it back from the archive."""
     counters.count(connection, space, (fact.key for fact in facts), occasion)
     for fact in facts:
-        if (current := edit.get(fact.key)) and current.is_live and current.shelf == layout.ARCHIVE:
+        if (current := edit.get(fact.key)) and current.is_live and current.category == layout.ARCHIVE:
             edit.file(current, home_of(current))
 
 
@@ -110,21 +114,23 @@ def _merge(cache: PageCache, edit: Edit, fact: Fact) -> bool:
         return False
     other = edit.get(_restated(cache, fact) or "")
     seen = {fact.key}
-    while other and other.end is End.MERGED and other.key not in seen:
+    while other and other.end is EndReason.MERGED and other.key not in seen:
         seen.add(other.key)
         other = edit.get(other.successor or "")
     if not other or other.key == fact.key or other.is_pinned or not other.is_live:
         return False
     older, newer = sorted((fact, other), key=lambda each: (each.at, each.number or 0))
-    edit.put(replace(older, end=End.MERGED, successor=newer.key))
+    edit.put(replace(older, end=EndReason.MERGED, successor=newer.key))
     return True
 
 
 def _split(edit: Edit, path: str) -> bool:
     on_it = [
-        fact for each in page.facts_in(edit.library.pages[path]) if (fact := _now(edit, each)).page == path
+        fact
+        for each in markdown.facts_in(edit.library.pages[path])
+        if (fact := _now(edit, each)).page == path
     ]
-    if layout.shelf_of(path) == layout.PINNED or len(on_it) < 2 or not is_too_long(on_it):
+    if layout.category_of(path) == layout.PINNED or len(on_it) < 2 or not is_too_long(on_it):
         return False
     kept = 1
     while not is_too_long(on_it[: kept + 1]):
@@ -132,7 +138,7 @@ def _split(edit: Edit, path: str) -> bool:
     for fact in on_it[kept:]:
         edit.erase(fact.key)
     for fact in on_it[kept:]:
-        edit.file(fact, layout.stem_of(path))
+        edit.file(fact, layout.base_name_of(path))
     return True
 
 
@@ -147,11 +153,11 @@ _GENERAL = layout.TOPICS + layout.GENERAL
 
 class Topics:
     def __init__(self, library: Library, arriving: Sequence[Fact] = ()) -> None:
-        pages = sorted(path for path in library.pages if layout.shelf_of(path) == layout.TOPICS)
-        self._stems = {layout.topic_of(path).lower(): layout.stem_of(path) for path in pages}
-        general = [path for path in pages if layout.stem_of(path) == _GENERAL]
+        pages = sorted(path for path in library.pages if layout.category_of(path) == layout.TOPICS)
+        self._stems = {layout.topic_of(path).lower(): layout.base_name_of(path) for path in pages}
+        general = [path for path in pages if layout.base_name_of(path) == _GENERAL]
         newest = max(general, key=lambda path: (len(path), path), default="")
-        self._unsorted = [fact for fact in page.facts_in(library.pages.get(newest, ())) if fact.is_live]
+        self._unsorted = [fact for fact in markdown.facts_in(library.pages.get(newest, ())) if fact.is_live]
         self._subjects = Counter(_subject(fact) for fact in (*self._unsorted, *arriving) if fact.is_live)
 
     def regrouped(self) -> list[Fact]:

@@ -29,11 +29,11 @@ class Overview:
 
     @property
     def pending(self) -> list[Fact]:
-        return [fact for fact in self.facts if fact.shelf == layout.PENDING]
+        return [fact for fact in self.facts if fact.category == layout.PENDING]
 
     @property
     def archived(self) -> list[Fact]:
-        return [fact for fact in self.facts if fact.shelf == layout.ARCHIVE]
+        return [fact for fact in self.facts if fact.category == layout.ARCHIVE]
 
     @property
     def pinned_chars(self) -> int:
@@ -51,14 +51,16 @@ async def overview(memory: MemoryAccess) -> Overview:
         live = sorted(library.live(), key=lambda fact: (fact.at, fact.number or 0), reverse=True)
         topics: dict[str, list[Fact]] = {}
         for fact in live:
-            if fact.shelf in (layout.TOPICS, layout.ARCHIVE):
-                topics.setdefault(layout.page_id(layout.part(layout.stem_of(fact.page), 1)), []).append(fact)
+            if fact.category in (layout.TOPICS, layout.ARCHIVE):
+                topics.setdefault(layout.page_id(layout.part(layout.base_name_of(fact.page), 1)), []).append(
+                    fact
+                )
         return Overview(
             [fact for fact in live if not fact.is_pinned],
             [fact for fact in live if fact.is_pinned],
             dict(sorted(topics.items())),
             len(library.facts) - len(live),
-            {f.key for f in live if uses.get(f.key, counters.UNUSED).has_left(f, counters.STALE_AFTER)},
+            {f.key for f in live if uses.get(f.key, counters.UNUSED).is_unused_for(f, counters.STALE_AFTER)},
             [session_record(cache, entry) for entry in reversed(lineage.entries.values())],
             sorted(journal.live(), key=lambda line: -line.at),
             instruction_files(memory),

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from mercury_bot.memory.conflicts import Claims
-from mercury_bot.memory.pages import Fact, LedgerEntry, Library, Lineage
+from mercury_bot.memory.conflicts import ConflictIndex
+from mercury_bot.memory.pages import Fact, Ledger, LedgerEntry, Library
 from mercury_bot.search import Document, FactIndex, Vectors
 from mercury_bot.store import Area, Space, Vault
 from mercury_bot.util.text import one_line
@@ -24,7 +24,7 @@ class PageCache:
         self.lock = threading.RLock()
         self.library = Library(vault.folder(space, Area.LIBRARY))
         self.journal = Library(vault.folder(space, Area.JOURNAL))
-        self.lineage = Lineage(vault.folder(space, Area.LINEAGE))
+        self.lineage = Ledger(vault.folder(space, Area.LINEAGE))
         self._vectors = vectors
         self._space = space
         self._session_index = FactIndex(vectors, f"{space.key}/lineage")
@@ -46,8 +46,8 @@ class PageCache:
         return index
 
     @cached_property
-    def claims(self) -> Claims:
-        claims = Claims()
+    def claims(self) -> ConflictIndex:
+        claims = ConflictIndex()
 
         def follow(key: str, fact: Fact | None) -> None:
             claims.remove(key)
@@ -58,7 +58,7 @@ class PageCache:
         return claims
 
     @contextmanager
-    def claims_without(self, fact: Fact) -> Iterator[Claims]:
+    def claims_without(self, fact: Fact) -> Iterator[ConflictIndex]:
         """To compare a live fact with the others."""
         self.claims.remove(fact.key)
         try:

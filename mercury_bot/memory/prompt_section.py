@@ -72,8 +72,8 @@ class PromptSection:
         yield from (
             f"- doc:{topic}: {_count(n, 'fact')}" for topic, n in library.counts(layout.TOPICS).items()
         )
-        for shelf, state in ((layout.PENDING, "waiting to be filed"), (layout.ARCHIVE, "archived")):
-            if total := sum(library.counts(shelf).values()):
+        for category, state in ((layout.PENDING, "waiting to be filed"), (layout.ARCHIVE, "archived")):
+            if total := sum(library.counts(category).values()):
                 yield f"- {state}: {_count(total, 'fact')}"
         yield from self._pinned()
 
@@ -120,7 +120,7 @@ class PromptSection:
         ]
         if not (facts or pointers or notes):
             return
-        pending = sum(fact.shelf == layout.PENDING for fact in facts)
+        pending = sum(fact.category == layout.PENDING for fact in facts)
         chosen = {"pin": len(self._pins), "fact": len(facts) - pending, "pending fact": pending}
         chosen |= {"pointer": len(pointers), "earlier note": len(notes)}
         matched = f", matching {' and '.join(selection.matched)}" if selection.matched else ""

@@ -49,7 +49,7 @@ async def search(
     memory.require_memory()
     store, limit, language = memory.store, min(limit, MOST_POINTERS), memory.caller.catalog.language
     facts, sessions = await store.look(lambda cache: (cache.fact_index, cache.session_index()))
-    usage = await store.database.read(counters.proven, store.space)
+    usage = await store.database.read(counters.citation_counts, store.space)
     ranked = await facts.search(
         query, limit + 1, language=language, patience=PATIENCE_SECONDS, usage=usage, only=only
     )
@@ -129,9 +129,9 @@ async def _note_read(memory: MemoryAccess, facts: Iterable[Fact]) -> None:
     await memory.log_event("opened", keys)
 
 
-async def _use(memory: MemoryAccess, facts: Sequence[Fact], occasion: counters.Occasion) -> None:
+async def _use(memory: MemoryAccess, facts: Sequence[Fact], occasion: counters.UseEvent) -> None:
     store = memory.store
-    if any(fact.shelf == layout.ARCHIVE for fact in facts):
+    if any(fact.category == layout.ARCHIVE for fact in facts):
         await store.change(lambda c, _, edit: maintenance.put_to_use(c, store.space, edit, facts, occasion))
     elif facts:
         await store.database.write(counters.count, store.space, [fact.key for fact in facts], occasion)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout, page
+from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout, markdown
 from mercury_bot.memory.saving import NoSuchRecord
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.store.folder import LONGEST_PATH_BYTES
@@ -54,7 +54,7 @@ class FactRecord:
     def state(self) -> str:
         """How the fact ended, or else whether it is pending, archived or live."""
         return self.fact.end or {layout.PENDING: "pending", layout.ARCHIVE: "archived"}.get(
-            self.fact.shelf, "live"
+            self.fact.category, "live"
         )
 
     @property
@@ -63,7 +63,7 @@ class FactRecord:
 
     @property
     def stale_since(self) -> int | None:
-        is_stale = self.fact.is_live and self.use.has_left(self.fact, counters.STALE_AFTER)
+        is_stale = self.fact.is_live and self.use.is_unused_for(self.fact, counters.STALE_AFTER)
         return self.use.confirmed_at(self.fact) if is_stale else None
 
 
@@ -108,11 +108,14 @@ async def open_record(memory: MemoryAccess, record_id: str) -> Record:
             entry = cache.lineage.refresh().find(wanted)
             return session_record(cache, entry) if entry else None
         pages = sorted(cache.library.pages, key=lambda path: (len(path), path))
-        names = ((path, (path, layout.part(layout.stem_of(path), 1))) for path in pages)
+        names = ((path, (path, layout.part(layout.base_name_of(path), 1))) for path in pages)
         if first := next(
             (path for path, own in names if wanted in (layout.page_id(n).lower() for n in own)), None
         ):
-            return [first, *(p for p in pages if p != first and layout.stem_of(p) == layout.stem_of(first))]
+            return [
+                first,
+                *(p for p in pages if p != first and layout.base_name_of(p) == layout.base_name_of(first)),
+            ]
         return cache.library.find(wanted)
 
     match await memory.store.look(find):
@@ -121,7 +124,9 @@ async def open_record(memory: MemoryAccess, record_id: str) -> Record:
         case SessionRecord() as session:
             return session
         case [path, *other_parts]:
-            facts = await memory.store.look(lambda cache: page.facts_in(cache.library.pages.get(path, ())))
+            facts = await memory.store.look(
+                lambda cache: markdown.facts_in(cache.library.pages.get(path, ()))
+            )
             text = "\n".join(fact.text for fact in facts if fact.is_live)
             parts = [layout.page_id(part) for part in other_parts]
             return PageRecord(layout.page_id(path), text, await fact_records(memory, facts), parts)

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.conflicts import Claims
+from mercury_bot.memory.conflicts import ConflictIndex
 from mercury_bot.memory.intent import looks_secret
 from mercury_bot.memory.maintenance import Topics
 from mercury_bot.memory.page_cache import PageCache, wording
-from mercury_bot.memory.pages import Edit, End, Fact, Grade, counters, layout, new_key
+from mercury_bot.memory.pages import Edit, EndReason, Fact, Grade, counters, layout, new_key
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.search.language import keywords
 from mercury_bot.util import clock
@@ -93,7 +93,7 @@ async def correct(
     memory: MemoryAccess,
     fact_id: str,
     new: Wording,
-    end: End = End.SUPERSEDED,
+    end: EndReason = EndReason.SUPERSEDED,
     pin: bool = False,
     sovereign: bool = False,
 ) -> Fact:
@@ -109,7 +109,7 @@ async def correct(
                 raise Conflict(new, pin, other)
         if pin or old.is_pinned:
             fact = edit.file(replace(fact, ruling=None), layout.PINNED)
-        elif old.shelf == layout.PENDING:
+        elif old.category == layout.PENDING:
             fact = edit.draft(fact)
         else:
             fact = edit.file(fact, maintenance.home_of(old))
@@ -129,9 +129,9 @@ async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -
     """Its words stay as history. A draft never reaches a topic's page."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        fact = replace(changeable(memory, cache, fact_id), end=End.RETRACTED, sovereign=sovereign)
+        fact = replace(changeable(memory, cache, fact_id), end=EndReason.RETRACTED, sovereign=sovereign)
         session_rows.note(connection, memory.session_id, "corrected", [fact.key])
-        return edit.place(fact, layout.RETRACTED) if fact.shelf == layout.PENDING else edit.put(fact)
+        return edit.place(fact, layout.RETRACTED) if fact.category == layout.PENDING else edit.put(fact)
 
     fact = await memory.store.change(work)
     memory.receipts.append(memory.caller.say("Retired {id}. Its words stay in the history.", id=fact.id))
@@ -202,7 +202,7 @@ class _Batch:
 
     def __init__(self, memory: MemoryAccess, cache: PageCache, edit: Edit) -> None:
         self._memory, self._cache, self._edit = memory, cache, edit
-        self._claims = Claims()
+        self._claims = ConflictIndex()
         self._by_wording: dict[tuple[str, str | None], Fact] = {}
 
     def add(self, given: Wording, pin: bool, topic: str | None) -> Kept:
@@ -217,7 +217,7 @@ class _Batch:
                     same if sources == same.sources else edit.put(replace(same, sources=sources)),
                     is_new=False,
                 )
-            edit.put(replace(same, end=End.MERGED, successor=fact.key))
+            edit.put(replace(same, end=EndReason.MERGED, successor=fact.key))
         elif not given.is_vouched_for:
             for claims in (cache.claims, self._claims):
                 if record := edit.get(claims.contradicted(text, speaker) or ""):

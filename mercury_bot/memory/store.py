@@ -19,7 +19,8 @@ from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import Meter
 from mercury_bot.people import Audience
 from mercury_bot.search import Vectors
-from mercury_bot.settings.schema import MemorySettings, Settings
+from mercury_bot.settings import Settings
+from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import Area, Database, Space, Transactions, Vault
 from mercury_bot.util import clock
 
@@ -122,7 +123,7 @@ class MemoryStore:
             result = work(connection, cache, edit := Edit(cache.library, last_fact))
             if edit.last_number > last_fact:
                 counters.set_state(connection, self.space, last_fact=edit.last_number)
-            self.vault.write(connection, cache.library.folder, edit.checked())
+            self.vault.write(connection, cache.library.folder, edit.validated_writes())
             return result
 
         if not self._cached.is_ready_for_changes:

@@ -11,9 +11,9 @@ from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.api import Memory
 from mercury_bot.memory.confirmed_actions import RefusedWithProposal, replacement
 from mercury_bot.memory.footnotes import NO_NOTE, Footnotes
-from mercury_bot.memory.intent import asks_to_change, asks_to_keep, asks_to_pin
+from mercury_bot.memory.intent import asks_to_change, asks_to_pin, asks_to_remember
 from mercury_bot.memory.message_search import StoredMessage
-from mercury_bot.memory.pages import End, Fact, Grade
+from mercury_bot.memory.pages import EndReason, Fact, Grade
 from mercury_bot.memory.prompt_section import WORDS_ONLY
 from mercury_bot.memory.recall import MOST_POINTERS, Found
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
@@ -60,7 +60,7 @@ class ToolMemory:
 
     async def save(self, facts: Sequence[str], pin: bool = False, topic: str = "") -> str:
         memory = self._memory
-        await intent_check.require(asks_to_keep, memory, "remember anything", "remember: …")
+        await intent_check.require(asks_to_remember, memory, "remember anything", "remember: …")
         if pin:
             await intent_check.require(
                 asks_to_pin, memory, "pin a rule, so save it with pin false", "pin this: …"
@@ -119,7 +119,7 @@ class ToolMemory:
         if op == "retract":
             await saving.retract(memory, fact_id, sovereign)
         else:
-            end = End.AMENDED if op == "amend" else End.SUPERSEDED
+            end = EndReason.AMENDED if op == "amend" else EndReason.SUPERSEDED
             await saving.correct(memory, fact_id, Wording(text, grade), end, sovereign=sovereign)
         return " ".join(memory.receipts[earlier_receipts:])
 

@@ -26,7 +26,7 @@ from mercury_bot.models.types import (
     Usage,
     Waiting,
 )
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings import ConfigError
 from mercury_bot.settings.schema import ModelSettings
 from mercury_bot.util.text import mend
 

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.models import Usage
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Space, StoreError
 from mercury_bot.store.tables import usage
 from mercury_bot.util import clock

@@ -13,10 +13,9 @@ from yarl import URL
 from mercury_bot.app import Mercury
 from mercury_bot.confirmations import forget_results
 from mercury_bot.memory.erase.retention import expire_daily
-from mercury_bot.ops.drain import Drain
-from mercury_bot.ops.probes import Probes
+from mercury_bot.ops.health import Drain, Probes
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
-from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.settings import ConfigError, Section
 from mercury_bot.util.entry_points import points_in
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Host:
     section: Section
     web: web.Application
     listening: list[Callable[[int], None]] = field(default_factory=list)
-    """Each is told the port, once it is open."""
+    """Each callback is called with the port number once the port is open."""
     drain: Drain = field(default_factory=Drain)
 
 
@@ -85,7 +84,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
             stack.callback(asyncio.create_task(metrics.sample_lag()).cancel)
         listening = await _start_channels(mercury, app, drain, stack)
         app.on_shutdown.insert(0, lambda _app: mercury.scheduler.stop())
-        # No access log: addresses can hold secrets. Cancellation is how a closed connection stops its turn.
+        # URLs can hold secrets, so there is no access log. A closed connection cancels its handler and turn.
         runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=SHUTDOWN_SECONDS
         )
@@ -100,8 +99,8 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
         mercury.scheduler.start(*WITH_NO_OUTBOX)
-        for tell in listening:
-            tell(runner.addresses[0][1])
+        for notify in listening:
+            notify(runner.addresses[0][1])
         url = URL.build(scheme="http", host=host, port=runner.addresses[0][1])
         yield Server(str(url), app, mercury, drain)
 

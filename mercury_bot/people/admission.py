@@ -12,7 +12,7 @@ from mercury_bot.people.caller import Caller, Client, Instance, Room
 from mercury_bot.people.directory import ADMIN, Directory, Member, Standing
 from mercury_bot.people.identity import SWITCHED_OFF, NotAdmitted
 from mercury_bot.people.rows import Person
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
 from mercury_bot.store.tables import sign_ins
 

@@ -8,8 +8,7 @@ from mercury_bot.plugins.commands import Command, ConsoleQuestion, Context, Down
 from mercury_bot.plugins.contract import API_VERSION, LoginRejected, Plugin, Tool, ToolContext, ToolError
 from mercury_bot.plugins.decorator import tool
 from mercury_bot.reminders import Schedule
-from mercury_bot.settings.config import CommaSeparated, ConfigError, Env, Section, Table
-from mercury_bot.settings.schema import Credential, Url
+from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Table, Url
 from mercury_bot.util.text import literal
 
 __all__ = [

@@ -7,8 +7,8 @@ from dataclasses import replace
 from mercury_bot.plugins.commands import Command
 from mercury_bot.plugins.contract import API_VERSION, Plugin
 from mercury_bot.plugins.mcp import McpServers
-from mercury_bot.plugins.mcp.settings import declared_in
-from mercury_bot.settings.config import ConfigError, Section
+from mercury_bot.plugins.mcp.settings import read_server_configs
+from mercury_bot.settings import ConfigError, Section
 from mercury_bot.util.entry_points import points_in
 
 GROUP = "mercury_bot.plugins"
@@ -32,7 +32,7 @@ def mcp_servers(section: Section) -> McpServers:
     """An installed plugin that is itself called `mcp` keeps its table."""
     own = _unless_disabled(section, "mcp")
     if own and own.values and "mcp" not in points_in(GROUP).names:
-        return McpServers(declared_in(own))
+        return McpServers(read_server_configs(own))
     return McpServers()
 
 

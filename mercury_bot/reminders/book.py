@@ -10,11 +10,11 @@ from sqlalchemy import Connection, Row
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Audience
-from mercury_bot.reminders import rows, wording
-from mercury_bot.reminders.reading import LONGEST_TEXT, bad_length, read_time, read_time_alone
+from mercury_bot.reminders import formatting, rows
+from mercury_bot.reminders.parser import LONGEST_TEXT, bad_length, parse_reminder, parse_time
 from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
 from mercury_bot.reminders.schedule import Schedule
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Settings
 from mercury_bot.util import clock
 from mercury_bot.util.text import mend, shorten
 
@@ -62,7 +62,7 @@ class Reminders:
 
     def destination(self, to: str = "") -> Destination:
         here, to = self._here, to.strip().lower()
-        if not to or to == wording.channel_name(here.channel).lower():
+        if not to or to == formatting.channel_name(here.channel).lower():
             return here
         if self._caller.room:
             raise UserError(
@@ -80,18 +80,18 @@ class Reminders:
     async def split(self, said: str) -> tuple[Schedule, str]:
         """The time in `said`, and the text without it."""
         caller = self._caller
-        return await asyncio.to_thread(read_time, mend(said), caller.time_zone, caller.catalog.locale)
+        return await asyncio.to_thread(parse_reminder, mend(said), caller.time_zone, caller.catalog.locale)
 
     async def read(self, when: str, text: str = "", is_24_hour: bool = False) -> Schedule:
         """For a time that is given apart from its text. `is_24_hour` settles "3:30" as the night."""
         zone, locale = self._caller.time_zone, self._caller.catalog.locale
-        return await asyncio.to_thread(read_time_alone, mend(when), zone, locale, text, is_24_hour)
+        return await asyncio.to_thread(parse_time, mend(when), zone, locale, text, is_24_hour)
 
     async def check_is_ahead(self, schedule: Schedule) -> None:
         if schedule.due_at > clock.now() + FURTHEST_YEARS * 366 * clock.DAY:
             raise UserError(N_("That is more than {limit} years away."), limit=FURTHEST_YEARS)
         if schedule.due_at <= clock.now():
-            time = await asyncio.to_thread(wording.when, schedule, self._caller.catalog)
+            time = await asyncio.to_thread(formatting.when, schedule, self._caller.catalog)
             raise UserError(N_("That time has passed: {time}."), time=time)
 
     async def draft(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
@@ -169,10 +169,10 @@ class Reminders:
 
     def time_in_words(self, reminder: Reminder) -> str:
         """This blocks."""
-        return wording.when(reminder.schedule, self._caller.catalog)
+        return formatting.when(reminder.schedule, self._caller.catalog)
 
     async def summary(self, reminder: Reminder) -> str:
-        return await asyncio.to_thread(wording.summary, reminder, self._caller.catalog, self._here.channel)
+        return await asyncio.to_thread(formatting.summary, reminder, self._caller.catalog, self._here.channel)
 
     async def line(self, reminder: Reminder) -> str:
         say, values = self._caller.say, {"id": str(reminder.id), "summary": await self.summary(reminder)}

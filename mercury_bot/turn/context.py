@@ -20,7 +20,7 @@ from mercury_bot.linking.codes import Linking
 from mercury_bot.memory import Memory, MemoryStores
 from mercury_bot.memory.confirmed_actions import Proposal
 from mercury_bot.memory.erase.erasing import erase_conversation
-from mercury_bot.memory.pages import Ending as SessionEnding
+from mercury_bot.memory.pages import SessionEnd
 from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import Meter
@@ -29,7 +29,7 @@ from mercury_bot.plugins.accounts_api import Accounts
 from mercury_bot.plugins.commands import Commands, Health
 from mercury_bot.plugins.models_api import Models
 from mercury_bot.reminders import Reminders
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
 from mercury_bot.turn.events import Pending, Settled
 from mercury_bot.turn.prompt import RULES, PromptBuilder
@@ -164,7 +164,7 @@ class TurnContext:
         """Ends the session and hides the earlier messages from the model."""
         if self.transcript:
             await self.transcript.start_afresh()
-            await self.services.sessions.end(self.memory, SessionEnding.NEW)
+            await self.services.sessions.end(self.memory, SessionEnd.NEW)
             if self.models.advised_at is not None:
                 await self.models.set_advised(False)
 

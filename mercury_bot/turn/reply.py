@@ -9,8 +9,7 @@ from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Compactor, Entry, Mark, Transcript, as_read
 from mercury_bot.conversations.history import OPENING_REQUEST, exchanges_of
 from mercury_bot.memory.intent import looks_secret, off_the_loop, shortcut_in
-from mercury_bot.memory.pages import Ending as SessionEnding
-from mercury_bot.memory.pages import Source
+from mercury_bot.memory.pages import SessionEnd, Source
 from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
@@ -129,7 +128,7 @@ async def _in_session(context: TurnContext, before: Mark | None) -> AsyncIterato
     with sessions.in_use(memory):  # `join` may have started another session
         yield
     if origin.headless and memory.session and memory.session.after == (before.position if before else 0):
-        await sessions.end(memory, SessionEnding.RUN)
+        await sessions.end(memory, SessionEnd.RUN)
 
 
 async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from mercury_bot.conversations import Archive, Entry
 from mercury_bot.people import Audience, Caller, Client, IdentityChanged, NotAdmitted, People, Standing
 from mercury_bot.people.admission import DirectoryDown
-from mercury_bot.reminders import Reminder, rows, wording
+from mercury_bot.reminders import Reminder, formatting, rows
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.pipeline import Pipeline
@@ -130,5 +130,5 @@ class Scheduler:
 
 async def _announcement(reminder: Reminder, caller: Caller) -> Entry:
     speaker = caller.room.speaker if caller.room else None
-    text = await asyncio.to_thread(wording.announcement, reminder, caller.catalog, speaker)
+    text = await asyncio.to_thread(formatting.announcement, reminder, caller.catalog, speaker)
     return Entry("assistant", literal(text), clock.now(), time_zone=caller.time_zone, delivery=reminder.key)

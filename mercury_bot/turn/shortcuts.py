@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from mercury_bot.i18n import UserError
 from mercury_bot.memory.confirmed_actions import replacement
-from mercury_bot.memory.intent import Shortcut, fact_to_keep, may_ask_to_be_told, reminder_to_set
+from mercury_bot.memory.intent import Shortcut, fact_to_remember, may_be_a_question, reminder_to_set
 from mercury_bot.memory.saving import Conflict
 from mercury_bot.models import ModelError, Traits
 from mercury_bot.people import Caller
@@ -28,7 +28,7 @@ async def answer_by_code(
         return await _save_fact(context, shortcut)
     if has_files or _is_trusted_with_tools(context.models.current.known_traits):
         return None
-    fact, reminder, name = fact_to_keep(text), reminder_to_set(text), name_in(text, was_asked=False)
+    fact, reminder, name = fact_to_remember(text), reminder_to_set(text), name_in(text, was_asked=False)
     if not (fact or reminder or name):
         return None
     if not (traits := await _traits(context)) or _is_trusted_with_tools(traits):
@@ -43,7 +43,7 @@ async def answer_by_code(
         return Final(await save_name(context.caller, name)) if name else None
     except UserError as problem:
         # A model with tools may still make sense of it. One without would only say that it is done.
-        if traits.calls_tools or (reminder and may_ask_to_be_told(reminder)):
+        if traits.calls_tools or (reminder and may_be_a_question(reminder)):
             return None
         return explained(problem, context.caller)
 

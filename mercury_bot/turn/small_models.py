@@ -10,7 +10,12 @@ from dataclasses import dataclass, replace
 import Stemmer
 
 from mercury_bot.conversations import Exchange, History
-from mercury_bot.memory.intent import asks_for_a_reminder, asks_to_change, asks_to_keep, mentions_reminding
+from mercury_bot.memory.intent import (
+    asks_for_a_reminder,
+    asks_to_change,
+    asks_to_remember,
+    mentions_reminding,
+)
 from mercury_bot.models import Message, Traits
 from mercury_bot.models.tidy import STAMP
 from mercury_bot.search.language import fold, keywords, words_of
@@ -74,7 +79,7 @@ class Intent:
     @classmethod
     def in_message(cls, message: str) -> "Intent":
         return cls(
-            asks_to_keep(message),
+            asks_to_remember(message),
             asks_to_change(message),
             bool(_NAMES_THE_WEB.search(message)),
             _asks_to_be_reminded_now(message),
@@ -96,7 +101,7 @@ def tool_for(message: str, facts: Sequence[str]) -> str:
         return ""
     if mentions_reminding(message):  # with no time, "remind me" may ask to be told now
         return "set_reminder" if asks_for_a_reminder(message) and not _TELLS_NOT_TO.search(message) else ""
-    if asks_to_keep(message):
+    if asks_to_remember(message):
         is_a_fact = _STATES_A_FACT.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
         return "retain" if _TELLS_TO_KEEP.search(message) or (is_a_fact and _is_an_order(message)) else ""
     if asks_to_change(message):

@@ -133,7 +133,7 @@ class ToolRunner:
     ) -> Result:
         services, caller = self._services, self._caller
         if action.tool not in self._tools.tools:
-            if server := services.plugins.mcp.down_with(action.tool, caller):
+            if server := services.plugins.mcp.down_server_of(action.tool, caller):
                 raise ToolError(N_("{service} cannot be reached right now."), service=server)
             raise ToolError(N_("There is no such tool: {name}."), name=shorten(action.tool, LONGEST_DETAIL))
         if not is_valid_json:

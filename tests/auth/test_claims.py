@@ -7,11 +7,11 @@ import pytest
 from mercury_bot.channels.http.checks import examine
 from yarl import URL
 
-from mercury_bot.auth.claims import TokenRefused, account_of, names_issuer, open_issuer_warnings, scopes_for
+from mercury_bot.auth.claims import TokenRefused, account_of, matches_issuer, open_issuer_warnings, scopes_for
 from mercury_bot.people.directory import StaticDirectory
 from mercury_bot.plugins import Plugin
-from mercury_bot.settings import config
-from mercury_bot.settings.schema import Issuer, Settings
+from mercury_bot.settings import Settings, config
+from mercury_bot.settings.schema import Issuer
 from tests.fakes.identity import PERSONAL_TENANT, Entra, Signer, sign_in
 
 OURS, THEIRS = "aaaabbbb-0000-cccc-1111-dddd2222eeee", "bbbbcccc-1111-dddd-2222-eeee3333ffff"
@@ -84,8 +84,8 @@ def test_the_scopes_follow_the_claims_unless_they_are_set(settings, scopes):
 
 
 def test_only_google_may_leave_out_its_scheme():
-    assert names_issuer({"iss": "accounts.google.com"}, GOOGLE)
-    assert not names_issuer({"iss": "login.example"}, "https://login.example")
+    assert matches_issuer({"iss": "accounts.google.com"}, GOOGLE)
+    assert not matches_issuer({"iss": "login.example"}, "https://login.example")
 
 
 @pytest.mark.parametrize(

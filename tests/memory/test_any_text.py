@@ -11,12 +11,12 @@ from mercury_bot.memory.conflicts.lexicon import lexicon
 def read_every_way(text):
     for read in (
         intent.asks_to_change,
-        intent.points_back,
+        intent.refers_back,
         intent.shortcut_in,
         intent.looks_secret,
     ):
         read(text)
-    index = conflicts.Claims()
+    index = conflicts.ConflictIndex()
     index.put("same", text)
     assert index.contradicted(text) is None
     assert index.restated(text) == "same"

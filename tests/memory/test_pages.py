@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mercury_bot.memory.maintenance import file_drafts
-from mercury_bot.memory.pages import Fact, Library, page
+from mercury_bot.memory.pages import Fact, Library, markdown
 from mercury_bot.people import Client
 from mercury_bot.store.disk_folder import DiskFolder
 from mercury_bot.store.disk_vault import DiskVault
@@ -27,7 +27,7 @@ PIECES = [*"a <>&!-;#\n\r\t*\\\u2028é", "<br>", "<!-- seq=1 -->", "&lt;", "&amp
 @given(st.lists(st.sampled_from(PIECES)).map("".join).map(str.strip).filter(bool))
 def test_any_text_is_read_back_word_for_word(text):
     fact = Fact("0123456789ab", text, 1_800_000_000_123, "p.md", 7, speaker=text)
-    assert page.parse(page.render(["# Title", "", fact]), "p.md", 0) == ["# Title", "", fact]
+    assert markdown.parse(markdown.render(["# Title", "", fact]), "p.md", 0) == ["# Title", "", fact]
 
 
 async def test_maintenance_files_by_subject_and_merges_only_restatements(alice, model, home):

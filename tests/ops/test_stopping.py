@@ -1,6 +1,6 @@
 import signal
 
-from mercury_bot.ops.drain import Drain
+from mercury_bot.ops.health import Drain
 from mercury_bot.ops.server import Server
 from tests.fakes.steps import Gate
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mercury_bot.plugins import Plugin
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings import ConfigError
 from mercury_bot.tools.profile import set_preferred_name
 from tests.doing import use
 from tests.fakes.steps import Call

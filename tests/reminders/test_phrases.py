@@ -8,7 +8,7 @@ import pytest
 from babel import Locale
 
 from mercury_bot.i18n import Catalogs, UserError
-from mercury_bot.reminders.reading import read_time, read_time_alone
+from mercury_bot.reminders.parser import parse_reminder, parse_time
 
 ROME = "Europe/Rome"
 WEDNESDAY = "2027-03-10T10:00+01:00"
@@ -33,7 +33,7 @@ def shown(schedule):
 
 def outcome(said, language):
     try:
-        schedule, text = read_time(said, ROME, Locale(language))
+        schedule, text = parse_reminder(said, ROME, Locale(language))
     except UserError as problem:
         return f"refused {problem}", ""
     return shown(schedule), text
@@ -96,13 +96,13 @@ def test_a_phrase_gets_no_other_time_when_the_person_has_chosen_another_language
     ],
 )
 def test_a_time_alone_is_read_as_models_write_it(when, meant):
-    assert shown(read_time_alone(when, ROME, Locale("en"))) == meant
+    assert shown(parse_time(when, ROME, Locale("en"))) == meant
 
 
 @pytest.mark.parametrize("when", ["", "2027-03-11", "tomorrow 9:00 or so", "2027-03-11 09:00-10:00", "soon"])
 def test_a_time_alone_leaves_nothing_over(when):
     with pytest.raises(UserError):
-        read_time_alone(when, ROME, Locale("en"))
+        parse_time(when, ROME, Locale("en"))
 
 
 def test_the_longest_text_is_kept_whole_and_a_longer_message_is_refused():
@@ -114,7 +114,7 @@ def test_the_longest_text_is_kept_whole_and_a_longer_message_is_refused():
 @pytest.mark.parametrize("language", ["en", "de", "es", "fr", "it", "pt"])
 def test_the_repeats_that_a_refusal_suggests_can_be_read(language):
     with pytest.raises(UserError) as refusal:
-        read_time("every monday 9:00 until june stand-up", ROME, Locale(language))
+        parse_reminder("every monday 9:00 until june stand-up", ROME, Locale(language))
 
     suggested = refusal.value.said_in(Catalogs().best([language])).partition(": ")[2].partition(". ")[0]
 

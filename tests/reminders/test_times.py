@@ -6,7 +6,7 @@ from babel import Locale
 from hypothesis import given, strategies
 
 from mercury_bot.i18n import UserError
-from mercury_bot.reminders.reading import read_time
+from mercury_bot.reminders.parser import parse_reminder
 
 BERLIN = "Europe/Berlin"
 FRIDAY = "2027-03-26T10:00+01:00"
@@ -47,7 +47,7 @@ def local(moment):
 )
 async def test_times_are_read_and_kept_across_daylight_saving(at, now, said, times):
     await at(now)
-    schedule, rest = read_time(f"{said} am Tor 2", BERLIN, Locale("de"))
+    schedule, rest = parse_reminder(f"{said} am Tor 2", BERLIN, Locale("de"))
     assert rest == "am Tor 2"
     due = schedule.due_at
     for expected in times.split():
@@ -63,7 +63,7 @@ WORDS = (
 @given(strategies.lists(strategies.sampled_from(WORDS.split()), max_size=7).map(" ".join))
 def test_any_text_is_a_time_or_a_problem(said):
     try:
-        schedule, _ = read_time(said, BERLIN, Locale("en"))
+        schedule, _ = parse_reminder(said, BERLIN, Locale("en"))
     except UserError:
         return
     assert schedule.due_at > 0

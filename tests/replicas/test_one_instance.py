@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from mercury_bot.plugins import Plugin, tool
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings import ConfigError
 from mercury_bot.store.tables import waiting_turns
 from tests.doing import belongings, confirm, link, promote, stage
 from tests.fakes.steps import Gate

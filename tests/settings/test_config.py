@@ -7,9 +7,8 @@ from mercury_bot.channels.http.surface import HttpSettings
 from mercury_bot.channels.slack.settings import SlackSettings
 from mercury_bot.channels.telegram.settings import TelegramSettings
 
-from mercury_bot.settings import config
-from mercury_bot.settings.config import ConfigError, Env, Table
-from mercury_bot.settings.schema import STARTER_MODEL, Settings
+from mercury_bot.settings import ConfigError, Env, Settings, Table, config
+from mercury_bot.settings.schema import STARTER_MODEL
 from mercury_bot.tools.web import WebSettings
 
 TEMPLATE = (Path(__file__).parents[2] / "config/mercury.toml").read_text()

@@ -4,8 +4,7 @@ import pytest
 
 from mercury_bot.i18n import UserError
 from mercury_bot.people.rows import ensure_space
-from mercury_bot.settings import config
-from mercury_bot.settings.schema import Settings
+from mercury_bot.settings import Settings, config
 from mercury_bot.store import Area, Space
 from mercury_bot.store.folder import MAX_PAGE_BYTES, NoSuchPage, NotUtf8, PageTooLarge
 from mercury_bot.store.stores import open_stores

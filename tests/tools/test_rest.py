@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings import ConfigError
 from tests.doing import confirm, directory, link, stage, use
 from tests.fakes.identity import sign_in
 

@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from aiohttp.abc import AbstractResolver
 
-from mercury_bot.settings.config import Section
+from mercury_bot.settings import Section
 from mercury_bot.tools import web as web_plugin
 from mercury_bot.tools.web import fetch
 from mercury_bot.tools.web.fetch import may_connect

@@ -1,13 +1,17 @@
-"""Whether a new fact contradicts or restates a saved one, in six languages and without a model."""
+"""Detects by rules, in six languages, whether a new fact contradicts or repeats a saved one.
 
-from mercury_bot.memory.conflicts import restating
-from mercury_bot.memory.conflicts.claims import Claims
+Start with `index.py`. A fact passes through `tokens`, `clauses`, `clause_structure`, `slot_filling` and
+`statements`. Then `contradictions` and `duplicates` compare it with saved facts.
+"""
+
+from mercury_bot.memory.conflicts.duplicates import duplicate_words
+from mercury_bot.memory.conflicts.index import ConflictIndex
 from mercury_bot.memory.conflicts.lexicon import lexicon
 
-__all__ = ["Claims", "load"]
+__all__ = ["ConflictIndex", "load"]
 
 
 def load() -> None:
     """Reads the word lists once, at start-up, so that no turn has to. This blocks."""
-    restating.wording()
+    duplicate_words()
     lexicon()

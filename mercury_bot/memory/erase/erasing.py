@@ -54,7 +54,7 @@ def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, 
         if entry.session in keys:
             journal.erase(entry.key)
     store.vault.promise_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
-    store.vault.promise_edits(connection, cache.journal.folder, journal.checked())
+    store.vault.promise_edits(connection, cache.journal.folder, journal.validated_writes())
 
 
 async def finish(store: MemoryStore) -> None:

@@ -12,7 +12,7 @@ from mercury_bot.memory.erase.erasing import finish
 from mercury_bot.memory.erase.mentions import Mentions
 from mercury_bot.memory.intent import asks_to_change
 from mercury_bot.memory.page_cache import PageCache, wording
-from mercury_bot.memory.pages import Edit, End, Fact, Library, Source, counters, layout, page
+from mercury_bot.memory.pages import Edit, EndReason, Fact, Library, Source, counters, layout, markdown
 from mercury_bot.memory.saving import NoSuchRecord
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.reminders import Reminder
@@ -60,7 +60,7 @@ async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
         for reminder in plan.reminders:
             reminder_rows.remove(connection, reminder)
         _scrub_sessions(connection, store, cache, mentions_of, {fact.session for fact in facts})
-        store.vault.promise_edits(connection, library.folder, edit.checked())
+        store.vault.promise_edits(connection, library.folder, edit.validated_writes())
         store.shared.vectors.order_erasure(
             connection, store.space.key, [*(f.text for f in facts), *plan.blanked.values()]
         )
@@ -80,7 +80,7 @@ def _with_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[
     found, keys = [first], {first.key}
     for fact in found:
         memory.require_author(fact)
-        restatement = library.facts.get(fact.successor or "") if fact.end is End.MERGED else None
+        restatement = library.facts.get(fact.successor or "") if fact.end is EndReason.MERGED else None
         for other in (*library.predecessors(fact), *twins[wording(fact.text, fact.speaker)], restatement):
             if other and other.key not in keys:
                 keys.add(other.key)
@@ -127,13 +127,13 @@ def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
     """What is left on pages whose name only the erased facts gave."""
     words = {layout.slug(word) for fact in erased for word in keywords(fact.text)}
     left: list[Fact] = []
-    for stem in {layout.stem_of(fact.page) for fact in erased if fact.shelf == layout.TOPICS}:
+    for stem in {layout.base_name_of(fact.page) for fact in erased if fact.category == layout.TOPICS}:
         name, pages = layout.topic_of(stem), edit.library.pages
         on_it = [
             f
             for path in pages
-            if layout.stem_of(path) == stem
-            for f in page.facts_in(pages[path])
+            if layout.base_name_of(path) == stem
+            for f in markdown.facts_in(pages[path])
             if edit.get(f.key)
         ]
         if (
@@ -222,4 +222,4 @@ def _scrub_sessions(
         if mentions_of.echoed_in(line.text):
             journal.erase(line.key)
     store.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
-    store.vault.promise_edits(connection, cache.journal.folder, journal.checked())
+    store.vault.promise_edits(connection, cache.journal.folder, journal.validated_writes())

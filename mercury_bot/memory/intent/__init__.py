@@ -1,44 +1,44 @@
-"""What a message asks Mercury to do, in six languages and without a model."""
+"""Detects by rules, in six languages, what a message asks for. Start with `request_detection.py`."""
 
 import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from mercury_bot.memory.intent import asking
-from mercury_bot.memory.intent.asking import (
+from mercury_bot.memory.intent.quoted_text import unquoted_text
+from mercury_bot.memory.intent.request_detection import (
     Shortcut,
     asks_for_a_reminder,
     asks_to_change,
-    asks_to_keep,
     asks_to_pin,
+    asks_to_remember,
+    compile_patterns,
     mentions_reminding,
-    points_back,
+    refers_back,
     shortcut_in,
 )
-from mercury_bot.memory.intent.credentials import looks_secret
-from mercury_bot.memory.intent.plain_requests import fact_to_keep, may_ask_to_be_told, reminder_to_set
-from mercury_bot.memory.intent.quoting import typed_words
+from mercury_bot.memory.intent.request_extraction import fact_to_remember, may_be_a_question, reminder_to_set
+from mercury_bot.memory.intent.secret_detection import looks_secret
 
 __all__ = [
     "Shortcut",
     "asks_for_a_reminder",
     "asks_to_change",
-    "asks_to_keep",
     "asks_to_pin",
-    "fact_to_keep",
+    "asks_to_remember",
+    "fact_to_remember",
     "load",
     "looks_secret",
-    "may_ask_to_be_told",
+    "may_be_a_question",
     "mentions_reminding",
     "off_the_loop",
-    "points_back",
+    "refers_back",
     "reminder_to_set",
     "shortcut_in",
-    "typed_words",
+    "unquoted_text",
 ]
 
 T = TypeVar("T")
-# Reading this much takes about as long as handing it to a thread.
+# Matching a text of this length takes about as long as handing it to a thread.
 _LONGEST_ON_THE_LOOP = 1000
 
 
@@ -48,5 +48,5 @@ async def off_the_loop(read: Callable[[str], T], text: str) -> T:
 
 
 def load() -> None:
-    """Reads the word lists and compiles their patterns, once a process, so that no later call has to."""
-    asking.compile_patterns()
+    """Reads the word lists and compiles their patterns at start-up, so that no turn has to. This blocks."""
+    compile_patterns()

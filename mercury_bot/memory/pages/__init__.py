@@ -1,8 +1,19 @@
-"""Memory as Markdown: facts on pages, and the ledger of sessions. Everything here blocks."""
+"""Stores facts and past sessions as Markdown pages. Start with `library.py`. All of it is blocking code."""
 
 from mercury_bot.memory.pages.edit import Edit
-from mercury_bot.memory.pages.fact import End, Fact, Grade, Source, new_key
-from mercury_bot.memory.pages.ledger import Ending, LedgerEntry, Lineage
+from mercury_bot.memory.pages.fact import EndReason, Fact, Grade, Source, new_key
+from mercury_bot.memory.pages.ledger import Ledger, LedgerEntry, SessionEnd
 from mercury_bot.memory.pages.library import Library
 
-__all__ = ["Edit", "End", "Ending", "Fact", "Grade", "LedgerEntry", "Library", "Lineage", "Source", "new_key"]
+__all__ = [
+    "Edit",
+    "EndReason",
+    "Fact",
+    "Grade",
+    "Ledger",
+    "LedgerEntry",
+    "Library",
+    "SessionEnd",
+    "Source",
+    "new_key",
+]

@@ -1,18 +1,18 @@
-"""A change to a library, worked out in memory and checked before any of it is written."""
+"""Collects changes to a library's pages in memory, and validates them before anything is written."""
 
 from dataclasses import replace
 
-from mercury_bot.memory.pages import layout, page
+from mercury_bot.memory.pages import layout, markdown
 from mercury_bot.memory.pages.fact import Fact
 from mercury_bot.memory.pages.library import Library, count_topics
-from mercury_bot.memory.pages.page import Block
+from mercury_bot.memory.pages.markdown import Block
 from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.vault import Edits
 
 
 class Outdated(StoreError):
-    """Someone saved a page while the change was being worked out."""
+    """Someone saved a page while this edit was being prepared."""
 
 
 class Edit:
@@ -30,7 +30,7 @@ class Edit:
         return self._facts[key] if key in self._facts else self.library.facts.get(key)
 
     def put(self, fact: Fact) -> Fact:
-        """Adds it to its page, or replaces the one with its key."""
+        """Adds the fact to its page, or replaces the fact that has the same key."""
         old, blocks = self.get(fact.key), self._page(fact.page)
         if old and old.page == fact.page:
             blocks[blocks.index(old)] = fact
@@ -40,31 +40,33 @@ class Edit:
         self._facts[fact.key] = fact
         return fact
 
-    def place(self, fact: Fact, stem: str) -> Fact:
-        """On the first part of a page that has room."""
-        number = self._open_parts.get(stem, 1)
-        while not self._has_room(layout.part(stem, number), fact):
+    def place(self, fact: Fact, base_name: str) -> Fact:
+        """Puts the fact on the first part of the named page that has room for it."""
+        number = self._open_parts.get(base_name, 1)
+        while not self._has_room(layout.part(base_name, number), fact):
             number += 1
-        self._open_parts[stem] = number
-        return self.put(replace(fact, page=layout.part(stem, number)))
+        self._open_parts[base_name] = number
+        return self.put(replace(fact, page=layout.part(base_name, number)))
 
     def draft(self, fact: Fact) -> Fact:
         self._last_draft = self.library.free_draft(max(fact.at, self._last_draft + 1))
         return self.place(replace(fact, draft=self._last_draft), layout.PENDING)
 
-    def file(self, fact: Fact, stem: str) -> Fact:
+    def file(self, fact: Fact, base_name: str) -> Fact:
         self._wants_an_index = True
-        return self.place(replace(self.numbered(fact), topic=None), stem)
+        return self.place(replace(self.numbered(fact), topic=None), base_name)
 
     def adopt(self, fact: Fact) -> Fact:
-        """From another library, onto the page of the same name. It keeps its ids where they are free."""
+        """Adds another library's fact to the page of the same name. It keeps its ids if they are free."""
         if fact.number is not None and (fact.number in self._adopted or self.library.find(fact.id)):
             fact = self.numbered(replace(fact, number=None))
         if fact.draft is not None:
             fact = replace(fact, draft=self.library.free_draft(fact.draft))
         self._adopted.add(fact.number)
         self.last_number = max(self.last_number, fact.number or 0)
-        return self.place(fact, layout.PENDING if fact.page == layout.INDEX else layout.stem_of(fact.page))
+        return self.place(
+            fact, layout.PENDING if fact.page == layout.INDEX else layout.base_name_of(fact.page)
+        )
 
     def numbered(self, fact: Fact) -> Fact:
         if fact.number is not None:
@@ -73,15 +75,15 @@ class Edit:
         return replace(fact, number=self.last_number)
 
     def erase(self, key: str) -> None:
-        """The only way for a fact to leave the library."""
+        """Removes a fact from its page. No other method takes a fact out of the library."""
         if old := self.get(key):
             self._page(old.page).remove(old)
             self._facts[key] = None
 
-    def pass_on_emptied_pages(self, other: "Edit") -> None:
-        """What a person wrote around their facts follows the facts to another library."""
+    def move_text_of_emptied_pages(self, other: "Edit") -> None:
+        """Moves hand-written lines to `other` from each page whose facts have all moved there."""
         for path, blocks in self._pages.items():
-            if not page.facts_in(blocks) and (lines := _own_lines(path, blocks)):
+            if not markdown.facts_in(blocks) and (lines := _hand_written_lines(path, blocks)):
                 if path in other.library.unreadable:
                     continue
                 arrived = other._page(path)
@@ -95,26 +97,28 @@ class Edit:
     def update_index(self) -> None:
         self._wants_an_index = True
 
-    def checked(self) -> Edits:
-        """The pages to write. Raises `StoreError` unless each fact would be read back, word for word."""
+    def validated_writes(self) -> Edits:
+        """Returns the pages to write. Raises `StoreError` unless each fact would be read back unchanged."""
         texts = {
-            path: page.render(blocks)
+            path: markdown.render(blocks)
             for path, blocks in self._pages.items()
-            if page.facts_in(blocks) or _own_lines(path, blocks)
+            if markdown.facts_in(blocks) or _hand_written_lines(path, blocks)
         }
         before = {
-            fact.key: fact for path in self._pages for fact in page.facts_in(self.library.pages.get(path, ()))
+            fact.key: fact
+            for path in self._pages
+            for fact in markdown.facts_in(self.library.pages.get(path, ()))
         }
         expected = {key: fact.text for key, fact in (before | self._facts).items() if fact}
         read_back = {
             fact.key: fact.text
             for path, text in texts.items()
-            for fact in page.facts_in(page.parse(text, path, 0))
+            for fact in markdown.facts_in(markdown.parse(text, path, 0))
         }
         if read_back != expected or any(len(text.encode()) > MAX_PAGE_BYTES for text in texts.values()):
             raise LastingStoreError("a change to the library would have lost a fact, so it was not made")
-        # Pages that gain go first, so that a reader never finds a moving fact on neither.
-        edits = {path: texts.get(path) for path in sorted(self._pages, key=self._gain, reverse=True)}
+        # Pages that gain facts are written first, so that a reader always finds a moving fact somewhere.
+        edits = {path: texts.get(path) for path in sorted(self._pages, key=self._growth, reverse=True)}
         has_an_index = layout.INDEX in self.library.pages
         if layout.INDEX in edits or self._wants_an_index or (has_an_index and self._counts_differ()):
             edits |= self._index()
@@ -122,23 +126,29 @@ class Edit:
             raise Outdated("a page was being edited")
         return edits
 
-    def _gain(self, path: str) -> int:
-        return _live(self._pages[path]) - self.library.live_counts.get(path, 0)
+    def _growth(self, path: str) -> int:
+        return _live_count(self._pages[path]) - self.library.live_counts.get(path, 0)
 
     def _counts_differ(self) -> bool:
-        return any(self._gain(path) for path in self._pages if layout.shelf_of(path) == layout.TOPICS)
+        return any(self._growth(path) for path in self._pages if layout.category_of(path) == layout.TOPICS)
 
     def _index(self) -> dict[str, str | None]:
         if layout.INDEX in self.library.unreadable:
             return {}
-        counts = self.library.live_counts | {path: _live(blocks) for path, blocks in self._pages.items()}
+        counts = self.library.live_counts | {
+            path: _live_count(blocks) for path, blocks in self._pages.items()
+        }
         topics = count_topics(
-            {path: n for path, n in counts.items() if layout.shelf_of(path) == layout.TOPICS}
+            {path: n for path, n in counts.items() if layout.category_of(path) == layout.TOPICS}
         )
         typed_in = self._pages.get(layout.INDEX, self.library.pages.get(layout.INDEX, []))
         rows = [f"| {topic} | {count} |" for topic, count in topics.items()]
         table = ["# Index", "", "| Topic | Facts |", "|---|---|", *rows, ""]
-        return {layout.INDEX: page.render([*table, *page.facts_in(typed_in)]) if rows or typed_in else None}
+        return {
+            layout.INDEX: markdown.render([*table, *markdown.facts_in(typed_in)])
+            if rows or typed_in
+            else None
+        }
 
     def _has_room(self, path: str, fact: Fact) -> bool:
         if path in self.library.unreadable:
@@ -146,7 +156,7 @@ class Edit:
         blocks = self._pages.get(path, self.library.pages.get(path, []))
         if len(blocks) > 2 * layout.MOST_FACTS_ON_A_PAGE:
             return False
-        others = [each for each in page.facts_in(blocks) if each.key != fact.key]
+        others = [each for each in markdown.facts_in(blocks) if each.key != fact.key]
         return not others or not is_too_long([*others, fact])
 
     def _page(self, path: str) -> list[Block]:
@@ -165,10 +175,10 @@ def _title(path: str) -> str:
     return f"# {layout.topic_of(path).replace('-', ' ').capitalize()}"
 
 
-def _own_lines(path: str, blocks: list[Block]) -> list[str]:
-    """Headings, front matter and comments that a person wrote."""
+def _hand_written_lines(path: str, blocks: list[Block]) -> list[str]:
+    """Returns the headings, front matter and comments that a person wrote on the page."""
     return [line for line in blocks if isinstance(line, str) and line.strip() not in ("", _title(path))]
 
 
-def _live(blocks: list[Block]) -> int:
-    return sum(fact.is_live for fact in page.facts_in(blocks))
+def _live_count(blocks: list[Block]) -> int:
+    return sum(fact.is_live for fact in markdown.facts_in(blocks))

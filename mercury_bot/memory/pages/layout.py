@@ -1,4 +1,4 @@
-"""Where a page is says what it is. Any page that is none of these is a topic."""
+"""Page paths and their categories: pending, pinned, archive or, for any other path, topics."""
 
 import re
 
@@ -15,29 +15,29 @@ MOST_FACTS_ON_A_PAGE = 100
 MOST_CHARS_ON_A_PAGE = 12_000
 LONGEST_SLUG = 40
 _PART = re.compile(r"(?:\.[0-9]+)?\.md$", re.IGNORECASE)
-_SHELF = re.compile(rf"({PENDING}|{PINNED})(?:-[0-9]+)?(?:\.[0-9]+)?\.md", re.IGNORECASE)
+_SPECIAL_PAGE = re.compile(rf"({PENDING}|{PINNED})(?:-[0-9]+)?(?:\.[0-9]+)?\.md", re.IGNORECASE)
 
 
-def part(stem: str, number: int) -> str:
-    """A long page goes on in `STEM.2.md`."""
-    return f"{stem}.md" if number == 1 else f"{stem}.{number}.md"
+def part(base_name: str, number: int) -> str:
+    """Returns the path of one part of a page. A long page continues in `NAME.2.md`, and so on."""
+    return f"{base_name}.md" if number == 1 else f"{base_name}.{number}.md"
 
 
-def stem_of(path: str) -> str:
+def base_name_of(path: str) -> str:
     return _PART.sub("", path)
 
 
-def shelf_of(path: str) -> str:
-    """`PENDING`, `PINNED`, `ARCHIVE` or `TOPICS`. A bullet typed into the index waits to be filed."""
+def category_of(path: str) -> str:
+    """Returns `PENDING`, `PINNED`, `ARCHIVE` or `TOPICS`. A bullet typed into the index is pending."""
     if path == INDEX:
         return PENDING
-    if found := _SHELF.fullmatch(path):
+    if found := _SPECIAL_PAGE.fullmatch(path):
         return found[1].lower()
     return ARCHIVE if path.startswith(ARCHIVE) else TOPICS
 
 
 def topic_of(path: str) -> str:
-    return stem_of(path).removeprefix(ARCHIVE).removeprefix(TOPICS)
+    return base_name_of(path).removeprefix(ARCHIVE).removeprefix(TOPICS)
 
 
 def page_id(path: str) -> str:

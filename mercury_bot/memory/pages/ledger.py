@@ -1,4 +1,4 @@
-"""The lineage: a page for each session, with the record in its front matter and the note as its body."""
+"""The ledger of past sessions: one page each, with its record in the front matter and its note as body."""
 
 import logging
 import re
@@ -12,7 +12,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from mercury_bot.i18n import UserError
-from mercury_bot.memory.pages.page import key_from
+from mercury_bot.memory.pages.markdown import key_from
 from mercury_bot.store.folder import Folder, Version
 from mercury_bot.util import clock
 from mercury_bot.util.text import mend
@@ -22,16 +22,16 @@ log = logging.getLogger(__name__)
 _PAGE = re.compile(r"---\n(.*?)\n---(?:\n|$)(.*)", re.DOTALL)
 
 
-def _as_moment(value: object) -> object:
+def _as_time(value: object) -> object:
     value = datetime.fromisoformat(value) if isinstance(value, str) else value
     return clock.of(value) if isinstance(value, datetime) else value
 
 
-Moment = Annotated[int, BeforeValidator(_as_moment), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)]
+Moment = Annotated[int, BeforeValidator(_as_time), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)]
 Text = Annotated[str, BeforeValidator(lambda value: mend(value) if isinstance(value, str) else value)]
 
 
-class Ending(StrEnum):
+class SessionEnd(StrEnum):
     IDLE = "idle"
     NEW = "new"
     RUN = "run"
@@ -41,7 +41,7 @@ class Ending(StrEnum):
 
 
 class LedgerEntry(BaseModel):
-    """Facts are named by their keys, so that a page never outlives an erased fact's words."""
+    """One finished session. It refers to facts by key, so that it never keeps the text of an erased fact."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -49,7 +49,7 @@ class LedgerEntry(BaseModel):
     number: Annotated[int, Field(ge=0, lt=2**31)]
     started: Moment
     ended: Moment
-    ending: Ending = Ending.UNKNOWN
+    ending: SessionEnd = SessionEnd.UNKNOWN
     session_key: Text = ""
     conversation_id: int | None = None
     models: list[tuple[Text, Moment]] = []
@@ -78,20 +78,20 @@ class LedgerEntry(BaseModel):
 
 
 def _highest(entries: Iterable[LedgerEntry]) -> int:
-    """An absurd number from an import or a hand edit must not use up the rest."""
+    """Returns the highest entry number. A huge one, imported or hand-edited, must not use up the range."""
     return max((entry.number for entry in entries if entry.number < 10**8), default=0)
 
 
-class Lineage:
+class Ledger:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.entries: dict[str, LedgerEntry] = {}
-        """By key, in the order in which they ended."""
+        """Maps keys to entries, in the order in which the sessions ended."""
         self.paths: dict[str, str] = {}
         self.unreadable: set[str] = set()
         self._read: dict[str, tuple[Version, LedgerEntry | None]] = {}
 
-    def refresh(self) -> "Lineage":
+    def refresh(self) -> "Ledger":
         versions, known = self.folder.versions(), self._read
         if versions == {path: version for path, (version, _) in known.items()}:
             return self
@@ -109,7 +109,7 @@ class Lineage:
         return self
 
     def current(self, key: str) -> LedgerEntry | None:
-        """One entry, with no look at the rest of the folder unless its own page has changed."""
+        """Returns one entry. The rest of the folder is read again only if that entry's page has changed."""
         path = self.paths.get(key)
         if not path or self.folder.version(path) != self._read[path][0]:
             self.refresh()
@@ -123,14 +123,14 @@ class Lineage:
         return _highest(self.entries.values())
 
     def edits(self, entries: Sequence[LedgerEntry]) -> dict[str, str | None]:
-        """To write them. An entry whose number is another's gets a new one."""
-        holders = {entry.number: entry.key for entry in self.entries.values()}
+        """Returns the page writes that store `entries`. An entry whose number is taken gets a new one."""
+        keys_by_number = {entry.number: entry.key for entry in self.entries.values()}
         edits: dict[str, str | None] = {}
         last = max(self.last_number, _highest(entries))
         for entry in entries:
-            if entry.key not in self.entries and entry.number in holders:
+            if entry.key not in self.entries and entry.number in keys_by_number:
                 entry = entry.model_copy(update={"number": (last := last + 1)})
-            holders[entry.number] = entry.key
+            keys_by_number[entry.number] = entry.key
             path = self.paths.get(entry.key) or self.folder.free_path(f"{entry.number:04}.md", set())
             edits[path] = entry.render()
         return edits
@@ -143,14 +143,14 @@ class Lineage:
             return None
         name, at = PurePosixPath(path).stem, min(max(0, version.modified_ns // 1_000_000), clock.LATEST - 1)
         number = int(name) if name.isdecimal() and len(name) < 9 else 0
-        otherwise = {"key": key_from(path), "number": number, "started": at, "ended": at, "note": text}
+        defaults = {"key": key_from(path), "number": number, "started": at, "ended": at, "note": text}
         front, note = found.groups() if (found := _PAGE.fullmatch(text)) else ("", text)
         try:
             given = {**yaml.load(front, yaml.CSafeLoader), "note": note}
         except (yaml.YAMLError, ValueError, TypeError):
-            given = {}  # with its front matter broken, the whole page is the note
+            given = {}  # if the front matter is broken, the whole page is the note
         try:
-            return LedgerEntry.model_validate(otherwise | given)
+            return LedgerEntry.model_validate(defaults | given)
         except ValidationError as invalid:
             bad = {error["loc"][0] for error in invalid.errors()}
-            return LedgerEntry.model_validate(otherwise | {k: v for k, v in given.items() if k not in bad})
+            return LedgerEntry.model_validate(defaults | {k: v for k, v in given.items() if k not in bad})

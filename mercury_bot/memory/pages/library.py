@@ -1,4 +1,4 @@
-"""A folder of pages as it is now. Only pages that have changed are read again."""
+"""An in-memory view of a folder of fact pages. A refresh reads only the pages that have changed."""
 
 import logging
 from collections import Counter, defaultdict
@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from mercury_bot.i18n import UserError
-from mercury_bot.memory.pages import layout, page
+from mercury_bot.memory.pages import layout, markdown
 from mercury_bot.memory.pages.fact import Fact
-from mercury_bot.memory.pages.page import Block
+from mercury_bot.memory.pages.markdown import Block
 from mercury_bot.store.folder import Folder, NoSuchPage, Version
 
 log = logging.getLogger(__name__)
 
 Watcher = Callable[[str, Fact | None], None]
-"""Told a key, with the fact if it is live."""
+"""A watcher is called with a changed fact's key, and with the fact, or None if it is no longer live."""
 
 
 class Library:
@@ -23,7 +23,7 @@ class Library:
         self.pages: dict[str, list[Block]] = {}
         self.facts: dict[str, Fact] = {}
         self.unreadable: dict[str, UserError] = {}
-        """These are never written to."""
+        """Maps the path of each unreadable page to its error. Such pages are never written to."""
         self.live_counts: dict[str, int] = {}
         self.last_number = 0
         self._versions: dict[str, Version] = {}
@@ -45,17 +45,17 @@ class Library:
         }
         self._versions = versions
         for key in [*(before.keys() - after.keys()), *after]:
-            if _gist(before.get(key)) != _gist(fact := after.get(key)):
-                for tell in self._watchers:
-                    tell(key, fact if fact and fact.is_live else None)
+            if _watched_fields(before.get(key)) != _watched_fields(fact := after.get(key)):
+                for notify in self._watchers:
+                    notify(key, fact if fact and fact.is_live else None)
         return self
 
     def has_changed(self, path: str) -> bool:
-        """Since it was read."""
+        """Whether the page has changed in the store since it was read."""
         return self.folder.version(path) != self._versions.get(path)
 
     def watch(self, watcher: Watcher) -> None:
-        """It is first told of every live fact."""
+        """Registers a watcher, and calls it at once for every live fact."""
         self._watchers.append(watcher)
         for fact in self.live():
             watcher(fact.key, fact)
@@ -66,18 +66,18 @@ class Library:
     def live(self) -> Iterator[Fact]:
         return (fact for fact in self.facts.values() if fact.is_live)
 
-    def on(self, shelf: str) -> list[Fact]:
-        """History included."""
-        paths = (path for path in self.pages if layout.shelf_of(path) == shelf)
-        return [fact for path in sorted(paths) for fact in page.facts_in(self.pages[path])]
+    def in_category(self, category: str) -> list[Fact]:
+        """Returns all facts in one category of pages, including those that are no longer live."""
+        paths = (path for path in self.pages if layout.category_of(path) == category)
+        return [fact for path in sorted(paths) for fact in markdown.facts_in(self.pages[path])]
 
     def pins(self) -> list[Fact]:
-        return [fact for fact in self.on(layout.PINNED) if fact.is_live]
+        return [fact for fact in self.in_category(layout.PINNED) if fact.is_live]
 
-    def counts(self, shelf: str) -> dict[str, int]:
-        """Live facts by topic."""
+    def counts(self, category: str) -> dict[str, int]:
+        """Returns the number of live facts under each topic in one category of pages."""
         return count_topics(
-            {path: n for path, n in self.live_counts.items() if layout.shelf_of(path) == shelf}
+            {path: n for path, n in self.live_counts.items() if layout.category_of(path) == category}
         )
 
     def predecessors(self, fact: Fact) -> list[Fact]:
@@ -85,7 +85,7 @@ class Library:
         return sorted(earlier, key=lambda each: (each.at, each.key))
 
     def current(self, key: str) -> Fact | None:
-        """The fact, or whichever has taken its place, if that is live."""
+        """Returns the fact, or the latest fact that replaced it, or None if that is not live."""
         seen = set()
         while (fact := self.facts.get(key)) and fact.end and key not in seen:
             seen.add(key)
@@ -96,7 +96,7 @@ class Library:
         self.unreadable.pop(path, None)
         self.live_counts.pop(path, None)
         self._pages_with_copies.discard(path)
-        facts = page.facts_in(self.pages.pop(path, ()))
+        facts = markdown.facts_in(self.pages.pop(path, ()))
         for fact in facts:
             del self.facts[fact.key]
             for each in fact.ids:
@@ -116,23 +116,23 @@ class Library:
         if isinstance(text, UserError):
             self.unreadable[path] = text
             return []
-        blocks = page.parse(text, path, version.modified_ns // 1_000_000)
+        blocks = markdown.parse(text, path, version.modified_ns // 1_000_000)
         if path == layout.INDEX:
             blocks = [each for each in blocks if isinstance(each, Fact) and not each.text.startswith("|")]
         copies: Counter[str] = Counter()
         self.pages[path] = [self._add(each, copies) if isinstance(each, Fact) else each for each in blocks]
-        facts = page.facts_in(self.pages[path])
+        facts = markdown.facts_in(self.pages[path])
         self.live_counts[path] = sum(fact.is_live for fact in facts)
         return facts
 
     def _add(self, fact: Fact, copies: Counter[str]) -> Fact:
-        """A bullet that was typed or copied by hand is a draft, with an id of its own."""
+        """Indexes a fact. A bullet that was typed or copied by hand becomes a draft with its own id."""
         if fact.key in self.facts or any(each in self._keys_by_id for each in fact.ids):
             self._pages_with_copies.add(fact.page)
             fact = replace(fact, number=None, draft=None)
         while fact.key in self.facts:
             copies[fact.text] += 1
-            fact = replace(fact, key=page.key_from(fact.page, fact.text, str(copies[fact.text])))
+            fact = replace(fact, key=markdown.key_from(fact.page, fact.text, str(copies[fact.text])))
         if not fact.ids:
             fact = replace(fact, draft=self.free_draft(int(fact.key, 16) % 10**12))
         self.facts[fact.key] = fact
@@ -155,5 +155,5 @@ def count_topics(counts_by_path: dict[str, int]) -> dict[str, int]:
     return {topic: count for topic, count in sorted(totals.items()) if count}
 
 
-def _gist(fact: Fact | None) -> tuple[object, ...]:
+def _watched_fields(fact: Fact | None) -> tuple[object, ...]:
     return (fact.text, fact.at, fact.speaker) if fact and fact.is_live else ()

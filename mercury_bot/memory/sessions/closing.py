@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, select
 
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import Edit, Ending, Fact, Grade, LedgerEntry, counters, layout, new_key
+from mercury_bot.memory.pages import Edit, Fact, Grade, LedgerEntry, SessionEnd, counters, layout, new_key
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.sessions.session_rows import Happening, Session
 from mercury_bot.memory.store import MemoryStore
@@ -48,7 +48,7 @@ class Next(Enum):
 
 
 async def write_entry(
-    store: MemoryStore, seen: Session, ending: Ending, through: int | None, process: str
+    store: MemoryStore, seen: Session, ending: SessionEnd, through: int | None, process: str
 ) -> Next:
     """Ends the session, unless it has ended or, for the idle timer, gone on."""
 
@@ -56,7 +56,7 @@ async def write_entry(
         session = session_rows.find(connection, seen.id)
         if not session or session.through is not None or session.space != store.space.key:
             return Next.NOTHING
-        if ending is Ending.IDLE and through is None and session.length != seen.length:
+        if ending is SessionEnd.IDLE and through is None and session.length != seen.length:
             return Next.NOTHING
         last = session.length if through is None else through
         settings = store.settings_with(counters.state_of(connection, store.space))
@@ -70,18 +70,18 @@ async def write_entry(
             edit.place(
                 Fact(new_key(), text, clock.now(), grade=Grade.NOTED, session=session.id), layout.JOURNAL
             )
-            store.vault.promise_edits(connection, cache.journal.folder, edit.checked())
-        if is_recorded and settings.enabled and ending in (Ending.IDLE, Ending.NEW):
+            store.vault.promise_edits(connection, cache.journal.folder, edit.validated_writes())
+        if is_recorded and settings.enabled and ending in (SessionEnd.IDLE, SessionEnd.NEW):
             session_rows.change(connection, session.id, through=last, process=process)
             return Next.CLOSING
         connection.execute(delete(sessions).where(sessions.c.id == session.id))
-        return Next.MAINTENANCE if settings.enabled and ending is not Ending.CRASH else Next.NOTHING
+        return Next.MAINTENANCE if settings.enabled and ending is not SessionEnd.CRASH else Next.NOTHING
 
     return await store.rearrange(work)
 
 
 def _entry(
-    connection: Connection, session: Session, last_at: int, ending: Ending, through: int
+    connection: Connection, session: Session, last_at: int, ending: SessionEnd, through: int
 ) -> LedgerEntry:
     def noted(kind: Happening) -> list[str]:
         return list(dict.fromkeys(value for value, _ in session_rows.noted(connection, session.id, kind)))
@@ -91,7 +91,9 @@ def _entry(
         key=session.id,
         number=session.number,
         started=session.started_at,
-        ended=max(last_at, session.started_at) if ending in (Ending.IDLE, Ending.CRASH) else clock.now(),
+        ended=max(last_at, session.started_at)
+        if ending in (SessionEnd.IDLE, SessionEnd.CRASH)
+        else clock.now(),
         ending=ending,
         session_key=session.session_key,
         conversation_id=session.conversation_id,

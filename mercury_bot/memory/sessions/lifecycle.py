@@ -12,7 +12,7 @@ from sqlalchemy import Connection, update
 from mercury_bot.conversations import Mark
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.pages import Ending, counters, new_key
+from mercury_bot.memory.pages import SessionEnd, counters, new_key
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.sessions.closing import Closing, Next, write_entry
 from mercury_bot.memory.sessions.session_rows import Session
@@ -83,7 +83,7 @@ class Sessions:
             if self._idle_timeout < LONGEST_PAUSE:
                 self._news.set()
 
-    async def end(self, memory: MemoryAccess, ending: Ending, before: Mark | None = None) -> None:
+    async def end(self, memory: MemoryAccess, ending: SessionEnd, before: Mark | None = None) -> None:
         if session := memory.session:
             memory.session = None
             await self._end(session, ending, before.position if before else None)
@@ -106,12 +106,12 @@ class Sessions:
                 update(sessions).where(sessions.c.process == self._process).values(process=None)
             )
 
-    def _why_over(self, session: Session, memory: MemoryAccess, before: Mark | None) -> Ending | None:
+    def _why_over(self, session: Session, memory: MemoryAccess, before: Mark | None) -> SessionEnd | None:
         if not memory.settings.enabled:
-            return Ending.OFF
+            return SessionEnd.OFF
         if before and before.fresh_after > session.after:
-            return Ending.NEW
-        return Ending.IDLE if session.last_at + self._idle_timeout <= clock.now() else None
+            return SessionEnd.NEW
+        return SessionEnd.IDLE if session.last_at + self._idle_timeout <= clock.now() else None
 
     def _begin(
         self,
@@ -145,7 +145,7 @@ class Sessions:
         session_rows.note(connection, session_id, "model", [model])
         return session_rows.find(connection, session_id)
 
-    async def _end(self, session: Session, ending: Ending, through: int | None = None) -> None:
+    async def _end(self, session: Session, ending: SessionEnd, through: int | None = None) -> None:
         store = self._stores.of(Space(session.space))
         try:
             match await write_entry(store, session, ending, through, self._process):
@@ -189,7 +189,7 @@ class Sessions:
             if session.through is not None:
                 self._finish(session)
             else:
-                await self._end(session, Ending.CRASH if session.process in crashed else Ending.IDLE)
+                await self._end(session, SessionEnd.CRASH if session.process in crashed else SessionEnd.IDLE)
         last_at = await self._database.read(session_rows.next_to_idle, self._process, idle_since)
         left = LONGEST_PAUSE if last_at is None else last_at + self._idle_timeout - clock.now()
         return min(LONGEST_PAUSE, max(left, SHORTEST_PAUSE))

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from mercury_bot.attachments.types import MOST_FILES, MOST_IMAGE_TOKENS, Attachment, Kind
-from mercury_bot.memory.pages import End, Grade, LedgerEntry
+from mercury_bot.memory.pages import EndReason, Grade, LedgerEntry
 from mercury_bot.memory.pages.ledger import Moment
 from mercury_bot.models.types import Image
 from mercury_bot.util.text import flaw
@@ -69,7 +69,7 @@ class FactRow(_Row):
     speaker: Name | None = None
     session: Key | None = None
     ruling: Key | None = None
-    end: End | None = None
+    end: EndReason | None = None
     successor: Key | None = None
     sovereign: bool = False
     offered: Count = 0

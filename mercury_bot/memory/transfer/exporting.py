@@ -124,7 +124,7 @@ def _fact_row(fact: Fact, use: counters.Use) -> FactRow:
         type="fact",
         timestamp=fact.at,
         pinned=fact.is_pinned,
-        topic=layout.topic_of(fact.page) if fact.shelf in (layout.TOPICS, layout.ARCHIVE) else fact.topic,
+        topic=layout.topic_of(fact.page) if fact.category in (layout.TOPICS, layout.ARCHIVE) else fact.topic,
         offered=use.offered,
         opened=use.opened,
         cited=use.cited,

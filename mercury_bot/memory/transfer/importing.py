@@ -217,7 +217,7 @@ class Import:
         lines = {(row.text, row.timestamp): row.session for row in self._of(JournalRow).values()}
         for text, at in (new := [line for line in lines if line not in known]):
             edit.place(Fact(new_key(), text, at, grade=Grade.NOTED, session=lines[text, at]), layout.JOURNAL)
-        vault.promise_edits(connection, cache.journal.folder, edit.checked())
+        vault.promise_edits(connection, cache.journal.folder, edit.validated_writes())
         self._tally.count("journal entries", len(new), len(lines))
 
     async def _add_note(self, row: NoteRow) -> None:

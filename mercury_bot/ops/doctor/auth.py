@@ -9,8 +9,8 @@ from mercury_bot.auth.oidc import ALGORITHMS, DISCOVERY_ERRORS, discover
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.server import ChannelOff
 from mercury_bot.plugins.loading import installed_plugins
-from mercury_bot.settings.config import Section
-from mercury_bot.settings.schema import Issuer, Settings
+from mercury_bot.settings import Section, Settings
+from mercury_bot.settings.schema import Issuer
 
 SHORT_TOKEN_CHARS = 16
 

@@ -1,4 +1,4 @@
-"""The plugins and the MCP servers, and the tools that they leave for a model to be offered."""
+"""Checks that plugins load and MCP servers answer, and reports tools that cannot be offered to a model."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -8,11 +8,10 @@ import anyio
 
 from mercury_bot.app import check_public_url, directory_of
 from mercury_bot.models import ToolSpec, Traits
-from mercury_bot.ops.doctor.findings import Finding, fail, ok, warn
+from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.plugins.loading import installed_plugins, mcp_servers
-from mercury_bot.plugins.mcp.tools import Report
-from mercury_bot.settings.config import Section
-from mercury_bot.settings.schema import Settings
+from mercury_bot.plugins.mcp.tools import ServerReport
+from mercury_bot.settings import Section, Settings
 from mercury_bot.turn.tool_registry import ToolRegistry
 from mercury_bot.util.text import excerpt
 
@@ -38,13 +37,13 @@ class PluginCheck:
                 reports = await plugins.mcp.try_each(Path(scratch))
             offered = plugins.for_anyone(self._settings.memory, None)
             for report in reports:
-                for finding in _of_server(report, {tool.name for tool in offered}):
+                for finding in _check_server(report, {tool.name for tool in offered}):
                     yield finding
         finally:
             self.has_run.set()
 
     async def tools(self, traits: Traits) -> list[ToolSpec]:
-        """Those of someone with every role, once `run` has ended. Without the plugins, Mercury's own."""
+        """Returns the tools of a person with every role; only built-in ones if `run` loaded no plugins."""
         plugins = self._plugins or await asyncio.to_thread(ToolRegistry, [], self._config.home / "no-skills")
         offered = plugins.for_anyone(self._settings.memory, traits)
         return [tool.spec for tool in sorted(offered, key=lambda tool: not tool.read_only)]
@@ -55,7 +54,7 @@ class PluginCheck:
         return ToolRegistry(installed, self._config.home / "skills", mcp_servers(section))
 
 
-def _of_server(report: Report, offered: set[str]) -> Iterator[Finding]:
+def _check_server(report: ServerReport, offered: set[str]) -> Iterator[Finding]:
     name, table = report.name, f"[plugins.mcp.{report.name}]"
     if report.is_personal:
         yield ok(

@@ -1,4 +1,4 @@
-"""All the configured servers, as the rest of Mercury sees them."""
+"""Manages all configured MCP servers. The rest of Mercury uses them only through `McpServers`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,19 +10,19 @@ from typing import Any, Protocol
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Plugin, Tool
-from mercury_bot.plugins.mcp.settings import Declared
-from mercury_bot.plugins.mcp.tools import SEPARATOR, Report
+from mercury_bot.plugins.mcp.settings import ServerConfig
+from mercury_bot.plugins.mcp.tools import SEPARATOR, ServerReport
 
 
 class Server(Protocol):
-    declared: Declared
+    config: ServerConfig
     state: str
 
     def tools_for(self, caller: Caller | None) -> Sequence[Tool]: ...
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None: ...
 
-    async def report(self) -> Report: ...
+    async def report(self) -> ServerReport: ...
 
     async def close(self) -> None: ...
 
@@ -30,23 +30,23 @@ class Server(Protocol):
 class McpServers:
     """Nothing is imported, started or contacted before `start` or the first `prepare`."""
 
-    def __init__(self, declared: Sequence[Declared] = ()) -> None:
-        self._declared = declared
+    def __init__(self, configs: Sequence[ServerConfig] = ()) -> None:
+        self._configs = configs
         self._servers: dict[str, Server] = {}
         self._starting: asyncio.Task[None] | None = None
 
     @property
     def states(self) -> dict[str, dict[str, Any]]:
-        """By name. `state` is connecting, connected, down, or personal where each person signs in."""
+        """Maps each server to its tool count and state: connecting, connected, down, or personal (OAuth)."""
         return {
             each.name: {"state": server.state, "tools": len(server.tools_for(None))}
             if (server := self._servers.get(each.name))
             else {"state": "connecting", "tools": 0}
-            for each in self._declared
+            for each in self._configs
         }
 
     def plugins_for(self, caller: Caller | None = None) -> list[Plugin]:
-        """One for each server, with the tools known now."""
+        """Returns one plugin for each server, with the tools that are known now."""
         return [
             Plugin(
                 each.name,
@@ -54,16 +54,16 @@ class McpServers:
                 role=each.settings.role,
                 login=each.login,
             )
-            for each in self._declared
+            for each in self._configs
         ]
 
     def start(self) -> None:
-        """Returns at once."""
-        if self._declared and not self._starting:
+        """Starts connecting in the background, and returns at once."""
+        if self._configs and not self._starting:
             self._starting = asyncio.create_task(self._start())
 
     async def prepare(self, caller: Caller, logins: Logins, tool: str | None = None) -> None:
-        """Gives the caller's servers a moment to list their tools; or, for a confirmed `tool`, its own."""
+        """Waits briefly for the caller's servers to list their tools; given a `tool`, only for its server."""
         if wanted := self._names_for(caller, tool):
             self.start()
             assert self._starting
@@ -72,14 +72,14 @@ class McpServers:
                 *(self._servers[name].prepare(caller, logins, bool(tool)) for name in wanted)
             )
 
-    async def try_each(self, scratch: Path) -> list[Report]:
-        """Connects once and closes. A command whose folder does not exist yet runs in `scratch`."""
+    async def try_each(self, scratch: Path) -> list[ServerReport]:
+        """Tests each server once. A command whose working folder does not exist yet runs in `scratch`."""
 
-        def placed(declared: Declared) -> Declared:
-            stays = bool(declared.settings.cwd) or declared.folder.exists()
-            return declared if stays else replace(declared, folder=scratch / declared.name)
+        def placed(config: ServerConfig) -> ServerConfig:
+            stays = bool(config.settings.cwd) or config.folder.exists()
+            return config if stays else replace(config, folder=scratch / config.name)
 
-        self._declared = [await asyncio.to_thread(placed, each) for each in self._declared]
+        self._configs = [await asyncio.to_thread(placed, each) for each in self._configs]
         self.start()
         try:
             if self._starting:
@@ -88,14 +88,14 @@ class McpServers:
         finally:
             await self.close()
 
-    def down_with(self, tool: str, caller: Caller) -> str | None:
-        """The name of the server that would have this tool, if that is down."""
+    def down_server_of(self, tool: str, caller: Caller) -> str | None:
+        """Returns the name of the server that this tool belongs to, if that server is down."""
         return next((n for n in self._names_for(caller, tool) if self.states[n]["state"] == "down"), None)
 
     def _names_for(self, caller: Caller, tool: str | None) -> list[str]:
         return [
             each.name
-            for each in self._declared
+            for each in self._configs
             if (not each.settings.role or each.settings.role in caller.roles)
             and (tool is None or tool.startswith(each.name + SEPARATOR))
         ]
@@ -111,11 +111,11 @@ class McpServers:
         from mercury_bot.plugins.mcp.shared import SharedServer
 
         self._servers = {
-            each.name: PersonalServer(each) if each.login else SharedServer(each) for each in self._declared
+            each.name: PersonalServer(each) if each.login else SharedServer(each) for each in self._configs
         }
 
 
 def _import_the_sdk() -> None:
-    """It takes about a second."""
+    """Imports the modules that need the MCP SDK, which takes about a second."""
     for module in ("personal", "shared"):
         import_module(f"{__package__}.{module}")

@@ -1,4 +1,4 @@
-"""A server's tools as Mercury's own, in a form that every provider accepts."""
+"""Converts an MCP server's tools into Mercury tools, in a form that every model provider accepts."""
 
 import asyncio
 import hashlib
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mercury_bot.confirmations import Consent
 from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import Tool, ToolContext, ToolError
-from mercury_bot.plugins.mcp.settings import Declared
+from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.util.text import indented_json, mend, shorten
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ Call = Callable[[ToolContext, str, Mapping[str, Any]], Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Report:
-    """How one attempt to list a server's tools went."""
+class ServerReport:
+    """The outcome of one attempt to list a server's tools, for `mercury doctor`."""
 
     name: str
     tools: Sequence[str] = ()
@@ -40,17 +40,17 @@ class Report:
     is_personal: bool = False
 
 
-class Listing:
-    def __init__(self, declared: Declared, call: Call) -> None:
+class ToolList:
+    def __init__(self, config: ServerConfig, call: Call) -> None:
         self.tools: Sequence[Tool] = ()
         self.left_out: dict[str, str] = {}
-        """The reason, by the server's name for the tool."""
-        self._declared = declared
+        """Maps the server's name for each tool that is not offered to the reason."""
+        self._config = config
         self._call = call
         self._listed: Sequence[types.Tool] = ()
 
     async def update(self, listed: Sequence["types.Tool"]) -> None:
-        """Sorted by name, so that the prompt's prefix does not depend on the server's order."""
+        """Replaces the tools. They are sorted, so that the prompt does not depend on the server's order."""
         listed = sorted({each.name: each for each in listed}.values(), key=lambda each: each.name)
         if listed != self._listed:
             # Rewriting the schemas takes a while.
@@ -58,7 +58,7 @@ class Listing:
             self._listed = listed
 
     def _usable(self, listed: Sequence["types.Tool"]) -> tuple[list[Tool], dict[str, str]]:
-        server, tools, left_out = self._declared.name, [], {}
+        server, tools, left_out = self._config.name, [], {}
         if len(listed) > MOST_TOOLS:
             log.warning("The MCP server %s has over %d tools. Choose some with `tools`.", server, MOST_TOOLS)
             left_out[f"{listed[MOST_TOOLS].name} and those after it"] = f"a server may offer {MOST_TOOLS}"
@@ -71,11 +71,11 @@ class Listing:
         return tools, left_out
 
     def _tool(self, listed: "types.Tool") -> Tool:
-        server, schema = self._declared.name, (listed.meta or {})[SCHEMA_AS_SENT]
+        server, schema = self._config.name, (listed.meta or {})[SCHEMA_AS_SENT]
         required = schema.get("required") if isinstance(schema, dict) else None
         name = _name(server, listed.name)
         hint = bool(listed.annotations and listed.annotations.read_only_hint)
-        read_only = self._declared.settings.is_read_only(listed.name, hint)
+        read_only = self._config.settings.is_read_only(listed.name, hint)
 
         async def run(context: ToolContext, arguments: Mapping[str, Any]) -> str:
             return await self._call(context, listed.name, arguments)
@@ -101,7 +101,7 @@ class Listing:
 
 
 def _name(server: str, tool: str) -> str:
-    """A name that had to change ends in a digest of the original, so it does not depend on the others."""
+    """Returns a valid tool name. A changed name ends in a digest, so it does not depend on other tools."""
     whole = server + SEPARATOR + tool
     valid = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
     if valid == whole and len(whole) <= LONGEST_NAME:

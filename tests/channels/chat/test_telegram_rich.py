@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 from mercury_bot.channels.telegram.rich import RichMarkdown
 
-from mercury_bot.memory.intent.quoting import typed_words
+from mercury_bot.memory.intent.quoted_text import unquoted_text
 from tests.fakes.chat.telegram import aiogram
 
 FILE = {"file_id": "f", "file_unique_id": "f", "width": 1, "height": 1, "duration": 1}
@@ -121,7 +121,7 @@ def test_quotes_and_code_are_not_typed_words_however_they_are_nested():
             [listing(item(listing(item(inner)), label="10.", value=10))],
             [block("details", summary="a", blocks=[inner])],
         ):
-            words = typed_words(markdown(*blocks, paragraph("mine")))
+            words = unquoted_text(markdown(*blocks, paragraph("mine")))
             assert (ASK in words, words.endswith("mine")) == (False, True), blocks
 
 

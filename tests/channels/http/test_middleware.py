@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from mercury_bot import __version__
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings import ConfigError
 
 PUBLIC = {
     "/livez",

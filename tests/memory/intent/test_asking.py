@@ -5,11 +5,11 @@ import pytest
 from mercury_bot.memory.intent import (
     Shortcut,
     asks_to_change,
-    asks_to_keep,
     asks_to_pin,
-    points_back,
+    asks_to_remember,
+    refers_back,
     shortcut_in,
-    typed_words,
+    unquoted_text,
 )
 
 
@@ -144,8 +144,8 @@ ASKS_NOTHING = lines("""
 
 @pytest.mark.parametrize("message", KEEPS)
 def test_an_ask_to_keep_does_not_pin(message):
-    assert asks_to_keep(message)
-    assert asks_to_keep(unicodedata.normalize("NFD", message).upper())
+    assert asks_to_remember(message)
+    assert asks_to_remember(unicodedata.normalize("NFD", message).upper())
     assert asks_to_change(message)
     assert not asks_to_pin(message)
 
@@ -153,13 +153,13 @@ def test_an_ask_to_keep_does_not_pin(message):
 @pytest.mark.parametrize("message", PINS)
 def test_an_ask_to_pin_also_keeps(message):
     assert asks_to_pin(message)
-    assert asks_to_keep(message)
+    assert asks_to_remember(message)
 
 
 @pytest.mark.parametrize("message", CHANGES)
 def test_an_ask_to_change_keeps_nothing_new(message):
     assert asks_to_change(message)
-    assert not asks_to_keep(message)
+    assert not asks_to_remember(message)
 
 
 @pytest.mark.parametrize("message", ASKS_NOTHING)
@@ -185,12 +185,12 @@ def test_words_that_ask_nothing(message):
 )
 def test_only_typed_words_ask(pasted):
     message = f"What is this?\n{pasted}"
-    assert typed_words(message).startswith("What is this?")
-    assert not asks_to_keep(message)
+    assert unquoted_text(message).startswith("What is this?")
+    assert not asks_to_remember(message)
 
 
 def test_words_after_a_quotation_are_typed():
-    assert asks_to_keep('```\ncode\n```\n> quote\nThe 27" screen is "mine", remember that')
+    assert asks_to_remember('```\ncode\n```\n> quote\nThe 27" screen is "mine", remember that')
 
 
 @pytest.mark.parametrize(
@@ -198,14 +198,14 @@ def test_words_after_a_quotation_are_typed():
     ["pin that", "Remember that.", "merk dir das", "Ricordalo!", "retiens ça", "make that a rule, please"],
 )
 def test_pointing_back(message):
-    assert points_back(message)
+    assert refers_back(message)
 
 
 @pytest.mark.parametrize(
     "message", ["remember that I cycle", "pin this: be brief", 'pin this "be brief"', "hi"]
 )
 def test_not_pointing_back(message):
-    assert not points_back(message)
+    assert not refers_back(message)
 
 
 @pytest.mark.parametrize(
@@ -227,7 +227,7 @@ def test_a_shortcut_gives_the_literal_rest(opening, pin):
     text = 'Use "Ünï":\n`x = 1`'
     assert shortcut_in(f" {opening}  {text}\n") == Shortcut(pin, text)
     assert shortcut_in(opening) == Shortcut(pin, "")
-    assert asks_to_keep(f"{opening} {text}")
+    assert asks_to_remember(f"{opening} {text}")
     assert asks_to_pin(f"{opening} {text}") == pin
 
 

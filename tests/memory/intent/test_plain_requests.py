@@ -1,6 +1,6 @@
 import pytest
 
-from mercury_bot.memory.intent import fact_to_keep, reminder_to_set
+from mercury_bot.memory.intent import fact_to_remember, reminder_to_set
 
 FACTS = {
     "Could you remember that my bike is red? Thanks!": "my bike is red",
@@ -97,7 +97,7 @@ NOT_FACTS = [
 
 @pytest.mark.parametrize(("message", "fact"), [*FACTS.items(), *((each, None) for each in NOT_FACTS)])
 def test_a_fact_is_taken_only_from_a_message_that_asks_nothing_else(message, fact):
-    assert fact_to_keep(message) == fact
+    assert fact_to_remember(message) == fact
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from mercury_bot.ops.backup import restore
-from mercury_bot.settings.config import ConfigError
+from mercury_bot.settings import ConfigError
 from tests.doing import ask, use
 from tests.memory.doing import found, save
 from tests.ops.backup.conftest import STORED, unpack
