@@ -30,13 +30,21 @@ class Context(Protocol):
     """The part of the turn's context that a command may use."""
 
     caller: Caller
-    accounts: Accounts
     commands: "Commands"
     memory: Memory
     models: Models
-    reminders: Reminders
-    sites: AllowedSites
-    wiki: Wiki
+
+    @property
+    def accounts(self) -> Accounts: ...
+
+    @property
+    def reminders(self) -> Reminders: ...
+
+    @property
+    def sites(self) -> AllowedSites: ...
+
+    @property
+    def wiki(self) -> Wiki: ...
 
     async def start_afresh(self) -> None: ...
 

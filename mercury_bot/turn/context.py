@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 from sqlalchemy import Connection
@@ -82,14 +83,6 @@ class TurnContext:
         self.commands = services.commands.for_roles(origin.caller.roles)
         self.archive = Archive(self.audience, origin.channel, services.settings.records.are_kept)
         self.transcript = self.archive.transcript(origin.conversation) if origin.conversation else None
-        self.confirmations = Confirmations(self.audience, origin.channel, origin.conversation)
-        self.reminders = Reminders(services.settings, self.audience, self.transcript, origin.address)
-        self.sites = AllowedSites(self.audience)
-        self.tool_log = ToolLog(self.audience)
-        self.wiki = Wiki(services.vault, self.audience)
-        self.accounts = Accounts(
-            self.caller, services.linking, services.sign_ins, services.logins, services.settings.auth
-        )
 
     @classmethod
     async def open(
@@ -118,6 +111,33 @@ class TurnContext:
         memory.typed, memory.sources, memory.receipts = "", (), []
         context.memory, context.is_attended = memory, False
         return context
+
+    @cached_property
+    def accounts(self) -> Accounts:
+        services = self.services
+        return Accounts(
+            self.caller, services.linking, services.sign_ins, services.logins, services.settings.auth
+        )
+
+    @cached_property
+    def confirmations(self) -> Confirmations:
+        return Confirmations(self.audience, self.origin.channel, self.origin.conversation)
+
+    @cached_property
+    def reminders(self) -> Reminders:
+        return Reminders(self.services.settings, self.audience, self.transcript, self.origin.address)
+
+    @cached_property
+    def sites(self) -> AllowedSites:
+        return AllowedSites(self.audience)
+
+    @cached_property
+    def tool_log(self) -> ToolLog:
+        return ToolLog(self.audience)
+
+    @cached_property
+    def wiki(self) -> Wiki:
+        return Wiki(self.services.vault, self.audience)
 
     async def stage(self, action: Action, consent: Consent) -> Pending:
         """Stores an action until the person decides, and returns the event that asks them."""
