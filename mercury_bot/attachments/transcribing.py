@@ -32,7 +32,7 @@ class LocalWhisper:
             command = f"{shlex.quote(sys.executable)} -m pip install av"
             raise ConfigError(f"A local: transcriber needs the package av. Run: {command}")
         self._model = model
-        self._environ = {**environ, "HF_HUB_DISABLE_TELEMETRY": "1"}
+        self._environ = environ
         self._one_at_a_time = asyncio.Lock()
 
     async def transcribe(self, content: bytes, sound_format: str) -> str:

@@ -5,22 +5,21 @@ import itertools
 import json
 import secrets
 import subprocess
-import sys
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
 from mercury_bot.search.folder import IndexFolder, digest
 from mercury_bot.search.types import Outage, Unavailable
+from mercury_bot.util.processes import start_detached_worker
 
 LONGEST_LINE_BYTES = 2**26
 START_SECONDS = 60
 GREETING_SECONDS = 10
 POLL_SECONDS = 0.02
 FAREWELL_SECONDS = 10
+WORKER = "mercury_bot.search.worker"
 WORKER_ENVIRON = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
     "TOKENIZERS_PARALLELISM": "false",
     # Chroma writes buffers to disk that it never cleared, and they may last have held someone's text.
     "MALLOC_PERTURB_": "255",  # glibc
@@ -121,16 +120,4 @@ async def _connect(folder: IndexFolder) -> tuple[asyncio.StreamReader, asyncio.S
 
 def _spawn(folder: IndexFolder, environ: Mapping[str, str]) -> subprocess.Popen[bytes]:
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    process = subprocess.Popen(
-        # -P keeps the working folder's files from being imported.
-        [sys.executable, "-P", "-m", "mercury_bot.search.worker", folder.path.absolute()],
-        env={**environ, **WORKER_ENVIRON},
-        # It may outlive this process to serve another, so it shares no pipe and no Ctrl-C.
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        # Not a session of its own: Linux would give that an equal share of the CPU, however nice its threads.
-        process_group=0,
-    )
-    threading.Thread(target=process.wait, name="search-worker-reaper", daemon=True).start()
-    return process
+    return start_detached_worker(WORKER, str(folder.path.absolute()), environ={**environ, **WORKER_ENVIRON})

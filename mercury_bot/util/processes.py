@@ -1,23 +1,37 @@
-"""Running one of Mercury's modules once, in a process that is killed if the caller stops waiting."""
+"""Launches worker processes, which are modules of Mercury that run in a Python process of their own."""
 
-import asyncio
+import os
 import sys
-from asyncio.subprocess import DEVNULL, PIPE
+import threading
 from collections.abc import Mapping
+from subprocess import DEVNULL, PIPE, Popen
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from asyncio.subprocess import Process
+
+LONGEST_LINE_BYTES = 2**22
+
+Environ = Mapping[str, str] | None
+
+
+async def start_worker(
+    module: str, *arguments: str, environ: Environ = None, stderr: int | None = None
+) -> "Process":
+    """Starts a worker whose standard input and output are pipes to this process."""
+    import asyncio  # Workers import this module too, and some start faster without asyncio.
+
+    command, env = _command(module, arguments, environ)
+    return await asyncio.create_subprocess_exec(
+        *command, env=env, stdin=PIPE, stdout=PIPE, stderr=stderr, limit=LONGEST_LINE_BYTES
+    )
 
 
 async def output_of(
-    module: str,
-    *arguments: str,
-    content: bytes,
-    environ: Mapping[str, str] | None = None,
-    stderr: int | None = DEVNULL,
+    module: str, *arguments: str, content: bytes, environ: Environ = None, stderr: int | None = DEVNULL
 ) -> bytes | None:
-    """None if it failed."""
-    # -P keeps the working folder's files from being imported.
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", module, *arguments, stdin=PIPE, stdout=PIPE, stderr=stderr, env=environ
-    )
+    """Runs a worker once on `content`. Returns its output, or None if it failed. Cancelling kills it."""
+    process = await start_worker(module, *arguments, environ=environ, stderr=stderr)
     try:
         output, _ = await process.communicate(content)
     finally:
@@ -25,3 +39,25 @@ async def output_of(
             process.kill()
             await process.wait()
     return None if process.returncode else output
+
+
+def start_detached_worker(module: str, *arguments: str, environ: Environ) -> Popen[bytes]:
+    """Starts a worker that may outlive this process, so it shares no pipe and gets no Ctrl-C. This blocks."""
+    command, env = _command(module, arguments, environ)
+    # In a new session, Linux would give it an equal share of the CPU, however low its threads' priority.
+    process = Popen(command, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
+    threading.Thread(target=process.wait, name="worker-reaper", daemon=True).start()
+    return process
+
+
+def reserve_stdout() -> BinaryIO:
+    """Called in a worker: returns the stream for its results, and sends all other output to stderr."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return results
+
+
+def _command(module: str, arguments: tuple[str, ...], environ: Environ) -> tuple[list[str], dict[str, str]]:
+    env = {**(os.environ if environ is None else environ), "HF_HUB_DISABLE_TELEMETRY": "1"}
+    # -P prevents files in the working directory from being imported.
+    return [sys.executable, "-P", "-m", module, *arguments], env

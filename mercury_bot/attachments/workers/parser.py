@@ -4,6 +4,7 @@ import sys
 from contextlib import suppress
 
 from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.util.processes import reserve_stdout
 
 MOST_MEMORY_BYTES = 2**30
 # The server kills it sooner, unless the server itself was killed.
@@ -41,7 +42,7 @@ def parse(job: str, argument: str, content: bytes) -> bytes:
 
 if __name__ == "__main__":
     limit_self()
-    output, sys.stdout = sys.stdout.buffer, sys.stderr
+    output = reserve_stdout()
     try:
         output.write(b"\n" + parse(sys.argv[1], sys.argv[2], sys.stdin.buffer.read()))
     except Unreadable as unreadable:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mercury_bot.models.local.download import model_folder
 from mercury_bot.util import garbage_collection
+from mercury_bot.util.processes import reserve_stdout
 
 RATE = 16_000
 WINDOW_SECONDS = 30
@@ -38,6 +39,6 @@ def transcribe(name: str, samples: bytes) -> str:
 
 
 if __name__ == "__main__":
-    output, sys.stdout = sys.stdout.buffer, sys.stderr
+    output = reserve_stdout()
     output.write(transcribe(sys.argv[1], sys.stdin.buffer.read()).encode(errors="replace"))
     output.flush()

@@ -3,16 +3,15 @@
 import asyncio
 import itertools
 import json
-import sys
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.models.types import Wait, Waiting
+from mercury_bot.util.processes import start_worker
 
 HEARTBEAT_SECONDS = 0.25
-LONGEST_LINE_BYTES = 2**22
 
 
 class WorkerProcess:
@@ -56,14 +55,7 @@ class WorkerProcess:
 
     async def _run(self, model: str, environ: Mapping[str, str]) -> None:
         try:
-            process = await asyncio.create_subprocess_exec(
-                # -P keeps the working folder's files from being imported.
-                *(sys.executable, "-P", "-m", "mercury_bot.models.local.worker", model),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                env={**environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
-                limit=LONGEST_LINE_BYTES,
-            )
+            process = await start_worker("mercury_bot.models.local.worker", model, environ=environ)
         except OSError as error:
             self._fail(str(error))
             return

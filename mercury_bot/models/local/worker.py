@@ -10,13 +10,12 @@ from typing import Any
 
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.util import garbage_collection
+from mercury_bot.util.processes import reserve_stdout
 
 
 class Worker:
     def __init__(self) -> None:
-        # Whatever a library prints must not be taken for a reply.
-        self._replies = os.fdopen(os.dup(1), "w")
-        os.dup2(2, 1)
+        self._replies = reserve_stdout()
         self._sending = threading.Lock()
         self._jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._wanted: set[int] = set()
@@ -70,7 +69,8 @@ class Worker:
 
     def _send(self, **line: object) -> None:
         with self._sending:
-            print(json.dumps(line), file=self._replies, flush=True)
+            self._replies.write(json.dumps(line).encode() + b"\n")
+            self._replies.flush()
 
     def _send_fault(self, error: Exception, otherwise: Fault, **line: object) -> None:
         known = error if isinstance(error, ModelError) else ModelError(otherwise, str(error))
