@@ -32,6 +32,7 @@ from mercury_bot.models.types import (
     estimate_tokens,
 )
 from mercury_bot.settings.schema import ModelSettings
+from mercury_bot.util.backoff import exponential_delay
 from mercury_bot.util.text import mend, one_line, shorten
 
 log = logging.getLogger(__name__)
@@ -251,8 +252,8 @@ class Model:
         log.warning("%s failed: %s", self.name, self._loggable(error, request))
         delay = error.retry_after
         if delay is None:
-            backoff = self._settings.retry_delay_ms / 1000 * 2**attempt * random.uniform(0.75, 1.25)
-            delay = min(backoff, LONGEST_RETRY_WAIT_SECONDS)
+            first = self._settings.retry_delay_ms / 1000 * random.uniform(0.75, 1.25)
+            delay = exponential_delay(attempt, first, LONGEST_RETRY_WAIT_SECONDS)
         worth_it = error.fault in PASSING and delay <= LONGEST_RETRY_WAIT_SECONDS
         if not (safe and worth_it and attempt < self._settings.retries):
             raise error

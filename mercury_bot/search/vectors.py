@@ -20,6 +20,7 @@ from mercury_bot.search.types import Embedded, Outage, Piece, Unavailable
 from mercury_bot.search.watch import Watch
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import StoreError
+from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.text import mend
 
 FIRST_RETRY_SECONDS = 2
@@ -48,7 +49,7 @@ class Vectors:
         self._is_closed = False
         self._failure: tuple[str, str] | None = None
         self._retry_at = 0.0
-        self._retry_delay = 0.0
+        self._backoff = Backoff(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
 
     @property
     def problem(self) -> str | None:
@@ -168,7 +169,8 @@ class Vectors:
             self._problem = None
         # That queries work says nothing about a store that could not be written.
         if self._failure and job["do"] in (self._failure[0], "pieces"):
-            self._problem, self._failure, self._retry_delay, self._retry_at = None, None, 0, 0
+            self._problem, self._failure, self._retry_at = None, None, 0
+            self._backoff.reset()
             log.info("Search by meaning works again.")
         return reply
 
@@ -178,8 +180,7 @@ class Vectors:
         if not self._failure or self._failure[1] != problem:
             log.warning("Search goes by words alone: %s", problem)
         self._problem, self._failure = problem, (job, problem)
-        self._retry_delay = min(2 * self._retry_delay or FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
-        self._retry_at = time.monotonic() + self._retry_delay
+        self._retry_at = time.monotonic() + self._backoff.next_delay()
 
     async def _ask(self, job: dict[str, Any]) -> dict[str, Any]:
         idle_ms = self._settings.embedding_unload_after_ms
