@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
+
+from mercury_bot.util.backoff import Backoff
 
 from .platform import Place, Platform, SlowDown, Undeliverable, Unreachable
 
@@ -12,24 +13,10 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 120
 # About six hours of tries.
 MOST_TRIES = 190
-
-
-class Backoff:
-    def __init__(self, scale: float) -> None:
-        self._scale = scale
-        self._pause = 0.5
-        self._last = 0.0
-
-    async def wait(self, longest_pause: float = math.inf) -> None:
-        loop = asyncio.get_running_loop()
-        if loop.time() - self._last > LONGEST_PAUSE_SECONDS:  # it worked for a good while
-            self._pause = 0.5
-        self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
-        await asyncio.sleep(min(self._pause, longest_pause) * self._scale)
-        self._last = loop.time()
 
 
 class Pacer:
@@ -41,7 +28,7 @@ class Pacer:
         self._last_complaint = ""
 
     def backoff(self) -> Backoff:
-        return Backoff(self._scale)
+        return Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, self._scale)
 
     async def preview_turn(self, place: Place) -> None:
         """Waits a beat, so that a quick answer needs no preview, and then for a free slot in the budget."""

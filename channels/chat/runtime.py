@@ -24,7 +24,7 @@ from .answering import Answerer, TurnNotStored
 from .delivery import Courier
 from .intake import Intake
 from .mailbox import Job, Mailbox, at_address
-from .pacing import Backoff, Pacer
+from .pacing import Pacer
 from .platform import Incoming, Platform, Undeliverable, Unreachable
 
 log = logging.getLogger(__name__)
@@ -168,7 +168,7 @@ class Runtime:
             self._wake(due.key)
 
     async def _stay_connected(self) -> None:
-        backoff = Backoff(self._pace)
+        backoff = self._pacer.backoff()
         while True:
             longest_pause = math.inf
             try:
@@ -198,7 +198,7 @@ class Runtime:
 
     async def _work(self, lane: str) -> None:
         await self._online.wait()
-        woken, backoff = self._lanes[lane], Backoff(self._pace)
+        woken, backoff = self._lanes[lane], self._pacer.backoff()
         while woken.is_set():
             woken.clear()
             longest_pause, name = math.inf, f"{self._platform.name}/lane/{lane}"

@@ -17,6 +17,7 @@ from mercury_bot.plugins.mcp.failures import explained, reason_for, unreachable
 from mercury_bot.plugins.mcp.session import Session, open_session
 from mercury_bot.plugins.mcp.settings import Declared
 from mercury_bot.plugins.mcp.tools import Listing, Report
+from mercury_bot.util.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class SharedServer:
         return self._session
 
     async def _stay_connected(self) -> None:
-        pause = SHORTEST_PAUSE_SECONDS
+        backoff = Backoff(SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
         with self._life:
             while True:
                 began, self._has_connected = anyio.current_time(), False
@@ -103,12 +104,11 @@ class SharedServer:
                     self._report(reason_for(error, self.declared))
                 self._is_out_of_reach = not self._has_connected
                 if anyio.current_time() - began > LONGEST_PAUSE_SECONDS:
-                    pause = SHORTEST_PAUSE_SECONDS
+                    backoff.reset()
                 self._look_again.clear()
                 self._settle("down")
-                with anyio.move_on_after(pause):
+                with anyio.move_on_after(backoff.next_delay()):
                     await self._look_again.wait()
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
     async def _connect_and_watch(self) -> None:
         """Ends only by raising."""
