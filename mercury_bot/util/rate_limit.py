@@ -1,28 +1,32 @@
-"""Counting how often someone did something lately."""
+"""A sliding-window rate limiter."""
 
 import math
-from collections import OrderedDict, deque
+import threading
+from collections import deque
+
+from cachetools import TTLCache
 
 from mercury_bot.util import clock
 
 
 class RateLimit:
-    """At most `allowed` events per key in any `period` milliseconds."""
+    """Allows at most `allowed` events for each key in any `period` milliseconds. It is thread-safe."""
 
     def __init__(self, allowed: int, period: int) -> None:
         self._allowed = allowed
         self._period = period
-        self._events: OrderedDict[str, deque[int]] = OrderedDict()
+        self._events: TTLCache[str, deque[int]] = TTLCache(math.inf, period, lambda: clock.now())
+        self._lock = threading.RLock()
 
     def seconds_to_wait(self, key: str) -> int:
-        events = self._events.get(key)
+        with self._lock:
+            events = self._events.get(key)
         if events is None or len(events) < self._allowed:
             return 0
         return max(0, math.ceil((events[0] + self._period - clock.now()) / clock.SECOND))
 
     def count(self, key: str) -> None:
-        now = clock.now()
-        self._events.setdefault(key, deque(maxlen=self._allowed)).append(now)
-        self._events.move_to_end(key)
-        while next(iter(self._events.values()))[-1] < now - self._period:
-            self._events.popitem(last=False)
+        with self._lock:
+            events = self._events.get(key) or deque(maxlen=self._allowed)
+            events.append(clock.now())
+            self._events[key] = events  # Storing it again restarts its time to live.
