@@ -1,5 +1,9 @@
+import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
+
+from cachetools import TTLCache
 
 from mercury_bot.util import clock
 
@@ -11,13 +15,10 @@ class Recent(Generic[T]):
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:
         self._fetch = fetch
-        self._known: dict[str, T] = {}
-        self._since = 0
+        self._known: TTLCache[str, T] = TTLCache(math.inf, clock.MINUTE, lambda: clock.now())
 
     async def get(self, key: str) -> T:
-        if clock.now() - self._since > clock.MINUTE:
-            self._known, self._since = {}, clock.now()
-        known = self._known
-        if key not in known:
-            known[key] = await self._fetch(key)
-        return known[key]
+        with suppress(KeyError):
+            return self._known[key]
+        value = self._known[key] = await self._fetch(key)
+        return value

@@ -2,8 +2,11 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
+
+from cachetools import TLRUCache
 
 from mercury_bot.util.backoff import Backoff
 
@@ -23,8 +26,8 @@ class Pacer:
     def __init__(self, platform: Platform, scale: float) -> None:
         self._platform = platform
         self._scale = scale
-        self._next_preview: dict[str, float] = {}
-        self._barred_until: dict[str, float] = {}
+        self._next_preview = _deadlines()
+        self._barred_until = _deadlines()
         self._last_complaint = ""
 
     def backoff(self) -> Backoff:
@@ -40,7 +43,7 @@ class Pacer:
             if free_at <= loop.time():
                 break
             await asyncio.sleep(free_at - loop.time())
-        self._next_preview = _unexpired(self._next_preview) | {budget: loop.time() + pause}
+        self._next_preview[budget] = loop.time() + pause
 
     async def try_once(self, place: Place, call: Awaitable[object]) -> bool:
         """For what a reply can do without: previews and spinners."""
@@ -73,11 +76,9 @@ class Pacer:
 
     def _bar(self, place: Place, told: SlowDown) -> None:
         log.info("%s: %s in %s.", self._platform.name, told, place.chat)
-        self._barred_until = _unexpired(self._barred_until) | {
-            place.chat: asyncio.get_running_loop().time() + told.seconds
-        }
+        self._barred_until[place.chat] = asyncio.get_running_loop().time() + told.seconds
 
 
-def _unexpired(times: dict[str, float]) -> dict[str, float]:
-    now = asyncio.get_running_loop().time()
-    return {key: moment for key, moment in times.items() if moment > now}
+def _deadlines() -> TLRUCache[str, float]:
+    """Returns a mapping to times on the event loop's clock, which drops each entry once its time is past."""
+    return TLRUCache(math.inf, lambda _key, at, _now: at, lambda: asyncio.get_running_loop().time())

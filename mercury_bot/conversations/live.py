@@ -1,7 +1,8 @@
 """The histories of conversations in use. Only a cache: each can be rebuilt from the archive."""
 
 import asyncio
-from collections import OrderedDict
+
+from cachetools import LRUCache
 
 from mercury_bot.conversations.archive import Mark, Transcript
 from mercury_bot.conversations.history import History
@@ -12,7 +13,7 @@ MOST_HISTORIES = 2000
 class LiveHistories:
     def __init__(self, idle_timeout_ms: int) -> None:
         self._idle_seconds = idle_timeout_ms / 1000
-        self._kept: OrderedDict[tuple[str, ...], tuple[History, asyncio.TimerHandle]] = OrderedDict()
+        self._kept: LRUCache[tuple[str, ...], tuple[History, asyncio.TimerHandle]] = LRUCache(MOST_HISTORIES)
 
     def __len__(self) -> int:
         return len(self._kept)
@@ -26,10 +27,11 @@ class LiveHistories:
         self._free(transcript.address)
         if history.has_gap:
             return
+        if len(self._kept) == MOST_HISTORIES:
+            _, (_, oldest_timer) = self._kept.popitem()
+            oldest_timer.cancel()
         timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._free, transcript.address)
         self._kept[transcript.address] = history, timer
-        if len(self._kept) > MOST_HISTORIES:
-            self._free(next(iter(self._kept)))
 
     def forget(self, transcript: Transcript) -> None:
         self._free(transcript.address)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import anyio
+from cachetools import LRUCache
 
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.i18n import N_, UserError
@@ -39,7 +40,7 @@ class PersonalServer:
 
     def __init__(self, declared: Declared) -> None:
         self.declared = declared
-        self._people: dict[str, _Known] = {}
+        self._people: LRUCache[str, _Known] = LRUCache(MOST_PEOPLE)
         self._fetches: set[asyncio.Task[None]] = set()
         # Such a server lists its tools only to someone who has signed in.
         self._sign_in = Tool(
@@ -86,10 +87,8 @@ class PersonalServer:
         await asyncio.gather(*self._fetches, return_exceptions=True)
 
     def _known(self, caller: Caller) -> _Known:
-        known = self._people.pop(caller.person.id, None) or _Known(Listing(self.declared, self._call))
+        known = self._people.get(caller.person.id) or _Known(Listing(self.declared, self._call))
         self._people[caller.person.id] = known
-        if len(self._people) > MOST_PEOPLE:
-            del self._people[next(iter(self._people))]
         return known
 
     async def _fetch(self, known: _Known, caller: Caller, logins: Logins) -> None:
