@@ -1,6 +1,7 @@
 """A Chroma server's HTTP API. Chroma's own client waits for ever, and is slow to import. This all blocks."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, TypeVar
 
 import httpx2
@@ -10,6 +11,9 @@ from mercury_bot.search.types import Outage, Unavailable
 
 COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"
 PREFIX = "mercury-"
+# Vectors are fetched by id, so a high-quality nearest-neighbour graph would only slow down writes.
+INDEX_CONFIGURATION = {"hnsw": {"space": "cosine", "ef_construction": 16, "max_neighbors": 8}}
+# Batches are small, because a write to embedded Chroma holds the GIL and so delays queries.
 BATCH_ROWS = 256
 LISTING_SECONDS = 3
 TIMEOUT = httpx2.Timeout(10, connect=LISTING_SECONDS)
@@ -36,24 +40,19 @@ class ChromaServer:
         return [each["id"] for each in listed if each["name"].startswith(PREFIX)]
 
     def collection_for(self, stamp: str) -> str:
-        wanted = {
-            "name": PREFIX + digest(stamp),
-            "metadata": {"embedder": stamp},
-            # Vectors are fetched by id, so a good graph of neighbours would only slow the writes.
-            "configuration": {"hnsw": {"space": "cosine", "ef_construction": 16, "max_neighbors": 8}},
-            "get_or_create": True,
-        }
+        named = {"name": PREFIX + digest(stamp), "metadata": {"embedder": stamp}}
+        wanted = {**named, "configuration": INDEX_CONFIGURATION, "get_or_create": True}
         return str(self._request("POST", "", dict, json=wanted)["id"])
 
     def call(self, collection: str, verb: str, **body: Any) -> dict[str, Any]:
         return self._request("POST", f"/{collection}/{verb}", dict, json=body)
 
-    def delete(self, collection: str, space_or_shelf: dict[str, str], documents: list[str] | None) -> None:
+    def delete(self, space_or_shelf: dict[str, str], documents: list[str] | None) -> None:
         """In small steps, so that none outlasts the timeout. With no `documents`, all that is there."""
         filters: list[dict[str, Any]] = [space_or_shelf]
         if documents is not None:
             filters = [{"$and": [space_or_shelf, {"document": {"$in": some}}]} for some in batches(documents)]
-        for where in filters:
+        for collection, where in product(self.collections(), filters):
             while ids := self.call(collection, "get", where=where, include=[], limit=BATCH_ROWS)["ids"]:
                 self.call(collection, "delete", ids=ids)
 

@@ -3,9 +3,6 @@
 import asyncio
 import logging
 from contextlib import suppress
-from typing import Any
-
-from sqlalchemy import Row
 
 from mercury_bot.search import orders
 from mercury_bot.search.types import Unavailable
@@ -55,7 +52,9 @@ class Watch:
             try:
                 while not self.problem and (due := await self.database.read(orders.due, now)):
                     for order in due:
-                        await asyncio.to_thread(self._erase, order)
+                        await asyncio.to_thread(
+                            self._server.delete, {"space": order.space_digest}, order.documents
+                        )
                         await self.database.write(orders.note_done, order, now)
                     self._is_behind = False
             except (Unavailable, StoreError) as error:
@@ -83,7 +82,3 @@ class Watch:
         if not self._looking or self._looking.done():
             self._looking = asyncio.create_task(look())
         return self._looking
-
-    def _erase(self, order: Row[Any]) -> None:
-        for collection in self._server.collections():
-            self._server.delete(collection, {"space": order.space_digest}, order.documents)

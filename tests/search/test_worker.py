@@ -11,7 +11,7 @@ from mercury_bot.search import MessageIndex
 from mercury_bot.search.folder import IndexFolder, digest
 from mercury_bot.search.types import Document
 from mercury_bot.search.worker.embedder import Identity
-from mercury_bot.search.worker.store import Store
+from mercury_bot.search.worker.vector_store import EmbeddedVectorStore
 from tests.conftest import MACHINE
 
 CAR = "I own a blue Volvo."
@@ -132,13 +132,13 @@ async def test_a_damaged_or_deleted_store_is_rebuilt(open_vectors, embedder, fac
 
 def test_a_store_that_took_its_process_down_is_not_opened_again(folder):
     folder.mkdir()
-    Store(IndexFolder(folder)).use(Identity("model", [1.0]))
+    EmbeddedVectorStore(IndexFolder(folder)).use(Identity("model", [1.0]))
     store = folder / json.loads((folder / "stamp.json").read_bytes())["store"]
     store.mkdir()
-    Store(IndexFolder(folder))
+    EmbeddedVectorStore(IndexFolder(folder))
     assert store.exists()
     (folder / "busy").touch()
-    Store(IndexFolder(folder))
+    EmbeddedVectorStore(IndexFolder(folder))
     assert not store.exists()
 
 

@@ -15,8 +15,7 @@ from mercury_bot.search.folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Embedder
 from mercury_bot.search.worker.queries import Queries, Query
-from mercury_bot.search.worker.remote import RemoteStore
-from mercury_bot.search.worker.store import Store
+from mercury_bot.search.worker.vector_store import EmbeddedVectorStore, ServerVectorStore, VectorStore
 
 INDEXING_NICENESS = 10
 
@@ -29,8 +28,8 @@ def _yield_the_processor() -> None:
 
 class Jobs:
     def __init__(self, folder: IndexFolder) -> None:
-        self._store = Store(folder)
-        self._remote = cache(RemoteStore)
+        self._store = EmbeddedVectorStore(folder)
+        self._remote = cache(ServerVectorStore)
         self._chosen: dict[str, Any] | None = None
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
@@ -87,7 +86,7 @@ class Jobs:
                 self._store.erase_ordered()
         return {}
 
-    def _store_for(self, job: dict[str, Any]) -> Store | RemoteStore:
+    def _store_for(self, job: dict[str, Any]) -> VectorStore:
         return self._remote(job["chroma_url"]) if job["chroma_url"] else self._store
 
     def _pieces(self, job: dict[str, Any]) -> dict[str, Any]:
