@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
-from mercury_bot.attachments import kinds, processes
+from mercury_bot.attachments import parsing
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.attachments.transcribing import transcriber_for
 from mercury_bot.attachments.types import FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS, Attachment, Upload
@@ -29,18 +29,18 @@ class FileReader:
     async def read(self, upload: Upload, tokens: int, sees: bool) -> Attachment:
         """An image is scaled to `tokens`. A text may be longer: the caller screens it, then cuts it."""
         content = await self._fetch(upload)
-        if kinds.is_image(content):
+        if parsing.is_image(content):
             if not sees:
                 raise Unreadable(Flaw.CANNOT_SEE)
             return Attachment(upload.name, "image", image=await self._scale(content, tokens))
-        if sound_format := kinds.sound_format(content, upload.media_type):
+        if sound_format := parsing.sound_format(content, upload.media_type):
             if not self._transcriber:
                 raise Unreadable(Flaw.CANNOT_HEAR)
             if not (heard := (await self._transcriber.transcribe(content, sound_format)).strip()):
                 raise Unreadable(Flaw.NO_SPEECH)
             return Attachment(upload.name, "voice", mend(heard))
         async with self._parsers:
-            text = await processes.parse("document", tokens * BYTES_PER_TOKEN + SPARE_CHARS, content)
+            text = await parsing.parse("document", tokens * BYTES_PER_TOKEN + SPARE_CHARS, content)
         return Attachment(upload.name, "document", mend(text.decode()))
 
     async def _fetch(self, upload: Upload) -> bytes:
@@ -55,4 +55,4 @@ class FileReader:
     async def _scale(self, content: bytes, tokens: int) -> Image:
         tokens = max(FEWEST_IMAGE_TOKENS, min(tokens, MOST_IMAGE_TOKENS))
         async with self._parsers:
-            return Image(await processes.parse("image", tokens * PIXELS_PER_TOKEN, content), tokens)
+            return Image(await parsing.parse("image", tokens * PIXELS_PER_TOKEN, content), tokens)

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 import aiohttp
 
-from mercury_bot.attachments import processes
+from mercury_bot.attachments import parsing
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.settings.schema import Settings
@@ -37,7 +37,7 @@ class LocalWhisper:
 
     async def transcribe(self, content: bytes, sound_format: str) -> str:
         async with self._one_at_a_time:
-            samples = await processes.parse("sound", sound_format, content)
+            samples = await parsing.parse("sound", sound_format, content)
             try:
                 async with asyncio.timeout(LOCAL_SECONDS):
                     heard = await output_of(

@@ -10,7 +10,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from mercury_bot.models.arguments import as_the_schema_asks
-from mercury_bot.models.echoes import without_echoes
+from mercury_bot.models.error_redaction import redacted
 from mercury_bot.models.errors import PASSING, Fault, ModelError
 from mercury_bot.models.refused_tools import RefusedTools
 from mercury_bot.models.replay import for_model, without_reasoning, written_by
@@ -33,7 +33,6 @@ from mercury_bot.models.types import (
 )
 from mercury_bot.settings.schema import ModelSettings
 from mercury_bot.util.backoff import exponential_delay
-from mercury_bot.util.text import mend, one_line, shorten
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +116,9 @@ class Model:
                 return
             except ModelError as error:
                 if error.fault is Fault.TOOL_SCHEMA and request.tools:
-                    log.warning("%s refused a schema: %s", self.name, self._loggable(error, request))
+                    log.warning(
+                        "%s refused a schema: %s", self.name, redacted(error, request, self._settings)
+                    )
                     async with aclosing(self.refused_tools.search(request.tools)) as steps:
                         async for step in steps:
                             yield step
@@ -176,7 +177,7 @@ class Model:
         *earlier, last = request.messages
         match error.fault:
             case Fault.NO_TOOLS if request.tools and self._known.traits:
-                self._known.refusal_of_tools = reason = self._loggable(error, request)
+                self._known.refusal_of_tools = reason = redacted(error, request, self._settings)
                 log.warning("%s cannot call tools; going on without them. %s", self.name, reason)
                 self._known.traits = replace(self._known.traits, calls_tools=False)
                 return replace(request, tools=[], withheld=request.tools)
@@ -249,7 +250,7 @@ class Model:
         self, error: ModelError, attempt: int, request: Request | None = None, safe: bool = True
     ) -> float:
         self.faults[error.fault] += 1
-        log.warning("%s failed: %s", self.name, self._loggable(error, request))
+        log.warning("%s failed: %s", self.name, redacted(error, request, self._settings))
         delay = error.retry_after
         if delay is None:
             first = self._settings.retry_delay_ms / 1000 * random.uniform(0.75, 1.25)
@@ -258,16 +259,6 @@ class Model:
         if not (safe and worth_it and attempt < self._settings.retries):
             raise error
         return delay
-
-    def _loggable(self, error: ModelError, request: Request | None) -> str:
-        # Some servers quote the key that they refused.
-        text, settings = error.detail, self._settings
-        for key in filter(
-            None, (settings.openai_api_key, settings.anthropic_api_key, settings.ollama_api_key)
-        ):
-            text = text.replace(key.get_secret_value(), "[key]")
-        text = shorten(one_line(mend(text)), 500)
-        return str(ModelError(error.fault, without_echoes(text, request) if request else text))
 
 
 def _without_calls(piece: Text | Thought, text_calls: TextCalls) -> Delta:
@@ -297,6 +288,6 @@ def _provider(settings: ModelSettings, environ: Mapping[str, str]) -> Provider:
         from mercury_bot.models.ollama import Ollama
 
         return Ollama(name, settings)
-    from mercury_bot.models.local import Local
+    from mercury_bot.models.local.provider import Local
 
     return Local(name, settings, environ)

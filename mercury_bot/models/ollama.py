@@ -14,7 +14,6 @@ from mercury_bot.models.calls import tool_call
 from mercury_bot.models.endpoint import Endpoint
 from mercury_bot.models.errors import from_stream
 from mercury_bot.models.quirks import Flags, Quirks, by_wording
-from mercury_bot.models.templates import template_messages
 from mercury_bot.models.types import (
     USUAL_EFFORTS,
     Delta,
@@ -25,6 +24,7 @@ from mercury_bot.models.types import (
     Traits,
     Usage,
     Waiting,
+    template_messages,
 )
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.settings.schema import ModelSettings

@@ -18,7 +18,7 @@ START_SECONDS = 60
 GREETING_SECONDS = 10
 POLL_SECONDS = 0.02
 FAREWELL_SECONDS = 10
-WORKER = "mercury_bot.search.worker"
+WORKER = "mercury_bot.search.worker.server"
 WORKER_ENVIRON = {
     "TOKENIZERS_PARALLELISM": "false",
     # Chroma writes buffers to disk that it never cleared, and they may last have held someone's text.

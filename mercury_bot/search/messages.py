@@ -4,12 +4,52 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from mercury_bot.search.corpus import Corpus
 from mercury_bot.search.evidence import Meaning, Wording, standardized
 from mercury_bot.search.index import Index, Scored
 from mercury_bot.search.language import GRAMMAR_WORDS, fold, is_one_letter, words_of
-from mercury_bot.search.surroundings import Surroundings
-from mercury_bot.search.types import Flags, Floats
+from mercury_bot.search.types import Flags, Floats, Integers
 from mercury_bot.search.words import bm25
+from mercury_bot.util.clock import HOUR
+
+LONGEST_PAUSE = 3 * HOUR
+# By a neighbour's place. What came before says more about a message than what came after.
+SHARES = {-2: 0.3, -1: 0.5, 1: 0.3, 2: 0.2}
+
+
+class Surroundings:
+    """A sitting is a stretch of one thread with no long pause. Neighbours belong to the same sitting."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.version = corpus.version
+        threads, moments = np.array(corpus.threads), np.array(corpus.moments)
+        live = np.flatnonzero(corpus.alive)
+        order = live[np.lexsort((np.array(corpus.turns)[live], threads[live]))]
+        breaks = np.diff(threads[order]) != 0
+        breaks |= (threads[order][1:] < 0) | (np.abs(np.diff(moments[order])) > LONGEST_PAUSE)
+        in_order = np.concatenate([[0], np.cumsum(breaks)])
+        self._sitting_count = int(in_order[-1]) + 1
+        self.sittings: Integers = np.zeros(len(threads), int)
+        self.sittings[order] = in_order
+        self._neighbours = {step: np.full(len(threads), -1) for step in SHARES}
+        for distance in (1, 2):
+            together = in_order[distance:] == in_order[:-distance]
+            earlier, later = order[:-distance][together], order[distance:][together]
+            self._neighbours[distance][earlier] = later
+            self._neighbours[-distance][later] = earlier
+
+    def of_neighbour(self, values: Floats, step: int) -> Floats:
+        """For each message, the value of the one `step` places after it, or 0."""
+        neighbours: Floats = np.append(values, np.float32(0))[self._neighbours[step]]
+        return neighbours
+
+    def of_neighbours(self, values: Floats) -> Floats:
+        shares = (share * self.of_neighbour(values, step) for step, share in SHARES.items())
+        return sum(shares, np.zeros_like(values))
+
+    def by_sitting(self, values: Floats) -> Floats:
+        return np.bincount(self.sittings, values, self._sitting_count).astype(np.float32)
+
 
 # Every weight is in standard deviations of a ranking's scores.
 MEANING_WEIGHT = 1.2

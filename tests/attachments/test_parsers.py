@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from mercury_bot.attachments import kinds
+from mercury_bot.attachments import parsing
 from mercury_bot.attachments.flaws import Unreadable
 from mercury_bot.attachments.workers import office, sounds
 from mercury_bot.attachments.workers.documents import text_of
@@ -53,7 +53,7 @@ def test_office_documents_keep_their_order_tables_and_notes():
 def test_text_comes_in_several_encodings(encoding):
     for text in ("Zoë\r\n5 €", "5 €", "½", "20°C ±2", "¿Qué? ¡Sí!", '<meta charset="windows-1252">ação'):
         content = text.encode(encoding)
-        assert (text_of(content, 1000), kinds.sound_format(content, "")) == (text.replace("\r", ""), None)
+        assert (text_of(content, 1000), parsing.sound_format(content, "")) == (text.replace("\r", ""), None)
 
 
 @given(st.text(st.characters(categories=["L", "M", "N", "P", "S"]), min_size=1))
@@ -87,8 +87,8 @@ def test_an_image_is_turned_upright_flattened_and_bounded():
 def test_sound_is_decoded_unless_it_is_silent_or_too_long(monkeypatch):
     for container, codec in (("webm", "libopus"), ("mp4", "aac"), ("mp3", "mp3"), ("flac", "flac")):
         content = encoded(tone(1), container, codec)
-        assert 30_000 < len(sounds.samples_of(content, kinds.sound_format(content, "audio/x"))) < 35_000
-    assert kinds.sound_format(encoded(tone(1), "webm"), "video/webm") is None
+        assert 30_000 < len(sounds.samples_of(content, parsing.sound_format(content, "audio/x"))) < 35_000
+    assert parsing.sound_format(encoded(tone(1), "webm"), "video/webm") is None
     assert flaw_of(sounds.samples_of, tone(1, loudness=0), "wav") == "NO_SPEECH"
     monkeypatch.setattr(sounds, "LONGEST_SECONDS", 1)
     assert flaw_of(sounds.samples_of, tone(2), "wav") == "TOO_LONG"

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from mercury_bot.attachments import processes
+from mercury_bot.attachments import parsing
 from mercury_bot.memory.erase.retention import expire
 from mercury_bot.memory.transfer import exporting
 from mercury_bot.util import clock
@@ -127,7 +127,7 @@ async def test_each_bad_file_is_explained_and_the_rest_is_answered(start, model,
 
     partly = await send(alice, {"a.jpg": PHOTO, "b.txt": b"fine"}, "look")
     assert (partly.final, "cannot see" in notices(partly)[0]) == ("ok", True)
-    monkeypatch.setattr(processes, "PARSING_SECONDS", 0)
+    monkeypatch.setattr(parsing, "PARSING_SECONDS", 0)
     assert "too much memory or time" in (await send(alice, {"slow.pdf": REPORT})).final
 
     for data, status, words in (

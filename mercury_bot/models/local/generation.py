@@ -10,7 +10,6 @@ import transformers
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from mercury_bot.models.errors import Fault, ModelError
-from mercury_bot.models.local import tagged_calls
 from mercury_bot.models.tidy import OPEN as THINK
 
 PREFILL_TOKENS = 256
@@ -45,7 +44,9 @@ class Generator:
         self._cached_ids: list[int] = []
 
     def describe(self) -> dict[str, Any]:
-        calls_tools = tagged_calls.is_used_by(str(self._tokenizer.chat_template))
+        template = str(self._tokenizer.chat_template)
+        # Only JSON between <tool_call> tags is supported. Some templates put XML between the same tags.
+        calls_tools = "<tool_call>" in template and not ("<function=" in template or "<arg_key>" in template)
         return {
             "context_tokens": self._window,
             "calls_tools": calls_tools,

@@ -4,8 +4,7 @@ from contextlib import aclosing, asynccontextmanager
 
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.models.local.process import WorkerProcess
-from mercury_bot.models.templates import template_messages
-from mercury_bot.models.types import Delta, Done, Request, Text, Traits, Usage, Waiting
+from mercury_bot.models.types import Delta, Done, Request, Text, Traits, Usage, Waiting, template_messages
 from mercury_bot.settings.schema import ModelSettings
 
 # On a CPU, a longer prompt takes minutes to read.

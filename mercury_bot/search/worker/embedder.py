@@ -1,7 +1,9 @@
 """Any embedder, with its prefixes, its identity and the similarity that it gives to unrelated texts."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +18,7 @@ PREFIXES = {
     r"bge-\w+-zh": ("为这个句子生成表示以用于检索相关文章：", ""),
     r"nomic-embed-text": ("search_query: ", "search_document: "),
 }
+MOST_THREADS = 4
 UNRELATED_QUERIES = ["Who won yesterday's match?", "volcano eruptions", "How do I bake bread?", "tax law"]
 UNRELATED_PASSAGES = [
     "My sister plays violin on Sundays.",
@@ -31,6 +34,29 @@ class Model(Protocol):
     prefixes: tuple[str, str] | None
 
     def embed(self, texts: list[str]) -> Floats: ...
+
+
+class LocalModel:
+    """A sentence-transformers model that runs in this process."""
+
+    # A query may have to share the processor with one batch.
+    batch_size = 8
+
+    def __init__(self, folder: Path) -> None:
+        import torch
+        from sentence_transformers import SentenceTransformer
+
+        # One core is left to the server.
+        torch.set_num_threads(max(1, min(MOST_THREADS, (os.cpu_count() or 1) - 1)))
+        self._model = SentenceTransformer(
+            str(folder), local_files_only=True, model_kwargs={"use_safetensors": True}
+        )
+        prompts = self._model.prompts
+        declared = (prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or "")
+        self.prefixes: tuple[str, str] | None = declared if any(declared) else None
+
+    def embed(self, texts: list[str]) -> Floats:
+        return np.asarray(self._model.encode(texts, prompt="", show_progress_bar=False), np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +126,6 @@ def _load(name: str, url: str | None, key: str | None) -> Model:
 
         folder = model_folder(name, lambda _percent: None, with_modules=True)
         with garbage_collection.loading():
-            from mercury_bot.search.worker.local import LocalModel
-
             return LocalModel(folder)
     except Exception as error:
         reason = str(getattr(error, "detail", error)).strip().partition("\n")[0][:200]

@@ -5,8 +5,12 @@ import json
 import os
 import secrets
 import signal
+import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
+
+from filelock import FileLock, Timeout
 
 from mercury_bot.search.folder import IndexFolder, digest
 from mercury_bot.search.link import GREETING_SECONDS, LONGEST_LINE_BYTES
@@ -92,3 +96,13 @@ class Server:
             self._jobs.halt()
         finally:
             os._exit(0)
+
+
+if __name__ == "__main__":
+    os.umask(0o077)
+    folder = IndexFolder(Path(sys.argv[1]))
+    try:
+        with FileLock(folder.lock, timeout=1):
+            asyncio.run(Server(folder).serve())
+    except Timeout:
+        sys.exit(0)

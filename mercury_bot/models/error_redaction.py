@@ -3,14 +3,26 @@
 import re
 from itertools import pairwise
 
+from mercury_bot.models.errors import ModelError
 from mercury_bot.models.types import Request
+from mercury_bot.settings.schema import ModelSettings
+from mercury_bot.util.text import mend, one_line, shorten
 
 BLANK = "…"
 # An escape of JSON or Python, or a word.
 _PIECE = re.compile(r"\\+(?:u[0-9a-fA-F]{4}|.)|\w+")
 
 
-def without_echoes(reason: str, request: Request) -> str:
+def redacted(error: ModelError, request: Request | None, settings: ModelSettings) -> str:
+    """Returns the error as one line for the log. Some servers quote the key or request that they refused."""
+    text = error.detail
+    for key in filter(None, (settings.openai_api_key, settings.anthropic_api_key, settings.ollama_api_key)):
+        text = text.replace(key.get_secret_value(), "[key]")
+    text = shorten(one_line(mend(text)), 500)
+    return str(ModelError(error.fault, _without_request_text(text, request) if request else text))
+
+
+def _without_request_text(reason: str, request: Request) -> str:
     """Blanks each word that the messages hold, and each pair of words that the system prompt does."""
     calls = (call.arguments_json for message in request.messages for call in message.calls)
     said = "\n".join((*(message.content for message in request.messages), *calls))
