@@ -71,7 +71,7 @@ class Runtime:
         self._platform = platform
         self._pace = settings.pace
         self._mailbox = Mailbox(mercury.database, mercury.sealer, platform.name)
-        pacer = Pacer(platform, settings.pace)
+        self._pacer = pacer = Pacer(platform, settings.pace)
         self._answerer = Answerer(mercury, platform, self._mailbox, pacer)
         self._courier = Courier(platform, self._mailbox, pacer)
         self._intake = Intake(mercury, platform, self._mailbox, pacer, self._spawn)
