@@ -1,4 +1,4 @@
-"""Files that people send, as a model can read them. Start at `reading.py`.
+"""Converts the files that people send into text or images for a model. Start at `reading.py`.
 
 This file imports nothing, so that the workers start quickly.
 """

@@ -1,4 +1,4 @@
-"""Why a file was not read."""
+"""The reasons why an attached file cannot be read, and the exception that carries them."""
 
 from enum import Enum, auto
 

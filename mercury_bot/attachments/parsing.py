@@ -1,4 +1,4 @@
-"""Running the parser once. It is killed when its time is up or its turn is stopped."""
+"""Detects a file's format from its first bytes, and runs the parser process on it with a time limit."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ def is_image(content: bytes) -> bool:
 
 
 def sound_format(content: bytes, media_type: str) -> str | None:
-    """A name that both FFmpeg and transcription endpoints know."""
+    """Returns the audio format, under a name that FFmpeg and transcription endpoints know, or None."""
     found = match.lastgroup if (match := _SOUND.match(content)) else None
     is_called_sound = media_type.startswith("audio/") or content[8:11] == b"M4A"
     return found if is_called_sound or found not in _ALSO_FOR_VIDEO else None
@@ -29,13 +29,13 @@ def sound_format(content: bytes, media_type: str) -> str | None:
 
 PARSER = "mercury_bot.attachments.workers.parser"
 PARSING_SECONDS = 30
-# What Python needs to start. A parser of strangers' files is given no keys.
-_HARMLESS = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "SYSTEMROOT")
+# The parser handles untrusted files, so it gets only the variables that Python needs to start.
+_INHERITED_VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "SYSTEMROOT")
 
 
 async def parse(job: str, argument: object, content: bytes) -> bytes:
-    """Runs one of the jobs in `workers/parser.py`."""
-    environ = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
+    """Runs a job of `workers/parser.py`. The process is killed on timeout or when the turn is stopped."""
+    environ = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
     try:
         async with asyncio.timeout(PARSING_SECONDS):
             output = await output_of(PARSER, job, str(argument), content=content, environ=environ)

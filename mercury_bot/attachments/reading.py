@@ -1,4 +1,4 @@
-"""From a file to what a model can read of it, in bounded time and memory."""
+"""Downloads an uploaded file and converts it to an `Attachment`, in bounded time and memory."""
 
 import asyncio
 from collections.abc import Mapping
@@ -14,31 +14,31 @@ from mercury_bot.util.text import mend
 FETCHING_SECONDS = 120
 MOST_PARSERS = 2
 PIXELS_PER_TOKEN = 750
-# Read past the cut, so that a secret which straddles it is still recognised.
+# Extra text is read beyond the limit, so that a secret which crosses the limit is still recognised.
 SPARE_CHARS = 2000
 
 
 class FileReader:
     def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
-        """Looks for the transcriber's libraries, which blocks."""
+        """This blocks, because it checks that the transcriber's libraries are installed."""
         self.most_megabytes = settings.attachments.max_megabytes
         self.most_bytes = self.most_megabytes * 2**20
         self._transcriber = transcriber_for(settings, environ)
         self._parsers = asyncio.Semaphore(MOST_PARSERS)
 
-    async def read(self, upload: Upload, tokens: int, sees: bool) -> Attachment:
-        """An image is scaled to `tokens`. A text may be longer: the caller screens it, then cuts it."""
+    async def read(self, upload: Upload, tokens: int, has_vision: bool) -> Attachment:
+        """Scales an image to fit `tokens`. Text may be longer: the caller redacts it, then cuts it."""
         content = await self._fetch(upload)
         if parsing.is_image(content):
-            if not sees:
+            if not has_vision:
                 raise Unreadable(Flaw.CANNOT_SEE)
             return Attachment(upload.name, "image", image=await self._scale(content, tokens))
         if sound_format := parsing.sound_format(content, upload.media_type):
             if not self._transcriber:
                 raise Unreadable(Flaw.CANNOT_HEAR)
-            if not (heard := (await self._transcriber.transcribe(content, sound_format)).strip()):
+            if not (transcript := (await self._transcriber.transcribe(content, sound_format)).strip()):
                 raise Unreadable(Flaw.NO_SPEECH)
-            return Attachment(upload.name, "voice", mend(heard))
+            return Attachment(upload.name, "voice", mend(transcript))
         async with self._parsers:
             text = await parsing.parse("document", tokens * BYTES_PER_TOKEN + SPARE_CHARS, content)
         return Attachment(upload.name, "document", mend(text.decode()))

@@ -1,4 +1,4 @@
-"""Attachments in SQL. Each belongs to a message, and goes when that does."""
+"""Stores attachments in SQL. Each belongs to a message, and is deleted with that message."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,8 +10,8 @@ from mercury_bot.models.types import Image
 from mercury_bot.store.tables import attachments, messages
 
 
-def add(connection: Connection, message_id: int, some: Iterable[Attachment]) -> None:
-    for each in some:
+def add(connection: Connection, message_id: int, files: Iterable[Attachment]) -> None:
+    for each in files:
         row = {"message_id": message_id, "name": each.name, "kind": each.kind, "text": each.text}
         image = {"jpeg": each.image.jpeg, "image_tokens": each.image.tokens} if each.image else {}
         connection.execute(insert(attachments), row | image)
@@ -20,15 +20,15 @@ def add(connection: Connection, message_id: int, some: Iterable[Attachment]) -> 
 def listed(
     connection: Connection, conversation_id: int, first: int, last: int
 ) -> dict[int, list[Attachment]]:
-    """Names, kinds and recordings' transcripts alone, by the position of their message."""
+    """Returns attachments by message position, with only their names, kinds and audio transcripts."""
     a, m = attachments.c, messages.c
-    heard = case((a.kind == "voice", a.text), else_="").label("heard")
-    query = select(m.position, a.name, a.kind, heard).join_from(messages, attachments).order_by(a.id)
+    transcript = case((a.kind == "voice", a.text), else_="").label("heard")
+    query = select(m.position, a.name, a.kind, transcript).join_from(messages, attachments).order_by(a.id)
     found = defaultdict(list)
     for row in connection.execute(
         query.where(m.conversation_id == conversation_id, m.position.between(first, last))
     ):
-        found[row.position].append(Attachment(row.name, row.kind, row.heard))
+        found[row.position].append(Attachment(row.name, row.kind, row.transcript))
     return found
 
 

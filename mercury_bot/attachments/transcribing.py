@@ -1,4 +1,4 @@
-"""Speech to text, by a Whisper model on this machine or by an OpenAI-compatible endpoint."""
+"""Transcribes speech with a Whisper model on this machine or with an OpenAI-compatible endpoint."""
 
 import asyncio
 import io
@@ -19,13 +19,13 @@ from mercury_bot.util.processes import output_of
 log = logging.getLogger(__name__)
 
 WHISPER = "mercury_bot.attachments.workers.whisper"
-# The first recording also waits for the model's download.
+# This timeout is long because the first recording also waits for the model to download.
 LOCAL_SECONDS = 900
 ENDPOINT_SECONDS = 120
 
 
 class LocalWhisper:
-    """A process for each recording, one at a time: it takes seconds to start, and no memory in between."""
+    """Starts one process per recording, one at a time. That takes seconds, but uses no memory when idle."""
 
     def __init__(self, model: str, environ: Mapping[str, str]) -> None:
         if not find_spec("av"):
@@ -40,21 +40,21 @@ class LocalWhisper:
             samples = await parsing.parse("sound", sound_format, content)
             try:
                 async with asyncio.timeout(LOCAL_SECONDS):
-                    heard = await output_of(
+                    transcript = await output_of(
                         WHISPER, self._model, content=samples, environ=self._environ, stderr=None
                     )
             except TimeoutError:
                 raise _failed(f"{self._model} took over {LOCAL_SECONDS} s") from None
-        if heard is None:
+        if transcript is None:
             raise _failed(f"{self._model} could not be run")
-        return heard.decode()
+        return transcript.decode()
 
 
 class Endpoint:
     def __init__(self, model: str, settings: Settings) -> None:
         own, chat = settings.attachments, settings.model
         url, key = own.transcriber_url, own.transcriber_api_key
-        if not url:  # the chat model's key goes only to the chat model's server
+        if not url:  # The chat model's API key is sent only to the chat model's own server.
             url, key = chat.openai_base_url, key or chat.openai_api_key
         if not (url or key):
             raise ConfigError("An openai: transcriber needs OPENAI_API_KEY, or MERCURY_TRANSCRIBER_URL.")
@@ -71,7 +71,7 @@ class Endpoint:
                 aiohttp.ClientSession(timeout=timeout, trust_env=True) as session,
                 session.post(self._url, data=form, headers=self._headers) as response,
             ):
-                if not response.ok:  # the body may quote the key
+                if not response.ok:  # The body is not logged, because it may quote the API key.
                     raise _failed(f"the endpoint answered with status {response.status}")
                 return str((await response.json(content_type=None))["text"] or "")
         except (aiohttp.ClientError, TimeoutError, ValueError, KeyError, TypeError) as error:

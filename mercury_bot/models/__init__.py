@@ -1,4 +1,4 @@
-"""Chat providers behind one small streaming interface."""
+"""Chat model providers behind one streaming interface. Start at `model.py`."""
 
 from mercury_bot.models.errors import Fault, ModelError
 from mercury_bot.models.model import Model

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API, with prompt caching and signed reasoning."""
+"""The provider for Anthropic's Messages API, with prompt caching and signed reasoning."""
 
 import json
 import re
@@ -10,15 +10,15 @@ from typing import Any
 import anthropic
 from anthropic.types import RawMessageStreamEvent
 
-from mercury_bot.models.calls import storable, tool_call
+from mercury_bot.models.calls import sanitized_json, tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_response, from_stream
-from mercury_bot.models.quirks import Flags, Quirks, by_wording
 from mercury_bot.models.replay import start_of_turn
+from mercury_bot.models.server_quirks import Flags, Quirks, flags_for_error
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Traits, Usage, Waiting
 from mercury_bot.settings.schema import ModelSettings
 from mercury_bot.util.text import mend
 
-# Some models take five times as much, but every turn would pay for it.
+# Some models accept five times as much, but a larger context would make every turn cost more.
 CONTEXT_TOKENS = 200_000
 OUTPUT_TOKENS = 16_384
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
@@ -30,7 +30,7 @@ NO_BINDING = "no block_binding"
 NO_EFFORT = "no output_config"
 NO_CACHE = "no cache_control"
 NO_THINKING = "no thinking"
-_WORDINGS = {
+_ERROR_PATTERNS = {
     NO_BINDING: re.compile(r"block_binding|beta|thinking.binding", re.I),
     NO_EFFORT: re.compile(r"output_config|effort", re.I),
     NO_CACHE: re.compile(r"cache_control|prompt caching", re.I),
@@ -45,19 +45,19 @@ class Anthropic:
         self._settings = settings
         self._max_tokens = settings.max_output_tokens or OUTPUT_TOKENS
         self._thinks = False
-        self._quirks = Quirks(_remedies)
+        self._quirks = Quirks(_fallback_flags)
         client = self._client = anthropic.AsyncAnthropic(
             base_url=settings.anthropic_base_url or "https://api.anthropic.com",
             api_key=settings.anthropic_api_key.get_secret_value(),
             max_retries=0,
             timeout=anthropic.Timeout(None, connect=10),
         )
-        # The SDK imports these on first use, which would otherwise be on the event loop.
+        # The SDK imports these on first use, which would otherwise block the event loop.
         self._models, self._messages = client.models, client.messages
 
     async def prepare(self) -> AsyncGenerator[Traits]:
         context, efforts, sees = CONTEXT_TOKENS, tuple[str, ...](), True
-        # A gateway may serve messages without describing its models.
+        # A gateway may serve messages without having the route that describes models.
         with _translated_errors(), suppress(anthropic.NotFoundError):
             info = await self._models.retrieve(self._name)
             context = min(context, info.max_input_tokens or context)
@@ -83,7 +83,7 @@ class Anthropic:
                 return await self._messages.create(model=self._name, stream=True, **body)
 
         events, reply = await self._quirks.send(partial(self._body, request), post), _Reply()
-        with _translated_errors(lost=Fault.CUT):
+        with _translated_errors(fault_if_lost=Fault.CUT):
             async with events:
                 async for event in events:
                     yield reply.read(event)
@@ -98,7 +98,7 @@ class Anthropic:
     def _body(self, request: Request, flags: Flags) -> dict[str, Any]:
         cached = {} if NO_CACHE in flags else CACHED
         body: dict[str, Any] = {
-            # One breakpoint covers the tools and the system prompt; the other moves with the conversation.
+            # One cache breakpoint covers the tools and the system prompt. The other is on the last message.
             "system": [{"type": "text", "text": request.system, **cached}],
             "messages": _messages(request.messages, cached),
             "max_tokens": self._max_tokens,
@@ -112,18 +112,18 @@ class Anthropic:
             body["output_config"] = {"effort": request.effort}
         if (self._thinks or THINKS in flags) and NO_THINKING not in flags:
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
-            # A block is bound to all that came before it, which a tool or a full window can change.
+            # A thinking block is valid only after an unchanged prefix, so stale blocks are dropped.
             if NO_BINDING not in flags:
                 body["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
                 body["extra_headers"] = {"anthropic-beta": BINDING_BETA}
         return body
 
 
-def _remedies(error: ModelError, flags: Flags) -> Iterator[Flags]:
+def _fallback_flags(error: ModelError, flags: Flags) -> Iterator[Flags]:
     # Behind a gateway that does not describe its models, only this error shows that the model thinks.
     if error.fault is Fault.STALE_REASONING and "bound to a different conversation" in error.reason:
         yield flags | {THINKS}
-    yield from by_wording(_WORDINGS, error, flags)
+    yield from flags_for_error(_ERROR_PATTERNS, error, flags)
 
 
 class _Reply:
@@ -176,12 +176,12 @@ class _Reply:
             calls,
             Usage(prompt, self._usage.get("output_tokens", 0)),
             truncated=self._stop_reason in ("max_tokens", "model_context_window_exceeded"),
-            replay={"blocks": storable(blocks)} if calls and has_thought else {},
+            replay={"blocks": sanitized_json(blocks)} if calls and has_thought else {},
         )
 
 
 def _messages(messages: Sequence[Message], cached: dict[str, Any]) -> list[dict[str, Any]]:
-    # Reasoning must come back while its tool loop runs. It may be left out from the start of the history.
+    # Reasoning must be sent back during the current tool loop. That of earlier turns can be left out.
     question = start_of_turn(messages)
     wire: list[dict[str, Any]] = []
     for index, message in enumerate(messages):
@@ -194,7 +194,7 @@ def _messages(messages: Sequence[Message], cached: dict[str, Any]) -> list[dict[
 
 
 def _replayed(message: Message) -> list[dict[str, Any]]:
-    """The reply's own blocks in order, without the calls that were not run. Empty if they do not fit."""
+    """Returns the reply's original blocks, without calls that were not run, or [] if they do not match."""
     blocks, calls = [], list(message.calls)
     for block in message.replay.get("blocks", ()):
         if block["type"] != "tool_use":
@@ -222,7 +222,7 @@ def _blocks(message: Message) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def _translated_errors(lost: Fault = Fault.UNAVAILABLE) -> Iterator[None]:
+def _translated_errors(fault_if_lost: Fault = Fault.UNAVAILABLE) -> Iterator[None]:
     try:
         yield
     except anthropic.APIStatusError as error:
@@ -231,4 +231,4 @@ def _translated_errors(lost: Fault = Fault.UNAVAILABLE) -> Iterator[None]:
         body = json.dumps(error.body) if isinstance(error.body, dict) else error.message
         raise from_response(error.status_code, body, error.response.headers) from error
     except (anthropic.APIError, ValueError) as error:
-        raise ModelError(lost, str(error.__cause__ or error)) from error
+        raise ModelError(fault_if_lost, str(error.__cause__ or error)) from error

@@ -1,4 +1,4 @@
-"""The notations in which open models write a tool call when their server does not parse it."""
+"""Parses tool calls that a model wrote as text, in the JSON, XML and Python notations of open models."""
 
 import ast
 import re
@@ -25,8 +25,8 @@ TAG = (
     r"|<[|\uff5c](?:tool[_▁]call|python_tag)|(?:<\|start\|>assistant)?<\|channel\|>commentary to="
 )
 
-# What stands before, between and after calls: tags, fences and punctuation.
-_FRAME = re.compile(
+# This matches the tags, code fences and punctuation before, between and after calls.
+_DELIMITERS = re.compile(
     r"(?:[\s,;)\]]|```\w*|`|\[/?(?:END_)?TOOL_\w+\]|functools|\[(?=\s*[A-Za-z_])|print\(|Action:|call:"
     r'|<(?:[^<>\s]{0,12})(?:invoke|function|tool|tool_call)(?:=| name=)"?'
     r"|<\|start\|>assistant|commentary to=|function(?=<)"
@@ -49,11 +49,11 @@ _JSON_CONSTANTS = {"true": True, "false": False, "null": None}
 
 
 def read_calls(text: str, tools: Mapping[str, ToolSpec], tagged: bool) -> tuple[list[ToolCall], str]:
-    """The calls that `text` starts with, and what follows them. A broken call has no arguments."""
+    """Returns the calls at the start of `text`, and the rest. A malformed call has no arguments."""
     calls: list[ToolCall] = []
     end, head = 0, text[:LONGEST_CALL_CHARS]
     for _ in range(MOST_CALLS):
-        at = _skip(_FRAME, head, end)
+        at = _skip(_DELIMITERS, head, end)
         if (tag := _OPENING_TAG.match(head, end)) and tag[1] in tools:
             inside, stop = _element(head, tag)
             found = [tool_call(None, tag[1], _children(inside) or inside)]
@@ -71,8 +71,8 @@ def read_calls(text: str, tools: Mapping[str, ToolSpec], tagged: bool) -> tuple[
     return calls[:MOST_CALLS], text[end:]
 
 
-def is_only_frame(text: str) -> bool:
-    return _skip(_FRAME, text[:LONGEST_CALL_CHARS], 0) == len(text)
+def is_only_delimiters(text: str) -> bool:
+    return _skip(_DELIMITERS, text[:LONGEST_CALL_CHARS], 0) == len(text)
 
 
 def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
@@ -80,7 +80,7 @@ def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
 
 
 def _element(text: str, opening: re.Match[str]) -> tuple[str, int]:
-    """What stands inside an XML element, and where it ends."""
+    """Returns the content of an XML element, and the position where the element ends."""
     closing = f"</{opening[1]}>"
     end = text.find(closing, opening.end())
     return (text[opening.end() :], len(text)) if end < 0 else (text[opening.end() : end], end + len(closing))
@@ -133,7 +133,7 @@ def _first(value: dict[Any, Any], keys: tuple[str, ...], kind: Any) -> str | Non
 
 
 def _arguments_after(text: str, at: int, tool: ToolSpec | None) -> tuple[object, int]:
-    """As JSON, a Python call or XML. The value is None if what follows the name is none of these."""
+    """Parses JSON, Python or XML arguments. Returns them, or None if there are none, and their end."""
     if text.startswith("(", at):
         stop = _end_of_brackets(text, at)
         return _python_arguments(text[at:stop], tool), stop
@@ -148,7 +148,7 @@ def _arguments_after(text: str, at: int, tool: ToolSpec | None) -> tuple[object,
 
 
 def _python_arguments(written: str, tool: ToolSpec | None) -> object:
-    """None for ordinary code, whose arguments are not literals. Broken syntax is returned as text."""
+    """Parses a Python call's arguments. Returns None for non-literals, and the text for bad syntax."""
     try:
         call = python_expression(f"f{written}")
     except PARSE_ERRORS:

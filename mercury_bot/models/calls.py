@@ -1,4 +1,4 @@
-"""Turning what a model wrote into a tool call that is safe to store and to send back."""
+"""Builds a `ToolCall` that is safe to store and to send back, from the raw output of a model."""
 
 import ast
 import hashlib
@@ -11,7 +11,7 @@ from typing import Any
 from mercury_bot.models.types import ToolCall
 from mercury_bot.util.text import has_long_run_of_marks, mend
 
-# Mistral takes only ids of nine letters and digits, and every other provider takes those too.
+# Mistral accepts only ids of nine letters and digits, and every other provider accepts those too.
 CALL_ID_CHARS = 9
 LONGEST_NAME = 64
 LONGEST_LITERAL_CHARS = 20_000
@@ -23,7 +23,7 @@ def new_call_id() -> str:
 
 
 def short_id(call_id: str) -> str:
-    """Another provider's id in the form that every provider takes. It is the same in each request."""
+    """Converts a call id to the form that every provider accepts. The same id gives the same result."""
     is_short = len(call_id) == CALL_ID_CHARS and call_id.isascii() and call_id.isalnum()
     return call_id if is_short else hashlib.sha256(call_id.encode()).hexdigest()[:CALL_ID_CHARS]
 
@@ -31,59 +31,59 @@ def short_id(call_id: str) -> str:
 def tool_call(
     call_id: str | None, name: str | None, arguments: object, replay: Mapping[str, Any] | None = None
 ) -> ToolCall:
-    """`arguments` is JSON text or an already parsed value."""
+    """Builds a sanitised call. `arguments` is JSON text or an already parsed value."""
     return ToolCall(mend(call_id or new_call_id()), _valid_name(name), _parse(arguments), replay or {})
 
 
 def broken_call(name: str | None) -> ToolCall:
-    """One whose arguments could not be read. The model gets an error as its result."""
+    """Builds a call whose arguments could not be parsed. The model gets an error as its result."""
     return ToolCall(new_call_id(), _valid_name(name), None)
 
 
 def literal_value(text: str) -> Any:
-    """JSON, or the Python literal that some models write instead. Raises one of `PARSE_ERRORS`."""
+    """Parses JSON, or the Python literal that some models write instead. Raises one of `PARSE_ERRORS`."""
     try:
         value = json.loads(text, strict=False)
     except ValueError:
         value = ast.literal_eval(python_expression(text.strip()))
-    return storable(value)
+    return sanitized_json(value)
 
 
 def python_expression(text: str) -> ast.expr:
-    """Parses it, and runs nothing. Raises one of `PARSE_ERRORS`."""
-    # Python's parser takes quadratic time in the fields of an f-string, and in the marks of a name.
+    """Parses a Python expression without running it. Raises one of `PARSE_ERRORS`."""
+    # Python's parser takes quadratic time on many f-string fields, or many combining marks in a name.
     if len(text) > LONGEST_LITERAL_CHARS or has_long_run_of_marks(text):
         raise ValueError("too costly to parse")
     return ast.parse(text, mode="eval").body
 
 
-def storable(value: Any) -> Any:
-    """Plain JSON with its strings mended. Raises one of `PARSE_ERRORS`."""
-    return _mended(json.loads(json.dumps(value, allow_nan=False)))
+def sanitized_json(value: Any) -> Any:
+    """Returns the value as plain JSON whose strings are safe to store. Raises one of `PARSE_ERRORS`."""
+    return _sanitized(json.loads(json.dumps(value, allow_nan=False)))
 
 
 def _valid_name(name: str | None) -> str:
-    """Providers refuse a request whose history holds a call with any other name."""
+    """Replaces invalid characters, because providers refuse a history that has an invalid tool name."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", (name or "unnamed")[:LONGEST_NAME])
 
 
 def _parse(arguments: object) -> dict[str, Any] | None:
     try:
-        for _ in range(2):  # some models encode the object twice
+        for _ in range(2):  # Some models encode the JSON object twice.
             if isinstance(arguments, str):
                 arguments = literal_value(arguments.strip() or "{}")
-        parsed = storable({} if arguments is None else arguments)
+        parsed = sanitized_json({} if arguments is None else arguments)
     except PARSE_ERRORS:
         return None
     return parsed if isinstance(parsed, dict) else None
 
 
-def _mended(value: Any) -> Any:
+def _sanitized(value: Any) -> Any:
     match value:
         case str():
             return mend(value)
         case list():
-            return [_mended(item) for item in value]
+            return [_sanitized(item) for item in value]
         case dict():
-            return {mend(key): _mended(item) for key, item in value.items()}
+            return {mend(key): _sanitized(item) for key, item in value.items()}
     return value

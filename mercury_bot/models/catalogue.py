@@ -1,4 +1,4 @@
-"""The operator's models, among which people pick."""
+"""The list of models that the operator has configured, from which people can choose."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -20,13 +20,13 @@ class Listed:
 
 class Catalogue:
     def __init__(self, settings: ModelSettings, environ: Mapping[str, str]) -> None:
-        """Imports the providers' SDKs, which blocks."""
+        """This blocks, because it imports the providers' SDKs."""
         self.default = Model(settings, environ)
         self.names = list(dict.fromkeys((self.default.name, *settings.others)))
         self._models = {self.default.name: self.default}
         for name in filter(None, (*settings.others, settings.console, settings.advisor)):
             if name not in self._models and not settings.missing_key(name):
-                # What the operator said of window, longest reply and vision is about the default model.
+                # The settings for context size, reply length and vision apply only to the default model.
                 unset = dict.fromkeys(("context_tokens", "max_output_tokens", "vision"))
                 own = settings.model_copy(update={"name": name, **unset})
                 self._models[name] = Model(own, environ)
@@ -38,11 +38,11 @@ class Catalogue:
         return self._models.get(name or "")
 
     def picked(self, name: str | None) -> Model | None:
-        """None for a pick that the operator has since taken off the list."""
+        """Returns the model that someone chose, or None if the operator has since removed it."""
         return self.get(name) if name in self.names else None
 
     def find(self, typed: str) -> str | None:
-        """By its number in the list or its name, with or without the provider."""
+        """Finds a model by its number in the list or by its name, with or without the provider prefix."""
         typed = typed.strip("` ").lower()
         aliases = {
             name: (str(n), name.lower(), name.lower().partition(":")[2])
@@ -52,7 +52,7 @@ class Catalogue:
         return matching[0] if len(matching) == 1 else None
 
     async def describe(self, name: str) -> Listed:
-        """Spends no tokens, and loads no local model."""
+        """Returns the model's availability, without spending tokens or loading a local model."""
         if not (model := self.get(name)):
             return Listed(name, "signed_out")
         if name.startswith("local:"):

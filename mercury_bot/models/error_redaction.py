@@ -1,4 +1,4 @@
-"""Some servers quote the request that they refuse, and their reason goes to the log."""
+"""Removes API keys and quoted request text from a provider's error before it is logged."""
 
 import re
 from itertools import pairwise
@@ -9,7 +9,7 @@ from mercury_bot.settings.schema import ModelSettings
 from mercury_bot.util.text import mend, one_line, shorten
 
 BLANK = "…"
-# An escape of JSON or Python, or a word.
+# This matches a JSON or Python escape sequence, or a word.
 _PIECE = re.compile(r"\\+(?:u[0-9a-fA-F]{4}|.)|\w+")
 
 
@@ -23,13 +23,13 @@ def redacted(error: ModelError, request: Request | None, settings: ModelSettings
 
 
 def _without_request_text(reason: str, request: Request) -> str:
-    """Blanks each word that the messages hold, and each pair of words that the system prompt does."""
+    """Blanks each word that occurs in the messages, and each pair of words from the system prompt."""
     calls = (call.arguments_json for message in request.messages for call in message.calls)
-    said = "\n".join((*(message.content for message in request.messages), *calls))
+    request_text = "\n".join((*(message.content for message in request.messages), *calls))
     pieces = list(_PIECE.finditer(reason))
-    echoes = {piece.start() for piece in pieces if piece[0].startswith("\\") or piece[0] in said}
+    quoted = {piece.start() for piece in pieces if piece[0].startswith("\\") or piece[0] in request_text}
     for first, second in pairwise(pieces):
         if reason[first.start() : second.end()] in request.system:
-            echoes |= {first.start(), second.start()}
-    blanked = _PIECE.sub(lambda piece: BLANK if piece.start() in echoes else piece[0], reason)
+            quoted |= {first.start(), second.start()}
+    blanked = _PIECE.sub(lambda piece: BLANK if piece.start() in quoted else piece[0], reason)
     return re.sub(rf"{BLANK}(\W*{BLANK})+", BLANK, blanked)

@@ -1,4 +1,4 @@
-"""Every provider's failures, sorted by what Mercury can do about them."""
+"""Classifies every provider's failures by what Mercury can do about them."""
 
 import json
 import re
@@ -10,6 +10,8 @@ from mercury_bot.i18n import N_
 
 
 class Fault(Enum):
+    """The kinds of failure. `CUT` means that a stream broke off before its end."""
+
     RATE_LIMITED = auto()
     UNAVAILABLE = auto()
     CUT = auto()
@@ -27,10 +29,10 @@ class Fault(Enum):
 
 
 LONGEST_REASON_CHARS = 4000
-PASSING = {Fault.RATE_LIMITED, Fault.UNAVAILABLE, Fault.CUT, Fault.EMPTY}
+TRANSIENT = {Fault.RATE_LIMITED, Fault.UNAVAILABLE, Fault.CUT, Fault.EMPTY}
 
-# Servers agree on no error codes for these, so their wording decides. The first that matches counts.
-_WORDINGS = {
+# Servers share no error codes for these faults, so the message decides. The first match is used.
+_ERROR_PATTERNS = {
     Fault.QUOTA: (
         r"insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance[_ ](is too low|exhausted)"
         r"|(spend(ing)?|usage|hard)[_ ]limit[_ ](exceeded|reached|has been reached)"
@@ -68,11 +70,11 @@ _WORDINGS = {
     Fault.CREDENTIALS: r"api.key.(not.valid|invalid|expired)|(incorrect|invalid|pass a valid).api.key",
     Fault.EMPTY: r"tool_use_failed",
 }
-_BY_WORDING = {fault: re.compile(wording, re.I) for fault, wording in _WORDINGS.items()}
-# OpenAI says this of an empty account. Gemini says the same of a busy minute, and adds when to retry.
+_COMPILED_PATTERNS = {fault: re.compile(pattern, re.I) for fault, pattern in _ERROR_PATTERNS.items()}
+# OpenAI uses this phrase for an empty account. Gemini uses it for a rate limit, and says when to retry.
 _QUOTA_OR_RATE = re.compile(r"exceeded your current quota", re.I)
-_PASSES_SOON = re.compile(r"per.?minute|retry in|retryDelay|RESOURCE_EXHAUSTED", re.I)
-# Where servers quote the request. A person's words must not decide what kind of error it was.
+_IS_TEMPORARY = re.compile(r"per.?minute|retry in|retryDelay|RESOURCE_EXHAUSTED", re.I)
+# Servers quote the request in these fields. They are ignored, so that a user's words cannot set the fault.
 _QUOTED = ("input", "flagged_input", "failed_generation", "messages")
 _STATUS_BY_TYPE = {
     "invalid_request_error": 400,
@@ -95,7 +97,7 @@ _BY_STATUS = {
 
 
 class ModelError(Exception):
-    """`detail` is for the operator's log. People read a catalog's sentence for the fault."""
+    """A failed model call. `detail` is for the log; people see the fault's message in `EXPLAINED`."""
 
     def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
         super().__init__(f"{fault.name.lower()}: {detail}" if detail else fault.name.lower())
@@ -104,11 +106,11 @@ class ModelError(Exception):
         self.retry_after = retry_after
         self.status: int | None = None
         self.reason = ""
-        """The server's own words, without the fields in which it quotes the request."""
+        """The server's error message, without the fields in which it quotes the request."""
 
 
 def from_response(status: int, body: str, headers: Mapping[str, str]) -> ModelError:
-    reason = _own_words(body)
+    reason = _without_quoted_request(body)
     retry_after = None
     with suppress(ValueError):
         retry_after = max(0.0, float(headers.get("retry-after", "")))
@@ -118,7 +120,7 @@ def from_response(status: int, body: str, headers: Mapping[str, str]) -> ModelEr
 
 
 def from_stream(error: object) -> ModelError:
-    """An error inside a stream that began with status 200. Its code or type tells the real status."""
+    """Converts an error inside a stream that began with HTTP 200. Its code or type gives the real status."""
     fields = error if isinstance(error, dict) else {}
     code, kind = str(fields.get("code")), str(fields.get("type"))
     is_status = re.fullmatch(r"[45]\d\d", code, re.ASCII)
@@ -127,17 +129,18 @@ def from_stream(error: object) -> ModelError:
 
 
 def _fault(status: int, reason: str) -> Fault:
-    worded = next((fault for fault, wording in _BY_WORDING.items() if wording.search(reason)), None)
-    if worded and (status != 429 or worded is Fault.QUOTA):
-        return worded
-    if _QUOTA_OR_RATE.search(reason) and not _PASSES_SOON.search(reason):
+    matched = next((fault for fault, pattern in _COMPILED_PATTERNS.items() if pattern.search(reason)), None)
+    if matched and (status != 429 or matched is Fault.QUOTA):
+        return matched
+    if _QUOTA_OR_RATE.search(reason) and not _IS_TEMPORARY.search(reason):
         return Fault.QUOTA
-    if "request too large" in reason.lower():  # OpenAI's 429 for one request above a whole minute's allowance
+    # OpenAI sends this 429 for a single request that exceeds the per-minute token limit.
+    if "request too large" in reason.lower():
         return Fault.OVERFLOW
     return _BY_STATUS.get(status, Fault.REJECTED if 400 <= status < 500 else Fault.UNAVAILABLE)
 
 
-def _own_words(body: str) -> str:
+def _without_quoted_request(body: str) -> str:
     with suppress(ValueError, RecursionError):
         parsed = json.loads(body, object_hook=lambda each: each | {key: "" for key in _QUOTED if key in each})
         body = json.dumps(parsed)

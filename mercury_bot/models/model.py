@@ -1,4 +1,4 @@
-"""The model as the rest of Mercury sees it: any provider, tidied and retried."""
+"""`Model` wraps any provider with retries, normalised output and usage metering."""
 
 import asyncio
 import copy
@@ -9,13 +9,13 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from mercury_bot.models.arguments import as_the_schema_asks
 from mercury_bot.models.error_redaction import redacted
-from mercury_bot.models.errors import PASSING, Fault, ModelError
+from mercury_bot.models.errors import TRANSIENT, Fault, ModelError
 from mercury_bot.models.refused_tools import RefusedTools
-from mercury_bot.models.replay import for_model, without_reasoning, written_by
-from mercury_bot.models.text_calls import TextCalls
-from mercury_bot.models.tidy import ThinkSplitter, WholeCharacters
+from mercury_bot.models.replay import tag_with_model, without_foreign_reasoning, without_reasoning
+from mercury_bot.models.tidy import SurrogateJoiner, ThinkSplitter
+from mercury_bot.models.tool_arguments import coerce_arguments
+from mercury_bot.models.tool_call_filter import ToolCallFilter
 from mercury_bot.models.types import (
     BYTES_PER_TOKEN,
     Delta,
@@ -44,8 +44,8 @@ NO_TOOLS_HERE = "[No tool can be called here, and none was. Answer in plain word
 
 
 @dataclass
-class _Known:
-    """Shared by a model's charged copies."""
+class _SharedState:
+    """What has been learned about a model. All of its metered copies share this object."""
 
     traits: Traits | None = None
     refusal_of_tools: str = ""
@@ -53,64 +53,64 @@ class _Known:
 
 class Model:
     def __init__(self, settings: ModelSettings, environ: Mapping[str, str]) -> None:
-        """Imports the provider's SDK, which blocks."""
+        """This blocks, because it imports the provider's SDK."""
         self.name = settings.chosen
         self.faults: Counter[Fault] = Counter()
         self._settings = settings
         self._provider = _provider(settings, environ)
         self.refused_tools = RefusedTools(self._provider)
-        self._known = _Known()
-        self._tab: UsageAccount | None = None
+        self._shared = _SharedState()
+        self._account: UsageAccount | None = None
         self._effort: str | None = None
 
-    def charging(self, tab: UsageAccount, effort: str | None = None) -> "Model":
-        """The same model, for one person and purpose."""
-        charged = copy.copy(self)
-        charged._tab, charged._effort = tab, effort
-        return charged
+    def charging(self, account: UsageAccount, effort: str | None = None) -> "Model":
+        """Returns a copy of this model that records its token usage in `account`."""
+        metered = copy.copy(self)
+        metered._account, metered._effort = account, effort
+        return metered
 
     @property
     def known_traits(self) -> Traits | None:
-        return self._known.traits
+        return self._shared.traits
 
     @property
     def refusal_of_tools(self) -> str:
-        """The server's words, if it has said that it takes no tools."""
-        return self._known.refusal_of_tools
+        """The server's error message if it has said that it does not support tools, or else ""."""
+        return self._shared.refusal_of_tools
 
     async def traits(self, waiting: Callable[[Waiting], None] = lambda _: None) -> Traits:
-        """The first call may download or look up the model, and reports on that to `waiting`."""
+        """Returns the model's traits. The first call may download it, and reports progress to `waiting`."""
         attempt = 0
-        while self._known.traits is None:
+        while self._shared.traits is None:
             try:
                 async with aclosing(self._provider.prepare()) as steps:
                     async for step in steps:
                         if isinstance(step, Waiting):
                             waiting(step)
                         else:
-                            self._known.traits = replace(
+                            self._shared.traits = replace(
                                 step, calls_tools=step.calls_tools and self._settings.tools
                             )
             except ModelError as error:
                 await asyncio.sleep(self._delay_or_raise(error, attempt))
                 attempt += 1
-        return self._known.traits
+        return self._shared.traits
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
-        """Ends with `Done`, or raises `ModelError`. Retries only while no text has been shown."""
-        if self._tab:
-            await self._tab.check()
-        attempt, spoke = 0, False
-        request = replace(request, messages=for_model(self.name, request.messages))
+        """Yields deltas ending in `Done`, or raises `ModelError`. It retries only before the first text."""
+        if self._account:
+            await self._account.check()
+        attempt, has_text = 0, False
+        request = replace(request, messages=without_foreign_reasoning(self.name, request.messages))
         while True:
-            request = self._as_the_model_takes(request, await self.traits())
+            request = self._fitted_to_traits(request, await self.traits())
             try:
-                async with aclosing(self._tidied(request)) as deltas:
+                async with aclosing(self._normalized_stream(request)) as deltas:
                     async for delta in deltas:
-                        spoke = spoke or isinstance(delta, Text)
+                        has_text = has_text or isinstance(delta, Text)
                         if isinstance(delta, Done) and delta.calls and not request.tools:
                             raise ModelError(Fault.WANTS_TOOLS)
-                        if isinstance(delta, Done) and _says_nothing(request, delta, spoke):
+                        if isinstance(delta, Done) and _is_empty_answer(request, delta, has_text):
                             raise ModelError(Fault.EMPTY)
                         yield delta
                 return
@@ -122,14 +122,14 @@ class Model:
                     async with aclosing(self.refused_tools.search(request.tools)) as steps:
                         async for step in steps:
                             yield step
-                if (mended := self._mended(request, error)) != request:
-                    request = mended
+                if (adjusted := self._adjusted_after(request, error)) != request:
+                    request = adjusted
                     continue
                 delay = self._delay_or_raise(
                     error,
                     attempt,
                     request,
-                    safe=not spoke and (request.retries_silence or error.fault is not Fault.EMPTY),
+                    safe=not has_text and (request.retries_silence or error.fault is not Fault.EMPTY),
                 )
             yield Waiting(Wait.RETRYING)
             await asyncio.sleep(delay)
@@ -142,12 +142,12 @@ class Model:
         working: Callable[[], None] = lambda: None,
         stall_timeout_ms: int | None = None,
     ) -> str:
-        """The answer's text alone, cut off at `chars`. A stall is a `TimeoutError`."""
-        written, patience = "", stall_timeout_ms and stall_timeout_ms / 1000
-        async with asyncio.timeout(patience) as deadline, aclosing(self.stream(request)) as deltas:
+        """Returns only the answer's text, cut off at `chars`. Raises `TimeoutError` if the stream stalls."""
+        written, timeout = "", stall_timeout_ms and stall_timeout_ms / 1000
+        async with asyncio.timeout(timeout) as deadline, aclosing(self.stream(request)) as deltas:
             async for delta in deltas:
                 working()
-                deadline.reschedule(patience and asyncio.get_running_loop().time() + patience)
+                deadline.reschedule(timeout and asyncio.get_running_loop().time() + timeout)
                 if isinstance(delta, Text) and len(written := written + delta.chunk) >= chars:
                     break
         return written[:chars]
@@ -163,7 +163,7 @@ class Model:
     async def close(self) -> None:
         await self._provider.close()
 
-    def _as_the_model_takes(self, request: Request, traits: Traits) -> Request:
+    def _fitted_to_traits(self, request: Request, traits: Traits) -> Request:
         return replace(
             request,
             messages=request.messages if traits.sees else [m.without_images() for m in request.messages],
@@ -172,14 +172,14 @@ class Model:
             effort=self._effort if self._effort in traits.efforts else request.effort,
         )
 
-    def _mended(self, request: Request, error: ModelError) -> Request:
-        """The request to send instead, or the same one if no change would help."""
+    def _adjusted_after(self, request: Request, error: ModelError) -> Request:
+        """Returns a request that avoids the error, or the same request if no change would help."""
         *earlier, last = request.messages
         match error.fault:
-            case Fault.NO_TOOLS if request.tools and self._known.traits:
-                self._known.refusal_of_tools = reason = redacted(error, request, self._settings)
+            case Fault.NO_TOOLS if request.tools and self._shared.traits:
+                self._shared.refusal_of_tools = reason = redacted(error, request, self._settings)
                 log.warning("%s cannot call tools; going on without them. %s", self.name, reason)
-                self._known.traits = replace(self._known.traits, calls_tools=False)
+                self._shared.traits = replace(self._shared.traits, calls_tools=False)
                 return replace(request, tools=[], withheld=request.tools)
             case Fault.TOOL_SCHEMA:
                 return replace(request, tools=self.refused_tools.usable(request.tools))
@@ -190,19 +190,20 @@ class Model:
                 return replace(request, messages=[*earlier, last])
         return request
 
-    async def _tidied(self, request: Request) -> AsyncGenerator[Delta]:
-        text, thought, splitter = WholeCharacters(), WholeCharacters(), ThinkSplitter()
-        text_calls, done = TextCalls(request), None
-        async with aclosing(self._charged(request)) as deltas:
+    async def _normalized_stream(self, request: Request) -> AsyncGenerator[Delta]:
+        text, thought, splitter = SurrogateJoiner(), SurrogateJoiner(), ThinkSplitter()
+        call_filter, done = ToolCallFilter(request), None
+        async with aclosing(self._metered_stream(request)) as deltas:
             async for delta in deltas:
                 match delta:
                     case Text():
                         for start in range(0, len(delta.chunk), SLICE_CHARS):
                             if start:
-                                await asyncio.sleep(0)  # a server may send a whole answer as one delta
+                                # Other tasks get to run, since one delta may hold a whole answer.
+                                await asyncio.sleep(0)
                             for piece in splitter.feed(text.feed(delta.chunk[start : start + SLICE_CHARS])):
-                                yield _without_calls(piece, text_calls)
-                        if text_calls.held_chars > LONGEST_WRITTEN_CALL_CHARS:
+                                yield _without_calls(piece, call_filter)
+                        if call_filter.held_chars > LONGEST_WRITTEN_CALL_CHARS:
                             raise ModelError(Fault.CUT, "a tool call written as text did not end")
                     case Thought():
                         yield Thought(thought.feed(delta.chunk))
@@ -213,22 +214,20 @@ class Model:
         if done is None:
             raise ModelError(Fault.CUT, "the stream ended before the answer did")
         for piece in (*splitter.feed(text.flush()), *splitter.flush()):
-            yield _without_calls(piece, text_calls)
-        is_long = text_calls.held_chars > SLICE_CHARS
-        rest, written = await asyncio.to_thread(text_calls.finish) if is_long else text_calls.finish()
+            yield _without_calls(piece, call_filter)
+        is_long = call_filter.held_chars > SLICE_CHARS
+        rest, written = await asyncio.to_thread(call_filter.finish) if is_long else call_filter.finish()
         if rest:
             yield Text(rest)
         if written and not done.calls:
             done = replace(done, calls=written)
         if done.calls:
             tools = {tool.name: tool for tool in request.tools}
-            done = replace(
-                done, calls=[as_the_schema_asks(call, tools.get(call.name)) for call in done.calls]
-            )
-        yield written_by(self.name, done)
+            done = replace(done, calls=[coerce_arguments(call, tools.get(call.name)) for call in done.calls])
+        yield tag_with_model(self.name, done)
 
-    async def _charged(self, request: Request) -> AsyncGenerator[Delta]:
-        """A stream that is cut short reports no usage, and neither do some servers, so it is estimated."""
+    async def _metered_stream(self, request: Request) -> AsyncGenerator[Delta]:
+        """Streams and records usage. It is estimated if the stream is cut or the server reports none."""
         written, used = 0, Usage()
         try:
             async with aclosing(self._provider.stream(request)) as deltas:
@@ -243,8 +242,8 @@ class Model:
                 read = estimate_tokens(request.system) + sum(each.tokens for each in request.messages)
                 read += sum(tool.tokens for tool in request.tools)
                 used = Usage(read, written // BYTES_PER_TOKEN + 1)
-            if self._tab and used.input_tokens:
-                self._tab.charge(self.name, used)
+            if self._account and used.input_tokens:
+                self._account.charge(self.name, used)
 
     def _delay_or_raise(
         self, error: ModelError, attempt: int, request: Request | None = None, safe: bool = True
@@ -255,26 +254,26 @@ class Model:
         if delay is None:
             first = self._settings.retry_delay_ms / 1000 * random.uniform(0.75, 1.25)
             delay = exponential_delay(attempt, first, LONGEST_RETRY_WAIT_SECONDS)
-        worth_it = error.fault in PASSING and delay <= LONGEST_RETRY_WAIT_SECONDS
-        if not (safe and worth_it and attempt < self._settings.retries):
+        is_retryable = error.fault in TRANSIENT and delay <= LONGEST_RETRY_WAIT_SECONDS
+        if not (safe and is_retryable and attempt < self._settings.retries):
             raise error
         return delay
 
 
-def _without_calls(piece: Text | Thought, text_calls: TextCalls) -> Delta:
+def _without_calls(piece: Text | Thought, call_filter: ToolCallFilter) -> Delta:
     if isinstance(piece, Thought):
         return piece
-    shown = text_calls.feed(piece.chunk)
+    shown = call_filter.feed(piece.chunk)
     return Text(shown) if shown else Waiting()
 
 
-def _says_nothing(request: Request, done: Done, spoke: bool) -> bool:
-    """Silence after a tool's result is a model's way to say that the work is done."""
-    return not (spoke or done.calls or done.truncated or request.messages[-1].role == "tool")
+def _is_empty_answer(request: Request, done: Done, has_text: bool) -> bool:
+    """Checks for an empty answer. After a tool result that is not an error: it means the work is done."""
+    return not (has_text or done.calls or done.truncated or request.messages[-1].role == "tool")
 
 
 def _provider(settings: ModelSettings, environ: Mapping[str, str]) -> Provider:
-    # An SDK takes seconds and tens of megabytes to import, so only the one in use is.
+    # Only the provider in use is imported, because an SDK takes seconds and tens of megabytes to load.
     kind, _, name = settings.chosen.partition(":")
     if kind == "openai":
         from mercury_bot.models.openai import OpenAI
@@ -288,6 +287,6 @@ def _provider(settings: ModelSettings, environ: Mapping[str, str]) -> Provider:
         from mercury_bot.models.ollama import Ollama
 
         return Ollama(name, settings)
-    from mercury_bot.models.local.provider import Local
+    from mercury_bot.models.local.provider import LocalProvider
 
-    return Local(name, settings, environ)
+    return LocalProvider(name, settings, environ)

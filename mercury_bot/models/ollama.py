@@ -1,4 +1,4 @@
-"""Ollama's own API. Its OpenAI-compatible one cannot set the window, and truncates without a word."""
+"""The provider for Ollama's native API. Its OpenAI-compatible API cannot set the context size."""
 
 import json
 import re
@@ -11,9 +11,9 @@ import aiohttp
 from yarl import URL
 
 from mercury_bot.models.calls import tool_call
-from mercury_bot.models.endpoint import Endpoint
 from mercury_bot.models.errors import from_stream
-from mercury_bot.models.quirks import Flags, Quirks, by_wording
+from mercury_bot.models.http_client import HttpClient
+from mercury_bot.models.server_quirks import Flags, Quirks, flags_for_error
 from mercury_bot.models.types import (
     USUAL_EFFORTS,
     Delta,
@@ -31,14 +31,14 @@ from mercury_bot.settings.schema import ModelSettings
 from mercury_bot.util.text import mend
 
 DEFAULT_PORT = 11434
-# Ollama reserves memory for the whole window, so a model's full one may not fit.
+# Ollama reserves memory for the whole context, so a model's maximum context may not fit.
 CONTEXT_TOKENS = 16_384
 RESERVED_OUTPUT_TOKENS = 4096
 NO_EFFORT = "no think level"
 
 
 def origin(host: str) -> URL:
-    """`OLLAMA_HOST` as Ollama's clients read it: the default port applies only without a scheme."""
+    """Parses `OLLAMA_HOST` as Ollama's clients do: the default port applies only if there is no scheme."""
     try:
         if "://" in host:
             return URL(host)
@@ -52,10 +52,10 @@ class Ollama:
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self._name = name
         self._settings = settings
-        self._quirks = Quirks(partial(by_wording, {NO_EFFORT: re.compile("think", re.I)}))
+        self._quirks = Quirks(partial(flags_for_error, {NO_EFFORT: re.compile("think", re.I)}))
         key = settings.ollama_api_key
         headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        self._endpoint = Endpoint(origin(settings.ollama_host) / "api", headers)
+        self._http = HttpClient(origin(settings.ollama_host) / "api", headers)
         self._options = {"num_predict": settings.max_output_tokens} if settings.max_output_tokens else {}
 
     async def prepare(self) -> AsyncGenerator[Traits]:
@@ -78,7 +78,7 @@ class Ollama:
                 "messages": template_messages(request),
                 "tools": [tool.as_function for tool in request.tools],
                 "options": self._options,
-                # Fail, rather than forget the start of the conversation.
+                # These make Ollama fail, instead of silently dropping the start of the conversation.
                 "truncate": False,
                 "shift": False,
                 **({"think": request.effort} if request.effort and NO_EFFORT not in flags else {}),
@@ -113,7 +113,7 @@ class Ollama:
             pass
 
     async def close(self) -> None:
-        await self._endpoint.close()
+        await self._http.close()
 
     def _post(self, route: str, body: dict[str, Any]) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        return self._endpoint.request(route, {"model": self._name, **body})
+        return self._http.request(route, {"model": self._name, **body})

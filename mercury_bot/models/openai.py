@@ -1,4 +1,4 @@
-"""OpenAI and every server that speaks one of its two APIs: which API to use, and how to ask."""
+"""The provider for OpenAI and compatible servers. It chooses between Responses and Chat Completions."""
 
 import asyncio
 import re
@@ -13,15 +13,15 @@ import httpx2
 from pydantic import AliasPath, BaseModel, Field
 from yarl import URL
 
-from mercury_bot.models import chat_completions as chat
-from mercury_bot.models import responses
-from mercury_bot.models.endpoint import Endpoint
+from mercury_bot.models import openai_chat as chat
+from mercury_bot.models import openai_responses as responses
 from mercury_bot.models.errors import Fault, ModelError
-from mercury_bot.models.quirks import Flags, Quirks, by_wording
+from mercury_bot.models.http_client import HttpClient
+from mercury_bot.models.server_quirks import Flags, Quirks, flags_for_error
 from mercury_bot.models.types import USUAL_EFFORTS, Delta, Request, Traits
 from mercury_bot.settings.schema import ModelSettings
 
-# The API does not tell a model's window. An overflow is noticed and recovered from.
+# The API does not report a model's context size, so these are assumed. An overflow is recovered from.
 HOSTED_CONTEXT_TOKENS = 128_000
 OTHER_CONTEXT_TOKENS = 32_768
 RESERVED_OUTPUT_TOKENS = 8192
@@ -39,9 +39,9 @@ _LACKS_RESPONSES = re.compile(
     r"api\.responses\.write|responses\W{1,2}(api|endpoint|operation)|operation is unsupported", re.I
 )
 _LACKS_A_SIGNATURE = r"missing an? .?thought.signature"
-_WORDINGS = {
-    flag: re.compile(wording, re.I)
-    for flag, wording in {
+_ERROR_PATTERNS = {
+    flag: re.compile(pattern, re.I)
+    for flag, pattern in {
         chat.NO_USAGE: r"stream_?options|include_?usage",
         chat.NEW_LIMIT: r"max_completion_tokens",
         chat.ALWAYS_REASONING: (
@@ -58,47 +58,47 @@ _WORDINGS = {
 }
 
 
-class _Listed(BaseModel):
+class _ListedModel(BaseModel):
     id: str
     parameters: int | None = Field(None, validation_alias=AliasPath("meta", "n_params"))
 
 
-class _Listing(BaseModel):
-    data: list[_Listed]
+class _ModelList(BaseModel):
+    data: list[_ListedModel]
 
 
 class OpenAI:
     def __init__(self, name: str, settings: ModelSettings, environ: Mapping[str, str]) -> None:
-        """Reads the system's certificates, which blocks."""
+        """This blocks, because it reads the system's certificates."""
         self._name = name
         self._settings = settings
         url = URL(settings.openai_base_url or "https://api.openai.com/v1")
         headers, tls = _headers(url, settings, environ), httpx2.create_ssl_context()
-        self._endpoint = Endpoint(url.with_user(None), headers, _proxy_for(url), tls)
+        self._http = HttpClient(url.with_user(None), headers, _proxy_for(url), tls)
         self._hosted = _is_hosted(url)
-        self._quirks = Quirks(_remedies, first_flags(url, name))
+        self._quirks = Quirks(_fallback_flags, initial_flags(url, name))
 
     async def prepare(self) -> AsyncGenerator[Traits]:
         assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
         context, sees = self._settings.context_tokens or assumed, self._settings.sees(reported=self._hosted)
         must_ask = self._settings.small is None and not self._hosted
-        is_small = self._settings.is_small(await self._parameters() if must_ask else None)
+        is_small = self._settings.is_small(await self._parameter_count() if must_ask else None)
         yield Traits(context, output, calls_tools=True, efforts=USUAL_EFFORTS, sees=sees, is_small=is_small)
 
-    async def _parameters(self) -> int | None:
-        """The model's size, which llama.cpp gives in its list of models. Other servers do not."""
+    async def _parameter_count(self) -> int | None:
+        """Returns the model's size, which llama.cpp reports in its list of models and others do not."""
         try:
-            async with asyncio.timeout(LISTING_SECONDS), self._endpoint.request("models") as response:
-                listed = _Listing.model_validate_json(await response.read()).data
+            async with asyncio.timeout(LISTING_SECONDS), self._http.request("models") as response:
+                listed = _ModelList.model_validate_json(await response.read()).data
         except TimeoutError:
             return None
         except ModelError as error:
-            # A server that is down or still loading its model is asked again.
+            # If the server is down or still loading its model, raising makes the caller try again.
             if error.fault is Fault.UNAVAILABLE and error.status in (None, HTTPStatus.SERVICE_UNAVAILABLE):
                 raise
             return None
-        # With one model loaded, llama.cpp answers to any name.
+        # With one model loaded, llama.cpp accepts any model name.
         own = listed if len(listed) == 1 else [each for each in listed if each.id == self._name]
         return own[0].parameters if own else None
 
@@ -110,7 +110,7 @@ class OpenAI:
         async def post(
             written: tuple[str, dict[str, Any]],
         ) -> tuple[aiohttp.ClientResponse, chat.Reply | responses.Reply]:
-            opened = await stack.enter_async_context(self._endpoint.request(*written))
+            opened = await stack.enter_async_context(self._http.request(*written))
             return opened, responses.Reply() if written[0] == responses.ROUTE else chat.Reply()
 
         async with AsyncExitStack() as stack:
@@ -134,20 +134,21 @@ class OpenAI:
 
     async def check(self) -> None:
         try:
-            async with self._endpoint.request("models"):
+            async with self._http.request("models"):
                 pass
         except ModelError as error:
-            if error.fault is not Fault.NO_SUCH_MODEL:  # it answered, but lists no models
+            # A 404 means that the server is up, but has no list of models.
+            if error.fault is not Fault.NO_SUCH_MODEL:
                 raise
 
     async def close(self) -> None:
-        await self._endpoint.close()
+        await self._http.close()
 
 
-def first_flags(url: URL, model: str) -> Iterator[str]:
-    """What the address and the model's name tell. Any other server teaches the same through its errors."""
+def initial_flags(url: URL, model: str) -> Iterator[str]:
+    """Yields the quirks known from the URL and the model's name. Others are learned from errors."""
     host, model = url.host or "", model.lower()
-    # Azure's older address, which names the deployment, has no Responses route.
+    # Azure's older URL form, which names the deployment, has no Responses route.
     if _RESPONSES_HOST.fullmatch(host) and "deployments" not in url.parts:
         yield RESPONSES
     if _is_hosted(url):
@@ -161,13 +162,13 @@ def first_flags(url: URL, model: str) -> Iterator[str]:
         yield chat.SIGNED_CALLS if is_direct else chat.SIGNED_DETAILS
 
 
-def _remedies(error: ModelError, flags: Flags) -> Iterator[Flags]:
+def _fallback_flags(error: ModelError, flags: Flags) -> Iterator[Flags]:
     is_about_the_request = error.fault in (Fault.REJECTED, Fault.NO_SUCH_MODEL, Fault.NO_TOOLS)
     if RESPONSES not in flags and is_about_the_request and _ASKS_FOR_RESPONSES.search(error.reason):
         yield flags | {RESPONSES}
         yield flags | {chat.EFFORT_NONE}
         return
-    yield from by_wording(_WORDINGS, error, flags)
+    yield from flags_for_error(_ERROR_PATTERNS, error, flags)
     if RESPONSES in flags and (
         error.fault is Fault.NO_SUCH_MODEL
         or error.status in (405, 501)
@@ -177,12 +178,13 @@ def _remedies(error: ModelError, flags: Flags) -> Iterator[Flags]:
         yield flags - {RESPONSES} | {chat.EFFORT_NONE}
     if error.fault is Fault.REJECTED and "max_completion_tokens" in error.reason:
         yield flags - {chat.NEW_LIMIT}
-    if error.fault is Fault.REJECTED and error.status == 422:  # it may not say which field it does not know
+    # A 422 may not say which field is unknown, so each optional field is tried.
+    if error.fault is Fault.REJECTED and error.status == 422:
         yield from (flags | {each} for each in (chat.NO_USAGE, responses.NO_SUMMARY, chat.NO_EFFORT))
 
 
 def _event_data(unfinished: list[bytes], received: bytes) -> list[bytes]:
-    """The data of each line that `received` ends. The start of the next line stays in `unfinished`."""
+    """Returns the data of each complete server-sent event line. A partial line is kept in `unfinished`."""
     *lines, rest = received.split(b"\n")
     if lines and unfinished:
         lines[0] = b"".join((*unfinished, lines[0]))
@@ -197,7 +199,7 @@ def _is_hosted(url: URL) -> bool:
 
 
 def _headers(url: URL, settings: ModelSettings, environ: Mapping[str, str]) -> dict[str, str]:
-    """From the variables that OpenAI's own SDK reads."""
+    """Builds the request headers from the variables that OpenAI's own SDK reads."""
     key = settings.openai_api_key
     headers = {"Authorization": f"Bearer {key.get_secret_value() if key else 'unused'}"}
     headers |= {name: environ[each] for name, each in HEADER_VARIABLES.items() if environ.get(each)}
@@ -209,7 +211,7 @@ def _headers(url: URL, settings: ModelSettings, environ: Mapping[str, str]) -> d
 
 
 def _proxy_for(url: URL) -> str | None:
-    """Looked up once, where aiohttp would do it on a thread for each request."""
+    """Looks up the proxy once. aiohttp would look it up on a thread for every request."""
     proxies = {} if proxy_bypass(url.host_port_subcomponent or "") else getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     return proxy and (proxy if "://" in proxy else f"http://{proxy}")

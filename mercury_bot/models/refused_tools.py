@@ -1,4 +1,4 @@
-"""Finds the tools over whose schemas a provider refuses a whole request."""
+"""Finds and leaves out the tools whose schemas make a provider refuse a whole request."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ class Refusal(NamedTuple):
 
 
 class RefusedTools:
-    """Many servers do not name the tool, so it is found by offering halves of the list."""
+    """Finds a refused tool by bisecting the list of tools, because many servers do not name it."""
 
     def __init__(self, provider: Provider) -> None:
         self.by_name: dict[str, Refusal] = {}
@@ -30,12 +30,12 @@ class RefusedTools:
         self._lock = asyncio.Lock()
 
     def usable(self, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-        """A tool whose schema has changed since it was refused gets another try."""
+        """Filters out refused tools. A tool whose schema has changed since then is tried again."""
         refused = self.by_name
         return [t for t in tools if not (t.problem or (t.name in refused and refused[t.name].tool == t))]
 
     async def search(self, tools: Sequence[ToolSpec]) -> AsyncGenerator[Waiting]:
-        """Finds none if the server refuses even a plain tool, or if another turn has just found one."""
+        """Looks for refused tools, unless the server refuses a trivial one too or another turn found one."""
         async with self._lock:
             if len(self.usable(tools)) < len(tools) or await self._refusal([_PLAIN_TOOL]):
                 return

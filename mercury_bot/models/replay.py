@@ -1,4 +1,4 @@
-"""Reasoning goes back only to the model that wrote it. Any other may refuse the request."""
+"""Ensures that reasoning is sent back only to the model that wrote it, since others may refuse it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,18 +9,18 @@ from mercury_bot.models.calls import short_id
 from mercury_bot.models.types import Done, Message, ToolCall
 
 AUTHOR = "model"
-# Anthropic limits the characters, and OpenAI the length.
+# Anthropic restricts the characters of a call id, and OpenAI restricts its length.
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def written_by(model: str, done: Done) -> Done:
+def tag_with_model(model: str, done: Done) -> Done:
     if not (done.calls or done.replay):
         return done
     calls = [replace(call, replay={**call.replay, AUTHOR: model}) for call in done.calls]
     return replace(done, calls=calls, replay={**done.replay, AUTHOR: model} if done.replay else {})
 
 
-def for_model(model: str, messages: Sequence[Message]) -> list[Message]:
+def without_foreign_reasoning(model: str, messages: Sequence[Message]) -> list[Message]:
     def is_foreign(replay: Mapping[str, Any]) -> bool:
         return bool(replay) and replay.get(AUTHOR) != model
 
@@ -42,7 +42,7 @@ def without_reasoning(messages: Sequence[Message]) -> list[Message]:
 
 
 def start_of_turn(messages: Sequence[Message]) -> int:
-    """The index of the last question. What follows it is the tool loop that is running."""
+    """Returns the index of the last user message. The messages after it are the current tool loop."""
     return max(index for index, message in enumerate(messages) if message.role == "user")
 
 

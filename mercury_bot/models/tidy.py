@@ -1,4 +1,4 @@
-"""Cleans a provider's deltas: `<think>` and its like become reasoning, and broken characters are mended."""
+"""Normalises streamed text: turns `<think>` blocks into reasoning, and repairs split characters."""
 
 import re
 from collections.abc import Iterator
@@ -22,11 +22,11 @@ _MAY_BECOME_A_STAMP = re.compile(r"[\[<]([A-Z][a-z]{0,8}( [\w :/+-]{0,60})?)?")
 
 
 def partial_tag(text: str, tag: str) -> int:
-    """How many characters at the end of `text` may be the start of `tag`."""
+    """Returns how many characters at the end of `text` could be the start of `tag`."""
     return next((size for size in range(len(tag) - 1, 0, -1) if text.endswith(tag[:size])), 0)
 
 
-class WholeCharacters:
+class SurrogateJoiner:
     """Holds back half a surrogate pair until the next delta brings the other half."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class WholeCharacters:
 
 
 class ThinkSplitter:
-    """Only a tag that opens the answer counts, so an answer can still talk about `<think>`.
+    """Separates reasoning from the answer. Only a tag at the very start counts as opening reasoning.
 
     Some models copy the question's time stamp to the start of the answer; that is dropped.
     """
@@ -51,7 +51,7 @@ class ThinkSplitter:
     def __init__(self) -> None:
         self._held = ""
         self._closing_tag = ""
-        """Set while reasoning is being read."""
+        """The tag that will end the reasoning. It is empty outside reasoning."""
         self._answering = False
 
     def feed(self, chunk: str) -> Iterator[Text | Thought]:
@@ -82,7 +82,7 @@ class ThinkSplitter:
                     self._held = self._held[-LONGEST_INDENT:]
                     return
                 else:
-                    # Code keeps its indentation. One space is a tokenizer's habit.
+                    # Indentation is kept for code, but a single leading space comes from the tokenizer.
                     indent = self._held.removesuffix(start).rpartition("\n")[2]
                     self._held, self._answering = ("" if indent == " " else indent) + start, True
 

@@ -1,4 +1,4 @@
-"""What goes to a model and what comes back, in no provider's dialect."""
+"""Provider-independent types for the requests that go to a model and the deltas that come back."""
 
 import base64
 import json
@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
-from mercury_bot.models.schemas import Portable, UnusableSchema, portable
+from mercury_bot.models.tool_schemas import PortableSchema, UnusableSchema, portable
 from mercury_bot.util.text import mend
 
 BYTES_PER_TOKEN = 3
@@ -17,7 +17,7 @@ USUAL_EFFORTS = ("low", "medium", "high")
 
 
 def estimate_tokens(text: str) -> int:
-    """Errs high for English, and is about right for code and for scripts of three bytes a character."""
+    """Estimates a token count. It is high for English, and about right for code and three-byte scripts."""
     return len(text.encode()) // BYTES_PER_TOKEN + TOKENS_PER_MESSAGE
 
 
@@ -28,13 +28,13 @@ class ToolSpec:
     parameters: Mapping[str, Any]
 
     @cached_property
-    def portable(self) -> Portable:
-        """The schema that providers are sent. Raises `UnusableSchema`."""
+    def portable(self) -> PortableSchema:
+        """The schema as it is sent to providers. Raises `UnusableSchema`."""
         return portable(self.parameters)
 
     @cached_property
     def problem(self) -> str | None:
-        """Why no model can be offered this tool."""
+        """The reason why this tool cannot be offered to any model, or None if it can."""
         try:
             _ = self.portable
         except UnusableSchema as error:
@@ -43,7 +43,7 @@ class ToolSpec:
 
     @cached_property
     def as_function(self) -> dict[str, Any]:
-        """The shape that OpenAI introduced, which Ollama and chat templates take too."""
+        """The tool in OpenAI's function format, which Ollama and chat templates accept too."""
         described = {"name": self.name, "description": mend(self.description)}
         return {"type": "function", "function": {**described, "parameters": self.portable.schema}}
 
@@ -57,9 +57,9 @@ class ToolCall:
     id: str
     name: str
     arguments: Mapping[str, Any] | None
-    """None when the model wrote something other than a JSON object."""
+    """This is None if the model wrote something other than a JSON object."""
     replay: Mapping[str, Any] = field(default_factory=dict)
-    """What the provider wants to see beside this call, whenever it is sent back."""
+    """Provider data, such as a signature, that must accompany this call whenever it is sent back."""
 
     @cached_property
     def arguments_json(self) -> str:
@@ -86,9 +86,10 @@ class Message:
     content: str
     calls: Sequence[ToolCall] = ()
     answers: ToolCall | None = None
+    """In a tool message, the call whose result this is."""
     failed: bool = False
     replay: Mapping[str, Any] = field(default_factory=dict)
-    """What the provider wants to see again, such as signed reasoning. It is never archived."""
+    """Provider data, such as signed reasoning, that must be sent back. It is never archived."""
     images: Sequence[Image] = ()
 
     @cached_property
@@ -114,15 +115,15 @@ class Request:
     effort: str | None = None
     retries_silence: bool = True
     withheld: Sequence[ToolSpec] = ()
-    """Tools that are not offered. They are named so that a call written as text is still recognised."""
+    """Tools that are not offered. They are listed so that a call written as text is still recognised."""
     answer_start: str = ""
-    """Words that the answer is made to begin with. Only a `local:` model can be given them."""
+    """Text that the answer is forced to begin with. Only a `local:` model supports this."""
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
     input_tokens: int = 0
-    """The whole prompt, cached or not."""
+    """The size of the whole prompt, including any cached part."""
     output_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -148,7 +149,7 @@ class Wait(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Waiting:
-    """A sign of life with nothing to show."""
+    """A heartbeat: the model is still working, but has no output to show."""
 
     reason: Wait = Wait.WORKING
     percent: int = 0
@@ -156,7 +157,7 @@ class Waiting:
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    """Ends every stream that was not cut. Tool calls arrive only here, so none is ever half-written."""
+    """The last delta of a complete stream. Tool calls arrive only here, so they are never partial."""
 
     calls: Sequence[ToolCall] = ()
     usage: Usage = Usage()
@@ -169,15 +170,17 @@ Delta = Text | Thought | Waiting | Done
 
 @dataclass(frozen=True)
 class Traits:
+    """A model's limits and abilities."""
+
     context_tokens: int
     output_tokens: int
     calls_tools: bool
     is_tiny: bool = False
-    """It parrots under more than a few lines of instruction, and cannot write a usable note."""
+    """True if the model echoes instructions longer than a few lines, and cannot write a usable note."""
     efforts: tuple[str, ...] = ()
     sees: bool = False
     is_small: bool = False
-    """It often answers without the tool that it needs, so code looks things up and does plain requests."""
+    """True if it often misses the right tool, so code does look-ups and simple requests for it."""
 
     @property
     def input_tokens(self) -> int:
@@ -185,29 +188,30 @@ class Traits:
 
 
 class UsageAccount(Protocol):
-    """What a model's calls are charged to."""
+    """The account in which a model's token usage is recorded."""
 
     async def check(self) -> None:
-        """Raises if no more may be spent."""
+        """Raises if the account may not spend any more tokens."""
 
     def charge(self, model: str, used: Usage) -> None: ...
 
 
 class Provider(Protocol):
-    """Translates to and from one API. Every failure is a `ModelError`."""
+    """Translates to and from one vendor's API. It raises every failure as a `ModelError`."""
 
     def prepare(self) -> AsyncGenerator[Waiting | Traits]:
-        """Gets the model ready, and ends with its traits."""
+        """Gets the model ready, yielding progress and finally its traits."""
 
     def stream(self, request: Request) -> AsyncGenerator[Delta]: ...
 
     async def check(self) -> None:
-        """Raises unless the model can be reached. Spends no tokens."""
+        """Raises unless the model can be reached. It spends no tokens."""
 
     async def close(self) -> None: ...
 
 
 def template_messages(request: Request) -> list[dict[str, Any]]:
+    """Returns the messages in the form that chat templates take, in Ollama and in transformers."""
     wire: list[dict[str, Any]] = [{"role": "system", "content": request.system}]
     for message in request.messages:
         wire.append({"role": message.role, "content": message.content})

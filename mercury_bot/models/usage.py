@@ -1,4 +1,4 @@
-"""The tokens that each person's requests have used, by day, model and purpose, and their daily budget."""
+"""Records each person's token usage by day, model and purpose, and enforces the daily budget."""
 
 import asyncio
 import logging
@@ -20,8 +20,8 @@ from mercury_bot.util import clock
 
 log = logging.getLogger(__name__)
 
-# Counts wait this long, so that many share one write.
-GATHERING_SECONDS = 1
+# Counts are buffered for this long, so that many share one database write.
+BUFFER_SECONDS = 1
 REPORTED_DAYS = 30
 
 
@@ -58,7 +58,7 @@ class Report:
         return sum(line.input_tokens + line.output_tokens for line in self.today)
 
 
-Heading = tuple[Space, str, str, Purpose]
+_RowKey = tuple[Space, str, str, Purpose]
 _KEYS, _COUNTS = ("space", "day", "model", "purpose"), ("calls", "input_tokens", "output_tokens")
 _NEWEST = select(func.max(usage.c.id)).where(*(usage.c[key] == bindparam(f"of_{key}") for key in _KEYS))
 _ADD = (
@@ -70,23 +70,23 @@ _ADD = (
 
 class Meter:
     def __init__(self, database: Database, settings: Settings) -> None:
-        """This blocks."""
+        """This blocks, because it loads the time zone."""
         self.totals: Counter[tuple[str, ...]] = Counter()
-        """Everyone's tokens since this process started, by model, purpose and kind."""
+        """Token totals for everyone since this process started, by model, purpose and direction."""
         self._database = database
         self._budget = settings.usage.daily_tokens
-        # The instance's day, which nobody can move by changing their own zone.
+        # Days follow the instance's time zone, so that nobody can reset a budget by changing their own.
         self._zone = ZoneInfo(settings.time_zone)
-        self._gathered: defaultdict[Heading, list[Usage]] = defaultdict(list)
+        self._buffered: defaultdict[_RowKey, list[Usage]] = defaultdict(list)
         self._writing = asyncio.Lock()
-        self._later: asyncio.Task[None] | None = None
+        self._pending_write: asyncio.Task[None] | None = None
 
     def count(self, payer: Space, model: str, purpose: Purpose, used: Usage) -> None:
-        self._gathered[payer, self._today().isoformat(), model, purpose].append(used)
+        self._buffered[payer, self._today().isoformat(), model, purpose].append(used)
         self.totals[model, purpose, "input"] += used.input_tokens
         self.totals[model, purpose, "output"] += used.output_tokens
-        if not self._later:
-            self._later = asyncio.create_task(self._write_later())
+        if not self._pending_write:
+            self._pending_write = asyncio.create_task(self._write_later())
 
     async def check_budget(self, payer: Space) -> None:
         if (
@@ -103,8 +103,8 @@ class Meter:
         return Report(await self._since(payer, 0), await self._since(payer, REPORTED_DAYS - 1), self._budget)
 
     async def close(self) -> None:
-        if self._later:
-            self._later.cancel()
+        if self._pending_write:
+            self._pending_write.cancel()
         await self._write()
 
     async def _since(self, payer: Space, days_ago: int) -> list[Line]:
@@ -120,16 +120,16 @@ class Meter:
         return [Line(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
 
     async def _write_later(self) -> None:
-        await asyncio.sleep(GATHERING_SECONDS)
-        self._later = None
+        await asyncio.sleep(BUFFER_SECONDS)
+        self._pending_write = None
         await self._write()
 
     async def _write(self) -> None:
         async with self._writing:
-            gathered, self._gathered = self._gathered, defaultdict(list)
+            buffered, self._buffered = self._buffered, defaultdict(list)
             try:
-                if gathered:
-                    await self._database.write(_add, gathered)
+                if buffered:
+                    await self._database.write(_add, buffered)
             except StoreError as error:
                 log.error("Token counts could not be stored: %s", error)
 
@@ -137,10 +137,10 @@ class Meter:
         return datetime.fromtimestamp(clock.now() / clock.SECOND, self._zone).date()
 
 
-def _add(connection: Connection, gathered: dict[Heading, list[Usage]]) -> None:
-    for (payer, *heading), calls in gathered.items():
+def _add(connection: Connection, buffered: dict[_RowKey, list[Usage]]) -> None:
+    for (payer, *row_key), calls in buffered.items():
         total = sum(calls, Usage())
-        values = (payer.key, *heading, len(calls), total.input_tokens, total.output_tokens)
+        values = (payer.key, *row_key, len(calls), total.input_tokens, total.output_tokens)
         row = dict(zip(_KEYS + _COUNTS, values, strict=True))
         added = connection.execute(_ADD, {f"of_{name}": value for name, value in row.items()}).rowcount
         if not added and payer.exists(connection):
@@ -149,16 +149,16 @@ def _add(connection: Connection, gathered: dict[Heading, list[Usage]]) -> None:
 
 @dataclass(frozen=True)
 class UsageAccount:
-    """What a model's calls are charged to."""
+    """Records a model's token usage for one payer and one purpose."""
 
     meter: Meter
     payer: Space
     purpose: Purpose
     verify: Callable[[], Awaitable[None]] | None = None
-    """Checks the caller's identity. None for background work, which no budget limits."""
+    """Checks the caller's identity. It is None for background work, which has no budget."""
 
     async def check(self) -> None:
-        """It comes after a request is built and before it is sent, so none is sent for a stale identity."""
+        """Checks identity and budget just before a request is sent, so none goes out for a stale identity."""
         if self.verify:
             await self.verify()
             await self.meter.check_budget(self.payer)

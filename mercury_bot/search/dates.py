@@ -1,4 +1,4 @@
-"""Days, months and years that a query names, and how near to them something was said."""
+"""Finds the dates named in a query, and scores timestamps by how close they are to those dates."""
 
 import re
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 from babel.dates import get_month_names
 
-from mercury_bot.search.language import GRAMMAR_WORDS, fold
+from mercury_bot.search.language import STOP_WORDS, fold
 from mercury_bot.search.types import Floats, Integers
 from mercury_bot.util.clock import DAY
 
-# Things are told some days after they happen, and less often ahead.
+# People often mention an event some days after it happens, and less often before it.
 DAYS_AFTER = 5
 DAYS_BEFORE = 1.5
 MOST_DATES = 4
@@ -21,26 +21,26 @@ _MONTH = r"(?P<month>[01]?\d)"
 
 
 @dataclass(frozen=True, slots=True)
-class Named:
+class NamedDate:
     year: int | None
     month: int | None
     day: int | None
     written: list[str]
-    """Its parts, as words of the query."""
+    """The day, month and year as they were written in the query."""
 
 
 @cache
 def _months() -> dict[str, int]:
     return {
         fold(name): number
-        for language in GRAMMAR_WORDS
+        for language in STOP_WORDS
         for number, name in get_month_names("wide", locale=language).items()
     }
 
 
 @cache
 def _patterns() -> list[re.Pattern[str]]:
-    """The more exact come first, and take their text out of the query."""
+    """Returns the date patterns, most specific first. Text that one matches is hidden from the rest."""
     name = f"(?P<month>{'|'.join(_months())})"
     year = rf"(?:,? ?(?:of |de |del )?{_YEAR})"
     return [
@@ -52,14 +52,14 @@ def _patterns() -> list[re.Pattern[str]]:
             rf"{_DAY} (?:of |de )?{name}{year}?",
             rf"{name} {_DAY}{year}?",
             rf"{name}{year}",
-            # Alone, "may", "march" and "mais" are likelier to be other words.
+            # A month needs a preposition here, because "may", "march" and "mais" are usually other words.
             rf"(?:in|of|during|since|last|im|seit|a|di|en|de|em) {name}",
             _YEAR,
         )
     ]
 
 
-def dates_in(folded: str) -> list[Named]:
+def dates_in(folded: str) -> list[NamedDate]:
     dates = []
     for pattern in _patterns():
         for found in pattern.finditer(folded):
@@ -67,18 +67,18 @@ def dates_in(folded: str) -> list[Named]:
             parts = {part: _months().get(text) or int(text) for part, text in written.items()}
             if 1 <= parts.get("month", 1) <= 12 and 1 <= parts.get("day", 1) <= 31:
                 dates.append(
-                    Named(parts.get("year"), parts.get("month"), parts.get("day"), [*written.values()])
+                    NamedDate(parts.get("year"), parts.get("month"), parts.get("day"), [*written.values()])
                 )
         folded = pattern.sub(" ", folded)
     return dates[:MOST_DATES]
 
 
-def nearness(dates: list[Named], moments: Integers) -> Floats:
-    """1 within a named date, falling to 0 on either side. A date with no year is in every year."""
-    near = np.zeros(len(moments), np.float32)
+def date_proximity(dates: list[NamedDate], times: Integers) -> Floats:
+    """Scores 1 within a named date, decaying to 0 on both sides. A date without a year matches every year."""
+    near = np.zeros(len(times), np.float32)
     if not dates:
         return near
-    days, of_moment = np.unique(moments // DAY, return_inverse=True)
+    days, of_moment = np.unique(times // DAY, return_inverse=True)
     own_years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970
     for date in dates:
         for years in [np.array([date.year])] if date.year else [own_years, own_years - 1]:

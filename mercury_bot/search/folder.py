@@ -1,4 +1,4 @@
-"""What lies in the index folder. No file there holds a text or a space's key."""
+"""The layout of the search index's folder on disk. No file in it contains a text or a space's key."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ class IndexFolder:
         return self.path / "worker.json"
 
     def order_erasure(self, space: str, texts: Iterable[str] | None) -> None:
-        # Imported here, since it brings SQLAlchemy along and would slow every start of the worker.
+        # This import is late because it loads SQLAlchemy, which would slow down every start of the worker.
         from mercury_bot.store.files import write_atomically
 
         digests = [digest(space)] if texts is None else [digest(space, text) for text in texts]
@@ -43,13 +43,13 @@ class IndexFolder:
         return self.path / f"chroma-{secrets.token_hex(4)}"
 
     def delete(self) -> None:
-        """The orders go last, to outlast a failure. A worker that finds its folder gone ends."""
+        """Deletes the vectors first, so pending deletions survive a failure. A running worker then exits."""
         for path in [*self.stores(), self.path]:
-            # A running worker's files come and go.
+            # The first attempt may fail, because a running worker creates and removes files.
             shutil.rmtree(path, ignore_errors=True)
             if path.is_dir():
                 shutil.rmtree(path)
 
-    def erasure_orders(self) -> list[Path]:
-        """Each is a JSON object: the digests of spaces and documents, with the moment of the order."""
+    def deletion_files(self) -> list[Path]:
+        """Lists pending deletions. Each file maps digests of spaces or documents to the time of erasure."""
         return list(self.path.glob("erase-*.json"))

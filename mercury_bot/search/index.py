@@ -1,4 +1,4 @@
-"""The life of a search: words are scored on a thread while the worker embeds the query."""
+"""The base class of search indexes. It scores keywords on a thread while the worker embeds the query."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -7,25 +7,31 @@ from types import MappingProxyType
 from typing import ClassVar
 
 from mercury_bot.search.corpus import Corpus
-from mercury_bot.search.evidence import Meaning, Wording, best_first, by_meaning, by_wording
-from mercury_bot.search.indexing import Indexing, Progress
-from mercury_bot.search.types import Document, Embedded, Flags, Floats, Hit, Ranking
+from mercury_bot.search.indexer import Indexer, Progress
+from mercury_bot.search.scoring import (
+    KeywordScores,
+    SemanticScores,
+    best_first,
+    score_keywords,
+    score_semantics,
+)
+from mercury_bot.search.types import Document, Embeddings, Floats, Hit, Mask, Ranking
 from mercury_bot.search.vectors import LONGEST_QUERY_CHARS, Vectors
 from mercury_bot.util.text import mend
 
-Scored = tuple[Floats, dict[str, Flags]]
-"""Each slot's score, and the slots that each reason speaks for. A slot with no reason is no hit."""
+Scored = tuple[Floats, dict[str, Mask]]
+"""Each slot's score, and for each reason the slots that it matched. A slot with no reason is not a hit."""
 
 
-class Index(ABC):
+class SearchIndex(ABC):
     kind: ClassVar[str]
-    floor: ClassVar[float]
-    """The least similarity that makes a hit by meaning alone."""
+    min_similarity: ClassVar[float]
+    """The lowest similarity at which a document is a hit by meaning alone."""
 
     def __init__(self, vectors: Vectors, space: str) -> None:
         self._vectors = vectors
         self._corpus = Corpus(space)
-        self._indexing = Indexing(self._corpus, vectors, space, self.kind)
+        self._indexer = Indexer(self._corpus, vectors, space, self.kind)
 
     def __len__(self) -> int:
         return len(self._corpus.by_key)
@@ -39,10 +45,10 @@ class Index(ABC):
             self._corpus.remove(key)
 
     def embed_soon(self) -> None:
-        self._indexing.start()
+        self._indexer.start()
 
     async def embed_all(self, progress: Progress = lambda _done, _total: None) -> bool:
-        return await self._indexing.finish(progress)
+        return await self._indexer.finish(progress)
 
     async def search(
         self,
@@ -54,49 +60,53 @@ class Index(ABC):
         usage: Mapping[str, float] = MappingProxyType({}),
         only: str | None = None,
     ) -> Ranking:
-        """`patience` is the seconds to wait for the embedder. With 0 it is not even started."""
+        """Ranks the documents, waiting up to `patience` seconds for the embedder. 0 means keywords only."""
         query = mend(query.strip()[:LONGEST_QUERY_CHARS])
-        wants_meaning = patience > 0 and only in (None, "meaning") and self._vectors.is_worth_trying
+        wants_meaning = patience > 0 and only in (None, "meaning") and self._vectors.is_available
         if not (query and len(self) and limit > 0):
             return Ranking([], wants_meaning and self._vectors.problem is None)
-        embedding = self._vectors.in_background(self._vectors.of_query(query)) if wants_meaning else None
+        embedding = self._vectors.in_background(self._vectors.query_vector(query)) if wants_meaning else None
         deadline = asyncio.get_running_loop().time() + patience
-        wording = await asyncio.to_thread(self._by_wording, query, language)
+        keyword = await asyncio.to_thread(self._score_keywords, query, language)
         embedded = await self._wait_for(embedding, deadline) if embedding else None
-        return await asyncio.to_thread(self._rank, query, language, wording, embedded, limit, usage, only)
+        return await asyncio.to_thread(self._rank, query, language, keyword, embedded, limit, usage, only)
 
     @abstractmethod
-    def _fuse(self, wording: Wording, meaning: Meaning, usage: Mapping[str, float]) -> Scored: ...
+    def _fuse(
+        self, keyword: KeywordScores, semantic: SemanticScores, usage: Mapping[str, float]
+    ) -> Scored: ...
 
-    async def _wait_for(self, embedding: asyncio.Task[Embedded | None], deadline: float) -> Embedded | None:
-        self._indexing.start(also_to_tidy=True)
+    async def _wait_for(
+        self, embedding: asyncio.Task[Embeddings | None], deadline: float
+    ) -> Embeddings | None:
+        self._indexer.start(also_to_clean_up=True)
         embedded = None
         try:
             async with asyncio.timeout_at(deadline):
                 await asyncio.wait([embedding])
                 if embedding.cancelled() or not (embedded := embedding.result()):
                     return None
-                if (matrix := self._corpus.matrix) and matrix.stamp != embedded.stamp:
+                if (matrix := self._corpus.matrix) and matrix.fingerprint != embedded.fingerprint:
                     await asyncio.to_thread(self._change_embedder, embedded)
-                await self._indexing.finish()
+                await self._indexer.finish()
         except TimeoutError:
             pass
         return embedded
 
-    def _change_embedder(self, embedded: Embedded) -> None:
+    def _change_embedder(self, embedded: Embeddings) -> None:
         with self._corpus.lock:
             self._corpus.matrix_for(embedded)
 
-    def _by_wording(self, query: str, language: str) -> Wording:
+    def _score_keywords(self, query: str, language: str) -> KeywordScores:
         with self._corpus.lock:
-            return by_wording(self._corpus, query, language)
+            return score_keywords(self._corpus, query, language)
 
     def _rank(
         self,
         query: str,
         language: str,
-        wording: Wording,
-        embedded: Embedded | None,
+        keyword: KeywordScores,
+        embedded: Embeddings | None,
         limit: int,
         usage: Mapping[str, float],
         only: str | None,
@@ -105,25 +115,27 @@ class Index(ABC):
         with corpus.lock:
             if not corpus.by_key:
                 return Ranking([], embedded is not None)
-            if wording.version != corpus.version:
-                wording = by_wording(corpus, query, language)
-            meaning = by_meaning(corpus, embedded, wording.alive, self.floor)
-            scores, reasons = _single(only, wording, meaning) if only else self._fuse(wording, meaning, usage)
-            found = wording.alive & False
+            if keyword.version != corpus.version:
+                keyword = score_keywords(corpus, query, language)
+            semantic = score_semantics(corpus, embedded, keyword.alive, self.min_similarity)
+            scores, reasons = (
+                _single_ranking(only, keyword, semantic) if only else self._fuse(keyword, semantic, usage)
+            )
+            found = keyword.alive & False
             for slots in reasons.values():
                 found |= slots
             hits = [
                 Hit(entry.document.key, float(scores[slot]), tuple(r for r in reasons if reasons[r][slot]))
-                for slot in best_first(scores, found, wording.moments, limit)
+                for slot in best_first(scores, found, keyword.times, limit)
                 if (entry := corpus.entries[slot])
             ]
-        return Ranking(hits, bool(meaning.known.any()))
+        return Ranking(hits, bool(semantic.known.any()))
 
 
-def _single(name: str, wording: Wording, meaning: Meaning) -> Scored:
+def _single_ranking(name: str, keyword: KeywordScores, semantic: SemanticScores) -> Scored:
     scores, matched = {
-        "exact": (wording.scores + 1, wording.exact),
-        "words": (wording.scores, wording.matched),
-        "meaning": (meaning.scores, meaning.matched),
+        "exact": (keyword.scores + 1, keyword.exact),
+        "words": (keyword.scores, keyword.matched),
+        "meaning": (semantic.scores, semantic.matched),
     }[name]
     return scores, {name: matched}

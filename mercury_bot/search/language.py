@@ -1,4 +1,4 @@
-"""Splitting text in any script into words, and guessing which language a query is in."""
+"""Splits text in any script into normalised words, and guesses the language of a query."""
 
 import unicodedata
 from collections.abc import Collection, Container
@@ -7,8 +7,8 @@ import regex
 
 from mercury_bot.util.text import normalized
 
-# Grammar words only. Published lists also hold "name", "home", "two" and "lavoro", which facts are made of.
-_GRAMMAR = {
+# These are only function words. Published lists include "name", "home" and "two", which matter in facts.
+_STOP_WORDS = {
     "en": """a about after all also am an and any are as at be been before being both but by can could d did
         do does doing don during each for from had has have having he her hers herself him himself his how i
         if in into is it its just ll m many me much my myself no nor not of off on or other our ours out over
@@ -39,13 +39,13 @@ _GRAMMAR = {
         ou para pela pelo por porque quais qual quando quantas quanto quantos que quem se sem seu sou sua são
         te um uma você""",
 }
-_HAN_GRAMMAR = frozenset(
+_HAN_STOP_WORDS = frozenset(
     "的了是在有和与我你您他她它们們这這那哪什么麼谁誰吗嗎呢吧个個些也都就不被把为為何怎多少里裡"
 )
 _LANGUAGE_OF_SCRIPT = {"Cyrillic": "ru", "Greek": "el", "Arabic": "ar", "Devanagari": "hi", "Tamil": "ta"}
 _SCRIPT = regex.compile("|".join(rf"(?P<{script}>\p{{{script}}})" for script in _LANGUAGE_OF_SCRIPT))
 
-# Korean has spaces, but joins its particles to the word.
+# Korean is included: it has spaces, but attaches its particles to words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _RUN = regex.compile(
     rf"([[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{Nl}}]]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\p{{So}})",
@@ -55,17 +55,17 @@ _ASCII_WORD = regex.compile(r"[a-z0-9]+")
 _HAN = regex.compile(r"\p{Han}")
 _LETTER = regex.compile(r"\X")
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
-# Accents, Hebrew and Arabic vowel points, and invisible marks. Other scripts' marks are their vowels.
+# This removes accents, Hebrew and Arabic vowel points and invisible marks, but not other scripts' vowels.
 _OPTIONAL = regex.compile(
     r"[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c2\u0640\u064b-\u065f\u0670\u00ad\u200c\u200d\ufe0f]"
-    r"(?<!и\u0306)"  # й is a letter of its own, and ends half of Russian's adjectives
+    r"(?<!и\u0306)"  # й is kept, because it is a distinct letter that ends many Russian adjectives.
 )
 _DIGIT = regex.compile(r"(?![0-9])\d")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 
 
 def fold(text: str) -> str:
-    """Without case, accents, variant forms or runs of spaces."""
+    """Normalises text for matching: removes case, accents, variant forms and repeated spaces."""
     if not text.isascii():
         text = _OPTIONAL.sub("", normalized("NFKD", text).casefold()).translate(_PLAIN)
         text = _DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), text)
@@ -74,7 +74,7 @@ def fold(text: str) -> str:
 
 
 def words_of(folded: str) -> list[str]:
-    """A script without spaces gives each letter and each pair of letters."""
+    """Splits text into words. A script without spaces yields each letter and each pair of letters."""
     if folded.isascii():
         return _ASCII_WORD.findall(folded)
     words = []
@@ -97,41 +97,41 @@ def is_one_letter(word: str) -> bool:
 
 
 def fragments_among(words: list[str], vocabulary: Container[str]) -> set[str]:
-    """The single letters that are only part of a word. A Han letter is often a word by itself."""
+    """Returns the single letters that are only parts of words. A Han character is often a whole word."""
     letters = {word for word in words if is_unspaced(word) and is_one_letter(word)}
     pairs = [word for word in words if is_unspaced(word) and word not in letters]
     whole = [
-        pair for pair in pairs if _HAN_GRAMMAR.isdisjoint(pair) and (pair in vocabulary or len(pairs) == 1)
+        pair for pair in pairs if _HAN_STOP_WORDS.isdisjoint(pair) and (pair in vocabulary or len(pairs) == 1)
     ]
     return {letter for letter in letters if not _HAN.match(letter)}.union(*whole)
 
 
-def is_grammar(word: str, language: str) -> bool:
-    return word in GRAMMAR_WORDS.get(language, ()) or _HAN_GRAMMAR.issuperset(word)
+def is_stop_word(word: str, language: str) -> bool:
+    return word in STOP_WORDS.get(language, ()) or _HAN_STOP_WORDS.issuperset(word)
 
 
-GRAMMAR_WORDS = {language: frozenset(fold(words).split()) for language, words in _GRAMMAR.items()}
+STOP_WORDS = {language: frozenset(fold(words).split()) for language, words in _STOP_WORDS.items()}
 
 
 def languages_of(words: Collection[str], hint: str) -> list[str]:
-    """The likeliest first. Several, when the words do not tell."""
+    """Guesses the language of the words. Returns several, likeliest first, if it is ambiguous."""
     if script := _SCRIPT.search(" ".join(words)):
         return [_LANGUAGE_OF_SCRIPT[str(script.lastgroup)], "en"]
     hint = hint.replace("_", "-").partition("-")[0].lower()
-    votes = {language: len(grammar.intersection(words)) for language, grammar in GRAMMAR_WORDS.items()}
+    votes = {language: len(grammar.intersection(words)) for language, grammar in STOP_WORDS.items()}
     most = max(votes.values())
     tied = [language for language, count in votes.items() if count == most]
     if most > 1:
         return [hint] if hint in tied else tied
-    # One word is little to go by: "son" and "die" are English too.
+    # A single stop word is weak evidence: "son" and "die" are English words too.
     return [hint] if most and hint in tied else list(dict.fromkeys([hint, *tied]))
 
 
-# A model words a fact as "The user lives in…".
+# These words are ignored, because a model phrases facts as "The user lives in…".
 _THE_SPEAKER = ("user", "person", "utente", "nutzer", "benutzer", "utilisateur", "usuario")
-_COMMON = frozenset(_THE_SPEAKER).union(*GRAMMAR_WORDS.values())
+_COMMON = frozenset(_THE_SPEAKER).union(*STOP_WORDS.values())
 
 
 def keywords(text: str) -> list[str]:
-    """In order, without case or accents."""
+    """Returns the text's words in order, normalised and without stop words."""
     return [word for word in words_of(fold(text)) if word not in _COMMON]

@@ -1,7 +1,7 @@
-"""Orders to erase vectors from a Chroma server. They are in SQL, where every replica sees them.
+"""A queue of vector deletions for a Chroma server, kept in SQL so that every replica sees it.
 
-Another replica may be embedding the text just then, and store its vector after the erasure. So an order
-stands for an hour: nothing that it names is sent to the server, and it is carried out again and again.
+Another replica may be embedding a text just as it is erased, and store its vector afterwards. So each
+deletion is repeated for an hour, and during that time the texts that it names are not sent to the server.
 """
 
 import secrets
@@ -15,8 +15,8 @@ from mercury_bot.search.folder import digest
 from mercury_bot.store.tables import vector_erasures
 from mercury_bot.util import clock
 
-STANDS_FOR = clock.HOUR
-ORDERS_AT_ONCE = 20
+REPEATED_FOR = clock.HOUR
+BATCH_ROWS = 20
 c = vector_erasures.c
 
 
@@ -29,28 +29,28 @@ def place(connection: Connection, space: str, texts: Iterable[str] | None) -> No
 
 
 def due(connection: Connection, now: int) -> Sequence[Row[Any]]:
-    query = select(vector_erasures).where(c.due_at <= now).order_by(c.due_at).limit(ORDERS_AT_ONCE)
+    query = select(vector_erasures).where(c.due_at <= now).order_by(c.due_at).limit(BATCH_ROWS)
     return connection.execute(query).all()
 
 
-def note_done(connection: Connection, order: Row[Any], begun_at: int) -> None:
-    """It is due again when it is twice as old."""
+def reschedule_or_finish(connection: Connection, order: Row[Any], begun_at: int) -> None:
+    """Schedules the deletion again for when it is twice as old, or removes it once it is an hour old."""
     age = begun_at - order.ordered_at
-    if age >= STANDS_FOR:
+    if age >= REPEATED_FOR:
         connection.execute(delete(vector_erasures).where(c.id == order.id))
     else:
-        again = min(clock.now() + max(age, clock.SECOND), order.ordered_at + STANDS_FOR)
+        again = min(clock.now() + max(age, clock.SECOND), order.ordered_at + REPEATED_FOR)
         connection.execute(update(vector_erasures).where(c.id == order.id).values(due_at=again))
 
 
 @dataclass
-class Erased:
-    """What the orders for one space have named, kept for as long as a stale copy may wait to be indexed."""
+class DeletedDigests:
+    """The digests named by one space's deletions, kept while a stale copy may still await indexing."""
 
     digests: set[str] = field(default_factory=set)
     _orders: set[str] = field(default_factory=set)
 
-    def catch_up(self, connection: Connection, space_digest: str) -> None:
+    def refresh(self, connection: Connection, space_digest: str) -> None:
         for order in set(connection.scalars(select(c.id).where(c.space_digest == space_digest))):
             if order not in self._orders:
                 self.digests.update(

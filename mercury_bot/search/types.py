@@ -1,3 +1,5 @@
+"""The data types and errors that the search modules share."""
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -6,7 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]
-Flags = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +18,7 @@ class Document:
     at: int
     speaker: str | None = None
     thread: int | None = None
-    """The conversation. Its documents are put in the order in which they were said."""
+    """The id of the conversation. Its documents must be added in the order in which they were said."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,18 +26,18 @@ class Hit:
     key: str
     score: float
     reasons: tuple[str, ...]
-    """Of "exact", "words", "meaning" and "usage"."""
+    """Why it matched: any of "exact", "words", "meaning" and "usage"."""
 
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
     hits: list[Hit]
     by_meaning: bool
-    """False when meaning was off, unavailable or too slow."""
+    """False if semantic search was off, unavailable or too slow."""
 
 
-class Piece(NamedTuple):
-    """As much of a document as one vector stands for."""
+class Chunk(NamedTuple):
+    """A part of a document that is embedded as one vector."""
 
     id: str
     document_digest: str
@@ -43,19 +45,19 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Embedded:
-    stamp: str
-    """Vectors can be compared only if they have the same."""
+class Embeddings:
+    fingerprint: str
+    """Identifies the embedder. Vectors are comparable only if their fingerprints are equal."""
     vectors: Floats
-    unrelated: float
-    """The similarity that this embedder gives to texts with nothing in common."""
-    is_noise: bool = False
-    """Of a query: the embedder made no more of it than of random letters."""
+    baseline_similarity: float
+    """The similarity that this embedder gives to unrelated texts."""
+    is_gibberish: bool = False
+    """True for a query whose vector looks like that of random letters."""
 
 
 class Unavailable(Exception):
-    """Why search by meaning cannot work now. It is logged, so it holds no user text and no key."""
+    """Semantic search cannot work now. The message is logged, so it must contain no user text or key."""
 
 
-class Outage(Unavailable):
-    """The Chroma server is away. It is watched, so there is no need to back off."""
+class ChromaOutage(Unavailable):
+    """The Chroma server is unreachable. A monitor polls it, so callers do not need to back off."""

@@ -1,4 +1,4 @@
-"""A Mercury process's way to the embedder and the stored vectors."""
+"""Embeds texts and manages their stored vectors, by sending jobs to the search worker process."""
 
 import asyncio
 import base64
@@ -14,10 +14,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from mercury_bot.search import orders
+from mercury_bot.search.chroma_monitor import Watch
 from mercury_bot.search.folder import IndexFolder
-from mercury_bot.search.link import Link, Lost
-from mercury_bot.search.types import Embedded, Outage, Piece, Unavailable
-from mercury_bot.search.watch import Watch
+from mercury_bot.search.types import ChromaOutage, Chunk, Embeddings, Unavailable
+from mercury_bot.search.worker_client import WorkerClient, WorkerEnded
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import StoreError
 from mercury_bot.util.backoff import Backoff
@@ -33,18 +33,18 @@ log = logging.getLogger(__name__)
 
 class Vectors:
     def __init__(
-        self, settings: MemorySettings, folder: Path, environ: Mapping[str, str], server: Watch | None = None
+        self, settings: MemorySettings, folder: Path, environ: Mapping[str, str], monitor: Watch | None = None
     ) -> None:
-        """With a `server`, the vectors are kept there, and the folder only leads to the worker."""
+        """With a `monitor`, vectors are on its Chroma server, and `folder` only locates the worker."""
         self.is_off = settings.embedding_model.strip().lower() == "none"
-        self.erasures: Counter[str] = Counter()
-        """By space. Indexing stops when the count moves, or it would store again what was just erased."""
+        self.deletion_counts: Counter[str] = Counter()
+        """Counts erasures per space. Indexing stops when this changes, so it cannot restore erased text."""
         self._settings = settings
         self._folder = IndexFolder(folder)
         self._environ = environ
-        self._server = server
+        self._monitor = monitor
         self._problem: str | None = None
-        self._linking: asyncio.Task[Link] | None = None
+        self._connecting: asyncio.Task[WorkerClient] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._is_closed = False
         self._failure: tuple[str, str] | None = None
@@ -53,84 +53,87 @@ class Vectors:
 
     @property
     def problem(self) -> str | None:
-        return (self._server and self._server.problem) or self._problem
+        return (self._monitor and self._monitor.problem) or self._problem
 
     @property
-    def is_worth_trying(self) -> bool:
-        is_stopped = self.is_off or self._is_closed or (self._server and self._server.problem)
+    def is_available(self) -> bool:
+        is_stopped = self.is_off or self._is_closed or (self._monitor and self._monitor.problem)
         return not is_stopped and time.monotonic() >= self._retry_at
 
     def start(self) -> None:
-        if self._server:
-            self.in_background(self._server.run())
+        if self._monitor:
+            self.in_background(self._monitor.run())
 
     async def reachable(self) -> bool:
-        """What is known, without loading a model. An embeddings server that failed is asked again."""
-        if self._server and not await self._server.reachable():
+        """Reports the last known state without loading a model. A failed embeddings server is retried."""
+        if self._monitor and not await self._monitor.reachable():
             return False
-        if self.problem and self.is_worth_trying and self._settings.embedding_model.startswith("openai:"):
+        if self.problem and self.is_available and self._settings.embedding_model.startswith("openai:"):
             await asyncio.wait([self.in_background(self.embed_query("ping"))], timeout=1)
         return not self.is_off and self.problem is None
 
     async def embed_query(self, text: str) -> None:
-        await self.of_query(text)
+        await self.query_vector(text)
 
-    async def of_query(self, text: str) -> Embedded | None:
-        return _embedded(await self._try({"do": "query", "text": mend(text[:LONGEST_QUERY_CHARS])}))
+    async def query_vector(self, text: str) -> Embeddings | None:
+        return _decode(
+            await self._request_embeddings({"do": "query", "text": mend(text[:LONGEST_QUERY_CHARS])})
+        )
 
-    async def of_pieces(
-        self, space: str, shelf: str, pieces: list[Piece], read_at: int, erased: orders.Erased
-    ) -> Embedded | None:
-        """Those that are stored are not embedded again. A shelf is one index's part of the store."""
-        if self._server:
+    async def embed_chunks(
+        self, space: str, partition: str, chunks: list[Chunk], read_at: int, erased: orders.DeletedDigests
+    ) -> Embeddings | None:
+        """Returns the chunks' vectors, reusing stored ones. A partition is one index's part of the store."""
+        if self._monitor:
             try:
-                await self._server.database.read(erased.catch_up, space)
+                await self._monitor.database.read(erased.refresh, space)
             except StoreError:
                 self._note_failure("pieces", "the database cannot be read")
                 return None
-        unwanted = [each.id for each in pieces if erased.digests & {space, each.document_digest}]
-        job = {"do": "pieces", "space": space, "shelf": shelf, "pieces": pieces, "read_at": read_at}
-        return _embedded(await self._try(job | {"erased": unwanted}))
+        unwanted = [each.id for each in chunks if erased.digests & {space, each.document_digest}]
+        job = {"do": "pieces", "space": space, "shelf": partition, "pieces": chunks, "read_at": read_at}
+        return _decode(await self._request_embeddings(job | {"erased": unwanted}))
 
-    async def prune(self, shelf: str, documents: list[str], before: int) -> None:
-        """Drops what was stored on the shelf before that moment, except the vectors of these documents."""
+    async def prune(self, partition: str, documents: list[str], before: int) -> None:
+        """Deletes the partition's vectors that are older than `before`, except those of `documents`."""
         with suppress(Unavailable):
-            await self._ask({"do": "prune", "shelf": shelf, "documents": documents, "before": before})
+            await self._request({"do": "prune", "shelf": partition, "documents": documents, "before": before})
 
-    async def drop(self, shelf: str, documents: list[str]) -> None:
+    async def drop(self, partition: str, documents: list[str]) -> None:
         with suppress(Unavailable):
-            await self._ask({"do": "drop", "shelf": shelf, "documents": documents})
+            await self._request({"do": "drop", "shelf": partition, "documents": documents})
 
     def order_erasure(self, connection: Connection, space: str, texts: Iterable[str] | None = None) -> None:
-        """Inside the transaction that erases the texts. With none given, the whole space goes."""
-        self.erasures[space] += 1
-        if self._server:
+        """Schedules deleting the vectors of `texts`, or of the space. Call it in the erasing transaction."""
+        self.deletion_counts[space] += 1
+        if self._monitor:
             orders.place(connection, space, texts)
         elif self._folder.path.is_dir():
             try:
                 self._folder.order_erasure(space, texts)
             except OSError:
-                # With no room even for the note, everything goes. It can all be made again.
+                # If even the deletion file cannot be written, all vectors are deleted. They can be
+                # recomputed.
                 self._folder.delete()
 
     async def erase_ordered(self) -> None:
         try:
-            if self._server:
-                await self._server.erase_due()
-            # With a server, a store here is left from the time before it.
-            left = self._folder.stores if self._server else self._folder.erasure_orders
+            if self._monitor:
+                await self._monitor.erase_due()
+            # When a Chroma server is in use, any store on disk is left over from before, and is deleted.
+            left = self._folder.stores if self._monitor else self._folder.deletion_files
             if not await asyncio.to_thread(left):
                 return
-            if not (self.is_off or self._server):
+            if not (self.is_off or self._monitor):
                 with suppress(Unavailable):
-                    await self._ask({"do": "erase"})
+                    await self._request({"do": "erase"})
                     return
             await asyncio.to_thread(self._folder.delete)
         except OSError as error:
             log.warning("Erased vectors are still on disk, until the next try: %s", error.strerror)
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Work that goes on when its caller stops waiting, and ends with `close`."""
+        """Runs work that continues after its caller stops waiting, until `close` cancels it."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -141,15 +144,15 @@ class Vectors:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        if self._server:
-            await self._server.close()
-        if self._linking:
-            # A worker that is starting ends sooner if it is met and left than if it waits for no one.
+        if self._monitor:
+            await self._monitor.close()
+        if self._connecting:
+            # A starting worker exits sooner if a client connects and leaves than if none ever connects.
             with suppress(Unavailable):
-                await (await self._linking).close()
+                await (await self._connecting).close()
 
-    async def _try(self, job: dict[str, Any]) -> dict[str, Any] | None:
-        if not self.is_worth_trying:
+    async def _request_embeddings(self, job: dict[str, Any]) -> dict[str, Any] | None:
+        if not self.is_available:
             return None
         key = self._settings.embedding_api_key
         embedder = {
@@ -158,16 +161,16 @@ class Vectors:
             "key": key and key.get_secret_value(),
         }
         try:
-            reply = await self._ask({**job, "embedder": embedder})
+            reply = await self._request({**job, "embedder": embedder})
         except Unavailable as error:
-            if self._server and isinstance(error, Outage):
-                self._server.note(str(error))
+            if self._monitor and isinstance(error, ChromaOutage):
+                self._monitor.set_problem(str(error))
             else:
                 self._note_failure(job["do"], str(error))
             return None
-        if self.is_worth_trying:
+        if self.is_available:
             self._problem = None
-        # That queries work says nothing about a store that could not be written.
+        # A successful query does not clear a failure to write to the store.
         if self._failure and job["do"] in (self._failure[0], "pieces"):
             self._problem, self._failure, self._retry_at = None, None, 0
             self._backoff.reset()
@@ -175,32 +178,32 @@ class Vectors:
         return reply
 
     def _note_failure(self, job: str, problem: str) -> None:
-        if not self.is_worth_trying:
+        if not self.is_available:
             return
         if not self._failure or self._failure[1] != problem:
             log.warning("Search goes by words alone: %s", problem)
         self._problem, self._failure = problem, (job, problem)
         self._retry_at = time.monotonic() + self._backoff.next_delay()
 
-    async def _ask(self, job: dict[str, Any]) -> dict[str, Any]:
+    async def _request(self, job: dict[str, Any]) -> dict[str, Any]:
         idle_ms = self._settings.embedding_unload_after_ms
-        job = {**job, "idle_ms": idle_ms, "chroma_url": self._server and self._server.url}
-        with suppress(Lost):
-            return await (await self._link()).ask(job)
-        return await (await self._link()).ask(job)
+        job = {**job, "idle_ms": idle_ms, "chroma_url": self._monitor and self._monitor.url}
+        with suppress(WorkerEnded):
+            return await (await self._worker()).request(job)
+        return await (await self._worker()).request(job)
 
-    async def _link(self) -> Link:
+    async def _worker(self) -> WorkerClient:
         if self._is_closed:
             raise Unavailable("Mercury is stopping")
-        last = self._linking
+        last = self._connecting
         if last is None or (last.done() and (last.exception() or not last.result().is_open)):
-            last = self._linking = asyncio.create_task(Link.open(self._folder, self._environ))
+            last = self._connecting = asyncio.create_task(WorkerClient.open(self._folder, self._environ))
         return await asyncio.shield(last)
 
 
-def _embedded(reply: dict[str, Any] | None) -> Embedded | None:
+def _decode(reply: dict[str, Any] | None) -> Embeddings | None:
     if reply is None:
         return None
     numbers = np.frombuffer(base64.b64decode(reply["vectors"]), np.float32)
     vectors = numbers.reshape(-1, reply["dimension"])
-    return Embedded(reply["stamp"], vectors, reply["unrelated"], reply.get("is_noise", False))
+    return Embeddings(reply["stamp"], vectors, reply["unrelated"], reply.get("is_noise", False))

@@ -1,4 +1,4 @@
-"""Where data lives."""
+"""Storage: the SQL database, the vault of Markdown pages, and coordination between replicas."""
 
 from mercury_bot.store.database import CheckedDatabase, Database, LastingStoreError, StoreError, Transactions
 from mercury_bot.store.peers import Peers

@@ -1,6 +1,6 @@
-"""SQL off the event loop. A transaction is a plain function of a connection, run whole on a thread.
+"""Runs SQL off the event loop. A transaction is a plain function of a connection, run on a thread.
 
-Writes take turns, across processes too, so each sees all that came before it and nothing moves under it.
+Writes are serialised, across processes too, so each sees all earlier writes and no concurrent ones.
 """
 
 import asyncio
@@ -21,19 +21,19 @@ Work = Callable[[Connection], T]
 
 MOST_WRITES_IN_A_COMMIT = 32
 BUSY_TIMEOUT_SECONDS = 30
-_FAILURES = (exc.DBAPIError, exc.TimeoutError, OSError)  # the last from the vault's files
+_FAILURES = (exc.DBAPIError, exc.TimeoutError, OSError)  # OSError comes from the vault's files.
 
 
 class StoreError(Exception):
-    """The database could not do it, and nothing of that transaction was kept."""
+    """A transaction failed, and none of its changes were kept."""
 
 
 class LastingStoreError(StoreError):
-    """Unlike an outage or a full disk, it is not worth waiting out."""
+    """A failure that retrying will not fix, unlike an outage or a full disk."""
 
 
 class Transactions(ABC):
-    """What a store needs of the database."""
+    """The interface through which stores run transactions."""
 
     @abstractmethod
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
@@ -44,16 +44,16 @@ class Transactions(ABC):
         """Runs `work` atomically and returns once it is on disk. Cancelling the caller does not undo it."""
 
     async def change(self, statement: UpdateBase, parameters: Mapping[str, object] | None = None) -> bool:
-        """A transaction of one statement. True if it touched a row."""
+        """Runs one statement as a transaction, and returns whether it changed a row."""
         return await self.write(lambda connection: bool(connection.execute(statement, parameters).rowcount))
 
     def checked(self, work: Work[T]) -> Work[T]:
-        """`work` with the check that `read` and `write` make, for a transaction that the vault runs."""
+        """Wraps `work` in the check that `read` and `write` make, for a transaction that the vault runs."""
         return work
 
 
 class CheckedDatabase(Transactions):
-    """Starts every transaction with `check`, which refuses it by raising."""
+    """Starts every transaction with `check`, which can raise to refuse the transaction."""
 
     def __init__(self, database: Transactions, check: Work[None]) -> None:
         self._database = database
@@ -66,19 +66,21 @@ class CheckedDatabase(Transactions):
         return await self._database.write(self.checked(lambda connection: work(connection, *args, **kw)))
 
     def checked(self, work: Work[T]) -> Work[T]:
-        def after_the_check(connection: Connection) -> T:
+        def checked_work(connection: Connection) -> T:
             self._check(connection)
             return work(connection)
 
-        return after_the_check
+        return checked_work
 
 
 class Database(Transactions):
+    """Runs transactions on one writer thread and a pool of reader threads."""
+
     def __init__(self, engine: Engine, readers: int) -> None:
         self._engine = engine
         self._writer = ThreadPoolExecutor(1, "sql-write")
         self._readers = ThreadPoolExecutor(readers, "sql-read")
-        self._unwritten: deque[tuple[Work[Any], Future[Any]]] = deque()
+        self._pending_writes: deque[tuple[Work[Any], Future[Any]]] = deque()
 
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
         return await asyncio.get_running_loop().run_in_executor(
@@ -86,29 +88,29 @@ class Database(Transactions):
         )
 
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
-        """Writes that wait together share one commit."""
+        """Queues the write. Writes that are queued at the same time share one commit."""
         done: Future[T] = Future()
-        done.set_running_or_notify_cancel()  # from now on it cannot be cancelled
-        self._unwritten.append((lambda connection: work(connection, *args, **kw), done))
-        self._writer.submit(self._write_what_waits)
+        done.set_running_or_notify_cancel()  # A running future cannot be cancelled.
+        self._pending_writes.append((lambda connection: work(connection, *args, **kw), done))
+        self._writer.submit(self._write_pending)
         return await asyncio.wrap_future(done)
 
-    async def write_alone(self, work: Work[T]) -> T:
-        """`write`, for work that acts outside SQL on what it reads, which must then be committed already."""
+    async def write_unbatched(self, work: Work[T]) -> T:
+        """Writes in a commit of its own, for work with effects outside SQL that needs committed data."""
         done = asyncio.get_running_loop().run_in_executor(self._writer, self.write_now, work)
         return await asyncio.shield(done)
 
     def read_now(self, work: Work[T]) -> T:
-        """This blocks."""
+        """Runs a read transaction on the calling thread. This blocks."""
         return self._transact(work, writes=False)
 
     def write_now(self, work: Work[T]) -> T:
-        """This blocks."""
+        """Runs a write transaction on the calling thread. This blocks."""
         return self._transact(work, writes=True)
 
     @abstractmethod
     async def purge(self) -> None:
-        """Takes deleted rows out of the files that still hold them, as far as the database lets us."""
+        """Removes deleted rows from the files that still contain them, as far as the database allows."""
 
     async def reachable(self) -> bool:
         try:
@@ -124,7 +126,7 @@ class Database(Transactions):
 
     @abstractmethod
     def _begin(self, writes: bool) -> Connection:
-        """A connection in a new transaction. One that writes has waited for every other that does."""
+        """Returns a connection in a new transaction. A write transaction first waits for all other writes."""
 
     def _begin_with(self, statement: str) -> Connection:
         connection = self._engine.connect()
@@ -144,20 +146,23 @@ class Database(Transactions):
         except _FAILURES as error:
             raise _as_store_error(error) from None
 
-    def _write_what_waits(self) -> None:
-        batch = [self._unwritten.popleft() for _ in range(min(len(self._unwritten), MOST_WRITES_IN_A_COMMIT))]
+    def _write_pending(self) -> None:
+        batch = [
+            self._pending_writes.popleft()
+            for _ in range(min(len(self._pending_writes), MOST_WRITES_IN_A_COMMIT))
+        ]
         if not batch:
             return
         results: dict[Future[Any], Any] = {}
 
         def write_all(connection: Connection) -> None:
             for work, done in batch:
-                if has_company := len(batch) > 1:
+                if is_shared := len(batch) > 1:
                     connection.exec_driver_sql("SAVEPOINT one_write")
                 try:
                     results[done] = work(connection)
                 except Exception as error:
-                    if not (has_company and _is_undone(connection)):
+                    if not (is_shared and _rolled_back_to_savepoint(connection)):
                         raise
                     done.set_exception(_as_store_error(error) if isinstance(error, _FAILURES) else error)
 
@@ -172,8 +177,8 @@ class Database(Transactions):
                 done.set_result(result)
 
 
-def _is_undone(connection: Connection) -> bool:
-    """False if the failure took the whole transaction with it, as a full disk or a lost connection does."""
+def _rolled_back_to_savepoint(connection: Connection) -> bool:
+    """Undoes one write. Returns False if the whole transaction was lost, as on a full disk."""
     try:
         connection.exec_driver_sql("ROLLBACK TO one_write")
     except exc.SQLAlchemyError:
@@ -182,7 +187,7 @@ def _is_undone(connection: Connection) -> bool:
 
 
 def _as_store_error(error: Exception) -> StoreError:
-    """Only the first line, since PostgreSQL goes on to quote the row."""
+    """Converts an error, keeping only its first line, because PostgreSQL quotes the row after that."""
     if isinstance(error, OSError):
         is_lasting = error.errno not in (errno.ENOSPC, errno.EDQUOT)
     else:

@@ -1,4 +1,4 @@
-"""A folder of the vault as plain files."""
+"""A vault folder whose pages are plain files on disk."""
 
 import os
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from mercury_bot.store.folder import (
 
 
 class DiskFolder(Folder):
-    """Symbolic links below the root are never followed."""
+    """Reads pages from a directory. Symbolic links below the root are never followed."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -45,7 +45,7 @@ class DiskFolder(Folder):
         return None
 
     def has(self, path: str) -> bool:
-        # Asked on every turn, mostly of pages that are not there, and pathlib is slow.
+        # This runs on every turn, mostly for missing pages, so it avoids the slower pathlib.
         return os.path.isfile(f"{self.name}/{path}") and self._is_inside(path)  # noqa: PTH113
 
     def content(self, path: str) -> bytes:

@@ -1,6 +1,6 @@
-"""The vault as plain files, which a person may edit by hand.
+"""The vault stored as plain files, which a person may edit by hand.
 
-A transaction commits a list of the moves that it promises, so they are carried out even if the process dies.
+A transaction commits the list of its staged file moves, so they are carried out even if the process dies.
 """
 
 import asyncio
@@ -25,19 +25,19 @@ from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vaul
 T = TypeVar("T")
 
 MEMORY_AREAS = (Area.LIBRARY, Area.LINEAGE, Area.JOURNAL)
-_NOWHERE = ""
-_PROMISES = select(file_moves.c.moves).order_by(file_moves.c.id)
+_DELETE = ""
+_STAGED_MOVES = select(file_moves.c.moves).order_by(file_moves.c.id)
 
 
 class DiskVault(Vault):
     def __init__(self, root: Path, database: Database, memory_root: Path | None = None) -> None:
-        """Finishes any moves that a crash cut short. This blocks."""
+        """Finishes any file moves that a crash interrupted. This blocks."""
         self.curated = DiskFolder(root / CURATED)
         self.curated_versions = DiskFolder(root / CURATED_VERSIONS)
         self._root = root
         self._memory_root = memory_root or root
         self._database = database
-        self._promises_made = 0
+        self._moves_staged = 0
         (root / CURATED).mkdir(mode=0o700, parents=True, exist_ok=True)
         database.write_now(self._finish_moves)
 
@@ -46,24 +46,24 @@ class DiskVault(Vault):
         return DiskFolder(root / f"spaces/{space.key}/{area}")
 
     async def rearrange(self, work: Callable[[Connection], T]) -> T:
-        def promising(connection: Connection) -> tuple[T, bool]:
+        def staging(connection: Connection) -> tuple[T, bool]:
             self._finish_moves(connection)
-            before = self._promises_made
-            return work(connection), self._promises_made > before
+            before = self._moves_staged
+            return work(connection), self._moves_staged > before
 
-        async def whole() -> T:
-            result, has_promised = await self._database.write_alone(promising)
-            if has_promised:
-                await self._database.write_alone(self._finish_moves)
+        async def commit_and_move() -> T:
+            result, has_staged = await self._database.write_unbatched(staging)
+            if has_staged:
+                await self._database.write_unbatched(self._finish_moves)
             return result
 
-        return await asyncio.shield(whole())
+        return await asyncio.shield(commit_and_move())
 
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
         write_atomically(Path(folder.name, path), content)
 
     def promise_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None:
-        """The texts go to disk now, so that a full disk fails the transaction and not the promise."""
+        """Writes the texts to drafts now, so that a full disk fails the transaction and not the moves."""
         moves: dict[Path, Path | None] = {}
         try:
             for path, text in edits.items():
@@ -75,36 +75,36 @@ class DiskVault(Vault):
             for draft in (draft for draft, file in moves.items() if file):
                 draft.unlink()
             raise
-        self._promise(connection, moves)
+        self._stage_moves(connection, moves)
 
     def promise_removal(self, connection: Connection, space: Space) -> None:
-        self._promise(
+        self._stage_moves(
             connection, {root / "spaces" / space.key: None for root in (self._root, self._memory_root)}
         )
 
-    def _promise_renames(
+    def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
-        self._promise(
+        self._stage_moves(
             connection, {Path(source.name, old): Path(target.name, new) for old, new in places.items()}
         )
 
-    def _promise(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
+    def _stage_moves(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
         def stored(path: Path) -> str:
             return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
         if moves:
-            row = {stored(old): stored(new) if new else _NOWHERE for old, new in moves.items()}
+            row = {stored(old): stored(new) if new else _DELETE for old, new in moves.items()}
             connection.execute(insert(file_moves), {"moves": row})
-            self._promises_made += 1
+            self._moves_staged += 1
 
     def _finish_moves(self, connection: Connection) -> None:
-        if not (promises := connection.scalars(_PROMISES).all()):
+        if not (staged := connection.scalars(_STAGED_MOVES).all()):
             return
         moves = [
-            (self._root / old, None if new == _NOWHERE else self._root / new)
-            for promise in promises
-            for old, new in promise.items()
+            (self._root / old, None if new == _DELETE else self._root / new)
+            for row in staged
+            for old, new in row.items()
         ]
         for old, new in moves:
             if os.path.lexists(old):
@@ -115,7 +115,7 @@ class DiskVault(Vault):
         tops = self._root / "spaces", self._memory_root / "spaces"
         emptied = {up for old, _ in moves for up in old.parents if any(top in up.parents for top in tops)}
         for folder in sorted(emptied, reverse=True):
-            with suppress(OSError):  # it still holds something
+            with suppress(OSError):  # A folder that is not empty is kept.
                 folder.rmdir()
         connection.execute(delete(file_moves))
 
@@ -124,7 +124,7 @@ def _move(old: Path, new: Path | None) -> None:
     if new is None:
         shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
     elif old.name.startswith(DRAFT_PREFIX):
-        # A page that someone edited after a crash is newer than its draft. Both are kept.
+        # If someone edited the page after a crash, it is newer than its draft, and both are kept.
         was_edited = new.exists() and old.stat().st_mtime_ns < new.stat().st_mtime_ns <= time.time_ns()
         old.replace(new.with_name(DiskFolder(new.parent).free_path(new.name, set())) if was_edited else new)
     elif not os.path.lexists(new):

@@ -1,4 +1,4 @@
-"""Changes to files that a crash cannot leave half-made."""
+"""Writes files atomically, so that a crash cannot leave one half-written."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ DRAFT_PREFIX = ".draft-"
 
 
 def write_atomically(file: Path, content: bytes) -> None:
-    """Readable by the owner alone."""
+    """Replaces the file in one step. Only the file's owner can read the result."""
     draft = write_draft(file, content)
     try:
         draft.replace(file)
@@ -18,7 +18,7 @@ def write_atomically(file: Path, content: bytes) -> None:
 
 
 def write_draft(file: Path, content: bytes) -> Path:
-    """A hidden file beside `file`, which a rename will put in its place."""
+    """Writes a hidden temporary file beside `file`, to be renamed into its place, and returns its path."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=DRAFT_PREFIX)
     try:

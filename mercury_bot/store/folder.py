@@ -1,4 +1,4 @@
-"""A folder of Markdown pages that no path can leave. Its methods block."""
+"""The interface of a vault folder: Markdown pages, with paths that cannot escape it. Its methods block."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from mercury_bot.i18n import N_, UserError
 
 MAX_PAGE_BYTES = 2**20
 LONGEST_PATH_BYTES = 600
-# Leaves room for a version's suffix within the 255 bytes that file systems allow.
+# This leaves room for a version suffix within the 255 bytes that file systems allow.
 LONGEST_NAME_BYTES = 200
 NOT_UTF8 = N_("That page is not UTF-8 text. Save it again with that encoding.")
 
@@ -19,7 +19,7 @@ class NotUtf8(UserError):
 
 
 class NoSuchPage(UserError):
-    """Absent, foreign, folder and escaping paths all look the same."""
+    """Raised alike for a missing page, someone else's page, a folder, and a path that escapes the folder."""
 
     def __init__(self) -> None:
         super().__init__(N_("There is no such page."))
@@ -31,7 +31,7 @@ class PageTooLarge(UserError):
 
 
 class Version(NamedTuple):
-    """It differs whenever the page has been written."""
+    """Identifies one state of a page. It changes whenever the page is written."""
 
     modified_ns: int
     size: int
@@ -51,43 +51,43 @@ def is_page_path(path: str) -> bool:
 
 
 class Folder(ABC):
-    """For reading. Changes go through the vault."""
+    """Gives read access to a folder. Changes must go through the vault."""
 
     name: str
-    """Where it is, as an operator would look for it."""
+    """The folder's location, in the form that is shown to an operator."""
 
     @abstractmethod
     def files(self) -> Iterator[str]:
-        """Everything in it, pages or not."""
+        """Yields the path of every file, including files that are not pages."""
 
     @abstractmethod
     def versions(self) -> dict[str, Version]:
-        """Of every page. Cheap enough to ask on each turn."""
+        """Returns the version of every page. It is cheap enough to call on each turn."""
 
     @abstractmethod
     def version(self, path: str) -> Version | None: ...
 
     @abstractmethod
     def has(self, path: str) -> bool:
-        """Whether it is a page that may be read."""
+        """Returns whether the path is a page that may be read."""
 
     @abstractmethod
     def content(self, path: str) -> bytes:
-        """Of any file, with no check of its path or size."""
+        """Returns the bytes of any file, without checking its path or size."""
 
     @abstractmethod
     def is_taken(self, path: str, as_folder: bool = False) -> bool:
-        """Whether something is in the way of a new file there, or of a folder."""
+        """Returns whether something prevents creating a file at this path, or a folder if `as_folder`."""
 
     @abstractmethod
     def _can_hold(self, path: str) -> bool: ...
 
     @abstractmethod
     def _page(self, path: str) -> bytes:
-        """Raises `NoSuchPage` or `PageTooLarge`."""
+        """Returns a page's bytes. Raises `NoSuchPage` or `PageTooLarge`."""
 
     def among(self, paths: Iterable[str]) -> list[str]:
-        """Those of them that it has."""
+        """Returns those of the paths that are readable pages."""
         return list(filter(self.has, paths))
 
     def pages(self) -> list[str]:
@@ -103,12 +103,12 @@ class Folder(ABC):
         if not self._can_hold(path):
             raise UserError(N_("That is not a usable path. It must end in .md and stay inside its folder."))
 
-    def free_path(self, wanted: str, promised: set[str]) -> str:
-        """`wanted`, with a number added to whichever of its names is in the way."""
+    def free_path(self, wanted: str, reserved: set[str]) -> str:
+        """Returns an unused path: `wanted`, with a number added to each part that is already taken."""
         chosen: list[str] = []
         for depth, name in enumerate(names := wanted.split("/"), 1):
             candidate, number = name, 1
-            while (path := "/".join((*chosen, candidate))).casefold() in promised or self.is_taken(
+            while (path := "/".join((*chosen, candidate))).casefold() in reserved or self.is_taken(
                 path, as_folder=depth < len(names)
             ):
                 number += 1
@@ -116,5 +116,5 @@ class Folder(ABC):
             chosen.append(candidate)
         return "/".join(chosen)
 
-    def sweep(self) -> None:  # noqa: B027 - only files leave anything
-        """Removes what a crash left half-written. Only for use inside `Vault.change`."""
+    def sweep(self) -> None:  # noqa: B027 - only a folder on disk has leftovers
+        """Removes half-written files that a crash left behind. Call it only inside `Vault.change`."""

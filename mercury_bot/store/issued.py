@@ -1,4 +1,4 @@
-"""The short secrets that people type: confirmation tokens and link codes. Only digests are stored."""
+"""Issues and recognises one-time codes: confirmation tokens and link codes. Only digests are stored."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, insert, select
 from mercury_bot.store.tables import issued
 from mercury_bot.util import clock
 
-# Nothing that can be misread as something else.
+# The alphabet leaves out characters that are easily confused, such as 0, o, 1 and l.
 ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 _GROUP = f"[{ALPHABET}]{{4}}"
 _IN_TEXT = re.compile(rf"(?<![a-z0-9]){_GROUP}(?:-{_GROUP}){{1,2}}(?![a-z0-9])", re.IGNORECASE | re.ASCII)
@@ -21,7 +21,7 @@ def digest(secret: str) -> str:
 
 
 def as_typed(text: str) -> str:
-    """Without what a phone or a copy from Markdown adds."""
+    """Normalises a typed code, removing what a phone keyboard or a copy from Markdown adds."""
     return text.strip(" \t\r\n\u00a0`*\"'“”.").lower()
 
 
@@ -30,7 +30,7 @@ def is_mixed(text: str) -> bool:
 
 
 def issue(connection: Connection, groups: int) -> str:
-    """A new secret of letters and digits both, so that it is never a word or a number."""
+    """Creates a new code. It has both letters and digits, so that it is never a word or a number."""
     now = clock.now()
     connection.execute(delete(issued).where(issued.c.created_at < now - clock.DAY))
     while True:
@@ -44,12 +44,12 @@ def candidates(text: str) -> set[str]:
     return {found.lower() for found in _IN_TEXT.findall(text) if is_mixed(found)}
 
 
-def known(connection: Connection, some: Iterable[str]) -> set[str]:
-    """Those that were issued in the last day, to anyone."""
-    by_digest = {digest(secret): secret for secret in some}
+def known(connection: Connection, possible: Iterable[str]) -> set[str]:
+    """Returns those of the possible codes that were issued to anyone in the last day."""
+    by_digest = {digest(secret): secret for secret in possible}
     recent = issued.c.digest.in_(by_digest), issued.c.created_at >= clock.now() - clock.DAY
     return {by_digest[found] for found in connection.scalars(select(issued.c.digest).where(*recent))}
 
 
-def blank_out(text: str, real: set[str]) -> str:
-    return _IN_TEXT.sub(lambda found: "[…]" if found[0].lower() in real else found[0], text)
+def blank_out(text: str, issued_codes: set[str]) -> str:
+    return _IN_TEXT.sub(lambda found: "[…]" if found[0].lower() in issued_codes else found[0], text)

@@ -1,4 +1,4 @@
-"""This process among the others of its instance. As it stands, for a home folder that one server runs."""
+"""Coordinates the processes of one instance, with locks, turn queues and liveness checks."""
 
 import os
 import secrets
@@ -12,12 +12,15 @@ Callback = Callable[[], None]
 
 
 class Peers:
-    """`replicas.py` has the same for PostgreSQL. Any method may then raise `StoreError`."""
+    """This base class is the single-server case, in which locks and queues do nothing.
+
+    `postgres_peers.py` has the version for replicas, in which any method may raise `StoreError`.
+    """
 
     are_replicas = False
 
     def __init__(self) -> None:
-        """This blocks."""
+        """This blocks, because it reads the process's start time."""
         self.process = f"{os.getpid()} {psutil.Process().create_time()} {secrets.token_hex(4)}"
 
     async def start(self, key_fingerprint: str) -> None:
@@ -27,27 +30,27 @@ class Peers:
         pass
 
     async def running(self, processes: Iterable[str]) -> set[str]:
-        """Those of them that have not ended."""
+        """Returns those of the processes that are still running."""
         return await to_thread(lambda: set(filter(_is_running, processes)))
 
     @asynccontextmanager
     async def lock(
         self, name: str, if_taken: Callback | None = None, outage_seconds: float = 0
     ) -> AsyncIterator[None]:
-        """Waits until no other replica holds it. It does not keep this process's own tasks apart.
+        """Holds a lock against other replicas. It does not exclude other tasks of this process.
 
-        `if_taken` is told of a wait, and may raise instead. The block ends with `StoreError` when the
-        database has been away for `outage_seconds`, or comes back with the lock in other hands.
+        `if_taken` is called before waiting, and may raise instead. The block ends with `StoreError` if the
+        database is unreachable for `outage_seconds`, or if another replica holds the lock afterwards.
         """
         yield
 
     @asynccontextmanager
     async def in_line(self, name: str, stop: Callback) -> AsyncIterator[Callable[[], Awaitable[None]] | None]:
-        """Takes a place behind the turns of all replicas. Gives a way to wait for them, if there are any."""
+        """Joins a queue of turns shared by all replicas. Yields a function to wait with, or None if first."""
         yield None
 
     async def stop_turns(self, name: str, only_the_first: bool) -> bool:
-        """Calls their `stop`, on whichever replica. False if the line is empty."""
+        """Calls `stop` for the queued turns, on any replica. Returns False if the queue is empty."""
         return False
 
 
@@ -55,6 +58,6 @@ def _is_running(process: str) -> bool:
     pid, started, _ = process.split()
     with suppress(psutil.Error):
         found = psutil.Process(int(pid))
-        # Process ids come round again. A start time moves a little when the clock is set.
+        # Process ids are reused, so start times are compared. They shift a little when the clock is set.
         return abs(found.create_time() - float(started)) < 1 and found.status() != psutil.STATUS_ZOMBIE
     return False

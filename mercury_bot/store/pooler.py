@@ -1,4 +1,4 @@
-"""Detecting a connection pooler, such as PgBouncer, that runs in transaction mode."""
+"""Detects a connection pooler, such as PgBouncer, that runs in transaction mode."""
 
 from typing import Any
 
@@ -10,11 +10,11 @@ ROUNDS = 3
 
 
 def refuse_transaction_pooler(options: dict[str, Any]) -> None:
-    """Advisory locks and LISTEN need each connection to keep a server process of its own. This blocks."""
+    """Raises unless each connection keeps its own server process, as locks and LISTEN need. This blocks."""
     try:
         with psycopg.connect(**options) as first, psycopg.connect(**options) as second:
-            # A pooler that reuses its latest process gives both the same one. One that rotates them gives
-            # a connection another the second time.
+            # A pooler that reuses its latest process gives both connections the same one. A pooler that
+            # rotates its processes gives a connection a different one on its second query.
             turns = (first, first, second, second) * ROUNDS
             seen = {(connection, _process_of(connection)) for connection in turns}
     except psycopg.Error as error:
@@ -27,5 +27,5 @@ def refuse_transaction_pooler(options: dict[str, Any]) -> None:
 
 
 def _process_of(connection: psycopg.Connection[Any]) -> object:
-    # A pooler may not know a prepared statement on its next process.
+    # The statement is not prepared, because a pooler's next server process would not know it.
     return connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()

@@ -1,4 +1,4 @@
-"""The database that replicas share."""
+"""The PostgreSQL database, which replicas share."""
 
 import hashlib
 import time
@@ -17,14 +17,14 @@ from mercury_bot.store.schema import migrate
 
 OLDEST_SERVER = 14
 READERS = 3
-# The writer and each reader may need a second one, for the vault's pages.
+# The writer and each reader may need a second connection, to read the vault's pages.
 MOST_CONNECTIONS = 8
 RESTART_PATIENCE_SECONDS = 5
 RETRY_SECONDS = 0.1
-# A replica that is silent for this long loses its locks. Writes that wait for one must be more patient.
+# A replica that is silent for this long loses its locks. The lock timeout for writes must be longer.
 FROZEN_AFTER_SECONDS = 20
 
-# Each end notices within a quarter of a minute that the other's machine is gone. The URL may say otherwise.
+# With these, each end notices within 15 seconds that the other is gone. The URL can override them.
 _CLIENT_DEFAULTS = {
     "application_name": "mercury",
     "connect_timeout": 5,
@@ -39,12 +39,12 @@ SESSION_SETTINGS = f"""
 
 
 def lock_key(name: str) -> int:
-    """Advisory locks are named by 64 bits."""
+    """Hashes a name to the 64-bit integer that identifies an advisory lock."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-# The server ends a transaction that a frozen replica leaves open, since every other write waits for it.
+# The server ends a transaction that a frozen replica leaves open, since it blocks every other write.
 _BEGIN_WRITING = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_AFTER_SECONDS}s';
@@ -53,7 +53,7 @@ _BEGIN_WRITING = f"""
 
 
 def connection_options(url: str) -> dict[str, Any]:
-    """An error from the driver would quote the password, or the part of it that it took for the host."""
+    """Parses the URL. The driver's own errors are hidden, because they could quote the password."""
     with suppress(psycopg.ProgrammingError):
         given = conninfo_to_dict(url)
         if "@" not in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
@@ -66,12 +66,12 @@ def connection_options(url: str) -> dict[str, Any]:
 
 class Postgres(Database):
     def __init__(self, url: str, migrates: bool = True) -> None:
-        """Connects and migrates; of several replicas that start at once, the first does. This blocks."""
+        """Connects and migrates. If several replicas start at once, the first migrates. This blocks."""
         options = connection_options(url)
         engine = create_engine(
             "postgresql+psycopg://",
             creator=lambda: _connect(options),
-            # The driver begins no transaction by itself; `_begin` does.
+            # The driver must not begin transactions itself, because `_begin` does.
             isolation_level="AUTOCOMMIT",
             pool_size=MOST_CONNECTIONS,
             max_overflow=0,
@@ -80,10 +80,12 @@ class Postgres(Database):
             hide_parameters=True,
         )
         super().__init__(engine, READERS)
-        self._down_since: float | None = float("-inf")  # a wrong address is reported at once
+        # This makes a wrong address fail at once, without retries.
+        self._down_since: float | None = float("-inf")
         try:
             self.read_now(check_server)
-            if migrates:  # a backup, which does not, holds nothing between transactions
+            # A backup does not migrate, and works through a pooler because it keeps no session state.
+            if migrates:
                 refuse_transaction_pooler(options)
                 self.write_now(migrate)
         except StoreError as error:
@@ -91,10 +93,10 @@ class Postgres(Database):
             raise ConfigError(f"The database at DATABASE_URL cannot be opened: {error}") from error
 
     async def purge(self) -> None:
-        """Vacuuming, the write-ahead log and its archives are the server's."""
+        """Does nothing: vacuuming, the write-ahead log and its archives are managed by the server."""
 
     def _begin(self, writes: bool) -> Connection:
-        """Nothing has been done yet, so it is safe to wait out a restart. A longer outage fails at once."""
+        """Begins a transaction, retrying through a short restart. During a longer outage it fails at once."""
         while True:
             try:
                 connection = self._begin_with(_BEGIN_WRITING if writes else _BEGIN_READING)

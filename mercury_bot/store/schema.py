@@ -1,11 +1,11 @@
-"""Bringing a database up to this version's schema."""
+"""Migrates a database to this version's schema."""
 
 from sqlalchemy import Connection, inspect
 
 from mercury_bot.store.database import StoreError
 
 REVISION = "10"
-"""The newest migration's, so that a start with nothing to migrate need not load Alembic."""
+"""The revision of the newest migration. It is kept here so that a normal start need not load Alembic."""
 
 
 class NewerSchema(StoreError):
@@ -13,7 +13,7 @@ class NewerSchema(StoreError):
 
 
 def revision_of(connection: Connection) -> str | None:
-    """None for a database that Mercury has never opened."""
+    """Returns the database's schema revision, or None if Mercury has never opened it."""
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

@@ -1,3 +1,5 @@
+"""Defines `Space`, the unit of data ownership that keeps people's and rooms' data apart."""
+
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
@@ -9,7 +11,7 @@ from mercury_bot.store.tables import conversations, spaces
 
 @dataclass(frozen=True, slots=True)
 class Space:
-    """Whose data a turn may touch. Stores are opened on one and can reach no other."""
+    """A person's or a room's data. A store is opened on one space, and cannot reach any other."""
 
     key: str
 
@@ -29,13 +31,13 @@ class Space:
         return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == self.key)))
 
     def conversation_id(self, channel: str, key: str | None) -> ScalarSelect[Any]:
-        """For rows that go when their conversation does. NULL for an ephemeral turn."""
+        """Returns a subquery for the conversation's id, which is NULL for an ephemeral turn."""
         c = conversations.c
         return select(c.id).where(c.space == self.key, c.channel == channel, c.key == key).scalar_subquery()
 
 
 def outdate_histories(connection: Connection, space: Space) -> None:
-    """A live history and the advisor's summary can hold what a tool returned from anywhere in the space."""
+    """Invalidates the space's cached histories and advisor summaries, which may quote any of its data."""
     c = conversations.c
     connection.execute(
         update(conversations)

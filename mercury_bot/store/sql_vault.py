@@ -1,4 +1,4 @@
-"""The vault as rows, for replicas that share no disk. A promise is kept by the transaction that makes it."""
+"""The vault stored as SQL rows, for replicas that share no disk. Staged changes are ordinary writes."""
 
 import secrets
 import time
@@ -87,7 +87,7 @@ class SqlFolder(Folder):
         return content
 
     def _can_hold(self, path: str) -> bool:
-        """As on disk, so that every vault can be written out as files."""
+        """Applies the same rules as on disk, so that every vault can be exported as files."""
         above = list(map(str, PurePosixPath(path).parents))
         return is_page_path(path) and not (
             self._is_a_folder(path) or self._rows(_VERSIONS_AMONG, paths=above)
@@ -111,7 +111,7 @@ class SqlVault(Vault):
         return SqlFolder(self._database, f"spaces/{space.key}/{area}")
 
     async def rearrange(self, work: Callable[[Connection], T]) -> T:
-        return await self._database.write_alone(work)
+        return await self._database.write_unbatched(work)
 
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
         connection.execute(_REMOVE, {"here": folder.name, "at": path})
@@ -128,7 +128,7 @@ class SqlVault(Vault):
         folders = [self.folder(space, area).name for area in Area]
         connection.execute(delete(vault_pages).where(_c.folder.in_(folders)))
 
-    def _promise_renames(
+    def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
         for old, new in places.items():

@@ -1,4 +1,4 @@
-"""The embedded database: one file in the home folder."""
+"""The embedded SQLite database, which is one file in the home folder."""
 
 import asyncio
 import sqlite3
@@ -22,7 +22,7 @@ class Sqlite(Database):
         """Opens the file and migrates it. This blocks."""
         engine = create_engine(
             URL.create("sqlite", database=str(file)),
-            # Without this the driver begins transactions late, and never for a read or a schema change.
+            # Without this, the driver begins transactions late, and never for a read or a schema change.
             connect_args={"isolation_level": None, "timeout": BUSY_TIMEOUT_SECONDS},
             hide_parameters=True,
         )
@@ -30,7 +30,7 @@ class Sqlite(Database):
         super().__init__(engine, READERS)
         try:
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite does not wait for its lock while a new file switches to WAL.
+            # A file lock is needed because SQLite does not wait for its own while a new file switches to WAL.
             with FileLock(file.with_suffix(".lock")):
                 file.touch(mode=0o600)
                 self.write_now(migrate if migrates else revision_of)
@@ -38,18 +38,18 @@ class Sqlite(Database):
             raise ConfigError(f"{file} cannot be opened: {error}") from error
 
     async def purge(self) -> None:
-        def empty_the_log() -> None:
+        def truncate_wal() -> None:
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-        await asyncio.get_running_loop().run_in_executor(self._writer, empty_the_log)
+        await asyncio.get_running_loop().run_in_executor(self._writer, truncate_wal)
 
     def _begin(self, writes: bool) -> Connection:
         return self._begin_with("BEGIN IMMEDIATE" if writes else "BEGIN")
 
 
 def holds_messages(file: Path) -> bool:
-    """Without migrating it. This blocks."""
+    """Returns whether the database file has any messages, without migrating it. This blocks."""
     if not file.is_file():
         return False
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file)) as connection:

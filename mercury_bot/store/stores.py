@@ -1,4 +1,4 @@
-"""Opening the embedded stores, or the ones that replicas share."""
+"""Opens the database, vault and replica coordination, in their embedded or their PostgreSQL form."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Stores(NamedTuple):
 
 
 def open_stores(settings: Settings, home: Path) -> Stores:
-    """This blocks."""
+    """Opens the stores that the settings select. This blocks."""
     if not settings.store.database_url:
         return open_embedded(settings, home)
     if not (settings.secret_key or (home / KEY_FILE).exists()):
@@ -60,10 +60,10 @@ def memory_root(settings: Settings, home: Path) -> Path | None:
 
 
 def open_shared(url: str) -> Stores:
-    # Imported here, so that an embedded instance never loads the driver.
+    # These imports are late, so that an embedded instance never loads the PostgreSQL driver.
     from mercury_bot.store.postgres import Postgres
-    from mercury_bot.store.replicas import Replicas
+    from mercury_bot.store.postgres_peers import PostgresPeers
     from mercury_bot.store.sql_vault import SqlVault
 
     database = Postgres(url)
-    return Stores(database, SqlVault(database), Replicas(url))
+    return Stores(database, SqlVault(database), PostgresPeers(url))

@@ -1,6 +1,6 @@
-"""The schema as it is today. Every change needs a migration; a test compares the two.
+"""The current SQL schema. Every change needs a migration, and a test compares the two.
 
-A table that points to a person or a space also needs a line in `linking/owned_data.py`.
+A table that refers to a person or a space also needs an entry in `linking/owned_data.py`.
 """
 
 from sqlalchemy import (
@@ -29,7 +29,7 @@ metadata = MetaData(
     }
 )
 
-# SQLite numbers rows by itself only in a column of type INTEGER.
+# SQLite auto-increments only a column of type INTEGER.
 RowId = BigInteger().with_variant(Integer, "sqlite")
 
 spaces = Table("spaces", metadata, Column("key", Text, primary_key=True))
@@ -52,7 +52,7 @@ accounts = Table(
     Column("id", Text, primary_key=True),
     Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
     Column("created_at", BigInteger, nullable=False),
-    # It is this person's because the directory said so, and stops being so when the directory does.
+    # True if the directory linked this account to the person. The link ends when the directory drops it.
     Column("listed", Boolean, nullable=False, server_default=false()),
 )
 
@@ -64,17 +64,17 @@ conversations = Table(
     Column("channel", Text, nullable=False),
     Column("key", Text, nullable=False),
     Column("title", Text),
-    # The position of the newest message; positions count from 1.
+    # This is the position of the newest message. Positions start at 1.
     Column("length", Integer, nullable=False),
     Column("last_at", BigInteger, nullable=False),
-    # The one picked with `/model`.
+    # This is the model chosen with `/model`.
     Column("model", Text),
-    # NULL while its advisor is off. Otherwise when that was turned on, or last wrote.
+    # This is when the advisor was turned on or last wrote, or NULL while it is off.
     Column("advised_at", BigInteger),
-    # The advisor's own summary of its notes up to that position.
+    # This is the advisor's summary of its own notes, up to the position in the next column.
     Column("advisor_summary", Text),
     Column("advisor_summary_through", Integer),
-    # Goes up when stored messages are blanked or removed, which outdates every cache of them.
+    # This increases when stored messages are blanked or removed, which invalidates every cache of them.
     Column("revision", Integer, nullable=False, server_default="0"),
     # `/new` hides everything up to this position from the model.
     Column("fresh_after", Integer, nullable=False),
@@ -82,7 +82,7 @@ conversations = Table(
     Column("summary_through", Integer, nullable=False),
     UniqueConstraint("space", "channel", "key"),
     Index(None, "space", "channel", "last_at"),
-    # An id is never reused, so a cached history cannot pass for a later conversation's.
+    # Ids are never reused, so a cached history cannot be mistaken for that of a later conversation.
     sqlite_autoincrement=True,
 )
 
@@ -98,20 +98,20 @@ messages = Table(
     Column("account", Text),
     Column("time_zone", Text),
     Column("interrupted", Boolean, nullable=False),
-    # The model is not shown it again: it refused this exchange, or the message holds an erased fact.
+    # True if the model is no longer shown the message, because it refused it or it has an erased fact.
     Column("refused", Boolean, nullable=False),
     Column("opening", Boolean, nullable=False),
     Column("model", Text),
     Column("input_tokens", Integer),
     Column("output_tokens", Integer),
     Column("speaker", Text),
-    # The chat event that brought it, so that answering it again after a crash does not store it twice.
+    # This identifies the chat event, so that answering it again after a crash does not store it twice.
     Column("delivery", Text),
     UniqueConstraint("conversation_id", "position"),
     sqlite_autoincrement=True,
 )
 
-# What the model reads of a file that came with a message: its text, or a scaled copy of an image.
+# Each row holds what the model is given of an attached file: its text, or a scaled copy of an image.
 attachments = Table(
     "attachments",
     metadata,
@@ -124,7 +124,7 @@ attachments = Table(
     Column("image_tokens", Integer),
 )
 
-# Digests of the tokens and link codes of the last day, so that they are recognised even when dead.
+# These are digests of the last day's tokens and link codes, so that even expired ones are recognised.
 issued = Table(
     "issued",
     metadata,
@@ -141,7 +141,7 @@ link_codes = Table(
     Column("expires_at", BigInteger, nullable=False),
 )
 
-# What each side of a recent link had, so that unlinking can give it back.
+# Each row records what one side owned before a recent link, so that unlinking can give it back.
 link_sides = Table(
     "link_sides",
     metadata,
@@ -156,7 +156,7 @@ link_sides = Table(
     Column("created_at", BigInteger, nullable=False),
 )
 
-# `account` has yet to be told that `linked` joined it.
+# Each row means that `account` has not yet been told that the account `linked` was linked to it.
 link_notices = Table(
     "link_notices",
     metadata,
@@ -165,7 +165,7 @@ link_notices = Table(
     Column("linked", Text, nullable=False),
 )
 
-# Moves in the vault that a committed transaction has promised.
+# These are file moves in the vault that a transaction has committed, but that are not yet finished.
 file_moves = Table(
     "file_moves",
     metadata,
@@ -184,7 +184,7 @@ confirmations = Table(
     Column("summary", Text, nullable=False),
     Column("action", JSON, nullable=False),
     Column("choices", JSON, nullable=False),
-    # Once the action has run: what waits for the model.
+    # After the action has run, this holds its result until the model reads it.
     Column("result", Text),
     Column("expires_at", BigInteger, nullable=False, index=True),
 )
@@ -240,7 +240,7 @@ tool_log = Table(
     sqlite_autoincrement=True,
 )
 
-# The chat channels' inbox and outbox. `job` is emptied when the reply is delivered; `key` then stops repeats.
+# This is the chats' inbox and outbox. `job` is cleared on delivery, and `key` remains to stop duplicates.
 chat_events = Table(
     "chat_events",
     metadata,
@@ -255,7 +255,7 @@ chat_events = Table(
     sqlite_autoincrement=True,
 )
 
-# How far each chat has been read, and whether Mercury is part of it.
+# Each row records how far a chat has been read, and whether Mercury takes part in it.
 chat_threads = Table(
     "chat_threads",
     metadata,
@@ -266,7 +266,7 @@ chat_threads = Table(
     PrimaryKeyConstraint("channel", "conversation"),
 )
 
-# Where a confirmation's card is, so that it can show the outcome.
+# Each row locates a confirmation's card in a chat, so that the card can be updated with the outcome.
 chat_cards = Table(
     "chat_cards",
     metadata,
@@ -275,7 +275,7 @@ chat_cards = Table(
     Column("created_at", BigInteger, nullable=False),
 )
 
-# What `/config` changed, and the highest numbers given out, which are never used again.
+# Each row holds a space's `/config` settings and its highest fact and session numbers, which are not reused.
 space_memory = Table(
     "space_memory",
     metadata,
@@ -298,7 +298,7 @@ fact_uses = Table(
     PrimaryKeyConstraint("space", "fact"),
 )
 
-# A session is here from its first turn until its ledger entry is complete.
+# A session has a row from its first turn until its ledger entry is complete.
 sessions = Table(
     "sessions",
     metadata,
@@ -308,13 +308,13 @@ sessions = Table(
     Column("number", Integer, nullable=False),
     Column("session_key", Text, nullable=False),
     Column("started_at", BigInteger, nullable=False),
-    # Its messages are those past this position, and once it has ended, up to `through`.
+    # The session's messages are those after this position and, once it has ended, up to `through`.
     Column("after", Integer, nullable=False),
     Column("through", Integer),
     Column("model", Text, nullable=False),
-    # The process that runs it. NULL once that has stopped in good order.
+    # This identifies the process that runs the session. It is NULL after that process stops cleanly.
     Column("process", Text),
-    # Which records the model reads at the start: keys, never text.
+    # These are the keys of the records that the model reads at the start. Their text is not stored here.
     Column("opening", JSON(none_as_null=True)),
 )
 
@@ -328,7 +328,7 @@ session_events = Table(
     Column("created_at", BigInteger, nullable=False),
 )
 
-# `search/orders.py` explains these. They outlive their space. With no `documents`, all of it is meant.
+# See `search/orders.py`. These rows outlive their space. NULL `documents` means the whole space.
 vector_erasures = Table(
     "vector_erasures",
     metadata,
@@ -339,7 +339,7 @@ vector_erasures = Table(
     Column("due_at", BigInteger, nullable=False, index=True),
 )
 
-# The web app's tokens, and with no `device`, the one-time links that lead to them.
+# These are the web app's tokens. A row without a `device` is a one-time sign-in link.
 sign_ins = Table(
     "sign_ins",
     metadata,
@@ -385,7 +385,7 @@ reminders = Table(
     sqlite_autoincrement=True,
 )
 
-# The vault, on PostgreSQL. A file that is not text is kept in `raw`. `stamp` is new with every write.
+# This is the vault on PostgreSQL. A file that is not text is kept in `raw`. `stamp` changes on every write.
 vault_pages = Table(
     "vault_pages",
     metadata,
@@ -399,7 +399,7 @@ vault_pages = Table(
     PrimaryKeyConstraint("folder", "path"),
 )
 
-# Each conversation's running turn and those behind it, on PostgreSQL. They last no longer than their replica.
+# These are the running and queued turns on PostgreSQL. A replica's rows are removed when it dies.
 waiting_turns = Table(
     "waiting_turns",
     metadata,

@@ -1,4 +1,4 @@
-"""The Markdown pages of every space. Each change runs inside a SQL write transaction, which orders them."""
+"""The vault holds every space's Markdown pages. Changes run in SQL write transactions, which order them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Area(StrEnum):
-    """The folders of a space. Each needs a line in `linking/owned_data.py`."""
+    """The folders of a space. Each needs an entry in `linking/owned_data.py`."""
 
     WIKI = "wiki"
     VERSIONS = "versions"
@@ -26,7 +26,7 @@ class Area(StrEnum):
 
 CURATED, CURATED_VERSIONS = "curated", "versions"
 Edits = Mapping[str, str | None]
-"""Pages' new texts by path, in the order to write them. None removes a page."""
+"""Maps page paths to their new texts, in the order to write them. None removes a page."""
 
 
 class SpaceGone(StoreError):
@@ -34,7 +34,7 @@ class SpaceGone(StoreError):
 
 
 class Vault(ABC):
-    """What is promised in a transaction happens if it commits, and a folder shows it only after that."""
+    """Changes staged in a transaction take effect only if it commits, and are visible only after that."""
 
     curated: Folder
     curated_versions: Folder
@@ -44,7 +44,7 @@ class Vault(ABC):
 
     @abstractmethod
     async def rearrange(self, work: Callable[[Connection], T]) -> T:
-        """Runs `work` once every earlier promise is kept, and returns once its own are."""
+        """Runs `work` in a transaction, and applies all staged changes both before and after it."""
 
     @abstractmethod
     def promise_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None: ...
@@ -54,15 +54,15 @@ class Vault(ABC):
 
     @abstractmethod
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
-        """One file, which may stay written even if the transaction fails."""
+        """Writes one file at once. The file may stay written even if the transaction fails."""
 
     @abstractmethod
-    def _promise_renames(
+    def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None: ...
 
     async def change(self, space: Space, work: Callable[[Connection], T]) -> T:
-        """`rearrange`, unless `space` was merged away or erased meanwhile."""
+        """Runs `work` like `rearrange`, but raises `SpaceGone` if the space was merged away or erased."""
 
         def guarded(connection: Connection) -> T:
             if not space.exists(connection):
@@ -72,7 +72,7 @@ class Vault(ABC):
         return await self.rearrange(guarded)
 
     def write(self, connection: Connection, folder: Folder, edits: Edits) -> None:
-        """All of the pages or none. One page alone is `put`."""
+        """Writes all of the pages or none. A single page is written with `put`."""
         match list(edits.items()):
             case [(path, str(text))]:
                 self.put(connection, folder, path, text.encode())
@@ -80,7 +80,7 @@ class Vault(ABC):
                 self.promise_edits(connection, folder, edits)
 
     def revise(self, connection: Connection, folder: Folder, path: str, text: str, versions: Folder) -> None:
-        """Writes a page. The version that it replaces is kept in `versions`, under its path and a number."""
+        """Writes a page, and keeps the previous version in `versions`, under its path plus a number."""
         folder.check_writable(path)
         if len(content := text.encode()) > MAX_PAGE_BYTES:
             raise PageTooLarge
@@ -91,13 +91,13 @@ class Vault(ABC):
     def promise_moves(
         self, connection: Connection, source: Folder, target: Folder, wanted: Mapping[str, str]
     ) -> dict[str, str]:
-        """`wanted` maps paths in `source` to paths in `target`. Returns where each file will really go."""
+        """Stages moves from paths in `source` to paths in `target`. Returns the actual new paths."""
         places: dict[str, str] = {}
-        promised: set[str] = set()
-        # Those whose paths are free go first, so that no new path takes one of theirs.
+        reserved: set[str] = set()
+        # Files whose wanted paths are free go first, so that a renamed file cannot take one of those paths.
         for path, wish in sorted(wanted.items(), key=lambda pair: (target.is_taken(pair[1]), pair)):
             if source.is_taken(path):
-                places[path] = target.free_path(wish, promised)
-                promised.add(places[path].casefold())
-        self._promise_renames(connection, source, target, places)
+                places[path] = target.free_path(wish, reserved)
+                reserved.add(places[path].casefold())
+        self._stage_renames(connection, source, target, places)
         return places

@@ -1,1 +1,1 @@
-"""General helpers, which know nothing of the rest of Mercury."""
+"""General helpers that do not depend on the rest of Mercury."""

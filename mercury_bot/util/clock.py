@@ -1,4 +1,4 @@
-"""Moments are whole milliseconds since the epoch, in code and in the database."""
+"""Reads and formats time. Timestamps are milliseconds since the epoch, in code and in the database."""
 
 import time
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 LATEST = 2**47
-"""Far past any real date, and still a year that every calendar library can write."""
+"""The largest timestamp allowed. It is far in the future, but every calendar library can format it."""
 
 
 def now() -> int:
@@ -21,5 +21,5 @@ def iso(moment: int) -> str:
 
 
 def of(moment: datetime) -> int:
-    """One with no zone is taken for UTC."""
+    """Converts a datetime to a timestamp. A datetime without a time zone is treated as UTC."""
     return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * SECOND)

@@ -1,4 +1,4 @@
-"""The entry points of the installed packages."""
+"""Looks up the entry points of installed packages."""
 
 import sys
 from collections.abc import Callable
@@ -7,11 +7,11 @@ from importlib.metadata import EntryPoints, entry_points
 
 
 def points_in(group: str) -> EntryPoints:
-    """This blocks."""
+    """Returns the entry points of a group. This blocks."""
     return _selector(tuple(sys.path))(group=group)
 
 
 @lru_cache(maxsize=1)
 def _selector(_path: tuple[str, ...]) -> Callable[..., EntryPoints]:
-    """Reading them opens every installed package, so it is done once for each import path."""
+    """Caches the entry points for each import path, because reading them opens every installed package."""
     return entry_points().select

@@ -1,22 +1,22 @@
-"""Sparing the garbage collector what lasts as long as the process."""
+"""Tunes Python's garbage collector so that it does not keep scanning long-lived objects."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Python's is 10. Among 500 open streams, that meant a pause of a quarter of a second every five seconds.
+# Python's default is 10. With 500 open streams, that caused a 0.25-second pause every five seconds.
 YOUNG_COLLECTIONS_PER_FULL_ONE = 200
 
 
 def settle() -> None:
-    """For a server that has started. What it has made so far lasts, and a turn leaves no cycles behind."""
+    """Exempts startup objects from collection and makes full collections rare. Turns create no cycles."""
     gc.freeze()
     gc.set_threshold(*gc.get_threshold()[:2], YOUNG_COLLECTIONS_PER_FULL_ONE)
 
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """For large imports and models. Collecting as they grow, and at exit, is a third of their cost."""
+    """Suspends collection while a large library or model loads, which saves a third of the cost."""
     gc.disable()
     try:
         yield

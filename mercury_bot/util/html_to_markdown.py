@@ -1,4 +1,4 @@
-"""A program: HTML on standard input, its main text as Markdown on standard output. It imports little."""
+"""A worker process that reads HTML from standard input and writes its main text as Markdown."""
 
 import sys
 
@@ -12,7 +12,7 @@ if __name__ == "__main__":
     text = trafilatura.extract(
         html, url=sys.argv[1], output_format="markdown", include_links=True, favor_recall=True
     )
-    # A short page, or a fragment, has no main part to find.
+    # A short page or a fragment has no main content to extract, so all of its text is used.
     sys.stdout.buffer.write(
         (text or trafilatura.html2txt(b"<html><body>" + html + b"</body></html>")).encode()
     )

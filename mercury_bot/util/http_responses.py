@@ -1,4 +1,4 @@
-"""Reading what another server sends, without trusting its size."""
+"""Reads the bodies of HTTP responses from untrusted servers, with a limit on their size."""
 
 import asyncio
 import codecs
@@ -20,7 +20,7 @@ def is_text(response: aiohttp.ClientResponse) -> bool:
 
 
 async def body_of(response: aiohttp.ClientResponse) -> bytes:
-    """The first `MAX_BYTES`, counted after decompression."""
+    """Returns the first `MAX_BYTES` of the body, counted after decompression."""
     try:
         return await response.content.readexactly(MAX_BYTES)
     except asyncio.IncompleteReadError as whole:
@@ -28,10 +28,10 @@ async def body_of(response: aiohttp.ClientResponse) -> bytes:
 
 
 async def text_of(response: aiohttp.ClientResponse) -> str:
-    """In the charset that the server names, or in UTF-8 if that one is of no use."""
+    """Decodes the body with the charset that the server names, or with UTF-8 if that charset is unusable."""
     body, charset = await body_of(response), response.charset or "utf-8"
     with suppress(LookupError, ValueError):
-        # Python also has a codec for host names, which takes quadratic time.
+        # Python also has a codec for host names, punycode, which is refused because it takes quadratic time.
         if codecs.lookup(charset).name != "punycode":
             return mend(body.decode(charset, "replace"))
     return mend(body.decode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Keeping text storable and inert, and cutting it visibly."""
+"""Text helpers: Unicode clean-up, truncation and Markdown escaping."""
 
 import json
 import re
@@ -9,12 +9,12 @@ from typing import Literal
 import regex
 
 BLANK = "[…]"
-"""Stands where a secret or erased words were."""
+"""The placeholder that replaces a secret or erased words."""
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# An underscore inside a word marks nothing up.
+# These characters need escaping in Markdown. An underscore inside a word does not.
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 
-# The two halfwidth sound marks are letters that decompose into marks.
+# This includes the two halfwidth Japanese sound marks, which are letters that decompose into marks.
 _MARK = r"[\p{M}\uff9e\uff9f]"
 # No language needs more than 30 marks in a row (Unicode Standard Annex 15, "Stream-Safe Text Format").
 _LONG_RUN_OF_MARKS = regex.compile(rf"{_MARK}{{30}}(?={_MARK})")
@@ -32,26 +32,26 @@ def normalized(form: Literal["NFC", "NFD", "NFKD"], text: str) -> str:
 
 
 def has_long_run_of_marks(text: str) -> bool:
-    """For text that goes to a library which normalises it whole."""
+    """Checks for text that would take quadratic time in a library that normalises it."""
     return bool(_LONG_RUN_OF_MARKS.search(text))
 
 
 def flaw(text: str) -> str | None:
-    """Names what would keep `text` out of UTF-8 or a SQL column."""
+    """Describes the character that makes `text` invalid in UTF-8 or in a SQL column, or returns None."""
     if found := _UNSTORABLE.search(text):
         return "a NUL character" if found[0] == "\x00" else "a lone surrogate"
     return None
 
 
 def mend(text: str) -> str:
-    """For text that cannot be refused, such as a model's: joins surrogate pairs and replaces the rest."""
+    """Makes text safe to store: joins surrogate pairs, and replaces NULs and lone surrogates."""
     if not _UNSTORABLE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
 
 
 def shorten(text: str, limit: int) -> str:
-    """For people: the first `limit` characters and an ellipsis."""
+    """Truncates text for people to read: returns the first `limit` characters and an ellipsis."""
     return text if len(text) <= limit else text[:limit] + "…"
 
 
@@ -60,12 +60,12 @@ def one_line(text: str) -> str:
 
 
 def excerpt(text: str, limit: int) -> str:
-    """Its start on one line, at a cost that does not grow with its length."""
+    """Returns the start of the text on one line. The cost does not grow with the text's length."""
     return shorten(one_line(text[: 4 * limit]), limit)
 
 
 def clip(text: str, limit: int) -> str:
-    """For models: at most `limit` characters, ending in a marker that says how much is missing."""
+    """Truncates text for a model to `limit` characters, including a marker that says how much was cut."""
     if len(text) <= limit:
         return text
     marker = "… [{} more characters not shown]"
@@ -76,7 +76,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def indented_json(value: object, limit: int) -> str | None:
-    """None if it is longer than `limit`. It stops there, since indenting costs depth times length."""
+    """Returns indented JSON, or None as soon as it exceeds `limit`, because deep nesting is costly."""
     text = ""
     for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
         text += piece
@@ -86,16 +86,16 @@ def indented_json(value: object, limit: int) -> str | None:
 
 
 def literal(text: str) -> str:
-    """Someone's words, escaped to stand inside a line of Markdown."""
+    """Escapes text so that it appears unchanged inside a line of Markdown."""
     return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
 
 
 def fenced(code: str, language: str = "") -> str:
-    """Someone's lines, as a block of Markdown that nothing in them can end."""
+    """Wraps text in a Markdown code block whose fence is longer than any run of backticks in the text."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
     return "\n".join((fence + language, code.strip("\n"), fence))
 
 
 def paragraphs(*blocks: str) -> str:
-    """With blank lines between, since Markdown takes the line after a quote to be part of it."""
+    """Joins blocks with blank lines, because Markdown treats the line after a quote as part of the quote."""
     return "\n\n".join(filter(None, map(str.strip, blocks)))

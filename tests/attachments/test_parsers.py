@@ -12,7 +12,7 @@ from PIL import Image
 
 from mercury_bot.attachments import parsing
 from mercury_bot.attachments.flaws import Unreadable
-from mercury_bot.attachments.workers import office, sounds
+from mercury_bot.attachments.workers import audio, office
 from mercury_bot.attachments.workers.documents import text_of
 from mercury_bot.attachments.workers.images import scaled
 from tests.attachments.samples import archive, encoded, pdf, picture, saved, tone
@@ -87,8 +87,8 @@ def test_an_image_is_turned_upright_flattened_and_bounded():
 def test_sound_is_decoded_unless_it_is_silent_or_too_long(monkeypatch):
     for container, codec in (("webm", "libopus"), ("mp4", "aac"), ("mp3", "mp3"), ("flac", "flac")):
         content = encoded(tone(1), container, codec)
-        assert 30_000 < len(sounds.samples_of(content, parsing.sound_format(content, "audio/x"))) < 35_000
+        assert 30_000 < len(audio.samples_of(content, parsing.sound_format(content, "audio/x"))) < 35_000
     assert parsing.sound_format(encoded(tone(1), "webm"), "video/webm") is None
-    assert flaw_of(sounds.samples_of, tone(1, loudness=0), "wav") == "NO_SPEECH"
-    monkeypatch.setattr(sounds, "LONGEST_SECONDS", 1)
-    assert flaw_of(sounds.samples_of, tone(2), "wav") == "TOO_LONG"
+    assert flaw_of(audio.samples_of, tone(1, loudness=0), "wav") == "NO_SPEECH"
+    monkeypatch.setattr(audio, "LONGEST_SECONDS", 1)
+    assert flaw_of(audio.samples_of, tone(2), "wav") == "TOO_LONG"

@@ -1,8 +1,8 @@
 import pytest
 
 from mercury_bot.models import ToolCall, ToolSpec
-from mercury_bot.models.arguments import as_the_schema_asks
 from mercury_bot.models.calls import tool_call
+from mercury_bot.models.tool_arguments import coerce_arguments
 from tests.fakes.steps import Call
 
 STRINGS = {"type": "array", "items": {"type": "string"}}
@@ -40,7 +40,7 @@ LEFT_OUT = object()
 )
 def test_a_value_is_read_as_its_schema_asks(schema, given, read):
     tool = ToolSpec("t", "", {"properties": {"a": schema}, "$defs": {"point": POINT}})
-    arguments = as_the_schema_asks(ToolCall("1", "t", {"a": given}), tool).arguments
+    arguments = coerce_arguments(ToolCall("1", "t", {"a": given}), tool).arguments
     assert repr(arguments.get("a", LEFT_OUT)) == repr(read)
 
 

@@ -3,7 +3,7 @@
 import pytest
 from yarl import URL
 
-from mercury_bot.models.openai import RESPONSES, first_flags
+from mercury_bot.models.openai import RESPONSES, initial_flags
 from mercury_bot.plugins import Plugin, Tool
 from tests.fakes.steps import Call, Fail, Finish, Think
 
@@ -22,7 +22,7 @@ from tests.fakes.steps import Call, Fail, Finish, Think
     ],
 )
 def test_which_addresses_start_with_the_responses_api(url, uses_responses):
-    assert (RESPONSES in first_flags(URL(url), "gpt-6.2-sol")) == uses_responses
+    assert (RESPONSES in initial_flags(URL(url), "gpt-6.2-sol")) == uses_responses
 
 
 @pytest.mark.parametrize(

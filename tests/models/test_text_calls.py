@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mercury_bot.models import Message, Request, ToolSpec
-from mercury_bot.models.text_calls import TextCalls
+from mercury_bot.models.tool_call_filter import ToolCallFilter
 
 TOOLS = [
     ToolSpec("recall", "", {"properties": {"query": {"type": "string"}}}),
@@ -21,9 +21,9 @@ BAR = "\uff5c"
 
 def read(written, size, question="Which locker is mine?", tools=TOOLS):
     """What streamed, what was shown only at the end, and the calls."""
-    text_calls = TextCalls(Request("", [Message("user", question)], tools))
-    streamed = "".join(text_calls.feed(written[at : at + size]) for at in range(0, len(written), size))
-    rest, calls = text_calls.finish()
+    call_filter = ToolCallFilter(Request("", [Message("user", question)], tools))
+    streamed = "".join(call_filter.feed(written[at : at + size]) for at in range(0, len(written), size))
+    rest, calls = call_filter.finish()
     return streamed, rest, [(call.name, call.arguments) for call in calls]
 
 

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 from sqlalchemy import select, update
 
 from mercury_bot.people import Client
-from mercury_bot.search import Document, Vectors, Watch, chroma_server, orders, watch
-from mercury_bot.search.chroma_server import ChromaServer
+from mercury_bot.search import Document, Vectors, Watch, chroma_client, chroma_monitor, orders
+from mercury_bot.search.chroma_client import ChromaClient
 from mercury_bot.search.folder import digest
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
@@ -37,7 +37,7 @@ def provider():
 
 @pytest.fixture(autouse=True)
 def watchful(monkeypatch):
-    monkeypatch.setattr(watch, "EVERY_SECONDS", 0.2)
+    monkeypatch.setattr(chroma_monitor, "CHECK_SECONDS", 0.2)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ async def replica(embedder, database, tmp_path, unblocked_loop):
 @pytest.fixture
 def stored(chroma):
     """How many vectors of a text the server gives out, in all collections."""
-    server = ChromaServer(chroma.url)
+    server = ChromaClient(chroma.url)
 
     def count(where):
         return sum(len(server.call(each, "get", where=where)["ids"]) for each in server.collections())
@@ -122,7 +122,7 @@ async def test_replicas_share_vectors_and_erasures(
     embedder.answering.set()
     assert await embedding
     assert (await stored("kept"), await stored("on its way")) == (0, 1)
-    aged = vector_erasures.c.ordered_at - orders.STANDS_FOR
+    aged = vector_erasures.c.ordered_at - orders.REPEATED_FOR
     await database.change(update(vector_erasures).values(ordered_at=aged, due_at=aged))
     await other.erase_ordered()
     assert await stored("on its way") == 0
@@ -209,7 +209,7 @@ async def test_behind_a_proxy_with_tls_a_prefix_and_a_password(
     assert (await vectors.reachable(), "not a Chroma server" in vectors.problem) == (False, True)
 
     with monkeypatch.context() as impatient:
-        impatient.setattr(chroma_server, "LISTING_SECONDS", httpx2.Timeout(10, read=0.05))
+        impatient.setattr(chroma_client, "LISTING_SECONDS", httpx2.Timeout(10, read=0.05))
         answering.clear()
         await vectors.reachable()
         assert (await vectors.reachable(), "ReadTimeout" in vectors.problem) == (False, True)

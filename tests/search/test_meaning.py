@@ -101,7 +101,7 @@ async def test_a_missing_model_is_named_and_not_tried_again_at_once(open_vectors
     vectors = open_vectors(str(tmp_path / "nowhere"))
     assert await found(facts(vectors, CAR), "blue") == [CAR]
     assert "there is no folder" in vectors.problem
-    assert not vectors.is_worth_trying
+    assert not vectors.is_available
     assert not await vectors.reachable()
 
 

@@ -10,7 +10,7 @@ import pytest
 from mercury_bot.search import MessageIndex
 from mercury_bot.search.folder import IndexFolder, digest
 from mercury_bot.search.types import Document
-from mercury_bot.search.worker.embedder import Identity
+from mercury_bot.search.worker.embedder import EmbedderIdentity
 from mercury_bot.search.worker.vector_store import EmbeddedVectorStore
 from tests.conftest import MACHINE
 
@@ -21,7 +21,7 @@ UNFILLED = ("data_level0", "length")
 HOLDER = """
 import asyncio, os, pathlib, sys
 from mercury_bot.search import Vectors
-from mercury_bot.settings import MemorySettings
+from mercury_bot.settings.schema import MemorySettings
 
 async def hold():
     settings = MemorySettings(embedding_model="openai:fake", embedding_url=sys.argv[1])
@@ -132,7 +132,7 @@ async def test_a_damaged_or_deleted_store_is_rebuilt(open_vectors, embedder, fac
 
 def test_a_store_that_took_its_process_down_is_not_opened_again(folder):
     folder.mkdir()
-    EmbeddedVectorStore(IndexFolder(folder)).use(Identity("model", [1.0]))
+    EmbeddedVectorStore(IndexFolder(folder)).use(EmbedderIdentity("model", [1.0]))
     store = folder / json.loads((folder / "stamp.json").read_bytes())["store"]
     store.mkdir()
     EmbeddedVectorStore(IndexFolder(folder))
@@ -205,14 +205,14 @@ async def test_queries_that_wait_together_share_a_request_and_each_gets_its_own_
         open_vectors(),
         [*(f"word{number}" for number in range(40)), "a far longer query than those"],
     )
-    embedded = await asyncio.gather(*map(vectors.of_query, texts))
+    embedded = await asyncio.gather(*map(vectors.query_vector, texts))
     for text, each in zip(texts, embedded, strict=True):
         assert each.vectors[0] @ embedder.vector(text) == pytest.approx(1)
     assert texts[-1:] in embedder.requests
     assert len(embedder.requests) < 20
 
     embedder.status = 500
-    assert await asyncio.gather(*map(vectors.of_query, texts)) == [None] * len(texts)
+    assert await asyncio.gather(*map(vectors.query_vector, texts)) == [None] * len(texts)
     assert "HTTP 500" in vectors.problem
 
 

@@ -1,1 +1,1 @@
-"""What runs in processes of their own. The server imports none of it."""
+"""Parsers that run in worker processes. The server process imports none of these modules."""

@@ -1,4 +1,4 @@
-"""The text of a document, which is told by its content and not by its name."""
+"""Extracts the text of a document. The format is detected from the content, not from the file name."""
 
 import io
 import re
@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 
-# Office's old container, which also wraps a newer document that has a password.
+# This marks the legacy Office container, which also wraps newer documents that have a password.
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-# The last is what Excel writes, in Mercury's languages.
+# cp1252 is included because Excel writes it for the languages that Mercury supports.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
 
@@ -41,7 +41,7 @@ def _pdf(content: bytes) -> Iterator[str]:
 
     try:
         reader = pypdf.PdfReader(io.BytesIO(content))
-        # One that only forbids printing or editing opens with no password.
+        # A PDF that only forbids printing or editing opens with an empty password.
         if reader.is_encrypted and not reader.decrypt(""):
             raise Unreadable(Flaw.ENCRYPTED)
         for number, page in enumerate(reader.pages, 1):
@@ -54,8 +54,8 @@ def _pdf(content: bytes) -> Iterator[str]:
 def _plain(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # With next to no sample to judge style by, it goes by which encoding is valid for the whole file.
-    # Its usual scoring takes "5 €" in UTF-8 for Windows-1252.
+    # A tiny sample makes the library choose by which encoding is valid for the whole file.
+    # Its usual scoring mistakes "5 €" in UTF-8 for Windows-1252.
     match = from_bytes(
         content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
     ).best()

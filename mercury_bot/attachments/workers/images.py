@@ -1,4 +1,4 @@
-"""Any common image as a small, upright JPEG, without the camera's notes on where it was taken."""
+"""Converts an image to a small, upright JPEG, without metadata such as the camera's location."""
 
 import io
 import math
@@ -13,7 +13,8 @@ LONGEST_SIDE = 1568
 MOST_BYTES = 750_000
 QUALITIES = (85, 60, 30, 10)
 
-Image.MAX_IMAGE_PIXELS = None  # checked below, once a JPEG is set to decode at a fraction of its size
+# `scaled` checks the size itself, after setting a JPEG to decode at reduced size.
+Image.MAX_IMAGE_PIXELS = None
 
 
 def scaled(content: bytes, most_pixels: int) -> bytes:

@@ -1,4 +1,4 @@
-"""Word, Excel, PowerPoint and OpenDocument files, which are all ZIP archives. A table's row is one line."""
+"""Extracts text from Word, Excel, PowerPoint and OpenDocument files. Each table row becomes one line."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 def lines_of(content: bytes) -> Iterator[str]:
     archive = ZipFile(io.BytesIO(content))
     members, names = archive.infolist(), set(archive.namelist())
-    # `zipfile` never unpacks more than a member declares.
+    # The declared sizes can be trusted, because `zipfile` never unpacks more than a member declares.
     if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
         raise Unreadable(Flaw.TOO_DEMANDING)
     if any(member.flag_bits & _HAS_A_PASSWORD for member in members):
@@ -58,7 +58,7 @@ def _excel(file: IO[bytes]) -> Iterator[str]:
     import openpyxl
 
     for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # some programs state them wrongly
+        sheet.reset_dimensions()  # Some programs write wrong sheet dimensions.
         yield f"[Sheet {sheet.title}]"
         yield from filter(None, map(_row, sheet.iter_rows(values_only=True)))
 

@@ -1,4 +1,7 @@
-"""A program: a file in, and out either the name of its flaw or an empty line and the result."""
+"""A worker process that parses the file on its standard input, with limits on memory and CPU.
+
+The first line of its output names the error, or is empty if the result follows.
+"""
 
 import sys
 from contextlib import suppress
@@ -7,13 +10,13 @@ from mercury_bot.attachments.flaws import Flaw, Unreadable
 from mercury_bot.util.processes import reserve_stdout
 
 MOST_MEMORY_BYTES = 2**30
-# The server kills it sooner, unless the server itself was killed.
+# The server normally kills this process sooner. This limit matters if the server itself was killed.
 MOST_CPU_SECONDS = 60
 LXML_NO_MEMORY = 2
 
 
-def limit_self() -> None:
-    with suppress(ImportError, ValueError):  # only Linux has them all
+def limit_resources() -> None:
+    with suppress(ImportError, ValueError):  # Only Linux supports all of these limits.
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -22,7 +25,7 @@ def limit_self() -> None:
 
 
 def ran_out_of_memory(error: Exception) -> bool:
-    """lxml reports it as a syntax error."""
+    """Recognises running out of memory, which lxml reports as a syntax error."""
     return isinstance(error, MemoryError) or getattr(error, "code", None) == LXML_NO_MEMORY
 
 
@@ -32,7 +35,7 @@ def parse(job: str, argument: str, content: bytes) -> bytes:
 
         return scaled(content, most_pixels=int(argument))
     if job == "sound":
-        from mercury_bot.attachments.workers.sounds import samples_of
+        from mercury_bot.attachments.workers.audio import samples_of
 
         return samples_of(content, sound_format=argument)
     from mercury_bot.attachments.workers.documents import text_of
@@ -41,7 +44,7 @@ def parse(job: str, argument: str, content: bytes) -> bytes:
 
 
 if __name__ == "__main__":
-    limit_self()
+    limit_resources()
     output = reserve_stdout()
     try:
         output.write(b"\n" + parse(sys.argv[1], sys.argv[2], sys.stdin.buffer.read()))

@@ -1,4 +1,4 @@
-"""A program: samples from `sounds.py` on standard input, their words on standard output."""
+"""A worker process that transcribes the samples on its standard input, which `audio.py` produced."""
 
 import sys
 
@@ -24,7 +24,7 @@ def transcribe(name: str, samples: bytes) -> str:
             folder, use_safetensors=True, dtype="float32"
         )
     sound = np.frombuffer(samples, np.int16).astype(np.float32) / 2**15
-    # Timestamps are how Whisper finds where its next window starts.
+    # A long recording needs timestamps, because Whisper uses them to find the start of its next window.
     is_long = len(sound) > WINDOW_SECONDS * RATE
     features = processor(
         sound,

@@ -1,4 +1,4 @@
-"""Finding a model's files: a folder, the Hugging Face cache, or a download."""
+"""Finds a model's files in a local folder or the Hugging Face cache, or downloads them."""
 
 import io
 import logging
@@ -13,14 +13,14 @@ from tqdm.auto import tqdm
 
 from mercury_bot.models.errors import Fault, ModelError
 
-# Safetensors only: other formats can run code when they load.
+# Only safetensors weights are downloaded, because other formats can run code when they load.
 FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
     "ignore_patterns": ["*/*"],
 }
 # A sentence-transformers model keeps its pooling and other steps in numbered folders.
 FILES_WITH_MODULES: dict[str, Any] = {**FILES, "ignore_patterns": ["[!0-9]*/*"]}
-# The total grows as each file starts, so the small ones would read as 100%.
+# Progress is reported only above this size, because the small first files would show as 100%.
 SMALLEST_WEIGHTS_BYTES = 20_000_000
 
 
@@ -59,14 +59,14 @@ def model_folder(name: str, report_percent: Callable[[int], None], *, with_modul
         folder = Path(snapshot_download(name, revision=_served_commit(name), tqdm_class=Progress, **files))
     except (LocalEntryNotFoundError, IncompleteSnapshotError) as error:
         raise ModelError(Fault.UNAVAILABLE, f"the download failed: {error}") from error
-    # When the hub cannot list the files, the library returns whatever part is in the cache.
+    # When the hub cannot list the files, the library returns a partial download from the cache.
     if not any(folder.rglob("*.safetensors")):
         raise ModelError(Fault.UNAVAILABLE, f"the download of {name} brought no safetensors weights")
     return folder
 
 
 def _served_commit(name: str) -> str | None:
-    """The commit that the files come from. A mirror's API may name another, which it does not hold."""
+    """Returns the commit that files are served from. A mirror's API may name one that it does not have."""
     with suppress(RemoteEntryNotFoundError):
         return Path(hf_hub_download(name, "config.json")).parent.name
     return None

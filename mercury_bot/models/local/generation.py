@@ -1,4 +1,4 @@
-"""Generating text with transformers. Only the worker process imports this."""
+"""Generates text with the transformers library. Only the worker process imports this module."""
 
 import re
 from collections.abc import Callable
@@ -14,11 +14,11 @@ from mercury_bot.models.tidy import OPEN as THINK
 
 PREFILL_TOKENS = 256
 SHORTEST_ANSWER_TOKENS = 32
-# Small models fall into loops without a nudge. It spares the prompt, whose facts must be repeatable.
+# This stops small models from looping. It ignores the prompt, whose facts the answer may repeat.
 REPETITION_PENALTY = 1.1
 
 Write = Callable[[str], bool]
-"""Sends some text, which may be empty, and tells whether more is wanted."""
+"""A callback that sends some text, which may be empty, and returns whether generation should continue."""
 
 
 class Generator:
@@ -31,7 +31,7 @@ class Generator:
                 Fault.NO_SUCH_MODEL, "it has no chat template; choose an instruction-tuned model"
             )
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        # Without hardware for it, 16-bit arithmetic is many times slower.
+        # Without hardware support, 16-bit arithmetic is many times slower than 32-bit.
         native = device != "cpu" or torch.cpu.get_capabilities().get("avx512_bf16")
         self._model = transformers.AutoModelForCausalLM.from_pretrained(
             folder, dtype="auto" if native else torch.float32, use_safetensors=True
@@ -56,30 +56,30 @@ class Generator:
     def answer(
         self, messages: list[dict[str, Any]], tools: list[Any], start: str, max_tokens: int, write: Write
     ) -> dict[str, Any]:
-        """The model writes on from `start`, which is not passed to `write`."""
+        """Generates an answer that continues from `start`. `start` itself is not passed to `write`."""
         prompt = self._tokenizer.apply_chat_template(
-            [message | {"content": self._as_text(message["content"])} for message in messages],
+            [message | {"content": self._escape_control_tokens(message["content"])} for message in messages],
             tools=tools or None,
             add_generation_prompt=True,
             tokenize=False,
         )
         ids = self._tokenizer.encode(prompt + start, add_special_tokens=False)
-        room = self._window - len(ids)
-        if room < SHORTEST_ANSWER_TOKENS:
+        available = self._window - len(ids)
+        if available < SHORTEST_ANSWER_TOKENS:
             raise ModelError(Fault.OVERFLOW, f"{len(ids)} tokens in a window of {self._window}")
         if prompt.rstrip().endswith(THINK):
             write(THINK)
-        limit = min(max_tokens, room)
+        limit = min(max_tokens, available)
         with torch.inference_mode():
-            written = self._generate(ids, limit, write) if self._read(ids, write) else 0
+            written = self._generate(ids, limit, write) if self._prefill(ids, write) else 0
         return {"input_tokens": len(ids), "output_tokens": written, "truncated": written == limit}
 
-    def _as_text(self, content: str) -> str:
-        """A zero-width space keeps typed control tokens from ending the message."""
+    def _escape_control_tokens(self, content: str) -> str:
+        """Inserts a zero-width space into control tokens, so that typed ones cannot end the message."""
         return self._special.sub(lambda token: token[0][0] + "\u200b" + token[0][1:], content)
 
-    def _read(self, ids: list[int], write: Write) -> bool:
-        """Reads the prompt in pieces, skipping what the last one shared with it. False if cancelled."""
+    def _prefill(self, ids: list[int], write: Write) -> bool:
+        """Fills the KV cache, reusing the previous prompt's common prefix. Returns False if cancelled."""
         if not self._can_rewind:
             return True
         pairs = enumerate(zip(self._cached_ids, ids[:-1], strict=False))
@@ -90,7 +90,7 @@ class Generator:
             self._cache.crop(shared - self._cache.get_seq_length())
         else:
             self._cache = DynamicCache(config=self._model.config)
-        self._cached_ids = []  # stays so if a piece fails half-way
+        self._cached_ids = []  # It stays empty if a step fails, so a partial cache is never reused.
         for start in range(shared, len(ids) - 1, PREFILL_TOKENS):
             piece = torch.tensor([ids[:-1][start : start + PREFILL_TOKENS]], device=self._model.device)
             self._model.base_model(piece, cache=self._cache, use_cache=True)

@@ -1,30 +1,32 @@
+"""The provider for `local:` models. It starts the worker on demand, and stops it when idle."""
+
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 
 from mercury_bot.models.errors import Fault, ModelError
-from mercury_bot.models.local.process import WorkerProcess
+from mercury_bot.models.local.worker_client import WorkerClient
 from mercury_bot.models.types import Delta, Done, Request, Text, Traits, Usage, Waiting, template_messages
 from mercury_bot.settings.schema import ModelSettings
 
-# On a CPU, a longer prompt takes minutes to read.
+# The context is small, because a CPU takes minutes to process a longer prompt.
 CONTEXT_TOKENS = 4096
 OUTPUT_TOKENS = 512
 TINY_PARAMETERS = 500_000_000
 
 
-class Local:
+class LocalProvider:
     def __init__(self, name: str, settings: ModelSettings, environ: Mapping[str, str]) -> None:
         self._name = name
         self._settings = settings
         self._environ = environ
         self._output_tokens = settings.max_output_tokens or OUTPUT_TOKENS
-        self._worker: WorkerProcess | None = None
+        self._worker: WorkerClient | None = None
         self._users = 0
         self._unloading: asyncio.TimerHandle | None = None
 
     async def prepare(self) -> AsyncGenerator[Waiting | Traits]:
-        async with self._running() as worker, aclosing(worker.ask({"describe": True})) as replies:
+        async with self._running() as worker, aclosing(worker.request({"describe": True})) as replies:
             async for reply in replies:
                 if isinstance(reply, Waiting):
                     yield reply
@@ -46,7 +48,7 @@ class Local:
             "start": request.answer_start,
         }
         start = request.answer_start
-        async with self._running() as worker, aclosing(worker.ask(job)) as replies:
+        async with self._running() as worker, aclosing(worker.request(job)) as replies:
             async for reply in replies:
                 if isinstance(reply, Waiting):
                     yield reply
@@ -70,11 +72,11 @@ class Local:
             await self._worker.ended
 
     @asynccontextmanager
-    async def _running(self) -> AsyncIterator[WorkerProcess]:
+    async def _running(self) -> AsyncIterator[WorkerClient]:
         if self._unloading:
             self._unloading.cancel()
         if self._worker is None or not self._worker.usable:
-            self._worker = WorkerProcess(self._name, self._environ)
+            self._worker = WorkerClient(self._name, self._environ)
         self._users += 1
         try:
             yield self._worker

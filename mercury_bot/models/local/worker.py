@@ -1,4 +1,4 @@
-"""The worker process. It takes jobs on standard input and exits when that closes, so it is never orphaned."""
+"""The local model's worker process. It reads jobs from standard input, and exits when that closes."""
 
 import json
 import os
@@ -18,10 +18,10 @@ class Worker:
         self._replies = reserve_stdout()
         self._sending = threading.Lock()
         self._jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-        self._wanted: set[int] = set()
+        self._active_jobs: set[int] = set()
 
     def serve(self, name: str) -> None:
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._read_jobs, daemon=True).start()
         try:
             from mercury_bot.models.local.download import model_folder
 
@@ -36,19 +36,19 @@ class Worker:
             os._exit(1)
         self._send(state="WORKING")
         while True:
-            self._do(self._jobs.get(), generator)
+            self._run_job(self._jobs.get(), generator)
 
-    def _do(self, job: dict[str, Any], generator: Any) -> None:
+    def _run_job(self, job: dict[str, Any], generator: Any) -> None:
         number = job["job"]
 
         def write(text: str) -> bool:
             self._send(job=number, text=text)
-            return number in self._wanted
+            return number in self._active_jobs
 
         try:
             if "describe" in job:
                 self._send(job=number, last=True, **generator.describe())
-            elif number in self._wanted:
+            elif number in self._active_jobs:
                 outcome = generator.answer(
                     job["messages"], job["tools"], job["start"], job["max_tokens"], write
                 )
@@ -56,13 +56,13 @@ class Worker:
         except Exception as error:
             self._send_fault(error, Fault.REJECTED, job=number)
 
-    def _listen(self) -> None:
+    def _read_jobs(self) -> None:
         try:
             for message in map(json.loads, sys.stdin):
                 if "cancel" in message:
-                    self._wanted.discard(message["cancel"])
+                    self._active_jobs.discard(message["cancel"])
                 else:
-                    self._wanted.add(message["job"])
+                    self._active_jobs.add(message["job"])
                     self._jobs.put(message)
         finally:
             os._exit(0)
@@ -78,6 +78,6 @@ class Worker:
 
 
 if __name__ == "__main__":
-    # Ctrl-C in a terminal reaches this process too, but is meant for the answer, not the model.
+    # Ctrl-C in a terminal reaches this process too, but should stop only the answer, not the model.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Worker().serve(sys.argv[1])

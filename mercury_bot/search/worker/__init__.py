@@ -1,1 +1,1 @@
-"""The process that holds the embedder and Chroma. Nothing outside this package imports it."""
+"""The search worker: a process that runs the embedding model and Chroma for the server."""

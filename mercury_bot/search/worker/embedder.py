@@ -1,4 +1,4 @@
-"""Any embedder, with its prefixes, its identity and the similarity that it gives to unrelated texts."""
+"""Wraps an embedding model: adds its prompt prefixes, identifies it and calibrates its similarities."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import numpy as np
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.util import garbage_collection
 
-# By the model's name, for those that declare no prompts: the query's prefix and the passage's.
+# These are the query and passage prefixes, by model name, for models that declare no prompts.
 PREFIXES = {
     r"(?<![a-z0-9])e5(?![a-z0-9])": ("query: ", "passage: "),
     r"bge-\w+-en": ("Represent this sentence for searching relevant passages: ", ""),
@@ -26,10 +26,10 @@ UNRELATED_PASSAGES = [
     "Penguins cannot fly.",
     "She parked behind our office.",
 ]
-NOISE = ["xkcdq vbnm", "jjkwz", "qpfh ztrl mwxo", "hgfdsa", "wvutk bzzrg", "lkjq8 x7z"]
+GIBBERISH = ["xkcdq vbnm", "jjkwz", "qpfh ztrl mwxo", "hgfdsa", "wvutk bzzrg", "lkjq8 x7z"]
 
 
-class Model(Protocol):
+class EmbeddingModel(Protocol):
     batch_size: int
     prefixes: tuple[str, str] | None
 
@@ -39,14 +39,14 @@ class Model(Protocol):
 class LocalModel:
     """A sentence-transformers model that runs in this process."""
 
-    # A query may have to share the processor with one batch.
+    # Batches are small, because a query may have to share the CPU with one.
     batch_size = 8
 
     def __init__(self, folder: Path) -> None:
         import torch
         from sentence_transformers import SentenceTransformer
 
-        # One core is left to the server.
+        # One core is left free for the server process.
         torch.set_num_threads(max(1, min(MOST_THREADS, (os.cpu_count() or 1) - 1)))
         self._model = SentenceTransformer(
             str(folder), local_files_only=True, model_kwargs={"use_safetensors": True}
@@ -60,16 +60,16 @@ class LocalModel:
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class EmbedderIdentity:
     name: str
     sample: list[float]
-    """A fixed text's vector, which tells when another model answers to the same name."""
+    """The vector of a fixed text, which reveals when a different model is served under the same name."""
 
     @property
-    def stamp(self) -> str:
+    def fingerprint(self) -> str:
         return f"{self.name}/{len(self.sample)}/{np.argmax(self.sample)}/{np.argmin(self.sample)}"
 
-    def is_like(self, other: "Identity") -> bool:
+    def resembles(self, other: "EmbedderIdentity") -> bool:
         is_same_kind = (self.name, len(self.sample)) == (other.name, len(other.sample))
         return is_same_kind and float(np.dot(self.sample, other.sample)) > 0.98
 
@@ -83,18 +83,18 @@ class Embedder:
         self._query_prefix, self._passage_prefix = self._model.prefixes or next(by_name, ("", ""))
         self._calibrate()
 
-    def of_queries(self, texts: list[str]) -> Floats:
+    def embed_queries(self, texts: list[str]) -> Floats:
         return self._embed([self._query_prefix + text for text in texts])
 
-    def of_passages(self, texts: list[str]) -> Floats:
+    def embed_passages(self, texts: list[str]) -> Floats:
         return self._embed([self._passage_prefix + text for text in texts])
 
-    def is_noise(self, query: Floats) -> bool:
-        """Models put all gibberish in one place, close to every short or odd text."""
-        return bool(query @ self._noise > self._noise_threshold)
+    def is_gibberish(self, query: Floats) -> bool:
+        """Detects gibberish, which models map to one region that is close to every short or odd text."""
+        return bool(query @ self._gibberish > self._gibberish_threshold)
 
     def _embed(self, texts: list[str]) -> Floats:
-        vectors = _unit(self._model.embed(texts))
+        vectors = _normalized(self._model.embed(texts))
         if vectors.shape[1] != len(self.identity.sample):
             self._calibrate()
             if vectors.shape[1] != len(self.identity.sample):
@@ -102,21 +102,21 @@ class Embedder:
         return vectors
 
     def _calibrate(self) -> None:
-        texts = [self._query_prefix + text for text in NOISE + UNRELATED_QUERIES]
+        texts = [self._query_prefix + text for text in GIBBERISH + UNRELATED_QUERIES]
         texts += [self._passage_prefix + text for text in UNRELATED_PASSAGES]
-        noise, queries, passages = np.split(
-            _unit(self._model.embed(texts)), [len(NOISE), -len(UNRELATED_PASSAGES)]
+        gibberish, queries, passages = np.split(
+            _normalized(self._model.embed(texts)), [len(GIBBERISH), -len(UNRELATED_PASSAGES)]
         )
-        self.unrelated = min(float(np.mean(queries @ passages.T)), 0.99)
-        self._noise = noise.mean(axis=0)
-        of_sense = float(np.mean(queries @ self._noise))
-        of_noise = float(np.mean((noise @ noise.T)[np.triu_indices(len(noise), 1)]))
-        tells_them_apart = of_noise - of_sense > 0.1 * (1 - self.unrelated)
-        self._noise_threshold = (of_sense + of_noise) / 2 if tells_them_apart else np.inf
-        self.identity = Identity(self._name, passages[0].tolist())
+        self.baseline_similarity = min(float(np.mean(queries @ passages.T)), 0.99)
+        self._gibberish = gibberish.mean(axis=0)
+        from_queries = float(np.mean(queries @ self._gibberish))
+        from_gibberish = float(np.mean((gibberish @ gibberish.T)[np.triu_indices(len(gibberish), 1)]))
+        tells_them_apart = from_gibberish - from_queries > 0.1 * (1 - self.baseline_similarity)
+        self._gibberish_threshold = (from_queries + from_gibberish) / 2 if tells_them_apart else np.inf
+        self.identity = EmbedderIdentity(self._name, passages[0].tolist())
 
 
-def _load(name: str, url: str | None, key: str | None) -> Model:
+def _load(name: str, url: str | None, key: str | None) -> EmbeddingModel:
     if name.lower().startswith("openai:"):
         from mercury_bot.search.worker.served import ServedModel
 
@@ -132,7 +132,7 @@ def _load(name: str, url: str | None, key: str | None) -> Model:
         raise Unavailable(f"the embedder {name} cannot be loaded: {reason}") from error
 
 
-def _unit(vectors: Floats) -> Floats:
+def _normalized(vectors: Floats) -> Floats:
     if not np.isfinite(vectors).all():
         raise Unavailable("the embedder gave numbers that are not finite")
     unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible embeddings server."""
+"""An embedding model behind an OpenAI-compatible server."""
 
 import httpx2
 import numpy as np
@@ -23,7 +23,7 @@ class ServedModel:
         )
 
     def embed(self, texts: list[str]) -> Floats:
-        """No error repeats the server's words, which may quote the text or the key."""
+        """Embeds the texts. Errors omit the server's response, which may quote a text or the API key."""
         try:
             response = self._client.post("embeddings", json={"model": self._name, "input": texts})
         except httpx2.HTTPError as error:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from mercury_bot.search.chroma_server import INDEX_CONFIGURATION, ChromaServer, NotFound, batches
+from mercury_bot.search.chroma_client import INDEX_CONFIGURATION, ChromaClient, CollectionNotFound, batches
 from mercury_bot.search.folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
-from mercury_bot.search.worker.embedder import Identity
+from mercury_bot.search.worker.embedder import EmbedderIdentity
 from mercury_bot.util import clock
 
 LEAST_FREE_BYTES = 2**24
@@ -30,12 +30,12 @@ Row = tuple[str, Metadata, Floats]
 
 
 class VectorStore(ABC):
-    """Holds a vector for each chunk of text. A partition (stored as "shelf") is one search index's share."""
+    """Holds a vector for each chunk of text. A partition (stored as "shelf") is one index's vectors."""
 
-    _identity: Identity | None = None
+    _identity: EmbedderIdentity | None = None
 
     @abstractmethod
-    def use(self, identity: Identity) -> None:
+    def use(self, identity: EmbedderIdentity) -> None:
         """Selects the embedder whose vectors are read and written from now on."""
 
     def get(self, ids: list[str]) -> dict[str, Floats]:
@@ -45,21 +45,21 @@ class VectorStore(ABC):
         with np.errstate(all="ignore"):
             return {key: vector for key, vector in pairs if abs(vector @ vector - 1) < 1e-3}
 
-    def add(self, space: str, shelf: str, pieces: list[tuple[str, str, Floats]], read_at: int) -> None:
+    def add(self, space: str, partition: str, chunks: list[tuple[str, str, Floats]], read_at: int) -> None:
         """Stores (id, document digest, vector) triples whose texts were read at the time `read_at`."""
-        common = {"space": space, "shelf": shelf, "at": read_at}
-        rows = [(key, common | {"document": document}, vector) for key, document, vector in pieces]
+        common = {"space": space, "shelf": partition, "at": read_at}
+        rows = [(key, common | {"document": document}, vector) for key, document, vector in chunks]
         for batch in batches(self._writable(rows, read_at)):
             self._call("upsert", **_columns(batch))
 
     @abstractmethod
-    def drop(self, shelf: str, documents: list[str]) -> None:
+    def drop(self, partition: str, documents: list[str]) -> None:
         """Deletes the vectors of these documents from the partition."""
 
-    def prune(self, shelf: str, kept: set[str], before: int) -> None:
+    def prune(self, partition: str, kept: set[str], before: int) -> None:
         """Deletes the partition's vectors that are older than `before`, except those of `kept` documents."""
         if self._identity:
-            rows = self._metadata({"$and": [{"shelf": shelf}, {"at": {"$lt": before}}]})
+            rows = self._metadata({"$and": [{"shelf": partition}, {"at": {"$lt": before}}]})
             for ids in batches([key for key, row in rows if row["document"] not in kept]):
                 self._call("delete", ids=ids)
 
@@ -81,15 +81,15 @@ class ServerVectorStore(VectorStore):
     """Uses a Chroma server. Each embedder has its own collection, so replicas may use different ones."""
 
     def __init__(self, url: str) -> None:
-        self._server = ChromaServer(url)
+        self._chroma = ChromaClient(url)
         self._collection: str | None = None
 
-    def use(self, identity: Identity) -> None:
-        if not (self._identity and self._identity.stamp == identity.stamp):
+    def use(self, identity: EmbedderIdentity) -> None:
+        if not (self._identity and self._identity.fingerprint == identity.fingerprint):
             self._identity, self._collection = identity, None
 
-    def drop(self, shelf: str, documents: list[str]) -> None:
-        self._server.delete({"shelf": shelf}, documents)
+    def drop(self, partition: str, documents: list[str]) -> None:
+        self._chroma.delete({"shelf": partition}, documents)
 
     def _writable(self, rows: list[Row], read_at: int) -> list[Row]:
         if clock.now() - read_at > LONGEST_EMBEDDING_TIME:
@@ -101,10 +101,10 @@ class ServerVectorStore(VectorStore):
         if "embeddings" in arguments:
             arguments["embeddings"] = arguments["embeddings"].tolist()
         if self._collection:
-            with suppress(NotFound):
-                return self._server.call(self._collection, method, **arguments)
-        self._collection = self._server.collection_for(self._identity.stamp)
-        return self._server.call(self._collection, method, **arguments)
+            with suppress(CollectionNotFound):
+                return self._chroma.call(self._collection, method, **arguments)
+        self._collection = self._chroma.collection_for(self._identity.fingerprint)
+        return self._chroma.call(self._collection, method, **arguments)
 
 
 class EmbeddedVectorStore(VectorStore):
@@ -112,8 +112,8 @@ class EmbeddedVectorStore(VectorStore):
 
     def __init__(self, folder: IndexFolder) -> None:
         self._folder = folder
-        self._stamp_file = folder.path / "stamp.json"
-        # Left behind if Chroma takes the process down, or the process is killed in a write.
+        self._state_file = folder.path / "stamp.json"
+        # This file remains if Chroma crashes the process, or the process is killed during a write.
         self._busy_file = folder.path / "busy"
         self._busy = threading.Lock()
         self._client: Any = None
@@ -121,24 +121,24 @@ class EmbeddedVectorStore(VectorStore):
         self._erased: dict[str, int] = {}
         self._path = self._folder.new_store()
         with suppress(OSError, ValueError, LookupError, TypeError):
-            stamp = json.loads(self._stamp_file.read_bytes())
+            fingerprint = json.loads(self._state_file.read_bytes())
             if not self._busy_file.exists():
-                self._identity = Identity(**stamp["embedder"])
-                self._path = folder.path / Path(stamp["store"]).name
+                self._identity = EmbedderIdentity(**fingerprint["embedder"])
+                self._path = folder.path / Path(fingerprint["store"]).name
         self._delete_other_stores()
 
-    def use(self, identity: Identity) -> None:
-        if not (self._identity and self._identity.is_like(identity)):
+    def use(self, identity: EmbedderIdentity) -> None:
+        if not (self._identity and self._identity.resembles(identity)):
             self._identity = identity
-            self._move_to(self._folder.new_store())
+            self._switch_to(self._folder.new_store())
 
-    def drop(self, shelf: str, documents: list[str]) -> None:
+    def drop(self, partition: str, documents: list[str]) -> None:
         for batch in batches(documents) if self._identity else ():
-            self._call("delete", where={"$and": [{"shelf": shelf}, {"document": {"$in": batch}}]})
+            self._call("delete", where={"$and": [{"shelf": partition}, {"document": {"$in": batch}}]})
 
     def erase_ordered(self) -> None:
-        """Chroma keeps deleted bytes in its files, so the survivors move to a new store."""
-        if not (orders := self._folder.erasure_orders()):
+        """Carries out pending deletions. Chroma keeps deleted bytes, so other rows move to a new store."""
+        if not (orders := self._folder.deletion_files()):
             return
         fresh = self._folder.new_store()
         try:
@@ -150,7 +150,7 @@ class EmbeddedVectorStore(VectorStore):
                 self._copy(set(erased), fresh)
         except Exception:
             fresh = self._folder.new_store()
-        self._move_to(fresh)
+        self._switch_to(fresh)
         for order in orders:
             order.unlink()
 
@@ -158,7 +158,7 @@ class EmbeddedVectorStore(VectorStore):
         self._busy.acquire(timeout=HALT_SECONDS)
 
     def _writable(self, rows: list[Row], read_at: int) -> list[Row]:
-        self._require_room()
+        self._require_disk_space()
         return [
             (key, row, vector)
             for key, row, vector in rows
@@ -180,8 +180,8 @@ class EmbeddedVectorStore(VectorStore):
         try:
             return self._call_once(method, arguments)
         except BaseException:  # A panic in Chroma's Rust code is not an Exception.
-            self._require_room()
-            self._move_to(self._folder.new_store())
+            self._require_disk_space()
+            self._switch_to(self._folder.new_store())
         try:
             return self._call_once(method, arguments)
         except BaseException as error:
@@ -197,23 +197,23 @@ class EmbeddedVectorStore(VectorStore):
             finally:
                 self._busy_file.unlink(missing_ok=True)
 
-    def _move_to(self, path: Path) -> None:
+    def _switch_to(self, path: Path) -> None:
         if self._client:
             with suppress(BaseException):
                 self._client.close()
         self._client, self._collection, self._path = None, None, path
-        # In this order a full disk can still be erased, and a crash between the two costs only a rebuild.
+        # Deleting first lets erasure work on a full disk. A crash before the write only causes a rebuild.
         self._delete_other_stores()
         if self._identity:
-            stamp = {"store": path.name, "embedder": asdict(self._identity)}
-            self._stamp_file.write_text(json.dumps(stamp))
+            fingerprint = {"store": path.name, "embedder": asdict(self._identity)}
+            self._state_file.write_text(json.dumps(fingerprint))
 
     def _delete_other_stores(self) -> None:
         for path in self._folder.stores():
             if path != self._path:
                 shutil.rmtree(path)
 
-    def _require_room(self) -> None:
+    def _require_disk_space(self) -> None:
         if shutil.disk_usage(self._folder.path).free < LEAST_FREE_BYTES:
             raise Unavailable("the disk that holds the index is full")
 

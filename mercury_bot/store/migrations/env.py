@@ -1,3 +1,5 @@
+"""Alembic's entry script, which runs the migrations on the connection that Mercury gives it."""
+
 from alembic import context
 
 context.configure(connection=context.config.attributes["connection"])

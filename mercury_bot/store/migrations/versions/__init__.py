@@ -1,0 +1,1 @@
+"""One migration for each schema revision. Never edit a released one."""

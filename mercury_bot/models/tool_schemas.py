@@ -1,7 +1,7 @@
 """Rewrites a tool's JSON Schema in the subset that every provider accepts.
 
-A provider refuses a whole request over one schema that it dislikes. The rewritten schema may allow more than
-the original, which the tool still enforces.
+A provider refuses a whole request if it rejects one schema. The rewritten schema may allow more than the
+original, which the tool still enforces.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ Schema = dict[str, Any]
 LONGEST_SCHEMA_CHARS = 20_000
 MOST_SUBSCHEMAS = 2000
 DEEPEST_NESTING = 32
-# References inside references can grow exponentially, so fewer levels are tried until the schema fits.
+# Nested references can grow exponentially, so fewer levels are expanded until the schema fits.
 REFERENCE_DEPTHS = (8, 4, 2, 1, 0)
 # llama.cpp writes a grammar rule for each repetition, and refuses a grammar with too many.
 LARGEST_COUNT = 100
@@ -36,7 +36,7 @@ _VALID_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 class UnusableSchema(ValueError):
-    """The message completes "The tool is left out: …"."""
+    """The schema cannot be offered to a model. The message completes "The tool is left out: …"."""
 
 
 class _TooLarge(Exception):
@@ -44,14 +44,14 @@ class _TooLarge(Exception):
 
 
 @dataclass(frozen=True)
-class Portable:
+class PortableSchema:
     schema: Schema
     original_keys: Mapping[str, str]
-    """By the name that the model sees, for each property that had to be renamed."""
+    """Maps each renamed property, under the name that the model sees, to its original name."""
 
 
-def portable(schema: object) -> Portable:
-    """Raises `UnusableSchema`."""
+def portable(schema: object) -> PortableSchema:
+    """Returns the schema rewritten for all providers. Raises `UnusableSchema`."""
     if not isinstance(schema, Mapping):
         raise UnusableSchema("its schema is not a JSON object")
     if "object" not in (_types(schema, []) or ["object"]):
@@ -61,20 +61,20 @@ def portable(schema: object) -> Portable:
         with suppress(_TooLarge):
             rewritten = _as_one_object(rewriter.rewrite(schema, (), 0))
             if len(json.dumps(rewritten, ensure_ascii=False)) <= LONGEST_SCHEMA_CHARS:
-                return Portable(rewritten, rewriter.original_keys)
+                return PortableSchema(rewritten, rewriter.original_keys)
         if not rewriter.followed_a_reference:
             break
     raise UnusableSchema(f"its schema has over {LONGEST_SCHEMA_CHARS} characters or {MOST_SUBSCHEMAS} parts")
 
 
 def types_of(schema: Mapping[str, Any]) -> list[str]:
-    """Of a rewritten schema, not counting its alternatives."""
+    """Returns the types that a rewritten schema declares, ignoring its `anyOf` alternatives."""
     declared = schema.get("type", [])
     return [declared] if isinstance(declared, str) else declared
 
 
 class _Rewriter:
-    """Copies only the keywords that it knows, and only with valid values."""
+    """Copies a schema, keeping only known keywords that have valid values."""
 
     def __init__(self, root: Mapping[str, Any], reference_depth: int) -> None:
         self.original_keys: dict[str, str] = {}
@@ -84,7 +84,7 @@ class _Rewriter:
         self._count = 0
 
     def rewrite(self, node: object, references: tuple[str, ...], depth: int) -> Schema:
-        """`references` are those being followed, in order to notice recursion."""
+        """Rewrites one node. `references` lists the `$ref`s being expanded, to detect recursion."""
         self._count += 1
         if self._count > MOST_SUBSCHEMAS:
             raise _TooLarge
@@ -95,10 +95,10 @@ class _Rewriter:
         schema = _own_keywords(node)
         if depth < DEEPEST_NESTING:
             schema |= self._children(node, references, depth + 1)
-            for part in _listed(node.get("allOf")):
-                schema = _both(self.rewrite(part, references, depth + 1), schema)
+            for part in _as_list(node.get("allOf")):
+                schema = _merged(self.rewrite(part, references, depth + 1), schema)
             if isinstance(reference := node.get("$ref"), str):
-                schema = _both(self._follow(reference, references, depth + 1), schema)
+                schema = _merged(self._follow(reference, references, depth + 1), schema)
         if "type" not in schema and schema.keys() & {"properties", "items"}:
             schema["type"] = "object" if "properties" in schema else "array"
         if "array" in types_of(schema):
@@ -110,11 +110,11 @@ class _Rewriter:
             return self.rewrite(child, references, depth)
 
         found: Schema = {}
-        required = [name for name in _listed(node.get("required")) if isinstance(name, str)]
+        required = [name for name in _as_list(node.get("required")) if isinstance(name, str)]
         if isinstance(properties := node.get("properties"), Mapping):
             allowed = {str(name): each for name, each in properties.items() if each is not False}
             found["properties"] = {self._key(name): rewrite(each) for name, each in allowed.items()}
-            # Draft 3 marks a required property on the property itself.
+            # JSON Schema draft 3 marks a required property on the property itself.
             required += [
                 n for n, each in allowed.items() if isinstance(each, dict) and each.get("required") is True
             ]
@@ -123,16 +123,16 @@ class _Rewriter:
         others = None if "patternProperties" in node else node.get("additionalProperties")
         if isinstance(others, bool | Mapping):
             found["additionalProperties"] = others if isinstance(others, bool) else rewrite(others)
-        if positions := _listed(node.get("prefixItems")) or _listed(node.get("items")):
+        if positions := _as_list(node.get("prefixItems")) or _as_list(node.get("items")):
             found["items"] = _any_of([rewrite(each) for each in positions])
         elif "items" in node:
             found["items"] = rewrite(node["items"])
-        if alternatives := _listed(node.get("anyOf")) or _listed(node.get("oneOf")):
+        if alternatives := _as_list(node.get("anyOf")) or _as_list(node.get("oneOf")):
             found["anyOf"] = [rewrite(each) for each in alternatives]
         return found
 
     def _follow(self, reference: str, references: tuple[str, ...], depth: int) -> Schema:
-        """One that leads outside the schema allows anything. It is never fetched."""
+        """Expands a `$ref`. One that points outside the schema is never fetched, and allows any value."""
         self.followed_a_reference = True
         target: Any = self._root
         try:
@@ -149,7 +149,7 @@ class _Rewriter:
         return self.rewrite(target, (*references, reference), depth)
 
     def _key(self, name: str) -> str:
-        """A renamed key ends in a digest of the original, so it collides with no other."""
+        """Returns a valid property name. A renamed one ends in a hash of the original, to stay unique."""
         if _VALID_KEY.fullmatch(name):
             return name
         readable = re.sub(r"[^a-zA-Z0-9_.-]+", "_", name).strip("_")[:56]
@@ -159,9 +159,9 @@ class _Rewriter:
 
 
 def _own_keywords(node: Mapping[str, Any]) -> Schema:
-    """Those that hold no other schema. `pattern` is left out: each provider knows another dialect of it."""
+    """Copies the keywords that hold no subschema, except `pattern`, whose dialect differs by provider."""
     schema: Schema = {}
-    values = [node["const"]] if "const" in node else _listed(node.get("enum"))
+    values = [node["const"]] if "const" in node else _as_list(node.get("enum"))
     if types := _types(node, values):
         schema["type"] = types[0] if len(types) == 1 else types
     if isinstance(description := node.get("description"), str):
@@ -178,7 +178,7 @@ def _own_keywords(node: Mapping[str, Any]) -> Schema:
     for inclusive, exclusive in _BOUNDS.items():
         if _is_number(node.get(exclusive)):
             schema[exclusive] = node[exclusive]
-        elif _is_number(node.get(inclusive)):  # draft 4 marks it as exclusive with a flag
+        elif _is_number(node.get(inclusive)):  # JSON Schema draft 4 marks a bound as exclusive with a flag.
             schema[exclusive if node.get(exclusive) is True else inclusive] = node[inclusive]
     return schema
 
@@ -198,7 +198,7 @@ def _types(node: Mapping[str, Any], values: list[Any]) -> list[str]:
 
 
 def _as_one_object(schema: Schema) -> Schema:
-    """Providers take only an object at the top, so its alternatives' properties are listed together."""
+    """Merges top-level alternatives into one object, because providers accept only an object there."""
     choices: dict[str, list[Schema]] = {}
     for alternative in schema.get("anyOf", ()):
         for name, each in _as_one_object(alternative)["properties"].items():
@@ -210,8 +210,8 @@ def _as_one_object(schema: Schema) -> Schema:
     return {"type": "object", "properties": properties, **kept}
 
 
-def _both(first: Schema, second: Schema) -> Schema:
-    """Where the two disagree, the second wins."""
+def _merged(first: Schema, second: Schema) -> Schema:
+    """Merges two schemas. Where they disagree, the second wins."""
     merged = first | second
     if "properties" in first and "properties" in second:
         own = {name: first["properties"].get(name, {}) | each for name, each in second["properties"].items()}
@@ -228,7 +228,7 @@ def _any_of(schemas: list[Schema]) -> Schema:
     return distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
 
 
-def _listed(value: object) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else []
 
 

@@ -1,4 +1,4 @@
-"""Learns what a server wants from the requests that it refuses."""
+"""Learns which request options a server needs or rejects, from the errors that it returns."""
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
@@ -15,24 +15,24 @@ Reply = TypeVar("Reply")
 
 
 class Quirks:
-    """Flags that change how requests to one model are written. They last until the process ends."""
+    """Holds the flags that change how requests to one model are written, until the process ends."""
 
     def __init__(
-        self, remedies: Callable[[ModelError, Flags], Iterable[Flags]], flags: Iterable[str] = ()
+        self, fallback_flags: Callable[[ModelError, Flags], Iterable[Flags]], flags: Iterable[str] = ()
     ) -> None:
-        """`remedies` gives the flags to try after an error, best first."""
+        """`fallback_flags` gives the sets of flags to try after an error, best first."""
         self.flags = frozenset(flags)
-        self._remedies = remedies
+        self._fallback_flags = fallback_flags
 
     async def send(self, write: Callable[[Flags], Body], post: Callable[[Body], Awaitable[Reply]]) -> Reply:
-        """A change is remembered only once the server has accepted it, so one odd request teaches nothing."""
+        """Sends a request, trying other flags after errors. Only flags that the server accepted are kept."""
         flags = first = self.flags
         tried = [write(flags)]
         while True:
             try:
                 reply = await post(tried[-1])
             except ModelError as error:
-                options = ((each, write(each)) for each in self._remedies(error, flags))
+                options = ((each, write(each)) for each in self._fallback_flags(error, flags))
                 if not (untried := next((each for each in options if each[1] not in tried), None)):
                     raise
                 flags = untried[0]
@@ -44,7 +44,7 @@ class Quirks:
                 return reply
 
 
-def by_wording(wordings: Mapping[str, Pattern[str]], error: ModelError, flags: Flags) -> Iterator[Flags]:
-    """Adds each flag that the words of a rejection call for."""
+def flags_for_error(patterns: Mapping[str, Pattern[str]], error: ModelError, flags: Flags) -> Iterator[Flags]:
+    """Yields the flags with one added, for each pattern that matches the rejection's message."""
     if error.fault is Fault.REJECTED:
-        yield from (flags | {flag} for flag, wording in wordings.items() if wording.search(error.reason))
+        yield from (flags | {flag} for flag, pattern in patterns.items() if pattern.search(error.reason))

@@ -1,4 +1,4 @@
-"""A Chroma server's HTTP API. Chroma's own client waits for ever, and is slow to import. This all blocks."""
+"""A blocking HTTP client for a Chroma server. Chroma's own client has no timeout and is slow to import."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import httpx2
 
 from mercury_bot.search.folder import digest
-from mercury_bot.search.types import Outage, Unavailable
+from mercury_bot.search.types import ChromaOutage, Unavailable
 
 COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"
 PREFIX = "mercury-"
@@ -17,41 +17,44 @@ INDEX_CONFIGURATION = {"hnsw": {"space": "cosine", "ef_construction": 16, "max_n
 BATCH_ROWS = 256
 LISTING_SECONDS = 3
 TIMEOUT = httpx2.Timeout(10, connect=LISTING_SECONDS)
-FROM_A_PROXY_WITH_NO_SERVER = (502, 503, 504)
+GATEWAY_ERRORS = (502, 503, 504)
 
 T = TypeVar("T")
 
 
-class NotFound(Unavailable):
-    """Of a collection: the server was wiped."""
+class CollectionNotFound(Unavailable):
+    """The collection no longer exists, which means that the server was wiped."""
 
 
-class ChromaServer:
+class ChromaClient:
     def __init__(self, url: str) -> None:
         address = httpx2.URL(url)
-        # httpx logs each request's address, so the credentials must not be in it.
+        # httpx logs the URL of each request, so the credentials are removed from it.
         self._address = f"{str(address.copy_with(userinfo=b'', query=None, fragment=None)).rstrip('/')}/"
         login = (address.username, address.password) if address.userinfo else None
         self._client = httpx2.Client(auth=login, timeout=TIMEOUT)
 
     def collections(self) -> list[str]:
-        """The ids of Mercury's, whatever their embedder."""
+        """Returns the ids of all of Mercury's collections, for every embedder."""
         listed = self._request("GET", "", list, timeout=LISTING_SECONDS)
         return [each["id"] for each in listed if each["name"].startswith(PREFIX)]
 
-    def collection_for(self, stamp: str) -> str:
-        named = {"name": PREFIX + digest(stamp), "metadata": {"embedder": stamp}}
+    def collection_for(self, fingerprint: str) -> str:
+        named = {"name": PREFIX + digest(fingerprint), "metadata": {"embedder": fingerprint}}
         wanted = {**named, "configuration": INDEX_CONFIGURATION, "get_or_create": True}
         return str(self._request("POST", "", dict, json=wanted)["id"])
 
     def call(self, collection: str, verb: str, **body: Any) -> dict[str, Any]:
         return self._request("POST", f"/{collection}/{verb}", dict, json=body)
 
-    def delete(self, space_or_shelf: dict[str, str], documents: list[str] | None) -> None:
-        """In small steps, so that none outlasts the timeout. With no `documents`, all that is there."""
-        filters: list[dict[str, Any]] = [space_or_shelf]
+    def delete(self, scope: dict[str, str], documents: list[str] | None) -> None:
+        """Deletes the documents' vectors within `scope`, or all of them if `documents` is None.
+
+        It covers every collection, in batches so that no request exceeds the timeout.
+        """
+        filters: list[dict[str, Any]] = [scope]
         if documents is not None:
-            filters = [{"$and": [space_or_shelf, {"document": {"$in": some}}]} for some in batches(documents)]
+            filters = [{"$and": [scope, {"document": {"$in": some}}]} for some in batches(documents)]
         for collection, where in product(self.collections(), filters):
             while ids := self.call(collection, "get", where=where, include=[], limit=BATCH_ROWS)["ids"]:
                 self.call(collection, "delete", ids=ids)
@@ -60,13 +63,13 @@ class ChromaServer:
         self._client.close()
 
     def _request(self, method: str, path: str, shape: type[T], **options: Any) -> T:
-        """No error repeats the address or the server's words."""
+        """Sends a request. Errors never include the server's address or its response text."""
         try:
             response = self._client.request(method, self._address + COLLECTIONS + path, **options)
         except httpx2.HTTPError as error:
-            raise Outage(f"the Chroma server cannot be reached ({type(error).__name__})") from None
+            raise ChromaOutage(f"the Chroma server cannot be reached ({type(error).__name__})") from None
         if not response.is_success:
-            kinds = {404: NotFound} | dict.fromkeys(FROM_A_PROXY_WITH_NO_SERVER, Outage)
+            kinds = {404: CollectionNotFound} | dict.fromkeys(GATEWAY_ERRORS, ChromaOutage)
             status = response.status_code
             raise kinds.get(status, Unavailable)(f"the Chroma server answered HTTP {status}")
         try:

@@ -1,4 +1,4 @@
-"""The server's end of the worker: one line of JSON per message, each tagged with its job's number."""
+"""Starts the local model's worker process and exchanges JSON lines with it, each tagged with a job number."""
 
 import asyncio
 import itertools
@@ -14,30 +14,30 @@ from mercury_bot.util.processes import start_worker
 HEARTBEAT_SECONDS = 0.25
 
 
-class WorkerProcess:
+class WorkerClient:
     def __init__(self, model: str, environ: Mapping[str, str]) -> None:
         self.usable = True
         self.failure: ModelError | None = None
         self._starting: Waiting | None = Waiting(Wait.LOADING)
-        self._lines_heard = 0
+        self._lines_received = 0
         self._job_numbers = itertools.count()
         self._replies: dict[int, asyncio.Queue[dict[str, Any] | ModelError]] = {}
         self._outbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self.ended = asyncio.create_task(self._run(model, environ))
 
-    async def ask(self, job: dict[str, Any]) -> AsyncGenerator[Waiting | dict[str, Any]]:
-        """The job's replies, with signs of life while the model loads or works for someone else."""
+    async def request(self, job: dict[str, Any]) -> AsyncGenerator[Waiting | dict[str, Any]]:
+        """Yields the job's replies, and `Waiting` while the model is loading or busy with another job."""
         number = next(self._job_numbers)
         replies = self._replies[number] = asyncio.Queue()
         self._outbox.put_nowait({"job": number, **job})
         try:
             while True:
-                heard = self._lines_heard
+                received = self._lines_received
                 try:
                     async with asyncio.timeout(HEARTBEAT_SECONDS):
                         reply = await replies.get()
                 except TimeoutError:
-                    if self._starting or self._lines_heard > heard:
+                    if self._starting or self._lines_received > received:
                         yield self._starting or Waiting()
                     continue
                 if isinstance(reply, ModelError):
@@ -63,7 +63,7 @@ class WorkerProcess:
         assert process.stdout
         sending = asyncio.create_task(self._send(process.stdin))
         async for line in process.stdout:
-            self._hear(json.loads(line))
+            self._handle_line(json.loads(line))
         sending.cancel()
         process.stdin.close()
         self._fail(f"the model's process ended with status {await process.wait()}")
@@ -75,8 +75,8 @@ class WorkerProcess:
                 await stdin.drain()
         stdin.close()
 
-    def _hear(self, line: dict[str, Any]) -> None:
-        self._lines_heard += 1
+    def _handle_line(self, line: dict[str, Any]) -> None:
+        self._lines_received += 1
         error = ModelError(Fault[line["fault"]], line["detail"]) if "fault" in line else None
         if "state" in line:
             state = Wait[line["state"]]

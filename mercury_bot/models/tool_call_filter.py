@@ -1,4 +1,4 @@
-"""Keeps a tool call that a model wrote as text out of its answer, while ordinary text streams on."""
+"""Removes tool calls that a model wrote as text from its answer, while ordinary text keeps streaming."""
 
 import re
 from collections.abc import Iterable
@@ -14,11 +14,11 @@ from mercury_bot.models.types import Request, ToolCall
 
 CONTEXT_CHARS = 100
 QUESTION_CHARS = 1000
-# Text that proves to be ordinary is searched again in one step, so the repeats and its size are limited.
+# Text that turns out not to be a call is searched again, so these limit the repeats and its size.
 MOST_FALSE_STARTS = 4
 LONGEST_SEARCHED_AGAIN_CHARS = 4000
 
-# These cover the languages that Mercury has catalogs for.
+# These patterns cover the languages that Mercury is translated into.
 _CALL = (
     r"(?:(?<![a-z])call(?!ed| (?:no|me|him|her|us)\b)"
     r"|invo[kc]|chiama|aufr[uü]f|aufzuruf|appel|llama[dr]|chama[dr])"
@@ -49,33 +49,33 @@ _PROSE_ON_THE_SAME_LINE = re.compile(r"`? +\w")
 
 @dataclass(frozen=True)
 class _Start:
-    """How something that looks like a call begins."""
+    """Describes the beginning of some text that looks like a tool call."""
 
     tagged: bool
     quoted: bool
-    """It is in a code fence or in backticks."""
+    """True if the text is in a code fence or in backticks."""
     offered: bool
-    """It names a tool that is on offer, or has not named one yet."""
+    """True if the text names an offered tool, or has not named a tool yet."""
 
 
-class TextCalls:
-    """From the start of a call on, text is held back. What follows a call was written without its result."""
+class ToolCallFilter:
+    """Holds back all text from the start of a call, since what follows was written without its result."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._tools = {tool.name: tool for tool in request.tools or request.withheld if not tool.problem}
         self._pattern = _start_of_a_call(tuple(self._tools))
         self._shown = ""
-        """Only its end."""
+        """The last `CONTEXT_CHARS` characters that were shown."""
         self._in_code = False
         self._undecided = ""
         self._start: _Start | None = None
         self._held: list[str] = []
-        """The start of what may be a call, and then the pieces that follow it."""
+        """The start of a possible call, followed by the chunks that came after it."""
         self.held_chars = 0
 
     def feed(self, chunk: str) -> str:
-        """The text that can be shown now."""
+        """Takes the next chunk, and returns the text that can be shown now."""
         if self._start:
             self._held.append(chunk)
             self.held_chars += len(chunk)
@@ -83,7 +83,7 @@ class TextCalls:
         before = self._shown[-2:]
         text, at = before + self._undecided + chunk, len(before)
         while found := self._pattern.search(text, at, partial=True):
-            self._pass(text[at : found.start()])
+            self._mark_shown(text[at : found.start()])
             at = found.start()
             if found.partial:
                 break
@@ -91,16 +91,16 @@ class TextCalls:
             if self._is_meant_as_a_call(start):
                 self._start, self._held, self._undecided = start, [found[0], text[found.end() :]], ""
                 return text[len(before) : at]
-            self._pass(found[0])
+            self._mark_shown(found[0])
             at = found.end()
         else:
-            self._pass(text[at:])
+            self._mark_shown(text[at:])
             at = len(text)
         self._undecided = text[at:]
         return text[len(before) : at]
 
     def finish(self) -> tuple[str, list[ToolCall]]:
-        """What was held back: as text if it proved to be ordinary, or else as calls."""
+        """Resolves the held-back text. Returns the part that was ordinary text, and the calls."""
         shown, false_starts = "", 0
         while self._start:
             held = "".join(self._held)
@@ -111,7 +111,7 @@ class TextCalls:
             ) > LONGEST_SEARCHED_AGAIN_CHARS:
                 return shown + held, []
             opening, self._start = self._held[0], None
-            self._pass(opening)
+            self._mark_shown(opening)
             shown += opening + self.feed(held[len(opening) :])
         return shown + self._undecided, []
 
@@ -123,12 +123,14 @@ class TextCalls:
             calls = [broken_call(None)]
         elif not start.tagged:
             # After a sentence, JSON that names no offered tool is a call only if the answer ends with it.
-            is_data = not offered and self._shown.strip() and not syntax.is_only_frame(rest)
-            is_code = held.rstrip("`").removesuffix(rest.rstrip("`")).endswith(")") and _goes_on(rest, start)
+            is_data = not offered and self._shown.strip() and not syntax.is_only_delimiters(rest)
+            is_code = held.rstrip("`").removesuffix(rest.rstrip("`")).endswith(")") and _is_prose_or_code(
+                rest, start
+            )
             calls = [] if is_data or is_code else calls
         return calls if calls and self._is_meant_as_a_call(replace(start, offered=offered)) else []
 
-    def _pass(self, text: str) -> None:
+    def _mark_shown(self, text: str) -> None:
         self._shown = (self._shown + text)[-CONTEXT_CHARS:]
         if "`" in text:
             self._in_code ^= text.count("```") % 2 == 1
@@ -148,7 +150,7 @@ class TextCalls:
 
     @cached_property
     def _asks_for_a_call_as_text(self) -> bool:
-        """The latest message asks for an example of a call, or quotes one to be repeated or reformatted."""
+        """True if the last message asks for an example call, or quotes one to repeat or reformat."""
         latest = self._questions[-1] if self._questions else ""
         if _ABOUT_CALLS.search(latest) and _ONLY_TO_BE_SHOWN.search(latest):
             return True
@@ -169,18 +171,18 @@ class TextCalls:
 
     @cached_property
     def _questions(self) -> list[str]:
-        """The last two, for a follow-up. The middle of a long one is usually a file."""
+        """The last two user messages. The middle of a long one is left out, as it is usually a file."""
         asked = [message.content for message in self._request.messages if message.role == "user"]
-        # What stands before a message's time stamp is context that Mercury added.
+        # Any text before a message's time stamp is context that Mercury added.
         typed = (STAMP.split(each)[-1] for each in asked[-2:])
         return [f"{each[:QUESTION_CHARS]}\n{each[QUESTION_CHARS:][-QUESTION_CHARS:]}" for each in typed]
 
 
-def _goes_on(rest: str, start: _Start) -> bool:
-    """Whether `name(…)` is part of a sentence, or the first line of a program."""
+def _is_prose_or_code(rest: str, start: _Start) -> bool:
+    """Returns whether `name(…)` is part of a sentence or the first line of a program, and so not a call."""
     if _PROSE_ON_THE_SAME_LINE.match(rest):
         return True
-    return start.quoted and not syntax.is_only_frame(rest.partition("`")[0])
+    return start.quoted and not syntax.is_only_delimiters(rest.partition("`")[0])
 
 
 def _one_of(words: Iterable[str]) -> str:
@@ -189,7 +191,7 @@ def _one_of(words: Iterable[str]) -> str:
 
 @lru_cache(maxsize=64)
 def _start_of_a_call(names: tuple[str, ...]) -> regex.Pattern[str]:
-    """Every repetition is bounded, so a partial match holds little text back and the search stays linear."""
+    """Compiles the pattern for a call's start. Bounded repetitions keep partial matches short and linear."""
     gap, quote = r"\s{0,40}", "[\"']"
     offered = f"{syntax.NAMESPACE}?{_one_of(names)}"
 

@@ -1,14 +1,14 @@
-"""The wire format of Chat Completions, with the reasoning fields that other vendors have added to it."""
+"""Writes requests and reads replies for the Chat Completions API, with other vendors' reasoning fields."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mercury_bot.models.calls import short_id, storable, tool_call
+from mercury_bot.models.calls import sanitized_json, short_id, tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_stream
-from mercury_bot.models.quirks import Flags
 from mercury_bot.models.replay import start_of_turn
+from mercury_bot.models.server_quirks import Flags
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Usage, Waiting
 
 ROUTE = "chat/completions"
@@ -23,7 +23,7 @@ SHORT_IDS = "call ids of nine characters"
 SIGNED_CALLS = "a thought signature on calls"
 SIGNED_DETAILS = "a thought signature in reasoning_details"
 
-# Google's documented value for a call that Gemini did not write.
+# Google documents this signature for a call that Gemini did not write.
 NO_SIGNATURE = "skip_thought_signature_validator"
 _REFUSALS = ("content_filter", "safety", "prohibited_content", "sensitive")
 
@@ -48,7 +48,7 @@ def _messages(request: Request, flags: Flags) -> list[dict[str, Any]]:
     messages, question = request.messages, start_of_turn(request.messages)
     wires = [_message(message, short_id if SHORT_IDS in flags else str) for message in messages]
     sent: set[str] = set()
-    # Newest first: a confirmed call repeats the reasoning of the staged one, and a repeat may be refused.
+    # Only the newest copy of a reasoning is sent. A confirmed call repeats it, and a repeat may be refused.
     for index in reversed(range(len(messages)) if NO_REASONING not in flags else ()):
         message, wire, is_current = messages[index], wires[index], index > question
         if message.role != "assistant":
@@ -82,20 +82,20 @@ def _message(message: Message, id_of: Callable[[str], str]) -> dict[str, Any]:
 
 
 def _details(message: Message, replay: Mapping[str, Any], is_current: bool) -> list[dict[str, Any]]:
-    """OpenRouter's. Gemini's signature names its call, whose id changes when the person confirms it."""
+    """Returns OpenRouter's `reasoning_details`, updating call ids, which change when a call is confirmed."""
     renamed = dict(zip(replay.get("call_ids", ()), (call.id for call in message.calls), strict=False))
     kept = []
     for detail in replay.get("reasoning_details", ()):
         is_claudes = str(detail.get("format")).startswith("anthropic")
         is_unsigned = detail.get("type") == "reasoning.text" and not detail.get("signature")
-        # Claude refuses unsigned text, and its blocks from earlier turns may be bound to an older prompt.
+        # Claude refuses unsigned reasoning, and its blocks from earlier turns may belong to an older prompt.
         if not (is_claudes and (is_unsigned or not is_current)):
             kept.append(detail | {"id": renamed[detail["id"]]} if detail.get("id") in renamed else detail)
     return kept
 
 
 def _sign(wire: dict[str, Any], message: Message, replay: Mapping[str, Any], flags: Flags) -> None:
-    """Gemini signs the first call of a step, and refuses a step of this turn that comes back unsigned."""
+    """Adds thought signatures. Gemini refuses a step of the current turn whose first call has none."""
     for call, sent in zip(message.calls, wire["tool_calls"], strict=True):
         if signature := call.replay.get("extra_content"):
             sent["extra_content"] = signature
@@ -128,7 +128,7 @@ class Reply:
         self._by_index: dict[int | None, _PartialCall] = {}
         self._reasoning: list[str] = []
         self._details: list[tuple[dict[str, Any], list[str]]] = []
-        """Each with the pieces of its text."""
+        """Each entry is a reasoning detail and the pieces of its text."""
 
     @property
     def has_ended(self) -> bool:
@@ -147,7 +147,7 @@ class Reply:
         if not self.has_ended or reason in ("error", "insufficient_system_resource"):
             return None
         replay = self._replay()
-        # A call that waits for a confirmation is later sent back alone, so each carries the step's reasoning.
+        # Each call carries the step's reasoning, because one that awaits confirmation is sent back alone.
         calls = [tool_call(c.id, c.name, "".join(c.arguments), replay | c.replay) for c in self._calls]
         return Done(calls, self._usage, reason == "length", replay)
 
@@ -173,7 +173,7 @@ class Reply:
                 yield Waiting()
 
     def _add_detail(self, piece: dict[str, Any]) -> str:
-        """Returns its readable text. Adjacent pieces of text are one block, up to its signature."""
+        """Records a reasoning detail and returns its text. Text pieces form one block until a signature."""
         key = _text_key(piece)
         text = (piece.get(key) or "") if key else ""
         last, parts = self._details[-1] if self._details else ({}, [])
@@ -188,7 +188,7 @@ class Reply:
     def _add_call(self, piece: dict[str, Any]) -> None:
         function = piece.get("function") or {}
         call = self._by_index.get(piece.get("index"))
-        # Some servers give every call the same index, or none; a new id then starts the next.
+        # Some servers give every call the same index, or none. A new id then marks the next call.
         if call is None or (function.get("name") and call.id and piece.get("id") not in (None, "", call.id)):
             call = self._by_index[piece.get("index")] = _PartialCall()
             self._calls.append(call)
@@ -197,7 +197,7 @@ class Reply:
         if arguments := function.get("arguments"):
             call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
         if signature := piece.get("extra_content"):
-            call.replay["extra_content"] = storable(signature)
+            call.replay["extra_content"] = sanitized_json(signature)
 
     def _replay(self) -> dict[str, Any]:
         replay: dict[str, Any] = {}
@@ -211,7 +211,7 @@ class Reply:
             replay["call_ids"] = [call.id or "" for call in self._calls]
         if self._calls and (signature := self._calls[0].replay.get("extra_content")):
             replay["step_signature"] = signature
-        return storable(replay) if replay else {}
+        return sanitized_json(replay) if replay else {}
 
 
 def _text_key(detail: Mapping[str, Any]) -> str | None:
@@ -219,7 +219,7 @@ def _text_key(detail: Mapping[str, Any]) -> str | None:
 
 
 def _parts(content: str | list[dict[str, Any]], kind: type[Text | Thought] = Text) -> Iterator[Delta]:
-    """Mistral's reasoning models send a list of typed parts."""
+    """Yields the content as deltas. Mistral's reasoning models send a list of typed parts, not a string."""
     if isinstance(content, str):
         yield kind(content)
         return

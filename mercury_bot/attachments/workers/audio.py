@@ -1,4 +1,4 @@
-"""A recording as the samples that Whisper takes: 16 bits, 16 kHz, one channel."""
+"""Decodes a recording into the samples that Whisper takes: 16-bit, 16 kHz, mono."""
 
 import io
 from array import array
@@ -9,13 +9,13 @@ from mercury_bot.attachments.flaws import Flaw, Unreadable
 
 RATE = 16_000
 LONGEST_SECONDS = 600
-# Whisper makes up words for silence.
+# Quieter recordings are refused, because Whisper invents words for silence.
 QUIETEST_PEAK = 100
 
 
 def samples_of(content: bytes, sound_format: str) -> bytes:
     samples, resampler = array("h"), av.AudioResampler("s16", "mono", RATE)
-    # Left to guess the format, FFmpeg would also open playlists, and fetch what they name.
+    # The format is explicit, because FFmpeg would otherwise open playlists and fetch the URLs in them.
     with av.open(io.BytesIO(content), "r", format=sound_format) as recording:
         for frame in recording.decode(audio=0):
             for piece in resampler.resample(frame):

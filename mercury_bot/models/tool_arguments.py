@@ -1,4 +1,4 @@
-"""Reads a call's arguments as its tool's schema asks, since models often give a value in the wrong type."""
+"""Converts a tool call's arguments to the types in the tool's schema, since models often get them wrong."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from mercury_bot.models.calls import PARSE_ERRORS, literal_value
-from mercury_bot.models.schemas import Schema, types_of
+from mercury_bot.models.tool_schemas import Schema, types_of
 from mercury_bot.models.types import ToolCall, ToolSpec
 
 _JSON_TYPES = {
@@ -24,8 +24,8 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None, "": None}
 _BROKEN_LIST = re.compile(r"""\s*\[\s*["'{]""")
 
 
-def as_the_schema_asks(call: ToolCall, tool: ToolSpec | None) -> ToolCall:
-    """A value that cannot be converted stays as it is, for the tool to refuse."""
+def coerce_arguments(call: ToolCall, tool: ToolSpec | None) -> ToolCall:
+    """Converts the arguments. A value that cannot be converted is left for the tool to refuse."""
     if not tool or call.arguments is None:
         return call
     return replace(call, arguments=_read(call.arguments, tool.portable.schema, tool.portable.original_keys))
@@ -58,7 +58,7 @@ def _options(schema: Schema) -> Iterator[Schema]:
 
 
 def _allowed_types(options: list[Schema]) -> set[str]:
-    """Empty if any type is allowed."""
+    """Returns the allowed JSON types, or an empty set if any type is allowed."""
     if not (options and "type" in options[0]):
         return set()
     types = {name for each in options for name in types_of(each)}

@@ -1,13 +1,13 @@
-"""The wire format of OpenAI's Responses API. The server stores nothing, so every item is sent back."""
+"""Writes requests and reads replies for OpenAI's Responses API, storing nothing on the server."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from mercury_bot.models.calls import storable, tool_call
-from mercury_bot.models.chat_completions import NO_EFFORT
+from mercury_bot.models.calls import sanitized_json, tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_stream
-from mercury_bot.models.quirks import Flags
+from mercury_bot.models.openai_chat import NO_EFFORT
+from mercury_bot.models.server_quirks import Flags
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, ToolCall, Usage, Waiting
 
 ROUTE = "responses"
@@ -30,10 +30,11 @@ def body(model: str, request: Request, limit: int | None, flags: Flags) -> dict[
         "stream": True,
         "store": False,
     }
-    if NO_INCLUDE not in flags:  # OpenAI sends it by default, but other servers need to be asked
+    # OpenAI sends encrypted reasoning by default, but other servers must be asked.
+    if NO_INCLUDE not in flags:
         wire["include"] = ["reasoning.encrypted_content"]
     if request.tools:
-        # Without `strict`, the server makes every optional argument required.
+        # Unless `strict` is set to False, the server makes every optional argument required.
         wire["tools"] = [
             {"type": "function", **tool.as_function["function"], "strict": False} for tool in request.tools
         ]
@@ -61,7 +62,7 @@ def _items(message: Message) -> list[Item]:
 
 
 def _replayed(message: Message) -> list[Item]:
-    """The reply's own items in order, without the calls that were not run. Empty if they do not fit."""
+    """Returns the reply's original items, without calls that were not run, or [] if they do not match."""
     items, calls = [], list(message.calls)
     for item in message.replay.get("items", ()):
         if item["type"] != "function_call":
@@ -70,7 +71,8 @@ def _replayed(message: Message) -> list[Item]:
             call = calls.pop(0)
             arguments = {} if call.arguments is None else {"arguments": item.get("arguments") or "{}"}
             items.append(item | _call_item(call) | arguments)
-    while items and items[-1]["type"] == "reasoning":  # it is refused without the item that it led to
+    # The server refuses reasoning that is not followed by the item that it led to.
+    while items and items[-1]["type"] == "reasoning":
         items.pop()
     is_whole = message.calls or any(item["type"] == "message" for item in items)
     return items if is_whole and not calls else []
@@ -122,7 +124,7 @@ class Reply:
         reason = (self._response.get("incomplete_details") or {}).get("reason")
         if reason == "content_filter":
             raise ModelError(Fault.REFUSED, reason)
-        items, usage = storable(self._items), self._response.get("usage") or {}
+        items, usage = sanitized_json(self._items), self._response.get("usage") or {}
         calls = [
             tool_call(item.get("call_id"), item.get("name"), item.get("arguments"))
             for item in items
@@ -137,7 +139,7 @@ class Reply:
 
 
 def _self_contained(items: list[Item]) -> list[Item]:
-    """Reasoning that came without its content would be looked up by id, and so would what refers to it."""
+    """Drops reasoning and item ids if any reasoning lacks content, since the server could not look it up."""
     kept = [i for i in items if i["type"] != "reasoning" or i.get("encrypted_content") or i.get("content")]
     if len(kept) == len(items):
         return items

@@ -1,4 +1,4 @@
-"""Queries that wait at the same time are embedded together, which takes half the CPU for each."""
+"""Embeds concurrent queries in one batch, which halves the CPU time for each."""
 
 import threading
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from mercury_bot.search.types import Floats
 from mercury_bot.search.worker.embedder import Embedder
 
-# A batch is padded to its longest text, so only texts of a like length gain from sharing one.
-LIKE_LENGTH = 1.5
+# A batch is padded to its longest text, so only texts of similar length share one.
+LENGTH_RATIO = 1.5
 
 
 @dataclass(eq=False)
@@ -18,12 +18,12 @@ class Query:
     text: str
     vector: Future[Floats] = field(default_factory=Future)
 
-    def is_like(self, other: "Query") -> bool:
+    def resembles(self, other: "Query") -> bool:
         shorter, longer = sorted((len(self.text), len(other.text)))
-        return longer <= shorter * LIKE_LENGTH
+        return longer <= shorter * LENGTH_RATIO
 
 
-class Queries:
+class QueryBatcher:
     def __init__(self) -> None:
         self._waiting: list[Query] = []
         self._lock = threading.Lock()
@@ -38,10 +38,10 @@ class Queries:
             self._take(query, 1)
 
     def embed(self, query: Query, embedder: Embedder) -> Floats:
-        """Its vector, which another thread may have made or be making. This blocks."""
+        """Returns the query's vector, which another thread's batch may be computing. This blocks."""
         if batch := self._take(query, embedder.batch_size):
             try:
-                vectors = embedder.of_queries([each.text for each in batch])
+                vectors = embedder.embed_queries([each.text for each in batch])
             except Exception as error:
                 for each in batch:
                     each.vector.set_exception(error)
@@ -54,6 +54,6 @@ class Queries:
         with self._lock:
             if query not in self._waiting:
                 return []
-            batch = [query, *(each for each in self._waiting if each is not query and each.is_like(query))]
+            batch = [query, *(each for each in self._waiting if each is not query and each.resembles(query))]
             self._waiting = [each for each in self._waiting if each not in batch[:most]]
             return batch[:most]

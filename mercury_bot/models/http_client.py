@@ -1,4 +1,4 @@
-"""A provider's JSON API over HTTP, with every failure as a `ModelError`."""
+"""An HTTP client for a provider's JSON API, which raises every failure as a `ModelError`."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -17,7 +17,7 @@ LONGEST_LINE_BYTES = 2**22
 HEADERS = {"Content-Type": "application/json", "User-Agent": f"Mercury/{__version__}"}
 
 
-class Endpoint:
+class HttpClient:
     def __init__(
         self, base: URL, headers: Mapping[str, str], proxy: str | None = None, tls: SSLContext | bool = True
     ) -> None:
@@ -28,20 +28,20 @@ class Endpoint:
 
     @asynccontextmanager
     async def request(self, route: str, body: object = None) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A POST, or with no body a GET. A reply that breaks off or cannot be parsed was `CUT`."""
-        url, lost = (self._base / route).with_query(self._base.query), Fault.UNAVAILABLE
+        """Sends a POST, or a GET if there is no body. A broken or unparsable reply raises `Fault.CUT`."""
+        url, fault_if_lost = (self._base / route).with_query(self._base.query), Fault.UNAVAILABLE
         method, data = ("GET", None) if body is None else ("POST", to_json(body))
         try:
-            # aiohttp would send a session's headers, and so the key, to the proxy too.
+            # Headers go with each request: aiohttp would send session headers, and the key, to a proxy too.
             async with self._session.request(method, url, data=data, headers=self._headers) as response:
                 if not response.ok:
                     raise from_response(
                         response.status, await response.text(errors="replace"), response.headers
                     )
-                lost = Fault.CUT
+                fault_if_lost = Fault.CUT
                 yield response
         except (aiohttp.ClientError, ValueError) as error:
-            raise ModelError(lost, str(error)) from error
+            raise ModelError(fault_if_lost, str(error)) from error
 
     async def close(self) -> None:
         await self._session.close()

@@ -1,4 +1,4 @@
-"""A connection to the folder's one worker process, which is started if there is none."""
+"""Connects to the search worker of an index folder, and starts that process if it is not running."""
 
 import asyncio
 import itertools
@@ -10,29 +10,29 @@ from contextlib import suppress
 from typing import Any, Self
 
 from mercury_bot.search.folder import IndexFolder, digest
-from mercury_bot.search.types import Outage, Unavailable
+from mercury_bot.search.types import ChromaOutage, Unavailable
 from mercury_bot.util.processes import start_detached_worker
 
 LONGEST_LINE_BYTES = 2**26
 START_SECONDS = 60
-GREETING_SECONDS = 10
+HANDSHAKE_SECONDS = 10
 POLL_SECONDS = 0.02
-FAREWELL_SECONDS = 10
+CLOSE_SECONDS = 10
 WORKER = "mercury_bot.search.worker.server"
 WORKER_ENVIRON = {
     "TOKENIZERS_PARALLELISM": "false",
-    # Chroma writes buffers to disk that it never cleared, and they may last have held someone's text.
-    "MALLOC_PERTURB_": "255",  # glibc
-    "MallocScribble": "1",  # macOS
+    # These clear the heap, because Chroma writes uninitialised buffers to disk that may hold someone's text.
+    "MALLOC_PERTURB_": "255",  # This is for glibc.
+    "MallocScribble": "1",  # This is for macOS.
 }
 
 
-class Lost(Unavailable):
-    """The worker went away, as it does when idle. A new one may do better."""
+class WorkerEnded(Unavailable):
+    """The worker exited, as it does when idle. The job can be retried with a new worker."""
 
 
-class Link:
-    """One line of JSON per message, each tagged with its job's number."""
+class WorkerClient:
+    """Exchanges messages with the worker. Each is one line of JSON, tagged with its job's number."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
@@ -48,7 +48,7 @@ class Link:
                 while not (streams := await _connect(folder)):
                     if process and process.returncode:
                         raise Unavailable(f"the search worker ended with status {process.returncode}")
-                    # One that finds the folder locked by another ends with status 0.
+                    # A worker exits with status 0 if another one holds the folder's lock.
                     if process is None or process.returncode == 0:
                         process = await asyncio.to_thread(_spawn, folder, environ)
                     await asyncio.sleep(POLL_SECONDS)
@@ -62,9 +62,9 @@ class Link:
     def is_open(self) -> bool:
         return not self._listening.done()
 
-    async def ask(self, job: Mapping[str, Any]) -> dict[str, Any]:
+    async def request(self, job: Mapping[str, Any]) -> dict[str, Any]:
         if not self.is_open:
-            raise Lost("the search worker ended")
+            raise WorkerEnded("the search worker ended")
         number = next(self._job_numbers)
         self._replies[number] = asyncio.get_running_loop().create_future()
         self._writer.write(json.dumps({"job": number, **job}).encode() + b"\n")
@@ -73,14 +73,14 @@ class Link:
         finally:
             del self._replies[number]
         if "problem" in reply:
-            raise (Outage if reply.get("is_outage") else Unavailable)(reply["problem"])
+            raise (ChromaOutage if reply.get("is_outage") else Unavailable)(reply["problem"])
         return reply
 
     async def close(self) -> None:
-        """The worker hangs up in turn, by ending if no one else is connected."""
+        """Disconnects, and waits for the worker to close its end. It exits if it has no other client."""
         with suppress(OSError, RuntimeError):
             self._writer.write_eof()
-        await asyncio.wait([self._listening], timeout=FAREWELL_SECONDS)
+        await asyncio.wait([self._listening], timeout=CLOSE_SECONDS)
         self._listening.cancel()
 
     async def _listen(self, reader: asyncio.StreamReader) -> None:
@@ -94,11 +94,11 @@ class Link:
             self._writer.close()
             for waiting in self._replies.values():
                 if not waiting.done():
-                    waiting.set_exception(Lost("the search worker ended"))
+                    waiting.set_exception(WorkerEnded("the search worker ended"))
 
 
 async def _connect(folder: IndexFolder) -> tuple[asyncio.StreamReader, asyncio.StreamWriter] | None:
-    """Each end proves that it knows the secret, since a dead worker's port may be anyone's by now."""
+    """Connects and authenticates both ends, because another program may be using a dead worker's port."""
     try:
         address = json.loads(await asyncio.to_thread(folder.address.read_bytes))
         secret = address["secret"]
@@ -108,7 +108,7 @@ async def _connect(folder: IndexFolder) -> tuple[asyncio.StreamReader, asyncio.S
     is_worker = False
     try:
         with suppress(OSError, ValueError):
-            async with asyncio.timeout(GREETING_SECONDS):
+            async with asyncio.timeout(HANDSHAKE_SECONDS):
                 writer.write(f"{digest(secret, 'client')}\n".encode())
                 answer = await reader.readline()
             is_worker = secrets.compare_digest(answer.strip(), digest(secret, "worker").encode())

@@ -1,4 +1,4 @@
-"""BM25 over words as they were written. Stemming waits for the query, whose language can be guessed."""
+"""A BM25 keyword index. Words are stemmed at query time, when the query's language can be guessed."""
 
 import math
 from array import array
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import Stemmer
 
-from mercury_bot.search.language import fragments_among, is_grammar, is_unspaced
-from mercury_bot.search.types import Flags, Floats
+from mercury_bot.search.language import fragments_among, is_stop_word, is_unspaced
+from mercury_bot.search.types import Floats, Mask
 
 K1 = 1.2
 B = 0.5
@@ -18,34 +18,34 @@ GRAM_LETTERS = 4
 LONGEST_WORD = 40
 LONGEST_STEMMED = 200
 MOST_TERMS = 96
-MOST_LOOKALIKES = 24
-LEAST_LIKENESS = 0.4
-MATCHING_LIKENESS = 0.6
-LOOKALIKE_WEIGHT = 0.8
-GRAMMAR_WEIGHT = 0.1
+MOST_FUZZY_MATCHES = 24
+LEAST_SIMILARITY = 0.4
+MATCHING_SIMILARITY = 0.6
+FUZZY_WEIGHT = 0.8
+STOP_WORD_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, slots=True)
 class Term:
-    """One word of a query, against every slot."""
+    """One word of a query, with its count and match flag for every slot."""
 
     word: str
     counts: Floats
-    matched: Flags
+    matched: Mask
     weight: float
-    is_telling: bool
-    """False for a word too common to make a match by itself."""
+    is_distinctive: bool
+    """False if the word is too common to make a document a hit by itself."""
 
 
-def _grams(word: str) -> set[str]:
+def _ngrams(word: str) -> set[str]:
     if not GRAM_LETTERS <= len(word) <= LONGEST_WORD or any(map(str.isdigit, word)) or is_unspaced(word):
         return set()
-    edged = f" {word} "
-    return {edged[start : start + GRAM_LETTERS] for start in range(len(edged) - GRAM_LETTERS + 1)}
+    padded = f" {word} "
+    return {padded[start : start + GRAM_LETTERS] for start in range(len(padded) - GRAM_LETTERS + 1)}
 
 
 class _Stems:
-    """The vocabulary grouped by one language's stems."""
+    """Groups the vocabulary by word stem, for one language."""
 
     def __init__(self, language: str) -> None:
         try:
@@ -62,14 +62,14 @@ class _Stems:
         return self._words.get(self._stem(word), [])
 
     def _stem(self, word: str) -> str:
-        """One word a call, since a call holds the GIL, and some stemmers are quadratic in a word's length."""
+        """Stems one short word. A call holds the GIL, and some stemmers take quadratic time."""
         return self._stemmer.stemWord(word) if len(word) <= LONGEST_STEMMED else word
 
 
-class WordIndex:
+class KeywordIndex:
     def __init__(self) -> None:
         self._slots: dict[str, array[int]] = {}
-        """For each word, the slot of each of its occurrences."""
+        """Maps each word to the slot of each of its occurrences."""
         self._vocabulary: list[str] = []
         self._with_gram: defaultdict[str, list[str]] = defaultdict(list)
         self._stems: dict[str, _Stems] = {}
@@ -86,64 +86,64 @@ class WordIndex:
             if word not in self._slots:
                 self._slots[word] = array("I")
                 self._vocabulary.append(word)
-                for gram in _grams(word):
+                for gram in _ngrams(word):
                     self._with_gram[gram].append(word)
             self._slots[word].append(slot)
 
-    def terms(self, words: list[str], languages: list[str], alive: Flags) -> list[Term]:
-        """Of a long query, the rarest."""
+    def terms(self, words: list[str], languages: list[str], alive: Mask) -> list[Term]:
+        """Returns the query's terms. Of a long query, only the rarest words are kept."""
         found = {}
         for word in dict.fromkeys(words):
-            is_fixed = is_grammar(word, languages[0]) or is_unspaced(word)
+            is_fixed = is_stop_word(word, languages[0]) or is_unspaced(word)
             forms = {word: 1.0} if is_fixed else self._forms(word, languages)
-            if forms := {form: likeness for form, likeness in forms.items() if form in self._slots}:
+            if forms := {form: similarity for form, similarity in forms.items() if form in self._slots}:
                 found[word] = forms
         rarest = sorted(found, key=lambda word: sum(len(self._slots[form]) for form in found[word]))
         fragments = fragments_among(words, self._slots)
         terms = []
         for word in rarest[:MOST_TERMS]:
             counts, matched = self._occurrences(found[word], alive)
-            weight = GRAMMAR_WEIGHT if is_grammar(word, languages[0]) else 1
+            weight = STOP_WORD_WEIGHT if is_stop_word(word, languages[0]) else 1
             terms.append(Term(word, counts, matched, weight, weight == 1 and word not in fragments))
         return terms
 
-    def holding(self, words: Iterable[str]) -> set[int]:
-        """The slots of the rarest of these words, which include every slot that has them all."""
+    def candidate_slots(self, words: Iterable[str]) -> set[int]:
+        """Returns the slots that contain the rarest word, which include all that contain every word."""
         return set(min((self._slots.get(word, ()) for word in words), key=len, default=()))
 
-    def _occurrences(self, forms: dict[str, float], alive: Flags) -> tuple[Floats, Flags]:
+    def _occurrences(self, forms: dict[str, float], alive: Mask) -> tuple[Floats, Mask]:
         counts, matched = np.zeros(len(alive), np.float32), np.zeros(len(alive), bool)
-        for form, likeness in forms.items():
+        for form, similarity in forms.items():
             slots = np.array(self._slots[form])
-            np.add.at(counts, slots, np.float32(1 if likeness == 1 else LOOKALIKE_WEIGHT * likeness**2))
-            if likeness >= MATCHING_LIKENESS:
+            np.add.at(counts, slots, np.float32(1 if similarity == 1 else FUZZY_WEIGHT * similarity**2))
+            if similarity >= MATCHING_SIMILARITY:
                 matched[slots] = True
         return counts * alive, matched & alive
 
     def _forms(self, word: str, languages: list[str]) -> dict[str, float]:
-        """Words of the same stem count in full; compounds and misspellings by the letters they share."""
-        grams = _grams(word)
+        """Returns similar words with weights: in full for the same stem, otherwise by shared n-grams."""
+        grams = _ngrams(word)
         shared = Counter(form for gram in grams for form in self._with_gram.get(gram, ()))
         forms = {
-            form: likeness
-            for form, count in shared.most_common(MOST_LOOKALIKES)
-            if (likeness := 0.99 * count / len(grams)) >= LEAST_LIKENESS
+            form: similarity
+            for form, count in shared.most_common(MOST_FUZZY_MATCHES)
+            if (similarity := 0.99 * count / len(grams)) >= LEAST_SIMILARITY
         }
         for language in reversed(languages):
             if language not in self._stems:
                 self._stems[language] = _Stems(language)
-            likeness = 1.0 if language == languages[0] else 0.9
-            forms |= dict.fromkeys(self._stems[language].forms_of(word, self._vocabulary), likeness)
+            similarity = 1.0 if language == languages[0] else 0.9
+            forms |= dict.fromkeys(self._stems[language].forms_of(word, self._vocabulary), similarity)
         return forms | {word: 1.0}
 
 
-def bm25(counts: Iterable[tuple[Floats, float]], lengths: Floats, alive: Flags) -> Floats:
-    """Each pair is a term's count in every text, and its weight."""
+def bm25(counts: Iterable[tuple[Floats, float]], lengths: Floats, alive: Mask) -> Floats:
+    """Returns BM25 scores. Each pair in `counts` is a term's count in every text, and the term's weight."""
     total = int(alive.sum())
     damping = K1 * (1 - B + B * lengths / max(float(lengths[alive].sum()) / max(total, 1), 1))
     scores = np.zeros(len(lengths), np.float32)
     for count, weight in counts:
-        holders = float(np.minimum(count, 1).sum())
-        rarity = math.log(1 + (total - holders + 0.5) / (holders + 0.5))
-        scores += weight * rarity * (K1 + 1) * count / (count + damping)
+        document_frequency = float(np.minimum(count, 1).sum())
+        idf = math.log(1 + (total - document_frequency + 0.5) / (document_frequency + 0.5))
+        scores += weight * idf * (K1 + 1) * count / (count + damping)
     return scores
