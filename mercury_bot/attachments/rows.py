@@ -22,7 +22,7 @@ def listed(
 ) -> dict[int, list[Attachment]]:
     """Returns attachments by message position, with only their names, kinds and audio transcripts."""
     a, m = attachments.c, messages.c
-    transcript = case((a.kind == "voice", a.text), else_="").label("heard")
+    transcript = case((a.kind == "voice", a.text), else_="").label("transcript")
     query = select(m.position, a.name, a.kind, transcript).join_from(messages, attachments).order_by(a.id)
     found = defaultdict(list)
     for row in connection.execute(

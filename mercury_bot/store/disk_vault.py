@@ -75,21 +75,21 @@ class DiskVault(Vault):
             for draft in (draft for draft, file in moves.items() if file):
                 draft.unlink()
             raise
-        self._stage_moves(connection, moves)
+        self._promise(connection, moves)
 
     def promise_removal(self, connection: Connection, space: Space) -> None:
-        self._stage_moves(
+        self._promise(
             connection, {root / "spaces" / space.key: None for root in (self._root, self._memory_root)}
         )
 
     def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
-        self._stage_moves(
+        self._promise(
             connection, {Path(source.name, old): Path(target.name, new) for old, new in places.items()}
         )
 
-    def _stage_moves(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
+    def _promise(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
         def stored(path: Path) -> str:
             return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
