@@ -58,6 +58,7 @@ from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused
 from mercury_bot.turn.request import Delivery, Message, Opening, Origin, Request, Resume, ScheduledPrompt
 from mercury_bot.turn.running import Turn
 from mercury_bot.util import clock
+from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.text import fenced, flaw, literal, mend, one_line, paragraphs, shorten
 
@@ -88,6 +89,7 @@ __all__ = [
     "RECORD_ID",
     "TOO_MANY",
     "Authenticator",
+    "Backoff",
     "Caller",
     "Catalog",
     "Catalogs",

@@ -6,42 +6,32 @@ import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from cachetools import TLRUCache
+
+from mercury_bot.channel import Backoff
+
 from .platform import Place, Platform, SlowDown, Undeliverable, Unreachable
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 120
 # About six hours of tries.
 MOST_TRIES = 190
-
-
-class Backoff:
-    def __init__(self, scale: float) -> None:
-        self._scale = scale
-        self._pause = 0.5
-        self._last = 0.0
-
-    async def wait(self, longest_pause: float = math.inf) -> None:
-        loop = asyncio.get_running_loop()
-        if loop.time() - self._last > LONGEST_PAUSE_SECONDS:  # it worked for a good while
-            self._pause = 0.5
-        self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
-        await asyncio.sleep(min(self._pause, longest_pause) * self._scale)
-        self._last = loop.time()
 
 
 class Pacer:
     def __init__(self, platform: Platform, scale: float) -> None:
         self._platform = platform
         self._scale = scale
-        self._next_preview: dict[str, float] = {}
-        self._barred_until: dict[str, float] = {}
+        self._next_preview = _deadlines()
+        self._barred_until = _deadlines()
         self._last_complaint = ""
 
     def backoff(self) -> Backoff:
-        return Backoff(self._scale)
+        return Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, self._scale)
 
     async def preview_turn(self, place: Place) -> None:
         """Waits a beat, so that a quick answer needs no preview, and then for a free slot in the budget."""
@@ -53,7 +43,7 @@ class Pacer:
             if free_at <= loop.time():
                 break
             await asyncio.sleep(free_at - loop.time())
-        self._next_preview = _unexpired(self._next_preview) | {budget: loop.time() + pause}
+        self._next_preview[budget] = loop.time() + pause
 
     async def try_once(self, place: Place, call: Awaitable[object]) -> bool:
         """For what a reply can do without: previews and spinners."""
@@ -86,11 +76,9 @@ class Pacer:
 
     def _bar(self, place: Place, told: SlowDown) -> None:
         log.info("%s: %s in %s.", self._platform.name, told, place.chat)
-        self._barred_until = _unexpired(self._barred_until) | {
-            place.chat: asyncio.get_running_loop().time() + told.seconds
-        }
+        self._barred_until[place.chat] = asyncio.get_running_loop().time() + told.seconds
 
 
-def _unexpired(times: dict[str, float]) -> dict[str, float]:
-    now = asyncio.get_running_loop().time()
-    return {key: moment for key, moment in times.items() if moment > now}
+def _deadlines() -> TLRUCache[str, float]:
+    """Returns a mapping to times on the event loop's clock, which drops each entry once its time is past."""
+    return TLRUCache(math.inf, lambda _key, at, _now: at, lambda: asyncio.get_running_loop().time())

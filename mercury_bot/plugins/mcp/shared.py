@@ -17,6 +17,7 @@ from mercury_bot.plugins.mcp.errors import as_tool_error, reason_for, unreachabl
 from mercury_bot.plugins.mcp.session import Session, open_session
 from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.plugins.mcp.tools import ServerReport, ToolList
+from mercury_bot.util.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class SharedServer:
         return self._session
 
     async def _stay_connected(self) -> None:
-        pause = SHORTEST_PAUSE_SECONDS
+        backoff = Backoff(SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
         with self._cancel_scope:
             while True:
                 began, self._has_connected = anyio.current_time(), False
@@ -103,12 +104,11 @@ class SharedServer:
                     self._log_failure(reason_for(error, self.config))
                 self._is_unreachable = not self._has_connected
                 if anyio.current_time() - began > LONGEST_PAUSE_SECONDS:
-                    pause = SHORTEST_PAUSE_SECONDS
+                    backoff.reset()
                 self._wake_up.clear()
                 self._end_attempt("down")
-                with anyio.move_on_after(pause):
+                with anyio.move_on_after(backoff.next_delay()):
                     await self._wake_up.wait()
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
     async def _connect_and_watch(self) -> None:
         """Connects, and then checks the server regularly. It ends only by raising."""
