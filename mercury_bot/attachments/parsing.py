@@ -14,6 +14,10 @@ _SOUND = re.compile(
     re.DOTALL,
 )
 _ALSO_FOR_VIDEO = ("m4a", "webm")
+PARSER = "mercury_bot.attachments.workers.parser"
+PARSING_SECONDS = 30
+# The parser handles untrusted files, so it gets only the variables that Python needs to start.
+_INHERITED_VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "SYSTEMROOT")
 
 
 def is_image(content: bytes) -> bool:
@@ -25,12 +29,6 @@ def sound_format(content: bytes, media_type: str) -> str | None:
     found = match.lastgroup if (match := _SOUND.match(content)) else None
     is_called_sound = media_type.startswith("audio/") or content[8:11] == b"M4A"
     return found if is_called_sound or found not in _ALSO_FOR_VIDEO else None
-
-
-PARSER = "mercury_bot.attachments.workers.parser"
-PARSING_SECONDS = 30
-# The parser handles untrusted files, so it gets only the variables that Python needs to start.
-_INHERITED_VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "SYSTEMROOT")
 
 
 async def parse(job: str, argument: object, content: bytes) -> bytes:

@@ -61,9 +61,8 @@ class Catalogue:
             async with asyncio.timeout(CHECK_TIMEOUT_SECONDS):
                 return Listed(name, "selectable", (await model.traits()).efforts)
         except (ModelError, TimeoutError) as error:
-            return Listed(
-                name, "refused", fault=error.fault if isinstance(error, ModelError) else Fault.UNAVAILABLE
-            )
+            fault = error.fault if isinstance(error, ModelError) else Fault.UNAVAILABLE
+            return Listed(name, "refused", fault=fault)
 
     async def listed(self) -> list[Listed]:
         return await asyncio.gather(*map(self.describe, self.names))

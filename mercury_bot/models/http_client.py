@@ -35,9 +35,8 @@ class HttpClient:
             # Headers go with each request: aiohttp would send session headers, and the key, to a proxy too.
             async with self._session.request(method, url, data=data, headers=self._headers) as response:
                 if not response.ok:
-                    raise from_response(
-                        response.status, await response.text(errors="replace"), response.headers
-                    )
+                    text = await response.text(errors="replace")
+                    raise from_response(response.status, text, response.headers)
                 fault_if_lost = Fault.CUT
                 yield response
         except (aiohttp.ClientError, ValueError) as error:

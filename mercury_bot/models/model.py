@@ -88,9 +88,8 @@ class Model:
                         if isinstance(step, Waiting):
                             waiting(step)
                         else:
-                            self._shared.traits = replace(
-                                step, calls_tools=step.calls_tools and self._settings.tools
-                            )
+                            calls_tools = step.calls_tools and self._settings.tools
+                            self._shared.traits = replace(step, calls_tools=calls_tools)
             except ModelError as error:
                 await asyncio.sleep(self._delay_or_raise(error, attempt))
                 attempt += 1
@@ -125,12 +124,8 @@ class Model:
                 if (adjusted := self._adjusted_after(request, error)) != request:
                     request = adjusted
                     continue
-                delay = self._delay_or_raise(
-                    error,
-                    attempt,
-                    request,
-                    safe=not has_text and (request.retries_silence or error.fault is not Fault.EMPTY),
-                )
+                safe = not has_text and (request.retries_silence or error.fault is not Fault.EMPTY)
+                delay = self._delay_or_raise(error, attempt, request, safe)
             yield Waiting(Wait.RETRYING)
             await asyncio.sleep(delay)
             attempt += 1

@@ -18,7 +18,7 @@ LONGEST_INDENT = 200
 _TIME = r"[A-Z][a-z]+day \d{4}-\d\d-\d\d \d\d:\d\d(?: [\w/+-]+)?"
 STAMP = re.compile(rf"\[{_TIME}\]")
 _COPIED_STAMP = re.compile(rf"[\[<]{_TIME}[\]>]")
-_MAY_BECOME_A_STAMP = re.compile(r"[\[<]([A-Z][a-z]{0,8}( [\w :/+-]{0,60})?)?")
+_PARTIAL_STAMP = re.compile(r"[\[<]([A-Z][a-z]{0,8}( [\w :/+-]{0,60})?)?")
 
 
 def partial_tag(text: str, tag: str) -> int:
@@ -76,9 +76,7 @@ class ThinkSplitter:
                     self._held, self._closing_tag = start.removeprefix(tag), _CLOSING_TAGS[tag]
                 elif stamp := _COPIED_STAMP.match(start):
                     self._held = start[stamp.end() :]
-                elif any(tag.startswith(start) for tag in _CLOSING_TAGS) or _MAY_BECOME_A_STAMP.fullmatch(
-                    start
-                ):
+                elif any(tag.startswith(start) for tag in _CLOSING_TAGS) or _PARTIAL_STAMP.fullmatch(start):
                     self._held = self._held[-LONGEST_INDENT:]
                     return
                 else:

@@ -106,9 +106,8 @@ class ToolCallFilter:
             held = "".join(self._held)
             if calls := self._calls_in(held, self._start):
                 return shown, calls
-            if (false_starts := false_starts + 1) > MOST_FALSE_STARTS or len(
-                held
-            ) > LONGEST_SEARCHED_AGAIN_CHARS:
+            false_starts += 1
+            if false_starts > MOST_FALSE_STARTS or len(held) > LONGEST_SEARCHED_AGAIN_CHARS:
                 return shown + held, []
             opening, self._start = self._held[0], None
             self._mark_shown(opening)

@@ -89,10 +89,8 @@ class Meter:
             self._pending_write = asyncio.create_task(self._write_later())
 
     async def check_budget(self, payer: Space) -> None:
-        if (
-            self._budget is not None
-            and Report(await self._since(payer, 0), [], None).spent_today >= self._budget
-        ):
+        budget = self._budget
+        if budget is not None and Report(await self._since(payer, 0), [], None).spent_today >= budget:
             raise BudgetSpent(
                 N_("You have used today's {budget} tokens. The count starts again at midnight ({zone})."),
                 budget=self._budget,

@@ -1,6 +1,7 @@
 """A blocking HTTP client for a Chroma server. Chroma's own client has no timeout and is slow to import."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import Any, TypeVar
 
@@ -72,11 +73,9 @@ class ChromaClient:
             kinds = {404: CollectionNotFound} | dict.fromkeys(GATEWAY_ERRORS, ChromaOutage)
             status = response.status_code
             raise kinds.get(status, Unavailable)(f"the Chroma server answered HTTP {status}")
-        try:
+        with suppress(ValueError):
             if isinstance(answer := response.json(), shape):
                 return answer
-        except ValueError:
-            pass
         raise Unavailable("what answers at CHROMA_URL is not a Chroma server")
 
 

@@ -65,7 +65,7 @@ class SearchIndex(ABC):
         wants_meaning = patience > 0 and only in (None, "meaning") and self._vectors.is_available
         if not (query and len(self) and limit > 0):
             return Ranking([], wants_meaning and self._vectors.problem is None)
-        embedding = self._vectors.in_background(self._vectors.query_vector(query)) if wants_meaning else None
+        embedding = self._vectors.in_background(self._vectors.embed_query(query)) if wants_meaning else None
         deadline = asyncio.get_running_loop().time() + patience
         keyword = await asyncio.to_thread(self._score_keywords, query, language)
         embedded = await self._wait_for(embedding, deadline) if embedding else None

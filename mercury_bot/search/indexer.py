@@ -3,17 +3,38 @@
 import asyncio
 from collections.abc import Callable
 
+import regex
+
 from mercury_bot.search.corpus import Corpus, CorpusEntry
 from mercury_bot.search.folder import digest
 from mercury_bot.search.orders import DeletedDigests
 from mercury_bot.search.types import Chunk, Embeddings
-from mercury_bot.search.vector_matrix import split_into_chunks
 from mercury_bot.search.vectors import Vectors
 from mercury_bot.util import clock
 from mercury_bot.util.text import mend
 
+# This is about the default model's 128 tokens. UTF-8 bytes follow token counts better than letters do.
+CHUNK_BYTES = 480
+MOST_CHUNKS = 16
 BATCH_CHUNKS = 128
+
+_BREAK = regex.compile(r"(?<=[.!?]\s|[\n。！？।])")
+_WORD = regex.compile(r"\S{1,40}\s*|\s+")
+
 Progress = Callable[[int, int], None]
+
+
+def split_into_chunks(text: str) -> list[str]:
+    """Splits text at sentence ends, into chunks that are short enough for a small model to read in full."""
+    chunks, size = [""], 0
+    for sentence in _BREAK.split(text.strip()[: CHUNK_BYTES * MOST_CHUNKS]):
+        for part in [sentence] if len(sentence.encode()) <= CHUNK_BYTES else _WORD.findall(sentence):
+            if size + len(part.encode()) > CHUNK_BYTES:
+                chunks.append("")
+                size = 0
+            chunks[-1] += part
+            size += len(part.encode())
+    return [chunk.strip() for chunk in chunks if chunk.strip()][:MOST_CHUNKS]
 
 
 class Indexer:

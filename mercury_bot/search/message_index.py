@@ -15,6 +15,21 @@ from mercury_bot.util.clock import HOUR
 LONGEST_PAUSE = 3 * HOUR
 # The keys are offsets from a message. Earlier messages say more about it than later ones do.
 NEIGHBOUR_WEIGHTS = {-2: 0.3, -1: 0.5, 1: 0.3, 2: 0.2}
+# Every weight is measured in standard deviations of a ranking's scores.
+MEANING_WEIGHT = 1.2
+PASSAGE_WEIGHT = 0.7
+NEIGHBOURS_MEANING_WEIGHT = 0.3
+EPISODE_WEIGHT = 0.8
+EXACT_BOOST = 6
+SPEAKER_BOOST = 5
+DATE_BOOST = 9
+LENGTH_BOOST = 1
+QUESTION_PENALTY = 0.7
+ANSWER_SHARE = 0.3
+# A message longer than this is understandable alone, so its context counts for less.
+SELF_CONTAINED_WORDS = 50
+NAME_WEIGHT = 0.5
+LATER_NAME_SHARE = 0.6
 
 
 class MessageContext:
@@ -49,23 +64,6 @@ class MessageContext:
 
     def sum_by_episode(self, values: Floats) -> Floats:
         return np.bincount(self.episodes, values, self._episode_count).astype(np.float32)
-
-
-# Every weight is measured in standard deviations of a ranking's scores.
-MEANING_WEIGHT = 1.2
-PASSAGE_WEIGHT = 0.7
-NEIGHBOURS_MEANING_WEIGHT = 0.3
-EPISODE_WEIGHT = 0.8
-EXACT_BOOST = 6
-SPEAKER_BOOST = 5
-DATE_BOOST = 9
-LENGTH_BOOST = 1
-QUESTION_PENALTY = 0.7
-ANSWER_SHARE = 0.3
-# A message longer than this is understandable alone, so its context counts for less.
-SELF_CONTAINED_WORDS = 50
-NAME_WEIGHT = 0.5
-LATER_NAME_SHARE = 0.6
 
 
 class MessageIndex(SearchIndex):

@@ -72,10 +72,7 @@ class Vectors:
             await asyncio.wait([self.in_background(self.embed_query("ping"))], timeout=1)
         return not self.is_off and self.problem is None
 
-    async def embed_query(self, text: str) -> None:
-        await self.query_vector(text)
-
-    async def query_vector(self, text: str) -> Embeddings | None:
+    async def embed_query(self, text: str) -> Embeddings | None:
         return _decode(
             await self._request_embeddings({"do": "query", "text": mend(text[:LONGEST_QUERY_CHARS])})
         )

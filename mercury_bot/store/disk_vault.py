@@ -78,16 +78,14 @@ class DiskVault(Vault):
         self._promise(connection, moves)
 
     def promise_removal(self, connection: Connection, space: Space) -> None:
-        self._promise(
-            connection, {root / "spaces" / space.key: None for root in (self._root, self._memory_root)}
-        )
+        moves = {root / "spaces" / space.key: None for root in (self._root, self._memory_root)}
+        self._promise(connection, moves)
 
     def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
-        self._promise(
-            connection, {Path(source.name, old): Path(target.name, new) for old, new in places.items()}
-        )
+        moves = {Path(source.name, old): Path(target.name, new) for old, new in places.items()}
+        self._promise(connection, moves)
 
     def _promise(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
         def stored(path: Path) -> str:

@@ -239,9 +239,8 @@ class PostgresPeers(Peers):
         try:
             if not self._connection:
                 raise StoreError("there is no connection to the database")
-            return [
-                row[0] for row in self._connection.execute(query, {**values, "me": lock_key(self.process)})
-            ]
+            rows = self._connection.execute(query, {**values, "me": lock_key(self.process)})
+            return [row[0] for row in rows]
         except psycopg.Error as error:
             raise StoreError(str(error).partition("\n")[0]) from None
 

@@ -77,7 +77,7 @@ class SqlFolder(Folder):
         raise NoSuchPage
 
     def is_taken(self, path: str, as_folder: bool = False) -> bool:
-        return self.version(path) is not None or (not as_folder and self._is_a_folder(path))
+        return self.version(path) is not None or (not as_folder and self._is_folder(path))
 
     def _page(self, path: str) -> bytes:
         if not is_page_path(path):
@@ -89,11 +89,9 @@ class SqlFolder(Folder):
     def _can_hold(self, path: str) -> bool:
         """Applies the same rules as on disk, so that every vault can be exported as files."""
         above = list(map(str, PurePosixPath(path).parents))
-        return is_page_path(path) and not (
-            self._is_a_folder(path) or self._rows(_VERSIONS_AMONG, paths=above)
-        )
+        return is_page_path(path) and not (self._is_folder(path) or self._rows(_VERSIONS_AMONG, paths=above))
 
-    def _is_a_folder(self, path: str) -> bool:
+    def _is_folder(self, path: str) -> bool:
         return bool(self._rows(_VERSIONS.where(_c.path.startswith(f"{path}/", autoescape=True)).limit(1)))
 
     def _rows(self, query: Select[*tuple[Any, ...]], **values: object) -> list[Row[*tuple[Any, ...]]]:

@@ -14,9 +14,8 @@ USER_AGENT = {"User-Agent": f"mercury-bot/{__version__}"}
 
 
 def is_text(response: aiohttp.ClientResponse) -> bool:
-    return response.content_type.startswith("text/") or response.content_type.endswith(
-        ("json", "xml", "yaml")
-    )
+    kind = response.content_type
+    return kind.startswith("text/") or kind.endswith(("json", "xml", "yaml"))
 
 
 async def body_of(response: aiohttp.ClientResponse) -> bytes:

@@ -205,14 +205,14 @@ async def test_queries_that_wait_together_share_a_request_and_each_gets_its_own_
         open_vectors(),
         [*(f"word{number}" for number in range(40)), "a far longer query than those"],
     )
-    embedded = await asyncio.gather(*map(vectors.query_vector, texts))
+    embedded = await asyncio.gather(*map(vectors.embed_query, texts))
     for text, each in zip(texts, embedded, strict=True):
         assert each.vectors[0] @ embedder.vector(text) == pytest.approx(1)
     assert texts[-1:] in embedder.requests
     assert len(embedder.requests) < 20
 
     embedder.status = 500
-    assert await asyncio.gather(*map(vectors.query_vector, texts)) == [None] * len(texts)
+    assert await asyncio.gather(*map(vectors.embed_query, texts)) == [None] * len(texts)
     assert "HTTP 500" in vectors.problem
 
 

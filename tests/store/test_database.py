@@ -85,7 +85,7 @@ async def test_writes_of_several_processes_take_turns(open_database):
         add(connection, str(connection.scalar(select(func.count()).select_from(tables.spaces))))
 
     databases = [open_database() for _ in range(3)]
-    await asyncio.gather(*(each.write_alone(add_the_next) for each in databases for _ in range(20)))
+    await asyncio.gather(*(each.write_unbatched(add_the_next) for each in databases for _ in range(20)))
     assert await databases[0].read(keys) == sorted(map(str, range(60)))
 
 

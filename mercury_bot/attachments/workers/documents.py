@@ -3,6 +3,9 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from typing import IO, Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 from mercury_bot.attachments.flaws import Flaw, Unreadable
 
@@ -11,9 +14,15 @@ _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 # cp1252 is included because Excel writes it for the languages that Mercury supports.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
+MOST_UNPACKED_BYTES = 200 * 2**20
+MOST_MEMBERS = 10_000
+MOST_REPEATS = 1000
+_HAS_A_PASSWORD = 1
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
 
-def text_of(content: bytes, most_chars: int) -> str:
+def extract_text(content: bytes, most_chars: int) -> str:
     text = ""
     for line in _lines(content):
         text += line[:most_chars] + "\n"
@@ -28,9 +37,7 @@ def _lines(content: bytes) -> Iterable[str]:
     if content[:1024].lstrip().startswith(b"%PDF-"):
         return _pdf(content)
     if content.startswith(b"PK\x03\x04"):
-        from mercury_bot.attachments.workers import office
-
-        return office.lines_of(content)
+        return _office(content)
     if content.startswith(_COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in content:
         raise Unreadable(Flaw.ENCRYPTED)
     return [_plain(content)]
@@ -62,3 +69,93 @@ def _plain(content: bytes) -> str:
     if match is None or _BINARY.search(text := str(match)):
         raise Unreadable(Flaw.UNKNOWN_KIND)
     return text.replace("\r\n", "\n").strip("\n")
+
+
+def _office(content: bytes) -> Iterator[str]:
+    """Reads Word, Excel, PowerPoint and OpenDocument files. Each table row becomes one line."""
+    archive = ZipFile(io.BytesIO(content))
+    members, names = archive.infolist(), set(archive.namelist())
+    # The declared sizes can be trusted, because `zipfile` never unpacks more than a member declares.
+    if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
+        raise Unreadable(Flaw.TOO_DEMANDING)
+    if any(member.flag_bits & _HAS_A_PASSWORD for member in members):
+        raise Unreadable(Flaw.ENCRYPTED)
+    if "META-INF/manifest.xml" in names and b":encryption-data" in archive.read("META-INF/manifest.xml"):
+        raise Unreadable(Flaw.ENCRYPTED)
+    if {"mimetype", "content.xml"} <= names:
+        return _open_document(ElementTree.parse(archive.open("content.xml")).getroot())
+    for folder, read in (("word/", _word), ("xl/", _excel), ("ppt/", _power_point)):
+        if "[Content_Types].xml" in names and any(name.startswith(folder) for name in names):
+            return read(io.BytesIO(content))
+    raise Unreadable(Flaw.UNKNOWN_KIND)
+
+
+def _row(cells: Iterable[object]) -> str:
+    return "\t".join("" if cell is None else " ".join(str(cell).split()) for cell in cells).rstrip()
+
+
+def _word(file: IO[bytes]) -> Iterator[str]:
+    import docx
+    from docx.table import Table
+
+    def text_in(element: Any) -> str:
+        """Unlike `Paragraph.text`, this includes tracked insertions and form fields."""
+        return "".join(run.text for run in element.xpath(".//w:r[not(ancestor::w:moveFrom)]"))
+
+    for block in docx.Document(file).iter_inner_content():
+        if isinstance(block, Table):
+            for row in block._tbl.tr_lst:
+                yield _row(" ".join(map(text_in, cell.xpath(".//w:p"))) for cell in row.tc_lst)
+        else:
+            yield text_in(block._p)
+
+
+def _excel(file: IO[bytes]) -> Iterator[str]:
+    import openpyxl
+
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # Some programs write wrong sheet dimensions.
+        yield f"[Sheet {sheet.title}]"
+        yield from filter(None, map(_row, sheet.iter_rows(values_only=True)))
+
+
+def _power_point(file: IO[bytes]) -> Iterator[str]:
+    import pptx
+
+    for number, slide in enumerate(pptx.Presentation(file).slides, 1):
+        yield f"[Slide {number}]"
+        yield from filter(None, _shapes(slide.shapes))
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text:
+            yield f"[Notes] {notes.text}"
+
+
+def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
+        if shape.has_text_frame:
+            yield shape.text_frame.text.replace("\v", "\n")
+        elif getattr(shape, "has_table", False):
+            yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
+        else:
+            yield from _shapes(getattr(shape, "shapes", ()))
+
+
+def _open_document(element: ElementTree.Element) -> Iterator[str]:
+    if element.tag in (f"{_TEXT}p", f"{_TEXT}h"):
+        yield _spans(element)
+    elif element.tag == f"{_TABLE}table-row":
+        cells: list[str] = []
+        for cell in element:
+            repeats = min(int(cell.get(f"{_TABLE}number-columns-repeated", 1)), MOST_REPEATS)
+            cells += [" ".join(_open_document(cell))] * repeats
+        if row := _row(cells):
+            yield from [row] * min(int(element.get(f"{_TABLE}number-rows-repeated", 1)), MOST_REPEATS)
+    else:
+        if element.tag == f"{_TABLE}table":
+            yield f"[Table {element.get(f'{_TABLE}name', '')}]"
+        for child in element:
+            yield from _open_document(child)
+
+
+def _spans(element: ElementTree.Element) -> str:
+    space = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}.get(element.tag, "")
+    return space + (element.text or "") + "".join(_spans(child) + (child.tail or "") for child in element)

@@ -1,4 +1,4 @@
-"""A worker process that transcribes the samples on its standard input, which `audio.py` produced."""
+"""A worker process that transcribes the samples on its standard input, which `parser.py` produced."""
 
 import sys
 
@@ -8,7 +8,7 @@ from mercury_bot.models.local.download import model_folder
 from mercury_bot.util import garbage_collection
 from mercury_bot.util.processes import reserve_stdout
 
-RATE = 16_000
+SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
 
 
@@ -25,10 +25,10 @@ def transcribe(name: str, samples: bytes) -> str:
         )
     sound = np.frombuffer(samples, np.int16).astype(np.float32) / 2**15
     # A long recording needs timestamps, because Whisper uses them to find the start of its next window.
-    is_long = len(sound) > WINDOW_SECONDS * RATE
+    is_long = len(sound) > WINDOW_SECONDS * SAMPLE_RATE
     features = processor(
         sound,
-        sampling_rate=RATE,
+        sampling_rate=SAMPLE_RATE,
         return_tensors="pt",
         return_attention_mask=True,
         truncation=False,

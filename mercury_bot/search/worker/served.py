@@ -1,5 +1,7 @@
 """An embedding model behind an OpenAI-compatible server."""
 
+from contextlib import suppress
+
 import httpx2
 import numpy as np
 
@@ -30,11 +32,9 @@ class ServedModel:
             raise Unavailable(f"the embeddings server cannot be reached ({type(error).__name__})") from error
         if not response.is_success:
             raise Unavailable(f"the embeddings server answered HTTP {response.status_code}")
-        try:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
             rows = sorted(response.json()["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], np.float32)
             if vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size:
                 return vectors
-        except (ValueError, LookupError, TypeError, AttributeError):
-            pass
         raise Unavailable("the embeddings server's answer is not one vector for each text")
