@@ -85,26 +85,26 @@ class JobRunner:
         self._embedder_options: dict[str, Any] | None = None
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
-        self._querying = ThreadPoolExecutor(4)
-        self._indexer = ThreadPoolExecutor(1, initializer=_lower_thread_priority)
+        self._query_threads = ThreadPoolExecutor(4)
+        self._index_thread = ThreadPoolExecutor(1, initializer=_lower_thread_priority)
         self._batcher = QueryBatcher()
         self._queries = 0
         self._no_queries = threading.Event()
         self._no_queries.set()
-        self._indexer.submit(self._store.erase_ordered)
+        self._index_thread.submit(self._store.erase_ordered)
 
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
         loop = asyncio.get_running_loop()
         if job["do"] == "pieces":
             # Loading on a query thread gives the model's threads normal priority, and lets erasure go on.
-            await loop.run_in_executor(self._querying, self._load, job["embedder"])
+            await loop.run_in_executor(self._query_threads, self._load, job["embedder"])
         if job["do"] != "query":
-            return await loop.run_in_executor(self._indexer, self._index, job)
+            return await loop.run_in_executor(self._index_thread, self._index, job)
         self._queries += 1
         self._no_queries.clear()
         try:
             with self._batcher.waiting(job["text"]) as query:
-                return await loop.run_in_executor(self._querying, self._query, job, query)
+                return await loop.run_in_executor(self._query_threads, self._query, job, query)
         finally:
             self._queries -= 1
             if not self._queries:
