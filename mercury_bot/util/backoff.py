@@ -3,14 +3,10 @@
 import asyncio
 import math
 
-from tenacity import RetryCallState, Retrying, wait_exponential
-
 
 def exponential_delay(earlier_failures: int, first: float, longest: float) -> float:
     """Returns `first` seconds, doubled for each earlier failure, and at most `longest`."""
-    state = RetryCallState(Retrying(), None, (), {})
-    state.attempt_number += earlier_failures
-    return wait_exponential(first, max=longest)(state)
+    return min(first * 2.0 ** min(earlier_failures, 64), longest)  # a larger power could overflow
 
 
 class Backoff:
