@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from mercury_bot.settings import config
+from tests.conftest import store  # noqa: F401 - the default again, which tests/ops/conftest.py overrides
 
 STORED = Path(__file__).with_name("stored")
 
