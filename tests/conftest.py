@@ -22,6 +22,7 @@ from mercury_bot.settings import config
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from tests.client import Api
 from tests.fakes.identity import identity_provider
+from tests.fakes.loop_clock import LoopClock
 from tests.fakes.model import FakeModel
 from tests.servers.chroma import chroma, chroma_run, chroma_url  # noqa: F401
 from tests.servers.postgres import Postgres
@@ -120,6 +121,14 @@ def unblocked_loop():
             function.can_block_in("mercury_bot/i18n/catalogs.py", {"local_time", "local_date"})
             function.can_block_in("logging/__init__.py", {"handle"})
         yield
+
+
+@pytest.fixture
+async def loop_clock(monkeypatch):
+    loop = asyncio.get_running_loop()
+    clock = LoopClock(loop.time)
+    monkeypatch.setattr(loop, "time", clock.time)
+    return clock
 
 
 @dataclass

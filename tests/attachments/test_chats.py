@@ -19,7 +19,7 @@ PHOTO, REPORT = picture(), pdf("Revenue rose by 12 percent")
 
 @pytest.fixture(autouse=True)
 def _brief_albums(monkeypatch):
-    monkeypatch.setattr(runtime, "ALBUM_SECONDS", 0.4)
+    monkeypatch.setattr(runtime, "ALBUM_SECONDS", 0.01)
 
 
 @pytest.mark.parametrize("platform", ["slack", "telegram", "discord"])
@@ -53,11 +53,13 @@ async def test_files_reach_the_model_and_downloads_are_guarded(platform, open_fa
     assert not any(f"{platform}-secret" in line for line in own)
 
 
-async def test_an_album_is_one_turn_and_a_reply_points_at_a_file(open_fake, connect, model):
+async def test_an_album_is_one_turn_and_a_reply_points_at_a_file(open_fake, connect, model, loop_clock):
     chat = await open_fake("telegram")
     await connect()
     model.script("three", "one")
-    last = await chat.share("ann", {f"{n}.jpg": PHOTO for n in range(3)}, "which is best?", "room")
+    with loop_clock.paused():
+        last = await chat.share("ann", {f"{n}.jpg": PHOTO for n in range(3)}, "which is best?", "room")
+        await chat.until(lambda: not chat.updates)
     await chat.hears("room", "three")
     assert (len(model.last_chat[-1]["images"]), "which is best?" in model.last_text) == (3, True)
     await chat.redeliver(last)

@@ -7,6 +7,7 @@ import pytest
 from mercury_bot.ops.doctor.examination import examine
 from mercury_bot.settings import config
 from mercury_bot.settings.schema import Settings
+from tests.doing import another_try
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Call, Fail, Gate, Think
 from tests.ops.backup.conftest import STORED, unpack
@@ -176,10 +177,15 @@ async def test_the_tools_are_those_of_a_turn_and_each_one_left_out_is_named(doct
     assert {"kit__mail", "recall"} <= offered() <= tried
 
 
-async def test_a_silent_mcp_server_does_not_fail_the_model(doctor, home):
-    (home / "mercury.toml").write_text("[plugins.mcp.silent]\ncommand = 'sed'\nargs = ['d']\n")
-    report = await doctor(3)
-    says(report, "fail plugins", "No answer within 3 s")
+async def test_a_silent_mcp_server_does_not_fail_the_model(doctor, home, tmp_path, loop_clock):
+    heard = tmp_path / "heard"
+    (home / "mercury.toml").write_text(f"[plugins.mcp.silent]\ncommand = 'sed'\nargs = ['-n', 'w {heard}']\n")
+    examining = asyncio.create_task(doctor(20))
+    while not heard.exists():
+        await another_try()
+    loop_clock.skip(20)
+    report = await examining
+    says(report, "fail plugins", "No answer within 20 s")
     says(report, "warn model", "answers")
 
 

@@ -2,13 +2,14 @@ import signal
 
 from mercury_bot.ops.drain import Drain
 from mercury_bot.ops.server import Server
+from tests.doing import another_try
 from tests.fakes.steps import Gate
 
 
 async def stopping(process, api):
     process.send_signal(signal.SIGTERM)
     while (await api.get("/readyz")).status == 200:
-        pass
+        await another_try()
 
 
 async def test_turns_finish_and_new_work_waits_for_the_next_start(command, model, open_fake, start):

@@ -189,12 +189,12 @@ async def test_a_result_neither_confirms_nor_saves_and_a_confirmation_outlasts_a
     assert (json.loads(written)["note"], "Refused" in refused) == ("hello", True)
 
 
-async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monkeypatch, caplog):
+async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monkeypatch, caplog, loop_clock):
     monkeypatch.setattr(transports, "LARGEST_MESSAGE_BYTES", 100_000)
     (home / "mercury.toml").write_text(
         "[plugins.mcp.absent]\ncommand = './no-such-program'\n"
-        + unruly("mute", "wait_ms = 0", "connect_timeout_ms = 600000", flag="--mute")
-        + unruly("kit", "read_only = ['*']", "timeout_ms = 500", "connect_timeout_ms = 1500")
+        + unruly("mute", "wait_ms = 0", "connect_timeout_ms = 86400000", flag="--mute")
+        + unruly("kit", "read_only = ['*']", "timeout_ms = 20000", "wait_ms = 30000")
     )
     app = await start()
 
@@ -213,9 +213,15 @@ async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monk
         assert "broken or too large" in (await use(app.alice, model, name, **arguments)).result
         pids.append(await pid())
 
-    assert "no answer in time" in (await use(app.alice, model, "kit__freeze")).result
+    frozen = home / "frozen"
+    freezing = asyncio.create_task(use(app.alice, model, "kit__freeze", marker=str(frozen)))
+    while not frozen.exists():
+        await another_try()
+    loop_clock.skip(20)
+    assert "no answer in time" in (await freezing).result
     assert (await app.bob.say("hello")).final == "ok"
     while psutil.pid_exists(pids[-1]):
+        loop_clock.skip(1)
         await another_try()
     assert len({*pids, await pid()}) == 4
     assert model.last["tools"] == before

@@ -33,7 +33,7 @@ class Desk:
     def __init__(self, session):
         self.session, self.issuer = session, None
         self.owners, self.calls, self.refused, self.bearer = {}, [], set(), None
-        self.released, self.is_down = asyncio.Event(), False
+        self.hangs, self.released, self.is_down = asyncio.Event(), asyncio.Event(), False
 
     async def serve(self, request):
         if self.is_down:
@@ -49,6 +49,7 @@ class Desk:
         if "id" not in message:
             return web.Response(status=202)
         if (message.get("params") or {}).get("name") == "hang":
+            self.hangs.set()
             await self.released.wait()
 
         def call(name, arguments):
@@ -81,7 +82,9 @@ async def desk(aiohttp_server, session):
     desk.released.set()
 
 
-async def test_a_shared_server_that_restarts_floods_hangs_and_dies(start, model, home, desk, monkeypatch):
+async def test_a_shared_server_that_restarts_floods_hangs_and_dies(
+    start, model, home, desk, monkeypatch, loop_clock
+):
     monkeypatch.setattr(transports, "LARGEST_MESSAGE_BYTES", 100_000)
     (home / "mercury.toml").write_text(f"""
         [plugins.mcp.desk]
@@ -89,7 +92,7 @@ async def test_a_shared_server_that_restarts_floods_hangs_and_dies(start, model,
         headers.Authorization = "Bearer ${{DESK_KEY}}"
         role = "ops"
         read_only = ["*"]
-        timeout_ms = 500
+        timeout_ms = 20_000
     """)
     people = directory(alice=["static:alice", "@ops"])
     alice = (await start(DESK_KEY="the-desks-key", DIRECTORY_STATIC_PEOPLE=people)).alice
@@ -97,7 +100,10 @@ async def test_a_shared_server_that_restarts_floods_hangs_and_dies(start, model,
     desk.owners.clear()
     assert ((await use(alice, model, "desk__read")).outcome, len(desk.calls)) == ("success", 2)
     assert "too large" in (await use(alice, model, "desk__read", times=10_000)).result
-    assert "no answer in time" in (await use(alice, model, "desk__hang")).result
+    hanging = asyncio.create_task(use(alice, model, "desk__hang"))
+    await desk.hangs.wait()
+    loop_clock.skip(20)
+    assert "no answer in time" in (await hanging).result
     desk.released.set()
     assert (await use(alice, model, "desk__read")).outcome == "success"
     await desk.server.close()
@@ -158,7 +164,8 @@ async def test_each_person_has_their_own_login_sessions_and_tools(start, model, 
     assert offered(model) == ["desk__sign_in"]
 
 
-async def test_the_sdks_own_server_tells_of_a_new_tool(start, model, home):
+async def test_the_sdks_own_server_tells_of_a_new_tool(start, model, home, monkeypatch):
+    monkeypatch.setattr(shared, "CHECK_SECONDS", 3600)  # so that the regular check cannot find it
     server = MCPServer("garden", log_level="WARNING")
 
     @server.tool()
@@ -175,9 +182,8 @@ async def test_the_sdks_own_server_tells_of_a_new_tool(start, model, home):
         app = await start()
         try:
             assert (await use(app.alice, model, "garden__grow")).result == "grown"
-            async with asyncio.timeout(10):  # sooner than the regular check
-                while app.mercury.plugins.mcp.states["garden"]["tools"] < 2:
-                    await another_try()
+            while app.mercury.plugins.mcp.states["garden"]["tools"] < 2:
+                await another_try()
             assert (await use(app.alice, model, "garden__pick")).result == "ripe"
         finally:
             await app.stop()

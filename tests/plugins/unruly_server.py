@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from pathlib import Path
 
 ODD_SCHEMA = {
     "type": "object",
@@ -91,6 +92,7 @@ def call(name, arguments):
         case "exit":
             sys.exit()
         case "freeze":
+            Path(arguments["marker"]).touch()
             threading.Event().wait()
         case "grow":
             TOOLS.append({"name": "grown", "inputSchema": {"type": "object"}})

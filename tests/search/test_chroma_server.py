@@ -22,6 +22,7 @@ from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
 from tests.conftest import MACHINE
+from tests.doing import another_try
 from tests.memory import doing
 from tests.servers.postgres import on_postgres
 
@@ -76,6 +77,7 @@ def stored(chroma):
                 found = await asyncio.to_thread(count, {"document": digest(space, text)})
                 if until in (None, found):
                     return found
+                await another_try()
 
     yield stored
     server.close()

@@ -257,11 +257,15 @@ async def test_leaving_does_not_cut_a_confirmed_action_short(alice, model, ran, 
     assert ran == ["T1"]
 
 
-async def test_a_confirmed_action_that_hangs_is_given_up(start, plugin, alice, model, hold):
+async def test_a_confirmed_action_that_hangs_is_given_up(start, plugin, alice, model, hold, loop_clock):
     hold.opened.clear()
     token = await stage(alice, model, "delete", ticket="T1")
-    impatient = await start([plugin], TURN_STALL_TIMEOUT_MS=50)
-    assert "may have taken effect" in (await confirm(impatient.alice, token))["text"]
+    impatient = await start([plugin], TURN_STALL_TIMEOUT_MS=50_000)
+    hold.reached.clear()
+    confirming = asyncio.create_task(confirm(impatient.alice, token))
+    await hold.reached.wait()
+    loop_clock.skip(50)
+    assert "may have taken effect" in (await confirming)["text"]
 
 
 async def test_a_role_lost_since_staging_stops_the_action(start, plugin, model, ran):

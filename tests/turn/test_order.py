@@ -56,9 +56,11 @@ async def test_a_queued_turn_sees_the_settings_saved_before_it(alice, model, gat
     assert (await last.rest()).final.startswith("Non conosco")
 
 
-async def test_a_silent_model_stalls_the_turn(start, model, gate):
-    app = await start(TURN_STALL_TIMEOUT_MS=1000)
-    assert "Nothing happened for too long" in (await app.alice.say("hi")).error
+async def test_a_silent_model_stalls_the_turn(start, model, gate, loop_clock):
+    app = await start(TURN_STALL_TIMEOUT_MS=50_000)
+    stream = await (await app.alice.start("hi")).until("text")
+    loop_clock.skip(50)
+    assert "Nothing happened for too long" in (await stream.rest()).error
     await model.aborted.wait()
     assert (await app.alice.transcript())[-1] == ("assistant", "First", "interrupted")
 

@@ -59,20 +59,27 @@ async def test_a_small_model_is_shown_the_memory_tools_that_the_message_allows(s
     assert offered(model) & {"retain", "correct"} == tools
 
 
-async def test_a_small_model_gets_ten_minutes_unless_the_operator_has_set_a_limit(start, model):
+async def test_a_small_model_gets_ten_minutes_unless_the_operator_has_set_a_limit(start, model, loop_clock):
     assert (await start()).mercury.settings.turn.model_timeout_ms(is_small=True) == 600_000
     model.parameters = THREE_BILLION
-    model.script(Gate())
-    assert "too long" in (await (await start(TURN_STALL_TIMEOUT_MS=300)).alice.say("Hello")).error
+    model.script(gate := Gate())
+    stream = await (await start(TURN_STALL_TIMEOUT_MS=50_000)).alice.start("Hello")
+    await gate.reached.wait()
+    loop_clock.skip(50)
+    assert "too long" in (await stream.rest()).error
 
 
-async def test_a_turn_that_waits_longer_outlasts_its_first_limit():
+async def test_a_turn_that_waits_longer_outlasts_its_first_limit(loop_clock):
+    async def skip_and_hang(seconds):
+        loop_clock.skip(seconds)
+        await asyncio.Event().wait()
+
     turn, other = Turn(), Turn()
-    async with turn.interruptible(1):
+    async with turn.interruptible(100_000):
         turn.set_stall_timeout(600_000)
         with pytest.raises(Interrupted):
-            async with other.interruptible(20):
-                await asyncio.Event().wait()
+            async with other.interruptible(200_000):
+                await skip_and_hang(200)
     assert turn.cause is None
 
 

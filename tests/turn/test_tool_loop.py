@@ -1,4 +1,3 @@
-import asyncio
 import gc
 import itertools
 
@@ -6,7 +5,7 @@ import pytest
 
 from mercury_bot.plugins import Plugin, ToolError, tool
 from mercury_bot.turn.loop import ToolLoop
-from tests.fakes.steps import Call, Think
+from tests.fakes.steps import Call, Gate, Think
 
 
 @pytest.fixture
@@ -15,7 +14,12 @@ def ran():
 
 
 @pytest.fixture
-def plugin(ran):
+def hang_gate():
+    return Gate()
+
+
+@pytest.fixture
+def plugin(ran, hang_gate):
     @tool(label="Echoing", detail="text")
     async def echo(context, text: str, times: int = 1):
         """Echo."""
@@ -30,7 +34,8 @@ def plugin(ran):
     @tool(label="Hanging")
     async def hang(context):
         """Hang."""
-        await asyncio.Event().wait()
+        hang_gate.reached.set()
+        await hang_gate.opened.wait()
 
     return Plugin("test", [echo, fail, hang])
 
@@ -122,10 +127,15 @@ async def test_code_speaks_for_a_model_that_falls_silent(alice, model, call, tex
     assert (await alice.say("go")).final == text
 
 
-async def test_a_hanging_tool_stalls_the_turn_and_leaves_every_call_paired(start, plugin, model, ran):
-    patient = await start([plugin], TURN_STALL_TIMEOUT_MS=1000)
+async def test_a_hanging_tool_stalls_the_turn_and_leaves_every_call_paired(
+    start, plugin, model, ran, hang_gate, loop_clock
+):
+    patient = await start([plugin], TURN_STALL_TIMEOUT_MS=50_000)
     model.script([Call("hang"), Call("echo", text="never")])
-    stream = await patient.alice.say("go")
+    stream = await patient.alice.start("go")
+    await hang_gate.reached.wait()
+    loop_clock.skip(50)
+    await stream.rest()
     assert stream.names == ["tool", "tool_finish", "error"]
     assert "too long" in stream.error
     assert (await patient.alice.say("hi")).final == "ok"

@@ -57,15 +57,3 @@ def connect(open_fake, start, caplog):
 @pytest.fixture
 async def app(chat, connect):
     return await connect()
-
-
-@pytest.fixture
-def skip_ahead(monkeypatch):
-    """Moves the event loop's clock, so that its timers fire without anyone waiting."""
-
-    def skip_ahead(seconds):
-        loop = asyncio.get_running_loop()
-        before = loop.time
-        monkeypatch.setattr(loop, "time", lambda: before() + seconds)
-
-    return skip_ahead

@@ -152,7 +152,7 @@ class TestDelivery:
         assert "cut short" in str(model.requests)
         assert all(str(request).count("tell me") <= 1 for request in model.requests)
 
-    async def test_a_429_on_the_third_edit_delays_that_chat_alone(self, app, chat, model, skip_ahead):
+    async def test_a_429_on_the_third_edit_delays_that_chat_alone(self, app, chat, model, loop_clock):
         gates = [Gate() for _ in range(4)]
         model.script(
             [step for number, gate in enumerate(gates) for step in (f"line {number} here\n\n", gate)]
@@ -165,7 +165,7 @@ class TestDelivery:
             gate.opened.set()
         await ask(chat, model, "ben", "meanwhile")
         assert "end" not in chat.texts("room")[0]
-        skip_ahead(31)
+        loop_clock.skip(31)
         assert (await chat.hears("room", "end")).text.split() == [
             "line",
             "0",
@@ -236,7 +236,7 @@ class TestDelivery:
         gate.opened.set()
         assert (await chat.hears("room", "second")).text == "First part\nsecond"
 
-    async def test_a_message_past_the_rate_limit_waits(self, chat, connect, model, skip_ahead, time_machine):
+    async def test_a_message_past_the_rate_limit_waits(self, chat, connect, model, loop_clock, time_machine):
         model.otherwise = echo
         await connect(TURN_PER_MINUTE=1)
         for user, text in (("ann", "one"), ("ann", "two"), ("ben", "three")):
@@ -245,7 +245,7 @@ class TestDelivery:
         await chat.hears("ben", "re: three")
         assert chat.texts("ann") == ["re: one"]
         time_machine.move_to(time.time() + 61)
-        skip_ahead(61)
+        loop_clock.skip(61)
         await chat.hears("ann", "re: two")
 
     async def test_a_wrong_token_shows_in_health_and_stops_nothing_else(self, chat, start, caplog):

@@ -50,12 +50,12 @@ async def test_the_largest_file_and_an_empty_one_arrive(app, chat, final):
     assert (await chat.gets_file("ben")).text == "\n"
 
 
-async def test_a_file_outlasts_a_429_a_restart_and_an_outage(app, chat, connect, skip_ahead):
+async def test_a_file_outlasts_a_429_a_restart_and_an_outage(app, chat, connect, loop_clock):
     chat.faults["upload"] = [Refused("slow_down", 31), Refused("down")]
     await chat.write("ann", "/link")
     await chat.until(lambda: chat.calls["upload"])
     await app.stop()
-    skip_ahead(31)
+    loop_clock.skip(31)
     await connect()
     assert (await chat.gets_file("ann")).text == TEXT
     assert (chat.texts("ann"), len(chat.files)) == (["Here it is."], 1)

@@ -90,12 +90,12 @@ async def test_telegram_drafts_in_private_with_a_stop_button(app, chat, model):
 
 
 @on_telegram
-async def test_telegram_polls_again_after_a_poll_that_never_answers(chat, connect, model, skip_ahead, caplog):
+async def test_telegram_polls_again_after_a_poll_that_never_answers(chat, connect, model, loop_clock, caplog):
     caplog.set_level(logging.DEBUG)
     chat.mute_polls = 1
     await connect()
     await chat.until(lambda: chat.calls["poll"])
-    skip_ahead(36)
+    loop_clock.skip(36)
     chat.faults["send"] = [Refused("down")]
     await ask(chat, model, "ann", "hi")
     assert [
