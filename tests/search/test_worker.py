@@ -21,7 +21,7 @@ UNFILLED = ("data_level0", "length")
 HOLDER = """
 import asyncio, os, pathlib, sys
 from mercury_bot.search import Vectors
-from mercury_bot.settings import MemorySettings
+from mercury_bot.settings.schema import MemorySettings
 
 async def hold():
     settings = MemorySettings(embedding_model="openai:fake", embedding_url=sys.argv[1])
