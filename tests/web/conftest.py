@@ -11,6 +11,16 @@ AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 # Otherwise it emulates one, which costs more than drawing without.
 NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
+# Pages of Chromium's own, such as its address bar's, cost a second for each window.
+UNUSED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
+    # The switch replaces Playwright's own list, so that follows.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "HttpsFirstBalancedModeAutoEnable,PaintHolding,SuppressFullscreenFromUnfocusedView,OptimizationHints,"
+    "ThirdPartyStoragePartitioning,AvoidCorsURLLoaderRestartOnRedirect,NetworkTimeServiceQuerying,AimEnabled,"
+    "PreconnectToSearch"
+)
+SWITCHES = [*NO_GPU, f"--disable-features={UNUSED_FEATURES}"]
 
 expect.set_options(timeout=15_000)
 
@@ -26,7 +36,7 @@ async def browser():
         missing = "The web app's tests need Chromium on the PATH, and axe-core from `make node_modules`."
         pytest.fail(missing) if os.environ.get("MERCURY_TEST_BROWSER") else pytest.skip(missing)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=NO_GPU)
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=SWITCHES)
         yield browser
         await browser.close()
 
