@@ -25,12 +25,15 @@ from tests.fakes.identity import identity_provider
 from tests.fakes.loop_clock import LoopClock
 from tests.fakes.model import FakeModel
 from tests.servers.chroma import chroma, chroma_run, chroma_url  # noqa: F401
+from tests.servers.fork_server import ForkServer
 from tests.servers.postgres import Postgres
+from tests.speedups import share_compiled_sql, trust_no_public_certificates  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 TOKENS = {f"{name}-token": {"id": name, "displayName": name.title()} for name in ("alice", "bob", "carol")}
+MERCURY = (str(Path(sys.executable).with_name("mercury")),)
 # What a child process needs from this machine, and none of the developer's own Mercury settings.
 MACHINE = {
     name: value
@@ -41,10 +44,15 @@ MACHINE = {
 } | {"OMP_NUM_THREADS": "1"}  # beside another test, torch's threads spin waiting for each other
 
 
+def pytest_collection():
+    gc.disable()
+
+
 def pytest_collection_finish():
     """The SDKs are millions of objects, which the collector would otherwise go through again and again."""
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 @pytest.fixture
@@ -205,13 +213,18 @@ class Ran:
 class Command:
     """The real `mercury` command, in a process of its own."""
 
-    def __init__(self, environ, session, folder):
+    def __init__(self, environ, session, folder, fork_server_for=None):
         self.environ = MACHINE | environ
-        self.program = [str(Path(sys.executable).with_name("mercury"))]
+        self.program = MERCURY
+        self.fork_server_for = fork_server_for
         self.session = session
         self.folder = folder
 
     async def spawn(self, *argv, stderr=asyncio.subprocess.PIPE):
+        needs_new_interpreter = any(name.startswith(("PYTHON", "LANG", "LC_")) for name in self.environ)
+        if self.fork_server_for and self.program == MERCURY and not needs_new_interpreter:
+            server = self.fork_server_for(argv[0])
+            return await server.spawn([*self.program, *argv], self.environ, self.folder, stderr)
         pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE, "stderr": stderr}
         return await asyncio.create_subprocess_exec(
             *self.program, *argv, env=self.environ, cwd=self.folder, start_new_session=True, **pipes
@@ -235,9 +248,23 @@ class Command:
             await process.communicate()
 
 
+@pytest.fixture(scope="session")
+def fork_server_for():
+    """Importing Mercury beforehand can hide an import cycle, so only for what `installed/` starts afresh."""
+    libraries = (
+        "aiohttp.web babel.dates httpx2 numpy pydantic.main regex sqlalchemy.dialects.sqlite typer yaml"
+    )
+    own = "mercury_bot.cli mercury_bot.app mercury_bot.ops.server mercury_bot.channels.http"
+    with (
+        ForkServer(libraries.split(), MACHINE) as with_libraries,
+        ForkServer(f"{libraries} {own}".split(), MACHINE) as with_mercury,
+    ):
+        yield lambda subcommand: with_mercury if subcommand in ("serve", "run") else with_libraries
+
+
 @pytest.fixture
-def command(environ, session, tmp_path):
-    return Command(environ, session, tmp_path)
+def command(environ, session, tmp_path, fork_server_for):
+    return Command(environ, session, tmp_path, fork_server_for)
 
 
 @pytest.fixture

@@ -25,12 +25,17 @@ def members_of(file):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+def member_of(file, name):
+    with zipfile.ZipFile(file) as archive:
+        return archive.read(name)
+
+
 def manifest_of(file):
-    return json.loads(members_of(file)["manifest.json"])
+    return json.loads(member_of(file, "manifest.json"))
 
 
 def rows_of(file, table):
-    columns, lines = manifest_of(file)["tables"][table]["columns"], members_of(file)[f"tables/{table}.jsonl"]
+    columns, lines = manifest_of(file)["tables"][table]["columns"], member_of(file, f"tables/{table}.jsonl")
     rows = [dict(zip(columns, json.loads(line), strict=True)) for line in lines.splitlines()]
     return sorted(rows, key=lambda row: str(sorted(row.items())))
 
@@ -129,7 +134,7 @@ async def test_replacing_is_whole_or_absent_and_loses_nothing(start, run, home, 
         )
     pages = {name: at for name, at in was["files"].items() if name.startswith("vault/")}
     assert {name: at for name, at in now["files"].items() if name.startswith("vault/")} == pages
-    assert all(members_of(again)[name] == members_of(BACKUP)[name] for name in pages)
+    assert all(member_of(again, name) == member_of(BACKUP, name) for name in pages)
     assert was["last_ids"].items() <= now["last_ids"].items()
     ours = await asyncio.to_thread(Sealer, "the same in every test", home)
     sealed = re.findall(r"gAAAAA[\w=-]+", str(members_of(again)))

@@ -1,0 +1,152 @@
+"""Runs a Python script in forks of a process that has already imported what the script needs.
+
+Imports are most of what a short `mercury` command costs. This file is also the server's program.
+"""
+
+import asyncio
+import gc
+import importlib
+import json
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+LARGEST_REQUEST_BYTES = 2**17
+
+
+class ForkServer:
+    """It starts at its first use, and ends when its socket closes."""
+
+    def __init__(self, modules, environ):
+        self._command = [sys.executable, "-P", __file__, *modules]
+        self._environ = environ
+        self._process = None
+
+    def __enter__(self):
+        self._socket, self._servers_end = socket.socketpair()
+        return self
+
+    def __exit__(self, *_):
+        self._socket.close()
+        self._servers_end.close()
+        if self._process:
+            self._process.wait()
+
+    async def spawn(self, argv, env, cwd, stderr):
+        """Like `create_subprocess_exec` in a new session, with pipes for standard input and output."""
+        self._start()
+        stdin, stdout, errors, status = (os.pipe() for _ in range(4))
+        error_fd = {subprocess.PIPE: errors[1], subprocess.STDOUT: stdout[1], None: 2}[stderr]
+        request = json.dumps({"argv": [str(each) for each in argv], "env": env, "cwd": str(cwd)})
+        socket.send_fds(self._socket, [request.encode()], [stdin[0], stdout[1], error_fd, status[1]])
+        for childs_end in (stdin[0], stdout[1], errors[1], status[1]):
+            os.close(childs_end)
+        readers = [await _reader(pipe[0]) for pipe in (stdout, errors, status)]
+        pid = await readers[-1].readline()
+        assert pid, "the fork server has ended"
+        return ForkedProcess(int(pid), os.fdopen(stdin[1], "wb"), *readers)
+
+    def _start(self):
+        if not self._process:
+            self._process = subprocess.Popen(
+                self._command, stdin=self._servers_end, stdout=subprocess.DEVNULL, env=self._environ
+            )
+            self._servers_end.close()
+
+
+class ForkedProcess:
+    """As much of `asyncio.subprocess.Process` as the tests use."""
+
+    def __init__(self, pid, stdin, stdout, stderr, status):
+        self.pid, self.stdout, self.stderr = pid, stdout, stderr
+        self._stdin = stdin
+        self._ending = asyncio.create_task(status.readline())
+
+    @property
+    def returncode(self):
+        return int(self._ending.result()) if self._ending.done() else None
+
+    async def wait(self):
+        return int(await asyncio.shield(self._ending))
+
+    async def communicate(self, stdin=b""):
+        def feed():
+            with suppress(BrokenPipeError), self._stdin:
+                self._stdin.write(stdin)
+
+        reading = (self.stdout.read(), self.stderr.read())
+        out, err, *_ = await asyncio.gather(*reading, asyncio.to_thread(feed), self.wait())
+        return out, err
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def terminate(self):
+        with suppress(ProcessLookupError):
+            self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+
+async def _reader(fd):
+    reader = asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, os.fdopen(fd, "rb", 0))
+    return reader
+
+
+def _serve():
+    """Returns in each fork, with its request and its file descriptors."""
+    requests = socket.socket(fileno=os.dup(0))
+    while True:
+        request, fds, *_ = socket.recv_fds(requests, LARGEST_REQUEST_BYTES, 4)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        if not request:
+            sys.exit()
+        if not os.fork():
+            requests.close()
+            return json.loads(request), fds
+        for fd in fds:
+            os.close(fd)
+
+
+def _run(request, fds):
+    """Only a parent can learn an exit status, so this forks again and reports its child's id and status."""
+    *streams, status = fds
+    if child := os.fork():
+        for fd in streams:
+            os.close(fd)
+        with suppress(BrokenPipeError):
+            os.write(status, b"%d\n" % child)
+            os.write(status, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        os._exit(0)
+    os.setsid()
+    for number, fd in enumerate(streams):
+        os.dup2(fd, number)
+    for fd in fds:
+        os.close(fd)
+    # The old objects remember what kind of file they were opened on.
+    sys.stdin = os.fdopen(0, errors=sys.stdin.errors, newline="\n", closefd=False)
+    sys.stdout = os.fdopen(1, "w", errors=sys.stdout.errors, closefd=False)
+    sys.stderr = os.fdopen(2, "w", buffering=1, errors=sys.stderr.errors, closefd=False)
+    os.chdir(request["cwd"])
+    os.environ.clear()
+    os.environ.update(request["env"])
+    sys.argv = request["argv"]
+    gc.enable()
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    gc.disable()
+    for module in sys.argv[1:]:
+        importlib.import_module(module)
+    gc.freeze()
+    _run(*_serve())
