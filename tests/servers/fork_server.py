@@ -13,9 +13,8 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
-
-LARGEST_REQUEST_BYTES = 2**17
+import tempfile
+from contextlib import contextmanager, suppress
 
 
 class ForkServer:
@@ -41,8 +40,10 @@ class ForkServer:
         self._start()
         stdin, stdout, errors, status = (os.pipe() for _ in range(4))
         error_fd = {subprocess.PIPE: errors[1], subprocess.STDOUT: stdout[1], None: 2}[stderr]
-        request = json.dumps({"argv": [str(each) for each in argv], "env": env, "cwd": str(cwd)})
-        socket.send_fds(self._socket, [request.encode()], [stdin[0], stdout[1], error_fd, status[1]])
+        with _file_of({"argv": [str(each) for each in argv], "env": env, "cwd": str(cwd)}) as request:
+            socket.send_fds(
+                self._socket, [b"."], [request.fileno(), stdin[0], stdout[1], error_fd, status[1]]
+            )
         for childs_end in (stdin[0], stdout[1], errors[1], status[1]):
             os.close(childs_end)
         readers = [await _reader(pipe[0]) for pipe in (stdout, errors, status)]
@@ -93,6 +94,15 @@ class ForkedProcess:
         self.send_signal(signal.SIGKILL)
 
 
+@contextmanager
+def _file_of(request):
+    """A socket would deliver a long one in pieces."""
+    with tempfile.TemporaryFile("w+") as file:
+        json.dump(request, file)
+        file.seek(0)
+        yield file
+
+
 async def _reader(fd):
     reader = asyncio.StreamReader()
     protocol = asyncio.StreamReaderProtocol(reader)
@@ -104,15 +114,16 @@ def _serve():
     """Returns in each fork, with its request and its file descriptors."""
     requests = socket.socket(fileno=os.dup(0))
     while True:
-        request, fds, *_ = socket.recv_fds(requests, LARGEST_REQUEST_BYTES, 4)
+        _, fds, *_ = socket.recv_fds(requests, 1, 5)
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-        if not request:
+        if not fds:
             sys.exit()
         if not os.fork():
             requests.close()
-            return json.loads(request), fds
+            with os.fdopen(fds[0]) as request:
+                return json.load(request), fds[1:]
         for fd in fds:
             os.close(fd)
 
