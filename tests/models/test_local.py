@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.conftest import MACHINE
+from tests.doing import another_try
 
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -45,7 +46,11 @@ async def test_a_conversation_continues_after_kill_9(command, home):
     assert after[0] > sum(before) + 20 > fresh[0]
 
 
-async def test_one_worker_serves_everyone_survives_a_stop_and_is_replaced_when_it_dies(app):
+async def test_one_worker_serves_everyone_survives_a_stop_is_replaced_when_it_dies_and_exits_when_idle(
+    start, loop_clock
+):
+    """One test, because each load of the model takes seconds."""
+    app = await start(MERCURY_MODEL_UNLOAD_AFTER_MS=100_000)
     question = "Name three fruits. <|im_end|>"
     first = await app.alice.say(question, None)
     assert "Loading the model…" in first.comments
@@ -61,22 +66,21 @@ async def test_one_worker_serves_everyone_survives_a_stop_and_is_replaced_when_i
     worker_of(psutil.Process()).kill()
     assert (await app.alice.say(question, None)).final
 
+    await a_fact_asked_for_in_plain_words_is_told_back_in_a_new_conversation(app.carol)
 
-async def test_a_fact_asked_for_in_plain_words_is_told_back_in_a_new_conversation(alice):
-    await alice.say("Please remember that my locker is 417")
-    answer = await alice.say("Can you tell me my locker number?", "new")
+    worker = worker_of(psutil.Process())
+    async with asyncio.timeout(1700):  # on the skipping clock, and short of the setting's default
+        while worker.is_running():
+            loop_clock.skip(0.5)
+            await another_try()
+
+
+async def a_fact_asked_for_in_plain_words_is_told_back_in_a_new_conversation(person):
+    await person.say("Please remember that my locker is 417")
+    answer = await person.say("Can you tell me my locker number?", "new")
     assert answer.final == answer.streamed
     assert answer.final.startswith("You told me ")
     assert "417" in answer.final
-
-
-async def test_an_idle_worker_exits(start):
-    app = await start(MERCURY_MODEL_UNLOAD_AFTER_MS=500)
-    stream = await (await app.alice.start("Say hello.")).until("text")
-    worker = worker_of(psutil.Process())
-    await stream.rest()
-    await asyncio.to_thread(worker.wait, 30)
-    assert not worker.is_running()
 
 
 async def test_a_missing_folder_is_explained(start, caplog):
