@@ -33,6 +33,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 TOKENS = {f"{name}-token": {"id": name, "displayName": name.title()} for name in ("alice", "bob", "carol")}
+RAM_DISK = "/dev/shm"
 MERCURY = (str(Path(sys.executable).with_name("mercury")),)
 # What a child process needs from this machine, and none of the developer's own Mercury settings.
 MACHINE = {
@@ -42,6 +43,14 @@ MACHINE = {
     or name.startswith(("HF_", "SSL_", "XDG_"))
     or "PROXY" in name.upper()
 } | {"OMP_NUM_THREADS": "1"}  # beside another test, torch's threads spin waiting for each other
+
+
+def pytest_configure():
+    """Keeps temporary folders in memory if there is room, since Mercury flushes every write to disk."""
+    if sys.platform == "linux" and os.access(RAM_DISK, os.W_OK):
+        disk = os.statvfs(RAM_DISK)
+        if disk.f_bavail * disk.f_frsize > 2**31 and not disk.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", RAM_DISK)
 
 
 def pytest_collection():

@@ -152,7 +152,7 @@ class World:
     )
 )
 async def test_nobody_sees_anothers_secret_and_no_model_sees_a_key(start, model, tmp_path, steps):
-    home = tmp_path / f"home-{next(homes)}"
+    (home := tmp_path / f"home-{next(homes)}").mkdir()
     login = OAuth(f"{model.url}/authorize", f"{model.url}/token", "mercury")
     app = await start(
         [Plugin("mail", [mail], login=login)],
