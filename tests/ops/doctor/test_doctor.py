@@ -11,7 +11,7 @@ from tests.doing import another_try
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Call, Fail, Gate, Think
 from tests.ops.backup.conftest import STORED, unpack
-from tests.plugins.test_mcp import running, unruly
+from tests.plugins.mcp.test_mcp import running, unruly
 from tests.servers.postgres import on_postgres
 
 

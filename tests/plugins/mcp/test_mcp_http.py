@@ -13,7 +13,7 @@ from yarl import URL
 from mercury_bot.plugins.mcp import shared, transports
 from tests.doing import another_try, directory, stage, use
 from tests.fakes.identity import sign_in
-from tests.plugins.unruly_server import answer, text
+from tests.plugins.mcp.unruly_server import answer, text
 
 PUBLIC_URL = "https://mercury.example"
 

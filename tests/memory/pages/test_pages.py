@@ -182,7 +182,7 @@ async def test_maintenance_killed_at_any_step_loses_no_fact(app, command, home, 
     for text in texts:
         await save(app.alice, text)
     await app.stop()
-    command.program = [sys.executable, str(Path(__file__).parents[1] / "crashing.py")]
+    command.program = [sys.executable, str(Path(__file__).parents[2] / "crashing.py")]
     command.environ["MERCURY_MODEL"] = "ollama:fake"
     ran = await command(str(home), str(tmp_path / "copies"), "maintain")
     assert ran.status == 0, ran.err

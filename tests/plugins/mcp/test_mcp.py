@@ -20,7 +20,7 @@ from tests.doing import another_try, directory, stage, use
 from tests.fakes.chat.telegram import FakeTelegram
 from tests.fakes.steps import Call
 
-FILESYSTEM = Path(__file__).parents[2] / "node_modules/.bin/mcp-server-filesystem"
+FILESYSTEM = Path(__file__).parents[3] / "node_modules/.bin/mcp-server-filesystem"
 UNRULY = Path(__file__).with_name("unruly_server.py")
 
 
