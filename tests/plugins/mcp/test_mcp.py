@@ -37,6 +37,8 @@ def hurried(monkeypatch):
 
 def unruly(name, *lines, flag=""):
     head = f"[plugins.mcp.{name}]", f"command = '{sys.executable}'", f"args = ['-IS', '{UNRULY}', '{flag}']"
+    if not any(line.startswith("wait_ms") for line in lines):
+        lines += ("wait_ms = 30000",)  # on a busy machine, starting can take longer than the default
     return "\n".join((*head, *lines, ""))
 
 
@@ -194,7 +196,7 @@ async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monk
     (home / "mercury.toml").write_text(
         "[plugins.mcp.absent]\ncommand = './no-such-program'\n"
         + unruly("mute", "wait_ms = 0", "connect_timeout_ms = 86400000", flag="--mute")
-        + unruly("kit", "read_only = ['*']", "timeout_ms = 20000", "wait_ms = 30000")
+        + unruly("kit", "read_only = ['*']", "timeout_ms = 20000")
     )
     app = await start()
 
