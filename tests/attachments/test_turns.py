@@ -12,8 +12,8 @@ from mercury_bot.attachments import processes
 from mercury_bot.memory.erase.retention import expire
 from mercury_bot.memory.transfer import exporting
 from mercury_bot.util import clock
+from tests.actions import confirm
 from tests.attachments.samples import archive, form, notices, pdf, picture, send, stored, tone
-from tests.doing import confirm
 from tests.fakes.steps import Call, Fail
 
 PHOTO, REPORT, LOCKED = picture(), pdf("Revenue rose by 12 percent"), pdf("secret", password="x")

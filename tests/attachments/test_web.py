@@ -3,7 +3,7 @@ from aiohttp import web
 from playwright.async_api import expect
 
 from tests.attachments.samples import tone
-from tests.web.using import button, composer, is_accessible, is_idle, sees
+from tests.web.actions import button, composer, is_accessible, is_idle, sees
 
 BRING = """(target, [type, name]) => {
     const files = new DataTransfer();

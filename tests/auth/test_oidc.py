@@ -4,7 +4,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from yarl import URL
 
-from tests.doing import link
+from tests.actions import link
 from tests.fakes.identity import Signer, sign_in
 
 

@@ -7,7 +7,7 @@ import pytest
 from babel.messages.pofile import read_po, write_po
 
 from mercury_bot.plugins import Choice, Consent, Plugin, ToolError, tool
-from tests.doing import confirm, directory, stage, use, write
+from tests.actions import confirm, directory, stage, use, write
 from tests.fakes.steps import Call, Gate
 
 UNRESOLVED = {"ok": True, "resolved": False}

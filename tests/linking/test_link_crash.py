@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.doing import belongings, write
-from tests.memory.doing import end_session, save
+from tests.actions import belongings, write
+from tests.memory.actions import end_session, save
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ async def test_a_link_killed_at_any_step_ends_fully_merged_or_untouched(
     untouched = [await belongings(app.alice), await belongings(app.bob)]
     await app.stop()
 
-    command.program = [sys.executable, str(Path(__file__).parents[1] / "crashing.py")]
+    command.program = [sys.executable, str(Path(__file__).parents[1] / "kill_at_each_step.py")]
     ran = await command(str(home), str(tmp_path / "copies"), code)
     assert ran.status == 0, ran.err
 

@@ -5,7 +5,7 @@ import pytest
 from mercury_bot.linking.owned_data import HOLDINGS
 from mercury_bot.store import Area, tables
 from mercury_bot.util import clock
-from tests.doing import belongings, confirm, directory, link, promote, stage, write
+from tests.actions import belongings, confirm, directory, link, promote, stage, write
 from tests.fakes.steps import Call, Gate
 
 

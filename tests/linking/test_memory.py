@@ -1,5 +1,5 @@
-from tests.doing import link
-from tests.memory.doing import end_session, facts, found, page_with, record, save
+from tests.actions import link
+from tests.memory.actions import end_session, facts, found, page_with, record, save
 
 
 async def test_linking_merges_memory_and_unlinking_gives_it_back(app, model, home):

@@ -1,9 +1,9 @@
 from datetime import timedelta
 
-from tests.doing import write
+from tests.actions import write
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Call
-from tests.memory.doing import call, end_session, found, record, save
+from tests.memory.actions import call, end_session, found, record, save
 
 
 async def test_a_search_gives_pointers_and_a_read_gives_the_record_with_its_footnotes(alice, model):

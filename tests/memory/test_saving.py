@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from mercury_bot.plugins import Plugin, tool
-from tests.doing import confirm
+from tests.actions import confirm
 from tests.fakes.steps import Call, Gate
-from tests.memory.doing import agree, call, facts, files_holding, found, record, save
+from tests.memory.actions import agree, call, facts, files_holding, found, record, save
 
 
 async def test_remember_and_pin_need_no_model_and_answer_with_a_receipt(alice, model):

@@ -11,7 +11,7 @@ from mercury_bot.models import Message, Request
 from mercury_bot.models.types import Image
 from mercury_bot.plugins import Plugin, tool
 from mercury_bot.store.tables import confirmations
-from tests.doing import confirm
+from tests.actions import confirm
 from tests.fakes.steps import Call, Raw, Think
 
 OPENAI, ANTHROPIC, DEEPSEEK = "openai:gpt-6.2-sol", "anthropic:claude-opus-5-5", "openai:deepseek-v4"

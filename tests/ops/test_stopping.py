@@ -2,7 +2,7 @@ import signal
 
 from mercury_bot.ops.drain import Drain
 from mercury_bot.ops.server import Server
-from tests.doing import another_try
+from tests.actions import another_try
 from tests.fakes.steps import Gate
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from mercury_bot.plugins import Member, Plugin, tool
 from mercury_bot.settings.config import ConfigError
-from tests.doing import belongings, directory, link, use, write
+from tests.actions import belongings, directory, link, use, write
 
 
 async def test_a_stranger_gets_403_before_their_input_is_read_and_leaves_no_trace(start):

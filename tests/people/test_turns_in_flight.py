@@ -16,7 +16,7 @@ from mercury_bot.attachments.types import Upload
 from mercury_bot.people import Client
 from mercury_bot.plugins import Member, Plugin, tool
 from mercury_bot.turn import Inbound
-from tests.doing import confirm, link
+from tests.actions import confirm, link
 from tests.fakes.steps import Call, Gate
 
 READS = [

@@ -9,7 +9,7 @@ import pytest
 from mercury_bot.plugins import Plugin
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.tools.profile import set_preferred_name
-from tests.doing import use
+from tests.actions import use
 from tests.fakes.steps import Call
 
 PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()

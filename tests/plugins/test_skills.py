@@ -2,7 +2,7 @@ import pytest
 
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.skills import Skill, skills_in
-from tests.doing import use
+from tests.actions import use
 
 CLEAN = "---\nname: release\ndescription: Cut a release\n---\n\nTag it.\nShip it.\n"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.doing import directory
+from tests.actions import directory
 from tests.fakes.steps import Call
 
 MORNING = "2027-03-26T09:00Z"

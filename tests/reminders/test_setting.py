@@ -6,9 +6,9 @@ from mercury_bot.memory import Visit
 from mercury_bot.memory.transfer import importing
 from mercury_bot.people import Client
 from mercury_bot.plugins import Plugin, tool
-from tests.doing import confirm, link, stage, use
+from tests.actions import confirm, link, stage, use
 from tests.fakes.steps import Call, Fail
-from tests.memory.doing import facts
+from tests.memory.actions import facts
 
 FRIDAY = "2027-03-26T10:00+01:00"
 

@@ -3,8 +3,8 @@ import itertools
 
 import pytest
 
+from tests.actions import another_try
 from tests.channels.chat.conftest import connect, open_fake  # noqa: F401 - fixtures
-from tests.doing import another_try
 from tests.reminders.conftest import at  # noqa: F401
 from tests.search.conftest import embedder  # noqa: F401
 

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from tests.doing import ask
+from tests.actions import ask
 from tests.fakes.steps import Gate
-from tests.memory.doing import facts, save
+from tests.memory.actions import facts, save
 from tests.replicas.conftest import lose_the_connections
 
 

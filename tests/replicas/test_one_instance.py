@@ -8,9 +8,9 @@ from sqlalchemy import func, select
 from mercury_bot.plugins import Plugin, tool
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.store.tables import waiting_turns
-from tests.doing import belongings, confirm, link, promote, stage
+from tests.actions import belongings, confirm, link, promote, stage
 from tests.fakes.steps import Gate
-from tests.memory.doing import agree, end_session, facts, found, save, sessions_closed
+from tests.memory.actions import agree, end_session, facts, found, save, sessions_closed
 from tests.replicas.conftest import lose_the_connections
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from mercury_bot.search import Document, FactIndex, Vectors
 from mercury_bot.settings.schema import MemorySettings
+from tests.actions import another_try
 from tests.conftest import MACHINE
-from tests.doing import another_try
 from tests.fakes.embeddings import embeddings_server
 
 

@@ -21,9 +21,9 @@ from mercury_bot.search.folder import digest
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
+from tests.actions import another_try
 from tests.conftest import MACHINE
-from tests.doing import another_try
-from tests.memory import doing
+from tests.memory import actions as doing
 from tests.servers.postgres import on_postgres
 
 CAR = "I own a blue Volvo."

@@ -10,7 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from mercury_bot.settings.config import ConfigError
-from tests.doing import confirm, directory, link, stage, use
+from tests.actions import confirm, directory, link, stage, use
 from tests.fakes.identity import sign_in
 
 PUBLIC_URL = "https://mercury.example"

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.doing import confirm, promote, stage, use, write
+from tests.actions import confirm, promote, stage, use, write
 from tests.fakes.steps import Call, Gate
 
 PLAN = {"from": "personal/notes/plan.md", "to": "team/plan.md"}

@@ -6,7 +6,7 @@ import pytest
 from mercury_bot.models import Message, ToolCall
 from mercury_bot.turn.digest import digest
 from tests.fakes.steps import Call, Fail, Gate
-from tests.memory.doing import call, end_session, facts, record, save
+from tests.memory.actions import call, end_session, facts, record, save
 
 OTHERS = "openai:other, anthropic:claude, ollama:absent"
 

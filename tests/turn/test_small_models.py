@@ -13,7 +13,7 @@ from mercury_bot.turn.handle import Interrupted, Turn
 from mercury_bot.turn.hints import ANSWER_FROM_FACTS, answer_start, is_answered_by, tool_for
 from mercury_bot.turn.prompt import Prompt
 from tests.fakes.steps import Call, Gate
-from tests.memory.doing import facts, save
+from tests.memory.actions import facts, save
 
 THREE_BILLION = 3_075_098_624
 

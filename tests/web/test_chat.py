@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from mercury_bot.plugins import OAuth, Plugin, tool
 from tests.fakes.steps import Call, Cut, Fail, Gate, Think
-from tests.web.using import button, composer, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, composer, is_accessible, is_idle, link, sees, send
 
 FITS = "[...document.querySelectorAll('html, .scroller, .bar')].every((e) => e.scrollWidth <= e.clientWidth)"
 HOSTILE = (

@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
-from tests.memory.doing import end_session, facts, page_with, save
-from tests.web.using import button, is_accessible, link, sees
+from tests.memory.actions import end_session, facts, page_with, save
+from tests.web.actions import button, is_accessible, link, sees
 
 
 async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(ada, app):

@@ -2,7 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.fakes.steps import Call
-from tests.web.using import button, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, is_accessible, is_idle, link, sees, send
 
 
 @pytest.fixture

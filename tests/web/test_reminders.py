@@ -2,7 +2,7 @@ import time
 
 from playwright.async_api import expect
 
-from tests.web.using import button, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, is_accessible, is_idle, link, sees, send
 
 
 async def test_reminders_are_added_cancelled_and_arrive_without_a_reload(ada, app, model, time_machine):

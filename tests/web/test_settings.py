@@ -2,9 +2,9 @@ import json
 
 from playwright.async_api import expect
 
-from tests.doing import belongings, write
-from tests.memory.doing import facts, save
-from tests.web.using import button, is_accessible, link, sees, send
+from tests.actions import belongings, write
+from tests.memory.actions import facts, save
+from tests.web.actions import button, is_accessible, link, sees, send
 
 
 async def test_a_change_of_language_translates_the_whole_app(ada, app):

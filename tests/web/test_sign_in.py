@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from tests.fakes.steps import Gate
-from tests.web.using import button, composer, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, composer, is_accessible, is_idle, link, sees, send
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp.test_utils import TestServer
 
-from tests.doing import another_try
+from tests.actions import another_try
 from tests.fakes.chat.discord import FakeDiscord
 from tests.fakes.chat.slack import FakeSlack
 from tests.fakes.chat.telegram import FakeTelegram

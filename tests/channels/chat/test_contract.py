@@ -6,7 +6,7 @@ import time
 import pytest
 
 from mercury_bot.plugins import OAuth, Plugin, tool
-from tests.doing import ask
+from tests.actions import ask
 from tests.fakes.chat.base import Refused
 from tests.fakes.steps import Call, Cut, Fail, Gate
 

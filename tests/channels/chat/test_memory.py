@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from mercury_bot.settings.schema import STARTER_MODEL
+from tests.actions import ask, directory
 from tests.conftest import MACHINE
-from tests.doing import ask, directory
 from tests.fakes.steps import Call
-from tests.memory.doing import facts, page_with
+from tests.memory.actions import facts, page_with
 
 ONE_PERSON = directory(
     ann=["static:alice", "telegram:11"], ben=["telegram:12"], boss=["telegram:100", "@admin"]

@@ -14,7 +14,7 @@ from mercury_bot.channels.discord.gateway import Gateway
 from mercury_bot.channels.discord.settings import DiscordSettings
 
 from mercury_bot.ops.server import Host
-from tests.doing import another_try
+from tests.actions import another_try
 from tests.fakes.steps import Call
 
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.doing import stage, write
+from tests.actions import stage, write
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,"

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.doing import link
-from tests.memory.doing import files_holding
+from tests.actions import link
+from tests.memory.actions import files_holding
 
 
 async def code_for(person):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.doing import ask
+from tests.actions import ask
 from tests.fakes.chat.telegram import CHATS
 from tests.fakes.steps import Gate
 from tests.reminders.conftest import at  # noqa: F401 - a fixture

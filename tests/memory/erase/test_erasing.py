@@ -1,7 +1,7 @@
-from tests.doing import belongings, link, promote, write
+from tests.actions import belongings, link, promote, write
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Gate
-from tests.memory.doing import (
+from tests.memory.actions import (
     agree,
     call,
     end_session,

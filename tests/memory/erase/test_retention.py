@@ -2,8 +2,8 @@ import asyncio
 from datetime import timedelta
 
 from mercury_bot.memory.erase.retention import expire
-from tests.doing import stage
-from tests.memory.doing import call, facts, files_holding, save, sessions_closed
+from tests.actions import stage
+from tests.memory.actions import call, facts, files_holding, save, sessions_closed
 
 
 async def test_no_copy_of_an_expired_message_stays(start, model, home, time_machine):

@@ -18,7 +18,7 @@ from mercury_bot.people import Client
 from mercury_bot.store.disk_folder import DiskFolder
 from mercury_bot.store.disk_vault import DiskVault
 from mercury_bot.store.sqlite import Sqlite
-from tests.memory.doing import end_session, facts, found, page_with, record, save
+from tests.memory.actions import end_session, facts, found, page_with, record, save
 
 homes = itertools.count()
 PIECES = [*"a <>&!-;#\n\r\t*\\\u2028é", "<br>", "<!-- seq=1 -->", "&lt;", "&amp;", "-->"]
@@ -182,7 +182,7 @@ async def test_maintenance_killed_at_any_step_loses_no_fact(app, command, home, 
     for text in texts:
         await save(app.alice, text)
     await app.stop()
-    command.program = [sys.executable, str(Path(__file__).parents[2] / "crashing.py")]
+    command.program = [sys.executable, str(Path(__file__).parents[2] / "kill_at_each_step.py")]
     command.environ["MERCURY_MODEL"] = "ollama:fake"
     ran = await command(str(home), str(tmp_path / "copies"), "maintain")
     assert ran.status == 0, ran.err

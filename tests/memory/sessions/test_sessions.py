@@ -8,9 +8,9 @@ import pytest
 
 from mercury_bot.memory.erase.retention import expire
 from mercury_bot.memory.sessions.opening import allowance
-from tests.doing import another_try, write
+from tests.actions import another_try, write
 from tests.fakes.steps import Fail, Gate
-from tests.memory.doing import (
+from tests.memory.actions import (
     call,
     end_session,
     facts,

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.doing import belongings, write
+from tests.actions import belongings, write
 from tests.fakes.embeddings import embeddings_server
-from tests.memory.doing import call, end_session, fact_row, facts, found, lines, record
+from tests.memory.actions import call, end_session, fact_row, facts, found, lines, record
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
+from tests.actions import another_try
 from tests.conftest import MACHINE
-from tests.doing import another_try
 
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 

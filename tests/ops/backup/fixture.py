@@ -21,14 +21,14 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
 
+from tests.actions import ask, link, promote, use, write
 from tests.attachments.samples import picture, send
 from tests.client import Api
 from tests.conftest import TOKENS, Command
-from tests.doing import ask, link, promote, use, write
 from tests.fakes.chat.slack import FakeSlack
 from tests.fakes.model import FakeModel
 from tests.fakes.steps import Gate
-from tests.memory.doing import call, page_with, save
+from tests.memory.actions import call, page_with, save
 
 PUBLIC_URL = "https://mercury.example"
 ACCESS_TOKEN = "alices-desk-token"

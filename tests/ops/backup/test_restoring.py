@@ -12,7 +12,7 @@ from mercury_bot.ops.backup.page_files import WholeVault
 from mercury_bot.settings.config import ConfigError
 from mercury_bot.store import StoreError, disk_vault
 from mercury_bot.store.sealing import Sealer
-from tests.memory.doing import facts, save
+from tests.memory.actions import facts, save
 from tests.ops.backup.conftest import STORED, unpack
 from tests.servers.postgres import on_both_stores, on_postgres
 

@@ -7,8 +7,8 @@ import pytest
 
 from mercury_bot.ops.backup import restore
 from mercury_bot.settings.config import ConfigError
-from tests.doing import ask, use
-from tests.memory.doing import found, save
+from tests.actions import ask, use
+from tests.memory.actions import found, save
 from tests.ops.backup.conftest import STORED, unpack
 from tests.ops.backup.fixture import all_seen_by, surroundings
 

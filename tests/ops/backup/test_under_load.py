@@ -10,8 +10,8 @@ import pytest
 
 from mercury_bot.ops.backup import BackupError, back_up, restore
 from mercury_bot.ops.backup.archive import Writer
-from tests.doing import link
-from tests.memory.doing import save
+from tests.actions import link
+from tests.memory.actions import save
 from tests.ops.backup.fixture import exported
 
 LINKS_FIRST = int(os.environ.get("MERCURY_TEST_BACKUP_LINKS", "2"))

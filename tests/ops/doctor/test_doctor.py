@@ -7,7 +7,7 @@ import pytest
 from mercury_bot.ops.doctor.examination import examine
 from mercury_bot.settings import config
 from mercury_bot.settings.schema import Settings
-from tests.doing import another_try
+from tests.actions import another_try
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Call, Fail, Gate, Think
 from tests.ops.backup.conftest import STORED, unpack

@@ -16,7 +16,7 @@ from mercury_bot.plugins.loading import mcp_servers
 from mercury_bot.plugins.mcp import shared, transports
 from mercury_bot.plugins.mcp.results import text_of
 from mercury_bot.settings.config import ConfigError, Section
-from tests.doing import another_try, directory, stage, use
+from tests.actions import another_try, directory, stage, use
 from tests.fakes.chat.telegram import FakeTelegram
 from tests.fakes.steps import Call
 

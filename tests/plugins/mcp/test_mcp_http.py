@@ -11,7 +11,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from yarl import URL
 
 from mercury_bot.plugins.mcp import shared, transports
-from tests.doing import another_try, directory, stage, use
+from tests.actions import another_try, directory, stage, use
 from tests.fakes.identity import sign_in
 from tests.plugins.mcp.unruly_server import answer, text
 

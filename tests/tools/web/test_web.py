@@ -13,7 +13,7 @@ from mercury_bot.settings.config import Section
 from mercury_bot.tools import web as web_plugin
 from mercury_bot.tools.web import fetch
 from mercury_bot.tools.web.guard import may_connect
-from tests.doing import confirm, stage, use
+from tests.actions import confirm, stage, use
 
 ARTICLE = "<html><head>{}<script>SCRIPT()</script></head><body><p>Café opens at nine.</p></body></html>"
 
