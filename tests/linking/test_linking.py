@@ -5,7 +5,7 @@ import pytest
 from mercury_bot.linking.merging import DATA_KINDS
 from mercury_bot.store import Area, tables
 from mercury_bot.util import clock
-from tests.doing import belongings, confirm, directory, link, promote, stage, write
+from tests.actions import belongings, confirm, directory, link, promote, stage, write
 from tests.fakes.steps import Call, Gate
 
 

@@ -21,8 +21,9 @@ from mercury_bot.search.folder import digest
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
+from tests.actions import another_try
 from tests.conftest import MACHINE
-from tests.memory import doing
+from tests.memory import actions as doing
 from tests.servers.postgres import on_postgres
 
 CAR = "I own a blue Volvo."
@@ -76,6 +77,7 @@ def stored(chroma):
                 found = await asyncio.to_thread(count, {"document": digest(space, text)})
                 if until in (None, found):
                     return found
+                await another_try()
 
     yield stored
     server.close()

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp.test_utils import TestServer
 
-from tests.doing import another_try
+from tests.actions import another_try
 from tests.fakes.chat.discord import FakeDiscord
 from tests.fakes.chat.slack import FakeSlack
 from tests.fakes.chat.telegram import FakeTelegram
@@ -57,15 +57,3 @@ def connect(open_fake, start, caplog):
 @pytest.fixture
 async def app(chat, connect):
     return await connect()
-
-
-@pytest.fixture
-def skip_ahead(monkeypatch):
-    """Moves the event loop's clock, so that its timers fire without anyone waiting."""
-
-    def skip_ahead(seconds):
-        loop = asyncio.get_running_loop()
-        before = loop.time
-        monkeypatch.setattr(loop, "time", lambda: before() + seconds)
-
-    return skip_ahead

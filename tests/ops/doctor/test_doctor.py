@@ -6,10 +6,11 @@ import pytest
 
 from mercury_bot.ops.doctor.runner import run_checks
 from mercury_bot.settings import Settings, config
+from tests.actions import another_try
 from tests.fakes.embeddings import embeddings_server
 from tests.fakes.steps import Call, Fail, Gate, Think
 from tests.ops.backup.conftest import STORED, unpack
-from tests.plugins.test_mcp import running, unruly
+from tests.plugins.mcp.test_mcp import running, unruly
 from tests.servers.postgres import on_postgres
 
 
@@ -175,10 +176,15 @@ async def test_the_tools_are_those_of_a_turn_and_each_one_left_out_is_named(doct
     assert {"kit__mail", "recall"} <= offered() <= tried
 
 
-async def test_a_silent_mcp_server_does_not_fail_the_model(doctor, home):
-    (home / "mercury.toml").write_text("[plugins.mcp.silent]\ncommand = 'sed'\nargs = ['d']\n")
-    report = await doctor(3)
-    says(report, "fail plugins", "No answer within 3 s")
+async def test_a_silent_mcp_server_does_not_fail_the_model(doctor, home, tmp_path, loop_clock):
+    heard = tmp_path / "heard"
+    (home / "mercury.toml").write_text(f"[plugins.mcp.silent]\ncommand = 'sed'\nargs = ['-n', 'w {heard}']\n")
+    examining = asyncio.create_task(doctor(20))
+    while not heard.exists():
+        await another_try()
+    loop_clock.skip(20)
+    report = await examining
+    says(report, "fail plugins", "No answer within 20 s")
     says(report, "warn model", "answers")
 
 

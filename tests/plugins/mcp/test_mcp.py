@@ -16,11 +16,11 @@ from mercury_bot.plugins.loading import mcp_servers
 from mercury_bot.plugins.mcp import shared, transports
 from mercury_bot.plugins.mcp.session import text_of
 from mercury_bot.settings import ConfigError, Section
-from tests.doing import another_try, directory, stage, use
+from tests.actions import another_try, directory, stage, use
 from tests.fakes.chat.telegram import FakeTelegram
 from tests.fakes.steps import Call
 
-FILESYSTEM = Path(__file__).parents[2] / "node_modules/.bin/mcp-server-filesystem"
+FILESYSTEM = Path(__file__).parents[3] / "node_modules/.bin/mcp-server-filesystem"
 UNRULY = Path(__file__).with_name("unruly_server.py")
 
 
@@ -37,6 +37,8 @@ def hurried(monkeypatch):
 
 def unruly(name, *lines, flag=""):
     head = f"[plugins.mcp.{name}]", f"command = '{sys.executable}'", f"args = ['-IS', '{UNRULY}', '{flag}']"
+    if not any(line.startswith("wait_ms") for line in lines):
+        lines += ("wait_ms = 30000",)  # on a busy machine, starting can take longer than the default
     return "\n".join((*head, *lines, ""))
 
 
@@ -189,12 +191,12 @@ async def test_a_result_neither_confirms_nor_saves_and_a_confirmation_outlasts_a
     assert (json.loads(written)["note"], "Refused" in refused) == ("hello", True)
 
 
-async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monkeypatch, caplog):
+async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monkeypatch, caplog, loop_clock):
     monkeypatch.setattr(transports, "LARGEST_MESSAGE_BYTES", 100_000)
     (home / "mercury.toml").write_text(
         "[plugins.mcp.absent]\ncommand = './no-such-program'\n"
-        + unruly("mute", "wait_ms = 0", "connect_timeout_ms = 600000", flag="--mute")
-        + unruly("kit", "read_only = ['*']", "timeout_ms = 500", "connect_timeout_ms = 1500")
+        + unruly("mute", "wait_ms = 0", "connect_timeout_ms = 86400000", flag="--mute")
+        + unruly("kit", "read_only = ['*']", "timeout_ms = 20000")
     )
     app = await start()
 
@@ -213,9 +215,15 @@ async def test_a_broken_server_costs_only_its_own_tools(start, model, home, monk
         assert "broken or too large" in (await use(app.alice, model, name, **arguments)).result
         pids.append(await pid())
 
-    assert "no answer in time" in (await use(app.alice, model, "kit__freeze")).result
+    frozen = home / "frozen"
+    freezing = asyncio.create_task(use(app.alice, model, "kit__freeze", marker=str(frozen)))
+    while not frozen.exists():
+        await another_try()
+    loop_clock.skip(20)
+    assert "no answer in time" in (await freezing).result
     assert (await app.bob.say("hello")).final == "ok"
     while psutil.pid_exists(pids[-1]):
+        loop_clock.skip(1)
         await another_try()
     assert len({*pids, await pid()}) == 4
     assert model.last["tools"] == before
