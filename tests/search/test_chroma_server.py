@@ -141,7 +141,7 @@ async def test_replicas_share_vectors_and_erasures(
 async def test_with_the_server_down_all_else_works_and_an_erasure_waits(start, chroma, embedder, stored):
     settings = {"MERCURY_EMBEDDING_MODEL": "openai:fake", "MERCURY_EMBEDDING_URL": embedder.url}
     app = await start(CHROMA_URL=chroma.url, **settings)
-    space = (await app.mercury.people.admit("static:alice", Client())).space.key
+    space = (await app.mercury.people.admit("static:alice", Client())).person.space.key
     car = await doing.save(app.alice, CAR)
     await stored(CAR, space, until=1)
 
