@@ -1,4 +1,4 @@
-"""Bearer tokens signed by an OpenID Connect issuer."""
+"""Verifies bearer tokens that an OpenID Connect issuer has signed."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ from mercury_bot.util.rate_limit import RateLimit
 
 log = logging.getLogger(__name__)
 
-# Public-key algorithms only: with HMAC, a published key would do for signing.
+# Only public-key algorithms are allowed. With HMAC, anyone could sign with the issuer's published key.
 ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 KEYS_LIFETIME = 10 * clock.MINUTE
 CLOCK_SKEW_SECONDS = 60
@@ -35,7 +35,7 @@ DISCOVERY_ERRORS = (aiohttp.ClientError, TimeoutError, ValueError, KeyError, Typ
 
 
 async def discover(issuer: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """What the issuer says of itself, and its signing keys."""
+    """Fetches the issuer's discovery document and its signing keys."""
     async with aiohttp.ClientSession(timeout=TIMEOUT, raise_for_status=True) as session:
         async with session.get(f"{issuer}/.well-known/openid-configuration") as response:
             described = await response.json(content_type=None)
@@ -47,7 +47,7 @@ async def discover(issuer: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
 
 
 class OidcIssuers:
-    """All configured issuers. A refusal is logged only if none of them takes the token."""
+    """Tries a token against every configured issuer, and logs a refusal only if none accepts it."""
 
     def __init__(self, issuers: Iterable[Issuer]) -> None:
         self.by_name = {issuer.name: OidcTokens(issuer) for issuer in issuers}
@@ -63,7 +63,7 @@ class OidcIssuers:
                     return await issuer.account_for(token)
                 except TokenRefused as refused:
                     reasons.append(f"{name}: {refused}")
-        # Anyone can send tokens, so they must not be able to fill the log.
+        # Anyone can send a token, so refusals are rate-limited to keep them from filling the log.
         if not self._logged.seconds_to_wait(""):
             self._logged.count("")
             log.warning("A bearer token was refused: %s.", "; ".join(reasons) or _other_issuer(claims))
@@ -83,11 +83,11 @@ class OidcTokens:
         self._fetching: asyncio.Task[None] | None = None
 
     async def account_for(self, token: str) -> str:
-        """Raises `TokenRefused`, as does `account_for_code`."""
+        """Returns the account that the token names, or raises `TokenRefused`."""
         return await self._account_in(token, self._settings.audience)
 
     async def client(self) -> OAuth | None:
-        """For signing in from the web app. None if the issuer cannot be reached."""
+        """Returns the OAuth client for signing in to the web app, or None if the issuer is unreachable."""
         if self._keys_expire_at <= clock.now():
             await self._fetch_keys()
         return self._client
@@ -108,7 +108,7 @@ class OidcTokens:
             raise TokenRefused("it is not signed with RSA, ECDSA or EdDSA")
         try:
             if not (claims := self._verified(token, header, audience)):
-                await self._fetch_keys()  # they may have been rotated
+                await self._fetch_keys()  # The issuer may have rotated its keys.
                 claims = self._verified(token, header, audience)
         except jwt.InvalidAudienceError:
             raise TokenRefused(f'its audience is not "{audience}"') from None
@@ -122,7 +122,7 @@ class OidcTokens:
         return account_of(claims, self._settings)
 
     def _verified(self, token: str, header: dict[str, Any], audience: str) -> dict[str, Any] | None:
-        """None if no known key signed it. Raises if one did, but a claim is wrong."""
+        """Returns the claims, or None if no known key signed the token. Raises if a claim is wrong."""
         for key in self._keys if clock.now() < self._keys_expire_at else ():
             if header.get("kid") not in (None, key.get("kid")) or key.get("alg") not in (None, header["alg"]):
                 continue
@@ -137,9 +137,10 @@ class OidcTokens:
                 )
             except (jwt.InvalidSignatureError, jwt.InvalidKeyError, jwt.PyJWKError, ValueError, TypeError):
                 continue
-            if float(claims["exp"]) * clock.SECOND <= clock.now():  # the leeway is for its start alone
+            # The leeway applies only to the token's start time, not to its expiry.
+            if float(claims["exp"]) * clock.SECOND <= clock.now():
                 raise jwt.ExpiredSignatureError
-            # Microsoft's tenants share one list of keys, in which each key says whom it may sign for.
+            # Microsoft's tenants share one list of keys, and each key names the issuer that it may sign for.
             signs_for = (self._described_as, str(key.get("issuer", self._described_as)))
             if is_multi_tenant(self.url) and not all(matches_issuer(claims, each) for each in signs_for):
                 raise TokenRefused("its tenant is not one that this endpoint and key sign for")
@@ -147,7 +148,8 @@ class OidcTokens:
         return None
 
     async def _fetch_keys(self) -> None:
-        """Requests share one fetch, and forged tokens cannot make Mercury flood the issuer."""
+        """Fetches the keys once for all waiting requests. A rate limit stops forged tokens from making
+        Mercury flood the issuer."""
         if self._fetching is None or self._fetching.done():
             if self._fetches.seconds_to_wait(self.url):
                 return
@@ -165,7 +167,7 @@ class OidcTokens:
             log.warning("The keys of %s could not be fetched: %s", self.url, repr(error))
 
     def _client_at(self, described: dict[str, Any]) -> OAuth | None:
-        """None for an issuer that only signs tokens for machines."""
+        """Returns None if the issuer has no sign-in endpoints, as when it only serves machines."""
         urls = [str(described.get(f"{name}_endpoint")) for name in ("authorization", "token")]
         if not all(url.startswith(("https://", "http://")) for url in urls):
             return None

@@ -1,10 +1,10 @@
-"""Commands about a person's accounts, and what they have allowed."""
+"""`/link`, `/accounts`, `/unlink`, `/web`, `/sites` and `/logout`: accounts, sign-ins and allowed sites."""
 
 from mercury_bot.plugins import N_, Command, Context, SignInLink, UserError, literal
 
 
 async def _link(context: Context, argument: str) -> str:
-    if argument:  # the pipeline handles a real code before any command
+    if argument:  # The pipeline handles a real code before any command.
         raise UserError(N_("That is not a link code. Send /link on its own to get one."))
     issued, links = await context.accounts.link_code()
     text = context.caller.say(

@@ -1,4 +1,4 @@
-"""Commands about the conversation."""
+"""`/help`, `/ask`, `/new`, `/stop` and `/decline`: commands about the current conversation."""
 
 from mercury_bot.plugins import N_, Command, Context, UserError
 from mercury_bot.util.text import paragraphs

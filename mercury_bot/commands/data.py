@@ -1,4 +1,4 @@
-"""Commands that put a person in charge of their data: its settings, a copy of it, and its erasure."""
+"""`/config`, `/export` and `/erase`: commands that configure, copy and delete a person's data."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Commands that choose and consult models."""
+"""`/model`, `/submodels`, `/console` and `/advise`: commands that choose and consult models."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Commands that show or save a person's own settings."""
+"""`/name`, `/language` and `/timezone`: commands that show or save a person's own settings."""
 
 from mercury_bot.plugins import (
     N_,

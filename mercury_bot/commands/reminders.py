@@ -1,4 +1,4 @@
-"""Commands that set, list and cancel reminders, with no need of a model that calls tools."""
+"""`/remind`, `/schedule` and `/reminders`, which work even if the model cannot call tools."""
 
 import re
 from functools import partial

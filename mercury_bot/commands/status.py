@@ -1,4 +1,4 @@
-"""`/usage` and `/health`."""
+"""`/usage` and `/health`: commands that report token usage and check the model and memory."""
 
 from mercury_bot.plugins import (
     N_,

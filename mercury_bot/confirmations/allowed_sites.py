@@ -31,8 +31,8 @@ class AllowedSites:
         await self._database.write(work)
 
     async def revoke(self, typed: str) -> bool:
-        """`typed` is a host or a whole address."""
-        if len(typed) > LONGEST_URL:  # parsing normalises the host, which takes quadratic time
+        """Removes a site, given as a host or a whole URL. Returns False if it was not allowed."""
+        if len(typed) > LONGEST_URL:  # Parsing normalises the host, which takes quadratic time.
             return False
         site = typed = typed.strip()
         with suppress(ValueError):

@@ -11,26 +11,26 @@ class Choice:
 
 @dataclass(frozen=True)
 class Consent:
-    """What a tool asks before it runs. `summary` and the labels are plain text, already translated."""
+    """The question that a tool asks before it runs. `summary` and the labels are translated plain text."""
 
     summary: str
     choices: Sequence[Choice] = ()
     staged: Any = None
-    """JSON for the tool to get back, so that it acts on exactly what was shown."""
+    """A JSON value that the tool gets back, so that it acts on exactly what the person was shown."""
     resume: bool = False
-    """The result goes back to the model, not to the person."""
+    """If true, the tool's result goes back to the model instead of being shown to the person."""
 
 
 @dataclass(frozen=True)
 class Confirmed:
     choice: str
-    """The chosen key; empty for a plain confirmation."""
+    """The key of the choice that the person made. It is empty if there were no choices."""
     staged: Any
 
 
 @dataclass(frozen=True)
 class Action:
-    """A call, frozen when it was staged."""
+    """A tool call as it was when the person was asked to confirm it."""
 
     tool: str
     arguments: Mapping[str, Any]
@@ -41,7 +41,7 @@ class Action:
 
 @dataclass(frozen=True)
 class Decision:
-    """A person's word on an action, named by a choice's token, or by its id and a choice's index."""
+    """A person's answer to a pending action. It gives a token, or the action's id and a choice's index."""
 
     token: str | None = None
     id: str | None = None

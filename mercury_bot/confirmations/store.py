@@ -1,4 +1,4 @@
-"""Staged actions in SQL, so that they outlast a restart and are spent exactly once."""
+"""Stores pending actions in SQL, so that they survive a restart and run at most once."""
 
 import secrets
 from dataclasses import asdict, dataclass
@@ -37,7 +37,7 @@ class Spent:
 
 
 class Confirmations:
-    """One person's, in one conversation."""
+    """One person's pending actions in one conversation."""
 
     def __init__(self, audience: Audience, channel: str, conversation: str | None) -> None:
         self._audience = audience
@@ -47,7 +47,8 @@ class Confirmations:
         self._conversation = conversation
 
     async def stage(self, action: Action, consent: Consent) -> tuple[PendingAction, list[str]]:
-        """Returns it with a token for each choice. Nothing can tell the tokens again."""
+        """Stores the action, and returns it with a token for each choice. Only the tokens' digests are
+        stored, so they cannot be shown again."""
 
         def work(connection: Connection) -> tuple[PendingAction, list[str]]:
             choices = consent.choices or PLAIN
@@ -68,7 +69,8 @@ class Confirmations:
         return [each for each in await self.pending_anywhere() if (each.channel, each.conversation) == here]
 
     async def spend(self, decision: Decision) -> Spent | None:
-        """Removes the action, and with it every one of its tokens. A try from elsewhere finds nothing."""
+        """Removes and returns the action that the decision names, which invalidates all its tokens. Returns
+        None if this conversation has no such action."""
 
         def work(connection: Connection) -> Spent | None:
             for row in filter(self._is_here, self._rows(connection)):
@@ -148,7 +150,7 @@ class Confirmations:
 
 
 async def forget_results(database: Database) -> None:
-    """At start-up: whoever was waiting for these has lost their connection."""
+    """Deletes deferred results at start-up, since the clients that waited for them have disconnected."""
     await database.change(delete(confirmations).where(confirmations.c.result.is_not(None)))
 
 

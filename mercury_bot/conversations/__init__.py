@@ -1,4 +1,4 @@
-"""The verbatim archive, and the part of it that the model reads."""
+"""Stored conversations, and the history that the model reads of each."""
 
 from mercury_bot.conversations.archive import Archive, Entry, Listing, Mark, Transcript
 from mercury_bot.conversations.compaction import Compactor

@@ -1,4 +1,4 @@
-"""Everything that was said, word for word."""
+"""Stores every message of every conversation in SQL, word for word."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from mercury_bot.util.text import shorten
 PREVIEW_CHARS = 120
 TAIL_BATCH = 100
 CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
-"""What a client may call a conversation. Chat platforms bring names of their own."""
+"""The conversation names that an HTTP client may choose. Chat platforms have their own."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Entry:
     output_tokens: int | None = None
     speaker: str | None = None
     delivery: str | None = None
-    """The chat event that brought a question; or the reminder that an assistant's entry announces."""
+    """The key of the chat event that brought a question, or of the reminder that this entry announces."""
     attachments: Sequence[Attachment] = ()
 
     @property
@@ -43,7 +43,7 @@ class Entry:
 
 
 class Mark(NamedTuple):
-    """A conversation's state. A cached history is good only for the mark that it was built at."""
+    """A conversation's state at one moment. A cached history is valid only for the one it was built at."""
 
     conversation_id: int
     position: int
@@ -55,7 +55,7 @@ class Mark(NamedTuple):
         return self._replace(position=self.position - 1)
 
     def follows(self, earlier: "Mark | None") -> bool:
-        """False if another process wrote to the conversation in between."""
+        """Returns False if another process wrote to the conversation between `earlier` and this state."""
         return earlier in (self, self.previous) if earlier else self.position == 1
 
 
@@ -87,7 +87,7 @@ _NAMED = and_(
     conversations.c.channel == bindparam("in_channel"),
     conversations.c.key == bindparam("named"),
 )
-# Built once: every turn runs these.
+# These statements are built once, because every turn runs them.
 _GROW = (
     update(conversations)
     .values(length=conversations.c.length + 1, last_at=bindparam("at"))
@@ -109,7 +109,7 @@ _SPAN = (
 
 
 class Archive:
-    """One space's conversations on one channel. Unless it `keeps_text`, it only counts new messages."""
+    """One space's conversations on one channel. Without `keeps_text`, messages are counted, not stored."""
 
     def __init__(self, audience: Audience, channel: str, keeps_text: bool = True) -> None:
         self._keeps_text = keeps_text
@@ -120,7 +120,7 @@ class Archive:
         return Transcript(self._audience, self._channel, key, self._keeps_text)
 
     async def newest(self, limit: int, before: tuple[int, ...] | None = None) -> list[Listing]:
-        """`before` is the `(last_at, row_id)` of the last listing already seen."""
+        """Lists conversations, newest first. `before` is the `(last_at, row_id)` that ended the last page."""
         c, stored = conversations.c, messages.alias()
         last = (
             select(func.max(stored.c.position))
@@ -156,7 +156,7 @@ class Archive:
 
 
 class Transcript:
-    """One conversation. It comes to exist with its first entry."""
+    """One conversation's stored messages. Its row is created when the first entry is added."""
 
     def __init__(self, audience: Audience, channel: str, key: str, keeps_text: bool = True) -> None:
         self._keeps_text = keeps_text
@@ -184,7 +184,7 @@ class Transcript:
         return self._add(connection, Mark(*row), entry)
 
     def create(self, connection: Connection, at: int) -> Row[Any]:
-        """Its row, which is made with no messages if there is none."""
+        """Returns the conversation's row, after creating an empty one if there is none."""
         if row := self.find(connection):
             return row
         space, channel, key = self.address
@@ -193,7 +193,7 @@ class Transcript:
         return self.create(connection, at)
 
     async def answer(self, last: Mark | None, entry: Entry) -> Mark | None:
-        """Adds `entry` after `last`, unless it has no text. None if the conversation is gone."""
+        """Adds `entry` after `last`, unless it has no text. Returns None if the conversation is gone."""
         if last is None:
             return await self.append(entry) if entry.content else None
 
@@ -215,7 +215,7 @@ class Transcript:
         return await self._database.write(work)
 
     async def last_typed_by(self, account: str, before: int) -> tuple[int, str] | None:
-        """The position and text of that account's nearest message since `/new`."""
+        """Returns the position and text of the account's last message before `before` and since `/new`."""
         m = messages.c
         query = (
             select(m.position, m.content)
@@ -239,9 +239,9 @@ class Transcript:
         return Mark(row.id, row.length, row.fresh_after, row.revision) if row else None
 
     async def page(self, limit: int, beyond: int | None = None, backwards: bool = False) -> Page:
-        """The entries past that position, or `backwards` those before it. Either way the oldest is first.
+        """Returns the entries after position `beyond`, or with `backwards` those before it, oldest first.
 
-        Their attachments have only a name and a kind, and a recording its transcript.
+        Attachments come with only a name and a kind, and for a recording its transcript.
         """
         position = messages.c.position
 
@@ -260,7 +260,8 @@ class Transcript:
         return await self._database.read(work)
 
     async def tail(self, chars: int, through: int | None = None) -> Tail:
-        """The newest entries since `/new`, oldest first, until they hold `chars` and start an exchange."""
+        """Returns the newest entries since `/new`, oldest first. It reads back until it has `chars`
+        characters and is at the start of an exchange."""
 
         def work(connection: Connection) -> Tail:
             if not (row := self.find(connection)):
@@ -278,7 +279,7 @@ class Transcript:
         return await self._database.read(work)
 
     async def save_summary(self, mark: Mark, summary: str, through: int) -> None:
-        """Does nothing if the conversation was deleted, revised or started afresh since `mark`."""
+        """Stores the summary, unless the conversation has since been deleted, revised or started afresh."""
         c = conversations.c
         same = c.id == mark.conversation_id, c.fresh_after == mark.fresh_after, c.revision == mark.revision
         if self._keeps_text:
@@ -314,7 +315,7 @@ class Transcript:
 def _backwards(
     connection: Connection, conversation_id: int, through: int, after: int
 ) -> Iterator[Sequence[Any]]:
-    """A batch at a time, since a driver may fetch all that a query matches."""
+    """Yields messages from newest to oldest, in batches, because a driver may fetch every matching row."""
     while rows := connection.execute(
         _SPAN, {"row_id": conversation_id, "after": after, "last": through}
     ).all():

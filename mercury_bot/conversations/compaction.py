@@ -1,4 +1,4 @@
-"""Keeping a history within a budget, by summarising what no longer fits."""
+"""Keeps a history within a size budget by summarising the exchanges that no longer fit."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -31,7 +31,7 @@ TOKENS: Size = attrgetter("tokens")
 
 
 class Compactor:
-    """`working` is called for as long as a summary is being written."""
+    """Summarises one conversation. It calls `on_progress` repeatedly while the model writes."""
 
     def __init__(self, model: Model, transcript: Transcript | None, working: Callable[[], None]) -> None:
         self._model = model
@@ -39,7 +39,8 @@ class Compactor:
         self._working = working
 
     async def rebuild(self, mark: Mark | None, max_chars: int) -> History:
-        """A freed conversation: its newest exchanges, after a summary of at most a quarter of the budget."""
+        """Rebuilds a history from the archive: a summary of at most a quarter of `max_chars`, followed by the
+        newest exchanges."""
         if not (self._transcript and mark and max_chars and mark.position > mark.fresh_after):
             return History(mark)
         window = (await self._model.traits()).input_tokens
@@ -48,7 +49,8 @@ class Compactor:
         fitting = len(newest_within(exchanges, TOKENS, window // 2))
         if sum(map(CHARS, exchanges)) <= max_chars and (fitting == len(exchanges) or not tail.summary):
             return History(mark, exchanges=exchanges)
-        # What the summary covers comes back only if the window has room, or it would be summarised again.
+        # Exchanges that the summary covers are restored only if the window has room for them. Otherwise they
+        # would be summarised again.
         older, newer = exchanges[: len(exchanges) - fitting], exchanges[len(exchanges) - fitting :]
         unsummarised = [
             each for each in older if each.through > tail.summary_through or each is exchanges[-1]
@@ -59,7 +61,8 @@ class Compactor:
         return history
 
     async def compact(self, history: History, max_tokens: int) -> None:
-        """Shrinks to well under `max_tokens`, so that this is rare and the provider's cache lasts."""
+        """Shrinks the history to well under `max_tokens`, so that compaction is rare and the provider's
+        prompt cache stays valid."""
         await self._shrink(history, TOKENS, max_tokens // 2, summary_chars=max_tokens // 4 * BYTES_PER_TOKEN)
 
     async def _shrink(
@@ -70,7 +73,7 @@ class Compactor:
         dropped = everything[: len(everything) - len(kept)]
         summary_chars = min(summary_chars, LONGEST_SUMMARY_CHARS)
         if dropped and dropped[-1].through > history.summary_through and summary_chars > 0:
-            # Covering some of what is kept spares the next few returns a wait for a summary.
+            # Summarising some kept exchanges too means that the next few rebuilds need no new summary.
             covered = dropped + (kept[: len(kept) // 2] if look_ahead else [])
             await self._summarise(history, covered, summary_chars)
         if dropped and not kept and size(last := dropped[-1].clipped(size, limit)) <= limit:

@@ -1,4 +1,4 @@
-"""What the model reads of a conversation: a summary, then whole exchanges."""
+"""The history that the model reads of a conversation, and the cache of histories that are in use."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,7 @@ MOST_IMAGES = 20
 def as_read(
     text: str, moment: int, zone: str, speaker: str | None = None, attachments: Sequence[Attachment] = ()
 ) -> Message:
-    """A person's message as the model reads it, after when and where they wrote it."""
+    """Formats a person's message for the model, with its local time and, in a room, its speaker."""
     who = f" {json.dumps(speaker, ensure_ascii=False)} wrote:" if speaker else ""
     body = "\n\n".join(filter(None, (text, *(each.framed for each in attachments))))
     images = tuple(each.image for each in attachments if each.image)
@@ -35,19 +35,21 @@ def as_read(
 
 
 def as_outcome(text: str) -> Message:
-    """What code told the person about an action. It can quote a service, so it is marked."""
+    """Formats a receipt for the model. It is marked as data, because it can quote an outside service."""
     return Message("assistant", f"{OUTCOME_OPENING}{text}]")
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """A question and all that followed it. History is cut only between these, so a call keeps its result."""
+    """A question and all that followed it. History is cut only between exchanges, so that a tool call is
+    never separated from its result."""
 
     messages: Sequence[Message]
     through: int
-    """The position of its last entry in the archive."""
+    """The archive position of the exchange's last entry."""
     attached_chars: int = 0
-    """Files count against the window alone, or a long one would not outlast a pause."""
+    """The size of the attached files. It is left out of `chars` and counts only against the model's window.
+    Otherwise a long file would be dropped whenever the history is rebuilt."""
 
     @cached_property
     def tokens(self) -> int:
@@ -63,7 +65,7 @@ class Exchange:
         return bool(answers) and all(message.content.startswith(OUTCOME_OPENING) for message in answers)
 
     def clipped(self, size: "Size", limit: int) -> "Exchange":
-        """The question and the answer alone, cut to fit."""
+        """Returns only the question and the answer, without tool calls, shortened to fit `limit`."""
         answer = "\n\n".join(m.content for m in self.messages if m.role == "assistant" and m.content)
         whole = [self.messages[0], *([Message("assistant", answer)] if answer else [])]
         longest = max(len(message.content) for message in whole)
@@ -84,9 +86,9 @@ class History:
     summary_through: int = 0
     exchanges: list[Exchange] = field(default_factory=list)
     token_ceiling: int | None = None
-    """Set once the provider has refused a request as too long."""
+    """A lower limit than the model's window, set once the provider has refused a request as too long."""
     has_gap: bool = False
-    """Something was dropped with no summary. The next turn rebuilds from the archive and tries again."""
+    """True if exchanges were dropped without a summary. The next turn then rebuilds from the archive."""
 
     @property
     def tokens(self) -> int:
@@ -97,13 +99,14 @@ class History:
         return any(message.role == "tool" for exchange in self.exchanges for message in exchange.messages)
 
     def extend(self, mark: Mark, messages: list[Message]) -> None:
-        """Adds an exchange that ends at `mark`. With no messages, only the mark moves."""
+        """Adds an exchange that ends at `checkpoint`. With no messages, only the checkpoint moves."""
         self.mark = mark
         if messages:
             self.exchanges.append(Exchange(messages, mark.position))
 
     def messages(self, current: Iterable[Message], first: Iterable[Message] = ()) -> list[Message]:
-        """Many chat templates insist that roles alternate, so neighbours of one role are joined."""
+        """Returns the messages to send. Neighbours with one role are joined, because many chat templates
+        require that roles alternate."""
         summary = [Message("user", SUMMARY_FRAME.format(self.summary))] if self.summary else []
         joined: list[Message] = []
         every = (*first, *summary, *(m for exchange in self.exchanges for m in exchange.messages), *current)
@@ -125,7 +128,7 @@ def _as_one(messages: Sequence[Message]) -> Message:
 
 def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
     exchanges: list[Exchange] = []
-    messages: list[Message] = []  # of the last exchange
+    messages: list[Message] = []  # These are the messages of the last exchange.
     for position, entry in entries:
         if entry.refused:
             continue

@@ -19,7 +19,7 @@ class LiveHistories:
         return len(self._kept)
 
     def take(self, transcript: Transcript, mark: Mark) -> History | None:
-        """The history that ends at `mark`, unless it was freed or the archive has moved on."""
+        """Removes the cached history, and returns it if it ends exactly at `checkpoint`."""
         history = self._free(transcript.address)
         return history if history and history.mark == mark else None
 

@@ -1,4 +1,4 @@
-"""The newest tool calls of a space, for the person to inspect."""
+"""Stores a space's most recent tool calls, so that the person can inspect them."""
 
 from dataclasses import dataclass, fields
 

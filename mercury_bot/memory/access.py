@@ -25,7 +25,7 @@ class NotYours(UserError):
 
 
 class MemoryAccess:
-    """Lasts for one turn or request. The functions of this package take it as their first argument."""
+    """It lasts for one turn or request. The functions of this package take it as their first argument."""
 
     def __init__(
         self, connection: Connection, stores: MemoryStores, audience: Audience, transcript: Transcript | None
@@ -37,14 +37,14 @@ class MemoryAccess:
         state = counters.state_of(connection, audience.space)
         self.settings = self._store.settings_with(state)
         self.overrides = state.settings
-        """What was set for this space with `/config` and `/submodels`."""
+        """The settings that were changed for this space with `/config` and `/submodels`."""
         self.session = session_rows.open_at(connection, transcript.address) if transcript else None
         self.typed = ""
         """The message that is being answered. Only its words can ask for a change to memory."""
         self.sources: tuple[Source, ...] = ()
-        """Where `typed` is in the archive, and then any earlier message that it refers to."""
+        """The archive position of `typed`, followed by that of any earlier message that it refers to."""
         self.receipts: list[str] = []
-        """What code tells the person that it did, whatever the model says."""
+        """Lines written by code that tell the person what was done, whatever the model says."""
         self.opened: set[str] = set()
         self.cited: set[str] = set()
 
@@ -55,7 +55,7 @@ class MemoryAccess:
 
     @property
     def store(self) -> MemoryStore:
-        """After a link, this is the store of the joined person."""
+        """The store of the audience's current space, which changes if the person is linked to another."""
         if self._store.space != self.audience.space:
             self._store = self._store.shared.for_audience(self.audience)
         return self._store

@@ -1,4 +1,4 @@
-"""`Memory`: everything that a person can do with their memory themselves, by command or over HTTP."""
+"""`Memory`: what a person can do with their own memory, by command or over HTTP."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -30,7 +30,8 @@ class Size(NamedTuple):
 
 
 class Memory(MemoryAccess):
-    """Gathers this package's functions as methods. Tools get `ToolMemory`, which checks the asking."""
+    """Exposes this package's functions as methods. Tools get `ToolMemory` instead, which first checks that
+    the person asked for a change."""
 
     GRAPH_FILE, EXPORT_FILE = "mercury-memory.html", "mercury-export.jsonl"
     SETTINGS = {name: space_settings.label(name) for name in space_settings.NAMES}
@@ -72,7 +73,7 @@ class Memory(MemoryAccess):
         return await self.store.messages.search(query, limit, language, recall.PATIENCE_SECONDS)
 
     async def live_facts(self) -> list[Fact]:
-        """A fact that was saved without a topic gets that of its page."""
+        """Returns the live facts. One that was saved without a topic gets the topic of its page."""
         return await self.store.look(
             lambda cache: [replace(f, topic=f.topic or layout.topic_of(f.page)) for f in cache.library.live()]
         )

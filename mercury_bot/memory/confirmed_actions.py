@@ -1,4 +1,4 @@
-"""What Mercury's own code offers to do, and does once the person confirms. No model can call these."""
+"""Erasures and replacements that code proposes and the person confirms. No model can call these."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Proposal:
 
 
 class RefusedWithProposal(UserError):
-    """A failure that comes with an offer to the person."""
+    """An error that comes with an alternative action, which the person is asked to confirm."""
 
     def __init__(self, message: str, proposal: Proposal) -> None:
         super().__init__(message)
@@ -146,7 +146,7 @@ async def _erase_space(memory: MemoryAccess, confirmed: Confirmed) -> str:
     return caller.say("Erased.")
 
 
-# The names are stored with each confirmation. A dot keeps them apart from any tool's.
+# These names are stored with each confirmation. The dot keeps them from clashing with a tool's name.
 CONFIRMED_ACTIONS: dict[str, ConfirmedAction] = {
     "memory.replace": _replace,
     "erase.fact": _erase_fact,

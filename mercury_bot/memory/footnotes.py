@@ -1,4 +1,4 @@
-"""Records in words: in English for the model, and in their own language for a person."""
+"""Describes a record's origin and state, in English for the model or in a person's own language."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,7 @@ class Footnotes:
         self._say = catalog.say
 
     def grade(self, fact: Fact) -> str:
-        """Who stated it, and with what authority."""
+        """Says who stated the fact, and with what authority."""
         grade = self._say(N_("rule pinned by the person") if fact.is_pinned else _GRADES[fact.grade])
         return f"{fact.speaker}: {grade}" if fact.speaker else grade
 

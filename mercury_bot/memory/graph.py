@@ -1,4 +1,4 @@
-"""The library as a graph, and as one HTML file that draws it."""
+"""Builds the graph of facts and sessions, and the standalone HTML file that draws it."""
 
 import asyncio
 import base64
@@ -18,7 +18,7 @@ from mercury_bot.memory.pages import Fact, layout
 from mercury_bot.memory.records import FactRecord, SessionRecord, fact_records, session_record, title_of
 
 MOST_FACTS = 3000
-# In the order in which they need each other.
+# Each script comes after those that it imports.
 _SCRIPTS = ("dom.js", "strings.js", "graph/layout.js", "graph/view.js", "graph/standalone.js")
 _STYLES = ("styles/base.css", "styles/graph.css")
 _MODULE_SYNTAX = re.compile(r"^import [^;]+;$|^export ", re.MULTILINE)
@@ -27,7 +27,7 @@ Graph = dict[str, Any]
 
 
 async def graph_of(memory: MemoryAccess) -> Graph:
-    """Every pinned rule, and the newest facts with their history."""
+    """Returns a graph of every pinned rule and of the newest facts, with their history."""
     memory.require_memory()
 
     def survey(cache: PageCache) -> tuple[list[Fact], list[SessionRecord]]:
@@ -80,7 +80,7 @@ async def graph_page(memory: MemoryAccess) -> str:
 
 
 def _page(graph: Graph, catalog: Catalog) -> str:
-    """The web app's own modules, joined. The page can load nothing and send nothing."""
+    """Inlines the web app's own modules into one page, which can load nothing and send nothing."""
     assets = files("mercury_bot.web")
     script = _MODULE_SYNTAX.sub("", "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS))
     style = "\n".join((assets / name).read_text("utf-8") for name in _STYLES)

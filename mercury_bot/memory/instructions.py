@@ -1,4 +1,4 @@
-"""The instruction files: the operator's in the home folder, and a person's among their notes."""
+"""Reads instruction files: the operator's from the home folder, and a person's from their notes."""
 
 import os
 from collections.abc import Callable
@@ -23,11 +23,11 @@ class Instructions:
     is_operators: bool
     text: str
     flaw: str | None = None
-    """Why it is not read, as a catalog's source string."""
+    """Why the file could not be read, as an untranslated catalog string."""
 
 
 def instruction_files(memory: MemoryAccess) -> list[Instructions]:
-    """This blocks."""
+    """Reads the instruction files that this audience may see. It blocks, so call it on a thread."""
     store, home = memory.store, memory.store.shared.home
     found = [
         _instructions(name, partial(_beginning, home / name), is_operators=True)

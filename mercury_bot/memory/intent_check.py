@@ -1,4 +1,4 @@
-"""Only what the person typed can ask for a change to memory."""
+"""Checks that a change to memory was asked for in the person's own typed message."""
 
 import re
 from collections.abc import Callable
@@ -36,7 +36,8 @@ async def require(asks: Callable[[str], bool], memory: MemoryAccess, what: str, 
 
 
 async def sources_of(memory: MemoryAccess) -> list[str]:
-    """The message that asks, then any that it points back to, which becomes a source as well."""
+    """Returns the typed message, followed by the earlier one that it refers to, as "pin that" does. The
+    earlier one is also added to `memory.sources`."""
     is_pointing_back = await off_the_loop(refers_back, memory.typed)
     if not (memory.transcript and memory.sources and is_pointing_back):
         return [memory.typed]
@@ -48,12 +49,12 @@ async def sources_of(memory: MemoryAccess) -> list[str]:
 
 
 def span_in(messages: list[str], text: str) -> str | None:
-    """The person's own characters, where `text` differs only in case, spacing or how it ends."""
+    """Finds `text` in the messages, ignoring case, spacing and final punctuation, and returns it as typed."""
     return found.text if (found := _find(messages, text)) else None
 
 
 def rule_in(messages: list[str], text: str) -> str | None:
-    """A span widened to whole clauses, since half of one can say the opposite."""
+    """Works like `span_in`, but widens the match to whole clauses, since half of one can say the opposite."""
     if not (found := _find(messages, text)):
         return None
     message, start, end = found
@@ -72,8 +73,8 @@ def _find(messages: list[str], text: str) -> _Span | None:
     wanted = _comparable(text.replace("’", "'").strip(_ENDS))
     if not 0 < len(wanted) <= max(map(len, messages)):
         return None
-    # `re` searches in linear time only for a pattern that opens with its literal text. So the character
-    # before that text is checked from behind it.
+    # `re` searches in linear time only if a pattern starts with literal text. So the character before that
+    # text is checked with a lookbehind that follows it.
     pattern = re.compile(rf"{re.escape(wanted)}(?<![a-z0-9].{{{len(wanted)}}})(?![a-z0-9])[.!]?", re.DOTALL)
     for message in messages:
         if found := pattern.search(_comparable(message)):
@@ -83,11 +84,11 @@ def _find(messages: list[str], text: str) -> _Span | None:
 
 
 def _comparable(text: str) -> str:
-    """In lower case with single spaces. Each word keeps its length."""
+    """Returns the text in lower case with single spaces. Each word keeps its length."""
     return one_line(text.translate(_SAME_LETTERS).lower().replace("ς", "σ"))
 
 
 def _place_in(message: str, comparable: str, at: int) -> int:
-    """Where a character of the comparable form stands in the message."""
+    """Converts an index into `comparable` to the index of the same character in `message`."""
     from_its_word = message.split(maxsplit=comparable.count(" ", 0, at))[-1]
     return len(message) - len(from_its_word) + at - (comparable.rfind(" ", 0, at) + 1)

@@ -1,4 +1,4 @@
-"""Keeping a library small: filing drafts, merging restatements, splitting long pages and archiving."""
+"""Keeps a library small: files drafts by topic, merges duplicates, splits long pages and archives."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -30,7 +30,8 @@ async def maintain(store: MemoryStore) -> Report:
         cache.sweep()
         report = file_drafts(cache, edit)
         for fact in library.facts.values():
-            if (current := _now(edit, fact)).number is None:  # typed onto a page by hand
+            # A fact that was typed onto a page by hand has no number yet.
+            if (current := _now(edit, fact)).number is None:
                 edit.put(edit.numbered(current))
         report.merged += sum(_merge(cache, edit, fact) for fact in library.live() if fact.key in restating)
         uses = counters.uses_of(connection, store.space)
@@ -50,13 +51,13 @@ async def maintain(store: MemoryStore) -> Report:
         counters.set_state(connection, store.space, maintained_at=clock.now())
         return report
 
-    # The slow part comes first, so that it holds up nobody else's writes.
+    # The slow search for duplicates runs before the write lock is taken, so that it blocks no other write.
     restating = await store.look(lambda s: {fact.key for fact in s.library.live() if _restated(s, fact)})
     return await store.change(work)
 
 
 async def maintain_if_due(store: MemoryStore) -> None:
-    """All of it once a day; in between, only the filing."""
+    """Runs full maintenance once a day. In between, it only files the drafts."""
     has_facts = await store.look(lambda cache: bool(cache.library.facts))
     state = await store.database.read(counters.state_of, store.space)
     if has_facts and state.maintained_at < clock.now() - clock.DAY:
@@ -71,20 +72,21 @@ async def file_what_waits(store: MemoryStore) -> None:
 
 
 def file_drafts(cache: PageCache, edit: Edit) -> Report:
-    """Its cost follows the number of drafts, not the size of the library."""
+    """Moves drafts to topic pages. The cost grows with the number of drafts, not the size of the library."""
     library = cache.library
     drafts = sorted(library.in_category(layout.PENDING), key=lambda fact: fact.at)
     topics = Topics(library, drafts)
     for fact in topics.regrouped():
         edit.file(fact, topics.stem_for(fact))
     for fact in drafts:
-        current = library.current(fact.key) or fact  # earlier words are filed beside the ones that stand
+        # A draft that has been replaced is filed on the same page as its replacement.
+        current = library.current(fact.key) or fact
         edit.file(fact, topics.stem_for(current))
     return Report(filed=len(drafts), merged=sum(_merge(cache, edit, fact) for fact in drafts))
 
 
 def home_of(fact: Fact) -> str:
-    """Its page, or the one that it was archived from."""
+    """Returns the base name of the fact's page or, if it is archived, of the topic page that it came from."""
     return (
         layout.TOPICS + layout.topic_of(fact.page)
         if fact.category == layout.ARCHIVE
@@ -95,7 +97,7 @@ def home_of(fact: Fact) -> str:
 def put_to_use(
     connection: Connection, space: Space, edit: Edit, facts: Iterable[Fact], occasion: counters.UseEvent
 ) -> None:
-    """Using a fact brings it back from the archive."""
+    """Counts a use of each fact, and moves any that is archived back to its topic page."""
     counters.count(connection, space, (fact.key for fact in facts), occasion)
     for fact in facts:
         if (current := edit.get(fact.key)) and current.is_live and current.category == layout.ARCHIVE:
@@ -108,7 +110,7 @@ def _restated(cache: PageCache, fact: Fact) -> str | None:
 
 
 def _merge(cache: PageCache, edit: Edit, fact: Fact) -> bool:
-    """The newer wording stands. A pinned rule stays as it was said."""
+    """Merges the fact with a duplicate, if it has one. The newer wording wins, and pins are never merged."""
     fact = _now(edit, fact)
     if fact.is_pinned or not fact.is_live:
         return False
@@ -161,7 +163,7 @@ class Topics:
         self._subjects = Counter(_subject(fact) for fact in (*self._unsorted, *arriving) if fact.is_live)
 
     def regrouped(self) -> list[Fact]:
-        """Facts that were filed before their subject had a page."""
+        """Returns the facts on the general page whose subject now has enough facts for a page of its own."""
         return [
             fact
             for fact in self._unsorted

@@ -1,4 +1,4 @@
-"""Searching all that was said in a space, on any channel."""
+"""Searches all the stored messages of a space, on any channel."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class StoredMessage:
 
 
 class Extent(NamedTuple):
-    """How much of a conversation there is, or is in the index."""
+    """The range of a conversation's positions that is stored, or that is in the index."""
 
     revision: int
     after: int
@@ -42,7 +42,7 @@ SAID = select(
 
 
 class MessageSearch:
-    """The index only ranks. What is shown is read from SQL, so it is never stale."""
+    """The index only ranks messages. Their text is read from SQL, so that a result is never stale."""
 
     def __init__(self, database: Database, vectors: Vectors, space: Space) -> None:
         self._database = database
@@ -54,14 +54,15 @@ class MessageSearch:
     async def search(
         self, query: str, limit: int, language: str, patience: float
     ) -> tuple[list[StoredMessage], bool]:
-        """Best first, and whether meaning had a part."""
+        """Returns the best matches first, and whether search by meaning was available."""
         await self._catch_up()
         ranking = await self._index.search(query, limit, language=language, patience=patience)
         places = [tuple(map(int, hit.key.split("."))) for hit in ranking.hits]
         return await self.at(places), ranking.by_meaning
 
     async def at(self, places: Sequence[tuple[int, ...]]) -> list[StoredMessage]:
-        """By conversation id and position. Any that is gone, or is another space's, is left out."""
+        """Returns the messages at these `(conversation id, position)` pairs. One that is gone, or that
+        belongs to another space, is left out."""
         wanted = (and_(messages.c.conversation_id == c, messages.c.position == p) for c, p in places)
         query = SAID.where(self._own, or_(false(), *wanted))
         rows = await self._database.read(lambda connection: connection.execute(query).all())
@@ -69,7 +70,7 @@ class MessageSearch:
         return [found[place] for place in places if place in found]
 
     async def page(self, limit: int, after: tuple[int, ...]) -> list[StoredMessage]:
-        """By conversation, then in order."""
+        """Returns the messages after a `(conversation id, position)` pair, in that same order."""
         conversation_id, position = after
         query = SAID.where(
             self._own,
@@ -90,7 +91,7 @@ class MessageSearch:
         return await self._index.embed_all(progress)
 
     async def _catch_up(self) -> None:
-        # Shielded, so that a search that is given up on leaves no thread at work outside the lock.
+        # This is shielded, so that a cancelled search leaves no thread working outside the lock.
         await asyncio.shield(self._follow_the_archive())
 
     async def _follow_the_archive(self) -> None:
@@ -107,7 +108,7 @@ class MessageSearch:
                     self._indexed[conversation_id] = known._replace(through=through)
 
     def _extents(self, connection: Connection) -> dict[int, Extent]:
-        """The most recently used conversations, up to `MOST_MESSAGES`."""
+        """Returns the ranges to index: the most recently used conversations, up to `MOST_MESSAGES` in all."""
         c, extents, room = conversations.c, {}, MOST_MESSAGES
         for row in connection.execute(
             select(c.id, c.revision, c.length).where(self._own).order_by(c.last_at.desc())

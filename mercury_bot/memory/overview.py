@@ -1,4 +1,4 @@
-"""A space's memory at a glance."""
+"""Collects the facts, sessions, files and counts that `/memory` and the web app summarise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ from mercury_bot.memory.records import SessionRecord, session_record
 
 @dataclass(frozen=True)
 class Overview:
-    """Lists have the newest first."""
+    """A snapshot of one space's memory. Facts, sessions and journal lines are sorted newest first."""
 
     facts: Sequence[Fact]
     pins: Sequence[Fact]
     topics: dict[str, list[Fact]]
-    """By page id."""
+    """The live facts of each topic, keyed by the id of its page."""
     history: int
     stale: set[str]
-    """Their keys."""
+    """The keys of the live facts that have gone unused for too long."""
     sessions: Sequence[SessionRecord]
     journal: Sequence[Fact]
     files: Sequence[Instructions]

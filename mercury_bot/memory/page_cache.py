@@ -1,4 +1,4 @@
-"""One space's pages as last read, with the indexes over them. Only a cache. Everything here blocks."""
+"""Caches one space's pages and the indexes over them. Everything here blocks, so use it on a thread."""
 
 import threading
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from mercury_bot.util.text import one_line
 
 
 def wording(text: str, speaker: str | None) -> tuple[str, str | None]:
-    """Equal for two facts that differ only in case, spacing or a full stop."""
+    """Returns a key that is equal for two facts that differ only in case, spacing or a full stop."""
     return one_line(text.casefold()).rstrip(".!。"), speaker
 
 
 class PageCache:
-    """Hold `lock` while using it."""
+    """Hold `lock` while using this cache. `MemoryStore.read` does that for you."""
 
     def __init__(self, vault: Vault, vectors: Vectors, space: Space) -> None:
         self.lock = threading.RLock()
@@ -59,7 +59,8 @@ class PageCache:
 
     @contextmanager
     def claims_without(self, fact: Fact) -> Iterator[ConflictIndex]:
-        """To compare a live fact with the others."""
+        """Takes a live fact out of the conflict index for a while, so that it can be compared with
+        the rest."""
         self.claims.remove(fact.key)
         try:
             yield self.claims
@@ -71,7 +72,7 @@ class PageCache:
             folder.sweep()
 
     def same_as(self, text: str, speaker: str | None) -> Fact | None:
-        """A live fact with these very words."""
+        """Returns the live fact that has the same words and speaker, if there is one."""
         wanted = wording(text, speaker)
         facts = (self.library.facts.get(key) for key in self._keys_by_wording.get(hash(wanted), ()))
         return next((f for f in facts if f and f.is_live and wording(f.text, f.speaker) == wanted), None)
@@ -88,7 +89,8 @@ class PageCache:
         return keys
 
     def session_index(self) -> FactIndex:
-        """Searched by words alone, so that a space with no facts never needs the embedder."""
+        """Returns the index of ended sessions. It matches words only, so that a space with no facts never
+        needs the embedder."""
         entries, indexed = self.lineage.refresh().entries, self._indexed_sessions
         if entries is not indexed:
             for key in indexed.keys() - entries.keys():
@@ -101,5 +103,5 @@ class PageCache:
 
 
 def _searchable(entry: LedgerEntry) -> str:
-    """Without the ids of its facts, which change when a draft is filed."""
+    """Returns the text to index for a session. Its facts' ids are left out, since filing changes them."""
     return "\n".join((entry.note, entry.summary, entry.ending, *entry.pages, *entry.model_names))

@@ -1,4 +1,4 @@
-"""The part of the prompt that comes from memory. What all sessions share comes first."""
+"""Writes the part of the prompt that comes from memory. What all sessions share comes first."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -29,15 +29,15 @@ class PromptSection:
         return _text(self.standing(), *session)
 
     def standing(self) -> str:
-        """The instructions, the index and the pins, and nothing of the session."""
+        """Returns the instructions, the topic index and the pins, but nothing about the session."""
         return _text(*self._instruction_files(), *(self._index() if self._memory.settings.enabled else ()))
 
     def rules(self) -> str:
-        """The instructions and the pins, which do not change when a fact is saved."""
+        """Returns the instructions and the pins, which do not change when a fact is saved."""
         return _text(*self._instruction_files(), *self._pinned())
 
     def bare_rules(self) -> str:
-        """`rules` with no headings or labels, which a tiny model would repeat."""
+        """Returns `rules` without headings or labels, which a tiny model would repeat."""
         return _text(*(each.text for each in self._instructions), *(pin.text for pin in self._pins))
 
     def last_note(self) -> str:

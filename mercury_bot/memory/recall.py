@@ -1,4 +1,4 @@
-"""Recall: a search gives pointers, and a pointer is opened. Opening and citing a fact make it rise."""
+"""Searches facts and sessions, and counts each use of a fact so that useful facts rank higher."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -45,7 +45,7 @@ class Found:
 async def search(
     memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS, only: str | None = None
 ) -> Found:
-    """`only` names a single ranking, to compare the fused one with."""
+    """Searches facts and sessions. `only` selects one ranking, to compare the fused ranking against."""
     memory.require_memory()
     store, limit, language = memory.store, min(limit, MOST_POINTERS), memory.caller.catalog.language
     facts, sessions = await store.look(lambda cache: (cache.fact_index, cache.session_index()))
@@ -78,7 +78,7 @@ async def search(
 
 
 def _naming(ledger: Iterable[LedgerEntry], ids: Sequence[str], facts: Sequence[Fact]) -> list[str]:
-    """The sessions with one of those ids, then those that saved or changed one of the facts."""
+    """Returns the keys of the sessions with one of the ids, then of those that saved or changed a fact."""
     keys, wanted, entries = {fact.key for fact in facts}, set(ids), list(ledger)[::-1] if ids else []
     return [
         *(entry.key for entry in entries if entry.id in wanted),
@@ -87,7 +87,7 @@ def _naming(ledger: Iterable[LedgerEntry], ids: Sequence[str], facts: Sequence[F
 
 
 async def offer(memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS) -> Found:
-    """`search`, for the model."""
+    """Runs `search`, and counts each fact that it finds as offered to the model."""
     found = await search(memory, query, limit)
     records = (each.record for each in found.pointers)
     await count_offered(memory, [each.fact.key for each in records if isinstance(each, FactRecord)])
@@ -100,11 +100,12 @@ async def count_offered(memory: MemoryAccess, keys: Sequence[str]) -> None:
 
 
 async def read(memory: MemoryAccess, record_id: str) -> Record:
-    """`open_record`, for the model."""
+    """Runs `open_record`, and records that the model has read the record."""
     record = await open_record(memory, record_id)
     if isinstance(record, FactRecord):
         await count_opened(memory, [record.fact])
-    elif isinstance(record, PageRecord):  # read in full, though none of them was sought
+    # The model reads these facts in full, but did not ask for them, so they do not count as opened.
+    elif isinstance(record, PageRecord):
         await _note_read(memory, [each.fact for each in record.facts])
     return record
 
@@ -138,7 +139,8 @@ async def _use(memory: MemoryAccess, facts: Sequence[Fact], occasion: counters.U
 
 
 async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int) -> list[str]:
-    """The keys of the facts that are named, then of each query's matches, then of the newest that fit."""
+    """Chooses the facts to send with one message, and returns their keys. Facts named by id come first, then
+    each query's matches, then the newest that fit."""
     store, limit = memory.store, memory.settings.start_limit
     ids = RECORD_ID.findall(" ".join(queries).lower())[:most_facts]
 

@@ -1,4 +1,4 @@
-"""What an id opens: a fact, a session or a page, with footnotes that say where it came from."""
+"""Opens a fact, a session or a page by its id, together with the details of where it came from."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class FactRecord:
     replaces: Sequence[str]
     replaced_by: str | None
     lost_pages: Sequence[str]
-    """Wiki pages that it cites, and that are gone."""
+    """The wiki pages that the fact cites and that no longer exist."""
 
     @property
     def id(self) -> str:
@@ -52,7 +52,7 @@ class FactRecord:
 
     @property
     def state(self) -> str:
-        """How the fact ended, or else whether it is pending, archived or live."""
+        """The reason why the fact ended or, if it has not, "pending", "archived" or "live"."""
         return self.fact.end or {layout.PENDING: "pending", layout.ARCHIVE: "archived"}.get(
             self.fact.category, "live"
         )
@@ -187,7 +187,7 @@ async def source_words(memory: MemoryAccess, fact: Fact) -> list[StoredMessage]:
 
 
 async def earlier_wordings(memory: MemoryAccess, fact: Fact) -> list[Fact]:
-    """The nearest first."""
+    """Returns the facts that this one replaced, directly or not, starting with the most recent."""
 
     def trace(cache: PageCache) -> list[Fact]:
         found = [fact]

@@ -1,4 +1,4 @@
-"""Saving, correcting and pinning facts. Whoever calls these has checked that the person asked."""
+"""Saves, corrects and pins facts. The caller must already have checked that the person asked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ class Wording:
     text: str
     grade: Grade = Grade.STATED
     is_vouched_for: bool = False
-    """The person has seen what it contradicts, and wants it kept."""
+    """If true, the fact is saved even though it contradicts another, which the person has seen."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Kept:
 async def retain(
     memory: MemoryAccess, wordings: Sequence[Wording], pin: bool = False, topic: str | None = None
 ) -> list[Kept | UserError]:
-    """What came of each. One that is refused does not keep the others out."""
+    """Saves the facts, and returns a result or an error for each. One refusal does not stop the others."""
     memory.require_memory()
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> list[Kept | UserError]:
@@ -97,7 +97,7 @@ async def correct(
     pin: bool = False,
     sovereign: bool = False,
 ) -> Fact:
-    """The new fact takes the old one's place, which keeps its words as history."""
+    """Replaces a fact with a new one. The old fact's words are kept as history."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
         old = changeable(memory, cache, fact_id)
@@ -126,7 +126,7 @@ async def correct(
 
 
 async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -> Fact:
-    """Its words stay as history. A draft never reaches a topic's page."""
+    """Retires a fact, and keeps its words as history. A retired draft is never filed on a topic page."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
         fact = replace(changeable(memory, cache, fact_id), end=EndReason.RETRACTED, sovereign=sovereign)
@@ -159,7 +159,7 @@ async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
 
 
 def changeable(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
-    """The live fact with this id, if this person may change it."""
+    """Returns the live fact with this id, or raises if there is none or the person may not change it."""
     memory.require_memory()
     if not (fact := cache.library.find(fact_id.strip().lower())):
         raise NoSuchRecord(fact_id)
@@ -173,7 +173,7 @@ def changeable(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
 
 
 async def id_of(memory: MemoryAccess, key: str) -> str:
-    """A confirmation holds a key, since an id can pass to another fact when accounts are linked."""
+    """Returns the current id of a fact. Confirmations store keys, because linking can reassign an id."""
     if not (fact := await memory.store.look(lambda cache: cache.library.facts.get(key))):
         raise UserError(N_("That record is no longer there."))
     return fact.id
@@ -198,7 +198,7 @@ def checked_text(text: str) -> str:
 
 
 class _Batch:
-    """Checks each new fact against the library and against those before it."""
+    """Adds facts in one edit, checking each against the library and the batch's earlier facts."""
 
     def __init__(self, memory: MemoryAccess, cache: PageCache, edit: Edit) -> None:
         self._memory, self._cache, self._edit = memory, cache, edit
@@ -246,7 +246,7 @@ def _new_fact(memory: MemoryAccess, cache: PageCache, given: Wording) -> Fact:
 
 
 def _ruling_over(text: str, pins: list[Fact]) -> str | None:
-    """The pinned rule that is about the same things."""
+    """Returns the key of the pinned rule that shares the most keywords with the text, if it shares enough."""
     words = set(keywords(text)) if pins else set()
     shared, key = max(((len(words & set(keywords(pin.text))), pin.key) for pin in pins), default=(0, None))
     return key if shared >= WORDS_SHARED_WITH_A_RULING else None

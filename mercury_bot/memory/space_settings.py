@@ -1,4 +1,4 @@
-"""One space's settings, over the operator's defaults."""
+"""Validates and stores the memory settings with which one space overrides the operator's defaults."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -25,7 +25,8 @@ def label(name: str) -> str:
 
 def setting_named(typed: str) -> str:
     name = (
-        to_snake(typed[:LONGEST_NAME])  # it takes quadratic time in a run of capitals
+        # The name is cut first, because `to_snake` takes quadratic time on a run of capitals.
+        to_snake(typed[:LONGEST_NAME])
         .removeprefix(PREFIX)
         .replace("advisor.", "advisor_")
         .replace("advisor_enabled", "advisor")
@@ -43,7 +44,7 @@ def setting_named(typed: str) -> str:
 
 
 async def change_settings(memory: MemoryAccess, values: Mapping[str, object]) -> None:
-    """All of them or none. `DEFAULT` goes back to the operator's."""
+    """Saves all the values or none of them. The value `DEFAULT` restores the operator's setting."""
     memory.require_admin_in_a_room()
     chosen = {name: _valid(name, value) for name, value in values.items() if value != DEFAULT}
 

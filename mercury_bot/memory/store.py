@@ -1,4 +1,4 @@
-"""Memory opened on a space: the way to its pages, its counters and its settings."""
+"""`MemoryStore`: reads and writes one space's memory pages, with caching and locking."""
 
 import asyncio
 import threading
@@ -38,7 +38,7 @@ class _Cached:
 
 
 class MemoryStores:
-    """What all spaces share."""
+    """Holds what the memory of all spaces shares, and opens each space's `MemoryStore`."""
 
     def __init__(
         self,
@@ -61,14 +61,14 @@ class MemoryStores:
         self._lock = threading.Lock()
 
     def of(self, space: Space) -> "MemoryStore":
-        """For the operator and for background work."""
+        """Opens a space's store with no identity check, for the operator and for background work."""
         return MemoryStore(self, space, self.database, self._cache_of(space))
 
     def for_audience(self, audience: Audience) -> "MemoryStore":
         return MemoryStore(self, audience.space, audience.database, self._cache_of(audience.space))
 
     def _cache_of(self, space: Space) -> _Cached:
-        with self._lock:  # storing the entry again restarts its time to live
+        with self._lock:  # Storing the entry again restarts its time to live.
             cached = self._cached[space] = self._cached.get(space) or _Cached(
                 PageCache(self.vault, self.vectors, space), MessageSearch(self.database, self.vectors, space)
             )
@@ -99,14 +99,13 @@ class MemoryStore:
         return await asyncio.to_thread(self._with_cache, work)
 
     async def write_files(self, work: Callable[[Connection], T]) -> T:
-        """A transaction that may change the space's part of the vault."""
+        """Runs `work` in a transaction that may change the space's files in the vault."""
         return await self.vault.change(self.space, self.database.checked(work))
 
     async def rearrange(self, work: Callable[[Connection, PageCache], T]) -> T:
-        """Runs `work` while no other change, in any process, does."""
-        await self.look(
-            PageCache.read_once
-        )  # a first reading is slow, and must not hold up every other write
+        """Runs `work` in a write transaction, with the cache. No other change, in any process,
+        overlaps it."""
+        await self.look(PageCache.read_once)
 
         def locked(connection: Connection) -> T:
             return self._with_cache(lambda cache: work(connection, cache))
@@ -116,7 +115,7 @@ class MemoryStore:
         return await self.write_files(locked)
 
     async def change(self, work: Callable[[Connection, PageCache, Edit], T]) -> T:
-        """Writes all that `work` did to the library, or none of it."""
+        """Runs `work` with an `Edit` of the library, and writes all of its changes or none."""
 
         def editing(connection: Connection, cache: PageCache) -> T:
             last_fact = counters.state_of(connection, self.space).last_fact

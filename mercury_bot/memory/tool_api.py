@@ -29,11 +29,11 @@ Operation = Literal["supersede", "amend", "retract"]
 
 
 class ToolMemory:
-    """A change is refused unless the person's latest typed message asks for it, whichever tool calls."""
+    """Whichever tool calls, a change is refused unless the person's latest typed message asks for it."""
 
     def __init__(self, memory: Memory, model: Model, is_attended: bool) -> None:
         self.is_sovereign = memory.settings.sovereign
-        """The operator lets the model change a pinned rule without a confirmation."""
+        """True if the operator lets the model change a pinned rule without a confirmation."""
         self._unchecked = memory
         self._model = model
         self._is_attended = is_attended
@@ -89,7 +89,7 @@ class ToolMemory:
         return report
 
     async def consent_to_correct(self, fact_id: str, op: Operation, text: str) -> Consent | None:
-        """Only a change to a pinned rule needs a confirmation."""
+        """Returns what to ask before a correction. Only a change to a pinned rule needs a confirmation."""
         rule, say = await self._target(fact_id, op, text), self._memory.caller.say
         if not rule.is_pinned or self.is_sovereign:
             return None
@@ -104,7 +104,7 @@ class ToolMemory:
         return Consent("\n".join(lines), staged={"key": rule.key, "sources": self._memory.sources})
 
     async def correct(self, fact_id: str, op: Operation, text: str, confirmed: Confirmed | None) -> str:
-        """Pass `confirmed` only if it answers `consent_to_correct`."""
+        """Changes or retires a fact. Pass `confirmed` only if it answers `consent_to_correct`."""
         memory, sovereign, grade = self._memory, False, Grade.STATED
         if confirmed:
             fact_id = await saving.id_of(memory, confirmed.staged["key"])

@@ -1,4 +1,4 @@
-"""Memory as Markdown, for a person to read in any chat."""
+"""Renders memory as Markdown, for a person to read in any chat."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -30,7 +30,7 @@ class Views:
         return self._overview(await overview(self._memory))
 
     async def section(self, name: str) -> str:
-        """`name` is one of `SECTIONS`."""
+        """Renders the section called `name`, which is one of `SECTIONS`."""
         show: Callable[[Overview], str] = getattr(self, f"_{name}")
         return show(await overview(self._memory))
 
@@ -203,5 +203,5 @@ def _inline(text: str) -> str:
 
 
 def _block(text: str) -> str:
-    """In quotation marks, so that a text which starts like a heading or a list is still a paragraph."""
+    """Quotes or fences the text, so that it is not rendered as a heading or a list."""
     return fenced(text) if "\n" in text else text and f"“{literal(text)}”"

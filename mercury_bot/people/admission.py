@@ -1,4 +1,4 @@
-"""Admission: from an authenticated account to the person whom Mercury will talk to."""
+"""Decides whether an authenticated account may use Mercury, and which person it belongs to."""
 
 import asyncio
 import logging
@@ -53,7 +53,7 @@ class People:
         self._merge = merge
         self._auth = settings.auth
         self.vouchers: dict[str, Callable[[str], Awaitable[Standing]]] = {}
-        """By an account's provider: a running channel that can say how one of its accounts stands now."""
+        """For each account provider, the running channel's function that checks an account's standing."""
         self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
 
     async def admit(
@@ -63,9 +63,9 @@ class People:
         standing: Standing | None = Standing.SIGNED_IN,
         room: Room | None = None,
     ) -> Caller:
-        """For an account that a channel has authenticated. Raises `NotAdmitted`, and then stores nothing.
+        """Admits an account that a channel has authenticated, or raises `NotAdmitted` and stores nothing.
 
-        A token that Mercury issued gives no `standing`: the account's own channel is asked for it.
+        Pass no `standing` for a token that Mercury issued. The account's own channel is then asked for it.
         """
         person = await self.find(account)
         try:
@@ -74,7 +74,8 @@ class People:
             if member := await self.member([account]):
                 person = await self._as_listed(account, person, member)
             elif person:
-                # A linked account is in only while another of the person's is, in its own right.
+                # A linked account is admitted only while another of the person's accounts is admitted in its
+                # own right.
                 member = await self.member(other for other in person.accounts if other != account)
                 if member and account in person.listed_accounts:
                     person, member = await self._database.write(_strike_off, account), None
@@ -100,7 +101,7 @@ class People:
         return caller
 
     async def stranger(self, account: str, client: Client) -> Caller:
-        """Someone who is not admitted, for the one thing that they may do: send a link code."""
+        """Returns a caller for an account that is not admitted. All that it may do is send a link code."""
         nobody = Person("", None, None, None, None, False, (account,), frozenset(), frozenset())
         return Caller(
             account, await self.find(account) or nobody, frozenset(), client, self.instance, self._database
@@ -120,7 +121,7 @@ class People:
         return frozenset((*(member.roles if member else ()), *([ADMIN] if listed_admin else ())))
 
     async def member(self, accounts: Iterable[str]) -> Member | None:
-        """Whom the directory knows by the first of these accounts that it lists."""
+        """Returns the directory's entry for the first of these accounts that it lists."""
         if self._directory is None:
             return None
         try:
@@ -138,7 +139,8 @@ class People:
         return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
 
     async def _is_vouched_for(self, accounts: Iterable[str]) -> bool:
-        """Whether one of these accounts is in by its own right, as far as can be checked."""
+        """Returns whether any of the accounts is admitted in its own right. Raises `DirectoryDown` if none
+        is, but one could not be checked."""
         unanswered = False
         for other in accounts:
             try:
@@ -157,10 +159,11 @@ class People:
         return Standing.SIGNED_IN if self._auth.can_sign_in(account) else Standing.STRANGER
 
     async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
-        """Makes the stored person agree with the directory."""
+        """Updates the stored person to agree with the directory's entry."""
         if person and person.directory_id == member.id and account in person.listed_accounts:
             return person
-        # Only a list that can be read whole tells a renamed entry from an account given to someone else.
+        # A renamed entry can be told from an account that was given to someone else only if the directory's
+        # whole list of ids is known.
         still_another = (
             person
             and person.directory_id
@@ -170,10 +173,11 @@ class People:
         def work(connection: Connection) -> Person:
             own, listed = rows.find(connection, account), rows.find_by(connection, directory_id=member.id)
             if own and not listed and not still_another:
-                rows.change(connection, own.id, directory_id=member.id)  # newly listed, or under a new id
+                # The person is newly listed, or has a new id.
+                rows.change(connection, own.id, directory_id=member.id)
             elif own and listed and not own.directory_id:
                 self._merge(connection, self._vault, own, listed, account)
-            else:  # a new account, or one that was given to someone else: it brings no data
+            else:  # The account is new or was given to someone else, so it brings no data.
                 connection.execute(delete(sign_ins).where(sign_ins.c.account == account))
                 rows.attach(
                     connection,
@@ -187,7 +191,7 @@ class People:
 
 
 def _strike_off(connection: Connection, account: str) -> Person:
-    """The directory no longer lists it as its person's, so it leaves them, with no data."""
+    """Moves an account that the directory no longer lists to a new person, without any data."""
     rows.attach(connection, account, rows.add_person(connection))
     rows.set_listed(connection, account, False)
     return rows.find_or_add(connection, account)

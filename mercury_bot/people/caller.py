@@ -1,4 +1,4 @@
-"""The person who is speaking, with their language and clock, and the audience of their turn."""
+"""`Caller`, the person who is speaking, and `Audience`, which decides whose data their turn may read."""
 
 import asyncio
 import unicodedata
@@ -32,7 +32,7 @@ FOLLOW_THE_CLIENT = "auto"
 IN_A_DIRECT_MESSAGE = N_("That is personal, so it is only available in a direct message.")
 
 Readmit = Callable[[], Awaitable[frozenset[str]]]
-"""Admits an account again, and gives its roles."""
+"""Admits an account again, and returns its current roles."""
 
 
 class InvalidSetting(UserError):
@@ -41,7 +41,7 @@ class InvalidSetting(UserError):
 
 @dataclass(frozen=True, slots=True)
 class Client:
-    """What the person's app says about them. It counts until they save their own settings."""
+    """The languages and time zone that the person's app reports. Their saved settings override these."""
 
     languages: tuple[str, ...] = ()
     time_zone: str | None = None
@@ -53,9 +53,9 @@ class Room:
 
     key: str
     is_ours: bool
-    """Only the team reads it."""
+    """True if only members of the team can read the room."""
     speaker: str
-    """What the room knows the person as."""
+    """The name that the person has in the room."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ class Caller:
         self.account = account
         self.identity = Identity(account, person, Space.of_room(room.key) if room else None)
         self.database = CheckedDatabase(database, self.identity.check)
-        """The caller's stores use this, so they raise `NotAdmitted` once the account is someone else."""
+        """The caller's stores use this, so that they raise `NotAdmitted` if the account changes hands."""
         self.roles = roles
         self.client = client
         self.room = room
@@ -114,12 +114,12 @@ class Caller:
 
     @property
     def steady_zone(self) -> str:
-        """For the system prompt, which must not vary with the app or, in a room, the speaker."""
+        """The time zone for the system prompt, which must not vary with the app or with a room's speaker."""
         return (None if self.room else self.person.time_zone) or self._instance.time_zone
 
     @property
     def english(self) -> Catalog:
-        """For what the model reads."""
+        """The English catalog, for text that the model reads."""
         return self._instance.catalogs.best(())
 
     def say(self, message: str, /, **values: object) -> str:
@@ -134,20 +134,21 @@ class Caller:
             raise UserError(IN_A_DIRECT_MESSAGE)
 
     def may_change(self, *authors: str | None) -> bool:
-        """In a room, a thing is changed by an account that made it or by an admin."""
+        """Returns False only in a room, for a caller who is neither one of the authors nor an admin."""
         return not self.room or ADMIN in self.roles or any(each in self.person.accounts for each in authors)
 
     def session_key(self, conversation: str | None) -> str:
-        """How the HTTP contract names a conversation."""
+        """Returns the name that the HTTP API uses for a conversation."""
         return f"{self.account.partition(':')[2]}:{conversation or ''}"
 
     async def verify(self) -> None:
-        """Raises `NotAdmitted` unless what was read for this caller so far is still theirs to see."""
+        """Raises `NotAdmitted` if the caller may no longer see what has been read for them so far."""
         await self._database.read(self.identity.check)
 
     async def refresh(self) -> None:
-        """`verify`, after asking the directory again. Losing a role counts as a change of identity."""
-        await self.verify()  # first, because admitting an erased person's account would add it again
+        """Runs `verify` and asks the directory again. Losing a role counts as a change of identity."""
+        # This comes first, because admitting an erased person's account would create it again.
+        await self.verify()
         if self._readmit:
             roles = await self._readmit()
             await self.verify()
@@ -156,16 +157,16 @@ class Caller:
             self.roles = roles
 
     async def reload(self) -> None:
-        """Becomes whoever the account is now: after its own link or unlink, or before a turn begins."""
+        """Switches to the account's current person, after its own link or unlink or before a turn begins."""
         before = self.person.id
         await self._database.read(self.identity.reload)
         if self.person.id != before:
-            self.roles = frozenset()  # they were another person's
+            self.roles = frozenset()  # The roles belonged to the other person.
 
     async def save(
         self, *, name: str | None = None, language: str | None = None, time_zone: str | None = None
     ) -> None:
-        """Saves all that is given, or raises `InvalidSetting` and saves none of it."""
+        """Saves all the given settings, or raises `InvalidSetting` and saves none."""
         settings: dict[str, str | None] = {}
         if name is not None:
             settings["name"] = self._valid_name(name)
@@ -224,9 +225,9 @@ class Audience:
         self.caller = caller
         self.database = caller.database
         self.is_private = caller.room is None
-        """Only the caller reads, so their own notes and logins may be used."""
+        """True if only the caller reads the answer, so that their own notes and logins may be used."""
         self.may_read_team = caller.room is None or caller.room.is_ours
-        """No guest or outsider reads, so the team's pages may be used."""
+        """True if no guest or outsider reads the answer, so that the team's pages may be used."""
 
     @property
     def space(self) -> Space:

@@ -13,23 +13,23 @@ ADMIN = "admin"
 @dataclass(frozen=True)
 class Member:
     id: str
-    """Stable. Accounts with the same id are one person."""
+    """An id that never changes. Accounts with the same id are one person."""
     roles: Sequence[str] = ()
 
 
 class Standing(Enum):
-    """What an account's own channel says of it."""
+    """What an account's own channel says about whether to admit it."""
 
     LISTED = auto()
-    """The operator named it, or its guild."""
+    """The operator has listed the account, or its guild."""
     SIGNED_IN = auto()
-    """It is who it claims to be, and in, unless a directory says otherwise."""
+    """The account is authenticated, and is admitted unless a directory says otherwise."""
     STRANGER = auto()
 
 
 class Directory(Protocol):
     async def find(self, account: str) -> Member | None:
-        """None for a stranger. Raise if there is no telling. Asked on every request."""
+        """Returns None for a stranger, and raises if it cannot tell. It is called on every request."""
 
 
 class StaticDirectory:

@@ -1,7 +1,7 @@
-"""Who an account is for the length of one request or turn, and whether that still holds.
+"""Tracks which person an account belongs to during one request or turn, and detects a change.
 
-Another request, replica or the command line may link, unlink, erase or disable a person at any moment.
-So every transaction made for a caller starts with `Identity.check`, and cannot overlap such a change.
+Another request, replica or the command line may link, unlink, erase or disable a person at any moment. So
+every transaction made for a caller starts with `Identity.check`, and cannot overlap such a change.
 """
 
 from sqlalchemy import Connection, select
@@ -18,7 +18,7 @@ SWITCHED_OFF = N_("The operator has switched off your access.")
 class NotAdmitted(UserError):
     reason = "unknown"
     catalog: Catalog
-    """The language to refuse in, set by `People.admit`."""
+    """The catalog of the language to word the refusal in. `People.admit` sets it."""
 
 
 class IdentityChanged(NotAdmitted):
@@ -36,7 +36,7 @@ class Identity:
         self.conversation_id: int | None = None
         """The conversation that the turn is in, once it is known."""
         self.holds_tool_results = False
-        """The model's context has tool results, which may come from any of the person's data."""
+        """True once the model has tool results to read, which may come from any of the person's data."""
         self._account = account
         self._room = room
 
@@ -45,7 +45,7 @@ class Identity:
         return self._room or self.person.space
 
     def check(self, connection: Connection) -> None:
-        """Raises `NotAdmitted` unless the work may go on. Brings `person` up to date if it may."""
+        """Raises `NotAdmitted` if the work must stop. Otherwise it brings `person` up to date."""
         current = self._find(connection)
         if current.id != self.person.id and not self._was_linked_into(connection, current):
             raise IdentityChanged
@@ -55,7 +55,7 @@ class Identity:
         self.person = current
 
     def reload(self, connection: Connection) -> None:
-        """Becomes whoever the account is now. Only for work that holds nothing of who it was."""
+        """Switches to the account's current person. Call it only while holding none of the old one's data."""
         self.person = self._find(connection)
         self.conversation_id = None
 
@@ -67,13 +67,13 @@ class Identity:
         return current
 
     def _was_linked_into(self, connection: Connection, current: Person) -> bool:
-        """A link gives all of one person's data to the other, so the work can follow it there."""
+        """Returns whether the person was merged into `current`. Their data moved too, so work can go on."""
         claimants = select(link_sides.c.accounts).filter_by(person_id=current.id, claimed=True)
         was_a_claimant = any(self._account in accounts for accounts in connection.scalars(claimants))
         return was_a_claimant and not self.person.space.exists(connection)
 
     def _may_hold_what_left(self, connection: Connection, current: Person) -> bool:
-        """An account that is unlinked can take data with it, including this conversation."""
+        """Returns whether the turn may hold data that an unlinked account took, such as this conversation."""
         if self.holds_tool_results or self.conversation_id is None:
             return self.holds_tool_results
         owner: str | None = connection.scalar(

@@ -1,4 +1,4 @@
-"""People and accounts in SQL."""
+"""SQL for people and their accounts."""
 
 import secrets
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ SETTINGS = ("name", "language", "time_zone")
 
 @dataclass(frozen=True, slots=True)
 class Person:
-    """Each setting is None until the person says."""
+    """A person as stored. The name, language and time zone are None until the person sets them."""
 
     id: str
     name: str | None
@@ -87,7 +87,7 @@ def ensure_space(connection: Connection, space: Space) -> None:
 
 
 def attach(connection: Connection, account: str, person_id: str) -> None:
-    """Adds the account, or takes it from whoever had it. No data goes with it."""
+    """Gives the account to this person, creating it if it is new. No data moves with it."""
     if not connection.execute(
         update(accounts).where(accounts.c.id == account).values(person_id=person_id)
     ).rowcount:

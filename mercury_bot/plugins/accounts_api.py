@@ -21,7 +21,7 @@ class Accounts:
         self._auth = auth
 
     async def link_code(self) -> tuple[LinkCode, dict[str, str]]:
-        """Returns a new code, and for each channel that has one, an address that sends the code there."""
+        """Returns a new link code, and for each channel that supports it, a URL that sends the code there."""
         new = await self._linking.issue(self._caller)
         return new, {channel: link.format(new.code) for channel, link in self._linking.deep_links.items()}
 
@@ -36,7 +36,7 @@ class Accounts:
             raise UserError(
                 N_("Sign-in links to the web app are off here. Ask the operator to turn them on.")
             )
-        # A link would go on working after the issuer has disabled the account.
+        # A sign-in link would go on working after the issuer has disabled the account.
         if any(account.startswith(f"{issuer.name}:") for issuer in self._auth.issuers):
             raise UserError(
                 N_("Open {address} and sign in there with your organisation's account."), address=address
@@ -47,7 +47,7 @@ class Accounts:
         return await SignIns(self._caller.database).of(self._caller.person.accounts)
 
     async def sign_out(self, browser_id: str | None = None) -> bool:
-        """Signs out one browser, or all of them. False if there was none."""
+        """Signs out one browser, or all of them. Returns False if there was none."""
         return await SignIns(self._caller.database).revoke(self._caller.person.accounts, browser_id)
 
     async def logins(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a slash command is, what it is given, and how a message is matched to one."""
+"""Defines a slash command and its context, and matches a message to a command."""
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
@@ -73,7 +73,7 @@ class SignInLink(NamedTuple):
 
 
 class ConsoleQuestion(NamedTuple):
-    """The console's model writes the reply."""
+    """A reply that the console's model is to write, in answer to this question."""
 
     question: str
 
@@ -85,23 +85,23 @@ Reply = str | ConsoleQuestion | Download | SignInLink | Proposal
 class Command:
     name: str
     summary: str
-    """Its line in `/help` and in the chats' menus, as a catalog's source string."""
+    """The command's line in `/help` and in the chats' menus, as an untranslated catalog string."""
     run: Callable[[Context, str], Awaitable[Reply]]
     jumps_the_queue: bool = False
-    """It runs at once, even while an answer is being written."""
+    """If true, the command runs at once, even while an answer is being written."""
     is_private: bool = False
-    """In a room, only the caller sees its reply."""
+    """If true, only the caller sees the reply in a room."""
     takes_argument: bool = True
     """If false, the command followed by more words ("/help me write a letter") is an ordinary message."""
     is_rate_limited: bool = False
-    """It counts towards the rate limit although it jumps the queue."""
+    """If true, the command counts towards the rate limit even though it jumps the queue."""
     group: str = ""
-    """Its heading in `/help`, as a catalog's source string."""
+    """The command's heading in `/help`, as an untranslated catalog string."""
     role: str | None = None
 
 
 class Commands:
-    """Of two commands with one name, the later one is used."""
+    """A registry of commands. If two have the same name, the later one is used."""
 
     def __init__(self, commands: Iterable[Command]) -> None:
         self._all = list(commands)
@@ -112,7 +112,7 @@ class Commands:
         return iter(self._by_name.values())
 
     def for_roles(self, roles: Collection[str] = ()) -> "Commands":
-        """Leaves out the commands that need another role."""
+        """Returns the commands that a person with these roles may use."""
         return Commands(c for c in self._all if not c.role or c.role in roles) if self._has_roles else self
 
     def match(self, text: str) -> tuple[Command, str] | None:

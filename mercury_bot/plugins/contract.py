@@ -1,4 +1,4 @@
-"""What a plugin and a tool are, and what a tool is given."""
+"""Defines `Plugin`, `Tool` and the `ToolContext` that a tool is given."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class ToolError(UserError):
 
 
 class LoginRejected(Exception):
-    """The service refused `access_token`, and did nothing. Mercury gets another and calls again."""
+    """Raise it if the service refused `access_token` and did nothing. Mercury retries with a new token."""
 
 
 class Helpers(Protocol):
@@ -52,11 +52,11 @@ class ToolContext:
     receipts: list[str]
     """Text added here is shown to the person after the answer, whatever the model writes."""
     is_attended: bool
-    """False in a scheduled prompt and in a crewmate's work, where nobody can be asked."""
+    """False for a scheduled prompt or a crewmate, when no person is there to be asked."""
     helpers: Helpers | None
-    """None when the tool runs after a confirmation."""
+    """The other models that this tool may ask. It is None when the tool runs after a confirmation."""
     confirmed: Confirmed | None
-    """Set when the person was asked, and agreed."""
+    """The person's answer, if they were asked to confirm this call and agreed."""
     access_token: str | None = field(default=None, repr=False)
     """The person's token for the service, in a plugin that has a `login`."""
 
@@ -69,17 +69,17 @@ class Tool:
     """A JSON Schema for the arguments."""
     run: Callable[[ToolContext, Mapping[str, Any]], Awaitable[str]]
     label: str
-    """The status line that people see, as a catalog's source string."""
+    """The status line that people see while the tool runs, as an untranslated catalog string."""
     detail: str | None = None
-    """The argument to show beside the label."""
+    """The name of the argument to show beside the label."""
     consent: Callable[[ToolContext, Mapping[str, Any]], Awaitable[Consent | None]] | None = None
-    """Says what to ask before this call may run, or None if it needs no asking. It must change nothing."""
+    """Returns what to ask before a call may run, or None to run it at once. It must change nothing."""
     read_only: bool = False
-    """It is safe to call again after a crash."""
+    """If true, the tool changes nothing, so it is safe to call again after a crash."""
     private: bool = False
-    """It works on the person's own data, so it is not offered in a room."""
+    """If true, the tool works on the person's own data, so it is not offered in a room."""
     attended: bool = False
-    """It needs the person to be there, so it is not offered to a scheduled prompt or a crewmate."""
+    """If true, the tool needs a person present, so it is not offered to a scheduled prompt or a crewmate."""
 
     @cached_property
     def spec(self) -> ToolSpec:

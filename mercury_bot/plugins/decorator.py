@@ -1,4 +1,4 @@
-"""Making a tool from a typed function."""
+"""The `@tool` decorator, which makes a tool from a typed async function."""
 
 import inspect
 import json
@@ -63,7 +63,7 @@ def tool(
 
 
 class _Untitled(GenerateJsonSchema):
-    """Titles repeat the names, and cost tokens on every request."""
+    """Leaves out the fields' titles, which repeat their names and cost tokens on every request."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

@@ -1,4 +1,4 @@
-"""Finding the installed plugins, and checking that their names are usable."""
+"""Finds the installed plugins, and checks that their names are usable."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def installed_plugins(section: Section) -> list[Plugin]:
-    """Calls each entry point with its own table, unless that says `enabled = false`."""
+    """Calls each entry point with its table of settings, unless the table says `enabled = false`."""
     points = sorted(points_in(GROUP), key=lambda point: point.name)
     section.refuse_keys_outside({"mcp", *(point.name for point in points)})
     plugins: list[Plugin] = []
@@ -29,7 +29,7 @@ def installed_plugins(section: Section) -> list[Plugin]:
 
 
 def mcp_servers(section: Section) -> McpServers:
-    """An installed plugin that is itself called `mcp` keeps its table."""
+    """Reads the servers in `[plugins.mcp]`, unless an installed plugin called `mcp` owns that table."""
     own = _unless_disabled(section, "mcp")
     if own and own.values and "mcp" not in points_in(GROUP).names:
         return McpServers(read_server_configs(own))
@@ -77,7 +77,7 @@ def check_names(plugins: Iterable[Plugin]) -> None:
 
 
 def commands_of(plugins: Iterable[Plugin]) -> list[Command]:
-    """Each command needs its plugin's role, and is listed under its plugin's name unless it has a group."""
+    """Returns the plugins' commands. Each needs its plugin's role, and its group defaults to the plugin."""
     return [
         replace(command, group=command.group or plugin.name, role=plugin.role or command.role)
         for plugin in plugins

@@ -26,7 +26,7 @@ class SideModel:
     model: Model | None
     effort: str | None
     is_locked: bool
-    """The operator has pinned the model, so only its effort can be changed."""
+    """True if the operator has pinned the model, so that only its effort can be changed."""
 
 
 class Models:
@@ -38,9 +38,9 @@ class Models:
         self.current = catalogue.picked(conversation.model if conversation else None) or catalogue.default
         """The model chosen for this conversation. Call it through `metered`, so that usage is recorded."""
         self.advised_at: int | None = conversation.advised_at if conversation else None
-        """When the advisor was turned on here or last wrote. None while it is off."""
+        """The time when the advisor was turned on here or last wrote. It is None while the advisor is off."""
         self.is_new = False
-        """The session ran on another model before this turn."""
+        """True if the session ran on another model before this turn."""
         self._catalogue = catalogue
         self._meter = meter
         self._memory = memory
@@ -53,7 +53,7 @@ class Models:
         if traits := self.current.known_traits:
             return traits
         traits = await self.current.traits(on_wait)
-        await self._caller.refresh()  # a first download takes minutes, in which the directory may change
+        await self._caller.refresh()  # A first download takes minutes, during which the directory may change.
         return traits
 
     async def usage(self) -> Report:
@@ -83,7 +83,8 @@ class Models:
         return await self._caller.database.read(session_rows.noted, self._memory.session_id or "", "model")
 
     def side(self, side: Side) -> SideModel:
-        """The operator's pin comes first, then the person's pick. There is no default."""
+        """Returns the model that the operator pinned, or else the one the person picked. Neither has a
+        default."""
         overrides = self._memory.overrides
         pin, pick = getattr(self._memory.store.shared.settings.model, side), overrides.get(f"{side}_model")
         model = self._catalogue.get(pin) if pin else self._catalogue.picked(pick)
@@ -91,7 +92,7 @@ class Models:
         return SideModel(model and model.charging(self._account(Purpose(side)), effort), effort, bool(pin))
 
     async def pick_side(self, side: Side, typed: str, effort: str = "") -> None:
-        """`typed` is a model's name or number, or `none`."""
+        """Sets the console's or advisor's model. `typed` is a model's name or number, or `none`."""
         now = self.side(side)
         pinned = now.model.name if now.is_locked and now.model else None
         if pinned and pinned not in (typed, self._catalogue.find(typed)):
@@ -108,7 +109,8 @@ class Models:
         )
 
     def advisor(self, is_forced: bool = False) -> Model | None:
-        """The advisor's model, if it is on both in this conversation and in the space's settings."""
+        """Returns the advisor's model, if the advisor is on in this conversation and in the space's
+        settings."""
         is_on = (is_forced or self.advised_at is not None) and self._memory.settings.advisor
         return self.side("advisor").model if is_on else None
 

@@ -25,7 +25,7 @@ class Skill:
 
 
 def skills_in(folder: Traversable) -> list[Skill]:
-    """A skill that cannot be read is left out, and the log says why."""
+    """Reads the skills in a folder. One that cannot be read is left out, and the log says why."""
     found = []
     for child in sorted(folder.iterdir(), key=lambda child: child.name) if folder.is_dir() else ():
         if child.is_dir() and not child.name.startswith((".", "_")):

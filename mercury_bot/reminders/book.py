@@ -1,4 +1,4 @@
-"""Setting, listing and cancelling one space's reminders."""
+"""`Reminders`: sets, lists and cancels one space's reminders."""
 
 import asyncio
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Reminders:
         transcript: Transcript | None = None,
         address: str = "",
     ) -> None:
-        """`transcript` and `address` say where the caller is."""
+        """`transcript` and `address` identify the caller's conversation, which is the default destination."""
         self._audience = audience
         self._caller = audience.caller
         self._database = audience.database
@@ -52,7 +52,7 @@ class Reminders:
 
     @property
     def elsewhere(self) -> dict[str, Destination]:
-        """The person's own private places: `web`, and each chat account by its id."""
+        """The private places that a reminder can be sent to: `web`, and each chat account by its id."""
         caller = self._caller
         return {"web": Destination(WEB, caller.account)} | {
             account: Destination(account.partition(":")[0], account)
@@ -78,12 +78,12 @@ class Reminders:
         )
 
     async def split(self, said: str) -> tuple[Schedule, str]:
-        """The time in `said`, and the text without it."""
+        """Splits a request such as "in 20m stretch" into its schedule and the remaining text."""
         caller = self._caller
         return await asyncio.to_thread(parse_reminder, mend(said), caller.time_zone, caller.catalog.locale)
 
     async def read(self, when: str, text: str = "", is_24_hour: bool = False) -> Schedule:
-        """For a time that is given apart from its text. `is_24_hour` settles "3:30" as the night."""
+        """Parses a time that is given apart from its text. With `is_24_hour`, "3:30" is at night."""
         zone, locale = self._caller.time_zone, self._caller.catalog.locale
         return await asyncio.to_thread(parse_time, mend(when), zone, locale, text, is_24_hour)
 
@@ -95,7 +95,7 @@ class Reminders:
             raise UserError(N_("That time has passed: {time}."), time=time)
 
     async def draft(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
-        """Checks it against the limits, and stores nothing."""
+        """Builds a reminder and checks it against the limits, without storing it."""
         caller, text = self._caller, mend(text).strip()
         if not 0 < len(text) <= LONGEST_TEXT:
             raise bad_length()
@@ -121,7 +121,7 @@ class Reminders:
         )
 
     async def add(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
-        """The same one is not set twice."""
+        """Stores a reminder. If an identical one is already set, that one is returned instead."""
         draft = await self.draft(schedule, text, is_prompt, to)
 
         def work(connection: Connection) -> Reminder:
@@ -147,11 +147,11 @@ class Reminders:
         return await self._database.read(rows.in_space, self._audience.space)
 
     async def arrivals(self) -> Sequence[Row[Any]]:
-        """The reminders that were lately announced in the web app's conversations."""
+        """Returns the reminders that were recently announced in the web app's conversations."""
         return await self._database.read(rows.arrivals, self._audience.space)
 
     async def cancel(self, number: str) -> str:
-        """Returns the receipt."""
+        """Cancels the reminder with this number, and returns the receipt."""
         caller, number = self._caller, number.strip().removeprefix("#")
 
         def work(connection: Connection) -> str:
@@ -168,7 +168,7 @@ class Reminders:
         return await self._database.write(work)
 
     def time_in_words(self, reminder: Reminder) -> str:
-        """This blocks."""
+        """Describes when the reminder is due. It blocks, so call it on a thread."""
         return formatting.when(reminder.schedule, self._caller.catalog)
 
     async def summary(self, reminder: Reminder) -> str:

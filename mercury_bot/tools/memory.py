@@ -1,4 +1,4 @@
-"""The memory tools."""
+"""The tools with which the model saves, searches and corrects memory."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The tools that set, list and cancel reminders. Code reads the time, and tells the person what it read."""
+"""The tools that set, list and cancel reminders. Code parses the time, and shows the person the result."""
 
 import asyncio
 from dataclasses import asdict
@@ -66,7 +66,8 @@ async def set_reminder(
     _require_a_person(context)
     reminders = context.reminders
     schedule = Schedule(**context.confirmed.staged) if context.confirmed else await _read(context, when, text)
-    if context.confirmed and schedule.cron:  # its first time may have gone by while they decided
+    # The first due time may have passed while the person was deciding.
+    if context.confirmed and schedule.cron:
         schedule = await asyncio.to_thread(Schedule.repeating, schedule.cron, schedule.time_zone)
     reminder = await reminders.add(schedule, text, run, reminders.destination(to))
     context.receipts.append(receipt := await reminders.receipt(reminder))

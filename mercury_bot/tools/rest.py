@@ -1,4 +1,4 @@
-"""Any REST service, from configuration alone: reads go straight through, and writes wait for the person."""
+"""Makes tools for any REST service from configuration. Reads run at once, and writes need a confirmation."""
 
 import re
 from dataclasses import replace
@@ -84,7 +84,7 @@ class Service:
 
     async def _ask(self, context: ToolContext, method: str, path: str, body: JsonValue) -> Consent:
         shown = "" if body is None else indented_json(body, LONGEST_BODY_CHARS)
-        if shown is None:  # the person must be able to read all that they agree to
+        if shown is None:  # The person must be able to read all that they agree to.
             raise ToolError(f"A body holds at most {LONGEST_BODY_CHARS} characters.")
         request = f"{method} {self._url(path).raw_path_qs}"
         question = context.caller.say("Send {request} to {service}", request=request, service=self._name)
@@ -144,7 +144,7 @@ def _excerpt(text: str) -> str:
 
 
 def plugins(section: Section) -> list[Plugin]:
-    """One plugin for each `[plugins.rest.NAME]`."""
+    """Returns one plugin for each `[plugins.rest.NAME]` table."""
     return [_plugin(name, section.child(name)) for name in section.values]
 
 

@@ -51,7 +51,7 @@ def _is_instruction_file(path: str) -> bool:
 
 
 def _whole_instructions(content: str) -> str:
-    if len(content) > LONGEST_INSTRUCTIONS:  # the person must be able to read all that they agree to
+    if len(content) > LONGEST_INSTRUCTIONS:  # The person must be able to read all that they agree to.
         raise ToolError(f"An instruction file holds at most {LONGEST_INSTRUCTIONS} characters.")
     return content
 

@@ -1,1 +1,1 @@
-"""One request in, one stream of typed events out. Start with `pipeline.py`, then `reply.py` and `loop.py`."""
+"""Runs a turn, from a request to a stream of events. Read `pipeline.py`, then `reply.py` and `loop.py`."""

@@ -1,4 +1,4 @@
-"""A second model that reads the conversation and writes the working model a short note."""
+"""The advisor: a second model that reads the conversation and writes the answering model a short note."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -46,7 +46,7 @@ class Advisor:
 
     def __init__(self, context: TurnContext) -> None:
         self.entries: list[Entry] = []
-        """Its notes, which are stored after the answer."""
+        """The notes written during this turn, which are stored after the answer."""
         self._context = context
         self._turn = context.turn
         self._last_at = 0 if context.origin.advise else context.models.advised_at
@@ -57,7 +57,8 @@ class Advisor:
         return self._model is not None
 
     async def note_if_due(self, conversation: Callable[[], Sequence[Message]]) -> str:
-        """Called only when there is something new to read: at a turn's start, or after its tools."""
+        """Returns a note if the advisor's interval has passed. Call it only when there is something new to
+        read: at a turn's start, or after its tools."""
         interval = self._context.memory.settings.advisor_interval * clock.MINUTE
         if not self.is_on or clock.now() < (self._last_at or 0) + interval:
             return ""
@@ -120,7 +121,7 @@ async def _earlier_notes(
         request = Request(
             COMPACTOR.format(words=chars // 20), [Message("user", newest_rows(texts[:-1], 3 * chars))]
         )
-        with suppress(ModelError):  # the oldest are then left out, with a marker
+        with suppress(ModelError):  # If summarising fails, the oldest notes are left out, with a marker.
             summary = await model.complete(request, chars // 2, working)
             unchanged = update(conversations).filter_by(id=row.id, revision=row.revision)
             await context.audience.database.change(
@@ -167,7 +168,7 @@ def _rows(message: Message) -> Iterator[str]:
 
 
 def _shortened(value: object) -> object:
-    """Every key stays, and each long string is cut by itself."""
+    """Cuts each long string inside a JSON value, and keeps every key."""
     match value:
         case str():
             return clip(value, LONGEST_ARGUMENT)

@@ -1,4 +1,4 @@
-"""An answer as it grows: what the person has been shown, and what the model will read back."""
+"""Accumulates an answer: the text that the person is shown, and the messages that the model reads back."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class Answer:
     def __init__(self, turn: Turn | Unseen, caller: Caller, question: Message) -> None:
         self.messages = [question]
         self.written_chars = 0
-        """Reasoning included."""
+        """The number of characters that the model has written, including its reasoning."""
         self.pending_note: str | None = None
         self._turn = turn
         self._caller = caller
@@ -56,7 +56,7 @@ class Answer:
         return "".join(self._shown)
 
     def aside(self, question: Message) -> "Answer":
-        """Another model's answer, which keeps this turn alive but is not shown."""
+        """Returns an answer for a crewmate. It shows nothing, but its progress keeps this turn alive."""
         return Answer(Unseen(self._turn.progress), self._caller, question)
 
     def think(self, chunk: str) -> None:
@@ -80,11 +80,11 @@ class Answer:
 
     def explain(self, sentence: str) -> None:
         """Adds Mercury's own words, as a paragraph after the model's."""
-        self._last_replay = {}  # it would be sent back in place of the text
+        self._last_replay = {}  # The provider's replay data would be sent back in place of this text.
         self.write(f"\n\n{sentence}" if self._step else sentence)
 
     def stand_in(self, note: str) -> None:
-        """Speaks for a model that staged an action and wrote nothing. It is not streamed."""
+        """Sets the text for a model that staged an action and wrote nothing. The text is not streamed."""
         self.pending_note = note
         self._shown, self._step = [note], [note]
 
@@ -127,7 +127,7 @@ class Answer:
         self.messages[index] = replace(self.messages[index], content=result)
 
     def close(self, failed: bool) -> None:
-        """However the turn ended, leaves every call with a result and every event with its end."""
+        """Gives every open tool call a result and every open event its end, however the turn ended."""
         self._end_thought(failed)
         self.skip_calls(UNFINISHED)
         if self._step or self.messages[-1].role == "tool":

@@ -1,4 +1,4 @@
-"""Running a slash command, and turning its reply into events."""
+"""Runs a slash command, and converts its reply into events."""
 
 from mercury_bot.conversations import History
 from mercury_bot.conversations.compaction import TOKENS
@@ -15,7 +15,7 @@ from mercury_bot.turn.prompt import PromptBuilder
 
 NO_CONSOLE = N_("use /submodels to pin one of the available model catalogues")
 LONGEST_ANSWER = 20_000
-# This is not in the system prompt, so that the conversation's own model finds its prefix cached.
+# This is not in the system prompt, so that the provider can reuse the conversation's cached prefix.
 FRAMING = (
     "[You are now Mercury's console, on the model {model}: a side panel whose question and answer stay "
     "out of the conversation above. Answer briefly from what you can see. Call no tool.]\n{question}"
@@ -40,7 +40,7 @@ async def run_command(context: TurnContext, command: Command, argument: str, has
                 ending = Final(text)
     except UserError as error:
         ending = explained(error, caller)
-    await caller.verify()  # reading pages makes no transaction, so nothing else has checked the identity
+    await caller.verify()  # Reading pages uses no transaction, so nothing else has checked the identity.
     if has_files:
         ending.notices = [caller.say("A command reads no files. Send them in another message.")]
     ending.private = command.is_private
@@ -74,7 +74,8 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
         )
         request = Request(prompt.system, prompt.around(fitting, [asked]), tools)
         answer = await model.complete(request, LONGEST_ANSWER, turn.progress)
-        if not answer.strip():  # it called a tool, which it was shown only for the sake of the cache
+        # The model called a tool. It was shown the tools only so that the cached prefix would match.
+        if not answer.strip():
             plain = Message("user", f"{digest(fitting.messages([]), traits.input_tokens)}\n\n{asked.content}")
             request = Request(prompt.system, prompt.around(History(), [plain]))
             answer = await model.complete(request, LONGEST_ANSWER, turn.progress)

@@ -66,7 +66,7 @@ class Services:
 
 
 class TurnContext:
-    """Made once for a turn or an HTTP request. It is the only way from there to a space's data."""
+    """It is made once for a turn or an HTTP request, and is their only way to a space's data."""
 
     memory: Memory
     models: Models
@@ -77,7 +77,7 @@ class TurnContext:
         self.origin = origin
         self.turn = turn
         self.is_attended = is_attended
-        """A person is there to confirm an action or to sign in."""
+        """True if a person is there to confirm an action or to sign in."""
         self.caller = origin.caller
         self.audience = Audience(origin.caller)
         self.commands = services.commands.for_roles(origin.caller.roles)
@@ -88,7 +88,7 @@ class TurnContext:
     async def open(
         cls, services: Services, origin: Origin, turn: Turn | None = None, is_attended: bool = True
     ) -> Self:
-        """Without a `turn`, nobody reads the events."""
+        """Creates the context and reads its state. Without a `turn`, nobody reads its events."""
         context = cls(services, origin, turn or Turn(), is_attended)
         await context.reload()
         return context
@@ -106,7 +106,8 @@ class TurnContext:
         self.began_at = clock.now()
 
     def for_crewmate(self) -> Self:
-        """A crewmate has nobody's typed words, so it can ask neither for a change nor for a confirmation."""
+        """Returns a copy with no typed message, so that a crewmate can neither change memory nor ask for a
+        confirmation."""
         context, memory = copy(self), copy(self.memory)
         memory.typed, memory.sources, memory.receipts = "", (), []
         context.memory, context.is_attended = memory, False
@@ -141,14 +142,14 @@ class TurnContext:
 
     async def stage(self, action: Action, consent: Consent) -> Pending:
         """Stores an action until the person decides, and returns the event that asks them."""
-        if not self.services.settings.records.are_kept:  # the model's reasoning may quote the conversation
+        if not self.services.settings.records.are_kept:  # The model's reasoning may quote the conversation.
             action = replace(action, replay={})
         pending, tokens = await self.confirmations.stage(action, consent)
         return Pending(pending.id, pending.summary, list(zip(tokens, pending.labels, strict=True)))
 
     async def propose(self, proposal: Proposal) -> Pending:
-        """Stages an action that Mercury's own code offers."""
-        if self.transcript:  # a command may be the conversation's first message
+        """Stages an action that Mercury's own code proposes."""
+        if self.transcript:  # A command may be the conversation's first message.
             await self.audience.database.write(self.transcript.create, clock.now())
         action = Action(proposal.action, {}, proposal.staged)
         return await self.stage(action, Consent(proposal.summary, proposal.choices))
@@ -171,7 +172,7 @@ class TurnContext:
     async def record(self, text: str) -> None:
         """Adds Mercury's own words, such as an action's outcome, to the transcript and the history."""
         transcript, histories = self.transcript, self.services.histories
-        with suppress(IdentityChanged):  # the action may have erased the person, who must still be told
+        with suppress(IdentityChanged):  # The action may have erased the person, who must still be told.
             if not (transcript and (before := await transcript.mark())):
                 return
             history = histories.take(transcript, before)
@@ -189,13 +190,14 @@ class TurnContext:
                 await self.models.set_advised(False)
 
     async def stop_answer(self) -> bool:
-        """Stops the turn that is running in this conversation. False if there is none."""
+        """Stops the turn that is running in this conversation. Returns False if there is none."""
         return await self.services.queues.stop_first(self.transcript.address if self.transcript else None)
 
     async def delete_conversation(self) -> bool:
-        """False if there is no such conversation."""
+        """Stops the conversation's turns and erases it. Returns False if there is no such conversation."""
         assert self.transcript
-        await self.services.queues.stop_all(self.transcript.address)  # a running turn would create it again
+        # A running turn would create the conversation again.
+        await self.services.queues.stop_all(self.transcript.address)
         deleted = await erase_conversation(self.memory.store, self.transcript)
         self.services.histories.forget(self.transcript)
         return deleted

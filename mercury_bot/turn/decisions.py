@@ -1,4 +1,4 @@
-"""What happens when a person confirms or declines an action. No model takes part in the decision."""
+"""Handles a person's decision to confirm or decline an action. No model takes part in the decision."""
 
 from mercury_bot.confirmations import Decision
 from mercury_bot.store import issued
@@ -13,7 +13,7 @@ LONGEST_RECEIPT = 4000
 
 
 async def settle(context: TurnContext, decision: Decision) -> Ending:
-    """Nothing interrupts the action once its token is spent, not even the person leaving."""
+    """Runs or declines the action. Once its token is spent nothing interrupts it, not even a disconnect."""
     services, turn, say = context.services, context.turn, context.caller.say
     is_first_try = await context.origin.is_first_effect()
     if not (spent := await context.confirmations.spend(decision)):

@@ -1,4 +1,4 @@
-"""What a turn tells its channel. The last event is always a `Final` or a `Failure`."""
+"""The events that a turn sends to its channel. The last one is always a `Final` or a `Failure`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,17 +40,17 @@ class ToolFinish:
 
 @dataclass(slots=True)
 class Pending:
-    """An action waits for the person's word. Only they can give it."""
+    """An action is waiting for the person to confirm or decline it."""
 
     id: str
     summary: str
     choices: Sequence[tuple[str, str]]
-    """Each a token and its label."""
+    """The token and the label of each choice."""
 
 
 @dataclass(slots=True)
 class Login:
-    """For the person's eyes only."""
+    """A sign-in link, which must be shown only to the person who asked."""
 
     service: str
     url: str
@@ -58,7 +58,7 @@ class Login:
 
 @dataclass(slots=True)
 class Settled:
-    """What came of a token or a decision."""
+    """Reports whether a token or a decision matched a pending action, and what was done with it."""
 
     resolved: bool
     resume: bool = False
@@ -69,14 +69,14 @@ class Settled:
 
 @dataclass(slots=True)
 class Advice:
-    """The advisor's note to the model, to show muted."""
+    """The advisor's note to the model, which a channel shows in a muted style."""
 
     text: str
 
 
 @dataclass(slots=True)
 class Heard:
-    """What the model will read of a recording, so that the person can see if it was misheard."""
+    """A recording's transcript as the model will read it, so that the person can see if it was misheard."""
 
     name: str
     text: str
@@ -84,14 +84,14 @@ class Heard:
 
 @dataclass(slots=True)
 class Status:
-    """Why nothing is arriving yet. It is replaced by whatever comes next."""
+    """Says why nothing is arriving yet. The next event replaces it."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """For the person's eyes only."""
+    """A file that must be sent only to the person who asked."""
 
     name: str
     text: str
@@ -102,12 +102,12 @@ class Final:
     text: str
     interrupted: bool = False
     failed: bool = False
-    """The text explains why a command, code or action did not go through."""
+    """If true, the text explains why a command, a link code or an action failed."""
     private: bool = False
-    """In a room, only the person who asked may see the text."""
+    """If true, only the person who asked may see the text in a room."""
     pending_note: str | None = None
     notices: Sequence[str] = ()
-    """Mercury's own words, to show after the text: receipts, and news of links."""
+    """Lines written by code, to show after the text: receipts, and news of linked accounts."""
     file: File | None = None
 
 
@@ -115,7 +115,7 @@ class Final:
 class Failure:
     message: str
     is_worth_another_try: bool = False
-    """The store is away or full, so a channel that still holds it should try again."""
+    """If true, the store is down or full, so a channel that still has the message should try again."""
 
 
 Ending = Final | Failure

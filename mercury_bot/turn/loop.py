@@ -1,4 +1,4 @@
-"""The tool loop: call the model and run its tools, until there is an answer or a limit is met."""
+"""The tool loop: calls the model and runs its tools, until there is an answer or a limit is reached."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ class ToolLoop:
         advisor: Advisor | None,
         with_tools: bool = True,
     ) -> None:
-        """A crewmate's loop has no advisor."""
+        """`advisor` is None in a crewmate's loop."""
         self._context = context
         self._caller = context.caller
         self._builder = builder
@@ -104,10 +104,10 @@ class ToolLoop:
         return self._window.history.messages(self._answer.messages)
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> bool:
-        """False if the turn ends here: an action was staged, or the model is repeating itself."""
+        """Runs the calls. Returns False to end the turn, if an action was staged or the model is looping."""
         context, caller, answer, staged = self._context, self._caller, self._answer, False
         tools = self._tools or context.services.plugins.for_caller(caller, context.memory.settings)
-        # Stored on `self`, it would make a reference cycle, and the turn's memory would be freed late.
+        # Storing the runner on `self` would make a reference cycle, and delay freeing the turn's memory.
         runner = ToolRunner(context, tools, self)
         for call in calls:
             self._calls_made[call.name, call.arguments_json] += 1
@@ -128,13 +128,14 @@ class ToolLoop:
         return not staged
 
     def _add_confirmed_result(self, action: Action, result: str) -> None:
-        """It is added as a tool call, so that the model reads it as data and not as the person's words."""
+        """Adds the result as a tool call, so that the model reads it as data, not as the person's words."""
         call = ToolCall(new_call_id(), action.tool, action.arguments, action.replay)
         self._answer.end_step(Done(), [call])
         self._answer.finish_tool(call, self._window.clip_result(result), "success")
 
     async def _call_model(self) -> Done:
-        overflows, prompt = 0, await self._builder.build(self._tools)  # a tool may have changed it
+        # The prompt is rebuilt at each step, because a tool may have changed memory.
+        overflows, prompt = 0, await self._builder.build(self._tools)
         while True:
             request = await self._window.request(prompt, self._specs, self._answer)
             if not request.tools:
@@ -158,7 +159,7 @@ class ToolLoop:
             async for delta in deltas:
                 if monotonic() >= verify_at and not isinstance(delta, Waiting):
                     verify_at = monotonic() + VERIFY_EVERY_SECONDS
-                    with suppress(StoreError):  # an answer goes on through a database restart
+                    with suppress(StoreError):  # An answer continues through a database restart.
                         await self._caller.verify()
                 match delta:
                     case Text():
@@ -174,7 +175,8 @@ class ToolLoop:
         return done
 
     def _with_unique_ids(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
-        """Some servers number calls from zero in every reply; others refuse a repeated id."""
+        """Replaces repeated ids. Some servers number calls from zero in each reply, and others refuse
+        repeats."""
         if not calls:
             return []
         used = {call.id for message in self._conversation() for call in message.calls}

@@ -88,8 +88,8 @@ class Pipeline:
         )
         try:
             async with services.queues.first_in_line(queue, turn) as had_to_wait:
-                if had_to_wait:  # the caller's settings, accounts or roles may have changed meanwhile
-                    if is_attended:  # a scheduled prompt stays with the person who set it
+                if had_to_wait:  # The caller's settings, accounts or roles may have changed meanwhile.
+                    if is_attended:  # A scheduled prompt stays with the person who set it.
                         await caller.reload()
                     await caller.refresh()
                 turn.begin()

@@ -74,9 +74,9 @@ class Prompt:
     system: str
     before_conversation: str = ""
     before_question: str = ""
-    """It is not kept in the history, so it can change with each message."""
+    """Text that goes just before the question. It is not kept in the history, so it can change each turn."""
     hint: str = ""
-    """It follows the question, where a small model heeds it, until a tool has been called."""
+    """Text that follows the question, where a small model heeds it, until a tool has been called."""
     traits: Traits | None = None
     answer_start: str = ""
 
@@ -99,7 +99,7 @@ class Prompt:
 
 @dataclass(frozen=True)
 class PromptBuilder:
-    """Holds what was chosen for a turn. The facts' words are read anew for each request to the model."""
+    """Holds the facts chosen for a turn. Their text is read again for each request to the model."""
 
     memory: Memory
     selection: Selection
@@ -107,7 +107,7 @@ class PromptBuilder:
     looked_up: Sequence[str] = ()
     """The keys of the facts that were found for this message."""
     intent: Intent = field(default_factory=Intent)
-    """Only worked out for a small model."""
+    """What the message may be asking for. It is worked out only for a small model."""
     has_files: bool = False
     is_for_a_crewmate: bool = False
 
@@ -162,7 +162,7 @@ class PromptBuilder:
         rules = _rules(memory.caller, tools, memory.settings.enabled, is_brief, self._is_small)
         # A small model copies ids into its answer, so it gets them only when it may have to correct a fact.
         with_ids = tools is not None and tools.lists("correct")
-        if with_ids:  # it reads these facts in full, so it may amend them
+        if with_ids:  # The model reads these facts in full, so it may amend them.
             memory.opened.update(self.looked_up)
 
         def write(section: PromptSection) -> Prompt:
@@ -172,7 +172,7 @@ class PromptBuilder:
             if is_brief:
                 remembered = paragraphs(WITH_FACTS_IN_BRIEF if facts else "", section.bare_rules())
             elif self._is_small:
-                # Its server is slow, and reads the tools again whenever the system prompt changes.
+                # A small model's server is slow, and rereads the tools whenever the system prompt changes.
                 remembered, note = section.rules(), section.last_note()
             else:
                 remembered = section.whole()
@@ -220,7 +220,7 @@ async def _look_up(memory: Memory, traits: Traits | None, queries: Sequence[str]
 
 
 def _rules(caller: Caller, tools: ToolSet | None, has_memory: bool, is_brief: bool, is_small: bool) -> str:
-    """`tools` is None for a model that gets no tools."""
+    """Returns the fixed part of the system prompt. `tools` is None for a model that gets no tools."""
     person = caller.person
     lines = [IDENTITY] if is_brief else [IDENTITY, RULES]
     if tools:
@@ -231,7 +231,7 @@ def _rules(caller: Caller, tools: ToolSet | None, has_memory: bool, is_brief: bo
     if tools and tools.skills:
         lines.append("Before a task that one of these skills covers, load it with read_skill:")
         lines += [f"- {skill.name}: {skill.description}" for skill in tools.skills.values()]
-    if caller.room:  # the speaker is left out, so that the prefix is the same for everyone
+    if caller.room:  # The speaker is left out, so that the prefix is the same for everyone.
         return "\n".join((*lines, IN_A_ROOM))
     if person.name:
         lines.append(

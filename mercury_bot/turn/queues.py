@@ -1,4 +1,4 @@
-"""Turns of one conversation run in the order that they came, on any replica. Others run side by side."""
+"""Queues the turns of each conversation, so that they run in order of arrival on any replica."""
 
 import asyncio
 from collections import OrderedDict

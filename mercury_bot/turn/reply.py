@@ -1,4 +1,4 @@
-"""Replying in a conversation: store the question, run the model, and store the answer."""
+"""Replies in a conversation: stores the question, runs the model, and stores the answer."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -37,9 +37,9 @@ class _Question:
 
     text: str
     before: Mark | None
-    """Where the conversation ended before the question."""
+    """The conversation's state before the question."""
     stored: Mark | None = None
-    """Where the question is in the archive. Only a typed message is stored."""
+    """The conversation's state with the question stored. It is set only for a typed message."""
     attachments: Sequence[Attachment] = ()
     result: tuple[Action, str] | None = None
     is_opening: bool = False
@@ -75,7 +75,7 @@ async def to_message(context: TurnContext, text: str, attachments: Sequence[Atta
 
 
 async def to_result(context: TurnContext, action: Action, result: str) -> Ending:
-    """The model goes on after a confirmed action. It is still answering the message that led to it."""
+    """Lets the model continue after a confirmed action. It is still answering the message that led to it."""
     transcript, memory = context.transcript, context.memory
     before = await transcript.mark() if transcript else None
     async with _in_session(context, before):
@@ -102,7 +102,7 @@ async def to_opening(context: TurnContext) -> Ending:
 
 
 async def _speak_first(context: TurnContext, text: str, is_opening: bool = False) -> Ending:
-    """Nobody has written, so no session starts."""
+    """Runs the model without a typed message, and therefore without starting a session."""
     with context.services.sessions.in_use(context.memory):
         before = await context.transcript.mark() if context.transcript else None
         _continue_from(context, before)
@@ -125,7 +125,7 @@ async def _in_session(context: TurnContext, before: Mark | None) -> AsyncIterato
             context.models.is_new = await sessions.join(
                 memory, context.models.current.name, before, origin.conversation
             )
-    with sessions.in_use(memory):  # `join` may have started another session
+    with sessions.in_use(memory):  # `join` may have started another session.
         yield
     if origin.headless and memory.session and memory.session.after == (before.position if before else 0):
         await sessions.end(memory, SessionEnd.RUN)
@@ -167,7 +167,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         error = failure
     answer.close(failed=error is not None)
     if transcript:
-        # The model would refuse every later message too, if it had to read this one again.
+        # A refused exchange is hidden from the model, which would otherwise refuse every later message too.
         refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
         refused |= isinstance(error, ModelError) and error.fault is Fault.REJECTED and bool(asked.images)
         entry = answer.entry(models.current.name, error is not None, refused, question.is_opening)
@@ -187,7 +187,8 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
 
 
 async def _store(transcript: Transcript, last: Mark | None, entries: list[Entry]) -> Mark | None:
-    """Returns where they end. None if the conversation is gone, or another process wrote in between."""
+    """Stores the entries, and returns the state after them. Returns None if the conversation is gone, or if
+    another process wrote in between."""
     is_unbroken = True
     for entry in entries:
         if not (stored := await transcript.answer(last, entry)):
@@ -208,7 +209,7 @@ async def _store_receipt(context: TurnContext, question: Mark | None, asked: Ent
 
 
 async def _earlier_try(context: TurnContext) -> tuple[Mark | None, str | None]:
-    """Returns what a crash left of this same message: its place in the archive, or its whole answer."""
+    """Returns what a crashed attempt at this message stored: the question's position, or the whole answer."""
     transcript, delivery = context.transcript, context.origin.delivery
     if not (transcript and delivery and delivery.is_repeat):
         return None, None
@@ -221,7 +222,7 @@ async def _earlier_try(context: TurnContext) -> tuple[Mark | None, str | None]:
 
 
 async def _repeat(context: TurnContext, text: str) -> Final:
-    """Sends a stored answer again. Its tokens were lost with the process, but buttons need none."""
+    """Sends a stored answer again. Its confirmation tokens were lost in the crash, but buttons need none."""
     for pending in await context.confirmations.pending_here():
         context.turn.emit(Pending(pending.id, pending.summary, [("", label) for label in pending.labels]))
     return Final(text)

@@ -23,7 +23,7 @@ class Opening:
 
 @dataclass(frozen=True)
 class Resume:
-    """The model answers to the result that an earlier `Decision` deferred."""
+    """Asks the model to continue from the result that an earlier `Decision` deferred."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,12 @@ class Delivery:
     key: str
     is_repeat: bool
     had_effects: bool
-    """An earlier try began something that must not be done twice."""
+    """True if an earlier attempt began something that must not be done twice."""
     record_effects: Callable[[], Awaitable[None]]
 
     async def is_first_effect(self) -> bool:
-        """Stores that this try is about to have an effect. False if an earlier try got this far."""
+        """Records that this attempt is about to have an effect. Returns False if an earlier one got
+        this far."""
         await self.record_effects()
         return not self.had_effects
 
@@ -59,14 +60,14 @@ class Origin:
     conversation: str | None
     """A turn without a conversation leaves no transcript."""
     address: str = ""
-    """What a chat needs to post in this place again, for a reminder."""
+    """The data that a chat needs to post in this place again, as a reminder does."""
     delivery: Delivery | None = None
     resume_max_chars: int | None = None
     """Overrides `session.resume_max_chars` for this channel."""
     headless: bool = False
-    """The session ends with the answer, and leaves no note."""
+    """If true, the session ends with the answer, and leaves no note."""
     advise: bool = False
-    """The advisor is on for this turn, and writes a note at its start."""
+    """If true, the advisor is on for this turn, and writes a note at its start."""
 
     async def is_first_effect(self) -> bool:
         return await self.delivery.is_first_effect() if self.delivery else True

@@ -1,4 +1,4 @@
-"""A running turn: its events, the ways to interrupt it, and the log line for its end."""
+"""A running turn: its event stream, the ways to interrupt it, and the log line for its end."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ class Interrupted(Exception):
 
 
 class Turn:
-    """The turn runs in its own task, so a slow reader never holds up the model or the archive."""
+    """A handle on a turn. The turn has its own task, so a slow reader never delays the model or storage."""
 
     def __init__(self) -> None:
         self.ended = False
@@ -47,7 +47,8 @@ class Turn:
         self._patience = 0.0
 
     async def read(self) -> list[Event]:
-        """Waits for events and returns all that are unread; none once the last has been read."""
+        """Waits for events, and returns all that are unread. The list is empty once the turn is
+        fully read."""
         if not self._unread and not self.ended:
             self._news.clear()
             await self._news.wait()
@@ -64,15 +65,15 @@ class Turn:
         return self._cause
 
     def begin(self) -> None:
-        """Its wait in line is over."""
+        """Records that the turn has finished waiting in its queue."""
         self.began_at = time.monotonic()
 
     def stop(self) -> None:
-        """The person has heard enough."""
+        """Interrupts the turn because the person asked it to stop."""
         self.interrupt(Cause.STOPPED)
 
     def abandon(self) -> None:
-        """Nobody is listening any more. Harmless once the turn has ended."""
+        """Interrupts the turn because nobody is listening. It does nothing once the turn has ended."""
         self.interrupt(Cause.LEFT)
 
     def emit(self, event: Event) -> None:
@@ -84,7 +85,7 @@ class Turn:
         self._news.set()
 
     def progress(self, status: str | None = None) -> None:
-        """Holds off the stall timeout, and shows `status` if it is new."""
+        """Restarts the stall timeout, and shows `status` if it is new."""
         self._last_progress = self._loop.time()
         if status and status != self._status:
             self._status = status
@@ -98,7 +99,8 @@ class Turn:
 
     @asynccontextmanager
     async def interruptible(self, stall_timeout_ms: int | None = None) -> AsyncIterator[None]:
-        """Only code inside this is ever cancelled, so what follows it can always store what there is."""
+        """Marks the only code that an interrupt cancels, so that the code after it can store a partial
+        answer."""
         if self._cause:
             raise Interrupted(self._cause)
         try:
@@ -118,11 +120,11 @@ class Turn:
                 self._watchdog.cancel()
 
     def set_stall_timeout(self, stall_timeout_ms: int) -> None:
-        """For the `interruptible` block that is running. It must be no shorter than that block's own."""
+        """Changes the timeout of the running `interruptible` block. It must not be shorter than before."""
         self._patience = stall_timeout_ms / 1000
 
     def _watch(self) -> None:
-        # One timer that looks back is cheaper than moving a timer on every token.
+        # One timer that checks the time of the last progress is cheaper than moving a timer on every token.
         deadline = self._last_progress + self._patience
         if deadline <= self._loop.time():
             self.interrupt(Cause.STALLED)
@@ -135,7 +137,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Finished:
-    """Both times count from when the turn was accepted."""
+    """The outcome and timings of a turn. Both times count from when the turn was accepted."""
 
     channel: str
     outcome: str
@@ -164,7 +166,7 @@ class Activity:
                 "turn": origin.delivery.key if origin.delivery else secrets.token_hex(6),
                 "channel": origin.channel,
                 "person": origin.caller.person.id,
-                # A client may name a conversation after what it is about.
+                # The name is hashed, because a client may name a conversation after its subject.
                 "conversation": name and f"{zlib.crc32(name.encode(errors='replace')):08x}",
                 "outcome": finished.outcome,
                 "queued_ms": round(1000 * ((turn.began_at or now) - accepted)),

@@ -1,4 +1,4 @@
-"""Firing reminders and scheduled prompts. Claiming one and handing it over are one transaction."""
+"""Fires reminders and scheduled prompts. Claiming one and handing it over are a single transaction."""
 
 import asyncio
 import logging
@@ -25,13 +25,13 @@ POLL_SECONDS = 2
 RETRY_AFTER = 15 * clock.SECOND
 
 Carrier = Callable[[Reminder], Awaitable[None]]
-"""Claims a reminder for its channel. If it does not, it is called again."""
+"""Claims and delivers a due reminder. If it does not claim the reminder, it is called again."""
 
 
 class Scheduler:
     def __init__(self, services: Services, people: People, turns: Pipeline) -> None:
         self.carriers: dict[str, Carrier] = {}
-        """By channel. What is due on any other waits for a process that runs it."""
+        """The carrier of each channel. A reminder for another channel waits for a process that runs it."""
         self._services = services
         self._people = people
         self._turns = turns
@@ -40,12 +40,12 @@ class Scheduler:
         self._prompts: set[asyncio.Task[None]] = set()
 
     def start(self, *channels: str) -> None:
-        """With the channels to serve besides the chats, which bring their own carriers."""
+        """Starts polling. `channels` get reminders in their transcripts; chats add their own carriers."""
         self.carriers |= dict.fromkeys(channels, self._into_the_transcript)
         self._watching = asyncio.create_task(self._watch())
 
     async def stop(self) -> None:
-        """Claims no more. Prompts that are running end as other turns do."""
+        """Stops claiming reminders. Prompts that are already running end as other turns do."""
         if self._watching:
             self._watching.cancel()
             await asyncio.wait([self._watching])
@@ -68,7 +68,8 @@ class Scheduler:
         await self._services.database.write(rows.claim, reminder)
 
     async def announce(self, reminder: Reminder, caller: Caller, conversation: str, is_repeat: bool) -> str:
-        """For a chat: the words to post, which also go into its transcript so that the model knows them."""
+        """Returns the text for a chat to post, and adds it to the transcript so that the model
+        knows of it."""
         entry = await _announcement(reminder, caller)
         if not is_repeat:
             archive = Archive(Audience(caller), reminder.channel, self._services.settings.records.are_kept)
@@ -76,7 +77,7 @@ class Scheduler:
         return entry.content
 
     async def _watch(self) -> None:
-        # Polled, since another process may add one, and the wall clock may jump.
+        # The table is polled, because another process may add a reminder and the wall clock may jump.
         while True:
             try:
                 await self.fire_due()
@@ -112,7 +113,8 @@ class Scheduler:
             task.add_done_callback(self._prompts.discard)
 
     async def _run(self, origin: Origin, text: str) -> None:
-        """Nobody is listening, so what the archive would not keep is added to it."""
+        """Runs a scheduled prompt. Nobody is listening, so failures and notices are added to the
+        transcript."""
 
         async def tell(words: str) -> None:
             with suppress(IdentityChanged):

@@ -1,7 +1,7 @@
-"""Messages that code answers with no model.
+"""Answers some messages by code, without a model.
 
-`remember: …` and `pin this: …` always are. So is a plain request to remember, remind or use a name, when
-the model has no tools or is too small to be trusted to call them.
+`remember: …` and `pin this: …` are always answered here. So is a plain request to remember, remind or use a
+name, when the model has no tools or is too small to be trusted to call them.
 """
 
 from contextlib import suppress
@@ -23,7 +23,7 @@ from mercury_bot.util.text import literal
 async def answer_by_code(
     context: TurnContext, text: str, shortcut: Shortcut | None, has_files: bool
 ) -> Final | None:
-    """Returns None if the model should answer."""
+    """Returns the reply if code can handle the message, or None if the model should answer."""
     if shortcut:
         return await _save_fact(context, shortcut)
     if has_files or _is_trusted_with_tools(context.models.current.known_traits):
@@ -42,7 +42,7 @@ async def answer_by_code(
             return Final(literal(await reminders.receipt(added)))
         return Final(await save_name(context.caller, name)) if name else None
     except UserError as problem:
-        # A model with tools may still make sense of it. One without would only say that it is done.
+        # A model with tools may still understand the request. One without would falsely say that it is done.
         if traits.calls_tools or (reminder and may_be_a_question(reminder)):
             return None
         return explained(problem, context.caller)
@@ -58,7 +58,7 @@ def _is_trusted_with_tools(traits: Traits | None) -> bool:
 
 
 async def _traits(context: TurnContext) -> Traits | None:
-    with suppress(ModelError):  # the ordinary path meets the same failure, and reports it
+    with suppress(ModelError):  # The ordinary path will meet the same failure, and report it.
         async with context.turn.interruptible(context.services.settings.turn.stall_timeout_ms):
             return await context.models.traits(
                 lambda wait: context.turn.progress(waiting_status(context.caller, wait))

@@ -1,6 +1,6 @@
-"""What code does for a small model: hints about a message, and messages changed so that it can follow them.
+"""Helps a small model with hints about a message, and with messages rewritten so that it can follow them.
 
-Such a model obeys a hint, so a doubtful case gets none. It also copies what it reads.
+A small model obeys any hint, so a doubtful case gets none. It also copies what it reads.
 """
 
 import re
@@ -41,7 +41,7 @@ _NAMES_THE_WEB = _pattern(
     r"://|\w\.[a-z]{2,}\b|\d\.\d{1,3}\.\d|\b(?:web|online|internet|link|url|sit[eo]|homepage|pag(?:e|ina)|seite)"
 )
 _MY_IN_OTHER_LANGUAGES = _pattern(r"\b(?:mein\w{0,2}|mi[aeo]|miei|mon|mes|mis?|meus?|minhas?)\b")
-# The rest are English alone.
+# The remaining patterns match English only.
 _ABOUT_THE_SPEAKER = _pattern(r"\b(?:my|mine|our|i|we)\b")
 _QUESTION_WORD = _pattern(r"(?:wh(?:at|ich|ere|en|o)s?|how|tell me|remind me)\b")
 _POLITE_REQUEST = _pattern(
@@ -69,7 +69,7 @@ _NOT_THE_SUBJECT = {"again", "called", "know", "mine", "name", "number", "rememb
 
 @dataclass(frozen=True)
 class Intent:
-    """What a message's own words may ask for."""
+    """What a message may be asking for, judged from its words alone."""
 
     to_keep: bool = False
     to_change: bool = False
@@ -91,15 +91,15 @@ def needs_a_brief_prompt(traits: Traits | None) -> bool:
 
 
 def has_memory_tools(traits: Traits | None) -> bool:
-    """A model whose traits are not known yet is taken for a capable one."""
+    """Returns whether the model is given memory tools. One whose traits are not yet known is given them."""
     return traits is None or (traits.calls_tools and not needs_a_brief_prompt(traits))
 
 
 def tool_for(message: str, facts: Sequence[str]) -> str:
-    """The tool that the message plainly asks for, if any."""
+    """Returns the name of the tool that the message plainly asks for, or an empty string."""
     if len(message) > LONGEST_MESSAGE:
         return ""
-    if mentions_reminding(message):  # with no time, "remind me" may ask to be told now
+    if mentions_reminding(message):  # With no time, "remind me" may be asking to be told now.
         return "set_reminder" if asks_for_a_reminder(message) and not _TELLS_NOT_TO.search(message) else ""
     if asks_to_remember(message):
         is_a_fact = _STATES_A_FACT.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
@@ -111,7 +111,7 @@ def tool_for(message: str, facts: Sequence[str]) -> str:
 
 
 def is_answered_by(facts: Sequence[str], message: str) -> bool:
-    """Whether it asks about the speaker, and one fact holds most of its words."""
+    """Returns whether the message asks about the speaker, and one fact holds most of its keywords."""
     if not _asks_to_be_told(message):
         return False
     is_personal = _ABOUT_THE_SPEAKER.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
@@ -119,22 +119,24 @@ def is_answered_by(facts: Sequence[str], message: str) -> bool:
 
 
 def answer_start(message: str, facts: Sequence[str]) -> str:
-    """Left to begin by itself, a tiny model answers "My locker is…", or says that it has no memory."""
+    """Returns the first words of a tiny model's answer. Without them it answers "My locker is…", or says that
+    it has no memory."""
     if not _asks_to_be_told(message):
         return ""
     share = _share_known(message, facts)
-    names_a_fact = share == 1 and keywords(message) == words_of(fold(message))  # "Locker number?"
-    # It has no tool to be kept from, so one shared word is enough.
+    # This matches a question of keywords alone, such as "Locker number?".
+    names_a_fact = share == 1 and keywords(message) == words_of(fold(message))
+    # A tiny model has no tool that this could wrongly keep it from, so one shared word is enough.
     return "You told me" if names_a_fact or (share and _ABOUT_THE_SPEAKER.search(message)) else ""
 
 
 def is_a_greeting(message: str) -> bool:
-    """Handed facts with a greeting, a small model recites them and invents more."""
+    """Detects a bare greeting. A small model that is given facts with one recites them and invents more."""
     return bool(_GREETING.fullmatch(message))
 
 
 def _asks_to_be_reminded_now(message: str) -> bool:
-    """As "Remind me, what is…?" does. A small model would invent a time for it."""
+    """Detects a question like "Remind me, what is…?", for which a small model would invent a time."""
     is_a_question = len(message) <= LONGEST_MESSAGE and _REMIND_ME_WHAT.search(message)
     return bool(is_a_question) and not asks_for_a_reminder(message)
 
@@ -144,21 +146,22 @@ def _is_a_question(message: str) -> bool:
 
 
 def _is_an_order(message: str) -> bool:
-    """To be carried out as it stands, and neither a question nor a wish for advice or writing."""
+    """Returns whether the message is an instruction, and not a question or a request for advice or
+    writing."""
     return not _ASKS_FOR_WORK.search(message) and bool(
         _POLITE_REQUEST.search(message) or not _is_a_question(message)
     )
 
 
 def _asks_to_be_told(message: str) -> bool:
-    """A short question that asks for no advice or action."""
+    """Returns whether the message is a short question that asks for no advice or action."""
     if len(message) > LONGEST_MESSAGE or _ASKS_FOR_WORK.search(message) or _POLITE_REQUEST.search(message):
         return False
     return _is_a_question(message)
 
 
 def _share_known(message: str, facts: Sequence[str]) -> float:
-    """The largest share of the message's keywords that one fact holds."""
+    """Returns the largest share of the message's keywords that any one fact holds."""
     stemmer = Stemmer.Stemmer("en")
     asked = set(stemmer.stemWords([word for word in keywords(message) if word not in _NOT_THE_SUBJECT]))
     shared = (asked.intersection(stemmer.stemWords(keywords(fact))) for fact in facts)
@@ -169,7 +172,7 @@ _ZONE = re.compile(r" [A-Za-z]\S*\]")
 
 
 def with_results_named(messages: Sequence[Message]) -> list[Message]:
-    """Some chat templates show a tool's result as if the person had written it."""
+    """Labels each tool result, because some chat templates show it as if the person had written it."""
     return [
         replace(each, content=f"Result of {each.answers.name}:\n{each.content}") if each.answers else each
         for each in messages
@@ -177,12 +180,12 @@ def with_results_named(messages: Sequence[Message]) -> list[Message]:
 
 
 def with_receipts_as_notes(history: History) -> History:
-    """A model that reads a receipt as its own answer writes false ones in later answers."""
+    """Gives receipts the user's role. A model that reads them as its own answers writes false ones later."""
     return replace(history, exchanges=[_as_notes(each) for each in history.exchanges])
 
 
 def for_a_tiny_model(history: History, context: str, current: Sequence[Message]) -> list[Message]:
-    """It reads no receipt at all, and only the latest time stamp, which stands above the facts."""
+    """Returns the messages with no receipts, and only the latest time stamp, which goes above the facts."""
     earlier = [
         replace(each, messages=[_without_stamp(message) for message in each.messages])
         for each in history.exchanges
@@ -190,7 +193,7 @@ def for_a_tiny_model(history: History, context: str, current: Sequence[Message])
     ]
     question, *steps = current
     stamp = STAMP.match(question.content)
-    # It takes the zone for a fact: "Your locker is in Rome."
+    # The zone is removed, because a tiny model takes it for a fact: "Your locker is in Rome."
     time = _ZONE.sub("]", stamp[0]) if stamp else ""
     content = f"{time}\n{paragraphs(context, _without_stamp(question).content)}".lstrip()
     return replace(history, exchanges=earlier).messages([replace(question, content=content), *steps])

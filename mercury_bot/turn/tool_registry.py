@@ -1,4 +1,4 @@
-"""Which tools a turn has, and which of them the model is told of."""
+"""Decides which tools a turn has, and which of them the model is told about."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from mercury_bot.turn.small_models import ROOM_FOR_MEMORY_TOOLS, Intent, has_mem
 _MOST_TOOLS = 125
 # A small model is shown these only for a message that asks for them.
 _ON_REQUEST = ("set_reminder", "web_fetch", "retain", "correct")
-# Code looks facts up for a small model, and it gains nothing from the others.
+# Code looks facts up for a small model, so it needs no search tool, and the others do not help it.
 _NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate)
 
 
@@ -51,10 +51,10 @@ class ToolRegistry:
     def __init__(
         self, plugins: Sequence[Plugin], operators_skills: Path, mcp: McpServers | None = None
     ) -> None:
-        """Reads the skills' files. This blocks."""
+        """This reads the skills' files, so it blocks."""
         self.mcp = mcp or McpServers()
         self.calls: Counter[tuple[str, ...]] = Counter()
-        """The calls since this process started, by tool and outcome."""
+        """The number of calls since this process started, by tool and outcome."""
         self.all = [*plugins, *self.mcp.plugins_for()]
         check_names([*self.all, SKILLS])
         self._with_skills = [
@@ -66,7 +66,8 @@ class ToolRegistry:
         return self._for_roles(caller.roles, settings, caller)
 
     def for_model(self, memory: Memory, traits: Traits | None) -> ToolSet | None:
-        """Leaves out the built-in tools if the model has no room for them. None if it calls no tools."""
+        """Returns the tools, without built-in ones if there is no room, or None if the model calls
+        no tools."""
         if traits and not traits.calls_tools:
             return None
         return self._for_roles(
@@ -95,7 +96,8 @@ class ToolRegistry:
             ]
             tools = base.tools | {each.name: (MODELS, each) for each in added if each.name not in base.tools}
         if is_small := bool(traits and traits.is_small):
-            # These come and go, so they are last: a model's server reads again all that follows a change.
+            # These tools vary by message, so they go last: a model's server rereads all that follows a
+            # change.
             last = {name: tools[name] for name in _ON_REQUEST if name in tools}
             tools = {name: pair for name, pair in tools.items() if name not in last} | last
 
@@ -141,7 +143,8 @@ class ToolRegistry:
             built_in.append(MEMORY_WITH_JOURNAL if settings.journal else MEMORY)
         for plugin in built_in:
             tools |= {tool.name: (plugin, tool) for tool in plugin.tools if tool.name not in tools}
-        for server in self.mcp.plugins_for(caller):  # last, so that they can displace nothing
+        # MCP servers come last, so that their tools can displace no others.
+        for server in self.mcp.plugins_for(caller):
             if not server.role or server.role in roles:
                 fitting = [tool for tool in server.tools if tool.name not in tools]
                 fitting = fitting[: max(0, _MOST_TOOLS - len(tools))]
@@ -151,13 +154,13 @@ class ToolRegistry:
 
 
 def _helps_a_small_model(plugin: Plugin, tool: Tool, intent: Intent) -> bool:
-    """Each tool that a small model is shown makes its choice worse."""
+    """Returns whether to show a small model the tool. Each extra tool makes its choice worse."""
     if tool is retain:
         return intent.to_keep
     if tool is correct:
         return intent.to_change
     if tool.name == "set_reminder":
         return not intent.to_be_reminded_now
-    if tool.name == "web_fetch":  # with no search and no page named, it would invent an address
+    if tool.name == "web_fetch":  # With no search tool and no page named, the model would invent an address.
         return intent.names_the_web or any(each.name == "web_search" for each in plugin.tools)
     return tool not in _NOT_FOR_SMALL_MODELS

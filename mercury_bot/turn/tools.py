@@ -1,4 +1,4 @@
-"""Running a tool call. Logins and confirmations are handled here, so that no tool has to."""
+"""Runs a tool call. Logins and confirmations are handled here, so that no tool has to handle them."""
 
 import asyncio
 import json
@@ -45,7 +45,7 @@ SIGN_IN = (
 class Result:
     outcome: events.Outcome
     text: str
-    """The model and the tool log get this. Tokens and login URLs travel only in `request`."""
+    """The text for the model and the tool log. Tokens and login URLs go only in `request`."""
     for_person: str = ""
     request: events.Pending | events.Login | None = None
 
@@ -80,7 +80,8 @@ class ToolRunner:
             except TimeoutError:
                 raise ToolError(N_("That took too long and was stopped. It may have taken effect.")) from None
 
-        if own_action := CONFIRMED_ACTIONS.get(action.tool):  # not logged: the log would hold what it erases
+        # These actions are not logged, because the log would keep what they erase.
+        if own_action := CONFIRMED_ACTIONS.get(action.tool):
             return await self._catching_errors(action, self._run_own_action(own_action, confirmed))
         return await self._run(action, in_time)
 
@@ -102,11 +103,12 @@ class ToolRunner:
             )
 
     async def _run(self, action: Action, attempt: Callable[[], Awaitable[Result]]) -> Result:
-        """A change of identity before or during the call ends the turn, so no model reads the result."""
+        """Runs and logs an attempt. A change of identity ends the turn, so that no model reads the result."""
         await self._caller.refresh()
         self._caller.identity.holds_tool_results = True
         result = await self._catching_errors(action, attempt())
-        with suppress(StoreError, DirectoryDown):  # the tool has run, and the next request is verified anyway
+        # The tool has already run, and the next request is verified anyway.
+        with suppress(StoreError, DirectoryDown):
             await self._caller.refresh()
         await self._log(action, result)
         return result
@@ -125,7 +127,7 @@ class ToolRunner:
             )
             await context.memory.log_event("page", context.wiki.touched)
             context.wiki.touched.clear()
-        except StoreError as error:  # the tool has run, so its result must still be told
+        except StoreError as error:  # The tool has already run, so its result must still be reported.
             log.error("A call of %s could not be logged: %s", action.tool, error)
 
     async def _attempt(
@@ -173,7 +175,7 @@ class ToolRunner:
             except LoginRejected:
                 continue
         else:
-            # A token fresh from the service was refused, so the login is good and the request is not.
+            # The service refused a token that it had just issued, so the request is at fault, not the login.
             raise ToolError(N_("{service} answered with status {status}."), service=plugin.name, status=401)
         if context.confirmed:
             raise ToolError(

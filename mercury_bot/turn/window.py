@@ -1,4 +1,4 @@
-"""Fitting each request into the model's window."""
+"""Fits each request into the model's context window."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ class Window:
         return self.history.token_ceiling or self.traits.input_tokens
 
     def clip_result(self, result: str) -> str:
-        """One result takes at most about half of the window."""
+        """Shortens a tool's result to at most about half of the window."""
         limit_bytes = self.tokens // 2 * BYTES_PER_TOKEN
         fitting = len(result[:limit_bytes].encode()[:limit_bytes].decode(errors="ignore"))
         return clip(result, min(LONGEST_RESULT_CHARS, fitting))
@@ -38,7 +38,7 @@ class Window:
         self._shorten_results(answer, (self.tokens - fixed) * 4 // 5)
         current = fixed + sum(message.tokens for message in answer.messages)
         room = self.tokens - current
-        # A question that seems too large by itself goes as it is: the provider counts better than we guess.
+        # A question that seems too large by itself is sent as it is, since our count is only an estimate.
         if self.history.tokens > room and (room > 0 or self.history.token_ceiling):
             await self._compactor.compact(self.history, max(0, room))
         self._fit_reasoning(answer, room - self.history.tokens)
@@ -47,7 +47,8 @@ class Window:
         return Request(prompt.system, messages, tools, answer_start=prompt.answer_start)
 
     def shrink(self, answer: Answer) -> bool:
-        """After the provider refused the last request as too long. False if nothing can give way."""
+        """Halves the window after the provider refused a request as too long. Returns False if nothing can be
+        dropped."""
         if (
             answer.messages[0].tokens > self.traits.input_tokens
             or self._last_tokens <= SMALLEST_WINDOW_TOKENS
@@ -59,14 +60,14 @@ class Window:
         return True
 
     def _fit_reasoning(self, answer: Answer, room: int) -> None:
-        """That of earlier turns has only the room that their words leave. No provider insists on it."""
+        """Drops the reasoning of earlier turns if it does not fit in `room`. No provider requires it."""
         exchanges = self.history.exchanges
         earlier = sum(message.replay_tokens for each in exchanges for message in each.messages)
         if earlier and earlier + sum(message.replay_tokens for message in answer.messages) > room:
             self.history.exchanges = [replace(e, messages=without_reasoning(e.messages)) for e in exchanges]
 
     def _shorten_results(self, answer: Answer, room: int) -> None:
-        """Results from this turn give way, oldest first."""
+        """Shortens this turn's tool results, oldest first, until its messages fit in `room`."""
         excess = sum(message.tokens for message in answer.messages) - room
         for index, message in enumerate(answer.messages):
             if excess > 0 and message.role == "tool":

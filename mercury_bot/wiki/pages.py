@@ -35,7 +35,7 @@ class Wiki:
 
     @property
     def _folders(self) -> dict[str, Folder]:
-        """The top folders that this audience may read."""
+        """The top-level folders that this audience may read, by name."""
         folders = {CURATED: self._vault.curated} if self._audience.may_read_team else {}
         if self._audience.is_private:
             folders[PERSONAL] = self._vault.folder(self._audience.space, Area.WIKI)
@@ -50,12 +50,12 @@ class Wiki:
         return text
 
     def has(self, path: str) -> bool:
-        """This blocks."""
+        """Returns whether the page exists for this audience. It blocks, so call it on a thread."""
         top, _, rest = path.partition("/")
         return top in self._folders and self._folders[top].has(rest)
 
     def recently_changed(self, count: int) -> list[str]:
-        """This blocks."""
+        """Returns the paths of the most recently changed pages. It blocks, so call it on a thread."""
         versions = [
             (version.modified_ns, f"{top}/{path}")
             for top, folder in self._folders.items()
@@ -67,7 +67,8 @@ class Wiki:
         return await self._look(lambda: search(pattern, self._readable_pages()))
 
     async def grep_any_word(self, phrase: str) -> Found | None:
-        """Lines with most of the phrase's keywords come first. None unless the phrase is plain words."""
+        """Finds lines with any of the phrase's keywords, best first. Returns None unless it is
+        plain words."""
         every_word = phrase.lower().split() if SEVERAL_WORDS.fullmatch(phrase) else []
         if not (words := [word for word in dict.fromkeys(every_word) if keywords(word)]):
             return None
@@ -76,7 +77,7 @@ class Wiki:
         return found
 
     async def check_note(self, path: str) -> None:
-        """Raises what `write_note` would for this path."""
+        """Raises the error that `write_note` would raise for this path, without writing."""
         await asyncio.to_thread(self._own().check_writable, _within_personal(path))
 
     async def write_note(self, path: str, content: str) -> None:
@@ -87,7 +88,7 @@ class Wiki:
         self.touched.add(path)
 
     async def check_curated(self, name: str) -> bool:
-        """Raises what `write_curated` would for this name. True if a page would be replaced."""
+        """Raises the error that `write_curated` would raise. Returns True if a page would be replaced."""
         return await self._database.read(self._check_curated, name)
 
     async def write_curated(self, name: str, content: str, may_replace: bool) -> None:
@@ -103,7 +104,7 @@ class Wiki:
         self.touched.add(f"{CURATED}/{name}")
 
     async def _look(self, work: Callable[[], T]) -> T:
-        """Reading pages makes no transaction, so the identity is verified before anyone gets them."""
+        """Runs `work` on a thread, then verifies the identity, since reading pages uses no transaction."""
         found = await asyncio.to_thread(work)
         await self._caller.verify()
         return found

@@ -1,4 +1,4 @@
-"""Searching pages with a regular expression, in time that grows only with their size."""
+"""Searches pages with a regular expression, in time that is linear in their size."""
 
 import time
 from collections.abc import Iterable
@@ -13,7 +13,8 @@ LONGEST_PATTERN = 1000
 MOST_MATCHES = 1000
 LONGEST_LINE = 2000
 SECONDS = 5
-# A line takes, at worst, a step for each byte and each instruction of the pattern. These are about 2 seconds.
+# At worst, a line costs one step for each byte and each instruction of the pattern. This many steps take
+# about 2 seconds.
 MOST_STEPS_IN_A_LINE = 10**8
 
 
@@ -32,7 +33,7 @@ class Found:
 
 
 def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
-    """`pages` are paths with their text, or with None if it could not be read."""
+    """Finds matching lines. `pages` holds each path with its text, or with None if it is unreadable."""
     if len(pattern) > LONGEST_PATTERN:
         raise UserError(
             N_("That pattern is too long. The limit is {limit} characters."), limit=LONGEST_PATTERN
@@ -61,5 +62,5 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
 
 
 def _composed(text: str) -> bytes:
-    """So that é is found whether it was saved as one character or as two."""
+    """Normalises to NFC, so that é is found whether it was saved as one character or as two."""
     return normalized("NFC", text).encode()

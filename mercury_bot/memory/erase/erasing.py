@@ -1,4 +1,4 @@
-"""Erasing a conversation or a whole space, and the steps that every erasure shares."""
+"""Erases a conversation or a whole space, and holds the steps that every erasure shares."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
 
 async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool:
-    """With its sessions' records. Facts that were saved in it stay."""
+    """Erases a conversation and its sessions' records, but not the facts that were saved in it."""
 
     def work(connection: Connection, cache: PageCache) -> bool:
         if not (row := transcript.find(connection)):
@@ -58,16 +58,16 @@ def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, 
 
 
 async def finish(store: MemoryStore) -> None:
-    """Takes what was deleted out of the files that still hold it."""
+    """Removes deleted data from the places that still hold it: chat cards, database files and the index."""
     database, cards = store.shared.database, tables.chat_cards
     await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
     await database.purge()
-    with suppress(TimeoutError):  # the order is on disk, and a large index takes a while
+    with suppress(TimeoutError):  # The deletion is recorded on disk, so a large index can finish it later.
         await asyncio.wait_for(asyncio.shield(store.shared.vectors.erase_ordered()), INDEX_PATIENCE_SECONDS)
 
 
 async def erase_space(store: MemoryStore, person_id: str | None) -> None:
-    """`person_id` is the space's person, who ceases to exist; a room starts again empty."""
+    """Erases all of a space's data. A person, given by `person_id`, is deleted; a room is left empty."""
 
     def work(connection: Connection) -> None:
         holders: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [store.space.key])]
@@ -78,7 +78,7 @@ async def erase_space(store: MemoryStore, person_id: str | None) -> None:
             holders += [(tables.people.c.id, [person_id]), (tables.accounts.c.id, accounts)]
             connection.execute(delete(tables.link_codes).where(tables.link_codes.c.claimant.in_(accounts)))
             connection.execute(delete(tables.link_notices).where(tables.link_notices.c.linked.in_(accounts)))
-        # By the schema, so that no table can be forgotten.
+        # The tables are found through the schema's foreign keys, so that none can be forgotten.
         for table in reversed(tables.metadata.sorted_tables):
             for column in table.c:
                 for holder, values in holders:

@@ -1,4 +1,4 @@
-"""Erasing a fact, with every copy that Mercury made of it."""
+"""Erases a fact, and every copy that Mercury made of it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -26,13 +26,13 @@ from mercury_bot.util.text import BLANK
 @dataclass(frozen=True)
 class Plan:
     facts: Sequence[Fact]
-    """The fact, then its earlier wordings."""
+    """The fact to erase, followed by its earlier wordings."""
     blanked: dict[int, str] = field(default_factory=dict)
-    """Messages by row id."""
+    """The text of each message that will be blanked, by row id."""
     mentions: list[int] = field(default_factory=list)
-    """These stay in the transcript, but the model no longer reads them there."""
+    """The row ids of messages that mention the fact. They stay stored, but leave the model's history."""
     reminders: list[Reminder] = field(default_factory=list)
-    """These quote it, and are cancelled."""
+    """The reminders that quote the fact, which will be cancelled."""
 
 
 async def plan_for_fact(memory: MemoryAccess, fact_id: str) -> Plan:
@@ -70,7 +70,7 @@ async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
 
 
 def _with_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[Fact]:
-    """The fact, then every record that says the same or that it replaced."""
+    """Returns the fact, followed by every fact that says the same or that it replaced."""
     library = cache.library
     if not (first := library.find(fact_id.strip().lower())):
         raise NoSuchRecord(fact_id)
@@ -91,7 +91,7 @@ def _with_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[
 def _plan(
     connection: Connection, memory: MemoryAccess, facts: Sequence[Fact], others_sources: set[Source]
 ) -> Plan:
-    """Blanks each message that asked for the fact, with its answer, and Mercury's own quotations of it."""
+    """Plans to blank each message that asked for the fact, its answer, and Mercury's own quotations."""
     m, mentions_of, plan = tables.messages.c, Mentions(facts), Plan(facts)
     sources = {source for fact in facts for source in fact.sources}
     askers = {*memory.caller.person.accounts, *(fact.by for fact in facts), None}
@@ -124,7 +124,7 @@ def _sources_besides(library: Library, facts: Sequence[Fact]) -> set[Source]:
 
 
 def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
-    """What is left on pages whose name only the erased facts gave."""
+    """Returns the facts that remain on pages whose name would reveal a word of the erased facts alone."""
     words = {layout.slug(word) for fact in erased for word in keywords(fact.text)}
     left: list[Fact] = []
     for stem in {layout.base_name_of(fact.page) for fact in erased if fact.category == layout.TOPICS}:
@@ -188,7 +188,8 @@ def _scrub_logs(connection: Connection, memory: MemoryAccess, mentions_of: Menti
         select(waiting).outerjoin(tables.conversations).where(here),
         lambda action: mentions_of.quoted_in(f"{action.summary} {action.result}"),
     )
-    # The reasoning that waits with an action may be encrypted, so it goes whether or not it names the fact.
+    # The model's reasoning is stored with a pending action and may be encrypted. It cannot be searched for
+    # the fact, so it is always removed.
     for row in connection.execute(select(waiting).outerjoin(tables.conversations).where(here)).all():
         bare = {**row.action, "replay": {}}
         connection.execute(update(waiting).where(waiting.c.id == row.id).values(action=bare))
@@ -208,7 +209,8 @@ def _scrub_sessions(
     mentions_of: Mentions,
     asked_in: set[str | None],
 ) -> None:
-    """The session that asked loses its note and summary. Others lose the sentences that echo the fact."""
+    """Deletes the note and summary of the session that saved the fact. Other sessions and the journal lose
+    only the sentences that paraphrase it."""
     lineage, journal, scrubbed = cache.lineage.refresh(), Edit(cache.journal.refresh()), []
     for entry in lineage.entries.values():
         texts = {"note": entry.note, "summary": entry.summary}

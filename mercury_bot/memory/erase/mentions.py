@@ -1,4 +1,4 @@
-"""Recognising a fact in other text."""
+"""Recognises quotations and paraphrases of a fact in other text."""
 
 import json
 import re
@@ -25,7 +25,8 @@ class Mentions:
         return bool(self._quoted.search(_flat(text)))
 
     def echoed_in(self, text: str, share: float = 0.5) -> bool:
-        """In any words: that share of its keywords and at least two, or a number of its that is no year."""
+        """Returns True if the text quotes a fact, has `share` of its keywords (at least two), or has one of
+        its numbers that is not a year."""
         present = set(keywords(text))
         return self.quoted_in(text) or any(
             len(words & present) >= max(2, share * len(words))
@@ -43,7 +44,7 @@ def _flat(text: str) -> str:
 
 
 def _forms(text: str) -> set[str]:
-    """As it is, in Markdown and in JSON."""
+    """Returns the start of the text in three forms: plain, escaped for Markdown and escaped for JSON."""
     start = text[:_QUOTED_CHARS].rstrip(".!。") or text[:_QUOTED_CHARS]
     return {start, literal(start), json.dumps(start, ensure_ascii=False)[1:-1]}
 

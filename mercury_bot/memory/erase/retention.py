@@ -1,4 +1,4 @@
-"""Deleting transcripts, ledger entries and tool calls that are older than `records.retention_days`."""
+"""Deletes transcripts, ledger entries and tool calls that are older than `records.retention_days`."""
 
 import asyncio
 import logging
@@ -33,7 +33,7 @@ async def expire_daily(stores: MemoryStores) -> None:
 
 
 async def expire(stores: MemoryStores) -> bool:
-    """False if some space's records could not be deleted, which holds up no other's."""
+    """Deletes old records. Returns False if that failed for any space; the others are still done."""
     if not (days := stores.settings.records.retention_days):
         return True
     cutoff, database = clock.now() - days * clock.DAY, stores.database
@@ -83,7 +83,7 @@ def _expire(store: MemoryStore, cutoff: int, connection: Connection, cache: Page
         connection.execute(unsummarised.where(c.id == conversation_id))
     connection.execute(delete(conversations).where(own, c.last_at < cutoff))
     old_sessions, stale_calls = _old_sessions(cutoff, cache), tool_log.c.created_at < cutoff
-    if old or old_sessions:  # a recent search may have quoted them
+    if old or old_sessions:  # A recent search may have quoted the deleted records.
         stale_calls |= tool_log.c.tool.in_(TOOLS_THAT_QUOTE)
         outdate_histories(connection, store.space)
     connection.execute(delete(tool_log).where(tool_log.c.space == store.space.key, stale_calls))

@@ -1,4 +1,4 @@
-"""A session's end: its ledger entry at once, and then, from the model, its handoff note and its summary."""
+"""Writes the ledger entry of a session that has ended, then asks the model for a note and a summary."""
 
 import asyncio
 import logging
@@ -50,7 +50,8 @@ class Next(Enum):
 async def write_entry(
     store: MemoryStore, seen: Session, ending: SessionEnd, through: int | None, process: str
 ) -> Next:
-    """Ends the session, unless it has ended or, for the idle timer, gone on."""
+    """Ends the session, and says what to do next. Nothing is written if it has already ended, or if the idle
+    timer fired but a message has arrived since."""
 
     def work(connection: Connection, cache: PageCache) -> Next:
         session = session_rows.find(connection, seen.id)
@@ -102,12 +103,13 @@ def _entry(
         retained=noted("retained"),
         corrected=noted("corrected"),
         pages=noted("page"),
-        summary=shorten(one_line(asked), EXCERPT_CHARS),  # until the model writes a better one
+        # The start of the first message serves as the summary until the model writes a better one.
+        summary=shorten(one_line(asked), EXCERPT_CHARS),
     )
 
 
 def _said(connection: Connection, session: Session, through: int) -> list[tuple[str, str, str | None]]:
-    """Who, what, and which model."""
+    """Returns the role, text and model of each of the session's last messages, oldest first."""
     m = messages.c
     query = select(m.role, m.speaker, m.content, m.model).where(
         m.conversation_id == session.conversation_id,
@@ -121,7 +123,10 @@ def _said(connection: Connection, session: Session, through: int) -> list[tuple[
 
 
 class Closing:
-    """The session's row stays until this is done, so that a restart takes it up again."""
+    """Asks the model for an ended session's handoff note and summary, and then runs maintenance.
+
+    The session's row is deleted only afterwards, so that a restart tries again.
+    """
 
     def __init__(self, store: MemoryStore, session: Session) -> None:
         self.store = store
@@ -193,7 +198,7 @@ class Closing:
     async def _amend(self, **fields: object) -> None:
         def work(connection: Connection, cache: PageCache) -> None:
             lineage = cache.lineage.refresh()
-            # Something may have been erased from it while the model was writing.
+            # Something may have been erased from the transcript while the model was writing.
             if self._id in lineage.entries and self._transcript(connection) == self._read:
                 entry = lineage.entries[self._id].model_copy(update=fields)
                 self.store.vault.write(connection, lineage.folder, lineage.edits([entry]))

@@ -1,4 +1,4 @@
-"""When sessions begin and end. `closing.py` has what is written at an end."""
+"""Starts, continues and ends sessions. `handoff.py` writes what an ended session leaves behind."""
 
 import asyncio
 import logging
@@ -48,14 +48,14 @@ class Sessions:
         self._watching: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        """Closes what a crash cut short, and from now on whatever falls idle."""
+        """Ends the sessions that a crash cut short, and starts watching for sessions that fall idle."""
         self._writes_notes = True
         self._watching = asyncio.create_task(self._watch(await self.sweep()))
 
     async def join(
         self, memory: MemoryAccess, model: str, before: Mark | None, conversation: str | None
     ) -> bool:
-        """Continues the conversation's session, or starts one. True if it ran on another model until now."""
+        """Continues the conversation's session or starts one. Returns True if its model has changed."""
         session = memory.session
         if session and (ending := self._why_over(session, memory, before)):
             await self.end(memory, ending, before)
@@ -74,7 +74,7 @@ class Sessions:
 
     @contextmanager
     def in_use(self, memory: MemoryAccess) -> Iterator[None]:
-        """A session is not idle while a turn runs, however long that takes."""
+        """Keeps the session from being ended as idle while a turn runs, however long that takes."""
         self._busy[session_id := memory.session_id or ""] += 1
         try:
             yield
@@ -89,13 +89,13 @@ class Sessions:
             await self._end(session, ending, before.position if before else None)
 
     async def wait_for_notes(self, space: Space) -> None:
-        """A session that starts as another ends should read that one's note."""
+        """Waits briefly for notes that are being written, so that a new session can read the last one's."""
         noting = [closing.noted for closing, _ in self._closing.values() if closing.store.space == space]
         if noting:
             await asyncio.wait(noting, timeout=NOTE_PATIENCE_SECONDS)
 
     async def close(self) -> None:
-        """What is under way goes on at the next start, or in another process."""
+        """Cancels the background work. Unfinished notes resume at the next start, or in another process."""
         tasks = [*filter(None, [self._watching]), *(task for _, task in self._closing.values())]
         self._writes_notes = False
         for task in tasks:
@@ -153,7 +153,8 @@ class Sessions:
                     self._finish(session)
                 case Next.MAINTENANCE:
                     await maintenance.maintain_if_due(store)
-        except Exception as error:  # one space's pages must stop neither a turn nor the server's start
+        # One space's broken pages must stop neither a turn nor the server's start.
+        except Exception as error:
             log.error("A session's end could not be written: %s", error)
 
     def _finish(self, session: Session) -> None:
@@ -179,7 +180,7 @@ class Sessions:
                 pause = LONGEST_PAUSE
 
     async def sweep(self) -> int:
-        """Returns how long it is until the next session falls idle."""
+        """Ends idle and crashed sessions. Returns the milliseconds to wait before the next sweep."""
         others = await self._database.read(session_rows.processes) - {self._process}
         crashed = others - await self._peers.running(others)
         idle_since = clock.now() - self._idle_timeout

@@ -1,4 +1,4 @@
-"""Choosing what a session reads at its start: once, so that the prompt's prefix stays the same."""
+"""Chooses the facts and notes that a session starts with, once, so that the prompt's prefix is stable."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ MOST_CANDIDATES = 60
 MOST_EARLIER_NOTES = 3
 MOST_REQUIRED = 20
 RECENT = 5
-# An id and a grade ride with every record.
+# Each record in the prompt has a label with its id and grade, which is about this long.
 CHARS_PER_LABEL = 80
 POINTER_CHARS = CHARS_PER_LABEL + TITLE_CHARS + 50
 # The wait for the embedder is short, because the model can search again.
@@ -30,7 +30,8 @@ PROMPT, CONTINUATION, FALLBACK = "the message", "the conversation so far", "rece
 
 @dataclass
 class Selection:
-    """Keys and numbers only. The words are read anew for each request, so an erased fact is gone at once."""
+    """The records that a session starts with. Only keys are stored: the text is read again for each request,
+    so that an erased fact disappears at once."""
 
     at: int = 0
     sessions_before: int = 0
@@ -50,7 +51,7 @@ SELECTION = TypeAdapter(Selection)
 
 @dataclass(frozen=True)
 class Cues:
-    """What a session starts from."""
+    """The texts that a new session's facts are searched with."""
 
     prompt: str
     continuation: str
@@ -86,7 +87,8 @@ def allowance(start_limit: int, candidates: int) -> int:
 
 
 async def select_records(memory: MemoryAccess, cues: Cues | None) -> Selection:
-    """Without `cues` it chooses no facts, because they are looked up for each message."""
+    """Chooses a new session's records. Without `queries` no facts are chosen, because they will be looked up
+    for each message."""
     store, selection, prompt = memory.store, Selection(clock.now()), cues.prompt if cues else ""
 
     def survey(cache: PageCache) -> tuple[list[LedgerEntry], list[Fact], list[Fact]]:
@@ -144,7 +146,7 @@ class _Finder:
             found = await self._matching(" ".join((cues.title, *pages, last_note)), FALLBACK)
         elif not self._was_kept_waiting:
             return found
-        # What words alone did not match may still matter, so the newest facts take the room that is left.
+        # A fact that matched no word may still matter, so the newest facts fill the remaining room.
         rest = [key for key in self._facts if key not in self._taken][:MOST_CANDIDATES]
         scores = ((key, 1 / (RANK_OFFSET + MOST_CANDIDATES + rank + 1)) for rank, key in enumerate(rest))
         return found + await self._scored(scores, FALLBACK)

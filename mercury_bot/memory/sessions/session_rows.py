@@ -1,4 +1,4 @@
-"""Sessions that are under way, in SQL, with what has happened in each."""
+"""SQL for the sessions that are under way, and for the events of each."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ _OPEN_HERE = _ALL.where(
     conversations.c.channel == bindparam("in_channel"),
     conversations.c.key == bindparam("named"),
 )
-# Built once: a session's first turn runs these.
+# These statements are built once, because the first turn of every session runs them.
 _THAT_ONE = sessions.c.id == bindparam("session")
 _FIND = _ALL.where(_THAT_ONE)
 _OF_SPACE = _ALL.where(sessions.c.space == bindparam("in_space"))
@@ -69,14 +69,14 @@ def processes(connection: Connection) -> set[str]:
 
 
 def over(connection: Connection, own: str, crashed: Collection[str], idle_since: int) -> list[Session]:
-    """Those that have ended, idled or crashed, unless another process is there to see to them."""
+    """Returns the sessions that have ended, fallen idle or crashed, unless another live process has them."""
     c = sessions.c
     has_ended = or_(c.through.is_not(None), idle_since >= _LAST_AT)
     return _sessions(connection, _ALL.where(or_(c.process.in_(crashed), _is_left_to(own) & has_ended)))
 
 
 def next_to_idle(connection: Connection, own: str, idle_since: int) -> int | None:
-    """When it was last used."""
+    """Returns the time of last use of the session that will fall idle next."""
     query = _ALL.with_only_columns(func.min(_LAST_AT)).where(_is_left_to(own), idle_since < _LAST_AT)
     last_at: int | None = connection.scalar(query.where(sessions.c.through.is_(None)))
     return last_at
@@ -91,14 +91,14 @@ def change(connection: Connection, session_id: str, **values: object) -> None:
 
 
 def note(connection: Connection, session_id: str | None, kind: Happening, values: Iterable[str]) -> None:
-    """Does nothing if the session is over."""
+    """Records an event for each value. It does nothing if the session's row is gone."""
     rows = [{"session_id": session_id, "kind": kind, "value": v, "created_at": clock.now()} for v in values]
     if session_id and rows and connection.scalar(_EXISTS, {"session": session_id}):
         connection.execute(_ADD_EVENTS, rows)
 
 
 def noted(connection: Connection, session_id: str, kind: Happening) -> list[tuple[str, int]]:
-    """Each with its time, oldest first."""
+    """Returns the value and time of each of the session's events of this kind, oldest first."""
     c = session_events.c
     query = select(c.value, c.created_at).where(c.session_id == session_id, c.kind == kind).order_by(c.id)
     return [(value, at) for value, at in connection.execute(query)]

@@ -1,4 +1,4 @@
-"""The rows of an export, one JSON object a line. A field that is not known here is ignored."""
+"""Defines the rows of an export, which has one JSON object on each line. Unknown fields are ignored."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -61,7 +61,7 @@ class FactRow(_Row):
     text: Words
     timestamp: Moment
     id: Name | None = None
-    """Only for the reader: an imported fact gets a new one."""
+    """The id is exported only for a human reader. An imported fact gets a new one."""
     key: Key | None = None
     pinned: bool = False
     topic: Name | None = None
@@ -79,7 +79,7 @@ class FactRow(_Row):
 
 
 class AttachmentRow(_Row):
-    """What the model got of a file. The original was never kept."""
+    """The text or image that the model was given for a file. The original file is never stored."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
@@ -113,7 +113,7 @@ class MessageRow(_Row):
     speaker: Name | None = None
     time_zone: Name | None = None
     model: Name | None = "imported"
-    """Null for what Mercury's code said."""
+    """The model that wrote the message. It is null if Mercury's own code wrote it."""
     interrupted: bool = False
     attachments: Annotated[list[AttachmentRow], Field(max_length=MOST_FILES)] = []
 

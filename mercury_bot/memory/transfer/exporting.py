@@ -1,4 +1,4 @@
-"""Everything that a space holds, as JSON Lines."""
+"""Exports everything that a space holds as JSON Lines."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
@@ -33,7 +33,7 @@ BATCH_CHARS = 4_000_000
 async def export(
     store: MemoryStore, person: Person | None, left_out: list[str], with_files: bool = True
 ) -> AsyncIterator[str]:
-    """Whole lines, some at a time. Pages that cannot be read are added to `left_out`."""
+    """Yields the export in chunks of whole lines. The paths of unreadable pages are added to `left_out`."""
     database, space = store.database, store.space
     state, uses = await database.read(counters.state_of, space), await database.read(counters.uses_of, space)
     listing = select(conversations).where(conversations.c.space == space.key).order_by(conversations.c.id)
@@ -87,11 +87,13 @@ async def export(
 
 
 def _said(connection: Connection, conversation: Row[Any], after: int, with_files: bool) -> tuple[str, int]:
-    """Some messages, and the position that they reach. Without files, attachments have only their names."""
+    """Returns a batch of message lines and the position that it reaches. Unless `with_files` is set,
+    attachments have only their names."""
     if not connection.scalar(
         select(conversations.c.id).filter_by(id=conversation.id, space=conversation.space)
     ):
-        return "", conversation.length  # it was erased, or left with an unlinked account
+        # The conversation was erased, or went with an account that was unlinked.
+        return "", conversation.length
     m, last, lines, size = messages.c, after + BATCH, [], 0
     query = select(messages).where(m.conversation_id == conversation.id, m.position.between(after + 1, last))
     listed = attachment_rows.listed(connection, conversation.id, after + 1, last)

@@ -1,4 +1,4 @@
-"""Reading an export back. What is there already is skipped, so an import can be repeated or resumed."""
+"""Imports an export. Rows that are already stored are skipped, so an import can be repeated or resumed."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -42,7 +42,7 @@ from mercury_bot.util.text import flaw
 R = TypeVar("R", bound=Row)
 Progress = Callable[[str, int, int], None]
 
-# Short transactions, so that a live server's turns get theirs in between.
+# Transactions are kept short, so that a live server's turns can write between them.
 BATCH = 1000
 
 
@@ -51,7 +51,7 @@ class Tally:
     added: Counter[str] = field(default_factory=Counter)
     known: int = 0
     problems: dict[int, str] = field(default_factory=dict)
-    """By line number."""
+    """Why each bad row was skipped, by line number."""
 
     def count(self, kind: str, added: int, of: int) -> None:
         self.added[kind] += added
@@ -61,7 +61,8 @@ class Tally:
 def parse(lines: Iterable[str], tally: Tally) -> dict[int, Row]:
     rows: dict[int, Row] = {}
     for number, line in enumerate(lines, 1):
-        if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep each one's mark
+        # Files that were joined with `cat` each keep their byte order mark.
+        if line := line.lstrip("\ufeff").strip():
             try:
                 rows[number] = _checked(ROW.validate_json(_as_text(line)))
             except ValidationError as invalid:
@@ -101,7 +102,7 @@ class Import:
         self._rows, self._tally, self._progress = rows, tally, progress
 
     async def run(self) -> None:
-        """Returns once all of it is searchable."""
+        """Imports every row, and returns once all of them are searchable."""
         store, progress = self._store, self._progress
         for batch in self._batches("facts", list(self._of(FactRow).values())):
             self._tally.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
@@ -156,7 +157,7 @@ class Import:
         return len(new)
 
     def _new_messages(self, connection: Connection) -> list[MessageRow]:
-        """A message that was really sent twice in one second is kept twice."""
+        """Returns the messages that are not stored yet. One that was sent twice in a second is kept twice."""
         c, m, rows = conversations.c, messages.c, self._of(MessageRow).values()
         query = select(c.channel, c.key, m.role, m.content, m.created_at).join(messages)
         stored = (
@@ -221,7 +222,7 @@ class Import:
         self._tally.count("journal entries", len(new), len(lines))
 
     async def _add_note(self, row: NoteRow) -> None:
-        """It never replaces a page. If its path is taken by another text, it gets a number."""
+        """Adds a note, but never replaces a page. If another text has its path, the path gets a number."""
         store, path = self._store, row.path.removeprefix("personal/")
         notes, versions = (store.vault.folder(store.space, area) for area in (Area.WIKI, Area.VERSIONS))
 
@@ -244,7 +245,8 @@ class Import:
         self._tally.count("notes", await store.write_files(work), 1)
 
     async def _add_reminder(self, row: ReminderRow) -> None:
-        """One whose time has passed is left out. One for an account that is not theirs goes to the web."""
+        """Adds a reminder, unless its time has passed. If its account is not the caller's, it goes to the web
+        app."""
         store, caller = self._store, self._memory.caller
         reminders = Reminders(store.shared.settings, self._memory.audience)
         if row.channel in WITH_NO_OUTBOX:
@@ -261,7 +263,7 @@ class Import:
         self._tally.count("scheduled prompts" if row.prompt else "reminders", is_new, 1)
 
     async def _fill_profile(self, row: ProfileRow) -> None:
-        """What the person has chosen here stays."""
+        """Imports only the settings that the person has not already chosen here."""
         caller, store = self._memory.caller, self._store
         await caller.save(
             **{name: getattr(row, name) for name, value in caller.person.settings.items() if not value}

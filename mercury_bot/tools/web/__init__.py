@@ -1,4 +1,4 @@
-"""Reading the web: pages that the person allows, and the operator's search engine."""
+"""The web tools: `web_fetch` for sites that the person allows, and `web_search` through SearXNG."""
 
 from typing import Annotated
 

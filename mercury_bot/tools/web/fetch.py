@@ -1,4 +1,4 @@
-"""Fetching one page, within limits of size and time, and never from an internal address."""
+"""Fetches one web page, within limits of size and time, and never from an internal address."""
 
 import asyncio
 import socket
@@ -21,10 +21,11 @@ from mercury_bot.util.text import clip
 
 Networks = Sequence[IPv4Network | IPv6Network]
 
-# IPv6 ranges that carry an IPv4 address in their last 32 bits: mapped, and NAT64.
+# These IPv6 ranges, IPv4-mapped and NAT64, carry an IPv4 address in their last 32 bits.
 _CARRIERS = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
 _PUBLIC_IPV6 = ip_network("2000::/3")
-# Called global by some versions of Python, or by all: protocol assignments, Azure's host, 6to4 and Teredo.
+# Some or all versions of Python call these ranges global, but they are internal: protocol assignments,
+# Azure's host, 6to4 and Teredo.
 _ALSO_INTERNAL = tuple(map(ip_network, ("192.0.0.0/24", "168.63.129.16/32", "2002::/16", "2001::/32")))
 
 
@@ -40,7 +41,8 @@ def may_connect(address: str, allowed: Networks) -> bool:
 
 
 class GuardedSockets:
-    """A socket factory. It sees the very address about to be used, so no DNS answer or spelling gets by."""
+    """A socket factory that refuses internal addresses. It checks the address that is about to be used, so
+    neither a DNS answer nor an unusual spelling can bypass it."""
 
     def __init__(self, allowed: Networks) -> None:
         self.has_refused = False
@@ -50,7 +52,7 @@ class GuardedSockets:
         family, kind, protocol, _, address = info
         try:
             permitted = may_connect(address[0], self._allowed)
-        except ValueError:  # a spelling such as 0x7f.1, which the system would resolve by itself
+        except ValueError:  # It is a spelling such as 0x7f.1, which the system would resolve itself.
             permitted = False
         if not permitted:
             self.has_refused = True
@@ -85,7 +87,7 @@ class Fetcher:
 
     async def read(self, url: URL, allowed_sites: Container[str]) -> str:
         sockets = GuardedSockets(self._allowed_internal)
-        # No proxy from the environment: the guard would see its address, not the site's.
+        # No proxy is taken from the environment, since the guard would check its address and not the site's.
         connector = aiohttp.TCPConnector(socket_factory=sockets, resolver=self._resolver)
         try:
             async with (
@@ -134,6 +136,6 @@ class Fetcher:
 
 
 async def _readable(html: bytes, url: str) -> str:
-    """In a process of its own, which can be killed if a page takes too long to parse."""
+    """Converts HTML to Markdown in a separate process, which can be killed if parsing takes too long."""
     text = await output_of("mercury_bot.util.html_to_markdown", url, content=html) or b""
     return text.decode() or "(The page has no readable text.)"
