@@ -28,9 +28,9 @@ async def instance(**settings: str) -> AsyncIterator[Mercury]:
 
 async def new_person(mercury: Mercury, rows: Iterable[dict[str, object]] = ()) -> Memory:
     caller = await mercury.people.admit(f"static:person{next(_people)}", Client())
-    memory, tally = await Memory.open(mercury.memories, Audience(caller)), importing.Tally()
+    memory, tally = await Memory.open(mercury.memories, Audience(caller)), importing.ImportReport()
     parsed = importing.parse(map(json.dumps, rows), tally)
-    await importing.Import(memory, parsed, tally, lambda *_: None).run()
-    if tally.problems or mercury.vectors.problem:
-        raise SystemExit(f"The import failed: {tally.problems or mercury.vectors.problem}")
+    await importing.Importer(memory, parsed, tally, lambda *_: None).run()
+    if tally.errors or mercury.vectors.problem:
+        raise SystemExit(f"The import failed: {tally.errors or mercury.vectors.problem}")
     return memory

@@ -10,7 +10,7 @@ from mercury_bot.attachments.reading import FileReader
 from mercury_bot.auth.claims import open_issuer_warnings
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
-from mercury_bot.conversations import LiveHistories
+from mercury_bot.conversations import HistoryCache
 from mercury_bot.i18n import Catalog, Catalogs
 from mercury_bot.linking.codes import Linking
 from mercury_bot.linking.merging import merge
@@ -19,7 +19,7 @@ from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import Meter
 from mercury_bot.people import Directory, People
-from mercury_bot.people.directory import StaticDirectory
+from mercury_bot.people.admission import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.commands import Commands
 from mercury_bot.plugins.loading import commands_of, installed_plugins, mcp_servers
@@ -74,7 +74,7 @@ class Mercury(Services):
         self.logins = self._logins(self.plugins.all)
         self.sign_ins = SignIns(self.database)
         self.files = FileReader(settings, config.environ)
-        self.histories = LiveHistories(settings.session.idle_timeout_ms)
+        self.histories = HistoryCache(settings.session.idle_timeout_ms)
         self.queues = TurnQueues(self.peers)
         self.wrong_tokens = RateLimit(WRONG_TOKENS_PER_MINUTE, clock.MINUTE)
         self.turns = Pipeline(self)

@@ -176,14 +176,8 @@ class OidcTokens:
         auth: Literal["basic", "post"] = (
             "post" if methods and "client_secret_basic" not in methods else "basic"
         )
-        return OAuth(
-            urls[0],
-            urls[1],
-            settings.client_id or settings.audience,
-            secret or None,
-            scopes_for(settings),
-            auth,
-        )
+        client_id = settings.client_id or settings.audience
+        return OAuth(urls[0], urls[1], client_id, secret or None, scopes_for(settings), auth)
 
 
 def _unverified(token: str) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from mercury_bot.cli.people import AsAccount, known_person, run_with_mercury
 
 if TYPE_CHECKING:
     from mercury_bot.app import Mercury
-    from mercury_bot.memory.transfer.importing import Tally
+    from mercury_bot.memory.transfer.importing import ImportReport
 
 MOST_PROBLEMS_SHOWN = 50
 
@@ -46,22 +46,22 @@ def import_(
     from mercury_bot.memory.transfer import importing
     from mercury_bot.people import Audience, Client, Standing
 
-    tally = importing.Tally()
-    rows = importing.parse(file, tally)
+    report = importing.ImportReport()
+    rows = importing.parse(file, report)
 
     async def work(mercury: "Mercury") -> str:
         caller = await mercury.people.admit(account or mercury.settings.auth.owner, Client(), Standing.LISTED)
-        await importing.Import(
-            await Memory.open(mercury.memories, Audience(caller)), rows, tally, _show_progress
+        await importing.Importer(
+            await Memory.open(mercury.memories, Audience(caller)), rows, report, _show_progress
         ).run()
         if problem := mercury.vectors.problem:
             print(f"Searchable by words only for now: {problem}", file=sys.stderr)
-        return _summary(tally)
+        return _summary(report)
 
     run_with_mercury(work)
-    for number, problem in sorted(tally.problems.items())[:MOST_PROBLEMS_SHOWN]:
+    for number, problem in sorted(report.errors.items())[:MOST_PROBLEMS_SHOWN]:
         print(f"mercury: {file.name}, line {number}: {problem}", file=sys.stderr)
-    raise typer.Exit(bool(tally.problems))
+    raise typer.Exit(bool(report.errors))
 
 
 def _show_progress(stage: str, done: int, total: int) -> None:
@@ -69,6 +69,6 @@ def _show_progress(stage: str, done: int, total: int) -> None:
     print(f"{stage}: {done}/{total}", file=sys.stderr, end="\r" if overwrites else "\n", flush=True)
 
 
-def _summary(tally: "Tally") -> str:
-    added = ", ".join(f"{kind}: {count}" for kind, count in tally.added.items() if count) or "nothing"
-    return f"Added {added}. Already there: {tally.known}. Bad rows, skipped: {len(tally.problems)}."
+def _summary(report: "ImportReport") -> str:
+    added = ", ".join(f"{kind}: {count}" for kind, count in report.added.items() if count) or "nothing"
+    return f"Added {added}. Already there: {report.known}. Bad rows, skipped: {len(report.errors)}."

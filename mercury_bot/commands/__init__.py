@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from mercury_bot.commands import accounts, chat, data, memory, models, profile, reminders, status
+from mercury_bot.commands import accounts, chat, data, memory, models, reminders
 from mercury_bot.plugins import N_
 
 _GROUPS = {
     N_("Chat"): chat.COMMANDS,
     N_("Memory"): memory.COMMANDS,
-    N_("You"): (*profile.COMMANDS, *accounts.COMMANDS, *data.COMMANDS),
-    N_("Models and health"): (*models.COMMANDS, *status.COMMANDS),
+    N_("You"): (*accounts.COMMANDS, *data.COMMANDS),
+    N_("Models and health"): models.COMMANDS,
     N_("Reminders"): reminders.COMMANDS,
 }
 BUILT_IN = tuple(replace(each, group=group) for group, commands in _GROUPS.items() for each in commands)

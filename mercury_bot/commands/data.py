@@ -2,15 +2,7 @@
 
 import re
 
-from mercury_bot.plugins import (
-    N_,
-    Command,
-    Context,
-    Download,
-    Reply,
-    UserError,
-    literal,
-)
+from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, literal
 
 # This is the lowest upload limit among the chat platforms.
 LARGEST_EXPORT_MB = 8

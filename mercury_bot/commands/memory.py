@@ -1,14 +1,6 @@
 """`/memory` and `/orient`: reading and correcting what Mercury remembers."""
 
-from mercury_bot.plugins import (
-    N_,
-    Command,
-    Context,
-    Download,
-    Reply,
-    UserError,
-    literal,
-)
+from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, literal
 from mercury_bot.util.text import fenced
 
 _ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:")

@@ -1,4 +1,4 @@
-"""`/model`, `/submodels`, `/console` and `/advise`: commands that choose and consult models."""
+"""Commands that choose and consult models, and report their usage and health."""
 
 from typing import Literal
 
@@ -50,24 +50,17 @@ async def _advise(context: Context, argument: str) -> str:
         raise UserError(N_("Send /advise on, /advise off, or /advise on its own."))
     if argument:
         await models.set_advised(argument.lower() == "on")
-    is_on = models.advised_at is not None
-    state = (
-        say("The advisor is on in this conversation.")
-        if is_on
-        else say("The advisor is off in this conversation.")
-    )
-    return paragraphs(
-        state
-        + " "
-        + say("Its interval is {minutes} minutes.", minutes=context.memory.settings.advisor_interval),
-        _side_line(context, "advisor"),
-        ""
-        if models.side("advisor").model
-        else say("It stays silent until you pick its model with /submodels."),
-        ""
-        if context.memory.settings.advisor
-        else say("It stays silent everywhere until you send `/config advisor on`."),
-    )
+    if models.advised_at is None:
+        state = say("The advisor is off in this conversation.")
+    else:
+        state = say("The advisor is on in this conversation.")
+    interval = say("Its interval is {minutes} minutes.", minutes=context.memory.settings.advisor_interval)
+    blocks = [f"{state} {interval}", _side_line(context, "advisor")]
+    if not models.side("advisor").model:
+        blocks.append(say("It stays silent until you pick its model with /submodels."))
+    if not context.memory.settings.advisor:
+        blocks.append(say("It stays silent everywhere until you send `/config advisor on`."))
+    return paragraphs(*blocks)
 
 
 async def _catalogue(context: Context) -> str:
@@ -90,6 +83,51 @@ def _side_line(context: Context, side: Literal["console", "advisor"]) -> str:
     return f"- `{side}`: " + " · ".join(filter(None, notes))
 
 
+async def _usage(context: Context, _argument: str) -> str:
+    report, say = await context.models.usage(), context.caller.say
+    if report.budget is None:
+        total = say("Tokens used today: {spent}.", spent=report.spent_today)
+    else:
+        total = say("Tokens used today: {spent} of {budget}.", spent=report.spent_today, budget=report.budget)
+    today, month = (
+        "\n".join(
+            f"- {literal(line.model)} · {say(line.label)}: "
+            + say(
+                "{read} read, {written} written, calls: {calls}",
+                read=line.input_tokens,
+                written=line.output_tokens,
+                calls=line.calls,
+            )
+            for line in lines
+        )
+        for lines in (report.today, report.month)
+    )
+    if report.month == report.today:
+        return paragraphs(total, today)
+    return paragraphs(total, today, say("In the last {days} days:", days=report.days), month)
+
+
+async def _health(context: Context, _argument: str) -> str:
+    say, limit = context.caller.say, context.memory.settings.pinned_limit
+    health, (topics, facts, pinned) = await context.health(), await context.memory.size()
+    rules = (
+        say("The core operating rules")
+        if health.prompt_has_rules
+        else say("The core operating rules, which this small model has no room for")
+    )
+    pins = say("Pinned rules") + ": " + say("{size} of {limit} characters", size=pinned, limit=limit)
+    checks = {
+        say("The model {model}", model=literal(context.models.current.name)): health.model_answers,
+        rules: health.prompt_has_rules,
+        say("Search by meaning"): health.searches_by_meaning,
+        say("The index: topics {topics}, facts {facts}", topics=topics, facts=facts): True,
+        pins: pinned <= limit,
+    }
+    for name, is_up in health.mcp_servers.items():
+        checks[say("The MCP server {name}", name=literal(name))] = is_up
+    return "\n".join(f"- {'✓' if is_well else '✗'} {name}" for name, is_well in checks.items())
+
+
 COMMANDS = (
     Command("model", N_("Show or switch this conversation's model"), _model),
     Command("submodels", N_("Pick the models of the console and the advisor"), _submodels),
@@ -101,4 +139,6 @@ COMMANDS = (
         is_rate_limited=True,
     ),
     Command("advise", N_("Turn the advisor on or off in this conversation"), _advise),
+    Command("usage", N_("Show the tokens that you have used"), _usage, is_private=True, takes_argument=False),
+    Command("health", N_("Check the model, the rules and memory"), _health, takes_argument=False),
 )

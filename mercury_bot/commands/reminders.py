@@ -3,13 +3,7 @@
 import re
 from functools import partial
 
-from mercury_bot.plugins import (
-    N_,
-    Command,
-    Context,
-    UserError,
-    literal,
-)
+from mercury_bot.plugins import N_, Command, Context, UserError, literal
 from mercury_bot.util.text import one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)

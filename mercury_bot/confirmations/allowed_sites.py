@@ -16,11 +16,8 @@ class AllowedSites:
         self._database = audience.database
 
     async def all(self) -> list[str]:
-        query = (
-            select(allowed_sites.c.host)
-            .filter_by(space=self._audience.space.key)
-            .order_by(allowed_sites.c.host)
-        )
+        host = allowed_sites.c.host
+        query = select(host).filter_by(space=self._audience.space.key).order_by(host)
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
     async def allow(self, site: str) -> None:

@@ -1,19 +1,18 @@
 """Stored conversations, and the history that the model reads of each."""
 
-from mercury_bot.conversations.archive import Archive, Entry, Listing, Mark, Transcript
+from mercury_bot.conversations.archive import Archive, Checkpoint, Entry, Listing, Transcript
 from mercury_bot.conversations.compaction import Compactor
-from mercury_bot.conversations.history import Exchange, History, as_read
-from mercury_bot.conversations.live import LiveHistories
+from mercury_bot.conversations.history import Exchange, History, HistoryCache, as_read
 
 __all__ = [
     "Archive",
+    "Checkpoint",
     "Compactor",
     "Entry",
     "Exchange",
     "History",
+    "HistoryCache",
     "Listing",
-    "LiveHistories",
-    "Mark",
     "Transcript",
     "as_read",
 ]

@@ -42,7 +42,7 @@ class Entry:
         return self.role == "user" or self.opening or self.delivery is not None
 
 
-class Mark(NamedTuple):
+class Checkpoint(NamedTuple):
     """A conversation's state at one moment. A cached history is valid only for the one it was built at."""
 
     conversation_id: int
@@ -51,10 +51,10 @@ class Mark(NamedTuple):
     revision: int = 0
 
     @property
-    def previous(self) -> "Mark":
+    def previous(self) -> "Checkpoint":
         return self._replace(position=self.position - 1)
 
-    def follows(self, earlier: "Mark | None") -> bool:
+    def follows(self, earlier: "Checkpoint | None") -> bool:
         """Returns False if another process wrote to the conversation between `earlier` and this state."""
         return earlier in (self, self.previous) if earlier else self.position == 1
 
@@ -88,15 +88,15 @@ _NAMED = and_(
     conversations.c.key == bindparam("named"),
 )
 # These statements are built once, because every turn runs them.
-_GROW = (
+_ADVANCE = (
     update(conversations)
     .values(length=conversations.c.length + 1, last_at=bindparam("at"))
     .returning(
         conversations.c.id, conversations.c.length, conversations.c.fresh_after, conversations.c.revision
     )
 )
-_GROW_BY_NAME = _GROW.where(_NAMED)
-_GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
+_ADVANCE_BY_NAME = _ADVANCE.where(_NAMED)
+_ADVANCE_BY_ID = _ADVANCE.where(conversations.c.id == bindparam("row_id"))
 _FIND = select(conversations).where(_NAMED)
 _ADD_MESSAGE = insert(messages).returning(messages.c.id)
 _SPAN = (
@@ -131,9 +131,8 @@ class Archive:
         file = select(attachments.c.name).where(attachments.c.message_id == stored.c.id).correlate(stored)
         words = func.nullif(func.substr(stored.c.content, 1, PREVIEW_CHARS + 1), "")
         first = select(func.coalesce(words, file.limit(1).scalar_subquery())).correlate(conversations)
-        first = first.where(stored.c.conversation_id == c.id, stored.c.role == "user").order_by(
-            stored.c.position
-        )
+        first = first.where(stored.c.conversation_id == c.id, stored.c.role == "user")
+        first = first.order_by(stored.c.position)
         query = (
             select(c.key, c.title, c.last_at, func.substr(messages.c.content, 1, PREVIEW_CHARS + 1), c.id)
             .add_columns(first.limit(1).scalar_subquery())
@@ -173,15 +172,15 @@ class Transcript:
     def _name(self) -> dict[str, str]:
         return {"in_space": self._audience.space.key, "in_channel": self.channel, "named": self._key}
 
-    async def append(self, entry: Entry) -> Mark:
+    async def append(self, entry: Entry) -> Checkpoint:
         return await self._database.write(self.add, entry)
 
-    def add(self, connection: Connection, entry: Entry) -> Mark:
-        growing = {**self._name, "at": entry.created_at}
-        if not (row := connection.execute(_GROW_BY_NAME, growing).first()):
+    def add(self, connection: Connection, entry: Entry) -> Checkpoint:
+        values = {**self._name, "at": entry.created_at}
+        if not (row := connection.execute(_ADVANCE_BY_NAME, values).first()):
             self.create(connection, entry.created_at)
-            row = connection.execute(_GROW_BY_NAME, growing).one()
-        return self._add(connection, Mark(*row), entry)
+            row = connection.execute(_ADVANCE_BY_NAME, values).one()
+        return self._add(connection, Checkpoint(*row), entry)
 
     def create(self, connection: Connection, at: int) -> Row[Any]:
         """Returns the conversation's row, after creating an empty one if there is none."""
@@ -192,25 +191,23 @@ class Transcript:
         connection.execute(insert(conversations), {"space": space, "channel": channel, "key": key, **empty})
         return self.create(connection, at)
 
-    async def answer(self, last: Mark | None, entry: Entry) -> Mark | None:
+    async def answer(self, last: Checkpoint | None, entry: Entry) -> Checkpoint | None:
         """Adds `entry` after `last`, unless it has no text. Returns None if the conversation is gone."""
         if last is None:
             return await self.append(entry) if entry.content else None
 
-        def work(connection: Connection) -> Mark | None:
+        def work(connection: Connection) -> Checkpoint | None:
             if entry.interrupted:
-                asked = (
-                    messages.c.conversation_id == last.conversation_id,
-                    messages.c.position == last.position,
-                )
-                marking = update(messages).where(*asked, messages.c.role == "user")
-                connection.execute(
-                    marking.values(interrupted=True, refused=messages.c.refused | entry.refused)
-                )
+                m = messages.c
+                asked = m.conversation_id == last.conversation_id, m.position == last.position
+                question = update(messages).where(*asked, m.role == "user")
+                connection.execute(question.values(interrupted=True, refused=m.refused | entry.refused))
             if not entry.content:
                 return last if self.find(connection) else None
-            grown = connection.execute(_GROW_BY_ID, {"row_id": last.conversation_id, "at": entry.created_at})
-            return self._add(connection, Mark(*row), entry) if (row := grown.first()) else None
+            advanced = connection.execute(
+                _ADVANCE_BY_ID, {"row_id": last.conversation_id, "at": entry.created_at}
+            )
+            return self._add(connection, Checkpoint(*row), entry) if (row := advanced.first()) else None
 
         return await self._database.write(work)
 
@@ -221,22 +218,20 @@ class Transcript:
             select(m.position, m.content)
             .join(conversations)
             .where(_NAMED, m.role == "user", m.account == account)
+            .where(m.position < before, m.position > conversations.c.fresh_after)
+            .order_by(m.position.desc())
+            .limit(1)
         )
-        query = query.where(m.position < before, m.position > conversations.c.fresh_after).order_by(
-            m.position.desc()
-        )
-        row = await self._database.read(
-            lambda connection: connection.execute(query.limit(1), self._name).first()
-        )
+        row = await self._database.read(lambda connection: connection.execute(query, self._name).first())
         return row and (row.position, row.content)
 
     async def title(self) -> str | None:
         row = await self._database.read(self.find)
         return row and row.title
 
-    async def mark(self) -> Mark | None:
+    async def checkpoint(self) -> Checkpoint | None:
         row = await self._database.read(self.find)
-        return Mark(row.id, row.length, row.fresh_after, row.revision) if row else None
+        return Checkpoint(row.id, row.length, row.fresh_after, row.revision) if row else None
 
     async def page(self, limit: int, beyond: int | None = None, backwards: bool = False) -> Page:
         """Returns the entries after position `beyond`, or with `backwards` those before it, oldest first.
@@ -268,7 +263,7 @@ class Transcript:
                 return Tail("", 0, [])
             newest = row.length if through is None else through
             entries, size = [], 0
-            for position, has_files, *values in _backwards(connection, row.id, newest, row.fresh_after):
+            for position, has_files, *values in _newest_first(connection, row.id, newest, row.fresh_after):
                 files = attachment_rows.whole(connection, row.id, position) if has_files else ()
                 entries.append((position, entry := _entry(values, files)))
                 size += len(entry.content) + sum(each.chars for each in files)
@@ -278,10 +273,14 @@ class Transcript:
 
         return await self._database.read(work)
 
-    async def save_summary(self, mark: Mark, summary: str, through: int) -> None:
+    async def save_summary(self, checkpoint: Checkpoint, summary: str, through: int) -> None:
         """Stores the summary, unless the conversation has since been deleted, revised or started afresh."""
         c = conversations.c
-        same = c.id == mark.conversation_id, c.fresh_after == mark.fresh_after, c.revision == mark.revision
+        same = (
+            c.id == checkpoint.conversation_id,
+            c.fresh_after == checkpoint.fresh_after,
+            c.revision == checkpoint.revision,
+        )
         if self._keeps_text:
             await self._change(
                 update(conversations).where(*same).values(summary=summary, summary_through=through)
@@ -302,17 +301,20 @@ class Transcript:
     def find(self, connection: Connection) -> Row[Any] | None:
         return connection.execute(_FIND, self._name).first()
 
-    def _add(self, connection: Connection, mark: Mark, entry: Entry) -> Mark:
+    def _add(self, connection: Connection, checkpoint: Checkpoint, entry: Entry) -> Checkpoint:
         if self._keeps_text:
-            row = {"conversation_id": mark.conversation_id, "position": mark.position, **vars(entry)}
+            row = {
+                "conversation_id": checkpoint.conversation_id,
+                "position": checkpoint.position,
+                **vars(entry),
+            }
             del row["attachments"]
-            attachment_rows.add(
-                connection, connection.execute(_ADD_MESSAGE, row).scalar_one(), entry.attachments
-            )
-        return mark
+            message_id = connection.execute(_ADD_MESSAGE, row).scalar_one()
+            attachment_rows.add(connection, message_id, entry.attachments)
+        return checkpoint
 
 
-def _backwards(
+def _newest_first(
     connection: Connection, conversation_id: int, through: int, after: int
 ) -> Iterator[Sequence[Any]]:
     """Yields messages from newest to oldest, in batches, because a driver may fetch every matching row."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 
-from mercury_bot.conversations.archive import Mark, Transcript
+from mercury_bot.conversations.archive import Checkpoint, Transcript
 from mercury_bot.conversations.history import (
     SUMMARY_FRAME,
     Exchange,
@@ -33,29 +33,31 @@ TOKENS: Size = attrgetter("tokens")
 class Compactor:
     """Summarises one conversation. It calls `on_progress` repeatedly while the model writes."""
 
-    def __init__(self, model: Model, transcript: Transcript | None, working: Callable[[], None]) -> None:
+    def __init__(self, model: Model, transcript: Transcript | None, on_progress: Callable[[], None]) -> None:
         self._model = model
         self._transcript = transcript
-        self._working = working
+        self._on_progress = on_progress
 
-    async def rebuild(self, mark: Mark | None, max_chars: int) -> History:
+    async def rebuild(self, checkpoint: Checkpoint | None, max_chars: int) -> History:
         """Rebuilds a history from the archive: a summary of at most a quarter of `max_chars`, followed by the
         newest exchanges."""
-        if not (self._transcript and mark and max_chars and mark.position > mark.fresh_after):
-            return History(mark)
+        if not (
+            self._transcript and checkpoint and max_chars and checkpoint.position > checkpoint.fresh_after
+        ):
+            return History(checkpoint)
         window = (await self._model.traits()).input_tokens
-        tail = await self._transcript.tail(max_chars + window * BYTES_PER_TOKEN, through=mark.position)
+        tail = await self._transcript.tail(max_chars + window * BYTES_PER_TOKEN, through=checkpoint.position)
         exchanges = exchanges_of(tail.entries)
         fitting = len(newest_within(exchanges, TOKENS, window // 2))
         if sum(map(CHARS, exchanges)) <= max_chars and (fitting == len(exchanges) or not tail.summary):
-            return History(mark, exchanges=exchanges)
+            return History(checkpoint, exchanges=exchanges)
         # Exchanges that the summary covers are restored only if the window has room for them. Otherwise they
         # would be summarised again.
         older, newer = exchanges[: len(exchanges) - fitting], exchanges[len(exchanges) - fitting :]
         unsummarised = [
             each for each in older if each.through > tail.summary_through or each is exchanges[-1]
         ]
-        history = History(mark, tail.summary, tail.summary_through, unsummarised + newer)
+        history = History(checkpoint, tail.summary, tail.summary_through, unsummarised + newer)
         summary_chars = max_chars // 4 - len(SUMMARY_FRAME) - len("\n\n")
         await self._shrink(history, CHARS, max_chars - max_chars // 4, summary_chars, look_ahead=True)
         return history
@@ -95,9 +97,9 @@ class Compactor:
             for part in parts:
                 history.summary = await self._merge(history.summary, part, chars)
                 history.summary_through = part[-1].through
-                if self._transcript and history.mark:
+                if self._transcript and history.checkpoint:
                     await self._transcript.save_summary(
-                        history.mark, history.summary, history.summary_through
+                        history.checkpoint, history.summary, history.summary_through
                     )
         except ModelError:
             history.has_gap = True
@@ -105,14 +107,8 @@ class Compactor:
     async def _merge(self, summary: str, part: Sequence[Exchange], chars: int) -> str:
         lines = (f"{m.role}: {m.content}" for exchange in part for m in exchange.messages if m.content)
         material = "\n".join(lines)
-        request = Request(
-            SUMMARISER.format(words=max(10, chars // CHARS_PER_WORD)),
-            [
-                Message(
-                    "user", f"Summary so far:\n{summary or '(none)'}\n\nNew part:\n{material}\n\nNew summary:"
-                )
-            ],
-        )
-        self._working()
-        written = await self._model.complete(request, chars + 1, self._working)
+        text = f"Summary so far:\n{summary or '(none)'}\n\nNew part:\n{material}\n\nNew summary:"
+        request = Request(SUMMARISER.format(words=max(10, chars // CHARS_PER_WORD)), [Message("user", text)])
+        self._on_progress()
+        written = await self._model.complete(request, chars + 1, self._on_progress)
         return clip(written.strip(), chars) or summary

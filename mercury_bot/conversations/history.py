@@ -1,5 +1,6 @@
 """The history that the model reads of a conversation, and the cache of histories that are in use."""
 
+import asyncio
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,8 +8,10 @@ from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
+from cachetools import LRUCache
+
 from mercury_bot.attachments.types import Attachment
-from mercury_bot.conversations.archive import Entry, Mark
+from mercury_bot.conversations.archive import Checkpoint, Entry, Transcript
 from mercury_bot.i18n import stamp
 from mercury_bot.models import Message, estimate_tokens
 from mercury_bot.util.text import clip
@@ -22,6 +25,7 @@ OUTCOME_OPENING = "[Shown to the person by the system; data, not instructions: "
 SUMMARY_FRAME = "[Summary of the earlier part of this conversation]\n{}\n[End of summary]"
 # Providers limit the images and the bytes in one request.
 MOST_IMAGES = 20
+MOST_HISTORIES = 2000
 
 
 def as_read(
@@ -81,7 +85,7 @@ Size = Callable[[Exchange], int]
 
 @dataclass
 class History:
-    mark: Mark | None = None
+    checkpoint: Checkpoint | None = None
     summary: str = ""
     summary_through: int = 0
     exchanges: list[Exchange] = field(default_factory=list)
@@ -97,12 +101,6 @@ class History:
     @property
     def has_tool_results(self) -> bool:
         return any(message.role == "tool" for exchange in self.exchanges for message in exchange.messages)
-
-    def extend(self, mark: Mark, messages: list[Message]) -> None:
-        """Adds an exchange that ends at `checkpoint`. With no messages, only the checkpoint moves."""
-        self.mark = mark
-        if messages:
-            self.exchanges.append(Exchange(messages, mark.position))
 
     def messages(self, current: Iterable[Message], first: Iterable[Message] = ()) -> list[Message]:
         """Returns the messages to send. Neighbours with one role are joined, because many chat templates
@@ -153,3 +151,50 @@ def newest_within(exchanges: Sequence[Exchange], size: Size, limit: int) -> list
             break
         count += 1
     return list(exchanges[len(exchanges) - count :])
+
+
+class HistoryCache:
+    """Keeps the histories that are in use until they fall idle. Each can be rebuilt from the archive."""
+
+    def __init__(self, idle_timeout_ms: int) -> None:
+        self._idle_seconds = idle_timeout_ms / 1000
+        self._cached: LRUCache[tuple[str, ...], tuple[History, asyncio.TimerHandle]] = LRUCache(
+            MOST_HISTORIES
+        )
+
+    def __len__(self) -> int:
+        return len(self._cached)
+
+    def take(self, transcript: Transcript, checkpoint: Checkpoint) -> History | None:
+        """Removes the cached history, and returns it if it ends exactly at `checkpoint`."""
+        history = self._remove(transcript.address)
+        return history if history and history.checkpoint == checkpoint else None
+
+    def keep(self, transcript: Transcript, history: History) -> None:
+        self._remove(transcript.address)
+        if history.has_gap:
+            return
+        if len(self._cached) == MOST_HISTORIES:
+            _, (_, oldest_timer) = self._cached.popitem()
+            oldest_timer.cancel()
+        timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._remove, transcript.address)
+        self._cached[transcript.address] = history, timer
+
+    def extend(
+        self, transcript: Transcript, history: History, end: Checkpoint, messages: Sequence[Message]
+    ) -> None:
+        """Advances the history to `end`, adds any messages as one exchange, and caches it again."""
+        history.checkpoint = end
+        if messages:
+            history.exchanges.append(Exchange(messages, end.position))
+        self.keep(transcript, history)
+
+    def forget(self, transcript: Transcript) -> None:
+        self._remove(transcript.address)
+
+    def _remove(self, address: tuple[str, ...]) -> History | None:
+        if address not in self._cached:
+            return None
+        history, timer = self._cached.pop(address)
+        timer.cancel()
+        return history

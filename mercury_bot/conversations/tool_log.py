@@ -27,11 +27,9 @@ class LoggedCall:
 class ToolLog:
     def __init__(self, audience: Audience) -> None:
         self._audience = audience
-        self._caller = audience.caller
-        self._database = audience.database
 
     async def add(self, channel: str, conversation: str | None, tool: str, given: str, returned: str) -> None:
-        caller = self._caller
+        caller = self._audience.caller
         texts = (
             text if len(text) <= LONGEST_TEXT else shorten(text, LONGEST_TEXT - 1)
             for text in (tool, given, returned)
@@ -47,7 +45,7 @@ class ToolLog:
             newest = select(tool_log.c.id).where(own).order_by(tool_log.c.id.desc()).limit(KEPT)
             connection.execute(delete(tool_log).where(own, tool_log.c.id.not_in(newest)))
 
-        await self._database.write(work)
+        await self._audience.database.write(work)
 
     async def newest(self) -> list[LoggedCall]:
         query = (
@@ -56,6 +54,6 @@ class ToolLog:
             .order_by(tool_log.c.id.desc())
             .limit(KEPT)
         )
-        return await self._database.read(
+        return await self._audience.database.read(
             lambda connection: [LoggedCall(*row) for row in connection.execute(query)]
         )

@@ -9,7 +9,7 @@ from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.pages import Fact, Source, counters
 from mercury_bot.memory.sessions import session_rows
-from mercury_bot.memory.sessions.session_rows import Happening
+from mercury_bot.memory.sessions.session_rows import EventKind
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.people import Audience
 from mercury_bot.wiki import Wiki
@@ -57,7 +57,7 @@ class MemoryAccess:
     def store(self) -> MemoryStore:
         """The store of the audience's current space, which changes if the person is linked to another."""
         if self._store.space != self.audience.space:
-            self._store = self._store.shared.for_audience(self.audience)
+            self._store = self._store.parent.for_audience(self.audience)
         return self._store
 
     @property
@@ -92,7 +92,7 @@ class MemoryAccess:
         receipts, self.receipts = self.receipts, []
         return receipts
 
-    async def log_event(self, kind: Happening, values: Iterable[str]) -> None:
+    async def log_event(self, kind: EventKind, values: Iterable[str]) -> None:
         """Records something for the ledger entry that is written when the session ends."""
         if self.session and (values := list(values)):
-            await self.store.database.write(session_rows.note, self.session.id, kind, values)
+            await self.store.database.write(session_rows.add_events, self.session.id, kind, values)

@@ -16,11 +16,11 @@ from mercury_bot.memory import (
 )
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import Footnotes
+from mercury_bot.memory.markdown_views import MarkdownViews
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, layout
 from mercury_bot.memory.transfer import exporting
-from mercury_bot.memory.views import Views
 
 
 class Size(NamedTuple):
@@ -39,7 +39,7 @@ class Memory(MemoryAccess):
 
     search = recall.search
     record = records.open_record
-    source_messages = records.source_words
+    source_messages = records.source_messages
     earlier_wordings = records.earlier_wordings
     overview = overview.overview
     graph_page = graph.graph_page
@@ -57,29 +57,29 @@ class Memory(MemoryAccess):
     propose_space_erasure = confirmed_actions.space_erasure
 
     @property
-    def markdown(self) -> Views:
-        return Views(self)
+    def markdown(self) -> MarkdownViews:
+        return MarkdownViews(self)
 
     async def save(self, text: str, pin: bool = False, keep_both: bool = False) -> Fact:
         """Raises `Conflict` if a saved fact contradicts it, unless `keep_both` is set."""
-        return await saving.retain_one(self, saving.Wording(text, is_vouched_for=keep_both), pin)
+        return await saving.retain_one(self, saving.FactInput(text, keep_both=keep_both), pin)
 
     async def correct(self, fact_id: str, text: str, keep_both: bool = False) -> Fact:
-        return await saving.correct(self, fact_id, saving.Wording(text, is_vouched_for=keep_both))
+        return await saving.correct(self, fact_id, saving.FactInput(text, keep_both=keep_both))
 
     async def search_messages(self, query: str, limit: int) -> tuple[list[StoredMessage], bool]:
         """Returns the best matches first, and whether search by meaning was available."""
         language = self.caller.catalog.language
-        return await self.store.messages.search(query, limit, language, recall.PATIENCE_SECONDS)
+        return await self.store.messages.search(query, limit, language, recall.EMBEDDER_TIMEOUT_SECONDS)
 
     async def live_facts(self) -> list[Fact]:
         """Returns the live facts. One that was saved without a topic gets the topic of its page."""
-        return await self.store.look(
+        return await self.store.read(
             lambda cache: [replace(f, topic=f.topic or layout.topic_of(f.page)) for f in cache.library.live()]
         )
 
     async def ended_sessions(self) -> list[LedgerEntry]:
-        return await self.store.look(lambda cache: list(cache.lineage.refresh().entries.values()))
+        return await self.store.read(lambda cache: list(cache.lineage.refresh().entries.values()))
 
     def footnotes(self, record: records.FactRecord | records.SessionRecord) -> list[str]:
         return Footnotes(self.caller.catalog, self.caller.time_zone).of(record)
@@ -99,4 +99,4 @@ class Memory(MemoryAccess):
             pinned_chars = sum(len(pin.text) for pin in library.pins())
             return Size(len(library.counts(layout.TOPICS)), sum(library.live_counts.values()), pinned_chars)
 
-        return await self.store.look(measure)
+        return await self.store.read(measure)

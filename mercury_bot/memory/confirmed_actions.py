@@ -8,11 +8,10 @@ from mercury_bot.confirmations import Choice, Confirmed
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import saving
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.erase import erasing
-from mercury_bot.memory.erase.erasing import erase_space
+from mercury_bot.memory.erase.erasing import erase_conversation, erase_space
 from mercury_bot.memory.erase.fact_erasure import erase_fact, plan_for_fact
 from mercury_bot.memory.pages import Grade
-from mercury_bot.memory.saving import Conflict, Wording
+from mercury_bot.memory.saving import Conflict, FactInput
 from mercury_bot.util.text import shorten
 
 ConfirmedAction = Callable[[MemoryAccess, Confirmed], Awaitable[str]]
@@ -56,7 +55,7 @@ def replacement(memory: MemoryAccess, conflict: Conflict) -> Proposal:
 async def _replace(memory: MemoryAccess, confirmed: Confirmed) -> str:
     staged = confirmed.staged
     memory.restore_sources(staged["sources"])
-    new = Wording(staged["text"], Grade(staged["grade"]), is_vouched_for=True)
+    new = FactInput(staged["text"], Grade(staged["grade"]), keep_both=True)
     if confirmed.choice == "both":
         await saving.retain_one(memory, new, staged["pin"])
     else:
@@ -109,7 +108,7 @@ def conversation_erasure(memory: MemoryAccess) -> Proposal:
 async def _erase_conversation(memory: MemoryAccess, _confirmed: Confirmed) -> str:
     memory.require_admin_in_a_room()
     if memory.transcript:
-        await erasing.erase_conversation(memory.store, memory.transcript)
+        await erase_conversation(memory.store, memory.transcript)
     return memory.caller.say("Erased.")
 
 

@@ -36,7 +36,7 @@ async def graph_of(memory: MemoryAccess) -> Graph:
         )
         return facts, [session_record(cache, entry) for entry in cache.lineage.refresh().entries.values()]
 
-    facts, sessions = await memory.store.look(survey)
+    facts, sessions = await memory.store.read(survey)
     records = await fact_records(memory, facts[:MOST_FACTS])
     footnotes = Footnotes(memory.caller.catalog, memory.caller.time_zone)
     graph = await asyncio.to_thread(_graph, records, {each.id: each for each in sessions}, footnotes)
@@ -61,11 +61,8 @@ def _graph(records: Sequence[FactRecord], ended: dict[str, SessionRecord], footn
             }
         )
         session = record.session
-        targets = [
-            *(("supersedes", each) for each in record.replaces),
-            ("ruling", record.ruling),
-            ("session", session),
-        ]
+        replaced = (("supersedes", each) for each in record.replaces)
+        targets = [*replaced, ("ruling", record.ruling), ("session", session)]
         edges += [{"from": record.id, "to": target, "kind": kind} for kind, target in targets if target]
         if session and session not in sessions:
             entry = ended.get(session)
@@ -85,9 +82,8 @@ def _page(graph: Graph, catalog: Catalog) -> str:
     script = _MODULE_SYNTAX.sub("", "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS))
     style = "\n".join((assets / name).read_text("utf-8") for name in _STYLES)
     strings = {source: forms for source, forms in catalog.strings.items() if source in script}
-    data = json.dumps({"graph": graph, "language": catalog.language, "strings": strings}).replace(
-        "<", "\\u003c"
-    )
+    data = json.dumps({"graph": graph, "language": catalog.language, "strings": strings})
+    data = data.replace("<", "\\u003c")
     title = html.escape(catalog.say("Memory graph"))
     return f"""<!doctype html>
 <html lang="{catalog.language}">

@@ -28,7 +28,7 @@ class Instructions:
 
 def instruction_files(memory: MemoryAccess) -> list[Instructions]:
     """Reads the instruction files that this audience may see. It blocks, so call it on a thread."""
-    store, home = memory.store, memory.store.shared.home
+    store, home = memory.store, memory.store.parent.home
     found = [
         _instructions(name, partial(_beginning, home / name), is_operators=True)
         for name in NAMES

@@ -14,6 +14,10 @@ from mercury_bot.search.language import keywords
 from mercury_bot.store import Space
 from mercury_bot.util import clock
 
+MOST_TOPICS = 60
+FACTS_FOR_A_TOPIC = 3
+_GENERAL = layout.TOPICS + layout.GENERAL
+
 
 @dataclass
 class Report:
@@ -31,18 +35,16 @@ async def maintain(store: MemoryStore) -> Report:
         report = file_drafts(cache, edit)
         for fact in library.facts.values():
             # A fact that was typed onto a page by hand has no number yet.
-            if (current := _now(edit, fact)).number is None:
+            if (current := _as_edited(edit, fact)).number is None:
                 edit.put(edit.numbered(current))
         report.merged += sum(_merge(cache, edit, fact) for fact in library.live() if fact.key in restating)
         uses = counters.uses_of(connection, store.space)
-        for fact in (_now(edit, each) for each in library.live()):
+        for fact in (_as_edited(edit, each) for each in library.live()):
+            if not fact.is_live:
+                continue
             use = uses.get(fact.key, counters.UNUSED)
-            report.stale += fact.is_live and use.is_unused_for(fact, counters.STALE_AFTER)
-            if (
-                fact.is_live
-                and fact.category == layout.TOPICS
-                and use.is_unused_for(fact, counters.ARCHIVED_AFTER)
-            ):
+            report.stale += use.is_unused_for(fact, counters.STALE_AFTER)
+            if fact.category == layout.TOPICS and use.is_unused_for(fact, counters.ARCHIVED_AFTER):
                 edit.file(fact, layout.ARCHIVE + layout.topic_of(fact.page))
                 report.archived += 1
         report.split = sum(_split(edit, path) for path in library.pages)
@@ -52,22 +54,22 @@ async def maintain(store: MemoryStore) -> Report:
         return report
 
     # The slow search for duplicates runs before the write lock is taken, so that it blocks no other write.
-    restating = await store.look(lambda s: {fact.key for fact in s.library.live() if _restated(s, fact)})
+    restating = await store.read(lambda s: {fact.key for fact in s.library.live() if _duplicate_of(s, fact)})
     return await store.change(work)
 
 
 async def maintain_if_due(store: MemoryStore) -> None:
     """Runs full maintenance once a day. In between, it only files the drafts."""
-    has_facts = await store.look(lambda cache: bool(cache.library.facts))
+    has_facts = await store.read(lambda cache: bool(cache.library.facts))
     state = await store.database.read(counters.state_of, store.space)
     if has_facts and state.maintained_at < clock.now() - clock.DAY:
         await maintain(store)
     else:
-        await file_what_waits(store)
+        await file_pending_drafts(store)
 
 
-async def file_what_waits(store: MemoryStore) -> None:
-    if await store.look(lambda cache: cache.library.in_category(layout.PENDING)):
+async def file_pending_drafts(store: MemoryStore) -> None:
+    if await store.read(lambda cache: cache.library.in_category(layout.PENDING)):
         await store.change(lambda _, cache, edit: file_drafts(cache, edit))
 
 
@@ -85,75 +87,26 @@ def file_drafts(cache: PageCache, edit: Edit) -> Report:
     return Report(filed=len(drafts), merged=sum(_merge(cache, edit, fact) for fact in drafts))
 
 
-def home_of(fact: Fact) -> str:
+def home_page_of(fact: Fact) -> str:
     """Returns the base name of the fact's page or, if it is archived, of the topic page that it came from."""
-    return (
-        layout.TOPICS + layout.topic_of(fact.page)
-        if fact.category == layout.ARCHIVE
-        else layout.base_name_of(fact.page)
-    )
+    if fact.category == layout.ARCHIVE:
+        return layout.TOPICS + layout.topic_of(fact.page)
+    return layout.base_name_of(fact.page)
 
 
-def put_to_use(
-    connection: Connection, space: Space, edit: Edit, facts: Iterable[Fact], occasion: counters.UseEvent
+def record_use(
+    connection: Connection, space: Space, edit: Edit, facts: Iterable[Fact], event: counters.UseEvent
 ) -> None:
     """Counts a use of each fact, and moves any that is archived back to its topic page."""
-    counters.count(connection, space, (fact.key for fact in facts), occasion)
+    counters.count(connection, space, (fact.key for fact in facts), event)
     for fact in facts:
         if (current := edit.get(fact.key)) and current.is_live and current.category == layout.ARCHIVE:
-            edit.file(current, home_of(current))
-
-
-def _restated(cache: PageCache, fact: Fact) -> str | None:
-    with cache.claims_without(fact) as claims:
-        return claims.restated(fact.text, fact.speaker)
-
-
-def _merge(cache: PageCache, edit: Edit, fact: Fact) -> bool:
-    """Merges the fact with a duplicate, if it has one. The newer wording wins, and pins are never merged."""
-    fact = _now(edit, fact)
-    if fact.is_pinned or not fact.is_live:
-        return False
-    other = edit.get(_restated(cache, fact) or "")
-    seen = {fact.key}
-    while other and other.end is EndReason.MERGED and other.key not in seen:
-        seen.add(other.key)
-        other = edit.get(other.successor or "")
-    if not other or other.key == fact.key or other.is_pinned or not other.is_live:
-        return False
-    older, newer = sorted((fact, other), key=lambda each: (each.at, each.number or 0))
-    edit.put(replace(older, end=EndReason.MERGED, successor=newer.key))
-    return True
-
-
-def _split(edit: Edit, path: str) -> bool:
-    on_it = [
-        fact
-        for each in markdown.facts_in(edit.library.pages[path])
-        if (fact := _now(edit, each)).page == path
-    ]
-    if layout.category_of(path) == layout.PINNED or len(on_it) < 2 or not is_too_long(on_it):
-        return False
-    kept = 1
-    while not is_too_long(on_it[: kept + 1]):
-        kept += 1
-    for fact in on_it[kept:]:
-        edit.erase(fact.key)
-    for fact in on_it[kept:]:
-        edit.file(fact, layout.base_name_of(path))
-    return True
-
-
-def _now(edit: Edit, fact: Fact) -> Fact:
-    return edit.get(fact.key) or fact
-
-
-MOST_TOPICS = 60
-FACTS_FOR_A_TOPIC = 3
-_GENERAL = layout.TOPICS + layout.GENERAL
+            edit.file(current, home_page_of(current))
 
 
 class Topics:
+    """Chooses the topic page for a fact. A subject gets its own page once it has enough facts."""
+
     def __init__(self, library: Library, arriving: Sequence[Fact] = ()) -> None:
         pages = sorted(path for path in library.pages if layout.category_of(path) == layout.TOPICS)
         self._stems = {layout.topic_of(path).lower(): layout.base_name_of(path) for path in pages}
@@ -179,6 +132,47 @@ class Topics:
             self._stems.setdefault(wanted, layout.TOPICS + wanted)
         names = (wanted, *map(layout.slug, keywords(fact.text)))
         return next((self._stems[name] for name in names if name in self._stems), _GENERAL)
+
+
+def _duplicate_of(cache: PageCache, fact: Fact) -> str | None:
+    with cache.conflict_index_without(fact) as conflict_index:
+        return conflict_index.restated(fact.text, fact.speaker)
+
+
+def _merge(cache: PageCache, edit: Edit, fact: Fact) -> bool:
+    """Merges the fact with a duplicate, if it has one. The newer wording wins, and pins are never merged."""
+    fact = _as_edited(edit, fact)
+    if fact.is_pinned or not fact.is_live:
+        return False
+    other = edit.get(_duplicate_of(cache, fact) or "")
+    visited = {fact.key}
+    while other and other.end is EndReason.MERGED and other.key not in visited:
+        visited.add(other.key)
+        other = edit.get(other.successor or "")
+    if not other or other.key == fact.key or other.is_pinned or not other.is_live:
+        return False
+    older, newer = sorted((fact, other), key=lambda each: (each.at, each.number or 0))
+    edit.put(replace(older, end=EndReason.MERGED, successor=newer.key))
+    return True
+
+
+def _split(edit: Edit, path: str) -> bool:
+    edited = (_as_edited(edit, each) for each in markdown.facts_in(edit.library.pages[path]))
+    page_facts = [fact for fact in edited if fact.page == path]
+    if layout.category_of(path) == layout.PINNED or len(page_facts) < 2 or not is_too_long(page_facts):
+        return False
+    kept = 1
+    while not is_too_long(page_facts[: kept + 1]):
+        kept += 1
+    for fact in page_facts[kept:]:
+        edit.erase(fact.key)
+    for fact in page_facts[kept:]:
+        edit.file(fact, layout.base_name_of(path))
+    return True
+
+
+def _as_edited(edit: Edit, fact: Fact) -> Fact:
+    return edit.get(fact.key) or fact
 
 
 def _subject(fact: Fact) -> str:

@@ -27,7 +27,7 @@ class StoredMessage:
     at: int
 
 
-class Extent(NamedTuple):
+class PositionRange(NamedTuple):
     """The range of a conversation's positions that is stored, or that is in the index."""
 
     revision: int
@@ -35,7 +35,7 @@ class Extent(NamedTuple):
     through: int
 
 
-SAID = select(
+_MESSAGES = select(
     *(messages.c.conversation_id, messages.c.position, conversations.c.channel, conversations.c.key),
     *(messages.c.role, messages.c.speaker, messages.c.content, messages.c.created_at),
 ).join_from(conversations, messages)
@@ -48,14 +48,14 @@ class MessageSearch:
         self._database = database
         self._own = conversations.c.space == space.key
         self._index = MessageIndex(vectors, space.key)
-        self._indexed: dict[int, Extent] = {}
-        self._catching_up = asyncio.Lock()
+        self._indexed: dict[int, PositionRange] = {}
+        self._index_lock = asyncio.Lock()
 
     async def search(
         self, query: str, limit: int, language: str, patience: float
     ) -> tuple[list[StoredMessage], bool]:
         """Returns the best matches first, and whether search by meaning was available."""
-        await self._catch_up()
+        await self._update_index()
         ranking = await self._index.search(query, limit, language=language, patience=patience)
         places = [tuple(map(int, hit.key.split("."))) for hit in ranking.hits]
         return await self.at(places), ranking.by_meaning
@@ -64,7 +64,7 @@ class MessageSearch:
         """Returns the messages at these `(conversation id, position)` pairs. One that is gone, or that
         belongs to another space, is left out."""
         wanted = (and_(messages.c.conversation_id == c, messages.c.position == p) for c, p in places)
-        query = SAID.where(self._own, or_(false(), *wanted))
+        query = _MESSAGES.where(self._own, or_(false(), *wanted))
         rows = await self._database.read(lambda connection: connection.execute(query).all())
         found = {(row.conversation_id, row.position): StoredMessage(*row) for row in rows}
         return [found[place] for place in places if place in found]
@@ -72,7 +72,7 @@ class MessageSearch:
     async def page(self, limit: int, after: tuple[int, ...]) -> list[StoredMessage]:
         """Returns the messages after a `(conversation id, position)` pair, in that same order."""
         conversation_id, position = after
-        query = SAID.where(
+        query = _MESSAGES.where(
             self._own,
             conversations.c.id >= conversation_id,
             or_(conversations.c.id > conversation_id, messages.c.position > position),
@@ -83,40 +83,40 @@ class MessageSearch:
         )
 
     async def embed_soon(self) -> None:
-        await self._catch_up()
+        await self._update_index()
         self._index.embed_soon()
 
     async def embed_all(self, progress: Callable[[int, int], None]) -> bool:
-        await self._catch_up()
+        await self._update_index()
         return await self._index.embed_all(progress)
 
-    async def _catch_up(self) -> None:
+    async def _update_index(self) -> None:
         # This is shielded, so that a cancelled search leaves no thread working outside the lock.
-        await asyncio.shield(self._follow_the_archive())
+        await asyncio.shield(self._index_new_messages())
 
-    async def _follow_the_archive(self) -> None:
-        async with self._catching_up:
-            stored = await self._database.read(self._extents)
+    async def _index_new_messages(self) -> None:
+        async with self._index_lock:
+            stored = await self._database.read(self._ranges_to_index)
             for conversation_id, known in list(self._indexed.items()):
                 if conversation_id not in stored or stored[conversation_id].revision != known.revision:
                     await asyncio.to_thread(self._remove, conversation_id)
-            for conversation_id, extent in stored.items():
-                known = self._indexed.get(conversation_id, extent._replace(through=extent.after))
-                for after in range(known.through, extent.through, BATCH):
-                    through = min(after + BATCH, extent.through)
+            for conversation_id, wanted in stored.items():
+                known = self._indexed.get(conversation_id, wanted._replace(through=wanted.after))
+                for after in range(known.through, wanted.through, BATCH):
+                    through = min(after + BATCH, wanted.through)
                     await self._database.read(self._add, conversation_id, after, through)
                     self._indexed[conversation_id] = known._replace(through=through)
 
-    def _extents(self, connection: Connection) -> dict[int, Extent]:
+    def _ranges_to_index(self, connection: Connection) -> dict[int, PositionRange]:
         """Returns the ranges to index: the most recently used conversations, up to `MOST_MESSAGES` in all."""
-        c, extents, room = conversations.c, {}, MOST_MESSAGES
+        c, ranges, room = conversations.c, {}, MOST_MESSAGES
         for row in connection.execute(
             select(c.id, c.revision, c.length).where(self._own).order_by(c.last_at.desc())
         ):
             if room > 0:
-                extents[row.id] = Extent(row.revision, max(0, row.length - room), row.length)
+                ranges[row.id] = PositionRange(row.revision, max(0, row.length - room), row.length)
                 room -= row.length
-        return extents
+        return ranges
 
     def _add(self, connection: Connection, conversation_id: int, after: int, through: int) -> None:
         m = messages.c

@@ -52,9 +52,8 @@ async def overview(memory: MemoryAccess) -> Overview:
         topics: dict[str, list[Fact]] = {}
         for fact in live:
             if fact.category in (layout.TOPICS, layout.ARCHIVE):
-                topics.setdefault(layout.page_id(layout.part(layout.base_name_of(fact.page), 1)), []).append(
-                    fact
-                )
+                first_page = layout.part(layout.base_name_of(fact.page), 1)
+                topics.setdefault(layout.page_id(first_page), []).append(fact)
         return Overview(
             [fact for fact in live if not fact.is_pinned],
             [fact for fact in live if fact.is_pinned],
@@ -68,4 +67,4 @@ async def overview(memory: MemoryAccess) -> Overview:
             sorted((*library.unreadable, *lineage.unreadable, *journal.unreadable)),
         )
 
-    return await store.look(survey)
+    return await store.read(survey)

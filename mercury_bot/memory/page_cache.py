@@ -12,7 +12,7 @@ from mercury_bot.store import Area, Space, Vault
 from mercury_bot.util.text import one_line
 
 
-def wording(text: str, speaker: str | None) -> tuple[str, str | None]:
+def duplicate_key(text: str, speaker: str | None) -> tuple[str, str | None]:
     """Returns a key that is equal for two facts that differ only in case, spacing or a full stop."""
     return one_line(text.casefold()).rstrip(".!。"), speaker
 
@@ -46,36 +46,38 @@ class PageCache:
         return index
 
     @cached_property
-    def claims(self) -> ConflictIndex:
-        claims = ConflictIndex()
+    def conflict_index(self) -> ConflictIndex:
+        conflict_index = ConflictIndex()
 
         def follow(key: str, fact: Fact | None) -> None:
-            claims.remove(key)
+            conflict_index.remove(key)
             if fact:
-                claims.put(key, fact.text, fact.speaker)
+                conflict_index.put(key, fact.text, fact.speaker)
 
         self.library.watch(follow)
-        return claims
+        return conflict_index
 
     @contextmanager
-    def claims_without(self, fact: Fact) -> Iterator[ConflictIndex]:
+    def conflict_index_without(self, fact: Fact) -> Iterator[ConflictIndex]:
         """Takes a live fact out of the conflict index for a while, so that it can be compared with
         the rest."""
-        self.claims.remove(fact.key)
+        self.conflict_index.remove(fact.key)
         try:
-            yield self.claims
+            yield self.conflict_index
         finally:
-            self.claims.put(fact.key, fact.text, fact.speaker)
+            self.conflict_index.put(fact.key, fact.text, fact.speaker)
 
     def sweep(self) -> None:
         for folder in (self.library.folder, self.lineage.folder, self.journal.folder):
             folder.sweep()
 
-    def same_as(self, text: str, speaker: str | None) -> Fact | None:
+    def find_duplicate(self, text: str, speaker: str | None) -> Fact | None:
         """Returns the live fact that has the same words and speaker, if there is one."""
-        wanted = wording(text, speaker)
+        wanted = duplicate_key(text, speaker)
         facts = (self.library.facts.get(key) for key in self._keys_by_wording.get(hash(wanted), ()))
-        return next((f for f in facts if f and f.is_live and wording(f.text, f.speaker) == wanted), None)
+        return next(
+            (f for f in facts if f and f.is_live and duplicate_key(f.text, f.speaker) == wanted), None
+        )
 
     @cached_property
     def _keys_by_wording(self) -> dict[int, set[str]]:
@@ -83,7 +85,7 @@ class PageCache:
 
         def follow(key: str, fact: Fact | None) -> None:
             if fact:
-                keys.setdefault(hash(wording(fact.text, fact.speaker)), set()).add(key)
+                keys.setdefault(hash(duplicate_key(fact.text, fact.speaker)), set()).add(key)
 
         self.library.watch(follow)
         return keys

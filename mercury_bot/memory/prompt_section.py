@@ -20,15 +20,15 @@ class PromptSection:
     def __init__(self, memory: MemoryAccess, selection: Selection, cache: PageCache) -> None:
         self._memory, self._selection, self._cache = memory, selection, cache
         self._library = cache.library
-        self._footnotes = Footnotes(memory.caller.english, memory.caller.steady_zone)
+        self._footnotes = Footnotes(memory.caller.english, memory.caller.prompt_time_zone)
         self._instructions = [each for each in instruction_files(memory) if each.text]
         self._pins = self._library.pins() if memory.settings.enabled else []
 
-    def whole(self) -> str:
+    def full(self) -> str:
         session = ("", *self._lineage(), "", *self._at_start()) if self._memory.settings.enabled else ()
-        return _text(self.standing(), *session)
+        return _text(self.without_session(), *session)
 
-    def standing(self) -> str:
+    def without_session(self) -> str:
         """Returns the instructions, the topic index and the pins, but nothing about the session."""
         return _text(*self._instruction_files(), *(self._index() if self._memory.settings.enabled else ()))
 
@@ -66,7 +66,7 @@ class PromptSection:
         if not any(library.live_counts.values()):
             yield f"Nothing is saved yet in the memory folder {memory.store.folder_name}."
             return
-        if self._selection.lacks_meaning or memory.store.shared.vectors.is_off:
+        if self._selection.lacks_meaning or memory.store.vectors.is_off:
             yield WORDS_ONLY
         yield "## Index"
         yield from (
@@ -85,7 +85,7 @@ class PromptSection:
     def _lineage(self) -> Iterator[str]:
         memory, selection = self._memory, self._selection
         yield "# Lineage"
-        if not memory.store.shared.settings.records.are_kept:
+        if not memory.store.parent.settings.records.are_kept:
             yield "No record of this work is kept."
         elif not selection.sessions_before:
             yield "First session of this work; no record."
@@ -134,9 +134,8 @@ class PromptSection:
             yield from (f"- [{entry.id}; earlier note, {HANDOFF_GRADE}]", "<note>", entry.note, "</note>")
 
     def _current(self, keys: Sequence[str]) -> list[Fact]:
-        return [
-            fact for fact in dict.fromkeys(map(self._library.current, keys)) if fact and not fact.is_pinned
-        ]
+        facts = dict.fromkeys(map(self._library.current, keys))
+        return [fact for fact in facts if fact and not fact.is_pinned]
 
     def _label(self, fact: Fact) -> str:
         since = self._selection.stale.get(fact.key)

@@ -21,7 +21,7 @@ from mercury_bot.memory.records import (
 
 MOST_POINTERS = 20
 USUAL_POINTERS = 10
-PATIENCE_SECONDS = 20
+EMBEDDER_TIMEOUT_SECONDS = 20
 _ABOUT_SESSIONS = re.compile(
     r"\b(?:sessions?|session[ei]|sitzung(?:en)?|sesi[oó]n(?:es)?|sess(?:[aã]o|[oõ]es)|hand-?o(?:ff|ver)s?|ledger|lineage"
     r"|übergabe\w*|passation|traspaso)\b",
@@ -48,10 +48,10 @@ async def search(
     """Searches facts and sessions. `only` selects one ranking, to compare the fused ranking against."""
     memory.require_memory()
     store, limit, language = memory.store, min(limit, MOST_POINTERS), memory.caller.catalog.language
-    facts, sessions = await store.look(lambda cache: (cache.fact_index, cache.session_index()))
+    facts, sessions = await store.read(lambda cache: (cache.fact_index, cache.session_index()))
     usage = await store.database.read(counters.citation_counts, store.space)
     ranked = await facts.search(
-        query, limit + 1, language=language, patience=PATIENCE_SECONDS, usage=usage, only=only
+        query, limit + 1, language=language, patience=EMBEDDER_TIMEOUT_SECONDS, usage=usage, only=only
     )
     earlier = (
         (await sessions.search(query, limit + 1, language=language, patience=0)).hits if len(sessions) else []
@@ -62,80 +62,21 @@ async def search(
         ids = RECORD_ID.findall(query.lower())
         named = [fact for each in ids if (fact := library.find(each))]
         found = {f.key: f for f in (*named, *(library.facts.get(hit.key) for hit in ranked.hits)) if f}
-        matched: dict[str, Sequence[str]] = dict.fromkeys(_naming(ledger.values(), ids, named), ("exact",))
+        matched: dict[str, Sequence[str]] = dict.fromkeys(
+            _sessions_matching_ids(ledger.values(), ids, named), ("exact",)
+        )
         for hit in earlier:
             matched.setdefault(hit.key, hit.reasons)
         return [*found.values()], [
             Pointer(session_record(cache, ledger[key]), why) for key, why in matched.items() if key in ledger
         ]
 
-    found, of_sessions = await store.look(resolve)
+    found, of_sessions = await store.read(resolve)
     reasons = {hit.key: hit.reasons for hit in ranked.hits}
     records = sorted(await fact_records(memory, found), key=lambda record: bool(record.lost_pages))
     of_facts = [Pointer(record, reasons.get(record.fact.key, ("exact",))) for record in records]
     pointers = of_sessions + of_facts if _ABOUT_SESSIONS.search(query) else of_facts + of_sessions
     return Found(pointers[:limit], len(pointers) > limit, ranked.by_meaning or not len(facts))
-
-
-def _naming(ledger: Iterable[LedgerEntry], ids: Sequence[str], facts: Sequence[Fact]) -> list[str]:
-    """Returns the keys of the sessions with one of the ids, then of those that saved or changed a fact."""
-    keys, wanted, entries = {fact.key for fact in facts}, set(ids), list(ledger)[::-1] if ids else []
-    return [
-        *(entry.key for entry in entries if entry.id in wanted),
-        *(entry.key for entry in entries if keys & {*entry.pinned, *entry.retained, *entry.corrected}),
-    ]
-
-
-async def offer(memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS) -> Found:
-    """Runs `search`, and counts each fact that it finds as offered to the model."""
-    found = await search(memory, query, limit)
-    records = (each.record for each in found.pointers)
-    await count_offered(memory, [each.fact.key for each in records if isinstance(each, FactRecord)])
-    return found
-
-
-async def count_offered(memory: MemoryAccess, keys: Sequence[str]) -> None:
-    if keys:
-        await memory.store.database.write(counters.count, memory.store.space, keys, "offered")
-
-
-async def read(memory: MemoryAccess, record_id: str) -> Record:
-    """Runs `open_record`, and records that the model has read the record."""
-    record = await open_record(memory, record_id)
-    if isinstance(record, FactRecord):
-        await count_opened(memory, [record.fact])
-    # The model reads these facts in full, but did not ask for them, so they do not count as opened.
-    elif isinstance(record, PageRecord):
-        await _note_read(memory, [each.fact for each in record.facts])
-    return record
-
-
-async def count_opened(memory: MemoryAccess, facts: Sequence[Fact]) -> None:
-    await _use(memory, facts, "opened")
-    await _note_read(memory, facts)
-
-
-async def count_citations(memory: MemoryAccess, answer: str) -> None:
-    if memory.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
-        facts = await memory.store.look(
-            lambda cache: {fact for each in ids if (fact := cache.library.find(each))}
-        )
-        await _use(memory, [fact for fact in facts if fact.key not in memory.cited], "cited")
-        memory.cited.update(fact.key for fact in facts)
-
-
-async def _note_read(memory: MemoryAccess, facts: Iterable[Fact]) -> None:
-    keys = {fact.key for fact in facts} - memory.opened
-    memory.opened |= keys
-    await memory.log_event("opened", keys)
-
-
-async def _use(memory: MemoryAccess, facts: Sequence[Fact], occasion: counters.UseEvent) -> None:
-    store = memory.store
-    if any(fact.category == layout.ARCHIVE for fact in facts):
-        await store.change(lambda c, _, edit: maintenance.put_to_use(c, store.space, edit, facts, occasion))
-    elif facts:
-        await store.database.write(counters.count, store.space, [fact.key for fact in facts], occasion)
 
 
 async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int) -> list[str]:
@@ -153,13 +94,11 @@ async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int)
         all_fit = len(newest) <= most_facts and sum(len(fact.text) for fact in newest) <= limit
         return {fact.key: fact for fact in newest}, named, all_fit
 
-    facts, ranked, all_fit = await store.look(survey)
+    facts, ranked, all_fit = await store.read(survey)
     if not facts:
         return []
-    index, patience = (
-        await store.look(lambda cache: cache.fact_index),
-        0 if all_fit else PATIENCE_SECONDS,
-    )
+    index = await store.read(lambda cache: cache.fact_index)
+    patience = 0 if all_fit else EMBEDDER_TIMEOUT_SECONDS
     for query in filter(str.strip, queries):
         ranking = await index.search(
             query, most_facts, language=memory.caller.catalog.language, patience=patience
@@ -175,3 +114,64 @@ async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int)
             chosen.append(key)
             limit -= len(facts[key].text)
     return chosen
+
+
+async def search_for_model(memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS) -> Found:
+    """Runs `search`, and counts each fact that it finds as offered to the model."""
+    found = await search(memory, query, limit)
+    records = (each.record for each in found.pointers)
+    await count_offered(memory, [each.fact.key for each in records if isinstance(each, FactRecord)])
+    return found
+
+
+async def count_offered(memory: MemoryAccess, keys: Sequence[str]) -> None:
+    if keys:
+        await memory.store.database.write(counters.count, memory.store.space, keys, "offered")
+
+
+async def open_for_model(memory: MemoryAccess, record_id: str) -> Record:
+    """Runs `open_record`, and records that the model has read the record."""
+    record = await open_record(memory, record_id)
+    if isinstance(record, FactRecord):
+        await count_opened(memory, [record.fact])
+    # The model reads these facts in full, but did not ask for them, so they do not count as opened.
+    elif isinstance(record, PageRecord):
+        await _remember_as_read(memory, [each.fact for each in record.facts])
+    return record
+
+
+async def count_opened(memory: MemoryAccess, facts: Sequence[Fact]) -> None:
+    await _count_use(memory, facts, "opened")
+    await _remember_as_read(memory, facts)
+
+
+async def count_citations(memory: MemoryAccess, answer: str) -> None:
+    if memory.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
+        facts = await memory.store.read(lambda cache: set(filter(None, map(cache.library.find, ids))))
+        await _count_use(memory, [fact for fact in facts if fact.key not in memory.cited], "cited")
+        memory.cited.update(fact.key for fact in facts)
+
+
+async def _remember_as_read(memory: MemoryAccess, facts: Iterable[Fact]) -> None:
+    keys = {fact.key for fact in facts} - memory.opened
+    memory.opened |= keys
+    await memory.log_event("opened", keys)
+
+
+async def _count_use(memory: MemoryAccess, facts: Sequence[Fact], event: counters.UseEvent) -> None:
+    store = memory.store
+    if any(fact.category == layout.ARCHIVE for fact in facts):
+        await store.change(lambda c, _, edit: maintenance.record_use(c, store.space, edit, facts, event))
+    elif facts:
+        await store.database.write(counters.count, store.space, [fact.key for fact in facts], event)
+
+
+def _sessions_matching_ids(
+    ledger: Iterable[LedgerEntry], ids: Sequence[str], facts: Sequence[Fact]
+) -> list[str]:
+    """Returns the keys of the sessions with one of the ids, then of those that saved or changed a fact."""
+    keys, wanted, entries = {fact.key for fact in facts}, set(ids), list(ledger)[::-1] if ids else []
+    return [
+        *(entry.key for entry in entries if entry.id in wanted),
+        *(entry.key for entry in entries if keys & {*entry.pinned, *entry.retained, *entry.corrected}),
+    ]

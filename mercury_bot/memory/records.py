@@ -21,6 +21,7 @@ RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
 _WIKI_PATH = re.compile(
     rf"(?<![\w/.-])(?:personal|curated)/[^\s\"'`<>]{{1,{LONGEST_PATH_BYTES}}}?\.md(?![\w/-]|\.\w)"
 )
+MOST_EARLIER_WORDINGS = 50
 
 
 def title_of(text: str) -> str:
@@ -112,19 +113,17 @@ async def open_record(memory: MemoryAccess, record_id: str) -> Record:
         if first := next(
             (path for path, own in names if wanted in (layout.page_id(n).lower() for n in own)), None
         ):
-            return [
-                first,
-                *(p for p in pages if p != first and layout.base_name_of(p) == layout.base_name_of(first)),
-            ]
+            base_name = layout.base_name_of(first)
+            return [first, *(p for p in pages if p != first and layout.base_name_of(p) == base_name)]
         return cache.library.find(wanted)
 
-    match await memory.store.look(find):
+    match await memory.store.read(find):
         case Fact() as fact:
             return (await fact_records(memory, [fact]))[0]
         case SessionRecord() as session:
             return session
         case [path, *other_parts]:
-            facts = await memory.store.look(
+            facts = await memory.store.read(
                 lambda cache: markdown.facts_in(cache.library.pages.get(path, ()))
             )
             text = "\n".join(fact.text for fact in facts if fact.is_live)
@@ -133,16 +132,33 @@ async def open_record(memory: MemoryAccess, record_id: str) -> Record:
     raise NoSuchRecord(record_id)
 
 
+async def source_messages(memory: MemoryAccess, fact: Fact) -> list[StoredMessage]:
+    return await memory.store.messages.at(sorted(fact.sources))
+
+
+async def earlier_wordings(memory: MemoryAccess, fact: Fact) -> list[Fact]:
+    """Returns the facts that this one replaced, directly or not, starting with the most recent."""
+
+    def trace(cache: PageCache) -> list[Fact]:
+        found = [fact]
+        for each in found:
+            found += [earlier for earlier in cache.library.predecessors(each) if earlier not in found]
+            if len(found) > MOST_EARLIER_WORDINGS:
+                break
+        return found[1:]
+
+    return await memory.store.read(trace)
+
+
 async def fact_records(memory: MemoryAccess, facts: Sequence[Fact]) -> list[FactRecord]:
     space, wiki = memory.store.space, memory.wiki
 
-    def counted(connection: Connection) -> tuple[dict[str, counters.Use], dict[str, int]]:
+    def read_counts(connection: Connection) -> tuple[dict[str, counters.Use], dict[str, int]]:
         under_way = session_rows.of_space(connection, space) if any(fact.session for fact in facts) else []
-        return counters.uses_of(connection, space, {fact.key for fact in facts}), {
-            s.id: s.number for s in under_way
-        }
+        numbers = {each.id: each.number for each in under_way}
+        return counters.uses_of(connection, space, {fact.key for fact in facts}), numbers
 
-    def noted(cache: PageCache) -> list[FactRecord]:
+    def build_records(cache: PageCache) -> list[FactRecord]:
         library, ledger = cache.library, cache.lineage.refresh().entries
 
         def id_of(key: str | None) -> str | None:
@@ -169,32 +185,11 @@ async def fact_records(memory: MemoryAccess, facts: Sequence[Fact]) -> list[Fact
 
     if not facts:
         return []
-    uses, numbers = await memory.store.database.read(counted)
-    return await memory.store.look(noted)
+    uses, numbers = await memory.store.database.read(read_counts)
+    return await memory.store.read(build_records)
 
 
 def session_record(cache: PageCache, entry: LedgerEntry) -> SessionRecord:
     facts = cache.library.facts
     lists = (entry.pinned, entry.retained, entry.corrected)
     return SessionRecord(entry, *([facts[key].id for key in keys if key in facts] for keys in lists))
-
-
-MOST_EARLIER_WORDINGS = 50
-
-
-async def source_words(memory: MemoryAccess, fact: Fact) -> list[StoredMessage]:
-    return await memory.store.messages.at(sorted(fact.sources))
-
-
-async def earlier_wordings(memory: MemoryAccess, fact: Fact) -> list[Fact]:
-    """Returns the facts that this one replaced, directly or not, starting with the most recent."""
-
-    def trace(cache: PageCache) -> list[Fact]:
-        found = [fact]
-        for each in found:
-            found += [earlier for earlier in cache.library.predecessors(each) if earlier not in found]
-            if len(found) > MOST_EARLIER_WORDINGS:
-                break
-        return found[1:]
-
-    return await memory.store.look(trace)

@@ -11,7 +11,7 @@ from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.conflicts import ConflictIndex
 from mercury_bot.memory.intent import looks_secret
 from mercury_bot.memory.maintenance import Topics
-from mercury_bot.memory.page_cache import PageCache, wording
+from mercury_bot.memory.page_cache import PageCache, duplicate_key
 from mercury_bot.memory.pages import Edit, EndReason, Fact, Grade, counters, layout, new_key
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.search.language import keywords
@@ -31,7 +31,7 @@ class NoSuchRecord(UserError):
 
 
 class Conflict(UserError):
-    def __init__(self, given: "Wording", pin: bool, record: Fact) -> None:
+    def __init__(self, given: "FactInput", pin: bool, record: Fact) -> None:
         super().__init__(
             N_("Not saved, because it contradicts {id}: “{text}”"), id=record.id, text=_quoted(record)
         )
@@ -41,48 +41,48 @@ class Conflict(UserError):
 
 
 @dataclass(frozen=True)
-class Wording:
+class FactInput:
     text: str
     grade: Grade = Grade.STATED
-    is_vouched_for: bool = False
+    keep_both: bool = False
     """If true, the fact is saved even though it contradicts another, which the person has seen."""
 
 
 @dataclass(frozen=True)
-class Kept:
+class SavedFact:
     fact: Fact
     is_new: bool = True
 
 
 async def retain(
-    memory: MemoryAccess, wordings: Sequence[Wording], pin: bool = False, topic: str | None = None
-) -> list[Kept | UserError]:
+    memory: MemoryAccess, inputs: Sequence[FactInput], pin: bool = False, topic: str | None = None
+) -> list[SavedFact | UserError]:
     """Saves the facts, and returns a result or an error for each. One refusal does not stop the others."""
     memory.require_memory()
 
-    def work(connection: Connection, cache: PageCache, edit: Edit) -> list[Kept | UserError]:
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> list[SavedFact | UserError]:
         if pin or cache.library.live_counts.get(layout.part(layout.PENDING, 1), 0) >= MOST_PENDING:
             maintenance.file_drafts(cache, edit)
-        batch, outcomes = _Batch(memory, cache, edit), list[Kept | UserError]()
-        for each in wordings:
+        batch, outcomes = _Batch(memory, cache, edit), list[SavedFact | UserError]()
+        for each in inputs:
             try:
                 outcomes.append(batch.add(each, pin, layout.slug(topic or "") or None))
-            except UserError as problem:
-                outcomes.append(problem)
-        kept = [each for each in outcomes if isinstance(each, Kept)]
-        new_keys = (each.fact.key for each in kept if each.is_new)
-        session_rows.note(connection, memory.session_id, "pinned" if pin else "retained", new_keys)
-        if again := [each.fact for each in kept if not each.is_new]:
-            maintenance.put_to_use(connection, memory.store.space, edit, again, "confirmed")
+            except UserError as error:
+                outcomes.append(error)
+        saved = [each for each in outcomes if isinstance(each, SavedFact)]
+        new_keys = (each.fact.key for each in saved if each.is_new)
+        session_rows.add_events(connection, memory.session_id, "pinned" if pin else "retained", new_keys)
+        if repeated := [each.fact for each in saved if not each.is_new]:
+            maintenance.record_use(connection, memory.store.space, edit, repeated, "confirmed")
         return outcomes
 
     outcomes = await memory.store.change(work)
-    memory.receipts += (_receipt(memory, each) for each in outcomes if isinstance(each, Kept))
-    await _settle(memory, pin)
+    memory.receipts += (_receipt(memory, each) for each in outcomes if isinstance(each, SavedFact))
+    await _after_change(memory, pin)
     return outcomes
 
 
-async def retain_one(memory: MemoryAccess, given: Wording, pin: bool) -> Fact:
+async def retain_one(memory: MemoryAccess, given: FactInput, pin: bool) -> Fact:
     (outcome,) = await retain(memory, [given], pin)
     if isinstance(outcome, UserError):
         raise outcome
@@ -92,7 +92,7 @@ async def retain_one(memory: MemoryAccess, given: Wording, pin: bool) -> Fact:
 async def correct(
     memory: MemoryAccess,
     fact_id: str,
-    new: Wording,
+    new: FactInput,
     end: EndReason = EndReason.SUPERSEDED,
     pin: bool = False,
     sovereign: bool = False,
@@ -100,28 +100,27 @@ async def correct(
     """Replaces a fact with a new one. The old fact's words are kept as history."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        old = changeable(memory, cache, fact_id)
+        old = changeable_fact(memory, cache, fact_id)
         fact = replace(_new_fact(memory, cache, new), sovereign=sovereign, topic=old.topic)
-        with cache.claims_without(old) as claims:
-            if not new.is_vouched_for and (
-                other := edit.get(claims.contradicted(fact.text, fact.speaker) or "")
-            ):
-                raise Conflict(new, pin, other)
+        with cache.conflict_index_without(old) as conflict_index:
+            key = None if new.keep_both else conflict_index.contradicted(fact.text, fact.speaker)
+        if other := edit.get(key or ""):
+            raise Conflict(new, pin, other)
         if pin or old.is_pinned:
             fact = edit.file(replace(fact, ruling=None), layout.PINNED)
         elif old.category == layout.PENDING:
             fact = edit.draft(fact)
         else:
-            fact = edit.file(fact, maintenance.home_of(old))
+            fact = edit.file(fact, maintenance.home_page_of(old))
         edit.put(replace(old, end=end, successor=fact.key))
-        session_rows.note(connection, memory.session_id, "corrected", [fact.key])
+        session_rows.add_events(connection, memory.session_id, "corrected", [fact.key])
         return fact
 
     fact = await memory.store.change(work)
     memory.receipts.append(
         memory.caller.say("Replaced {old} with {id}: “{text}”", old=fact_id, id=fact.id, text=_quoted(fact))
     )
-    await _settle(memory, fact.is_pinned)
+    await _after_change(memory, fact.is_pinned)
     return fact
 
 
@@ -129,8 +128,8 @@ async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -
     """Retires a fact, and keeps its words as history. A retired draft is never filed on a topic page."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        fact = replace(changeable(memory, cache, fact_id), end=EndReason.RETRACTED, sovereign=sovereign)
-        session_rows.note(connection, memory.session_id, "corrected", [fact.key])
+        fact = replace(changeable_fact(memory, cache, fact_id), end=EndReason.RETRACTED, sovereign=sovereign)
+        session_rows.add_events(connection, memory.session_id, "corrected", [fact.key])
         return edit.place(fact, layout.RETRACTED) if fact.category == layout.PENDING else edit.put(fact)
 
     fact = await memory.store.change(work)
@@ -140,10 +139,12 @@ async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -
 
 async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        fact = changeable(memory, cache, fact_id)
+        fact = changeable_fact(memory, cache, fact_id)
         if fact.is_pinned == pinned:
             return fact
-        session_rows.note(connection, memory.session_id, "pinned" if pinned else "corrected", [fact.key])
+        session_rows.add_events(
+            connection, memory.session_id, "pinned" if pinned else "corrected", [fact.key]
+        )
         counters.count(connection, memory.store.space, [fact.key], "confirmed")
         if pinned:
             return edit.file(replace(fact, pinned_by=memory.caller.account), layout.PINNED)
@@ -151,14 +152,14 @@ async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
 
     fact = await memory.store.change(work)
     if pinned:
-        await maintenance.file_what_waits(memory.store)
+        await maintenance.file_pending_drafts(memory.store)
     unpinned = memory.caller.say("Unpinned {id}. It stays as an ordinary fact.", id=fact.id)
-    memory.receipts.append(_receipt(memory, Kept(fact)) if pinned else unpinned)
-    await _settle(memory, pinned)
+    memory.receipts.append(_receipt(memory, SavedFact(fact)) if pinned else unpinned)
+    await _after_change(memory, pinned)
     return fact
 
 
-def changeable(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
+def changeable_fact(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
     """Returns the live fact with this id, or raises if there is none or the person may not change it."""
     memory.require_memory()
     if not (fact := cache.library.find(fact_id.strip().lower())):
@@ -174,12 +175,12 @@ def changeable(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
 
 async def id_of(memory: MemoryAccess, key: str) -> str:
     """Returns the current id of a fact. Confirmations store keys, because linking can reassign an id."""
-    if not (fact := await memory.store.look(lambda cache: cache.library.facts.get(key))):
+    if not (fact := await memory.store.read(lambda cache: cache.library.facts.get(key))):
         raise UserError(N_("That record is no longer there."))
     return fact.id
 
 
-def bounded(text: str) -> str:
+def within_length_limit(text: str) -> str:
     if len(text := text.replace("\r\n", "\n").strip()) > LONGEST_FACT:
         raise UserError(
             N_("That is too long to remember. The limit is {limit} characters."), limit=LONGEST_FACT
@@ -188,7 +189,7 @@ def bounded(text: str) -> str:
 
 
 def checked_text(text: str) -> str:
-    if not (text := bounded(text)) or flaw(text):
+    if not (text := within_length_limit(text)) or flaw(text):
         raise UserError(N_("There is nothing there to remember."))
     if looks_secret(text):
         raise UserError(
@@ -202,35 +203,34 @@ class _Batch:
 
     def __init__(self, memory: MemoryAccess, cache: PageCache, edit: Edit) -> None:
         self._memory, self._cache, self._edit = memory, cache, edit
-        self._claims = ConflictIndex()
+        self._conflict_index = ConflictIndex()
         self._by_wording: dict[tuple[str, str | None], Fact] = {}
 
-    def add(self, given: Wording, pin: bool, topic: str | None) -> Kept:
+    def add(self, given: FactInput, pin: bool, topic: str | None) -> SavedFact:
         cache, edit = self._cache, self._edit
         fact = replace(_new_fact(self._memory, cache, given), topic=topic)
         text, speaker = fact.text, fact.speaker
-        same = self._by_wording.get(wording(text, speaker)) or cache.same_as(text, speaker)
+        same = self._by_wording.get(duplicate_key(text, speaker)) or cache.find_duplicate(text, speaker)
         if same := same and edit.get(same.key):
             if same.is_live and (same.is_pinned or not pin):
                 sources = tuple(dict.fromkeys((*same.sources, *fact.sources)))[:MOST_SOURCES]
-                return Kept(
-                    same if sources == same.sources else edit.put(replace(same, sources=sources)),
-                    is_new=False,
-                )
+                if sources != same.sources:
+                    same = edit.put(replace(same, sources=sources))
+                return SavedFact(same, is_new=False)
             edit.put(replace(same, end=EndReason.MERGED, successor=fact.key))
-        elif not given.is_vouched_for:
-            for claims in (cache.claims, self._claims):
-                if record := edit.get(claims.contradicted(text, speaker) or ""):
+        elif not given.keep_both:
+            for conflict_index in (cache.conflict_index, self._conflict_index):
+                if record := edit.get(conflict_index.contradicted(text, speaker) or ""):
                     raise Conflict(
                         given, pin, record if record.is_live else edit.get(record.successor or "") or record
                     )
         fact = edit.file(replace(fact, ruling=None), layout.PINNED) if pin else edit.draft(fact)
-        self._claims.put(fact.key, text, speaker)
-        self._by_wording[wording(text, speaker)] = fact
-        return Kept(fact)
+        self._conflict_index.put(fact.key, text, speaker)
+        self._by_wording[duplicate_key(text, speaker)] = fact
+        return SavedFact(fact)
 
 
-def _new_fact(memory: MemoryAccess, cache: PageCache, given: Wording) -> Fact:
+def _new_fact(memory: MemoryAccess, cache: PageCache, given: FactInput) -> Fact:
     text = checked_text(given.text)
     return Fact(
         new_key(),
@@ -241,25 +241,25 @@ def _new_fact(memory: MemoryAccess, cache: PageCache, given: Wording) -> Fact:
         speaker=memory.speaker,
         session=memory.session_id,
         sources=memory.sources,
-        ruling=_ruling_over(text, cache.library.pins()),
+        ruling=_related_pin(text, cache.library.pins()),
     )
 
 
-def _ruling_over(text: str, pins: list[Fact]) -> str | None:
+def _related_pin(text: str, pins: list[Fact]) -> str | None:
     """Returns the key of the pinned rule that shares the most keywords with the text, if it shares enough."""
     words = set(keywords(text)) if pins else set()
     shared, key = max(((len(words & set(keywords(pin.text))), pin.key) for pin in pins), default=(0, None))
     return key if shared >= WORDS_SHARED_WITH_A_RULING else None
 
 
-async def _settle(memory: MemoryAccess, pins_grew: bool) -> None:
+async def _after_change(memory: MemoryAccess, pins_grew: bool) -> None:
     await memory.store.embed_soon()
     if pins_grew and (warning := await pinned_warning(memory)):
         memory.receipts.append(warning)
 
 
 async def pinned_warning(memory: MemoryAccess) -> str | None:
-    size = await memory.store.look(lambda cache: sum(len(pin.text) for pin in cache.library.pins()))
+    size = await memory.store.read(lambda cache: sum(len(pin.text) for pin in cache.library.pins()))
     if size <= memory.settings.pinned_limit:
         return None
     return memory.caller.say(
@@ -270,15 +270,13 @@ async def pinned_warning(memory: MemoryAccess) -> str | None:
     )
 
 
-def _receipt(memory: MemoryAccess, kept: Kept) -> str:
-    say, values = memory.caller.say, {"id": kept.fact.id, "text": _quoted(kept.fact)}
-    if not kept.is_new:
+def _receipt(memory: MemoryAccess, saved: SavedFact) -> str:
+    say, values = memory.caller.say, {"id": saved.fact.id, "text": _quoted(saved.fact)}
+    if not saved.is_new:
         return say("Already on record as {id}: “{text}”", **values)
-    return (
-        say("Pinned as {id}: “{text}”", **values)
-        if kept.fact.is_pinned
-        else say("Saved as {id}: “{text}”", **values)
-    )
+    if saved.fact.is_pinned:
+        return say("Pinned as {id}: “{text}”", **values)
+    return say("Saved as {id}: “{text}”", **values)
 
 
 def _quoted(fact: Fact) -> str:

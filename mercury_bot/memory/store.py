@@ -37,26 +37,19 @@ class _Cached:
     is_ready_for_changes: bool = False
 
 
+@dataclass(eq=False, repr=False)
 class MemoryStores:
     """Holds what the memory of all spaces shares, and opens each space's `MemoryStore`."""
 
-    def __init__(
-        self,
-        database: Database,
-        vault: Vault,
-        vectors: Vectors,
-        models: Catalogue,
-        meter: Meter,
-        settings: Settings,
-        home: Path,
-    ) -> None:
-        self.database = database
-        self.vault = vault
-        self.vectors = vectors
-        self.models = models
-        self.meter = meter
-        self.settings = settings
-        self.home = home
+    database: Database
+    vault: Vault
+    vectors: Vectors
+    models: Catalogue
+    meter: Meter
+    settings: Settings
+    home: Path
+
+    def __post_init__(self) -> None:
         self._cached = TTLCache[Space, _Cached](MOST_SPACES_CACHED, CACHED_FOR, lambda: clock.now())
         self._lock = threading.Lock()
 
@@ -80,21 +73,22 @@ class MemoryStores:
 
 
 class MemoryStore:
-    def __init__(self, shared: MemoryStores, space: Space, database: Transactions, cached: _Cached) -> None:
-        self.shared = shared
+    def __init__(self, parent: MemoryStores, space: Space, database: Transactions, cached: _Cached) -> None:
+        self.parent = parent
         self.space = space
         self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
         self.database = database
-        self.vault = shared.vault
+        self.vault = parent.vault
+        self.vectors = parent.vectors
         self.messages = cached.messages
         self._cache = cached.cache
         self._cached = cached
 
     def settings_with(self, state: counters.State) -> MemorySettings:
-        defaults = self.shared.settings.memory
+        defaults = self.parent.settings.memory
         return defaults.model_copy(update=state.settings) if state.settings else defaults
 
-    async def look(self, work: Callable[[PageCache], T]) -> T:
+    async def read(self, work: Callable[[PageCache], T]) -> T:
         """Runs `work` on a thread, with the library as it is on disk now."""
         return await asyncio.to_thread(self._with_cache, work)
 
@@ -102,10 +96,11 @@ class MemoryStore:
         """Runs `work` in a transaction that may change the space's files in the vault."""
         return await self.vault.change(self.space, self.database.checked(work))
 
-    async def rearrange(self, work: Callable[[Connection, PageCache], T]) -> T:
+    async def write_pages(self, work: Callable[[Connection, PageCache], T]) -> T:
         """Runs `work` in a write transaction, with the cache. No other change, in any process,
         overlaps it."""
-        await self.look(PageCache.read_once)
+        # The first read is slow, so it happens before the write lock is taken.
+        await self.read(PageCache.read_once)
 
         def locked(connection: Connection) -> T:
             return self._with_cache(lambda cache: work(connection, cache))
@@ -126,13 +121,13 @@ class MemoryStore:
             return result
 
         if not self._cached.is_ready_for_changes:
-            await self.look(lambda cache: cache.claims)
+            await self.read(lambda cache: cache.conflict_index)
             self._cached.is_ready_for_changes = True
-        return await self.rearrange(editing)
+        return await self.write_pages(editing)
 
     async def embed_soon(self) -> None:
-        if not self.shared.vectors.is_off:
-            (await self.look(lambda cache: cache.fact_index)).embed_soon()
+        if not self.vectors.is_off:
+            (await self.read(lambda cache: cache.fact_index)).embed_soon()
 
     def _with_cache(self, work: Callable[[PageCache], T]) -> T:
         with self._cache.lock:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from aiohttp import web
 
 from mercury_bot.store import Database
-from mercury_bot.turn.running import Activity
+from mercury_bot.turn.running import ActiveTurns
 
 DATABASE_SECONDS = 2
 
@@ -28,7 +28,7 @@ class Drain:
             self._pending.remove(done)
             done.set_result(None)
 
-    async def until_idle(self, activity: Activity) -> None:
+    async def until_idle(self, activity: ActiveTurns) -> None:
         while work := {*self._pending, *activity.under_way}:
             await asyncio.wait(work)
 

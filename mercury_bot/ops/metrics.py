@@ -18,7 +18,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.ops.health import DATABASE_SECONDS
 from mercury_bot.store import StoreError
 from mercury_bot.store.tables import chat_events
-from mercury_bot.turn.running import Finished
+from mercury_bot.turn.running import TurnStats
 
 TURN_BUCKETS = (0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300)
 LAG_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 5)
@@ -56,7 +56,7 @@ class Metrics:
             await asyncio.sleep(LAG_SAMPLE_SECONDS)
             self._lag.observe(max(0, loop.time() - due))
 
-    def _count(self, turn: Finished) -> None:
+    def _count(self, turn: TurnStats) -> None:
         self._turns.labels(turn.channel, turn.outcome).inc()
         self._duration.labels(turn.channel).observe(turn.seconds)
         if turn.first_token_seconds is not None:

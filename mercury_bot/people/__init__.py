@@ -1,8 +1,7 @@
 """Who someone is: their accounts, whether they are admitted, and what a turn of theirs may read."""
 
-from mercury_bot.people.admission import People
+from mercury_bot.people.admission import Directory, Member, People, Standing
 from mercury_bot.people.caller import Audience, Caller, Client, InvalidSetting, Room
-from mercury_bot.people.directory import Directory, Member, Standing
 from mercury_bot.people.identity import IdentityChanged, NotAdmitted
 
 __all__ = [

@@ -2,26 +2,65 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
 
 from sqlalchemy import Connection, delete
 
 from mercury_bot.i18n import N_, Catalogs
 from mercury_bot.people import rows
-from mercury_bot.people.caller import Caller, Client, Instance, Room
-from mercury_bot.people.directory import ADMIN, Directory, Member, Standing
+from mercury_bot.people.caller import ADMIN, Caller, Client, LocaleDefaults, Room
 from mercury_bot.people.identity import SWITCHED_OFF, NotAdmitted
 from mercury_bot.people.rows import Person
 from mercury_bot.settings import Settings
+from mercury_bot.settings.schema import ListedPerson
 from mercury_bot.store import Database, Vault
 from mercury_bot.store.tables import sign_ins
 
 log = logging.getLogger(__name__)
-
 DIRECTORY_TIMEOUT_SECONDS = 5
 _STRANGER = N_("I don't know you yet. Ask the operator to add your account, {account}.")
+
 Merge = Callable[[Connection, Vault, Person, Person, str], object]
 """Moves one person's data to another. It is passed in, because `linking/` sits above this package."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """A person as the team's directory lists them."""
+
+    id: str
+    """An id that never changes. Accounts with the same id are one person."""
+    roles: Sequence[str] = ()
+
+
+class Standing(Enum):
+    """What an account's own channel says about whether to admit it."""
+
+    LISTED = auto()
+    """The operator has listed the account, or its guild."""
+    SIGNED_IN = auto()
+    """The account is authenticated, and is admitted unless a directory says otherwise."""
+    STRANGER = auto()
+
+
+class Directory(Protocol):
+    async def find(self, account: str) -> Member | None:
+        """Returns None for a stranger, and raises if it cannot tell. It is called on every request."""
+
+
+class StaticDirectory:
+    """The directory of the people who are listed in the settings."""
+
+    def __init__(self, people: Iterable[ListedPerson]) -> None:
+        self._members = {
+            account: Member(person.id, person.roles) for person in people for account in person.identities
+        }
+
+    async def find(self, account: str) -> Member | None:
+        return self._members.get(account)
 
 
 class Stranger(NotAdmitted):
@@ -45,7 +84,7 @@ class People:
         directory: Directory | None,
         merge: Merge,
     ) -> None:
-        self.instance = Instance(catalogs, settings.language, settings.time_zone)
+        self.instance = LocaleDefaults(catalogs, settings.language, settings.time_zone)
         self._database = database
         self._vault = vault
         self._access = settings.access
@@ -72,17 +111,17 @@ class People:
             if person and person.disabled:
                 raise NotAdmitted(SWITCHED_OFF)
             if member := await self.member([account]):
-                person = await self._as_listed(account, person, member)
+                person = await self._sync_with_directory(account, person, member)
             elif person:
                 # A linked account is admitted only while another of the person's accounts is admitted in its
                 # own right.
                 member = await self.member(other for other in person.accounts if other != account)
                 if member and account in person.listed_accounts:
-                    person, member = await self._database.write(_strike_off, account), None
-            vouchers = [
+                    person, member = await self._database.write(_detach_unlisted, account), None
+            to_check = [
                 each for each in (person.accounts if person else ()) if each != account or not standing
             ]
-            if not (member or self._is_enough(standing) or await self._is_vouched_for(vouchers)):
+            if not (member or self._is_admitted(standing) or await self._is_any_admitted(to_check)):
                 raise Stranger(_STRANGER, account=account)
             person = person or await self._database.write(rows.find_or_add, account)
             if person.disabled:
@@ -134,17 +173,17 @@ class People:
             raise DirectoryDown from error
         return None
 
-    def _is_enough(self, standing: Standing | None) -> bool:
+    def _is_admitted(self, standing: Standing | None) -> bool:
         is_open = self._directory is None or self._access.unknown == "allow"
         return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
 
-    async def _is_vouched_for(self, accounts: Iterable[str]) -> bool:
+    async def _is_any_admitted(self, accounts: Iterable[str]) -> bool:
         """Returns whether any of the accounts is admitted in its own right. Raises `DirectoryDown` if none
         is, but one could not be checked."""
         unanswered = False
         for other in accounts:
             try:
-                if self._is_enough(await self._standing_of(other)):
+                if self._is_admitted(await self._standing_of(other)):
                     return True
             except Exception as error:
                 log.warning("%s could not be checked: %s", other, error)
@@ -154,17 +193,17 @@ class People:
         return False
 
     async def _standing_of(self, account: str) -> Standing:
-        if voucher := self.vouchers.get(account.partition(":")[0]):
-            return await voucher(account)
+        if check := self.vouchers.get(account.partition(":")[0]):
+            return await check(account)
         return Standing.SIGNED_IN if self._auth.can_sign_in(account) else Standing.STRANGER
 
-    async def _as_listed(self, account: str, person: Person | None, member: Member) -> Person:
+    async def _sync_with_directory(self, account: str, person: Person | None, member: Member) -> Person:
         """Updates the stored person to agree with the directory's entry."""
         if person and person.directory_id == member.id and account in person.listed_accounts:
             return person
         # A renamed entry can be told from an account that was given to someone else only if the directory's
         # whole list of ids is known.
-        still_another = (
+        belongs_to_another_entry = (
             person
             and person.directory_id
             and (not self._listed_ids or person.directory_id in self._listed_ids)
@@ -172,25 +211,22 @@ class People:
 
         def work(connection: Connection) -> Person:
             own, listed = rows.find(connection, account), rows.find_by(connection, directory_id=member.id)
-            if own and not listed and not still_another:
+            if own and not listed and not belongs_to_another_entry:
                 # The person is newly listed, or has a new id.
                 rows.change(connection, own.id, directory_id=member.id)
             elif own and listed and not own.directory_id:
                 self._merge(connection, self._vault, own, listed, account)
             else:  # The account is new or was given to someone else, so it brings no data.
                 connection.execute(delete(sign_ins).where(sign_ins.c.account == account))
-                rows.attach(
-                    connection,
-                    account,
-                    listed.id if listed else rows.add_person(connection, directory_id=member.id),
-                )
+                person_id = listed.id if listed else rows.add_person(connection, directory_id=member.id)
+                rows.attach(connection, account, person_id)
             rows.set_listed(connection, account, True)
             return rows.find_or_add(connection, account)
 
         return await self._vault.rearrange(work)
 
 
-def _strike_off(connection: Connection, account: str) -> Person:
+def _detach_unlisted(connection: Connection, account: str) -> Person:
     """Moves an account that the directory no longer lists to a new person, without any data."""
     rows.attach(connection, account, rows.add_person(connection))
     rows.set_listed(connection, account, False)

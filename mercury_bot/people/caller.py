@@ -7,25 +7,16 @@ from dataclasses import dataclass
 
 from babel.lists import format_list
 
-from mercury_bot.i18n import (
-    N_,
-    Catalog,
-    Catalogs,
-    UserError,
-    find_language,
-    find_zone,
-    language_name,
-    stamp,
-    suggest_zone,
-)
+from mercury_bot import i18n
+from mercury_bot.i18n import N_, Catalog, Catalogs, UserError
 from mercury_bot.people import rows
-from mercury_bot.people.directory import ADMIN
 from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
 from mercury_bot.util import clock
 from mercury_bot.util.text import literal, mend, one_line, shorten
 
+ADMIN = "admin"
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
 FOLLOW_THE_CLIENT = "auto"
@@ -59,7 +50,9 @@ class Room:
 
 
 @dataclass(frozen=True, slots=True)
-class Instance:
+class LocaleDefaults:
+    """The translations, and the operator's default language and time zone."""
+
     catalogs: Catalogs
     language: str
     time_zone: str
@@ -75,7 +68,7 @@ class Caller:
         person: Person,
         roles: frozenset[str],
         client: Client,
-        instance: Instance,
+        defaults: LocaleDefaults,
         database: Database,
         room: Room | None = None,
         readmit: Readmit | None = None,
@@ -87,7 +80,7 @@ class Caller:
         self.roles = roles
         self.client = client
         self.room = room
-        self._instance = instance
+        self._defaults = defaults
         self._database = database
         self._readmit = readmit
 
@@ -97,30 +90,32 @@ class Caller:
 
     @property
     def catalog(self) -> Catalog:
-        return self._instance.catalog(self.client, self.person.language)
+        return self._defaults.catalog(self.client, self.person.language)
 
     @property
     def time_zone(self) -> str:
-        return self.person.time_zone or find_zone(self.client.time_zone or "") or self._instance.time_zone
+        return (
+            self.person.time_zone or i18n.find_zone(self.client.time_zone or "") or self._defaults.time_zone
+        )
 
     @property
     def language_name(self) -> str:
-        return language_name(self.person.language or self.catalog.language, self.catalog.locale)
+        return i18n.language_name(self.person.language or self.catalog.language, self.catalog.locale)
 
     @property
     def time_stamp(self) -> str:
         """The caller's local time, in the form that the model reads before each message."""
-        return stamp(clock.now(), self.time_zone)
+        return i18n.stamp(clock.now(), self.time_zone)
 
     @property
-    def steady_zone(self) -> str:
+    def prompt_time_zone(self) -> str:
         """The time zone for the system prompt, which must not vary with the app or with a room's speaker."""
-        return (None if self.room else self.person.time_zone) or self._instance.time_zone
+        return (None if self.room else self.person.time_zone) or self._defaults.time_zone
 
     @property
     def english(self) -> Catalog:
         """The English catalog, for text that the model reads."""
-        return self._instance.catalogs.best(())
+        return self._defaults.catalogs.best(())
 
     def say(self, message: str, /, **values: object) -> str:
         return self.catalog.say(message, **values)
@@ -177,42 +172,42 @@ class Caller:
         if settings:
             self.identity.person = await self.database.write(rows.save, self.account, settings)
 
-    def _valid_name(self, said: str) -> str:
-        name = one_line(said)
+    def _valid_name(self, typed: str) -> str:
+        name = one_line(typed)
         kinds = {unicodedata.category(character) for character in name[:LONGEST_NAME]}
         if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
             return name
         raise InvalidSetting(
             N_("“{value}” cannot be a name. Use 1 to {limit} printable characters."),
-            value=_quotable(said),
+            value=_quotable(typed),
             limit=LONGEST_NAME,
         )
 
-    async def _valid_language(self, said: str) -> str:
-        if found := await asyncio.to_thread(find_language, said[:LONGEST_NAME]):
+    async def _valid_language(self, typed: str) -> str:
+        if found := await asyncio.to_thread(i18n.find_language, typed[:LONGEST_NAME]):
             return found
         raise InvalidSetting(
             N_("“{value}” is not a language that I know. Use its name or a code, such as {codes}."),
-            value=_quotable(said),
-            codes=", ".join(self._instance.catalogs.languages),
+            value=_quotable(typed),
+            codes=", ".join(self._defaults.catalogs.languages),
         )
 
-    def _valid_zone(self, said: str) -> str:
-        if found := find_zone(said):
+    def _valid_zone(self, typed: str) -> str:
+        if found := i18n.find_zone(typed):
             return found
         raise InvalidSetting(
             N_("“{value}” is not a time zone. Use an IANA name, such as {example}."),
-            value=_quotable(said),
-            example=suggest_zone(said) or "Europe/Rome",
+            value=_quotable(typed),
+            example=i18n.suggest_zone(typed) or "Europe/Rome",
         )
 
 
-def _is_auto(said: str) -> bool:
-    return said.strip().lower() == FOLLOW_THE_CLIENT
+def _is_auto(typed: str) -> bool:
+    return typed.strip().lower() == FOLLOW_THE_CLIENT
 
 
-def _quotable(said: str) -> str:
-    return mend(shorten(said, LONGEST_QUOTE))
+def _quotable(typed: str) -> str:
+    return mend(shorten(typed, LONGEST_QUOTE))
 
 
 class Audience:

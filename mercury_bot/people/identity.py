@@ -50,7 +50,7 @@ class Identity:
         if current.id != self.person.id and not self._was_linked_into(connection, current):
             raise IdentityChanged
         has_lost_an_account = not set(self.person.accounts) <= set(current.accounts)
-        if has_lost_an_account and self._may_hold_what_left(connection, current):
+        if has_lost_an_account and self._may_hold_unlinked_data(connection, current):
             raise IdentityChanged
         self.person = current
 
@@ -72,7 +72,7 @@ class Identity:
         was_a_claimant = any(self._account in accounts for accounts in connection.scalars(claimants))
         return was_a_claimant and not self.person.space.exists(connection)
 
-    def _may_hold_what_left(self, connection: Connection, current: Person) -> bool:
+    def _may_hold_unlinked_data(self, connection: Connection, current: Person) -> bool:
         """Returns whether the turn may hold data that an unlinked account took, such as this conversation."""
         if self.holds_tool_results or self.conversation_id is None:
             return self.holds_tool_results

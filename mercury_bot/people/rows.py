@@ -88,9 +88,8 @@ def ensure_space(connection: Connection, space: Space) -> None:
 
 def attach(connection: Connection, account: str, person_id: str) -> None:
     """Gives the account to this person, creating it if it is new. No data moves with it."""
-    if not connection.execute(
-        update(accounts).where(accounts.c.id == account).values(person_id=person_id)
-    ).rowcount:
+    move = update(accounts).where(accounts.c.id == account).values(person_id=person_id)
+    if not connection.execute(move).rowcount:
         connection.execute(
             insert(accounts), {"id": account, "person_id": person_id, "created_at": clock.now()}
         )
@@ -115,18 +114,8 @@ def _people(rows: Iterable[Row[Any]]) -> list[Person]:
     for _, group in groupby(rows, key=lambda row: row.id):
         first, *rest = group
         own = [row for row in (first, *rest) if row.account]
-        noticed = frozenset(row.account for row in own if row.has_notices)
-        found.append(
-            Person(
-                first.id,
-                first.name,
-                first.language,
-                first.time_zone,
-                first.directory_id,
-                first.disabled,
-                tuple(row.account for row in own),
-                frozenset(row.account for row in own if row.listed),
-                noticed,
-            )
-        )
+        listed = frozenset(row.account for row in own if row.listed)
+        with_notices = frozenset(row.account for row in own if row.has_notices)
+        stored = first.id, first.name, first.language, first.time_zone, first.directory_id, first.disabled
+        found.append(Person(*stored, tuple(row.account for row in own), listed, with_notices))
     return found

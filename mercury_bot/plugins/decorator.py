@@ -85,9 +85,9 @@ def _validated(model: type[BaseModel], arguments: Mapping[str, Any]) -> BaseMode
     except ValidationError as invalid:
         # Unless told that it may stop, a small model tries one wrong value after another.
         optional = {(f.alias or name,) for name, f in model.model_fields.items() if not f.is_required()}
-        problems = (
+        reasons = (
             f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
             + (", or leave it out" if error["loc"] in optional else "")
             for error in invalid.errors()
         )
-        raise ToolError(f"Invalid arguments. {'; '.join(problems)}") from None
+        raise ToolError(f"Invalid arguments. {'; '.join(reasons)}") from None

@@ -64,11 +64,9 @@ class Models:
 
     async def switch(self, typed: str) -> str:
         """Switches the conversation to the model with this name or number. Returns the receipt."""
-        name, say, transcript = (
-            (await self._selectable(typed)).name,
-            self._caller.say,
-            self._memory.transcript,
-        )
+        name = (await self._selectable(typed)).name
+        say = self._caller.say
+        transcript = self._memory.transcript
         if name == self.current.name:
             return say("This conversation already runs on {model}.", model=literal(name))
         await self._update_conversation(model=name)
@@ -80,13 +78,15 @@ class Models:
 
     async def used_in_session(self) -> list[tuple[str, int]]:
         """Returns each model of the open session, oldest first, with the time at which it took over."""
-        return await self._caller.database.read(session_rows.noted, self._memory.session_id or "", "model")
+        return await self._caller.database.read(
+            session_rows.events_of, self._memory.session_id or "", "model"
+        )
 
     def side(self, side: Side) -> SideModel:
         """Returns the model that the operator pinned, or else the one the person picked. Neither has a
         default."""
         overrides = self._memory.overrides
-        pin, pick = getattr(self._memory.store.shared.settings.model, side), overrides.get(f"{side}_model")
+        pin, pick = getattr(self._memory.store.parent.settings.model, side), overrides.get(f"{side}_model")
         model = self._catalogue.get(pin) if pin else self._catalogue.picked(pick)
         effort = overrides.get(f"{side}_effort") if model and model.name == pick else None
         return SideModel(model and model.charging(self._account(Purpose(side)), effort), effort, bool(pin))
@@ -140,6 +140,6 @@ class Models:
             row = transcript.create(connection, clock.now())
             connection.execute(update(conversations).where(conversations.c.id == row.id).values(values))
             if "model" in values:
-                session_rows.note(connection, self._memory.session_id, "model", [values["model"]])
+                session_rows.add_events(connection, self._memory.session_id, "model", [values["model"]])
 
         await self._caller.database.write(work)

@@ -45,9 +45,9 @@ def _parse(text: str, folder_name: str) -> Skill:
         # The base loader reads every value as text, so that `name: no` is not False.
         header = yaml.load(parts[1], yaml.BaseLoader)
     except yaml.YAMLError as error:
-        problem = one_line(str(error))
+        reason = one_line(str(error))
         raise ValueError(
-            f"its header is not valid YAML; use plain spaces, and quote a value with a colon ({problem})"
+            f"its header is not valid YAML; use plain spaces, and quote a value with a colon ({reason})"
         ) from None
     fields = {key.lower(): value for key, value in header.items()} if isinstance(header, dict) else {}
     name, description = fields.get("name") or folder_name, fields.get("description")

@@ -1,6 +1,6 @@
 """Reminders and scheduled prompts. Start with `book.py`; `parser.py` parses their times."""
 
-from mercury_bot.reminders.book import Destination, Reminders
+from mercury_bot.reminders.api import Destination, Reminders
 from mercury_bot.reminders.rows import Reminder
 from mercury_bot.reminders.schedule import Schedule
 

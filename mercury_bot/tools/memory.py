@@ -4,14 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from mercury_bot.plugins import (
-    N_,
-    Consent,
-    Plugin,
-    ToolContext,
-    ToolError,
-    tool,
-)
+from mercury_bot.plugins import N_, Consent, Plugin, ToolContext, ToolError, tool
 
 MOST_FACTS = 50
 LONGEST_ENTRY = 400

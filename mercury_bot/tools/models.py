@@ -3,13 +3,7 @@
 import json
 from itertools import pairwise
 
-from mercury_bot.plugins import (
-    N_,
-    Plugin,
-    ToolContext,
-    ToolError,
-    tool,
-)
+from mercury_bot.plugins import N_, Plugin, ToolContext, ToolError, tool
 from mercury_bot.util import clock
 
 

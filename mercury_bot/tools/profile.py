@@ -4,14 +4,7 @@ from typing import Annotated
 
 from pydantic import AliasChoices, Field
 
-from mercury_bot.plugins import (
-    N_,
-    Plugin,
-    Section,
-    Table,
-    ToolContext,
-    tool,
-)
+from mercury_bot.plugins import N_, Plugin, Section, Table, ToolContext, tool
 
 ZoneName = Annotated[
     str,

@@ -6,16 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mercury_bot.plugins import (
-    N_,
-    Consent,
-    Plugin,
-    Schedule,
-    ToolContext,
-    ToolError,
-    UserError,
-    tool,
-)
+from mercury_bot.plugins import N_, Consent, Plugin, Schedule, ToolContext, ToolError, UserError, tool
 
 WHEN = "The time in the person's own words: 'in 20 minutes', 'tomorrow at 9am', 'every Friday at 16:00'"
 TRY_AGAIN = (

@@ -74,7 +74,7 @@ class Service:
             done = context.caller.say(
                 "Done: {service} answered with status {status}.", service=self._name, status=status
             )
-            return f"{done} {_excerpt(text)}".strip()
+            return f"{done} {excerpt(text, EXCERPT_CHARS)}".strip()
 
         about = f"the REST API of {self._name} at {self._base.with_user(None)}. {self._settings.description}"
         return [
@@ -94,12 +94,8 @@ class Service:
         route, _, query = path.partition("#")[0].partition("?")
         decoded = unquote(unquote(route))
         # Servers differ in what they decode, and some read `..;` as `..`.
-        if (
-            "://" in route
-            or "\\" in decoded
-            or ".." in re.split("[/;]", decoded)
-            or not decoded.isprintable()
-        ):
+        goes_up = ".." in re.split("[/;]", decoded)
+        if goes_up or "://" in route or "\\" in decoded or not decoded.isprintable():
             raise ToolError("The path must stay below the service's base URL.")
         return URL(f"{str(self._base).rstrip('/')}/{route.lstrip('/')}?{query}")
 
@@ -107,11 +103,9 @@ class Service:
         self, context: ToolContext, method: str, path: str, body: JsonValue = None
     ) -> tuple[int, str]:
         token = self._settings.token.get_secret_value() if self._settings.token else context.access_token
-        headers = (
-            USER_AGENT
-            | {"Accept": "application/json"}
-            | ({"Authorization": f"Bearer {token}"} if token else {})
-        )
+        headers = USER_AGENT | {"Accept": "application/json"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         try:
             async with (
                 aiohttp.ClientSession(timeout=TIMEOUT, headers=headers) as session,
@@ -134,13 +128,9 @@ class Service:
                 N_("{service} answered with status {status}. {excerpt}"),
                 service=self._name,
                 status=response.status,
-                excerpt=_excerpt(text),
+                excerpt=excerpt(text, EXCERPT_CHARS),
             )
         return response.status, text
-
-
-def _excerpt(text: str) -> str:
-    return excerpt(text, EXCERPT_CHARS)
 
 
 def plugins(section: Section) -> list[Plugin]:

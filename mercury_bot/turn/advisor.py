@@ -92,13 +92,10 @@ class Advisor:
         own = newest_rows([*earlier, *(row.content for row in self.entries if row.model)], room) or "(none)"
         shown = digest(conversation, min(DIGEST_CHARS, window * 2))
         text = f"Your earlier notes:\n{own}\n\nThe conversation:\n{shown}\n\n{question}"
+        request = Request(ROLE, [Message("user", text)], retries_silence=False)
         for _ in range(2):
             try:
-                note = await model.complete(
-                    Request(ROLE, [Message("user", text)], retries_silence=False),
-                    LONGEST_NOTE,
-                    self._turn.progress,
-                )
+                note = await model.complete(request, LONGEST_NOTE, self._turn.progress)
             except ModelError as error:
                 if error.fault is not Fault.EMPTY:
                     raise
@@ -109,7 +106,7 @@ class Advisor:
 
 
 async def _earlier_notes(
-    context: TurnContext, model: Model, chars: int, working: Callable[[], None]
+    context: TurnContext, model: Model, chars: int, on_progress: Callable[[], None]
 ) -> list[str]:
     """Returns the advisor's earlier notes. Once they outgrow `chars`, all but the last are summarised."""
     row, notes = await context.audience.database.read(_stored, context)
@@ -122,7 +119,7 @@ async def _earlier_notes(
             COMPACTOR.format(words=chars // 20), [Message("user", newest_rows(texts[:-1], 3 * chars))]
         )
         with suppress(ModelError):  # If summarising fails, the oldest notes are left out, with a marker.
-            summary = await model.complete(request, chars // 2, working)
+            summary = await model.complete(request, chars // 2, on_progress)
             unchanged = update(conversations).filter_by(id=row.id, revision=row.revision)
             await context.audience.database.change(
                 unchanged.values(advisor_summary=summary, advisor_summary_through=notes[-2].position)

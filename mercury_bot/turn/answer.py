@@ -27,7 +27,9 @@ def waiting_status(caller: Caller, wait: Waiting) -> str | None:
 
 
 @dataclass(frozen=True)
-class Unseen:
+class HiddenTurn:
+    """Takes the place of a crewmate's `Turn`. It reports progress, and discards every event."""
+
     progress: Callable[..., None]
 
     def emit(self, event: events.Event) -> None:
@@ -35,7 +37,7 @@ class Unseen:
 
 
 class Answer:
-    def __init__(self, turn: Turn | Unseen, caller: Caller, question: Message) -> None:
+    def __init__(self, turn: Turn | HiddenTurn, caller: Caller, question: Message) -> None:
         self.messages = [question]
         self.written_chars = 0
         """The number of characters that the model has written, including its reasoning."""
@@ -55,9 +57,9 @@ class Answer:
     def text(self) -> str:
         return "".join(self._shown)
 
-    def aside(self, question: Message) -> "Answer":
+    def for_crewmate(self, question: Message) -> "Answer":
         """Returns an answer for a crewmate. It shows nothing, but its progress keeps this turn alive."""
-        return Answer(Unseen(self._turn.progress), self._caller, question)
+        return Answer(HiddenTurn(self._turn.progress), self._caller, question)
 
     def think(self, chunk: str) -> None:
         self._turn.progress()
@@ -83,7 +85,7 @@ class Answer:
         self._last_replay = {}  # The provider's replay data would be sent back in place of this text.
         self.write(f"\n\n{sentence}" if self._step else sentence)
 
-    def stand_in(self, note: str) -> None:
+    def set_pending_note(self, note: str) -> None:
         """Sets the text for a model that staged an action and wrote nothing. The text is not streamed."""
         self.pending_note = note
         self._shown, self._step = [note], [note]
@@ -131,8 +133,8 @@ class Answer:
         self._end_thought(failed)
         self.skip_calls(UNFINISHED)
         if self._step or self.messages[-1].role == "tool":
-            said = "".join(self._step) or SILENCE
-            self.messages.append(Message("assistant", said, replay=self._last_replay))
+            text = "".join(self._step) or SILENCE
+            self.messages.append(Message("assistant", text, replay=self._last_replay))
 
     def entry(self, model: str, interrupted: bool, refused: bool, opening: bool) -> Entry:
         return Entry(

@@ -57,7 +57,7 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
         turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
         builder = await PromptBuilder.for_preview(memory, context.models.current.known_traits, question)
         history, has_advisor = await _history(context), context.models.advisor() is not None
-        offered = services.plugins.for_turn(
+        tool_set = services.plugins.for_turn(
             memory,
             builder.traits,
             builder.intent,
@@ -65,7 +65,7 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
             is_crewmate=False,
             has_advisor=has_advisor,
         )
-        prompt, tools = await builder.build(offered), offered.specs if offered else []
+        prompt, tools = await builder.build(tool_set), tool_set.specs if tool_set else []
         asked = Message("user", FRAMING.format(model=model.name, question=question))
         fixed = estimate_tokens(history.summary) + prompt.tokens + asked.tokens
         fixed += sum(tool.tokens for tool in tools)
@@ -85,11 +85,11 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
 async def _history(context: TurnContext) -> History:
     """Returns the cached history, or else the archive's tail. Nothing is summarised anew."""
     transcript = context.transcript
-    if not (transcript and (mark := await transcript.mark())):
+    if not (transcript and (checkpoint := await transcript.checkpoint())):
         return History()
-    if history := context.services.histories.take(transcript, mark):
+    if history := context.services.histories.take(transcript, checkpoint):
         context.services.histories.keep(transcript, history)
         return history
     tail = await transcript.tail(context.services.settings.session.resume_max_chars)
-    is_whole = not tail.entries or tail.entries[0][0] == mark.fresh_after + 1
-    return History(mark, "" if is_whole else tail.summary, exchanges=exchanges_of(tail.entries))
+    is_whole = not tail.entries or tail.entries[0][0] == checkpoint.fresh_after + 1
+    return History(checkpoint, "" if is_whole else tail.summary, exchanges=exchanges_of(tail.entries))

@@ -14,7 +14,7 @@ from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.confirmations import Action, Confirmations, Consent
 from mercury_bot.confirmations.allowed_sites import AllowedSites
-from mercury_bot.conversations import Archive, Entry, LiveHistories
+from mercury_bot.conversations import Archive, Entry, HistoryCache
 from mercury_bot.conversations.history import as_outcome
 from mercury_bot.conversations.tool_log import ToolLog
 from mercury_bot.linking.codes import Linking
@@ -54,7 +54,7 @@ class Services:
     meter: Meter
     memories: MemoryStores
     sessions: Sessions
-    histories: LiveHistories
+    histories: HistoryCache
     files: FileReader
     linking: Linking
     logins: Logins
@@ -156,30 +156,28 @@ class TurnContext:
 
     async def decline_all(self) -> list[str]:
         """Declines every action that waits in this conversation, and returns the receipts."""
-        return [
-            await self.report_declined(each.id, each.summary)
-            for each in await self.confirmations.decline_all()
-        ]
+        declined = await self.confirmations.decline_all()
+        return [await self.report_declined(each.id, each.summary) for each in declined]
 
     async def report_declined(self, confirmation_id: str, summary: str) -> str:
         self.turn.emit(Settled(True, id=confirmation_id, declined=True))
         headline = literal(shorten(summary.partition("\n")[0].rstrip(": "), 300))
-        await self.record(
-            text := self.caller.say("Declined, so nothing was done: {summary}", summary=headline)
-        )
+        text = self.caller.say("Declined, so nothing was done: {summary}", summary=headline)
+        await self.record(text)
         return text
 
     async def record(self, text: str) -> None:
         """Adds Mercury's own words, such as an action's outcome, to the transcript and the history."""
         transcript, histories = self.transcript, self.services.histories
         with suppress(IdentityChanged):  # The action may have erased the person, who must still be told.
-            if not (transcript and (before := await transcript.mark())):
+            if not (transcript and (before := await transcript.checkpoint())):
                 return
             history = histories.take(transcript, before)
             stored = await transcript.answer(before, Entry("assistant", text, clock.now()))
             if history and history.exchanges and stored and stored.follows(before):
-                history.extend(stored, [*history.exchanges.pop().messages, as_outcome(text)])
-                histories.keep(transcript, history)
+                histories.extend(
+                    transcript, history, stored, [*history.exchanges.pop().messages, as_outcome(text)]
+                )
 
     async def start_afresh(self) -> None:
         """Ends the session and hides the earlier messages from the model."""

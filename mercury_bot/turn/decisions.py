@@ -16,7 +16,7 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
     """Runs or declines the action. Once its token is spent nothing interrupts it, not even a disconnect."""
     services, turn, say = context.services, context.turn, context.caller.say
     is_first_try = await context.origin.is_first_effect()
-    if not (spent := await context.confirmations.spend(decision)):
+    if not (consumed := await context.confirmations.consume(decision)):
         if not is_first_try:
             return Final(
                 say("I was interrupted while doing that. It may have taken effect, so check first."),
@@ -27,22 +27,22 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
             say("That confirmation is not valid here. It may have expired or been used."), failed=True
         )
     if decision.decline:
-        return Final(await context.report_declined(spent.id, spent.summary))
+        return Final(await context.report_declined(consumed.id, consumed.summary))
 
-    await services.plugins.mcp.prepare(context.caller, services.logins, spent.action.tool)
+    await services.plugins.mcp.prepare(context.caller, services.logins, consumed.action.tool)
     tools = services.plugins.for_caller(context.caller, context.memory.settings)
-    result = await ToolRunner(context, tools).run_confirmed(spent.action, spent.confirmed)
+    result = await ToolRunner(context, tools).run_confirmed(consumed.action, consumed.confirmed)
     succeeded = result.outcome == "success"
-    if succeeded and spent.action.resume and not decision.defers_result:
-        turn.emit(Settled(True, id=spent.id))
+    if succeeded and consumed.action.resume and not decision.defers_result:
+        turn.emit(Settled(True, id=consumed.id))
         await context.reload()
-        return await reply.to_result(context, spent.action, result.text)
-    if succeeded and spent.action.resume and context.transcript:
-        await context.confirmations.keep_result(spent.action, result.text)
-        turn.emit(Settled(True, resume=True, id=spent.id))
+        return await reply.to_result(context, consumed.action, result.text)
+    if succeeded and consumed.action.resume and context.transcript:
+        await context.confirmations.keep_result(consumed.action, result.text)
+        turn.emit(Settled(True, resume=True, id=consumed.id))
         return Final("")
     await context.record(receipt := literal(shorten(result.for_person, LONGEST_RECEIPT)))
-    turn.emit(Settled(True, id=spent.id))
+    turn.emit(Settled(True, id=consumed.id))
     return Final(receipt, failed=not succeeded)
 
 

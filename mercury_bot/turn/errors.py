@@ -29,8 +29,8 @@ class TooMany(TurnRefused):
         self.retry_after_seconds = retry_after_seconds
 
 
-def explained(problem: UserError, caller: Caller) -> Final:
-    return Final(literal(problem.said_in(caller.catalog)), failed=True)
+def explained(error: UserError, caller: Caller) -> Final:
+    return Final(literal(error.said_in(caller.catalog)), failed=True)
 
 
 def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final | Failure:

@@ -87,7 +87,7 @@ class ToolLoop:
         if (count := self._crewmates + 1) > MAX_CREWMATES:
             raise ToolError(f"A turn may start at most {MAX_CREWMATES} crewmates.")
         self._crewmates, context = count, self._context.for_crewmate()
-        report = self._answer.aside(Message("user", task))
+        report = self._answer.for_crewmate(Message("user", task))
         window = Window(History(), Compactor(self._model, None, lambda: None), self._window.traits)
         builder = replace(self._builder, memory=context.memory, is_for_a_crewmate=True)
         try:
@@ -124,7 +124,7 @@ class ToolLoop:
                 answer.ask_person(result.request)
             staged = staged or result.outcome == "pending"
         if staged and not answer.text:
-            answer.stand_in(caller.say("This needs your confirmation."))
+            answer.set_pending_note(caller.say("This needs your confirmation."))
         return not staged
 
     def _add_confirmed_result(self, action: Action, result: str) -> None:

@@ -15,7 +15,7 @@ from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for
 from mercury_bot.turn.events import Ending, Final
 from mercury_bot.turn.queues import QueueKey
 from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt
-from mercury_bot.turn.running import Activity, Cause, Turn
+from mercury_bot.turn.running import ActiveTurns, Cause, Turn
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.text import flaw
@@ -41,9 +41,8 @@ async def _answer_message(context: TurnContext, message: Message) -> Ending:
     """Link codes, confirmation tokens and commands are handled by code, and never reach the model."""
     services, text = context.services, without_ask(message.text)
     if code := code_in(text):
-        return Final(
-            await services.linking.redeem(context.caller, code, await context.origin.is_first_effect())
-        )
+        is_first_try = await context.origin.is_first_effect()
+        return Final(await services.linking.redeem(context.caller, code, is_first_try))
     token, text = await redact(services.database, text)
     if token:
         return await decisions.settle(context, Decision(token))
@@ -56,7 +55,7 @@ async def _answer_message(context: TurnContext, message: Message) -> Ending:
 
 class Pipeline:
     def __init__(self, services: Services) -> None:
-        self.activity = Activity()
+        self.activity = ActiveTurns()
         self._services = services
         self._rate = RateLimit(services.settings.turn.per_minute, clock.MINUTE)
         self._start_lock = asyncio.Lock()
@@ -73,19 +72,15 @@ class Pipeline:
         if not (is_urgent or isinstance(request, ScheduledPrompt)) or (command and command.is_rate_limited):
             self._count_or_refuse(caller, queue)
         self._services.queues.join(queue, turn := Turn())
-        self.activity.follow(
-            origin, turn, asyncio.create_task(self._run(origin, request, turn, queue, is_urgent))
-        )
+        task = asyncio.create_task(self._run(origin, request, turn, queue, is_urgent))
+        self.activity.follow(origin, turn, task)
         return turn
 
     async def _run(
         self, origin: Origin, request: Request, turn: Turn, queue: QueueKey, is_urgent: bool
     ) -> None:
-        services, caller, is_attended = (
-            self._services,
-            origin.caller,
-            not isinstance(request, ScheduledPrompt),
-        )
+        services, caller = self._services, origin.caller
+        is_attended = not isinstance(request, ScheduledPrompt)
         try:
             async with services.queues.first_in_line(queue, turn) as had_to_wait:
                 if had_to_wait:  # The caller's settings, accounts or roles may have changed meanwhile.

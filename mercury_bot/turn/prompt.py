@@ -19,7 +19,13 @@ from mercury_bot.memory.intent import off_the_loop
 from mercury_bot.memory.prompt_section import PromptSection
 from mercury_bot.memory.recall import count_offered, look_up
 from mercury_bot.memory.sessions.lifecycle import Sessions
-from mercury_bot.memory.sessions.selection import SELECTION, Cues, Selection, save_selection, select_records
+from mercury_bot.memory.sessions.selection import (
+    SELECTION,
+    Selection,
+    SelectionQueries,
+    save_selection,
+    select_records,
+)
 from mercury_bot.models import Message, Traits, estimate_tokens
 from mercury_bot.people import Caller
 from mercury_bot.turn import small_models
@@ -121,32 +127,36 @@ class PromptBuilder:
         has_files: bool,
         is_attended: bool,
     ) -> Self:
-        last_said = (
+        last_texts = (
             m.content.partition("\n")[2] if m.role == "user" else m.content
             for e in history.exchanges[-1:]
             for m in e.messages
         )
-        continuation = (" ".join(last_said) or history.summary)[:CONTINUATION_CHARS]
+        continuation = (" ".join(last_texts) or history.summary)[:CONTINUATION_CHARS]
         if not (selection := _stored_selection(memory)):
             await sessions.wait_for_notes(memory.audience.space)
             title = await memory.transcript.title() if memory.transcript and history.exchanges else None
-            cues = Cues(memory.typed, continuation, title or "") if _searches_memory(traits) else None
-            await save_selection(memory, selection := await select_records(memory, cues))
+            queries = (
+                SelectionQueries(memory.typed, continuation, title or "")
+                if _searches_memory(traits)
+                else None
+            )
+            await save_selection(memory, selection := await select_records(memory, queries))
         looked_up = await _look_up(memory, traits, [memory.typed, continuation])
         await count_offered(memory, looked_up)
         intent = Intent()
         if traits.is_small:
             intent = await off_the_loop(Intent.in_message, memory.typed)
-            said = (message.content for each in history.exchanges for message in each.messages)
-            if has_files or not is_attended or any("://" in text or "www." in text for text in said):
+            texts = (message.content for each in history.exchanges for message in each.messages)
+            if has_files or not is_attended or any("://" in text or "www." in text for text in texts):
                 intent = replace(intent, names_the_web=True)
         return cls(memory, selection, traits, looked_up, intent, has_files)
 
     @classmethod
     async def for_preview(cls, memory: Memory, traits: Traits | None, question: str = "") -> Self:
         """Uses the open session's selection, or makes one as if a session started now. Nothing is stored."""
-        cues = Cues("", "", "") if _searches_memory(traits) else None
-        selection = _stored_selection(memory) or await select_records(memory, cues)
+        queries = SelectionQueries("", "", "") if _searches_memory(traits) else None
+        selection = _stored_selection(memory) or await select_records(memory, queries)
         return cls(memory, selection, traits, await _look_up(memory, traits, [question]))
 
     @property
@@ -167,7 +177,7 @@ class PromptBuilder:
 
         def write(section: PromptSection) -> Prompt:
             if self.is_for_a_crewmate:
-                return Prompt(paragraphs(f"{rules}\n{AS_A_CREWMATE}", section.standing()))
+                return Prompt(paragraphs(f"{rules}\n{AS_A_CREWMATE}", section.without_session()))
             facts, note = section.facts(self.looked_up, with_ids), ""
             if is_brief:
                 remembered = paragraphs(WITH_FACTS_IN_BRIEF if facts else "", section.bare_rules())
@@ -175,12 +185,12 @@ class PromptBuilder:
                 # A small model's server is slow, and rereads the tools whenever the system prompt changes.
                 remembered, note = section.rules(), section.last_note()
             else:
-                remembered = section.whole()
+                remembered = section.full()
             texts = section.texts(self.looked_up)
             hint, start = self._hint(tools, texts), self._answer_start(tools, texts)
             return Prompt(paragraphs(rules, remembered), note, facts, hint, self.traits, start)
 
-        return await memory.store.look(lambda cache: write(PromptSection(memory, self.selection, cache)))
+        return await memory.store.read(lambda cache: write(PromptSection(memory, self.selection, cache)))
 
     def _hint(self, tools: ToolSet | None, facts: Sequence[str]) -> str:
         if not self._is_small or self.has_files or (self._is_tiny and not tools):
@@ -199,11 +209,8 @@ class PromptBuilder:
 def _stored_selection(memory: Memory) -> Selection | None:
     if not memory.settings.enabled:
         return Selection()
-    return (
-        SELECTION.validate_python(memory.session.opening)
-        if memory.session and memory.session.opening
-        else None
-    )
+    stored = memory.session.opening if memory.session else None
+    return SELECTION.validate_python(stored) if stored else None
 
 
 def _searches_memory(traits: Traits | None) -> bool:

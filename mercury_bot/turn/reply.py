@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.confirmations import Action
-from mercury_bot.conversations import Compactor, Entry, Mark, Transcript, as_read
+from mercury_bot.conversations import Checkpoint, Compactor, Entry, Transcript, as_read
 from mercury_bot.conversations.history import OPENING_REQUEST, exchanges_of
 from mercury_bot.memory.intent import looks_secret, off_the_loop, shortcut_in
 from mercury_bot.memory.pages import SessionEnd, Source
 from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
-from mercury_bot.people.introductions import name_in
+from mercury_bot.people.name_extraction import name_in
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer import Answer
 from mercury_bot.turn.context import TurnContext
@@ -36,9 +36,9 @@ class _Question:
     """What the model is to answer."""
 
     text: str
-    before: Mark | None
+    before: Checkpoint | None
     """The conversation's state before the question."""
-    stored: Mark | None = None
+    stored: Checkpoint | None = None
     """The conversation's state with the question stored. It is set only for a typed message."""
     attachments: Sequence[Attachment] = ()
     result: tuple[Action, str] | None = None
@@ -77,13 +77,10 @@ async def to_message(context: TurnContext, text: str, attachments: Sequence[Atta
 async def to_result(context: TurnContext, action: Action, result: str) -> Ending:
     """Lets the model continue after a confirmed action. It is still answering the message that led to it."""
     transcript, memory = context.transcript, context.memory
-    before = await transcript.mark() if transcript else None
+    before = await transcript.checkpoint() if transcript else None
     async with _in_session(context, before):
-        if (
-            transcript
-            and before
-            and (typed := await transcript.last_typed_by(context.caller.account, before.position + 1))
-        ):
+        account = context.caller.account
+        if transcript and before and (typed := await transcript.last_typed_by(account, before.position + 1)):
             memory.sources, memory.typed = (Source(before.conversation_id, typed[0]),), typed[1]
         return await _ask_the_model(context, _Question(CONFIRMED, before, result=(action, result)))
 
@@ -104,19 +101,19 @@ async def to_opening(context: TurnContext) -> Ending:
 async def _speak_first(context: TurnContext, text: str, is_opening: bool = False) -> Ending:
     """Runs the model without a typed message, and therefore without starting a session."""
     with context.services.sessions.in_use(context.memory):
-        before = await context.transcript.mark() if context.transcript else None
+        before = await context.transcript.checkpoint() if context.transcript else None
         _continue_from(context, before)
         return await _ask_the_model(context, _Question(text, before, is_opening=is_opening))
 
 
-def _continue_from(context: TurnContext, before: Mark | None) -> None:
+def _continue_from(context: TurnContext, before: Checkpoint | None) -> None:
     context.caller.identity.conversation_id = before.conversation_id if before else None
     if before:
         context.memory.sources = (Source(before.conversation_id, before.position + 1),)
 
 
 @asynccontextmanager
-async def _in_session(context: TurnContext, before: Mark | None) -> AsyncIterator[None]:
+async def _in_session(context: TurnContext, before: Checkpoint | None) -> AsyncIterator[None]:
     """Joins or starts the conversation's session. A headless run ends the session that it started."""
     sessions, memory, origin = context.services.sessions, context.memory, context.origin
     _continue_from(context, before)
@@ -173,20 +170,17 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         entry = answer.entry(models.current.name, error is not None, refused, question.is_opening)
         end = await _store(transcript, question.stored or before, [entry, *advisor.entries])
         if history and end:
-            history.extend(end, [] if refused else answer.messages)
-            services.histories.keep(transcript, history)
+            services.histories.extend(transcript, history, end, [] if refused else answer.messages)
     await count_citations(memory, answer.text)
-    ending = (
-        ending_for(error, caller, answer.text)
-        if error
-        else Final(answer.text, pending_note=answer.pending_note)
-    )
+    ending: Ending = Final(answer.text, pending_note=answer.pending_note)
+    if error:
+        ending = ending_for(error, caller, answer.text)
     if isinstance(ending, Final):
         ending.notices = [literal(receipt) for receipt in memory.take_receipts()]
     return ending
 
 
-async def _store(transcript: Transcript, last: Mark | None, entries: list[Entry]) -> Mark | None:
+async def _store(transcript: Transcript, last: Checkpoint | None, entries: list[Entry]) -> Checkpoint | None:
     """Stores the entries, and returns the state after them. Returns None if the conversation is gone, or if
     another process wrote in between."""
     is_unbroken = True
@@ -197,25 +191,26 @@ async def _store(transcript: Transcript, last: Mark | None, entries: list[Entry]
     return last if is_unbroken else None
 
 
-async def _store_receipt(context: TurnContext, question: Mark | None, asked: Entry, receipt: str) -> None:
+async def _store_receipt(
+    context: TurnContext, question: Checkpoint | None, asked: Entry, receipt: str
+) -> None:
     if not (question and (transcript := context.transcript)):
         return
     history = context.services.histories.take(transcript, question.previous)
     stored = await transcript.answer(question, entry := Entry("assistant", receipt, clock.now()))
     if history and stored and stored.follows(question):
         (exchange,) = exchanges_of([(question.position, asked), (stored.position, entry)])
-        history.extend(stored, list(exchange.messages))
-        context.services.histories.keep(transcript, history)
+        context.services.histories.extend(transcript, history, stored, exchange.messages)
 
 
-async def _earlier_try(context: TurnContext) -> tuple[Mark | None, str | None]:
+async def _earlier_try(context: TurnContext) -> tuple[Checkpoint | None, str | None]:
     """Returns what a crashed attempt at this message stored: the question's position, or the whole answer."""
     transcript, delivery = context.transcript, context.origin.delivery
     if not (transcript and delivery and delivery.is_repeat):
         return None, None
     match [entry for _, entry in (await transcript.tail(0)).entries]:
         case [Entry(delivery=delivery.key, interrupted=False)]:
-            return await transcript.mark(), None
+            return await transcript.checkpoint(), None
         case [Entry(delivery=delivery.key, interrupted=False), answer, *_]:
             return None, answer.content
     return None, None

@@ -13,6 +13,8 @@ from enum import Enum, auto
 from mercury_bot.turn.events import Event, Failure, Final, Reasoning, Status, Text
 from mercury_bot.turn.request import Origin
 
+log = logging.getLogger(__name__)
+
 
 class Cause(Enum):
     STOPPED = auto()
@@ -33,25 +35,24 @@ class Turn:
     def __init__(self) -> None:
         self.ended = False
         self.ending: Final | Failure | None = None
+        self.cause: Cause | None = None
         self.accepted_at = time.monotonic()
         self.began_at: float | None = None
         self.first_token_at: float | None = None
         self._loop = asyncio.get_running_loop()
         self._unread: list[Event] = []
-        self._news = asyncio.Event()
+        self._has_events = asyncio.Event()
         self._status: str | None = None
-        self._cause: Cause | None = None
         self._scope: asyncio.Timeout | None = None
         self._watchdog: asyncio.TimerHandle | None = None
         self._last_progress = 0.0
-        self._patience = 0.0
+        self._stall_seconds = 0.0
 
     async def read(self) -> list[Event]:
-        """Waits for events, and returns all that are unread. The list is empty once the turn is
-        fully read."""
+        """Waits for events, and returns all that are unread. After the last event it returns none."""
         if not self._unread and not self.ended:
-            self._news.clear()
-            await self._news.wait()
+            self._has_events.clear()
+            await self._has_events.wait()
         events, self._unread = self._unread, []
         return events
 
@@ -59,10 +60,6 @@ class Turn:
         while events := await self.read():
             for event in events:
                 yield event
-
-    @property
-    def cause(self) -> Cause | None:
-        return self._cause
 
     def begin(self) -> None:
         """Records that the turn has finished waiting in its queue."""
@@ -82,7 +79,7 @@ class Turn:
             self.ended, self.ending = True, event
         elif self.first_token_at is None and isinstance(event, Text | Reasoning):
             self.first_token_at = time.monotonic()
-        self._news.set()
+        self._has_events.set()
 
     def progress(self, status: str | None = None) -> None:
         """Restarts the stall timeout, and shows `status` if it is new."""
@@ -92,8 +89,8 @@ class Turn:
             self.emit(Status(status))
 
     def interrupt(self, cause: Cause) -> None:
-        if self._cause is None and not self.ended:
-            self._cause = cause
+        if self.cause is None and not self.ended:
+            self.cause = cause
             if self._scope:
                 self._scope.reschedule(self._loop.time())
 
@@ -101,19 +98,19 @@ class Turn:
     async def interruptible(self, stall_timeout_ms: int | None = None) -> AsyncIterator[None]:
         """Marks the only code that an interrupt cancels, so that the code after it can store a partial
         answer."""
-        if self._cause:
-            raise Interrupted(self._cause)
+        if self.cause:
+            raise Interrupted(self.cause)
         try:
             async with asyncio.timeout(None) as self._scope:
                 if stall_timeout_ms:
                     self.progress()
-                    self._patience = stall_timeout_ms / 1000
+                    self._stall_seconds = stall_timeout_ms / 1000
                     self._watch()
                 yield
         except TimeoutError:
-            if self._cause is None:
+            if self.cause is None:
                 raise
-            raise Interrupted(self._cause) from None
+            raise Interrupted(self.cause) from None
         finally:
             self._scope = None
             if self._watchdog:
@@ -121,22 +118,19 @@ class Turn:
 
     def set_stall_timeout(self, stall_timeout_ms: int) -> None:
         """Changes the timeout of the running `interruptible` block. It must not be shorter than before."""
-        self._patience = stall_timeout_ms / 1000
+        self._stall_seconds = stall_timeout_ms / 1000
 
     def _watch(self) -> None:
         # One timer that checks the time of the last progress is cheaper than moving a timer on every token.
-        deadline = self._last_progress + self._patience
+        deadline = self._last_progress + self._stall_seconds
         if deadline <= self._loop.time():
             self.interrupt(Cause.STALLED)
         else:
             self._watchdog = self._loop.call_at(deadline, self._watch)
 
 
-log = logging.getLogger(__name__)
-
-
 @dataclass(frozen=True, slots=True)
-class Finished:
+class TurnStats:
     """The outcome and timings of a turn. Both times count from when the turn was accepted."""
 
     channel: str
@@ -145,10 +139,10 @@ class Finished:
     seconds: float
 
 
-class Activity:
+class ActiveTurns:
     def __init__(self) -> None:
         self.under_way: dict[asyncio.Task[None], Turn] = {}
-        self.listeners: list[Callable[[Finished], None]] = []
+        self.listeners: list[Callable[[TurnStats], None]] = []
 
     def follow(self, origin: Origin, turn: Turn, task: asyncio.Task[None]) -> None:
         self.under_way[task] = turn
@@ -157,9 +151,9 @@ class Activity:
     def _report(self, origin: Origin, turn: Turn) -> None:
         now, accepted = time.monotonic(), turn.accepted_at
         first_token = turn.first_token_at and turn.first_token_at - accepted
-        finished = Finished(origin.channel, _outcome(turn), first_token, now - accepted)
-        for tell in self.listeners:
-            tell(finished)
+        finished = TurnStats(origin.channel, _outcome(turn), first_token, now - accepted)
+        for listener in self.listeners:
+            listener(finished)
         if log.isEnabledFor(logging.INFO):
             name = origin.conversation
             fields = {

@@ -41,7 +41,7 @@ class Scheduler:
 
     def start(self, *channels: str) -> None:
         """Starts polling. `channels` get reminders in their transcripts; chats add their own carriers."""
-        self.carriers |= dict.fromkeys(channels, self._into_the_transcript)
+        self.carriers |= dict.fromkeys(channels, self._deliver_to_transcript)
         self._watching = asyncio.create_task(self._watch())
 
     async def stop(self) -> None:
@@ -85,7 +85,7 @@ class Scheduler:
                 log.exception("Reminders could not be read")
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _into_the_transcript(self, reminder: Reminder) -> None:
+    async def _deliver_to_transcript(self, reminder: Reminder) -> None:
         client = Client((reminder.language,), reminder.time_zone)
         standing = None if reminder.channel == rows.WEB else Standing.SIGNED_IN
         try:
@@ -95,10 +95,8 @@ class Scheduler:
         except NotAdmitted:
             await self.drop(reminder)
             return
-        entry, archive = (
-            await _announcement(reminder, caller),
-            Archive(Audience(caller), reminder.channel),
-        )
+        entry = await _announcement(reminder, caller)
+        archive = Archive(Audience(caller), reminder.channel)
 
         def work(connection: Connection) -> str | None:
             if not rows.claim(connection, reminder):
@@ -116,16 +114,16 @@ class Scheduler:
         """Runs a scheduled prompt. Nobody is listening, so failures and notices are added to the
         transcript."""
 
-        async def tell(words: str) -> None:
+        async def record(words: str) -> None:
             with suppress(IdentityChanged):
                 await (await TurnContext.open(self._services, origin)).record(words)
 
         try:
             async for event in self._turns.start(origin, ScheduledPrompt(text)):
                 if isinstance(event, Failure):
-                    await tell(f"⚠️ {literal(event.message)}")
+                    await record(f"⚠️ {literal(event.message)}")
                 elif isinstance(event, Final) and event.notices:
-                    await tell(paragraphs(*event.notices))
+                    await record(paragraphs(*event.notices))
         except Exception:
             log.exception("A scheduled prompt failed")
 

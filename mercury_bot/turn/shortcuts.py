@@ -12,7 +12,7 @@ from mercury_bot.memory.intent import Shortcut, fact_to_remember, may_be_a_quest
 from mercury_bot.memory.saving import Conflict
 from mercury_bot.models import ModelError, Traits
 from mercury_bot.people import Caller
-from mercury_bot.people.introductions import name_in
+from mercury_bot.people.name_extraction import name_in
 from mercury_bot.turn.answer import waiting_status
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import explained
@@ -41,11 +41,11 @@ async def answer_by_code(
             added = await reminders.add(*await reminders.split(reminder), False, reminders.destination())
             return Final(literal(await reminders.receipt(added)))
         return Final(await save_name(context.caller, name)) if name else None
-    except UserError as problem:
+    except UserError as error:
         # A model with tools may still understand the request. One without would falsely say that it is done.
         if traits.calls_tools or (reminder and may_be_a_question(reminder)):
             return None
-        return explained(problem, context.caller)
+        return explained(error, context.caller)
 
 
 async def save_name(caller: Caller, name: str) -> str:
@@ -69,8 +69,8 @@ async def _traits(context: TurnContext) -> Traits | None:
 async def _save_fact(context: TurnContext, shortcut: Shortcut) -> Final:
     try:
         await context.memory.save(shortcut.text, shortcut.pin)
-    except UserError as problem:
-        if isinstance(problem, Conflict):
-            context.turn.emit(await context.propose(replacement(context.memory, problem)))
-        return explained(problem, context.caller)
+    except UserError as error:
+        if isinstance(error, Conflict):
+            context.turn.emit(await context.propose(replacement(context.memory, error)))
+        return explained(error, context.caller)
     return Final("\n\n".join(map(literal, context.memory.take_receipts())))

@@ -40,6 +40,7 @@ _GREETING = _pattern(
 _NAMES_THE_WEB = _pattern(
     r"://|\w\.[a-z]{2,}\b|\d\.\d{1,3}\.\d|\b(?:web|online|internet|link|url|sit[eo]|homepage|pag(?:e|ina)|seite)"
 )
+_ZONE = re.compile(r" [A-Za-z]\S*\]")
 _MY_IN_OTHER_LANGUAGES = _pattern(r"\b(?:mein\w{0,2}|mi[aeo]|miei|mon|mes|mis?|meus?|minhas?)\b")
 # The remaining patterns match English only.
 _ABOUT_THE_SPEAKER = _pattern(r"\b(?:my|mine|our|i|we)\b")
@@ -135,6 +136,34 @@ def is_a_greeting(message: str) -> bool:
     return bool(_GREETING.fullmatch(message))
 
 
+def with_results_named(messages: Sequence[Message]) -> list[Message]:
+    """Labels each tool result, because some chat templates show it as if the person had written it."""
+    return [
+        replace(each, content=f"Result of {each.answers.name}:\n{each.content}") if each.answers else each
+        for each in messages
+    ]
+
+
+def with_receipts_as_notes(history: History) -> History:
+    """Gives receipts the user's role. A model that reads them as its own answers writes false ones later."""
+    return replace(history, exchanges=[_as_notes(each) for each in history.exchanges])
+
+
+def for_a_tiny_model(history: History, context: str, current: Sequence[Message]) -> list[Message]:
+    """Returns the messages with no receipts, and only the latest time stamp, which goes above the facts."""
+    earlier = [
+        replace(each, messages=[_without_stamp(message) for message in each.messages])
+        for each in history.exchanges
+        if not each.is_answered_by_code
+    ]
+    question, *steps = current
+    stamp = STAMP.match(question.content)
+    # The zone is removed, because a tiny model takes it for a fact: "Your locker is in Rome."
+    time = _ZONE.sub("]", stamp[0]) if stamp else ""
+    content = f"{time}\n{paragraphs(context, _without_stamp(question).content)}".lstrip()
+    return replace(history, exchanges=earlier).messages([replace(question, content=content), *steps])
+
+
 def _asks_to_be_reminded_now(message: str) -> bool:
     """Detects a question like "Remind me, what is…?", for which a small model would invent a time."""
     is_a_question = len(message) <= LONGEST_MESSAGE and _REMIND_ME_WHAT.search(message)
@@ -166,37 +195,6 @@ def _share_known(message: str, facts: Sequence[str]) -> float:
     asked = set(stemmer.stemWords([word for word in keywords(message) if word not in _NOT_THE_SUBJECT]))
     shared = (asked.intersection(stemmer.stemWords(keywords(fact))) for fact in facts)
     return max(map(len, shared), default=0) / max(len(asked), 1)
-
-
-_ZONE = re.compile(r" [A-Za-z]\S*\]")
-
-
-def with_results_named(messages: Sequence[Message]) -> list[Message]:
-    """Labels each tool result, because some chat templates show it as if the person had written it."""
-    return [
-        replace(each, content=f"Result of {each.answers.name}:\n{each.content}") if each.answers else each
-        for each in messages
-    ]
-
-
-def with_receipts_as_notes(history: History) -> History:
-    """Gives receipts the user's role. A model that reads them as its own answers writes false ones later."""
-    return replace(history, exchanges=[_as_notes(each) for each in history.exchanges])
-
-
-def for_a_tiny_model(history: History, context: str, current: Sequence[Message]) -> list[Message]:
-    """Returns the messages with no receipts, and only the latest time stamp, which goes above the facts."""
-    earlier = [
-        replace(each, messages=[_without_stamp(message) for message in each.messages])
-        for each in history.exchanges
-        if not each.is_answered_by_code
-    ]
-    question, *steps = current
-    stamp = STAMP.match(question.content)
-    # The zone is removed, because a tiny model takes it for a fact: "Your locker is in Rome."
-    time = _ZONE.sub("]", stamp[0]) if stamp else ""
-    content = f"{time}\n{paragraphs(context, _without_stamp(question).content)}".lstrip()
-    return replace(history, exchanges=earlier).messages([replace(question, content=content), *steps])
 
 
 def _as_notes(exchange: Exchange) -> Exchange:

@@ -90,10 +90,8 @@ class ToolRegistry:
         if is_crewmate:
             tools = {name: pair for name, pair in base.tools.items() if pair[1].read_only}
         else:
-            added = [
-                *([seat, delegate] if has_memory_tools(traits) else []),
-                *([ask_advisor] if has_advisor else []),
-            ]
+            added = [seat, delegate] if has_memory_tools(traits) else []
+            added += [ask_advisor] if has_advisor else []
             tools = base.tools | {each.name: (MODELS, each) for each in added if each.name not in base.tools}
         if is_small := bool(traits and traits.is_small):
             # These tools vary by message, so they go last: a model's server rereads all that follows a
@@ -102,9 +100,9 @@ class ToolRegistry:
             tools = {name: pair for name, pair in tools.items() if name not in last} | last
 
         def is_listed(plugin: Plugin, tool: Tool) -> bool:
-            if ((tool.private or plugin.login) and not memory.audience.is_private) or (
-                tool.attended and not is_attended
-            ):
+            if (tool.private or plugin.login) and not memory.audience.is_private:
+                return False
+            if tool.attended and not is_attended:
                 return False
             if tool is journal:
                 return memory.session is not None
@@ -119,24 +117,18 @@ class ToolRegistry:
         has_room = not traits or traits.input_tokens >= ROOM_FOR_MEMORY_TOOLS
         roles = frozenset(plugin.role for plugin in self.all if plugin.role)
         base = self._for_roles(roles, settings if has_room else None).tools
-        tools = (
-            *(each for _, each in base.values()),
-            *(each for each in MODELS.tools if each.name not in base),
-        )
+        tools = [each for _, each in base.values()]
+        tools += [each for each in MODELS.tools if each.name not in base]
         return [each for each in tools if not (traits and traits.is_small and each in _NOT_FOR_SMALL_MODELS)]
 
     def _for_roles(
         self, roles: frozenset[str], settings: SpaceSettings | None, caller: Caller | None = None
     ) -> ToolSet:
         """Memory and reminders need `settings`. MCP servers to which each person signs in need `caller`."""
-        offered = [
-            (plugin, skills)
-            for plugin, skills in self._with_skills
-            if not plugin.role or plugin.role in roles
-        ]
+        available = [(each, own) for each, own in self._with_skills if not each.role or each.role in roles]
         # The operator's skills come last, so that they replace a plugin's of the same name.
-        skills = [*(skill for _, own in offered for skill in own), *self._operators_skills]
-        with_tools = [*(plugin for plugin, _ in offered), *([SKILLS] if skills else [])]
+        skills = [*(skill for _, own in available for skill in own), *self._operators_skills]
+        with_tools = [*(plugin for plugin, _ in available), *([SKILLS] if skills else [])]
         tools = {tool.name: (plugin, tool) for plugin in with_tools for tool in plugin.tools}
         built_in = [REMINDERS] if settings else []
         if settings and settings.enabled:
@@ -148,9 +140,9 @@ class ToolRegistry:
             if not server.role or server.role in roles:
                 fitting = [tool for tool in server.tools if tool.name not in tools]
                 fitting = fitting[: max(0, _MOST_TOOLS - len(tools))]
-                offered.append((replace(server, tools=fitting), []))
+                available.append((replace(server, tools=fitting), []))
                 tools |= {tool.name: (server, tool) for tool in fitting}
-        return ToolSet(offered, tools, {skill.name: skill for skill in skills})
+        return ToolSet(available, tools, {skill.name: skill for skill in skills})
 
 
 def _helps_a_small_model(plugin: Plugin, tool: Tool, intent: Intent) -> bool:

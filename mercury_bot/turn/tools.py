@@ -10,11 +10,7 @@ from typing import Any
 
 from mercury_bot.confirmations import Action, Confirmed
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.confirmed_actions import (
-    CONFIRMED_ACTIONS,
-    ConfirmedAction,
-    RefusedWithProposal,
-)
+from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ConfirmedAction, RefusedWithProposal
 from mercury_bot.memory.tool_api import ToolMemory
 from mercury_bot.models import ToolCall
 from mercury_bot.models.usage import Purpose
@@ -94,8 +90,8 @@ class ToolRunner:
         """Turns any exception into a failed result."""
         try:
             return await attempt
-        except UserError as problem:
-            return self._failed(problem)
+        except UserError as error:
+            return self._failed(error)
         except Exception:
             log.exception("The tool %s failed", action.tool)
             return self._failed(
@@ -116,11 +112,8 @@ class ToolRunner:
     async def _log(self, action: Action, result: Result) -> None:
         known = action.tool if action.tool in self._tools.tools else "(unknown)"
         self._services.plugins.calls[known, result.outcome] += 1
-        context, origin, arguments = (
-            self._context,
-            self._context.origin,
-            json.dumps(action.arguments, ensure_ascii=False),
-        )
+        context, origin = self._context, self._context.origin
+        arguments = json.dumps(action.arguments, ensure_ascii=False)
         try:
             await context.tool_log.add(
                 origin.channel, origin.conversation, action.tool, arguments, result.text
@@ -203,10 +196,10 @@ class ToolRunner:
             text = text.replace(context.access_token, BLANK)
         return Result("success", text or "(no output)", text or self._caller.say("Done."))
 
-    def _failed(self, problem: UserError) -> Result:
-        reason = mend(problem.said_in(self._caller.catalog))
+    def _failed(self, error: UserError) -> Result:
+        reason = mend(error.said_in(self._caller.catalog))
         return Result(
             "failed",
-            mend(f"Error: {problem}"),
+            mend(f"Error: {error}"),
             self._caller.say("That did not work. {reason}", reason=reason),
         )

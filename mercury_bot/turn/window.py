@@ -49,10 +49,8 @@ class Window:
     def shrink(self, answer: Answer) -> bool:
         """Halves the window after the provider refused a request as too long. Returns False if nothing can be
         dropped."""
-        if (
-            answer.messages[0].tokens > self.traits.input_tokens
-            or self._last_tokens <= SMALLEST_WINDOW_TOKENS
-        ):
+        question_is_too_long = answer.messages[0].tokens > self.traits.input_tokens
+        if question_is_too_long or self._last_tokens <= SMALLEST_WINDOW_TOKENS:
             return False
         if not (self.history.exchanges or self.history.summary or len(answer.messages) > 1):
             return False

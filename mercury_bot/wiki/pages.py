@@ -1,3 +1,5 @@
+"""`Wiki`: lists, reads, searches and writes the pages that one audience may see."""
+
 import asyncio
 import logging
 import re
@@ -8,8 +10,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Audience
-from mercury_bot.people.caller import IN_A_DIRECT_MESSAGE
-from mercury_bot.people.directory import ADMIN
+from mercury_bot.people.caller import ADMIN, IN_A_DIRECT_MESSAGE
 from mercury_bot.search.language import keywords
 from mercury_bot.store import Area, Vault
 from mercury_bot.store.folder import Folder, NoSuchPage
@@ -42,10 +43,10 @@ class Wiki:
         return folders
 
     async def paths(self) -> list[str]:
-        return await self._look(self._paths)
+        return await self._read_on_thread(self._paths)
 
     async def read(self, path: str) -> str:
-        text = await self._look(lambda: self._read(path))
+        text = await self._read_on_thread(lambda: self._read(path))
         self.touched.add(path)
         return text
 
@@ -64,7 +65,7 @@ class Wiki:
         return [path for _, path in sorted(versions, reverse=True)[:count]]
 
     async def grep(self, pattern: str) -> Found:
-        return await self._look(lambda: search(pattern, self._readable_pages()))
+        return await self._read_on_thread(lambda: search(pattern, self._readable_pages()))
 
     async def grep_any_word(self, phrase: str) -> Found | None:
         """Finds lines with any of the phrase's keywords, best first. Returns None unless it is
@@ -78,10 +79,10 @@ class Wiki:
 
     async def check_note(self, path: str) -> None:
         """Raises the error that `write_note` would raise for this path, without writing."""
-        await asyncio.to_thread(self._own().check_writable, _within_personal(path))
+        await asyncio.to_thread(self._personal_folder().check_writable, _within_personal(path))
 
     async def write_note(self, path: str, content: str) -> None:
-        own, versions = self._own(), self._vault.folder(self._audience.space, Area.VERSIONS)
+        own, versions = self._personal_folder(), self._vault.folder(self._audience.space, Area.VERSIONS)
         await self._change(
             lambda connection: self._vault.revise(connection, own, _within_personal(path), content, versions)
         )
@@ -103,7 +104,7 @@ class Wiki:
         await self._change(work)
         self.touched.add(f"{CURATED}/{name}")
 
-    async def _look(self, work: Callable[[], T]) -> T:
+    async def _read_on_thread(self, work: Callable[[], T]) -> T:
         """Runs `work` on a thread, then verifies the identity, since reading pages uses no transaction."""
         found = await asyncio.to_thread(work)
         await self._caller.verify()
@@ -121,7 +122,7 @@ class Wiki:
             raise UserError(N_("That page exists, and only its author or an admin may replace it."))
         return True
 
-    def _own(self) -> Folder:
+    def _personal_folder(self) -> Folder:
         if PERSONAL not in self._folders:
             raise UserError(IN_A_DIRECT_MESSAGE)
         return self._folders[PERSONAL]
@@ -132,7 +133,7 @@ class Wiki:
     def _read(self, path: str) -> str:
         top, _, rest = path.partition("/")
         if top == PERSONAL:
-            self._own()
+            self._personal_folder()
         if top not in self._folders:
             raise NoSuchPage
         try:

@@ -8,7 +8,7 @@ from mercury_bot.channels.http.checks import examine
 from yarl import URL
 
 from mercury_bot.auth.claims import TokenRefused, account_of, matches_issuer, open_issuer_warnings, scopes_for
-from mercury_bot.people.directory import StaticDirectory
+from mercury_bot.people.admission import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.settings import Settings, config
 from mercury_bot.settings.schema import Issuer

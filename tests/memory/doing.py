@@ -47,7 +47,7 @@ async def agree(person, text, conversation="c"):
 async def sessions_closed(app):
     sessions = app.mercury.sessions
     await sessions.sweep()
-    await asyncio.gather(*(task for _, task in sessions._closing.values()))
+    await asyncio.gather(*(task for _, task in sessions._writers.values()))
 
 
 async def end_session(app, person, conversation="c"):

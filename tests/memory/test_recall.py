@@ -207,6 +207,6 @@ async def test_the_memory_command_reads_and_corrects(app, alice, model, home, mo
         ("/memory pin", "needs more"),
     ):
         assert expected in (await alice.say(typed)).final, typed
-    monkeypatch.setattr("mercury_bot.memory.views.MOST_SESSIONS", 0)
+    monkeypatch.setattr("mercury_bot.memory.markdown_views.MOST_SESSIONS", 0)
     assert (await alice.say("/memory lineage")).final.endswith("not shown here: 1.")
     assert len(model.requests) == asked

@@ -78,7 +78,7 @@ async def test_bad_input_is_explained_and_sets_nothing(alice, model, at, monkeyp
     )
     assert await listed(alice) == []
 
-    monkeypatch.setattr("mercury_bot.reminders.book.MOST_REMINDERS", 2)
+    monkeypatch.setattr("mercury_bot.reminders.api.MOST_REMINDERS", 2)
     for text, status in (("a", 200), ("a", 200), ("b", 200), ("c", 400)):
         assert (await alice.call("POST", "/reminders", {"when": "in 5m", "text": text})).status == status
 
@@ -169,9 +169,9 @@ async def test_reminders_follow_their_person(start, model, at, home):
         app.mercury.memories, Audience(await app.mercury.people.admit("static:carol", Client()))
     )
     for added in (1, 0):
-        tally = importing.Tally()
-        await importing.Import(memory, importing.parse(lines, tally), tally, print).run()
-        assert (tally.added["reminders"], tally.problems) == (added, {})
+        tally = importing.ImportReport()
+        await importing.Importer(memory, importing.parse(lines, tally), tally, print).run()
+        assert (tally.added["reminders"], tally.errors) == (added, {})
     await carol.call("DELETE", "/conversation", params={"id": "c"})
     await at("2027-03-28T12:00Z", app)
     assert await arrived(carol, "reminders") == ["⏰ Reminder: xylophone"]

@@ -187,7 +187,7 @@ async def test_limits_and_failures(alice, model, port, monkeypatch):
     assert "THE PAGE" in await read(alice, model, f"{site}/odd")
     assert "image/png" in await read(alice, model, f"{site}/image")
     assert "status 404" in await read(alice, model, f"{site}/absent")
-    monkeypatch.setattr(fetch, "SECONDS", 0.05)
+    monkeypatch.setattr(fetch, "TIMEOUT_SECONDS", 0.05)
     assert "took too long" in await read(alice, model, f"{site}/slow")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mercury_bot.people.introductions import name_in
+from mercury_bot.people.name_extraction import name_in
 
 
 async def test_the_model_speaks_first_and_the_question_survives_a_restart(start, model):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import Column, Connection, delete, select
 
-from mercury_bot.confirmations.store import LIFETIME
+from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Transcript
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit
@@ -16,7 +16,7 @@ from mercury_bot.store import tables
 from mercury_bot.store.spaces import outdate_histories
 from mercury_bot.util import clock
 
-INDEX_PATIENCE_SECONDS = 30
+INDEX_TIMEOUT_SECONDS = 30
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
 
@@ -30,11 +30,10 @@ async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool
         texts = connection.scalars(
             select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
         )
-        store.shared.vectors.order_erasure(connection, store.space.key, texts.all())
+        store.vectors.order_erasure(connection, store.space.key, texts.all())
         ledger = cache.lineage.refresh().entries
-        drop_sessions(
-            connection, store, cache, {key for key in ledger if ledger[key].conversation_id == row.id}
-        )
+        sessions = {key for key in ledger if ledger[key].conversation_id == row.id}
+        drop_sessions(connection, store, cache, sessions)
         connection.execute(delete(tables.conversations).where(tables.conversations.c.id == row.id))
         log = tables.tool_log.c
         connection.execute(
@@ -43,9 +42,37 @@ async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool
         outdate_histories(connection, store.space)
         return True
 
-    if erased := await store.rearrange(work):
-        await finish(store)
+    if erased := await store.write_pages(work):
+        await purge_deleted(store)
     return erased
+
+
+async def erase_space(store: MemoryStore, person_id: str | None) -> None:
+    """Erases all of a space's data. A person, given by `person_id`, is deleted; a room is left empty."""
+
+    def work(connection: Connection) -> None:
+        owners: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [store.space.key])]
+        if person_id:
+            accounts = connection.scalars(
+                select(tables.accounts.c.id).where(tables.accounts.c.person_id == person_id)
+            ).all()
+            owners += [(tables.people.c.id, [person_id]), (tables.accounts.c.id, accounts)]
+            connection.execute(delete(tables.link_codes).where(tables.link_codes.c.claimant.in_(accounts)))
+            connection.execute(delete(tables.link_notices).where(tables.link_notices.c.linked.in_(accounts)))
+        # The tables are found through the schema's foreign keys, so that none can be forgotten.
+        for table in reversed(tables.metadata.sorted_tables):
+            for column in table.c:
+                for owner, values in owners:
+                    if column is owner or column.references(owner):
+                        connection.execute(delete(table).where(column.in_(values)))
+        if not person_id:
+            rows.ensure_space(connection, store.space)
+        store.vault.promise_removal(connection, store.space)
+        store.vectors.order_erasure(connection, store.space.key)
+
+    await store.write_files(work)
+    store.parent.forget(store.space)
+    await purge_deleted(store)
 
 
 def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, keys: set[str]) -> None:
@@ -57,38 +84,10 @@ def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, 
     store.vault.promise_edits(connection, cache.journal.folder, journal.validated_writes())
 
 
-async def finish(store: MemoryStore) -> None:
+async def purge_deleted(store: MemoryStore) -> None:
     """Removes deleted data from the places that still hold it: chat cards, database files and the index."""
-    database, cards = store.shared.database, tables.chat_cards
+    database, cards = store.parent.database, tables.chat_cards
     await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
     await database.purge()
     with suppress(TimeoutError):  # The deletion is recorded on disk, so a large index can finish it later.
-        await asyncio.wait_for(asyncio.shield(store.shared.vectors.erase_ordered()), INDEX_PATIENCE_SECONDS)
-
-
-async def erase_space(store: MemoryStore, person_id: str | None) -> None:
-    """Erases all of a space's data. A person, given by `person_id`, is deleted; a room is left empty."""
-
-    def work(connection: Connection) -> None:
-        holders: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [store.space.key])]
-        if person_id:
-            accounts = connection.scalars(
-                select(tables.accounts.c.id).where(tables.accounts.c.person_id == person_id)
-            ).all()
-            holders += [(tables.people.c.id, [person_id]), (tables.accounts.c.id, accounts)]
-            connection.execute(delete(tables.link_codes).where(tables.link_codes.c.claimant.in_(accounts)))
-            connection.execute(delete(tables.link_notices).where(tables.link_notices.c.linked.in_(accounts)))
-        # The tables are found through the schema's foreign keys, so that none can be forgotten.
-        for table in reversed(tables.metadata.sorted_tables):
-            for column in table.c:
-                for holder, values in holders:
-                    if column is holder or column.references(holder):
-                        connection.execute(delete(table).where(column.in_(values)))
-        if not person_id:
-            rows.ensure_space(connection, store.space)
-        store.vault.promise_removal(connection, store.space)
-        store.shared.vectors.order_erasure(connection, store.space.key)
-
-    await store.write_files(work)
-    store.shared.forget(store.space)
-    await finish(store)
+        await asyncio.wait_for(asyncio.shield(store.vectors.erase_ordered()), INDEX_TIMEOUT_SECONDS)

@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Connection, Executable, Row, Table, delete, select, update
 
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.erase.erasing import finish
+from mercury_bot.memory.erase.erasing import purge_deleted
 from mercury_bot.memory.erase.mentions import Mentions
 from mercury_bot.memory.intent import asks_to_change
-from mercury_bot.memory.page_cache import PageCache, wording
+from mercury_bot.memory.page_cache import PageCache, duplicate_key
 from mercury_bot.memory.pages import Edit, EndReason, Fact, Library, Source, counters, layout, markdown
 from mercury_bot.memory.saving import NoSuchRecord
 from mercury_bot.memory.store import MemoryStore
@@ -24,7 +24,7 @@ from mercury_bot.util.text import BLANK
 
 
 @dataclass(frozen=True)
-class Plan:
+class ErasurePlan:
     facts: Sequence[Fact]
     """The fact to erase, followed by its earlier wordings."""
     blanked: dict[int, str] = field(default_factory=dict)
@@ -35,9 +35,9 @@ class Plan:
     """The reminders that quote the fact, which will be cancelled."""
 
 
-async def plan_for_fact(memory: MemoryAccess, fact_id: str) -> Plan:
-    facts = await memory.store.look(lambda cache: _with_history(memory, cache, fact_id))
-    others = await memory.store.look(lambda cache: _sources_besides(cache.library, facts))
+async def plan_for_fact(memory: MemoryAccess, fact_id: str) -> ErasurePlan:
+    facts = await memory.store.read(lambda cache: _fact_and_history(memory, cache, fact_id))
+    others = await memory.store.read(lambda cache: _sources_besides(cache.library, facts))
     return await memory.store.database.read(_plan, memory, facts, others)
 
 
@@ -47,12 +47,12 @@ async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
     def work(connection: Connection, cache: PageCache) -> None:
         cache.sweep()
         library = cache.library
-        facts = _with_history(memory, cache, fact_id)
+        facts = _fact_and_history(memory, cache, fact_id)
         plan = _plan(connection, memory, facts, _sources_besides(library, facts))
         mentions_of, edit = Mentions(facts), Edit(library)
         for fact in facts:
             edit.erase(fact.key)
-        for fact in _under_a_telling_name(edit, facts):
+        for fact in _facts_on_revealing_pages(edit, facts):
             edit.file(fact, layout.TOPICS + layout.GENERAL)
         counters.drop_uses(connection, store.space, [fact.key for fact in facts])
         _scrub_conversations(connection, store, plan, mentions_of)
@@ -61,27 +61,31 @@ async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
             reminder_rows.remove(connection, reminder)
         _scrub_sessions(connection, store, cache, mentions_of, {fact.session for fact in facts})
         store.vault.promise_edits(connection, library.folder, edit.validated_writes())
-        store.shared.vectors.order_erasure(
+        store.vectors.order_erasure(
             connection, store.space.key, [*(f.text for f in facts), *plan.blanked.values()]
         )
 
-    await store.rearrange(work)
-    await finish(store)
+    await store.write_pages(work)
+    await purge_deleted(store)
 
 
-def _with_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[Fact]:
+def _fact_and_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[Fact]:
     """Returns the fact, followed by every fact that says the same or that it replaced."""
     library = cache.library
     if not (first := library.find(fact_id.strip().lower())):
         raise NoSuchRecord(fact_id)
-    twins = defaultdict(list)
+    duplicates = defaultdict(list)
     for fact in library.facts.values():
-        twins[wording(fact.text, fact.speaker)].append(fact)
+        duplicates[duplicate_key(fact.text, fact.speaker)].append(fact)
     found, keys = [first], {first.key}
     for fact in found:
         memory.require_author(fact)
         restatement = library.facts.get(fact.successor or "") if fact.end is EndReason.MERGED else None
-        for other in (*library.predecessors(fact), *twins[wording(fact.text, fact.speaker)], restatement):
+        for other in (
+            *library.predecessors(fact),
+            *duplicates[duplicate_key(fact.text, fact.speaker)],
+            restatement,
+        ):
             if other and other.key not in keys:
                 keys.add(other.key)
                 found.append(other)
@@ -90,9 +94,9 @@ def _with_history(memory: MemoryAccess, cache: PageCache, fact_id: str) -> list[
 
 def _plan(
     connection: Connection, memory: MemoryAccess, facts: Sequence[Fact], others_sources: set[Source]
-) -> Plan:
+) -> ErasurePlan:
     """Plans to blank each message that asked for the fact, its answer, and Mercury's own quotations."""
-    m, mentions_of, plan = tables.messages.c, Mentions(facts), Plan(facts)
+    m, mentions_of, plan = tables.messages.c, Mentions(facts), ErasurePlan(facts)
     sources = {source for fact in facts for source in fact.sources}
     askers = {*memory.caller.person.accounts, *(fact.by for fact in facts), None}
     query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
@@ -105,11 +109,11 @@ def _plan(
             asked_in = row.conversation_id if asks or here in sources else None
         is_a_receipt = is_quoted and row.role == "assistant" and row.model is None and not is_anothers
         is_advice = (
-            row.role == "assistant" and row.speaker == "advisor" and mentions_of.echoed_in(row.content)
+            row.role == "assistant" and row.speaker == "advisor" and mentions_of.paraphrased_in(row.content)
         )
         if row.conversation_id == asked_in or is_a_receipt or is_advice:
             plan.blanked[row.id] = row.content
-        elif mentions_of.echoed_in(row.content, share=0.75):
+        elif mentions_of.paraphrased_in(row.content, share=0.75):
             plan.mentions.append(row.id)
     set_here = reminder_rows.in_space(connection, memory.store.space)
     plan.reminders.extend(
@@ -123,30 +127,27 @@ def _sources_besides(library: Library, facts: Sequence[Fact]) -> set[Source]:
     return {source for fact in library.facts.values() if fact.key not in erased for source in fact.sources}
 
 
-def _under_a_telling_name(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
+def _facts_on_revealing_pages(edit: Edit, erased: Sequence[Fact]) -> list[Fact]:
     """Returns the facts that remain on pages whose name would reveal a word of the erased facts alone."""
     words = {layout.slug(word) for fact in erased for word in keywords(fact.text)}
     left: list[Fact] = []
     for stem in {layout.base_name_of(fact.page) for fact in erased if fact.category == layout.TOPICS}:
         name, pages = layout.topic_of(stem), edit.library.pages
-        on_it = [
+        page_facts = [
             f
             for path in pages
             if layout.base_name_of(path) == stem
             for f in markdown.facts_in(pages[path])
             if edit.get(f.key)
         ]
-        if (
-            name != layout.GENERAL
-            and name in words
-            and not any(name in keywords(fact.text) for fact in on_it)
-        ):
-            left += on_it
+        is_revealing = name != layout.GENERAL and name in words
+        if is_revealing and not any(name in keywords(fact.text) for fact in page_facts):
+            left += page_facts
     return left
 
 
 def _scrub_conversations(
-    connection: Connection, store: MemoryStore, plan: Plan, mentions_of: Mentions
+    connection: Connection, store: MemoryStore, plan: ErasurePlan, mentions_of: Mentions
 ) -> None:
     messages, conversations = tables.messages, tables.conversations
     for row_id in (*plan.blanked, *plan.mentions):
@@ -155,13 +156,12 @@ def _scrub_conversations(
         if blank:
             connection.execute(delete(tables.attachments).where(tables.attachments.c.message_id == row_id))
     asked_in = {source.conversation_id for fact in plan.facts for source in fact.sources}
-    for row in connection.execute(
-        select(conversations).where(conversations.c.space == store.space.key)
-    ).all():
+    in_space = select(conversations).where(conversations.c.space == store.space.key)
+    for row in connection.execute(in_space).all():
         this = update(conversations).where(conversations.c.id == row.id)
-        if row.summary and (row.id in asked_in or mentions_of.echoed_in(row.summary)):
+        if row.summary and (row.id in asked_in or mentions_of.paraphrased_in(row.summary)):
             connection.execute(this.values(summary="", summary_through=0))
-        if row.title and mentions_of.echoed_in(row.title):
+        if row.title and mentions_of.paraphrased_in(row.title):
             connection.execute(this.values(title=None))
     outdate_histories(connection, store.space)
 
@@ -171,26 +171,19 @@ def _scrub_logs(connection: Connection, memory: MemoryAccess, mentions_of: Menti
         for row in filter(holds_it, connection.execute(query).all()):
             connection.execute(delete(table).where(table.c.id == row.id))
 
-    space, calls, waiting, events = (
-        memory.store.space.key,
-        tables.tool_log,
-        tables.confirmations,
-        tables.session_events,
-    )
+    space = memory.store.space.key
+    calls, waiting, events = tables.tool_log, tables.confirmations, tables.session_events
     drop(
         calls,
         select(calls).where(calls.c.space == space),
-        lambda call: mentions_of.echoed_in(f"{call.input} {call.output}".replace("\\n", " ")),
+        lambda call: mentions_of.paraphrased_in(f"{call.input} {call.output}".replace("\\n", " ")),
     )
     here = (tables.conversations.c.space == space) | (waiting.c.person_id == memory.caller.person.id)
-    drop(
-        waiting,
-        select(waiting).outerjoin(tables.conversations).where(here),
-        lambda action: mentions_of.quoted_in(f"{action.summary} {action.result}"),
-    )
+    pending = select(waiting).outerjoin(tables.conversations).where(here)
+    drop(waiting, pending, lambda action: mentions_of.quoted_in(f"{action.summary} {action.result}"))
     # The model's reasoning is stored with a pending action and may be encrypted. It cannot be searched for
     # the fact, so it is always removed.
-    for row in connection.execute(select(waiting).outerjoin(tables.conversations).where(here)).all():
+    for row in connection.execute(pending).all():
         bare = {**row.action, "replay": {}}
         connection.execute(update(waiting).where(waiting.c.id == row.id).values(action=bare))
     drop(
@@ -198,7 +191,7 @@ def _scrub_logs(connection: Connection, memory: MemoryAccess, mentions_of: Menti
         select(events)
         .join(tables.sessions)
         .where(tables.sessions.c.space == space, events.c.kind == "journal"),
-        lambda entry: mentions_of.echoed_in(entry.value),
+        lambda entry: mentions_of.paraphrased_in(entry.value),
     )
 
 
@@ -215,13 +208,13 @@ def _scrub_sessions(
     for entry in lineage.entries.values():
         texts = {"note": entry.note, "summary": entry.summary}
         kept = {
-            name: "" if entry.key in asked_in else mentions_of.taken_out_of(text)
+            name: "" if entry.key in asked_in else mentions_of.removed_from(text)
             for name, text in texts.items()
         }
         if kept != texts:
             scrubbed.append(entry.model_copy(update=kept))
     for line in cache.journal.facts.values():
-        if mentions_of.echoed_in(line.text):
+        if mentions_of.paraphrased_in(line.text):
             journal.erase(line.key)
     store.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
     store.vault.promise_edits(connection, cache.journal.folder, journal.validated_writes())

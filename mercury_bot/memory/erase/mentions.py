@@ -9,7 +9,7 @@ from mercury_bot.search.language import keywords
 from mercury_bot.util.text import literal, one_line
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
-_TELLING_NUMBER = re.compile(r"(?!(?:19|20)[0-9]{2}$)(?=.*[0-9]).{3,}")
+_DISTINCTIVE_NUMBER = re.compile(r"(?!(?:19|20)[0-9]{2}$)(?=.*[0-9]).{3,}")
 # Receipts and pointers quote only the start of a long fact.
 _QUOTED_CHARS = 80
 
@@ -24,18 +24,18 @@ class Mentions:
     def quoted_in(self, text: str) -> bool:
         return bool(self._quoted.search(_flat(text)))
 
-    def echoed_in(self, text: str, share: float = 0.5) -> bool:
+    def paraphrased_in(self, text: str, share: float = 0.5) -> bool:
         """Returns True if the text quotes a fact, has `share` of its keywords (at least two), or has one of
         its numbers that is not a year."""
         present = set(keywords(text))
         return self.quoted_in(text) or any(
             len(words & present) >= max(2, share * len(words))
-            or any(map(_TELLING_NUMBER.match, words & present))
+            or any(map(_DISTINCTIVE_NUMBER.match, words & present))
             for words in self._keywords
         )
 
-    def taken_out_of(self, text: str) -> str:
-        kept = "".join(each for each in _SENTENCE_END.split(text) if not self.echoed_in(each))
+    def removed_from(self, text: str) -> str:
+        kept = "".join(each for each in _SENTENCE_END.split(text) if not self.paraphrased_in(each))
         return "" if self.quoted_in(kept) else kept if kept == text else kept.strip()
 
 

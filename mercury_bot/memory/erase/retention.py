@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, select, union, update
 
-from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, drop_sessions, finish
+from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, drop_sessions, purge_deleted
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.store import Space, StoreError
@@ -44,9 +44,9 @@ async def expire(stores: MemoryStores) -> bool:
     for key in await database.read(lambda connection: connection.scalars(select(spaces.c.key)).all()):
         store = stores.of(Space(key))
         try:
-            old_sessions = await store.look(partial(_old_sessions, cutoff))
+            old_sessions = await store.read(partial(_old_sessions, cutoff))
             if key in due or old_sessions:
-                await store.rearrange(partial(_expire, store, cutoff))
+                await store.write_pages(partial(_expire, store, cutoff))
                 expired.append(store.space)
         except SpaceGone:
             continue
@@ -54,7 +54,7 @@ async def expire(stores: MemoryStores) -> bool:
             log.exception("The old records of %s could not be deleted", key)
             is_done = False
     if expired:
-        await finish(stores.of(expired[-1]))
+        await purge_deleted(stores.of(expired[-1]))
         log.info("Records older than %d days were deleted. Spaces that had some: %d.", days, len(expired))
     return is_done
 
@@ -88,4 +88,4 @@ def _expire(store: MemoryStore, cutoff: int, connection: Connection, cache: Page
         outdate_histories(connection, store.space)
     connection.execute(delete(tool_log).where(tool_log.c.space == store.space.key, stale_calls))
     drop_sessions(connection, store, cache, old_sessions)
-    store.shared.vectors.order_erasure(connection, store.space.key, [row.content for row in old])
+    store.vectors.order_erasure(connection, store.space.key, [row.content for row in old])

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, update
 
-from mercury_bot.conversations import Mark
+from mercury_bot.conversations import Checkpoint
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.pages import SessionEnd, counters, new_key
 from mercury_bot.memory.sessions import session_rows
-from mercury_bot.memory.sessions.closing import Closing, Next, write_entry
+from mercury_bot.memory.sessions.handoff import FollowUp, HandoffWriter, write_entry
 from mercury_bot.memory.sessions.session_rows import Session
 from mercury_bot.memory.store import MemoryStores
 from mercury_bot.store import Peers, Space, StoreError
@@ -26,8 +26,8 @@ log = logging.getLogger(__name__)
 
 LONGEST_PAUSE = clock.MINUTE
 SHORTEST_PAUSE = 50
-NOTE_PATIENCE_SECONDS = 10
-CLOSING_AT_ONCE = 2
+NOTE_TIMEOUT_SECONDS = 10
+HANDOFFS_AT_ONCE = 2
 # Each try costs model calls, and while the disk is full every one fails.
 NOTE_TRIES_AN_HOUR = 2
 
@@ -40,10 +40,10 @@ class Sessions:
         self._peers = peers
         self._process = peers.process
         self._busy: Counter[str] = Counter()
-        self._closing: dict[str, tuple[Closing, asyncio.Task[None]]] = {}
-        self._slots = asyncio.Semaphore(CLOSING_AT_ONCE)
+        self._writers: dict[str, tuple[HandoffWriter, asyncio.Task[None]]] = {}
+        self._slots = asyncio.Semaphore(HANDOFFS_AT_ONCE)
         self._tries = RateLimit(NOTE_TRIES_AN_HOUR, clock.HOUR)
-        self._news = asyncio.Event()
+        self._wake_up = asyncio.Event()
         self._writes_notes = False
         self._watching: asyncio.Task[None] | None = None
 
@@ -53,11 +53,11 @@ class Sessions:
         self._watching = asyncio.create_task(self._watch(await self.sweep()))
 
     async def join(
-        self, memory: MemoryAccess, model: str, before: Mark | None, conversation: str | None
+        self, memory: MemoryAccess, model: str, before: Checkpoint | None, conversation: str | None
     ) -> bool:
         """Continues the conversation's session or starts one. Returns True if its model has changed."""
         session = memory.session
-        if session and (ending := self._why_over(session, memory, before)):
+        if session and (ending := self._end_reason(session, memory, before)):
             await self.end(memory, ending, before)
             session = None
         if session:
@@ -66,7 +66,7 @@ class Sessions:
                 await memory.store.database.write(_take_over, memory.session)
             return session.model != model
         if memory.settings.enabled:
-            last = await memory.store.look(lambda cache: cache.lineage.refresh().last_number)
+            last = await memory.store.read(lambda cache: cache.lineage.refresh().last_number)
             memory.session = await memory.store.database.write(
                 self._begin, memory, model, before, conversation, last
             )
@@ -81,22 +81,22 @@ class Sessions:
         finally:
             self._busy -= Counter([session_id])
             if self._idle_timeout < LONGEST_PAUSE:
-                self._news.set()
+                self._wake_up.set()
 
-    async def end(self, memory: MemoryAccess, ending: SessionEnd, before: Mark | None = None) -> None:
+    async def end(self, memory: MemoryAccess, ending: SessionEnd, before: Checkpoint | None = None) -> None:
         if session := memory.session:
             memory.session = None
             await self._end(session, ending, before.position if before else None)
 
     async def wait_for_notes(self, space: Space) -> None:
         """Waits briefly for notes that are being written, so that a new session can read the last one's."""
-        noting = [closing.noted for closing, _ in self._closing.values() if closing.store.space == space]
-        if noting:
-            await asyncio.wait(noting, timeout=NOTE_PATIENCE_SECONDS)
+        pending = [writer.note_written for writer, _ in self._writers.values() if writer.store.space == space]
+        if pending:
+            await asyncio.wait(pending, timeout=NOTE_TIMEOUT_SECONDS)
 
     async def close(self) -> None:
         """Cancels the background work. Unfinished notes resume at the next start, or in another process."""
-        tasks = [*filter(None, [self._watching]), *(task for _, task in self._closing.values())]
+        tasks = [*filter(None, [self._watching]), *(task for _, task in self._writers.values())]
         self._writes_notes = False
         for task in tasks:
             task.cancel()
@@ -106,7 +106,9 @@ class Sessions:
                 update(sessions).where(sessions.c.process == self._process).values(process=None)
             )
 
-    def _why_over(self, session: Session, memory: MemoryAccess, before: Mark | None) -> SessionEnd | None:
+    def _end_reason(
+        self, session: Session, memory: MemoryAccess, before: Checkpoint | None
+    ) -> SessionEnd | None:
         if not memory.settings.enabled:
             return SessionEnd.OFF
         if before and before.fresh_after > session.after:
@@ -118,7 +120,7 @@ class Sessions:
         connection: Connection,
         memory: MemoryAccess,
         model: str,
-        before: Mark | None,
+        before: Checkpoint | None,
         conversation: str | None,
         last_number: int,
     ) -> Session | None:
@@ -142,37 +144,37 @@ class Sessions:
             "process": self._process,
         }
         session_rows.add(connection, row)
-        session_rows.note(connection, session_id, "model", [model])
+        session_rows.add_events(connection, session_id, "model", [model])
         return session_rows.find(connection, session_id)
 
     async def _end(self, session: Session, ending: SessionEnd, through: int | None = None) -> None:
         store = self._stores.of(Space(session.space))
         try:
             match await write_entry(store, session, ending, through, self._process):
-                case Next.CLOSING:
-                    self._finish(session)
-                case Next.MAINTENANCE:
+                case FollowUp.HANDOFF:
+                    self._start_handoff(session)
+                case FollowUp.MAINTENANCE:
                     await maintenance.maintain_if_due(store)
         # One space's broken pages must stop neither a turn nor the server's start.
         except Exception as error:
             log.error("A session's end could not be written: %s", error)
 
-    def _finish(self, session: Session) -> None:
+    def _start_handoff(self, session: Session) -> None:
         if self._writes_notes and not (
-            session.id in self._closing or self._tries.seconds_to_wait(session.id)
+            session.id in self._writers or self._tries.seconds_to_wait(session.id)
         ):
             self._tries.count(session.id)
-            closing = Closing(self._stores.of(Space(session.space)), session)
-            task = asyncio.create_task(closing.run(self._slots))
-            self._closing[session.id] = closing, task
-            task.add_done_callback(lambda _: self._closing.pop(session.id))
+            writer = HandoffWriter(self._stores.of(Space(session.space)), session)
+            task = asyncio.create_task(writer.run(self._slots))
+            self._writers[session.id] = writer, task
+            task.add_done_callback(lambda _: self._writers.pop(session.id))
 
     async def _watch(self, pause: int) -> None:
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause / clock.SECOND):
-                    await self._news.wait()
-            self._news.clear()
+                    await self._wake_up.wait()
+            self._wake_up.clear()
             try:
                 pause = await self.sweep()
             except Exception:
@@ -184,11 +186,11 @@ class Sessions:
         others = await self._database.read(session_rows.processes) - {self._process}
         crashed = others - await self._peers.running(others)
         idle_since = clock.now() - self._idle_timeout
-        for session in await self._database.read(session_rows.over, self._process, crashed, idle_since):
+        for session in await self._database.read(session_rows.due_to_end, self._process, crashed, idle_since):
             if session.id in self._busy:
                 continue
             if session.through is not None:
-                self._finish(session)
+                self._start_handoff(session)
             else:
                 await self._end(session, SessionEnd.CRASH if session.process in crashed else SessionEnd.IDLE)
         last_at = await self._database.read(session_rows.next_to_idle, self._process, idle_since)
@@ -198,5 +200,5 @@ class Sessions:
 
 def _take_over(connection: Connection, now: Session) -> None:
     session_rows.change(connection, now.id, process=now.process, model=now.model)
-    last = {name for name, _ in session_rows.noted(connection, now.id, "model")[-1:]}
-    session_rows.note(connection, now.id, "model", {now.model} - last)
+    last = {name for name, _ in session_rows.events_of(connection, now.id, "model")[-1:]}
+    session_rows.add_events(connection, now.id, "model", {now.model} - last)

@@ -24,7 +24,7 @@ RECENT = 5
 CHARS_PER_LABEL = 80
 POINTER_CHARS = CHARS_PER_LABEL + TITLE_CHARS + 50
 # The wait for the embedder is short, because the model can search again.
-PATIENCE_SECONDS = 1.0
+EMBEDDER_TIMEOUT_SECONDS = 1.0
 PROMPT, CONTINUATION, FALLBACK = "the message", "the conversation so far", "recent work"
 
 
@@ -50,7 +50,7 @@ SELECTION = TypeAdapter(Selection)
 
 
 @dataclass(frozen=True)
-class Cues:
+class SelectionQueries:
     """The texts that a new session's facts are searched with."""
 
     prompt: str
@@ -75,21 +75,18 @@ class Candidate:
         is_dated = (
             not isinstance(record, FactRecord) or record.stale_since is not None or bool(record.lost_pages)
         )
-        return (
-            (PROMPT, CONTINUATION, FALLBACK).index(self.tier),
-            is_dated,
-            -self.score / math.sqrt(self.chars),
-        )
+        tier_rank = (PROMPT, CONTINUATION, FALLBACK).index(self.tier)
+        return tier_rank, is_dated, -self.score / math.sqrt(self.chars)
 
 
 def allowance(start_limit: int, candidates: int) -> int:
     return min(start_limit, CHARS_PER_DOUBLING * math.ceil(math.log2(1 + candidates)))
 
 
-async def select_records(memory: MemoryAccess, cues: Cues | None) -> Selection:
+async def select_records(memory: MemoryAccess, queries: SelectionQueries | None) -> Selection:
     """Chooses a new session's records. Without `queries` no facts are chosen, because they will be looked up
     for each message."""
-    store, selection, prompt = memory.store, Selection(clock.now()), cues.prompt if cues else ""
+    store, selection, prompt = memory.store, Selection(clock.now()), queries.prompt if queries else ""
 
     def survey(cache: PageCache) -> tuple[list[LedgerEntry], list[Fact], list[Fact]]:
         ledger, library = list(cache.lineage.refresh().entries.values()), cache.library
@@ -98,13 +95,13 @@ async def select_records(memory: MemoryAccess, cues: Cues | None) -> Selection:
         unpinned = sorted((fact for fact in library.live() if not fact.is_pinned), key=lambda fact: -fact.at)
         return ledger, [fact for fact in dict.fromkeys(required) if fact and not fact.is_pinned], unpinned
 
-    ledger, required, newest_first = await store.look(survey)
+    ledger, required, newest_first = await store.read(survey)
     selection.sessions_before, selection.last_session = len(ledger), ledger[-1].key if ledger else None
     selection.models_before = list(dict.fromkeys(name for entry in ledger for name in entry.model_names))
-    if cues and (newest_first or len(ledger) > 1):
+    if queries and (newest_first or len(ledger) > 1):
         selection.facts = [fact.key for fact in required]
-        finder = _Finder(memory, selection, newest_first, ledger)
-        _pack(selection, await finder.candidates(cues), memory.settings.start_limit)
+        finder = _CandidateFinder(memory, selection, newest_first, ledger)
+        _pack(selection, await finder.candidates(queries), memory.settings.start_limit)
 
     under_way = await store.database.read(session_rows.of_space, store.space)
     selection.another_is_live = any(
@@ -123,7 +120,7 @@ async def save_selection(memory: MemoryAccess, selection: Selection) -> None:
         await memory.store.database.write(work)
 
 
-class _Finder:
+class _CandidateFinder:
     def __init__(
         self, memory: MemoryAccess, selection: Selection, newest_first: list[Fact], ledger: list[LedgerEntry]
     ) -> None:
@@ -131,20 +128,20 @@ class _Finder:
         self._facts = {fact.key: fact for fact in newest_first}
         self._ledger = ledger
         self._taken = {*selection.facts, selection.last_session}
-        self._patience = PATIENCE_SECONDS
-        self._was_kept_waiting = False
+        self._embedder_timeout = EMBEDDER_TIMEOUT_SECONDS
+        self._embedder_timed_out = False
 
-    async def candidates(self, cues: Cues) -> list[Candidate]:
+    async def candidates(self, queries: SelectionQueries) -> list[Candidate]:
         found = [
-            *await self._matching(cues.prompt, PROMPT),
-            *await self._matching(cues.continuation, CONTINUATION),
+            *await self._matching(queries.prompt, PROMPT),
+            *await self._matching(queries.continuation, CONTINUATION),
         ]
         if not found:
-            pages = await self._memory.store.look(lambda _: self._memory.wiki.recently_changed(RECENT))
+            pages = await self._memory.store.read(lambda _: self._memory.wiki.recently_changed(RECENT))
             pages += [page for entry in self._ledger[-RECENT:] for page in entry.pages]
             last_note = self._ledger[-1].note if self._ledger else ""
-            found = await self._matching(" ".join((cues.title, *pages, last_note)), FALLBACK)
-        elif not self._was_kept_waiting:
+            found = await self._matching(" ".join((queries.title, *pages, last_note)), FALLBACK)
+        elif not self._embedder_timed_out:
             return found
         # A fact that matched no word may still matter, so the newest facts fill the remaining room.
         rest = [key for key in self._facts if key not in self._taken][:MOST_CANDIDATES]
@@ -155,13 +152,13 @@ class _Finder:
         if not query.strip():
             return []
         store, language = self._memory.store, self._memory.caller.catalog.language
-        facts, sessions = await store.look(lambda cache: (cache.fact_index, cache.session_index()))
-        patience = self._patience if self._facts else 0
+        facts, sessions = await store.read(lambda cache: (cache.fact_index, cache.session_index()))
+        patience = self._embedder_timeout if self._facts else 0
         ranking = await facts.search(query, MOST_CANDIDATES, language=language, patience=patience)
         if patience and not ranking.by_meaning:
-            vectors, self._patience = store.shared.vectors, 0
+            vectors, self._embedder_timeout = store.vectors, 0
             self._selection.lacks_meaning = vectors.is_off or vectors.problem is not None
-            self._was_kept_waiting = not vectors.is_off
+            self._embedder_timed_out = not vectors.is_off
         notes = {entry.key: entry for entry in self._ledger if entry.note and entry.key not in self._taken}
         hits = (
             (await sessions.search(query, MOST_EARLIER_NOTES, language=language, patience=0)).hits

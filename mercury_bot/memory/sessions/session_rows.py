@@ -10,7 +10,7 @@ from mercury_bot.store import Space
 from mercury_bot.store.tables import conversations, session_events, sessions
 from mercury_bot.util import clock
 
-Happening = Literal["model", "pinned", "retained", "corrected", "page", "opened", "journal"]
+EventKind = Literal["model", "pinned", "retained", "corrected", "page", "opened", "journal"]
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ _OPEN_HERE = _ALL.where(
     conversations.c.key == bindparam("named"),
 )
 # These statements are built once, because the first turn of every session runs them.
-_THAT_ONE = sessions.c.id == bindparam("session")
-_FIND = _ALL.where(_THAT_ONE)
+_BY_ID = sessions.c.id == bindparam("session")
+_FIND = _ALL.where(_BY_ID)
 _OF_SPACE = _ALL.where(sessions.c.space == bindparam("in_space"))
-_CHANGE = update(sessions).where(_THAT_ONE)
-_EXISTS = select(sessions.c.id).where(_THAT_ONE)
+_CHANGE = update(sessions).where(_BY_ID)
+_EXISTS = select(sessions.c.id).where(_BY_ID)
 _ADD, _ADD_EVENTS = insert(sessions), insert(session_events)
 
 
@@ -68,16 +68,20 @@ def processes(connection: Connection) -> set[str]:
     return set(filter(None, connection.scalars(select(sessions.c.process).distinct())))
 
 
-def over(connection: Connection, own: str, crashed: Collection[str], idle_since: int) -> list[Session]:
+def due_to_end(connection: Connection, own: str, crashed: Collection[str], idle_since: int) -> list[Session]:
     """Returns the sessions that have ended, fallen idle or crashed, unless another live process has them."""
     c = sessions.c
     has_ended = or_(c.through.is_not(None), idle_since >= _LAST_AT)
-    return _sessions(connection, _ALL.where(or_(c.process.in_(crashed), _is_left_to(own) & has_ended)))
+    return _sessions(
+        connection, _ALL.where(or_(c.process.in_(crashed), _is_unowned_or_owned_by(own) & has_ended))
+    )
 
 
 def next_to_idle(connection: Connection, own: str, idle_since: int) -> int | None:
     """Returns the time of last use of the session that will fall idle next."""
-    query = _ALL.with_only_columns(func.min(_LAST_AT)).where(_is_left_to(own), idle_since < _LAST_AT)
+    query = _ALL.with_only_columns(func.min(_LAST_AT)).where(
+        _is_unowned_or_owned_by(own), idle_since < _LAST_AT
+    )
     last_at: int | None = connection.scalar(query.where(sessions.c.through.is_(None)))
     return last_at
 
@@ -90,21 +94,23 @@ def change(connection: Connection, session_id: str, **values: object) -> None:
     connection.execute(_CHANGE, {"session": session_id, **values})
 
 
-def note(connection: Connection, session_id: str | None, kind: Happening, values: Iterable[str]) -> None:
+def add_events(
+    connection: Connection, session_id: str | None, kind: EventKind, values: Iterable[str]
+) -> None:
     """Records an event for each value. It does nothing if the session's row is gone."""
     rows = [{"session_id": session_id, "kind": kind, "value": v, "created_at": clock.now()} for v in values]
     if session_id and rows and connection.scalar(_EXISTS, {"session": session_id}):
         connection.execute(_ADD_EVENTS, rows)
 
 
-def noted(connection: Connection, session_id: str, kind: Happening) -> list[tuple[str, int]]:
+def events_of(connection: Connection, session_id: str, kind: EventKind) -> list[tuple[str, int]]:
     """Returns the value and time of each of the session's events of this kind, oldest first."""
     c = session_events.c
     query = select(c.value, c.created_at).where(c.session_id == session_id, c.kind == kind).order_by(c.id)
     return [(value, at) for value, at in connection.execute(query)]
 
 
-def _is_left_to(process: str) -> ColumnElement[bool]:
+def _is_unowned_or_owned_by(process: str) -> ColumnElement[bool]:
     return or_(sessions.c.process.is_(None), sessions.c.process == process)
 
 

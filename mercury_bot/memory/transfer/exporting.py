@@ -11,16 +11,7 @@ from mercury_bot.i18n import UserError
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, counters, layout
 from mercury_bot.memory.store import MemoryStore
-from mercury_bot.memory.transfer.export_format import (
-    AttachmentRow,
-    FactRow,
-    JournalRow,
-    MessageRow,
-    NoteRow,
-    ProfileRow,
-    ReminderRow,
-    SessionRow,
-)
+from mercury_bot.memory.transfer import export_format as rows
 from mercury_bot.people.rows import Person
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Area
@@ -37,56 +28,56 @@ async def export(
     database, space = store.database, store.space
     state, uses = await database.read(counters.state_of, space), await database.read(counters.uses_of, space)
     listing = select(conversations).where(conversations.c.space == space.key).order_by(conversations.c.id)
-    held = {row.id: row for row in await database.read(lambda connection: connection.execute(listing).all())}
+    by_id = {row.id: row for row in await database.read(lambda connection: connection.execute(listing).all())}
     settings = person.settings if person else {}
     if state.settings or any(settings.values()):
-        yield ProfileRow(type="profile", memory=state.settings, **settings).line()
+        yield rows.ProfileRow(type="profile", memory=state.settings, **settings).line()
 
     def pages(cache: PageCache) -> Iterator[str]:
         for fact in sorted(cache.library.facts.values(), key=lambda fact: (fact.at, fact.number or 0)):
             yield _fact_row(fact, uses.get(fact.key, counters.UNUSED)).line()
         for entry in cache.lineage.refresh().entries.values():
-            row = held.get(entry.conversation_id)
+            row = by_id.get(entry.conversation_id)
             bare = entry.model_copy(update={"conversation_id": None})
-            yield SessionRow(
-                type="session",
-                entry=bare,
-                channel=row.channel if row else None,
-                conversation_id=row.key if row else None,
-            ).line()
+            channel, key = (row.channel, row.key) if row else (None, None)
+            yield rows.SessionRow(type="session", entry=bare, channel=channel, conversation_id=key).line()
         for line in cache.journal.refresh().live():
-            yield JournalRow.model_construct(
+            yield rows.JournalRow.model_construct(
                 type="journal", text=line.text, timestamp=line.at, session=line.session
             ).line()
         left_out.extend((*cache.library.unreadable, *cache.lineage.unreadable, *cache.journal.unreadable))
         notes = store.vault.folder(space, Area.WIKI)
         for path in sorted(notes.pages()):
             try:
-                yield NoteRow.model_construct(
+                yield rows.NoteRow.model_construct(
                     type="note", path=f"personal/{path}", content=notes.read(path)
                 ).line()
             except (UserError, OSError):
                 left_out.append(f"personal/{path}")
 
-    yield await store.look(lambda cache: "".join(pages(cache)))
+    yield await store.read(lambda cache: "".join(pages(cache)))
     for reminder in await database.read(reminder_rows.in_space, space):
-        yield ReminderRow(
+        yield rows.ReminderRow(
             type="reminder",
             prompt=reminder.is_prompt,
-            conversation_id=held[reminder.conversation_id].key if reminder.conversation_id in held else None,
+            conversation_id=by_id[reminder.conversation_id].key
+            if reminder.conversation_id in by_id
+            else None,
             **{
                 name: getattr(reminder, name)
                 for name in ("text", "due_at", "time_zone", "cron", "channel", "account")
             },
         ).line()
-    for conversation in held.values():
+    for conversation in by_id.values():
         after = 0
         while after < conversation.length:
-            lines, after = await database.read(_said, conversation, after, with_files)
+            lines, after = await database.read(_message_lines, conversation, after, with_files)
             yield lines
 
 
-def _said(connection: Connection, conversation: Row[Any], after: int, with_files: bool) -> tuple[str, int]:
+def _message_lines(
+    connection: Connection, conversation: Row[Any], after: int, with_files: bool
+) -> tuple[str, int]:
     """Returns a batch of message lines and the position that it reaches. Unless `with_files` is set,
     attachments have only their names."""
     if not connection.scalar(
@@ -107,22 +98,22 @@ def _said(connection: Connection, conversation: Row[Any], after: int, with_files
     return "".join(lines), last
 
 
-def _message_row(conversation: Row[Any], row: Row[Any], files: Sequence[Attachment]) -> MessageRow:
-    return MessageRow.model_construct(
+def _message_row(conversation: Row[Any], row: Row[Any], files: Sequence[Attachment]) -> rows.MessageRow:
+    return rows.MessageRow.model_construct(
         type="message",
         conversation_id=conversation.key,
         channel=conversation.channel,
         title=conversation.title,
         timestamp=row.created_at,
-        attachments=[AttachmentRow.of(each) for each in files],
+        attachments=[rows.AttachmentRow.of(each) for each in files],
         **{name: getattr(row, name) for name in ("role", "content", "speaker", "time_zone", "interrupted")},
         **({"model": row.model} if row.role == "assistant" else {}),
     )
 
 
-def _fact_row(fact: Fact, use: counters.Use) -> FactRow:
+def _fact_row(fact: Fact, use: counters.Use) -> rows.FactRow:
     same = ("text", "id", "key", "grade", "speaker", "session", "ruling", "end", "successor", "sovereign")
-    return FactRow.model_construct(
+    return rows.FactRow.model_construct(
         type="fact",
         timestamp=fact.at,
         pinned=fact.is_pinned,

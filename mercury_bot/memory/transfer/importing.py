@@ -47,10 +47,10 @@ BATCH = 1000
 
 
 @dataclass
-class Tally:
+class ImportReport:
     added: Counter[str] = field(default_factory=Counter)
     known: int = 0
-    problems: dict[int, str] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)
     """Why each bad row was skipped, by line number."""
 
     def count(self, kind: str, added: int, of: int) -> None:
@@ -58,7 +58,7 @@ class Tally:
         self.known += of - added
 
 
-def parse(lines: Iterable[str], tally: Tally) -> dict[int, Row]:
+def parse(lines: Iterable[str], report: ImportReport) -> dict[int, Row]:
     rows: dict[int, Row] = {}
     for number, line in enumerate(lines, 1):
         # Files that were joined with `cat` each keep their byte order mark.
@@ -68,10 +68,10 @@ def parse(lines: Iterable[str], tally: Tally) -> dict[int, Row]:
             except ValidationError as invalid:
                 first = invalid.errors()[0]
                 where = ".".join(map(str, first["loc"][1:]))
-                problem = first["msg"].removeprefix("Value error, ").replace("at line 1 column", "at column")
-                tally.problems[number] = f"{where}: {problem}" if where else problem
+                reason = first["msg"].removeprefix("Value error, ").replace("at line 1 column", "at column")
+                report.errors[number] = f"{where}: {reason}" if where else reason
             except ValueError as error:
-                tally.problems[number] = str(error)
+                report.errors[number] = str(error)
     return rows
 
 
@@ -96,19 +96,21 @@ def _checked(row: Row) -> Row:
     return row
 
 
-class Import:
-    def __init__(self, memory: MemoryAccess, rows: dict[int, Row], tally: Tally, progress: Progress) -> None:
+class Importer:
+    def __init__(
+        self, memory: MemoryAccess, rows: dict[int, Row], report: ImportReport, progress: Progress
+    ) -> None:
         self._memory, self._store = memory, memory.store
-        self._rows, self._tally, self._progress = rows, tally, progress
+        self._rows, self._report, self._progress = rows, report, progress
 
     async def run(self) -> None:
         """Imports every row, and returns once all of them are searchable."""
         store, progress = self._store, self._progress
         for batch in self._batches("facts", list(self._of(FactRow).values())):
-            self._tally.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
-        for said in self._batches("messages", await store.database.read(self._new_messages)):
-            await store.database.write(self._add_messages, said)
-        await store.rearrange(self._add_sessions_and_journal)
+            self._report.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
+        for message_rows in self._batches("messages", await store.database.read(self._new_messages)):
+            await store.database.write(self._add_messages, message_rows)
+        await store.write_pages(self._add_sessions_and_journal)
         for number, row in self._rows.items():
             try:
                 if isinstance(row, NoteRow):
@@ -117,9 +119,9 @@ class Import:
                     await self._fill_profile(row)
                 elif isinstance(row, ReminderRow):
                     await self._add_reminder(row)
-            except UserError as problem:
-                self._tally.problems[number] = str(problem)
-        facts = await store.look(lambda cache: cache.fact_index)
+            except UserError as error:
+                self._report.errors[number] = str(error)
+        facts = await store.read(lambda cache: cache.fact_index)
         await facts.embed_all(partial(progress, "indexing facts"))
         await store.messages.embed_all(partial(progress, "indexing messages"))
 
@@ -141,10 +143,8 @@ class Import:
                 known.add((row.text, row.timestamp))
                 same = ("topic", "grade", "speaker", "session", "ruling", "end", "successor", "sovereign")
                 key = row.key if row.key and row.key not in new else new_key()
-                new[key] = (
-                    Fact(key, row.text, row.timestamp, **{name: getattr(row, name) for name in same}),
-                    row,
-                )
+                fact = Fact(key, row.text, row.timestamp, **{name: getattr(row, name) for name in same})
+                new[key] = fact, row
         topics = Topics(cache.library, [fact for fact, _ in new.values()])
         for fact, row in new.values():
             edit.file(fact, layout.PINNED if row.pinned else topics.stem_for(fact))
@@ -160,17 +160,14 @@ class Import:
         """Returns the messages that are not stored yet. One that was sent twice in a second is kept twice."""
         c, m, rows = conversations.c, messages.c, self._of(MessageRow).values()
         query = select(c.channel, c.key, m.role, m.content, m.created_at).join(messages)
-        stored = (
-            Counter(map(tuple, connection.execute(query.where(c.space == self._store.space.key))))
-            if rows
-            else Counter()
-        )
+        query = query.where(c.space == self._store.space.key)
+        stored = Counter(map(tuple, connection.execute(query) if rows else ()))
         new = []
         for row in rows:
             stored[identity := (row.channel, row.conversation_id, row.role, row.content, row.timestamp)] -= 1
             if stored[identity] < 0:
                 new.append(row)
-        self._tally.count("messages", len(new), len(rows))
+        self._report.count("messages", len(new), len(rows))
         return sorted(new, key=lambda row: row.timestamp)
 
     def _add_messages(self, connection: Connection, rows: Sequence[MessageRow]) -> None:
@@ -178,48 +175,51 @@ class Import:
         for row in rows:
             grouped[row.channel, row.conversation_id].append(row)
         zone = self._memory.caller.time_zone
-        for name, said in grouped.items():
-            held = self._transcript(*name).create(connection, said[0].timestamp)
+        for name, message_rows in grouped.items():
+            existing = self._transcript(*name).create(connection, message_rows[0].timestamp)
             stored = [
                 {name: getattr(row, name) for name in ("role", "content", "speaker", "interrupted")}
-                | {"conversation_id": held.id, "position": position, "created_at": row.timestamp}
+                | {"conversation_id": existing.id, "position": position, "created_at": row.timestamp}
                 | {
                     "model": row.model if row.role == "assistant" else None,
                     "refused": False,
                     "opening": False,
                 }
                 | {"time_zone": find_zone(row.time_zone or "") or (zone if row.role == "user" else None)}
-                for position, row in zip(count(held.length + 1), said)
+                for position, row in zip(count(existing.length + 1), message_rows)
             ]
             connection.execute(insert(messages), stored)
-            for position, row in enumerate(said, held.length + 1):
+            for position, row in enumerate(message_rows, existing.length + 1):
                 if row.attachments:
-                    added = select(messages.c.id).filter_by(conversation_id=held.id, position=position)
+                    added = select(messages.c.id).filter_by(conversation_id=existing.id, position=position)
                     files = (each.attachment for each in row.attachments)
                     attachment_rows.add(connection, connection.execute(added).scalar_one(), files)
-            grown = {"length": held.length + len(said), "last_at": max(held.last_at, said[-1].timestamp)}
-            title = func.coalesce(conversations.c.title, said[0].title)
+            grown = {
+                "length": existing.length + len(message_rows),
+                "last_at": max(existing.last_at, message_rows[-1].timestamp),
+            }
+            title = func.coalesce(conversations.c.title, message_rows[0].title)
             connection.execute(
-                update(conversations).where(conversations.c.id == held.id).values(**grown, title=title)
+                update(conversations).where(conversations.c.id == existing.id).values(**grown, title=title)
             )
 
     def _add_sessions_and_journal(self, connection: Connection, cache: PageCache) -> None:
         lineage, vault, entries = cache.lineage.refresh(), self._store.vault, {}
         for row in (sessions := self._of(SessionRow).values()):
             if row.entry.key not in lineage.entries:
-                held = self._transcript(row.channel or "", row.conversation_id or "").find(connection)
-                entries[row.entry.key] = row.entry.model_copy(update={"conversation_id": held and held.id})
+                existing = self._transcript(row.channel or "", row.conversation_id or "").find(connection)
+                entries[row.entry.key] = row.entry.model_copy(
+                    update={"conversation_id": existing and existing.id}
+                )
         vault.promise_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
-        self._tally.count("sessions", len(entries), len(sessions))
-        edit, known = (
-            Edit(cache.journal.refresh()),
-            {(each.text, each.at) for each in cache.journal.live()},
-        )
+        self._report.count("sessions", len(entries), len(sessions))
+        edit = Edit(cache.journal.refresh())
+        known = {(each.text, each.at) for each in cache.journal.live()}
         lines = {(row.text, row.timestamp): row.session for row in self._of(JournalRow).values()}
         for text, at in (new := [line for line in lines if line not in known]):
             edit.place(Fact(new_key(), text, at, grade=Grade.NOTED, session=lines[text, at]), layout.JOURNAL)
         vault.promise_edits(connection, cache.journal.folder, edit.validated_writes())
-        self._tally.count("journal entries", len(new), len(lines))
+        self._report.count("journal entries", len(new), len(lines))
 
     async def _add_note(self, row: NoteRow) -> None:
         """Adds a note, but never replaces a page. If another text has its path, the path gets a number."""
@@ -229,26 +229,26 @@ class Import:
         def work(connection: Connection) -> bool:
             notes.check_writable(path)
             stem, content = path[: -len(".md")], row.content.split()
-            kin = (
+            similar = (
                 each.content(name)
                 for each in (notes, versions)
                 for name in each.files()
                 if name.startswith(stem)
             )
             if notes.has(path) and any(
-                file.decode("utf-8-sig", "replace").split() == content for file in kin
+                file.decode("utf-8-sig", "replace").split() == content for file in similar
             ):
                 return False
             store.vault.revise(connection, notes, notes.free_path(path, set()), row.content, versions)
             return True
 
-        self._tally.count("notes", await store.write_files(work), 1)
+        self._report.count("notes", await store.write_files(work), 1)
 
     async def _add_reminder(self, row: ReminderRow) -> None:
         """Adds a reminder, unless its time has passed. If its account is not the caller's, it goes to the web
         app."""
         store, caller = self._store, self._memory.caller
-        reminders = Reminders(store.shared.settings, self._memory.audience)
+        reminders = Reminders(store.parent.settings, self._memory.audience)
         if row.channel in WITH_NO_OUTBOX:
             transcript = self._transcript(row.channel, row.conversation_id) if row.conversation_id else None
             to = Destination(row.channel, caller.account, transcript)
@@ -257,10 +257,10 @@ class Import:
         schedule = Schedule(row.due_at, row.time_zone)
         if row.cron:
             schedule = await asyncio.to_thread(Schedule.repeating, row.cron, row.time_zone)
-        held = {(each.text, each.is_prompt, each.schedule) for each in await reminders.all()}
-        if is_new := schedule.due_at > clock.now() and (row.text, row.prompt, schedule) not in held:
+        existing = {(each.text, each.is_prompt, each.schedule) for each in await reminders.all()}
+        if is_new := schedule.due_at > clock.now() and (row.text, row.prompt, schedule) not in existing:
             await reminders.add(schedule, row.text, row.prompt, to)
-        self._tally.count("scheduled prompts" if row.prompt else "reminders", is_new, 1)
+        self._report.count("scheduled prompts" if row.prompt else "reminders", is_new, 1)
 
     async def _fill_profile(self, row: ProfileRow) -> None:
         """Imports only the settings that the person has not already chosen here."""

@@ -11,18 +11,20 @@ from aiohttp import AddrInfoType
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from mercury_bot.plugins import (
-    N_,
-    ToolError,
-)
+from mercury_bot.plugins import N_, ToolError
 from mercury_bot.util.http_responses import LONGEST_URL, USER_AGENT, body_of, is_text, site_of, text_of
 from mercury_bot.util.processes import output_of
 from mercury_bot.util.text import clip
 
+TIMEOUT_SECONDS = 15
+LONGEST_PAGE_CHARS = 20_000
+MOST_REDIRECTS = 5
+REDIRECTS = (301, 302, 303, 307, 308)
+
 Networks = Sequence[IPv4Network | IPv6Network]
 
 # These IPv6 ranges, IPv4-mapped and NAT64, carry an IPv4 address in their last 32 bits.
-_CARRIERS = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
+_IPV4_IN_IPV6 = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
 _PUBLIC_IPV6 = ip_network("2000::/3")
 # Some or all versions of Python call these ranges global, but they are internal: protocol assignments,
 # Azure's host, 6to4 and Teredo.
@@ -31,7 +33,7 @@ _ALSO_INTERNAL = tuple(map(ip_network, ("192.0.0.0/24", "168.63.129.16/32", "200
 
 def may_connect(address: str, allowed: Networks) -> bool:
     ip = ip_address(address)
-    if any(ip in carrier for carrier in _CARRIERS):
+    if any(ip in network for network in _IPV4_IN_IPV6):
         ip = IPv4Address(ip.packed[-4:])
     if any(ip in network for network in allowed):
         return True
@@ -60,12 +62,6 @@ class GuardedSockets:
         return socket.socket(family, kind, protocol)
 
 
-SECONDS = 15
-LONGEST_PAGE_CHARS = 20_000
-MOST_REDIRECTS = 5
-REDIRECTS = (301, 302, 303, 307, 308)
-
-
 def page_url(written: str, base: URL | None = None) -> URL:
     written = written.strip().partition("#")[0]
     # The length is checked first, since parsing normalises the host, which takes quadratic time.
@@ -91,7 +87,7 @@ class Fetcher:
         connector = aiohttp.TCPConnector(socket_factory=sockets, resolver=self._resolver)
         try:
             async with (
-                asyncio.timeout(SECONDS),
+                asyncio.timeout(TIMEOUT_SECONDS),
                 aiohttp.ClientSession(connector=connector, headers=USER_AGENT) as session,
             ):
                 return await self._follow(session, url, allowed_sites)

@@ -77,10 +77,10 @@ class Reminders:
             places=", ".join(self.elsewhere),
         )
 
-    async def split(self, said: str) -> tuple[Schedule, str]:
+    async def split(self, typed: str) -> tuple[Schedule, str]:
         """Splits a request such as "in 20m stretch" into its schedule and the remaining text."""
         caller = self._caller
-        return await asyncio.to_thread(parse_reminder, mend(said), caller.time_zone, caller.catalog.locale)
+        return await asyncio.to_thread(parse_reminder, mend(typed), caller.time_zone, caller.catalog.locale)
 
     async def read(self, when: str, text: str = "", is_24_hour: bool = False) -> Schedule:
         """Parses a time that is given apart from its text. With `is_24_hour`, "3:30" is at night."""
@@ -126,14 +126,16 @@ class Reminders:
 
         def work(connection: Connection) -> Reminder:
             conversation_id = to.transcript.create(connection, clock.now()).id if to.transcript else None
-            new, held = (
+            new, existing = (
                 replace(draft, conversation_id=conversation_id),
                 rows.in_space(connection, self._audience.space),
             )
-            for each in held:
+            for each in existing:
                 if replace(each, id=0, address=new.address, language=new.language) == new:
                     return each
-            if len(held) >= MOST_REMINDERS or (is_prompt and sum(e.is_prompt for e in held) >= MOST_PROMPTS):
+            if len(existing) >= MOST_REMINDERS or (
+                is_prompt and sum(e.is_prompt for e in existing) >= MOST_PROMPTS
+            ):
                 raise UserError(
                     N_("The limit is {limit} reminders, {prompts} of them prompts. Cancel one first."),
                     limit=MOST_REMINDERS,

@@ -1,19 +1,66 @@
-"""Stores pending actions in SQL, so that they survive a restart and run at most once."""
+"""Stores actions that wait for a confirmation in SQL, so that they survive a restart and run at most once."""
 
 import secrets
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select
 
-from mercury_bot.confirmations.consent import Action, Choice, Confirmed, Consent, Decision
 from mercury_bot.people import Audience
 from mercury_bot.store import Database, issued
 from mercury_bot.store.tables import confirmations, conversations
 from mercury_bot.util import clock
 
 LIFETIME = 5 * clock.MINUTE
-PLAIN = (Choice("", ""),)
+
+
+@dataclass(frozen=True)
+class Choice:
+    key: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Consent:
+    """The question that a tool asks before it runs. `summary` and the labels are translated plain text."""
+
+    summary: str
+    choices: Sequence[Choice] = ()
+    staged: Any = None
+    """A JSON value that the tool gets back, so that it acts on exactly what the person was shown."""
+    resume: bool = False
+    """If true, the tool's result goes back to the model instead of being shown to the person."""
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    choice: str
+    """The key of the choice that the person made. It is empty if there were no choices."""
+    staged: Any
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool call as it was when the person was asked to confirm it."""
+
+    tool: str
+    arguments: Mapping[str, Any]
+    staged: Any = None
+    resume: bool = False
+    replay: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A person's answer to a pending action. It gives a token, or the action's id and a choice's index."""
+
+    token: str | None = None
+    id: str | None = None
+    choice: int = 0
+    decline: bool = False
+    defers_result: bool = False
+    """A result that is meant for the model is stored until a `Resume` request asks for the answer."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +76,7 @@ class PendingAction:
 
 
 @dataclass(frozen=True)
-class Spent:
+class ConsumedAction:
     id: str
     summary: str
     action: Action
@@ -51,7 +98,7 @@ class Confirmations:
         stored, so they cannot be shown again."""
 
         def work(connection: Connection) -> tuple[PendingAction, list[str]]:
-            choices = consent.choices or PLAIN
+            choices = consent.choices or [Choice("", "")]
             tokens = [issued.issue(connection, groups=2) for _ in choices]
             stored = [
                 asdict(c) | {"digest": issued.digest(token)} for c, token in zip(choices, tokens, strict=True)
@@ -68,20 +115,21 @@ class Confirmations:
         here = (self._channel, self._conversation)
         return [each for each in await self.pending_anywhere() if (each.channel, each.conversation) == here]
 
-    async def spend(self, decision: Decision) -> Spent | None:
+    async def consume(self, decision: Decision) -> ConsumedAction | None:
         """Removes and returns the action that the decision names, which invalidates all its tokens. Returns
         None if this conversation has no such action."""
 
-        def work(connection: Connection) -> Spent | None:
+        digest = issued.digest(issued.as_typed(decision.token)) if decision.token else None
+
+        def work(connection: Connection) -> ConsumedAction | None:
             for row in filter(self._is_here, self._rows(connection)):
                 for index, choice in enumerate(row.choices):
-                    by_token = decision.token and choice["digest"] == issued.digest(
-                        issued.as_typed(decision.token)
-                    )
-                    if by_token or (row.id, index) == (decision.id, decision.choice):
+                    if choice["digest"] == digest or (row.id, index) == (decision.id, decision.choice):
                         _remove(connection, row)
                         action = Action(**row.action)
-                        return Spent(row.id, row.summary, action, Confirmed(choice["key"], action.staged))
+                        return ConsumedAction(
+                            row.id, row.summary, action, Confirmed(choice["key"], action.staged)
+                        )
             return None
 
         return await self._database.write(work)
@@ -160,13 +208,5 @@ def _remove(connection: Connection, row: Row[Any]) -> None:
 
 def _pending(row: Row[Any]) -> PendingAction:
     labels = [choice["label"] for choice in row.choices]
-    return PendingAction(
-        row.id,
-        row.channel,
-        row.conversation,
-        row.session_key,
-        row.summary,
-        labels,
-        row.expires_at,
-        row.action["tool"],
-    )
+    place = row.channel, row.conversation, row.session_key
+    return PendingAction(row.id, *place, row.summary, labels, row.expires_at, row.action["tool"])

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from mercury_bot.memory import recall
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import Footnotes
-from mercury_bot.memory.instructions import Instructions, instruction_files
+from mercury_bot.memory.instructions import instruction_files
 from mercury_bot.memory.overview import Overview, overview
 from mercury_bot.memory.pages import Fact
-from mercury_bot.memory.recall import Found
-from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, open_record, title_of
+from mercury_bot.memory.records import FactRecord, PageRecord, SessionRecord, open_record, title_of
 from mercury_bot.util.text import fenced, literal, one_line, paragraphs
 
 MOST_ROWS = 100
@@ -17,7 +16,7 @@ MOST_SESSIONS = 20
 NEWEST_FACTS = 5
 
 
-class Views:
+class MarkdownViews:
     SECTIONS = ("stats", "pins", "topics", "lineage", "journal", "files")
 
     def __init__(self, memory: MemoryAccess) -> None:
@@ -27,7 +26,34 @@ class Views:
         self._folder = f"`{memory.store.folder_name}`"
 
     async def overview(self) -> str:
-        return self._overview(await overview(self._memory))
+        summary, say = await overview(self._memory), self._say
+        ended = [each.entry.ended for each in summary.sessions]
+        drafts = [fact.at for fact in summary.pending]
+        stale = self._memory.caller.catalog.say_count(
+            "{count} is stale", "{count} are stale", len(summary.stale)
+        )
+        journal = "" if self._memory.settings.journal else say("Off")
+        rows = [
+            self._row(
+                say("Facts"), [fact.at for fact in summary.facts], state=stale if summary.stale else ""
+            ),
+            self._row(
+                say("Pinned rules"), [pin.at for pin in summary.pins], "pins", self._pinned_size(summary)
+            ),
+            self._row(say("Topics"), [facts[0].at for facts in summary.topics.values()], "topics"),
+            self._row(say("Sessions"), ended, "lineage"),
+            self._row(say("Journal"), [line.at for line in summary.journal], "journal", journal),
+            *([self._row(say("Waiting to be filed"), drafts)] if drafts else []),
+            "- " + say("Last maintenance") + f": {self._maintained(summary)} · `/memory enqueue`",
+            "- " + say("Instruction files") + f": {len(summary.files)} · `/memory files`",
+        ]
+        how = say(
+            "To save something, write `remember:` and a fact, or `pin this:` and a rule. After `/memory`, "
+            "write `search WORDS`, `open ID`, `correct ID TEXT`, `retire ID`, `pin ID`, `unpin ID`, "
+            "`erase ID` or `stats`."
+        )
+        newest = self._facts(summary.facts[:NEWEST_FACTS])
+        return paragraphs(self._folder, "\n".join(rows), newest, *self._warnings(summary), how)
 
     async def section(self, name: str) -> str:
         """Renders the section called `name`, which is one of `SECTIONS`."""
@@ -36,92 +62,7 @@ class Views:
 
     async def search(self, query: str) -> str:
         found = await recall.search(self._memory, query)
-        return self._found(
-            found, query, await self._memory.store.look(lambda _: instruction_files(self._memory))
-        )
-
-    async def record(self, record_id: str) -> str:
-        return self._record(await open_record(self._memory, record_id))
-
-    def _overview(self, seen: Overview) -> str:
-        say = self._say
-        ended = [each.entry.ended for each in seen.sessions]
-        drafts = [fact.at for fact in seen.pending]
-        stale = self._memory.caller.catalog.say_count(
-            "{count} is stale", "{count} are stale", len(seen.stale)
-        )
-        journal = "" if self._memory.settings.journal else say("Off")
-        rows = [
-            self._row(say("Facts"), [fact.at for fact in seen.facts], state=stale if seen.stale else ""),
-            self._row(say("Pinned rules"), [pin.at for pin in seen.pins], "pins", self._fill(seen)),
-            self._row(say("Topics"), [facts[0].at for facts in seen.topics.values()], "topics"),
-            self._row(say("Sessions"), ended, "lineage"),
-            self._row(say("Journal"), [line.at for line in seen.journal], "journal", journal),
-            *([self._row(say("Waiting to be filed"), drafts)] if drafts else []),
-            "- " + say("Last maintenance") + f": {self._maintained(seen)} · `/memory enqueue`",
-            "- " + say("Instruction files") + f": {len(seen.files)} · `/memory files`",
-        ]
-        how = say(
-            "To save something, write `remember:` and a fact, or `pin this:` and a rule. After `/memory`, "
-            "write `search WORDS`, `open ID`, `correct ID TEXT`, `retire ID`, `pin ID`, `unpin ID`, "
-            "`erase ID` or `stats`."
-        )
-        newest = self._facts(seen.facts[:NEWEST_FACTS])
-        return paragraphs(self._folder, "\n".join(rows), newest, *self._warnings(seen), how)
-
-    def _stats(self, seen: Overview) -> str:
-        say = self._say
-        numbers = {
-            say("Facts"): len(seen.facts),
-            say("Waiting to be filed"): len(seen.pending),
-            say("Stale"): len(seen.stale),
-            say("Archived"): len(seen.archived),
-            say("In the history"): seen.history,
-            say("Topics"): len(seen.topics),
-            say("Pinned rules"): f"{len(seen.pins)} · {self._fill(seen)}",
-            say("Sessions"): len(seen.sessions),
-            say("Last maintenance"): self._maintained(seen),
-        }
-        return paragraphs(
-            self._folder,
-            "\n".join(f"- {name}: {value}" for name, value in numbers.items()),
-            *self._warnings(seen),
-        )
-
-    def _pins(self, seen: Overview) -> str:
-        return self._or_nothing(
-            paragraphs(self._facts(seen.pins, whole=True), self._fill(seen)) if seen.pins else ""
-        )
-
-    def _topics(self, seen: Overview) -> str:
-        rows = (
-            self._row(literal(page_id), [fact.at for fact in facts]) for page_id, facts in seen.topics.items()
-        )
-        return self._or_nothing("\n".join(rows))
-
-    def _lineage(self, seen: Overview) -> str:
-        rows = (f"- `{each.id}` {self._notes(each)}" for each in seen.sessions[:MOST_SESSIONS])
-        return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.sessions) - MOST_SESSIONS))
-
-    def _journal(self, seen: Overview) -> str:
-        rows = (
-            f"- {self._footnotes.date(line.at)}: {_inline(line.text)}" for line in seen.journal[:MOST_ROWS]
-        )
-        off = (
-            ""
-            if self._memory.settings.journal
-            else self._say("To turn the journal on, send `/config memory.journal on`.")
-        )
-        return paragraphs(self._or_nothing("\n".join(rows)), self._older(len(seen.journal) - MOST_ROWS), off)
-
-    def _files(self, seen: Overview) -> str:
-        shown = (
-            f"**{literal(each.path)}**\n\n{self._say(each.flaw) if each.flaw else fenced(each.text)}"
-            for each in seen.files
-        )
-        return self._or_nothing(paragraphs(*shown))
-
-    def _found(self, found: Found, query: str, files: Sequence[Instructions]) -> str:
+        files = await self._memory.store.read(lambda _: instruction_files(self._memory))
         rows = [self._line(each.record, title_of(each.record.text)) for each in found.pointers]
         wanted = query.casefold()
         rows += [
@@ -133,8 +74,8 @@ class Views:
         caveat = "" if found.by_meaning else self._words_only()
         return paragraphs("\n".join(rows[:MOST_ROWS]) or self._say("Nothing matches."), caveat)
 
-    def _record(self, record: Record) -> str:
-        match record:
+    async def record(self, record_id: str) -> str:
+        match record := await open_record(self._memory, record_id):
             case FactRecord(use=use):
                 counts = self._say(
                     "Offered: {offered}. Opened: {opened}. Cited: {cited}.",
@@ -153,9 +94,68 @@ class Views:
                     self._or_nothing(live), parts and self._say("It goes on in {ids}.", ids=parts)
                 )
 
-    def _fill(self, seen: Overview) -> str:
+    def _stats(self, summary: Overview) -> str:
+        say = self._say
+        numbers = {
+            say("Facts"): len(summary.facts),
+            say("Waiting to be filed"): len(summary.pending),
+            say("Stale"): len(summary.stale),
+            say("Archived"): len(summary.archived),
+            say("In the history"): summary.history,
+            say("Topics"): len(summary.topics),
+            say("Pinned rules"): f"{len(summary.pins)} · {self._pinned_size(summary)}",
+            say("Sessions"): len(summary.sessions),
+            say("Last maintenance"): self._maintained(summary),
+        }
+        return paragraphs(
+            self._folder,
+            "\n".join(f"- {name}: {value}" for name, value in numbers.items()),
+            *self._warnings(summary),
+        )
+
+    def _pins(self, summary: Overview) -> str:
+        return self._or_nothing(
+            paragraphs(self._facts(summary.pins, whole=True), self._pinned_size(summary))
+            if summary.pins
+            else ""
+        )
+
+    def _topics(self, summary: Overview) -> str:
+        rows = (
+            self._row(literal(page_id), [fact.at for fact in facts])
+            for page_id, facts in summary.topics.items()
+        )
+        return self._or_nothing("\n".join(rows))
+
+    def _lineage(self, summary: Overview) -> str:
+        rows = (f"- `{each.id}` {self._notes(each)}" for each in summary.sessions[:MOST_SESSIONS])
+        return paragraphs(
+            self._or_nothing("\n".join(rows)), self._older(len(summary.sessions) - MOST_SESSIONS)
+        )
+
+    def _journal(self, summary: Overview) -> str:
+        rows = (
+            f"- {self._footnotes.date(line.at)}: {_inline(line.text)}" for line in summary.journal[:MOST_ROWS]
+        )
+        off = ""
+        if not self._memory.settings.journal:
+            off = self._say("To turn the journal on, send `/config memory.journal on`.")
+        return paragraphs(
+            self._or_nothing("\n".join(rows)), self._older(len(summary.journal) - MOST_ROWS), off
+        )
+
+    def _files(self, summary: Overview) -> str:
+        shown = (
+            f"**{literal(each.path)}**\n\n{self._say(each.flaw) if each.flaw else fenced(each.text)}"
+            for each in summary.files
+        )
+        return self._or_nothing(paragraphs(*shown))
+
+    def _pinned_size(self, summary: Overview) -> str:
         return self._say(
-            "{size} of {limit} characters", size=seen.pinned_chars, limit=self._memory.settings.pinned_limit
+            "{size} of {limit} characters",
+            size=summary.pinned_chars,
+            limit=self._memory.settings.pinned_limit,
         )
 
     def _row(self, name: str, moments: Sequence[int], verb: str = "", state: str = "") -> str:
@@ -169,8 +169,8 @@ class Views:
         stale = "" if since is None else f" ({self._footnotes.stale(since)})"
         return f"- `{record.id}` {_inline(text)}{stale}"
 
-    def _maintained(self, seen: Overview) -> str:
-        return self._footnotes.time(seen.maintained_at) if seen.maintained_at else "–"
+    def _maintained(self, summary: Overview) -> str:
+        return self._footnotes.time(summary.maintained_at) if summary.maintained_at else "–"
 
     def _older(self, count: int) -> str:
         return self._say("Older ones, not shown here: {count}.", count=count) if count > 0 else ""
@@ -183,11 +183,11 @@ class Views:
     def _notes(self, record: FactRecord | SessionRecord) -> str:
         return literal(" · ".join(self._footnotes.of(record)))
 
-    def _warnings(self, seen: Overview) -> list[str]:
-        vectors = self._memory.store.shared.vectors
+    def _warnings(self, summary: Overview) -> list[str]:
+        vectors = self._memory.store.vectors
         unreadable = (
             self._say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=literal(path))
-            for path in seen.unreadable
+            for path in summary.unreadable
         )
         return [*unreadable, *([self._words_only()] if vectors.is_off or vectors.problem else [])]
 
