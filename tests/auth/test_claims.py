@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from mercury_bot.channels.http.checks import examine
+from mercury_bot.channels.http import examine
 from yarl import URL
 
 from mercury_bot.auth.claims import TokenRefused, account_of, matches_issuer, open_issuer_warnings, scopes_for
