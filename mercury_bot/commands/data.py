@@ -1,16 +1,8 @@
-"""Commands that put a person in charge of their data: its settings, a copy of it, and its erasure."""
+"""`/config`, `/export` and `/erase`: commands that configure, copy and delete a person's data."""
 
 import re
 
-from mercury_bot.plugins import (
-    N_,
-    Command,
-    Context,
-    Download,
-    Reply,
-    UserError,
-    literal,
-)
+from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, literal
 
 # This is the lowest upload limit among the chat platforms.
 LARGEST_EXPORT_MB = 8

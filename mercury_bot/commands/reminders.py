@@ -1,15 +1,9 @@
-"""Commands that set, list and cancel reminders, with no need of a model that calls tools."""
+"""`/remind`, `/schedule` and `/reminders`, which work even if the model cannot call tools."""
 
 import re
 from functools import partial
 
-from mercury_bot.plugins import (
-    N_,
-    Command,
-    Context,
-    UserError,
-    literal,
-)
+from mercury_bot.plugins import N_, Command, Context, UserError, literal
 from mercury_bot.util.text import one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)

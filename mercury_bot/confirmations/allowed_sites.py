@@ -16,11 +16,8 @@ class AllowedSites:
         self._database = audience.database
 
     async def all(self) -> list[str]:
-        query = (
-            select(allowed_sites.c.host)
-            .filter_by(space=self._audience.space.key)
-            .order_by(allowed_sites.c.host)
-        )
+        host = allowed_sites.c.host
+        query = select(host).filter_by(space=self._audience.space.key).order_by(host)
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
     async def allow(self, site: str) -> None:
@@ -31,8 +28,8 @@ class AllowedSites:
         await self._database.write(work)
 
     async def revoke(self, typed: str) -> bool:
-        """`typed` is a host or a whole address."""
-        if len(typed) > LONGEST_URL:  # parsing normalises the host, which takes quadratic time
+        """Removes a site, given as a host or a whole URL. Returns False if it was not allowed."""
+        if len(typed) > LONGEST_URL:  # Parsing normalises the host, which takes quadratic time.
             return False
         site = typed = typed.strip()
         with suppress(ValueError):

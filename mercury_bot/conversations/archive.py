@@ -1,4 +1,4 @@
-"""Everything that was said, word for word."""
+"""Stores every message of every conversation in SQL, word for word."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from mercury_bot.util.text import shorten
 PREVIEW_CHARS = 120
 TAIL_BATCH = 100
 CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
-"""What a client may call a conversation. Chat platforms bring names of their own."""
+"""The conversation names that an HTTP client may choose. Chat platforms have their own."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Entry:
     output_tokens: int | None = None
     speaker: str | None = None
     delivery: str | None = None
-    """The chat event that brought a question; or the reminder that an assistant's entry announces."""
+    """The key of the chat event that brought a question, or of the reminder that this entry announces."""
     attachments: Sequence[Attachment] = ()
 
     @property
@@ -42,8 +42,8 @@ class Entry:
         return self.role == "user" or self.opening or self.delivery is not None
 
 
-class Mark(NamedTuple):
-    """A conversation's state. A cached history is good only for the mark that it was built at."""
+class Checkpoint(NamedTuple):
+    """A conversation's state at one moment. A cached history is valid only for the one it was built at."""
 
     conversation_id: int
     position: int
@@ -51,11 +51,11 @@ class Mark(NamedTuple):
     revision: int = 0
 
     @property
-    def previous(self) -> "Mark":
+    def previous(self) -> "Checkpoint":
         return self._replace(position=self.position - 1)
 
-    def follows(self, earlier: "Mark | None") -> bool:
-        """False if another process wrote to the conversation in between."""
+    def follows(self, earlier: "Checkpoint | None") -> bool:
+        """Returns False if another process wrote to the conversation between `earlier` and this state."""
         return earlier in (self, self.previous) if earlier else self.position == 1
 
 
@@ -87,16 +87,16 @@ _NAMED = and_(
     conversations.c.channel == bindparam("in_channel"),
     conversations.c.key == bindparam("named"),
 )
-# Built once: every turn runs these.
-_GROW = (
+# These statements are built once, because every turn runs them.
+_ADVANCE = (
     update(conversations)
     .values(length=conversations.c.length + 1, last_at=bindparam("at"))
     .returning(
         conversations.c.id, conversations.c.length, conversations.c.fresh_after, conversations.c.revision
     )
 )
-_GROW_BY_NAME = _GROW.where(_NAMED)
-_GROW_BY_ID = _GROW.where(conversations.c.id == bindparam("row_id"))
+_ADVANCE_BY_NAME = _ADVANCE.where(_NAMED)
+_ADVANCE_BY_ID = _ADVANCE.where(conversations.c.id == bindparam("row_id"))
 _FIND = select(conversations).where(_NAMED)
 _ADD_MESSAGE = insert(messages).returning(messages.c.id)
 _SPAN = (
@@ -109,7 +109,7 @@ _SPAN = (
 
 
 class Archive:
-    """One space's conversations on one channel. Unless it `keeps_text`, it only counts new messages."""
+    """One space's conversations on one channel. Without `keeps_text`, messages are counted, not stored."""
 
     def __init__(self, audience: Audience, channel: str, keeps_text: bool = True) -> None:
         self._keeps_text = keeps_text
@@ -120,7 +120,7 @@ class Archive:
         return Transcript(self._audience, self._channel, key, self._keeps_text)
 
     async def newest(self, limit: int, before: tuple[int, ...] | None = None) -> list[Listing]:
-        """`before` is the `(last_at, row_id)` of the last listing already seen."""
+        """Lists conversations, newest first. `before` is the `(last_at, row_id)` that ended the last page."""
         c, stored = conversations.c, messages.alias()
         last = (
             select(func.max(stored.c.position))
@@ -131,9 +131,8 @@ class Archive:
         file = select(attachments.c.name).where(attachments.c.message_id == stored.c.id).correlate(stored)
         words = func.nullif(func.substr(stored.c.content, 1, PREVIEW_CHARS + 1), "")
         first = select(func.coalesce(words, file.limit(1).scalar_subquery())).correlate(conversations)
-        first = first.where(stored.c.conversation_id == c.id, stored.c.role == "user").order_by(
-            stored.c.position
-        )
+        first = first.where(stored.c.conversation_id == c.id, stored.c.role == "user")
+        first = first.order_by(stored.c.position)
         query = (
             select(c.key, c.title, c.last_at, func.substr(messages.c.content, 1, PREVIEW_CHARS + 1), c.id)
             .add_columns(first.limit(1).scalar_subquery())
@@ -156,7 +155,7 @@ class Archive:
 
 
 class Transcript:
-    """One conversation. It comes to exist with its first entry."""
+    """One conversation's stored messages. Its row is created when the first entry is added."""
 
     def __init__(self, audience: Audience, channel: str, key: str, keeps_text: bool = True) -> None:
         self._keeps_text = keeps_text
@@ -173,18 +172,18 @@ class Transcript:
     def _name(self) -> dict[str, str]:
         return {"in_space": self._audience.space.key, "in_channel": self.channel, "named": self._key}
 
-    async def append(self, entry: Entry) -> Mark:
+    async def append(self, entry: Entry) -> Checkpoint:
         return await self._database.write(self.add, entry)
 
-    def add(self, connection: Connection, entry: Entry) -> Mark:
-        growing = {**self._name, "at": entry.created_at}
-        if not (row := connection.execute(_GROW_BY_NAME, growing).first()):
+    def add(self, connection: Connection, entry: Entry) -> Checkpoint:
+        values = {**self._name, "at": entry.created_at}
+        if not (row := connection.execute(_ADVANCE_BY_NAME, values).first()):
             self.create(connection, entry.created_at)
-            row = connection.execute(_GROW_BY_NAME, growing).one()
-        return self._add(connection, Mark(*row), entry)
+            row = connection.execute(_ADVANCE_BY_NAME, values).one()
+        return self._add(connection, Checkpoint(*row), entry)
 
     def create(self, connection: Connection, at: int) -> Row[Any]:
-        """Its row, which is made with no messages if there is none."""
+        """Returns the conversation's row, after creating an empty one if there is none."""
         if row := self.find(connection):
             return row
         space, channel, key = self.address
@@ -192,56 +191,52 @@ class Transcript:
         connection.execute(insert(conversations), {"space": space, "channel": channel, "key": key, **empty})
         return self.create(connection, at)
 
-    async def answer(self, last: Mark | None, entry: Entry) -> Mark | None:
-        """Adds `entry` after `last`, unless it has no text. None if the conversation is gone."""
+    async def answer(self, last: Checkpoint | None, entry: Entry) -> Checkpoint | None:
+        """Adds `entry` after `last`, unless it has no text. Returns None if the conversation is gone."""
         if last is None:
             return await self.append(entry) if entry.content else None
 
-        def work(connection: Connection) -> Mark | None:
+        def work(connection: Connection) -> Checkpoint | None:
             if entry.interrupted:
-                asked = (
-                    messages.c.conversation_id == last.conversation_id,
-                    messages.c.position == last.position,
-                )
-                marking = update(messages).where(*asked, messages.c.role == "user")
-                connection.execute(
-                    marking.values(interrupted=True, refused=messages.c.refused | entry.refused)
-                )
+                m = messages.c
+                asked = m.conversation_id == last.conversation_id, m.position == last.position
+                question = update(messages).where(*asked, m.role == "user")
+                connection.execute(question.values(interrupted=True, refused=m.refused | entry.refused))
             if not entry.content:
                 return last if self.find(connection) else None
-            grown = connection.execute(_GROW_BY_ID, {"row_id": last.conversation_id, "at": entry.created_at})
-            return self._add(connection, Mark(*row), entry) if (row := grown.first()) else None
+            advanced = connection.execute(
+                _ADVANCE_BY_ID, {"row_id": last.conversation_id, "at": entry.created_at}
+            )
+            return self._add(connection, Checkpoint(*row), entry) if (row := advanced.first()) else None
 
         return await self._database.write(work)
 
     async def last_typed_by(self, account: str, before: int) -> tuple[int, str] | None:
-        """The position and text of that account's nearest message since `/new`."""
+        """Returns the position and text of the account's last message before `before` and since `/new`."""
         m = messages.c
         query = (
             select(m.position, m.content)
             .join(conversations)
             .where(_NAMED, m.role == "user", m.account == account)
+            .where(m.position < before, m.position > conversations.c.fresh_after)
+            .order_by(m.position.desc())
+            .limit(1)
         )
-        query = query.where(m.position < before, m.position > conversations.c.fresh_after).order_by(
-            m.position.desc()
-        )
-        row = await self._database.read(
-            lambda connection: connection.execute(query.limit(1), self._name).first()
-        )
+        row = await self._database.read(lambda connection: connection.execute(query, self._name).first())
         return row and (row.position, row.content)
 
     async def title(self) -> str | None:
         row = await self._database.read(self.find)
         return row and row.title
 
-    async def mark(self) -> Mark | None:
+    async def checkpoint(self) -> Checkpoint | None:
         row = await self._database.read(self.find)
-        return Mark(row.id, row.length, row.fresh_after, row.revision) if row else None
+        return Checkpoint(row.id, row.length, row.fresh_after, row.revision) if row else None
 
     async def page(self, limit: int, beyond: int | None = None, backwards: bool = False) -> Page:
-        """The entries past that position, or `backwards` those before it. Either way the oldest is first.
+        """Returns the entries after position `beyond`, or with `backwards` those before it, oldest first.
 
-        Their attachments have only a name and a kind, and a recording its transcript.
+        Attachments come with only a name and a kind, and for a recording its transcript.
         """
         position = messages.c.position
 
@@ -260,14 +255,15 @@ class Transcript:
         return await self._database.read(work)
 
     async def tail(self, chars: int, through: int | None = None) -> Tail:
-        """The newest entries since `/new`, oldest first, until they hold `chars` and start an exchange."""
+        """Returns the newest entries since `/new`, oldest first. It reads back until it has `chars`
+        characters and is at the start of an exchange."""
 
         def work(connection: Connection) -> Tail:
             if not (row := self.find(connection)):
                 return Tail("", 0, [])
             newest = row.length if through is None else through
             entries, size = [], 0
-            for position, has_files, *values in _backwards(connection, row.id, newest, row.fresh_after):
+            for position, has_files, *values in _newest_first(connection, row.id, newest, row.fresh_after):
                 files = attachment_rows.whole(connection, row.id, position) if has_files else ()
                 entries.append((position, entry := _entry(values, files)))
                 size += len(entry.content) + sum(each.chars for each in files)
@@ -277,10 +273,14 @@ class Transcript:
 
         return await self._database.read(work)
 
-    async def save_summary(self, mark: Mark, summary: str, through: int) -> None:
-        """Does nothing if the conversation was deleted, revised or started afresh since `mark`."""
+    async def save_summary(self, checkpoint: Checkpoint, summary: str, through: int) -> None:
+        """Stores the summary, unless the conversation has since been deleted, revised or started afresh."""
         c = conversations.c
-        same = c.id == mark.conversation_id, c.fresh_after == mark.fresh_after, c.revision == mark.revision
+        same = (
+            c.id == checkpoint.conversation_id,
+            c.fresh_after == checkpoint.fresh_after,
+            c.revision == checkpoint.revision,
+        )
         if self._keeps_text:
             await self._change(
                 update(conversations).where(*same).values(summary=summary, summary_through=through)
@@ -301,20 +301,23 @@ class Transcript:
     def find(self, connection: Connection) -> Row[Any] | None:
         return connection.execute(_FIND, self._name).first()
 
-    def _add(self, connection: Connection, mark: Mark, entry: Entry) -> Mark:
+    def _add(self, connection: Connection, checkpoint: Checkpoint, entry: Entry) -> Checkpoint:
         if self._keeps_text:
-            row = {"conversation_id": mark.conversation_id, "position": mark.position, **vars(entry)}
+            row = {
+                "conversation_id": checkpoint.conversation_id,
+                "position": checkpoint.position,
+                **vars(entry),
+            }
             del row["attachments"]
-            attachment_rows.add(
-                connection, connection.execute(_ADD_MESSAGE, row).scalar_one(), entry.attachments
-            )
-        return mark
+            message_id = connection.execute(_ADD_MESSAGE, row).scalar_one()
+            attachment_rows.add(connection, message_id, entry.attachments)
+        return checkpoint
 
 
-def _backwards(
+def _newest_first(
     connection: Connection, conversation_id: int, through: int, after: int
 ) -> Iterator[Sequence[Any]]:
-    """A batch at a time, since a driver may fetch all that a query matches."""
+    """Yields messages from newest to oldest, in batches, because a driver may fetch every matching row."""
     while rows := connection.execute(
         _SPAN, {"row_id": conversation_id, "after": after, "last": through}
     ).all():

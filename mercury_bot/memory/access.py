@@ -9,7 +9,7 @@ from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.pages import Fact, Source, counters
 from mercury_bot.memory.sessions import session_rows
-from mercury_bot.memory.sessions.session_rows import Happening
+from mercury_bot.memory.sessions.session_rows import EventKind
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.people import Audience
 from mercury_bot.wiki import Wiki
@@ -25,7 +25,7 @@ class NotYours(UserError):
 
 
 class MemoryAccess:
-    """Lasts for one turn or request. The functions of this package take it as their first argument."""
+    """It lasts for one turn or request. The functions of this package take it as their first argument."""
 
     def __init__(
         self, connection: Connection, stores: MemoryStores, audience: Audience, transcript: Transcript | None
@@ -37,14 +37,14 @@ class MemoryAccess:
         state = counters.state_of(connection, audience.space)
         self.settings = self._store.settings_with(state)
         self.overrides = state.settings
-        """What was set for this space with `/config` and `/submodels`."""
+        """The settings that were changed for this space with `/config` and `/submodels`."""
         self.session = session_rows.open_at(connection, transcript.address) if transcript else None
         self.typed = ""
         """The message that is being answered. Only its words can ask for a change to memory."""
         self.sources: tuple[Source, ...] = ()
-        """Where `typed` is in the archive, and then any earlier message that it refers to."""
+        """The archive position of `typed`, followed by that of any earlier message that it refers to."""
         self.receipts: list[str] = []
-        """What code tells the person that it did, whatever the model says."""
+        """Lines written by code that tell the person what was done, whatever the model says."""
         self.opened: set[str] = set()
         self.cited: set[str] = set()
 
@@ -55,9 +55,9 @@ class MemoryAccess:
 
     @property
     def store(self) -> MemoryStore:
-        """After a link, this is the store of the joined person."""
+        """The store of the audience's current space, which changes if the person is linked to another."""
         if self._store.space != self.audience.space:
-            self._store = self._store.shared.for_audience(self.audience)
+            self._store = self._store.parent.for_audience(self.audience)
         return self._store
 
     @property
@@ -92,7 +92,7 @@ class MemoryAccess:
         receipts, self.receipts = self.receipts, []
         return receipts
 
-    async def log_event(self, kind: Happening, values: Iterable[str]) -> None:
+    async def log_event(self, kind: EventKind, values: Iterable[str]) -> None:
         """Records something for the ledger entry that is written when the session ends."""
         if self.session and (values := list(values)):
-            await self.store.database.write(session_rows.note, self.session.id, kind, values)
+            await self.store.database.write(session_rows.add_events, self.session.id, kind, values)

@@ -1,4 +1,4 @@
-"""What Mercury's own code offers to do, and does once the person confirms. No model can call these."""
+"""Erasures and replacements that code proposes and the person confirms. No model can call these."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,10 @@ from mercury_bot.confirmations import Choice, Confirmed
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import saving
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.erase import erasing
-from mercury_bot.memory.erase.erasing import erase_space
+from mercury_bot.memory.erase.erasing import erase_conversation, erase_space
 from mercury_bot.memory.erase.fact_erasure import erase_fact, plan_for_fact
 from mercury_bot.memory.pages import Grade
-from mercury_bot.memory.saving import Conflict, Wording
+from mercury_bot.memory.saving import Conflict, FactInput
 from mercury_bot.util.text import shorten
 
 ConfirmedAction = Callable[[MemoryAccess, Confirmed], Awaitable[str]]
@@ -28,7 +27,7 @@ class Proposal:
 
 
 class RefusedWithProposal(UserError):
-    """A failure that comes with an offer to the person."""
+    """An error that comes with an alternative action, which the person is asked to confirm."""
 
     def __init__(self, message: str, proposal: Proposal) -> None:
         super().__init__(message)
@@ -56,7 +55,7 @@ def replacement(memory: MemoryAccess, conflict: Conflict) -> Proposal:
 async def _replace(memory: MemoryAccess, confirmed: Confirmed) -> str:
     staged = confirmed.staged
     memory.restore_sources(staged["sources"])
-    new = Wording(staged["text"], Grade(staged["grade"]), is_vouched_for=True)
+    new = FactInput(staged["text"], Grade(staged["grade"]), keep_both=True)
     if confirmed.choice == "both":
         await saving.retain_one(memory, new, staged["pin"])
     else:
@@ -109,7 +108,7 @@ def conversation_erasure(memory: MemoryAccess) -> Proposal:
 async def _erase_conversation(memory: MemoryAccess, _confirmed: Confirmed) -> str:
     memory.require_admin_in_a_room()
     if memory.transcript:
-        await erasing.erase_conversation(memory.store, memory.transcript)
+        await erase_conversation(memory.store, memory.transcript)
     return memory.caller.say("Erased.")
 
 
@@ -146,7 +145,7 @@ async def _erase_space(memory: MemoryAccess, confirmed: Confirmed) -> str:
     return caller.say("Erased.")
 
 
-# The names are stored with each confirmation. A dot keeps them apart from any tool's.
+# These names are stored with each confirmation. The dot keeps them from clashing with a tool's name.
 CONFIRMED_ACTIONS: dict[str, ConfirmedAction] = {
     "memory.replace": _replace,
     "erase.fact": _erase_fact,

@@ -1,4 +1,4 @@
-"""The library as a graph, and as one HTML file that draws it."""
+"""Builds the graph of facts and sessions, and the standalone HTML file that draws it."""
 
 import asyncio
 import base64
@@ -18,7 +18,7 @@ from mercury_bot.memory.pages import Fact, layout
 from mercury_bot.memory.records import FactRecord, SessionRecord, fact_records, session_record, title_of
 
 MOST_FACTS = 3000
-# In the order in which they need each other.
+# Each script comes after those that it imports.
 _SCRIPTS = ("dom.js", "strings.js", "graph/layout.js", "graph/view.js", "graph/standalone.js")
 _STYLES = ("styles/base.css", "styles/graph.css")
 _MODULE_SYNTAX = re.compile(r"^import [^;]+;$|^export ", re.MULTILINE)
@@ -27,7 +27,7 @@ Graph = dict[str, Any]
 
 
 async def graph_of(memory: MemoryAccess) -> Graph:
-    """Every pinned rule, and the newest facts with their history."""
+    """Returns a graph of every pinned rule and of the newest facts, with their history."""
     memory.require_memory()
 
     def survey(cache: PageCache) -> tuple[list[Fact], list[SessionRecord]]:
@@ -36,7 +36,7 @@ async def graph_of(memory: MemoryAccess) -> Graph:
         )
         return facts, [session_record(cache, entry) for entry in cache.lineage.refresh().entries.values()]
 
-    facts, sessions = await memory.store.look(survey)
+    facts, sessions = await memory.store.read(survey)
     records = await fact_records(memory, facts[:MOST_FACTS])
     footnotes = Footnotes(memory.caller.catalog, memory.caller.time_zone)
     graph = await asyncio.to_thread(_graph, records, {each.id: each for each in sessions}, footnotes)
@@ -61,11 +61,8 @@ def _graph(records: Sequence[FactRecord], ended: dict[str, SessionRecord], footn
             }
         )
         session = record.session
-        targets = [
-            *(("supersedes", each) for each in record.replaces),
-            ("ruling", record.ruling),
-            ("session", session),
-        ]
+        replaced = (("supersedes", each) for each in record.replaces)
+        targets = [*replaced, ("ruling", record.ruling), ("session", session)]
         edges += [{"from": record.id, "to": target, "kind": kind} for kind, target in targets if target]
         if session and session not in sessions:
             entry = ended.get(session)
@@ -80,14 +77,13 @@ async def graph_page(memory: MemoryAccess) -> str:
 
 
 def _page(graph: Graph, catalog: Catalog) -> str:
-    """The web app's own modules, joined. The page can load nothing and send nothing."""
+    """Inlines the web app's own modules into one page, which can load nothing and send nothing."""
     assets = files("mercury_bot.web")
     script = _MODULE_SYNTAX.sub("", "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS))
     style = "\n".join((assets / name).read_text("utf-8") for name in _STYLES)
     strings = {source: forms for source, forms in catalog.strings.items() if source in script}
-    data = json.dumps({"graph": graph, "language": catalog.language, "strings": strings}).replace(
-        "<", "\\u003c"
-    )
+    data = json.dumps({"graph": graph, "language": catalog.language, "strings": strings})
+    data = data.replace("<", "\\u003c")
     title = html.escape(catalog.say("Memory graph"))
     return f"""<!doctype html>
 <html lang="{catalog.language}">

@@ -1,4 +1,4 @@
-"""Memory opened on a space: the way to its pages, its counters and its settings."""
+"""`MemoryStore`: reads and writes one space's memory pages, with caching and locking."""
 
 import asyncio
 import threading
@@ -37,38 +37,31 @@ class _Cached:
     is_ready_for_changes: bool = False
 
 
+@dataclass(eq=False, repr=False)
 class MemoryStores:
-    """What all spaces share."""
+    """Holds what the memory of all spaces shares, and opens each space's `MemoryStore`."""
 
-    def __init__(
-        self,
-        database: Database,
-        vault: Vault,
-        vectors: Vectors,
-        models: Catalogue,
-        meter: Meter,
-        settings: Settings,
-        home: Path,
-    ) -> None:
-        self.database = database
-        self.vault = vault
-        self.vectors = vectors
-        self.models = models
-        self.meter = meter
-        self.settings = settings
-        self.home = home
+    database: Database
+    vault: Vault
+    vectors: Vectors
+    models: Catalogue
+    meter: Meter
+    settings: Settings
+    home: Path
+
+    def __post_init__(self) -> None:
         self._cached = TTLCache[Space, _Cached](MOST_SPACES_CACHED, CACHED_FOR, lambda: clock.now())
         self._lock = threading.Lock()
 
     def of(self, space: Space) -> "MemoryStore":
-        """For the operator and for background work."""
+        """Opens a space's store with no identity check, for the operator and for background work."""
         return MemoryStore(self, space, self.database, self._cache_of(space))
 
     def for_audience(self, audience: Audience) -> "MemoryStore":
         return MemoryStore(self, audience.space, audience.database, self._cache_of(audience.space))
 
     def _cache_of(self, space: Space) -> _Cached:
-        with self._lock:  # storing the entry again restarts its time to live
+        with self._lock:  # Storing the entry again restarts its time to live.
             cached = self._cached[space] = self._cached.get(space) or _Cached(
                 PageCache(self.vault, self.vectors, space), MessageSearch(self.database, self.vectors, space)
             )
@@ -80,33 +73,34 @@ class MemoryStores:
 
 
 class MemoryStore:
-    def __init__(self, shared: MemoryStores, space: Space, database: Transactions, cached: _Cached) -> None:
-        self.shared = shared
+    def __init__(self, parent: MemoryStores, space: Space, database: Transactions, cached: _Cached) -> None:
+        self.parent = parent
         self.space = space
         self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
         self.database = database
-        self.vault = shared.vault
+        self.vault = parent.vault
+        self.vectors = parent.vectors
         self.messages = cached.messages
         self._cache = cached.cache
         self._cached = cached
 
     def settings_with(self, state: counters.State) -> MemorySettings:
-        defaults = self.shared.settings.memory
+        defaults = self.parent.settings.memory
         return defaults.model_copy(update=state.settings) if state.settings else defaults
 
-    async def look(self, work: Callable[[PageCache], T]) -> T:
+    async def read(self, work: Callable[[PageCache], T]) -> T:
         """Runs `work` on a thread, with the library as it is on disk now."""
         return await asyncio.to_thread(self._with_cache, work)
 
     async def write_files(self, work: Callable[[Connection], T]) -> T:
-        """A transaction that may change the space's part of the vault."""
+        """Runs `work` in a transaction that may change the space's files in the vault."""
         return await self.vault.change(self.space, self.database.checked(work))
 
-    async def rearrange(self, work: Callable[[Connection, PageCache], T]) -> T:
-        """Runs `work` while no other change, in any process, does."""
-        await self.look(
-            PageCache.read_once
-        )  # a first reading is slow, and must not hold up every other write
+    async def write_pages(self, work: Callable[[Connection, PageCache], T]) -> T:
+        """Runs `work` in a write transaction, with the cache. No other change, in any process,
+        overlaps it."""
+        # The first read is slow, so it happens before the write lock is taken.
+        await self.read(PageCache.read_once)
 
         def locked(connection: Connection) -> T:
             return self._with_cache(lambda cache: work(connection, cache))
@@ -116,7 +110,7 @@ class MemoryStore:
         return await self.write_files(locked)
 
     async def change(self, work: Callable[[Connection, PageCache, Edit], T]) -> T:
-        """Writes all that `work` did to the library, or none of it."""
+        """Runs `work` with an `Edit` of the library, and writes all of its changes or none."""
 
         def editing(connection: Connection, cache: PageCache) -> T:
             last_fact = counters.state_of(connection, self.space).last_fact
@@ -127,13 +121,13 @@ class MemoryStore:
             return result
 
         if not self._cached.is_ready_for_changes:
-            await self.look(lambda cache: cache.claims)
+            await self.read(lambda cache: cache.conflict_index)
             self._cached.is_ready_for_changes = True
-        return await self.rearrange(editing)
+        return await self.write_pages(editing)
 
     async def embed_soon(self) -> None:
-        if not self.shared.vectors.is_off:
-            (await self.look(lambda cache: cache.fact_index)).embed_soon()
+        if not self.vectors.is_off:
+            (await self.read(lambda cache: cache.fact_index)).embed_soon()
 
     def _with_cache(self, work: Callable[[PageCache], T]) -> T:
         with self._cache.lock:

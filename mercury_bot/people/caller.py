@@ -1,4 +1,4 @@
-"""The person who is speaking, with their language and clock, and the audience of their turn."""
+"""`Caller`, the person who is speaking, and `Audience`, which decides whose data their turn may read."""
 
 import asyncio
 import unicodedata
@@ -7,32 +7,23 @@ from dataclasses import dataclass
 
 from babel.lists import format_list
 
-from mercury_bot.i18n import (
-    N_,
-    Catalog,
-    Catalogs,
-    UserError,
-    find_language,
-    find_zone,
-    language_name,
-    stamp,
-    suggest_zone,
-)
+from mercury_bot import i18n
+from mercury_bot.i18n import N_, Catalog, Catalogs, UserError
 from mercury_bot.people import rows
-from mercury_bot.people.directory import ADMIN
 from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
 from mercury_bot.util import clock
 from mercury_bot.util.text import literal, mend, one_line, shorten
 
+ADMIN = "admin"
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
 FOLLOW_THE_CLIENT = "auto"
 IN_A_DIRECT_MESSAGE = N_("That is personal, so it is only available in a direct message.")
 
 Readmit = Callable[[], Awaitable[frozenset[str]]]
-"""Admits an account again, and gives its roles."""
+"""Admits an account again, and returns its current roles."""
 
 
 class InvalidSetting(UserError):
@@ -41,7 +32,7 @@ class InvalidSetting(UserError):
 
 @dataclass(frozen=True, slots=True)
 class Client:
-    """What the person's app says about them. It counts until they save their own settings."""
+    """The languages and time zone that the person's app reports. Their saved settings override these."""
 
     languages: tuple[str, ...] = ()
     time_zone: str | None = None
@@ -53,13 +44,15 @@ class Room:
 
     key: str
     is_ours: bool
-    """Only the team reads it."""
+    """True if only members of the team can read the room."""
     speaker: str
-    """What the room knows the person as."""
+    """The name that the person has in the room."""
 
 
 @dataclass(frozen=True, slots=True)
-class Instance:
+class LocaleDefaults:
+    """The translations, and the operator's default language and time zone."""
+
     catalogs: Catalogs
     language: str
     time_zone: str
@@ -75,7 +68,7 @@ class Caller:
         person: Person,
         roles: frozenset[str],
         client: Client,
-        instance: Instance,
+        defaults: LocaleDefaults,
         database: Database,
         room: Room | None = None,
         readmit: Readmit | None = None,
@@ -83,11 +76,11 @@ class Caller:
         self.account = account
         self.identity = Identity(account, person, Space.of_room(room.key) if room else None)
         self.database = CheckedDatabase(database, self.identity.check)
-        """The caller's stores use this, so they raise `NotAdmitted` once the account is someone else."""
+        """The caller's stores use this, so that they raise `NotAdmitted` if the account changes hands."""
         self.roles = roles
         self.client = client
         self.room = room
-        self._instance = instance
+        self._defaults = defaults
         self._database = database
         self._readmit = readmit
 
@@ -97,30 +90,32 @@ class Caller:
 
     @property
     def catalog(self) -> Catalog:
-        return self._instance.catalog(self.client, self.person.language)
+        return self._defaults.catalog(self.client, self.person.language)
 
     @property
     def time_zone(self) -> str:
-        return self.person.time_zone or find_zone(self.client.time_zone or "") or self._instance.time_zone
+        return (
+            self.person.time_zone or i18n.find_zone(self.client.time_zone or "") or self._defaults.time_zone
+        )
 
     @property
     def language_name(self) -> str:
-        return language_name(self.person.language or self.catalog.language, self.catalog.locale)
+        return i18n.language_name(self.person.language or self.catalog.language, self.catalog.locale)
 
     @property
     def time_stamp(self) -> str:
         """The caller's local time, in the form that the model reads before each message."""
-        return stamp(clock.now(), self.time_zone)
+        return i18n.stamp(clock.now(), self.time_zone)
 
     @property
-    def steady_zone(self) -> str:
-        """For the system prompt, which must not vary with the app or, in a room, the speaker."""
-        return (None if self.room else self.person.time_zone) or self._instance.time_zone
+    def prompt_time_zone(self) -> str:
+        """The time zone for the system prompt, which must not vary with the app or with a room's speaker."""
+        return (None if self.room else self.person.time_zone) or self._defaults.time_zone
 
     @property
     def english(self) -> Catalog:
-        """For what the model reads."""
-        return self._instance.catalogs.best(())
+        """The English catalog, for text that the model reads."""
+        return self._defaults.catalogs.best(())
 
     def say(self, message: str, /, **values: object) -> str:
         return self.catalog.say(message, **values)
@@ -134,20 +129,21 @@ class Caller:
             raise UserError(IN_A_DIRECT_MESSAGE)
 
     def may_change(self, *authors: str | None) -> bool:
-        """In a room, a thing is changed by an account that made it or by an admin."""
+        """Returns False only in a room, for a caller who is neither one of the authors nor an admin."""
         return not self.room or ADMIN in self.roles or any(each in self.person.accounts for each in authors)
 
     def session_key(self, conversation: str | None) -> str:
-        """How the HTTP contract names a conversation."""
+        """Returns the name that the HTTP API uses for a conversation."""
         return f"{self.account.partition(':')[2]}:{conversation or ''}"
 
     async def verify(self) -> None:
-        """Raises `NotAdmitted` unless what was read for this caller so far is still theirs to see."""
+        """Raises `NotAdmitted` if the caller may no longer see what has been read for them so far."""
         await self._database.read(self.identity.check)
 
     async def refresh(self) -> None:
-        """`verify`, after asking the directory again. Losing a role counts as a change of identity."""
-        await self.verify()  # first, because admitting an erased person's account would add it again
+        """Runs `verify` and asks the directory again. Losing a role counts as a change of identity."""
+        # This comes first, because admitting an erased person's account would create it again.
+        await self.verify()
         if self._readmit:
             roles = await self._readmit()
             await self.verify()
@@ -156,16 +152,16 @@ class Caller:
             self.roles = roles
 
     async def reload(self) -> None:
-        """Becomes whoever the account is now: after its own link or unlink, or before a turn begins."""
+        """Switches to the account's current person, after its own link or unlink or before a turn begins."""
         before = self.person.id
         await self._database.read(self.identity.reload)
         if self.person.id != before:
-            self.roles = frozenset()  # they were another person's
+            self.roles = frozenset()  # The roles belonged to the other person.
 
     async def save(
         self, *, name: str | None = None, language: str | None = None, time_zone: str | None = None
     ) -> None:
-        """Saves all that is given, or raises `InvalidSetting` and saves none of it."""
+        """Saves all the given settings, or raises `InvalidSetting` and saves none."""
         settings: dict[str, str | None] = {}
         if name is not None:
             settings["name"] = self._valid_name(name)
@@ -176,42 +172,42 @@ class Caller:
         if settings:
             self.identity.person = await self.database.write(rows.save, self.account, settings)
 
-    def _valid_name(self, said: str) -> str:
-        name = one_line(said)
+    def _valid_name(self, typed: str) -> str:
+        name = one_line(typed)
         kinds = {unicodedata.category(character) for character in name[:LONGEST_NAME]}
         if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
             return name
         raise InvalidSetting(
             N_("“{value}” cannot be a name. Use 1 to {limit} printable characters."),
-            value=_quotable(said),
+            value=_quotable(typed),
             limit=LONGEST_NAME,
         )
 
-    async def _valid_language(self, said: str) -> str:
-        if found := await asyncio.to_thread(find_language, said[:LONGEST_NAME]):
+    async def _valid_language(self, typed: str) -> str:
+        if found := await asyncio.to_thread(i18n.find_language, typed[:LONGEST_NAME]):
             return found
         raise InvalidSetting(
             N_("“{value}” is not a language that I know. Use its name or a code, such as {codes}."),
-            value=_quotable(said),
-            codes=", ".join(self._instance.catalogs.languages),
+            value=_quotable(typed),
+            codes=", ".join(self._defaults.catalogs.languages),
         )
 
-    def _valid_zone(self, said: str) -> str:
-        if found := find_zone(said):
+    def _valid_zone(self, typed: str) -> str:
+        if found := i18n.find_zone(typed):
             return found
         raise InvalidSetting(
             N_("“{value}” is not a time zone. Use an IANA name, such as {example}."),
-            value=_quotable(said),
-            example=suggest_zone(said) or "Europe/Rome",
+            value=_quotable(typed),
+            example=i18n.suggest_zone(typed) or "Europe/Rome",
         )
 
 
-def _is_auto(said: str) -> bool:
-    return said.strip().lower() == FOLLOW_THE_CLIENT
+def _is_auto(typed: str) -> bool:
+    return typed.strip().lower() == FOLLOW_THE_CLIENT
 
 
-def _quotable(said: str) -> str:
-    return mend(shorten(said, LONGEST_QUOTE))
+def _quotable(typed: str) -> str:
+    return mend(shorten(typed, LONGEST_QUOTE))
 
 
 class Audience:
@@ -224,9 +220,9 @@ class Audience:
         self.caller = caller
         self.database = caller.database
         self.is_private = caller.room is None
-        """Only the caller reads, so their own notes and logins may be used."""
+        """True if only the caller reads the answer, so that their own notes and logins may be used."""
         self.may_read_team = caller.room is None or caller.room.is_ours
-        """No guest or outsider reads, so the team's pages may be used."""
+        """True if no guest or outsider reads the answer, so that the team's pages may be used."""
 
     @property
     def space(self) -> Space:

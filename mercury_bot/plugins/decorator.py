@@ -1,4 +1,4 @@
-"""Making a tool from a typed function."""
+"""The `@tool` decorator, which makes a tool from a typed async function."""
 
 import inspect
 import json
@@ -63,7 +63,7 @@ def tool(
 
 
 class _Untitled(GenerateJsonSchema):
-    """Titles repeat the names, and cost tokens on every request."""
+    """Leaves out the fields' titles, which repeat their names and cost tokens on every request."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -85,9 +85,9 @@ def _validated(model: type[BaseModel], arguments: Mapping[str, Any]) -> BaseMode
     except ValidationError as invalid:
         # Unless told that it may stop, a small model tries one wrong value after another.
         optional = {(f.alias or name,) for name, f in model.model_fields.items() if not f.is_required()}
-        problems = (
+        reasons = (
             f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
             + (", or leave it out" if error["loc"] in optional else "")
             for error in invalid.errors()
         )
-        raise ToolError(f"Invalid arguments. {'; '.join(problems)}") from None
+        raise ToolError(f"Invalid arguments. {'; '.join(reasons)}") from None

@@ -25,7 +25,7 @@ class Skill:
 
 
 def skills_in(folder: Traversable) -> list[Skill]:
-    """A skill that cannot be read is left out, and the log says why."""
+    """Reads the skills in a folder. One that cannot be read is left out, and the log says why."""
     found = []
     for child in sorted(folder.iterdir(), key=lambda child: child.name) if folder.is_dir() else ():
         if child.is_dir() and not child.name.startswith((".", "_")):
@@ -45,9 +45,9 @@ def _parse(text: str, folder_name: str) -> Skill:
         # The base loader reads every value as text, so that `name: no` is not False.
         header = yaml.load(parts[1], yaml.BaseLoader)
     except yaml.YAMLError as error:
-        problem = one_line(str(error))
+        reason = one_line(str(error))
         raise ValueError(
-            f"its header is not valid YAML; use plain spaces, and quote a value with a colon ({problem})"
+            f"its header is not valid YAML; use plain spaces, and quote a value with a colon ({reason})"
         ) from None
     fields = {key.lower(): value for key, value in header.items()} if isinstance(header, dict) else {}
     name, description = fields.get("name") or folder_name, fields.get("description")

@@ -1,4 +1,4 @@
-"""Running a slash command, and turning its reply into events."""
+"""Runs a slash command, and converts its reply into events."""
 
 from mercury_bot.conversations import History
 from mercury_bot.conversations.compaction import TOKENS
@@ -15,7 +15,7 @@ from mercury_bot.turn.prompt import PromptBuilder
 
 NO_CONSOLE = N_("use /submodels to pin one of the available model catalogues")
 LONGEST_ANSWER = 20_000
-# This is not in the system prompt, so that the conversation's own model finds its prefix cached.
+# This is not in the system prompt, so that the provider can reuse the conversation's cached prefix.
 FRAMING = (
     "[You are now Mercury's console, on the model {model}: a side panel whose question and answer stay "
     "out of the conversation above. Answer briefly from what you can see. Call no tool.]\n{question}"
@@ -40,7 +40,7 @@ async def run_command(context: TurnContext, command: Command, argument: str, has
                 ending = Final(text)
     except UserError as error:
         ending = explained(error, caller)
-    await caller.verify()  # reading pages makes no transaction, so nothing else has checked the identity
+    await caller.verify()  # Reading pages uses no transaction, so nothing else has checked the identity.
     if has_files:
         ending.notices = [caller.say("A command reads no files. Send them in another message.")]
     ending.private = command.is_private
@@ -57,7 +57,7 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
         turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
         builder = await PromptBuilder.for_preview(memory, context.models.current.known_traits, question)
         history, has_advisor = await _history(context), context.models.advisor() is not None
-        offered = services.plugins.for_turn(
+        tool_set = services.plugins.for_turn(
             memory,
             builder.traits,
             builder.intent,
@@ -65,7 +65,7 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
             is_crewmate=False,
             has_advisor=has_advisor,
         )
-        prompt, tools = await builder.build(offered), offered.specs if offered else []
+        prompt, tools = await builder.build(tool_set), tool_set.specs if tool_set else []
         asked = Message("user", FRAMING.format(model=model.name, question=question))
         fixed = estimate_tokens(history.summary) + prompt.tokens + asked.tokens
         fixed += sum(tool.tokens for tool in tools)
@@ -74,7 +74,8 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
         )
         request = Request(prompt.system, prompt.around(fitting, [asked]), tools)
         answer = await model.complete(request, LONGEST_ANSWER, turn.progress)
-        if not answer.strip():  # it called a tool, which it was shown only for the sake of the cache
+        # The model called a tool. It was shown the tools only so that the cached prefix would match.
+        if not answer.strip():
             plain = Message("user", f"{digest(fitting.messages([]), traits.input_tokens)}\n\n{asked.content}")
             request = Request(prompt.system, prompt.around(History(), [plain]))
             answer = await model.complete(request, LONGEST_ANSWER, turn.progress)
@@ -84,11 +85,11 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
 async def _history(context: TurnContext) -> History:
     """Returns the cached history, or else the archive's tail. Nothing is summarised anew."""
     transcript = context.transcript
-    if not (transcript and (mark := await transcript.mark())):
+    if not (transcript and (checkpoint := await transcript.checkpoint())):
         return History()
-    if history := context.services.histories.take(transcript, mark):
+    if history := context.services.histories.take(transcript, checkpoint):
         context.services.histories.keep(transcript, history)
         return history
     tail = await transcript.tail(context.services.settings.session.resume_max_chars)
-    is_whole = not tail.entries or tail.entries[0][0] == mark.fresh_after + 1
-    return History(mark, "" if is_whole else tail.summary, exchanges=exchanges_of(tail.entries))
+    is_whole = not tail.entries or tail.entries[0][0] == checkpoint.fresh_after + 1
+    return History(checkpoint, "" if is_whole else tail.summary, exchanges=exchanges_of(tail.entries))

@@ -1,4 +1,4 @@
-"""A running turn: its events, the ways to interrupt it, and the log line for its end."""
+"""A running turn: its event stream, the ways to interrupt it, and the log line for its end."""
 
 import asyncio
 import logging
@@ -12,6 +12,8 @@ from enum import Enum, auto
 
 from mercury_bot.turn.events import Event, Failure, Final, Reasoning, Status, Text
 from mercury_bot.turn.request import Origin
+
+log = logging.getLogger(__name__)
 
 
 class Cause(Enum):
@@ -28,29 +30,29 @@ class Interrupted(Exception):
 
 
 class Turn:
-    """The turn runs in its own task, so a slow reader never holds up the model or the archive."""
+    """A handle on a turn. The turn has its own task, so a slow reader never delays the model or storage."""
 
     def __init__(self) -> None:
         self.ended = False
         self.ending: Final | Failure | None = None
+        self.cause: Cause | None = None
         self.accepted_at = time.monotonic()
         self.began_at: float | None = None
         self.first_token_at: float | None = None
         self._loop = asyncio.get_running_loop()
         self._unread: list[Event] = []
-        self._news = asyncio.Event()
+        self._has_events = asyncio.Event()
         self._status: str | None = None
-        self._cause: Cause | None = None
         self._scope: asyncio.Timeout | None = None
         self._watchdog: asyncio.TimerHandle | None = None
         self._last_progress = 0.0
-        self._patience = 0.0
+        self._stall_seconds = 0.0
 
     async def read(self) -> list[Event]:
-        """Waits for events and returns all that are unread; none once the last has been read."""
+        """Waits for events, and returns all that are unread. After the last event it returns none."""
         if not self._unread and not self.ended:
-            self._news.clear()
-            await self._news.wait()
+            self._has_events.clear()
+            await self._has_events.wait()
         events, self._unread = self._unread, []
         return events
 
@@ -59,20 +61,16 @@ class Turn:
             for event in events:
                 yield event
 
-    @property
-    def cause(self) -> Cause | None:
-        return self._cause
-
     def begin(self) -> None:
-        """Its wait in line is over."""
+        """Records that the turn has finished waiting in its queue."""
         self.began_at = time.monotonic()
 
     def stop(self) -> None:
-        """The person has heard enough."""
+        """Interrupts the turn because the person asked it to stop."""
         self.interrupt(Cause.STOPPED)
 
     def abandon(self) -> None:
-        """Nobody is listening any more. Harmless once the turn has ended."""
+        """Interrupts the turn because nobody is listening. It does nothing once the turn has ended."""
         self.interrupt(Cause.LEFT)
 
     def emit(self, event: Event) -> None:
@@ -81,61 +79,59 @@ class Turn:
             self.ended, self.ending = True, event
         elif self.first_token_at is None and isinstance(event, Text | Reasoning):
             self.first_token_at = time.monotonic()
-        self._news.set()
+        self._has_events.set()
 
     def progress(self, status: str | None = None) -> None:
-        """Holds off the stall timeout, and shows `status` if it is new."""
+        """Restarts the stall timeout, and shows `status` if it is new."""
         self._last_progress = self._loop.time()
         if status and status != self._status:
             self._status = status
             self.emit(Status(status))
 
     def interrupt(self, cause: Cause) -> None:
-        if self._cause is None and not self.ended:
-            self._cause = cause
+        if self.cause is None and not self.ended:
+            self.cause = cause
             if self._scope:
                 self._scope.reschedule(self._loop.time())
 
     @asynccontextmanager
     async def interruptible(self, stall_timeout_ms: int | None = None) -> AsyncIterator[None]:
-        """Only code inside this is ever cancelled, so what follows it can always store what there is."""
-        if self._cause:
-            raise Interrupted(self._cause)
+        """Marks the only code that an interrupt cancels, so that the code after it can store a partial
+        answer."""
+        if self.cause:
+            raise Interrupted(self.cause)
         try:
             async with asyncio.timeout(None) as self._scope:
                 if stall_timeout_ms:
                     self.progress()
-                    self._patience = stall_timeout_ms / 1000
+                    self._stall_seconds = stall_timeout_ms / 1000
                     self._watch()
                 yield
         except TimeoutError:
-            if self._cause is None:
+            if self.cause is None:
                 raise
-            raise Interrupted(self._cause) from None
+            raise Interrupted(self.cause) from None
         finally:
             self._scope = None
             if self._watchdog:
                 self._watchdog.cancel()
 
     def set_stall_timeout(self, stall_timeout_ms: int) -> None:
-        """For the `interruptible` block that is running. It must be no shorter than that block's own."""
-        self._patience = stall_timeout_ms / 1000
+        """Changes the timeout of the running `interruptible` block. It must not be shorter than before."""
+        self._stall_seconds = stall_timeout_ms / 1000
 
     def _watch(self) -> None:
-        # One timer that looks back is cheaper than moving a timer on every token.
-        deadline = self._last_progress + self._patience
+        # One timer that checks the time of the last progress is cheaper than moving a timer on every token.
+        deadline = self._last_progress + self._stall_seconds
         if deadline <= self._loop.time():
             self.interrupt(Cause.STALLED)
         else:
             self._watchdog = self._loop.call_at(deadline, self._watch)
 
 
-log = logging.getLogger(__name__)
-
-
 @dataclass(frozen=True, slots=True)
-class Finished:
-    """Both times count from when the turn was accepted."""
+class TurnStats:
+    """The outcome and timings of a turn. Both times count from when the turn was accepted."""
 
     channel: str
     outcome: str
@@ -143,10 +139,10 @@ class Finished:
     seconds: float
 
 
-class Activity:
+class ActiveTurns:
     def __init__(self) -> None:
         self.under_way: dict[asyncio.Task[None], Turn] = {}
-        self.listeners: list[Callable[[Finished], None]] = []
+        self.listeners: list[Callable[[TurnStats], None]] = []
 
     def follow(self, origin: Origin, turn: Turn, task: asyncio.Task[None]) -> None:
         self.under_way[task] = turn
@@ -155,16 +151,16 @@ class Activity:
     def _report(self, origin: Origin, turn: Turn) -> None:
         now, accepted = time.monotonic(), turn.accepted_at
         first_token = turn.first_token_at and turn.first_token_at - accepted
-        finished = Finished(origin.channel, _outcome(turn), first_token, now - accepted)
-        for tell in self.listeners:
-            tell(finished)
+        finished = TurnStats(origin.channel, _outcome(turn), first_token, now - accepted)
+        for listener in self.listeners:
+            listener(finished)
         if log.isEnabledFor(logging.INFO):
             name = origin.conversation
             fields = {
                 "turn": origin.delivery.key if origin.delivery else secrets.token_hex(6),
                 "channel": origin.channel,
                 "person": origin.caller.person.id,
-                # A client may name a conversation after what it is about.
+                # The name is hashed, because a client may name a conversation after its subject.
                 "conversation": name and f"{zlib.crc32(name.encode(errors='replace')):08x}",
                 "outcome": finished.outcome,
                 "queued_ms": round(1000 * ((turn.began_at or now) - accepted)),
