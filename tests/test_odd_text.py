@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mercury_bot.channels.chat.markdown import DISCORD, render
 from mercury_bot.channels.chat.markdown.parser import tokens_of
 from mercury_bot.channels.chat.quoting import as_markdown
-from mercury_bot.channels.terminal.views import LONGEST_STYLED, MarkdownView
+from mercury_bot.channels.terminal.views import MAX_STYLED_CHARS, MarkdownView
 from rich.console import Console
 
 from mercury_bot.conversations import Entry, History
@@ -128,7 +128,7 @@ def test_the_terminal_shows_the_end_of_a_very_long_block_and_then_all_of_it():
     view = MarkdownView(console, Catalog("en"))
     for line in ("```python", *lines):
         view.write(line + "\n")
-    assert sum(map(len, lines)) > LONGEST_STYLED
+    assert sum(map(len, lines)) > MAX_STYLED_CHARS
     with console.capture() as drawn:
         console.print(view.unsettled())
     assert drawn.get().split()[-1] == lines[-1]

@@ -9,20 +9,20 @@ from typing import TypeVar
 
 from mercury_bot.channel import events
 
-from .mailbox import Card, Item, Job, Mailbox
-from .pacing import Pacer
+from .inbox import Card, Inbox, Item, Job
 from .platform import BadMarkup, MessageGone, Outgoing, Place, Platform, Undeliverable
+from .rate_limits import Throttle
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 
-class Courier:
-    def __init__(self, platform: Platform, mailbox: Mailbox, pacer: Pacer) -> None:
+class ReplySender:
+    def __init__(self, platform: Platform, inbox: Inbox, throttle: Throttle) -> None:
         self._platform = platform
-        self._mailbox = mailbox
-        self._pacer = pacer
+        self._inbox = inbox
+        self._throttle = throttle
 
     async def deliver(self, job: Job) -> None:
         incoming, reply = job.incoming, job.reply or []
@@ -41,20 +41,20 @@ class Courier:
                     error,
                 )
             job.delivered += 1
-            await self._mailbox.save(job)
+            await self._inbox.save(job)
         for surplus in job.previews[sum(map(_is_posted, reply)) :]:
             with suppress(Undeliverable):
-                await self._pacer.insist(
+                await self._throttle.retry(
                     incoming.place, partial(self._platform.delete, incoming.place, surplus)
                 )
-        await self._pacer.try_once(
+        await self._throttle.try_once(
             incoming.place, self._platform.finish(incoming, any(item.is_private for item in reply))
         )
 
     async def _deliver(self, job: Job, item: Item) -> None:
         incoming, place, platform = job.incoming, job.incoming.place, self._platform
         if item.settles:
-            return await self._settle(item.settles, item.message)
+            return await self._close_card(item.settles, item.message)
         if item.file:
             if await self._upload(job, item.file):
                 return None
@@ -63,13 +63,13 @@ class Courier:
         if item.is_private:
             try:
                 nonce = f"{incoming.key}/private/{job.delivered}"
-                await self._put(
-                    place, item.message, lambda message: platform.whisper(incoming, message, nonce)
+                await self._send_with_fallback(
+                    place, item.message, lambda message: platform.send_private(incoming, message, nonce)
                 )
             except Undeliverable:
                 if not (item.otherwise and place.is_room):
                     raise
-                await self._put(
+                await self._send_with_fallback(
                     place, Outgoing(item.otherwise), lambda message: platform.send(place, message, nonce)
                 )
             return None
@@ -77,16 +77,18 @@ class Courier:
         message_id, nonce = None, f"{incoming.key}/{slot}"
         if slot < len(job.previews):
             try:
-                await self._put(place, item.message, partial(platform.edit, place, job.previews[slot]))
+                await self._send_with_fallback(
+                    place, item.message, partial(platform.edit, place, job.previews[slot])
+                )
                 message_id = job.previews[slot]
             except Undeliverable:  # deleted, or no longer editable
                 nonce += "/again"
-                await self._pacer.try_once(place, platform.delete(place, job.previews[slot]))
-        message_id = message_id or await self._put(
+                await self._throttle.try_once(place, platform.delete(place, job.previews[slot]))
+        message_id = message_id or await self._send_with_fallback(
             place, item.message, lambda message: platform.send(place, message, nonce)
         )
         if item.card_id:
-            await self._mailbox.keep_card(
+            await self._inbox.save_card(
                 item.card_id, Card(incoming.account, place, message_id, item.message.part)
             )
 
@@ -94,7 +96,7 @@ class Courier:
         incoming, platform = job.incoming, self._platform
         content = file.text.encode() or b"\n"  # an empty file is refused
         try:
-            await self._pacer.insist(
+            await self._throttle.retry(
                 incoming.place,
                 partial(platform.upload, incoming, file.name, content, f"{incoming.key}/file"),
             )
@@ -103,23 +105,25 @@ class Courier:
             return False
         return True
 
-    async def _settle(self, confirmation_id: str, outcome: Outgoing) -> None:
-        if card := await self._mailbox.card(confirmation_id):
+    async def _close_card(self, confirmation_id: str, outcome: Outgoing) -> None:
+        if card := await self._inbox.card(confirmation_id):
             with suppress(MessageGone):
                 settled = Outgoing(card.part.joined(outcome.part))
-                await self._put(
+                await self._send_with_fallback(
                     card.place, settled, partial(self._platform.edit, card.place, card.message_id)
                 )
-            await self._mailbox.drop_card(confirmation_id)
+            await self._inbox.delete_card(confirmation_id)
 
-    async def _put(self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]) -> T:
+    async def _send_with_fallback(
+        self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]
+    ) -> T:
         try:
-            return await self._pacer.insist(place, partial(call, message))
+            return await self._throttle.retry(place, partial(call, message))
         except BadMarkup as error:
             log.warning(
                 "%s rejected a message's markup, so it goes as plain text: %s", self._platform.name, error
             )
-            return await self._pacer.insist(place, partial(call, replace(message, as_plain=True)))
+            return await self._throttle.retry(place, partial(call, replace(message, as_plain=True)))
 
 
 def _is_posted(item: Item) -> bool:

@@ -9,11 +9,11 @@ from mercury_bot.channel import Flaw, Unreadable
 
 from .platform import Undeliverable, Unreachable
 
-MOST_REDIRECTS = 3
+MAX_REDIRECTS = 3
 REDIRECTS = (301, 302, 303, 307, 308)
 
 
-def hosts(api_url: str | None, *domains: str) -> Callable[[URL], bool]:
+def host_filter(api_url: str | None, *domains: str) -> Callable[[URL], bool]:
     """The server that the operator configured, and anything below these domains over HTTPS."""
     api = URL(api_url or "")
 
@@ -28,7 +28,7 @@ def hosts(api_url: str | None, *domains: str) -> Callable[[URL], bool]:
 async def download(
     address: str,
     is_own: Callable[[URL], bool],
-    most_bytes: int,
+    max_bytes: int,
     headers: Mapping[str, str] | None = None,
     may_be_html: bool = True,
 ) -> bytes:
@@ -36,12 +36,12 @@ async def download(
     try:
         url = URL(address)
         async with aiohttp.ClientSession(trust_env=True) as session:
-            for _ in range(MOST_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 if not is_own(url):
                     raise Undeliverable("it is not on the platform's own host")
                 async with session.get(url, headers=headers, allow_redirects=False) as response:
                     if response.status not in REDIRECTS:
-                        return await _body(response, most_bytes, may_be_html)
+                        return await _body(response, max_bytes, may_be_html)
                     url = url.join(URL(response.headers.get("Location", "")))
     except ValueError:
         raise Undeliverable("its address is not valid") from None
@@ -50,15 +50,15 @@ async def download(
     raise Undeliverable("it redirects too many times")
 
 
-async def _body(response: aiohttp.ClientResponse, most_bytes: int, may_be_html: bool) -> bytes:
+async def _body(response: aiohttp.ClientResponse, max_bytes: int, may_be_html: bool) -> bytes:
     if response.status != 200:
-        passing = response.status == 429 or response.status >= 500
-        raise (Unreachable if passing else Undeliverable)(f"status {response.status}")
+        is_transient = response.status == 429 or response.status >= 500
+        raise (Unreachable if is_transient else Undeliverable)(f"status {response.status}")
     if response.content_type == "text/html" and not may_be_html:
         raise Undeliverable("a sign-in page came in its place")
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk
-        if len(body) > most_bytes:
+        if len(body) > max_bytes:
             raise Unreadable(Flaw.TOO_LARGE)
     return bytes(body)

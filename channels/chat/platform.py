@@ -97,7 +97,7 @@ class Outgoing:
     as_plain: bool = False
 
 
-class SlowDown(Exception):
+class RateLimitHit(Exception):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"asked to wait {seconds} s")
         self.seconds = seconds
@@ -127,7 +127,7 @@ class Receiver(Protocol):
 
     def connected(self, is_connected: bool = True) -> None: ...
 
-    def alone(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
+    def listener_lock(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
         """For a poll or a socket, which one replica holds at a time. Until then this one can only send."""
 
     async def cursors(self) -> dict[str, str]:
@@ -177,11 +177,11 @@ class Platform(ABC):
     def pace(self, place: Place) -> tuple[str, float]:
         """Whose budget a preview spends, and the seconds to leave between two."""
 
-    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         """See `downloads.py`. It may also raise `Unreadable`."""
         raise Undeliverable("this platform has no files")
 
-    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+    async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         """For the sender's eyes only."""
         await self.send(await self.direct_chat(incoming.account), message, nonce)
 
@@ -196,7 +196,7 @@ class Platform(ABC):
     async def acknowledge(self, incoming: Incoming) -> None:  # noqa: B027 - optional
         """Tells a button that its press was accepted, before the action runs."""
 
-    async def finish(self, incoming: Incoming, whispered: bool) -> None:  # noqa: B027 - optional
+    async def finish(self, incoming: Incoming, was_private: bool) -> None:  # noqa: B027 - optional
         """Ends whatever spinner the event left."""
 
     async def close(self) -> None:  # noqa: B027 - optional

@@ -6,24 +6,24 @@ from contextlib import asynccontextmanager, suppress
 
 from mercury_bot.channel import events, literal
 
-from .mailbox import Job, Mailbox
+from .inbox import Inbox, Job
 from .markdown import Part, render
-from .pacing import Pacer
 from .platform import Outgoing, Platform, Undeliverable
+from .rate_limits import Throttle
 
 # Typing shows for five seconds, and a draft for thirty.
 REFRESH_SECONDS = 4
-SIGN_OF_WORK = "⏳"
+BUSY_ICON = "⏳"
 
 
 class Preview:
-    def __init__(self, platform: Platform, mailbox: Mailbox, pacer: Pacer, job: Job, lead: str) -> None:
+    def __init__(self, platform: Platform, inbox: Inbox, throttle: Throttle, job: Job, prefix: str) -> None:
         self._platform = platform
-        self._mailbox = mailbox
-        self._pacer = pacer
+        self._inbox = inbox
+        self._throttle = throttle
         self._job = job
         self._place = job.incoming.place
-        self._lead = lead
+        self._prefix = prefix
         self._chunks: list[str] = []
         self._status = ""
         self._changed = asyncio.Event()
@@ -49,7 +49,7 @@ class Preview:
 
     @asynccontextmanager
     async def live(self, working: str) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(self._keep_busy(working)), asyncio.create_task(self._keep_showing())]
+        tasks = [asyncio.create_task(self._show_busy_loop(working)), asyncio.create_task(self._update_loop())]
         try:
             yield
             await self._showing.acquire()  # a message on its way must be known before the reply is sent
@@ -58,33 +58,35 @@ class Preview:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _keep_busy(self, working: str) -> None:
+    async def _show_busy_loop(self, working: str) -> None:
         while True:
-            await self._pacer.try_once(
+            await self._throttle.try_once(
                 self._place, self._platform.show_busy(self._place, self._status or working)
             )
             await asyncio.sleep(REFRESH_SECONDS)
 
-    async def _keep_showing(self) -> None:
+    async def _update_loop(self) -> None:
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(REFRESH_SECONDS):
                     await self._changed.wait()
-            await self._pacer.preview_turn(self._place)
+            await self._throttle.wait_for_preview_slot(self._place)
             self._changed.clear()
             async with self._showing:
-                await self._pacer.try_once(self._place, self._show())
+                await self._throttle.try_once(self._place, self._show())
 
     async def _show(self) -> None:
         platform, place, job = self._platform, self._place, self._job
         parts = (
-            await asyncio.to_thread(render, self._lead + self.text, platform.dialect) if self._chunks else []
+            await asyncio.to_thread(render, self._prefix + self.text, platform.dialect)
+            if self._chunks
+            else []
         )
         if self._status and platform.shows_status(place):
             with suppress(Undeliverable):
                 await platform.show_busy(place, self._status)
         elif self._status:
-            status = render(f"{SIGN_OF_WORK} {literal(self._status)}", platform.dialect)[0]
+            status = render(f"{BUSY_ICON} {literal(self._status)}", platform.dialect)[0]
             if not parts:
                 parts = [status]
             elif platform.dialect.size((both := parts[-1].joined(status)).markup) <= platform.dialect.limit:
@@ -98,7 +100,7 @@ class Preview:
                     await platform.edit(place, job.previews[index], message)
                 else:
                     job.previews.append(await platform.send(place, message, f"{job.incoming.key}/{index}"))
-                    await self._mailbox.save(job)
+                    await self._inbox.save(job)
                 self._shown[index] = part
                 if index < len(parts) - 1:  # one call a beat
                     self._changed.set()

@@ -17,12 +17,12 @@ def quoted(text: str) -> str:
 
 def with_code(before: str, code: str) -> str:
     """Appends a span, or a block where a span would not hold."""
-    if _holds_as_a_span(code, before[-1:], before.count("`")):
+    if _fits_in_a_span(code, before[-1:], before.count("`")):
         return f"{before}`{code}`"
     return paragraphs(before, fenced(code)) + "\n"
 
 
-def _holds_as_a_span(code: str, before: str, earlier_backticks: int) -> bool:
+def _fits_in_a_span(code: str, before: str, earlier_backticks: int) -> bool:
     return not (re.search("[`\r\n]", code) or before.endswith(("\\", "`")) or earlier_backticks % 2)
 
 
@@ -40,23 +40,23 @@ def as_markdown(text: str, names_languages: bool = False) -> str:
         if is_rest := line.startswith(">>>"):
             line = ">" + text[found.start() + 3 :]
         if is_quote := line.startswith(">"):
-            lines.append(quoted(_refenced(line[1:].removeprefix(" "), names_languages)) or ">")
+            lines.append(quoted(_normalize_fences(line[1:].removeprefix(" "), names_languages)) or ">")
         else:
-            lines += [""] * bool(follows_quote and line) + [_refenced(line, names_languages)]
+            lines += [""] * bool(follows_quote and line) + [_normalize_fences(line, names_languages)]
         if is_rest:
             break
         follows_quote = is_quote
     return command + "\n".join(lines)
 
 
-def _refenced(text: str, names_languages: bool) -> str:
+def _normalize_fences(text: str, names_languages: bool) -> str:
     first, *pieces = _CODE.split(text)
     marked, backticks, has_a_block = [first], first.count("`"), False
     for code, after in zip(pieces[::2], pieces[1::2], strict=True):
         if names_languages and (language := _LANGUAGE.match(code)):
             block = fenced(code[language.end() :], language[1])
         else:
-            block = "" if _holds_as_a_span(code, marked[-1], backticks) else fenced(code)
+            block = "" if _fits_in_a_span(code, marked[-1], backticks) else fenced(code)
         if block:
             marked[-1], has_a_block = marked[-1].rstrip() + "\n\n", True
         marked.append((f"{block}\n" if block else f"`{code}`") + after)

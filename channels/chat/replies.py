@@ -1,13 +1,16 @@
 """A turn's events, or Mercury's own words, as things to deliver."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mercury_bot.channel import (
     Caller,
     Catalog,
+    Decision,
     events,
+    fenced,
     literal,
     one_line,
     shorten,
@@ -15,15 +18,46 @@ from mercury_bot.channel import (
     without_possible_secrets,
 )
 
-from .cards import card_items, outcome_item
-from .mailbox import Item
+from .inbox import Item
 from .markdown import Dialect, render
-from .platform import Incoming, Outgoing
+from .platform import Button, Incoming, Outgoing
 
-LONGEST_QUOTE = 500
+BUTTON_PAYLOAD = r"mercury:(?P<id>[0-9a-f]{24}):(?P<choice>no|[0-9]{1,2})"
+OUTCOME_CHARS = 200
+MAX_LABEL_CHARS = 60
+MAX_QUOTE_CHARS = 500
 
 
-class Replies:
+def card_items(pending: events.Pending, catalog: Catalog, dialect: Dialect) -> list[Item]:
+    headline, _, details = pending.summary.partition("\n")
+    labels = [label or catalog.say("Confirm") for _, label in pending.choices]
+    tokens = [
+        f"{literal(label)}: `{token}`"
+        for label, (token, _) in zip(labels, pending.choices, strict=True)
+        if token
+    ]
+    markdown = f"**{literal(headline.strip())}**\n\n{fenced(details)}\n\n" + "\n".join(tokens)
+    *leading, last = render(markdown, dialect, spare=OUTCOME_CHARS)
+    buttons = [
+        Button(shorten(label, MAX_LABEL_CHARS), f"mercury:{pending.id}:{index}")
+        for index, label in enumerate(labels)
+    ]
+    buttons.append(Button(catalog.say("Decline"), f"mercury:{pending.id}:no"))
+    return [*(Item(Outgoing(part)) for part in leading), Item(Outgoing(last, buttons), card_id=pending.id)]
+
+
+def outcome_item(confirmation_id: str, outcome: str, dialect: Dialect) -> Item:
+    return Item(Outgoing(render(f"*{outcome}*", dialect)[0]), settles=confirmation_id)
+
+
+def decision_in(payload: str) -> Decision | None:
+    if not (found := re.fullmatch(BUTTON_PAYLOAD, payload)):
+        return None
+    declines = found["choice"] == "no"
+    return Decision(id=found["id"], choice=0 if declines else int(found["choice"]), decline=declines)
+
+
+class ReplyBuilder:
     def __init__(self, dialect: Dialect, incoming: Incoming) -> None:
         self._dialect = dialect
         self._incoming = incoming
@@ -38,8 +72,8 @@ class Replies:
         cannot = catalog.say("That is private, and I cannot write to you. Send me a direct message.")
         return [replace(item, is_private=True, otherwise=render(cannot, self._dialect)[0]) for item in items]
 
-    async def of_turn(
-        self, seen: Sequence[events.Event], caller: Caller, lead: str, streamed: str, is_private: bool
+    async def for_turn(
+        self, seen: Sequence[events.Event], caller: Caller, prefix: str, streamed: str, is_private: bool
     ) -> list[Item]:
         """Cards that were settled come first, then the answer, then whatever the person is asked."""
         settled, answer, requests = [], [], []
@@ -60,12 +94,12 @@ class Replies:
                     text = "\n\n".join(("" if event.pending_note else event.text, *event.notices))
                     is_private = is_private or event.private
                     answer = await (
-                        self.private(text, caller.catalog) if is_private else self.public(lead + text)
+                        self.private(text, caller.catalog) if is_private else self.public(prefix + text)
                     )
                     if event.file:
                         answer.append(await self._file(event.file, caller.catalog, answer))
                 case events.Failure():
-                    answer = await self.public(lead + streamed) + await self.public(
+                    answer = await self.public(prefix + streamed) + await self.public(
                         f"⚠️ {literal(event.message)}"
                     )
         return settled + answer + requests
@@ -82,6 +116,6 @@ class Replies:
     def quoted_question(self, caller: Caller) -> str:
         """A slash command is not shown in the chat, so its answer would stand there alone."""
         question = shorten(
-            one_line(without_possible_secrets(without_ask(self._incoming.text))), LONGEST_QUOTE
+            one_line(without_possible_secrets(without_ask(self._incoming.text))), MAX_QUOTE_CHARS
         )
         return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from mercury_bot.channel import Host
 
-from ..chat.runtime import running, settings_to_run
-from .settings import DiscordSettings
+from ..chat.config import enabled_settings
+from ..chat.runtime import running
+from .config import DiscordSettings
 
 if TYPE_CHECKING:
     from .adapter import Discord
@@ -22,7 +23,7 @@ def _adapter() -> "type[Discord]":
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
-    settings = settings_to_run(host.section, DiscordSettings)
+    settings = enabled_settings(host.section, DiscordSettings)
     adapter = await asyncio.to_thread(lambda: _adapter()(settings, host.mercury))
     async with running(host, adapter, settings):
         yield

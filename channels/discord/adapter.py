@@ -12,8 +12,7 @@ from discord.http import Route
 
 from mercury_bot.channel import Client, Mercury, Standing
 
-from ..chat.cache import Recent
-from ..chat.downloads import download, hosts
+from ..chat.downloads import download, host_filter
 from ..chat.markdown import DISCORD
 from ..chat.platform import (
     BadMarkup,
@@ -22,20 +21,21 @@ from ..chat.platform import (
     Outgoing,
     Place,
     Platform,
+    RateLimitHit,
     Receiver,
     Sender,
     SharedFile,
-    SlowDown,
     Undeliverable,
     Unreachable,
 )
+from ..chat.rate_limits import LookupCache
+from .config import DiscordSettings
 from .gateway import Gateway
-from .settings import DiscordSettings
 
 UNKNOWN_MESSAGE, INVALID_FORM = 10008, 50035
 
 
-def point_library_at(settings: DiscordSettings) -> None:
+def configure_library(settings: DiscordSettings) -> None:
     """For a proxy. discord.py has no setting for these, which is why its version is held."""
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     if settings.api_url:
@@ -48,8 +48,8 @@ def point_library_at(settings: DiscordSettings) -> None:
 def translated_errors() -> Iterator[None]:
     try:
         yield
-    except discord.RateLimited as told:
-        raise SlowDown(told.retry_after) from None
+    except discord.RateLimited as limited:
+        raise RateLimitHit(limited.retry_after) from None
     except discord.LoginFailure:
         raise Unreachable("Discord refused the bot token. Check DISCORD_BOT_TOKEN.") from None
     except discord.PrivilegedIntentsRequired:
@@ -71,11 +71,11 @@ class Discord(Platform):
     dialect = DISCORD
 
     def __init__(self, settings: DiscordSettings, mercury: Mercury) -> None:
-        point_library_at(settings)
+        configure_library(settings)
         self.gateway: Gateway | None = None
         self._settings = settings
         self._mercury = mercury
-        self._members = Recent(self._is_in_a_listed_guild)
+        self._members = LookupCache(self._is_in_a_listed_guild)
 
     async def listen(self, receiver: Receiver) -> None:
         assert self._settings.bot_token
@@ -83,7 +83,7 @@ class Discord(Platform):
         with translated_errors():
             async with self.gateway:
                 await self.gateway.login(self._settings.bot_token.get_secret_value())
-                async with receiver.alone():
+                async with receiver.listener_lock():
                     await self.gateway.connect()
 
     async def standing(self, account: str) -> Standing:
@@ -126,7 +126,7 @@ class Discord(Platform):
         with translated_errors():
             await self._channel(place).get_partial_message(int(message_id)).delete()
 
-    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+    async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         if incoming.interaction:
             with translated_errors(), suppress(discord.NotFound):  # its fifteen minutes are over
                 await self._follow_up(incoming).send(
@@ -135,7 +135,7 @@ class Discord(Platform):
                     **_content(message),
                 )
                 return
-        await super().whisper(incoming, message, nonce)
+        await super().send_private(incoming, message, nonce)
 
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
         if incoming.interaction:
@@ -148,13 +148,13 @@ class Discord(Platform):
         with translated_errors():
             await self._channel(place).send(file=discord.File(io.BytesIO(content), name), nonce=_nonce(nonce))
 
-    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         """The address is signed, and needs no token."""
-        own = hosts(self._settings.api_url, "discordapp.com", "discordapp.net")
-        return await download(file.handle, own, most_bytes)
+        own = host_filter(self._settings.api_url, "discordapp.com", "discordapp.net")
+        return await download(file.handle, own, max_bytes)
 
-    async def finish(self, incoming: Incoming, whispered: bool) -> None:
-        if incoming.interaction and not (whispered or incoming.press):
+    async def finish(self, incoming: Incoming, was_private: bool) -> None:
+        if incoming.interaction and not (was_private or incoming.press):
             with translated_errors():  # the "thinking…" that stood for the command
                 await self._follow_up(incoming).delete_message("@original")  # type: ignore[arg-type]
 

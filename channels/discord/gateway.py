@@ -13,16 +13,16 @@ from discord import app_commands
 
 from mercury_bot.channel import Catalogs, Command, Mercury, clock, paragraphs
 
-from ..chat.cards import PAYLOAD
 from ..chat.platform import Incoming, Place, Receiver, SharedFile
 from ..chat.quoting import as_markdown, quoted
-from .settings import DiscordSettings
+from ..chat.replies import BUTTON_PAYLOAD
+from .config import DiscordSettings
 
 log = logging.getLogger(__name__)
 
 # Kept beside the channels' cursors: the moment up to which every channel has been heard, and the last menu.
-HEARD_UNTIL, MENU = "heard-until", "menu"
-LONGEST_BACKFILL = 7 * clock.DAY
+CHECKPOINT, MENU = "heard-until", "menu"
+MAX_BACKFILL_AGE = 7 * clock.DAY
 DISCORD_EPOCH = 1_420_070_400_000
 
 
@@ -44,8 +44,8 @@ class Gateway(discord.Client):
         self._mercury = mercury
         self._receiver = receiver
         # Held from connecting until the backfill ends, so that new messages do not overtake older ones.
-        self._early: list[discord.Message] | None = []
-        self._heard_at = 0
+        self._buffered: list[discord.Message] | None = []
+        self._checkpoint_at = 0
 
     async def setup_hook(self) -> None:
         for command in self._mercury.commands.for_roles():
@@ -61,21 +61,21 @@ class Gateway(discord.Client):
                 log.warning("discord: the slash commands could not be set: %s", error)
 
     async def on_connect(self) -> None:
-        self._early = self._early or []
+        self._buffered = self._buffered or []
 
     async def on_ready(self) -> None:
         """A new session, which is told nothing of what came before it."""
         began = clock.now()
         try:
             await self._backfill()
-            while self._early:
-                await self._hear(self._early.pop(0))
+            while self._buffered:
+                await self._receive(self._buffered.pop(0))
         except Exception:
             log.exception("discord: what was missed could not be fetched; reconnecting")
             await self.close()
             return
-        self._early = None
-        await self._heard_until(began)
+        self._buffered = None
+        await self._save_checkpoint(began)
         self._receiver.connected()
 
     async def on_resumed(self) -> None:
@@ -85,27 +85,29 @@ class Gateway(discord.Client):
         self._receiver.connected(False)
 
     async def on_message(self, message: discord.Message) -> None:
-        if self._early is not None:
-            self._early.append(message)
+        if self._buffered is not None:
+            self._buffered.append(message)
             return
         try:
-            await self._hear(message)
+            await self._receive(message)
         except Exception:
             log.exception("discord: a message could not be stored; reconnecting to fetch it again")
             await self.close()
             return
-        if clock.now() - self._heard_at > clock.MINUTE:
-            await self._heard_until(int(message.created_at.timestamp() * clock.SECOND))
+        if clock.now() - self._checkpoint_at > clock.MINUTE:
+            await self._save_checkpoint(int(message.created_at.timestamp() * clock.SECOND))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         """Buttons are heard here, not by views, which would die with the process."""
         payload = str(dict(interaction.data or {}).get("custom_id", ""))
-        if re.fullmatch(PAYLOAD, payload):
-            await self._receiver.receive(_interacted(interaction, press=payload), interaction.response.defer)
+        if re.fullmatch(BUTTON_PAYLOAD, payload):
+            await self._receiver.receive(
+                _from_interaction(interaction, press=payload), interaction.response.defer
+            )
 
     def _slash(self, command: Command) -> app_commands.Command[Any, ..., None]:
         async def with_text(interaction: discord.Interaction, text: str = "") -> None:
-            incoming = _interacted(interaction, text=_markdown(f"/{command.name} {text}"))
+            incoming = _from_interaction(interaction, text=_markdown(f"/{command.name} {text}"))
             await self._receiver.receive(
                 incoming, lambda: interaction.response.defer(ephemeral=incoming.place.is_room)
             )
@@ -119,7 +121,7 @@ class Gateway(discord.Client):
             name=command.name, description=description, callback=callback, auto_locale_strings=False
         )
 
-    async def _hear(self, message: discord.Message) -> None:
+    async def _receive(self, message: discord.Message) -> None:
         if message.author.bot or message.webhook_id or message.is_system() or not self.user:
             return
         # Typing "@Mercury" can pick the role that Discord makes for a bot.
@@ -159,9 +161,9 @@ class Gateway(discord.Client):
 
     async def _backfill(self) -> None:
         cursors = await self._receiver.cursors()
-        if HEARD_UNTIL not in cursors:
+        if CHECKPOINT not in cursors:
             return
-        floor = max(int(cursors[HEARD_UNTIL]), snowflake(clock.now() - LONGEST_BACKFILL))
+        floor = max(int(cursors[CHECKPOINT]), snowflake(clock.now() - MAX_BACKFILL_AGE))
         rooms: list[Any] = [room for guild in self.guilds for room in (*guild.text_channels, *guild.threads)]
         channels = {room.id: room for room in rooms if (room.last_message_id or 0) > floor}
         # Discord lists no direct messages: those that Mercury knows of, and those of the people it lists.
@@ -177,12 +179,12 @@ class Gateway(discord.Client):
             after = discord.Object(max(floor, int(cursors.get(str(channel_id), 0))))
             with suppress(discord.Forbidden, discord.NotFound):
                 async for message in channel.history(limit=None, after=after, oldest_first=True):
-                    await self._hear(message)
+                    await self._receive(message)
 
-    async def _heard_until(self, moment: int) -> None:
+    async def _save_checkpoint(self, moment: int) -> None:
         # A minute's overlap allows for clocks that differ; repeats are dropped.
-        self._heard_at = clock.now()
-        await self._receiver.set_cursor(HEARD_UNTIL, str(snowflake(moment - clock.MINUTE)))
+        self._checkpoint_at = clock.now()
+        await self._receiver.set_cursor(CHECKPOINT, str(snowflake(moment - clock.MINUTE)))
 
 
 class _Translator(app_commands.Translator):
@@ -209,7 +211,7 @@ def _place(channel_id: int | None, guild_id: int | None, reply_to: int | None = 
     )
 
 
-def _interacted(interaction: discord.Interaction, text: str = "", press: str | None = None) -> Incoming:
+def _from_interaction(interaction: discord.Interaction, text: str = "", press: str | None = None) -> Incoming:
     user, place = interaction.user, _place(interaction.channel_id, interaction.guild_id)
     if interaction.context.private_channel:  # installed by a user, and called in their chat with others
         place = replace(place, is_room=True)

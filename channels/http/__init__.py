@@ -18,30 +18,28 @@ from mercury_bot.channel import (
 
 from . import (
     accounts,
-    attachments,
     confirmations,
     conversations,
-    instance,
-    login,
-    markup,
-    me,
+    file_uploads,
+    markdown,
     memory,
-    memory_centre,
+    memory_management,
+    memory_paging,
     models,
     reminders,
-    scroll,
     sign_in,
+    status,
     tools,
     turn,
     web_app,
     wiki,
 )
-from .middleware import install_middleware
-from .surface import SURFACE, HttpSettings, Surface
+from .api_call import STATE, HttpSettings, HttpState
+from .responses import install_middleware
 
 ROUTE_GROUPS = (
-    *(turn, attachments, confirmations, conversations, me, accounts, models, tools, login, instance),
-    *(memory, memory_centre, scroll, wiki, sign_in, markup, reminders, web_app),
+    *(turn, file_uploads, confirmations, conversations, accounts, models, tools, status, memory),
+    *(memory_management, memory_paging, wiki, sign_in, markdown, reminders, web_app),
 )
 
 
@@ -55,8 +53,8 @@ async def channel(host: Host) -> AsyncIterator[None]:
             "or AUTH_WEB_LINKS."
         )
     host.mercury.warn_of_open_issuers()
-    document = await asyncio.to_thread(instance.openapi_document)
-    host.web[SURFACE] = Surface(host.mercury, settings, authenticator, document, host.drain)
+    document = await asyncio.to_thread(status.openapi_document)
+    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host.drain)
     install_middleware(host.web, settings.cors_origin)
     host.web[web_app.ASSETS] = await asyncio.to_thread(web_app.read_assets)
     for module in ROUTE_GROUPS:
@@ -65,7 +63,7 @@ async def channel(host: Host) -> AsyncIterator[None]:
     yield
 
 
-def examine(section: Section, settings: Settings) -> AsyncIterator[Finding]:
+def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:
     """This channel's part of `mercury doctor`."""
     section.read(HttpSettings)
     return check_auth(section, settings)

@@ -1,19 +1,33 @@
 """The caller's linked accounts, and the sites that they have always allowed."""
 
+import asyncio
+
 from aiohttp import web
 
-from mercury_bot.channel import NotYours, TurnContext, UserError, clock
+from mercury_bot.channel import (
+    CALLBACK_PATH,
+    Catalog,
+    InvalidSetting,
+    LoginFailed,
+    NotYours,
+    TurnContext,
+    UserError,
+    clock,
+)
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in, with_context
+from .api_call import STATE, ApiCall, client_of, signed_in, with_context
+from .responses import ApiError, ok
+
+SETTING_NAMES = {"name": "name", "language": "language", "timeZone": "time_zone"}
+BAD_BODY = 'the body must be {"timeZone": "<IANA name>"}'
 
 routes = web.RouteTableDef()
 
 
 @routes.post("/link")
 @with_context
-async def link(call: Call, context: TurnContext) -> web.Response:
+async def link(call: ApiCall, context: TurnContext) -> web.Response:
     issued, links = await context.accounts.link_code()
     response = ok(
         code=issued.code, expiresAt=clock.iso(issued.expires_at), **({"links": links} if links else {})
@@ -24,7 +38,7 @@ async def link(call: Call, context: TurnContext) -> web.Response:
 
 @routes.get("/accounts")
 @signed_in
-async def accounts(call: Call) -> web.Response:
+async def accounts(call: ApiCall) -> web.Response:
     caller = call.caller
     listed = [{"id": account, "current": account == caller.account} for account in caller.person.accounts]
     return ok(accounts=listed, roles=sorted(caller.roles))
@@ -32,12 +46,12 @@ async def accounts(call: Call) -> web.Response:
 
 @routes.delete("/accounts")
 @with_context
-async def unlink(call: Call, context: TurnContext) -> web.Response:
+async def unlink(call: ApiCall, context: TurnContext) -> web.Response:
     account = inputs.required_query(call.request, "id")
     try:
         left, took_data = await context.accounts.unlink(account)
     except NotYours:
-        raise Refusal(404, "no such account") from None
+        raise ApiError(404, "no such account") from None
     except UserError as problem:
         raise call.refusal(409, problem) from None
     return ok(unlinked=left, dataReturned=took_data)
@@ -45,14 +59,67 @@ async def unlink(call: Call, context: TurnContext) -> web.Response:
 
 @routes.get("/sites")
 @with_context
-async def sites(call: Call, context: TurnContext) -> web.Response:
+async def sites(call: ApiCall, context: TurnContext) -> web.Response:
     return ok(sites=await context.sites.all())
 
 
 @routes.delete("/sites")
 @with_context
-async def revoke(call: Call, context: TurnContext) -> web.Response:
+async def revoke(call: ApiCall, context: TurnContext) -> web.Response:
     host = inputs.required_query(call.request, "host")
     if not await context.sites.revoke(host):
-        raise Refusal(404, "no such site")
+        raise ApiError(404, "no such site")
     return ok()
+
+
+@routes.get("/me")
+@signed_in
+async def read_settings(call: ApiCall) -> web.Response:
+    return ok(**{field: getattr(call.caller.person, setting) for field, setting in SETTING_NAMES.items()})
+
+
+@routes.patch("/me")
+@signed_in
+async def change_settings(call: ApiCall) -> web.Response:
+    body = await inputs.json_object(call.request, BAD_BODY)
+    given = [field for field in SETTING_NAMES if field in body]
+    if not given or not isinstance(body.get("timeZone", ""), str):
+        raise ApiError(400, BAD_BODY)
+    for field in given:
+        if not isinstance(body[field], str):
+            raise ApiError(400, f"{field} must be a string")
+        inputs.valid_text(field, body[field])
+    try:
+        await call.caller.save(**{SETTING_NAMES[field]: body[field] for field in given})
+    except InvalidSetting as invalid:
+        raise call.refusal(400, invalid) from None
+    return ok(**{field: getattr(call.caller.person, SETTING_NAMES[field]) for field in given})
+
+
+# A link checker's HEAD must not spend the state.
+@routes.get(CALLBACK_PATH, allow_head=False)
+async def service_login_callback(request: web.Request) -> web.Response:
+    mercury, client = request.app[STATE].mercury, client_of(request)
+    if not mercury.settings.server.public_url:
+        raise ApiError(404, "not found")
+    state, code, error = (request.query.get(name, "") for name in ("state", "code", "error"))
+    try:
+        service = await asyncio.shield(mercury.logins.complete(state, code, error))
+    except LoginFailed as failed:
+        catalog = mercury.people.instance.catalog(client, failed.language)
+        return _text_page(400, failed.said_in(catalog), catalog)
+    catalog = mercury.people.instance.catalog(client)
+    return _text_page(
+        200,
+        catalog.say("You are signed in to {service}. Go back to Mercury and ask again.", service=service),
+        catalog,
+    )
+
+
+def _text_page(status: int, text: str, catalog: Catalog) -> web.Response:
+    headers = {
+        "Cache-Control": "no-store",
+        "Referrer-Policy": "no-referrer",
+        "Content-Language": catalog.language,
+    }
+    return web.Response(status=status, text=text, headers=headers)

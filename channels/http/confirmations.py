@@ -8,15 +8,15 @@ from aiohttp import web
 from mercury_bot.channel import Decision, PendingAction, events
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import ApiError, ok
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/confirmations")
 @signed_in
-async def waiting(call: Call) -> web.Response:
+async def waiting(call: ApiCall) -> web.Response:
     return ok(
         pending=[
             {
@@ -36,7 +36,7 @@ async def waiting(call: Call) -> web.Response:
 
 @routes.post("/confirm")
 @signed_in
-async def confirm(call: Call) -> web.Response:
+async def confirm(call: ApiCall) -> web.Response:
     conversation, decision = await _decision(call, await inputs.json_object(call.request))
     turn = call.start(conversation, replace(decision, defers_result=True))
     try:
@@ -50,29 +50,29 @@ async def confirm(call: Call) -> web.Response:
             return call.translated_ok(resolved=True, text=text)
         case [events.Settled(retry_after_seconds=seconds), *_] if seconds:
             message = call.caller.say("Too many wrong codes. Wait a few minutes and try again.")
-            raise Refusal(429, message, {"Retry-After": str(seconds), **call.translated})
+            raise ApiError(429, message, {"Retry-After": str(seconds), **call.language_header})
         case [*_, events.Failure(message=message)]:
-            raise Refusal(503, message, call.translated, reason="unavailable")
+            raise ApiError(503, message, call.language_header, reason="unavailable")
     return call.translated_ok(resolved=False)
 
 
-async def _decision(call: Call, body: dict[str, Any]) -> tuple[str | None, Decision]:
+async def _decision(call: ApiCall, body: dict[str, Any]) -> tuple[str | None, Decision]:
     token, conversation, pending_id = (
         inputs.string(body, name) for name in ("token", "conversationId", "id")
     )
     decline = body.get("decline", False)
     if not ((token and conversation) or pending_id):
-        raise Refusal(400, "missing token or conversationId")
+        raise ApiError(400, "missing token or conversationId")
     if not isinstance(decline, bool):  # a "true" taken for false would run the action
-        raise Refusal(400, "decline must be true or false")
+        raise ApiError(400, "decline must be true or false")
     if token and conversation:
         return inputs.conversation_id(conversation), Decision(token, decline=decline)
     choice = body.get("choice", 0)
     if type(choice) is not int or choice < 0:
-        raise Refusal(400, "choice must be the index of one of the choices")
+        raise ApiError(400, "choice must be the index of one of the choices")
     named = next((pending for pending in await _pending(call) if pending.id == pending_id), None)
     return named.conversation if named else None, Decision(id=pending_id, choice=choice, decline=decline)
 
 
-async def _pending(call: Call) -> list[PendingAction]:
+async def _pending(call: ApiCall) -> list[PendingAction]:
     return await (await call.context()).confirmations.pending_anywhere()

@@ -5,17 +5,17 @@ from aiohttp import web
 from mercury_bot.channel import Entry, Listing, TurnContext, clock, one_line
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in, with_context
+from .api_call import ApiCall, signed_in, with_context
+from .responses import ApiError, ok
 
-LONGEST_TITLE = 100
+MAX_TITLE_CHARS = 100
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/conversation")
 @with_context
-async def read(call: Call, context: TurnContext) -> web.Response:
+async def read(call: ApiCall, context: TurnContext) -> web.Response:
     transcript, limit = context.archive.transcript(_id(call)), inputs.limit(call.request, 200)
     (beyond,) = inputs.offset(call.request, 1) or (None,)
     backwards = call.request.query.get("from") == "end"
@@ -29,27 +29,27 @@ async def read(call: Call, context: TurnContext) -> web.Response:
 
 @routes.patch("/conversation")
 @with_context
-async def rename(call: Call, context: TurnContext) -> web.Response:
+async def rename(call: ApiCall, context: TurnContext) -> web.Response:
     transcript = context.archive.transcript(_id(call))
     title = one_line(inputs.string(await inputs.json_object(call.request), "title") or "")
-    if not 1 <= len(title) <= LONGEST_TITLE:
-        raise Refusal(400, f"title must be 1 to {LONGEST_TITLE} characters")
-    if not await transcript.rename(inputs.storable("title", title)):
-        raise Refusal(404, "no such conversation")
+    if not 1 <= len(title) <= MAX_TITLE_CHARS:
+        raise ApiError(400, f"title must be 1 to {MAX_TITLE_CHARS} characters")
+    if not await transcript.rename(inputs.valid_text("title", title)):
+        raise ApiError(404, "no such conversation")
     return ok(title=title)
 
 
 @routes.delete("/conversation")
 @signed_in
-async def delete(call: Call) -> web.Response:
+async def delete(call: ApiCall) -> web.Response:
     if not await (await call.context(_id(call))).delete_conversation():
-        raise Refusal(404, "no such conversation")
+        raise ApiError(404, "no such conversation")
     return ok()
 
 
 @routes.get("/conversations")
 @with_context
-async def newest(call: Call, context: TurnContext) -> web.Response:
+async def newest(call: ApiCall, context: TurnContext) -> web.Response:
     limit = inputs.limit(call.request, 50)
     found = await context.archive.newest(limit + 1, inputs.offset(call.request, 2))
     last = found[limit - 1] if len(found) > limit else None
@@ -59,7 +59,7 @@ async def newest(call: Call, context: TurnContext) -> web.Response:
     )
 
 
-def _id(call: Call) -> str:
+def _id(call: ApiCall) -> str:
     return inputs.conversation_id(inputs.required_query(call.request, "id"))
 
 

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from mercury_bot.channel import CONVERSATION_KEY, MAX_BODY_BYTES, flaw
 
-from .replies import Refusal
+from .responses import ApiError
 
 MAX_PAGE = 1000
 _WHOLE_NUMBER = re.compile(r"0*([1-9][0-9]*)")
@@ -23,7 +23,7 @@ async def json_object(request: web.Request, error: str = "body must be JSON") ->
     try:
         body = json.loads(await request.read())
     except (ValueError, RecursionError, web.RequestPayloadError):
-        raise Refusal(400, error) from None
+        raise ApiError(400, error) from None
     return body if isinstance(body, dict) else {}
 
 
@@ -33,22 +33,22 @@ def string(body: dict[str, Any], name: str) -> str | None:
     return value if isinstance(value, str) and value.strip() else None
 
 
-def storable(name: str, value: str) -> str:
+def valid_text(name: str, value: str) -> str:
     if found := flaw(value):
-        raise Refusal(400, f"{name} holds {found}")
+        raise ApiError(400, f"{name} holds {found}")
     return value
 
 
 def required_query(request: web.Request, name: str) -> str:
     value = request.query.get(name, "")
     if not value.strip():
-        raise Refusal(400, f"missing ?{name}")
+        raise ApiError(400, f"missing ?{name}")
     return value
 
 
 def conversation_id(value: str) -> str:
     if not CONVERSATION_KEY.fullmatch(value.strip()):
-        raise Refusal(400, "invalid conversationId")
+        raise ApiError(400, "invalid conversationId")
     return value.strip()
 
 
@@ -56,7 +56,7 @@ def limit(request: web.Request, default: int) -> int:
     if not (value := request.query.get("limit")):
         return default
     if not (number := _WHOLE_NUMBER.fullmatch(value)):
-        raise Refusal(400, "invalid limit: it must be a whole number, 1 or more")
+        raise ApiError(400, "invalid limit: it must be a whole number, 1 or more")
     return min(int(number[1][:9]), MAX_PAGE)
 
 
@@ -73,5 +73,5 @@ def offset(request: web.Request, size: int) -> tuple[int, ...] | None:
     except (ValueError, struct.error):
         numbers = ()
     if not numbers or cursor(*numbers) != value or max(numbers) >= 2**48:
-        raise Refusal(400, "invalid offset: pass the nextOffset of the previous page")
+        raise ApiError(400, "invalid offset: pass the nextOffset of the previous page")
     return numbers

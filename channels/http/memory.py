@@ -22,18 +22,18 @@ from mercury_bot.channel import (
 )
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import ApiError, ok
 
-USUAL_HITS, MOST_HITS = 10, 100
+DEFAULT_HITS, MAX_HITS = 10, 100
 
 routes = web.RouteTableDef()
 
 
-def with_memory(handler: Callable[[Call, Memory], Awaitable[web.StreamResponse]]) -> Handler:
+def with_memory(handler: Callable[[ApiCall, Memory], Awaitable[web.StreamResponse]]) -> Handler:
     @signed_in
     @wraps(handler)
-    async def guarded(call: Call) -> web.StreamResponse:
+    async def guarded(call: ApiCall) -> web.StreamResponse:
         try:
             response = await handler(call, (await call.context()).memory)
             if not response.prepared:
@@ -41,8 +41,8 @@ def with_memory(handler: Callable[[Call, Memory], Awaitable[web.StreamResponse]]
             return response
         except Conflict as conflict:
             record = {"id": conflict.record.id, "text": conflict.record.text}
-            raise Refusal(
-                409, conflict.said_in(call.caller.catalog), call.translated, conflict=record
+            raise ApiError(
+                409, conflict.said_in(call.caller.catalog), call.language_header, conflict=record
             ) from None
         except UserError as problem:
             status = (
@@ -55,8 +55,8 @@ def with_memory(handler: Callable[[Call, Memory], Awaitable[web.StreamResponse]]
 
 @routes.get("/memory/search")
 @with_memory
-async def search(call: Call, memory: Memory) -> web.Response:
-    query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, USUAL_HITS)
+async def search(call: ApiCall, memory: Memory) -> web.Response:
+    query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
     found = await memory.search(query, limit)
     pointers = [
         {
@@ -72,11 +72,11 @@ async def search(call: Call, memory: Memory) -> web.Response:
 
 @routes.get("/memory/record")
 @with_memory
-async def read(call: Call, memory: Memory) -> web.Response:
+async def read(call: ApiCall, memory: Memory) -> web.Response:
     record = await memory.record(inputs.required_query(call.request, "id"))
-    fields = described(memory, record)
+    fields = _record_json(memory, record)
     if isinstance(record, FactRecord):
-        fields["sourceWords"] = [_said(each) for each in await memory.source_messages(record.fact)]
+        fields["sourceWords"] = [_message_json(each) for each in await memory.source_messages(record.fact)]
         fields["earlier"] = [
             {"id": each.id, "text": each.text, "timestamp": clock.iso(each.at)}
             for each in await memory.earlier_wordings(record.fact)
@@ -86,12 +86,12 @@ async def read(call: Call, memory: Memory) -> web.Response:
 
 @routes.post("/memory/facts")
 @with_memory
-async def add(call: Call, memory: Memory) -> web.Response:
+async def add(call: ApiCall, memory: Memory) -> web.Response:
     body = await inputs.json_object(call.request)
     if not (text := inputs.string(body, "text")):
-        raise Refusal(400, "missing text")
+        raise ApiError(400, "missing text")
     fact = await memory.save(
-        inputs.storable("text", text), body.get("pin") is True, body.get("keepBoth") is True
+        inputs.valid_text("text", text), body.get("pin") is True, body.get("keepBoth") is True
     )
     response = call.translated_ok(id=fact.id, notices=memory.take_receipts())
     response.set_status(201)
@@ -100,18 +100,18 @@ async def add(call: Call, memory: Memory) -> web.Response:
 
 @routes.get("/conversations/search")
 @with_memory
-async def search_conversations(call: Call, memory: Memory) -> web.Response:
+async def search_conversations(call: ApiCall, memory: Memory) -> web.Response:
     query, limit = (
         inputs.required_query(call.request, "q"),
-        min(inputs.limit(call.request, USUAL_HITS), MOST_HITS),
+        min(inputs.limit(call.request, DEFAULT_HITS), MAX_HITS),
     )
     found, by_meaning = await memory.search_messages(query, limit)
-    return ok(hits=[_said(each) for each in found], byMeaning=by_meaning)
+    return ok(hits=[_message_json(each) for each in found], byMeaning=by_meaning)
 
 
 @routes.get("/export")
 @with_memory
-async def download(call: Call, memory: Memory) -> web.StreamResponse:
+async def download(call: ApiCall, memory: Memory) -> web.StreamResponse:
     headers = {
         "Content-Disposition": f'attachment; filename="{memory.EXPORT_FILE}"',
         "Cache-Control": "no-store",
@@ -123,7 +123,7 @@ async def download(call: Call, memory: Memory) -> web.StreamResponse:
     return response
 
 
-def _said(said: StoredMessage) -> dict[str, object]:
+def _message_json(said: StoredMessage) -> dict[str, object]:
     return {
         "conversationId": said.conversation,
         "channel": said.channel,
@@ -135,12 +135,12 @@ def _said(said: StoredMessage) -> dict[str, object]:
     }
 
 
-def described(memory: Memory, record: Record) -> dict[str, object]:
+def _record_json(memory: Memory, record: Record) -> dict[str, object]:
     common = {"id": record.id, "kind": record.kind, "text": record.text}
     if isinstance(record, PageRecord):
         return {
             **common,
-            "facts": [described(memory, each) for each in record.facts],
+            "facts": [_record_json(memory, each) for each in record.facts],
             "otherParts": record.other_parts,
         }
     return {

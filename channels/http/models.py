@@ -5,14 +5,14 @@ from aiohttp import web
 from mercury_bot.channel import TurnContext, UsageLine
 
 from . import inputs
-from .surface import Call, signed_in, with_context
+from .api_call import ApiCall, signed_in, with_context
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/models")
 @signed_in
-async def catalogue(call: Call) -> web.Response:
+async def catalogue(call: ApiCall) -> web.Response:
     models = [
         {
             "name": each.name,
@@ -27,7 +27,7 @@ async def catalogue(call: Call) -> web.Response:
 
 @routes.get("/seats")
 @signed_in
-async def seats(call: Call) -> web.Response:
+async def seats(call: ApiCall) -> web.Response:
     conversation = call.request.query.get("conversationId")
     models = (await call.context(conversation and inputs.conversation_id(conversation))).models
     sides = {side: models.side(side) for side in models.SIDES}
@@ -44,10 +44,10 @@ async def seats(call: Call) -> web.Response:
 
 @routes.get("/usage")
 @with_context
-async def usage(call: Call, context: TurnContext) -> web.Response:
+async def usage(call: ApiCall, context: TurnContext) -> web.Response:
     report = await context.models.usage()
 
-    def described(line: UsageLine) -> dict[str, object]:
+    def _record_json(line: UsageLine) -> dict[str, object]:
         counts = {"calls": line.calls, "inputTokens": line.input_tokens, "outputTokens": line.output_tokens}
         return {
             "model": line.model,
@@ -57,5 +57,7 @@ async def usage(call: Call, context: TurnContext) -> web.Response:
         }
 
     return call.translated_ok(
-        today=[*map(described, report.today)], month=[*map(described, report.month)], budget=report.budget
+        today=[*map(_record_json, report.today)],
+        month=[*map(_record_json, report.month)],
+        budget=report.budget,
     )

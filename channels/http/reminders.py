@@ -7,18 +7,18 @@ from aiohttp import web
 from mercury_bot.channel import Reminder, Reminders, TurnContext, UserError, clock, redact
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in, with_context
+from .api_call import ApiCall, signed_in, with_context
+from .responses import ApiError, ok
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/reminders")
 @with_context
-async def listing(call: Call, context: TurnContext) -> web.Response:
+async def listing(call: ApiCall, context: TurnContext) -> web.Response:
     reminders = context.reminders
     held = await reminders.all()
-    shown = await asyncio.to_thread(lambda: [_shown(reminders, each) for each in held])
+    shown = await asyncio.to_thread(lambda: [_reminder_json(reminders, each) for each in held])
     return call.translated_ok(
         reminders=shown, places=list(reminders.elsewhere), timeZone=call.caller.time_zone
     )
@@ -26,26 +26,26 @@ async def listing(call: Call, context: TurnContext) -> web.Response:
 
 @routes.post("/reminders")
 @signed_in
-async def add(call: Call) -> web.Response:
+async def add(call: ApiCall) -> web.Response:
     body = await inputs.json_object(call.request)
     when, text, conversation = (inputs.string(body, name) for name in ("when", "text", "conversationId"))
     if not (when and text):
-        raise Refusal(400, "missing when or text")
+        raise ApiError(400, "missing when or text")
     reminders = (await call.context(conversation and inputs.conversation_id(conversation))).reminders
-    _, text = await redact(call.mercury.database, inputs.storable("text", text))
+    _, text = await redact(call.mercury.database, inputs.valid_text("text", text))
     try:
         to = reminders.destination(inputs.string(body, "to") or "")
         schedule = await reminders.read(when, is_24_hour=True)
         reminder = await reminders.add(schedule, text, body.get("prompt") is True, to)
     except UserError as problem:
         raise call.refusal(400, problem) from None
-    shown = await asyncio.to_thread(_shown, reminders, reminder)
+    shown = await asyncio.to_thread(_reminder_json, reminders, reminder)
     return call.translated_ok(reminder=shown, notices=[await reminders.receipt(reminder)])
 
 
 @routes.delete("/reminders")
 @with_context
-async def cancel(call: Call, context: TurnContext) -> web.Response:
+async def cancel(call: ApiCall, context: TurnContext) -> web.Response:
     try:
         receipt = await context.reminders.cancel(inputs.required_query(call.request, "id"))
     except UserError as problem:
@@ -55,7 +55,7 @@ async def cancel(call: Call, context: TurnContext) -> web.Response:
 
 @routes.get("/reminders/arrivals")
 @with_context
-async def arrivals(call: Call, context: TurnContext) -> web.Response:
+async def arrivals(call: ApiCall, context: TurnContext) -> web.Response:
     return ok(
         arrivals=[
             {
@@ -70,7 +70,7 @@ async def arrivals(call: Call, context: TurnContext) -> web.Response:
     )
 
 
-def _shown(reminders: Reminders, reminder: Reminder) -> dict[str, object]:
+def _reminder_json(reminders: Reminders, reminder: Reminder) -> dict[str, object]:
     return {
         "id": reminder.id,
         "text": reminder.text,

@@ -20,59 +20,59 @@ from mercury_bot.channel import (
 )
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import SURFACE, Call, admit, bearer_token, client_of, with_context
+from .api_call import STATE, ApiCall, admit, bearer_token, client_of, with_context
+from .responses import ApiError, ok
 
 log = logging.getLogger(__name__)
 
 # An issuer cannot be asked later whether someone is still there, so it is asked again each day.
 OIDC_LIFETIME = 12 * clock.HOUR
-LONGEST_DEVICE = 100
+MAX_DEVICE_CHARS = 100
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/sign-in")
-async def ways(request: web.Request) -> web.Response:
-    surface = request.app[SURFACE]
+async def sign_in_methods(request: web.Request) -> web.Response:
+    state = request.app[STATE]
     issuers = [{"name": name, "host": issuer.host} for name, issuer in _issuers(request).items()]
-    return ok(issuers=issuers, links=surface.mercury.sign_ins.address is not None)
+    return ok(issuers=issuers, links=state.mercury.sign_ins.address is not None)
 
 
 @routes.post("/sign-in")
 async def redeem(request: web.Request) -> web.Response:
     body = await inputs.json_object(request)
-    sign_ins, code = request.app[SURFACE].mercury.sign_ins, _required(body, "code")
+    sign_ins, code = request.app[STATE].mercury.sign_ins, _required(body, "code")
     token = await sign_ins.redeem(code, _device(body)) if sign_ins.address else None
     if not token:
-        raise _refused(
+        raise _translated_error(
             request, 400, N_("That sign-in link has expired or was already used. Ask for a new one.")
         )
-    return _granted(token)
+    return _token_response(token)
 
 
 @routes.post("/sign-in/oidc")
-async def begin(request: web.Request) -> web.Response:
+async def begin_oidc(request: web.Request) -> web.Response:
     """The browser keeps the state and the verifier, so nothing is stored for someone unknown."""
     body = await inputs.json_object(request)
     issuer, redirect_uri = _issuer(request, body), _required(body, "redirectUri")
     state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
     if not (client := await issuer.client()):
-        raise _refused(request, 503, _ISSUER_DOWN)
+        raise _translated_error(request, 503, _ISSUER_DOWN)
     response = ok(url=client.login_url(redirect_uri, state, verifier), state=state, verifier=verifier)
     response.headers["Cache-Control"] = "no-store"
     return response
 
 
 @routes.post("/sign-in/oidc/token")
-async def finish(request: web.Request) -> web.Response:
+async def finish_oidc(request: web.Request) -> web.Response:
     body = await inputs.json_object(request)
     issuer = _issuer(request, body)
     code, redirect_uri, verifier = (_required(body, name) for name in ("code", "redirectUri", "verifier"))
     try:
         account = await issuer.account_for_code(code, redirect_uri, verifier)
     except ServiceDown:
-        raise _refused(request, 503, _ISSUER_DOWN) from None
+        raise _translated_error(request, 503, _ISSUER_DOWN) from None
     except GrantRefused as refused:
         log.warning("%s refused a sign-in: %.100r", issuer.host, str(refused))
         account = None
@@ -80,14 +80,14 @@ async def finish(request: web.Request) -> web.Response:
         log.warning("The ID token of a sign-in through %s was refused: %s.", issuer.host, refused)
         account = None
     if not account:
-        raise _refused(request, 400, N_("The sign-in was refused. Try again."))
+        raise _translated_error(request, 400, N_("The sign-in was refused. Try again."))
     call = await admit(request, account)
-    return _granted(await call.mercury.sign_ins.issue(account, OIDC_LIFETIME, _device(body)))
+    return _token_response(await call.mercury.sign_ins.issue(account, OIDC_LIFETIME, _device(body)))
 
 
 @routes.get("/tokens")
 @with_context
-async def tokens(call: Call, context: TurnContext) -> web.Response:
+async def tokens(call: ApiCall, context: TurnContext) -> web.Response:
     own = bearer_token(call.request)
     return ok(
         tokens=[
@@ -106,10 +106,10 @@ async def tokens(call: Call, context: TurnContext) -> web.Response:
 
 @routes.delete("/tokens")
 @with_context
-async def revoke(call: Call, context: TurnContext) -> web.Response:
-    token_id = inputs.storable("id", inputs.required_query(call.request, "id"))
+async def revoke(call: ApiCall, context: TurnContext) -> web.Response:
+    token_id = inputs.valid_text("id", inputs.required_query(call.request, "id"))
     if not await context.accounts.sign_out(token_id):
-        raise Refusal(404, "no such token")
+        raise ApiError(404, "no such token")
     return ok()
 
 
@@ -117,31 +117,31 @@ _ISSUER_DOWN = N_("The sign-in service cannot be reached. Try again in a moment.
 
 
 def _issuers(request: web.Request) -> dict[str, OidcTokens]:
-    return request.app[SURFACE].authenticator.issuers.by_name
+    return request.app[STATE].authenticator.issuers.by_name
 
 
 def _issuer(request: web.Request, body: dict[str, Any]) -> OidcTokens:
     if not (issuer := _issuers(request).get(_required(body, "issuer"))):
-        raise Refusal(400, "unknown issuer")
+        raise ApiError(400, "unknown issuer")
     return issuer
 
 
 def _required(body: dict[str, Any], name: str) -> str:
     if not (value := inputs.string(body, name)):
-        raise Refusal(400, f"missing {name}")
-    return inputs.storable(name, value)
+        raise ApiError(400, f"missing {name}")
+    return inputs.valid_text(name, value)
 
 
 def _device(body: dict[str, Any]) -> str:
-    return one_line(mend(inputs.string(body, "device") or ""))[:LONGEST_DEVICE]
+    return one_line(mend(inputs.string(body, "device") or ""))[:MAX_DEVICE_CHARS]
 
 
-def _granted(token: Token) -> web.Response:
+def _token_response(token: Token) -> web.Response:
     response = ok(token=token.secret, account=token.account, expiresAt=clock.iso(token.expires_at))
     response.headers["Cache-Control"] = "no-store"
     return response
 
 
-def _refused(request: web.Request, status: int, message: str) -> Refusal:
-    catalog = request.app[SURFACE].mercury.people.instance.catalog(client_of(request))
-    return Refusal(status, catalog.say(message), {"Content-Language": catalog.language})
+def _translated_error(request: web.Request, status: int, message: str) -> ApiError:
+    catalog = request.app[STATE].mercury.people.instance.catalog(client_of(request))
+    return ApiError(status, catalog.say(message), {"Content-Language": catalog.language})

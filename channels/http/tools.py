@@ -4,15 +4,15 @@ from aiohttp import web
 
 from mercury_bot.channel import API_VERSION, TurnContext, clock
 
-from .replies import ok
-from .surface import Call, signed_in, with_context
+from .api_call import ApiCall, signed_in, with_context
+from .responses import ok
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/manifest")
 @with_context
-async def manifest(call: Call, context: TurnContext) -> web.Response:
+async def manifest(call: ApiCall, context: TurnContext) -> web.Response:
     offer = call.mercury.plugins.for_caller(call.caller, context.memory.settings)
     servers = call.mercury.plugins.mcp.states
     plugins = [
@@ -36,7 +36,7 @@ async def manifest(call: Call, context: TurnContext) -> web.Response:
 
 @routes.get("/commands")
 @signed_in
-async def commands(call: Call) -> web.Response:
+async def commands(call: ApiCall) -> web.Response:
     return call.translated_ok(
         commands=[
             {
@@ -51,7 +51,7 @@ async def commands(call: Call) -> web.Response:
 
 @routes.get("/tool-log")
 @with_context
-async def tool_log(call: Call, context: TurnContext) -> web.Response:
+async def tool_log(call: ApiCall, context: TurnContext) -> web.Response:
     return ok(
         entries=[
             {

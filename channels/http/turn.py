@@ -8,9 +8,9 @@ from aiohttp import web
 from mercury_bot.channel import Message, Opening, Request, Resume
 
 from . import inputs
-from .frames import KEEP_ALIVE, frame
-from .replies import Refusal
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import ApiError
+from .sse import KEEP_ALIVE, encode_event
 
 KEEP_ALIVE_SECONDS = 10.0
 STREAM_HEADERS = {
@@ -24,20 +24,20 @@ routes = web.RouteTableDef()
 
 @routes.post("/turn")
 @signed_in
-async def post_turn(call: Call) -> web.StreamResponse:
+async def post_turn(call: ApiCall) -> web.StreamResponse:
     return await stream(call, *await _request(call))
 
 
-async def stream(call: Call, conversation: str | None, request: Request) -> web.StreamResponse:
+async def stream(call: ApiCall, conversation: str | None, request: Request) -> web.StreamResponse:
     turn = call.start(conversation, request)
-    response = web.StreamResponse(headers=STREAM_HEADERS | call.translated)
+    response = web.StreamResponse(headers=STREAM_HEADERS | call.language_header)
     try:
         with suppress(ConnectionError):
             await response.prepare(call.request)
             keeping_alive = asyncio.create_task(_keep_alive(response))
             try:
                 while events := await turn.read():
-                    await response.write("".join(map(frame, events)).encode())
+                    await response.write("".join(map(encode_event, events)).encode())
             finally:
                 keeping_alive.cancel()
     finally:
@@ -45,19 +45,19 @@ async def stream(call: Call, conversation: str | None, request: Request) -> web.
     return response
 
 
-async def _request(call: Call) -> tuple[str | None, Request]:
+async def _request(call: ApiCall) -> tuple[str | None, Request]:
     body = await inputs.json_object(call.request)
     text, conversation = inputs.string(body, "text"), inputs.string(body, "conversationId")
     opening, resume = body.get("opening") is True, body.get("resume") is True
     if opening and not conversation:
-        raise Refusal(400, "an opening needs a conversationId")
+        raise ApiError(400, "an opening needs a conversationId")
     if resume and not conversation:
-        raise Refusal(400, "a resumed turn needs a conversationId")
+        raise ApiError(400, "a resumed turn needs a conversationId")
     if not (text or opening or resume):
-        raise Refusal(400, "missing text")
+        raise ApiError(400, "missing text")
     conversation = conversation and inputs.conversation_id(conversation)
     if text:  # a flag never costs the person their message
-        return conversation, Message(inputs.storable("text", text))
+        return conversation, Message(inputs.valid_text("text", text))
     return conversation, Resume() if resume else Opening()
 
 

@@ -9,8 +9,8 @@ from aiohttp import web
 
 from mercury_bot.channel import language_name
 
-from .replies import Refusal, ok
-from .surface import SURFACE, client_of
+from .api_call import STATE, client_of
+from .responses import ApiError, ok
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -48,7 +48,7 @@ def read_assets(folder: Traversable | None = None) -> dict[str, Asset]:
 @routes.get("/app/{path:.+}")
 async def serve(request: web.Request) -> web.Response:
     if not (asset := request.app[ASSETS].get(request.match_info.get("path", "index.html"))):
-        raise Refusal(404, "not found")
+        raise ApiError(404, "not found")
     headers = HEADERS | {"ETag": asset.etag}
     if request.headers.get("If-None-Match") == asset.etag:
         return web.Response(status=304, headers=headers)
@@ -57,7 +57,7 @@ async def serve(request: web.Request) -> web.Response:
 
 @routes.get("/strings")
 async def strings(request: web.Request) -> web.Response:
-    instance = request.app[SURFACE].mercury.people.instance
+    instance = request.app[STATE].mercury.people.instance
     catalog, catalogs = instance.catalog(client_of(request), request.query.get("language")), instance.catalogs
     names = {tag: language_name(tag, catalogs.best([tag]).locale) for tag in catalogs.languages}
     response = ok(language=catalog.language, languages=names, strings=catalog.strings)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from mercury_bot.channel import Host
 
-from ..chat.runtime import running, settings_to_run
-from .settings import SlackSettings
+from ..chat.config import enabled_settings
+from ..chat.runtime import running
+from .config import SlackSettings
 
 if TYPE_CHECKING:
     from .adapter import Slack
@@ -22,7 +23,7 @@ def _adapter() -> "type[Slack]":
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
-    settings = settings_to_run(host.section, SlackSettings)
+    settings = enabled_settings(host.section, SlackSettings)
     adapter = await asyncio.to_thread(
         lambda: _adapter()(settings, {each.name for each in host.mercury.commands})
     )

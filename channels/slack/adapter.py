@@ -11,8 +11,7 @@ from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 
 from mercury_bot.channel import Client, Standing
 
-from ..chat.cache import Recent
-from ..chat.downloads import download, hosts
+from ..chat.downloads import download, host_filter
 from ..chat.markdown import SLACK
 from ..chat.platform import (
     UPLOAD_SECONDS,
@@ -26,11 +25,11 @@ from ..chat.platform import (
     Undeliverable,
     Unreachable,
 )
+from ..chat.rate_limits import LookupCache
 from .api import content, new_client, translated_errors
-from .hearing import bolt_app
-from .payloads import Installation, user_of
-from .settings import SlackSettings
-from .streams import Streams
+from .config import SlackSettings
+from .events import Installation, bolt_app, user_of
+from .streaming import Streams
 
 log = logging.getLogger(__name__)
 
@@ -48,25 +47,25 @@ class Slack(Platform):
         self._client = new_client(settings)
         self._uploader = new_client(settings, UPLOAD_SECONDS)
         self._streams = Streams(self._client)
-        self._users = Recent(self._fetch_user)
-        self._rooms = Recent(self._is_ours)
-        self._home = Installation("", "")
+        self._users = LookupCache(self._fetch_user)
+        self._rooms = LookupCache(self._is_internal_channel)
+        self._install = Installation("", "")
         self._app: AsyncApp | None = None
 
     async def listen(self, receiver: Receiver) -> None:
         with translated_errors():
             me = await self._client.auth_test()
-        self._home = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
+        self._install = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
         self._app = await asyncio.to_thread(
-            bolt_app, self._settings, self._client, self._home, receiver, self._commands
+            bolt_app, self._settings, self._client, self._install, receiver, self._commands
         )
         if not self._settings.app_token:
             receiver.connected()
             await asyncio.Future()
-        async with receiver.alone(platform_keeps_events=False):
-            await self._hold_the_socket(receiver)
+        async with receiver.listener_lock(platform_keeps_events=False):
+            await self._run_socket_mode(receiver)
 
-    async def _hold_the_socket(self, receiver: Receiver) -> None:
+    async def _run_socket_mode(self, receiver: Receiver) -> None:
         assert self._app
         assert self._settings.app_token
         socket = AsyncSocketModeHandler(self._app, self._settings.app_token.get_secret_value())
@@ -98,14 +97,14 @@ class Slack(Platform):
         app.router.add_post(EVENTS_PATH, events)
 
     async def standing(self, account: str) -> Standing:
-        if not self._home.team:
+        if not self._install.team:
             raise Unreachable("not connected")
-        if account != self._home.account(user_of(account)):
+        if account != self._install.account(user_of(account)):
             return Standing.STRANGER
         user, settings = await self._users.get(user_of(account)), self._settings
         enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
-        is_inside = user.get("team_id") == self._home.team or (
-            enterprise and enterprise == self._home.enterprise
+        is_inside = user.get("team_id") == self._install.team or (
+            enterprise and enterprise == self._install.enterprise
         )
         is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
         if not user or user.get("deleted") or user.get("is_bot"):
@@ -132,7 +131,7 @@ class Slack(Platform):
 
     async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
         if message.is_draft and place.thread and place.asker:
-            team = (await self._users.get(place.asker)).get("team_id") or self._home.team
+            team = (await self._users.get(place.asker)).get("team_id") or self._install.team
             if started := await self._streams.start(place, message.part.markup, team):
                 return "/".join(started)
         with translated_errors():
@@ -147,7 +146,7 @@ class Slack(Platform):
 
     async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
         channel, ts = message_id.split("/")
-        if await self._streams.carry_on(channel, ts, message):
+        if await self._streams.update(channel, ts, message):
             return
         try:
             with translated_errors():
@@ -165,7 +164,7 @@ class Slack(Platform):
         with translated_errors():
             await self._client.chat_delete(channel=channel, ts=ts)
 
-    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+    async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         place = incoming.place
         # A command's address works in chats that Mercury is not in, for half an hour.
         if incoming.interaction and not incoming.press and await _respond(incoming.interaction, message):
@@ -189,13 +188,13 @@ class Slack(Platform):
                 thread_ts=None if incoming.place.is_room else incoming.place.thread,
             )
 
-    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         with translated_errors():
             found = (await self._client.files_info(file=file.handle))["file"]
         return await download(
             found.get("url_private_download") or found.get("url_private") or "",
-            hosts(self._settings.api_url, "slack.com", "slack-gov.com"),
-            most_bytes,
+            host_filter(self._settings.api_url, "slack.com", "slack-gov.com"),
+            max_bytes,
             {"Authorization": f"Bearer {self._client.token}"},
             may_be_html=found.get("filetype") == "html",  # Slack refuses a token with a page and status 200
         )
@@ -203,7 +202,7 @@ class Slack(Platform):
     async def show_busy(self, place: Place, status: str) -> None:
         await self._set_status(place, "processing", status)
 
-    async def finish(self, incoming: Incoming, whispered: bool) -> None:
+    async def finish(self, incoming: Incoming, was_private: bool) -> None:
         await self._set_status(incoming.place, "active", "")
 
     def shows_status(self, place: Place) -> bool:
@@ -232,7 +231,7 @@ class Slack(Platform):
             log.warning("slack: %s cannot be looked up, and counts as a stranger: %s", user, error)
             return {}
 
-    async def _is_ours(self, channel: str) -> bool:
+    async def _is_internal_channel(self, channel: str) -> bool:
         try:
             with translated_errors():
                 room = (await self._client.conversations_info(channel=channel))["channel"]

@@ -10,11 +10,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from mercury_bot.channel import shorten
 
-from ..chat.platform import BadMarkup, MessageGone, Outgoing, SlowDown, Undeliverable, Unreachable
-from .settings import SlackSettings
+from ..chat.platform import BadMarkup, MessageGone, Outgoing, RateLimitHit, Undeliverable, Unreachable
+from .config import SlackSettings
 
-LONGEST_SECTION = 3000
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+MAX_SECTION_CHARS = 3000
+_TRANSIENT = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _BAD_TOKEN = (
     "invalid_auth",
     "not_authed",
@@ -42,12 +42,12 @@ def translated_errors() -> Iterator[None]:
         data = getattr(response, "data", None)
         code = data.get("error", "") if isinstance(data, dict) else ""
         if getattr(response, "status_code", None) == 429 or code in ("ratelimited", "rate_limited"):
-            raise SlowDown(float(response.headers.get("Retry-After", 1))) from None
+            raise RateLimitHit(float(response.headers.get("Retry-After", 1))) from None
         if code in _BAD_TOKEN:
             raise Unreachable(
                 f"Slack refused a token ({code}). Check SLACK_BOT_TOKEN and SLACK_APP_TOKEN."
             ) from None
-        if not code or code in _PASSING:
+        if not code or code in _TRANSIENT:
             raise Unreachable(code or "Slack's answer could not be read") from None
         if code == "missing_scope":
             raise Undeliverable(
@@ -69,7 +69,7 @@ def content(message: Outgoing) -> dict[str, Any]:
     plain = message.part.plain
     blocks: list[dict[str, Any]] = [{"type": "markdown", "text": message.part.markup}]
     if message.as_plain:
-        pieces = (plain[at : at + LONGEST_SECTION] for at in range(0, len(plain), LONGEST_SECTION))
+        pieces = (plain[at : at + MAX_SECTION_CHARS] for at in range(0, len(plain), MAX_SECTION_CHARS))
         blocks = [{"type": "section", "text": _plain_text(piece)} for piece in pieces]
     if message.link:
         blocks.append(

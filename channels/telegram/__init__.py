@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from mercury_bot.channel import ConfigError, Host
 
-from ..chat.runtime import running, settings_to_run
-from .settings import TelegramSettings
+from ..chat.config import enabled_settings
+from ..chat.runtime import running
+from .config import TelegramSettings
 
 if TYPE_CHECKING:
     from .adapter import Telegram
@@ -22,7 +23,7 @@ def _adapter() -> "type[Telegram]":
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
-    settings = settings_to_run(host.section, TelegramSettings)
+    settings = enabled_settings(host.section, TelegramSettings)
     if settings.webhook and not host.mercury.settings.server.public_url:
         raise ConfigError("A Telegram webhook needs HTTP_SURFACE_PUBLIC_URL.")
     adapter = await asyncio.to_thread(lambda: _adapter()(settings, host.mercury))

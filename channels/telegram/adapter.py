@@ -23,7 +23,7 @@ from telegram.request import HTTPXRequest
 
 from mercury_bot.channel import Client, Flaw, Mercury, Standing, StoreError, Unreadable, shorten
 
-from ..chat import moves
+from ..chat.inbox import record_migration, room_ids
 from ..chat.markdown import TELEGRAM, Part
 from ..chat.platform import (
     UPLOAD_SECONDS,
@@ -33,16 +33,16 @@ from ..chat.platform import (
     Outgoing,
     Place,
     Platform,
+    RateLimitHit,
     Receiver,
     Sender,
     SharedFile,
-    SlowDown,
     Undeliverable,
     Unreachable,
 )
+from .config import TelegramSettings
 from .files import fetch
-from .settings import TelegramSettings
-from .updates import WANTED, incoming_from
+from .updates import ALLOWED_UPDATES, incoming_from
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +51,10 @@ T = TypeVar("T")
 WEBHOOK_PATH = "/telegram/webhook"
 POLL_SECONDS = 25
 STORING_SECONDS = 3
-LONGEST_ALERT = 199
+MAX_ALERT_CHARS = 199
 
 
-class Upgraded(MessageGone):
+class GroupMigrated(MessageGone):
     """The group has become a supergroup. Its old messages cannot be changed."""
 
     def __init__(self, new_chat: int) -> None:
@@ -77,15 +77,15 @@ def translated_errors(bot: Bot) -> Iterator[None]:
     """The causes are cut off, since they can hold the token."""
     try:
         yield
-    except error.RetryAfter as told:
-        wait = told.retry_after
-        raise SlowDown(wait.total_seconds() if isinstance(wait, timedelta) else wait) from None
+    except error.RetryAfter as limited:
+        wait = limited.retry_after
+        raise RateLimitHit(wait.total_seconds() if isinstance(wait, timedelta) else wait) from None
     except error.InvalidToken:
         raise Unreachable("Telegram refused the bot token. Check TELEGRAM_BOT_TOKEN.") from None
     except error.Conflict:
         raise Unreachable("another program is polling with this bot token. Stop it.") from None
-    except error.ChatMigrated as told:
-        raise Upgraded(told.new_chat_id) from None
+    except error.ChatMigrated as migrated:
+        raise GroupMigrated(migrated.new_chat_id) from None
     except error.TelegramError as failure:
         reason = failure.message.replace(bot.token, "[token]")
         if not isinstance(failure, error.BadRequest | error.Forbidden):
@@ -120,7 +120,7 @@ class Telegram(Platform):
                 await asyncio.Future()
             storing: dict[int, asyncio.Task[None]] = {}
             try:
-                async with receiver.alone():
+                async with receiver.listener_lock():
                     await self._poll(receiver, storing)
             finally:
                 for task in storing.values():
@@ -128,7 +128,7 @@ class Telegram(Platform):
 
     async def _poll(self, receiver: Receiver, storing: dict[int, asyncio.Task[None]]) -> None:
         """The library's own loop confirms updates while they are only in memory."""
-        asking: dict[str, Any] = {"timeout": POLL_SECONDS, "allowed_updates": WANTED}
+        asking: dict[str, Any] = {"timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
         confirming: dict[str, int] = {}
         while True:
             try:
@@ -143,7 +143,7 @@ class Telegram(Platform):
             receiver.connected()
             for update in updates:
                 if update["update_id"] not in storing:
-                    storing[update["update_id"]] = asyncio.create_task(self._hand_over(update, receiver))
+                    storing[update["update_id"]] = asyncio.create_task(self._receive(update, receiver))
             confirming = {}
             # While the database is away, polling goes on and confirms nothing, so that everyone is heard.
             if storing and not (await asyncio.wait(storing.values(), timeout=STORING_SECONDS))[1]:
@@ -160,7 +160,7 @@ class Telegram(Platform):
                 raise web.HTTPForbidden
             if not self._is_set_up:
                 raise web.HTTPServiceUnavailable
-            await asyncio.shield(self._hand_over(await request.json(), receiver))
+            await asyncio.shield(self._receive(await request.json(), receiver))
             return web.Response()
 
         app.router.add_post(WEBHOOK_PATH, webhook)
@@ -173,7 +173,7 @@ class Telegram(Platform):
         client = Client((incoming.language,))
         if not incoming.place.is_room:
             return Sender(incoming.name, client)
-        ids = await self._mercury.database.read(moves.ids_of, self.name, incoming.place.chat)
+        ids = await self._mercury.database.read(room_ids, self.name, incoming.place.chat)
         listed = any(int(chat) in self._settings.allowed_chats for chat in ids)
         return Sender(incoming.name, client, listed, listed, first_chat=ids[0])
 
@@ -181,7 +181,7 @@ class Telegram(Platform):
         return Place(account.removeprefix("telegram:"))
 
     async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
-        sent = await self._following_upgrade(
+        sent = await self._following_migration(
             place,
             lambda there: self._bot.send_message(
                 there.chat, reply_parameters=_quoted(there), **_topic(there), **_content(message)
@@ -192,18 +192,18 @@ class Telegram(Platform):
 
     async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
         with translated_errors(self._bot):
-            await self._bot.edit_message_text(**_located(place, message_id), **_content(message))
+            await self._bot.edit_message_text(**_message_ref(place, message_id), **_content(message))
 
     async def delete(self, place: Place, message_id: str) -> None:
         with translated_errors(self._bot):
-            await self._bot.delete_message(**_located(place, message_id))
+            await self._bot.delete_message(**_message_ref(place, message_id))
 
-    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+    async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         if not incoming.interaction or message.link:
-            return await super().whisper(incoming, message, nonce)
+            return await super().send_private(incoming, message, nonce)
         with translated_errors(self._bot), suppress(error.BadRequest):  # too late to tell them
             await self._bot.answer_callback_query(
-                incoming.interaction, shorten(message.part.plain, LONGEST_ALERT), show_alert=True
+                incoming.interaction, shorten(message.part.plain, MAX_ALERT_CHARS), show_alert=True
             )
 
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
@@ -218,7 +218,7 @@ class Telegram(Platform):
                 **_topic(place),
             )
 
-    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         try:
             with translated_errors(self._bot):
                 # Raw, since `get_file` looks for the path on this machine's disk.
@@ -227,7 +227,7 @@ class Telegram(Platform):
             if "too big" in str(refused):
                 raise Unreadable(Flaw.TOO_LARGE) from None
             raise
-        return await fetch(self._settings, found.get("file_path", ""), most_bytes)
+        return await fetch(self._settings, found.get("file_path", ""), max_bytes)
 
     async def acknowledge(self, incoming: Incoming) -> None:
         if incoming.interaction:
@@ -235,7 +235,7 @@ class Telegram(Platform):
                 await self._bot.answer_callback_query(incoming.interaction)
 
     async def show_busy(self, place: Place, status: str) -> None:
-        await self._following_upgrade(
+        await self._following_migration(
             place, lambda there: self._bot.send_chat_action(there.chat, "typing", **_topic(there))
         )
 
@@ -262,16 +262,16 @@ class Telegram(Platform):
     async def close(self) -> None:
         await self._bot.shutdown()
 
-    async def _following_upgrade(self, place: Place, call: Callable[[Place], Awaitable[T]]) -> T:
+    async def _following_migration(self, place: Place, call: Callable[[Place], Awaitable[T]]) -> T:
         """A reminder or a waiting reply can still have a group's old id."""
         try:
             with translated_errors(self._bot):
                 return await call(place)
-        except Upgraded as upgraded:
-            supergroup = replace(place, chat=upgraded.new_chat, reply_to=None)
+        except GroupMigrated as migrated:
+            supergroup = replace(place, chat=migrated.new_chat, reply_to=None)
         # Telegram drops its announcement of the upgrade if Mercury is away for a day.
         with suppress(StoreError):
-            await self._mercury.database.write(moves.record, self.name, place.chat, supergroup.chat)
+            await self._mercury.database.write(record_migration, self.name, place.chat, supergroup.chat)
         with translated_errors(self._bot):
             return await call(supergroup)
 
@@ -282,7 +282,9 @@ class Telegram(Platform):
         if self._settings.webhook:
             url = f"{(mercury.settings.server.public_url or '').rstrip('/')}{WEBHOOK_PATH}"
             # One at a time keeps them in order.
-            await bot.set_webhook(url, max_connections=1, allowed_updates=WANTED, secret_token=self._secret)
+            await bot.set_webhook(
+                url, max_connections=1, allowed_updates=ALLOWED_UPDATES, secret_token=self._secret
+            )
         else:
             await bot.delete_webhook()
         try:
@@ -296,7 +298,7 @@ class Telegram(Platform):
             log.warning("telegram: the command menu could not be set: %s", failure.message)
         self._is_set_up = True
 
-    async def _hand_over(self, update: dict[str, Any], receiver: Receiver) -> None:
+    async def _receive(self, update: dict[str, Any], receiver: Receiver) -> None:
         try:
             incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot, self._mercury.commands)
         except Exception as failure:  # it would come back for ever, and hold up the rest
@@ -306,7 +308,7 @@ class Telegram(Platform):
             await receiver.receive(incoming)
 
 
-def _located(place: Place, message_id: str) -> dict[str, Any]:
+def _message_ref(place: Place, message_id: str) -> dict[str, Any]:
     chat, _, number = message_id.rpartition("/")
     return {"chat_id": chat or place.chat, "message_id": int(number)}
 

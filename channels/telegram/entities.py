@@ -8,7 +8,7 @@ from telegram import Message, MessageEntity
 from mercury_bot.channel import paragraphs
 
 from ..chat.quoting import quoted, with_code
-from .rich import RichMarkdown, blocks_of, code_block
+from .rich_messages import RichMarkdown, blocks_of, code_block
 
 QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 CODE = (MessageEntity.PRE, MessageEntity.CODE)

@@ -11,10 +11,10 @@ from telegram import Message
 
 from mercury_bot.channel import Flaw, Unreadable
 
-from ..chat.downloads import download, hosts
+from ..chat.downloads import download, host_filter
 from ..chat.platform import SharedFile, Undeliverable
-from .rich import Block, all_blocks, blocks_of
-from .settings import TelegramSettings
+from .config import TelegramSettings
+from .rich_messages import Block, all_blocks, blocks_of
 
 # By the field that holds it, the name for a file that has none.
 DEFAULT_NAMES = {
@@ -45,26 +45,26 @@ def _files_held_by(holder: Block) -> Iterator[SharedFile]:
             yield SharedFile(name, file["file_id"], file.get("mime_type", ""), file.get("file_size", 0))
 
 
-async def fetch(settings: TelegramSettings, file_path: str, most_bytes: int) -> bytes:
+async def fetch(settings: TelegramSettings, file_path: str, max_bytes: int) -> bytes:
     """`file_path` is what `getFile` gave. A server run with --local gives a path on its own disk."""
     assert settings.bot_token
     token, disk_problem = settings.bot_token.get_secret_value(), ""
     if settings.is_self_hosted and Path(file_path).is_absolute():
         try:
-            return await asyncio.to_thread(_read, Path(file_path), token, most_bytes)
+            return await asyncio.to_thread(_read, Path(file_path), token, max_bytes)
         except OSError as error:  # a web server in front of it may serve the file instead
             shown = file_path.replace(token.partition(":")[2] or token, "[token]")
             disk_problem = f"{shown} cannot be read ({error.strerror}), and "
     address = f"{settings.api_url.rstrip('/')}/file/bot{token}/{file_path}"
     try:
-        return await download(address, hosts(settings.api_url), most_bytes)
+        return await download(address, host_filter(settings.api_url), max_bytes)
     except Undeliverable as error:
         if not settings.is_self_hosted:
             raise
         raise Undeliverable(f"{disk_problem}its download failed ({error}). {SELF_HOSTED_FIX}.") from None
 
 
-def _read(path: Path, token: str, most_bytes: int) -> bytes:
+def _read(path: Path, token: str, max_bytes: int) -> bytes:
     """The server keeps a bot's files as FOLDER/TOKEN/KIND/NAME. It must not get Mercury to read any other."""
     bots_folder = path.parent.parent
     # The server writes ~ for the colon on a file system that takes none.
@@ -80,7 +80,7 @@ def _read(path: Path, token: str, most_bytes: int) -> bytes:
         found = os.fstat(opened)
         if not stat.S_ISREG(found.st_mode):
             raise Undeliverable("the Bot API server named something that is not a plain file")
-        if found.st_size > most_bytes:
+        if found.st_size > max_bytes:
             raise Unreadable(Flaw.TOO_LARGE)
         with open(opened, "rb", closefd=False) as file:
             return file.read(found.st_size)

@@ -12,12 +12,12 @@ from ..chat.platform import Incoming, Place
 from ..chat.quoting import quoted
 from .entities import CODE, QUOTES, marked_text
 from .files import files_in
-from .rich import blocks_of
+from .rich_messages import blocks_of
 
 log = logging.getLogger(__name__)
 
 # Telegram remembers the last list that it was given, so it is always given this one.
-WANTED = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
+ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
 _CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
 
@@ -33,7 +33,7 @@ def incoming_from(update: Update, me: User, commands: Commands) -> Incoming | No
         log.info("telegram: Mercury is now %s in the chat %s.", change.new_chat_member.status, change.chat.id)
     if (query := update.callback_query) and query.message and query.data:
         place = _place(query.message.chat, query.message if isinstance(query.message, Message) else None)
-        return _from(
+        return _incoming(
             query.from_user, f"{me.id}/press/{query.id}", place, press=query.data, interaction=query.id
         )
     return _message(update.message, me, commands) if update.message else None
@@ -74,12 +74,12 @@ def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
         if command and command[2] and command[2].lower() != (me.username or "").lower():
             return None
         is_addressed |= bool(command or _mention(me).search(written))
-        text = _without_address(written, me, bool(files))
+        text = _without_mention(written, me, bool(files))
         # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
         if not (commands.match(text) or is_code_or_token(text)):
-            text = _without_address(marked_text(message, QUOTES + CODE), me, bool(files))
+            text = _without_mention(marked_text(message, QUOTES + CODE), me, bool(files))
     key = f"{me.id}/{message.chat_id}/{message.message_id}"
-    incoming = _from(user, key, place, text=text, is_addressed=is_addressed)
+    incoming = _incoming(user, key, place, text=text, is_addressed=is_addressed)
     return replace(incoming, files=files, album=message.media_group_id)
 
 
@@ -87,7 +87,7 @@ def _mention(me: User) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)@{me.username}\b[,:]?", re.IGNORECASE)
 
 
-def _without_address(text: str, me: User, has_files: bool) -> str:
+def _without_mention(text: str, me: User, has_files: bool) -> str:
     if command := _COMMAND.match(text):
         argument = text[command.end() :]
         # A t.me link with a code arrives as "/start CODE".
@@ -103,7 +103,7 @@ def _place(chat: Chat, message: Message | None) -> Place:
     )
 
 
-def _from(
+def _incoming(
     user: User,
     key: str,
     place: Place,

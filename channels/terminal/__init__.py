@@ -28,7 +28,7 @@ def chat(
     """Talk to Mercury in this terminal."""
     from .interactive import chat_until_done
 
-    _check(account, conversation)
+    _validate_options(account, conversation)
     raise typer.Exit(asyncio.run(chat_until_done(account, conversation)))
 
 
@@ -42,9 +42,9 @@ def run(
     advise: Annotated[bool, typer.Option("--advise", help="Have the advisor write a note first.")] = False,
 ) -> None:
     """Print one answer. Exits with 1 if there is none."""
-    from .headless import answer_once
+    from .turn_runner import answer_once
 
-    _check(account, conversation)
+    _validate_options(account, conversation)
     if message == "-":
         message = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     if not message.strip():
@@ -62,7 +62,7 @@ def memory(
     run(" ".join(("/memory", *(words or ()))), account)
 
 
-def _check(account: str | None, conversation: str | None) -> None:
+def _validate_options(account: str | None, conversation: str | None) -> None:
     from mercury_bot.channel import CONVERSATION_KEY, is_account
 
     if account is not None and not is_account(account):

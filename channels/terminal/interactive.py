@@ -6,20 +6,33 @@ import os
 import sys
 import termios
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.completion import WordCompleter
 from rich.console import Console
 from rich.logging import RichHandler
 
-from mercury_bot.channel import Caller, Mercury, Message, Opening, TurnContext, load_config, open_mercury
+from mercury_bot.channel import (
+    Caller,
+    Mercury,
+    Message,
+    NotAdmitted,
+    Opening,
+    Origin,
+    TurnContext,
+    clock,
+    load_config,
+    open_mercury,
+)
 
-from .arrivals import Arrivals
-from .seat import CHANNEL, Seat
+from .turn_runner import CHANNEL, TurnRunner
 from .views import MarkdownView, PlainView, printable
 
-LEAVE = ("/exit", "/quit")
+EXIT_COMMANDS = ("/exit", "/quit")
+POLL_SECONDS = 2
+LOOK_BACK = 20
 
 
 async def chat_until_done(account: str | None, conversation: str) -> int:
@@ -32,28 +45,28 @@ async def chat_until_done(account: str | None, conversation: str) -> int:
         )
     async with open_mercury(load_config(os.environ)) as mercury:
         await mercury.sessions.start()
-        seat = Seat(mercury, account, conversation)
-        caller = await seat.caller()
+        runner = TurnRunner(mercury, account, conversation)
+        caller = await runner.caller()
         if mercury.settings.model.is_starter:
             print(mercury.starter_hint(caller.catalog), file=sys.stderr)
         if at_keyboard:
             console.print(
                 caller.say("/help lists the commands. Ctrl-C stops an answer; Ctrl-D leaves."), style="dim"
             )
-            if not await _show_last_exchange(await seat.context(), conversation, console):
+            if not await _show_last_exchange(await runner.context(), conversation, console):
                 with _no_echo(), MarkdownView(console, caller.catalog) as view:
-                    await seat.send(view, Opening())
+                    await runner.send(view, Opening())
             mercury.scheduler.start(CHANNEL)
-        arrivals = Arrivals(mercury, caller, conversation, console)
-        async for line in _typed(mercury, caller, arrivals) if at_keyboard else _piped():
-            if line.strip() in LEAVE:
+        watcher = ReminderWatcher(mercury, caller, conversation, console)
+        async for line in _keyboard_lines(mercury, caller, watcher) if at_keyboard else _piped_lines():
+            if line.strip() in EXIT_COMMANDS:
                 break
-            caller = arrivals.caller = await seat.caller()
+            caller = watcher.caller = await runner.caller()
             if line.strip() and at_keyboard:
                 with _no_echo(), MarkdownView(console, caller.catalog) as view:
-                    await seat.send(view, Message(line))
+                    await runner.send(view, Message(line))
             elif line.strip():
-                status = await seat.send(PlainView(caller.catalog), Message(line)) or status
+                status = await runner.send(PlainView(caller.catalog), Message(line)) or status
     return status
 
 
@@ -79,7 +92,7 @@ async def _show_last_exchange(context: TurnContext, conversation: str, console: 
     return bool(tail.entries)
 
 
-async def _typed(mercury: Mercury, caller: Caller, arrivals: Arrivals) -> AsyncIterator[str]:
+async def _keyboard_lines(mercury: Mercury, caller: Caller, watcher: "ReminderWatcher") -> AsyncIterator[str]:
     summaries = {
         f"/{command.name}": caller.say(command.summary)
         for command in mercury.commands.for_roles(caller.roles)
@@ -88,13 +101,46 @@ async def _typed(mercury: Mercury, caller: Caller, arrivals: Arrivals) -> AsyncI
     session: PromptSession[str] = PromptSession("> ", completer=completer, reserve_space_for_menu=4)
     while True:
         try:
-            yield await session.prompt_async(pre_run=lambda: arrivals.watch(session.app))
+            yield await session.prompt_async(pre_run=lambda: watcher.watch(session.app))
         except KeyboardInterrupt:
             continue
         except EOFError:
             return
 
 
-async def _piped() -> AsyncIterator[str]:
+async def _piped_lines() -> AsyncIterator[str]:
     while line := await asyncio.to_thread(sys.stdin.buffer.readline):
         yield line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+
+
+class ReminderWatcher:
+    def __init__(self, mercury: Mercury, caller: Caller, conversation: str, console: Console) -> None:
+        self._mercury = mercury
+        self.caller = caller
+        self._conversation = conversation
+        self._console = console
+        self._began_at = clock.now()
+        self._seen = 0
+
+    def watch(self, prompt: Application[str]) -> None:
+        """Until that prompt has its line."""
+        prompt.create_background_task(self._poll())
+
+    async def _poll(self) -> None:
+        waiting_since = clock.now()
+        with suppress(NotAdmitted):  # their next line says why
+            while True:
+                await self._show_new(self.caller, waiting_since)
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def _show_new(self, caller: Caller, waiting_since: int) -> None:
+        context = await TurnContext.open(self._mercury, Origin(caller, CHANNEL, None))
+        transcript = context.archive.transcript(self._conversation)
+        for position, entry in (await transcript.page(LOOK_BACK, backwards=True)).entries:
+            # An answer from before this prompt was shown as it streamed.
+            since = self._began_at if entry.delivery else waiting_since
+            if position > self._seen and entry.role == "assistant" and entry.created_at > since:
+                self._seen = position
+                async with in_terminal():
+                    with MarkdownView(self._console, caller.catalog) as view:
+                        view.write(entry.content)

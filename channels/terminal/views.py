@@ -19,7 +19,7 @@ from ..chat.markdown.parser import tokens_of
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 THOUGHT_CHARS = 70
 # A longer block is drawn as plain text while it streams, and longer code has no colours.
-LONGEST_STYLED = 20_000
+MAX_STYLED_CHARS = 20_000
 
 
 def printable(text: str) -> str:
@@ -40,7 +40,7 @@ def request_text(request: events.Pending | events.Login, catalog: Catalog) -> st
     return printable("\n".join((request.summary, "", how, *choices)))
 
 
-def _saved(file: events.File | None) -> list[str]:
+def _save_file(file: events.File | None) -> list[str]:
     """Where it went: the working folder, under a name that was free."""
     if not file:
         return []
@@ -73,7 +73,7 @@ class PlainView:
                 print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
                 print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
-                for notice in (*event.notices, *_saved(event.file)):
+                for notice in (*event.notices, *_save_file(event.file)):
                     print(printable(notice), file=sys.stderr)
             case events.Failure():
                 print(event.message, file=sys.stderr)
@@ -100,7 +100,7 @@ class MarkdownView:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        self._settle(len(self._open_block))
+        self._flush(len(self._open_block))
         self._live.stop()
 
     def show(self, event: events.Event) -> None:
@@ -113,14 +113,14 @@ class MarkdownView:
             case events.Status():
                 self._busy(event.text)
             case events.ToolStart():
-                self._settle(len(self._open_block))
+                self._flush(len(self._open_block))
                 self._tools[event.call_id] = event
                 self._busy(event.label)
             case events.ToolFinish():
                 self._console.print(tool_line(self._tools[event.call_id], event.outcome), style="dim")
                 self._busy("")
             case events.Advice():
-                self._settle(len(self._open_block))
+                self._flush(len(self._open_block))
                 self._console.print(f"[advisor] {printable(event.text)}", style="dim")
             case events.Pending() | events.Login():
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
@@ -128,11 +128,12 @@ class MarkdownView:
                 unseen = [] if self._streamed or event.pending_note else [event.text]
                 self.write(
                     "".join(
-                        f"\n\n{text}" for text in (*unseen, *event.notices, *map(literal, _saved(event.file)))
+                        f"\n\n{text}"
+                        for text in (*unseen, *event.notices, *map(literal, _save_file(event.file)))
                     )
                 )
             case events.Failure():
-                self._settle(len(self._open_block))
+                self._flush(len(self._open_block))
                 self._console.print(event.message + "\n", style="red")
 
     def write(self, chunk: str) -> None:
@@ -143,9 +144,9 @@ class MarkdownView:
             lines = self._open_block.split("\n")[:-1]
             tokens = tokens_of("\n".join(lines)) or ()
             starts = [token.map[0] for token in tokens if token.level == 0 and token.map]
-            self._settle(sum(len(line) + 1 for line in lines[: starts[-1]]) if starts else 0)
+            self._flush(sum(len(line) + 1 for line in lines[: starts[-1]]) if starts else 0)
 
-    def _settle(self, size: int) -> None:
+    def _flush(self, size: int) -> None:
         finished, self._open_block = self._open_block[:size], self._open_block[size:]
         # Parsing a long block again for each of its lines would take quadratic time.
         self._next_parse_at = len(self._open_block) * 9 // 8
@@ -160,7 +161,7 @@ class MarkdownView:
         block, (width, height) = self._open_block, self._console.size
         if not block.strip():
             return self._spinner
-        shown = _markdown(block) if len(block) <= LONGEST_STYLED else Text(block[-width * height :])
+        shown = _markdown(block) if len(block) <= MAX_STYLED_CHARS else Text(block[-width * height :])
         lines = self._console.render_lines(shown, pad=False)
         return SegmentLines(lines[-(height - 2) :], new_lines=True)
 
@@ -169,7 +170,7 @@ def _markdown(text: str) -> RenderableType:
     if (tokens := tokens_of(text)) is None:
         return Text(text)
     for token in tokens:
-        if len(token.content) > LONGEST_STYLED:
+        if len(token.content) > MAX_STYLED_CHARS:
             token.info = ""  # some highlighters take quadratic time
     # Addresses are spelled out, so a link cannot pass for another.
     rendered = Markdown("", hyperlinks=False)

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from mercury_bot.channels.http.checks import examine
+from mercury_bot.channels.http import doctor_checks
 from yarl import URL
 
 from mercury_bot.auth.claims import TokenRefused, account_of, matches_issuer, open_issuer_warnings, scopes_for
@@ -136,7 +136,7 @@ async def test_doctor_and_the_start_up_log_warn_of_an_open_issuer(start, environ
 
     async def doctor(**more):
         root = await asyncio.to_thread(config.load, environ | more)
-        findings = examine(root.child("channels").child("http"), root.read(Settings))
+        findings = doctor_checks(root.child("channels").child("http"), root.read(Settings))
         return [each.level async for each in findings if "Anyone with" in each.text or each.level == "fail"]
 
     assert await doctor() == ["warn"]

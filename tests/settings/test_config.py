@@ -2,10 +2,10 @@ import re
 from pathlib import Path
 
 import pytest
-from mercury_bot.channels.discord.settings import DiscordSettings
-from mercury_bot.channels.http.surface import HttpSettings
-from mercury_bot.channels.slack.settings import SlackSettings
-from mercury_bot.channels.telegram.settings import TelegramSettings
+from mercury_bot.channels.discord.config import DiscordSettings
+from mercury_bot.channels.http.api_call import HttpSettings
+from mercury_bot.channels.slack.config import SlackSettings
+from mercury_bot.channels.telegram.config import TelegramSettings
 
 from mercury_bot.settings import ConfigError, Env, Settings, Table, config
 from mercury_bot.settings.schema import STARTER_MODEL

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from .tree import Block, Run
+from .parser import Block, Run
 
-GAP = "\u200b"
+ZWSP = "\u200b"
 """A zero-width space: it breaks up markup and mentions without showing."""
 
 _MENTION = re.compile(r"((?<![A-Za-z0-9])@(?:\w+|$))")
@@ -24,12 +24,12 @@ class Dialect:
     write: Callable[[Block], str]
     limit: int
     size: Callable[[str], int]
-    most_entities: int | None = None
+    max_entities: int | None = None
 
 
-def defuse(text: str) -> str:
+def disable_mentions(text: str) -> str:
     """For text sent with no markup, in which nothing can be set as code."""
-    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{GAP}", _PING.sub(rf"\1{GAP}", text))
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{ZWSP}", _PING.sub(rf"\1{ZWSP}", text))
 
 
 def _mentions_as_code(runs: Sequence[Run]) -> Iterator[Run]:
@@ -61,8 +61,8 @@ def _telegram(block: Block) -> str:
 
 def _markdown(block: Block, link: Callable[[Run], str]) -> str:
     if block.language is not None:
-        code = re.sub("`(?=``)", f"`{GAP}", block.text)
-        return _PING.sub(rf"\1{GAP}", f"```{block.language}\n{code}\n```")
+        code = re.sub("`(?=``)", f"`{ZWSP}", block.text)
+        return _PING.sub(rf"\1{ZWSP}", f"```{block.language}\n{code}\n```")
     text, was_marked = "", False
     runs = list(_mentions_as_code(block.runs))
     for run, following in zip(runs, [*runs[1:], Run(" ")], strict=True):
@@ -70,9 +70,9 @@ def _markdown(block: Block, link: Callable[[Run], str]) -> str:
         body = link(run) if run.link else _code(run.text) if run.code else _escaped(run.text)
         if not run.code:
             body = _styled(body, run.styles, crowded=bool(text[-1:].strip() or following.text[0].strip()))
-        text += (GAP if is_marked and (was_marked or text.endswith("!")) and text[-1].strip() else "") + body
+        text += (ZWSP if is_marked and (was_marked or text.endswith("!")) and text[-1].strip() else "") + body
         was_marked = is_marked
-    text = _PING.sub(rf"\1{GAP}", text.strip(" \t\n"))
+    text = _PING.sub(rf"\1{ZWSP}", text.strip(" \t\n"))
     return re.sub("(?m)^", "> ", text) if block.quoted else text
 
 
@@ -81,7 +81,7 @@ def _escaped(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    return f"`` {re.sub('`(?=`)', f'`{GAP}', text)} ``" if "`" in text else f"`{text}`"
+    return f"`` {re.sub('`(?=`)', f'`{ZWSP}', text)} ``" if "`" in text else f"`{text}`"
 
 
 def _styled(text: str, styles: frozenset[str], crowded: bool) -> str:
@@ -92,17 +92,17 @@ def _styled(text: str, styles: frozenset[str], crowded: bool) -> str:
     for marker in filter(
         None, ("~~" * ("strike" in styles), "*" * (2 * ("bold" in styles) + ("italic" in styles)))
     ):
-        padding = GAP * (crowded and not (core[0].isalnum() and core[-1].isalnum()))
+        padding = ZWSP * (crowded and not (core[0].isalnum() and core[-1].isalnum()))
         core = f"{marker}{padding}{core}{padding}{marker}"
     return before + core + after
 
 
-def _live_link(run: Run) -> str:
+def _clickable_link(run: Run) -> str:
     url = quote(run.link or "", safe="%/:?#[]@!$&'*+,;=")
     return f"<{url}>" if run.text == run.link else f"[{_escaped(run.text)}](<{url}>)"
 
 
-def _dead_link(run: Run) -> str:
+def _link_as_code(run: Run) -> str:
     """Slack's streams and edits cannot turn previews off, and a preview would fetch the address."""
     return (
         _code(run.text)
@@ -115,7 +115,7 @@ def _utf16_units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-TELEGRAM = Dialect(_telegram, 4096, _utf16_units, most_entities=100)
-DISCORD = Dialect(lambda block: _markdown(block, _live_link), 2000, _utf16_units)
+TELEGRAM = Dialect(_telegram, 4096, _utf16_units, max_entities=100)
+DISCORD = Dialect(lambda block: _markdown(block, _clickable_link), 2000, _utf16_units)
 # Streams overflow well below the documented 12,000, and the unit is not documented.
-SLACK = Dialect(lambda block: _markdown(block, _dead_link), 9000, lambda text: len(text.encode()))
+SLACK = Dialect(lambda block: _markdown(block, _link_as_code), 9000, lambda text: len(text.encode()))

@@ -1,21 +1,24 @@
 """The Markdown parser of every surface, with limits that keep its work in proportion to the text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from markdown_it.tree import SyntaxTreeNode
 
-DEEPEST = 40
+MAX_DEPTH = 40
 # A table of empty cells has three for each character. Only cells that are not written give more.
-MOST_TOKENS_PER_CHAR = 4
+MAX_TOKENS_PER_CHAR = 4
 SPARE_TOKENS = 200
-MOST_TOKENS = 300_000
+MAX_TOKENS = 300_000
 # The spare steps pay for a few hundred brackets that are never closed.
-MOST_STEPS_PER_CHAR = 4
+MAX_STEPS_PER_CHAR = 4
 SPARE_STEPS = 10_000
-MOST_STEPS = 1_000_000
+MAX_STEPS = 1_000_000
 
 
 class _TooCostly(Exception):
@@ -25,7 +28,7 @@ class _TooCostly(Exception):
 def _check_block_cost(state: StateBlock, line: int, end_line: int, is_lookahead: bool) -> bool:
     """A block rule that matches nothing. It runs before every block and every row of a table."""
     # The parser fills each short row of a table up to the width of its head.
-    if len(state.tokens) > min(MOST_TOKENS_PER_CHAR * len(state.src) + SPARE_TOKENS, MOST_TOKENS):
+    if len(state.tokens) > min(MAX_TOKENS_PER_CHAR * len(state.src) + SPARE_TOKENS, MAX_TOKENS):
         raise _TooCostly
     # A quote reads ahead through all lines that may continue it, and the next quote reads them again.
     if not is_lookahead and state.tokens and state.tokens[-1].type == "blockquote_open":
@@ -46,7 +49,7 @@ def _check_inline_cost(state: StateInline, is_lookahead: bool) -> bool:
 
 # With no HTML, `List<int>` stays text; with no references, their lines are not swallowed.
 _PARSER = (
-    MarkdownIt(options_update={"html": False, "maxNesting": DEEPEST})
+    MarkdownIt(options_update={"html": False, "maxNesting": MAX_DEPTH})
     .enable(["table", "strikethrough"])
     .disable("reference")
 )
@@ -57,7 +60,7 @@ _PARSER.inline.ruler.before("text", "check_cost", _check_inline_cost)
 
 def tokens_of(markdown: str) -> list[Token] | None:
     """None if it costs too much to parse, or is nested so deeply that the parser would drop some."""
-    steps = min(MOST_STEPS_PER_CHAR * len(markdown) + SPARE_STEPS, MOST_STEPS)
+    steps = min(MAX_STEPS_PER_CHAR * len(markdown) + SPARE_STEPS, MAX_STEPS)
     try:
         tokens = _PARSER.parse(markdown, {"quoted_lines": 0, "steps_left": steps})
     except _TooCostly:
@@ -70,6 +73,142 @@ def _is_too_deep(tokens: Sequence[Token], outer_level: int = 0) -> bool:
     for token in tokens:
         level = outer_level + token.level
         inner_level = level + 1 if token.type == "image" else 0
-        if level >= DEEPEST - 2 or (token.children and _is_too_deep(token.children, inner_level)):
+        if level >= MAX_DEPTH - 2 or (token.children and _is_too_deep(token.children, inner_level)):
             return True
     return False
+
+
+BARE_URL = re.compile(
+    r"((?:https?://|(?<![\w.@/-])(?:www\.|[\w.-]{1,200}\.[a-z]{2,}[/?]))[^\s<>`]*[^\s<>`.,;:!?)\]'\"*_])",
+    re.IGNORECASE,
+)
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+MAX_LINK_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Run:
+    text: str
+    styles: frozenset[str] = frozenset()
+    code: bool = False
+    link: str | None = None
+
+    def is_styled_like(self, other: "Run") -> bool:
+        return (self.styles, self.code, self.link) == (other.styles, other.code, other.link)
+
+
+@dataclass(frozen=True)
+class Block:
+    runs: Sequence[Run]
+    language: str | None = None
+    """Set, though perhaps empty, for a code block."""
+    quoted: bool = False
+    tight: bool = False
+    """It follows the block before it with no blank line."""
+
+    @property
+    def text(self) -> str:
+        return "".join(run.text for run in self.runs)
+
+
+def syntax_tree(markdown: str) -> SyntaxTreeNode | None:
+    """None if it is beyond the parser's limits."""
+    return None if (tokens := tokens_of(markdown)) is None else SyntaxTreeNode(tokens)
+
+
+def parse(markdown: str) -> list[Block]:
+    if not (tree := syntax_tree(markdown)):
+        return [Block([Run(markdown)], language="")]
+    lines = re.split(r"\r\n?|\n", markdown)
+    return [block for block in _blocks(tree.children, lines, 0) if block.text.strip()]
+
+
+def _blocks(nodes: Sequence[SyntaxTreeNode], source: list[str], depth: int) -> Iterator[Block]:
+    for node in nodes:
+        match node.type:
+            case "paragraph" | "heading":
+                yield Block(_runs(node, Run("", frozenset(["bold"] if node.type == "heading" else []))))
+            case "fence" | "code_block":
+                language, *more = node.info.split(maxsplit=1) or [""]
+                if not re.fullmatch(r"[A-Za-z0-9+#._-]{0,30}", language):
+                    language, more = "", [node.info]
+                yield from (Block([Run(text)]) for text in more)
+                yield Block([Run(node.content.strip("\n"))], language)
+            case "blockquote":
+                yield from (replace(block, quoted=True) for block in _blocks(node.children, source, depth))
+            case "bullet_list" | "ordered_list":
+                yield from _items(node, source, depth)
+            case "table":
+                yield Block([Run(_table(node, source))], language="")
+            case "hr":
+                yield Block([Run("———")])
+
+
+def _items(node: SyntaxTreeNode, source: list[str], depth: int) -> Iterator[Block]:
+    for index, item in enumerate(node.children):
+        number = int(node.attrs.get("start", 1)) + index
+        marker = Run("\u2003" * depth + (f"{number}. " if node.type == "ordered_list" else "• "))
+        blocks = list(_blocks(item.children, source, depth + 1))
+        first_runs = blocks.pop(0).runs if blocks and blocks[0].language is None else ()
+        yield Block([marker, *first_runs], tight=bool(index or depth))
+        yield from (replace(block, tight=True) for block in blocks)
+
+
+def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
+    runs: list[Run] = []
+    for child in node.children:
+        if child.type == "text":
+            pieces = [child.content] if style.link else BARE_URL.split(child.content)
+            for index, piece in enumerate(pieces):
+                runs.append(_address(piece, style) if index % 2 else replace(style, text=piece))
+        elif child.type == "code_inline":
+            runs.append(replace(style, text=child.content, code=True))
+        elif child.type in ("softbreak", "hardbreak"):
+            runs.append(Run("\n"))
+        elif child.type in ("link", "image"):  # an image is never loaded: its address could leak data
+            url = str(child.attrs.get("href") or child.attrs.get("src") or "")
+            label = "".join(run.text for run in _runs(child, replace(style, link=url or "#"))).replace(
+                "\n", " "
+            )
+            if is_linkable(url):
+                runs.append(replace(style, text=label.strip() or url, link=url))
+            else:
+                runs += [replace(style, text=label), *([Run(" "), Run(url, code=True)] if url else [])]
+            if title := child.attrs.get("title"):
+                runs.append(replace(style, text=f" {title}"))
+        else:
+            added = [_STYLES[child.type]] if child.type in _STYLES else []
+            runs += _runs(child, replace(style, styles=style.styles.union(added)))
+    return [run for run in runs if run.text]
+
+
+def _address(url: str, style: Run) -> Run:
+    return replace(style, text=url, link=url) if is_linkable(url) else Run(url, code=True)
+
+
+def is_linkable(url: str) -> bool:
+    return bool(re.match(r"https?://[^/\s]", url, re.IGNORECASE)) and len(url) <= MAX_LINK_CHARS
+
+
+def loses_cells(table: SyntaxTreeNode, source: list[str]) -> bool:
+    """The parser drops cells that have no heading."""
+    headings, written = len(table.children[0].children[0].children), source[slice(*table.map or (0, 0))]
+    return any(len(re.split(r"(?<!\\)\|", line.strip(" |"))) > headings for line in written)
+
+
+def _table(node: SyntaxTreeNode, source: list[str]) -> str:
+    """Aligned columns, for a code block."""
+    rows = [
+        [plain(_runs(cell, Run(""))) for cell in row.children]
+        for part in node.children
+        for row in part.children
+    ]
+    if loses_cells(node, source):
+        return "\n".join(source[slice(*node.map or (0, 0))])
+    widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def plain(runs: Sequence[Run]) -> str:
+    return "".join(run.text + (f" ({run.link})" if run.link not in (None, run.text) else "") for run in runs)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from mercury_bot.channel import mend
 
-from .dialects import Dialect, defuse
-from .tree import Block, Run, parse, plain
+from .dialects import Dialect, disable_mentions
+from .parser import Block, Run, parse, plain
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ def render(markdown: str, dialect: Dialect, spare: int = 0) -> list[Part]:
     """`spare` keeps room in each part for something to be added later."""
 
     def write(block: Block) -> Part:
-        return Part(dialect.write(block), defuse(plain(block.runs)))
+        return Part(dialect.write(block), disable_mentions(plain(block.runs)))
 
     def fits(part: Part) -> bool:
-        if dialect.most_entities and part.markup.count("</") >= dialect.most_entities:
+        if dialect.max_entities and part.markup.count("</") >= dialect.max_entities:
             return False
         return max(dialect.size(part.markup), dialect.size(part.plain)) <= dialect.limit - spare
 

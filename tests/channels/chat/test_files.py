@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from mercury_bot.channels.chat.mailbox import Job
+from mercury_bot.channels.chat.inbox import Job
 from pydantic import TypeAdapter
 
 from mercury_bot.turn.events import File, Final

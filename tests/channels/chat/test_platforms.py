@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from mercury_bot.channels.slack.setup import SCOPES
+from mercury_bot.channels.slack.config import SCOPES
 
 from mercury_bot.settings import ConfigError
 from tests.channels.chat.test_contract import CODE, ask, echo

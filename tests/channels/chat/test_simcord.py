@@ -10,8 +10,8 @@ from discord.http import Route
 from mercury_bot.channels.chat import preview
 from mercury_bot.channels.chat.runtime import running
 from mercury_bot.channels.discord.adapter import Discord
+from mercury_bot.channels.discord.config import DiscordSettings
 from mercury_bot.channels.discord.gateway import Gateway
-from mercury_bot.channels.discord.settings import DiscordSettings
 
 from mercury_bot.ops.server import Host
 from tests.doing import another_try

@@ -3,7 +3,7 @@
 from typing import get_args
 
 import pytest
-from mercury_bot.channels.telegram.rich import RichMarkdown
+from mercury_bot.channels.telegram.rich_messages import RichMarkdown
 
 from mercury_bot.memory.intent.quoted_text import unquoted_text
 from tests.fakes.chat.telegram import aiogram

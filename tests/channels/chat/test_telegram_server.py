@@ -4,8 +4,8 @@ import os
 
 import pytest
 from mercury_bot.channels.chat.platform import Undeliverable
+from mercury_bot.channels.telegram.config import TelegramSettings
 from mercury_bot.channels.telegram.files import fetch
-from mercury_bot.channels.telegram.settings import TelegramSettings
 
 from mercury_bot.attachments.flaws import Unreadable
 from tests.fakes.chat.telegram import TOKEN
@@ -76,6 +76,6 @@ async def test_nothing_outside_the_bots_folder_is_read(chat, settings, tmp_path)
 
 
 async def test_the_official_server_cannot_name_a_file_on_disk(chat, settings, tmp_path, monkeypatch):
-    monkeypatch.setattr("mercury_bot.channels.telegram.settings.OFFICIAL_API", chat.url)
+    monkeypatch.setattr("mercury_bot.channels.telegram.config.OFFICIAL_API", chat.url)
     file = kept_at(tmp_path / TOKEN / "documents" / chat.host_file("a.txt", b"downloaded")[0], b"on disk")
     assert await fetch(settings, str(file), 1000) == b"downloaded"

@@ -5,22 +5,22 @@ from aiohttp import web
 from mercury_bot.channel import Memory, clock
 
 from . import inputs
+from .api_call import ApiCall
 from .memory import with_memory
-from .replies import Refusal, ok
-from .surface import Call
+from .responses import ApiError, ok
 
-Place = tuple[int, int]
-Point = tuple[Place, str, dict[str, object]]
+SortKey = tuple[int, int]
+Point = tuple[SortKey, str, dict[str, object]]
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/memory/scroll")
 @with_memory
-async def scroll(call: Call, memory: Memory) -> web.Response:
-    name, settings = inputs.required_query(call.request, "collection"), call.surface.settings
+async def scroll(call: ApiCall, memory: Memory) -> web.Response:
+    name, settings = inputs.required_query(call.request, "collection"), call.state.settings
     if name not in (settings.verbatim_collection, settings.episodic_collection, settings.facts_collection):
-        raise Refusal(400, f"unknown collection: {name}")
+        raise ApiError(400, f"unknown collection: {name}")
     limit, after = inputs.limit(call.request, 50), inputs.offset(call.request, 2)
     if name == settings.verbatim_collection:
         points = await _messages(memory, limit + 1, after or (0, 0))

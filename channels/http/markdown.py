@@ -11,12 +11,12 @@ from markdown_it.tree import SyntaxTreeNode
 
 from mercury_bot.channel import RECORD_ID, mend
 
-from ..chat.markdown.tree import BARE_URL, is_linkable, loses_cells, syntax_tree
+from ..chat.markdown.parser import BARE_URL, is_linkable, loses_cells, syntax_tree
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import ApiError, ok
 
-MOST_TEXTS = 500
+MAX_TEXTS = 500
 # More text can still change these: "1" becomes an item of the list above it.
 OPEN_BLOCKS = 2
 _RECORD = re.compile(rf"(\[{RECORD_ID.pattern}\]|{RECORD_ID.pattern})")
@@ -29,10 +29,10 @@ routes = web.RouteTableDef()
 
 @routes.post("/markdown")
 @signed_in
-async def render(call: Call) -> web.Response:
+async def render(call: ApiCall) -> web.Response:
     texts = (await inputs.json_object(call.request)).get("texts")
-    if not (isinstance(texts, list) and len(texts) <= MOST_TEXTS and all(isinstance(t, str) for t in texts)):
-        raise Refusal(400, f"texts must be a list of at most {MOST_TEXTS} strings")
+    if not (isinstance(texts, list) and len(texts) <= MAX_TEXTS and all(isinstance(t, str) for t in texts)):
+        raise ApiError(400, f"texts must be a list of at most {MAX_TEXTS} strings")
     return await asyncio.to_thread(lambda: ok(documents=[_document(mend(text)) for text in texts]))
 
 

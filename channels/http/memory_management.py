@@ -10,29 +10,29 @@ from pydantic.alias_generators import to_camel
 from mercury_bot.channel import Fact, Memory, Overview, clock, title_of
 
 from . import inputs
+from .api_call import ApiCall
 from .memory import with_memory
-from .replies import Refusal, ok
-from .surface import Call
+from .responses import ApiError, ok
 
 Row = dict[str, object]
 
 routes = web.RouteTableDef()
 
 
-def _fact_rows(seen: Overview, facts: Sequence[Fact]) -> list[Row]:
+def _fact_rows(overview: Overview, facts: Sequence[Fact]) -> list[Row]:
     return [
         {
             "id": fact.id,
             "title": title_of(fact.text),
             "text": fact.text,
             "timestamp": clock.iso(fact.at),
-            "stale": fact.key in seen.stale,
+            "stale": fact.key in overview.stale,
         }
         for fact in facts
     ]
 
 
-def _session_rows(seen: Overview) -> list[Row]:
+def _session_rows(overview: Overview) -> list[Row]:
     return [
         {
             "id": each.id,
@@ -42,39 +42,41 @@ def _session_rows(seen: Overview) -> list[Row]:
             "models": each.entry.model_names,
             "hasNote": bool(each.entry.note),
         }
-        for each in seen.sessions
+        for each in overview.sessions
     ]
 
 
 SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
-    "facts": lambda seen: _fact_rows(seen, seen.facts),
-    "pins": lambda seen: _fact_rows(seen, seen.pins),
-    "pending": lambda seen: _fact_rows(seen, seen.pending),
-    "topics": lambda seen: [
+    "facts": lambda overview: _fact_rows(overview, overview.facts),
+    "pins": lambda overview: _fact_rows(overview, overview.pins),
+    "pending": lambda overview: _fact_rows(overview, overview.pending),
+    "topics": lambda overview: [
         {
             "id": page,
             "title": page.removeprefix("doc:"),
             "timestamp": clock.iso(facts[0].at),
             "count": len(facts),
         }
-        for page, facts in seen.topics.items()
+        for page, facts in overview.topics.items()
     ],
     "lineage": _session_rows,
-    "journal": lambda seen: [{"title": line.text, "timestamp": clock.iso(line.at)} for line in seen.journal],
-    "files": lambda seen: [
+    "journal": lambda overview: [
+        {"title": line.text, "timestamp": clock.iso(line.at)} for line in overview.journal
+    ],
+    "files": lambda overview: [
         {"title": each.path, "text": each.text, "editable": not each.is_operators, "readable": not each.flaw}
-        for each in seen.files
+        for each in overview.files
     ],
 }
 
 
 @routes.get("/memory")
 @with_memory
-async def summary(call: Call, memory: Memory) -> web.Response:
-    seen, vectors = await memory.overview(), call.mercury.vectors
+async def summary(call: ApiCall, memory: Memory) -> web.Response:
+    overview, vectors = await memory.overview(), call.mercury.vectors
 
     def sections() -> dict[str, Row]:
-        listed = {name: rows(seen) for name, rows in SECTIONS.items()}
+        listed = {name: rows(overview) for name, rows in SECTIONS.items()}
         return {
             name: {
                 "count": len(rows),
@@ -86,79 +88,79 @@ async def summary(call: Call, memory: Memory) -> web.Response:
     return ok(
         folder=memory.store.folder_name,
         sections=await asyncio.to_thread(sections),
-        stale=len(seen.stale),
-        archived=len(seen.archived),
-        history=seen.history,
-        pinnedChars=seen.pinned_chars,
-        maintainedAt=clock.iso(seen.maintained_at) if seen.maintained_at else None,
-        unreadable=seen.unreadable,
+        stale=len(overview.stale),
+        archived=len(overview.archived),
+        history=overview.history,
+        pinnedChars=overview.pinned_chars,
+        maintainedAt=clock.iso(overview.maintained_at) if overview.maintained_at else None,
+        unreadable=overview.unreadable,
         byMeaning=not (vectors.is_off or vectors.problem),
     )
 
 
 @routes.get("/memory/list")
 @with_memory
-async def section(call: Call, memory: Memory) -> web.Response:
+async def section(call: ApiCall, memory: Memory) -> web.Response:
     if not (rows := SECTIONS.get(name := inputs.required_query(call.request, "section"))):
-        raise Refusal(400, f"unknown section: {name}")
-    seen = await memory.overview()
-    return await asyncio.to_thread(lambda: ok(rows=rows(seen)))
+        raise ApiError(400, f"unknown section: {name}")
+    overview = await memory.overview()
+    return await asyncio.to_thread(lambda: ok(rows=rows(overview)))
 
 
 @routes.patch("/memory/facts")
 @with_memory
-async def change(call: Call, memory: Memory) -> web.Response:
+async def change(call: ApiCall, memory: Memory) -> web.Response:
     fact_id, body = inputs.required_query(call.request, "id"), await inputs.json_object(call.request)
     text, pinned = inputs.string(body, "text"), body.get("pinned")
     if text and pinned is None:
-        fact = await memory.correct(fact_id, inputs.storable("text", text), body.get("keepBoth") is True)
+        fact = await memory.correct(fact_id, inputs.valid_text("text", text), body.get("keepBoth") is True)
     elif isinstance(pinned, bool) and not text:
         fact = await memory.set_pinned(fact_id, pinned)
     else:
-        raise Refusal(400, "give either text or pinned")
+        raise ApiError(400, "give either text or pinned")
     return call.translated_ok(id=fact.id, notices=memory.take_receipts())
 
 
 @routes.delete("/memory/facts")
 @with_memory
-async def retire(call: Call, memory: Memory) -> web.Response:
+async def retire(call: ApiCall, memory: Memory) -> web.Response:
     fact = await memory.retract(inputs.required_query(call.request, "id"))
     return call.translated_ok(id=fact.id, notices=memory.take_receipts())
 
 
 @routes.post("/memory/maintenance")
 @with_memory
-async def run_maintenance(_call: Call, memory: Memory) -> web.Response:
+async def run_maintenance(_call: ApiCall, memory: Memory) -> web.Response:
     return ok(**asdict(await memory.maintain()))
 
 
 @routes.get("/memory/graph")
 @with_memory
-async def draw(call: Call, memory: Memory) -> web.Response:
+async def graph(call: ApiCall, memory: Memory) -> web.Response:
     return call.translated_ok(graph=await memory.graph())
 
 
 @routes.get("/memory/graph.html")
 @with_memory
-async def download(call: Call, memory: Memory) -> web.Response:
+async def download(call: ApiCall, memory: Memory) -> web.Response:
     headers = {
         "Content-Disposition": f'attachment; filename="{memory.GRAPH_FILE}"',
         "Cache-Control": "no-store",
     }
     return web.Response(
-        text=await memory.graph_page(), content_type="text/html", headers=headers | call.translated
+        text=await memory.graph_page(), content_type="text/html", headers=headers | call.language_header
     )
 
 
 @routes.get("/memory/settings")
 @with_memory
-async def settings(_call: Call, memory: Memory) -> web.Response:
+async def settings(_call: ApiCall, memory: Memory) -> web.Response:
     return _settings(memory)
 
 
 @routes.patch("/memory/settings")
 @with_memory
-async def change_settings(call: Call, memory: Memory) -> web.Response:
+async def change_settings(call: ApiCall, memory: Memory) -> web.Response:
     body = await inputs.json_object(call.request)
     await memory.change_settings({n: body[to_camel(n)] for n in memory.SETTINGS if to_camel(n) in body})
     return _settings(memory)

@@ -17,7 +17,7 @@ from ..chat.quoting import quoted
 
 Block = dict[str, Any]
 
-MOST_COLUMNS = 20
+MAX_COLUMNS = 20
 # Styles that change what the words mean.
 _MARKS = {"strikethrough": ("~~", "~~"), "subscript": ("_(", ")"), "superscript": ("^(", ")")}
 _FENCE_START = re.compile(r"^[^\S\n]*(?=```|~~~)", re.MULTILINE)
@@ -118,7 +118,7 @@ class RichMarkdown:
                 while covered_until.get(len(row), 0) > number:
                     row.append("")
                 text = one_line(self._text(cell.get("text"))).replace("|", r"\|")
-                for offset in range(min(cell.get("colspan", 1), MOST_COLUMNS)):
+                for offset in range(min(cell.get("colspan", 1), MAX_COLUMNS)):
                     covered_until[len(row)] = number + cell.get("rowspan", 1)
                     row.append("" if offset else text)
         return rows

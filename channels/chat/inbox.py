@@ -1,5 +1,6 @@
 """The inbox and the outbox: one row per event, from its arrival until its reply is delivered."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from mercury_bot.channel import (
     Database,
     Reminder,
     Sealer,
+    Space,
     chat_cards,
     chat_events,
     chat_threads,
@@ -19,13 +21,14 @@ from mercury_bot.channel import (
     paragraphs,
 )
 
-from . import moves
 from .markdown import Part
 from .platform import Incoming, Outgoing, Place
 
+log = logging.getLogger(__name__)
+
 # Longer than any platform redelivers for.
-REMEMBERED_FOR = 2 * clock.DAY
-MOST_WAITING = 500
+KEPT_FOR = 2 * clock.DAY
+MAX_WAITING = 500
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,11 @@ def address_of(incoming: Incoming) -> str:
     return _INCOMING.dump_json(bare, exclude_defaults=True).decode()
 
 
-def at_address(address: str) -> Incoming:
+def parse_address(address: str) -> Incoming:
     return _INCOMING.validate_json(address)
 
 
-class Mailbox:
+class Inbox:
     """Rows are sealed, since a message or a reply may hold a token or a code, and emptied once done."""
 
     def __init__(self, database: Database, sealer: Sealer, channel: str) -> None:
@@ -86,10 +89,12 @@ class Mailbox:
         self._channel = channel
         self._waiting = (chat_events.c.channel == channel) & chat_events.c.job.is_not(None)
 
-    async def add(self, incoming: Incoming, lane: str) -> bool:
+    async def add(self, incoming: Incoming, queue: str) -> bool:
         """False if nothing needs an answer, as for a repeat. A full lane is an `OverflowError`."""
         if incoming.moved_to:
-            await self._database.write(moves.record, self._channel, incoming.place.chat, incoming.moved_to)
+            await self._database.write(
+                record_migration, self._channel, incoming.place.chat, incoming.moved_to
+            )
             return False
         job = self._sealer.seal(_JOB.dump_json(Job(incoming)).decode())
 
@@ -98,24 +103,24 @@ class Mailbox:
             if connection.scalar(select(chat_events.c.id).where(own, chat_events.c.key == incoming.key)):
                 return False
             waiting = connection.execute(
-                select(func.count()).where(self._waiting, chat_events.c.lane == lane)
+                select(func.count()).where(self._waiting, chat_events.c.lane == queue)
             ).scalar_one()
             joined = select(chat_threads.c.joined).where(self._thread(incoming.conversation))
             if not (incoming.is_addressed or incoming.album or waiting or connection.scalar(joined)):
                 return False
-            if waiting >= MOST_WAITING:
+            if waiting >= MAX_WAITING:
                 raise OverflowError
             connection.execute(
                 delete(chat_events).where(
-                    chat_events.c.created_at < now - REMEMBERED_FOR, chat_events.c.job.is_(None)
+                    chat_events.c.created_at < now - KEPT_FOR, chat_events.c.job.is_(None)
                 )
             )
             connection.execute(
                 insert(chat_events),
-                {"channel": self._channel, "key": incoming.key, "lane": lane, "job": job, "created_at": now},
+                {"channel": self._channel, "key": incoming.key, "lane": queue, "job": job, "created_at": now},
             )
             if incoming.cursor:
-                self._note_thread(connection, incoming.conversation, cursor=incoming.cursor)
+                self._update_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
 
         return await self._database.write(work)
@@ -132,13 +137,13 @@ class Mailbox:
 
         return await self._database.write(work)
 
-    async def lanes(self) -> list[str]:
+    async def queues(self) -> list[str]:
         query = select(chat_events.c.lane).where(self._waiting).distinct()
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
-    async def next_in(self, lane: str) -> tuple[int, Job | None] | None:
+    async def next_in(self, queue: str) -> tuple[int, Job | None] | None:
         """The oldest row's id, with its job unless that was sealed with another key."""
-        query = select(chat_events.c.id, chat_events.c.job).where(self._waiting, chat_events.c.lane == lane)
+        query = select(chat_events.c.id, chat_events.c.job).where(self._waiting, chat_events.c.lane == queue)
         row = await self._database.read(
             lambda connection: connection.execute(query.order_by(chat_events.c.id).limit(1)).first()
         )
@@ -189,12 +194,12 @@ class Mailbox:
         )
 
     async def set_cursor(self, conversation: str, cursor: str) -> None:
-        await self._database.write(self._note_thread, conversation, cursor=cursor)
+        await self._database.write(self._update_thread, conversation, cursor=cursor)
 
-    async def join(self, conversation: str) -> None:
-        await self._database.write(self._note_thread, conversation, joined=True)
+    async def join_thread(self, conversation: str) -> None:
+        await self._database.write(self._update_thread, conversation, joined=True)
 
-    async def keep_card(self, confirmation_id: str, card: Card) -> None:
+    async def save_card(self, confirmation_id: str, card: Card) -> None:
         row = {
             "id": confirmation_id,
             "card": self._sealer.seal(_CARD.dump_json(card).decode()),
@@ -202,7 +207,7 @@ class Mailbox:
         }
 
         def work(connection: Connection) -> None:
-            old = chat_cards.c.created_at < clock.now() - REMEMBERED_FOR
+            old = chat_cards.c.created_at < clock.now() - KEPT_FOR
             connection.execute(delete(chat_cards).where(old | (chat_cards.c.id == confirmation_id)))
             connection.execute(insert(chat_cards), row)
 
@@ -213,7 +218,7 @@ class Mailbox:
         sealed = await self._database.read(lambda connection: connection.scalar(query))
         return _CARD.validate_json(stored) if sealed and (stored := self._sealer.unseal(sealed)) else None
 
-    async def drop_card(self, confirmation_id: str) -> None:
+    async def delete_card(self, confirmation_id: str) -> None:
         await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
 
     async def _set(self, row_id: int, **values: object) -> None:
@@ -224,10 +229,46 @@ class Mailbox:
     def _thread(self, conversation: str) -> Any:
         return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)
 
-    def _note_thread(self, connection: Connection, /, conversation: str, **values: object) -> None:
+    def _update_thread(self, connection: Connection, /, conversation: str, **values: object) -> None:
         if not connection.execute(
             update(chat_threads).where(self._thread(conversation)).values(values)
         ).rowcount:
             connection.execute(
                 insert(chat_threads), {"channel": self._channel, "conversation": conversation, **values}
             )
+
+
+def room_key(channel: str, chat: str) -> str:
+    return f"{channel}-{chat}"
+
+
+def room_ids(connection: Connection, channel: str, chat: str) -> list[str]:
+    """The room's ids, oldest first, given either of them."""
+    c = chat_threads.c
+    stored = connection.scalar(
+        select(c.cursor).where(c.channel == channel, c.conversation == _migration_key(chat))
+    )
+    return str(stored or chat).split()
+
+
+def record_migration(connection: Connection, channel: str, old: str, new: str) -> None:
+    """Records that a room has a new id, as happens when a Telegram group becomes a supergroup.
+
+    The room's data stays under its first id. `chat_threads` gets a row per id, with both ids as its cursor.
+    """
+    if any(len(room_ids(connection, channel, chat)) > 1 for chat in (old, new)):
+        return
+    # Going back to the old id would hide what was saved under the new one.
+    if Space.of_room(room_key(channel, new)).exists(connection):
+        log.warning("%s: the room %s became %s, which has its own data. They stay apart.", channel, old, new)
+        return
+    rows = [
+        {"channel": channel, "conversation": _migration_key(chat), "cursor": f"{old} {new}"}
+        for chat in (old, new)
+    ]
+    connection.execute(insert(chat_threads), rows)
+    log.info("%s: the room %s became %s, and keeps its data and its access.", channel, old, new)
+
+
+def _migration_key(chat: str) -> str:
+    return f"moved/{chat}"

@@ -1,17 +1,34 @@
-"""What every response gets: CORS headers, and failures as JSON with no traceback."""
+"""The two shapes of a JSON reply."""
 
+import json
 import logging
+from collections.abc import Mapping
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from mercury_bot.channel import MAX_BODY_BYTES, StoreError
 
-from .replies import Refusal
-
 log = logging.getLogger(__name__)
 
 PREFLIGHT = {"Access-Control-Max-Age": "7200"}
+NO_STORE = {"Cache-Control": "no-store"}
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class ApiError(Exception):
+    def __init__(
+        self, status: int, error: str, headers: Mapping[str, str] | None = None, **fields: object
+    ) -> None:
+        super().__init__(error)
+        self.response = web.json_response(
+            {"ok": False, "error": error, **fields}, status=status, headers=headers, dumps=to_json
+        )
+
+
+def ok(**fields: object) -> web.Response:
+    return web.json_response({"ok": True, **fields}, dumps=to_json)
 
 
 def install_middleware(app: web.Application, cors_origin: str) -> None:
@@ -36,16 +53,16 @@ async def _failures_as_json(request: web.Request, handler: Handler) -> web.Strea
         return web.Response(status=204, headers=PREFLIGHT)
     try:
         return await handler(request)
-    except Refusal as refusal:
+    except ApiError as refusal:
         return refusal.response
     except web.HTTPRequestEntityTooLarge:
-        return Refusal(413, f"body too large: the limit is {MAX_BODY_BYTES} bytes").response
+        return ApiError(413, f"body too large: the limit is {MAX_BODY_BYTES} bytes").response
     except web.HTTPError as error:
         allow = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
-        return Refusal(error.status, error.reason.lower(), allow).response
+        return ApiError(error.status, error.reason.lower(), allow).response
     except StoreError as error:
         log.error("The database failed: %s", error)
-        return Refusal(503, "the database is unavailable", reason="unavailable").response
+        return ApiError(503, "the database is unavailable", reason="unavailable").response
     except Exception:
         log.exception("%s %s failed", request.method, request.path)
-        return Refusal(500, "internal error").response
+        return ApiError(500, "internal error").response

@@ -15,40 +15,40 @@ from mercury_bot.channel import (
 )
 
 from . import inputs
-from .replies import Refusal
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import ApiError
 from .turn import stream
 
 # A request is held in memory until its turn ends, so it has room for only this many of the largest files.
-LARGEST_FILES_AT_ONCE = 3
-MOST_FIELDS = 10
+MAX_FULL_SIZE_FILES = 3
+MAX_FIELDS = 10
 
 routes = web.RouteTableDef()
 
 
 @routes.post("/turn/files")
 @signed_in
-async def post_turn_with_files(call: Call) -> web.StreamResponse:
+async def post_turn_with_files(call: ApiCall) -> web.StreamResponse:
     try:
         fields, files = await _form(call)
     except (ValueError, AssertionError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
-        raise Refusal(400, "body must be multipart/form-data, with text in UTF-8") from None
+        raise ApiError(400, "body must be multipart/form-data, with text in UTF-8") from None
     if not files:
-        raise Refusal(400, "missing file")
+        raise ApiError(400, "missing file")
     conversation = inputs.string(fields, "conversationId")
     conversation = conversation and inputs.conversation_id(conversation)
     # A browser turns each line break of a form's field into CRLF.
-    text = inputs.storable("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
+    text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
     return await stream(call, conversation, Message(text, files))
 
 
-async def _form(call: Call) -> tuple[dict[str, str], list[Upload]]:
+async def _form(call: ApiCall) -> tuple[dict[str, str], list[Upload]]:
     if call.request.content_type != "multipart/form-data":
         raise ValueError
     fields: list[tuple[str, str]] = []
     files: list[Upload] = []
     async for part in await call.request.multipart():
-        if not isinstance(part, BodyPartReader) or len(fields) > MOST_FIELDS:
+        if not isinstance(part, BodyPartReader) or len(fields) > MAX_FIELDS:
             raise ValueError
         if part.name == "file":
             files.append(await _file(call, part, files))
@@ -59,27 +59,29 @@ async def _form(call: Call) -> tuple[dict[str, str], list[Upload]]:
     return dict(fields), files
 
 
-async def _file(call: Call, part: BodyPartReader, earlier: list[Upload]) -> Upload:
+async def _file(call: ApiCall, part: BodyPartReader, earlier: list[Upload]) -> Upload:
     reader, say, name = call.mercury.files, call.caller.say, mend(part.filename or "file")
     if len(earlier) == MOST_FILES:
-        raise Refusal(413, say(TOO_MANY, limit=MOST_FILES), call.translated)
+        raise ApiError(413, say(TOO_MANY, limit=MOST_FILES), call.language_header)
     if (content := await _read(part, reader.most_bytes)) is None:
         too_large = say(EXPLANATIONS[Flaw.TOO_LARGE], name=name, megabytes=reader.most_megabytes)
-        raise Refusal(413, too_large, call.translated)
-    if len(content) + sum(each.size for each in earlier) > LARGEST_FILES_AT_ONCE * reader.most_bytes:
-        raise Refusal(413, say("Those files are too large together. Send fewer at a time."), call.translated)
+        raise ApiError(413, too_large, call.language_header)
+    if len(content) + sum(each.size for each in earlier) > MAX_FULL_SIZE_FILES * reader.most_bytes:
+        raise ApiError(
+            413, say("Those files are too large together. Send fewer at a time."), call.language_header
+        )
 
-    async def fetch(_most_bytes: int) -> bytes:
+    async def fetch(_max_bytes: int) -> bytes:
         return content
 
     return Upload(name, fetch, part.headers.get("Content-Type", ""), len(content))
 
 
-async def _read(part: BodyPartReader, most_bytes: int) -> bytes | None:
+async def _read(part: BodyPartReader, max_bytes: int) -> bytes | None:
     """None if there is more."""
     content = bytearray()
     while not part.at_eof():
         content += await part.read_chunk(2**16)
-        if len(content) > most_bytes:
+        if len(content) > max_bytes:
             return None
     return bytes(content)

@@ -4,42 +4,43 @@ import asyncio
 import logging
 import math
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from contextlib import suppress
+from typing import Generic, TypeVar
 
-from cachetools import TLRUCache
+from cachetools import TLRUCache, TTLCache
 
-from mercury_bot.channel import Backoff
+from mercury_bot.channel import Backoff, clock
 
-from .platform import Place, Platform, SlowDown, Undeliverable, Unreachable
+from .platform import Place, Platform, RateLimitHit, Undeliverable, Unreachable
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 FIRST_PAUSE_SECONDS = 1
-LONGEST_PAUSE_SECONDS = 120
+MAX_PAUSE_SECONDS = 120
 # About six hours of tries.
-MOST_TRIES = 190
+MAX_TRIES = 190
 
 
-class Pacer:
+class Throttle:
     def __init__(self, platform: Platform, scale: float) -> None:
         self._platform = platform
         self._scale = scale
         self._next_preview = _deadlines()
-        self._barred_until = _deadlines()
-        self._last_complaint = ""
+        self._blocked_until = _deadlines()
+        self._last_error = ""
 
     def backoff(self) -> Backoff:
-        return Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, self._scale)
+        return Backoff(FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS, self._scale)
 
-    async def preview_turn(self, place: Place) -> None:
+    async def wait_for_preview_slot(self, place: Place) -> None:
         """Waits a beat, so that a quick answer needs no preview, and then for a free slot in the budget."""
         budget, seconds = self._platform.pace(place)
         loop, pause = asyncio.get_running_loop(), seconds * self._scale
         await asyncio.sleep(pause)
         while True:
-            free_at = max(self._next_preview.get(budget, 0), self._barred_until.get(place.chat, 0))
+            free_at = max(self._next_preview.get(budget, 0), self._blocked_until.get(place.chat, 0))
             if free_at <= loop.time():
                 break
             await asyncio.sleep(free_at - loop.time())
@@ -49,36 +50,50 @@ class Pacer:
         """For what a reply can do without: previews and spinners."""
         try:
             await call
-        except SlowDown as told:
-            self._bar(place, told)
+        except RateLimitHit as limited:
+            self._block(place, limited)
         except (Unreachable, Undeliverable) as error:
-            if str(error) != self._last_complaint:
-                self._last_complaint = str(error)
+            if str(error) != self._last_error:
+                self._last_error = str(error)
                 log.info("%s: a preview or a sign of work could not be shown: %s", self._platform.name, error)
         else:
             return True
         return False
 
-    async def insist(self, place: Place, call: Callable[[], Awaitable[T]]) -> T:
+    async def retry(self, place: Place, call: Callable[[], Awaitable[T]]) -> T:
         """A 429 or an outage delays the call, in this chat alone."""
         backoff = self.backoff()
-        for _ in range(MOST_TRIES):
-            if (wait := self._barred_until.get(place.chat, 0) - asyncio.get_running_loop().time()) > 0:
+        for _ in range(MAX_TRIES):
+            if (wait := self._blocked_until.get(place.chat, 0) - asyncio.get_running_loop().time()) > 0:
                 await asyncio.sleep(wait)
             try:
                 return await call()
-            except SlowDown as told:
-                self._bar(place, told)
+            except RateLimitHit as limited:
+                self._block(place, limited)
             except Unreachable as error:
                 log.warning("%s cannot be reached; trying again: %s", self._platform.name, error)
                 await backoff.wait()
-        raise Undeliverable(f"it failed {MOST_TRIES} times")
+        raise Undeliverable(f"it failed {MAX_TRIES} times")
 
-    def _bar(self, place: Place, told: SlowDown) -> None:
-        log.info("%s: %s in %s.", self._platform.name, told, place.chat)
-        self._barred_until[place.chat] = asyncio.get_running_loop().time() + told.seconds
+    def _block(self, place: Place, limited: RateLimitHit) -> None:
+        log.info("%s: %s in %s.", self._platform.name, limited, place.chat)
+        self._blocked_until[place.chat] = asyncio.get_running_loop().time() + limited.seconds
 
 
 def _deadlines() -> TLRUCache[str, float]:
     """Returns a mapping to times on the event loop's clock, which drops each entry once its time is past."""
     return TLRUCache(math.inf, lambda _key, at, _now: at, lambda: asyncio.get_running_loop().time())
+
+
+class LookupCache(Generic[T]):
+    """What a platform said about a user or a room, kept briefly so that a change of access soon counts."""
+
+    def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:
+        self._fetch = fetch
+        self._known: TTLCache[str, T] = TTLCache(math.inf, clock.MINUTE, lambda: clock.now())
+
+    async def get(self, key: str) -> T:
+        with suppress(KeyError):
+            return self._known[key]
+        value = self._known[key] = await self._fetch(key)
+        return value

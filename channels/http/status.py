@@ -10,8 +10,8 @@ from aiohttp import web
 
 from mercury_bot.channel import StoreError, __version__
 
-from .replies import ok
-from .surface import SURFACE, admitted
+from .api_call import STATE, authenticate
+from .responses import ok
 
 routes = web.RouteTableDef()
 
@@ -28,27 +28,27 @@ async def version(_request: web.Request) -> web.Response:
 
 @routes.get("/openapi.yaml")
 async def openapi(request: web.Request) -> web.Response:
-    return web.Response(text=request.app[SURFACE].openapi, content_type="text/yaml")
+    return web.Response(text=request.app[STATE].openapi, content_type="text/yaml")
 
 
 @routes.get("/health")
 async def health(request: web.Request) -> web.Response:
     with suppress(StoreError):  # admission needs the database, whose failure this route is there to report
-        await admitted(request)
-    surface = request.app[SURFACE]
+        await authenticate(request)
+    state = request.app[STATE]
     store, model, index, rss = await asyncio.gather(
-        surface.mercury.database.reachable(),
-        surface.mercury.model.reachable(),
-        surface.mercury.vectors.reachable(),
+        state.mercury.database.reachable(),
+        state.mercury.model.reachable(),
+        state.mercury.vectors.reachable(),
         asyncio.to_thread(lambda: psutil.Process().memory_info().rss),
     )
     return ok(
-        uptimeSeconds=round(time.monotonic() - surface.started, 3),
+        uptimeSeconds=round(time.monotonic() - state.started, 3),
         memory={"rss": rss},
         conversationStoreReachable=store,
         vectorIndexReachable=index,
         qdrantReachable=index,
         modelReachable=model,
         ollamaReachable=model,
-        channels={name: {"connected": is_up} for name, is_up in surface.mercury.channels_connected.items()},
+        channels={name: {"connected": is_up} for name, is_up in state.mercury.channels_connected.items()},
     )

@@ -33,7 +33,7 @@ from mercury_bot.channel import (
     accepted_languages,
 )
 
-from .replies import Refusal, ok
+from .responses import ApiError, ok
 
 CHANNEL = "http"
 
@@ -47,7 +47,7 @@ class HttpSettings(Table):
 
 
 @dataclass(frozen=True)
-class Surface:
+class HttpState:
     mercury: Mercury
     settings: HttpSettings
     authenticator: Authenticator
@@ -56,24 +56,24 @@ class Surface:
     started: float = field(default_factory=time.monotonic)
 
 
-SURFACE = web.AppKey("http_surface", Surface)
+STATE = web.AppKey("http_surface", HttpState)
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiCall:
     """A request from someone who has been let in."""
 
     request: web.Request
-    surface: Surface
+    state: HttpState
     caller: Caller
 
     @property
     def mercury(self) -> Mercury:
-        return self.surface.mercury
+        return self.state.mercury
 
     def origin(self, conversation: str | None) -> Origin:
         return Origin(
-            self.caller, CHANNEL, conversation, resume_max_chars=self.surface.settings.resume_max_chars
+            self.caller, CHANNEL, conversation, resume_max_chars=self.state.settings.resume_max_chars
         )
 
     async def context(self, conversation: str | None = None) -> TurnContext:
@@ -81,34 +81,36 @@ class Call:
         return await TurnContext.open(self.mercury, self.origin(conversation))
 
     @property
-    def translated(self) -> dict[str, str]:
+    def language_header(self) -> dict[str, str]:
         """The header for a response in the caller's language."""
         return {"Content-Language": self.caller.catalog.language}
 
     def translated_ok(self, **fields: object) -> web.Response:
         response = ok(**fields)
-        response.headers.update(self.translated)
+        response.headers.update(self.language_header)
         return response
 
-    def refusal(self, status: int, problem: UserError) -> Refusal:
+    def refusal(self, status: int, problem: UserError) -> ApiError:
         if isinstance(problem, NotAdmitted):
             return _not_admitted(problem, self.caller.catalog)
-        return Refusal(status, problem.said_in(self.caller.catalog), self.translated)
+        return ApiError(status, problem.said_in(self.caller.catalog), self.language_header)
 
     def start(self, conversation: str | None, request: Request) -> Turn:
-        if self.surface.drain.has_begun:
+        if self.state.drain.has_begun:
             invoked = self.mercury.commands.match(request.text) if isinstance(request, Message) else None
             if not (invoked and invoked[0].jumps_the_queue):
                 message = self.caller.say("Mercury is shutting down. Try again in a moment.")
-                raise Refusal(503, message, {"Retry-After": "1", **self.translated}, reason="unavailable")
+                raise ApiError(
+                    503, message, {"Retry-After": "1", **self.language_header}, reason="unavailable"
+                )
         try:
             return self.mercury.turns.start(self.origin(conversation), request)
         except TooMany as refused:
-            headers = {"Retry-After": str(refused.retry_after_seconds), **self.translated}
-            raise Refusal(429, str(refused), headers) from None
+            headers = {"Retry-After": str(refused.retry_after_seconds), **self.language_header}
+            raise ApiError(429, str(refused), headers) from None
         except TurnRefused as refused:
-            raise Refusal(
-                413 if isinstance(refused, TooLong) else 400, str(refused), self.translated
+            raise ApiError(
+                413 if isinstance(refused, TooLong) else 400, str(refused), self.language_header
             ) from None
 
 
@@ -122,35 +124,35 @@ def bearer_token(request: web.Request) -> str:
     return token.strip() if scheme.lower() == "bearer" and token.isascii() else ""
 
 
-async def admitted(request: web.Request) -> Call:
-    if (token := bearer_token(request)) and (
-        found := await request.app[SURFACE].authenticator.identify(token)
-    ):
+async def authenticate(request: web.Request) -> ApiCall:
+    if (token := bearer_token(request)) and (found := await request.app[STATE].authenticator.identify(token)):
         return await admit(request, *found)
-    raise Refusal(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
+    raise ApiError(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
 
 
-async def admit(request: web.Request, account: str, standing: Standing | None = Standing.SIGNED_IN) -> Call:
-    surface = request.app[SURFACE]
+async def admit(
+    request: web.Request, account: str, standing: Standing | None = Standing.SIGNED_IN
+) -> ApiCall:
+    state = request.app[STATE]
     try:
-        return Call(
-            request, surface, await surface.mercury.people.admit(account, client_of(request), standing)
+        return ApiCall(
+            request, state, await state.mercury.people.admit(account, client_of(request), standing)
         )
     except NotAdmitted as refused:
         raise _not_admitted(refused, refused.catalog) from None
 
 
-def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> Refusal:
+def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> ApiError:
     status = 503 if refused.reason == "unavailable" else 403
-    return Refusal(
+    return ApiError(
         status, refused.said_in(catalog), {"Content-Language": catalog.language}, reason=refused.reason
     )
 
 
-def signed_in(handler: Callable[[Call], Awaitable[web.StreamResponse]]) -> Handler:
+def signed_in(handler: Callable[[ApiCall], Awaitable[web.StreamResponse]]) -> Handler:
     @wraps(handler)
     async def guarded(request: web.Request) -> web.StreamResponse:
-        call = await admitted(request)
+        call = await authenticate(request)
         try:
             return await handler(call)
         except NotAdmitted as refused:  # their identity changed while the request was under way
@@ -159,10 +161,10 @@ def signed_in(handler: Callable[[Call], Awaitable[web.StreamResponse]]) -> Handl
     return guarded
 
 
-def with_context(handler: Callable[[Call, TurnContext], Awaitable[web.StreamResponse]]) -> Handler:
+def with_context(handler: Callable[[ApiCall, TurnContext], Awaitable[web.StreamResponse]]) -> Handler:
     @signed_in
     @wraps(handler)
-    async def opened(call: Call) -> web.StreamResponse:
+    async def opened(call: ApiCall) -> web.StreamResponse:
         return await handler(call, await call.context())
 
     return opened

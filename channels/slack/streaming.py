@@ -11,7 +11,7 @@ from ..chat.platform import Outgoing, Place, Undeliverable
 from .api import translated_errors
 
 # Slack ends a stream after about five minutes.
-LONGEST_STREAM = 4 * clock.MINUTE
+MAX_STREAM_AGE = 4 * clock.MINUTE
 
 
 @dataclass
@@ -20,7 +20,7 @@ class _Stream:
     started: int
 
 
-def settled(markup: str) -> str:
+def stable_prefix(markup: str) -> str:
     """Without the fence that closes unfinished code, the last word, and markers that may yet be closed."""
     markup = markup.removesuffix("\n```")
     is_in_code = markup.count("```") % 2
@@ -41,29 +41,29 @@ class Streams:
             reply = await self._client.chat_startStream(
                 channel=place.chat,
                 thread_ts=place.thread,
-                markdown_text=settled(markup) or None,
+                markdown_text=stable_prefix(markup) or None,
                 recipient_user_id=place.asker,
                 recipient_team_id=askers_team,
             )
-            self._open[reply["channel"], reply["ts"]] = _Stream(settled(markup), clock.now())
+            self._open[reply["channel"], reply["ts"]] = _Stream(stable_prefix(markup), clock.now())
             return reply["channel"], reply["ts"]
         return None
 
-    async def carry_on(self, channel: str, ts: str, message: Outgoing) -> bool:
+    async def update(self, channel: str, ts: str, message: Outgoing) -> bool:
         """True if the stream now shows `message`. If not, it is stopped, and the message needs an edit."""
         # Taken out first: after a failure there is no knowing what the stream holds.
         if not (stream := self._open.pop((channel, ts), None)):
             return False
         markup = message.part.markup
         is_simple = not (message.buttons or message.link or message.as_plain)
-        if is_simple and markup.startswith(stream.sent) and clock.now() - stream.started < LONGEST_STREAM:
+        if is_simple and markup.startswith(stream.sent) and clock.now() - stream.started < MAX_STREAM_AGE:
             with suppress(Undeliverable), translated_errors():
                 if not message.is_draft:
                     await self._client.chat_stopStream(
                         channel=channel, ts=ts, markdown_text=markup[len(stream.sent) :] or None
                     )
                     return True
-                if addition := settled(markup)[len(stream.sent) :]:
+                if addition := stable_prefix(markup)[len(stream.sent) :]:
                     await self._client.chat_appendStream(channel=channel, ts=ts, markdown_text=addition)
                 self._open[channel, ts] = _Stream(stream.sent + addition, stream.started)
                 return True

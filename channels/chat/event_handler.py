@@ -37,13 +37,11 @@ from mercury_bot.channel import (
     literal,
 )
 
-from .cards import decision_in, outcome_item
-from .mailbox import Item, Job, Mailbox, address_of
-from .moves import room_key
-from .pacing import Pacer
+from .inbox import Inbox, Item, Job, address_of, room_key
 from .platform import Incoming, Place, Platform, SharedFile, Undeliverable
 from .preview import Preview
-from .replies import Replies
+from .rate_limits import Throttle
+from .replies import ReplyBuilder, decision_in, outcome_item
 
 log = logging.getLogger(__name__)
 
@@ -54,21 +52,23 @@ class TurnNotStored(StoreError):
     pass
 
 
-class Answerer:
-    def __init__(self, mercury: Mercury, platform: Platform, mailbox: Mailbox, pacer: Pacer) -> None:
+class EventHandler:
+    def __init__(self, mercury: Mercury, platform: Platform, inbox: Inbox, throttle: Throttle) -> None:
         self._mercury = mercury
         self._platform = platform
-        self._mailbox = mailbox
-        self._pacer = pacer
-        self._told_strangers = RateLimit(1, 60 * clock.MINUTE)
+        self._inbox = inbox
+        self._throttle = throttle
+        self._stranger_notices = RateLimit(1, 60 * clock.MINUTE)
 
     async def reply_to(self, job: Job) -> list[Item]:
         incoming, platform = job.incoming, self._platform
         try:
-            sender = await self._pacer.insist(incoming.place, partial(platform.sender, incoming))
-            standing = await self._pacer.insist(incoming.place, partial(platform.standing, incoming.account))
+            sender = await self._throttle.retry(incoming.place, partial(platform.sender, incoming))
+            standing = await self._throttle.retry(
+                incoming.place, partial(platform.standing, incoming.account)
+            )
         except Undeliverable:
-            return await self.apology(job)
+            return await self.error_reply(job)
         room, chat, conversation = None, incoming.place.chat, incoming.conversation
         if sender.first_chat:
             chat, conversation = sender.first_chat, conversation.replace(chat, sender.first_chat, 1)
@@ -89,7 +89,7 @@ class Answerer:
                 )
             )
         if room:
-            await self._mailbox.join(incoming.conversation)
+            await self._inbox.join_thread(incoming.conversation)
         if incoming.reminder:
             return await self._remind(job, caller, conversation, incoming.reminder)
         if incoming.is_notice:
@@ -98,7 +98,7 @@ class Answerer:
             )
         origin = Origin(caller, platform.name, conversation, address_of(incoming), self._delivery(job))
         if incoming.press:
-            return await self._press(job, origin, decision_in(incoming.press))
+            return await self._handle_button(job, origin, decision_in(incoming.press))
         if incoming.files:
             files = [self._upload(incoming.place, file) for file in incoming.files]
             caption = "" if incoming.text.strip().lower() == "/ask" else incoming.text
@@ -107,7 +107,7 @@ class Answerer:
             return await self._replies(job).public(caller.say("I can only read text, files and voice notes."))
         return await self._run_turn(job, origin, Message(incoming.text))
 
-    async def apology(self, job: Job) -> list[Item]:
+    async def error_reply(self, job: Job) -> list[Item]:
         catalog = self._mercury.people.instance.catalog(Client((job.incoming.language,)))
         return await self._replies(job).public(catalog.say("Something went wrong on my side. Try again."))
 
@@ -125,7 +125,7 @@ class Answerer:
         self, incoming: Incoming, client: Client, standing: Standing, room: Room | None
     ) -> Caller:
         """Whoever must vouch for the account may only be starting up, so the message waits a while."""
-        backoff = self._pacer.backoff()
+        backoff = self._throttle.backoff()
         for _ in range(ADMISSION_RETRIES):
             with suppress(DirectoryDown):
                 return await self._mercury.people.admit(incoming.account, client, standing, room)
@@ -142,18 +142,18 @@ class Answerer:
         if incoming.is_notice or (incoming.place.is_room and not incoming.interaction):
             return []
         if isinstance(refused, Stranger) and code:
-            return await self._replies(job).private(await self._link_in(job, client, code), catalog)
+            return await self._replies(job).private(await self._redeem_link_code(job, client, code), catalog)
         if not incoming.interaction:  # two bots that refuse each other would never stop
-            if self._told_strangers.seconds_to_wait(incoming.account):
+            if self._stranger_notices.seconds_to_wait(incoming.account):
                 return []
-            self._told_strangers.count(incoming.account)
+            self._stranger_notices.count(incoming.account)
         if isinstance(refused, Stranger):
             text += " " + catalog.say(
                 "If you already talk to me elsewhere, send /link there, and the code here."
             )
         return await self._replies(job).private(text, catalog)
 
-    async def _link_in(self, job: Job, client: Client, code: str) -> str:
+    async def _redeem_link_code(self, job: Job, client: Client, code: str) -> str:
         stranger = await self._mercury.people.stranger(job.incoming.account, client)
         try:
             return await self._mercury.linking.redeem(
@@ -162,13 +162,13 @@ class Answerer:
         except UserError as problem:
             return literal(problem.said_in(stranger.catalog))
 
-    async def _press(self, job: Job, origin: Origin, decision: Decision | None) -> list[Item]:
+    async def _handle_button(self, job: Job, origin: Origin, decision: Decision | None) -> list[Item]:
         caller, incoming = origin.caller, job.incoming
         waiting = await (await TurnContext.open(self._mercury, origin)).confirmations.pending_here()
         if decision and (job.had_effects or any(pending.id == decision.id for pending in waiting)):
-            await self._pacer.try_once(incoming.place, self._platform.acknowledge(incoming))
+            await self._throttle.try_once(incoming.place, self._platform.acknowledge(incoming))
             return await self._run_turn(job, origin, decision)
-        card = await self._mailbox.card(decision.id) if decision and decision.id else None
+        card = await self._inbox.card(decision.id) if decision and decision.id else None
         if card and card.account not in caller.person.accounts:
             return await self._replies(job).private(
                 caller.say("Only the person who asked can decide this."), caller.catalog
@@ -179,7 +179,7 @@ class Answerer:
             reply.append(outcome_item(decision.id, caller.say("No longer waiting."), self._platform.dialect))
         return reply
 
-    async def _run_turn(self, job: Job, origin: Origin, request: Request, lead: str = "") -> list[Item]:
+    async def _run_turn(self, job: Job, origin: Origin, request: Request, prefix: str = "") -> list[Item]:
         incoming, caller, replies = job.incoming, origin.caller, self._replies(job)
         try:
             turn = await self._start(origin, request)
@@ -189,8 +189,8 @@ class Answerer:
         is_command = bool(
             self._mercury.commands.for_roles(caller.roles).match(incoming.text) or code_in(incoming.text)
         )
-        lead = replies.quoted_question(caller) if is_slash and not is_command else lead
-        preview, seen = Preview(self._platform, self._mailbox, self._pacer, job, lead), []
+        prefix = replies.quoted_question(caller) if is_slash and not is_command else prefix
+        preview, seen = Preview(self._platform, self._inbox, self._throttle, job, prefix), []
         try:
             async with preview.live(caller.say("Working…")):
                 async for event in turn:
@@ -200,7 +200,7 @@ class Answerer:
             turn.abandon()
         if isinstance(ending := seen[-1], events.Failure) and ending.is_worth_another_try:
             raise TurnNotStored("its turn could not be stored")
-        return await replies.of_turn(seen, caller, lead, preview.text, is_private=is_slash and is_command)
+        return await replies.for_turn(seen, caller, prefix, preview.text, is_private=is_slash and is_command)
 
     async def _start(self, origin: Origin, request: Request) -> Turn:
         """A chat has no way to refuse a message, so one past the rate limit waits."""
@@ -211,9 +211,9 @@ class Answerer:
                 await asyncio.sleep(refused.retry_after_seconds)
 
     def _upload(self, place: Place, file: SharedFile) -> Upload:
-        async def fetch(most_bytes: int) -> bytes:
+        async def fetch(max_bytes: int) -> bytes:
             try:
-                return await self._pacer.insist(place, partial(self._platform.download, file, most_bytes))
+                return await self._throttle.retry(place, partial(self._platform.download, file, max_bytes))
             except Undeliverable as error:
                 log.warning("%s: a file could not be downloaded: %s", self._platform.name, error)
                 raise Unreadable(Flaw.NOT_FETCHED) from None
@@ -224,9 +224,9 @@ class Answerer:
         async def record_effects() -> None:
             if not job.had_effects:
                 job.had_effects = True
-                await self._mailbox.save(job)
+                await self._inbox.save(job)
 
         return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, record_effects)
 
-    def _replies(self, job: Job) -> Replies:
-        return Replies(self._platform.dialect, job.incoming)
+    def _replies(self, job: Job) -> ReplyBuilder:
+        return ReplyBuilder(self._platform.dialect, job.incoming)

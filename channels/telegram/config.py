@@ -1,13 +1,72 @@
 from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from yarl import URL
 
-from mercury_bot.channel import Finding, Section, Settings, fail, ok, warn
+from mercury_bot.channel import (
+    CommaSeparated,
+    ConfigError,
+    Credential,
+    Env,
+    Finding,
+    Question,
+    Section,
+    Settings,
+    Setup,
+    Url,
+    fail,
+    ok,
+    warn,
+)
 
-from ..chat.checks import explained
-from ..chat.runtime import settings_to_run
-from .settings import TelegramSettings
+from ..chat.config import ChatSettings, enabled_settings, with_errors_as_findings
+from ..chat.platform import RateLimitHit, Undeliverable, Unreachable
+
+OFFICIAL_API = "https://api.telegram.org"
+
+
+class TelegramSettings(ChatSettings):
+    bot_token: Annotated[Credential | None, Env("TELEGRAM_BOT_TOKEN")] = None
+    allowed_users: Annotated[list[int], CommaSeparated, Env("TELEGRAM_ALLOWED_USERS")] = []
+    allowed_chats: Annotated[list[int], CommaSeparated, Env("TELEGRAM_ALLOWED_CHATS")] = []
+    api_url: Annotated[Url, Env("TELEGRAM_API_URL")] = OFFICIAL_API
+    webhook: Annotated[bool, Env("TELEGRAM_WEBHOOK")] = False
+
+    @property
+    def is_self_hosted(self) -> bool:
+        return URL(self.api_url).host != URL(OFFICIAL_API).host
+
+
+async def _check(section: Section) -> str:
+    from .adapter import new_bot, translated_errors
+
+    if not (settings := section.read(TelegramSettings)).bot_token:
+        raise ConfigError("a bot token is needed.")
+    bot = new_bot(settings)
+    try:
+        with translated_errors(bot):
+            async with bot:
+                groups = (
+                    ""
+                    if bot.can_read_all_group_messages
+                    else " In groups it hears /ask and replies, not mentions."
+                )
+                return f"This is @{bot.username}.{groups}"
+    except (Unreachable, Undeliverable, RateLimitHit) as error:
+        raise ConfigError(str(error)) from None
+
+
+SETUP = Setup(
+    "Telegram",
+    [
+        Question("TELEGRAM_BOT_TOKEN", "The bot token from @BotFather", is_secret=True),
+        Question(
+            "TELEGRAM_ALLOWED_USERS", "User ids to let in, comma-separated (or none, and link with a code)"
+        ),
+    ],
+    _check,
+)
+
 
 if TYPE_CHECKING:
     from telegram import WebhookInfo
@@ -15,8 +74,10 @@ if TYPE_CHECKING:
 WEBHOOK_PORTS = (443, 80, 88, 8443)
 
 
-def examine(section: Section, settings: Settings) -> AsyncIterator[Finding]:
-    return explained(_findings(settings_to_run(section, TelegramSettings), settings), "Telegram")
+def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:
+    return with_errors_as_findings(
+        _findings(enabled_settings(section, TelegramSettings), settings), "Telegram"
+    )
 
 
 async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIterator[Finding]:
@@ -36,7 +97,7 @@ async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIter
     if not (telegram.allowed_users or telegram.allowed_chats or settings.directory.people):
         yield warn("Only people who link an account with a code are let in.", "Set TELEGRAM_ALLOWED_USERS.")
     if telegram.webhook:
-        for finding in _of_our_webhook(webhook, telegram, settings.server.public_url):
+        for finding in _check_webhook(webhook, telegram, settings.server.public_url):
             yield finding
     elif webhook.url:  # its path is often a secret
         yield warn(
@@ -45,7 +106,7 @@ async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIter
         )
 
 
-def _of_our_webhook(
+def _check_webhook(
     webhook: "WebhookInfo", telegram: TelegramSettings, origin: str | None
 ) -> Iterator[Finding]:
     from .adapter import WEBHOOK_PATH

@@ -1,14 +1,25 @@
 """Slack's events, commands and button presses as events."""
 
+import logging
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.web.async_client import AsyncWebClient
+
 from mercury_bot.channel import code_in, paragraphs
 
-from ..chat.platform import Incoming, Place, SharedFile
+from ..chat.platform import Incoming, Place, Receiver, SharedFile
 from ..chat.quoting import as_markdown, quoted
+from ..chat.replies import BUTTON_PAYLOAD
+from .config import SlackSettings
 
+log = logging.getLogger(__name__)
+
+ANYTHING = re.compile(".*")
 _HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
 # Slash commands do not work in threads.
 _PLAIN_COMMANDS = ("stop", "new", "help", "decline")
@@ -26,22 +37,77 @@ class Installation:
         return f"slack:{self.team}/{user}"
 
 
+def bolt_app(
+    settings: SlackSettings,
+    client: AsyncWebClient,
+    install: Installation,
+    receiver: Receiver,
+    commands: set[str],
+) -> AsyncApp:
+    secret = settings.signing_secret
+
+    async def authorize(**_request: object) -> AuthorizeResult:
+        """With no call, so that events keep their order."""
+        return AuthorizeResult(
+            enterprise_id=install.enterprise,
+            team_id=install.team,
+            bot_user_id=install.bot_user,
+            bot_token=client.token,
+        )
+
+    logging.getLogger("slack_bolt").setLevel(logging.ERROR)  # it warns that `authorize` is in use
+    app = AsyncApp(
+        client=client,
+        authorize=authorize,
+        signing_secret=secret.get_secret_value() if secret else "",
+        request_verification_enabled=not settings.app_token,
+        # Otherwise Bolt acknowledges an event before its listener has stored it.
+        process_before_response=True,
+        logger=logging.getLogger("slack_bolt"),
+    )
+
+    async def store(translate: Callable[[], Incoming | None], ack: AsyncAck) -> None:
+        try:
+            incoming = translate()
+        except (KeyError, TypeError, IndexError, AttributeError):  # unacknowledged, it would come again
+            log.exception("slack: an event cannot be read")
+            incoming = None
+        if incoming:
+            await receiver.receive(incoming)
+        await ack()
+
+    @app.event(ANYTHING)
+    async def on_event(event: dict[str, Any], ack: AsyncAck) -> None:
+        is_wanted = event.get("type") in ("message", "app_mention", "agent_session_stopped")
+        await store(lambda: from_event(event, install) if is_wanted else None, ack)
+
+    @app.command(ANYTHING)
+    async def on_command(body: dict[str, Any], ack: AsyncAck) -> None:
+        await store(lambda: from_command(body, install, commands), ack)
+
+    @app.action(re.compile(BUTTON_PAYLOAD))
+    async def on_action(body: dict[str, Any], ack: AsyncAck) -> None:
+        await store(lambda: from_action(body, install), ack)
+
+    return app
+
+
 def user_of(account: str) -> str:
     return account.rpartition("/")[2]
 
 
-def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
+def from_event(event: dict[str, Any], install: Installation) -> Incoming | None:
     user, channel, thread = event.get("user"), event.get("channel"), event.get("thread_ts")
     if (
         event.get("bot_id")
         or event.get("subtype") not in _HUMAN_SUBTYPES
-        or user in (None, home.bot_user, "USLACKBOT")
+        or user in (None, install.bot_user, "USLACKBOT")
     ):
         return None
     is_room = event.get("channel_type") != "im" and not str(channel).startswith("D")
     if event["type"] == "agent_session_stopped":
-        return _at(
-            home,
+        return _incoming(
+            install,
             event["user"],
             f"{channel}/{event['event_ts']}",
             event["channel"],
@@ -50,7 +116,7 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
             text="/stop",
         )
     written = event.get("text") or ""
-    mention = re.compile(rf"<@{home.bot_user}(\|[^>]*)?>[,:]?")
+    mention = re.compile(rf"<@{install.bot_user}(\|[^>]*)?>[,:]?")
     # Other attachments are previews of links.
     shared = [
         each for each in event.get("attachments") or () if each.get("is_share") or each.get("is_msg_unfurl")
@@ -61,8 +127,8 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
     files = tuple(_shared_file(file) for each in (event, *shared) for file in each.get("files") or ())
     if text.lower() in _PLAIN_COMMANDS and (thread or is_room) and not files:
         text = f"/{text.lower()}"
-    return _at(
-        home,
+    return _incoming(
+        install,
         event["user"],
         # One mention arrives as `message` and as `app_mention`, with different event ids.
         f"{channel}/{event['ts']}",
@@ -73,12 +139,12 @@ def from_event(event: dict[str, Any], home: Installation) -> Incoming | None:
         files=files,
         is_addressed=not is_room
         or bool(mention.search(written))
-        or event.get("parent_user_id") == home.bot_user,
+        or event.get("parent_user_id") == install.bot_user,
         is_in_thread=bool(thread),
     )
 
 
-def from_command(body: dict[str, Any], home: Installation, commands: set[str]) -> Incoming:
+def from_command(body: dict[str, Any], install: Installation, commands: set[str]) -> Incoming:
     text = _unescaped(body.get("text") or "help").strip()
     word, _, rest = text.lower().partition(" ")
     is_command = word in commands and not (rest and word in _PLAIN_COMMANDS)  # "new ideas for…" is a question
@@ -86,8 +152,8 @@ def from_command(body: dict[str, Any], home: Installation, commands: set[str]) -
     # A direct message may be with someone else, so the answer goes to Mercury's own.
     is_room = not body["channel_id"].startswith("D")
     chat = body["channel_id"] if is_room else body["user_id"]
-    return _at(
-        home,
+    return _incoming(
+        install,
         body["user_id"],
         body["trigger_id"],
         chat,
@@ -98,14 +164,14 @@ def from_command(body: dict[str, Any], home: Installation, commands: set[str]) -
     )
 
 
-def from_action(body: dict[str, Any], home: Installation) -> Incoming:
+def from_action(body: dict[str, Any], install: Installation) -> Incoming:
     action, channel, user = body["actions"][0], body["channel"]["id"], body["user"]["id"]
     card = body.get("message", {})
     # A message that is in no thread gains its own `ts` as `thread_ts` once someone replies to it.
     thread = None if card.get("thread_ts") == card.get("ts") else card.get("thread_ts")
     key = f"{channel}/{user}/{action['action_ts']}"
-    return _at(
-        home,
+    return _incoming(
+        install,
         user,
         key,
         channel,
@@ -116,11 +182,13 @@ def from_action(body: dict[str, Any], home: Installation) -> Incoming:
     )
 
 
-def _at(
-    home: Installation, user: str, key: str, chat: str, thread: str | None, is_room: bool, **fields: Any
+def _incoming(
+    install: Installation, user: str, key: str, chat: str, thread: str | None, is_room: bool, **fields: Any
 ) -> Incoming:
     conversation = "/".join(filter(None, (chat if is_room else user, thread)))
-    return Incoming(key, home.account(user), Place(chat, thread, is_room, asker=user), conversation, **fields)
+    return Incoming(
+        key, install.account(user), Place(chat, thread, is_room, asker=user), conversation, **fields
+    )
 
 
 def _shared_file(file: dict[str, Any]) -> SharedFile:

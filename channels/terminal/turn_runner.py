@@ -14,13 +14,19 @@ from mercury_bot.channel import (
     Caller,
     Client,
     Mercury,
+    Message,
     NotAdmitted,
     Origin,
     Request,
     TurnContext,
     TurnRefused,
     events,
+    load_config,
+    open_mercury,
+    shortcut_in,
 )
+
+from .views import PlainView
 
 CHANNEL = "terminal"
 FAILED = 1
@@ -30,21 +36,21 @@ class View(Protocol):
     def show(self, event: events.Event) -> None: ...
 
 
-class Seat:
+class TurnRunner:
     def __init__(
         self,
         mercury: Mercury,
         account: str | None,
         conversation: str | None,
-        headless: bool = False,
+        is_one_shot: bool = False,
         advise: bool = False,
     ) -> None:
-        self._headless = headless
+        self._is_one_shot = is_one_shot
         self._advise = advise
         self._mercury = mercury
         self._account = account or mercury.settings.auth.owner
         self._conversation = conversation
-        self._client = _this_machine()
+        self._client = _local_client()
 
     async def caller(self) -> Caller:
         """Asked for anew each time, since settings and access can change elsewhere."""
@@ -59,7 +65,7 @@ class Seat:
 
     async def _origin(self) -> Origin:
         return Origin(
-            await self.caller(), CHANNEL, self._conversation, headless=self._headless, advise=self._advise
+            await self.caller(), CHANNEL, self._conversation, headless=self._is_one_shot, advise=self._advise
         )
 
     async def send(self, view: View, request: Request) -> int:
@@ -90,7 +96,7 @@ class Seat:
         return 128 + signal.SIGINT if event.interrupted else 0
 
 
-def _this_machine() -> Client:
+def _local_client() -> Client:
     names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
     language = next(filter(None, names), "").partition(".")[0].replace("_", "-")
     zone = None
@@ -98,3 +104,19 @@ def _this_machine() -> Client:
         zone = getattr(get_localzone(), "key", None)
     # Servers are left on UTC, which says nothing about the person.
     return Client((language,), None if zone in ("UTC", "Etc/UTC") else zone)
+
+
+async def answer_once(account: str | None, conversation: str | None, message: str, advise: bool) -> int:
+    async with open_mercury(load_config(os.environ)) as mercury:
+        runner = TurnRunner(mercury, account, conversation, is_one_shot=True, advise=advise)
+        catalog = (await runner.caller()).catalog
+        if mercury.settings.model.is_starter and not (
+            mercury.commands.match(message) or shortcut_in(message)
+        ):
+            print(mercury.starter_hint(catalog), file=sys.stderr)
+        if advise and not (await runner.context()).models.advisor(is_forced=True):
+            print(
+                catalog.say("The advisor stays silent: it has no model, or its master switch is off."),
+                file=sys.stderr,
+            )
+        return await runner.send(PlainView(catalog), Message(message))

@@ -1,0 +1,52 @@
+"""What the platforms' checks for `mercury doctor` share."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from mercury_bot.channel import (
+    ChannelOff,
+    ConfigError,
+    Credential,
+    Finding,
+    Section,
+    Table,
+    fail,
+    warn,
+)
+
+from .platform import RateLimitHit, Undeliverable, Unreachable
+
+
+class ChatSettings(Table):
+    pace: Annotated[float, Field(ge=0)] = 1
+    """Scales the pauses between previews and between retries."""
+    bot_token: Credential | None = None
+
+
+SettingsT = TypeVar("SettingsT", bound=ChatSettings)
+
+
+def enabled_settings(section: Section, table: type[SettingsT]) -> SettingsT:
+    """A channel with no token is off, unless it was declared, which is then a mistake."""
+    settings, name = section.read(table), section.path[-1]
+    if settings.bot_token:
+        return settings
+    if section.values:
+        raise ConfigError(f"channels.{name} needs a bot_token, or {name.upper()}_BOT_TOKEN.")
+    raise ChannelOff
+
+
+async def with_errors_as_findings(findings: AsyncIterator[Finding], platform: str) -> AsyncIterator[Finding]:
+    try:
+        async for finding in findings:
+            yield finding
+    except RateLimitHit as limited:
+        yield warn(f"{platform} is getting too many requests.", f"Try again in {limited.seconds:g} s.")
+    except (Unreachable, Undeliverable) as error:
+        if str(error).endswith("."):  # a whole sentence, which names the fix
+            yield Finding("fail", str(error))
+        else:
+            fix = f"Check the network, any proxy, and {platform.upper()}_API_URL if it is set."
+            yield fail(f"{platform} cannot be reached: {error}", fix)
