@@ -11,7 +11,7 @@ from mercury_bot.auth.claims import open_issuer_warnings
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.conversations import LiveHistories
-from mercury_bot.i18n import Catalog, Catalogs
+from mercury_bot.i18n import Catalog, Catalogs, language_name
 from mercury_bot.linking.codes import Linking
 from mercury_bot.linking.merging import merge
 from mercury_bot.memory import MemoryStores, conflicts, intent
@@ -79,6 +79,19 @@ class Mercury(Services):
         self.wrong_tokens = RateLimit(WRONG_TOKENS_PER_MINUTE, clock.MINUTE)
         self.turns = Pipeline(self)
         self.scheduler = Scheduler(self, self.people, self.turns)
+
+    def needs_the_model(self, text: str) -> bool:
+        """Returns False for a command, and for a memory request that code answers by itself."""
+        return not (self.commands.match(text) or intent.shortcut_in(text))
+
+    def is_urgent(self, text: str) -> bool:
+        """Returns True for a command, such as /stop, that does not wait for earlier messages."""
+        invoked = self.commands.match(text)
+        return bool(invoked and invoked[0].jumps_the_queue)
+
+    def language_names(self) -> dict[str, str]:
+        """Maps the tag of each supported language to its name in that language."""
+        return {tag: language_name(tag, self.catalogs.best([tag]).locale) for tag in self.catalogs.languages}
 
     def starter_hint(self, catalog: Catalog) -> str:
         return catalog.say(

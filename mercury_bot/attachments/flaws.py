@@ -2,6 +2,8 @@
 
 from enum import Enum, auto
 
+from mercury_bot.i18n import N_
+
 
 class Flaw(Enum):
     TOO_LARGE = auto()
@@ -22,3 +24,24 @@ class Unreadable(Exception):
     def __init__(self, flaw: Flaw) -> None:
         super().__init__(flaw.name)
         self.flaw = flaw
+
+
+TOO_MANY = N_("I can read at most {limit} files in one message.")
+
+EXPLANATIONS = {
+    Flaw.TOO_LARGE: N_("“{name}” is too large. The limit is {megabytes} MB."),
+    Flaw.NOT_FETCHED: N_("I could not download “{name}”. Try sending it again."),
+    Flaw.UNKNOWN_KIND: N_(
+        "I cannot read “{name}”. Send text, a PDF, a docx, xlsx, pptx or OpenDocument file, "
+        "a JPEG or PNG image, or a voice note."
+    ),
+    Flaw.CORRUPT: N_("“{name}” seems to be damaged, and I could not open it."),
+    Flaw.ENCRYPTED: N_("“{name}” is protected by a password. Send a copy without one."),
+    Flaw.TOO_DEMANDING: N_("“{name}” takes too much memory or time to open. Send a smaller part of it."),
+    Flaw.NO_TEXT: N_("I found no text in “{name}”. If it is a scan, send its pages as images."),
+    Flaw.CANNOT_SEE: N_("This model cannot see images, so I could not look at “{name}”."),
+    Flaw.CANNOT_HEAR: N_("I cannot listen to “{name}”: the operator has not set up transcription."),
+    Flaw.TOO_LONG: N_("“{name}” is too long. I can listen to ten minutes at most."),
+    Flaw.NO_SPEECH: N_("I heard no speech in “{name}”."),
+    Flaw.NOT_TRANSCRIBED: N_("I could not transcribe “{name}”. The operator's log has the reason."),
+}

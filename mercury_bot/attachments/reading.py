@@ -4,9 +4,16 @@ import asyncio
 from collections.abc import Mapping
 
 from mercury_bot.attachments import parsing
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.flaws import EXPLANATIONS, TOO_MANY, Flaw, Unreadable
 from mercury_bot.attachments.transcribing import transcriber_for
-from mercury_bot.attachments.types import FEWEST_IMAGE_TOKENS, MOST_IMAGE_TOKENS, Attachment, Upload
+from mercury_bot.attachments.types import (
+    FEWEST_IMAGE_TOKENS,
+    MOST_FILES,
+    MOST_IMAGE_TOKENS,
+    Attachment,
+    Upload,
+)
+from mercury_bot.i18n import Catalog
 from mercury_bot.models.types import BYTES_PER_TOKEN, Image
 from mercury_bot.settings import Settings
 from mercury_bot.util.text import mend
@@ -23,6 +30,7 @@ class FileReader:
         """This blocks, because it checks that the transcriber's libraries are installed."""
         self.most_megabytes = settings.attachments.max_megabytes
         self.most_bytes = self.most_megabytes * 2**20
+        self.most_files = MOST_FILES
         self._transcriber = transcriber_for(settings, environ)
         self._parsers = asyncio.Semaphore(MOST_PARSERS)
 
@@ -42,6 +50,13 @@ class FileReader:
         async with self._parsers:
             text = await parsing.parse("document", tokens * BYTES_PER_TOKEN + SPARE_CHARS, content)
         return Attachment(upload.name, "document", mend(text.decode()))
+
+    def explain(self, flaw: Flaw, name: str, catalog: Catalog) -> str:
+        """Returns the message that tells a person why the file `name` cannot be read."""
+        return catalog.say(EXPLANATIONS[flaw], name=name, megabytes=self.most_megabytes)
+
+    def explain_too_many(self, catalog: Catalog) -> str:
+        return catalog.say(TOO_MANY, limit=self.most_files)
 
     async def _fetch(self, upload: Upload) -> bytes:
         if upload.size > self.most_bytes:

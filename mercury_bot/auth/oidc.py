@@ -17,7 +17,7 @@ from mercury_bot.auth.claims import (
     may_declare_issuer,
     scopes_for,
 )
-from mercury_bot.auth.oauth import OAuth, ServiceDown
+from mercury_bot.auth.oauth import GrantRefused, OAuth, ServiceDown
 from mercury_bot.settings.schema import Issuer
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
@@ -83,7 +83,7 @@ class OidcTokens:
         self._fetching: asyncio.Task[None] | None = None
 
     async def account_for(self, token: str) -> str:
-        """Raises `TokenRefused`, as does `account_for_code`."""
+        """Raises `TokenRefused` if the token is not valid."""
         return await self._account_in(token, self._settings.audience)
 
     async def client(self) -> OAuth | None:
@@ -92,11 +92,18 @@ class OidcTokens:
             await self._fetch_keys()
         return self._client
 
-    async def account_for_code(self, code: str, redirect_uri: str, verifier: str) -> str:
-        if not (client := await self.client()):
-            raise ServiceDown
-        grant = await client.exchange(code, redirect_uri, verifier)
-        return await self._account_in(grant.id_token or "", client.client_id)
+    async def account_for_code(self, code: str, redirect_uri: str, verifier: str) -> str | None:
+        """Completes a browser's sign-in. Returns None if it is refused, and may raise `ServiceDown`."""
+        try:
+            if not (client := await self.client()):
+                raise ServiceDown
+            grant = await client.exchange(code, redirect_uri, verifier)
+            return await self._account_in(grant.id_token or "", client.client_id)
+        except GrantRefused as refused:
+            log.warning("%s refused a sign-in: %.100r", self.host, str(refused))
+        except TokenRefused as refused:
+            log.warning("The ID token of a sign-in through %s was refused: %s.", self.host, refused)
+        return None
 
     async def _account_in(self, token: str, audience: str) -> str:
         if not (unverified := _unverified(token)):

@@ -44,7 +44,7 @@ class Host:
     drain: Drain = field(default_factory=Drain)
 
 
-Channel = Callable[[Host], AbstractAsyncContextManager[None]]
+Channel = Callable[[Host], AbstractAsyncContextManager[object]]
 
 
 @dataclass(frozen=True)

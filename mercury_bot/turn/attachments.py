@@ -6,10 +6,9 @@ A file's content is never joined to the typed text, so it cannot ask Mercury for
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.flaws import Unreadable
 from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
 from mercury_bot.auth.redaction import redact
-from mercury_bot.i18n import N_
 from mercury_bot.models import Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.turn import reply
@@ -21,25 +20,6 @@ SHARE_OF_THE_WINDOW = 0.4
 MOST_TOKENS = 64_000
 LONGEST_NAME = 100
 CUT = "\n… [cut here: the rest is not shown]"
-
-TOO_MANY = N_("I can read at most {limit} files in one message.")
-EXPLANATIONS = {
-    Flaw.TOO_LARGE: N_("“{name}” is too large. The limit is {megabytes} MB."),
-    Flaw.NOT_FETCHED: N_("I could not download “{name}”. Try sending it again."),
-    Flaw.UNKNOWN_KIND: N_(
-        "I cannot read “{name}”. Send text, a PDF, a docx, xlsx, pptx or OpenDocument file, "
-        "a JPEG or PNG image, or a voice note."
-    ),
-    Flaw.CORRUPT: N_("“{name}” seems to be damaged, and I could not open it."),
-    Flaw.ENCRYPTED: N_("“{name}” is protected by a password. Send a copy without one."),
-    Flaw.TOO_DEMANDING: N_("“{name}” takes too much memory or time to open. Send a smaller part of it."),
-    Flaw.NO_TEXT: N_("I found no text in “{name}”. If it is a scan, send its pages as images."),
-    Flaw.CANNOT_SEE: N_("This model cannot see images, so I could not look at “{name}”."),
-    Flaw.CANNOT_HEAR: N_("I cannot listen to “{name}”: the operator has not set up transcription."),
-    Flaw.TOO_LONG: N_("“{name}” is too long. I can listen to ten minutes at most."),
-    Flaw.NO_SPEECH: N_("I heard no speech in “{name}”."),
-    Flaw.NOT_TRANSCRIBED: N_("I could not transcribe “{name}”. The operator's log has the reason."),
-}
 
 
 async def reply_to_files(context: TurnContext, text: str, files: Sequence[Upload]) -> Ending:
@@ -64,7 +44,7 @@ async def _read_all(
     """Returns what was read, and what to tell the person about the rest."""
     services, caller, turn, uploads = context.services, context.caller, context.turn, files[:MOST_FILES]
     attachments: list[Attachment] = []
-    remarks = [caller.say(TOO_MANY, limit=MOST_FILES)] if len(files) > MOST_FILES else []
+    remarks = [services.files.explain_too_many(caller.catalog)] if len(files) > MOST_FILES else []
     tokens = min(int(traits.input_tokens * SHARE_OF_THE_WINDOW), MOST_TOKENS) // len(uploads)
     for upload in uploads:
         name = await _safe_name(services, upload)
@@ -72,8 +52,7 @@ async def _read_all(
         try:
             read = await services.files.read(replace(upload, name=name), tokens, traits.sees)
         except Unreadable as unreadable:
-            values = {"name": literal(name), "megabytes": services.files.most_megabytes}
-            remarks.append(caller.say(EXPLANATIONS[unreadable.flaw], **values))
+            remarks.append(services.files.explain(unreadable.flaw, literal(name), caller.catalog))
             continue
         _, text = await redact(services.database, read.text)
         fitting = text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")

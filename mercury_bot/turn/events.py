@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+
+from mercury_bot.store.disk_folder import DiskFolder
+from mercury_bot.store.files import write_atomically
 
 Outcome = Literal["success", "failed", "pending"]
 
@@ -91,10 +95,17 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """For the person's eyes only."""
+    """A file that only the person who asked may see."""
 
     name: str
     text: str
+
+    def free_path_in(self, folder: Path) -> Path:
+        """Returns a path with the file's name, which is numbered if that name is taken."""
+        return folder / DiskFolder(folder).free_path(self.name, set())
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, self.text.encode())
 
 
 @dataclass(slots=True)
