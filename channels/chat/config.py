@@ -1,20 +1,11 @@
 """What the platforms' checks for `mercury doctor` share."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from mercury_bot.channel import (
-    ChannelOff,
-    ConfigError,
-    Credential,
-    Finding,
-    Section,
-    Table,
-    fail,
-    warn,
-)
+from mercury_bot.channel import ChannelOff, ConfigError, Credential, Finding, Section, Table, fail, warn
 
 from .platform import RateLimitHit, Undeliverable, Unreachable
 
@@ -38,14 +29,31 @@ def enabled_settings(section: Section, table: type[SettingsT]) -> SettingsT:
     raise ChannelOff
 
 
-async def with_errors_as_findings(findings: AsyncIterator[Finding], platform: str) -> AsyncIterator[Finding]:
+def setup_check(
+    table: type[SettingsT], identify: Callable[[SettingsT], Awaitable[str]]
+) -> Callable[[Section], Awaitable[str]]:
+    """Builds the check for `mercury init`. `identify` tries the credentials and says who the bot is."""
+
+    async def check(section: Section) -> str:
+        if not (settings := section.read(table)).bot_token:
+            raise ConfigError("a bot token is needed.")
+        try:
+            return await identify(settings)
+        except (Unreachable, Undeliverable, RateLimitHit) as error:
+            raise ConfigError(str(error)) from None
+
+    return check
+
+
+async def report_errors(findings: AsyncIterator[Finding], platform: str) -> AsyncIterator[Finding]:
+    """Passes on the findings for `mercury doctor`, and turns a platform's error into a last finding."""
     try:
         async for finding in findings:
             yield finding
     except RateLimitHit as limited:
         yield warn(f"{platform} is getting too many requests.", f"Try again in {limited.seconds:g} s.")
     except (Unreachable, Undeliverable) as error:
-        if str(error).endswith("."):  # a whole sentence, which names the fix
+        if str(error).endswith("."):  # An error that is a whole sentence already names the fix.
             yield Finding("fail", str(error))
         else:
             fix = f"Check the network, any proxy, and {platform.upper()}_API_URL if it is set."

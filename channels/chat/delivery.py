@@ -25,7 +25,7 @@ class ReplySender:
         self._throttle = throttle
 
     async def deliver(self, job: Job) -> None:
-        incoming, reply = job.incoming, job.reply or []
+        incoming, place, reply = job.incoming, job.incoming.place, job.reply or []
         while job.delivered < len(reply):
             try:
                 await self._deliver(job, reply[job.delivered])
@@ -35,20 +35,15 @@ class ReplySender:
                     reply[job.delivered] = replace(item, is_private=True)
                     continue
                 log.warning(
-                    "%s: a reply to %s could not be delivered: %s",
-                    self._platform.name,
-                    incoming.place.chat,
-                    error,
+                    "%s: a reply to %s could not be delivered: %s", self._platform.name, place.chat, error
                 )
             job.delivered += 1
             await self._inbox.save(job)
         for surplus in job.previews[sum(map(_is_posted, reply)) :]:
             with suppress(Undeliverable):
-                await self._throttle.retry(
-                    incoming.place, partial(self._platform.delete, incoming.place, surplus)
-                )
+                await self._throttle.retry(place, partial(self._platform.delete, place, surplus))
         await self._throttle.try_once(
-            incoming.place, self._platform.finish(incoming, any(item.is_private for item in reply))
+            place, self._platform.finish(incoming, any(item.is_private for item in reply))
         )
 
     async def _deliver(self, job: Job, item: Item) -> None:
@@ -63,29 +58,23 @@ class ReplySender:
         if item.is_private:
             try:
                 nonce = f"{incoming.key}/private/{job.delivered}"
-                await self._send_with_fallback(
-                    place, item.message, lambda message: platform.send_private(incoming, message, nonce)
-                )
+                await self._send(place, item.message, partial(platform.send_private, incoming, nonce=nonce))
             except Undeliverable:
                 if not (item.otherwise and place.is_room):
                     raise
-                await self._send_with_fallback(
-                    place, Outgoing(item.otherwise), lambda message: platform.send(place, message, nonce)
-                )
+                await self._send(place, Outgoing(item.otherwise), partial(platform.send, place, nonce=nonce))
             return None
         slot = sum(map(_is_posted, (job.reply or [])[: job.delivered]))
         message_id, nonce = None, f"{incoming.key}/{slot}"
         if slot < len(job.previews):
             try:
-                await self._send_with_fallback(
-                    place, item.message, partial(platform.edit, place, job.previews[slot])
-                )
+                await self._send(place, item.message, partial(platform.edit, place, job.previews[slot]))
                 message_id = job.previews[slot]
             except Undeliverable:  # deleted, or no longer editable
                 nonce += "/again"
                 await self._throttle.try_once(place, platform.delete(place, job.previews[slot]))
-        message_id = message_id or await self._send_with_fallback(
-            place, item.message, lambda message: platform.send(place, message, nonce)
+        message_id = message_id or await self._send(
+            place, item.message, partial(platform.send, place, nonce=nonce)
         )
         if item.card_id:
             await self._inbox.save_card(
@@ -95,11 +84,9 @@ class ReplySender:
     async def _upload(self, job: Job, file: events.File) -> bool:
         incoming, platform = job.incoming, self._platform
         content = file.text.encode() or b"\n"  # an empty file is refused
+        upload = partial(platform.upload, incoming, file.name, content, f"{incoming.key}/file")
         try:
-            await self._throttle.retry(
-                incoming.place,
-                partial(platform.upload, incoming, file.name, content, f"{incoming.key}/file"),
-            )
+            await self._throttle.retry(incoming.place, upload)
         except Undeliverable as error:
             log.warning("%s: a file for %s could not be sent: %s", platform.name, incoming.account, error)
             return False
@@ -109,14 +96,12 @@ class ReplySender:
         if card := await self._inbox.card(confirmation_id):
             with suppress(MessageGone):
                 settled = Outgoing(card.part.joined(outcome.part))
-                await self._send_with_fallback(
+                await self._send(
                     card.place, settled, partial(self._platform.edit, card.place, card.message_id)
                 )
             await self._inbox.delete_card(confirmation_id)
 
-    async def _send_with_fallback(
-        self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]
-    ) -> T:
+    async def _send(self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]) -> T:
         try:
             return await self._throttle.retry(place, partial(call, message))
         except BadMarkup as error:

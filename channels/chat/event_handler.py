@@ -69,6 +69,7 @@ class EventHandler:
             )
         except Undeliverable:
             return await self.error_reply(job)
+        replies = self._replies(job)
         room, chat, conversation = None, incoming.place.chat, incoming.conversation
         if sender.first_chat:
             chat, conversation = sender.first_chat, conversation.replace(chat, sender.first_chat, 1)
@@ -82,7 +83,7 @@ class EventHandler:
         except NotAdmitted as refused:
             return await self._refuse(job, sender.client, refused)
         if incoming.is_withheld:
-            return await self._replies(job).public(
+            return await replies.public(
                 caller.say(
                     "I cannot read a message that mentions my role. "
                     "Mention me instead (the name marked APP), or use /ask."
@@ -93,9 +94,7 @@ class EventHandler:
         if incoming.reminder:
             return await self._remind(job, caller, conversation, incoming.reminder)
         if incoming.is_notice:
-            return await self._replies(job).public(
-                "\n\n".join(await self._mercury.linking.take_notices(caller))
-            )
+            return await replies.public("\n\n".join(await self._mercury.linking.take_notices(caller)))
         origin = Origin(caller, platform.name, conversation, address_of(incoming), self._delivery(job))
         if incoming.press:
             return await self._handle_button(job, origin, decision_in(incoming.press))
@@ -104,7 +103,7 @@ class EventHandler:
             caption = "" if incoming.text.strip().lower() == "/ask" else incoming.text
             return await self._run_turn(job, origin, Message(caption, files))
         if not incoming.text.strip():
-            return await self._replies(job).public(caller.say("I can only read text, files and voice notes."))
+            return await replies.public(caller.say("I can only read text, files and voice notes."))
         return await self._run_turn(job, origin, Message(incoming.text))
 
     async def error_reply(self, job: Job) -> list[Item]:

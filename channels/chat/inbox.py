@@ -2,15 +2,14 @@
 
 import logging
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from mercury_bot.channel import (
-    Database,
+    Mercury,
     Reminder,
-    Sealer,
     Space,
     chat_cards,
     chat_events,
@@ -25,6 +24,8 @@ from .markdown import Part
 from .platform import Incoming, Outgoing, Place
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 # Longer than any platform redelivers for.
 KEPT_FOR = 2 * clock.DAY
@@ -83,9 +84,9 @@ def parse_address(address: str) -> Incoming:
 class Inbox:
     """Rows are sealed, since a message or a reply may hold a token or a code, and emptied once done."""
 
-    def __init__(self, database: Database, sealer: Sealer, channel: str) -> None:
-        self._database = database
-        self._sealer = sealer
+    def __init__(self, mercury: Mercury, channel: str) -> None:
+        self._database = mercury.database
+        self._sealer = mercury.sealer
         self._channel = channel
         self._waiting = (chat_events.c.channel == channel) & chat_events.c.job.is_not(None)
 
@@ -96,10 +97,10 @@ class Inbox:
                 record_migration, self._channel, incoming.place.chat, incoming.moved_to
             )
             return False
-        job = self._sealer.seal(_JOB.dump_json(Job(incoming)).decode())
+        job = self._seal(_JOB, Job(incoming))
 
         def work(connection: Connection) -> bool:
-            own, now = chat_events.c.channel == self._channel, clock.now()
+            own = chat_events.c.channel == self._channel
             if connection.scalar(select(chat_events.c.id).where(own, chat_events.c.key == incoming.key)):
                 return False
             waiting = connection.execute(
@@ -110,15 +111,9 @@ class Inbox:
                 return False
             if waiting >= MAX_WAITING:
                 raise OverflowError
-            connection.execute(
-                delete(chat_events).where(
-                    chat_events.c.created_at < now - KEPT_FOR, chat_events.c.job.is_(None)
-                )
-            )
-            connection.execute(
-                insert(chat_events),
-                {"channel": self._channel, "key": incoming.key, "lane": queue, "job": job, "created_at": now},
-            )
+            is_old = chat_events.c.created_at < clock.now() - KEPT_FOR
+            connection.execute(delete(chat_events).where(is_old, chat_events.c.job.is_(None)))
+            self._insert(connection, incoming.key, queue, job)
             if incoming.cursor:
                 self._update_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
@@ -127,12 +122,11 @@ class Inbox:
 
     async def claim(self, reminder: Reminder, incoming: Incoming) -> bool:
         """Takes a reminder that is due into a lane of its own, where no other process is at work."""
-        job = self._sealer.seal(_JOB.dump_json(Job(incoming)).decode())
-        row = {"channel": self._channel, "key": incoming.key, "lane": incoming.key, "job": job}
+        job = self._seal(_JOB, Job(incoming))
 
         def work(connection: Connection) -> bool:
             if claimed := claim_reminder(connection, reminder):
-                connection.execute(insert(chat_events), {**row, "created_at": clock.now()})
+                self._insert(connection, incoming.key, incoming.key, job)
             return claimed
 
         return await self._database.write(work)
@@ -149,8 +143,7 @@ class Inbox:
         )
         if row is None:
             return None
-        job = _JOB.validate_json(stored) if (stored := self._sealer.unseal(row.job)) else None
-        if job:
+        if job := self._unseal(_JOB, row.job):
             job.id = row.id
         return row.id, job
 
@@ -162,9 +155,7 @@ class Inbox:
             whole = job.incoming
             later = select(c.id, c.job).where(self._waiting, c.lane == whole.conversation, c.id > job.id)
             for row in connection.execute(later.order_by(c.id)).all():
-                part = (
-                    _JOB.validate_json(stored).incoming if (stored := self._sealer.unseal(row.job)) else None
-                )
+                part = waiting.incoming if (waiting := self._unseal(_JOB, row.job)) else None
                 if part and (part.album, part.account) == (whole.album, whole.account):
                     whole = replace(
                         whole,
@@ -173,7 +164,7 @@ class Inbox:
                         is_addressed=whole.is_addressed or part.is_addressed,
                     )
                     connection.execute(update(chat_events).where(c.id == row.id).values(job=None, lane=""))
-            sealed = self._sealer.seal(_JOB.dump_json(replace(job, incoming=whole)).decode())
+            sealed = self._seal(_JOB, replace(job, incoming=whole))
             connection.execute(update(chat_events).where(c.id == job.id).values(job=sealed))
             return whole
 
@@ -181,7 +172,7 @@ class Inbox:
         return job.incoming is not before
 
     async def save(self, job: Job) -> None:
-        await self._set(job.id, job=self._sealer.seal(_JOB.dump_json(job).decode()))
+        await self._set(job.id, job=self._seal(_JOB, job))
 
     async def finish(self, row_id: int) -> None:
         await self._set(row_id, job=None, lane="")
@@ -200,11 +191,7 @@ class Inbox:
         await self._database.write(self._update_thread, conversation, joined=True)
 
     async def save_card(self, confirmation_id: str, card: Card) -> None:
-        row = {
-            "id": confirmation_id,
-            "card": self._sealer.seal(_CARD.dump_json(card).decode()),
-            "created_at": clock.now(),
-        }
+        row = {"id": confirmation_id, "card": self._seal(_CARD, card), "created_at": clock.now()}
 
         def work(connection: Connection) -> None:
             old = chat_cards.c.created_at < clock.now() - KEPT_FOR
@@ -216,7 +203,7 @@ class Inbox:
     async def card(self, confirmation_id: str) -> Card | None:
         query = select(chat_cards.c.card).where(chat_cards.c.id == confirmation_id)
         sealed = await self._database.read(lambda connection: connection.scalar(query))
-        return _CARD.validate_json(stored) if sealed and (stored := self._sealer.unseal(sealed)) else None
+        return self._unseal(_CARD, sealed) if sealed else None
 
     async def delete_card(self, confirmation_id: str) -> None:
         await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
@@ -226,16 +213,24 @@ class Inbox:
         waiting = update(chat_events).where(self._waiting, chat_events.c.id == row_id)
         await self._database.change(waiting.values(values))
 
+    def _insert(self, connection: Connection, key: str, queue: str, job: str) -> None:
+        row = {"channel": self._channel, "key": key, "lane": queue, "job": job, "created_at": clock.now()}
+        connection.execute(insert(chat_events), row)
+
+    def _seal(self, adapter: TypeAdapter[T], value: T) -> str:
+        return self._sealer.seal(adapter.dump_json(value).decode())
+
+    def _unseal(self, adapter: TypeAdapter[T], sealed: str) -> T | None:
+        return adapter.validate_json(stored) if (stored := self._sealer.unseal(sealed)) else None
+
     def _thread(self, conversation: str) -> Any:
         return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)
 
     def _update_thread(self, connection: Connection, /, conversation: str, **values: object) -> None:
-        if not connection.execute(
-            update(chat_threads).where(self._thread(conversation)).values(values)
-        ).rowcount:
-            connection.execute(
-                insert(chat_threads), {"channel": self._channel, "conversation": conversation, **values}
-            )
+        updated = connection.execute(update(chat_threads).where(self._thread(conversation)).values(values))
+        if not updated.rowcount:
+            row = {"channel": self._channel, "conversation": conversation, **values}
+            connection.execute(insert(chat_threads), row)
 
 
 def room_key(channel: str, chat: str) -> str:

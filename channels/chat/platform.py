@@ -6,6 +6,8 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from aiohttp import web
+
 from mercury_bot.channel import Client, Reminder, Standing
 
 from .markdown import Dialect, Part
@@ -95,6 +97,11 @@ class Outgoing:
     """An address of Mercury's own making, to show below the text."""
     is_draft: bool = False
     as_plain: bool = False
+    """The platform rejected the markup, so the plain text is sent."""
+
+    @property
+    def text(self) -> str:
+        return self.part.plain if self.as_plain else self.part.markup
 
 
 class RateLimitHit(Exception):
@@ -177,6 +184,9 @@ class Platform(ABC):
     def pace(self, place: Place) -> tuple[str, float]:
         """Whose budget a preview spends, and the seconds to leave between two."""
 
+    def add_routes(self, app: web.Application, receiver: Receiver) -> None:  # noqa: B027 - optional
+        """Adds the HTTP routes through which the platform delivers events, if it needs any."""
+
     async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         """See `downloads.py`. It may also raise `Unreadable`."""
         raise Undeliverable("this platform has no files")
@@ -200,4 +210,4 @@ class Platform(ABC):
         """Ends whatever spinner the event left."""
 
     async def close(self) -> None:  # noqa: B027 - optional
-        pass
+        """Releases the adapter's connections."""

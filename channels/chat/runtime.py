@@ -56,7 +56,7 @@ class Runtime:
         self._drain = host.drain
         self._platform = platform
         self._pace = settings.pace
-        self._inbox = Inbox(mercury.database, mercury.sealer, platform.name)
+        self._inbox = Inbox(mercury, platform.name)
         self._throttle = throttle = Throttle(platform, settings.pace)
         self._handler = EventHandler(mercury, platform, self._inbox, throttle)
         self._sender = ReplySender(platform, self._inbox, throttle)
@@ -99,8 +99,7 @@ class Runtime:
         self, incoming: Incoming, acknowledge: Callable[[], Awaitable[object]] | None = None
     ) -> None:
         incoming = replace(incoming, text=mend(incoming.text), name=mend(incoming.name))
-        invoked = self._mercury.commands.match(incoming.text)
-        is_urgent = incoming.press or (invoked and invoked[0].jumps_the_queue)
+        is_urgent = incoming.press or self._mercury.is_urgent(incoming.text)
         queue = incoming.key if is_urgent else incoming.conversation
         # Any part of an album may turn out to hold the mention.
         is_kept = incoming.is_addressed or incoming.is_in_thread or incoming.album or incoming.moved_to
@@ -299,7 +298,11 @@ def _raise_locked() -> None:
 
 
 @asynccontextmanager
-async def running(host: Host, platform: Platform, settings: ChatSettings) -> AsyncIterator[Runtime]:
+async def running(
+    host: Host, create_adapter: Callable[[], Platform], settings: ChatSettings
+) -> AsyncIterator[Runtime]:
+    """Runs a chat channel. The adapter is created on a thread, because importing its library blocks."""
+    platform = await asyncio.to_thread(create_adapter)
     runtime = Runtime(host, platform, settings)
     host.mercury.people.vouchers[platform.name] = platform.standing
     host.mercury.linking.listeners.append(runtime.deliver_notices)
@@ -309,6 +312,7 @@ async def running(host: Host, platform: Platform, settings: ChatSettings) -> Asy
     # After every channel is set up, since any of them may have to vouch for an account.
     host.web.on_startup.append(lambda _app: runtime.start())
     try:
+        platform.add_routes(host.web, runtime)
         yield runtime
     finally:
         await runtime.stop()

@@ -1,29 +1,21 @@
-"""Discord, on discord.py."""
+"""The Discord channel. Its library, discord.py, is imported only if the channel is configured."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractAsyncContextManager
 
 from mercury_bot.channel import Host
 
 from ..chat.config import enabled_settings
-from ..chat.runtime import running
+from ..chat.platform import Platform
+from ..chat.runtime import Runtime, running
 from .config import DiscordSettings
 
-if TYPE_CHECKING:
-    from .adapter import Discord
 
-
-def _adapter() -> "type[Discord]":
-    from .adapter import Discord
-
-    return Discord
-
-
-@asynccontextmanager
-async def channel(host: Host) -> AsyncIterator[None]:
+def channel(host: Host) -> AbstractAsyncContextManager[Runtime]:
     settings = enabled_settings(host.section, DiscordSettings)
-    adapter = await asyncio.to_thread(lambda: _adapter()(settings, host.mercury))
-    async with running(host, adapter, settings):
-        yield
+
+    def create_adapter() -> Platform:
+        from .adapter import Discord
+
+        return Discord(settings, host.mercury)
+
+    return running(host, create_adapter, settings)

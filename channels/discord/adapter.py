@@ -1,7 +1,7 @@
 import hashlib
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -59,11 +59,27 @@ def translated_errors() -> Iterator[None]:
     except discord.HTTPException as failure:
         if failure.status >= 500 or failure.status in (401, 429):
             raise Unreachable(str(failure)) from None
-        raise {UNKNOWN_MESSAGE: MessageGone, INVALID_FORM: BadMarkup}.get(failure.code, Undeliverable)(
-            str(failure)
-        ) from None
+        kind = {UNKNOWN_MESSAGE: MessageGone, INVALID_FORM: BadMarkup}.get(failure.code, Undeliverable)
+        raise kind(str(failure)) from None
     except (aiohttp.ClientError, OSError, discord.ConnectionClosed, discord.GatewayNotFound) as failure:
         raise Unreachable(type(failure).__name__) from None
+
+
+@asynccontextmanager
+async def logged_in(settings: DiscordSettings) -> AsyncIterator[discord.Client]:
+    assert settings.bot_token
+    configure_library(settings)
+    with translated_errors():
+        async with discord.Client(intents=discord.Intents(guilds=True)) as client:
+            await client.login(settings.bot_token.get_secret_value())
+            yield client
+
+
+def invite_url(client: discord.Client) -> str:
+    needed = discord.Permissions(
+        view_channel=True, send_messages=True, read_message_history=True, send_messages_in_threads=True
+    )
+    return discord.utils.oauth_url(client.application_id or 0, permissions=needed)
 
 
 class Discord(Platform):
@@ -99,9 +115,8 @@ class Discord(Platform):
 
     async def direct_chat(self, account: str) -> Place:
         with translated_errors():
-            return Place(
-                str((await self._client.create_dm(discord.Object(account.removeprefix("discord:")))).id)
-            )
+            direct = await self._client.create_dm(discord.Object(account.removeprefix("discord:")))
+        return Place(str(direct.id))
 
     async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
         content = _content(message)
@@ -111,9 +126,9 @@ class Discord(Platform):
             )
         with translated_errors():
             sent = await self._channel(place).send(nonce=_nonce(nonce), suppress_embeds=True, **content)
-        if sent.content.strip() != content["content"].strip() or bool(sent.components) != bool(
-            message.buttons
-        ):
+        is_same_text = sent.content.strip() == content["content"].strip()
+        # For a repeated nonce, Discord returns the earlier message, which may be an outdated preview.
+        if not is_same_text or bool(sent.components) != bool(message.buttons):
             await self.edit(place, str(sent.id), message)
         return str(sent.id)
 
@@ -196,7 +211,7 @@ def _nonce(key: str) -> str:
 
 
 def _content(message: Outgoing) -> dict[str, Any]:
-    text = message.part.plain if message.as_plain else message.part.markup
+    text = message.text
     content: dict[str, Any] = {"content": f"{text}\n<{message.link}>" if message.link else text}
     if message.buttons:
         view = content["view"] = discord.ui.View()

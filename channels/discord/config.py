@@ -1,10 +1,8 @@
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from mercury_bot.channel import (
     CommaSeparated,
-    ConfigError,
     Credential,
     Env,
     Finding,
@@ -18,8 +16,7 @@ from mercury_bot.channel import (
     warn,
 )
 
-from ..chat.config import ChatSettings, enabled_settings, with_errors_as_findings
-from ..chat.platform import RateLimitHit, Undeliverable, Unreachable
+from ..chat.config import ChatSettings, enabled_settings, report_errors, setup_check
 
 
 class DiscordSettings(ChatSettings):
@@ -31,41 +28,11 @@ class DiscordSettings(ChatSettings):
     gateway_url: Annotated[str | None, Env("DISCORD_GATEWAY_URL")] = None
 
 
-if TYPE_CHECKING:
-    import discord
+async def _describe_bot(settings: DiscordSettings) -> str:
+    from .adapter import invite_url, logged_in
 
-
-@asynccontextmanager
-async def logged_in(settings: DiscordSettings) -> AsyncIterator["discord.Client"]:
-    import discord
-
-    from .adapter import configure_library, translated_errors
-
-    assert settings.bot_token
-    configure_library(settings)
-    with translated_errors():
-        async with discord.Client(intents=discord.Intents(guilds=True)) as client:
-            await client.login(settings.bot_token.get_secret_value())
-            yield client
-
-
-def invite_url(client: "discord.Client") -> str:
-    import discord
-
-    needed = discord.Permissions(
-        view_channel=True, send_messages=True, read_message_history=True, send_messages_in_threads=True
-    )
-    return discord.utils.oauth_url(client.application_id or 0, permissions=needed)
-
-
-async def _check(section: Section) -> str:
-    if not (settings := section.read(DiscordSettings)).bot_token:
-        raise ConfigError("a bot token is needed.")
-    try:
-        async with logged_in(settings) as client:
-            return f"This is {client.user}. Invite it to your server: {invite_url(client)}"
-    except (Unreachable, Undeliverable, RateLimitHit) as error:
-        raise ConfigError(str(error)) from None
+    async with logged_in(settings) as client:
+        return f"This is {client.user}. Invite it to your server: {invite_url(client)}"
 
 
 SETUP = Setup(
@@ -75,16 +42,18 @@ SETUP = Setup(
         Question("DISCORD_ALLOWED_GUILDS", "Server ids whose members to let in, comma-separated"),
         Question("DISCORD_ALLOWED_USERS", "Further user ids to let in, comma-separated"),
     ],
-    _check,
+    setup_check(DiscordSettings, _describe_bot),
 )
 
 
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:
-    return with_errors_as_findings(_findings(enabled_settings(section, DiscordSettings), settings), "Discord")
+    return report_errors(_findings(enabled_settings(section, DiscordSettings), settings), "Discord")
 
 
 async def _findings(discord: DiscordSettings, settings: Settings) -> AsyncIterator[Finding]:
     """It opens no gateway: Discord resets a token that opens too many."""
+    from .adapter import invite_url, logged_in
+
     async with logged_in(discord) as client:
         joined = {guild.id async for guild in client.fetch_guilds(limit=None, with_counts=False)}
         application, who = client.application, client.user

@@ -11,7 +11,7 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from mercury_bot.channel import Catalogs, Command, Mercury, clock, paragraphs
+from mercury_bot.channel import Command, Mercury, clock, paragraphs
 
 from ..chat.platform import Incoming, Place, Receiver, SharedFile
 from ..chat.quoting import as_markdown, quoted
@@ -50,7 +50,7 @@ class Gateway(discord.Client):
     async def setup_hook(self) -> None:
         for command in self._mercury.commands.for_roles():
             self.tree.add_command(self._slash(command))
-        await self.tree.set_translator(translator := _Translator(self._mercury.catalogs))
+        await self.tree.set_translator(translator := _Translator(self._mercury))
         menu = [await each.get_translated_payload(self.tree, translator) for each in self.tree.get_commands()]
         digest = hashlib.sha256(json.dumps([self.application_id, menu]).encode()).hexdigest()
         if (await self._receiver.cursors()).get(MENU) != digest:  # Discord limits how often they are made
@@ -135,11 +135,9 @@ class Gateway(discord.Client):
         is_addressed = not message.guild or is_mentioned or is_reply or text != message.content
         for user in message.mentions:
             text = re.sub(rf"<@!?{user.id}>", "@" + user.display_name.replace("\\", r"\\"), text)
-        forwarded = [quoted(_markdown(snapshot.content)) for snapshot in message.message_snapshots]
-        attached = [
-            *message.attachments,
-            *(a for each in message.message_snapshots for a in each.attachments),
-        ]
+        snapshots = message.message_snapshots
+        forwarded = [quoted(_markdown(snapshot.content)) for snapshot in snapshots]
+        attached = message.attachments + [a for each in snapshots for a in each.attachments]
         files = tuple(SharedFile(a.filename, a.url, a.content_type or "", a.size) for a in attached)
         is_text = not message.stickers and any((message.content, *forwarded))
         await self._receiver.receive(
@@ -188,8 +186,8 @@ class Gateway(discord.Client):
 
 
 class _Translator(app_commands.Translator):
-    def __init__(self, catalogs: Catalogs) -> None:
-        self._catalogs = catalogs
+    def __init__(self, mercury: Mercury) -> None:
+        self._catalogs = mercury.catalogs
 
     async def translate(
         self, string: app_commands.locale_str, locale: discord.Locale, context: Any

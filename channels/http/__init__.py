@@ -54,7 +54,7 @@ async def channel(host: Host) -> AsyncIterator[None]:
         )
     host.mercury.warn_of_open_issuers()
     document = await asyncio.to_thread(status.openapi_document)
-    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host.drain)
+    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host)
     install_middleware(host.web, settings.cors_origin)
     host.web[web_app.ASSETS] = await asyncio.to_thread(web_app.read_assets)
     for module in ROUTE_GROUPS:

@@ -4,20 +4,11 @@ import asyncio
 
 from aiohttp import web
 
-from mercury_bot.channel import (
-    CALLBACK_PATH,
-    Catalog,
-    InvalidSetting,
-    LoginFailed,
-    NotYours,
-    TurnContext,
-    UserError,
-    clock,
-)
+from mercury_bot.channel import CALLBACK_PATH, Catalog, LoginFailed, NotYours, TurnContext, clock
 
 from . import inputs
 from .api_call import STATE, ApiCall, client_of, signed_in, with_context
-from .responses import ApiError, ok
+from .responses import NO_STORE, ApiError, language_header, ok
 
 SETTING_NAMES = {"name": "name", "language": "language", "timeZone": "time_zone"}
 BAD_BODY = 'the body must be {"timeZone": "<IANA name>"}'
@@ -29,11 +20,12 @@ routes = web.RouteTableDef()
 @with_context
 async def link(call: ApiCall, context: TurnContext) -> web.Response:
     issued, links = await context.accounts.link_code()
-    response = ok(
-        code=issued.code, expiresAt=clock.iso(issued.expires_at), **({"links": links} if links else {})
+    return ok(
+        NO_STORE,
+        code=issued.code,
+        expiresAt=clock.iso(issued.expires_at),
+        **({"links": links} if links else {}),
     )
-    response.headers["Cache-Control"] = "no-store"
-    return response
 
 
 @routes.get("/accounts")
@@ -48,12 +40,11 @@ async def accounts(call: ApiCall) -> web.Response:
 @with_context
 async def unlink(call: ApiCall, context: TurnContext) -> web.Response:
     account = inputs.required_query(call.request, "id")
-    try:
-        left, took_data = await context.accounts.unlink(account)
-    except NotYours:
-        raise ApiError(404, "no such account") from None
-    except UserError as problem:
-        raise call.refusal(409, problem) from None
+    with call.user_errors_as(409):
+        try:
+            left, took_data = await context.accounts.unlink(account)
+        except NotYours:
+            raise ApiError(404, "no such account") from None
     return ok(unlinked=left, dataReturned=took_data)
 
 
@@ -89,10 +80,8 @@ async def change_settings(call: ApiCall) -> web.Response:
         if not isinstance(body[field], str):
             raise ApiError(400, f"{field} must be a string")
         inputs.valid_text(field, body[field])
-    try:
+    with call.user_errors_as(400):
         await call.caller.save(**{SETTING_NAMES[field]: body[field] for field in given})
-    except InvalidSetting as invalid:
-        raise call.refusal(400, invalid) from None
     return ok(**{field: getattr(call.caller.person, SETTING_NAMES[field]) for field in given})
 
 
@@ -109,17 +98,10 @@ async def service_login_callback(request: web.Request) -> web.Response:
         catalog = mercury.people.instance.catalog(client, failed.language)
         return _text_page(400, failed.said_in(catalog), catalog)
     catalog = mercury.people.instance.catalog(client)
-    return _text_page(
-        200,
-        catalog.say("You are signed in to {service}. Go back to Mercury and ask again.", service=service),
-        catalog,
-    )
+    text = catalog.say("You are signed in to {service}. Go back to Mercury and ask again.", service=service)
+    return _text_page(200, text, catalog)
 
 
 def _text_page(status: int, text: str, catalog: Catalog) -> web.Response:
-    headers = {
-        "Cache-Control": "no-store",
-        "Referrer-Policy": "no-referrer",
-        "Content-Language": catalog.language,
-    }
+    headers = {**NO_STORE, "Referrer-Policy": "no-referrer", **language_header(catalog)}
     return web.Response(status=status, text=text, headers=headers)

@@ -1,7 +1,8 @@
 """What the routes share, and the checks that come before any of them: the token, then admission."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Annotated
@@ -15,8 +16,8 @@ from mercury_bot.channel import (
     Caller,
     Catalog,
     Client,
-    Drain,
     Env,
+    Host,
     Mercury,
     Message,
     NotAdmitted,
@@ -33,7 +34,7 @@ from mercury_bot.channel import (
     accepted_languages,
 )
 
-from .responses import ApiError, ok
+from .responses import ApiError, language_header, ok
 
 CHANNEL = "http"
 
@@ -52,7 +53,7 @@ class HttpState:
     settings: HttpSettings
     authenticator: Authenticator
     openapi: str
-    drain: Drain
+    host: Host
     started: float = field(default_factory=time.monotonic)
 
 
@@ -83,35 +84,37 @@ class ApiCall:
     @property
     def language_header(self) -> dict[str, str]:
         """The header for a response in the caller's language."""
-        return {"Content-Language": self.caller.catalog.language}
+        return language_header(self.caller.catalog)
 
     def translated_ok(self, **fields: object) -> web.Response:
-        response = ok(**fields)
-        response.headers.update(self.language_header)
-        return response
+        return ok(self.language_header, **fields)
 
-    def refusal(self, status: int, problem: UserError) -> ApiError:
-        if isinstance(problem, NotAdmitted):
-            return _not_admitted(problem, self.caller.catalog)
-        return ApiError(status, problem.said_in(self.caller.catalog), self.language_header)
+    def error(self, status: int, message: str, **fields: object) -> ApiError:
+        """Returns an error whose message is in the caller's language."""
+        return ApiError(status, message, self.language_header, **fields)
+
+    @contextmanager
+    def user_errors_as(self, status: int) -> Iterator[None]:
+        """Turns a `UserError` that the block raises into a response with this status."""
+        try:
+            yield
+        except NotAdmitted:
+            raise  # `signed_in` gives it a status of its own.
+        except UserError as problem:
+            raise self.error(status, problem.said_in(self.caller.catalog)) from None
 
     def start(self, conversation: str | None, request: Request) -> Turn:
-        if self.state.drain.has_begun:
-            invoked = self.mercury.commands.match(request.text) if isinstance(request, Message) else None
-            if not (invoked and invoked[0].jumps_the_queue):
-                message = self.caller.say("Mercury is shutting down. Try again in a moment.")
-                raise ApiError(
-                    503, message, {"Retry-After": "1", **self.language_header}, reason="unavailable"
-                )
+        text = request.text if isinstance(request, Message) else ""
+        if self.state.host.drain.has_begun and not self.mercury.is_urgent(text):
+            message = self.caller.say("Mercury is shutting down. Try again in a moment.")
+            raise ApiError(503, message, {"Retry-After": "1", **self.language_header}, reason="unavailable")
         try:
             return self.mercury.turns.start(self.origin(conversation), request)
         except TooMany as refused:
             headers = {"Retry-After": str(refused.retry_after_seconds), **self.language_header}
             raise ApiError(429, str(refused), headers) from None
         except TurnRefused as refused:
-            raise ApiError(
-                413 if isinstance(refused, TooLong) else 400, str(refused), self.language_header
-            ) from None
+            raise self.error(413 if isinstance(refused, TooLong) else 400, str(refused)) from None
 
 
 def client_of(request: web.Request) -> Client:
@@ -144,9 +147,7 @@ async def admit(
 
 def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> ApiError:
     status = 503 if refused.reason == "unavailable" else 403
-    return ApiError(
-        status, refused.said_in(catalog), {"Content-Language": catalog.language}, reason=refused.reason
-    )
+    return ApiError(status, refused.said_in(catalog), language_header(catalog), reason=refused.reason)
 
 
 def signed_in(handler: Callable[[ApiCall], Awaitable[web.StreamResponse]]) -> Handler:

@@ -5,18 +5,18 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import Decision, PendingAction, events
+from mercury_bot.channel import Decision, TurnContext, events
 
 from . import inputs
-from .api_call import ApiCall, signed_in
+from .api_call import ApiCall, signed_in, with_context
 from .responses import ApiError, ok
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/confirmations")
-@signed_in
-async def waiting(call: ApiCall) -> web.Response:
+@with_context
+async def list_pending(call: ApiCall, context: TurnContext) -> web.Response:
     return ok(
         pending=[
             {
@@ -29,7 +29,7 @@ async def waiting(call: ApiCall) -> web.Response:
                 "expiresAt": pending.expires_at,
                 "erases": pending.tool.startswith("erase."),
             }
-            for pending in await _pending(call)
+            for pending in await context.confirmations.pending_anywhere()
         ]
     )
 
@@ -52,7 +52,7 @@ async def confirm(call: ApiCall) -> web.Response:
             message = call.caller.say("Too many wrong codes. Wait a few minutes and try again.")
             raise ApiError(429, message, {"Retry-After": str(seconds), **call.language_header})
         case [*_, events.Failure(message=message)]:
-            raise ApiError(503, message, call.language_header, reason="unavailable")
+            raise call.error(503, message, reason="unavailable")
     return call.translated_ok(resolved=False)
 
 
@@ -70,9 +70,6 @@ async def _decision(call: ApiCall, body: dict[str, Any]) -> tuple[str | None, De
     choice = body.get("choice", 0)
     if type(choice) is not int or choice < 0:
         raise ApiError(400, "choice must be the index of one of the choices")
-    named = next((pending for pending in await _pending(call) if pending.id == pending_id), None)
+    waiting = await (await call.context()).confirmations.pending_anywhere()
+    named = next((pending for pending in waiting if pending.id == pending_id), None)
     return named.conversation if named else None, Decision(id=pending_id, choice=choice, decline=decline)
-
-
-async def _pending(call: ApiCall) -> list[PendingAction]:
-    return await (await call.context()).confirmations.pending_anywhere()

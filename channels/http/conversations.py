@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from mercury_bot.channel import Entry, Listing, TurnContext, clock, one_line
+from mercury_bot.channel import Entry, TurnContext, clock, one_line
 
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
@@ -54,13 +54,22 @@ async def newest(call: ApiCall, context: TurnContext) -> web.Response:
     found = await context.archive.newest(limit + 1, inputs.offset(call.request, 2))
     last = found[limit - 1] if len(found) > limit else None
     return ok(
-        conversations=[_listing(listing) for listing in found[:limit]],
+        conversations=[
+            {
+                "conversationId": each.key,
+                "title": each.title,
+                "lastTimestamp": clock.iso(each.last_at),
+                "preview": each.preview,
+                "firstWords": each.first_words,
+            }
+            for each in found[:limit]
+        ],
         nextOffset=last and inputs.cursor(last.last_at, last.row_id),
     )
 
 
 def _id(call: ApiCall) -> str:
-    return inputs.conversation_id(inputs.required_query(call.request, "id"))
+    return inputs.required_conversation_id(inputs.required_query(call.request, "id"))
 
 
 def _message(entry: Entry) -> dict[str, object]:
@@ -77,13 +86,3 @@ def _message(entry: Entry) -> dict[str, object]:
             for each in entry.attachments
         ]
     return {**message, "interrupted": True} if entry.interrupted else message
-
-
-def _listing(listing: Listing) -> dict[str, object]:
-    return {
-        "conversationId": listing.key,
-        "title": listing.title,
-        "lastTimestamp": clock.iso(listing.last_at),
-        "preview": listing.preview,
-        "firstWords": listing.first_words,
-    }

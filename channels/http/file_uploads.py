@@ -3,16 +3,7 @@
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
-from mercury_bot.channel import (
-    EXPLANATIONS,
-    MAX_BODY_BYTES,
-    MOST_FILES,
-    TOO_MANY,
-    Flaw,
-    Message,
-    Upload,
-    mend,
-)
+from mercury_bot.channel import MAX_BODY_BYTES, Flaw, Message, Upload, mend
 
 from . import inputs
 from .api_call import ApiCall, signed_in
@@ -35,8 +26,7 @@ async def post_turn_with_files(call: ApiCall) -> web.StreamResponse:
         raise ApiError(400, "body must be multipart/form-data, with text in UTF-8") from None
     if not files:
         raise ApiError(400, "missing file")
-    conversation = inputs.string(fields, "conversationId")
-    conversation = conversation and inputs.conversation_id(conversation)
+    conversation = inputs.conversation_id(inputs.string(fields, "conversationId"))
     # A browser turns each line break of a form's field into CRLF.
     text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
     return await stream(call, conversation, Message(text, files))
@@ -60,16 +50,13 @@ async def _form(call: ApiCall) -> tuple[dict[str, str], list[Upload]]:
 
 
 async def _file(call: ApiCall, part: BodyPartReader, earlier: list[Upload]) -> Upload:
-    reader, say, name = call.mercury.files, call.caller.say, mend(part.filename or "file")
-    if len(earlier) == MOST_FILES:
-        raise ApiError(413, say(TOO_MANY, limit=MOST_FILES), call.language_header)
+    reader, catalog, name = call.mercury.files, call.caller.catalog, mend(part.filename or "file")
+    if len(earlier) == reader.most_files:
+        raise call.error(413, reader.explain_too_many(catalog))
     if (content := await _read(part, reader.most_bytes)) is None:
-        too_large = say(EXPLANATIONS[Flaw.TOO_LARGE], name=name, megabytes=reader.most_megabytes)
-        raise ApiError(413, too_large, call.language_header)
+        raise call.error(413, reader.explain(Flaw.TOO_LARGE, name, catalog))
     if len(content) + sum(each.size for each in earlier) > MAX_FULL_SIZE_FILES * reader.most_bytes:
-        raise ApiError(
-            413, say("Those files are too large together. Send fewer at a time."), call.language_header
-        )
+        raise call.error(413, catalog.say("Those files are too large together. Send fewer at a time."))
 
     async def fetch(_max_bytes: int) -> bytes:
         return content

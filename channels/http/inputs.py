@@ -46,7 +46,12 @@ def required_query(request: web.Request, name: str) -> str:
     return value
 
 
-def conversation_id(value: str) -> str:
+def conversation_id(value: str | None) -> str | None:
+    """Validates and trims a conversation's id. A missing one is returned as it is."""
+    return value and required_conversation_id(value)
+
+
+def required_conversation_id(value: str) -> str:
     if not CONVERSATION_KEY.fullmatch(value.strip()):
         raise ApiError(400, "invalid conversationId")
     return value.strip()

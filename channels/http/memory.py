@@ -16,14 +16,13 @@ from mercury_bot.channel import (
     Record,
     SessionRecord,
     StoredMessage,
-    UserError,
     clock,
     title_of,
 )
 
 from . import inputs
 from .api_call import ApiCall, signed_in
-from .responses import ApiError, ok
+from .responses import ApiError, download_headers, ok
 
 DEFAULT_HITS, MAX_HITS = 10, 100
 
@@ -31,24 +30,24 @@ routes = web.RouteTableDef()
 
 
 def with_memory(handler: Callable[[ApiCall, Memory], Awaitable[web.StreamResponse]]) -> Handler:
+    """Like `signed_in`, but also passes the caller's memory, and turns its errors into responses."""
+
     @signed_in
     @wraps(handler)
     async def guarded(call: ApiCall) -> web.StreamResponse:
-        try:
-            response = await handler(call, (await call.context()).memory)
+        with call.user_errors_as(400):
+            try:
+                response = await handler(call, (await call.context()).memory)
+            except Conflict as conflict:
+                record = {"id": conflict.record.id, "text": conflict.record.text}
+                raise call.error(409, conflict.said_in(call.caller.catalog), conflict=record) from None
+            except (NoSuchRecord, MemoryOff) as problem:
+                status = 404 if isinstance(problem, NoSuchRecord) else 409
+                raise call.error(status, problem.said_in(call.caller.catalog)) from None
+            # A search can wait long for the embedder, and the caller's identity may change meanwhile.
             if not response.prepared:
-                await call.caller.verify()  # a search can wait long for the embedder before it reads
+                await call.caller.verify()
             return response
-        except Conflict as conflict:
-            record = {"id": conflict.record.id, "text": conflict.record.text}
-            raise ApiError(
-                409, conflict.said_in(call.caller.catalog), call.language_header, conflict=record
-            ) from None
-        except UserError as problem:
-            status = (
-                404 if isinstance(problem, NoSuchRecord) else 409 if isinstance(problem, MemoryOff) else 400
-            )
-            raise call.refusal(status, problem) from None
 
     return guarded
 
@@ -101,22 +100,16 @@ async def add(call: ApiCall, memory: Memory) -> web.Response:
 @routes.get("/conversations/search")
 @with_memory
 async def search_conversations(call: ApiCall, memory: Memory) -> web.Response:
-    query, limit = (
-        inputs.required_query(call.request, "q"),
-        min(inputs.limit(call.request, DEFAULT_HITS), MAX_HITS),
-    )
-    found, by_meaning = await memory.search_messages(query, limit)
+    query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
+    found, by_meaning = await memory.search_messages(query, min(limit, MAX_HITS))
     return ok(hits=[_message_json(each) for each in found], byMeaning=by_meaning)
 
 
 @routes.get("/export")
 @with_memory
 async def download(call: ApiCall, memory: Memory) -> web.StreamResponse:
-    headers = {
-        "Content-Disposition": f'attachment; filename="{memory.EXPORT_FILE}"',
-        "Cache-Control": "no-store",
-    }
-    response = web.StreamResponse(headers=headers | {"Content-Type": "application/jsonl; charset=utf-8"})
+    headers = download_headers(memory.EXPORT_FILE) | {"Content-Type": "application/jsonl; charset=utf-8"}
+    response = web.StreamResponse(headers=headers)
     await response.prepare(call.request)
     async for lines in memory.export([]):
         await response.write(lines.encode())

@@ -12,7 +12,7 @@ from mercury_bot.channel import Fact, Memory, Overview, clock, title_of
 from . import inputs
 from .api_call import ApiCall
 from .memory import with_memory
-from .responses import ApiError, ok
+from .responses import ApiError, download_headers, ok
 
 Row = dict[str, object]
 
@@ -143,13 +143,8 @@ async def graph(call: ApiCall, memory: Memory) -> web.Response:
 @routes.get("/memory/graph.html")
 @with_memory
 async def download(call: ApiCall, memory: Memory) -> web.Response:
-    headers = {
-        "Content-Disposition": f'attachment; filename="{memory.GRAPH_FILE}"',
-        "Cache-Control": "no-store",
-    }
-    return web.Response(
-        text=await memory.graph_page(), content_type="text/html", headers=headers | call.language_header
-    )
+    headers = download_headers(memory.GRAPH_FILE) | call.language_header
+    return web.Response(text=await memory.graph_page(), content_type="text/html", headers=headers)
 
 
 @routes.get("/memory/settings")

@@ -72,11 +72,7 @@ async def _facts(memory: Memory) -> list[Point]:
         (
             (fact.at, int(fact.key, 16)),
             fact.id,
-            {
-                "topic": fact.topic,
-                "value": fact.text,
-                "timestamp": clock.iso(fact.at),
-            },
+            {"topic": fact.topic, "value": fact.text, "timestamp": clock.iso(fact.at)},
         )
         for fact in await memory.live_facts()
     ]

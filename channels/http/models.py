@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from mercury_bot.channel import TurnContext, UsageLine
+from mercury_bot.channel import TurnContext
 
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
@@ -29,7 +29,7 @@ async def catalogue(call: ApiCall) -> web.Response:
 @signed_in
 async def seats(call: ApiCall) -> web.Response:
     conversation = call.request.query.get("conversationId")
-    models = (await call.context(conversation and inputs.conversation_id(conversation))).models
+    models = (await call.context(inputs.conversation_id(conversation))).models
     sides = {side: models.side(side) for side in models.SIDES}
     return call.translated_ok(
         model=models.current.name,
@@ -46,18 +46,18 @@ async def seats(call: ApiCall) -> web.Response:
 @with_context
 async def usage(call: ApiCall, context: TurnContext) -> web.Response:
     report = await context.models.usage()
-
-    def _record_json(line: UsageLine) -> dict[str, object]:
-        counts = {"calls": line.calls, "inputTokens": line.input_tokens, "outputTokens": line.output_tokens}
-        return {
-            "model": line.model,
-            "purpose": line.purpose,
-            "label": call.caller.say(line.label),
-            **counts,
-        }
-
-    return call.translated_ok(
-        today=[*map(_record_json, report.today)],
-        month=[*map(_record_json, report.month)],
-        budget=report.budget,
+    today, month = (
+        [
+            {
+                "model": line.model,
+                "purpose": line.purpose,
+                "label": call.caller.say(line.label),
+                "calls": line.calls,
+                "inputTokens": line.input_tokens,
+                "outputTokens": line.output_tokens,
+            }
+            for line in lines
+        ]
+        for lines in (report.today, report.month)
     )
+    return call.translated_ok(today=today, month=month, budget=report.budget)

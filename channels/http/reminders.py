@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from mercury_bot.channel import Reminder, Reminders, TurnContext, UserError, clock, redact
+from mercury_bot.channel import Reminder, TurnContext, clock, redact
 
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
@@ -18,7 +18,7 @@ routes = web.RouteTableDef()
 async def listing(call: ApiCall, context: TurnContext) -> web.Response:
     reminders = context.reminders
     held = await reminders.all()
-    shown = await asyncio.to_thread(lambda: [_reminder_json(reminders, each) for each in held])
+    shown = await asyncio.to_thread(lambda: [_reminder_json(context, each) for each in held])
     return call.translated_ok(
         reminders=shown, places=list(reminders.elsewhere), timeZone=call.caller.time_zone
     )
@@ -31,25 +31,22 @@ async def add(call: ApiCall) -> web.Response:
     when, text, conversation = (inputs.string(body, name) for name in ("when", "text", "conversationId"))
     if not (when and text):
         raise ApiError(400, "missing when or text")
-    reminders = (await call.context(conversation and inputs.conversation_id(conversation))).reminders
+    context = await call.context(inputs.conversation_id(conversation))
+    reminders = context.reminders
     _, text = await redact(call.mercury.database, inputs.valid_text("text", text))
-    try:
+    with call.user_errors_as(400):
         to = reminders.destination(inputs.string(body, "to") or "")
         schedule = await reminders.read(when, is_24_hour=True)
         reminder = await reminders.add(schedule, text, body.get("prompt") is True, to)
-    except UserError as problem:
-        raise call.refusal(400, problem) from None
-    shown = await asyncio.to_thread(_reminder_json, reminders, reminder)
+    shown = await asyncio.to_thread(_reminder_json, context, reminder)
     return call.translated_ok(reminder=shown, notices=[await reminders.receipt(reminder)])
 
 
 @routes.delete("/reminders")
 @with_context
 async def cancel(call: ApiCall, context: TurnContext) -> web.Response:
-    try:
+    with call.user_errors_as(404):
         receipt = await context.reminders.cancel(inputs.required_query(call.request, "id"))
-    except UserError as problem:
-        raise call.refusal(404, problem) from None
     return call.translated_ok(notices=[receipt])
 
 
@@ -70,7 +67,7 @@ async def arrivals(call: ApiCall, context: TurnContext) -> web.Response:
     )
 
 
-def _reminder_json(reminders: Reminders, reminder: Reminder) -> dict[str, object]:
+def _reminder_json(context: TurnContext, reminder: Reminder) -> dict[str, object]:
     return {
         "id": reminder.id,
         "text": reminder.text,
@@ -79,5 +76,5 @@ def _reminder_json(reminders: Reminders, reminder: Reminder) -> dict[str, object
         "cron": reminder.cron,
         "timeZone": reminder.time_zone,
         "channel": reminder.channel,
-        "when": reminders.time_in_words(reminder),
+        "when": context.reminders.time_in_words(reminder),
     }

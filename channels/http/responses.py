@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from mercury_bot.channel import MAX_BODY_BYTES, StoreError
+from mercury_bot.channel import MAX_BODY_BYTES, Catalog, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,16 @@ class ApiError(Exception):
         )
 
 
-def ok(**fields: object) -> web.Response:
-    return web.json_response({"ok": True, **fields}, dumps=to_json)
+def ok(headers: Mapping[str, str] | None = None, /, **fields: object) -> web.Response:
+    return web.json_response({"ok": True, **fields}, headers=headers, dumps=to_json)
+
+
+def download_headers(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{file_name}"', **NO_STORE}
+
+
+def language_header(catalog: Catalog) -> dict[str, str]:
+    return {"Content-Language": catalog.language}
 
 
 def install_middleware(app: web.Application, cors_origin: str) -> None:
@@ -53,8 +61,8 @@ async def _failures_as_json(request: web.Request, handler: Handler) -> web.Strea
         return web.Response(status=204, headers=PREFLIGHT)
     try:
         return await handler(request)
-    except ApiError as refusal:
-        return refusal.response
+    except ApiError as error:
+        return error.response
     except web.HTTPRequestEntityTooLarge:
         return ApiError(413, f"body too large: the limit is {MAX_BODY_BYTES} bytes").response
     except web.HTTPError as error:

@@ -6,28 +6,18 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import (
-    N_,
-    GrantRefused,
-    OidcTokens,
-    ServiceDown,
-    Token,
-    TokenRefused,
-    TurnContext,
-    clock,
-    mend,
-    one_line,
-)
+from mercury_bot.channel import N_, OidcTokens, ServiceDown, Token, TurnContext, clock, mend, one_line
 
 from . import inputs
 from .api_call import STATE, ApiCall, admit, bearer_token, client_of, with_context
-from .responses import ApiError, ok
+from .responses import NO_STORE, ApiError, language_header, ok
 
 log = logging.getLogger(__name__)
 
 # An issuer cannot be asked later whether someone is still there, so it is asked again each day.
 OIDC_LIFETIME = 12 * clock.HOUR
 MAX_DEVICE_CHARS = 100
+_ISSUER_DOWN = N_("The sign-in service cannot be reached. Try again in a moment.")
 
 routes = web.RouteTableDef()
 
@@ -59,9 +49,7 @@ async def begin_oidc(request: web.Request) -> web.Response:
     state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
     if not (client := await issuer.client()):
         raise _translated_error(request, 503, _ISSUER_DOWN)
-    response = ok(url=client.login_url(redirect_uri, state, verifier), state=state, verifier=verifier)
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return ok(NO_STORE, url=client.login_url(redirect_uri, state, verifier), state=state, verifier=verifier)
 
 
 @routes.post("/sign-in/oidc/token")
@@ -73,12 +61,6 @@ async def finish_oidc(request: web.Request) -> web.Response:
         account = await issuer.account_for_code(code, redirect_uri, verifier)
     except ServiceDown:
         raise _translated_error(request, 503, _ISSUER_DOWN) from None
-    except GrantRefused as refused:
-        log.warning("%s refused a sign-in: %.100r", issuer.host, str(refused))
-        account = None
-    except TokenRefused as refused:
-        log.warning("The ID token of a sign-in through %s was refused: %s.", issuer.host, refused)
-        account = None
     if not account:
         raise _translated_error(request, 400, N_("The sign-in was refused. Try again."))
     call = await admit(request, account)
@@ -113,9 +95,6 @@ async def revoke(call: ApiCall, context: TurnContext) -> web.Response:
     return ok()
 
 
-_ISSUER_DOWN = N_("The sign-in service cannot be reached. Try again in a moment.")
-
-
 def _issuers(request: web.Request) -> dict[str, OidcTokens]:
     return request.app[STATE].authenticator.issuers.by_name
 
@@ -137,11 +116,9 @@ def _device(body: dict[str, Any]) -> str:
 
 
 def _token_response(token: Token) -> web.Response:
-    response = ok(token=token.secret, account=token.account, expiresAt=clock.iso(token.expires_at))
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return ok(NO_STORE, token=token.secret, account=token.account, expiresAt=clock.iso(token.expires_at))
 
 
 def _translated_error(request: web.Request, status: int, message: str) -> ApiError:
     catalog = request.app[STATE].mercury.people.instance.catalog(client_of(request))
-    return ApiError(status, catalog.say(message), {"Content-Language": catalog.language})
+    return ApiError(status, catalog.say(message), language_header(catalog))

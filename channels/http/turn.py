@@ -55,7 +55,7 @@ async def _request(call: ApiCall) -> tuple[str | None, Request]:
         raise ApiError(400, "a resumed turn needs a conversationId")
     if not (text or opening or resume):
         raise ApiError(400, "missing text")
-    conversation = conversation and inputs.conversation_id(conversation)
+    conversation = inputs.conversation_id(conversation)
     if text:  # a flag never costs the person their message
         return conversation, Message(inputs.valid_text("text", text))
     return conversation, Resume() if resume else Opening()

@@ -7,10 +7,8 @@ from importlib.resources.abc import Traversable
 
 from aiohttp import web
 
-from mercury_bot.channel import language_name
-
 from .api_call import STATE, client_of
-from .responses import ApiError, ok
+from .responses import ApiError, language_header, ok
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -57,9 +55,7 @@ async def serve(request: web.Request) -> web.Response:
 
 @routes.get("/strings")
 async def strings(request: web.Request) -> web.Response:
-    instance = request.app[STATE].mercury.people.instance
-    catalog, catalogs = instance.catalog(client_of(request), request.query.get("language")), instance.catalogs
-    names = {tag: language_name(tag, catalogs.best([tag]).locale) for tag in catalogs.languages}
-    response = ok(language=catalog.language, languages=names, strings=catalog.strings)
-    response.headers["Content-Language"] = catalog.language
-    return response
+    mercury = request.app[STATE].mercury
+    catalog = mercury.people.instance.catalog(client_of(request), request.query.get("language"))
+    names = mercury.language_names()
+    return ok(language_header(catalog), language=catalog.language, languages=names, strings=catalog.strings)

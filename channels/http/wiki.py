@@ -1,10 +1,11 @@
 """Reading the wiki as the caller sees it."""
 
+from contextlib import suppress
 from dataclasses import asdict
 
 from aiohttp import web
 
-from mercury_bot.channel import NoSuchPage, TurnContext, UserError
+from mercury_bot.channel import NoSuchPage, TurnContext
 
 from . import inputs
 from .api_call import ApiCall, with_context
@@ -22,12 +23,9 @@ async def list_pages(call: ApiCall, context: TurnContext) -> web.Response:
 @routes.get("/wiki/read")
 @with_context
 async def read(call: ApiCall, context: TurnContext) -> web.Response:
-    try:
+    with call.user_errors_as(422), suppress(NoSuchPage):
         return ok(content=await context.wiki.read(inputs.required_query(call.request, "path")))
-    except NoSuchPage:
-        raise ApiError(404, "not found") from None
-    except UserError as problem:
-        raise call.refusal(422, problem) from None
+    raise ApiError(404, "not found")
 
 
 @routes.post("/wiki/write")
@@ -37,19 +35,15 @@ async def write(call: ApiCall, context: TurnContext) -> web.Response:
     path, content = inputs.string(body, "path"), body.get("content")
     if not (path and isinstance(content, str)):
         raise ApiError(400, "missing path or content")
-    try:
+    with call.user_errors_as(400):
         await context.wiki.write_note(inputs.valid_text("path", path), inputs.valid_text("content", content))
-    except UserError as problem:
-        raise call.refusal(400, problem) from None
     return ok()
 
 
 @routes.get("/wiki/grep")
 @with_context
 async def grep(call: ApiCall, context: TurnContext) -> web.Response:
-    try:
+    with call.user_errors_as(400):
         found = await context.wiki.grep(inputs.required_query(call.request, "pattern"))
-    except UserError as problem:
-        raise call.refusal(400, problem) from None
     caveats = {"truncated": found.truncated, "unreadable": found.unreadable}
     return ok(matches=[asdict(match) for match in found.matches], **{k: v for k, v in caveats.items() if v})

@@ -1,33 +1,21 @@
-"""Slack, on slack-bolt."""
+"""The Slack channel. Its library, slack-bolt, is imported only if the channel is configured."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractAsyncContextManager
 
 from mercury_bot.channel import Host
 
 from ..chat.config import enabled_settings
-from ..chat.runtime import running
+from ..chat.platform import Platform
+from ..chat.runtime import Runtime, running
 from .config import SlackSettings
 
-if TYPE_CHECKING:
-    from .adapter import Slack
 
-
-def _adapter() -> "type[Slack]":
-    from .adapter import Slack
-
-    return Slack
-
-
-@asynccontextmanager
-async def channel(host: Host) -> AsyncIterator[None]:
+def channel(host: Host) -> AbstractAsyncContextManager[Runtime]:
     settings = enabled_settings(host.section, SlackSettings)
-    adapter = await asyncio.to_thread(
-        lambda: _adapter()(settings, {each.name for each in host.mercury.commands})
-    )
-    async with running(host, adapter, settings):
-        if not settings.app_token:
-            adapter.add_events_route(host.web)
-        yield
+
+    def create_adapter() -> Platform:
+        from .adapter import Slack
+
+        return Slack(settings, host.mercury)
+
+    return running(host, create_adapter, settings)

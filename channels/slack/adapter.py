@@ -9,7 +9,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 
-from mercury_bot.channel import Client, Standing
+from mercury_bot.channel import Client, Mercury, Standing
 
 from ..chat.downloads import download, host_filter
 from ..chat.markdown import SLACK
@@ -27,13 +27,12 @@ from ..chat.platform import (
 )
 from ..chat.rate_limits import LookupCache
 from .api import content, new_client, translated_errors
-from .config import SlackSettings
+from .config import EVENTS_PATH, SlackSettings
 from .events import Installation, bolt_app, user_of
 from .streaming import Streams
 
 log = logging.getLogger(__name__)
 
-EVENTS_PATH = "/slack/events"
 HEALTH_SECONDS = 2
 
 
@@ -41,8 +40,8 @@ class Slack(Platform):
     name = "slack"
     dialect = SLACK
 
-    def __init__(self, settings: SlackSettings, commands: set[str]) -> None:
-        self._commands = commands
+    def __init__(self, settings: SlackSettings, mercury: Mercury) -> None:
+        self._commands = {command.name for command in mercury.commands}
         self._settings = settings
         self._client = new_client(settings)
         self._uploader = new_client(settings, UPLOAD_SECONDS)
@@ -79,7 +78,7 @@ class Slack(Platform):
         finally:
             await socket.client.close()  # type: ignore[no-untyped-call]
 
-    def add_events_route(self, app: web.Application) -> None:
+    def add_routes(self, app: web.Application, receiver: Receiver) -> None:
         async def events(request: web.Request) -> web.Response:
             if self._app is None:
                 raise web.HTTPServiceUnavailable
@@ -94,7 +93,8 @@ class Slack(Platform):
                 log.warning("slack: a request's signature was wrong or stale. Check SLACK_SIGNING_SECRET.")
             return await to_aiohttp_response(reply)
 
-        app.router.add_post(EVENTS_PATH, events)
+        if not self._settings.app_token:
+            app.router.add_post(EVENTS_PATH, events)
 
     async def standing(self, account: str) -> Standing:
         if not self._install.team:
@@ -109,20 +109,14 @@ class Slack(Platform):
         is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
         if not user or user.get("deleted") or user.get("is_bot"):
             return Standing.STRANGER
-        is_let_in = (
-            (settings.allow_guests or not is_guest)
-            if is_inside and not user.get("is_stranger")
-            else settings.allow_outsiders
-        )
+        is_let_in = settings.allow_outsiders
+        if is_inside and not user.get("is_stranger"):
+            is_let_in = settings.allow_guests or not is_guest
         return Standing.SIGNED_IN if is_let_in else Standing.STRANGER
 
     async def sender(self, incoming: Incoming) -> Sender:
-        user = await self._users.get(user_of(incoming.account))
-        name = (
-            (user.get("profile") or {}).get("display_name")
-            or user.get("real_name")
-            or user_of(incoming.account)
-        )
+        user = await self._users.get(user_id := user_of(incoming.account))
+        name = (user.get("profile") or {}).get("display_name") or user.get("real_name") or user_id
         is_ours = incoming.place.is_room and await self._rooms.get(incoming.place.chat)
         return Sender(name, Client((user.get("locale") or "",), user.get("tz")), is_ours)
 

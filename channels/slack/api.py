@@ -10,7 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from mercury_bot.channel import shorten
 
-from ..chat.platform import BadMarkup, MessageGone, Outgoing, RateLimitHit, Undeliverable, Unreachable
+from ..chat.platform import BadMarkup, Button, MessageGone, Outgoing, RateLimitHit, Undeliverable, Unreachable
 from .config import SlackSettings
 
 MAX_SECTION_CHARS = 3000
@@ -53,14 +53,9 @@ def translated_errors() -> Iterator[None]:
             raise Undeliverable(
                 f"the app lacks the scope {response.get('needed')}. Add it and reinstall."
             ) from None
-        kind = (
-            BadMarkup
-            if code in _BAD_MARKUP
-            else MessageGone
-            if code in ("message_not_found", "cant_update_message")
-            else Undeliverable
-        )
-        raise kind(code) from None
+        if code in ("message_not_found", "cant_update_message"):
+            raise MessageGone(code) from None
+        raise (BadMarkup if code in _BAD_MARKUP else Undeliverable)(code) from None
     except (aiohttp.ClientError, TimeoutError, SlackClientError) as failure:
         raise Unreachable(type(failure).__name__) from None
 
@@ -72,25 +67,17 @@ def content(message: Outgoing) -> dict[str, Any]:
         pieces = (plain[at : at + MAX_SECTION_CHARS] for at in range(0, len(plain), MAX_SECTION_CHARS))
         blocks = [{"type": "section", "text": _plain_text(piece)} for piece in pieces]
     if message.link:
-        blocks.append(
-            {
-                "type": "section",
-                "text": {"type": "mrkdwn", "text": f"<{_escaped(message.link)}>", "verbatim": True},
-            }
-        )
+        link = {"type": "mrkdwn", "text": f"<{_escaped(message.link)}>", "verbatim": True}
+        blocks.append({"type": "section", "text": link})
     if message.buttons:
-        buttons = [
-            {
-                "type": "button",
-                "text": _plain_text(button.label),
-                "action_id": button.payload,
-                "value": button.payload,
-            }
-            for button in message.buttons
-        ]
-        blocks.append({"type": "actions", "elements": buttons})
+        blocks.append({"type": "actions", "elements": [_button(button) for button in message.buttons]})
     # `text` is what a notification shows. An address in it could be previewed.
     return {"blocks": blocks, "text": _escaped(shorten(plain, 300)).replace("://", ":\u200b//")}
+
+
+def _button(button: Button) -> dict[str, Any]:
+    label, payload = _plain_text(button.label), button.payload
+    return {"type": "button", "text": label, "action_id": payload, "value": payload}
 
 
 def _plain_text(text: str) -> dict[str, Any]:

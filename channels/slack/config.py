@@ -20,8 +20,12 @@ from mercury_bot.channel import (
     warn,
 )
 
-from ..chat.config import ChatSettings, enabled_settings, with_errors_as_findings
-from ..chat.platform import RateLimitHit, Undeliverable, Unreachable
+from ..chat.config import ChatSettings, enabled_settings, report_errors, setup_check
+
+EVENTS_PATH = "/slack/events"
+SCOPES = ("chat:write", "app_mentions:read", "im:history", "commands", "users:read", "channels:read")
+BOT_TOKEN_PAGE = "Copy the Bot User OAuth Token from the app's page OAuth & Permissions."
+APP_TOKEN_PAGE = "Make an app-level token with connections:write on the app's page Basic Information."
 
 
 class SlackSettings(ChatSettings):
@@ -42,10 +46,7 @@ class SlackSettings(ChatSettings):
         return self
 
 
-SCOPES = ("chat:write", "app_mentions:read", "im:history", "commands", "users:read", "channels:read")
-
-
-async def identify(settings: SlackSettings) -> tuple[str, set[str] | None]:
+async def _identify(settings: SlackSettings) -> tuple[str, set[str] | None]:
     """Tries both tokens. Returns who the bot is, and its scopes if Slack tells them."""
     from .api import new_client, translated_errors
 
@@ -55,18 +56,12 @@ async def identify(settings: SlackSettings) -> tuple[str, set[str] | None]:
         if settings.app_token:
             await client.apps_connections_open(app_token=settings.app_token.get_secret_value())
     listed = me.headers.get("x-oauth-scopes")
-    return f"This is @{me['user']} in {me['team']}.", set(
-        listed.replace(" ", "").split(",")
-    ) if listed else None
+    scopes = set(listed.replace(" ", "").split(",")) if listed else None
+    return f"This is @{me['user']} in {me['team']}.", scopes
 
 
-async def _check(section: Section) -> str:
-    if not (settings := section.read(SlackSettings)).bot_token:
-        raise ConfigError("a bot token is needed.")
-    try:
-        who, granted = await identify(settings)
-    except (Unreachable, Undeliverable, RateLimitHit) as error:
-        raise ConfigError(str(error)) from None
+async def _describe_bot(settings: SlackSettings) -> str:
+    who, granted = await _identify(settings)
     if missing := [scope for scope in SCOPES if granted and scope not in granted]:
         raise ConfigError(f"the app lacks the scopes {', '.join(missing)}. Add them and reinstall it.")
     return who
@@ -83,21 +78,15 @@ SETUP = Setup(
             is_secret=True,
         ),
     ],
-    _check,
+    setup_check(SlackSettings, _describe_bot),
 )
 
 
-BOT_TOKEN_PAGE = "Copy the Bot User OAuth Token from the app's page OAuth & Permissions."
-APP_TOKEN_PAGE = "Make an app-level token with connections:write on the app's page Basic Information."
-
-
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:
-    return with_errors_as_findings(_findings(enabled_settings(section, SlackSettings), settings), "Slack")
+    return report_errors(_findings(enabled_settings(section, SlackSettings), settings), "Slack")
 
 
 async def _findings(slack: SlackSettings, settings: Settings) -> AsyncIterator[Finding]:
-    from .adapter import EVENTS_PATH
-
     if mistaken := [
         fail(f"{variable} does not start with {prefix}, so it is another kind of token.", fix)
         for token, variable, prefix, fix in (
@@ -109,7 +98,7 @@ async def _findings(slack: SlackSettings, settings: Settings) -> AsyncIterator[F
         for finding in mistaken:
             yield finding
         return
-    who, granted = await identify(slack)
+    who, granted = await _identify(slack)
     yield ok(who)
     if granted is None:
         yield warn("Slack did not say which scopes the app has.", "Compare them with slack-manifest.yaml.")

@@ -98,23 +98,13 @@ def user_of(account: str) -> str:
 
 def from_event(event: dict[str, Any], install: Installation) -> Incoming | None:
     user, channel, thread = event.get("user"), event.get("channel"), event.get("thread_ts")
-    if (
-        event.get("bot_id")
-        or event.get("subtype") not in _HUMAN_SUBTYPES
-        or user in (None, install.bot_user, "USLACKBOT")
-    ):
+    is_from_a_bot = event.get("bot_id") or user in (None, install.bot_user, "USLACKBOT")
+    if is_from_a_bot or event.get("subtype") not in _HUMAN_SUBTYPES:
         return None
     is_room = event.get("channel_type") != "im" and not str(channel).startswith("D")
     if event["type"] == "agent_session_stopped":
-        return _incoming(
-            install,
-            event["user"],
-            f"{channel}/{event['event_ts']}",
-            event["channel"],
-            thread,
-            is_room,
-            text="/stop",
-        )
+        place = Place(event["channel"], thread, is_room, asker=user)
+        return _incoming(install, f"{channel}/{event['event_ts']}", place, text="/stop")
     written = event.get("text") or ""
     mention = re.compile(rf"<@{install.bot_user}(\|[^>]*)?>[,:]?")
     # Other attachments are previews of links.
@@ -127,19 +117,15 @@ def from_event(event: dict[str, Any], install: Installation) -> Incoming | None:
     files = tuple(_shared_file(file) for each in (event, *shared) for file in each.get("files") or ())
     if text.lower() in _PLAIN_COMMANDS and (thread or is_room) and not files:
         text = f"/{text.lower()}"
+    is_reply = event.get("parent_user_id") == install.bot_user
     return _incoming(
         install,
-        event["user"],
         # One mention arrives as `message` and as `app_mention`, with different event ids.
         f"{channel}/{event['ts']}",
-        event["channel"],
-        thread or (event["ts"] if is_room else None),
-        is_room,
+        Place(event["channel"], thread or (event["ts"] if is_room else None), is_room, asker=user),
         text=text or ("" if shared or files else "/help"),
         files=files,
-        is_addressed=not is_room
-        or bool(mention.search(written))
-        or event.get("parent_user_id") == install.bot_user,
+        is_addressed=not is_room or is_reply or bool(mention.search(written)),
         is_in_thread=bool(thread),
     )
 
@@ -151,16 +137,9 @@ def from_command(body: dict[str, Any], install: Installation, commands: set[str]
     text = f"/{text}" if is_command else text if text.startswith("/") or code_in(text) else f"/ask {text}"
     # A direct message may be with someone else, so the answer goes to Mercury's own.
     is_room = not body["channel_id"].startswith("D")
-    chat = body["channel_id"] if is_room else body["user_id"]
+    place = Place(body["channel_id"] if is_room else body["user_id"], None, is_room, asker=body["user_id"])
     return _incoming(
-        install,
-        body["user_id"],
-        body["trigger_id"],
-        chat,
-        None,
-        is_room,
-        text=as_markdown(text),
-        interaction=body["response_url"],
+        install, body["trigger_id"], place, text=as_markdown(text), interaction=body["response_url"]
     )
 
 
@@ -170,25 +149,14 @@ def from_action(body: dict[str, Any], install: Installation) -> Incoming:
     # A message that is in no thread gains its own `ts` as `thread_ts` once someone replies to it.
     thread = None if card.get("thread_ts") == card.get("ts") else card.get("thread_ts")
     key = f"{channel}/{user}/{action['action_ts']}"
-    return _incoming(
-        install,
-        user,
-        key,
-        channel,
-        thread,
-        not channel.startswith("D"),
-        press=action["value"],
-        interaction=body["response_url"],
-    )
+    place = Place(channel, thread, not channel.startswith("D"), asker=user)
+    return _incoming(install, key, place, press=action["value"], interaction=body["response_url"])
 
 
-def _incoming(
-    install: Installation, user: str, key: str, chat: str, thread: str | None, is_room: bool, **fields: Any
-) -> Incoming:
-    conversation = "/".join(filter(None, (chat if is_room else user, thread)))
-    return Incoming(
-        key, install.account(user), Place(chat, thread, is_room, asker=user), conversation, **fields
-    )
+def _incoming(install: Installation, key: str, place: Place, **fields: Any) -> Incoming:
+    assert place.asker is not None
+    conversation = "/".join(filter(None, (place.chat if place.is_room else place.asker, place.thread)))
+    return Incoming(key, install.account(place.asker), place, conversation, **fields)
 
 
 def _shared_file(file: dict[str, Any]) -> SharedFile:

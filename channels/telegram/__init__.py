@@ -1,33 +1,23 @@
-"""Telegram, on python-telegram-bot."""
+"""The Telegram channel. Its library, python-telegram-bot, is imported only if the channel is configured."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractAsyncContextManager
 
 from mercury_bot.channel import ConfigError, Host
 
 from ..chat.config import enabled_settings
-from ..chat.runtime import running
+from ..chat.platform import Platform
+from ..chat.runtime import Runtime, running
 from .config import TelegramSettings
 
-if TYPE_CHECKING:
-    from .adapter import Telegram
 
-
-def _adapter() -> "type[Telegram]":
-    from .adapter import Telegram
-
-    return Telegram
-
-
-@asynccontextmanager
-async def channel(host: Host) -> AsyncIterator[None]:
+def channel(host: Host) -> AbstractAsyncContextManager[Runtime]:
     settings = enabled_settings(host.section, TelegramSettings)
     if settings.webhook and not host.mercury.settings.server.public_url:
         raise ConfigError("A Telegram webhook needs HTTP_SURFACE_PUBLIC_URL.")
-    adapter = await asyncio.to_thread(lambda: _adapter()(settings, host.mercury))
-    async with running(host, adapter, settings) as runtime:
-        if settings.webhook:
-            adapter.add_webhook(host.web, runtime)
-        yield
+
+    def create_adapter() -> Platform:
+        from .adapter import Telegram
+
+        return Telegram(settings, host.mercury)
+
+    return running(host, create_adapter, settings)

@@ -40,7 +40,7 @@ from ..chat.platform import (
     Undeliverable,
     Unreachable,
 )
-from .config import TelegramSettings
+from .config import WEBHOOK_PATH, TelegramSettings
 from .files import fetch
 from .updates import ALLOWED_UPDATES, incoming_from
 
@@ -48,7 +48,6 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-WEBHOOK_PATH = "/telegram/webhook"
 POLL_SECONDS = 25
 STORING_SECONDS = 3
 MAX_ALERT_CHARS = 199
@@ -152,7 +151,7 @@ class Telegram(Platform):
                 confirming = {"offset": max(storing) + 1}
                 storing.clear()
 
-    def add_webhook(self, app: web.Application, receiver: Receiver) -> None:
+    def add_routes(self, app: web.Application, receiver: Receiver) -> None:
         async def webhook(request: web.Request) -> web.Response:
             offered = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
             if not (offered.isascii() and hmac.compare_digest(offered, self._secret)):
@@ -163,7 +162,8 @@ class Telegram(Platform):
             await asyncio.shield(self._receive(await request.json(), receiver))
             return web.Response()
 
-        app.router.add_post(WEBHOOK_PATH, webhook)
+        if self._settings.webhook:
+            app.router.add_post(WEBHOOK_PATH, webhook)
 
     async def standing(self, account: str) -> Standing:
         listed = account in (f"telegram:{user}" for user in self._settings.allowed_users)
@@ -290,9 +290,7 @@ class Telegram(Platform):
         try:
             for language in (None, *mercury.catalogs.languages):
                 catalog = mercury.catalogs.best([language, mercury.settings.language])
-                menu = [
-                    (command.name, catalog.say(command.summary)) for command in mercury.commands.for_roles()
-                ]
+                menu = [(each.name, catalog.say(each.summary)) for each in mercury.commands.for_roles()]
                 await bot.set_my_commands(menu, language_code=language)
         except (error.RetryAfter, error.BadRequest) as failure:
             log.warning("telegram: the command menu could not be set: %s", failure.message)
@@ -300,7 +298,7 @@ class Telegram(Platform):
 
     async def _receive(self, update: dict[str, Any], receiver: Receiver) -> None:
         try:
-            incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot, self._mercury.commands)
+            incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot, self._mercury)
         except Exception as failure:  # it would come back for ever, and hold up the rest
             log.error("telegram: update %s cannot be read: %r", update.get("update_id"), failure)
             return
@@ -322,7 +320,7 @@ def _topic(place: Place) -> dict[str, Any]:
 
 
 def _content(message: Outgoing) -> dict[str, Any]:
-    text = message.part.plain if message.as_plain else message.part.markup
+    text = message.text
     if message.link:
         text += "\n" + (message.link if message.as_plain else html.escape(message.link))
     rows = [[InlineKeyboardButton(button.label, callback_data=button.payload)] for button in message.buttons]

@@ -5,7 +5,6 @@ from yarl import URL
 
 from mercury_bot.channel import (
     CommaSeparated,
-    ConfigError,
     Credential,
     Env,
     Finding,
@@ -19,10 +18,15 @@ from mercury_bot.channel import (
     warn,
 )
 
-from ..chat.config import ChatSettings, enabled_settings, with_errors_as_findings
-from ..chat.platform import RateLimitHit, Undeliverable, Unreachable
+from ..chat.config import ChatSettings, enabled_settings, report_errors, setup_check
+
+if TYPE_CHECKING:
+    from telegram import WebhookInfo
 
 OFFICIAL_API = "https://api.telegram.org"
+WEBHOOK_PATH = "/telegram/webhook"
+WEBHOOK_PORTS = (443, 80, 88, 8443)
+PRIVACY_MODE_NOTE = " In groups it hears /ask and replies, not mentions."
 
 
 class TelegramSettings(ChatSettings):
@@ -37,23 +41,13 @@ class TelegramSettings(ChatSettings):
         return URL(self.api_url).host != URL(OFFICIAL_API).host
 
 
-async def _check(section: Section) -> str:
+async def _describe_bot(settings: TelegramSettings) -> str:
     from .adapter import new_bot, translated_errors
 
-    if not (settings := section.read(TelegramSettings)).bot_token:
-        raise ConfigError("a bot token is needed.")
-    bot = new_bot(settings)
-    try:
-        with translated_errors(bot):
-            async with bot:
-                groups = (
-                    ""
-                    if bot.can_read_all_group_messages
-                    else " In groups it hears /ask and replies, not mentions."
-                )
-                return f"This is @{bot.username}.{groups}"
-    except (Unreachable, Undeliverable, RateLimitHit) as error:
-        raise ConfigError(str(error)) from None
+    with translated_errors(bot := new_bot(settings)):
+        async with bot:
+            limits = "" if bot.can_read_all_group_messages else PRIVACY_MODE_NOTE
+            return f"This is @{bot.username}.{limits}"
 
 
 SETUP = Setup(
@@ -64,28 +58,19 @@ SETUP = Setup(
             "TELEGRAM_ALLOWED_USERS", "User ids to let in, comma-separated (or none, and link with a code)"
         ),
     ],
-    _check,
+    setup_check(TelegramSettings, _describe_bot),
 )
 
 
-if TYPE_CHECKING:
-    from telegram import WebhookInfo
-
-WEBHOOK_PORTS = (443, 80, 88, 8443)
-
-
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:
-    return with_errors_as_findings(
-        _findings(enabled_settings(section, TelegramSettings), settings), "Telegram"
-    )
+    return report_errors(_findings(enabled_settings(section, TelegramSettings), settings), "Telegram")
 
 
 async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIterator[Finding]:
     """It never polls, which would cut off a server that does."""
     from .adapter import new_bot, translated_errors
 
-    bot = new_bot(telegram)
-    with translated_errors(bot):
+    with translated_errors(bot := new_bot(telegram)):
         async with bot:
             webhook = await bot.get_webhook_info()
     yield ok(f"This is @{bot.username}.")
@@ -109,8 +94,6 @@ async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIter
 def _check_webhook(
     webhook: "WebhookInfo", telegram: TelegramSettings, origin: str | None
 ) -> Iterator[Finding]:
-    from .adapter import WEBHOOK_PATH
-
     if not origin:
         yield fail(
             "A webhook needs a public address.", "Set HTTP_SURFACE_PUBLIC_URL, or unset TELEGRAM_WEBHOOK."

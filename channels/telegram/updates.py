@@ -2,11 +2,11 @@
 
 import logging
 import re
-from dataclasses import replace
+from typing import Any
 
 from telegram import Chat, Message, Update, User
 
-from mercury_bot.channel import Commands, is_code_or_token
+from mercury_bot.channel import Mercury, is_code_or_token
 
 from ..chat.platform import Incoming, Place
 from ..chat.quoting import quoted
@@ -22,7 +22,7 @@ _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
 _CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
 
 
-def incoming_from(update: Update, me: User, commands: Commands) -> Incoming | None:
+def incoming_from(update: Update, me: User, mercury: Mercury) -> Incoming | None:
     if stopped := update.api_kwargs.get("stopped_message_generation"):
         chat, thread = stopped["chat"]["id"], stopped.get("message_thread_id")
         place = Place(str(chat), thread and str(thread))
@@ -36,14 +36,14 @@ def incoming_from(update: Update, me: User, commands: Commands) -> Incoming | No
         return _incoming(
             query.from_user, f"{me.id}/press/{query.id}", place, press=query.data, interaction=query.id
         )
-    return _message(update.message, me, commands) if update.message else None
+    return _message(update.message, me, mercury) if update.message else None
 
 
 def conversation_of(place: Place) -> str:
     return f"{place.chat}/{place.thread}" if place.thread else place.chat
 
 
-def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
+def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
     # An upgrade to a supergroup is announced in both chats, in either order.
     if message.migrate_to_chat_id or message.migrate_from_chat_id:
         old = str(message.migrate_from_chat_id or message.chat_id)
@@ -76,11 +76,11 @@ def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
         is_addressed |= bool(command or _mention(me).search(written))
         text = _without_mention(written, me, bool(files))
         # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
-        if not (commands.match(text) or is_code_or_token(text)):
+        if not (mercury.commands.match(text) or is_code_or_token(text)):
             text = _without_mention(marked_text(message, QUOTES + CODE), me, bool(files))
     key = f"{me.id}/{message.chat_id}/{message.message_id}"
-    incoming = _incoming(user, key, place, text=text, is_addressed=is_addressed)
-    return replace(incoming, files=files, album=message.media_group_id)
+    album = message.media_group_id
+    return _incoming(user, key, place, text=text, is_addressed=is_addressed, files=files, album=album)
 
 
 def _mention(me: User) -> re.Pattern[str]:
@@ -103,24 +103,6 @@ def _place(chat: Chat, message: Message | None) -> Place:
     )
 
 
-def _incoming(
-    user: User,
-    key: str,
-    place: Place,
-    text: str = "",
-    is_addressed: bool = True,
-    press: str | None = None,
-    interaction: str | None = None,
-) -> Incoming:
-    return Incoming(
-        key,
-        f"telegram:{user.id}",
-        place,
-        conversation_of(place),
-        text,
-        user.full_name,
-        user.language_code or "",
-        press,
-        interaction,
-        is_addressed,
-    )
+def _incoming(user: User, key: str, place: Place, **fields: Any) -> Incoming:
+    fields.update(name=user.full_name, language=user.language_code or "")
+    return Incoming(key, f"telegram:{user.id}", place, conversation_of(place), **fields)

@@ -23,7 +23,6 @@ from mercury_bot.channel import (
     events,
     load_config,
     open_mercury,
-    shortcut_in,
 )
 
 from .views import PlainView
@@ -110,13 +109,9 @@ async def answer_once(account: str | None, conversation: str | None, message: st
     async with open_mercury(load_config(os.environ)) as mercury:
         runner = TurnRunner(mercury, account, conversation, is_one_shot=True, advise=advise)
         catalog = (await runner.caller()).catalog
-        if mercury.settings.model.is_starter and not (
-            mercury.commands.match(message) or shortcut_in(message)
-        ):
+        if mercury.settings.model.is_starter and mercury.needs_the_model(message):
             print(mercury.starter_hint(catalog), file=sys.stderr)
         if advise and not (await runner.context()).models.advisor(is_forced=True):
-            print(
-                catalog.say("The advisor stays silent: it has no model, or its master switch is off."),
-                file=sys.stderr,
-            )
+            hint = catalog.say("The advisor stays silent: it has no model, or its master switch is off.")
+            print(hint, file=sys.stderr)
         return await runner.send(PlainView(catalog), Message(message))

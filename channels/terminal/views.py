@@ -12,7 +12,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mercury_bot.channel import Catalog, DiskFolder, events, literal, one_line, write_atomically
+from mercury_bot.channel import Catalog, events, literal, one_line
 
 from ..chat.markdown.parser import tokens_of
 
@@ -44,9 +44,9 @@ def _save_file(file: events.File | None) -> list[str]:
     """Where it went: the working folder, under a name that was free."""
     if not file:
         return []
-    path = Path.cwd() / DiskFolder(Path.cwd()).free_path(file.name, set())
+    path = file.free_path_in(Path.cwd())
     try:
-        write_atomically(path, file.text.encode())
+        file.save(path)
     except OSError as error:
         return [f"✗ {path}: {error.strerror}"]
     return [f"✓ {path}"]
@@ -126,12 +126,8 @@ class MarkdownView:
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
             case events.Final():
                 unseen = [] if self._streamed or event.pending_note else [event.text]
-                self.write(
-                    "".join(
-                        f"\n\n{text}"
-                        for text in (*unseen, *event.notices, *map(literal, _save_file(event.file)))
-                    )
-                )
+                saved = map(literal, _save_file(event.file))
+                self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices, *saved)))
             case events.Failure():
                 self._flush(len(self._open_block))
                 self._console.print(event.message + "\n", style="red")

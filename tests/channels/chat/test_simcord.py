@@ -42,7 +42,9 @@ async def test_messages_commands_and_buttons(app_without_chat, model, monkeypatc
     monkeypatch.setattr(preview, "REFRESH_SECONDS", 60)  # SimCord would sit out any shorter pause
     mercury, settings = app_without_chat.mercury, DiscordSettings(pace=0.01)
     adapter = Simulated(settings, mercury)
-    async with running(Host(mercury, mercury.config, web.Application()), adapter, settings) as runtime:
+    async with running(
+        Host(mercury, mercury.config, web.Application()), lambda: adapter, settings
+    ) as runtime:
         await runtime.start()
         adapter.gateway = Gateway(settings, mercury, runtime)
         async with simcord.run(adapter.gateway, approved_intents=Intents.default()) as discord:
