@@ -1,1 +1,1 @@
-"""The built-in channels, installed as `mercury_bot.channels`. A channel only translates."""
+"""Channels, through which people reach Mercury: HTTP, the terminal, Slack, Telegram and Discord."""

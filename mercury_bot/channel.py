@@ -1,4 +1,4 @@
-"""All that a channel may import from the core.
+"""The only module of the core that a channel may import. Every name in it is part of that API.
 
 A channel admits a sender with `Mercury.people`, hands an `Origin` and a `Request` to `Mercury.turns`, and
 shows the turn's `events`. It reaches a person's data only through a `TurnContext`.
@@ -31,6 +31,7 @@ from mercury_bot.memory.records import RECORD_ID, FactRecord, PageRecord, Record
 from mercury_bot.memory.saving import Conflict, NoSuchRecord
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.auth import check_auth
+from mercury_bot.ops.health import Drain
 from mercury_bot.ops.server import MAX_BODY_BYTES, ChannelOff, Host
 from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
 from mercury_bot.people.admission import DirectoryDown, Stranger
@@ -57,6 +58,8 @@ from mercury_bot.util.text import fenced, flaw, literal, mend, one_line, paragra
 
 @dataclass(frozen=True)
 class Question:
+    """A question that `mercury init` asks, to fill one environment variable."""
+
     variable: str
     prompt: str
     is_secret: bool = False
@@ -64,6 +67,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Setup:
+    """Describes how `mercury init` configures a channel."""
+
     title: str
     questions: Sequence[Question]
     check: Callable[[Section], Awaitable[str]]

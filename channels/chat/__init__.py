@@ -1,1 +1,1 @@
-"""What Slack, Telegram and Discord share. Start with `runtime.py`; an adapter implements `platform.py`."""
+"""Code that all chat platforms share. Start with `runtime.py`. A new adapter implements `platform.py`."""

@@ -1,4 +1,4 @@
-"""What the platforms' checks for `mercury doctor` share."""
+"""The settings that all chat platforms have, and helpers for their `init` and `doctor` checks."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, TypeVar
@@ -12,7 +12,7 @@ from .platform import RateLimitHit, Undeliverable, Unreachable
 
 class ChatSettings(Table):
     pace: Annotated[float, Field(ge=0)] = 1
-    """Scales the pauses between previews and between retries."""
+    """Multiplies the pauses between previews and between retries."""
     bot_token: Credential | None = None
 
 
@@ -20,7 +20,7 @@ SettingsT = TypeVar("SettingsT", bound=ChatSettings)
 
 
 def enabled_settings(section: Section, table: type[SettingsT]) -> SettingsT:
-    """A channel with no token is off, unless it was declared, which is then a mistake."""
+    """Raises `ChannelOff` if there is no bot token, or `ConfigError` if the channel has other settings."""
     settings, name = section.read(table), section.path[-1]
     if settings.bot_token:
         return settings

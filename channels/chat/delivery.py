@@ -1,4 +1,4 @@
-"""Delivering a stored reply, item by item, noting each so that a crash repeats at most one."""
+"""Sends a stored reply item by item, and records progress, so that a crash repeats at most one item."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -31,7 +31,7 @@ class ReplySender:
                 await self._deliver(job, reply[job.delivered])
             except Undeliverable as error:
                 if incoming.interaction and _is_posted(item := reply[job.delivered]):
-                    # A command can come from a chat where Mercury may not post.
+                    # A slash command can come from a chat where Mercury may not post, so reply privately.
                     reply[job.delivered] = replace(item, is_private=True)
                     continue
                 log.warning(
@@ -41,10 +41,9 @@ class ReplySender:
             await self._inbox.save(job)
         for surplus in job.previews[sum(map(_is_posted, reply)) :]:
             with suppress(Undeliverable):
-                await self._throttle.retry(place, partial(self._platform.delete, place, surplus))
-        await self._throttle.try_once(
-            place, self._platform.finish(incoming, any(item.is_private for item in reply))
-        )
+                await self._throttle.retry(place, self._platform.delete, place, surplus)
+        was_private = any(item.is_private for item in reply)
+        await self._throttle.try_once(place, self._platform.finish(incoming, was_private))
 
     async def _deliver(self, job: Job, item: Item) -> None:
         incoming, place, platform = job.incoming, job.incoming.place, self._platform
@@ -70,23 +69,22 @@ class ReplySender:
             try:
                 await self._send(place, item.message, partial(platform.edit, place, job.previews[slot]))
                 message_id = job.previews[slot]
-            except Undeliverable:  # deleted, or no longer editable
+            except Undeliverable:  # The preview was deleted, or can no longer be edited.
                 nonce += "/again"
                 await self._throttle.try_once(place, platform.delete(place, job.previews[slot]))
         message_id = message_id or await self._send(
             place, item.message, partial(platform.send, place, nonce=nonce)
         )
         if item.card_id:
-            await self._inbox.save_card(
-                item.card_id, Card(incoming.account, place, message_id, item.message.part)
-            )
+            card = Card(incoming.account, place, message_id, item.message.part)
+            await self._inbox.save_card(item.card_id, card)
 
     async def _upload(self, job: Job, file: events.File) -> bool:
         incoming, platform = job.incoming, self._platform
-        content = file.text.encode() or b"\n"  # an empty file is refused
-        upload = partial(platform.upload, incoming, file.name, content, f"{incoming.key}/file")
+        content = file.text.encode() or b"\n"  # Platforms refuse an empty file.
+        nonce = f"{incoming.key}/file"
         try:
-            await self._throttle.retry(incoming.place, upload)
+            await self._throttle.retry(incoming.place, platform.upload, incoming, file.name, content, nonce)
         except Undeliverable as error:
             log.warning("%s: a file for %s could not be sent: %s", platform.name, incoming.account, error)
             return False
@@ -95,20 +93,18 @@ class ReplySender:
     async def _close_card(self, confirmation_id: str, outcome: Outgoing) -> None:
         if card := await self._inbox.card(confirmation_id):
             with suppress(MessageGone):
-                settled = Outgoing(card.part.joined(outcome.part))
-                await self._send(
-                    card.place, settled, partial(self._platform.edit, card.place, card.message_id)
-                )
+                edit = partial(self._platform.edit, card.place, card.message_id)
+                await self._send(card.place, Outgoing(card.part.joined(outcome.part)), edit)
             await self._inbox.delete_card(confirmation_id)
 
     async def _send(self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]) -> T:
         try:
-            return await self._throttle.retry(place, partial(call, message))
+            return await self._throttle.retry(place, call, message)
         except BadMarkup as error:
             log.warning(
                 "%s rejected a message's markup, so it goes as plain text: %s", self._platform.name, error
             )
-            return await self._throttle.retry(place, partial(call, replace(message, as_plain=True)))
+            return await self._throttle.retry(place, call, replace(message, as_plain=True))
 
 
 def _is_posted(item: Item) -> bool:

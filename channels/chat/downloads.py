@@ -1,4 +1,4 @@
-"""Fetching a file from a platform. Addresses can hold a token, so none is ever logged or put in an error."""
+"""Downloads a file from a platform. A URL can hold a token, so none is logged or put in an error."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,7 +14,7 @@ REDIRECTS = (301, 302, 303, 307, 308)
 
 
 def host_filter(api_url: str | None, *domains: str) -> Callable[[URL], bool]:
-    """The server that the operator configured, and anything below these domains over HTTPS."""
+    """Returns a test that accepts the configured API server, and HTTPS URLs within these domains."""
     api = URL(api_url or "")
 
     def is_own(url: URL) -> bool:
@@ -32,7 +32,7 @@ async def download(
     headers: Mapping[str, str] | None = None,
     may_be_html: bool = True,
 ) -> bytes:
-    """Asks only the platform's own hosts, after a redirect too."""
+    """Requests only URLs that `is_own` accepts, and checks again after each redirect."""
     try:
         url = URL(address)
         async with aiohttp.ClientSession(trust_env=True) as session:

@@ -1,9 +1,8 @@
-"""From an event to its reply: admission, then a turn."""
+"""Turns one stored chat event into its reply: admits the sender, then runs a turn."""
 
 import asyncio
 import logging
 from contextlib import suppress
-from functools import partial
 
 from mercury_bot.channel import (
     Caller,
@@ -38,7 +37,7 @@ from mercury_bot.channel import (
 )
 
 from .inbox import Inbox, Item, Job, address_of, room_key
-from .platform import Incoming, Place, Platform, SharedFile, Undeliverable
+from .platform import Place, Platform, SharedFile, Undeliverable
 from .preview import Preview
 from .rate_limits import Throttle
 from .replies import ReplyBuilder, decision_in, outcome_item
@@ -49,7 +48,7 @@ ADMISSION_RETRIES = 6
 
 
 class TurnNotStored(StoreError):
-    pass
+    """The database failed during the turn, so the event is answered again later."""
 
 
 class EventHandler:
@@ -63,23 +62,20 @@ class EventHandler:
     async def reply_to(self, job: Job) -> list[Item]:
         incoming, platform = job.incoming, self._platform
         try:
-            sender = await self._throttle.retry(incoming.place, partial(platform.sender, incoming))
-            standing = await self._throttle.retry(
-                incoming.place, partial(platform.standing, incoming.account)
-            )
+            sender = await self._throttle.retry(incoming.place, platform.sender, incoming)
+            standing = await self._throttle.retry(incoming.place, platform.standing, incoming.account)
         except Undeliverable:
             return await self.error_reply(job)
         replies = self._replies(job)
         room, chat, conversation = None, incoming.place.chat, incoming.conversation
         if sender.first_chat:
             chat, conversation = sender.first_chat, conversation.replace(chat, sender.first_chat, 1)
-        # A code given to a slash command was not shown to the room.
+        # The room never saw a link code that was given to a slash command, so it counts as private.
         if incoming.place.is_room and not (incoming.interaction and code_in(incoming.text)):
             room = Room(room_key(platform.name, chat), sender.room_is_ours, sender.name)
+        standing = Standing.LISTED if sender.listed_here else standing
         try:
-            caller = await self._admit(
-                incoming, sender.client, Standing.LISTED if sender.listed_here else standing, room
-            )
+            caller = await self._admit(incoming.account, sender.client, standing, room)
         except NotAdmitted as refused:
             return await self._refuse(job, sender.client, refused)
         if incoming.is_withheld:
@@ -120,16 +116,14 @@ class EventHandler:
         origin = Origin(caller, reminder.channel, conversation, delivery=delivery)
         return await self._run_turn(job, origin, ScheduledPrompt(reminder.text), f"{words}\n\n")
 
-    async def _admit(
-        self, incoming: Incoming, client: Client, standing: Standing, room: Room | None
-    ) -> Caller:
-        """Whoever must vouch for the account may only be starting up, so the message waits a while."""
+    async def _admit(self, account: str, client: Client, standing: Standing, room: Room | None) -> Caller:
+        """Retries for a while, because the directory or channel that vouches may still be starting."""
         backoff = self._throttle.backoff()
         for _ in range(ADMISSION_RETRIES):
             with suppress(DirectoryDown):
-                return await self._mercury.people.admit(incoming.account, client, standing, room)
+                return await self._mercury.people.admit(account, client, standing, room)
             await backoff.wait()
-        return await self._mercury.people.admit(incoming.account, client, standing, room)
+        return await self._mercury.people.admit(account, client, standing, room)
 
     async def _refuse(self, job: Job, client: Client, refused: NotAdmitted) -> list[Item]:
         incoming, catalog = job.incoming, refused.catalog
@@ -142,7 +136,7 @@ class EventHandler:
             return []
         if isinstance(refused, Stranger) and code:
             return await self._replies(job).private(await self._redeem_link_code(job, client, code), catalog)
-        if not incoming.interaction:  # two bots that refuse each other would never stop
+        if not incoming.interaction:  # Without a limit, two bots could refuse each other for ever.
             if self._stranger_notices.seconds_to_wait(incoming.account):
                 return []
             self._stranger_notices.count(incoming.account)
@@ -154,10 +148,9 @@ class EventHandler:
 
     async def _redeem_link_code(self, job: Job, client: Client, code: str) -> str:
         stranger = await self._mercury.people.stranger(job.incoming.account, client)
+        is_first_try = await self._delivery(job).is_first_effect()
         try:
-            return await self._mercury.linking.redeem(
-                stranger, code, await self._delivery(job).is_first_effect()
-            )
+            return await self._mercury.linking.redeem(stranger, code, is_first_try)
         except UserError as problem:
             return literal(problem.said_in(stranger.catalog))
 
@@ -169,9 +162,8 @@ class EventHandler:
             return await self._run_turn(job, origin, decision)
         card = await self._inbox.card(decision.id) if decision and decision.id else None
         if card and card.account not in caller.person.accounts:
-            return await self._replies(job).private(
-                caller.say("Only the person who asked can decide this."), caller.catalog
-            )
+            not_yours = caller.say("Only the person who asked can decide this.")
+            return await self._replies(job).private(not_yours, caller.catalog)
         late = caller.say("That confirmation is not valid here. It may have expired or been used.")
         reply = await self._replies(job).private(late, caller.catalog)
         if card and decision and decision.id:
@@ -185,9 +177,8 @@ class EventHandler:
         except TurnRefused as refused:
             return await replies.public(literal(str(refused)))
         is_slash = bool(incoming.interaction and not incoming.press)
-        is_command = bool(
-            self._mercury.commands.for_roles(caller.roles).match(incoming.text) or code_in(incoming.text)
-        )
+        commands = self._mercury.commands.for_roles(caller.roles)
+        is_command = bool(commands.match(incoming.text) or code_in(incoming.text))
         prefix = replies.quoted_question(caller) if is_slash and not is_command else prefix
         preview, seen = Preview(self._platform, self._inbox, self._throttle, job, prefix), []
         try:
@@ -202,7 +193,7 @@ class EventHandler:
         return await replies.for_turn(seen, caller, prefix, preview.text, is_private=is_slash and is_command)
 
     async def _start(self, origin: Origin, request: Request) -> Turn:
-        """A chat has no way to refuse a message, so one past the rate limit waits."""
+        """Starts the turn. A chat cannot refuse a message, so one that exceeds the rate limit waits."""
         while True:
             try:
                 return self._mercury.turns.start(origin, request)
@@ -212,7 +203,7 @@ class EventHandler:
     def _upload(self, place: Place, file: SharedFile) -> Upload:
         async def fetch(max_bytes: int) -> bytes:
             try:
-                return await self._throttle.retry(place, partial(self._platform.download, file, max_bytes))
+                return await self._throttle.retry(place, self._platform.download, file, max_bytes)
             except Undeliverable as error:
                 log.warning("%s: a file could not be downloaded: %s", self._platform.name, error)
                 raise Unreadable(Flaw.NOT_FETCHED) from None

@@ -1,4 +1,4 @@
-"""The inbox and the outbox: one row per event, from its arrival until its reply is delivered."""
+"""Stores each chat event until its reply is delivered, along with cards, threads and room migrations."""
 
 import logging
 from dataclasses import dataclass, field, replace
@@ -27,25 +27,25 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Longer than any platform redelivers for.
+# Finished events are kept to detect repeats, for longer than any platform redelivers.
 KEPT_FOR = 2 * clock.DAY
 MAX_WAITING = 500
 
 
 @dataclass(frozen=True)
 class Item:
-    """One thing to deliver."""
+    """One message, card or file of a reply."""
 
     message: Outgoing
     is_private: bool = False
     otherwise: Part | None = None
-    """What the room is told if the private item cannot be delivered."""
+    """The room gets this message instead if the private item cannot be delivered."""
     card_id: str | None = None
-    """It carries the buttons of this confirmation."""
+    """The id of the confirmation whose buttons this message has."""
     settles: str | None = None
-    """It is the outcome to add to the card of this confirmation."""
+    """The id of a confirmation. The message is its outcome, and is appended to its card."""
     file: events.File | None = None
-    """Goes to the sender alone, in place of the message, which is what they are told if it cannot."""
+    """A file to send privately. `message` is sent only if the upload fails."""
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Job:
     attempts: int = 0
     had_effects: bool = False
     previews: list[str] = field(default_factory=list)
-    """Messages posted while streaming, which the reply takes over, after a crash too."""
+    """The ids of the messages posted while streaming. The reply overwrites them, even after a crash."""
     reply: list[Item] | None = None
     delivered: int = 0
     id: int = 0
@@ -72,7 +72,7 @@ _JOB, _CARD, _INCOMING = TypeAdapter(Job), TypeAdapter(Card), TypeAdapter(Incomi
 
 
 def address_of(incoming: Incoming) -> str:
-    """What a reminder needs to come back to the same place."""
+    """Serializes the event's place and sender, so that a reminder can be posted there later."""
     bare = Incoming("", incoming.account, incoming.place, incoming.conversation, name=incoming.name)
     return _INCOMING.dump_json(bare, exclude_defaults=True).decode()
 
@@ -82,7 +82,7 @@ def parse_address(address: str) -> Incoming:
 
 
 class Inbox:
-    """Rows are sealed, since a message or a reply may hold a token or a code, and emptied once done."""
+    """One row per event. It is encrypted, since it may hold a token or a code, and emptied when done."""
 
     def __init__(self, mercury: Mercury, channel: str) -> None:
         self._database = mercury.database
@@ -91,7 +91,7 @@ class Inbox:
         self._waiting = (chat_events.c.channel == channel) & chat_events.c.job.is_not(None)
 
     async def add(self, incoming: Incoming, queue: str) -> bool:
-        """False if nothing needs an answer, as for a repeat. A full lane is an `OverflowError`."""
+        """Returns False if the event needs no answer, as for a repeat. A full queue is an `OverflowError`."""
         if incoming.moved_to:
             await self._database.write(
                 record_migration, self._channel, incoming.place.chat, incoming.moved_to
@@ -121,7 +121,7 @@ class Inbox:
         return await self._database.write(work)
 
     async def claim(self, reminder: Reminder, incoming: Incoming) -> bool:
-        """Takes a reminder that is due into a lane of its own, where no other process is at work."""
+        """Claims a due reminder and gives it its own queue. Returns False if another process was first."""
         job = self._seal(_JOB, Job(incoming))
 
         def work(connection: Connection) -> bool:
@@ -136,7 +136,7 @@ class Inbox:
         return await self._database.read(lambda connection: list(connection.scalars(query)))
 
     async def next_in(self, queue: str) -> tuple[int, Job | None] | None:
-        """The oldest row's id, with its job unless that was sealed with another key."""
+        """Returns the oldest row's id and its job. The job is None if another key encrypted it."""
         query = select(chat_events.c.id, chat_events.c.job).where(self._waiting, chat_events.c.lane == queue)
         row = await self._database.read(
             lambda connection: connection.execute(query.order_by(chat_events.c.id).limit(1)).first()
@@ -148,7 +148,7 @@ class Inbox:
         return row.id, job
 
     async def gather_album(self, job: Job) -> bool:
-        """Moves the waiting parts of the job's album into it. False if there were none."""
+        """Merges the waiting parts of the job's album into the job. Returns False if there were none."""
         c = chat_events.c
 
         def work(connection: Connection) -> Incoming:
@@ -209,7 +209,7 @@ class Inbox:
         await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
 
     async def _set(self, row_id: int, **values: object) -> None:
-        """A late write, from a replica that lost the lane, does not bring back what is done."""
+        """Updates only an unfinished row, so that a replica which lost its lock cannot revive a job."""
         waiting = update(chat_events).where(self._waiting, chat_events.c.id == row_id)
         await self._database.change(waiting.values(values))
 
@@ -238,7 +238,7 @@ def room_key(channel: str, chat: str) -> str:
 
 
 def room_ids(connection: Connection, channel: str, chat: str) -> list[str]:
-    """The room's ids, oldest first, given either of them."""
+    """Returns the room's ids, oldest first, given its old id or its new one."""
     c = chat_threads.c
     stored = connection.scalar(
         select(c.cursor).where(c.channel == channel, c.conversation == _migration_key(chat))

@@ -1,4 +1,4 @@
-"""What an adapter gives the shared runtime, and what it is asked to do."""
+"""Defines `Platform`, which a chat adapter implements, and the events, messages and errors it uses."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,7 +17,7 @@ UPLOAD_SECONDS = 120
 
 @dataclass(frozen=True)
 class Place:
-    """Where a reply goes."""
+    """The chat and thread to which a reply is sent."""
 
     chat: str
     thread: str | None = None
@@ -25,51 +25,51 @@ class Place:
     reply_to: str | None = None
     asker: str | None = None
     group: str = ""
-    """The guild that the chat is in."""
+    """The id of the Discord server that contains the chat."""
 
 
 @dataclass(frozen=True)
 class SharedFile:
     name: str
     handle: str
-    """What the platform's `download` needs to find it."""
+    """The id or URL that `Platform.download` needs to fetch the file."""
     media_type: str = ""
     size: int = 0
 
 
 @dataclass(frozen=True)
 class Incoming:
-    """One event, in no platform's terms."""
+    """A message, command, button press or notice, in a form that is the same for every platform."""
 
     key: str
-    """The same however often the platform delivers the event."""
+    """Identifies the event, and stays the same if the platform delivers it again."""
     account: str
     place: Place
     conversation: str
     text: str = ""
-    """Or the caption. With no files either, it is a kind of message that is not supported."""
+    """The message or the files' caption. With neither text nor files, the kind of message is unsupported."""
     name: str = ""
     language: str = ""
     press: str | None = None
-    """A button's payload."""
+    """The payload of the button that was pressed."""
     interaction: str | None = None
-    """Lets the platform answer this event privately. Nobody else saw the event itself."""
+    """A token or URL for answering privately. It is set for events that nobody else in the chat saw."""
     is_addressed: bool = True
     is_in_thread: bool = False
-    """It counts as addressed if Mercury is part of that thread."""
+    """A message in a thread counts as addressed to Mercury if Mercury has joined that thread."""
     is_notice: bool = False
-    """Not a message: Mercury has news for this account."""
+    """True if nobody sent this event: Mercury made it to deliver notices or a reminder to the account."""
     cursor: str | None = None
-    """For a platform that must be asked what was missed."""
+    """The event's position in its chat, for a platform from which missed events must be fetched."""
     reminder: Reminder | None = None
-    """The news is that this has come due."""
+    """The reminder that has come due, if this event is a notice of one."""
     files: tuple[SharedFile, ...] = ()
     album: str | None = None
-    """Shared by events that the person sent as one message."""
+    """An id that is shared by the events which the person sent as one message."""
     moved_to: str | None = None
-    """Not a message: the room has this new id."""
+    """The room's new id. An event with this field reports a migration, and is not a message."""
     is_withheld: bool = False
-    """The message called Mercury in a way for which the platform leaves out its text."""
+    """True if the message addressed Mercury in a way for which the platform leaves out its text."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Sender:
     client: Client
     room_is_ours: bool = False
     listed_here: bool = False
-    """The operator lets anyone in this room talk, though not elsewhere."""
+    """True if the operator lets everyone in this room talk to Mercury, though only in this room."""
     first_chat: str | None = None
     """The id under which the room's data is kept, on a platform that can change a room's id."""
 
@@ -94,7 +94,7 @@ class Outgoing:
     part: Part
     buttons: Sequence[Button] = ()
     link: str | None = None
-    """An address of Mercury's own making, to show below the text."""
+    """A URL that Mercury itself made, which is shown below the text."""
     is_draft: bool = False
     as_plain: bool = False
     """The platform rejected the markup, so the plain text is sent."""
@@ -111,22 +111,24 @@ class RateLimitHit(Exception):
 
 
 class Unreachable(Exception):
-    """Worth trying again. The message is for the log, so it holds no credential."""
+    """A temporary failure, which is retried. Its message is logged, so it must hold no credential."""
 
 
 class Undeliverable(Exception):
-    """Not worth trying again: the bot was blocked or removed, or lacks a permission."""
+    """A permanent failure: the bot was blocked or removed, or lacks a permission."""
 
 
 class BadMarkup(Undeliverable):
-    pass
+    """The platform rejected the formatting, so the message is sent again as plain text."""
 
 
 class MessageGone(Undeliverable):
-    pass
+    """The message was deleted, or can no longer be edited."""
 
 
 class Receiver(Protocol):
+    """The part of the `Runtime` that an adapter calls."""
+
     async def receive(
         self, incoming: Incoming, acknowledge: Callable[[], Awaitable[object]] | None = None
     ) -> None:
@@ -135,16 +137,16 @@ class Receiver(Protocol):
     def connected(self, is_connected: bool = True) -> None: ...
 
     def listener_lock(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
-        """For a poll or a socket, which one replica holds at a time. Until then this one can only send."""
+        """Waits until this replica alone may poll or hold the socket. Until then it can only send."""
 
     async def cursors(self) -> dict[str, str]:
-        """The newest stored event's cursor, by conversation."""
+        """Returns the cursor of the newest stored event of each conversation."""
 
     async def set_cursor(self, conversation: str, cursor: str) -> None: ...
 
 
 class Platform(ABC):
-    """Every failure is one of the exceptions above."""
+    """A chat adapter. Its methods must report every failure as one of the exceptions above."""
 
     name: str
     dialect: Dialect
@@ -154,7 +156,8 @@ class Platform(ABC):
         """Connects and hands over events until cancelled. It is called again after it raises."""
 
     @abstractmethod
-    async def standing(self, account: str) -> Standing: ...
+    async def standing(self, account: str) -> Standing:
+        """Says whether the platform and its settings let this account in."""
 
     @abstractmethod
     async def sender(self, incoming: Incoming) -> Sender: ...
@@ -174,40 +177,40 @@ class Platform(ABC):
 
     @abstractmethod
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
-        """Sends a file for the sender's eyes only, wherever they asked for it."""
+        """Sends a file that only the event's sender can see, even if they asked in a room."""
 
     @abstractmethod
     async def show_busy(self, place: Place, status: str) -> None:
-        """Called every few seconds during a turn."""
+        """Shows a typing indicator or a status. It is called every few seconds during a turn."""
 
     @abstractmethod
     def pace(self, place: Place) -> tuple[str, float]:
-        """Whose budget a preview spends, and the seconds to leave between two."""
+        """Returns the key of the rate limit that previews count against, and the seconds between two."""
 
     def add_routes(self, app: web.Application, receiver: Receiver) -> None:  # noqa: B027 - optional
         """Adds the HTTP routes through which the platform delivers events, if it needs any."""
 
     async def download(self, file: SharedFile, max_bytes: int) -> bytes:
-        """See `downloads.py`. It may also raise `Unreadable`."""
+        """Downloads a shared file, usually with `downloads.download`. It may also raise `Unreadable`."""
         raise Undeliverable("this platform has no files")
 
     async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
-        """For the sender's eyes only."""
+        """Sends a message that only the event's sender can see."""
         await self.send(await self.direct_chat(incoming.account), message, nonce)
 
     async def show_draft(self, place: Place, part: Part | None) -> bool:
-        """Shows a preview that is no message, if the platform has such a thing there."""
+        """Shows a preview without posting a message. Returns False if the platform cannot do that there."""
         return False
 
     def shows_status(self, place: Place) -> bool:
-        """True if `show_busy` shows its text there, so that the preview need not."""
+        """Returns True if `show_busy` displays its text there, so that the preview can leave it out."""
         return False
 
     async def acknowledge(self, incoming: Incoming) -> None:  # noqa: B027 - optional
-        """Tells a button that its press was accepted, before the action runs."""
+        """Tells the platform that a button press was accepted, before its action runs."""
 
     async def finish(self, incoming: Incoming, was_private: bool) -> None:  # noqa: B027 - optional
-        """Ends whatever spinner the event left."""
+        """Removes any busy indicator that the event left, once the reply is delivered."""
 
     async def close(self) -> None:  # noqa: B027 - optional
         """Releases the adapter's connections."""

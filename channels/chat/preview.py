@@ -1,4 +1,4 @@
-"""Showing an answer while it is written. Nothing depends on it: the reply is delivered whole afterwards."""
+"""Shows an answer while it is generated. This is optional, as the whole reply is delivered afterwards."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,7 +11,7 @@ from .markdown import Part, render
 from .platform import Outgoing, Platform, Undeliverable
 from .rate_limits import Throttle
 
-# Typing shows for five seconds, and a draft for thirty.
+# A typing indicator expires after five seconds, and a draft after thirty.
 REFRESH_SECONDS = 4
 BUSY_ICON = "⏳"
 
@@ -52,7 +52,8 @@ class Preview:
         tasks = [asyncio.create_task(self._show_busy_loop(working)), asyncio.create_task(self._update_loop())]
         try:
             yield
-            await self._showing.acquire()  # a message on its way must be known before the reply is sent
+            # A preview that is being posted must be recorded before the reply is sent.
+            await self._showing.acquire()
         finally:
             for task in tasks:
                 task.cancel()
@@ -102,6 +103,6 @@ class Preview:
                     job.previews.append(await platform.send(place, message, f"{job.incoming.key}/{index}"))
                     await self._inbox.save(job)
                 self._shown[index] = part
-                if index < len(parts) - 1:  # one call a beat
+                if index < len(parts) - 1:  # Only one call is made per interval.
                     self._changed.set()
                     return

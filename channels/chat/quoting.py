@@ -1,4 +1,4 @@
-"""Marking what a person did not type, as Markdown quotes and code. Such words ask Mercury for nothing."""
+"""Converts a platform's quotes and code to Markdown. Mercury never takes them as the sender's request."""
 
 import re
 
@@ -16,7 +16,7 @@ def quoted(text: str) -> str:
 
 
 def with_code(before: str, code: str) -> str:
-    """Appends a span, or a block where a span would not hold."""
+    """Appends inline code, or a fenced block if inline code would not parse correctly."""
     if _fits_in_a_span(code, before[-1:], before.count("`")):
         return f"{before}`{code}`"
     return paragraphs(before, fenced(code)) + "\n"
@@ -27,11 +27,12 @@ def _fits_in_a_span(code: str, before: str, earlier_backticks: int) -> bool:
 
 
 def as_markdown(text: str, names_languages: bool = False) -> str:
-    """From Slack's or Discord's markup.
+    """Converts Slack's or Discord's markup to Markdown.
 
-    There `>` quotes one line, `>>>` quotes all the rest, and a fence needs no line of its own.
+    In that markup, `>` quotes one line, `>>>` quotes all the rest, and a fence needs no line of its own.
     """
-    command = asking[0] if (asking := _ASK.match(text)) else ""  # the question starts a line of its own
+    # The text after /ask counts as the start of a line.
+    command = asking[0] if (asking := _ASK.match(text)) else ""
     text = text.removeprefix(command)
     lines: list[str] = []
     follows_quote = False

@@ -1,11 +1,11 @@
-"""Staying within a platform's rate limits, and waiting out its refusals."""
+"""Keeps calls within a platform's rate limits: paces previews, retries failures and caches lookups."""
 
 import asyncio
 import logging
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, TypeVarTuple
 
 from cachetools import TLRUCache, TTLCache
 
@@ -16,10 +16,11 @@ from .platform import Place, Platform, RateLimitHit, Undeliverable, Unreachable
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 FIRST_PAUSE_SECONDS = 1
 MAX_PAUSE_SECONDS = 120
-# About six hours of tries.
+# With the pauses above, this many tries take about six hours.
 MAX_TRIES = 190
 
 
@@ -35,7 +36,7 @@ class Throttle:
         return Backoff(FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS, self._scale)
 
     async def wait_for_preview_slot(self, place: Place) -> None:
-        """Waits a beat, so that a quick answer needs no preview, and then for a free slot in the budget."""
+        """Waits one interval, so that a quick answer needs no preview, and then until the rate allows one."""
         budget, seconds = self._platform.pace(place)
         loop, pause = asyncio.get_running_loop(), seconds * self._scale
         await asyncio.sleep(pause)
@@ -47,7 +48,7 @@ class Throttle:
         self._next_preview[budget] = loop.time() + pause
 
     async def try_once(self, place: Place, call: Awaitable[object]) -> bool:
-        """For what a reply can do without: previews and spinners."""
+        """Makes an optional call, such as a preview or a spinner. Returns False instead of retrying."""
         try:
             await call
         except RateLimitHit as limited:
@@ -60,14 +61,14 @@ class Throttle:
             return True
         return False
 
-    async def retry(self, place: Place, call: Callable[[], Awaitable[T]]) -> T:
-        """A 429 or an outage delays the call, in this chat alone."""
+    async def retry(self, place: Place, call: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
+        """Retries the call through rate limits and outages. The wait holds up only this chat."""
         backoff = self.backoff()
         for _ in range(MAX_TRIES):
             if (wait := self._blocked_until.get(place.chat, 0) - asyncio.get_running_loop().time()) > 0:
                 await asyncio.sleep(wait)
             try:
-                return await call()
+                return await call(*args)
             except RateLimitHit as limited:
                 self._block(place, limited)
             except Unreachable as error:
@@ -86,7 +87,7 @@ def _deadlines() -> TLRUCache[str, float]:
 
 
 class LookupCache(Generic[T]):
-    """What a platform said about a user or a room, kept briefly so that a change of access soon counts."""
+    """Caches a lookup of a user or a room for only a minute, so that a change of access applies soon."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:
         self._fetch = fetch

@@ -1,4 +1,4 @@
-"""A turn's events, or Mercury's own words, as things to deliver."""
+"""Builds the messages and confirmation cards of a reply, from a turn's events or Mercury's own text."""
 
 import asyncio
 import re
@@ -29,6 +29,7 @@ MAX_QUOTE_CHARS = 500
 
 
 def card_items(pending: events.Pending, catalog: Catalog, dialect: Dialect) -> list[Item]:
+    """Builds a confirmation's card. It shows the tokens as text, and its buttons hold only the id."""
     headline, _, details = pending.summary.partition("\n")
     labels = [label or catalog.say("Confirm") for _, label in pending.choices]
     tokens = [
@@ -75,7 +76,7 @@ class ReplyBuilder:
     async def for_turn(
         self, seen: Sequence[events.Event], caller: Caller, prefix: str, streamed: str, is_private: bool
     ) -> list[Item]:
-        """Cards that were settled come first, then the answer, then whatever the person is asked."""
+        """Returns the outcomes of decided cards, then the answer, then new cards, logins and advice."""
         settled, answer, requests = [], [], []
         for event in seen:
             match event:
@@ -99,9 +100,8 @@ class ReplyBuilder:
                     if event.file:
                         answer.append(await self._file(event.file, caller.catalog, answer))
                 case events.Failure():
-                    answer = await self.public(prefix + streamed) + await self.public(
-                        f"⚠️ {literal(event.message)}"
-                    )
+                    answer = await self.public(prefix + streamed)
+                    answer += await self.public(f"⚠️ {literal(event.message)}")
         return settled + answer + requests
 
     async def _file(self, file: events.File, catalog: Catalog, answer: Sequence[Item]) -> Item:
@@ -114,8 +114,7 @@ class ReplyBuilder:
         return replace(item, file=file, otherwise=None if room_is_told else item.otherwise)
 
     def quoted_question(self, caller: Caller) -> str:
-        """A slash command is not shown in the chat, so its answer would stand there alone."""
-        question = shorten(
-            one_line(without_possible_secrets(without_ask(self._incoming.text))), MAX_QUOTE_CHARS
-        )
+        """Quotes a slash command's question above its answer, because the chat does not show the command."""
+        question = without_possible_secrets(without_ask(self._incoming.text))
+        question = shorten(one_line(question), MAX_QUOTE_CHARS)
         return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"

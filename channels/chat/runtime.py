@@ -1,4 +1,4 @@
-"""The life of a chat event: store it, acknowledge it, answer it in order, store the reply, deliver it."""
+"""Runs a chat channel: stores and acknowledges each event, answers in order, and delivers the reply."""
 
 import asyncio
 import logging
@@ -31,13 +31,13 @@ from .rate_limits import Throttle
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 10
-# Nothing marks an album's last part, so it has ended when none came for this long.
+# Nothing marks an album's last part, so it counts as complete when no part arrives for this long.
 ALBUM_SECONDS = 1.0
 TAKEOVER_SECONDS = 3
-# Through an outage of the database, whoever listens goes on, to tell people why they get no answer.
-# After this long, a platform that keeps its events is left to do so.
+# During a database outage the listening replica goes on, to tell people why they get no answer.
+# After this long it stops listening, if the platform itself keeps undelivered events.
 LISTENING_OUTAGE_SECONDS = 600
-# An answer goes on through a quick restart.
+# An answer in progress survives a database outage of this length, such as a quick restart.
 ANSWERING_OUTAGE_SECONDS = 5
 STORE_RETRY_SECONDS = 4
 # While the database is down, events wait in memory, and each conversation is told so now and then.
@@ -47,7 +47,7 @@ OUTAGE_NOTICE_INTERVAL = 5 * clock.MINUTE
 
 
 class QueueLocked(Exception):
-    """Another replica is at work on it."""
+    """Another replica is processing this queue."""
 
 
 class Runtime:
@@ -78,7 +78,7 @@ class Runtime:
             self._spawn(self._take_over_abandoned())
 
     async def stop(self) -> None:
-        """Whatever is unanswered stays in the inbox for the next start."""
+        """Cancels all work. Unanswered events stay in the inbox for the next start."""
         self._stopping = True
         for task in self._tasks:
             task.cancel()
@@ -117,7 +117,7 @@ class Runtime:
                 self._wake(queue)
 
     def deliver_notices(self, accounts: Sequence[str]) -> None:
-        """Has the news that waits for these accounts delivered now, not with their next answer."""
+        """Delivers the notices that wait for these accounts now, instead of with their next answer."""
 
         async def post(account: str) -> None:
             try:
@@ -133,7 +133,7 @@ class Runtime:
                 self._spawn(post(account))
 
     async def enqueue_reminder(self, reminder: Reminder) -> None:
-        """It stays unclaimed during an outage, so that a recurring one does not pile up."""
+        """Queues a due reminder. While disconnected it stays unclaimed, so a recurring one cannot pile up."""
         if not self._mercury.channels_connected.get(self._platform.name):
             return
         if reminder.address:
@@ -203,7 +203,7 @@ class Runtime:
             await backoff.wait(max_pause)
 
     async def _take_over_abandoned(self) -> None:
-        """Takes up what a replica left in the inbox when it stopped."""
+        """Periodically takes over the queues that a stopped replica left in the inbox."""
         while True:
             await asyncio.sleep(TAKEOVER_SECONDS * self._pace or 0.01)
             with suppress(StoreError):
@@ -230,7 +230,7 @@ class Runtime:
                 continue
             except (
                 QueueLocked
-            ):  # it goes on to the lane's end; should it just miss this event, that is an orphan
+            ):  # That replica empties the queue. If it misses this event, the next takeover finds it.
                 continue
             except StoreError as error:
                 log.error("%s: a message waits for the database: %s", self._platform.name, error)
@@ -272,7 +272,8 @@ class Runtime:
             answer = self._handler.error_reply if job.attempts > MAX_ATTEMPTS else self._handler.reply_to
             try:
                 job.reply = await answer(job)
-            except DirectoryDown:  # a reminder waits for as long as that lasts
+            except DirectoryDown:
+                # A reminder waits until the directory is back, so this attempt does not count.
                 await self._inbox.save(replace(job, attempts=job.attempts - 1))
                 raise
             await self._inbox.save(job)
@@ -288,7 +289,7 @@ class Runtime:
 
 
 def _max_pause_after(error: Exception) -> float:
-    """Asking the database again costs nothing, but another turn costs a call to the model."""
+    """A database error is retried soon, unless the retry would repeat a turn and its model call."""
     is_cheap = isinstance(error, StoreError) and not isinstance(error, TurnNotStored)
     return STORE_RETRY_SECONDS if is_cheap else math.inf
 
@@ -307,9 +308,9 @@ async def running(
     host.mercury.people.vouchers[platform.name] = platform.standing
     host.mercury.linking.listeners.append(runtime.deliver_notices)
     host.mercury.scheduler.carriers[platform.name] = runtime.enqueue_reminder
-    # Before the turns are interrupted, so that nobody is answered with "shutting down".
+    # The channel stops before turns are interrupted, so that nobody is answered with "shutting down".
     host.web.on_shutdown.insert(0, lambda _app: runtime.stop())
-    # After every channel is set up, since any of them may have to vouch for an account.
+    # It starts after every channel is set up, since any of them may have to vouch for an account.
     host.web.on_startup.append(lambda _app: runtime.start())
     try:
         platform.add_routes(host.web, runtime)

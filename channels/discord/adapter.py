@@ -1,3 +1,5 @@
+"""Implements `Platform` for Discord: connects, checks members, and sends, edits and deletes messages."""
+
 import hashlib
 import io
 from collections.abc import AsyncIterator, Iterator
@@ -36,7 +38,7 @@ UNKNOWN_MESSAGE, INVALID_FORM = 10008, 50035
 
 
 def configure_library(settings: DiscordSettings) -> None:
-    """For a proxy. discord.py has no setting for these, which is why its version is held."""
+    """Applies the proxy URLs by patching discord.py, which has no such settings. Its version is pinned."""
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     if settings.api_url:
         Route.BASE = settings.api_url.rstrip("/")
@@ -134,7 +136,7 @@ class Discord(Platform):
 
     async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
         content: dict[str, Any] = {"view": None, **_content(message)}
-        with translated_errors():  # a partial message's edit leaves previews suppressed
+        with translated_errors():  # Editing a partial message keeps link previews suppressed.
             await self._channel(place).get_partial_message(int(message_id)).edit(**content)
 
     async def delete(self, place: Place, message_id: str) -> None:
@@ -143,7 +145,7 @@ class Discord(Platform):
 
     async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         if incoming.interaction:
-            with translated_errors(), suppress(discord.NotFound):  # its fifteen minutes are over
+            with translated_errors(), suppress(discord.NotFound):  # The token expires after fifteen minutes.
                 await self._follow_up(incoming).send(
                     ephemeral=incoming.place.is_room or bool(incoming.press),
                     suppress_embeds=True,
@@ -164,13 +166,13 @@ class Discord(Platform):
             await self._channel(place).send(file=discord.File(io.BytesIO(content), name), nonce=_nonce(nonce))
 
     async def download(self, file: SharedFile, max_bytes: int) -> bytes:
-        """The address is signed, and needs no token."""
+        """The file's URL is signed, so it needs no token."""
         own = host_filter(self._settings.api_url, "discordapp.com", "discordapp.net")
         return await download(file.handle, own, max_bytes)
 
     async def finish(self, incoming: Incoming, was_private: bool) -> None:
         if incoming.interaction and not (was_private or incoming.press):
-            with translated_errors():  # the "thinking…" that stood for the command
+            with translated_errors():  # This deletes the command's "thinking…" message.
                 await self._follow_up(incoming).delete_message("@original")  # type: ignore[arg-type]
 
     async def show_busy(self, place: Place, status: str) -> None:
@@ -190,7 +192,7 @@ class Discord(Platform):
         return self._client.get_partial_messageable(int(place.chat))
 
     def _follow_up(self, incoming: Incoming) -> discord.Webhook:
-        """From the stored token, so that it works after a restart."""
+        """Builds the interaction's webhook from the stored token, so that it works after a restart."""
         hook = discord.Webhook.partial(
             self._client.application_id or 0, incoming.interaction or "", client=self._client
         )
@@ -206,7 +208,7 @@ class Discord(Platform):
 
 
 def _nonce(key: str) -> str:
-    """For a nonce seen in the last few minutes, Discord returns the first message."""
+    """Returns a nonce. If Discord saw it in the last few minutes, it posts no second message."""
     return hashlib.sha256(key.encode()).hexdigest()[:25]
 
 
@@ -217,5 +219,5 @@ def _content(message: Outgoing) -> dict[str, Any]:
         view = content["view"] = discord.ui.View()
         for button in message.buttons:
             view.add_item(discord.ui.Button(label=button.label, custom_id=button.payload))
-        view.stop()  # so that the library keeps no listener for it
+        view.stop()  # The library keeps no listener for a stopped view.
     return content

@@ -1,3 +1,5 @@
+"""Discord's settings, its questions for `mercury init`, and its checks for `mercury doctor`."""
+
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -51,7 +53,7 @@ def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding
 
 
 async def _findings(discord: DiscordSettings, settings: Settings) -> AsyncIterator[Finding]:
-    """It opens no gateway: Discord resets a token that opens too many."""
+    """Opens no gateway connection, because Discord resets a token that opens too many."""
     from .adapter import invite_url, logged_in
 
     async with logged_in(discord) as client:

@@ -1,4 +1,4 @@
-"""The discord.py client: it turns what Discord sends into events, and fetches what was missed."""
+"""Receives Discord's messages and interactions as `Incoming` events, and fetches those it missed."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ from .config import DiscordSettings
 
 log = logging.getLogger(__name__)
 
-# Kept beside the channels' cursors: the moment up to which every channel has been heard, and the last menu.
+# Keys of two extra cursors: the time up to which all messages were received, and the command menu's hash.
 CHECKPOINT, MENU = "heard-until", "menu"
 MAX_BACKFILL_AGE = 7 * clock.DAY
 DISCORD_EPOCH = 1_420_070_400_000
@@ -43,7 +43,7 @@ class Gateway(discord.Client):
         self._settings = settings
         self._mercury = mercury
         self._receiver = receiver
-        # Held from connecting until the backfill ends, so that new messages do not overtake older ones.
+        # New messages are buffered here until the backfill ends, so that they do not overtake older ones.
         self._buffered: list[discord.Message] | None = []
         self._checkpoint_at = 0
 
@@ -53,7 +53,7 @@ class Gateway(discord.Client):
         await self.tree.set_translator(translator := _Translator(self._mercury))
         menu = [await each.get_translated_payload(self.tree, translator) for each in self.tree.get_commands()]
         digest = hashlib.sha256(json.dumps([self.application_id, menu]).encode()).hexdigest()
-        if (await self._receiver.cursors()).get(MENU) != digest:  # Discord limits how often they are made
+        if (await self._receiver.cursors()).get(MENU) != digest:  # Discord rate-limits command syncs.
             try:
                 await self.tree.sync()
                 await self._receiver.set_cursor(MENU, digest)
@@ -64,7 +64,7 @@ class Gateway(discord.Client):
         self._buffered = self._buffered or []
 
     async def on_ready(self) -> None:
-        """A new session, which is told nothing of what came before it."""
+        """Fetches missed messages, because Discord replays nothing to a new session."""
         began = clock.now()
         try:
             await self._backfill()
@@ -98,7 +98,7 @@ class Gateway(discord.Client):
             await self._save_checkpoint(int(message.created_at.timestamp() * clock.SECOND))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        """Buttons are heard here, not by views, which would die with the process."""
+        """Handles button presses. A discord.py view is not used, because it would not survive a restart."""
         payload = str(dict(interaction.data or {}).get("custom_id", ""))
         if re.fullmatch(BUTTON_PAYLOAD, payload):
             await self._receiver.receive(
@@ -164,7 +164,7 @@ class Gateway(discord.Client):
         floor = max(int(cursors[CHECKPOINT]), snowflake(clock.now() - MAX_BACKFILL_AGE))
         rooms: list[Any] = [room for guild in self.guilds for room in (*guild.text_channels, *guild.threads)]
         channels = {room.id: room for room in rooms if (room.last_message_id or 0) > floor}
-        # Discord lists no direct messages: those that Mercury knows of, and those of the people it lists.
+        # Discord cannot list direct chats, so check those seen before and those of the allowed users.
         known = {int(key) for key in cursors if key.isdigit()} - {room.id for room in rooms}
         for channel_id in known:
             with suppress(discord.Forbidden, discord.NotFound):

@@ -1,4 +1,4 @@
-"""The HTTP surface. `openapi.yaml` is its contract."""
+"""The HTTP channel, which serves the API that `openapi.yaml` specifies, and the web app."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -54,7 +54,7 @@ async def channel(host: Host) -> AsyncIterator[None]:
         )
     host.mercury.warn_of_open_issuers()
     document = await asyncio.to_thread(status.openapi_document)
-    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host)
+    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host.drain)
     install_middleware(host.web, settings.cors_origin)
     host.web[web_app.ASSETS] = await asyncio.to_thread(web_app.read_assets)
     for module in ROUTE_GROUPS:
@@ -64,7 +64,7 @@ async def channel(host: Host) -> AsyncIterator[None]:
 
 
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:
-    """This channel's part of `mercury doctor`."""
+    """Returns the HTTP channel's findings for `mercury doctor`."""
     section.read(HttpSettings)
     return check_auth(section, settings)
 

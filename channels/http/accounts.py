@@ -1,4 +1,4 @@
-"""The caller's linked accounts, and the sites that they have always allowed."""
+"""Routes for the caller's own settings, linked accounts, allowed sites and logins to other services."""
 
 import asyncio
 
@@ -85,7 +85,8 @@ async def change_settings(call: ApiCall) -> web.Response:
     return ok(**{field: getattr(call.caller.person, SETTING_NAMES[field]) for field in given})
 
 
-# A link checker's HEAD must not spend the state.
+# A service redirects here after a login. The single-use `state` is the only credential, so a link checker's
+# HEAD request must not use it up.
 @routes.get(CALLBACK_PATH, allow_head=False)
 async def service_login_callback(request: web.Request) -> web.Response:
     mercury, client = request.app[STATE].mercury, client_of(request)

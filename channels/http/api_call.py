@@ -1,4 +1,4 @@
-"""What the routes share, and the checks that come before any of them: the token, then admission."""
+"""Authenticates a request, and gives its route an `ApiCall` with the caller and the shared state."""
 
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -16,8 +16,8 @@ from mercury_bot.channel import (
     Caller,
     Catalog,
     Client,
+    Drain,
     Env,
-    Host,
     Mercury,
     Message,
     NotAdmitted,
@@ -53,7 +53,7 @@ class HttpState:
     settings: HttpSettings
     authenticator: Authenticator
     openapi: str
-    host: Host
+    drain: Drain
     started: float = field(default_factory=time.monotonic)
 
 
@@ -62,7 +62,7 @@ STATE = web.AppKey("http_surface", HttpState)
 
 @dataclass(frozen=True)
 class ApiCall:
-    """A request from someone who has been let in."""
+    """An HTTP request from a caller who has been authenticated and admitted."""
 
     request: web.Request
     state: HttpState
@@ -83,7 +83,6 @@ class ApiCall:
 
     @property
     def language_header(self) -> dict[str, str]:
-        """The header for a response in the caller's language."""
         return language_header(self.caller.catalog)
 
     def translated_ok(self, **fields: object) -> web.Response:
@@ -105,7 +104,7 @@ class ApiCall:
 
     def start(self, conversation: str | None, request: Request) -> Turn:
         text = request.text if isinstance(request, Message) else ""
-        if self.state.host.drain.has_begun and not self.mercury.is_urgent(text):
+        if self.state.drain.has_begun and not self.mercury.is_urgent(text):
             message = self.caller.say("Mercury is shutting down. Try again in a moment.")
             raise ApiError(503, message, {"Retry-After": "1", **self.language_header}, reason="unavailable")
         try:
@@ -138,11 +137,10 @@ async def admit(
 ) -> ApiCall:
     state = request.app[STATE]
     try:
-        return ApiCall(
-            request, state, await state.mercury.people.admit(account, client_of(request), standing)
-        )
+        caller = await state.mercury.people.admit(account, client_of(request), standing)
     except NotAdmitted as refused:
         raise _not_admitted(refused, refused.catalog) from None
+    return ApiCall(request, state, caller)
 
 
 def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> ApiError:
@@ -151,18 +149,22 @@ def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> ApiError:
 
 
 def signed_in(handler: Callable[[ApiCall], Awaitable[web.StreamResponse]]) -> Handler:
+    """Decorates a route that needs a bearer token, and passes it the `ApiCall`."""
+
     @wraps(handler)
     async def guarded(request: web.Request) -> web.StreamResponse:
         call = await authenticate(request)
         try:
             return await handler(call)
-        except NotAdmitted as refused:  # their identity changed while the request was under way
+        except NotAdmitted as refused:  # The caller's identity changed while the request was running.
             raise _not_admitted(refused, call.caller.catalog) from None
 
     return guarded
 
 
 def with_context(handler: Callable[[ApiCall, TurnContext], Awaitable[web.StreamResponse]]) -> Handler:
+    """Like `signed_in`, but also passes a `TurnContext` with the caller's data."""
+
     @signed_in
     @wraps(handler)
     async def opened(call: ApiCall) -> web.StreamResponse:

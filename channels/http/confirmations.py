@@ -1,4 +1,4 @@
-"""Listing, confirming and declining the caller's staged actions."""
+"""Routes to list, confirm and decline the actions that wait for the caller's confirmation."""
 
 from dataclasses import replace
 from typing import Any
@@ -63,7 +63,7 @@ async def _decision(call: ApiCall, body: dict[str, Any]) -> tuple[str | None, De
     decline = body.get("decline", False)
     if not ((token and conversation) or pending_id):
         raise ApiError(400, "missing token or conversationId")
-    if not isinstance(decline, bool):  # a "true" taken for false would run the action
+    if not isinstance(decline, bool):  # If the string "true" were read as false, the action would run.
         raise ApiError(400, "decline must be true or false")
     if token and conversation:
         return inputs.conversation_id(conversation), Decision(token, decline=decline)

@@ -1,4 +1,4 @@
-"""Reading, renaming and deleting the caller's conversations."""
+"""Routes to list, read, rename and delete the caller's conversations."""
 
 from aiohttp import web
 

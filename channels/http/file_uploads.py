@@ -1,4 +1,4 @@
-"""`POST /turn/files`: a turn whose message comes with files, as a multipart form."""
+"""`POST /turn/files`, which runs a turn for a multipart form with a message and files."""
 
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
@@ -10,7 +10,7 @@ from .api_call import ApiCall, signed_in
 from .responses import ApiError
 from .turn import stream
 
-# A request is held in memory until its turn ends, so it has room for only this many of the largest files.
+# A request stays in memory until its turn ends, so its total size is limited to this many full-size files.
 MAX_FULL_SIZE_FILES = 3
 MAX_FIELDS = 10
 
@@ -65,7 +65,7 @@ async def _file(call: ApiCall, part: BodyPartReader, earlier: list[Upload]) -> U
 
 
 async def _read(part: BodyPartReader, max_bytes: int) -> bytes | None:
-    """None if there is more."""
+    """Returns the part's content, or None if it is longer than `max_bytes`."""
     content = bytearray()
     while not part.at_eof():
         content += await part.read_chunk(2**16)

@@ -1,4 +1,4 @@
-"""Reading bodies and queries. The 400 texts are part of the contract, and stay English."""
+"""Reads and validates bodies and queries. The error texts are part of the API, so they stay English."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ _WHOLE_NUMBER = re.compile(r"0*([1-9][0-9]*)")
 
 
 async def json_object(request: web.Request, error: str = "body must be JSON") -> dict[str, Any]:
-    """JSON that is not an object has none of the fields."""
+    """Returns the body as a dict. JSON that is not an object counts as an empty one."""
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
     try:
@@ -28,7 +28,7 @@ async def json_object(request: web.Request, error: str = "body must be JSON") ->
 
 
 def string(body: dict[str, Any], name: str) -> str | None:
-    """None when the field is absent, blank or no string."""
+    """Returns None if the field is absent, blank or not a string."""
     value = body.get(name)
     return value if isinstance(value, str) and value.strip() else None
 
@@ -37,6 +37,12 @@ def valid_text(name: str, value: str) -> str:
     if found := flaw(value):
         raise ApiError(400, f"{name} holds {found}")
     return value
+
+
+def required_string(body: dict[str, Any], name: str) -> str:
+    if not (value := string(body, name)):
+        raise ApiError(400, f"missing {name}")
+    return valid_text(name, value)
 
 
 def required_query(request: web.Request, name: str) -> str:
@@ -70,7 +76,7 @@ def cursor(*numbers: int) -> str:
 
 
 def offset(request: web.Request, size: int) -> tuple[int, ...] | None:
-    """The `size` numbers that `cursor` was given."""
+    """Decodes the `offset` parameter into the `size` numbers from which `cursor` made it."""
     if not (value := request.query.get("offset")):
         return None
     try:

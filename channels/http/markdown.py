@@ -1,4 +1,4 @@
-"""Markdown as a tree of elements, from the same parse as the chats use. A client never handles HTML."""
+"""`POST /markdown`, which parses Markdown into a tree of elements, so that no client handles HTML."""
 
 import asyncio
 import re
@@ -17,7 +17,7 @@ from .api_call import ApiCall, signed_in
 from .responses import ApiError, ok
 
 MAX_TEXTS = 500
-# More text can still change these: "1" becomes an item of the list above it.
+# More text can still change the last two blocks. For example, "1" may become an item of the list above.
 OPEN_BLOCKS = 2
 _RECORD = re.compile(rf"(\[{RECORD_ID.pattern}\]|{RECORD_ID.pattern})")
 _PAGE = re.compile(r"(?!/)[^:?#]+\.md", re.IGNORECASE)
@@ -64,7 +64,7 @@ def _elements(node: SyntaxTreeNode, lines: list[str], in_a_link: bool = False) -
             yield _code(node.content.removesuffix("\n"), node.info.strip())
         case "table" if loses_cells(node, lines):
             yield _code("\n".join(lines[slice(*node.map or (0, 0))]))
-        case "link" | "image":  # an image is never loaded: its address could leak data
+        case "link" | "image":  # An image is never loaded, as its URL could leak data.
             yield from _link(str(node.attrs.get("href") or node.attrs.get("src") or ""), children)
         case _:
             align = str(node.attrs.get("style", "")).removeprefix("text-align:")

@@ -1,4 +1,4 @@
-"""The caller's memory: searching it, opening a record, adding a fact, and reading all of it."""
+"""Routes to search and export the caller's memory, read one record, and add a fact."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
@@ -22,7 +22,7 @@ from mercury_bot.channel import (
 
 from . import inputs
 from .api_call import ApiCall, signed_in
-from .responses import ApiError, download_headers, ok
+from .responses import download_headers, ok
 
 DEFAULT_HITS, MAX_HITS = 10, 100
 
@@ -87,11 +87,8 @@ async def read(call: ApiCall, memory: Memory) -> web.Response:
 @with_memory
 async def add(call: ApiCall, memory: Memory) -> web.Response:
     body = await inputs.json_object(call.request)
-    if not (text := inputs.string(body, "text")):
-        raise ApiError(400, "missing text")
-    fact = await memory.save(
-        inputs.valid_text("text", text), body.get("pin") is True, body.get("keepBoth") is True
-    )
+    text = inputs.required_string(body, "text")
+    fact = await memory.save(text, body.get("pin") is True, body.get("keepBoth") is True)
     response = call.translated_ok(id=fact.id, notices=memory.take_receipts())
     response.set_status(201)
     return response

@@ -1,4 +1,4 @@
-"""Looking over the caller's memory, and changing it with no asking words: they act themselves."""
+"""Routes to browse and edit memory and its settings. The caller acts directly, so no model is asked."""
 
 import asyncio
 from collections.abc import Callable, Sequence

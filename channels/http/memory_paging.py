@@ -1,4 +1,4 @@
-"""Paging through the caller's messages, session summaries and facts."""
+"""`GET /memory/scroll`, which pages through the caller's messages, session summaries or facts."""
 
 from aiohttp import web
 

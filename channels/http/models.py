@@ -1,4 +1,4 @@
-"""The models that the caller can pick, and the tokens that they have used. Picks are made with commands."""
+"""Routes to read the available models, the selected ones, and token usage. Commands change the choice."""
 
 from aiohttp import web
 

@@ -1,4 +1,4 @@
-"""Listing, setting and cancelling the caller's reminders."""
+"""Routes to list, set and cancel the caller's reminders, and to fetch those that were delivered."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""The two shapes of a JSON reply."""
+"""Builds JSON responses, adds CORS headers, and turns every failure into JSON without a traceback."""
 
 import json
 import logging

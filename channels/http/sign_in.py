@@ -1,4 +1,4 @@
-"""Getting a token from a one-time link or from an OpenID Connect issuer, and giving it up."""
+"""Routes to get a bearer token from a one-time link or an OpenID Connect issuer, and to revoke it."""
 
 import logging
 import secrets
@@ -14,7 +14,7 @@ from .responses import NO_STORE, ApiError, language_header, ok
 
 log = logging.getLogger(__name__)
 
-# An issuer cannot be asked later whether someone is still there, so it is asked again each day.
+# An issuer cannot be asked later whether an account still exists, so people sign in again each day.
 OIDC_LIFETIME = 12 * clock.HOUR
 MAX_DEVICE_CHARS = 100
 _ISSUER_DOWN = N_("The sign-in service cannot be reached. Try again in a moment.")
@@ -32,7 +32,7 @@ async def sign_in_methods(request: web.Request) -> web.Response:
 @routes.post("/sign-in")
 async def redeem(request: web.Request) -> web.Response:
     body = await inputs.json_object(request)
-    sign_ins, code = request.app[STATE].mercury.sign_ins, _required(body, "code")
+    sign_ins, code = request.app[STATE].mercury.sign_ins, inputs.required_string(body, "code")
     token = await sign_ins.redeem(code, _device(body)) if sign_ins.address else None
     if not token:
         raise _translated_error(
@@ -43,9 +43,9 @@ async def redeem(request: web.Request) -> web.Response:
 
 @routes.post("/sign-in/oidc")
 async def begin_oidc(request: web.Request) -> web.Response:
-    """The browser keeps the state and the verifier, so nothing is stored for someone unknown."""
+    """The browser keeps the state and the verifier, so nothing is stored for an unknown visitor."""
     body = await inputs.json_object(request)
-    issuer, redirect_uri = _issuer(request, body), _required(body, "redirectUri")
+    issuer, redirect_uri = _issuer(request, body), inputs.required_string(body, "redirectUri")
     state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
     if not (client := await issuer.client()):
         raise _translated_error(request, 503, _ISSUER_DOWN)
@@ -56,7 +56,9 @@ async def begin_oidc(request: web.Request) -> web.Response:
 async def finish_oidc(request: web.Request) -> web.Response:
     body = await inputs.json_object(request)
     issuer = _issuer(request, body)
-    code, redirect_uri, verifier = (_required(body, name) for name in ("code", "redirectUri", "verifier"))
+    code, redirect_uri, verifier = (
+        inputs.required_string(body, name) for name in ("code", "redirectUri", "verifier")
+    )
     try:
         account = await issuer.account_for_code(code, redirect_uri, verifier)
     except ServiceDown:
@@ -100,15 +102,9 @@ def _issuers(request: web.Request) -> dict[str, OidcTokens]:
 
 
 def _issuer(request: web.Request, body: dict[str, Any]) -> OidcTokens:
-    if not (issuer := _issuers(request).get(_required(body, "issuer"))):
+    if not (issuer := _issuers(request).get(inputs.required_string(body, "issuer"))):
         raise ApiError(400, "unknown issuer")
     return issuer
-
-
-def _required(body: dict[str, Any], name: str) -> str:
-    if not (value := inputs.string(body, name)):
-        raise ApiError(400, f"missing {name}")
-    return inputs.valid_text(name, value)
 
 
 def _device(body: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""A turn's events as Server-Sent Events."""
+"""Encodes a turn's events as Server-Sent Events."""
 
 import json
 from typing import assert_never
@@ -8,42 +8,40 @@ from mercury_bot.channel import events, one_line
 from .responses import to_json
 
 KEEP_ALIVE = ": keep-alive\n\n"
-# Legal inside JSON, but some clients split lines at them.
+# These characters are legal inside JSON, but some clients split lines at them.
 _LINE_BREAKS = {ord(character): json.dumps(character)[1:-1] for character in "\x85\u2028\u2029"}
 
 
 def encode_event(event: events.Event) -> str:
     match event:
         case events.Text():
-            # Nearly every frame is one, and a bare string is encoded several times faster than an object.
+            # Nearly every event is text, and a bare string encodes several times faster than an object.
             return _encode("text", f'{{"chunk":{to_json(event.chunk)}}}')
         case events.Reasoning():
-            return _encode_fields("reasoning", chunk=event.chunk, id=event.id)
+            return _event("reasoning", chunk=event.chunk, id=event.id)
         case events.ReasoningEnd():
-            return _encode_fields("reasoning_end", id=event.id, failed=event.failed)
+            return _event("reasoning_end", id=event.id, failed=event.failed)
         case events.ToolStart():
-            return _encode_fields(
+            return _event(
                 "tool", label=event.label, detail=event.detail, toolCallId=event.call_id, name=event.name
             )
         case events.ToolFinish():
-            return _encode_fields("tool_finish", toolCallId=event.call_id, outcome=event.outcome)
+            return _event("tool_finish", toolCallId=event.call_id, outcome=event.outcome)
         case events.Pending():
             choices = [{"token": token, "label": label} for token, label in event.choices]
-            return _encode_fields(
-                "pending", command=event.summary, token=choices[0]["token"], choices=choices
-            )
+            return _event("pending", command=event.summary, token=choices[0]["token"], choices=choices)
         case events.Login():
-            return _encode_fields("login", service=event.service, url=event.url)
+            return _event("login", service=event.service, url=event.url)
         case events.Advice():
-            return _encode_fields("advisor", text=event.text)
+            return _event("advisor", text=event.text)
         case events.Heard():
-            return _encode_fields("transcript", name=event.name, text=event.text)
+            return _event("transcript", name=event.name, text=event.text)
         case events.Settled():
             return ""
         case events.Status():
             return f": {one_line(event.text)}\n\n"
         case events.Final():
-            return _encode_fields(
+            return _event(
                 "final",
                 text=event.text,
                 pendingNote=event.pending_note,
@@ -52,11 +50,11 @@ def encode_event(event: events.Event) -> str:
                 file=event.file and {"name": event.file.name, "text": event.file.text},
             )
         case events.Failure():
-            return _encode_fields("error", message=event.message)
+            return _event("error", message=event.message)
     assert_never(event)
 
 
-def _encode_fields(event: str, /, **fields: object) -> str:
+def _event(event: str, /, **fields: object) -> str:
     return _encode(event, to_json({name: value for name, value in fields.items() if value is not None}))
 
 

@@ -1,4 +1,4 @@
-"""Routes about the instance itself."""
+"""Routes for the server's version, its health and its OpenAPI document."""
 
 import asyncio
 import time
@@ -33,7 +33,7 @@ async def openapi(request: web.Request) -> web.Response:
 
 @routes.get("/health")
 async def health(request: web.Request) -> web.Response:
-    with suppress(StoreError):  # admission needs the database, whose failure this route is there to report
+    with suppress(StoreError):  # Admission needs the database, whose failure this route must report.
         await authenticate(request)
     state = request.app[STATE]
     store, model, index, rss = await asyncio.gather(

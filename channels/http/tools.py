@@ -1,4 +1,4 @@
-"""What the caller is offered, and what was called for them."""
+"""Routes to list the caller's tools, skills and commands, and to read the log of their tool calls."""
 
 from aiohttp import web
 

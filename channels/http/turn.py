@@ -1,4 +1,4 @@
-"""`POST /turn`."""
+"""`POST /turn`, which runs a turn and streams its events."""
 
 import asyncio
 from contextlib import suppress
@@ -56,13 +56,13 @@ async def _request(call: ApiCall) -> tuple[str | None, Request]:
     if not (text or opening or resume):
         raise ApiError(400, "missing text")
     conversation = inputs.conversation_id(conversation)
-    if text:  # a flag never costs the person their message
+    if text:  # Text takes priority over the flags, so that a message is never dropped.
         return conversation, Message(inputs.valid_text("text", text))
     return conversation, Resume() if resume else Opening()
 
 
 async def _keep_alive(response: web.StreamResponse) -> None:
-    """At a steady beat, which is cheaper than a timer that every token resets."""
+    """Writes a comment at a fixed interval, which is cheaper than resetting a timer for every token."""
     with suppress(ConnectionError):
         while True:
             await asyncio.sleep(KEEP_ALIVE_SECONDS)

@@ -1,4 +1,4 @@
-"""Serving the web app's files, and the strings that it shows."""
+"""Routes for the web app's static files and its translated strings."""
 
 import hashlib
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ routes = web.RouteTableDef()
 
 
 def read_assets(folder: Traversable | None = None) -> dict[str, Asset]:
-    """By path. This blocks."""
+    """Returns the web app's files by path. This blocks."""
     assets: dict[str, Asset] = {}
     for entry in (folder or files("mercury_bot.web")).iterdir():
         if entry.is_dir():

@@ -1,4 +1,4 @@
-"""Reading the wiki as the caller sees it."""
+"""Routes to list, read, write and search the wiki pages that the caller may see."""
 
 from contextlib import suppress
 from dataclasses import asdict

@@ -1,3 +1,5 @@
+"""Implements `Platform` for Slack: connects, looks up users, and sends, edits and deletes messages."""
+
 import asyncio
 import logging
 from dataclasses import replace
@@ -69,10 +71,11 @@ class Slack(Platform):
         assert self._settings.app_token
         socket = AsyncSocketModeHandler(self._app, self._settings.app_token.get_secret_value())
         try:
-            with translated_errors():  # left to itself, the library retries a wrong token or address for ever
+            # Without this check, the library retries a wrong token or URL for ever.
+            with translated_errors():
                 socket.client.wss_uri = await socket.client.issue_new_wss_url()
                 await asyncio.wait_for(socket.client.connect(), 30)  # type: ignore[no-untyped-call]
-            while True:  # the library reconnects by itself
+            while True:  # The library reconnects by itself.
                 receiver.connected(await socket.client.is_connected())
                 await asyncio.sleep(HEALTH_SECONDS)
         finally:
@@ -83,7 +86,8 @@ class Slack(Platform):
             if self._app is None:
                 raise web.HTTPServiceUnavailable
             try:
-                # Bolt parses a body before it checks the signature, and its own reader obeys any charset.
+                # Bolt parses a body before it checks the signature, and would accept any charset, so decode
+                # it here.
                 body, headers = (await request.read()).decode(), dict[str, Any](request.headers)
                 parsed = await asyncio.to_thread(AsyncBoltRequest, body=body, headers=headers)
                 reply = await asyncio.shield(self._app.async_dispatch(parsed))
@@ -148,7 +152,7 @@ class Slack(Platform):
         except Undeliverable as error:
             if str(error) != "streaming_state_conflict":
                 raise
-            await self._streams.stop(channel, ts)  # left open by a crash or a failure
+            await self._streams.stop(channel, ts)  # A crash or a failure left the stream open.
             with translated_errors():
                 await self._client.chat_update(channel=channel, ts=ts, **content(message))
 
@@ -160,7 +164,7 @@ class Slack(Platform):
 
     async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         place = incoming.place
-        # A command's address works in chats that Mercury is not in, for half an hour.
+        # A slash command's response URL works for half an hour, even in chats that Mercury is not in.
         if incoming.interaction and not incoming.press and await _respond(incoming.interaction, message):
             return
         with translated_errors():
@@ -172,7 +176,7 @@ class Slack(Platform):
             )
 
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
-        """An ephemeral message cannot hold a file, and an upload wants a chat's id, not a user's."""
+        """Uploads to the direct chat. Ephemeral messages hold no files, and uploads need a chat's id."""
         with translated_errors():
             direct = await self._client.conversations_open(users=user_of(incoming.account))
             await self._uploader.files_upload_v2(
@@ -190,7 +194,8 @@ class Slack(Platform):
             host_filter(self._settings.api_url, "slack.com", "slack-gov.com"),
             max_bytes,
             {"Authorization": f"Bearer {self._client.token}"},
-            may_be_html=found.get("filetype") == "html",  # Slack refuses a token with a page and status 200
+            # If Slack refuses the token, it sends an HTML page with status 200.
+            may_be_html=found.get("filetype") == "html",
         )
 
     async def show_busy(self, place: Place, status: str) -> None:
@@ -213,7 +218,7 @@ class Slack(Platform):
                     await self._client.agents_sessions_setStatus(
                         channel_id=place.chat, thread_ts=place.thread, status=state
                     )
-                # Deprecated, but its successor shows no text and is only for apps declared as agents.
+                # This method is deprecated, but its successor shows no text and works only for agent apps.
                 status = {"channel_id": place.chat, "thread_ts": place.thread, "status": text}
                 await self._client.api_call("assistant.threads.setStatus", json=status)
 
@@ -238,19 +243,16 @@ class Slack(Platform):
 
 
 async def _respond(response_url: str, message: Outgoing) -> bool:
-    """Slack's webhooks can refuse a `markdown` block, with status 500, and still take plain blocks."""
-    if await _post_response(response_url, message):
-        return True
-    return not message.as_plain and await _post_response(response_url, replace(message, as_plain=True))
-
-
-async def _post_response(response_url: str, message: Outgoing) -> bool:
+    """Posts to a slash command's response URL, and returns True if Slack accepted the message."""
     body = {"response_type": "ephemeral", "unfurl_links": False, **content(message)}
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20), trust_env=True) as session,
             session.post(response_url, json=body) as response,
         ):
-            return response.ok
+            if response.ok or message.as_plain:
+                return response.ok
     except (aiohttp.ClientError, TimeoutError) as error:
         raise Unreachable(type(error).__name__) from None
+    # Slack's webhooks can refuse a `markdown` block with status 500, and still accept plain blocks.
+    return await _respond(response_url, replace(message, as_plain=True))

@@ -1,4 +1,4 @@
-"""Slack's Web API: the client, its errors, and the shape of a message."""
+"""Creates the client for Slack's Web API, translates its errors, and builds a message's blocks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ _BAD_MARKUP = ("invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_b
 def new_client(settings: SlackSettings, seconds: int = 30) -> AsyncWebClient:
     assert settings.bot_token
     base = settings.api_url.rstrip("/").removesuffix("/api")
-    # No retries of the library's own: it would post a message twice.
+    # The library's own retries are off, because they could post a message twice.
     return AsyncWebClient(settings.bot_token.get_secret_value(), f"{base}/api/", seconds, retry_handlers=[])
 
 
@@ -71,7 +71,7 @@ def content(message: Outgoing) -> dict[str, Any]:
         blocks.append({"type": "section", "text": link})
     if message.buttons:
         blocks.append({"type": "actions", "elements": [_button(button) for button in message.buttons]})
-    # `text` is what a notification shows. An address in it could be previewed.
+    # Notifications show `text`. URLs in it are broken up, so that Slack does not preview them.
     return {"blocks": blocks, "text": _escaped(shorten(plain, 300)).replace("://", ":\u200b//")}
 
 

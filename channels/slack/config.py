@@ -1,3 +1,5 @@
+"""Slack's settings, its questions for `mercury init`, and its checks for `mercury doctor`."""
+
 from collections.abc import AsyncIterator
 from importlib.resources import files
 from typing import Annotated, Self

@@ -1,4 +1,4 @@
-"""Slack's events, commands and button presses as events."""
+"""Receives Slack's events, slash commands and button presses, and converts each to an `Incoming`."""
 
 import logging
 import re
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 ANYTHING = re.compile(".*")
 _HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
-# Slash commands do not work in threads.
+# Slash commands do not work in threads, so these plain words count as commands too.
 _PLAIN_COMMANDS = ("stop", "new", "help", "decline")
 _ESCAPE = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
@@ -33,7 +33,7 @@ class Installation:
     enterprise: str | None = None
 
     def account(self, user: str) -> str:
-        """Under the installing workspace, since an event's own team is not always its sender's."""
+        """Uses the installing workspace's id, since an event's `team` is not always its sender's."""
         return f"slack:{self.team}/{user}"
 
 
@@ -44,10 +44,11 @@ def bolt_app(
     receiver: Receiver,
     commands: set[str],
 ) -> AsyncApp:
+    """Returns the Bolt app, which acknowledges an event only after `receiver` has stored it."""
     secret = settings.signing_secret
 
     async def authorize(**_request: object) -> AuthorizeResult:
-        """With no call, so that events keep their order."""
+        """Authorizes without calling Slack, so that events keep their order."""
         return AuthorizeResult(
             enterprise_id=install.enterprise,
             team_id=install.team,
@@ -55,7 +56,7 @@ def bolt_app(
             bot_token=client.token,
         )
 
-    logging.getLogger("slack_bolt").setLevel(logging.ERROR)  # it warns that `authorize` is in use
+    logging.getLogger("slack_bolt").setLevel(logging.ERROR)  # Bolt would warn that `authorize` is in use.
     app = AsyncApp(
         client=client,
         authorize=authorize,
@@ -69,7 +70,8 @@ def bolt_app(
     async def store(translate: Callable[[], Incoming | None], ack: AsyncAck) -> None:
         try:
             incoming = translate()
-        except (KeyError, TypeError, IndexError, AttributeError):  # unacknowledged, it would come again
+        except (KeyError, TypeError, IndexError, AttributeError):
+            # An unreadable event is still acknowledged, or Slack would resend it.
             log.exception("slack: an event cannot be read")
             incoming = None
         if incoming:
@@ -107,7 +109,7 @@ def from_event(event: dict[str, Any], install: Installation) -> Incoming | None:
         return _incoming(install, f"{channel}/{event['event_ts']}", place, text="/stop")
     written = event.get("text") or ""
     mention = re.compile(rf"<@{install.bot_user}(\|[^>]*)?>[,:]?")
-    # Other attachments are previews of links.
+    # These attachments are forwarded messages. The others are previews of links.
     shared = [
         each for each in event.get("attachments") or () if each.get("is_share") or each.get("is_msg_unfurl")
     ]
@@ -120,7 +122,7 @@ def from_event(event: dict[str, Any], install: Installation) -> Incoming | None:
     is_reply = event.get("parent_user_id") == install.bot_user
     return _incoming(
         install,
-        # One mention arrives as `message` and as `app_mention`, with different event ids.
+        # A mention arrives as both `message` and `app_mention` with different ids, so the key uses `ts`.
         f"{channel}/{event['ts']}",
         Place(event["channel"], thread or (event["ts"] if is_room else None), is_room, asker=user),
         text=text or ("" if shared or files else "/help"),
@@ -133,9 +135,10 @@ def from_event(event: dict[str, Any], install: Installation) -> Incoming | None:
 def from_command(body: dict[str, Any], install: Installation, commands: set[str]) -> Incoming:
     text = _unescaped(body.get("text") or "help").strip()
     word, _, rest = text.lower().partition(" ")
-    is_command = word in commands and not (rest and word in _PLAIN_COMMANDS)  # "new ideas for…" is a question
+    # A plain command takes no argument, so "new ideas for…" is a question.
+    is_command = word in commands and not (rest and word in _PLAIN_COMMANDS)
     text = f"/{text}" if is_command else text if text.startswith("/") or code_in(text) else f"/ask {text}"
-    # A direct message may be with someone else, so the answer goes to Mercury's own.
+    # The command may be typed in a direct chat with someone else, so the answer goes to the bot's own.
     is_room = not body["channel_id"].startswith("D")
     place = Place(body["channel_id"] if is_room else body["user_id"], None, is_room, asker=body["user_id"])
     return _incoming(
@@ -160,7 +163,7 @@ def _incoming(install: Installation, key: str, place: Place, **fields: Any) -> I
 
 
 def _shared_file(file: dict[str, Any]) -> SharedFile:
-    """One from a Slack Connect channel comes with nothing but its id."""
+    """A file from a Slack Connect channel comes with nothing but its id."""
     return SharedFile(
         file.get("name") or file["id"], file["id"], file.get("mimetype") or "", file.get("size") or 0
     )

@@ -1,4 +1,4 @@
-"""Slack's native streaming. What is appended cannot be taken back, so only settled text is."""
+"""Uses Slack's streaming API. Appended text cannot be removed, so only text that is final is sent."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class _Stream:
 
 
 def stable_prefix(markup: str) -> str:
-    """Without the fence that closes unfinished code, the last word, and markers that may yet be closed."""
+    """Drops what may still change: an added closing fence, the last word, and unclosed markers."""
     markup = markup.removesuffix("\n```")
     is_in_code = markup.count("```") % 2
     escape = -1 if is_in_code else markup.find("\\", markup.rfind("\n\n") + 1)
@@ -35,7 +35,7 @@ class Streams:
         self._open: dict[tuple[str, str], _Stream] = {}
 
     async def start(self, place: Place, markup: str, askers_team: str) -> tuple[str, str] | None:
-        """The channel and the message's `ts`, or None if Slack will not stream there."""
+        """Returns the channel and the message's `ts`, or None if Slack will not stream there."""
         assert place.thread
         with suppress(Undeliverable), translated_errors():
             reply = await self._client.chat_startStream(
@@ -50,8 +50,8 @@ class Streams:
         return None
 
     async def update(self, channel: str, ts: str, message: Outgoing) -> bool:
-        """True if the stream now shows `message`. If not, it is stopped, and the message needs an edit."""
-        # Taken out first: after a failure there is no knowing what the stream holds.
+        """Returns True if the stream now shows `message`. Otherwise stops it, and the caller must edit."""
+        # The stream is removed first, because after a failure its content is unknown.
         if not (stream := self._open.pop((channel, ts), None)):
             return False
         markup = message.part.markup
@@ -72,5 +72,6 @@ class Streams:
 
     async def stop(self, channel: str, ts: str) -> None:
         self._open.pop((channel, ts), None)
-        with suppress(Undeliverable), translated_errors():  # it had ended already
+        # An error means that the stream had already ended.
+        with suppress(Undeliverable), translated_errors():
             await self._client.chat_stopStream(channel=channel, ts=ts)

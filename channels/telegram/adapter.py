@@ -1,3 +1,5 @@
+"""Implements `Platform` for Telegram: polls or takes a webhook, and sends, edits and deletes messages."""
+
 import asyncio
 import hashlib
 import hmac
@@ -63,7 +65,7 @@ class GroupMigrated(MessageGone):
 
 def new_bot(settings: TelegramSettings) -> Bot:
     assert settings.bot_token
-    # Every address holds the token, and these log addresses.
+    # Every URL holds the token, and these libraries log URLs.
     for library in ("httpx", "httpcore", "telegram"):
         logging.getLogger(library).setLevel(logging.WARNING)
     origin = settings.api_url.rstrip("/")
@@ -73,7 +75,7 @@ def new_bot(settings: TelegramSettings) -> Bot:
 
 @contextmanager
 def translated_errors(bot: Bot) -> Iterator[None]:
-    """The causes are cut off, since they can hold the token."""
+    """Converts the library's errors. Their causes are dropped, since they can hold the token."""
     try:
         yield
     except error.RetryAfter as limited:
@@ -126,12 +128,13 @@ class Telegram(Platform):
                     task.cancel()
 
     async def _poll(self, receiver: Receiver, storing: dict[int, asyncio.Task[None]]) -> None:
-        """The library's own loop confirms updates while they are only in memory."""
+        """Polls for updates. The library's own loop would confirm them before they are stored."""
         asking: dict[str, Any] = {"timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
         confirming: dict[str, int] = {}
         while True:
             try:
-                # Raw, since `get_updates` fails on a whole batch if it cannot parse one update.
+                # This is a raw request, since `get_updates` fails a whole batch if it cannot parse one
+                # update.
                 updates = await self._bot.do_api_request(
                     "getupdates", asking | confirming, read_timeout=POLL_SECONDS + 10
                 )
@@ -144,10 +147,10 @@ class Telegram(Platform):
                 if update["update_id"] not in storing:
                     storing[update["update_id"]] = asyncio.create_task(self._receive(update, receiver))
             confirming = {}
-            # While the database is away, polling goes on and confirms nothing, so that everyone is heard.
+            # During a database outage, polling goes on but confirms nothing, so that no update is lost.
             if storing and not (await asyncio.wait(storing.values(), timeout=STORING_SECONDS))[1]:
                 await asyncio.gather(*storing.values())
-                # Ids start anew after an idle week, so an offset is used only to confirm.
+                # Update ids restart after an idle week, so an offset is sent only to confirm a batch.
                 confirming = {"offset": max(storing) + 1}
                 storing.clear()
 
@@ -187,7 +190,7 @@ class Telegram(Platform):
                 there.chat, reply_parameters=_quoted(there), **_topic(there), **_content(message)
             ),
         )
-        # Each chat numbers its own messages, and after an upgrade this one is not in `place`.
+        # Message ids are per chat, and after a migration this message is not in `place.chat`.
         return f"{sent.chat_id}/{sent.message_id}"
 
     async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
@@ -201,7 +204,7 @@ class Telegram(Platform):
     async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         if not incoming.interaction or message.link:
             return await super().send_private(incoming, message, nonce)
-        with translated_errors(self._bot), suppress(error.BadRequest):  # too late to tell them
+        with translated_errors(self._bot), suppress(error.BadRequest):  # The button press has expired.
             await self._bot.answer_callback_query(
                 incoming.interaction, shorten(message.part.plain, MAX_ALERT_CHARS), show_alert=True
             )
@@ -221,7 +224,7 @@ class Telegram(Platform):
     async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         try:
             with translated_errors(self._bot):
-                # Raw, since `get_file` looks for the path on this machine's disk.
+                # This is a raw request, since `get_file` looks for the path on this machine's disk.
                 found = await self._bot.do_api_request("getfile", {"file_id": file.handle})
         except Undeliverable as refused:
             if "too big" in str(refused):
@@ -252,7 +255,7 @@ class Telegram(Platform):
                     api_kwargs={"can_stop": True},
                     **_topic(place),
                 )
-            except error.InvalidToken:  # how the library reports a 404: an older, self-hosted server
+            except error.InvalidToken:  # This is a 404, from an older self-hosted server.
                 self._has_drafts = False
         return self._has_drafts
 
@@ -263,7 +266,7 @@ class Telegram(Platform):
         await self._bot.shutdown()
 
     async def _following_migration(self, place: Place, call: Callable[[Place], Awaitable[T]]) -> T:
-        """A reminder or a waiting reply can still have a group's old id."""
+        """Retries in the new supergroup, since a reminder or a queued reply can have the group's old id."""
         try:
             with translated_errors(self._bot):
                 return await call(place)
@@ -281,7 +284,7 @@ class Telegram(Platform):
         mercury.linking.deep_links["telegram"] = f"https://t.me/{bot.username}?start={{}}"
         if self._settings.webhook:
             url = f"{(mercury.settings.server.public_url or '').rstrip('/')}{WEBHOOK_PATH}"
-            # One at a time keeps them in order.
+            # A single connection keeps the updates in order.
             await bot.set_webhook(
                 url, max_connections=1, allowed_updates=ALLOWED_UPDATES, secret_token=self._secret
             )
@@ -299,7 +302,7 @@ class Telegram(Platform):
     async def _receive(self, update: dict[str, Any], receiver: Receiver) -> None:
         try:
             incoming = incoming_from(Update.de_json(update, self._bot), self._bot.bot, self._mercury)
-        except Exception as failure:  # it would come back for ever, and hold up the rest
+        except Exception as failure:  # If it raised, Telegram would resend the update and block the rest.
             log.error("telegram: update %s cannot be read: %r", update.get("update_id"), failure)
             return
         if incoming:

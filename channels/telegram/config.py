@@ -1,3 +1,5 @@
+"""Telegram's settings, its questions for `mercury init`, and its checks for `mercury doctor`."""
+
 from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,7 +69,7 @@ def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding
 
 
 async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIterator[Finding]:
-    """It never polls, which would cut off a server that does."""
+    """Never polls, because that would disconnect a running server that polls."""
     from .adapter import new_bot, translated_errors
 
     with translated_errors(bot := new_bot(telegram)):
@@ -84,7 +86,7 @@ async def _findings(telegram: TelegramSettings, settings: Settings) -> AsyncIter
     if telegram.webhook:
         for finding in _check_webhook(webhook, telegram, settings.server.public_url):
             yield finding
-    elif webhook.url:  # its path is often a secret
+    elif webhook.url:  # Only the host is shown, because the path is often a secret.
         yield warn(
             f"A webhook sends this bot's messages to {URL(webhook.url).host}, and no poll works meanwhile.",
             "Mercury removes it when it starts. If another program uses this bot, give Mercury its own.",
@@ -105,7 +107,8 @@ def _check_webhook(
         yield fail("Telegram sends webhooks only by HTTPS, to port 443, 80, 88 or 8443.", fix)
     elif webhook.url != wanted:
         yield warn(f"The webhook does not point to {wanted} yet.", "Start Mercury, which sets it.")
-    elif webhook.last_error_message and webhook.pending_update_count:  # the error stays after it has passed
+    # Telegram still reports the last error after it has passed.
+    elif webhook.last_error_message and webhook.pending_update_count:
         yield fail(
             f"Telegram cannot deliver {webhook.pending_update_count} updates: {webhook.last_error_message}",
             f"Check that Mercury is running, and that {wanted} can be reached from outside.",

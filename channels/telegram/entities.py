@@ -1,4 +1,4 @@
-"""Telegram sends quotes and code as ranges of a plain text. This gives them their Markdown marks back."""
+"""Converts a Telegram message to Markdown. Its quotes and code arrive as ranges of a plain text."""
 
 import codecs
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from .rich_messages import RichMarkdown, blocks_of, code_block
 QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 CODE = (MessageEntity.PRE, MessageEntity.CODE)
 
-codecs.lookup("utf-16-le")  # its first use imports it, which would be on the event loop
+codecs.lookup("utf-16-le")  # Loading the codec now keeps its import off the event loop.
 
 
 def marked_text(message: Message, kinds: Collection[str]) -> str:
@@ -23,7 +23,7 @@ def marked_text(message: Message, kinds: Collection[str]) -> str:
         return ""
     entities = message.entities or message.caption_entities
     units = written.encode("utf-16-le", "surrogatepass")
-    # Outermost first. A quote may hold code, but not the reverse.
+    # The outermost entity sorts first. A quote may hold code, but code may not hold a quote.
     waiting = sorted(
         (entity for entity in entities if entity.type in kinds),
         key=lambda entity: (entity.offset, -entity.length, entity.type in CODE),
@@ -44,10 +44,10 @@ def marked_text(message: Message, kinds: Collection[str]) -> str:
                 text = paragraphs(text, code_block(plain(start, stop), entity.language)) + "\n"
             else:
                 text = with_code(text, plain(start, stop))
-            # A block has ended its own line.
+            # A block already ends its line, so a line break or space after it is skipped.
             at = stop + (text.endswith("\n") and plain(stop, stop + 1) in ("\n", " "))
         return text + plain(at, end)
 
-    # An address behind a word is not in the text.
+    # The URL of a text link is not part of the text, so it is appended.
     hidden = [each.url for each in entities if each.type == MessageEntity.TEXT_LINK and each.url]
     return "\n".join([marked(0, len(units) // 2).rstrip("\n"), *hidden])

@@ -1,4 +1,4 @@
-"""The files in a Telegram message, and fetching them."""
+"""Finds the files in a Telegram message, and downloads them."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ from ..chat.platform import SharedFile, Undeliverable
 from .config import TelegramSettings
 from .rich_messages import Block, all_blocks, blocks_of
 
-# By the field that holds it, the name for a file that has none.
+# The name to give a file that has none, by the message field that holds it.
 DEFAULT_NAMES = {
     "voice": "voice.ogg",
     "voice_note": "voice.ogg",
@@ -46,13 +46,13 @@ def _files_held_by(holder: Block) -> Iterator[SharedFile]:
 
 
 async def fetch(settings: TelegramSettings, file_path: str, max_bytes: int) -> bytes:
-    """`file_path` is what `getFile` gave. A server run with --local gives a path on its own disk."""
+    """Fetches the path that `getFile` returned. A server run with --local returns a path on its disk."""
     assert settings.bot_token
     token, disk_problem = settings.bot_token.get_secret_value(), ""
     if settings.is_self_hosted and Path(file_path).is_absolute():
         try:
             return await asyncio.to_thread(_read, Path(file_path), token, max_bytes)
-        except OSError as error:  # a web server in front of it may serve the file instead
+        except OSError as error:  # A web server in front of the Bot API server may still serve the file.
             shown = file_path.replace(token.partition(":")[2] or token, "[token]")
             disk_problem = f"{shown} cannot be read ({error.strerror}), and "
     address = f"{settings.api_url.rstrip('/')}/file/bot{token}/{file_path}"
@@ -65,13 +65,13 @@ async def fetch(settings: TelegramSettings, file_path: str, max_bytes: int) -> b
 
 
 def _read(path: Path, token: str, max_bytes: int) -> bytes:
-    """The server keeps a bot's files as FOLDER/TOKEN/KIND/NAME. It must not get Mercury to read any other."""
+    """Reads a file only if its path is FOLDER/TOKEN/KIND/NAME, so that the server cannot name others."""
     bots_folder = path.parent.parent
     # The server writes ~ for the colon on a file system that takes none.
     if bots_folder.name not in (token, token.replace(":", "~")) or ".." in path.parts or "\0" in str(path):
         raise Undeliverable("the Bot API server named a file outside this bot's folder")
     with ExitStack() as stack:
-        # Each step is opened from the last and follows no link, so none can be swapped after a check.
+        # Each path component is opened from its parent without following links, so none can be swapped.
         opened = None
         for step in (bots_folder, path.parent.name, path.name):
             opened = os.open(step, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=opened)

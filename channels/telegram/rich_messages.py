@@ -1,4 +1,4 @@
-"""Telegram's rich messages as Markdown. They have a tree of blocks in place of a text.
+"""Converts Telegram's rich messages, which have a tree of blocks instead of a text, to Markdown.
 
 Telegram allows 32,768 characters, 500 blocks and 16 levels. As in a plain message, emphasis is dropped.
 """
@@ -18,7 +18,7 @@ from ..chat.quoting import quoted
 Block = dict[str, Any]
 
 MAX_COLUMNS = 20
-# Styles that change what the words mean.
+# These styles are kept, because they change what the words mean.
 _MARKS = {"strikethrough": ("~~", "~~"), "subscript": ("_(", ")"), "superscript": ("^(", ")")}
 _FENCE_START = re.compile(r"^[^\S\n]*(?=```|~~~)", re.MULTILINE)
 
@@ -29,12 +29,12 @@ class _Span(NamedTuple):
 
 
 def blocks_of(message: Message) -> list[Block]:
-    """The library has no field for them, but keeps what it does not know."""
+    """Returns a rich message's blocks. The library has no field for them, but keeps unknown fields."""
     return [] if message.text else list(message.to_dict().get("rich_message", {}).get("blocks", ()))
 
 
 def all_blocks(blocks: Sequence[Block]) -> Iterator[Block]:
-    """Nested ones too, in reading order."""
+    """Yields every block, including nested ones, in reading order."""
     for block in blocks:
         yield block
         yield from all_blocks([*block.get("blocks", ()), *block.get("items", ())])
@@ -73,7 +73,7 @@ class RichMarkdown:
             case "map":
                 place = "geo:{latitude},{longitude}".format_map(block["location"])
                 return paragraphs(place, self._contents(block))
-            case _:  # paragraphs, footers, details, anchors, media, and kinds that Telegram adds later
+            case _:  # This covers paragraphs, footers, details, anchors, media and future kinds.
                 return self._contents(block)
 
     def _contents(self, block: Block) -> str:
@@ -93,7 +93,7 @@ class RichMarkdown:
         checkbox = ["[x]" if item.get("is_checked") else "[ ]"] if item.get("has_checkbox") else []
         start = " ".join([marker, *label, *checkbox])
         body = indent(self.of(item["blocks"]), " " * (len(marker) + 1))
-        # A quote or code is told from typed words by how its line starts.
+        # A quote or a code block is recognized only at the start of a line.
         if body.lstrip().startswith((">", "```")):
             return f"{start}\n{body}"
         return f"{start} {body.lstrip()}"
@@ -135,7 +135,8 @@ class RichMarkdown:
 
 def _marked(span: _Span, needs_block: bool) -> str:
     if not span.is_code:
-        return _FENCE_START.sub(r"\g<0>\\", span.text)  # or a later block's fence would close this one
+        # A typed fence is escaped, or a later block would close it.
+        return _FENCE_START.sub(r"\g<0>\\", span.text)
     return f"\n{fenced(span.text)}\n" if needs_block or "\n" in span.text else f"`{span.text}`"
 
 

@@ -1,4 +1,4 @@
-"""Telegram's updates as events."""
+"""Converts Telegram's updates to `Incoming` events."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ from .rich_messages import blocks_of
 
 log = logging.getLogger(__name__)
 
-# Telegram remembers the last list that it was given, so it is always given this one.
+# Telegram remembers the last list of update types that it was given, so this one is always sent.
 ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
 _CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
@@ -27,7 +27,7 @@ def incoming_from(update: Update, me: User, mercury: Mercury) -> Incoming | None
         chat, thread = stopped["chat"]["id"], stopped.get("message_thread_id")
         place = Place(str(chat), thread and str(thread))
         return Incoming(
-            f"{me.id}/stop/{update.update_id}", f"telegram:{chat}", place, conversation_of(place), "/stop"
+            f"{me.id}/stop/{update.update_id}", f"telegram:{chat}", place, _conversation(place), "/stop"
         )
     if (change := update.my_chat_member) and change.chat.type != Chat.CHANNEL:
         log.info("telegram: Mercury is now %s in the chat %s.", change.new_chat_member.status, change.chat.id)
@@ -39,7 +39,7 @@ def incoming_from(update: Update, me: User, mercury: Mercury) -> Incoming | None
     return _message(update.message, me, mercury) if update.message else None
 
 
-def conversation_of(place: Place) -> str:
+def _conversation(place: Place) -> str:
     return f"{place.chat}/{place.thread}" if place.thread else place.chat
 
 
@@ -50,12 +50,12 @@ def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
         new = str(message.migrate_to_chat_id or message.chat_id)
         return Incoming(f"{me.id}/moved/{old}", "", Place(old), old, is_addressed=False, moved_to=new)
     user = message.from_user
-    # Anonymous admins and channels all share a few user ids.
+    # Anonymous admins and channels share a few user ids, so their messages are ignored.
     if not user or user.is_bot or message.sender_chat or message.chat.type == Chat.CHANNEL:
         return None
     is_text = bool(message.text or blocks_of(message))
     if not is_text and not any(getattr(message, kind) for kind in _CONTENT):
-        return None  # someone joined, a topic was made, and the like
+        return None  # It is a service message, such as a member joining.
     place, replied = _place(message.chat, message), message.reply_to_message
     # In a forum, every message "replies" to the one that opened its topic.
     is_reply = bool(
@@ -75,7 +75,7 @@ def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
             return None
         is_addressed |= bool(command or _mention(me).search(written))
         text = _without_mention(written, me, bool(files))
-        # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
+        # A command, token or code copied from Mercury's reply is in monospace, and must not become code.
         if not (mercury.commands.match(text) or is_code_or_token(text)):
             text = _without_mention(marked_text(message, QUOTES + CODE), me, bool(files))
     key = f"{me.id}/{message.chat_id}/{message.message_id}"
@@ -105,4 +105,4 @@ def _place(chat: Chat, message: Message | None) -> Place:
 
 def _incoming(user: User, key: str, place: Place, **fields: Any) -> Incoming:
     fields.update(name=user.full_name, language=user.language_code or "")
-    return Incoming(key, f"telegram:{user.id}", place, conversation_of(place), **fields)
+    return Incoming(key, f"telegram:{user.id}", place, _conversation(place), **fields)

@@ -1,4 +1,4 @@
-"""`mercury chat`."""
+"""`mercury chat`, which reads lines from a prompt or a pipe, and shows the answers and due reminders."""
 
 import asyncio
 import logging
@@ -39,7 +39,7 @@ async def chat_until_done(account: str | None, conversation: str) -> int:
     """Returns an exit status, which for piped input tells whether any line failed."""
     console = Console(highlight=False, markup=False, emoji=False)
     at_keyboard, status = sys.stdin.isatty() and console.is_terminal, 0
-    if console.is_terminal:  # through the console, a log line does not tear the answer being drawn
+    if console.is_terminal:  # Logging through the console does not garble the answer being drawn.
         logging.basicConfig(
             format="%(message)s", handlers=[RichHandler(console=console, show_path=False)], force=True
         )
@@ -72,7 +72,7 @@ async def chat_until_done(account: str | None, conversation: str) -> int:
 
 @contextmanager
 def _no_echo() -> Iterator[None]:
-    """What is typed during an answer waits for the next prompt, instead of landing in the answer."""
+    """Hides what is typed during an answer, so that it appears at the next prompt instead."""
     before = termios.tcgetattr(sys.stdin)
     termios.tcsetattr(sys.stdin, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
     try:
@@ -114,6 +114,8 @@ async def _piped_lines() -> AsyncIterator[str]:
 
 
 class ReminderWatcher:
+    """Shows reminders and the answers to scheduled prompts above the prompt that waits for a line."""
+
     def __init__(self, mercury: Mercury, caller: Caller, conversation: str, console: Console) -> None:
         self._mercury = mercury
         self.caller = caller
@@ -123,12 +125,12 @@ class ReminderWatcher:
         self._seen = 0
 
     def watch(self, prompt: Application[str]) -> None:
-        """Until that prompt has its line."""
+        """Polls for new messages until the person enters a line at this prompt."""
         prompt.create_background_task(self._poll())
 
     async def _poll(self) -> None:
         waiting_since = clock.now()
-        with suppress(NotAdmitted):  # their next line says why
+        with suppress(NotAdmitted):  # The person sees the reason when they send their next line.
             while True:
                 await self._show_new(self.caller, waiting_since)
                 await asyncio.sleep(POLL_SECONDS)
@@ -137,7 +139,7 @@ class ReminderWatcher:
         context = await TurnContext.open(self._mercury, Origin(caller, CHANNEL, None))
         transcript = context.archive.transcript(self._conversation)
         for position, entry in (await transcript.page(LOOK_BACK, backwards=True)).entries:
-            # An answer from before this prompt was shown as it streamed.
+            # An ordinary answer from before this prompt was already shown while it streamed.
             since = self._began_at if entry.delivery else waiting_since
             if position > self._seen and entry.role == "assistant" and entry.created_at > since:
                 self._seen = position

@@ -1,11 +1,10 @@
-"""The person at this terminal, and how their turns run."""
+"""Runs turns for the person at the terminal, and implements `mercury run`."""
 
 import asyncio
 import os
 import signal
 import sys
 from contextlib import suppress
-from typing import Protocol
 
 from babel.localtime import get_localzone
 from typer import Exit
@@ -25,14 +24,10 @@ from mercury_bot.channel import (
     open_mercury,
 )
 
-from .views import PlainView
+from .views import MarkdownView, PlainView
 
 CHANNEL = "terminal"
 FAILED = 1
-
-
-class View(Protocol):
-    def show(self, event: events.Event) -> None: ...
 
 
 class TurnRunner:
@@ -52,7 +47,7 @@ class TurnRunner:
         self._client = _local_client()
 
     async def caller(self) -> Caller:
-        """Asked for anew each time, since settings and access can change elsewhere."""
+        """Admits the person again each time, since their settings and access can change elsewhere."""
         try:
             return await self._mercury.people.admit(self._account, self._client)
         except NotAdmitted as refused:
@@ -67,8 +62,8 @@ class TurnRunner:
             await self.caller(), CHANNEL, self._conversation, headless=self._is_one_shot, advise=self._advise
         )
 
-    async def send(self, view: View, request: Request) -> int:
-        """Returns an exit status. Ctrl-C stops the answer; SIGTERM then leaves as well."""
+    async def send(self, view: PlainView | MarkdownView, request: Request) -> int:
+        """Runs a turn and returns an exit status. Ctrl-C stops the answer, and SIGTERM also exits."""
         try:
             turn = self._mercury.turns.start(await self._origin(), request)
         except TurnRefused as refused:
@@ -101,11 +96,12 @@ def _local_client() -> Client:
     zone = None
     with suppress(LookupError, ValueError):
         zone = getattr(get_localzone(), "key", None)
-    # Servers are left on UTC, which says nothing about the person.
+    # Servers are usually set to UTC, which says nothing about the person's time zone.
     return Client((language,), None if zone in ("UTC", "Etc/UTC") else zone)
 
 
 async def answer_once(account: str | None, conversation: str | None, message: str, advise: bool) -> int:
+    """Prints only the answer on standard output, and everything else on standard error."""
     async with open_mercury(load_config(os.environ)) as mercury:
         runner = TurnRunner(mercury, account, conversation, is_one_shot=True, advise=advise)
         catalog = (await runner.caller()).catalog

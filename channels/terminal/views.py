@@ -1,4 +1,4 @@
-"""Showing a turn's events in a terminal."""
+"""Shows a turn's events in a terminal, as plain text or as live Markdown."""
 
 import re
 import sys
@@ -23,7 +23,7 @@ MAX_STYLED_CHARS = 20_000
 
 
 def printable(text: str) -> str:
-    """Without the control characters through which text could command the terminal."""
+    """Removes the control characters through which text could command the terminal."""
     return _CONTROLS.sub("", text)
 
 
@@ -41,7 +41,7 @@ def request_text(request: events.Pending | events.Login, catalog: Catalog) -> st
 
 
 def _save_file(file: events.File | None) -> list[str]:
-    """Where it went: the working folder, under a name that was free."""
+    """Saves the file in the working folder under an unused name, and returns a line that reports it."""
     if not file:
         return []
     path = file.free_path_in(Path.cwd())
@@ -53,7 +53,7 @@ def _save_file(file: events.File | None) -> list[str]:
 
 
 class PlainView:
-    """For pipes and scripts. Only a whole answer goes to standard output."""
+    """The view for pipes and scripts. Only the final answer goes to standard output."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -80,7 +80,7 @@ class PlainView:
 
 
 class MarkdownView:
-    """Finished blocks are printed for good, and only the last is redrawn, so long answers scroll."""
+    """Prints finished blocks once and redraws only the last, so that long answers can scroll."""
 
     def __init__(self, console: Console, catalog: Catalog) -> None:
         self._console = console
@@ -153,7 +153,7 @@ class MarkdownView:
         self._spinner.update(text=Text(one_line(printable(text)), style="dim"))
 
     def unsettled(self) -> RenderableType:
-        """What is redrawn: as much of the open block's end as fits the screen."""
+        """Returns the part to redraw: as much of the end of the unfinished block as fits the screen."""
         block, (width, height) = self._open_block, self._console.size
         if not block.strip():
             return self._spinner
@@ -167,8 +167,8 @@ def _markdown(text: str) -> RenderableType:
         return Text(text)
     for token in tokens:
         if len(token.content) > MAX_STYLED_CHARS:
-            token.info = ""  # some highlighters take quadratic time
-    # Addresses are spelled out, so a link cannot pass for another.
+            token.info = ""  # Some highlighters take quadratic time.
+    # URLs are spelled out, so that a link cannot hide its target.
     rendered = Markdown("", hyperlinks=False)
     # Rich's own parser would take `List<int>` for HTML and drop it.
     rendered.parsed = tokens

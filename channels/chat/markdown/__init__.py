@@ -1,4 +1,4 @@
-"""One parse of Markdown, split to fit and rendered per platform."""
+"""Parses Markdown, splits it to fit a platform's limits, and renders it in that platform's markup."""
 
 from .dialects import DISCORD, SLACK, TELEGRAM, Dialect
 from .splitting import Part, render

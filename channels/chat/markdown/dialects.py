@@ -1,4 +1,4 @@
-"""How each platform writes a block, so that it pings nobody and its text stays text."""
+"""Renders a block in each platform's markup, escaping its text and disabling mentions."""
 
 import html
 import re
@@ -9,7 +9,7 @@ from urllib.parse import quote
 from .parser import Block, Run
 
 ZWSP = "\u200b"
-"""A zero-width space: it breaks up markup and mentions without showing."""
+"""A zero-width space, which invisibly breaks up markup and mentions."""
 
 _MENTION = re.compile(r"((?<![A-Za-z0-9])@(?:\w+|$))")
 _PING = re.compile(
@@ -28,7 +28,7 @@ class Dialect:
 
 
 def disable_mentions(text: str) -> str:
-    """For text sent with no markup, in which nothing can be set as code."""
+    """Breaks up the mentions in plain text, where they cannot be formatted as code."""
     return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{ZWSP}", _PING.sub(rf"\1{ZWSP}", text))
 
 
@@ -50,7 +50,7 @@ def _telegram(block: Block) -> str:
         text = html.escape(run.text, quote=False)
         if run.link:
             text = f'<a href="{html.escape(run.link)}">{text}</a>'
-        if run.code and not run.link:  # code can be inside nothing else
+        if run.code and not run.link:  # Telegram allows no other style around code.
             text = f"<code>{text}</code>"
         else:
             for tag in (_TAGS[style] for style in sorted(run.styles)):
@@ -85,7 +85,7 @@ def _code(text: str) -> str:
 
 
 def _styled(text: str, styles: frozenset[str], crowded: bool) -> str:
-    """A marker must hug its text, and beside punctuation needs space on its other side."""
+    """Adds emphasis. A marker must touch its text, and needs padding between punctuation and a word."""
     if not (core := text.strip()):
         return text
     before, _, after = text.partition(core)
@@ -103,7 +103,7 @@ def _clickable_link(run: Run) -> str:
 
 
 def _link_as_code(run: Run) -> str:
-    """Slack's streams and edits cannot turn previews off, and a preview would fetch the address."""
+    """Shows a URL as code. Slack's streams and edits cannot turn off previews, which would fetch it."""
     return (
         _code(run.text)
         if run.text == run.link
@@ -117,5 +117,5 @@ def _utf16_units(text: str) -> int:
 
 TELEGRAM = Dialect(_telegram, 4096, _utf16_units, max_entities=100)
 DISCORD = Dialect(lambda block: _markdown(block, _clickable_link), 2000, _utf16_units)
-# Streams overflow well below the documented 12,000, and the unit is not documented.
+# Slack's streams overflow well below the documented limit of 12,000, whose unit is not documented.
 SLACK = Dialect(lambda block: _markdown(block, _link_as_code), 9000, lambda text: len(text.encode()))

@@ -1,4 +1,4 @@
-"""The Markdown parser of every surface, with limits that keep its work in proportion to the text."""
+"""Parses Markdown for every channel in linear time, and flattens it into blocks that chats can show."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,11 +11,11 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 MAX_DEPTH = 40
-# A table of empty cells has three for each character. Only cells that are not written give more.
+# A table of empty cells yields three tokens per character. Only cells that the parser adds yield more.
 MAX_TOKENS_PER_CHAR = 4
 SPARE_TOKENS = 200
 MAX_TOKENS = 300_000
-# The spare steps pay for a few hundred brackets that are never closed.
+# The spare steps allow for a few hundred brackets that are never closed.
 MAX_STEPS_PER_CHAR = 4
 SPARE_STEPS = 10_000
 MAX_STEPS = 1_000_000
@@ -47,7 +47,7 @@ def _check_inline_cost(state: StateInline, is_lookahead: bool) -> bool:
     return False
 
 
-# With no HTML, `List<int>` stays text; with no references, their lines are not swallowed.
+# HTML is off so that `List<int>` stays text. References are off so that their lines are not dropped.
 _PARSER = (
     MarkdownIt(options_update={"html": False, "maxNesting": MAX_DEPTH})
     .enable(["table", "strikethrough"])
@@ -59,7 +59,7 @@ _PARSER.inline.ruler.before("text", "check_cost", _check_inline_cost)
 
 
 def tokens_of(markdown: str) -> list[Token] | None:
-    """None if it costs too much to parse, or is nested so deeply that the parser would drop some."""
+    """Returns None if the text is too costly to parse, or so deeply nested that content would be lost."""
     steps = min(MAX_STEPS_PER_CHAR * len(markdown) + SPARE_STEPS, MAX_STEPS)
     try:
         tokens = _PARSER.parse(markdown, {"quoted_lines": 0, "steps_left": steps})
@@ -101,10 +101,10 @@ class Run:
 class Block:
     runs: Sequence[Run]
     language: str | None = None
-    """Set, though perhaps empty, for a code block."""
+    """The language of a code block, which may be empty. It is None for any other block."""
     quoted: bool = False
     tight: bool = False
-    """It follows the block before it with no blank line."""
+    """True if no blank line separates this block from the previous one."""
 
     @property
     def text(self) -> str:
@@ -112,7 +112,7 @@ class Block:
 
 
 def syntax_tree(markdown: str) -> SyntaxTreeNode | None:
-    """None if it is beyond the parser's limits."""
+    """Returns None if the text exceeds the parser's limits."""
     return None if (tokens := tokens_of(markdown)) is None else SyntaxTreeNode(tokens)
 
 
@@ -165,11 +165,10 @@ def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
             runs.append(replace(style, text=child.content, code=True))
         elif child.type in ("softbreak", "hardbreak"):
             runs.append(Run("\n"))
-        elif child.type in ("link", "image"):  # an image is never loaded: its address could leak data
+        elif child.type in ("link", "image"):  # An image is never loaded, as its URL could leak data.
             url = str(child.attrs.get("href") or child.attrs.get("src") or "")
-            label = "".join(run.text for run in _runs(child, replace(style, link=url or "#"))).replace(
-                "\n", " "
-            )
+            label_runs = _runs(child, replace(style, link=url or "#"))
+            label = "".join(run.text for run in label_runs).replace("\n", " ")
             if is_linkable(url):
                 runs.append(replace(style, text=label.strip() or url, link=url))
             else:
@@ -191,13 +190,13 @@ def is_linkable(url: str) -> bool:
 
 
 def loses_cells(table: SyntaxTreeNode, source: list[str]) -> bool:
-    """The parser drops cells that have no heading."""
+    """Returns True if a row has more cells than the header. The parser drops those cells."""
     headings, written = len(table.children[0].children[0].children), source[slice(*table.map or (0, 0))]
     return any(len(re.split(r"(?<!\\)\|", line.strip(" |"))) > headings for line in written)
 
 
 def _table(node: SyntaxTreeNode, source: list[str]) -> str:
-    """Aligned columns, for a code block."""
+    """Formats a table as aligned columns, to be shown in a code block."""
     rows = [
         [plain(_runs(cell, Run(""))) for cell in row.children]
         for part in node.children

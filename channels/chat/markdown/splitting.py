@@ -1,4 +1,4 @@
-"""Cutting an answer into messages. Blocks are cut before they are written, so each part is valid alone."""
+"""Splits an answer into messages. Blocks are cut before they are rendered, so each part is valid."""
 
 from bisect import bisect_left
 from collections import deque
@@ -15,14 +15,14 @@ from .parser import Block, Run, parse, plain
 class Part:
     markup: str
     plain: str
-    """Sent instead if the platform rejects the markup."""
+    """The text that is sent if the platform rejects the markup."""
 
     def joined(self, other: "Part", separator: str = "\n\n") -> "Part":
         return Part(self.markup + separator + other.markup, self.plain + separator + other.plain)
 
 
 def render(markdown: str, dialect: Dialect, spare: int = 0) -> list[Part]:
-    """`spare` keeps room in each part for something to be added later."""
+    """Returns one part per message. `spare` characters are left free in each, for text added later."""
 
     def write(block: Block) -> Part:
         return Part(dialect.write(block), disable_mentions(plain(block.runs)))
@@ -46,7 +46,7 @@ def render(markdown: str, dialect: Dialect, spare: int = 0) -> list[Part]:
 
 
 def _pieces(block: Block, limit: int, fits: Callable[[Block], bool]) -> Iterator[Block]:
-    """The block whole if it fits; else cut at a line's end, or at a space, or anywhere."""
+    """Yields the block in pieces that fit, cut at a line break if possible, else at a space or anywhere."""
     waiting = deque(
         replace(run, text=run.text[at : at + limit])
         for run in block.runs

@@ -54,13 +54,13 @@ def letters(text):
 @settings(max_examples=200)
 @given(markdown=MARKDOWNS, limit=st.sampled_from([700, None]), repeats=st.sampled_from([1, 1, 12]))
 def test_every_part_fits_stands_alone_and_pings_nobody_and_no_text_is_lost(dialect, markdown, limit, repeats):
-    dialect = Dialect(dialect.write, limit or dialect.limit, dialect.size, dialect.most_entities)
+    dialect = Dialect(dialect.write, limit or dialect.limit, dialect.size, dialect.max_entities)
     parts = render(markdown * repeats, dialect)
     read = ""
     for part in parts:
         assert max(dialect.size(part.markup), dialect.size(part.plain)) <= dialect.limit
         assert not PING.search(part.plain)
-        if dialect.most_entities:
+        if dialect.max_entities:
             text = parsed(part.markup) + "".join(re.findall('href="([^"]*)"', part.markup))
         else:
             assert not PING.search(part.markup)
