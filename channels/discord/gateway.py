@@ -211,7 +211,8 @@ def _place(channel_id: int | None, guild_id: int | None, reply_to: int | None = 
 
 def _from_interaction(interaction: discord.Interaction, text: str = "", press: str | None = None) -> Incoming:
     user, place = interaction.user, _place(interaction.channel_id, interaction.guild_id)
-    if interaction.context.private_channel:  # installed by a user, and called in their chat with others
+    # A user who installed the app can call it in their private chats with other people.
+    if interaction.context.private_channel:
         place = replace(place, is_room=True)
     return Incoming(
         str(interaction.id),
