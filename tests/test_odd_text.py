@@ -41,7 +41,7 @@ MARKS = "\u0301\u0316"
 def test_only_one_function_calls_the_quadratic_normaliser():
     call = re.compile(r"unicodedata\.(?:is_)?normalize|from unicodedata import")
     files = (file for folder in ("mercury_bot", "channels") for file in (ROOT / folder).rglob("*.py"))
-    assert [file for file in files if call.search(file.read_text())] == [ROOT / "mercury_bot/text.py"]
+    assert [file for file in files if call.search(file.read_text())] == [ROOT / "mercury_bot/util/text.py"]
 
 
 def test_a_run_of_any_characters_that_decompose_into_marks_is_sorted_in_pieces():
