@@ -1,4 +1,4 @@
-"""Delivering a stored reply, item by item, noting each so that a crash repeats at most one."""
+"""Sends a stored reply item by item, and records progress, so that a crash repeats at most one item."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -9,52 +9,46 @@ from typing import TypeVar
 
 from mercury_bot.channel import events
 
-from .mailbox import Card, Item, Job, Mailbox
-from .pacing import Pacer
+from .inbox import Card, Inbox, Item, Job
 from .platform import BadMarkup, MessageGone, Outgoing, Place, Platform, Undeliverable
+from .rate_limits import Throttle
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 
-class Courier:
-    def __init__(self, platform: Platform, mailbox: Mailbox, pacer: Pacer) -> None:
+class ReplySender:
+    def __init__(self, platform: Platform, inbox: Inbox, throttle: Throttle) -> None:
         self._platform = platform
-        self._mailbox = mailbox
-        self._pacer = pacer
+        self._inbox = inbox
+        self._throttle = throttle
 
     async def deliver(self, job: Job) -> None:
-        incoming, reply = job.incoming, job.reply or []
+        incoming, place, reply = job.incoming, job.incoming.place, job.reply or []
         while job.delivered < len(reply):
             try:
                 await self._deliver(job, reply[job.delivered])
             except Undeliverable as error:
                 if incoming.interaction and _is_posted(item := reply[job.delivered]):
-                    # A command can come from a chat where Mercury may not post.
+                    # A slash command can come from a chat where Mercury may not post, so reply privately.
                     reply[job.delivered] = replace(item, is_private=True)
                     continue
                 log.warning(
-                    "%s: a reply to %s could not be delivered: %s",
-                    self._platform.name,
-                    incoming.place.chat,
-                    error,
+                    "%s: a reply to %s could not be delivered: %s", self._platform.name, place.chat, error
                 )
             job.delivered += 1
-            await self._mailbox.save(job)
+            await self._inbox.save(job)
         for surplus in job.previews[sum(map(_is_posted, reply)) :]:
             with suppress(Undeliverable):
-                await self._pacer.insist(
-                    incoming.place, partial(self._platform.delete, incoming.place, surplus)
-                )
-        await self._pacer.try_once(
-            incoming.place, self._platform.finish(incoming, any(item.is_private for item in reply))
-        )
+                await self._throttle.retry(place, self._platform.delete, place, surplus)
+        was_private = any(item.is_private for item in reply)
+        await self._throttle.try_once(place, self._platform.finish(incoming, was_private))
 
     async def _deliver(self, job: Job, item: Item) -> None:
         incoming, place, platform = job.incoming, job.incoming.place, self._platform
         if item.settles:
-            return await self._settle(item.settles, item.message)
+            return await self._close_card(item.settles, item.message)
         if item.file:
             if await self._upload(job, item.file):
                 return None
@@ -63,63 +57,54 @@ class Courier:
         if item.is_private:
             try:
                 nonce = f"{incoming.key}/private/{job.delivered}"
-                await self._put(
-                    place, item.message, lambda message: platform.whisper(incoming, message, nonce)
-                )
+                await self._send(place, item.message, partial(platform.send_private, incoming, nonce=nonce))
             except Undeliverable:
                 if not (item.otherwise and place.is_room):
                     raise
-                await self._put(
-                    place, Outgoing(item.otherwise), lambda message: platform.send(place, message, nonce)
-                )
+                await self._send(place, Outgoing(item.otherwise), partial(platform.send, place, nonce=nonce))
             return None
         slot = sum(map(_is_posted, (job.reply or [])[: job.delivered]))
         message_id, nonce = None, f"{incoming.key}/{slot}"
         if slot < len(job.previews):
             try:
-                await self._put(place, item.message, partial(platform.edit, place, job.previews[slot]))
+                await self._send(place, item.message, partial(platform.edit, place, job.previews[slot]))
                 message_id = job.previews[slot]
-            except Undeliverable:  # deleted, or no longer editable
+            except Undeliverable:  # The preview was deleted, or can no longer be edited.
                 nonce += "/again"
-                await self._pacer.try_once(place, platform.delete(place, job.previews[slot]))
-        message_id = message_id or await self._put(
-            place, item.message, lambda message: platform.send(place, message, nonce)
+                await self._throttle.try_once(place, platform.delete(place, job.previews[slot]))
+        message_id = message_id or await self._send(
+            place, item.message, partial(platform.send, place, nonce=nonce)
         )
         if item.card_id:
-            await self._mailbox.keep_card(
-                item.card_id, Card(incoming.account, place, message_id, item.message.part)
-            )
+            card = Card(incoming.account, place, message_id, item.message.part)
+            await self._inbox.save_card(item.card_id, card)
 
     async def _upload(self, job: Job, file: events.File) -> bool:
         incoming, platform = job.incoming, self._platform
-        content = file.text.encode() or b"\n"  # an empty file is refused
+        content = file.text.encode() or b"\n"  # Platforms refuse an empty file.
+        nonce = f"{incoming.key}/file"
         try:
-            await self._pacer.insist(
-                incoming.place,
-                partial(platform.upload, incoming, file.name, content, f"{incoming.key}/file"),
-            )
+            await self._throttle.retry(incoming.place, platform.upload, incoming, file.name, content, nonce)
         except Undeliverable as error:
             log.warning("%s: a file for %s could not be sent: %s", platform.name, incoming.account, error)
             return False
         return True
 
-    async def _settle(self, confirmation_id: str, outcome: Outgoing) -> None:
-        if card := await self._mailbox.card(confirmation_id):
+    async def _close_card(self, confirmation_id: str, outcome: Outgoing) -> None:
+        if card := await self._inbox.card(confirmation_id):
             with suppress(MessageGone):
-                settled = Outgoing(card.part.joined(outcome.part))
-                await self._put(
-                    card.place, settled, partial(self._platform.edit, card.place, card.message_id)
-                )
-            await self._mailbox.drop_card(confirmation_id)
+                edit = partial(self._platform.edit, card.place, card.message_id)
+                await self._send(card.place, Outgoing(card.part.joined(outcome.part)), edit)
+            await self._inbox.delete_card(confirmation_id)
 
-    async def _put(self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]) -> T:
+    async def _send(self, place: Place, message: Outgoing, call: Callable[[Outgoing], Awaitable[T]]) -> T:
         try:
-            return await self._pacer.insist(place, partial(call, message))
+            return await self._throttle.retry(place, call, message)
         except BadMarkup as error:
             log.warning(
                 "%s rejected a message's markup, so it goes as plain text: %s", self._platform.name, error
             )
-            return await self._pacer.insist(place, partial(call, replace(message, as_plain=True)))
+            return await self._throttle.retry(place, call, replace(message, as_plain=True))
 
 
 def _is_posted(item: Item) -> bool:

@@ -1,7 +1,9 @@
+"""Implements `Platform` for Discord: connects, checks members, and sends, edits and deletes messages."""
+
 import hashlib
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -12,8 +14,7 @@ from discord.http import Route
 
 from mercury_bot.channel import Client, Mercury, Standing
 
-from ..chat.cache import Recent
-from ..chat.downloads import download, hosts
+from ..chat.downloads import download, host_filter
 from ..chat.markdown import DISCORD
 from ..chat.platform import (
     BadMarkup,
@@ -22,21 +23,22 @@ from ..chat.platform import (
     Outgoing,
     Place,
     Platform,
+    RateLimitHit,
     Receiver,
     Sender,
     SharedFile,
-    SlowDown,
     Undeliverable,
     Unreachable,
 )
+from ..chat.rate_limits import LookupCache
+from .config import DiscordSettings
 from .gateway import Gateway
-from .settings import DiscordSettings
 
 UNKNOWN_MESSAGE, INVALID_FORM = 10008, 50035
 
 
-def point_library_at(settings: DiscordSettings) -> None:
-    """For a proxy. discord.py has no setting for these, which is why its version is held."""
+def configure_library(settings: DiscordSettings) -> None:
+    """Applies the proxy URLs by patching discord.py, which has no such settings. Its version is pinned."""
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     if settings.api_url:
         Route.BASE = settings.api_url.rstrip("/")
@@ -48,8 +50,8 @@ def point_library_at(settings: DiscordSettings) -> None:
 def translated_errors() -> Iterator[None]:
     try:
         yield
-    except discord.RateLimited as told:
-        raise SlowDown(told.retry_after) from None
+    except discord.RateLimited as limited:
+        raise RateLimitHit(limited.retry_after) from None
     except discord.LoginFailure:
         raise Unreachable("Discord refused the bot token. Check DISCORD_BOT_TOKEN.") from None
     except discord.PrivilegedIntentsRequired:
@@ -59,11 +61,27 @@ def translated_errors() -> Iterator[None]:
     except discord.HTTPException as failure:
         if failure.status >= 500 or failure.status in (401, 429):
             raise Unreachable(str(failure)) from None
-        raise {UNKNOWN_MESSAGE: MessageGone, INVALID_FORM: BadMarkup}.get(failure.code, Undeliverable)(
-            str(failure)
-        ) from None
+        kind = {UNKNOWN_MESSAGE: MessageGone, INVALID_FORM: BadMarkup}.get(failure.code, Undeliverable)
+        raise kind(str(failure)) from None
     except (aiohttp.ClientError, OSError, discord.ConnectionClosed, discord.GatewayNotFound) as failure:
         raise Unreachable(type(failure).__name__) from None
+
+
+@asynccontextmanager
+async def logged_in(settings: DiscordSettings) -> AsyncIterator[discord.Client]:
+    assert settings.bot_token
+    configure_library(settings)
+    with translated_errors():
+        async with discord.Client(intents=discord.Intents(guilds=True)) as client:
+            await client.login(settings.bot_token.get_secret_value())
+            yield client
+
+
+def invite_url(client: discord.Client) -> str:
+    needed = discord.Permissions(
+        view_channel=True, send_messages=True, read_message_history=True, send_messages_in_threads=True
+    )
+    return discord.utils.oauth_url(client.application_id or 0, permissions=needed)
 
 
 class Discord(Platform):
@@ -71,11 +89,11 @@ class Discord(Platform):
     dialect = DISCORD
 
     def __init__(self, settings: DiscordSettings, mercury: Mercury) -> None:
-        point_library_at(settings)
+        configure_library(settings)
         self.gateway: Gateway | None = None
         self._settings = settings
         self._mercury = mercury
-        self._members = Recent(self._is_in_a_listed_guild)
+        self._members = LookupCache(self._is_in_a_listed_guild)
 
     async def listen(self, receiver: Receiver) -> None:
         assert self._settings.bot_token
@@ -83,7 +101,7 @@ class Discord(Platform):
         with translated_errors():
             async with self.gateway:
                 await self.gateway.login(self._settings.bot_token.get_secret_value())
-                async with receiver.alone():
+                async with receiver.listener_lock():
                     await self.gateway.connect()
 
     async def standing(self, account: str) -> Standing:
@@ -99,9 +117,8 @@ class Discord(Platform):
 
     async def direct_chat(self, account: str) -> Place:
         with translated_errors():
-            return Place(
-                str((await self._client.create_dm(discord.Object(account.removeprefix("discord:")))).id)
-            )
+            direct = await self._client.create_dm(discord.Object(account.removeprefix("discord:")))
+        return Place(str(direct.id))
 
     async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
         content = _content(message)
@@ -111,31 +128,31 @@ class Discord(Platform):
             )
         with translated_errors():
             sent = await self._channel(place).send(nonce=_nonce(nonce), suppress_embeds=True, **content)
-        if sent.content.strip() != content["content"].strip() or bool(sent.components) != bool(
-            message.buttons
-        ):
+        is_same_text = sent.content.strip() == content["content"].strip()
+        # For a repeated nonce, Discord returns the earlier message, which may be an outdated preview.
+        if not is_same_text or bool(sent.components) != bool(message.buttons):
             await self.edit(place, str(sent.id), message)
         return str(sent.id)
 
     async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
         content: dict[str, Any] = {"view": None, **_content(message)}
-        with translated_errors():  # a partial message's edit leaves previews suppressed
+        with translated_errors():  # Editing a partial message keeps link previews suppressed.
             await self._channel(place).get_partial_message(int(message_id)).edit(**content)
 
     async def delete(self, place: Place, message_id: str) -> None:
         with translated_errors():
             await self._channel(place).get_partial_message(int(message_id)).delete()
 
-    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+    async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         if incoming.interaction:
-            with translated_errors(), suppress(discord.NotFound):  # its fifteen minutes are over
+            with translated_errors(), suppress(discord.NotFound):  # The token expires after fifteen minutes.
                 await self._follow_up(incoming).send(
                     ephemeral=incoming.place.is_room or bool(incoming.press),
                     suppress_embeds=True,
                     **_content(message),
                 )
                 return
-        await super().whisper(incoming, message, nonce)
+        await super().send_private(incoming, message, nonce)
 
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
         if incoming.interaction:
@@ -148,14 +165,14 @@ class Discord(Platform):
         with translated_errors():
             await self._channel(place).send(file=discord.File(io.BytesIO(content), name), nonce=_nonce(nonce))
 
-    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
-        """The address is signed, and needs no token."""
-        own = hosts(self._settings.api_url, "discordapp.com", "discordapp.net")
-        return await download(file.handle, own, most_bytes)
+    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
+        """The file's URL is signed, so it needs no token."""
+        own = host_filter(self._settings.api_url, "discordapp.com", "discordapp.net")
+        return await download(file.handle, own, max_bytes)
 
-    async def finish(self, incoming: Incoming, whispered: bool) -> None:
-        if incoming.interaction and not (whispered or incoming.press):
-            with translated_errors():  # the "thinking…" that stood for the command
+    async def finish(self, incoming: Incoming, was_private: bool) -> None:
+        if incoming.interaction and not (was_private or incoming.press):
+            with translated_errors():  # This deletes the command's "thinking…" message.
                 await self._follow_up(incoming).delete_message("@original")  # type: ignore[arg-type]
 
     async def show_busy(self, place: Place, status: str) -> None:
@@ -175,7 +192,7 @@ class Discord(Platform):
         return self._client.get_partial_messageable(int(place.chat))
 
     def _follow_up(self, incoming: Incoming) -> discord.Webhook:
-        """From the stored token, so that it works after a restart."""
+        """Builds the interaction's webhook from the stored token, so that it works after a restart."""
         hook = discord.Webhook.partial(
             self._client.application_id or 0, incoming.interaction or "", client=self._client
         )
@@ -191,16 +208,16 @@ class Discord(Platform):
 
 
 def _nonce(key: str) -> str:
-    """For a nonce seen in the last few minutes, Discord returns the first message."""
+    """Returns a nonce. If Discord saw it in the last few minutes, it posts no second message."""
     return hashlib.sha256(key.encode()).hexdigest()[:25]
 
 
 def _content(message: Outgoing) -> dict[str, Any]:
-    text = message.part.plain if message.as_plain else message.part.markup
+    text = message.text
     content: dict[str, Any] = {"content": f"{text}\n<{message.link}>" if message.link else text}
     if message.buttons:
         view = content["view"] = discord.ui.View()
         for button in message.buttons:
             view.add_item(discord.ui.Button(label=button.label, custom_id=button.payload))
-        view.stop()  # so that the library keeps no listener for it
+        view.stop()  # The library keeps no listener for a stopped view.
     return content

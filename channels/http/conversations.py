@@ -1,21 +1,21 @@
-"""Reading, renaming and deleting the caller's conversations."""
+"""Routes to list, read, rename and delete the caller's conversations."""
 
 from aiohttp import web
 
-from mercury_bot.channel import Entry, Listing, TurnContext, clock, one_line
+from mercury_bot.channel import Entry, TurnContext, clock, one_line
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in, with_context
+from .api_call import ApiCall, signed_in, with_context
+from .responses import ApiError, ok
 
-LONGEST_TITLE = 100
+MAX_TITLE_CHARS = 100
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/conversation")
 @with_context
-async def read(call: Call, context: TurnContext) -> web.Response:
+async def read(call: ApiCall, context: TurnContext) -> web.Response:
     transcript, limit = context.archive.transcript(_id(call)), inputs.limit(call.request, 200)
     (beyond,) = inputs.offset(call.request, 1) or (None,)
     backwards = call.request.query.get("from") == "end"
@@ -29,38 +29,47 @@ async def read(call: Call, context: TurnContext) -> web.Response:
 
 @routes.patch("/conversation")
 @with_context
-async def rename(call: Call, context: TurnContext) -> web.Response:
+async def rename(call: ApiCall, context: TurnContext) -> web.Response:
     transcript = context.archive.transcript(_id(call))
     title = one_line(inputs.string(await inputs.json_object(call.request), "title") or "")
-    if not 1 <= len(title) <= LONGEST_TITLE:
-        raise Refusal(400, f"title must be 1 to {LONGEST_TITLE} characters")
-    if not await transcript.rename(inputs.storable("title", title)):
-        raise Refusal(404, "no such conversation")
+    if not 1 <= len(title) <= MAX_TITLE_CHARS:
+        raise ApiError(400, f"title must be 1 to {MAX_TITLE_CHARS} characters")
+    if not await transcript.rename(inputs.valid_text("title", title)):
+        raise ApiError(404, "no such conversation")
     return ok(title=title)
 
 
 @routes.delete("/conversation")
 @signed_in
-async def delete(call: Call) -> web.Response:
+async def delete(call: ApiCall) -> web.Response:
     if not await (await call.context(_id(call))).delete_conversation():
-        raise Refusal(404, "no such conversation")
+        raise ApiError(404, "no such conversation")
     return ok()
 
 
 @routes.get("/conversations")
 @with_context
-async def newest(call: Call, context: TurnContext) -> web.Response:
+async def newest(call: ApiCall, context: TurnContext) -> web.Response:
     limit = inputs.limit(call.request, 50)
     found = await context.archive.newest(limit + 1, inputs.offset(call.request, 2))
     last = found[limit - 1] if len(found) > limit else None
     return ok(
-        conversations=[_listing(listing) for listing in found[:limit]],
+        conversations=[
+            {
+                "conversationId": each.key,
+                "title": each.title,
+                "lastTimestamp": clock.iso(each.last_at),
+                "preview": each.preview,
+                "firstWords": each.first_words,
+            }
+            for each in found[:limit]
+        ],
         nextOffset=last and inputs.cursor(last.last_at, last.row_id),
     )
 
 
-def _id(call: Call) -> str:
-    return inputs.conversation_id(inputs.required_query(call.request, "id"))
+def _id(call: ApiCall) -> str:
+    return inputs.required_conversation_id(inputs.required_query(call.request, "id"))
 
 
 def _message(entry: Entry) -> dict[str, object]:
@@ -77,13 +86,3 @@ def _message(entry: Entry) -> dict[str, object]:
             for each in entry.attachments
         ]
     return {**message, "interrupted": True} if entry.interrupted else message
-
-
-def _listing(listing: Listing) -> dict[str, object]:
-    return {
-        "conversationId": listing.key,
-        "title": listing.title,
-        "lastTimestamp": clock.iso(listing.last_at),
-        "preview": listing.preview,
-        "firstWords": listing.first_words,
-    }

@@ -1,4 +1,4 @@
-"""Reading bodies and queries. The 400 texts are part of the contract, and stay English."""
+"""Reads and validates bodies and queries. The error texts are part of the API, so they stay English."""
 
 import base64
 import json
@@ -10,45 +10,56 @@ from aiohttp import web
 
 from mercury_bot.channel import CONVERSATION_KEY, MAX_BODY_BYTES, flaw
 
-from .replies import Refusal
+from .responses import ApiError
 
 MAX_PAGE = 1000
 _WHOLE_NUMBER = re.compile(r"0*([1-9][0-9]*)")
 
 
 async def json_object(request: web.Request, error: str = "body must be JSON") -> dict[str, Any]:
-    """JSON that is not an object has none of the fields."""
+    """Returns the body as a dict. JSON that is not an object counts as an empty one."""
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
     try:
         body = json.loads(await request.read())
     except (ValueError, RecursionError, web.RequestPayloadError):
-        raise Refusal(400, error) from None
+        raise ApiError(400, error) from None
     return body if isinstance(body, dict) else {}
 
 
 def string(body: dict[str, Any], name: str) -> str | None:
-    """None when the field is absent, blank or no string."""
+    """Returns None if the field is absent, blank or not a string."""
     value = body.get(name)
     return value if isinstance(value, str) and value.strip() else None
 
 
-def storable(name: str, value: str) -> str:
+def valid_text(name: str, value: str) -> str:
     if found := flaw(value):
-        raise Refusal(400, f"{name} holds {found}")
+        raise ApiError(400, f"{name} holds {found}")
     return value
+
+
+def required_string(body: dict[str, Any], name: str) -> str:
+    if not (value := string(body, name)):
+        raise ApiError(400, f"missing {name}")
+    return valid_text(name, value)
 
 
 def required_query(request: web.Request, name: str) -> str:
     value = request.query.get(name, "")
     if not value.strip():
-        raise Refusal(400, f"missing ?{name}")
+        raise ApiError(400, f"missing ?{name}")
     return value
 
 
-def conversation_id(value: str) -> str:
+def conversation_id(value: str | None) -> str | None:
+    """Validates and trims a conversation's id. A missing one is returned as it is."""
+    return value and required_conversation_id(value)
+
+
+def required_conversation_id(value: str) -> str:
     if not CONVERSATION_KEY.fullmatch(value.strip()):
-        raise Refusal(400, "invalid conversationId")
+        raise ApiError(400, "invalid conversationId")
     return value.strip()
 
 
@@ -56,7 +67,7 @@ def limit(request: web.Request, default: int) -> int:
     if not (value := request.query.get("limit")):
         return default
     if not (number := _WHOLE_NUMBER.fullmatch(value)):
-        raise Refusal(400, "invalid limit: it must be a whole number, 1 or more")
+        raise ApiError(400, "invalid limit: it must be a whole number, 1 or more")
     return min(int(number[1][:9]), MAX_PAGE)
 
 
@@ -65,7 +76,7 @@ def cursor(*numbers: int) -> str:
 
 
 def offset(request: web.Request, size: int) -> tuple[int, ...] | None:
-    """The `size` numbers that `cursor` was given."""
+    """Decodes the `offset` parameter into the `size` numbers from which `cursor` made it."""
     if not (value := request.query.get("offset")):
         return None
     try:
@@ -73,5 +84,5 @@ def offset(request: web.Request, size: int) -> tuple[int, ...] | None:
     except (ValueError, struct.error):
         numbers = ()
     if not numbers or cursor(*numbers) != value or max(numbers) >= 2**48:
-        raise Refusal(400, "invalid offset: pass the nextOffset of the previous page")
+        raise ApiError(400, "invalid offset: pass the nextOffset of the previous page")
     return numbers

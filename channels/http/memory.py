@@ -1,4 +1,4 @@
-"""The caller's memory: searching it, opening a record, adding a fact, and reading all of it."""
+"""Routes to search and export the caller's memory, read one record, and add a fact."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
@@ -16,47 +16,46 @@ from mercury_bot.channel import (
     Record,
     SessionRecord,
     StoredMessage,
-    UserError,
     clock,
     title_of,
 )
 
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import download_headers, ok
 
-USUAL_HITS, MOST_HITS = 10, 100
+DEFAULT_HITS, MAX_HITS = 10, 100
 
 routes = web.RouteTableDef()
 
 
-def with_memory(handler: Callable[[Call, Memory], Awaitable[web.StreamResponse]]) -> Handler:
+def with_memory(handler: Callable[[ApiCall, Memory], Awaitable[web.StreamResponse]]) -> Handler:
+    """Like `signed_in`, but also passes the caller's memory, and turns its errors into responses."""
+
     @signed_in
     @wraps(handler)
-    async def guarded(call: Call) -> web.StreamResponse:
-        try:
-            response = await handler(call, (await call.context()).memory)
+    async def guarded(call: ApiCall) -> web.StreamResponse:
+        with call.user_errors_as(400):
+            try:
+                response = await handler(call, (await call.context()).memory)
+            except Conflict as conflict:
+                record = {"id": conflict.record.id, "text": conflict.record.text}
+                raise call.error(409, conflict.said_in(call.caller.catalog), conflict=record) from None
+            except (NoSuchRecord, MemoryOff) as problem:
+                status = 404 if isinstance(problem, NoSuchRecord) else 409
+                raise call.error(status, problem.said_in(call.caller.catalog)) from None
+            # A search can wait long for the embedder, and the caller's identity may change meanwhile.
             if not response.prepared:
-                await call.caller.verify()  # a search can wait long for the embedder before it reads
+                await call.caller.verify()
             return response
-        except Conflict as conflict:
-            record = {"id": conflict.record.id, "text": conflict.record.text}
-            raise Refusal(
-                409, conflict.said_in(call.caller.catalog), call.translated, conflict=record
-            ) from None
-        except UserError as problem:
-            status = (
-                404 if isinstance(problem, NoSuchRecord) else 409 if isinstance(problem, MemoryOff) else 400
-            )
-            raise call.refusal(status, problem) from None
 
     return guarded
 
 
 @routes.get("/memory/search")
 @with_memory
-async def search(call: Call, memory: Memory) -> web.Response:
-    query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, USUAL_HITS)
+async def search(call: ApiCall, memory: Memory) -> web.Response:
+    query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
     found = await memory.search(query, limit)
     pointers = [
         {
@@ -72,11 +71,11 @@ async def search(call: Call, memory: Memory) -> web.Response:
 
 @routes.get("/memory/record")
 @with_memory
-async def read(call: Call, memory: Memory) -> web.Response:
+async def read(call: ApiCall, memory: Memory) -> web.Response:
     record = await memory.record(inputs.required_query(call.request, "id"))
-    fields = described(memory, record)
+    fields = _record_json(memory, record)
     if isinstance(record, FactRecord):
-        fields["sourceWords"] = [_said(each) for each in await memory.source_messages(record.fact)]
+        fields["sourceWords"] = [_message_json(each) for each in await memory.source_messages(record.fact)]
         fields["earlier"] = [
             {"id": each.id, "text": each.text, "timestamp": clock.iso(each.at)}
             for each in await memory.earlier_wordings(record.fact)
@@ -86,13 +85,10 @@ async def read(call: Call, memory: Memory) -> web.Response:
 
 @routes.post("/memory/facts")
 @with_memory
-async def add(call: Call, memory: Memory) -> web.Response:
+async def add(call: ApiCall, memory: Memory) -> web.Response:
     body = await inputs.json_object(call.request)
-    if not (text := inputs.string(body, "text")):
-        raise Refusal(400, "missing text")
-    fact = await memory.save(
-        inputs.storable("text", text), body.get("pin") is True, body.get("keepBoth") is True
-    )
+    text = inputs.required_string(body, "text")
+    fact = await memory.save(text, body.get("pin") is True, body.get("keepBoth") is True)
     response = call.translated_ok(id=fact.id, notices=memory.take_receipts())
     response.set_status(201)
     return response
@@ -100,30 +96,24 @@ async def add(call: Call, memory: Memory) -> web.Response:
 
 @routes.get("/conversations/search")
 @with_memory
-async def search_conversations(call: Call, memory: Memory) -> web.Response:
-    query, limit = (
-        inputs.required_query(call.request, "q"),
-        min(inputs.limit(call.request, USUAL_HITS), MOST_HITS),
-    )
-    found, by_meaning = await memory.search_messages(query, limit)
-    return ok(hits=[_said(each) for each in found], byMeaning=by_meaning)
+async def search_conversations(call: ApiCall, memory: Memory) -> web.Response:
+    query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
+    found, by_meaning = await memory.search_messages(query, min(limit, MAX_HITS))
+    return ok(hits=[_message_json(each) for each in found], byMeaning=by_meaning)
 
 
 @routes.get("/export")
 @with_memory
-async def download(call: Call, memory: Memory) -> web.StreamResponse:
-    headers = {
-        "Content-Disposition": f'attachment; filename="{memory.EXPORT_FILE}"',
-        "Cache-Control": "no-store",
-    }
-    response = web.StreamResponse(headers=headers | {"Content-Type": "application/jsonl; charset=utf-8"})
+async def download(call: ApiCall, memory: Memory) -> web.StreamResponse:
+    headers = download_headers(memory.EXPORT_FILE) | {"Content-Type": "application/jsonl; charset=utf-8"}
+    response = web.StreamResponse(headers=headers)
     await response.prepare(call.request)
     async for lines in memory.export([]):
         await response.write(lines.encode())
     return response
 
 
-def _said(said: StoredMessage) -> dict[str, object]:
+def _message_json(said: StoredMessage) -> dict[str, object]:
     return {
         "conversationId": said.conversation,
         "channel": said.channel,
@@ -135,12 +125,12 @@ def _said(said: StoredMessage) -> dict[str, object]:
     }
 
 
-def described(memory: Memory, record: Record) -> dict[str, object]:
+def _record_json(memory: Memory, record: Record) -> dict[str, object]:
     common = {"id": record.id, "kind": record.kind, "text": record.text}
     if isinstance(record, PageRecord):
         return {
             **common,
-            "facts": [described(memory, each) for each in record.facts],
+            "facts": [_record_json(memory, each) for each in record.facts],
             "otherParts": record.other_parts,
         }
     return {

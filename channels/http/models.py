@@ -1,18 +1,18 @@
-"""The models that the caller can pick, and the tokens that they have used. Picks are made with commands."""
+"""Routes to read the available models, the selected ones, and token usage. Commands change the choice."""
 
 from aiohttp import web
 
-from mercury_bot.channel import TurnContext, UsageLine
+from mercury_bot.channel import TurnContext
 
 from . import inputs
-from .surface import Call, signed_in, with_context
+from .api_call import ApiCall, signed_in, with_context
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/models")
 @signed_in
-async def catalogue(call: Call) -> web.Response:
+async def catalogue(call: ApiCall) -> web.Response:
     models = [
         {
             "name": each.name,
@@ -27,9 +27,9 @@ async def catalogue(call: Call) -> web.Response:
 
 @routes.get("/seats")
 @signed_in
-async def seats(call: Call) -> web.Response:
+async def seats(call: ApiCall) -> web.Response:
     conversation = call.request.query.get("conversationId")
-    models = (await call.context(conversation and inputs.conversation_id(conversation))).models
+    models = (await call.context(inputs.conversation_id(conversation))).models
     sides = {side: models.side(side) for side in models.SIDES}
     return call.translated_ok(
         model=models.current.name,
@@ -44,18 +44,20 @@ async def seats(call: Call) -> web.Response:
 
 @routes.get("/usage")
 @with_context
-async def usage(call: Call, context: TurnContext) -> web.Response:
+async def usage(call: ApiCall, context: TurnContext) -> web.Response:
     report = await context.models.usage()
-
-    def described(line: UsageLine) -> dict[str, object]:
-        counts = {"calls": line.calls, "inputTokens": line.input_tokens, "outputTokens": line.output_tokens}
-        return {
-            "model": line.model,
-            "purpose": line.purpose,
-            "label": call.caller.say(line.label),
-            **counts,
-        }
-
-    return call.translated_ok(
-        today=[*map(described, report.today)], month=[*map(described, report.month)], budget=report.budget
+    today, month = (
+        [
+            {
+                "model": line.model,
+                "purpose": line.purpose,
+                "label": call.caller.say(line.label),
+                "calls": line.calls,
+                "inputTokens": line.input_tokens,
+                "outputTokens": line.output_tokens,
+            }
+            for line in lines
+        ]
+        for lines in (report.today, report.month)
     )
+    return call.translated_ok(today=today, month=month, budget=report.budget)

@@ -1,4 +1,4 @@
-"""Serving the web app's files, and the strings that it shows."""
+"""Routes for the web app's static files and its translated strings."""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,10 +7,8 @@ from importlib.resources.abc import Traversable
 
 from aiohttp import web
 
-from mercury_bot.channel import language_name
-
-from .replies import Refusal, ok
-from .surface import SURFACE, client_of
+from .api_call import STATE, client_of
+from .responses import ApiError, language_header, ok
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -33,7 +31,7 @@ routes = web.RouteTableDef()
 
 
 def read_assets(folder: Traversable | None = None) -> dict[str, Asset]:
-    """By path. This blocks."""
+    """Returns the web app's files by path. This blocks."""
     assets: dict[str, Asset] = {}
     for entry in (folder or files("mercury_bot.web")).iterdir():
         if entry.is_dir():
@@ -48,7 +46,7 @@ def read_assets(folder: Traversable | None = None) -> dict[str, Asset]:
 @routes.get("/app/{path:.+}")
 async def serve(request: web.Request) -> web.Response:
     if not (asset := request.app[ASSETS].get(request.match_info.get("path", "index.html"))):
-        raise Refusal(404, "not found")
+        raise ApiError(404, "not found")
     headers = HEADERS | {"ETag": asset.etag}
     if request.headers.get("If-None-Match") == asset.etag:
         return web.Response(status=304, headers=headers)
@@ -57,9 +55,7 @@ async def serve(request: web.Request) -> web.Response:
 
 @routes.get("/strings")
 async def strings(request: web.Request) -> web.Response:
-    instance = request.app[SURFACE].mercury.people.instance
-    catalog, catalogs = instance.catalog(client_of(request), request.query.get("language")), instance.catalogs
-    names = {tag: language_name(tag, catalogs.best([tag]).locale) for tag in catalogs.languages}
-    response = ok(language=catalog.language, languages=names, strings=catalog.strings)
-    response.headers["Content-Language"] = catalog.language
-    return response
+    mercury = request.app[STATE].mercury
+    catalog = mercury.people.instance.catalog(client_of(request), request.query.get("language"))
+    names = mercury.language_names()
+    return ok(language_header(catalog), language=catalog.language, languages=names, strings=catalog.strings)

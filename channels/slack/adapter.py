@@ -1,3 +1,5 @@
+"""Implements `Platform` for Slack: connects, looks up users, and sends, edits and deletes messages."""
+
 import asyncio
 import logging
 from dataclasses import replace
@@ -9,10 +11,9 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 
-from mercury_bot.channel import Client, Standing
+from mercury_bot.channel import Client, Mercury, Standing
 
-from ..chat.cache import Recent
-from ..chat.downloads import download, hosts
+from ..chat.downloads import download, host_filter
 from ..chat.markdown import SLACK
 from ..chat.platform import (
     UPLOAD_SECONDS,
@@ -26,15 +27,14 @@ from ..chat.platform import (
     Undeliverable,
     Unreachable,
 )
+from ..chat.rate_limits import LookupCache
 from .api import content, new_client, translated_errors
-from .hearing import bolt_app
-from .payloads import Installation, user_of
-from .settings import SlackSettings
-from .streams import Streams
+from .config import EVENTS_PATH, SlackSettings
+from .events import Installation, bolt_app, user_of
+from .streaming import Streams
 
 log = logging.getLogger(__name__)
 
-EVENTS_PATH = "/slack/events"
 HEALTH_SECONDS = 2
 
 
@@ -42,50 +42,52 @@ class Slack(Platform):
     name = "slack"
     dialect = SLACK
 
-    def __init__(self, settings: SlackSettings, commands: set[str]) -> None:
-        self._commands = commands
+    def __init__(self, settings: SlackSettings, mercury: Mercury) -> None:
+        self._commands = {command.name for command in mercury.commands}
         self._settings = settings
         self._client = new_client(settings)
         self._uploader = new_client(settings, UPLOAD_SECONDS)
         self._streams = Streams(self._client)
-        self._users = Recent(self._fetch_user)
-        self._rooms = Recent(self._is_ours)
-        self._home = Installation("", "")
+        self._users = LookupCache(self._fetch_user)
+        self._rooms = LookupCache(self._is_internal_channel)
+        self._install = Installation("", "")
         self._app: AsyncApp | None = None
 
     async def listen(self, receiver: Receiver) -> None:
         with translated_errors():
             me = await self._client.auth_test()
-        self._home = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
+        self._install = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
         self._app = await asyncio.to_thread(
-            bolt_app, self._settings, self._client, self._home, receiver, self._commands
+            bolt_app, self._settings, self._client, self._install, receiver, self._commands
         )
         if not self._settings.app_token:
             receiver.connected()
             await asyncio.Future()
-        async with receiver.alone(platform_keeps_events=False):
-            await self._hold_the_socket(receiver)
+        async with receiver.listener_lock(platform_keeps_events=False):
+            await self._run_socket_mode(receiver)
 
-    async def _hold_the_socket(self, receiver: Receiver) -> None:
+    async def _run_socket_mode(self, receiver: Receiver) -> None:
         assert self._app
         assert self._settings.app_token
         socket = AsyncSocketModeHandler(self._app, self._settings.app_token.get_secret_value())
         try:
-            with translated_errors():  # left to itself, the library retries a wrong token or address for ever
+            # Without this check, the library retries a wrong token or URL for ever.
+            with translated_errors():
                 socket.client.wss_uri = await socket.client.issue_new_wss_url()
                 await asyncio.wait_for(socket.client.connect(), 30)  # type: ignore[no-untyped-call]
-            while True:  # the library reconnects by itself
+            while True:  # The library reconnects by itself.
                 receiver.connected(await socket.client.is_connected())
                 await asyncio.sleep(HEALTH_SECONDS)
         finally:
             await socket.client.close()  # type: ignore[no-untyped-call]
 
-    def add_events_route(self, app: web.Application) -> None:
+    def add_routes(self, app: web.Application, receiver: Receiver) -> None:
         async def events(request: web.Request) -> web.Response:
             if self._app is None:
                 raise web.HTTPServiceUnavailable
             try:
-                # Bolt parses a body before it checks the signature, and its own reader obeys any charset.
+                # Bolt parses a body before it checks the signature, and would accept any charset, so decode
+                # it here.
                 body, headers = (await request.read()).decode(), dict[str, Any](request.headers)
                 parsed = await asyncio.to_thread(AsyncBoltRequest, body=body, headers=headers)
                 reply = await asyncio.shield(self._app.async_dispatch(parsed))
@@ -95,35 +97,30 @@ class Slack(Platform):
                 log.warning("slack: a request's signature was wrong or stale. Check SLACK_SIGNING_SECRET.")
             return await to_aiohttp_response(reply)
 
-        app.router.add_post(EVENTS_PATH, events)
+        if not self._settings.app_token:
+            app.router.add_post(EVENTS_PATH, events)
 
     async def standing(self, account: str) -> Standing:
-        if not self._home.team:
+        if not self._install.team:
             raise Unreachable("not connected")
-        if account != self._home.account(user_of(account)):
+        if account != self._install.account(user_of(account)):
             return Standing.STRANGER
         user, settings = await self._users.get(user_of(account)), self._settings
         enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
-        is_inside = user.get("team_id") == self._home.team or (
-            enterprise and enterprise == self._home.enterprise
+        is_inside = user.get("team_id") == self._install.team or (
+            enterprise and enterprise == self._install.enterprise
         )
         is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
         if not user or user.get("deleted") or user.get("is_bot"):
             return Standing.STRANGER
-        is_let_in = (
-            (settings.allow_guests or not is_guest)
-            if is_inside and not user.get("is_stranger")
-            else settings.allow_outsiders
-        )
+        is_let_in = settings.allow_outsiders
+        if is_inside and not user.get("is_stranger"):
+            is_let_in = settings.allow_guests or not is_guest
         return Standing.SIGNED_IN if is_let_in else Standing.STRANGER
 
     async def sender(self, incoming: Incoming) -> Sender:
-        user = await self._users.get(user_of(incoming.account))
-        name = (
-            (user.get("profile") or {}).get("display_name")
-            or user.get("real_name")
-            or user_of(incoming.account)
-        )
+        user = await self._users.get(user_id := user_of(incoming.account))
+        name = (user.get("profile") or {}).get("display_name") or user.get("real_name") or user_id
         is_ours = incoming.place.is_room and await self._rooms.get(incoming.place.chat)
         return Sender(name, Client((user.get("locale") or "",), user.get("tz")), is_ours)
 
@@ -132,7 +129,7 @@ class Slack(Platform):
 
     async def send(self, place: Place, message: Outgoing, nonce: str) -> str:
         if message.is_draft and place.thread and place.asker:
-            team = (await self._users.get(place.asker)).get("team_id") or self._home.team
+            team = (await self._users.get(place.asker)).get("team_id") or self._install.team
             if started := await self._streams.start(place, message.part.markup, team):
                 return "/".join(started)
         with translated_errors():
@@ -147,7 +144,7 @@ class Slack(Platform):
 
     async def edit(self, place: Place, message_id: str, message: Outgoing) -> None:
         channel, ts = message_id.split("/")
-        if await self._streams.carry_on(channel, ts, message):
+        if await self._streams.update(channel, ts, message):
             return
         try:
             with translated_errors():
@@ -155,7 +152,7 @@ class Slack(Platform):
         except Undeliverable as error:
             if str(error) != "streaming_state_conflict":
                 raise
-            await self._streams.stop(channel, ts)  # left open by a crash or a failure
+            await self._streams.stop(channel, ts)  # A crash or a failure left the stream open.
             with translated_errors():
                 await self._client.chat_update(channel=channel, ts=ts, **content(message))
 
@@ -165,9 +162,9 @@ class Slack(Platform):
         with translated_errors():
             await self._client.chat_delete(channel=channel, ts=ts)
 
-    async def whisper(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
+    async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:
         place = incoming.place
-        # A command's address works in chats that Mercury is not in, for half an hour.
+        # A slash command's response URL works for half an hour, even in chats that Mercury is not in.
         if incoming.interaction and not incoming.press and await _respond(incoming.interaction, message):
             return
         with translated_errors():
@@ -179,7 +176,7 @@ class Slack(Platform):
             )
 
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
-        """An ephemeral message cannot hold a file, and an upload wants a chat's id, not a user's."""
+        """Uploads to the direct chat. Ephemeral messages hold no files, and uploads need a chat's id."""
         with translated_errors():
             direct = await self._client.conversations_open(users=user_of(incoming.account))
             await self._uploader.files_upload_v2(
@@ -189,21 +186,22 @@ class Slack(Platform):
                 thread_ts=None if incoming.place.is_room else incoming.place.thread,
             )
 
-    async def download(self, file: SharedFile, most_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
         with translated_errors():
             found = (await self._client.files_info(file=file.handle))["file"]
         return await download(
             found.get("url_private_download") or found.get("url_private") or "",
-            hosts(self._settings.api_url, "slack.com", "slack-gov.com"),
-            most_bytes,
+            host_filter(self._settings.api_url, "slack.com", "slack-gov.com"),
+            max_bytes,
             {"Authorization": f"Bearer {self._client.token}"},
-            may_be_html=found.get("filetype") == "html",  # Slack refuses a token with a page and status 200
+            # If Slack refuses the token, it sends an HTML page with status 200.
+            may_be_html=found.get("filetype") == "html",
         )
 
     async def show_busy(self, place: Place, status: str) -> None:
         await self._set_status(place, "processing", status)
 
-    async def finish(self, incoming: Incoming, whispered: bool) -> None:
+    async def finish(self, incoming: Incoming, was_private: bool) -> None:
         await self._set_status(incoming.place, "active", "")
 
     def shows_status(self, place: Place) -> bool:
@@ -220,7 +218,7 @@ class Slack(Platform):
                     await self._client.agents_sessions_setStatus(
                         channel_id=place.chat, thread_ts=place.thread, status=state
                     )
-                # Deprecated, but its successor shows no text and is only for apps declared as agents.
+                # This method is deprecated, but its successor shows no text and works only for agent apps.
                 status = {"channel_id": place.chat, "thread_ts": place.thread, "status": text}
                 await self._client.api_call("assistant.threads.setStatus", json=status)
 
@@ -232,7 +230,7 @@ class Slack(Platform):
             log.warning("slack: %s cannot be looked up, and counts as a stranger: %s", user, error)
             return {}
 
-    async def _is_ours(self, channel: str) -> bool:
+    async def _is_internal_channel(self, channel: str) -> bool:
         try:
             with translated_errors():
                 room = (await self._client.conversations_info(channel=channel))["channel"]
@@ -245,19 +243,16 @@ class Slack(Platform):
 
 
 async def _respond(response_url: str, message: Outgoing) -> bool:
-    """Slack's webhooks can refuse a `markdown` block, with status 500, and still take plain blocks."""
-    if await _post_response(response_url, message):
-        return True
-    return not message.as_plain and await _post_response(response_url, replace(message, as_plain=True))
-
-
-async def _post_response(response_url: str, message: Outgoing) -> bool:
+    """Posts to a slash command's response URL, and returns True if Slack accepted the message."""
     body = {"response_type": "ephemeral", "unfurl_links": False, **content(message)}
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20), trust_env=True) as session,
             session.post(response_url, json=body) as response,
         ):
-            return response.ok
+            if response.ok or message.as_plain:
+                return response.ok
     except (aiohttp.ClientError, TimeoutError) as error:
         raise Unreachable(type(error).__name__) from None
+    # Slack's webhooks can refuse a `markdown` block with status 500, and still accept plain blocks.
+    return await _respond(response_url, replace(message, as_plain=True))

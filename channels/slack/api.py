@@ -1,4 +1,4 @@
-"""Slack's Web API: the client, its errors, and the shape of a message."""
+"""Creates the client for Slack's Web API, translates its errors, and builds a message's blocks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +10,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from mercury_bot.channel import shorten
 
-from ..chat.platform import BadMarkup, MessageGone, Outgoing, SlowDown, Undeliverable, Unreachable
-from .settings import SlackSettings
+from ..chat.platform import BadMarkup, Button, MessageGone, Outgoing, RateLimitHit, Undeliverable, Unreachable
+from .config import SlackSettings
 
-LONGEST_SECTION = 3000
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+MAX_SECTION_CHARS = 3000
+_TRANSIENT = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _BAD_TOKEN = (
     "invalid_auth",
     "not_authed",
@@ -29,7 +29,7 @@ _BAD_MARKUP = ("invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_b
 def new_client(settings: SlackSettings, seconds: int = 30) -> AsyncWebClient:
     assert settings.bot_token
     base = settings.api_url.rstrip("/").removesuffix("/api")
-    # No retries of the library's own: it would post a message twice.
+    # The library's own retries are off, because they could post a message twice.
     return AsyncWebClient(settings.bot_token.get_secret_value(), f"{base}/api/", seconds, retry_handlers=[])
 
 
@@ -42,25 +42,20 @@ def translated_errors() -> Iterator[None]:
         data = getattr(response, "data", None)
         code = data.get("error", "") if isinstance(data, dict) else ""
         if getattr(response, "status_code", None) == 429 or code in ("ratelimited", "rate_limited"):
-            raise SlowDown(float(response.headers.get("Retry-After", 1))) from None
+            raise RateLimitHit(float(response.headers.get("Retry-After", 1))) from None
         if code in _BAD_TOKEN:
             raise Unreachable(
                 f"Slack refused a token ({code}). Check SLACK_BOT_TOKEN and SLACK_APP_TOKEN."
             ) from None
-        if not code or code in _PASSING:
+        if not code or code in _TRANSIENT:
             raise Unreachable(code or "Slack's answer could not be read") from None
         if code == "missing_scope":
             raise Undeliverable(
                 f"the app lacks the scope {response.get('needed')}. Add it and reinstall."
             ) from None
-        kind = (
-            BadMarkup
-            if code in _BAD_MARKUP
-            else MessageGone
-            if code in ("message_not_found", "cant_update_message")
-            else Undeliverable
-        )
-        raise kind(code) from None
+        if code in ("message_not_found", "cant_update_message"):
+            raise MessageGone(code) from None
+        raise (BadMarkup if code in _BAD_MARKUP else Undeliverable)(code) from None
     except (aiohttp.ClientError, TimeoutError, SlackClientError) as failure:
         raise Unreachable(type(failure).__name__) from None
 
@@ -69,28 +64,20 @@ def content(message: Outgoing) -> dict[str, Any]:
     plain = message.part.plain
     blocks: list[dict[str, Any]] = [{"type": "markdown", "text": message.part.markup}]
     if message.as_plain:
-        pieces = (plain[at : at + LONGEST_SECTION] for at in range(0, len(plain), LONGEST_SECTION))
+        pieces = (plain[at : at + MAX_SECTION_CHARS] for at in range(0, len(plain), MAX_SECTION_CHARS))
         blocks = [{"type": "section", "text": _plain_text(piece)} for piece in pieces]
     if message.link:
-        blocks.append(
-            {
-                "type": "section",
-                "text": {"type": "mrkdwn", "text": f"<{_escaped(message.link)}>", "verbatim": True},
-            }
-        )
+        link = {"type": "mrkdwn", "text": f"<{_escaped(message.link)}>", "verbatim": True}
+        blocks.append({"type": "section", "text": link})
     if message.buttons:
-        buttons = [
-            {
-                "type": "button",
-                "text": _plain_text(button.label),
-                "action_id": button.payload,
-                "value": button.payload,
-            }
-            for button in message.buttons
-        ]
-        blocks.append({"type": "actions", "elements": buttons})
-    # `text` is what a notification shows. An address in it could be previewed.
+        blocks.append({"type": "actions", "elements": [_button(button) for button in message.buttons]})
+    # Notifications show `text`. URLs in it are broken up, so that Slack does not preview them.
     return {"blocks": blocks, "text": _escaped(shorten(plain, 300)).replace("://", ":\u200b//")}
+
+
+def _button(button: Button) -> dict[str, Any]:
+    label, payload = _plain_text(button.label), button.payload
+    return {"type": "button", "text": label, "action_id": payload, "value": payload}
 
 
 def _plain_text(text: str) -> dict[str, Any]:

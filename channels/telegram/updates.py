@@ -1,61 +1,61 @@
-"""Telegram's updates as events."""
+"""Converts Telegram's updates to `Incoming` events."""
 
 import logging
 import re
-from dataclasses import replace
+from typing import Any
 
 from telegram import Chat, Message, Update, User
 
-from mercury_bot.channel import Commands, is_code_or_token
+from mercury_bot.channel import Mercury, is_code_or_token
 
 from ..chat.platform import Incoming, Place
 from ..chat.quoting import quoted
 from .entities import CODE, QUOTES, marked_text
 from .files import files_in
-from .rich import blocks_of
+from .rich_messages import blocks_of
 
 log = logging.getLogger(__name__)
 
-# Telegram remembers the last list that it was given, so it is always given this one.
-WANTED = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
+# Telegram remembers the last list of update types that it was given, so this one is always sent.
+ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
 _CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
 
 
-def incoming_from(update: Update, me: User, commands: Commands) -> Incoming | None:
+def incoming_from(update: Update, me: User, mercury: Mercury) -> Incoming | None:
     if stopped := update.api_kwargs.get("stopped_message_generation"):
         chat, thread = stopped["chat"]["id"], stopped.get("message_thread_id")
         place = Place(str(chat), thread and str(thread))
         return Incoming(
-            f"{me.id}/stop/{update.update_id}", f"telegram:{chat}", place, conversation_of(place), "/stop"
+            f"{me.id}/stop/{update.update_id}", f"telegram:{chat}", place, _conversation(place), "/stop"
         )
     if (change := update.my_chat_member) and change.chat.type != Chat.CHANNEL:
         log.info("telegram: Mercury is now %s in the chat %s.", change.new_chat_member.status, change.chat.id)
     if (query := update.callback_query) and query.message and query.data:
         place = _place(query.message.chat, query.message if isinstance(query.message, Message) else None)
-        return _from(
+        return _incoming(
             query.from_user, f"{me.id}/press/{query.id}", place, press=query.data, interaction=query.id
         )
-    return _message(update.message, me, commands) if update.message else None
+    return _message(update.message, me, mercury) if update.message else None
 
 
-def conversation_of(place: Place) -> str:
+def _conversation(place: Place) -> str:
     return f"{place.chat}/{place.thread}" if place.thread else place.chat
 
 
-def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
+def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
     # An upgrade to a supergroup is announced in both chats, in either order.
     if message.migrate_to_chat_id or message.migrate_from_chat_id:
         old = str(message.migrate_from_chat_id or message.chat_id)
         new = str(message.migrate_to_chat_id or message.chat_id)
         return Incoming(f"{me.id}/moved/{old}", "", Place(old), old, is_addressed=False, moved_to=new)
     user = message.from_user
-    # Anonymous admins and channels all share a few user ids.
+    # Anonymous admins and channels share a few user ids, so their messages are ignored.
     if not user or user.is_bot or message.sender_chat or message.chat.type == Chat.CHANNEL:
         return None
     is_text = bool(message.text or blocks_of(message))
     if not is_text and not any(getattr(message, kind) for kind in _CONTENT):
-        return None  # someone joined, a topic was made, and the like
+        return None  # It is a service message, such as a member joining.
     place, replied = _place(message.chat, message), message.reply_to_message
     # In a forum, every message "replies" to the one that opened its topic.
     is_reply = bool(
@@ -74,20 +74,20 @@ def _message(message: Message, me: User, commands: Commands) -> Incoming | None:
         if command and command[2] and command[2].lower() != (me.username or "").lower():
             return None
         is_addressed |= bool(command or _mention(me).search(written))
-        text = _without_address(written, me, bool(files))
-        # Mercury shows commands, tokens and codes in monospace, and a copy keeps that.
-        if not (commands.match(text) or is_code_or_token(text)):
-            text = _without_address(marked_text(message, QUOTES + CODE), me, bool(files))
+        text = _without_mention(written, me, bool(files))
+        # A command, token or code copied from Mercury's reply is in monospace, and must not become code.
+        if not (mercury.commands.match(text) or is_code_or_token(text)):
+            text = _without_mention(marked_text(message, QUOTES + CODE), me, bool(files))
     key = f"{me.id}/{message.chat_id}/{message.message_id}"
-    incoming = _from(user, key, place, text=text, is_addressed=is_addressed)
-    return replace(incoming, files=files, album=message.media_group_id)
+    album = message.media_group_id
+    return _incoming(user, key, place, text=text, is_addressed=is_addressed, files=files, album=album)
 
 
 def _mention(me: User) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)@{me.username}\b[,:]?", re.IGNORECASE)
 
 
-def _without_address(text: str, me: User, has_files: bool) -> str:
+def _without_mention(text: str, me: User, has_files: bool) -> str:
     if command := _COMMAND.match(text):
         argument = text[command.end() :]
         # A t.me link with a code arrives as "/start CODE".
@@ -103,24 +103,6 @@ def _place(chat: Chat, message: Message | None) -> Place:
     )
 
 
-def _from(
-    user: User,
-    key: str,
-    place: Place,
-    text: str = "",
-    is_addressed: bool = True,
-    press: str | None = None,
-    interaction: str | None = None,
-) -> Incoming:
-    return Incoming(
-        key,
-        f"telegram:{user.id}",
-        place,
-        conversation_of(place),
-        text,
-        user.full_name,
-        user.language_code or "",
-        press,
-        interaction,
-        is_addressed,
-    )
+def _incoming(user: User, key: str, place: Place, **fields: Any) -> Incoming:
+    fields.update(name=user.full_name, language=user.language_code or "")
+    return Incoming(key, f"telegram:{user.id}", place, _conversation(place), **fields)

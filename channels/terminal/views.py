@@ -1,4 +1,4 @@
-"""Showing a turn's events in a terminal."""
+"""Shows a turn's events in a terminal, as plain text or as live Markdown."""
 
 import re
 import sys
@@ -12,18 +12,18 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mercury_bot.channel import Catalog, DiskFolder, events, literal, one_line, write_atomically
+from mercury_bot.channel import Catalog, events, literal, one_line
 
 from ..chat.markdown.parser import tokens_of
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 THOUGHT_CHARS = 70
 # A longer block is drawn as plain text while it streams, and longer code has no colours.
-LONGEST_STYLED = 20_000
+MAX_STYLED_CHARS = 20_000
 
 
 def printable(text: str) -> str:
-    """Without the control characters through which text could command the terminal."""
+    """Removes the control characters through which text could command the terminal."""
     return _CONTROLS.sub("", text)
 
 
@@ -40,20 +40,20 @@ def request_text(request: events.Pending | events.Login, catalog: Catalog) -> st
     return printable("\n".join((request.summary, "", how, *choices)))
 
 
-def _saved(file: events.File | None) -> list[str]:
-    """Where it went: the working folder, under a name that was free."""
+def _save_file(file: events.File | None) -> list[str]:
+    """Saves the file in the working folder under an unused name, and returns a line that reports it."""
     if not file:
         return []
-    path = Path.cwd() / DiskFolder(Path.cwd()).free_path(file.name, set())
+    path = file.free_path_in(Path.cwd())
     try:
-        write_atomically(path, file.text.encode())
+        file.save(path)
     except OSError as error:
         return [f"✗ {path}: {error.strerror}"]
     return [f"✓ {path}"]
 
 
 class PlainView:
-    """For pipes and scripts. Only a whole answer goes to standard output."""
+    """The view for pipes and scripts. Only the final answer goes to standard output."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -73,14 +73,14 @@ class PlainView:
                 print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
                 print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
-                for notice in (*event.notices, *_saved(event.file)):
+                for notice in (*event.notices, *_save_file(event.file)):
                     print(printable(notice), file=sys.stderr)
             case events.Failure():
                 print(event.message, file=sys.stderr)
 
 
 class MarkdownView:
-    """Finished blocks are printed for good, and only the last is redrawn, so long answers scroll."""
+    """Prints finished blocks once and redraws only the last, so that long answers can scroll."""
 
     def __init__(self, console: Console, catalog: Catalog) -> None:
         self._console = console
@@ -100,7 +100,7 @@ class MarkdownView:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        self._settle(len(self._open_block))
+        self._flush(len(self._open_block))
         self._live.stop()
 
     def show(self, event: events.Event) -> None:
@@ -113,26 +113,23 @@ class MarkdownView:
             case events.Status():
                 self._busy(event.text)
             case events.ToolStart():
-                self._settle(len(self._open_block))
+                self._flush(len(self._open_block))
                 self._tools[event.call_id] = event
                 self._busy(event.label)
             case events.ToolFinish():
                 self._console.print(tool_line(self._tools[event.call_id], event.outcome), style="dim")
                 self._busy("")
             case events.Advice():
-                self._settle(len(self._open_block))
+                self._flush(len(self._open_block))
                 self._console.print(f"[advisor] {printable(event.text)}", style="dim")
             case events.Pending() | events.Login():
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
             case events.Final():
                 unseen = [] if self._streamed or event.pending_note else [event.text]
-                self.write(
-                    "".join(
-                        f"\n\n{text}" for text in (*unseen, *event.notices, *map(literal, _saved(event.file)))
-                    )
-                )
+                saved = map(literal, _save_file(event.file))
+                self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices, *saved)))
             case events.Failure():
-                self._settle(len(self._open_block))
+                self._flush(len(self._open_block))
                 self._console.print(event.message + "\n", style="red")
 
     def write(self, chunk: str) -> None:
@@ -143,9 +140,9 @@ class MarkdownView:
             lines = self._open_block.split("\n")[:-1]
             tokens = tokens_of("\n".join(lines)) or ()
             starts = [token.map[0] for token in tokens if token.level == 0 and token.map]
-            self._settle(sum(len(line) + 1 for line in lines[: starts[-1]]) if starts else 0)
+            self._flush(sum(len(line) + 1 for line in lines[: starts[-1]]) if starts else 0)
 
-    def _settle(self, size: int) -> None:
+    def _flush(self, size: int) -> None:
         finished, self._open_block = self._open_block[:size], self._open_block[size:]
         # Parsing a long block again for each of its lines would take quadratic time.
         self._next_parse_at = len(self._open_block) * 9 // 8
@@ -156,11 +153,11 @@ class MarkdownView:
         self._spinner.update(text=Text(one_line(printable(text)), style="dim"))
 
     def unsettled(self) -> RenderableType:
-        """What is redrawn: as much of the open block's end as fits the screen."""
+        """Returns the part to redraw: as much of the end of the unfinished block as fits the screen."""
         block, (width, height) = self._open_block, self._console.size
         if not block.strip():
             return self._spinner
-        shown = _markdown(block) if len(block) <= LONGEST_STYLED else Text(block[-width * height :])
+        shown = _markdown(block) if len(block) <= MAX_STYLED_CHARS else Text(block[-width * height :])
         lines = self._console.render_lines(shown, pad=False)
         return SegmentLines(lines[-(height - 2) :], new_lines=True)
 
@@ -169,9 +166,9 @@ def _markdown(text: str) -> RenderableType:
     if (tokens := tokens_of(text)) is None:
         return Text(text)
     for token in tokens:
-        if len(token.content) > LONGEST_STYLED:
-            token.info = ""  # some highlighters take quadratic time
-    # Addresses are spelled out, so a link cannot pass for another.
+        if len(token.content) > MAX_STYLED_CHARS:
+            token.info = ""  # Some highlighters take quadratic time.
+    # URLs are spelled out, so that a link cannot hide its target.
     rendered = Markdown("", hyperlinks=False)
     # Rich's own parser would take `List<int>` for HTML and drop it.
     rendered.parsed = tokens

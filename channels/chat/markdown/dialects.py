@@ -1,4 +1,4 @@
-"""How each platform writes a block, so that it pings nobody and its text stays text."""
+"""Renders a block in each platform's markup, escaping its text and disabling mentions."""
 
 import html
 import re
@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from .tree import Block, Run
+from .parser import Block, Run
 
-GAP = "\u200b"
-"""A zero-width space: it breaks up markup and mentions without showing."""
+ZWSP = "\u200b"
+"""A zero-width space, which invisibly breaks up markup and mentions."""
 
 _MENTION = re.compile(r"((?<![A-Za-z0-9])@(?:\w+|$))")
 _PING = re.compile(
@@ -24,12 +24,12 @@ class Dialect:
     write: Callable[[Block], str]
     limit: int
     size: Callable[[str], int]
-    most_entities: int | None = None
+    max_entities: int | None = None
 
 
-def defuse(text: str) -> str:
-    """For text sent with no markup, in which nothing can be set as code."""
-    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{GAP}", _PING.sub(rf"\1{GAP}", text))
+def disable_mentions(text: str) -> str:
+    """Breaks up the mentions in plain text, where they cannot be formatted as code."""
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{ZWSP}", _PING.sub(rf"\1{ZWSP}", text))
 
 
 def _mentions_as_code(runs: Sequence[Run]) -> Iterator[Run]:
@@ -50,7 +50,7 @@ def _telegram(block: Block) -> str:
         text = html.escape(run.text, quote=False)
         if run.link:
             text = f'<a href="{html.escape(run.link)}">{text}</a>'
-        if run.code and not run.link:  # code can be inside nothing else
+        if run.code and not run.link:  # Telegram allows no other style around code.
             text = f"<code>{text}</code>"
         else:
             for tag in (_TAGS[style] for style in sorted(run.styles)):
@@ -61,8 +61,8 @@ def _telegram(block: Block) -> str:
 
 def _markdown(block: Block, link: Callable[[Run], str]) -> str:
     if block.language is not None:
-        code = re.sub("`(?=``)", f"`{GAP}", block.text)
-        return _PING.sub(rf"\1{GAP}", f"```{block.language}\n{code}\n```")
+        code = re.sub("`(?=``)", f"`{ZWSP}", block.text)
+        return _PING.sub(rf"\1{ZWSP}", f"```{block.language}\n{code}\n```")
     text, was_marked = "", False
     runs = list(_mentions_as_code(block.runs))
     for run, following in zip(runs, [*runs[1:], Run(" ")], strict=True):
@@ -70,9 +70,9 @@ def _markdown(block: Block, link: Callable[[Run], str]) -> str:
         body = link(run) if run.link else _code(run.text) if run.code else _escaped(run.text)
         if not run.code:
             body = _styled(body, run.styles, crowded=bool(text[-1:].strip() or following.text[0].strip()))
-        text += (GAP if is_marked and (was_marked or text.endswith("!")) and text[-1].strip() else "") + body
+        text += (ZWSP if is_marked and (was_marked or text.endswith("!")) and text[-1].strip() else "") + body
         was_marked = is_marked
-    text = _PING.sub(rf"\1{GAP}", text.strip(" \t\n"))
+    text = _PING.sub(rf"\1{ZWSP}", text.strip(" \t\n"))
     return re.sub("(?m)^", "> ", text) if block.quoted else text
 
 
@@ -81,29 +81,29 @@ def _escaped(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    return f"`` {re.sub('`(?=`)', f'`{GAP}', text)} ``" if "`" in text else f"`{text}`"
+    return f"`` {re.sub('`(?=`)', f'`{ZWSP}', text)} ``" if "`" in text else f"`{text}`"
 
 
 def _styled(text: str, styles: frozenset[str], crowded: bool) -> str:
-    """A marker must hug its text, and beside punctuation needs space on its other side."""
+    """Adds emphasis. A marker must touch its text, and needs padding between punctuation and a word."""
     if not (core := text.strip()):
         return text
     before, _, after = text.partition(core)
     for marker in filter(
         None, ("~~" * ("strike" in styles), "*" * (2 * ("bold" in styles) + ("italic" in styles)))
     ):
-        padding = GAP * (crowded and not (core[0].isalnum() and core[-1].isalnum()))
+        padding = ZWSP * (crowded and not (core[0].isalnum() and core[-1].isalnum()))
         core = f"{marker}{padding}{core}{padding}{marker}"
     return before + core + after
 
 
-def _live_link(run: Run) -> str:
+def _clickable_link(run: Run) -> str:
     url = quote(run.link or "", safe="%/:?#[]@!$&'*+,;=")
     return f"<{url}>" if run.text == run.link else f"[{_escaped(run.text)}](<{url}>)"
 
 
-def _dead_link(run: Run) -> str:
-    """Slack's streams and edits cannot turn previews off, and a preview would fetch the address."""
+def _link_as_code(run: Run) -> str:
+    """Shows a URL as code. Slack's streams and edits cannot turn off previews, which would fetch it."""
     return (
         _code(run.text)
         if run.text == run.link
@@ -115,7 +115,7 @@ def _utf16_units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-TELEGRAM = Dialect(_telegram, 4096, _utf16_units, most_entities=100)
-DISCORD = Dialect(lambda block: _markdown(block, _live_link), 2000, _utf16_units)
-# Streams overflow well below the documented 12,000, and the unit is not documented.
-SLACK = Dialect(lambda block: _markdown(block, _dead_link), 9000, lambda text: len(text.encode()))
+TELEGRAM = Dialect(_telegram, 4096, _utf16_units, max_entities=100)
+DISCORD = Dialect(lambda block: _markdown(block, _clickable_link), 2000, _utf16_units)
+# Slack's streams overflow well below the documented limit of 12,000, whose unit is not documented.
+SLACK = Dialect(lambda block: _markdown(block, _link_as_code), 9000, lambda text: len(text.encode()))

@@ -1,4 +1,4 @@
-"""Markdown as a tree of elements, from the same parse as the chats use. A client never handles HTML."""
+"""`POST /markdown`, which parses Markdown into a tree of elements, so that no client handles HTML."""
 
 import asyncio
 import re
@@ -11,13 +11,13 @@ from markdown_it.tree import SyntaxTreeNode
 
 from mercury_bot.channel import RECORD_ID, mend
 
-from ..chat.markdown.tree import BARE_URL, is_linkable, loses_cells, syntax_tree
+from ..chat.markdown.parser import BARE_URL, is_linkable, loses_cells, syntax_tree
 from . import inputs
-from .replies import Refusal, ok
-from .surface import Call, signed_in
+from .api_call import ApiCall, signed_in
+from .responses import ApiError, ok
 
-MOST_TEXTS = 500
-# More text can still change these: "1" becomes an item of the list above it.
+MAX_TEXTS = 500
+# More text can still change the last two blocks. For example, "1" may become an item of the list above.
 OPEN_BLOCKS = 2
 _RECORD = re.compile(rf"(\[{RECORD_ID.pattern}\]|{RECORD_ID.pattern})")
 _PAGE = re.compile(r"(?!/)[^:?#]+\.md", re.IGNORECASE)
@@ -29,10 +29,10 @@ routes = web.RouteTableDef()
 
 @routes.post("/markdown")
 @signed_in
-async def render(call: Call) -> web.Response:
+async def render(call: ApiCall) -> web.Response:
     texts = (await inputs.json_object(call.request)).get("texts")
-    if not (isinstance(texts, list) and len(texts) <= MOST_TEXTS and all(isinstance(t, str) for t in texts)):
-        raise Refusal(400, f"texts must be a list of at most {MOST_TEXTS} strings")
+    if not (isinstance(texts, list) and len(texts) <= MAX_TEXTS and all(isinstance(t, str) for t in texts)):
+        raise ApiError(400, f"texts must be a list of at most {MAX_TEXTS} strings")
     return await asyncio.to_thread(lambda: ok(documents=[_document(mend(text)) for text in texts]))
 
 
@@ -64,7 +64,7 @@ def _elements(node: SyntaxTreeNode, lines: list[str], in_a_link: bool = False) -
             yield _code(node.content.removesuffix("\n"), node.info.strip())
         case "table" if loses_cells(node, lines):
             yield _code("\n".join(lines[slice(*node.map or (0, 0))]))
-        case "link" | "image":  # an image is never loaded: its address could leak data
+        case "link" | "image":  # An image is never loaded, as its URL could leak data.
             yield from _link(str(node.attrs.get("href") or node.attrs.get("src") or ""), children)
         case _:
             align = str(node.attrs.get("style", "")).removeprefix("text-align:")

@@ -1,11 +1,10 @@
-"""The person at this terminal, and how their turns run."""
+"""Runs turns for the person at the terminal, and implements `mercury run`."""
 
 import asyncio
 import os
 import signal
 import sys
 from contextlib import suppress
-from typing import Protocol
 
 from babel.localtime import get_localzone
 from typer import Exit
@@ -14,40 +13,41 @@ from mercury_bot.channel import (
     Caller,
     Client,
     Mercury,
+    Message,
     NotAdmitted,
     Origin,
     Request,
     TurnContext,
     TurnRefused,
     events,
+    load_config,
+    open_mercury,
 )
+
+from .views import MarkdownView, PlainView
 
 CHANNEL = "terminal"
 FAILED = 1
 
 
-class View(Protocol):
-    def show(self, event: events.Event) -> None: ...
-
-
-class Seat:
+class TurnRunner:
     def __init__(
         self,
         mercury: Mercury,
         account: str | None,
         conversation: str | None,
-        headless: bool = False,
+        is_one_shot: bool = False,
         advise: bool = False,
     ) -> None:
-        self._headless = headless
+        self._is_one_shot = is_one_shot
         self._advise = advise
         self._mercury = mercury
         self._account = account or mercury.settings.auth.owner
         self._conversation = conversation
-        self._client = _this_machine()
+        self._client = _local_client()
 
     async def caller(self) -> Caller:
-        """Asked for anew each time, since settings and access can change elsewhere."""
+        """Admits the person again each time, since their settings and access can change elsewhere."""
         try:
             return await self._mercury.people.admit(self._account, self._client)
         except NotAdmitted as refused:
@@ -59,11 +59,11 @@ class Seat:
 
     async def _origin(self) -> Origin:
         return Origin(
-            await self.caller(), CHANNEL, self._conversation, headless=self._headless, advise=self._advise
+            await self.caller(), CHANNEL, self._conversation, headless=self._is_one_shot, advise=self._advise
         )
 
-    async def send(self, view: View, request: Request) -> int:
-        """Returns an exit status. Ctrl-C stops the answer; SIGTERM then leaves as well."""
+    async def send(self, view: PlainView | MarkdownView, request: Request) -> int:
+        """Runs a turn and returns an exit status. Ctrl-C stops the answer, and SIGTERM also exits."""
         try:
             turn = self._mercury.turns.start(await self._origin(), request)
         except TurnRefused as refused:
@@ -90,11 +90,24 @@ class Seat:
         return 128 + signal.SIGINT if event.interrupted else 0
 
 
-def _this_machine() -> Client:
+def _local_client() -> Client:
     names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
     language = next(filter(None, names), "").partition(".")[0].replace("_", "-")
     zone = None
     with suppress(LookupError, ValueError):
         zone = getattr(get_localzone(), "key", None)
-    # Servers are left on UTC, which says nothing about the person.
+    # Servers are usually set to UTC, which says nothing about the person's time zone.
     return Client((language,), None if zone in ("UTC", "Etc/UTC") else zone)
+
+
+async def answer_once(account: str | None, conversation: str | None, message: str, advise: bool) -> int:
+    """Prints only the answer on standard output, and everything else on standard error."""
+    async with open_mercury(load_config(os.environ)) as mercury:
+        runner = TurnRunner(mercury, account, conversation, is_one_shot=True, advise=advise)
+        catalog = (await runner.caller()).catalog
+        if mercury.settings.model.is_starter and mercury.needs_the_model(message):
+            print(mercury.starter_hint(catalog), file=sys.stderr)
+        if advise and not (await runner.context()).models.advisor(is_forced=True):
+            hint = catalog.say("The advisor stays silent: it has no model, or its master switch is off.")
+            print(hint, file=sys.stderr)
+        return await runner.send(PlainView(catalog), Message(message))

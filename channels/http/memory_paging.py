@@ -1,26 +1,26 @@
-"""Paging through the caller's messages, session summaries and facts."""
+"""`GET /memory/scroll`, which pages through the caller's messages, session summaries or facts."""
 
 from aiohttp import web
 
 from mercury_bot.channel import Memory, clock
 
 from . import inputs
+from .api_call import ApiCall
 from .memory import with_memory
-from .replies import Refusal, ok
-from .surface import Call
+from .responses import ApiError, ok
 
-Place = tuple[int, int]
-Point = tuple[Place, str, dict[str, object]]
+SortKey = tuple[int, int]
+Point = tuple[SortKey, str, dict[str, object]]
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/memory/scroll")
 @with_memory
-async def scroll(call: Call, memory: Memory) -> web.Response:
-    name, settings = inputs.required_query(call.request, "collection"), call.surface.settings
+async def scroll(call: ApiCall, memory: Memory) -> web.Response:
+    name, settings = inputs.required_query(call.request, "collection"), call.state.settings
     if name not in (settings.verbatim_collection, settings.episodic_collection, settings.facts_collection):
-        raise Refusal(400, f"unknown collection: {name}")
+        raise ApiError(400, f"unknown collection: {name}")
     limit, after = inputs.limit(call.request, 50), inputs.offset(call.request, 2)
     if name == settings.verbatim_collection:
         points = await _messages(memory, limit + 1, after or (0, 0))
@@ -72,11 +72,7 @@ async def _facts(memory: Memory) -> list[Point]:
         (
             (fact.at, int(fact.key, 16)),
             fact.id,
-            {
-                "topic": fact.topic,
-                "value": fact.text,
-                "timestamp": clock.iso(fact.at),
-            },
+            {"topic": fact.topic, "value": fact.text, "timestamp": clock.iso(fact.at)},
         )
         for fact in await memory.live_facts()
     ]

@@ -1,0 +1,60 @@
+"""The settings that all chat platforms have, and helpers for their `init` and `doctor` checks."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from mercury_bot.channel import ChannelOff, ConfigError, Credential, Finding, Section, Table, fail, warn
+
+from .platform import RateLimitHit, Undeliverable, Unreachable
+
+
+class ChatSettings(Table):
+    pace: Annotated[float, Field(ge=0)] = 1
+    """Multiplies the pauses between previews and between retries."""
+    bot_token: Credential | None = None
+
+
+SettingsT = TypeVar("SettingsT", bound=ChatSettings)
+
+
+def enabled_settings(section: Section, table: type[SettingsT]) -> SettingsT:
+    """Raises `ChannelOff` if there is no bot token, or `ConfigError` if the channel has other settings."""
+    settings, name = section.read(table), section.path[-1]
+    if settings.bot_token:
+        return settings
+    if section.values:
+        raise ConfigError(f"channels.{name} needs a bot_token, or {name.upper()}_BOT_TOKEN.")
+    raise ChannelOff
+
+
+def setup_check(
+    table: type[SettingsT], identify: Callable[[SettingsT], Awaitable[str]]
+) -> Callable[[Section], Awaitable[str]]:
+    """Builds the check for `mercury init`. `identify` tries the credentials and says who the bot is."""
+
+    async def check(section: Section) -> str:
+        if not (settings := section.read(table)).bot_token:
+            raise ConfigError("a bot token is needed.")
+        try:
+            return await identify(settings)
+        except (Unreachable, Undeliverable, RateLimitHit) as error:
+            raise ConfigError(str(error)) from None
+
+    return check
+
+
+async def report_errors(findings: AsyncIterator[Finding], platform: str) -> AsyncIterator[Finding]:
+    """Passes on the findings for `mercury doctor`, and turns a platform's error into a last finding."""
+    try:
+        async for finding in findings:
+            yield finding
+    except RateLimitHit as limited:
+        yield warn(f"{platform} is getting too many requests.", f"Try again in {limited.seconds:g} s.")
+    except (Unreachable, Undeliverable) as error:
+        if str(error).endswith("."):  # An error that is a whole sentence already names the fix.
+            yield Finding("fail", str(error))
+        else:
+            fix = f"Check the network, any proxy, and {platform.upper()}_API_URL if it is set."
+            yield fail(f"{platform} cannot be reached: {error}", fix)

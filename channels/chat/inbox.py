@@ -1,0 +1,269 @@
+"""Stores each chat event until its reply is delivered, along with cards, threads and room migrations."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from mercury_bot.channel import (
+    Mercury,
+    Reminder,
+    Space,
+    chat_cards,
+    chat_events,
+    chat_threads,
+    claim_reminder,
+    clock,
+    events,
+    paragraphs,
+)
+
+from .markdown import Part
+from .platform import Incoming, Outgoing, Place
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# Finished events are kept to detect repeats, for longer than any platform redelivers.
+KEPT_FOR = 2 * clock.DAY
+MAX_WAITING = 500
+
+
+@dataclass(frozen=True)
+class Item:
+    """One message, card or file of a reply."""
+
+    message: Outgoing
+    is_private: bool = False
+    otherwise: Part | None = None
+    """The room gets this message instead if the private item cannot be delivered."""
+    card_id: str | None = None
+    """The id of the confirmation whose buttons this message has."""
+    settles: str | None = None
+    """The id of a confirmation. The message is its outcome, and is appended to its card."""
+    file: events.File | None = None
+    """A file to send privately. `message` is sent only if the upload fails."""
+
+
+@dataclass
+class Job:
+    incoming: Incoming
+    attempts: int = 0
+    had_effects: bool = False
+    previews: list[str] = field(default_factory=list)
+    """The ids of the messages posted while streaming. The reply overwrites them, even after a crash."""
+    reply: list[Item] | None = None
+    delivered: int = 0
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Card:
+    account: str
+    place: Place
+    message_id: str
+    part: Part
+
+
+_JOB, _CARD, _INCOMING = TypeAdapter(Job), TypeAdapter(Card), TypeAdapter(Incoming)
+
+
+def address_of(incoming: Incoming) -> str:
+    """Serializes the event's place and sender, so that a reminder can be posted there later."""
+    bare = Incoming("", incoming.account, incoming.place, incoming.conversation, name=incoming.name)
+    return _INCOMING.dump_json(bare, exclude_defaults=True).decode()
+
+
+def parse_address(address: str) -> Incoming:
+    return _INCOMING.validate_json(address)
+
+
+class Inbox:
+    """One row per event. It is encrypted, since it may hold a token or a code, and emptied when done."""
+
+    def __init__(self, mercury: Mercury, channel: str) -> None:
+        self._database = mercury.database
+        self._sealer = mercury.sealer
+        self._channel = channel
+        self._waiting = (chat_events.c.channel == channel) & chat_events.c.job.is_not(None)
+
+    async def add(self, incoming: Incoming, queue: str) -> bool:
+        """Returns False if the event needs no answer, as for a repeat. A full queue is an `OverflowError`."""
+        if incoming.moved_to:
+            await self._database.write(
+                record_migration, self._channel, incoming.place.chat, incoming.moved_to
+            )
+            return False
+        job = self._seal(_JOB, Job(incoming))
+
+        def work(connection: Connection) -> bool:
+            own = chat_events.c.channel == self._channel
+            if connection.scalar(select(chat_events.c.id).where(own, chat_events.c.key == incoming.key)):
+                return False
+            waiting = connection.execute(
+                select(func.count()).where(self._waiting, chat_events.c.lane == queue)
+            ).scalar_one()
+            joined = select(chat_threads.c.joined).where(self._thread(incoming.conversation))
+            if not (incoming.is_addressed or incoming.album or waiting or connection.scalar(joined)):
+                return False
+            if waiting >= MAX_WAITING:
+                raise OverflowError
+            is_old = chat_events.c.created_at < clock.now() - KEPT_FOR
+            connection.execute(delete(chat_events).where(is_old, chat_events.c.job.is_(None)))
+            self._insert(connection, incoming.key, queue, job)
+            if incoming.cursor:
+                self._update_thread(connection, incoming.conversation, cursor=incoming.cursor)
+            return True
+
+        return await self._database.write(work)
+
+    async def claim(self, reminder: Reminder, incoming: Incoming) -> bool:
+        """Claims a due reminder and gives it its own queue. Returns False if another process was first."""
+        job = self._seal(_JOB, Job(incoming))
+
+        def work(connection: Connection) -> bool:
+            if claimed := claim_reminder(connection, reminder):
+                self._insert(connection, incoming.key, incoming.key, job)
+            return claimed
+
+        return await self._database.write(work)
+
+    async def queues(self) -> list[str]:
+        query = select(chat_events.c.lane).where(self._waiting).distinct()
+        return await self._database.read(lambda connection: list(connection.scalars(query)))
+
+    async def next_in(self, queue: str) -> tuple[int, Job | None] | None:
+        """Returns the oldest row's id and its job. The job is None if another key encrypted it."""
+        query = select(chat_events.c.id, chat_events.c.job).where(self._waiting, chat_events.c.lane == queue)
+        row = await self._database.read(
+            lambda connection: connection.execute(query.order_by(chat_events.c.id).limit(1)).first()
+        )
+        if row is None:
+            return None
+        if job := self._unseal(_JOB, row.job):
+            job.id = row.id
+        return row.id, job
+
+    async def gather_album(self, job: Job) -> bool:
+        """Merges the waiting parts of the job's album into the job. Returns False if there were none."""
+        c = chat_events.c
+
+        def work(connection: Connection) -> Incoming:
+            whole = job.incoming
+            later = select(c.id, c.job).where(self._waiting, c.lane == whole.conversation, c.id > job.id)
+            for row in connection.execute(later.order_by(c.id)).all():
+                part = waiting.incoming if (waiting := self._unseal(_JOB, row.job)) else None
+                if part and (part.album, part.account) == (whole.album, whole.account):
+                    whole = replace(
+                        whole,
+                        text=paragraphs(whole.text, part.text),
+                        files=whole.files + part.files,
+                        is_addressed=whole.is_addressed or part.is_addressed,
+                    )
+                    connection.execute(update(chat_events).where(c.id == row.id).values(job=None, lane=""))
+            sealed = self._seal(_JOB, replace(job, incoming=whole))
+            connection.execute(update(chat_events).where(c.id == job.id).values(job=sealed))
+            return whole
+
+        before, job.incoming = job.incoming, await self._database.write(work)
+        return job.incoming is not before
+
+    async def save(self, job: Job) -> None:
+        await self._set(job.id, job=self._seal(_JOB, job))
+
+    async def finish(self, row_id: int) -> None:
+        await self._set(row_id, job=None, lane="")
+
+    async def cursors(self) -> dict[str, str]:
+        c = chat_threads.c
+        query = select(c.conversation, c.cursor).where(c.channel == self._channel, c.cursor.is_not(None))
+        return await self._database.read(
+            lambda connection: {row[0]: row[1] for row in connection.execute(query)}
+        )
+
+    async def set_cursor(self, conversation: str, cursor: str) -> None:
+        await self._database.write(self._update_thread, conversation, cursor=cursor)
+
+    async def join_thread(self, conversation: str) -> None:
+        await self._database.write(self._update_thread, conversation, joined=True)
+
+    async def save_card(self, confirmation_id: str, card: Card) -> None:
+        row = {"id": confirmation_id, "card": self._seal(_CARD, card), "created_at": clock.now()}
+
+        def work(connection: Connection) -> None:
+            old = chat_cards.c.created_at < clock.now() - KEPT_FOR
+            connection.execute(delete(chat_cards).where(old | (chat_cards.c.id == confirmation_id)))
+            connection.execute(insert(chat_cards), row)
+
+        await self._database.write(work)
+
+    async def card(self, confirmation_id: str) -> Card | None:
+        query = select(chat_cards.c.card).where(chat_cards.c.id == confirmation_id)
+        sealed = await self._database.read(lambda connection: connection.scalar(query))
+        return self._unseal(_CARD, sealed) if sealed else None
+
+    async def delete_card(self, confirmation_id: str) -> None:
+        await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
+
+    async def _set(self, row_id: int, **values: object) -> None:
+        """Updates only an unfinished row, so that a replica which lost its lock cannot revive a job."""
+        waiting = update(chat_events).where(self._waiting, chat_events.c.id == row_id)
+        await self._database.change(waiting.values(values))
+
+    def _insert(self, connection: Connection, key: str, queue: str, job: str) -> None:
+        row = {"channel": self._channel, "key": key, "lane": queue, "job": job, "created_at": clock.now()}
+        connection.execute(insert(chat_events), row)
+
+    def _seal(self, adapter: TypeAdapter[T], value: T) -> str:
+        return self._sealer.seal(adapter.dump_json(value).decode())
+
+    def _unseal(self, adapter: TypeAdapter[T], sealed: str) -> T | None:
+        return adapter.validate_json(stored) if (stored := self._sealer.unseal(sealed)) else None
+
+    def _thread(self, conversation: str) -> Any:
+        return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)
+
+    def _update_thread(self, connection: Connection, /, conversation: str, **values: object) -> None:
+        updated = connection.execute(update(chat_threads).where(self._thread(conversation)).values(values))
+        if not updated.rowcount:
+            row = {"channel": self._channel, "conversation": conversation, **values}
+            connection.execute(insert(chat_threads), row)
+
+
+def room_key(channel: str, chat: str) -> str:
+    return f"{channel}-{chat}"
+
+
+def room_ids(connection: Connection, channel: str, chat: str) -> list[str]:
+    """Returns the room's ids, oldest first, given its old id or its new one."""
+    c = chat_threads.c
+    stored = connection.scalar(
+        select(c.cursor).where(c.channel == channel, c.conversation == _migration_key(chat))
+    )
+    return str(stored or chat).split()
+
+
+def record_migration(connection: Connection, channel: str, old: str, new: str) -> None:
+    """Records that a room has a new id, as happens when a Telegram group becomes a supergroup.
+
+    The room's data stays under its first id. `chat_threads` gets a row per id, with both ids as its cursor.
+    """
+    if any(len(room_ids(connection, channel, chat)) > 1 for chat in (old, new)):
+        return
+    # Going back to the old id would hide what was saved under the new one.
+    if Space.of_room(room_key(channel, new)).exists(connection):
+        log.warning("%s: the room %s became %s, which has its own data. They stay apart.", channel, old, new)
+        return
+    rows = [
+        {"channel": channel, "conversation": _migration_key(chat), "cursor": f"{old} {new}"}
+        for chat in (old, new)
+    ]
+    connection.execute(insert(chat_threads), rows)
+    log.info("%s: the room %s became %s, and keeps its data and its access.", channel, old, new)
+
+
+def _migration_key(chat: str) -> str:
+    return f"moved/{chat}"

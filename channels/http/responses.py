@@ -1,0 +1,76 @@
+"""Builds JSON responses, adds CORS headers, and turns every failure into JSON without a traceback."""
+
+import json
+import logging
+from collections.abc import Mapping
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from mercury_bot.channel import MAX_BODY_BYTES, Catalog, StoreError
+
+log = logging.getLogger(__name__)
+
+PREFLIGHT = {"Access-Control-Max-Age": "7200"}
+NO_STORE = {"Cache-Control": "no-store"}
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class ApiError(Exception):
+    def __init__(
+        self, status: int, error: str, headers: Mapping[str, str] | None = None, **fields: object
+    ) -> None:
+        super().__init__(error)
+        self.response = web.json_response(
+            {"ok": False, "error": error, **fields}, status=status, headers=headers, dumps=to_json
+        )
+
+
+def ok(headers: Mapping[str, str] | None = None, /, **fields: object) -> web.Response:
+    return web.json_response({"ok": True, **fields}, headers=headers, dumps=to_json)
+
+
+def download_headers(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{file_name}"', **NO_STORE}
+
+
+def language_header(catalog: Catalog) -> dict[str, str]:
+    return {"Content-Language": catalog.language}
+
+
+def install_middleware(app: web.Application, cors_origin: str) -> None:
+    headers = {
+        "Access-Control-Allow-Origin": cors_origin,
+        "Access-Control-Allow-Methods": "GET, POST, PATCH, DELETE, OPTIONS",
+        "Access-Control-Allow-Headers": "content-type, authorization, accept-language, x-time-zone",
+        "Access-Control-Expose-Headers": "retry-after, www-authenticate",
+        "X-Content-Type-Options": "nosniff",
+    }
+
+    async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(headers)
+
+    app.on_response_prepare.append(add_headers)
+    app.middlewares.append(_failures_as_json)
+
+
+@web.middleware
+async def _failures_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if request.method == "OPTIONS":
+        return web.Response(status=204, headers=PREFLIGHT)
+    try:
+        return await handler(request)
+    except ApiError as error:
+        return error.response
+    except web.HTTPRequestEntityTooLarge:
+        return ApiError(413, f"body too large: the limit is {MAX_BODY_BYTES} bytes").response
+    except web.HTTPError as error:
+        allow = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
+        return ApiError(error.status, error.reason.lower(), allow).response
+    except StoreError as error:
+        log.error("The database failed: %s", error)
+        return ApiError(503, "the database is unavailable", reason="unavailable").response
+    except Exception:
+        log.exception("%s %s failed", request.method, request.path)
+        return ApiError(500, "internal error").response
