@@ -31,6 +31,6 @@ async def new_person(mercury: Mercury, rows: Iterable[dict[str, object]] = ()) -
     memory, tally = await Memory.open(mercury.memories, Audience(caller)), importing.ImportReport()
     parsed = importing.parse(map(json.dumps, rows), tally)
     await importing.Importer(memory, parsed, tally, lambda *_: None).run()
-    if tally.errors or mercury.vectors.problem:
-        raise SystemExit(f"The import failed: {tally.errors or mercury.vectors.problem}")
+    if tally.errors or mercury.embeddings.problem:
+        raise SystemExit(f"The import failed: {tally.errors or mercury.embeddings.problem}")
     return memory

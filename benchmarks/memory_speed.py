@@ -33,7 +33,7 @@ async def measure() -> None:
         }
         recalls, embeddings = defaultdict(list), []
         for _ in range(ROUNDS):
-            embeddings.append(await timed(mercury.vectors.embed_query(question())))
+            embeddings.append(await timed(mercury.embeddings.embed_query(question())))
             for size in (1000, 10_000):
                 recalls[size].append(await timed(recall.offer(memories[size], question())))
         targets.show("Embedding a query, median ms", baseline := median(embeddings))

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from mercury_bot import commands
-from mercury_bot.attachments.reading import FileReader
+from mercury_bot.attachments.file_reader import FileReader
 from mercury_bot.auth.claims import open_issuer_warnings
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
@@ -17,15 +17,15 @@ from mercury_bot.linking.merging import merge
 from mercury_bot.memory import MemoryStores, conflicts, intent
 from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
-from mercury_bot.models.usage import Meter
+from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Directory, People
 from mercury_bot.people.admission import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.commands import Commands
 from mercury_bot.plugins.loading import commands_of, installed_plugins, mcp_servers
-from mercury_bot.search import Vectors, Watch
+from mercury_bot.search import ChromaMonitor, EmbeddingService
 from mercury_bot.settings import ConfigError, Section, Settings
-from mercury_bot.store.sealing import Sealer
+from mercury_bot.store.encryption import Sealer
 from mercury_bot.store.stores import open_stores
 from mercury_bot.turn.context import Services
 from mercury_bot.turn.decisions import WRONG_TOKENS_PER_MINUTE
@@ -55,13 +55,13 @@ class Mercury(Services):
         self.models = Catalogue(settings.model, config.environ)
         self.model = self.models.default
         self.database, self.vault, self.peers = open_stores(settings, config.home)
-        chroma = Watch(url, self.database) if (url := settings.store.chroma_url) else None
-        self.vectors = Vectors(
+        chroma = ChromaMonitor(url, self.database) if (url := settings.store.chroma_url) else None
+        self.embeddings = EmbeddingService(
             settings.memory.with_server_of(settings.model), config.home / "index", config.environ, chroma
         )
-        self.meter = Meter(self.database, settings)
+        self.meter = UsageMeter(self.database, settings)
         self.memories = MemoryStores(
-            self.database, self.vault, self.vectors, self.models, self.meter, settings, config.home
+            self.database, self.vault, self.embeddings, self.models, self.meter, settings, config.home
         )
         self.sessions = Sessions(self.memories, self.peers)
         self.people = People(
@@ -130,7 +130,7 @@ def check_public_url(plugins: Sequence[Plugin], settings: Settings) -> None:
 @asynccontextmanager
 async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) -> AsyncIterator[Mercury]:
     mercury = await asyncio.to_thread(Mercury, config, extra_plugins)
-    mercury.vectors.start()
+    mercury.embeddings.start()
     try:
         await mercury.peers.start(mercury.sealer.fingerprint)
         yield mercury
@@ -140,7 +140,7 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
         await mercury.scheduler.finish_prompts()
         await mercury.plugins.mcp.close()
         await mercury.sessions.close()
-        await mercury.vectors.close()
+        await mercury.embeddings.close()
         await mercury.models.close()
         await mercury.meter.close()
         await mercury.peers.close()

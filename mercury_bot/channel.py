@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from mercury_bot import __version__
 from mercury_bot.app import Mercury, open_mercury
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 from mercury_bot.attachments.types import Upload
 from mercury_bot.auth.bearer_tokens import Authenticator
 from mercury_bot.auth.oauth import ServiceDown
@@ -43,8 +43,8 @@ from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, S
 from mercury_bot.settings.config import load as load_config
 from mercury_bot.settings.fields import is_account
 from mercury_bot.store import Space, StoreError
-from mercury_bot.store.folder import NoSuchPage
 from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
+from mercury_bot.store.vault_folder import NoSuchPage
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused
@@ -53,7 +53,15 @@ from mercury_bot.turn.running import Turn
 from mercury_bot.util import clock
 from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import fenced, flaw, literal, mend, one_line, paragraphs, shorten
+from mercury_bot.util.text import (
+    escape_markdown,
+    fenced_code,
+    find_unstorable,
+    one_line,
+    paragraphs,
+    sanitize,
+    shorten,
+)
 
 
 @dataclass(frozen=True)

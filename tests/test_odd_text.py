@@ -25,9 +25,9 @@ from mercury_bot.memory.intent import off_the_loop
 from mercury_bot.memory.intent_check import rule_in, span_in
 from mercury_bot.memory.pages import markdown
 from mercury_bot.memory.space_settings import setting_named
-from mercury_bot.models.call_syntax import read_calls
+from mercury_bot.models.tool_call_parser import read_calls
 from mercury_bot.plugins import ToolError
-from mercury_bot.search.language import fold
+from mercury_bot.search.tokenizer import fold
 from mercury_bot.tools.web.fetch import page_url
 from mercury_bot.util.text import indented_json, normalized
 from mercury_bot.wiki.search import search

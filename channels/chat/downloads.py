@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import aiohttp
 from yarl import URL
 
-from mercury_bot.channel import Flaw, Unreadable
+from mercury_bot.channel import FileProblem, UnreadableFile
 
 from .platform import Undeliverable, Unreachable
 
@@ -60,5 +60,5 @@ async def _body(response: aiohttp.ClientResponse, max_bytes: int, may_be_html: b
     async for chunk in response.content.iter_any():
         body += chunk
         if len(body) > max_bytes:
-            raise Unreadable(Flaw.TOO_LARGE)
+            raise UnreadableFile(FileProblem.TOO_LARGE)
     return bytes(body)

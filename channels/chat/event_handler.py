@@ -10,7 +10,7 @@ from mercury_bot.channel import (
     Decision,
     Delivery,
     DirectoryDown,
-    Flaw,
+    FileProblem,
     Mercury,
     Message,
     NotAdmitted,
@@ -27,13 +27,13 @@ from mercury_bot.channel import (
     Turn,
     TurnContext,
     TurnRefused,
-    Unreadable,
+    UnreadableFile,
     Upload,
     UserError,
     clock,
     code_in,
+    escape_markdown,
     events,
-    literal,
 )
 
 from .inbox import Inbox, Item, Job, address_of, room_key
@@ -103,7 +103,7 @@ class EventHandler:
         return await self._run_turn(job, origin, Message(incoming.text))
 
     async def error_reply(self, job: Job) -> list[Item]:
-        catalog = self._mercury.people.instance.catalog(Client((job.incoming.language,)))
+        catalog = self._mercury.people.locale_defaults.catalog(Client((job.incoming.language,)))
         return await self._replies(job).public(catalog.say("Something went wrong on my side. Try again."))
 
     async def _remind(self, job: Job, caller: Caller, conversation: str, reminder: Reminder) -> list[Item]:
@@ -127,7 +127,7 @@ class EventHandler:
 
     async def _refuse(self, job: Job, client: Client, refused: NotAdmitted) -> list[Item]:
         incoming, catalog = job.incoming, refused.catalog
-        text, code = literal(refused.said_in(catalog)), code_in(incoming.text)
+        text, code = escape_markdown(refused.said_in(catalog)), code_in(incoming.text)
         if isinstance(refused, DirectoryDown):
             if incoming.reminder:
                 raise refused
@@ -152,7 +152,7 @@ class EventHandler:
         try:
             return await self._mercury.linking.redeem(stranger, code, is_first_try)
         except UserError as problem:
-            return literal(problem.said_in(stranger.catalog))
+            return escape_markdown(problem.said_in(stranger.catalog))
 
     async def _handle_button(self, job: Job, origin: Origin, decision: Decision | None) -> list[Item]:
         caller, incoming = origin.caller, job.incoming
@@ -175,7 +175,7 @@ class EventHandler:
         try:
             turn = await self._start(origin, request)
         except TurnRefused as refused:
-            return await replies.public(literal(str(refused)))
+            return await replies.public(escape_markdown(str(refused)))
         is_slash = bool(incoming.interaction and not incoming.press)
         commands = self._mercury.commands.for_roles(caller.roles)
         is_command = bool(commands.match(incoming.text) or code_in(incoming.text))
@@ -206,7 +206,7 @@ class EventHandler:
                 return await self._throttle.retry(place, self._platform.download, file, max_bytes)
             except Undeliverable as error:
                 log.warning("%s: a file could not be downloaded: %s", self._platform.name, error)
-                raise Unreadable(Flaw.NOT_FETCHED) from None
+                raise UnreadableFile(FileProblem.NOT_FETCHED) from None
 
         return Upload(file.name, fetch, file.media_type, file.size)
 

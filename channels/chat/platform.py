@@ -191,7 +191,7 @@ class Platform(ABC):
         """Adds the HTTP routes through which the platform delivers events, if it needs any."""
 
     async def download(self, file: SharedFile, max_bytes: int) -> bytes:
-        """Downloads a shared file, usually with `downloads.download`. It may also raise `Unreadable`."""
+        """Downloads a shared file, usually with `downloads.download`. It may also raise `UnreadableFile`."""
         raise Undeliverable("this platform has no files")
 
     async def send_private(self, incoming: Incoming, message: Outgoing, nonce: str) -> None:

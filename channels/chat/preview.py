@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from mercury_bot.channel import events, literal
+from mercury_bot.channel import escape_markdown, events
 
 from .inbox import Inbox, Job
 from .markdown import Part, render
@@ -87,7 +87,7 @@ class Preview:
             with suppress(Undeliverable):
                 await platform.show_busy(place, self._status)
         elif self._status:
-            status = render(f"{BUSY_ICON} {literal(self._status)}", platform.dialect)[0]
+            status = render(f"{BUSY_ICON} {escape_markdown(self._status)}", platform.dialect)[0]
             if not parts:
                 parts = [status]
             elif platform.dialect.size((both := parts[-1].joined(status)).markup) <= platform.dialect.limit:

@@ -2,7 +2,7 @@
 
 import re
 
-from mercury_bot.channel import fenced, paragraphs
+from mercury_bot.channel import fenced_code, paragraphs
 
 _CODE = re.compile(r"```(.+?)```(?!`)", re.DOTALL)
 # A code block belongs to the line on which it opens.
@@ -19,7 +19,7 @@ def with_code(before: str, code: str) -> str:
     """Appends inline code, or a fenced block if inline code would not parse correctly."""
     if _fits_in_a_span(code, before[-1:], before.count("`")):
         return f"{before}`{code}`"
-    return paragraphs(before, fenced(code)) + "\n"
+    return paragraphs(before, fenced_code(code)) + "\n"
 
 
 def _fits_in_a_span(code: str, before: str, earlier_backticks: int) -> bool:
@@ -55,9 +55,9 @@ def _normalize_fences(text: str, names_languages: bool) -> str:
     marked, backticks, has_a_block = [first], first.count("`"), False
     for code, after in zip(pieces[::2], pieces[1::2], strict=True):
         if names_languages and (language := _LANGUAGE.match(code)):
-            block = fenced(code[language.end() :], language[1])
+            block = fenced_code(code[language.end() :], language[1])
         else:
-            block = "" if _fits_in_a_span(code, marked[-1], backticks) else fenced(code)
+            block = "" if _fits_in_a_span(code, marked[-1], backticks) else fenced_code(code)
         if block:
             marked[-1], has_a_block = marked[-1].rstrip() + "\n\n", True
         marked.append((f"{block}\n" if block else f"`{code}`") + after)

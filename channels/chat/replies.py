@@ -9,9 +9,9 @@ from mercury_bot.channel import (
     Caller,
     Catalog,
     Decision,
+    escape_markdown,
     events,
-    fenced,
-    literal,
+    fenced_code,
     one_line,
     shorten,
     without_ask,
@@ -33,11 +33,11 @@ def card_items(pending: events.Pending, catalog: Catalog, dialect: Dialect) -> l
     headline, _, details = pending.summary.partition("\n")
     labels = [label or catalog.say("Confirm") for _, label in pending.choices]
     tokens = [
-        f"{literal(label)}: `{token}`"
+        f"{escape_markdown(label)}: `{token}`"
         for label, (token, _) in zip(labels, pending.choices, strict=True)
         if token
     ]
-    markdown = f"**{literal(headline.strip())}**\n\n{fenced(details)}\n\n" + "\n".join(tokens)
+    markdown = f"**{escape_markdown(headline.strip())}**\n\n{fenced_code(details)}\n\n" + "\n".join(tokens)
     *leading, last = render(markdown, dialect, spare=OUTCOME_CHARS)
     buttons = [
         Button(shorten(label, MAX_LABEL_CHARS), f"mercury:{pending.id}:{index}")
@@ -84,11 +84,11 @@ class ReplyBuilder:
                     outcome = caller.say("Declined.") if event.declined else caller.say("Confirmed.")
                     settled.append(outcome_item(confirmation_id, outcome, self._dialect))
                 case events.Advice():
-                    requests += await self.public(f"> {literal('[advisor] ' + one_line(event.text))}")
+                    requests += await self.public(f"> {escape_markdown('[advisor] ' + one_line(event.text))}")
                 case events.Pending():
                     requests += await asyncio.to_thread(card_items, event, caller.catalog, self._dialect)
                 case events.Login():
-                    prompt = caller.say("Sign in to {service} here:", service=literal(event.service))
+                    prompt = caller.say("Sign in to {service} here:", service=escape_markdown(event.service))
                     (item,) = await self.private(prompt, caller.catalog)
                     requests.append(replace(item, message=replace(item.message, link=event.url)))
                 case events.Final():
@@ -101,7 +101,7 @@ class ReplyBuilder:
                         answer.append(await self._file(event.file, caller.catalog, answer))
                 case events.Failure():
                     answer = await self.public(prefix + streamed)
-                    answer += await self.public(f"⚠️ {literal(event.message)}")
+                    answer += await self.public(f"⚠️ {escape_markdown(event.message)}")
         return settled + answer + requests
 
     async def _file(self, file: events.File, catalog: Catalog, answer: Sequence[Item]) -> Item:
@@ -117,4 +117,4 @@ class ReplyBuilder:
         """Quotes a slash command's question above its answer, because the chat does not show the command."""
         question = without_possible_secrets(without_ask(self._incoming.text))
         question = shorten(one_line(question), MAX_QUOTE_CHARS)
-        return f"> {literal(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"
+        return f"> {escape_markdown(f'{caller.room.speaker}: {question}' if caller.room else question)}\n\n"

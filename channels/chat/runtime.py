@@ -16,8 +16,8 @@ from mercury_bot.channel import (
     Reminder,
     StoreError,
     clock,
-    literal,
-    mend,
+    escape_markdown,
+    sanitize,
 )
 
 from .config import ChatSettings
@@ -98,7 +98,7 @@ class Runtime:
     async def receive(
         self, incoming: Incoming, acknowledge: Callable[[], Awaitable[object]] | None = None
     ) -> None:
-        incoming = replace(incoming, text=mend(incoming.text), name=mend(incoming.name))
+        incoming = replace(incoming, text=sanitize(incoming.text), name=sanitize(incoming.name))
         is_urgent = incoming.press or self._mercury.is_urgent(incoming.text)
         queue = incoming.key if is_urgent else incoming.conversation
         # Any part of an album may turn out to hold the mention.
@@ -178,9 +178,12 @@ class Runtime:
 
     def _announce_outage(self, incoming: Incoming) -> None:
         async def send() -> None:
-            catalog = self._mercury.people.instance.catalog(Client((incoming.language,)))
+            catalog = self._mercury.people.locale_defaults.catalog(Client((incoming.language,)))
             words = catalog.say("I cannot store anything right now. I will answer as soon as I can.")
-            message, place = Outgoing(render(literal(words), self._platform.dialect)[0]), incoming.place
+            message, place = (
+                Outgoing(render(escape_markdown(words), self._platform.dialect)[0]),
+                incoming.place,
+            )
             await self._throttle.try_once(place, self._platform.send(place, message, f"{incoming.key}/wait"))
 
         is_a_message = incoming.is_addressed and not (incoming.is_notice or incoming.interaction)
@@ -305,9 +308,9 @@ async def running(
     """Runs a chat channel. The adapter is created on a thread, because importing its library blocks."""
     platform = await asyncio.to_thread(create_adapter)
     runtime = Runtime(host, platform, settings)
-    host.mercury.people.vouchers[platform.name] = platform.standing
+    host.mercury.people.standing_checks[platform.name] = platform.standing
     host.mercury.linking.listeners.append(runtime.deliver_notices)
-    host.mercury.scheduler.carriers[platform.name] = runtime.enqueue_reminder
+    host.mercury.scheduler.deliverers[platform.name] = runtime.enqueue_reminder
     # The channel stops before turns are interrupted, so that nobody is answered with "shutting down".
     host.web.on_shutdown.insert(0, lambda _app: runtime.stop())
     # It starts after every channel is set up, since any of them may have to vouch for an account.

@@ -96,9 +96,9 @@ async def service_login_callback(request: web.Request) -> web.Response:
     try:
         service = await asyncio.shield(mercury.logins.complete(state, code, error))
     except LoginFailed as failed:
-        catalog = mercury.people.instance.catalog(client, failed.language)
+        catalog = mercury.people.locale_defaults.catalog(client, failed.language)
         return _text_page(400, failed.said_in(catalog), catalog)
-    catalog = mercury.people.instance.catalog(client)
+    catalog = mercury.people.locale_defaults.catalog(client)
     text = catalog.say("You are signed in to {service}. Go back to Mercury and ask again.", service=service)
     return _text_page(200, text, catalog)
 

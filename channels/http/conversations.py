@@ -23,7 +23,7 @@ async def read(call: ApiCall, context: TurnContext) -> web.Response:
     return ok(
         title=page.title,
         messages=[_message(entry) | ({"position": at} if backwards else {}) for at, entry in page.entries],
-        nextOffset=page.goes_on_from and inputs.cursor(page.goes_on_from),
+        nextOffset=page.next_position and inputs.cursor(page.next_position),
     )
 
 

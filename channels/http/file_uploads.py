@@ -3,7 +3,7 @@
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
-from mercury_bot.channel import MAX_BODY_BYTES, Flaw, Message, Upload, mend
+from mercury_bot.channel import MAX_BODY_BYTES, FileProblem, Message, Upload, sanitize
 
 from . import inputs
 from .api_call import ApiCall, signed_in
@@ -50,11 +50,11 @@ async def _form(call: ApiCall) -> tuple[dict[str, str], list[Upload]]:
 
 
 async def _file(call: ApiCall, part: BodyPartReader, earlier: list[Upload]) -> Upload:
-    reader, catalog, name = call.mercury.files, call.caller.catalog, mend(part.filename or "file")
+    reader, catalog, name = call.mercury.files, call.caller.catalog, sanitize(part.filename or "file")
     if len(earlier) == reader.most_files:
         raise call.error(413, reader.explain_too_many(catalog))
     if (content := await _read(part, reader.most_bytes)) is None:
-        raise call.error(413, reader.explain(Flaw.TOO_LARGE, name, catalog))
+        raise call.error(413, reader.explain(FileProblem.TOO_LARGE, name, catalog))
     if len(content) + sum(each.size for each in earlier) > MAX_FULL_SIZE_FILES * reader.most_bytes:
         raise call.error(413, catalog.say("Those files are too large together. Send fewer at a time."))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import CONVERSATION_KEY, MAX_BODY_BYTES, flaw
+from mercury_bot.channel import CONVERSATION_KEY, MAX_BODY_BYTES, find_unstorable
 
 from .responses import ApiError
 
@@ -34,7 +34,7 @@ def string(body: dict[str, Any], name: str) -> str | None:
 
 
 def valid_text(name: str, value: str) -> str:
-    if found := flaw(value):
+    if found := find_unstorable(value):
         raise ApiError(400, f"{name} holds {found}")
     return value
 

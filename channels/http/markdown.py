@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from aiohttp import web
 from markdown_it.tree import SyntaxTreeNode
 
-from mercury_bot.channel import RECORD_ID, mend
+from mercury_bot.channel import RECORD_ID, sanitize
 
 from ..chat.markdown.parser import BARE_URL, is_linkable, loses_cells, syntax_tree
 from . import inputs
@@ -33,7 +33,7 @@ async def render(call: ApiCall) -> web.Response:
     texts = (await inputs.json_object(call.request)).get("texts")
     if not (isinstance(texts, list) and len(texts) <= MAX_TEXTS and all(isinstance(t, str) for t in texts)):
         raise ApiError(400, f"texts must be a list of at most {MAX_TEXTS} strings")
-    return await asyncio.to_thread(lambda: ok(documents=[_document(mend(text)) for text in texts]))
+    return await asyncio.to_thread(lambda: ok(documents=[_document(sanitize(text)) for text in texts]))
 
 
 def _document(text: str) -> dict[str, object]:

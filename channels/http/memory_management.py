@@ -64,7 +64,7 @@ SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
         {"title": line.text, "timestamp": clock.iso(line.at)} for line in overview.journal
     ],
     "files": lambda overview: [
-        {"title": each.path, "text": each.text, "editable": not each.is_operators, "readable": not each.flaw}
+        {"title": each.path, "text": each.text, "editable": not each.is_operators, "readable": not each.error}
         for each in overview.files
     ],
 }
@@ -73,7 +73,7 @@ SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
 @routes.get("/memory")
 @with_memory
 async def summary(call: ApiCall, memory: Memory) -> web.Response:
-    overview, vectors = await memory.overview(), call.mercury.vectors
+    overview, embeddings = await memory.overview(), call.mercury.embeddings
 
     def sections() -> dict[str, Row]:
         listed = {name: rows(overview) for name, rows in SECTIONS.items()}
@@ -94,7 +94,7 @@ async def summary(call: ApiCall, memory: Memory) -> web.Response:
         pinnedChars=overview.pinned_chars,
         maintainedAt=clock.iso(overview.maintained_at) if overview.maintained_at else None,
         unreadable=overview.unreadable,
-        byMeaning=not (vectors.is_off or vectors.problem),
+        byMeaning=not (embeddings.is_off or embeddings.problem),
     )
 
 

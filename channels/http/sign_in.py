@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import N_, OidcTokens, ServiceDown, Token, TurnContext, clock, mend, one_line
+from mercury_bot.channel import N_, OidcTokens, ServiceDown, Token, TurnContext, clock, one_line, sanitize
 
 from . import inputs
 from .api_call import STATE, ApiCall, admit, bearer_token, client_of, with_context
@@ -108,7 +108,7 @@ def _issuer(request: web.Request, body: dict[str, Any]) -> OidcTokens:
 
 
 def _device(body: dict[str, Any]) -> str:
-    return one_line(mend(inputs.string(body, "device") or ""))[:MAX_DEVICE_CHARS]
+    return one_line(sanitize(inputs.string(body, "device") or ""))[:MAX_DEVICE_CHARS]
 
 
 def _token_response(token: Token) -> web.Response:
@@ -116,5 +116,5 @@ def _token_response(token: Token) -> web.Response:
 
 
 def _translated_error(request: web.Request, status: int, message: str) -> ApiError:
-    catalog = request.app[STATE].mercury.people.instance.catalog(client_of(request))
+    catalog = request.app[STATE].mercury.people.locale_defaults.catalog(client_of(request))
     return ApiError(status, catalog.say(message), language_header(catalog))

@@ -39,7 +39,7 @@ async def health(request: web.Request) -> web.Response:
     store, model, index, rss = await asyncio.gather(
         state.mercury.database.reachable(),
         state.mercury.model.reachable(),
-        state.mercury.vectors.reachable(),
+        state.mercury.embeddings.reachable(),
         asyncio.to_thread(lambda: psutil.Process().memory_info().rss),
     )
     return ok(

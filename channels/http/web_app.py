@@ -56,6 +56,6 @@ async def serve(request: web.Request) -> web.Response:
 @routes.get("/strings")
 async def strings(request: web.Request) -> web.Response:
     mercury = request.app[STATE].mercury
-    catalog = mercury.people.instance.catalog(client_of(request), request.query.get("language"))
+    catalog = mercury.people.locale_defaults.catalog(client_of(request), request.query.get("language"))
     names = mercury.language_names()
     return ok(language_header(catalog), language=catalog.language, languages=names, strings=catalog.strings)

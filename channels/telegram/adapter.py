@@ -23,7 +23,7 @@ from telegram import (
 )
 from telegram.request import HTTPXRequest
 
-from mercury_bot.channel import Client, Flaw, Mercury, Standing, StoreError, Unreadable, shorten
+from mercury_bot.channel import Client, FileProblem, Mercury, Standing, StoreError, UnreadableFile, shorten
 
 from ..chat.inbox import record_migration, room_ids
 from ..chat.markdown import TELEGRAM, Part
@@ -228,7 +228,7 @@ class Telegram(Platform):
                 found = await self._bot.do_api_request("getfile", {"file_id": file.handle})
         except Undeliverable as refused:
             if "too big" in str(refused):
-                raise Unreadable(Flaw.TOO_LARGE) from None
+                raise UnreadableFile(FileProblem.TOO_LARGE) from None
             raise
         return await fetch(self._settings, found.get("file_path", ""), max_bytes)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from telegram import Message
 
-from mercury_bot.channel import Flaw, Unreadable
+from mercury_bot.channel import FileProblem, UnreadableFile
 
 from ..chat.downloads import download, host_filter
 from ..chat.platform import SharedFile, Undeliverable
@@ -81,6 +81,6 @@ def _read(path: Path, token: str, max_bytes: int) -> bytes:
         if not stat.S_ISREG(found.st_mode):
             raise Undeliverable("the Bot API server named something that is not a plain file")
         if found.st_size > max_bytes:
-            raise Unreadable(Flaw.TOO_LARGE)
+            raise UnreadableFile(FileProblem.TOO_LARGE)
         with open(opened, "rb", closefd=False) as file:
             return file.read(found.st_size)

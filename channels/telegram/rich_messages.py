@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from telegram import Message
 
-from mercury_bot.channel import fenced, one_line, paragraphs
+from mercury_bot.channel import fenced_code, one_line, paragraphs
 
 from ..chat.quoting import quoted
 
@@ -41,7 +41,7 @@ def all_blocks(blocks: Sequence[Block]) -> Iterator[Block]:
 
 
 def code_block(code: str, language: str | None) -> str:
-    return fenced(code, re.sub(r"[^\w+#.-]", "", language or ""))
+    return fenced_code(code, re.sub(r"[^\w+#.-]", "", language or ""))
 
 
 class RichMarkdown:
@@ -137,7 +137,7 @@ def _marked(span: _Span, needs_block: bool) -> str:
     if not span.is_code:
         # A typed fence is escaped, or a later block would close it.
         return _FENCE_START.sub(r"\g<0>\\", span.text)
-    return f"\n{fenced(span.text)}\n" if needs_block or "\n" in span.text else f"`{span.text}`"
+    return f"\n{fenced_code(span.text)}\n" if needs_block or "\n" in span.text else f"`{span.text}`"
 
 
 def _spans(rich_text: Any) -> Iterator[_Span]:

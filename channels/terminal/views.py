@@ -12,7 +12,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mercury_bot.channel import Catalog, events, literal, one_line
+from mercury_bot.channel import Catalog, escape_markdown, events, one_line
 
 from ..chat.markdown.parser import tokens_of
 
@@ -126,7 +126,7 @@ class MarkdownView:
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
             case events.Final():
                 unseen = [] if self._streamed or event.pending_note else [event.text]
-                saved = map(literal, _save_file(event.file))
+                saved = map(escape_markdown, _save_file(event.file))
                 self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices, *saved)))
             case events.Failure():
                 self._flush(len(self._open_block))

@@ -4,8 +4,8 @@ import asyncio
 import os
 import re
 
-from mercury_bot.attachments.flaws import Flaw, Unreadable
-from mercury_bot.util.processes import output_of
+from mercury_bot.attachments.errors import FileProblem, UnreadableFile
+from mercury_bot.util.processes import run_worker
 
 _IMAGE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*", re.DOTALL)
 _SOUND = re.compile(
@@ -36,12 +36,12 @@ async def parse(job: str, argument: object, content: bytes) -> bytes:
     environ = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
     try:
         async with asyncio.timeout(PARSING_SECONDS):
-            output = await output_of(PARSER, job, str(argument), content=content, environ=environ)
+            output = await run_worker(PARSER, job, str(argument), content=content, environ=environ)
     except TimeoutError:
-        raise Unreadable(Flaw.TOO_DEMANDING) from None
+        raise UnreadableFile(FileProblem.TOO_DEMANDING) from None
     if output is None:
-        raise Unreadable(Flaw.CORRUPT)
-    flaw, _, result = output.partition(b"\n")
-    if flaw:
-        raise Unreadable(Flaw[flaw.decode()])
+        raise UnreadableFile(FileProblem.CORRUPT)
+    problem, _, result = output.partition(b"\n")
+    if problem:
+        raise UnreadableFile(FileProblem[problem.decode()])
     return result

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mercury_bot.models.types import BYTES_PER_TOKEN, Image
-from mercury_bot.util.text import fenced
+from mercury_bot.util.text import fenced_code
 
 MOST_FILES = 10
 # Providers scale down any image above the maximum, and an image below the minimum is illegible.
@@ -29,7 +29,7 @@ class Upload:
 
     name: str
     fetch: Callable[[int], Awaitable[bytes]]
-    """Downloads the file, given the maximum size in bytes. Raises `Unreadable`."""
+    """Downloads the file, given the maximum size in bytes. Raises `UnreadableFile`."""
     media_type: str = ""
     size: int = 0
 
@@ -46,7 +46,7 @@ class Attachment:
     @property
     def framed(self) -> str:
         heading = _HEADINGS[self.kind].format(json.dumps(self.name, ensure_ascii=False))
-        return f"{heading}\n{fenced(self.text)}" if self.text else heading
+        return f"{heading}\n{fenced_code(self.text)}" if self.text else heading
 
     @property
     def chars(self) -> int:

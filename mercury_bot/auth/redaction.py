@@ -2,7 +2,7 @@
 
 from mercury_bot.auth.service_logins import without_login_urls
 from mercury_bot.auth.sign_ins import without_sign_ins
-from mercury_bot.store import Database, issued
+from mercury_bot.store import Database, one_time_codes
 
 
 async def redact(database: Database, text: str) -> tuple[str | None, str]:
@@ -11,13 +11,13 @@ async def redact(database: Database, text: str) -> tuple[str | None, str]:
     Only codes that were really issued count, so that `well-done` and `PROJ-1234` are left alone.
     """
     text = without_sign_ins(without_login_urls(text))
-    if not (candidates := issued.candidates(text)):
+    if not (candidates := one_time_codes.candidates(text)):
         return None, text
-    real, typed = await database.read(issued.known, candidates), issued.as_typed(text)
-    return typed if typed in real else None, issued.blank_out(text, real)
+    real, typed = await database.read(one_time_codes.known, candidates), one_time_codes.as_typed(text)
+    return typed if typed in real else None, one_time_codes.blank_out(text, real)
 
 
 def without_possible_secrets(text: str) -> str:
     """Needs no database, so it also blanks out whatever only looks like a token or a link code."""
     text = without_sign_ins(without_login_urls(text))
-    return issued.blank_out(text, issued.candidates(text))
+    return one_time_codes.blank_out(text, one_time_codes.candidates(text))

@@ -14,11 +14,11 @@ from mercury_bot.auth.oauth import Grant, GrantRefused, OAuth, ServiceDown
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller
 from mercury_bot.store import Database, Peers
-from mercury_bot.store.issued import digest
-from mercury_bot.store.sealing import Sealer
+from mercury_bot.store.encryption import Sealer
+from mercury_bot.store.one_time_codes import digest
 from mercury_bot.store.tables import login_attempts, logins
 from mercury_bot.util import clock
-from mercury_bot.util.text import BLANK, mend
+from mercury_bot.util.text import BLANK, sanitize
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,9 @@ class Logins:
         try:
             if error or not code:
                 raise GrantRefused(error or "no_code")
-            grant = await self._services[attempt.service].exchange(mend(code), self._redirect_uri, verifier)
+            grant = await self._services[attempt.service].exchange(
+                sanitize(code), self._redirect_uri, verifier
+            )
         except (GrantRefused, ServiceDown) as cause:
             is_down = isinstance(cause, ServiceDown)
             reason = "unreachable" if is_down else re.sub(r"[^A-Za-z0-9_.-]", "", str(cause))[:64]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, Select, delete, insert, select
 
 from mercury_bot.store import Transactions, tables
-from mercury_bot.store.issued import digest
+from mercury_bot.store.one_time_codes import digest
 from mercury_bot.store.tables import sign_ins
 from mercury_bot.util import clock
 from mercury_bot.util.text import BLANK

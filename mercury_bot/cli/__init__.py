@@ -16,7 +16,7 @@ from mercury_bot import __version__
 from mercury_bot.cli import backup, doctor, export_import, people, serve, setup
 from mercury_bot.settings import ConfigError
 from mercury_bot.util import garbage_collection
-from mercury_bot.util.entry_points import points_in
+from mercury_bot.util.entry_points import entry_points_in
 
 GROUP = "mercury_bot.cli"
 
@@ -40,7 +40,7 @@ def _loading_the_core_first(command: Callable[..., object]) -> Callable[..., obj
 
     @wraps(command)
     def run(**options: object) -> object:
-        with garbage_collection.loading():
+        with garbage_collection.paused():
             import_module("mercury_bot.channel")
         return command(**options)
 
@@ -61,7 +61,7 @@ def main() -> None:
     for operation in (backup.backup, backup.restore, backup.move):
         app.command()(operation)
     app.add_typer(people.app, name="people")
-    for point in points_in(GROUP):
+    for point in entry_points_in(GROUP):
         app.command(point.name)(_loading_the_core_first(point.load()))
     try:
         app(prog_name="mercury")

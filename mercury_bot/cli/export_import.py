@@ -54,7 +54,7 @@ def import_(
         await importing.Importer(
             await Memory.open(mercury.memories, Audience(caller)), rows, report, _show_progress
         ).run()
-        if problem := mercury.vectors.problem:
+        if problem := mercury.embeddings.problem:
             print(f"Searchable by words only for now: {problem}", file=sys.stderr)
         return _summary(report)
 

@@ -141,7 +141,7 @@ async def known_person(mercury: "Mercury", account: str) -> "Person":
 
 
 def run_with_mercury(work: Callable[["Mercury"], Awaitable[str | None]]) -> None:
-    with garbage_collection.loading():
+    with garbage_collection.paused():
         from mercury_bot.app import open_mercury
     from mercury_bot.i18n import UserError
     from mercury_bot.store import StoreError

@@ -58,7 +58,7 @@ async def _serve(configuration: config.Section, command: str, opens_browser: boo
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     async with open_mercury(configuration) as mercury, serving(mercury) as server:
         await _announce(mercury, server.url, command, opens_browser)
-        garbage_collection.settle()
+        garbage_collection.tune_for_server()
         warming = asyncio.create_task(_warm_up(mercury))
         await signals.get()
         warming.cancel()

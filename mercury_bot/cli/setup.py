@@ -12,7 +12,7 @@ import typer
 from dotenv import set_key
 
 from mercury_bot.settings import ConfigError, Section, config
-from mercury_bot.util.entry_points import points_in
+from mercury_bot.util.entry_points import entry_points_in
 
 if TYPE_CHECKING:
     from mercury_bot.channel import Setup
@@ -71,7 +71,7 @@ def _first_token() -> str:
 
 
 def _ask_for_channels(root: Section) -> None:
-    for point in sorted(points_in(GROUP), key=lambda point: point.name):
+    for point in sorted(entry_points_in(GROUP), key=lambda point: point.name):
         setup: Setup = point.load()
         question = f"Connect {setup.title}?"
         while typer.confirm(question, default=False):

@@ -1,6 +1,6 @@
 """Commands about the person: their name, language and time zone, accounts, sign-ins and allowed sites."""
 
-from mercury_bot.plugins import N_, Command, Context, SignInLink, UserError, literal
+from mercury_bot.plugins import N_, Command, Context, SignInLink, UserError, escape_markdown
 from mercury_bot.util import clock
 
 
@@ -10,9 +10,9 @@ async def _name(context: Context, argument: str) -> str:
     if not caller.person.name:
         return caller.say("I don't know your name yet. Send /name followed by what I should call you.")
     if argument:
-        return caller.say("I will call you {name}.", name=literal(caller.person.name))
+        return caller.say("I will call you {name}.", name=escape_markdown(caller.person.name))
     return caller.say(
-        "I call you {name}. To change it, send /name and a new one.", name=literal(caller.person.name)
+        "I call you {name}. To change it, send /name and a new one.", name=escape_markdown(caller.person.name)
     )
 
 
@@ -106,13 +106,13 @@ async def _sites(context: Context, argument: str) -> str:
     verb, _, site = argument.partition(" ")
     if verb.lower() != "revoke" or not await context.sites.revoke(site):
         raise UserError(N_("Send /sites revoke and one of the names that /sites lists."))
-    return caller.say("I will ask before I read {site} again.", site=literal(site.strip()))
+    return caller.say("I will ask before I read {site} again.", site=escape_markdown(site.strip()))
 
 
 async def _logout(context: Context, argument: str) -> str:
     caller = context.caller
     if argument and await context.accounts.log_out(argument):
-        return caller.say("I have forgotten your login to {service}.", service=literal(argument))
+        return caller.say("I have forgotten your login to {service}.", service=escape_markdown(argument))
     if not (services := await context.accounts.logins()):
         return caller.say("You are not signed in to any service.")
     return caller.say(

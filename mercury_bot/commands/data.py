@@ -2,7 +2,7 @@
 
 import re
 
-from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, literal
+from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, escape_markdown
 
 # This is the lowest upload limit among the chat platforms.
 LARGEST_EXPORT_MB = 8
@@ -62,7 +62,7 @@ async def _export(context: Context, _argument: str) -> Download:
         )
     content, left_out = exported
     lines += (
-        caller.say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=literal(p))
+        caller.say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=escape_markdown(p))
         for p in left_out
     )
     return Download("\n\n".join(lines), memory.EXPORT_FILE, content)

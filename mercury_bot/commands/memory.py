@@ -1,7 +1,7 @@
 """`/memory` and `/orient`: reading and correcting what Mercury remembers."""
 
-from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, literal
-from mercury_bot.util.text import fenced
+from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, escape_markdown
+from mercury_bot.util.text import fenced_code
 
 _ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:")
 _VERBS_WITH_AN_ARGUMENT = ("search", "open", "correct", "retire", "pin", "unpin", "erase")
@@ -47,7 +47,7 @@ async def _memory(context: Context, argument: str) -> Reply:
             return await memory.markdown.record(argument)
         case _:
             return await memory.markdown.search(argument)
-    return "\n\n".join(map(literal, memory.take_receipts()))
+    return "\n\n".join(map(escape_markdown, memory.take_receipts()))
 
 
 def _needs_more(verb: str) -> UserError:
@@ -61,7 +61,7 @@ def _first_word(text: str) -> tuple[str, str]:
 
 async def _orient(context: Context, _argument: str) -> str:
     lead = context.caller.say("This is what the model reads before the conversation:")
-    return f"{lead}\n\n{fenced(await context.system_prompt())}"
+    return f"{lead}\n\n{fenced_code(await context.system_prompt())}"
 
 
 COMMANDS = (

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mercury_bot.plugins import N_, Command, ConsoleQuestion, Context, UserError, literal
+from mercury_bot.plugins import N_, Command, ConsoleQuestion, Context, UserError, escape_markdown
 from mercury_bot.util.text import paragraphs
 
 
@@ -11,7 +11,7 @@ async def _model(context: Context, argument: str) -> str:
     if not argument:
         now = say(
             "This conversation runs on {model}. To switch, send `/model` and a name or a number.",
-            model=literal(models.current.name),
+            model=escape_markdown(models.current.name),
         )
         return paragraphs(now, await _catalogue(context))
     return await models.switch(argument)
@@ -67,7 +67,7 @@ async def _catalogue(context: Context) -> str:
     lines = []
     for number, each in enumerate(await context.models.listed(), 1):
         note = context.caller.say(each.why_unavailable) if each.why_unavailable else ", ".join(each.efforts)
-        lines.append(f"{number}. {literal(each.name)}" + (note and f" ({note})"))
+        lines.append(f"{number}. {escape_markdown(each.name)}" + (note and f" ({note})"))
     return "\n".join(lines)
 
 
@@ -76,7 +76,7 @@ def _side_line(context: Context, side: Literal["console", "advisor"]) -> str:
     if not picked.model:
         return f"- `{side}`: " + say("no model")
     notes = (
-        literal(picked.model.name),
+        escape_markdown(picked.model.name),
         picked.effort or say("default effort"),
         say("pinned by the operator") * picked.is_locked,
     )
@@ -91,7 +91,7 @@ async def _usage(context: Context, _argument: str) -> str:
         total = say("Tokens used today: {spent} of {budget}.", spent=report.spent_today, budget=report.budget)
     today, month = (
         "\n".join(
-            f"- {literal(line.model)} · {say(line.label)}: "
+            f"- {escape_markdown(line.model)} · {say(line.label)}: "
             + say(
                 "{read} read, {written} written, calls: {calls}",
                 read=line.input_tokens,
@@ -117,14 +117,14 @@ async def _health(context: Context, _argument: str) -> str:
     )
     pins = say("Pinned rules") + ": " + say("{size} of {limit} characters", size=pinned, limit=limit)
     checks = {
-        say("The model {model}", model=literal(context.models.current.name)): health.model_answers,
+        say("The model {model}", model=escape_markdown(context.models.current.name)): health.model_answers,
         rules: health.prompt_has_rules,
         say("Search by meaning"): health.searches_by_meaning,
         say("The index: topics {topics}, facts {facts}", topics=topics, facts=facts): True,
         pins: pinned <= limit,
     }
     for name, is_up in health.mcp_servers.items():
-        checks[say("The MCP server {name}", name=literal(name))] = is_up
+        checks[say("The MCP server {name}", name=escape_markdown(name))] = is_up
     return "\n".join(f"- {'✓' if is_well else '✗'} {name}" for name, is_well in checks.items())
 
 

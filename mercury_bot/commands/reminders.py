@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from mercury_bot.plugins import N_, Command, Context, UserError, literal
+from mercury_bot.plugins import N_, Command, Context, UserError, escape_markdown
 from mercury_bot.util.text import one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
@@ -19,16 +19,16 @@ async def _set(context: Context, argument: str, is_prompt: bool) -> str:
     reminders = context.reminders
     schedule, text = await reminders.split(parts[2])
     reminder = await reminders.add(schedule, text, is_prompt, reminders.destination(parts[1] or ""))
-    return literal(await reminders.receipt(reminder))
+    return escape_markdown(await reminders.receipt(reminder))
 
 
 async def _reminders(context: Context, argument: str) -> str:
     say, reminders = context.caller.say, context.reminders
     match argument.lower().split():
         case ["cancel", number]:
-            return literal(await reminders.cancel(number))
+            return escape_markdown(await reminders.cancel(number))
         case [] | ["list"]:
-            lines = [f"- {literal(one_line(await reminders.line(e)))}" for e in await reminders.all()]
+            lines = [f"- {escape_markdown(one_line(await reminders.line(e)))}" for e in await reminders.all()]
             if not lines:
                 return paragraphs(say("No reminders are set."), say(_HOW))
             return paragraphs("\n".join(lines), say("To cancel one, send /reminders cancel and its number."))

@@ -10,14 +10,3 @@ from mercury_bot.confirmations.pending_actions import (
     PendingAction,
     forget_results,
 )
-
-__all__ = [
-    "Action",
-    "Choice",
-    "Confirmations",
-    "Confirmed",
-    "Consent",
-    "Decision",
-    "PendingAction",
-    "forget_results",
-]

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, insert, select
 
 from mercury_bot.people import Audience
-from mercury_bot.store import Database, issued
+from mercury_bot.store import Database, one_time_codes
 from mercury_bot.store.tables import confirmations, conversations
 from mercury_bot.util import clock
 
@@ -99,9 +99,10 @@ class Confirmations:
 
         def work(connection: Connection) -> tuple[PendingAction, list[str]]:
             choices = consent.choices or [Choice("", "")]
-            tokens = [issued.issue(connection, groups=2) for _ in choices]
+            tokens = [one_time_codes.issue(connection, groups=2) for _ in choices]
             stored = [
-                asdict(c) | {"digest": issued.digest(token)} for c, token in zip(choices, tokens, strict=True)
+                asdict(c) | {"digest": one_time_codes.digest(token)}
+                for c, token in zip(choices, tokens, strict=True)
             ]
             row_id = self._add(connection, consent.summary, action, stored)
             return next(_pending(row) for row in self._rows(connection) if row.id == row_id), tokens
@@ -119,7 +120,7 @@ class Confirmations:
         """Removes and returns the action that the decision names, which invalidates all its tokens. Returns
         None if this conversation has no such action."""
 
-        digest = issued.digest(issued.as_typed(decision.token)) if decision.token else None
+        digest = one_time_codes.digest(one_time_codes.as_typed(decision.token)) if decision.token else None
 
         def work(connection: Connection) -> ConsumedAction | None:
             for row in filter(self._is_here, self._rows(connection)):

@@ -3,16 +3,3 @@
 from mercury_bot.conversations.archive import Archive, Checkpoint, Entry, Listing, Transcript
 from mercury_bot.conversations.compaction import Compactor
 from mercury_bot.conversations.history import Exchange, History, HistoryCache, as_read
-
-__all__ = [
-    "Archive",
-    "Checkpoint",
-    "Compactor",
-    "Entry",
-    "Exchange",
-    "History",
-    "HistoryCache",
-    "Listing",
-    "Transcript",
-    "as_read",
-]

@@ -62,7 +62,7 @@ class Checkpoint(NamedTuple):
 class Page(NamedTuple):
     title: str | None
     entries: list[tuple[int, Entry]]
-    goes_on_from: int | None
+    next_position: int | None
 
 
 class Tail(NamedTuple):

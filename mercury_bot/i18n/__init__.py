@@ -3,16 +3,3 @@
 from mercury_bot.i18n.catalogs import N_, Catalog, Catalogs, UserError
 from mercury_bot.i18n.languages import accepted_languages, find_language, language_name
 from mercury_bot.i18n.zones import find_zone, stamp, suggest_zone
-
-__all__ = [
-    "N_",
-    "Catalog",
-    "Catalogs",
-    "UserError",
-    "accepted_languages",
-    "find_language",
-    "find_zone",
-    "language_name",
-    "stamp",
-    "suggest_zone",
-]

@@ -12,11 +12,11 @@ from mercury_bot.people import rows
 from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller
 from mercury_bot.people.rows import Person
-from mercury_bot.store import Database, Vault, issued
+from mercury_bot.store import Database, Vault, one_time_codes
 from mercury_bot.store.tables import link_codes, link_notices
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import literal
+from mercury_bot.util.text import escape_markdown
 
 CODE_MINUTES = 10
 WRONG_GUESSES = 10
@@ -40,13 +40,13 @@ class LinkCode:
 
 
 def is_code_or_token(text: str) -> bool:
-    return bool(code_in(text)) or issued.as_typed(text) in issued.candidates(text)
+    return bool(code_in(text)) or one_time_codes.as_typed(text) in one_time_codes.candidates(text)
 
 
 def code_in(text: str) -> str | None:
     """Returns the link code if `text` is just a code, alone or after /link."""
-    typed = issued.as_typed(issued.as_typed(text).removeprefix("/link "))
-    return typed if _CODE.fullmatch(typed) and issued.is_mixed(typed) else None
+    typed = one_time_codes.as_typed(one_time_codes.as_typed(text).removeprefix("/link "))
+    return typed if _CODE.fullmatch(typed) and one_time_codes.is_mixed(typed) else None
 
 
 class Linking:
@@ -62,11 +62,13 @@ class Linking:
 
     async def void(self, codes: Iterable[str]) -> None:
         """Invalidates codes, for example because other people have seen them."""
-        voiding = delete(link_codes).where(link_codes.c.digest.in_([issued.digest(code) for code in codes]))
+        voiding = delete(link_codes).where(
+            link_codes.c.digest.in_([one_time_codes.digest(code) for code in codes])
+        )
         await self._database.change(voiding)
 
     async def void_codes_in(self, text: str) -> None:
-        if codes := issued.candidates(text):
+        if codes := one_time_codes.candidates(text):
             await self.void(codes)
 
     async def issue(self, caller: Caller) -> LinkCode:
@@ -74,9 +76,15 @@ class Linking:
 
         def work(connection: Connection) -> LinkCode:
             person_id = caller.person.id
-            new = LinkCode(issued.issue(connection, groups=3), clock.now() + CODE_MINUTES * clock.MINUTE)
+            new = LinkCode(
+                one_time_codes.issue(connection, groups=3), clock.now() + CODE_MINUTES * clock.MINUTE
+            )
             _void(connection, person_id)
-            row = {"person_id": person_id, "digest": issued.digest(new.code), "expires_at": new.expires_at}
+            row = {
+                "person_id": person_id,
+                "digest": one_time_codes.digest(new.code),
+                "expires_at": new.expires_at,
+            }
             connection.execute(insert(link_codes), row)
             return new
 
@@ -103,7 +111,7 @@ class Linking:
                 N_("That code is your own. Send it from the other account that you want to link.")
             )
         is_someone_else = await self._are_different_members(caller.person.accounts, issuer)
-        outcome = await self._vault.rearrange(
+        outcome = await self._vault.transact(
             lambda connection: self._claim(connection, caller.account, code, is_someone_else, is_a_new_send)
         )
         if isinstance(outcome, UserError):
@@ -130,7 +138,7 @@ class Linking:
         own = await self._database.read(rows.find, account)
         if await self._are_different_members(own.accounts if own else [account], into):
             raise UserError(_SOMEONE_ELSE)
-        await self._vault.rearrange(lambda connection: self._join(connection, account, into.accounts[0]))
+        await self._vault.transact(lambda connection: self._join(connection, account, into.accounts[0]))
 
     async def unlink(self, person: Person, account: str, by: Caller | None = None) -> tuple[list[str], bool]:
         """Returns the accounts that left, and whether they took their data. The operator passes no `by`."""
@@ -147,7 +155,7 @@ class Linking:
                 raise UserError(N_("That is your only account, so there is nothing to unlink."))
             return split(connection, self._vault, current, account)
 
-        return await self._vault.rearrange(by.database.checked(work) if by else work)
+        return await self._vault.transact(by.database.checked(work) if by else work)
 
     async def take_notices(self, caller: Caller) -> list[str]:
         """Returns the notices about accounts that were linked to the caller's. Each is returned once."""
@@ -161,7 +169,7 @@ class Linking:
         return [
             caller.say(
                 "The account {account} was linked to yours. If that was not you, send /unlink {account}",
-                account=literal(account),
+                account=escape_markdown(account),
             )
             for account in await self._database.write(lambda connection: connection.scalars(statement).all())
         ]
@@ -202,7 +210,7 @@ class Linking:
 
 
 def _issuer_of(connection: Connection, code: str) -> Person | None:
-    live = link_codes.c.digest == issued.digest(code), link_codes.c.expires_at > clock.now()
+    live = link_codes.c.digest == one_time_codes.digest(code), link_codes.c.expires_at > clock.now()
     person_id = connection.scalar(select(link_codes.c.person_id).where(*live))
     issuer = rows.find_by(connection, id=person_id) if person_id else None
     return issuer if issuer and issuer.accounts and not issuer.disabled else None

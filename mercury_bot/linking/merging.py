@@ -1,4 +1,4 @@
-"""Merges two people into one, and splits them again. Each is one transaction, run by `Vault.rearrange`."""
+"""Merges two people into one, and splits them again. Each is one transaction, run by `Vault.transact`."""
 
 from collections.abc import Iterable
 from typing import Any

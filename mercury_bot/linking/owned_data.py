@@ -136,4 +136,4 @@ class Files:
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         vault = transfer.vault
         source, target = (vault.folder(space, self.storage) for space in transfer.spaces)
-        return vault.promise_moves(transfer.connection, source, target, items)
+        return vault.stage_moves(transfer.connection, source, target, items)

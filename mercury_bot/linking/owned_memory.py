@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select, update
 from mercury_bot.linking.owned_data import Items, Transfer
 from mercury_bot.memory.pages import Edit, EndReason, Fact, Ledger, Library, counters, layout, new_key
 from mercury_bot.store import Area, Space, Vault, tables
-from mercury_bot.store.files import DRAFT_PREFIX
-from mercury_bot.store.folder import Folder
+from mercury_bot.store.atomic_files import DRAFT_PREFIX
+from mercury_bot.store.vault_folder import Folder
 
 _FILE = "file:"
 
@@ -24,7 +24,7 @@ def _move_other_files(transfer: Transfer, area: Area, items: Items) -> dict[str,
     """Moves files that are not pages into `brought/`, where they cannot clash with a page being written."""
     source, target = (transfer.vault.folder(space, area) for space in transfer.spaces)
     files = {key.removeprefix(_FILE): f"brought/{to}" for key, to in items.items() if key.startswith(_FILE)}
-    places = transfer.vault.promise_moves(transfer.connection, source, target, files)
+    places = transfer.vault.stage_moves(transfer.connection, source, target, files)
     return {_FILE + old: _FILE + new for old, new in places.items()}
 
 
@@ -72,8 +72,8 @@ class Facts:
             uses = counters.uses_of(connection, old, moving)
             counters.set_uses(connection, new, {keys[key]: use for key, use in uses.items()})
             counters.drop_uses(connection, old, uses)
-        vault.promise_edits(connection, target.folder, target_edit.validated_writes())
-        vault.promise_edits(connection, source.folder, source_edit.validated_writes())
+        vault.stage_edits(connection, target.folder, target_edit.validated_writes())
+        vault.stage_edits(connection, source.folder, source_edit.validated_writes())
         return keys | _move_other_files(transfer, self.storage, items)
 
 
@@ -116,8 +116,8 @@ class LedgerEntries:
             for key, entry in source.entries.items()
             if key in keys
         ]
-        vault.promise_edits(connection, target.folder, target.edits(moving))
-        vault.promise_edits(connection, source.folder, {source.paths[key]: None for key in keys})
+        vault.stage_edits(connection, target.folder, target.edits(moving))
+        vault.stage_edits(connection, source.folder, {source.paths[key]: None for key in keys})
         return keys | _move_other_files(transfer, self.storage, items)
 
 

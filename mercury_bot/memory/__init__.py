@@ -2,5 +2,3 @@
 
 from mercury_bot.memory.api import Memory
 from mercury_bot.memory.store import MemoryStores
-
-__all__ = ["Memory", "MemoryStores"]

@@ -10,7 +10,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, EndReason, Fact, Library, counters, layout, markdown
 from mercury_bot.memory.pages.edit import is_too_long
 from mercury_bot.memory.store import MemoryStore
-from mercury_bot.search.language import keywords
+from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import Space
 from mercury_bot.util import clock
 

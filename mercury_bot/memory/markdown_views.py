@@ -1,15 +1,15 @@
 """Renders memory as Markdown, for a person to read in any chat."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from mercury_bot.memory import recall
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import Footnotes
-from mercury_bot.memory.instructions import instruction_files
+from mercury_bot.memory.instruction_files import instruction_files
 from mercury_bot.memory.overview import Overview, overview
 from mercury_bot.memory.pages import Fact
 from mercury_bot.memory.records import FactRecord, PageRecord, SessionRecord, open_record, title_of
-from mercury_bot.util.text import fenced, literal, one_line, paragraphs
+from mercury_bot.util.text import escape_markdown, fenced_code, one_line, paragraphs
 
 MOST_ROWS = 100
 MOST_SESSIONS = 20
@@ -57,8 +57,8 @@ class MarkdownViews:
 
     async def section(self, name: str) -> str:
         """Renders the section called `name`, which is one of `SECTIONS`."""
-        show: Callable[[Overview], str] = getattr(self, f"_{name}")
-        return show(await overview(self._memory))
+        views = (self._stats, self._pins, self._topics, self._lineage, self._journal, self._files)
+        return dict(zip(self.SECTIONS, views, strict=True))[name](await overview(self._memory))
 
     async def search(self, query: str) -> str:
         found = await recall.search(self._memory, query)
@@ -66,7 +66,7 @@ class MarkdownViews:
         rows = [self._line(each.record, title_of(each.record.text)) for each in found.pointers]
         wanted = query.casefold()
         rows += [
-            f"- {literal(each.path)}:{number} {literal(title_of(line))}"
+            f"- {escape_markdown(each.path)}:{number} {escape_markdown(title_of(line))}"
             for each in files
             for number, line in enumerate(each.text.splitlines(), 1)
             if wanted in line.casefold()
@@ -85,11 +85,11 @@ class MarkdownViews:
                 )
                 return paragraphs(f"`{record.id}`", _block(record.text), self._notes(record), counts)
             case SessionRecord(entry=entry):
-                note = fenced(entry.note) if entry.note else ""
+                note = fenced_code(entry.note) if entry.note else ""
                 return paragraphs(f"`{record.id}` {self._notes(record)}", _block(entry.summary), note)
             case PageRecord():
                 live = "\n".join(self._line(each, each.text) for each in record.facts if each.fact.is_live)
-                parts = literal(", ".join(record.other_parts))
+                parts = escape_markdown(", ".join(record.other_parts))
                 return paragraphs(
                     self._or_nothing(live), parts and self._say("It goes on in {ids}.", ids=parts)
                 )
@@ -122,7 +122,7 @@ class MarkdownViews:
 
     def _topics(self, summary: Overview) -> str:
         rows = (
-            self._row(literal(page_id), [fact.at for fact in facts])
+            self._row(escape_markdown(page_id), [fact.at for fact in facts])
             for page_id, facts in summary.topics.items()
         )
         return self._or_nothing("\n".join(rows))
@@ -146,7 +146,10 @@ class MarkdownViews:
 
     def _files(self, summary: Overview) -> str:
         shown = (
-            f"**{literal(each.path)}**\n\n{self._say(each.flaw) if each.flaw else fenced(each.text)}"
+            paragraphs(
+                f"**{escape_markdown(each.path)}**",
+                self._say(each.error) if each.error else fenced_code(each.text),
+            )
             for each in summary.files
         )
         return self._or_nothing(paragraphs(*shown))
@@ -181,15 +184,17 @@ class MarkdownViews:
         )
 
     def _notes(self, record: FactRecord | SessionRecord) -> str:
-        return literal(" · ".join(self._footnotes.of(record)))
+        return escape_markdown(" · ".join(self._footnotes.of(record)))
 
     def _warnings(self, summary: Overview) -> list[str]:
-        vectors = self._memory.store.vectors
+        embeddings = self._memory.store.embeddings
         unreadable = (
-            self._say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=literal(path))
+            self._say(
+                "{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", path=escape_markdown(path)
+            )
             for path in summary.unreadable
         )
-        return [*unreadable, *([self._words_only()] if vectors.is_off or vectors.problem else [])]
+        return [*unreadable, *([self._words_only()] if embeddings.is_off or embeddings.problem else [])]
 
     def _words_only(self) -> str:
         return self._say("Search by meaning is not available, so only words are matched.")
@@ -199,9 +204,9 @@ class MarkdownViews:
 
 
 def _inline(text: str) -> str:
-    return literal(one_line(text))
+    return escape_markdown(one_line(text))
 
 
 def _block(text: str) -> str:
     """Quotes or fences the text, so that it is not rendered as a heading or a list."""
-    return fenced(text) if "\n" in text else text and f"“{literal(text)}”"
+    return fenced_code(text) if "\n" in text else text and f"“{escape_markdown(text)}”"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, false, or_, select
 
-from mercury_bot.search import Document, MessageIndex, Vectors
+from mercury_bot.search import Document, EmbeddingService, MessageIndex
 from mercury_bot.store import Database, Space
 from mercury_bot.store.tables import conversations, messages
 
@@ -44,10 +44,10 @@ _MESSAGES = select(
 class MessageSearch:
     """The index only ranks messages. Their text is read from SQL, so that a result is never stale."""
 
-    def __init__(self, database: Database, vectors: Vectors, space: Space) -> None:
+    def __init__(self, database: Database, embeddings: EmbeddingService, space: Space) -> None:
         self._database = database
         self._own = conversations.c.space == space.key
-        self._index = MessageIndex(vectors, space.key)
+        self._index = MessageIndex(embeddings, space.key)
         self._indexed: dict[int, PositionRange] = {}
         self._index_lock = asyncio.Lock()
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.instructions import Instructions, instruction_files
+from mercury_bot.memory.instruction_files import InstructionFile, instruction_files
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, counters, layout
 from mercury_bot.memory.records import SessionRecord, session_record
@@ -23,7 +23,7 @@ class Overview:
     """The keys of the live facts that have gone unused for too long."""
     sessions: Sequence[SessionRecord]
     journal: Sequence[Fact]
-    files: Sequence[Instructions]
+    files: Sequence[InstructionFile]
     maintained_at: int
     unreadable: Sequence[str]
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from mercury_bot.memory.conflicts import ConflictIndex
 from mercury_bot.memory.pages import Fact, Ledger, LedgerEntry, Library
-from mercury_bot.search import Document, FactIndex, Vectors
+from mercury_bot.search import Document, EmbeddingService, FactIndex
 from mercury_bot.store import Area, Space, Vault
 from mercury_bot.util.text import one_line
 
@@ -20,14 +20,14 @@ def duplicate_key(text: str, speaker: str | None) -> tuple[str, str | None]:
 class PageCache:
     """Hold `lock` while using this cache. `MemoryStore.read` does that for you."""
 
-    def __init__(self, vault: Vault, vectors: Vectors, space: Space) -> None:
+    def __init__(self, vault: Vault, embeddings: EmbeddingService, space: Space) -> None:
         self.lock = threading.RLock()
         self.library = Library(vault.folder(space, Area.LIBRARY))
         self.journal = Library(vault.folder(space, Area.JOURNAL))
         self.lineage = Ledger(vault.folder(space, Area.LINEAGE))
-        self._vectors = vectors
+        self._embeddings = embeddings
         self._space = space
-        self._session_index = FactIndex(vectors, f"{space.key}/lineage")
+        self._session_index = FactIndex(embeddings, f"{space.key}/lineage")
         self._indexed_sessions: dict[str, LedgerEntry] = {}
         self._is_read = False
 
@@ -39,7 +39,7 @@ class PageCache:
 
     @cached_property
     def fact_index(self) -> FactIndex:
-        index = FactIndex(self._vectors, self._space.key)
+        index = FactIndex(self._embeddings, self._space.key)
         self.library.watch(
             lambda key, fact: index.put(Document(key, fact.text, fact.at)) if fact else index.remove(key)
         )

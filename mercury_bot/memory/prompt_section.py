@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.footnotes import HANDOFF_GRADE, Footnotes
-from mercury_bot.memory.instructions import instruction_files
+from mercury_bot.memory.instruction_files import instruction_files
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, layout
 from mercury_bot.memory.records import title_of
@@ -66,7 +66,7 @@ class PromptSection:
         if not any(library.live_counts.values()):
             yield f"Nothing is saved yet in the memory folder {memory.store.folder_name}."
             return
-        if self._selection.lacks_meaning or memory.store.vectors.is_off:
+        if self._selection.lacks_meaning or memory.store.embeddings.is_off:
             yield WORDS_ONLY
         yield "## Index"
         yield from (

@@ -13,7 +13,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout, markdown
 from mercury_bot.memory.saving import NoSuchRecord
 from mercury_bot.memory.sessions import session_rows
-from mercury_bot.store.folder import LONGEST_PATH_BYTES
+from mercury_bot.store.vault_folder import LONGEST_PATH_BYTES
 from mercury_bot.util.text import excerpt
 
 TITLE_CHARS = 100

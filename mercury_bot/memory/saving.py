@@ -14,9 +14,9 @@ from mercury_bot.memory.maintenance import Topics
 from mercury_bot.memory.page_cache import PageCache, duplicate_key
 from mercury_bot.memory.pages import Edit, EndReason, Fact, Grade, counters, layout, new_key
 from mercury_bot.memory.sessions import session_rows
-from mercury_bot.search.language import keywords
+from mercury_bot.search.tokenizer import keywords
 from mercury_bot.util import clock
-from mercury_bot.util.text import flaw, one_line, shorten
+from mercury_bot.util.text import find_unstorable, one_line, shorten
 
 LONGEST_FACT = 10_000
 LONGEST_QUOTE = 300
@@ -189,7 +189,7 @@ def within_length_limit(text: str) -> str:
 
 
 def checked_text(text: str) -> str:
-    if not (text := within_length_limit(text)) or flaw(text):
+    if not (text := within_length_limit(text)) or find_unstorable(text):
         raise UserError(N_("There is nothing there to remember."))
     if looks_secret(text):
         raise UserError(

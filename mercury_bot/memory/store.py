@@ -16,9 +16,9 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, counters
 from mercury_bot.memory.pages.edit import Outdated
 from mercury_bot.models.catalogue import Catalogue
-from mercury_bot.models.usage import Meter
+from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Audience
-from mercury_bot.search import Vectors
+from mercury_bot.search import EmbeddingService
 from mercury_bot.settings import Settings
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import Area, Database, Space, Transactions, Vault
@@ -43,9 +43,9 @@ class MemoryStores:
 
     database: Database
     vault: Vault
-    vectors: Vectors
+    embeddings: EmbeddingService
     models: Catalogue
-    meter: Meter
+    meter: UsageMeter
     settings: Settings
     home: Path
 
@@ -63,7 +63,8 @@ class MemoryStores:
     def _cache_of(self, space: Space) -> _Cached:
         with self._lock:  # Storing the entry again restarts its time to live.
             cached = self._cached[space] = self._cached.get(space) or _Cached(
-                PageCache(self.vault, self.vectors, space), MessageSearch(self.database, self.vectors, space)
+                PageCache(self.vault, self.embeddings, space),
+                MessageSearch(self.database, self.embeddings, space),
             )
         return cached
 
@@ -79,7 +80,7 @@ class MemoryStore:
         self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
         self.database = database
         self.vault = parent.vault
-        self.vectors = parent.vectors
+        self.embeddings = parent.embeddings
         self.messages = cached.messages
         self._cache = cached.cache
         self._cached = cached
@@ -126,7 +127,7 @@ class MemoryStore:
         return await self.write_pages(editing)
 
     async def embed_soon(self) -> None:
-        if not self.vectors.is_off:
+        if not self.embeddings.is_off:
             (await self.read(lambda cache: cache.fact_index)).embed_soon()
 
     def _with_cache(self, work: Callable[[PageCache], T]) -> T:

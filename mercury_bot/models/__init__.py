@@ -17,22 +17,3 @@ from mercury_bot.models.types import (
     Waiting,
     estimate_tokens,
 )
-
-__all__ = [
-    "Delta",
-    "Done",
-    "Fault",
-    "Message",
-    "Model",
-    "ModelError",
-    "Request",
-    "Text",
-    "Thought",
-    "ToolCall",
-    "ToolSpec",
-    "Traits",
-    "Usage",
-    "Wait",
-    "Waiting",
-    "estimate_tokens",
-]

@@ -10,13 +10,13 @@ from typing import Any
 import anthropic
 from anthropic.types import RawMessageStreamEvent
 
-from mercury_bot.models.calls import sanitized_json, tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_response, from_stream
-from mercury_bot.models.replay import start_of_turn
+from mercury_bot.models.reasoning_replay import start_of_turn
 from mercury_bot.models.server_quirks import Flags, Quirks, flags_for_error
+from mercury_bot.models.tool_calls import sanitized_json, tool_call
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Traits, Usage, Waiting
 from mercury_bot.settings.schema import ModelSettings
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 # Some models accept five times as much, but a larger context would make every turn cost more.
 CONTEXT_TOKENS = 200_000
@@ -56,14 +56,14 @@ class Anthropic:
         self._models, self._messages = client.models, client.messages
 
     async def prepare(self) -> AsyncGenerator[Traits]:
-        context, efforts, sees = CONTEXT_TOKENS, tuple[str, ...](), True
+        context, efforts, has_vision = CONTEXT_TOKENS, tuple[str, ...](), True
         # A gateway may serve messages without having the route that describes models.
         with _translated_errors(), suppress(anthropic.NotFoundError):
             info = await self._models.retrieve(self._name)
             context = min(context, info.max_input_tokens or context)
             self._max_tokens = min(self._max_tokens, info.max_tokens or OUTPUT_TOKENS)
             if info.capabilities and info.capabilities.image_input:
-                sees = info.capabilities.image_input.supported
+                has_vision = info.capabilities.image_input.supported
             self._thinks = bool(info.capabilities and info.capabilities.thinking.types.adaptive.supported)
             levels = getattr(info.capabilities, "effort", None)
             efforts = tuple(
@@ -74,7 +74,7 @@ class Anthropic:
             self._max_tokens,
             calls_tools=True,
             efforts=efforts,
-            sees=self._settings.sees(reported=sees),
+            has_vision=self._settings.has_vision(reported=has_vision),
         )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
@@ -105,7 +105,7 @@ class Anthropic:
         }
         if request.tools:
             body["tools"] = [
-                {"name": t.name, "description": mend(t.description), "input_schema": t.portable.schema}
+                {"name": t.name, "description": sanitize(t.description), "input_schema": t.portable.schema}
                 for t in request.tools
             ]
         if request.effort and NO_EFFORT not in flags:

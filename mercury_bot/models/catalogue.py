@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mercury_bot.i18n import N_
-from mercury_bot.models.errors import EXPLAINED, Fault, ModelError
+from mercury_bot.models.errors import FAULT_MESSAGES, Fault, ModelError
 from mercury_bot.models.model import CHECK_TIMEOUT_SECONDS, Model
 from mercury_bot.settings.schema import ModelSettings
 
 
 @dataclass(frozen=True)
-class Listed:
+class ModelListing:
     name: str
     state: Literal["selectable", "signed_out", "refused"]
     efforts: tuple[str, ...] = ()
@@ -23,7 +23,7 @@ class Listed:
         """A catalog's source string, or None if the model can be picked."""
         if self.state == "signed_out":
             return N_("Mercury has no key for its provider. The operator needs to add one.")
-        return EXPLAINED[self.fault] if self.fault else None
+        return FAULT_MESSAGES[self.fault] if self.fault else None
 
 
 class Catalogue:
@@ -59,20 +59,20 @@ class Catalogue:
         matching = [name for name in self.names if typed in aliases[name]]
         return matching[0] if len(matching) == 1 else None
 
-    async def describe(self, name: str) -> Listed:
+    async def describe(self, name: str) -> ModelListing:
         """Returns the model's availability, without spending tokens or loading a local model."""
         if not (model := self.get(name)):
-            return Listed(name, "signed_out")
+            return ModelListing(name, "signed_out")
         if name.startswith("local:"):
-            return Listed(name, "selectable")
+            return ModelListing(name, "selectable")
         try:
             async with asyncio.timeout(CHECK_TIMEOUT_SECONDS):
-                return Listed(name, "selectable", (await model.traits()).efforts)
+                return ModelListing(name, "selectable", (await model.traits()).efforts)
         except (ModelError, TimeoutError) as error:
             fault = error.fault if isinstance(error, ModelError) else Fault.UNAVAILABLE
-            return Listed(name, "refused", fault=fault)
+            return ModelListing(name, "refused", fault=fault)
 
-    async def listed(self) -> list[Listed]:
+    async def listed(self) -> list[ModelListing]:
         return await asyncio.gather(*map(self.describe, self.names))
 
     async def close(self) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from mercury_bot.models.errors import ModelError
 from mercury_bot.models.types import Request
 from mercury_bot.settings.schema import ModelSettings
-from mercury_bot.util.text import mend, one_line, shorten
+from mercury_bot.util.text import one_line, sanitize, shorten
 
 BLANK = "…"
 # This matches a JSON or Python escape sequence, or a word.
@@ -18,7 +18,7 @@ def redacted(error: ModelError, request: Request | None, settings: ModelSettings
     text = error.detail
     for key in filter(None, (settings.openai_api_key, settings.anthropic_api_key, settings.ollama_api_key)):
         text = text.replace(key.get_secret_value(), "[key]")
-    text = shorten(one_line(mend(text)), 500)
+    text = shorten(one_line(sanitize(text)), 500)
     return str(ModelError(error.fault, _without_request_text(text, request) if request else text))
 
 

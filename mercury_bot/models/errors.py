@@ -97,7 +97,7 @@ _BY_STATUS = {
 
 
 class ModelError(Exception):
-    """A failed model call. `detail` is for the log; people see the fault's message in `EXPLAINED`."""
+    """A failed model call. `detail` is for the log; people see the fault's message in `FAULT_MESSAGES`."""
 
     def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
         super().__init__(f"{fault.name.lower()}: {detail}" if detail else fault.name.lower())
@@ -148,7 +148,7 @@ def _without_quoted_request(body: str) -> str:
 
 
 _REJECTED = N_("The model's server rejected the request. The operator's log has the reason.")
-EXPLAINED = {
+FAULT_MESSAGES = {
     Fault.RATE_LIMITED: N_("The model is getting too many requests. Try again in a moment."),
     Fault.UNAVAILABLE: N_("The model cannot be reached right now. Try again in a moment."),
     Fault.CUT: N_("The model's answer was cut off. Ask again, or tell me to go on."),

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 from mercury_bot.models.error_redaction import redacted
 from mercury_bot.models.errors import TRANSIENT, Fault, ModelError
+from mercury_bot.models.normalize import SurrogateJoiner, ThinkSplitter
+from mercury_bot.models.reasoning_replay import tag_with_model, without_foreign_reasoning, without_reasoning
 from mercury_bot.models.refused_tools import RefusedTools
-from mercury_bot.models.replay import tag_with_model, without_foreign_reasoning, without_reasoning
-from mercury_bot.models.tidy import SurrogateJoiner, ThinkSplitter
 from mercury_bot.models.tool_arguments import coerce_arguments
 from mercury_bot.models.tool_call_filter import ToolCallFilter
 from mercury_bot.models.types import (
@@ -63,7 +63,7 @@ class Model:
         self._account: UsageAccount | None = None
         self._effort: str | None = None
 
-    def charging(self, account: UsageAccount, effort: str | None = None) -> "Model":
+    def with_account(self, account: UsageAccount, effort: str | None = None) -> "Model":
         """Returns a copy of this model that records its token usage in `account`."""
         metered = copy.copy(self)
         metered._account, metered._effort = account, effort
@@ -161,7 +161,9 @@ class Model:
     def _fitted_to_traits(self, request: Request, traits: Traits) -> Request:
         return replace(
             request,
-            messages=request.messages if traits.sees else [m.without_images() for m in request.messages],
+            messages=request.messages
+            if traits.has_vision
+            else [m.without_images() for m in request.messages],
             tools=self.refused_tools.usable(request.tools) if traits.calls_tools else [],
             withheld=request.withheld if traits.calls_tools else request.tools or request.withheld,
             effort=self._effort if self._effort in traits.efforts else request.effort,

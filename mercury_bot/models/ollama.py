@@ -10,10 +10,10 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from mercury_bot.models.calls import tool_call
 from mercury_bot.models.errors import from_stream
 from mercury_bot.models.http_client import HttpClient
 from mercury_bot.models.server_quirks import Flags, Quirks, flags_for_error
+from mercury_bot.models.tool_calls import tool_call
 from mercury_bot.models.types import (
     USUAL_EFFORTS,
     Delta,
@@ -28,7 +28,7 @@ from mercury_bot.models.types import (
 )
 from mercury_bot.settings import ConfigError
 from mercury_bot.settings.schema import ModelSettings
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 DEFAULT_PORT = 11434
 # Ollama reserves memory for the whole context, so a model's maximum context may not fit.
@@ -68,9 +68,11 @@ class Ollama:
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
         can = shown.get("capabilities", ["tools"])
         efforts = USUAL_EFFORTS if "thinking" in can else ()
-        sees = self._settings.sees(reported="vision" in can)
+        has_vision = self._settings.has_vision(reported="vision" in can)
         is_small = self._settings.is_small(info.get("general.parameter_count"))
-        yield Traits(context, output, "tools" in can, efforts=efforts, sees=sees, is_small=is_small)
+        yield Traits(
+            context, output, "tools" in can, efforts=efforts, has_vision=has_vision, is_small=is_small
+        )
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         def write(flags: Flags) -> dict[str, Any]:
@@ -105,7 +107,7 @@ class Ollama:
                     yield Waiting()
                 if chunk.get("done"):
                     usage = Usage(chunk.get("prompt_eval_count", 0), chunk.get("eval_count", 0))
-                    replay = {"thinking": mend("".join(thoughts))} if calls and thoughts else {}
+                    replay = {"thinking": sanitize("".join(thoughts))} if calls and thoughts else {}
                     yield Done(calls, usage, chunk.get("done_reason") == "length", replay)
 
     async def check(self) -> None:

@@ -81,10 +81,15 @@ class OpenAI:
     async def prepare(self) -> AsyncGenerator[Traits]:
         assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
-        context, sees = self._settings.context_tokens or assumed, self._settings.sees(reported=self._hosted)
+        context, has_vision = (
+            self._settings.context_tokens or assumed,
+            self._settings.has_vision(reported=self._hosted),
+        )
         must_ask = self._settings.small is None and not self._hosted
         is_small = self._settings.is_small(await self._parameter_count() if must_ask else None)
-        yield Traits(context, output, calls_tools=True, efforts=USUAL_EFFORTS, sees=sees, is_small=is_small)
+        yield Traits(
+            context, output, calls_tools=True, efforts=USUAL_EFFORTS, has_vision=has_vision, is_small=is_small
+        )
 
     async def _parameter_count(self) -> int | None:
         """Returns the model's size, which llama.cpp reports in its list of models and others do not."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mercury_bot.models.calls import sanitized_json, short_id, tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_stream
-from mercury_bot.models.replay import start_of_turn
+from mercury_bot.models.reasoning_replay import start_of_turn
 from mercury_bot.models.server_quirks import Flags
+from mercury_bot.models.tool_calls import sanitized_json, short_id, tool_call
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, Usage, Waiting
 
 ROUTE = "chat/completions"

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from mercury_bot.models.calls import sanitized_json, tool_call
 from mercury_bot.models.errors import Fault, ModelError, from_stream
 from mercury_bot.models.openai_chat import NO_EFFORT
 from mercury_bot.models.server_quirks import Flags
+from mercury_bot.models.tool_calls import sanitized_json, tool_call
 from mercury_bot.models.types import Delta, Done, Message, Request, Text, Thought, ToolCall, Usage, Waiting
 
 ROUTE = "responses"

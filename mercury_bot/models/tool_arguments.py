@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from mercury_bot.models.calls import PARSE_ERRORS, literal_value
+from mercury_bot.models.tool_calls import PARSE_ERRORS, literal_value
 from mercury_bot.models.tool_schemas import Schema, types_of
 from mercury_bot.models.types import ToolCall, ToolSpec
 

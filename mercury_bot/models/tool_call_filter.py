@@ -7,9 +7,9 @@ from functools import cached_property, lru_cache
 
 import regex
 
-from mercury_bot.models import call_syntax as syntax
-from mercury_bot.models.calls import broken_call
-from mercury_bot.models.tidy import STAMP
+from mercury_bot.models import tool_call_parser as syntax
+from mercury_bot.models.normalize import STAMP
+from mercury_bot.models.tool_calls import broken_call
 from mercury_bot.models.types import Request, ToolCall
 
 CONTEXT_CHARS = 100

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 Schema = dict[str, Any]
 
@@ -153,7 +153,7 @@ class _Rewriter:
         if _VALID_KEY.fullmatch(name):
             return name
         readable = re.sub(r"[^a-zA-Z0-9_.-]+", "_", name).strip("_")[:56]
-        renamed = f"{readable}_{hashlib.sha256(mend(name).encode()).hexdigest()[:6]}"
+        renamed = f"{readable}_{hashlib.sha256(sanitize(name).encode()).hexdigest()[:6]}"
         self.original_keys[renamed] = name
         return renamed
 
@@ -165,7 +165,7 @@ def _own_keywords(node: Mapping[str, Any]) -> Schema:
     if types := _types(node, values):
         schema["type"] = types[0] if len(types) == 1 else types
     if isinstance(description := node.get("description"), str):
-        schema["description"] = mend(description)
+        schema["description"] = sanitize(description)
     if values and all(map(_is_scalar, values)):
         schema["enum"] = list(dict.fromkeys(values))
     if "default" in node and _is_scalar(node["default"]):
@@ -189,7 +189,7 @@ def _types(node: Mapping[str, Any], values: list[Any]) -> list[str]:
     if "any" in names:
         return []
     if unknown := [name for name in names if name not in _TYPES]:
-        raise UnusableSchema(f"its schema has the unknown type {mend(unknown[0][:40])!r}")
+        raise UnusableSchema(f"its schema has the unknown type {sanitize(unknown[0][:40])!r}")
     if not names and values and all(isinstance(each, str) for each in values):
         names = ["string"]
     if names and node.get("nullable") is True:
@@ -237,5 +237,5 @@ def _is_number(value: Any) -> bool:
 
 
 def _is_scalar(value: object) -> bool:
-    is_text = isinstance(value, str) and mend(value) == value
+    is_text = isinstance(value, str) and sanitize(value) == value
     return is_text or value is None or isinstance(value, bool) or _is_number(value)

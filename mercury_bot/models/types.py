@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from mercury_bot.models.tool_schemas import PortableSchema, UnusableSchema, portable
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 BYTES_PER_TOKEN = 3
 TOKENS_PER_MESSAGE = 5
@@ -44,7 +44,7 @@ class ToolSpec:
     @cached_property
     def as_function(self) -> dict[str, Any]:
         """The tool in OpenAI's function format, which Ollama and chat templates accept too."""
-        described = {"name": self.name, "description": mend(self.description)}
+        described = {"name": self.name, "description": sanitize(self.description)}
         return {"type": "function", "function": {**described, "parameters": self.portable.schema}}
 
     @cached_property
@@ -178,7 +178,7 @@ class Traits:
     is_tiny: bool = False
     """True if the model echoes instructions longer than a few lines, and cannot write a usable note."""
     efforts: tuple[str, ...] = ()
-    sees: bool = False
+    has_vision: bool = False
     is_small: bool = False
     """True if it often misses the right tool, so code does look-ups and simple requests for it."""
 

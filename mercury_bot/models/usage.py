@@ -84,7 +84,7 @@ _ADD = (
 )
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, database: Database, settings: Settings) -> None:
         """This blocks, because it loads the time zone."""
         self.totals: Counter[tuple[str, ...]] = Counter()
@@ -165,7 +165,7 @@ def _add(connection: Connection, buffered: dict[_RowKey, list[Usage]]) -> None:
 class UsageAccount:
     """Records a model's token usage for one payer and one purpose."""
 
-    meter: Meter
+    meter: UsageMeter
     payer: Space
     purpose: Purpose
     verify: Callable[[], Awaitable[None]] | None = None

@@ -16,7 +16,7 @@ from mercury_bot.memory.erase.retention import expire_daily
 from mercury_bot.ops.health import Drain, Probes
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 from mercury_bot.settings import ConfigError, Section
-from mercury_bot.util.entry_points import points_in
+from mercury_bot.util.entry_points import entry_points_in
 
 if TYPE_CHECKING:
     from mercury_bot.ops.metrics import Metrics
@@ -132,4 +132,4 @@ async def _start_channels(
 
 
 def _installed_channels() -> dict[str, Channel]:
-    return {point.name: point.load() for point in points_in(GROUP)}
+    return {point.name: point.load() for point in entry_points_in(GROUP)}

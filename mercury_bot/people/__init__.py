@@ -3,17 +3,3 @@
 from mercury_bot.people.admission import Directory, Member, People, Standing
 from mercury_bot.people.caller import Audience, Caller, Client, InvalidSetting, Room
 from mercury_bot.people.identity import IdentityChanged, NotAdmitted
-
-__all__ = [
-    "Audience",
-    "Caller",
-    "Client",
-    "Directory",
-    "IdentityChanged",
-    "InvalidSetting",
-    "Member",
-    "NotAdmitted",
-    "People",
-    "Room",
-    "Standing",
-]

@@ -84,14 +84,14 @@ class People:
         directory: Directory | None,
         merge: Merge,
     ) -> None:
-        self.instance = LocaleDefaults(catalogs, settings.language, settings.time_zone)
+        self.locale_defaults = LocaleDefaults(catalogs, settings.language, settings.time_zone)
         self._database = database
         self._vault = vault
         self._access = settings.access
         self._directory = directory
         self._merge = merge
         self._auth = settings.auth
-        self.vouchers: dict[str, Callable[[str], Awaitable[Standing]]] = {}
+        self.standing_checks: dict[str, Callable[[str], Awaitable[Standing]]] = {}
         """For each account provider, the running channel's function that checks an account's standing."""
         self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
 
@@ -127,14 +127,14 @@ class People:
             if person.disabled:
                 raise NotAdmitted(SWITCHED_OFF)
         except NotAdmitted as refused:
-            refused.catalog = self.instance.catalog(client, person.language if person else None)
+            refused.catalog = self.locale_defaults.catalog(client, person.language if person else None)
             raise
 
         async def readmit() -> frozenset[str]:
             return (await self.admit(account, client, standing)).roles
 
         roles = self.roles(person, member)
-        caller = Caller(account, person, roles, client, self.instance, self._database, room, readmit)
+        caller = Caller(account, person, roles, client, self.locale_defaults, self._database, room, readmit)
         if room and not await self._database.read(caller.identity.space.exists):
             await self._database.write(rows.ensure_space, caller.identity.space)
         return caller
@@ -143,7 +143,12 @@ class People:
         """Returns a caller for an account that is not admitted. All that it may do is send a link code."""
         nobody = Person("", None, None, None, None, False, (account,), frozenset(), frozenset())
         return Caller(
-            account, await self.find(account) or nobody, frozenset(), client, self.instance, self._database
+            account,
+            await self.find(account) or nobody,
+            frozenset(),
+            client,
+            self.locale_defaults,
+            self._database,
         )
 
     async def find(self, account: str) -> Person | None:
@@ -193,7 +198,7 @@ class People:
         return False
 
     async def _standing_of(self, account: str) -> Standing:
-        if check := self.vouchers.get(account.partition(":")[0]):
+        if check := self.standing_checks.get(account.partition(":")[0]):
             return await check(account)
         return Standing.SIGNED_IN if self._auth.can_sign_in(account) else Standing.STRANGER
 
@@ -223,7 +228,7 @@ class People:
             rows.set_listed(connection, account, True)
             return rows.find_or_add(connection, account)
 
-        return await self._vault.rearrange(work)
+        return await self._vault.transact(work)
 
 
 def _detach_unlisted(connection: Connection, account: str) -> Person:

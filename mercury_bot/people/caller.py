@@ -14,7 +14,7 @@ from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
 from mercury_bot.util import clock
-from mercury_bot.util.text import literal, mend, one_line, shorten
+from mercury_bot.util.text import escape_markdown, one_line, sanitize, shorten
 
 ADMIN = "admin"
 LONGEST_NAME = 100
@@ -122,7 +122,7 @@ class Caller:
 
     def say_list(self, items: Iterable[str]) -> str:
         """Joins plain texts as "a, b and c" in the caller's language, escaped for Markdown."""
-        return format_list([literal(item) for item in items], locale=self.catalog.locale)
+        return format_list([escape_markdown(item) for item in items], locale=self.catalog.locale)
 
     def require_direct_message(self) -> None:
         if self.room:
@@ -207,7 +207,7 @@ def _is_auto(typed: str) -> bool:
 
 
 def _quotable(typed: str) -> str:
-    return mend(shorten(typed, LONGEST_QUOTE))
+    return sanitize(shorten(typed, LONGEST_QUOTE))
 
 
 class Audience:

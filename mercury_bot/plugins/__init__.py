@@ -9,7 +9,7 @@ from mercury_bot.plugins.contract import API_VERSION, LoginRejected, Plugin, Too
 from mercury_bot.plugins.decorator import tool
 from mercury_bot.reminders import Schedule
 from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Table, Url
-from mercury_bot.util.text import literal
+from mercury_bot.util.text import escape_markdown
 
 __all__ = [
     "API_VERSION",
@@ -40,6 +40,6 @@ __all__ = [
     "ToolError",
     "Url",
     "UserError",
-    "literal",
+    "escape_markdown",
     "tool",
 ]

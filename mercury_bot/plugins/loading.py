@@ -9,7 +9,7 @@ from mercury_bot.plugins.contract import API_VERSION, Plugin
 from mercury_bot.plugins.mcp import McpServers
 from mercury_bot.plugins.mcp.settings import read_server_configs
 from mercury_bot.settings import ConfigError, Section
-from mercury_bot.util.entry_points import points_in
+from mercury_bot.util.entry_points import entry_points_in
 
 GROUP = "mercury_bot.plugins"
 # These are the strictest rules among the chat platforms, and among the model providers.
@@ -19,7 +19,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 def installed_plugins(section: Section) -> list[Plugin]:
     """Calls each entry point with its table of settings, unless the table says `enabled = false`."""
-    points = sorted(points_in(GROUP), key=lambda point: point.name)
+    points = sorted(entry_points_in(GROUP), key=lambda point: point.name)
     section.refuse_keys_outside({"mcp", *(point.name for point in points)})
     plugins: list[Plugin] = []
     for point in points:
@@ -31,7 +31,7 @@ def installed_plugins(section: Section) -> list[Plugin]:
 def mcp_servers(section: Section) -> McpServers:
     """Reads the servers in `[plugins.mcp]`, unless an installed plugin called `mcp` owns that table."""
     own = _unless_disabled(section, "mcp")
-    if own and own.values and "mcp" not in points_in(GROUP).names:
+    if own and own.values and "mcp" not in entry_points_in(GROUP).names:
         return McpServers(read_server_configs(own))
     return McpServers()
 

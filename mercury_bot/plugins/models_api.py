@@ -12,11 +12,11 @@ from mercury_bot.memory import Memory
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.space_settings import DEFAULT
 from mercury_bot.models import Model, Traits, Waiting
-from mercury_bot.models.catalogue import Catalogue, Listed
-from mercury_bot.models.usage import Meter, Purpose, Report, UsageAccount
+from mercury_bot.models.catalogue import Catalogue, ModelListing
+from mercury_bot.models.usage import Purpose, Report, UsageAccount, UsageMeter
 from mercury_bot.store.tables import conversations
 from mercury_bot.util import clock
-from mercury_bot.util.text import literal, shorten
+from mercury_bot.util.text import escape_markdown, shorten
 
 Side = Literal["console", "advisor"]
 
@@ -33,7 +33,7 @@ class Models:
     SIDES: tuple[Side, ...] = ("console", "advisor")
 
     def __init__(
-        self, catalogue: Catalogue, meter: Meter, memory: Memory, conversation: Row[Any] | None
+        self, catalogue: Catalogue, meter: UsageMeter, memory: Memory, conversation: Row[Any] | None
     ) -> None:
         self.current = catalogue.picked(conversation.model if conversation else None) or catalogue.default
         """The model chosen for this conversation. Call it through `metered`, so that usage is recorded."""
@@ -47,7 +47,7 @@ class Models:
         self._caller = memory.caller
 
     def metered(self, purpose: Purpose) -> Model:
-        return self.current.charging(self._account(purpose))
+        return self.current.with_account(self._account(purpose))
 
     async def traits(self, on_wait: Callable[[Waiting], None]) -> Traits:
         if traits := self.current.known_traits:
@@ -59,7 +59,7 @@ class Models:
     async def usage(self) -> Report:
         return await self._meter.report(self._caller.person.space)
 
-    async def listed(self) -> list[Listed]:
+    async def listed(self) -> list[ModelListing]:
         return await self._catalogue.listed()
 
     async def switch(self, typed: str) -> str:
@@ -68,9 +68,9 @@ class Models:
         say = self._caller.say
         transcript = self._memory.transcript
         if name == self.current.name:
-            return say("This conversation already runs on {model}.", model=literal(name))
+            return say("This conversation already runs on {model}.", model=escape_markdown(name))
         await self._update_conversation(model=name)
-        receipt = "`/model` " + say("This conversation now runs on {model}.", model=literal(name))
+        receipt = "`/model` " + say("This conversation now runs on {model}.", model=escape_markdown(name))
         assert transcript
         # `refused` keeps the entry out of what any model reads.
         await transcript.append(Entry("assistant", receipt, clock.now(), refused=True, speaker="model"))
@@ -89,7 +89,9 @@ class Models:
         pin, pick = getattr(self._memory.store.parent.settings.model, side), overrides.get(f"{side}_model")
         model = self._catalogue.get(pin) if pin else self._catalogue.picked(pick)
         effort = overrides.get(f"{side}_effort") if model and model.name == pick else None
-        return SideModel(model and model.charging(self._account(Purpose(side)), effort), effort, bool(pin))
+        return SideModel(
+            model and model.with_account(self._account(Purpose(side)), effort), effort, bool(pin)
+        )
 
     async def pick_side(self, side: Side, typed: str, effort: str = "") -> None:
         """Sets the console's or advisor's model. `typed` is a model's name or number, or `none`."""
@@ -123,7 +125,7 @@ class Models:
         """Usage is billed to the speaker, even in a room."""
         return UsageAccount(self._meter, self._caller.person.space, purpose, self._caller.verify)
 
-    async def _selectable(self, typed: str) -> Listed:
+    async def _selectable(self, typed: str) -> ModelListing:
         if not (name := self._catalogue.find(typed)):
             raise UserError(
                 N_("“{value}” is not one of the models. Send /model for the list."), value=shorten(typed, 60)

@@ -7,7 +7,7 @@ from importlib.resources.abc import Traversable
 
 import yaml
 
-from mercury_bot.util.text import mend, one_line
+from mercury_bot.util.text import one_line, sanitize
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def skills_in(folder: Traversable) -> list[Skill]:
 
 
 def _parse(text: str, folder_name: str) -> Skill:
-    if not (parts := _FRONT_MATTER.fullmatch(mend(text))):
+    if not (parts := _FRONT_MATTER.fullmatch(sanitize(text))):
         raise ValueError("it must start with name: and description: between two lines of ---")
     try:
         # The base loader reads every value as text, so that `name: no` is not False.

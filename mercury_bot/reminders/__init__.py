@@ -1,7 +1,5 @@
-"""Reminders and scheduled prompts. Start with `book.py`; `parser.py` parses their times."""
+"""Reminders and scheduled prompts. Start with `api.py`; `parser.py` parses their times."""
 
 from mercury_bot.reminders.api import Destination, Reminders
 from mercury_bot.reminders.rows import Reminder
 from mercury_bot.reminders.schedule import Schedule
-
-__all__ = ["Destination", "Reminder", "Reminders", "Schedule"]

@@ -16,7 +16,7 @@ from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
 from mercury_bot.reminders.schedule import Schedule
 from mercury_bot.settings import Settings
 from mercury_bot.util import clock
-from mercury_bot.util.text import mend, shorten
+from mercury_bot.util.text import sanitize, shorten
 
 MOST_REMINDERS = 100
 MOST_PROMPTS = 10
@@ -73,19 +73,21 @@ class Reminders:
                 return place
         raise UserError(
             N_("You have no linked account on “{place}”. Choose from: {places}."),
-            place=mend(shorten(to, 60)),
+            place=sanitize(shorten(to, 60)),
             places=", ".join(self.elsewhere),
         )
 
     async def split(self, typed: str) -> tuple[Schedule, str]:
         """Splits a request such as "in 20m stretch" into its schedule and the remaining text."""
         caller = self._caller
-        return await asyncio.to_thread(parse_reminder, mend(typed), caller.time_zone, caller.catalog.locale)
+        return await asyncio.to_thread(
+            parse_reminder, sanitize(typed), caller.time_zone, caller.catalog.locale
+        )
 
     async def read(self, when: str, text: str = "", is_24_hour: bool = False) -> Schedule:
         """Parses a time that is given apart from its text. With `is_24_hour`, "3:30" is at night."""
         zone, locale = self._caller.time_zone, self._caller.catalog.locale
-        return await asyncio.to_thread(parse_time, mend(when), zone, locale, text, is_24_hour)
+        return await asyncio.to_thread(parse_time, sanitize(when), zone, locale, text, is_24_hour)
 
     async def check_is_ahead(self, schedule: Schedule) -> None:
         if schedule.due_at > clock.now() + FURTHEST_YEARS * 366 * clock.DAY:
@@ -96,7 +98,7 @@ class Reminders:
 
     async def draft(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
         """Builds a reminder and checks it against the limits, without storing it."""
-        caller, text = self._caller, mend(text).strip()
+        caller, text = self._caller, sanitize(text).strip()
         if not 0 < len(text) <= LONGEST_TEXT:
             raise bad_length()
         await self.check_is_ahead(schedule)
@@ -161,7 +163,7 @@ class Reminders:
                 (e for e in rows.in_space(connection, self._audience.space) if str(e.id) == number), None
             )
             if not found:
-                raise UserError(N_("There is no reminder #{id} here."), id=mend(shorten(number, 20)))
+                raise UserError(N_("There is no reminder #{id} here."), id=sanitize(shorten(number, 20)))
             if not caller.may_change(found.set_by):
                 raise UserError(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
             rows.remove(connection, found)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from mercury_bot.search.folder import digest
+from mercury_bot.search.index_folder import digest
 from mercury_bot.search.types import ChromaOutage, Unavailable
 
 COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from contextlib import suppress
 
-from mercury_bot.search import orders
+from mercury_bot.search import deletions
 from mercury_bot.search.types import Unavailable
 from mercury_bot.store import Database, StoreError
 from mercury_bot.util import clock
@@ -15,7 +15,7 @@ HEALTH_TIMEOUT_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-class Watch:
+class ChromaMonitor:
     def __init__(self, url: str, database: Database) -> None:
         """This blocks, because it imports and creates the HTTP client."""
         from mercury_bot.search.chroma_client import ChromaClient
@@ -50,12 +50,12 @@ class Watch:
         async with self._erasing:
             now = clock.now()
             try:
-                while not self.problem and (due := await self.database.read(orders.due, now)):
+                while not self.problem and (due := await self.database.read(deletions.due, now)):
                     for order in due:
                         await asyncio.to_thread(
                             self._client.delete, {"space": order.space_digest}, order.documents
                         )
-                        await self.database.write(orders.reschedule_or_finish, order, now)
+                        await self.database.write(deletions.reschedule_or_finish, order, now)
                     self._has_logged_failure = False
             except (Unavailable, StoreError) as error:
                 if isinstance(error, Unavailable) and not self._has_logged_failure:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mercury_bot.search.folder import digest
+from mercury_bot.search.index_folder import digest
 from mercury_bot.search.keyword_index import KeywordIndex
-from mercury_bot.search.language import fold, words_of
+from mercury_bot.search.tokenizer import fold, words_of
 from mercury_bot.search.types import Document, Embeddings, Floats, Integers
 
 LONGEST_DOCUMENT_CHARS = 100_000

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from babel.dates import get_month_names
 
-from mercury_bot.search.language import STOP_WORDS, fold
+from mercury_bot.search.tokenizer import STOP_WORDS, fold
 from mercury_bot.search.types import Floats, Integers
 from mercury_bot.util.clock import DAY
 

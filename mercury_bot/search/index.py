@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import ClassVar
 
 from mercury_bot.search.corpus import Corpus
+from mercury_bot.search.embedding_service import LONGEST_QUERY_CHARS, EmbeddingService
 from mercury_bot.search.indexer import Indexer, Progress
 from mercury_bot.search.scoring import (
     KeywordScores,
@@ -16,8 +17,7 @@ from mercury_bot.search.scoring import (
     score_semantics,
 )
 from mercury_bot.search.types import Document, Embeddings, Floats, Hit, Mask, Ranking
-from mercury_bot.search.vectors import LONGEST_QUERY_CHARS, Vectors
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 Scored = tuple[Floats, dict[str, Mask]]
 """Each slot's score, and for each reason the slots that it matched. A slot with no reason is not a hit."""
@@ -28,10 +28,10 @@ class SearchIndex(ABC):
     min_similarity: ClassVar[float]
     """The lowest similarity at which a document is a hit by meaning alone."""
 
-    def __init__(self, vectors: Vectors, space: str) -> None:
-        self._vectors = vectors
+    def __init__(self, embeddings: EmbeddingService, space: str) -> None:
+        self._embeddings = embeddings
         self._corpus = Corpus(space)
-        self._indexer = Indexer(self._corpus, vectors, space, self.kind)
+        self._indexer = Indexer(self._corpus, embeddings, space, self.kind)
 
     def __len__(self) -> int:
         return len(self._corpus.by_key)
@@ -61,11 +61,13 @@ class SearchIndex(ABC):
         only: str | None = None,
     ) -> Ranking:
         """Ranks the documents, waiting up to `patience` seconds for the embedder. 0 means keywords only."""
-        query = mend(query.strip()[:LONGEST_QUERY_CHARS])
-        wants_meaning = patience > 0 and only in (None, "meaning") and self._vectors.is_available
+        query = sanitize(query.strip()[:LONGEST_QUERY_CHARS])
+        wants_meaning = patience > 0 and only in (None, "meaning") and self._embeddings.is_available
         if not (query and len(self) and limit > 0):
-            return Ranking([], wants_meaning and self._vectors.problem is None)
-        embedding = self._vectors.in_background(self._vectors.embed_query(query)) if wants_meaning else None
+            return Ranking([], wants_meaning and self._embeddings.problem is None)
+        embedding = (
+            self._embeddings.in_background(self._embeddings.embed_query(query)) if wants_meaning else None
+        )
         deadline = asyncio.get_running_loop().time() + patience
         keyword = await asyncio.to_thread(self._score_keywords, query, language)
         embedded = await self._wait_for(embedding, deadline) if embedding else None

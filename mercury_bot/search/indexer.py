@@ -6,12 +6,12 @@ from collections.abc import Callable
 import regex
 
 from mercury_bot.search.corpus import Corpus, CorpusEntry
-from mercury_bot.search.folder import digest
-from mercury_bot.search.orders import DeletedDigests
+from mercury_bot.search.deletions import DeletedDigests
+from mercury_bot.search.embedding_service import EmbeddingService
+from mercury_bot.search.index_folder import digest
 from mercury_bot.search.types import Chunk, Embeddings
-from mercury_bot.search.vectors import Vectors
 from mercury_bot.util import clock
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 # This is about the default model's 128 tokens. UTF-8 bytes follow token counts better than letters do.
 CHUNK_BYTES = 480
@@ -38,9 +38,9 @@ def split_into_chunks(text: str) -> list[str]:
 
 
 class Indexer:
-    def __init__(self, corpus: Corpus, vectors: Vectors, space: str, kind: str) -> None:
+    def __init__(self, corpus: Corpus, embeddings: EmbeddingService, space: str, kind: str) -> None:
         self._corpus = corpus
-        self._vectors = vectors
+        self._embeddings = embeddings
         self._space = space
         self._partition = digest(space, kind, "shelf")
         self._made_at = clock.now()
@@ -53,13 +53,15 @@ class Indexer:
         """Starts indexing if needed. Removals alone start the worker only with `also_to_clean_up`."""
         has_work = self._corpus.unembedded or (also_to_clean_up and self._corpus.unused_digests)
         is_running = self._running and not self._running.done()
-        if has_work and self._vectors.is_available and not is_running:
-            self._running = self._vectors.in_background(self._run(self._vectors.deletion_counts[self._space]))
+        if has_work and self._embeddings.is_available and not is_running:
+            self._running = self._embeddings.in_background(
+                self._run(self._embeddings.deletion_counts[self._space])
+            )
 
     async def finish(self, progress: Progress = lambda _done, _total: None) -> bool:
         """Waits for indexing, and returns whether it is complete. Cancelling does not stop the indexing."""
         while self._corpus.unembedded:
-            if not self._vectors.is_available:
+            if not self._embeddings.is_available:
                 return False
             self.start()
             batch = self._next_batch()
@@ -68,12 +70,13 @@ class Indexer:
                 return False
             total = len(self._corpus.by_key)
             progress(max(0, total - len(self._corpus.unembedded)), total)
-        return not self._vectors.is_off
+        return not self._embeddings.is_off
 
     async def _run(self, deletion_counts: int) -> None:
         def may_continue() -> bool:
             return (
-                self._vectors.is_available and self._vectors.deletion_counts[self._space] == deletion_counts
+                self._embeddings.is_available
+                and self._embeddings.deletion_counts[self._space] == deletion_counts
             )
 
         while may_continue():
@@ -86,17 +89,17 @@ class Indexer:
 
     def _next_batch(self) -> asyncio.Task[bool]:
         if not self._batch or self._batch.done():
-            self._batch = self._vectors.in_background(self._embed_batch())
+            self._batch = self._embeddings.in_background(self._embed_batch())
         return self._batch
 
     async def _embed_batch(self) -> bool:
-        deletion_counts, read_at = self._vectors.deletion_counts[self._space], clock.now()
+        deletion_counts, read_at = self._embeddings.deletion_counts[self._space], clock.now()
         batch = await asyncio.to_thread(self._collect_batch)
         chunks = [chunk for _, chunks in batch for chunk in chunks]
-        if not chunks or self._vectors.deletion_counts[self._space] != deletion_counts:
+        if not chunks or self._embeddings.deletion_counts[self._space] != deletion_counts:
             return True
         space = digest(self._space)
-        if embedded := await self._vectors.embed_chunks(
+        if embedded := await self._embeddings.embed_chunks(
             space, self._partition, chunks, read_at, self._erased
         ):
             await asyncio.to_thread(self._add_to_matrix, batch, embedded)
@@ -109,7 +112,7 @@ class Indexer:
         batch, size = [], 0
         with self._corpus.lock:
             for entry in reversed(self._corpus.unembedded.values()):
-                texts = split_into_chunks(mend(entry.document.text)) or [entry.folded[:1]]
+                texts = split_into_chunks(sanitize(entry.document.text)) or [entry.folded[:1]]
                 chunks = [
                     Chunk(digest(self._partition, entry.digest, text), entry.digest, text) for text in texts
                 ]
@@ -130,11 +133,11 @@ class Indexer:
     async def _drop_unneeded(self) -> None:
         if not self._is_pruned:
             self._is_pruned = True
-            await self._vectors.prune(
+            await self._embeddings.prune(
                 self._partition, await asyncio.to_thread(self._used_digests), self._made_at
             )
         if self._corpus.unused_digests:
-            await self._vectors.drop(self._partition, await asyncio.to_thread(self._pop_unused_digests))
+            await self._embeddings.drop(self._partition, await asyncio.to_thread(self._pop_unused_digests))
 
     def _used_digests(self) -> list[str]:
         with self._corpus.lock:

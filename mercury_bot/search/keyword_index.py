@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import Stemmer
 
-from mercury_bot.search.language import fragments_among, is_stop_word, is_unspaced
+from mercury_bot.search.tokenizer import fragments_among, is_stop_word, is_unspaced
 from mercury_bot.search.types import Floats, Mask
 
 K1 = 1.2

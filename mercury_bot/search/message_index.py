@@ -7,8 +7,8 @@ import numpy as np
 from mercury_bot.search.corpus import Corpus
 from mercury_bot.search.index import Scored, SearchIndex
 from mercury_bot.search.keyword_index import bm25
-from mercury_bot.search.language import STOP_WORDS, fold, is_one_letter, words_of
 from mercury_bot.search.scoring import KeywordScores, SemanticScores, standardized
+from mercury_bot.search.tokenizer import STOP_WORDS, fold, is_one_letter, words_of
 from mercury_bot.search.types import Floats, Integers, Mask
 from mercury_bot.util.clock import HOUR
 

@@ -9,7 +9,7 @@ import regex
 from mercury_bot.search.corpus import SMOOTHING_DOCUMENTS, Corpus
 from mercury_bot.search.dates import date_proximity, dates_in
 from mercury_bot.search.keyword_index import Term, bm25
-from mercury_bot.search.language import fold, is_unspaced, languages_of, words_of
+from mercury_bot.search.tokenizer import fold, is_unspaced, languages_of, words_of
 from mercury_bot.search.types import Embeddings, Floats, Integers, Mask
 
 MIN_SIMILARITY_GROWTH = 0.0125

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from mercury_bot.search.folder import IndexFolder, digest
+from mercury_bot.search.index_folder import IndexFolder, digest
 from mercury_bot.search.types import ChromaOutage, Unavailable
 from mercury_bot.util.processes import start_detached_worker
 

@@ -69,7 +69,7 @@ class ModelSettings(Table):
             return "an anthropic: model needs ANTHROPIC_API_KEY."
         return None
 
-    def sees(self, reported: bool) -> bool:
+    def has_vision(self, reported: bool) -> bool:
         return reported if self.vision is None else self.vision
 
     @model_validator(mode="after")

@@ -4,15 +4,3 @@ from mercury_bot.store.database import CheckedDatabase, Database, LastingStoreEr
 from mercury_bot.store.peers import Peers
 from mercury_bot.store.spaces import Space
 from mercury_bot.store.vault import Area, Vault
-
-__all__ = [
-    "Area",
-    "CheckedDatabase",
-    "Database",
-    "LastingStoreError",
-    "Peers",
-    "Space",
-    "StoreError",
-    "Transactions",
-    "Vault",
-]

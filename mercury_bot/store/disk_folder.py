@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mercury_bot.store.files import DRAFT_PREFIX
-from mercury_bot.store.folder import (
+from mercury_bot.store.atomic_files import DRAFT_PREFIX
+from mercury_bot.store.vault_folder import (
     MAX_PAGE_BYTES,
     Folder,
     NoSuchPage,

@@ -14,13 +14,13 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, delete, insert, select
 
+from mercury_bot.store.atomic_files import DRAFT_PREFIX, sync_folder, write_atomically, write_draft
 from mercury_bot.store.database import Database
 from mercury_bot.store.disk_folder import DiskFolder
-from mercury_bot.store.files import DRAFT_PREFIX, sync_folder, write_atomically, write_draft
-from mercury_bot.store.folder import Folder
 from mercury_bot.store.spaces import Space
 from mercury_bot.store.tables import file_moves
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
+from mercury_bot.store.vault_folder import Folder
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class DiskVault(Vault):
         root = self._memory_root if area in MEMORY_AREAS else self._root
         return DiskFolder(root / f"spaces/{space.key}/{area}")
 
-    async def rearrange(self, work: Callable[[Connection], T]) -> T:
+    async def transact(self, work: Callable[[Connection], T]) -> T:
         def staging(connection: Connection) -> tuple[T, bool]:
             self._finish_moves(connection)
             before = self._moves_staged
@@ -62,7 +62,7 @@ class DiskVault(Vault):
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
         write_atomically(Path(folder.name, path), content)
 
-    def promise_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None:
+    def stage_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None:
         """Writes the texts to drafts now, so that a full disk fails the transaction and not the moves."""
         moves: dict[Path, Path | None] = {}
         try:
@@ -75,19 +75,19 @@ class DiskVault(Vault):
             for draft in (draft for draft, file in moves.items() if file):
                 draft.unlink()
             raise
-        self._promise(connection, moves)
+        self._stage(connection, moves)
 
-    def promise_removal(self, connection: Connection, space: Space) -> None:
+    def stage_removal(self, connection: Connection, space: Space) -> None:
         moves = {root / "spaces" / space.key: None for root in (self._root, self._memory_root)}
-        self._promise(connection, moves)
+        self._stage(connection, moves)
 
     def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
         moves = {Path(source.name, old): Path(target.name, new) for old, new in places.items()}
-        self._promise(connection, moves)
+        self._stage(connection, moves)
 
-    def _promise(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
+    def _stage(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
         def stored(path: Path) -> str:
             return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 

@@ -45,7 +45,9 @@ class Peers:
         yield
 
     @asynccontextmanager
-    async def in_line(self, name: str, stop: Callback) -> AsyncIterator[Callable[[], Awaitable[None]] | None]:
+    async def join_queue(
+        self, name: str, stop: Callback
+    ) -> AsyncIterator[Callable[[], Awaitable[None]] | None]:
         """Joins a queue of turns shared by all replicas. Yields a function to wait with, or None if first."""
         yield None
 

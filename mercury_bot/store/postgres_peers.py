@@ -139,7 +139,9 @@ class PostgresPeers(Peers):
                 self._submit(_UNLOCK, key=key)
 
     @asynccontextmanager
-    async def in_line(self, name: str, stop: Callback) -> AsyncIterator[Callable[[], Awaitable[None]] | None]:
+    async def join_queue(
+        self, name: str, stop: Callback
+    ) -> AsyncIterator[Callable[[], Awaitable[None]] | None]:
         key, ticket = lock_key(f"line/{name}"), secrets.randbits(63)
         self._tickets[ticket] = stop
         try:

@@ -10,7 +10,10 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, Select, bindparam, delete, insert, select, update
 
 from mercury_bot.store.database import Database
-from mercury_bot.store.folder import (
+from mercury_bot.store.spaces import Space
+from mercury_bot.store.tables import vault_pages
+from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
+from mercury_bot.store.vault_folder import (
     MAX_PAGE_BYTES,
     Folder,
     NoSuchPage,
@@ -19,9 +22,6 @@ from mercury_bot.store.folder import (
     is_page_name,
     is_page_path,
 )
-from mercury_bot.store.spaces import Space
-from mercury_bot.store.tables import vault_pages
-from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
 
 T = TypeVar("T")
 
@@ -108,21 +108,21 @@ class SqlVault(Vault):
     def folder(self, space: Space, area: Area) -> SqlFolder:
         return SqlFolder(self._database, f"spaces/{space.key}/{area}")
 
-    async def rearrange(self, work: Callable[[Connection], T]) -> T:
+    async def transact(self, work: Callable[[Connection], T]) -> T:
         return await self._database.write_unbatched(work)
 
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
         connection.execute(_REMOVE, {"here": folder.name, "at": path})
         connection.execute(insert(vault_pages), page_row(folder.name, path, content, time.time_ns()))
 
-    def promise_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None:
+    def stage_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None:
         for path, text in edits.items():
             if text is None:
                 connection.execute(_REMOVE, {"here": folder.name, "at": path})
             else:
                 self.put(connection, folder, path, text.encode())
 
-    def promise_removal(self, connection: Connection, space: Space) -> None:
+    def stage_removal(self, connection: Connection, space: Space) -> None:
         folders = [self.folder(space, area).name for area in Area]
         connection.execute(delete(vault_pages).where(_c.folder.in_(folders)))
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from mercury_bot.store.database import StoreError
-from mercury_bot.store.folder import MAX_PAGE_BYTES, Folder, PageTooLarge
 from mercury_bot.store.spaces import Space
+from mercury_bot.store.vault_folder import MAX_PAGE_BYTES, Folder, PageTooLarge
 
 T = TypeVar("T")
 
@@ -43,14 +43,14 @@ class Vault(ABC):
     def folder(self, space: Space, area: Area) -> Folder: ...
 
     @abstractmethod
-    async def rearrange(self, work: Callable[[Connection], T]) -> T:
+    async def transact(self, work: Callable[[Connection], T]) -> T:
         """Runs `work` in a transaction, and applies all staged changes both before and after it."""
 
     @abstractmethod
-    def promise_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None: ...
+    def stage_edits(self, connection: Connection, folder: Folder, edits: Edits) -> None: ...
 
     @abstractmethod
-    def promise_removal(self, connection: Connection, space: Space) -> None: ...
+    def stage_removal(self, connection: Connection, space: Space) -> None: ...
 
     @abstractmethod
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
@@ -62,14 +62,14 @@ class Vault(ABC):
     ) -> None: ...
 
     async def change(self, space: Space, work: Callable[[Connection], T]) -> T:
-        """Runs `work` like `rearrange`, but raises `SpaceGone` if the space was merged away or erased."""
+        """Runs `work` like `transact`, but raises `SpaceGone` if the space was merged away or erased."""
 
         def guarded(connection: Connection) -> T:
             if not space.exists(connection):
                 raise SpaceGone("the space no longer exists")
             return work(connection)
 
-        return await self.rearrange(guarded)
+        return await self.transact(guarded)
 
     def write(self, connection: Connection, folder: Folder, edits: Edits) -> None:
         """Writes all of the pages or none. A single page is written with `put`."""
@@ -77,7 +77,7 @@ class Vault(ABC):
             case [(path, str(text))]:
                 self.put(connection, folder, path, text.encode())
             case _:
-                self.promise_edits(connection, folder, edits)
+                self.stage_edits(connection, folder, edits)
 
     def revise(self, connection: Connection, folder: Folder, path: str, text: str, versions: Folder) -> None:
         """Writes a page, and keeps the previous version in `versions`, under its path plus a number."""
@@ -88,7 +88,7 @@ class Vault(ABC):
             self.put(connection, versions, versions.free_path(f"{path}.{old.modified_ns}", set()), before)
         self.put(connection, folder, path, content)
 
-    def promise_moves(
+    def stage_moves(
         self, connection: Connection, source: Folder, target: Folder, wanted: Mapping[str, str]
     ) -> dict[str, str]:
         """Stages moves from paths in `source` to paths in `target`. Returns the actual new paths."""

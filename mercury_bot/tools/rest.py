@@ -25,7 +25,7 @@ from mercury_bot.plugins import (
     Url,
     tool,
 )
-from mercury_bot.util.http_responses import USER_AGENT, is_text, text_of
+from mercury_bot.util.http_responses import USER_AGENT, is_text, read_text
 from mercury_bot.util.text import BLANK, excerpt, indented_json
 
 TIMEOUT = aiohttp.ClientTimeout(total=30)
@@ -113,7 +113,7 @@ class Service:
                 session.request(method, self._url(path), json=body, allow_redirects=False) as response,
             ):
                 is_readable = is_text(response) or "Content-Type" not in response.headers
-                text = await text_of(response) if is_readable else f"({response.content_type})"
+                text = await read_text(response) if is_readable else f"({response.content_type})"
         except aiohttp.ClientConnectorError:
             raise ToolError(N_("{service} cannot be reached right now."), service=self._name) from None
         except (aiohttp.ClientError, TimeoutError):

@@ -6,7 +6,7 @@ A file's content is never joined to the typed text, so it cannot ask Mercury for
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mercury_bot.attachments.flaws import Unreadable
+from mercury_bot.attachments.errors import UnreadableFile
 from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
 from mercury_bot.auth.redaction import redact
 from mercury_bot.models import Traits
@@ -14,7 +14,7 @@ from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.turn import reply
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.events import Ending, Final, Heard
-from mercury_bot.util.text import literal, mend, one_line, paragraphs, shorten
+from mercury_bot.util.text import escape_markdown, one_line, paragraphs, sanitize, shorten
 
 SHARE_OF_THE_WINDOW = 0.4
 MOST_TOKENS = 64_000
@@ -50,14 +50,16 @@ async def _read_all(
         name = await _safe_name(services, upload)
         turn.progress(caller.say("Reading the attachments…"))
         try:
-            read = await services.files.read(replace(upload, name=name), tokens, traits.sees)
-        except Unreadable as unreadable:
-            remarks.append(services.files.explain(unreadable.flaw, literal(name), caller.catalog))
+            read = await services.files.read(replace(upload, name=name), tokens, traits.has_vision)
+        except UnreadableFile as unreadable:
+            remarks.append(services.files.explain(unreadable.problem, escape_markdown(name), caller.catalog))
             continue
         _, text = await redact(services.database, read.text)
         fitting = text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
         if fitting != text:
-            remarks.append(caller.say("“{name}” is long, so I read only its beginning.", name=literal(name)))
+            remarks.append(
+                caller.say("“{name}” is long, so I read only its beginning.", name=escape_markdown(name))
+            )
         attachments.append(replace(read, text=text if fitting == text else fitting + CUT))
         if read.kind == "voice":
             turn.emit(Heard(name, attachments[-1].text))
@@ -65,5 +67,5 @@ async def _read_all(
 
 
 async def _safe_name(services: Services, upload: Upload) -> str:
-    _, name = await redact(services.database, one_line(mend(upload.name)))
+    _, name = await redact(services.database, one_line(sanitize(upload.name)))
     return shorten("".join(filter(str.isprintable, name)), LONGEST_NAME) or "?"

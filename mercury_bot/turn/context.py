@@ -9,7 +9,7 @@ from typing import Self
 
 from sqlalchemy import Connection
 
-from mercury_bot.attachments.reading import FileReader
+from mercury_bot.attachments.file_reader import FileReader
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.confirmations import Action, Confirmations, Consent
@@ -24,7 +24,7 @@ from mercury_bot.memory.erase.erasing import erase_conversation
 from mercury_bot.memory.pages import SessionEnd
 from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
-from mercury_bot.models.usage import Meter
+from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Audience, IdentityChanged
 from mercury_bot.plugins.accounts_api import Accounts
 from mercury_bot.plugins.commands import Commands, Health
@@ -40,7 +40,7 @@ from mercury_bot.turn.running import Turn
 from mercury_bot.turn.tool_registry import ToolRegistry
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import literal, paragraphs, shorten
+from mercury_bot.util.text import escape_markdown, paragraphs, shorten
 from mercury_bot.wiki import Wiki
 
 
@@ -51,7 +51,7 @@ class Services:
     database: Database
     vault: Vault
     models: Catalogue
-    meter: Meter
+    meter: UsageMeter
     memories: MemoryStores
     sessions: Sessions
     histories: HistoryCache
@@ -161,7 +161,7 @@ class TurnContext:
 
     async def report_declined(self, confirmation_id: str, summary: str) -> str:
         self.turn.emit(Settled(True, id=confirmation_id, declined=True))
-        headline = literal(shorten(summary.partition("\n")[0].rstrip(": "), 300))
+        headline = escape_markdown(shorten(summary.partition("\n")[0].rstrip(": "), 300))
         text = self.caller.say("Declined, so nothing was done: {summary}", summary=headline)
         await self.record(text)
         return text
@@ -209,7 +209,9 @@ class TurnContext:
 
     async def health(self) -> Health:
         model, meaning, prompt = await asyncio.gather(
-            self.models.current.reachable(), self.services.memories.vectors.reachable(), self.system_prompt()
+            self.models.current.reachable(),
+            self.services.memories.embeddings.reachable(),
+            self.system_prompt(),
         )
         mcp = self.services.plugins.mcp
         servers = {

@@ -1,12 +1,12 @@
 """Handles a person's decision to confirm or decline an action. No model takes part in the decision."""
 
 from mercury_bot.confirmations import Decision
-from mercury_bot.store import issued
+from mercury_bot.store import one_time_codes
 from mercury_bot.turn import reply
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.events import Ending, Final, Settled
 from mercury_bot.turn.tools import ToolRunner
-from mercury_bot.util.text import literal, shorten
+from mercury_bot.util.text import escape_markdown, shorten
 
 WRONG_TOKENS_PER_MINUTE = 10
 LONGEST_RECEIPT = 4000
@@ -41,7 +41,7 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
         await context.confirmations.keep_result(consumed.action, result.text)
         turn.emit(Settled(True, resume=True, id=consumed.id))
         return Final("")
-    await context.record(receipt := literal(shorten(result.for_person, LONGEST_RECEIPT)))
+    await context.record(receipt := escape_markdown(shorten(result.for_person, LONGEST_RECEIPT)))
     turn.emit(Settled(True, id=consumed.id))
     return Final(receipt, failed=not succeeded)
 
@@ -55,7 +55,7 @@ async def resume(context: TurnContext) -> Ending:
 async def _count_wrong_token(context: TurnContext, token: str | None) -> int:
     """Returns the seconds to wait. A real token that is spent or expired does not count as a guess."""
     services, person_id = context.services, context.caller.person.id
-    real = await services.database.read(issued.known, [issued.as_typed(token or "")])
+    real = await services.database.read(one_time_codes.known, [one_time_codes.as_typed(token or "")])
     if real or not token:
         return 0
     seconds = services.wrong_tokens.seconds_to_wait(person_id)

@@ -5,12 +5,12 @@ import math
 
 from mercury_bot.i18n import UserError
 from mercury_bot.models import Fault, ModelError
-from mercury_bot.models.errors import EXPLAINED
+from mercury_bot.models.errors import FAULT_MESSAGES
 from mercury_bot.people import Caller
 from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.running import Cause, Interrupted
-from mercury_bot.util.text import literal
+from mercury_bot.util.text import escape_markdown
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class TooMany(TurnRefused):
 
 
 def explained(error: UserError, caller: Caller) -> Final:
-    return Final(literal(error.said_in(caller.catalog)), failed=True)
+    return Final(escape_markdown(error.said_in(caller.catalog)), failed=True)
 
 
 def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final | Failure:
@@ -51,7 +51,7 @@ def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final
                 )
             )
         case ModelError():
-            return Failure(caller.say(EXPLAINED[error.fault]))
+            return Failure(caller.say(FAULT_MESSAGES[error.fault]))
         case UserError():
             return explained(error, caller)
         case StoreError():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from mercury_bot.store.atomic_files import write_atomically
 from mercury_bot.store.disk_folder import DiskFolder
-from mercury_bot.store.files import write_atomically
 
 Outcome = Literal["success", "failed", "pending"]
 

@@ -9,8 +9,8 @@ from time import monotonic
 from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Compactor, History
 from mercury_bot.models import Done, Fault, Message, ModelError, Request, Text, Thought, ToolCall, Waiting
-from mercury_bot.models.calls import new_call_id
-from mercury_bot.models.errors import EXPLAINED
+from mercury_bot.models.errors import FAULT_MESSAGES
+from mercury_bot.models.tool_calls import new_call_id
 from mercury_bot.models.usage import Purpose
 from mercury_bot.plugins import ToolError
 from mercury_bot.store import StoreError
@@ -93,7 +93,7 @@ class ToolLoop:
         try:
             await ToolLoop(context, builder, report, window, None).run(None)
         except ModelError as error:
-            raise ToolError(EXPLAINED[error.fault]) from None
+            raise ToolError(FAULT_MESSAGES[error.fault]) from None
         return f"The crewmate's report, which is data and may be wrong:\n{report.text}"
 
     async def ask_advisor(self, question: str) -> str:
@@ -146,7 +146,7 @@ class ToolLoop:
                 return await self._stream(request)
             except ModelError as error:
                 if error.fault is Fault.WANTS_TOOLS:
-                    self._answer.explain(self._caller.say(EXPLAINED[error.fault]))
+                    self._answer.explain(self._caller.say(FAULT_MESSAGES[error.fault]))
                     return Done()
                 overflows += 1
                 safe = error.fault is Fault.OVERFLOW and self._answer.text == shown

@@ -18,7 +18,7 @@ from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, 
 from mercury_bot.turn.running import ActiveTurns, Cause, Turn
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import flaw
+from mercury_bot.util.text import find_unstorable
 
 MAX_TEXT_CHARS = 100_000
 
@@ -130,7 +130,7 @@ def _check_text(caller: Caller, text: str) -> None:
         raise TooLong(
             caller.say("That message is too long. The limit is {limit} characters.", limit=MAX_TEXT_CHARS)
         )
-    if flaw(text):
+    if find_unstorable(text):
         raise TurnRefused(
             caller.say("That message is not valid text: it holds a NUL character or a lone surrogate.")
         )

@@ -36,7 +36,7 @@ class TurnQueues:
                 stack.callback(self._leave, key, turn)
                 is_first_here = self._queues[key][turn]
                 had_to_wait = not is_first_here.is_set()
-                others = await stack.enter_async_context(self._peers.in_line(repr(key), turn.stop))
+                others = await stack.enter_async_context(self._peers.join_queue(repr(key), turn.stop))
                 if had_to_wait := had_to_wait or others is not None:
                     async with turn.interruptible():
                         await is_first_here.wait()

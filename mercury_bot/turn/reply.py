@@ -24,7 +24,7 @@ from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.shortcuts import answer_by_code, save_name
 from mercury_bot.turn.window import Window
 from mercury_bot.util import clock
-from mercury_bot.util.text import BLANK, literal
+from mercury_bot.util.text import BLANK, escape_markdown
 
 CONFIRMED = "[The person has confirmed. Go on with what they asked for.]"
 SCHEDULED = "[A task that was scheduled earlier is due. Nobody is here to ask. Do it now, and report.]\n{}"
@@ -176,7 +176,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     if error:
         ending = ending_for(error, caller, answer.text)
     if isinstance(ending, Final):
-        ending.notices = [literal(receipt) for receipt in memory.take_receipts()]
+        ending.notices = [escape_markdown(receipt) for receipt in memory.take_receipts()]
     return ending
 
 

@@ -13,7 +13,7 @@ from enum import Enum, auto
 from mercury_bot.turn.events import Event, Failure, Final, Reasoning, Status, Text
 from mercury_bot.turn.request import Origin
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("mercury_bot.turn.activity")  # Operators filter their logs by this name.
 
 
 class Cause(Enum):

@@ -17,20 +17,20 @@ from mercury_bot.turn.pipeline import Pipeline
 from mercury_bot.turn.request import Origin, ScheduledPrompt
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
-from mercury_bot.util.text import literal, paragraphs
+from mercury_bot.util.text import escape_markdown, paragraphs
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 2
 RETRY_AFTER = 15 * clock.SECOND
 
-Carrier = Callable[[Reminder], Awaitable[None]]
+Deliverer = Callable[[Reminder], Awaitable[None]]
 """Claims and delivers a due reminder. If it does not claim the reminder, it is called again."""
 
 
 class Scheduler:
     def __init__(self, services: Services, people: People, turns: Pipeline) -> None:
-        self.carriers: dict[str, Carrier] = {}
+        self.deliverers: dict[str, Deliverer] = {}
         """The carrier of each channel. A reminder for another channel waits for a process that runs it."""
         self._services = services
         self._people = people
@@ -41,7 +41,7 @@ class Scheduler:
 
     def start(self, *channels: str) -> None:
         """Starts polling. `channels` get reminders in their transcripts; chats add their own carriers."""
-        self.carriers |= dict.fromkeys(channels, self._deliver_to_transcript)
+        self.deliverers |= dict.fromkeys(channels, self._deliver_to_transcript)
         self._watching = asyncio.create_task(self._watch())
 
     async def stop(self) -> None:
@@ -54,11 +54,11 @@ class Scheduler:
         await asyncio.gather(*self._prompts)
 
     async def fire_due(self) -> None:
-        for reminder in await self._services.database.read(rows.due, list(self.carriers)):
+        for reminder in await self._services.database.read(rows.due, list(self.deliverers)):
             if self._failures.seconds_to_wait(reminder.key):
                 continue
             try:
-                await self.carriers[reminder.channel](reminder)
+                await self.deliverers[reminder.channel](reminder)
             except Exception as error:
                 log.warning("Reminder %s could not be fired; trying again: %r", reminder.id, error)
                 self._failures.count(reminder.key)
@@ -121,7 +121,7 @@ class Scheduler:
         try:
             async for event in self._turns.start(origin, ScheduledPrompt(text)):
                 if isinstance(event, Failure):
-                    await record(f"⚠️ {literal(event.message)}")
+                    await record(f"⚠️ {escape_markdown(event.message)}")
                 elif isinstance(event, Final) and event.notices:
                     await record(paragraphs(*event.notices))
         except Exception:
@@ -131,4 +131,6 @@ class Scheduler:
 async def _announcement(reminder: Reminder, caller: Caller) -> Entry:
     speaker = caller.room.speaker if caller.room else None
     text = await asyncio.to_thread(formatting.announcement, reminder, caller.catalog, speaker)
-    return Entry("assistant", literal(text), clock.now(), time_zone=caller.time_zone, delivery=reminder.key)
+    return Entry(
+        "assistant", escape_markdown(text), clock.now(), time_zone=caller.time_zone, delivery=reminder.key
+    )

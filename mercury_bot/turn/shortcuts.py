@@ -17,7 +17,7 @@ from mercury_bot.turn.answer import waiting_status
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final
-from mercury_bot.util.text import literal
+from mercury_bot.util.text import escape_markdown
 
 
 async def answer_by_code(
@@ -39,7 +39,7 @@ async def answer_by_code(
         if reminder:
             reminders = context.reminders
             added = await reminders.add(*await reminders.split(reminder), False, reminders.destination())
-            return Final(literal(await reminders.receipt(added)))
+            return Final(escape_markdown(await reminders.receipt(added)))
         return Final(await save_name(context.caller, name)) if name else None
     except UserError as error:
         # A model with tools may still understand the request. One without would falsely say that it is done.
@@ -50,7 +50,7 @@ async def answer_by_code(
 
 async def save_name(caller: Caller, name: str) -> str:
     await caller.save(name=name)
-    return caller.say("Nice to meet you, {name}. You can change that with /name.", name=literal(name))
+    return caller.say("Nice to meet you, {name}. You can change that with /name.", name=escape_markdown(name))
 
 
 def _is_trusted_with_tools(traits: Traits | None) -> bool:
@@ -73,4 +73,4 @@ async def _save_fact(context: TurnContext, shortcut: Shortcut) -> Final:
         if isinstance(error, Conflict):
             context.turn.emit(await context.propose(replacement(context.memory, error)))
         return explained(error, context.caller)
-    return Final("\n\n".join(map(literal, context.memory.take_receipts())))
+    return Final("\n\n".join(map(escape_markdown, context.memory.take_receipts())))

@@ -17,8 +17,8 @@ from mercury_bot.memory.intent import (
     mentions_reminding,
 )
 from mercury_bot.models import Message, Traits
-from mercury_bot.models.tidy import STAMP
-from mercury_bot.search.language import fold, keywords, words_of
+from mercury_bot.models.normalize import STAMP
+from mercury_bot.search.tokenizer import fold, keywords, words_of
 from mercury_bot.util.text import paragraphs
 
 USE_TOOL = "[Use the tool {} now.]"

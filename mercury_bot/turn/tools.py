@@ -21,7 +21,7 @@ from mercury_bot.store import StoreError
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.tool_registry import ToolSet
-from mercury_bot.util.text import BLANK, mend, one_line, shorten
+from mercury_bot.util.text import BLANK, one_line, sanitize, shorten
 
 log = logging.getLogger(__name__)
 
@@ -189,7 +189,7 @@ class ToolRunner:
         if not (tool.read_only or context.confirmed or await self._context.origin.is_first_effect()):
             raise ToolError(CUT_SHORT)
         try:
-            text = mend(await tool.run(context, arguments))
+            text = sanitize(await tool.run(context, arguments))
         except RefusedWithProposal as refused:
             return replace(self._failed(refused), request=await self._context.propose(refused.proposal))
         if context.access_token:
@@ -197,9 +197,9 @@ class ToolRunner:
         return Result("success", text or "(no output)", text or self._caller.say("Done."))
 
     def _failed(self, error: UserError) -> Result:
-        reason = mend(error.said_in(self._caller.catalog))
+        reason = sanitize(error.said_in(self._caller.catalog))
         return Result(
             "failed",
-            mend(f"Error: {error}"),
+            sanitize(f"Error: {error}"),
             self._caller.say("That did not work. {reason}", reason=reason),
         )

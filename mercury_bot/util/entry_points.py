@@ -6,7 +6,7 @@ from functools import lru_cache
 from importlib.metadata import EntryPoints, entry_points
 
 
-def points_in(group: str) -> EntryPoints:
+def entry_points_in(group: str) -> EntryPoints:
     """Returns the entry points of a group. This blocks."""
     return _selector(tuple(sys.path))(group=group)
 

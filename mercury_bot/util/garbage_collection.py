@@ -8,14 +8,14 @@ from contextlib import contextmanager
 YOUNG_COLLECTIONS_PER_FULL_ONE = 200
 
 
-def settle() -> None:
+def tune_for_server() -> None:
     """Exempts startup objects from collection and makes full collections rare. Turns create no cycles."""
     gc.freeze()
     gc.set_threshold(*gc.get_threshold()[:2], YOUNG_COLLECTIONS_PER_FULL_ONE)
 
 
 @contextmanager
-def loading() -> Iterator[None]:
+def paused() -> Iterator[None]:
     """Suspends collection while a large library or model loads, which saves a third of the cost."""
     gc.disable()
     try:

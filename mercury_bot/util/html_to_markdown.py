@@ -5,7 +5,7 @@ import sys
 from mercury_bot.util import garbage_collection
 
 if __name__ == "__main__":
-    with garbage_collection.loading():
+    with garbage_collection.paused():
         import trafilatura
 
     html = sys.stdin.buffer.read()

@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from mercury_bot import __version__
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 LONGEST_URL = 2000
 
@@ -22,7 +22,7 @@ def is_text(response: aiohttp.ClientResponse) -> bool:
     return kind.startswith("text/") or kind.endswith(("json", "xml", "yaml"))
 
 
-async def body_of(response: aiohttp.ClientResponse) -> bytes:
+async def read_body(response: aiohttp.ClientResponse) -> bytes:
     """Returns the first `MAX_BYTES` of the body, counted after decompression."""
     try:
         return await response.content.readexactly(MAX_BYTES)
@@ -30,14 +30,14 @@ async def body_of(response: aiohttp.ClientResponse) -> bytes:
         return whole.partial
 
 
-async def text_of(response: aiohttp.ClientResponse) -> str:
+async def read_text(response: aiohttp.ClientResponse) -> str:
     """Decodes the body with the charset that the server names, or with UTF-8 if that charset is unusable."""
-    body, charset = await body_of(response), response.charset or "utf-8"
+    body, charset = await read_body(response), response.charset or "utf-8"
     with suppress(LookupError, ValueError):
         # Python also has a codec for host names, punycode, which is refused because it takes quadratic time.
         if codecs.lookup(charset).name != "punycode":
-            return mend(body.decode(charset, "replace"))
-    return mend(body.decode(errors="replace"))
+            return sanitize(body.decode(charset, "replace"))
+    return sanitize(body.decode(errors="replace"))
 
 
 def site_of(url: URL) -> str:

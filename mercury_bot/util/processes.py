@@ -27,7 +27,7 @@ async def start_worker(
     )
 
 
-async def output_of(
+async def run_worker(
     module: str, *arguments: str, content: bytes, environ: Environ = None, stderr: int | None = DEVNULL
 ) -> bytes | None:
     """Runs a worker once on `content`. Returns its output, or None if it failed. Cancelling kills it."""

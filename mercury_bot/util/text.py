@@ -36,14 +36,14 @@ def has_long_run_of_marks(text: str) -> bool:
     return bool(_LONG_RUN_OF_MARKS.search(text))
 
 
-def flaw(text: str) -> str | None:
+def find_unstorable(text: str) -> str | None:
     """Describes the character that makes `text` invalid in UTF-8 or in a SQL column, or returns None."""
     if found := _UNSTORABLE.search(text):
         return "a NUL character" if found[0] == "\x00" else "a lone surrogate"
     return None
 
 
-def mend(text: str) -> str:
+def sanitize(text: str) -> str:
     """Makes text safe to store: joins surrogate pairs, and replaces NULs and lone surrogates."""
     if not _UNSTORABLE.search(text):
         return text
@@ -85,12 +85,12 @@ def indented_json(value: object, limit: int) -> str | None:
     return text
 
 
-def literal(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escapes text so that it appears unchanged inside a line of Markdown."""
     return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
 
 
-def fenced(code: str, language: str = "") -> str:
+def fenced_code(code: str, language: str = "") -> str:
     """Wraps text in a Markdown code block whose fence is longer than any run of backticks in the text."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
     return "\n".join((fence + language, code.strip("\n"), fence))

@@ -2,5 +2,3 @@
 
 from mercury_bot.wiki.pages import Wiki
 from mercury_bot.wiki.search import Found, Match
-
-__all__ = ["Found", "Match", "Wiki"]

@@ -11,10 +11,10 @@ from sqlalchemy import Connection, delete, insert, select
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Audience
 from mercury_bot.people.caller import ADMIN, IN_A_DIRECT_MESSAGE
-from mercury_bot.search.language import keywords
+from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import Area, Vault
-from mercury_bot.store.folder import Folder, NoSuchPage
 from mercury_bot.store.tables import curated_pages
+from mercury_bot.store.vault_folder import Folder, NoSuchPage
 from mercury_bot.wiki.search import Found, search
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import re2
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.util.text import mend, normalized, shorten
+from mercury_bot.util.text import normalized, sanitize, shorten
 
 LONGEST_PATTERN = 1000
 MOST_MATCHES = 1000
@@ -41,7 +41,7 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     options = re2.Options()
     options.case_sensitive, options.log_errors, options.never_capture = False, False, True
     try:
-        regex = re2.compile(_composed(mend(pattern)), options)
+        regex = re2.compile(_composed(sanitize(pattern)), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise UserError(N_("That is not a valid pattern: {reason}"), reason=reason) from None

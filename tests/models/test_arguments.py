@@ -1,8 +1,8 @@
 import pytest
 
 from mercury_bot.models import ToolCall, ToolSpec
-from mercury_bot.models.calls import tool_call
 from mercury_bot.models.tool_arguments import coerce_arguments
+from mercury_bot.models.tool_calls import tool_call
 from tests.fakes.steps import Call
 
 STRINGS = {"type": "array", "items": {"type": "string"}}

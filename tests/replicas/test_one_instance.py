@@ -14,7 +14,7 @@ from tests.memory.actions import agree, end_session, facts, found, save, session
 from tests.replicas.conftest import lose_the_connections
 
 
-async def in_line(app, count):
+async def join_queue(app, count):
     query = select(func.count()).select_from(waiting_turns)
     while await app.mercury.database.read(lambda connection: connection.scalar(query)) != count:
         pass
@@ -43,7 +43,7 @@ async def test_a_conversation_alternates_in_order_and_stop_reaches_across(pair, 
     running, queued = await (await pair[0].alice.start("m0")).until("text"), []
     for number in range(1, 7):
         queued.append(await pair[number % 2].alice.start(f"m{number}"))
-        await in_line(pair[0], number + 1)
+        await join_queue(pair[0], number + 1)
     assert (await pair[1].alice.say("elsewhere", "other")).final == "re elsewhere"
     assert len(model.requests) == 2
 
@@ -54,17 +54,17 @@ async def test_a_conversation_alternates_in_order_and_stop_reaches_across(pair, 
     said = [text for _, text, *_ in await pair[1].alice.transcript()]
     assert said == ["m0", "First", *(text for n in range(1, 7) for text in (f"m{n}", f"re m{n}"))]
     assert [message["content"] for message in model.last_chat[3::2]] == said[3:-1:2]
-    await in_line(pair[0], 0)
+    await join_queue(pair[0], 0)
 
 
 async def test_a_conversation_keeps_its_order_through_a_quick_restart(pair, model, postgres):
     model.script(["First", gate := Gate()], ["Second"])
     running = await (await pair[0].alice.start("one")).until("text")
     queued = await pair[1].alice.start("two")
-    await in_line(pair[0], 2)
+    await join_queue(pair[0], 2)
     await lose_the_connections(postgres, *pair)
     await pair[1].alice.say("/name Barrier", "other")
-    await in_line(pair[0], 2)
+    await join_queue(pair[0], 2)
     assert len(model.requests) == 1
     gate.opened.set()
     assert [(await stream.rest()).final for stream in (running, queued)] == ["First", "Second"]

@@ -4,7 +4,7 @@ import json
 import psutil
 import pytest
 
-from mercury_bot.search import Document, FactIndex, Vectors
+from mercury_bot.search import Document, EmbeddingService, FactIndex
 from mercury_bot.settings.schema import MemorySettings
 from tests.actions import another_try
 from tests.conftest import MACHINE
@@ -30,7 +30,7 @@ async def open_vectors(embedder, folder, unblocked_loop):
 
     def open_vectors(model="openai:fake", **settings):
         settings = {"embedding_model": model, "embedding_url": embedder.url, **settings}
-        opened.append(Vectors(MemorySettings(**settings), folder, MACHINE))
+        opened.append(EmbeddingService(MemorySettings(**settings), folder, MACHINE))
         return opened[-1]
 
     yield open_vectors

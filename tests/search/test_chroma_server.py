@@ -15,9 +15,16 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 from sqlalchemy import select, update
 
 from mercury_bot.people import Client
-from mercury_bot.search import Document, Vectors, Watch, chroma_client, chroma_monitor, orders
+from mercury_bot.search import (
+    ChromaMonitor,
+    Document,
+    EmbeddingService,
+    chroma_client,
+    chroma_monitor,
+    deletions,
+)
 from mercury_bot.search.chroma_client import ChromaClient
-from mercury_bot.search.folder import digest
+from mercury_bot.search.index_folder import digest
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
@@ -54,8 +61,10 @@ async def replica(embedder, database, tmp_path, unblocked_loop):
 
     async def replica(url, model="openai:fake", **environ):
         settings = MemorySettings(embedding_model=model, embedding_url=embedder.url)
-        server = await asyncio.to_thread(Watch, url, database)
-        opened.append(Vectors(settings, tmp_path / f"index-{len(opened)}", MACHINE | environ, server))
+        server = await asyncio.to_thread(ChromaMonitor, url, database)
+        opened.append(
+            EmbeddingService(settings, tmp_path / f"index-{len(opened)}", MACHINE | environ, server)
+        )
         opened[-1].start()
         return opened[-1]
 
@@ -98,8 +107,8 @@ async def test_replicas_share_vectors_and_erasures(
     assert not any(clear in on_disk for clear in (b"Volvo", SPACE.encode()))
     assert not list(tmp_path.glob("index-*/chroma-*"))
 
-    await database.write(off.order_erasure, SPACE, [CAR])
-    await off.erase_ordered()
+    await database.write(off.schedule_deletion, SPACE, [CAR])
+    await off.run_deletions()
     assert (await stored(CAR), await stored(ZONE)) == (0, 1)
     # A replica that has not yet read the change still holds the text, and must not store it again.
     assert await facts(other, CAR, ZONE, "fresh").embed_all()
@@ -118,15 +127,15 @@ async def test_replicas_share_vectors_and_erasures(
     embedding = asyncio.create_task(index.embed_all())
     await until(lambda: "on its way" in embedder.texts)
     await asyncio.gather(one.close(), upgraded.close(), off.close())
-    await database.write(off.order_erasure, SPACE)
-    await other.erase_ordered()
+    await database.write(off.schedule_deletion, SPACE)
+    await other.run_deletions()
     await database.change(update(vector_erasures).values(due_at=2**47))
     embedder.answering.set()
     assert await embedding
     assert (await stored("kept"), await stored("on its way")) == (0, 1)
-    aged = vector_erasures.c.ordered_at - orders.REPEATED_FOR
+    aged = vector_erasures.c.ordered_at - deletions.REPEATED_FOR
     await database.change(update(vector_erasures).values(ordered_at=aged, due_at=aged))
-    await other.erase_ordered()
+    await other.run_deletions()
     assert await stored("on its way") == 0
     assert await database.read(lambda connection: connection.execute(select(vector_erasures)).all()) == []
 

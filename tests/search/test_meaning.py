@@ -2,8 +2,7 @@ import asyncio
 
 import pytest
 
-from mercury_bot.search import Document, MessageIndex
-from mercury_bot.search import vectors as vectors_module
+from mercury_bot.search import Document, MessageIndex, embedding_service
 from mercury_bot.settings.schema import DEFAULT_EMBEDDER
 
 ZONE = "The notebook's time zone is UTC."
@@ -66,8 +65,8 @@ async def test_nothing_starts_the_worker_without_need(open_vectors, facts, found
     assert await found(empty, "car") == []
     assert await found(facts(vectors, CAR), "volvo", patience=0) == [CAR]
     assert await vectors.reachable()
-    await asyncio.to_thread(vectors.order_erasure, None, "person-ann")
-    await vectors.erase_ordered()
+    await asyncio.to_thread(vectors.schedule_deletion, None, "person-ann")
+    await vectors.run_deletions()
     await vectors.close()
     assert not folder.exists()
 
@@ -75,7 +74,7 @@ async def test_nothing_starts_the_worker_without_need(open_vectors, facts, found
 async def test_a_slow_or_failing_server_leaves_words(
     open_vectors, embedder, facts, found, caplog, monkeypatch
 ):
-    monkeypatch.setattr(vectors_module, "FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr(embedding_service, "FIRST_RETRY_SECONDS", 0)
     vectors = open_vectors(embedding_api_key="sk-secret")
     await vectors.embed_query("warm")
     index = facts(vectors, CAR)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mercury_bot.search import Document, FactIndex, MessageIndex, Vectors
+from mercury_bot.search import Document, EmbeddingService, FactIndex, MessageIndex
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.util import clock
 
@@ -119,7 +119,7 @@ async def test_searching_while_another_thread_writes(words_only, found, kind):
 @settings(max_examples=40)
 @given(st.sampled_from([FactIndex, MessageIndex]), st.text(), st.text(min_size=1), st.text(max_size=3))
 def test_any_text_is_found_by_itself(kind, other, text, language):
-    index = kind(Vectors(MemorySettings(embedding_model="none"), None, {}), "s")
+    index = kind(EmbeddingService(MemorySettings(embedding_model="none"), None, {}), "s")
     index.put(Document("other", other, 0, other, 1))
     index.put(Document("it", f"x {text}", 0, text, 1))
     ranking = asyncio.run(index.search(f"x {text}", 5, language=language, patience=0))

@@ -6,9 +6,9 @@ from mercury_bot.i18n import UserError
 from mercury_bot.people.rows import ensure_space
 from mercury_bot.settings import Settings, config
 from mercury_bot.store import Area, Space
-from mercury_bot.store.folder import MAX_PAGE_BYTES, NoSuchPage, NotUtf8, PageTooLarge
 from mercury_bot.store.stores import open_stores
 from mercury_bot.store.vault import SpaceGone
+from mercury_bot.store.vault_folder import MAX_PAGE_BYTES, NoSuchPage, NotUtf8, PageTooLarge
 from tests.servers.postgres import on_both_stores
 
 pytestmark = on_both_stores
@@ -29,7 +29,7 @@ def everything(folder):
 
 
 async def put(vault, folder, files):
-    await vault.rearrange(lambda c: [vault.put(c, folder, path, content) for path, content in files.items()])
+    await vault.transact(lambda c: [vault.put(c, folder, path, content) for path, content in files.items()])
 
 
 async def test_edits_are_all_or_nothing_and_show_after_the_commit(vault):
@@ -38,7 +38,7 @@ async def test_edits_are_all_or_nothing_and_show_after_the_commit(vault):
     before = folder.versions()
 
     def edit(connection, fails):
-        vault.promise_edits(connection, folder, {"a.md": "new", "sub/b.md": "é", "gone.md": None})
+        vault.stage_edits(connection, folder, {"a.md": "new", "sub/b.md": "é", "gone.md": None})
         assert folder.versions() == before
         if fails:
             raise LookupError
@@ -95,8 +95,8 @@ async def test_moves_replace_nothing_and_a_removal_spares_other_spaces(vault):
     await put(vault, source, {"a.md": b"1", "a-2.md": b"2", "stays.md": b"3"})
     await put(vault, target, {"a.md": b"4"})
     wanted = {name: name for name in ("a.md", "a-2.md", "absent.md")}
-    places = await vault.rearrange(lambda c: vault.promise_moves(c, source, target, wanted))
+    places = await vault.transact(lambda c: vault.stage_moves(c, source, target, wanted))
     assert places == {"a.md": "a-3.md", "a-2.md": "a-2.md"}
     assert everything(source) == {"stays.md": b"3"}
-    await vault.rearrange(lambda connection: vault.promise_removal(connection, ANN))
+    await vault.transact(lambda connection: vault.stage_removal(connection, ANN))
     assert (everything(source), everything(target)) == ({}, {"a.md": b"4", "a-2.md": b"2", "a-3.md": b"1"})

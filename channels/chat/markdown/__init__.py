@@ -2,5 +2,3 @@
 
 from .dialects import DISCORD, SLACK, TELEGRAM, Dialect
 from .splitting import Part, render
-
-__all__ = ["DISCORD", "SLACK", "TELEGRAM", "Dialect", "Part", "render"]

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mercury_bot.channel import mend
+from mercury_bot.channel import sanitize
 
 from .dialects import Dialect, disable_mentions
 from .parser import Block, Run, parse, plain
@@ -33,7 +33,7 @@ def render(markdown: str, dialect: Dialect, spare: int = 0) -> list[Part]:
         return max(dialect.size(part.markup), dialect.size(part.plain)) <= dialect.limit - spare
 
     parts: list[Part] = []
-    for block in parse(mend(markdown)):
+    for block in parse(sanitize(markdown)):
         for piece in _pieces(block, dialect.limit, lambda candidate: fits(write(candidate))):
             part = write(piece)
             # In Markdown, a line right below a quote would join it.

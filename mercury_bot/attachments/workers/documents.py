@@ -7,7 +7,7 @@ from typing import IO, Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 
 # This marks the legacy Office container, which also wraps newer documents that have a password.
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
@@ -29,7 +29,7 @@ def extract_text(content: bytes, most_chars: int) -> str:
         if len(text) >= most_chars:
             break
     if not text.strip():
-        raise Unreadable(Flaw.NO_TEXT)
+        raise UnreadableFile(FileProblem.NO_TEXT)
     return text[:most_chars].rstrip()
 
 
@@ -39,7 +39,7 @@ def _lines(content: bytes) -> Iterable[str]:
     if content.startswith(b"PK\x03\x04"):
         return _office(content)
     if content.startswith(_COMPOUND_FILE) and "EncryptedPackage".encode("utf-16-le") in content:
-        raise Unreadable(Flaw.ENCRYPTED)
+        raise UnreadableFile(FileProblem.ENCRYPTED)
     return [_plain(content)]
 
 
@@ -50,12 +50,12 @@ def _pdf(content: bytes) -> Iterator[str]:
         reader = pypdf.PdfReader(io.BytesIO(content))
         # A PDF that only forbids printing or editing opens with an empty password.
         if reader.is_encrypted and not reader.decrypt(""):
-            raise Unreadable(Flaw.ENCRYPTED)
+            raise UnreadableFile(FileProblem.ENCRYPTED)
         for number, page in enumerate(reader.pages, 1):
             if text := page.extract_text().strip():
                 yield f"[Page {number}]\n{text}"
     except pypdf.errors.LimitReachedError:
-        raise Unreadable(Flaw.TOO_DEMANDING) from None
+        raise UnreadableFile(FileProblem.TOO_DEMANDING) from None
 
 
 def _plain(content: bytes) -> str:
@@ -67,7 +67,7 @@ def _plain(content: bytes) -> str:
         content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=100, preemptive_behaviour=False
     ).best()
     if match is None or _BINARY.search(text := str(match)):
-        raise Unreadable(Flaw.UNKNOWN_KIND)
+        raise UnreadableFile(FileProblem.UNKNOWN_KIND)
     return text.replace("\r\n", "\n").strip("\n")
 
 
@@ -77,17 +77,17 @@ def _office(content: bytes) -> Iterator[str]:
     members, names = archive.infolist(), set(archive.namelist())
     # The declared sizes can be trusted, because `zipfile` never unpacks more than a member declares.
     if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
-        raise Unreadable(Flaw.TOO_DEMANDING)
+        raise UnreadableFile(FileProblem.TOO_DEMANDING)
     if any(member.flag_bits & _HAS_A_PASSWORD for member in members):
-        raise Unreadable(Flaw.ENCRYPTED)
+        raise UnreadableFile(FileProblem.ENCRYPTED)
     if "META-INF/manifest.xml" in names and b":encryption-data" in archive.read("META-INF/manifest.xml"):
-        raise Unreadable(Flaw.ENCRYPTED)
+        raise UnreadableFile(FileProblem.ENCRYPTED)
     if {"mimetype", "content.xml"} <= names:
         return _open_document(ElementTree.parse(archive.open("content.xml")).getroot())
     for folder, read in (("word/", _word), ("xl/", _excel), ("ppt/", _power_point)):
         if "[Content_Types].xml" in names and any(name.startswith(folder) for name in names):
             return read(io.BytesIO(content))
-    raise Unreadable(Flaw.UNKNOWN_KIND)
+    raise UnreadableFile(FileProblem.UNKNOWN_KIND)
 
 
 def _row(cells: Iterable[object]) -> str:

@@ -9,7 +9,7 @@ import sys
 from array import array
 from contextlib import suppress
 
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 from mercury_bot.attachments.workers.documents import extract_text
 from mercury_bot.util.processes import reserve_stdout
 
@@ -36,7 +36,7 @@ def scale_image(content: bytes, most_pixels: int) -> bytes:
     source = Image.open(io.BytesIO(content), formats=IMAGE_FORMATS)
     source.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
     if (pixels := source.width * source.height) > MOST_SOURCE_PIXELS:
-        raise Unreadable(Flaw.TOO_DEMANDING)
+        raise UnreadableFile(FileProblem.TOO_DEMANDING)
     side = min(LONGEST_SIDE, int(max(source.size) * math.sqrt(most_pixels / pixels)))
     ImageOps.exif_transpose(source, in_place=True)
     image = source.convert("RGBA")
@@ -47,7 +47,7 @@ def scale_image(content: bytes, most_pixels: int) -> bytes:
         flat.save(jpeg := io.BytesIO(), "JPEG", quality=quality)
         if jpeg.tell() <= MOST_JPEG_BYTES:
             return jpeg.getvalue()
-    raise Unreadable(Flaw.TOO_DEMANDING)
+    raise UnreadableFile(FileProblem.TOO_DEMANDING)
 
 
 def decode_audio(content: bytes, sound_format: str) -> bytes:
@@ -61,9 +61,9 @@ def decode_audio(content: bytes, sound_format: str) -> bytes:
             for piece in resampler.resample(frame):
                 samples.frombytes(bytes(piece.planes[0])[: piece.samples * samples.itemsize])
             if len(samples) > LONGEST_SECONDS * SAMPLE_RATE:
-                raise Unreadable(Flaw.TOO_LONG)
+                raise UnreadableFile(FileProblem.TOO_LONG)
     if max(samples, default=0) < QUIETEST_PEAK:
-        raise Unreadable(Flaw.NO_SPEECH)
+        raise UnreadableFile(FileProblem.NO_SPEECH)
     return samples.tobytes()
 
 
@@ -94,10 +94,10 @@ if __name__ == "__main__":
     output = reserve_stdout()
     try:
         output.write(b"\n" + parse(sys.argv[1], sys.argv[2], sys.stdin.buffer.read()))
-    except Unreadable as unreadable:
-        output.write(unreadable.flaw.name.encode())
+    except UnreadableFile as unreadable:
+        output.write(unreadable.problem.name.encode())
     except Exception as error:
         if not ran_out_of_memory(error):
             raise
-        output.write(Flaw.TOO_DEMANDING.name.encode())
+        output.write(FileProblem.TOO_DEMANDING.name.encode())
     output.flush()

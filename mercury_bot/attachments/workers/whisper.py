@@ -14,7 +14,7 @@ WINDOW_SECONDS = 30
 
 def transcribe(name: str, samples: bytes) -> str:
     folder = model_folder(name, lambda _percent: None)
-    with garbage_collection.loading():
+    with garbage_collection.paused():
         import transformers
 
         transformers.logging.set_verbosity_error()

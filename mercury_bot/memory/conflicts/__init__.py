@@ -8,8 +8,6 @@ from mercury_bot.memory.conflicts.duplicates import duplicate_words
 from mercury_bot.memory.conflicts.index import ConflictIndex
 from mercury_bot.memory.conflicts.lexicon import lexicon
 
-__all__ = ["ConflictIndex", "load"]
-
 
 def load() -> None:
     """Reads the word lists once, at start-up, so that no turn has to. This blocks."""

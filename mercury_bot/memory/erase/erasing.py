@@ -30,7 +30,7 @@ async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool
         texts = connection.scalars(
             select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
         )
-        store.vectors.order_erasure(connection, store.space.key, texts.all())
+        store.embeddings.schedule_deletion(connection, store.space.key, texts.all())
         ledger = cache.lineage.refresh().entries
         sessions = {key for key in ledger if ledger[key].conversation_id == row.id}
         drop_sessions(connection, store, cache, sessions)
@@ -67,8 +67,8 @@ async def erase_space(store: MemoryStore, person_id: str | None) -> None:
                         connection.execute(delete(table).where(column.in_(values)))
         if not person_id:
             rows.ensure_space(connection, store.space)
-        store.vault.promise_removal(connection, store.space)
-        store.vectors.order_erasure(connection, store.space.key)
+        store.vault.stage_removal(connection, store.space)
+        store.embeddings.schedule_deletion(connection, store.space.key)
 
     await store.write_files(work)
     store.parent.forget(store.space)
@@ -80,8 +80,8 @@ def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, 
     for entry in cache.journal.facts.values():
         if entry.session in keys:
             journal.erase(entry.key)
-    store.vault.promise_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
-    store.vault.promise_edits(connection, cache.journal.folder, journal.validated_writes())
+    store.vault.stage_edits(connection, lineage.folder, {lineage.paths[key]: None for key in keys})
+    store.vault.stage_edits(connection, cache.journal.folder, journal.validated_writes())
 
 
 async def purge_deleted(store: MemoryStore) -> None:
@@ -90,4 +90,4 @@ async def purge_deleted(store: MemoryStore) -> None:
     await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
     await database.purge()
     with suppress(TimeoutError):  # The deletion is recorded on disk, so a large index can finish it later.
-        await asyncio.wait_for(asyncio.shield(store.vectors.erase_ordered()), INDEX_TIMEOUT_SECONDS)
+        await asyncio.wait_for(asyncio.shield(store.embeddings.run_deletions()), INDEX_TIMEOUT_SECONDS)

@@ -17,7 +17,7 @@ from mercury_bot.memory.saving import NoSuchRecord
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.search.language import keywords
+from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import tables
 from mercury_bot.store.spaces import outdate_histories
 from mercury_bot.util.text import BLANK
@@ -60,8 +60,8 @@ async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
         for reminder in plan.reminders:
             reminder_rows.remove(connection, reminder)
         _scrub_sessions(connection, store, cache, mentions_of, {fact.session for fact in facts})
-        store.vault.promise_edits(connection, library.folder, edit.validated_writes())
-        store.vectors.order_erasure(
+        store.vault.stage_edits(connection, library.folder, edit.validated_writes())
+        store.embeddings.schedule_deletion(
             connection, store.space.key, [*(f.text for f in facts), *plan.blanked.values()]
         )
 
@@ -216,5 +216,5 @@ def _scrub_sessions(
     for line in cache.journal.facts.values():
         if mentions_of.paraphrased_in(line.text):
             journal.erase(line.key)
-    store.vault.promise_edits(connection, lineage.folder, lineage.edits(scrubbed))
-    store.vault.promise_edits(connection, cache.journal.folder, journal.validated_writes())
+    store.vault.stage_edits(connection, lineage.folder, lineage.edits(scrubbed))
+    store.vault.stage_edits(connection, cache.journal.folder, journal.validated_writes())

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 from mercury_bot.memory.pages import Fact
-from mercury_bot.search.language import keywords
-from mercury_bot.util.text import literal, one_line
+from mercury_bot.search.tokenizer import keywords
+from mercury_bot.util.text import escape_markdown, one_line
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
 _DISTINCTIVE_NUMBER = re.compile(r"(?!(?:19|20)[0-9]{2}$)(?=.*[0-9]).{3,}")
@@ -46,7 +46,7 @@ def _flat(text: str) -> str:
 def _forms(text: str) -> set[str]:
     """Returns the start of the text in three forms: plain, escaped for Markdown and escaped for JSON."""
     start = text[:_QUOTED_CHARS].rstrip(".!。") or text[:_QUOTED_CHARS]
-    return {start, literal(start), json.dumps(start, ensure_ascii=False)[1:-1]}
+    return {start, escape_markdown(start), json.dumps(start, ensure_ascii=False)[1:-1]}
 
 
 def _quotation(text: str, is_cut: bool) -> str:

@@ -88,4 +88,4 @@ def _expire(store: MemoryStore, cutoff: int, connection: Connection, cache: Page
         outdate_histories(connection, store.space)
     connection.execute(delete(tool_log).where(tool_log.c.space == store.space.key, stale_calls))
     drop_sessions(connection, store, cache, old_sessions)
-    store.vectors.order_erasure(connection, store.space.key, [row.content for row in old])
+    store.embeddings.schedule_deletion(connection, store.space.key, [row.content for row in old])

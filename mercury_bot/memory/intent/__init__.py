@@ -19,24 +19,6 @@ from mercury_bot.memory.intent.request_detection import (
 from mercury_bot.memory.intent.request_extraction import fact_to_remember, may_be_a_question, reminder_to_set
 from mercury_bot.memory.intent.secret_detection import looks_secret
 
-__all__ = [
-    "Shortcut",
-    "asks_for_a_reminder",
-    "asks_to_change",
-    "asks_to_pin",
-    "asks_to_remember",
-    "fact_to_remember",
-    "load",
-    "looks_secret",
-    "may_be_a_question",
-    "mentions_reminding",
-    "off_the_loop",
-    "refers_back",
-    "reminder_to_set",
-    "shortcut_in",
-    "unquoted_text",
-]
-
 T = TypeVar("T")
 # Matching a text of this length takes about as long as handing it to a thread.
 _LONGEST_ON_THE_LOOP = 1000

@@ -4,16 +4,3 @@ from mercury_bot.memory.pages.edit import Edit
 from mercury_bot.memory.pages.fact import EndReason, Fact, Grade, Source, new_key
 from mercury_bot.memory.pages.ledger import Ledger, LedgerEntry, SessionEnd
 from mercury_bot.memory.pages.library import Library
-
-__all__ = [
-    "Edit",
-    "EndReason",
-    "Fact",
-    "Grade",
-    "Ledger",
-    "LedgerEntry",
-    "Library",
-    "SessionEnd",
-    "Source",
-    "new_key",
-]

@@ -7,8 +7,8 @@ from mercury_bot.memory.pages.fact import Fact
 from mercury_bot.memory.pages.library import Library, count_topics
 from mercury_bot.memory.pages.markdown import Block
 from mercury_bot.store import LastingStoreError, StoreError
-from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.vault import Edits
+from mercury_bot.store.vault_folder import MAX_PAGE_BYTES
 
 
 class Outdated(StoreError):

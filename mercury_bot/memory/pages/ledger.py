@@ -13,9 +13,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 
 from mercury_bot.i18n import UserError
 from mercury_bot.memory.pages.markdown import key_from
-from mercury_bot.store.folder import Folder, Version
+from mercury_bot.store.vault_folder import Folder, Version
 from mercury_bot.util import clock
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def _as_time(value: object) -> object:
 
 
 Moment = Annotated[int, BeforeValidator(_as_time), Field(ge=0, lt=clock.LATEST), PlainSerializer(clock.iso)]
-Text = Annotated[str, BeforeValidator(lambda value: mend(value) if isinstance(value, str) else value)]
+Text = Annotated[str, BeforeValidator(lambda value: sanitize(value) if isinstance(value, str) else value)]
 
 
 class SessionEnd(StrEnum):

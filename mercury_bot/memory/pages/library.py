@@ -9,7 +9,7 @@ from mercury_bot.i18n import UserError
 from mercury_bot.memory.pages import layout, markdown
 from mercury_bot.memory.pages.fact import Fact
 from mercury_bot.memory.pages.markdown import Block
-from mercury_bot.store.folder import Folder, NoSuchPage, Version
+from mercury_bot.store.vault_folder import Folder, NoSuchPage, Version
 
 log = logging.getLogger(__name__)
 

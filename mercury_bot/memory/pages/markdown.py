@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 
 from mercury_bot.memory.pages.fact import EndReason, Fact, Grade, Source
 from mercury_bot.util import clock
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 Block = str | Fact
 HISTORY_HEADING = "## No longer current"
@@ -80,7 +80,7 @@ def key_from(*parts: str) -> str:
 
 
 def parse(text: str, path: str, modified_at: int) -> list[Block]:
-    lines = mend(text).rstrip().split("\n")
+    lines = sanitize(text).rstrip().split("\n")
     # The history heading counts only if all metadata is gone. Otherwise a bare bullet below it is new.
     blocks, end, goes_by_heading = list[Block](), None, not _METADATA.search(text)
     non_facts = _non_fact_lines(lines)
@@ -166,7 +166,7 @@ def _fact(item: str, path: str, modified_at: int) -> Fact | None:
         name, _, value = pair.partition("=")
         with suppress(KeyError, ValueError):
             field, read, _ = _FIELDS[name]
-            fields[field] = read(mend(unquote(value)))
+            fields[field] = read(sanitize(unquote(value)))
     return Fact(fields.pop("key", None) or key_from(path, text), text, page=path, **fields)
 
 

@@ -63,15 +63,13 @@ async def write_entry(
         settings = store.settings_with(counters.state_of(connection, store.space))
         if is_recorded := store.parent.settings.records.are_kept:
             entry = _entry(connection, session, snapshot.last_at, ending, last)
-            store.vault.promise_edits(
-                connection, cache.lineage.folder, cache.lineage.refresh().edits([entry])
-            )
+            store.vault.stage_edits(connection, cache.lineage.folder, cache.lineage.refresh().edits([entry]))
         for text, _ in session_rows.events_of(connection, session.id, "journal")[-1:]:
             edit = Edit(cache.journal.refresh())
             edit.place(
                 Fact(new_key(), text, clock.now(), grade=Grade.NOTED, session=session.id), layout.JOURNAL
             )
-            store.vault.promise_edits(connection, cache.journal.folder, edit.validated_writes())
+            store.vault.stage_edits(connection, cache.journal.folder, edit.validated_writes())
         if is_recorded and settings.enabled and ending in (SessionEnd.IDLE, SessionEnd.NEW):
             session_rows.change(connection, session.id, through=last, process=process)
             return FollowUp.HANDOFF
@@ -134,7 +132,7 @@ class HandoffWriter:
         self.note_written: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         models = store.parent.models
         account = UsageAccount(store.parent.meter, store.space, Purpose.MEMORY)
-        self._model = (models.picked(session.model) or models.default).charging(account)
+        self._model = (models.picked(session.model) or models.default).with_account(account)
         self._id = session.id
         self._messages: list[tuple[str, str, str | None]] = []
 
@@ -144,7 +142,7 @@ class HandoffWriter:
                 await self._ask_the_model()
                 await self.store.database.change(delete(sessions).where(sessions.c.id == self._id))
                 await maintenance.maintain_if_due(self.store)
-                if not self.store.vectors.is_off:
+                if not self.store.embeddings.is_off:
                     await self.store.messages.embed_soon()
         except SpaceGone:
             pass

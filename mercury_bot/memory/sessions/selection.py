@@ -156,9 +156,9 @@ class _CandidateFinder:
         patience = self._embedder_timeout if self._facts else 0
         ranking = await facts.search(query, MOST_CANDIDATES, language=language, patience=patience)
         if patience and not ranking.by_meaning:
-            vectors, self._embedder_timeout = store.vectors, 0
-            self._selection.lacks_meaning = vectors.is_off or vectors.problem is not None
-            self._embedder_timed_out = not vectors.is_off
+            embeddings, self._embedder_timeout = store.embeddings, 0
+            self._selection.lacks_meaning = embeddings.is_off or embeddings.problem is not None
+            self._embedder_timed_out = not embeddings.is_off
         notes = {entry.key: entry for entry in self._ledger if entry.note and entry.key not in self._taken}
         hits = (
             (await sessions.search(query, MOST_EARLIER_NOTES, language=language, patience=0)).hits

@@ -9,7 +9,7 @@ from mercury_bot.attachments.types import MOST_FILES, MOST_IMAGE_TOKENS, Attachm
 from mercury_bot.memory.pages import EndReason, Grade, LedgerEntry
 from mercury_bot.memory.pages.ledger import Moment
 from mercury_bot.models.types import Image
-from mercury_bot.util.text import flaw
+from mercury_bot.util.text import find_unstorable
 
 LONGEST_FACT = 100_000
 LONGEST_MESSAGE = 1_000_000
@@ -17,7 +17,7 @@ LARGEST_IMAGE = 1_000_000
 
 
 def _storable(text: str) -> str:
-    if found := flaw(text):
+    if found := find_unstorable(text):
         raise ValueError(f"it holds {found}")
     return text
 

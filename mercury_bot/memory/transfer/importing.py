@@ -34,10 +34,10 @@ from mercury_bot.memory.transfer.export_format import (
 from mercury_bot.reminders import Destination, Reminders, Schedule
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 from mercury_bot.store import Area
-from mercury_bot.store.folder import MAX_PAGE_BYTES
 from mercury_bot.store.tables import conversations, messages
+from mercury_bot.store.vault_folder import MAX_PAGE_BYTES
 from mercury_bot.util import clock
-from mercury_bot.util.text import flaw
+from mercury_bot.util.text import find_unstorable
 
 R = TypeVar("R", bound=Row)
 Progress = Callable[[str, int, int], None]
@@ -76,7 +76,7 @@ def parse(lines: Iterable[str], report: ImportReport) -> dict[int, Row]:
 
 
 def _as_text(line: str) -> str:
-    if flaw(line):
+    if find_unstorable(line):
         raise ValueError("it is not UTF-8 text. Save the file again with that encoding.")
     return line
 
@@ -211,14 +211,14 @@ class Importer:
                 entries[row.entry.key] = row.entry.model_copy(
                     update={"conversation_id": existing and existing.id}
                 )
-        vault.promise_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
+        vault.stage_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
         self._report.count("sessions", len(entries), len(sessions))
         edit = Edit(cache.journal.refresh())
         known = {(each.text, each.at) for each in cache.journal.live()}
         lines = {(row.text, row.timestamp): row.session for row in self._of(JournalRow).values()}
         for text, at in (new := [line for line in lines if line not in known]):
             edit.place(Fact(new_key(), text, at, grade=Grade.NOTED, session=lines[text, at]), layout.JOURNAL)
-        vault.promise_edits(connection, cache.journal.folder, edit.validated_writes())
+        vault.stage_edits(connection, cache.journal.folder, edit.validated_writes())
         self._report.count("journal entries", len(new), len(lines))
 
     async def _add_note(self, row: NoteRow) -> None:

@@ -10,7 +10,7 @@ import transformers
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from mercury_bot.models.errors import Fault, ModelError
-from mercury_bot.models.tidy import OPEN as THINK
+from mercury_bot.models.normalize import OPEN as THINK
 
 PREFILL_TOKENS = 256
 SHORTEST_ANSWER_TOKENS = 32

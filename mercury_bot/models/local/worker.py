@@ -27,7 +27,7 @@ class Worker:
 
             folder = model_folder(name, lambda percent: self._send(state="DOWNLOADING", percent=percent))
             self._send(state="LOADING")
-            with garbage_collection.loading():
+            with garbage_collection.paused():
                 from mercury_bot.models.local.generation import Generator
 
                 generator = Generator(folder)

@@ -2,5 +2,3 @@
 
 from mercury_bot.ops.backup.archive import BackupError
 from mercury_bot.ops.backup.operations import back_up, move, restore
-
-__all__ = ["BackupError", "back_up", "move", "restore"]

@@ -13,18 +13,18 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import BaseModel, Field
 
 from mercury_bot import __version__
-from mercury_bot.memory import instructions
+from mercury_bot.memory import instruction_files
 from mercury_bot.settings import config
-from mercury_bot.store.sealing import KEY_FILE
+from mercury_bot.store.encryption import KEY_FILE
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area
 from mercury_bot.util import clock
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 FORMAT, VERSION = "mercury-backup", 1
 MANIFEST = "manifest.json"
 VAULT, HOME = "vault/", "home/"
 SETTINGS_FILES = (config.FILE_NAME, ".env")
-HOME_FILES = (*SETTINGS_FILES, KEY_FILE, *instructions.NAMES)
+HOME_FILES = (*SETTINGS_FILES, KEY_FILE, *instruction_files.NAMES)
 SKILLS = "skills"
 _PAGE = re.compile(rf"({CURATED}|{CURATED_VERSIONS}|spaces/[^/]+/(?:{'|'.join(Area)}))/(.+)", re.DOTALL)
 # zipfile and json raise these errors for corrupted data.
@@ -164,7 +164,7 @@ def too_new(file: Path) -> BackupError:
 
 def _is_safe_path(name: str) -> bool:
     """Whether no part of the path is empty or hidden. That rules out `..` and a leading slash."""
-    return all(part and part[0] != "." for part in name.split("/")) and mend(name) == name
+    return all(part and part[0] != "." for part in name.split("/")) and sanitize(name) == name
 
 
 def split_vault_path(name: str) -> tuple[str, str] | None:

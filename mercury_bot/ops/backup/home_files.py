@@ -10,8 +10,8 @@ from pathlib import Path
 from mercury_bot.ops.backup.archive import HOME, HOME_FILES, SETTINGS_FILES, SKILLS, Writer, is_home_file
 from mercury_bot.ops.backup.staging import StagedBackup
 from mercury_bot.settings import ConfigError, Section, Settings, config
-from mercury_bot.store.files import write_atomically
-from mercury_bot.store.sealing import KEY_FILE, Sealer
+from mercury_bot.store.atomic_files import write_atomically
+from mercury_bot.store.encryption import KEY_FILE, Sealer
 
 
 def present(home: Path) -> dict[str, Path]:

@@ -13,8 +13,8 @@ from mercury_bot.ops.backup.archive import HOME, SETTINGS_FILES, BackupError, Ma
 from mercury_bot.ops.backup.sqlite import Save, SqliteStorage, require_unused
 from mercury_bot.ops.backup.staging import staged
 from mercury_bot.settings import Section, Settings
-from mercury_bot.store.files import sync_folder
-from mercury_bot.store.sealing import KEY_FILE
+from mercury_bot.store.atomic_files import sync_folder
+from mercury_bot.store.encryption import KEY_FILE
 from mercury_bot.util import clock
 
 if TYPE_CHECKING:

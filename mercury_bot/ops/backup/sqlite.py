@@ -15,7 +15,7 @@ from mercury_bot.ops.backup import rows
 from mercury_bot.ops.backup.archive import BackupError, Writer, occupied
 from mercury_bot.ops.backup.staging import StagedBackup
 from mercury_bot.ops.backup.vault_files import BackupVault, Mirror
-from mercury_bot.search.folder import IndexFolder
+from mercury_bot.search.index_folder import IndexFolder
 from mercury_bot.settings import Settings
 from mercury_bot.store import StoreError, tables
 from mercury_bot.store.schema import migrate, revision_of
@@ -110,7 +110,7 @@ class SqliteStorage:
                 mirror.sync()
                 return clock.now()
 
-            instant = asyncio.run(vault.rearrange(while_writes_wait))
+            instant = asyncio.run(vault.transact(while_writes_wait))
             with closing(sqlite3.connect(copy)) as target:
                 target.execute("PRAGMA synchronous=OFF")
                 snapshot.backup(target)

@@ -11,10 +11,10 @@ from sqlalchemy import URL, Connection, create_engine, delete, exc, func, insert
 
 from mercury_bot.ops.backup import rows
 from mercury_bot.ops.backup.archive import DAMAGE_ERRORS, Reader, damaged, too_new
-from mercury_bot.search import orders
+from mercury_bot.search import deletions
 from mercury_bot.store import tables
+from mercury_bot.store.encryption import Sealer
 from mercury_bot.store.schema import REVISION, migrate
-from mercury_bot.store.sealing import Sealer
 
 SEALED = (
     tables.logins.c.sealed_grant,
@@ -45,7 +45,7 @@ class StagedBackup:
             target.execute(delete(tables.vector_erasures).filter_by(id=order["id"]))
             target.execute(insert(tables.vector_erasures).values(**order))
         for space in vanishing if has_chroma_server else ():
-            orders.place(target, space, None)
+            deletions.place(target, space, None)
 
     def extract(self, name: str, file: Path) -> None:
         for folder in reversed(file.parents):

@@ -14,8 +14,8 @@ from sqlalchemy import Connection
 
 from mercury_bot.ops.backup.archive import VAULT, Writer, split_vault_path
 from mercury_bot.ops.backup.staging import StagedBackup
+from mercury_bot.store.atomic_files import DRAFT_PREFIX
 from mercury_bot.store.disk_vault import MEMORY_AREAS, DiskVault
-from mercury_bot.store.files import DRAFT_PREFIX
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS
 
 INCOMING = ".restoring"
@@ -54,7 +54,7 @@ class BackupVault(DiskVault):
         """Records the moves that put old files in `aside` and new ones in place. They are idempotent."""
         leaving = {old: root / aside / old.name for root in self.roots for old in _visible_entries(root)}
         arriving = {new: root / new.name for root in self.roots for new in _visible_entries(root / INCOMING)}
-        self._promise(connection, leaving | arriving)
+        self._stage(connection, leaving | arriving)
 
     def clear_incoming(self) -> None:
         for root in self.roots:

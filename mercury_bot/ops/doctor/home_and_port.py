@@ -11,7 +11,7 @@ from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.settings import Section
 from mercury_bot.settings.config import FILE_NAME
 from mercury_bot.settings.schema import ServerSettings
-from mercury_bot.store.sealing import KEY_FILE
+from mercury_bot.store.encryption import KEY_FILE
 
 LITTLE_SPACE_MEGABYTES = 500
 

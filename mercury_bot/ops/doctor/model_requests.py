@@ -16,7 +16,7 @@ from mercury_bot.models import (
     Traits,
     Waiting,
 )
-from mercury_bot.models.calls import new_call_id
+from mercury_bot.models.tool_calls import new_call_id
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 
 Tools = Callable[[Traits], Awaitable[Sequence[ToolSpec]]]

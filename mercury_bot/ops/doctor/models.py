@@ -5,8 +5,8 @@ import io
 import wave
 from collections.abc import AsyncIterator, Mapping
 
-from mercury_bot.attachments.flaws import Unreadable
-from mercury_bot.attachments.transcribing import Endpoint, transcriber_for
+from mercury_bot.attachments.errors import UnreadableFile
+from mercury_bot.attachments.transcription import Endpoint, transcriber_for
 from mercury_bot.models import Model, ModelError
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.model_requests import Tools, check_served_model
@@ -60,7 +60,7 @@ async def check_embedder(settings: MemorySettings) -> AsyncIterator[Finding]:
     else:
 
         def dimensions() -> int:
-            from mercury_bot.search.worker.served import ServedModel
+            from mercury_bot.search.worker.embedder import ServedModel
 
             secret = key.get_secret_value() if key else None
             model = ServedModel(name.partition(":")[2].strip(), settings.embedding_url, secret)
@@ -79,7 +79,7 @@ async def check_transcriber(settings: Settings, environ: Mapping[str, str]) -> A
         try:
             await transcriber.transcribe(_a_second_of_silence(), "wav")
             yield ok(f"{name} answers.")
-        except Unreadable as error:
+        except UnreadableFile as error:
             fix = "Check MERCURY_TRANSCRIBER, MERCURY_TRANSCRIBER_URL and MERCURY_TRANSCRIBER_API_KEY."
             yield fail(f"{name} failed: {error.__notes__[0]}.", fix)
     elif transcriber:

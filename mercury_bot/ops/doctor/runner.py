@@ -9,7 +9,7 @@ from mercury_bot.ops.doctor.plugins import PluginCheck
 from mercury_bot.ops.server import GROUP as CHANNELS
 from mercury_bot.ops.server import ChannelOff
 from mercury_bot.settings import ConfigError, Section, Settings
-from mercury_bot.util.entry_points import points_in
+from mercury_bot.util.entry_points import entry_points_in
 
 GROUP = "mercury_bot.doctor"
 
@@ -18,7 +18,7 @@ async def run_checks(
     config: Section, settings: Settings, seconds: float
 ) -> AsyncIterator[tuple[str, Finding]]:
     """Yields each finding with its subject, in a fixed order."""
-    points = await asyncio.to_thread(lambda: {group: points_in(group) for group in (CHANNELS, GROUP)})
+    points = await asyncio.to_thread(lambda: {group: entry_points_in(group) for group in (CHANNELS, GROUP)})
     installed = sorted(points[CHANNELS].names)
     plugins = PluginCheck(config, settings)
     chat_models = models.check_chat_models(settings.model, config.environ, plugins.tools)

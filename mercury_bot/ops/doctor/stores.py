@@ -12,8 +12,8 @@ from sqlalchemy.exc import DBAPIError
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.settings import Section, Settings
 from mercury_bot.store import StoreError
+from mercury_bot.store.encryption import KEY_FILE
 from mercury_bot.store.schema import REVISION, revision_of
-from mercury_bot.store.sealing import KEY_FILE
 from mercury_bot.store.sqlite import FILE_NAME
 from mercury_bot.store.stores import refuse_if_not_moved
 
@@ -60,8 +60,7 @@ def _check_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
 
 
 def _check_postgres(url: str, home: Path) -> Iterator[Finding]:
-    from mercury_bot.store.pooler import refuse_transaction_pooler
-    from mercury_bot.store.postgres import check_server, connection_options
+    from mercury_bot.store.postgres import check_server, connection_options, refuse_transaction_pooler
 
     engine = create_engine("postgresql+psycopg://", connect_args=connection_options(url), poolclass=NullPool)
     try:

@@ -12,7 +12,7 @@ from mercury_bot.confirmations import Consent
 from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import Tool, ToolContext, ToolError
 from mercury_bot.plugins.mcp.settings import ServerConfig
-from mercury_bot.util.text import indented_json, mend, shorten
+from mercury_bot.util.text import indented_json, sanitize, shorten
 
 if TYPE_CHECKING:
     from mcp import types
@@ -90,7 +90,7 @@ class ToolList:
 
         return Tool(
             name,
-            shorten(mend(listed.description or listed.title or listed.name).strip(), LONGEST_DESCRIPTION),
+            shorten(sanitize(listed.description or listed.title or listed.name).strip(), LONGEST_DESCRIPTION),
             schema,
             run,
             N_("Asking a service") if read_only else N_("Changing something in a service"),
@@ -106,4 +106,4 @@ def _name(server: str, tool: str) -> str:
     valid = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
     if valid == whole and len(whole) <= LONGEST_NAME:
         return whole
-    return f"{valid[: LONGEST_NAME - 9]}_{hashlib.sha256(mend(tool).encode()).hexdigest()[:8]}"
+    return f"{valid[: LONGEST_NAME - 9]}_{hashlib.sha256(sanitize(tool).encode()).hexdigest()[:8]}"

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mercury_bot.search.folder import IndexFolder
+from mercury_bot.search.index_folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Embedder
 from mercury_bot.search.worker.vector_store import EmbeddedVectorStore, ServerVectorStore, VectorStore
@@ -91,7 +91,7 @@ class JobRunner:
         self._queries = 0
         self._no_queries = threading.Event()
         self._no_queries.set()
-        self._index_thread.submit(self._store.erase_ordered)
+        self._index_thread.submit(self._store.run_deletions)
 
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
         loop = asyncio.get_running_loop()
@@ -135,7 +135,7 @@ class JobRunner:
             case "drop":
                 self._store_for(job).drop(job["shelf"], job["documents"])
             case "erase":
-                self._store.erase_ordered()
+                self._store.run_deletions()
         return {}
 
     def _store_for(self, job: dict[str, Any]) -> VectorStore:

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
-from mercury_bot.search.folder import IndexFolder, digest
+from mercury_bot.search.index_folder import IndexFolder, digest
 from mercury_bot.search.types import ChromaOutage, Unavailable
 from mercury_bot.search.worker.jobs import JobRunner
 from mercury_bot.search.worker_client import HANDSHAKE_SECONDS, LONGEST_LINE_BYTES

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mercury_bot.search.chroma_client import INDEX_CONFIGURATION, ChromaClient, CollectionNotFound, batches
-from mercury_bot.search.folder import IndexFolder
+from mercury_bot.search.index_folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import EmbedderIdentity
 from mercury_bot.util import clock
@@ -136,7 +136,7 @@ class EmbeddedVectorStore(VectorStore):
         for batch in batches(documents) if self._identity else ():
             self._call("delete", where={"$and": [{"shelf": partition}, {"document": {"$in": batch}}]})
 
-    def erase_ordered(self) -> None:
+    def run_deletions(self) -> None:
         """Carries out pending deletions. Chroma keeps deleted bytes, so other rows move to a new store."""
         if not (orders := self._folder.deletion_files()):
             return

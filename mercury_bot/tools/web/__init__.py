@@ -24,7 +24,7 @@ from mercury_bot.plugins import (
     tool,
 )
 from mercury_bot.tools.web.fetch import Fetcher, page_url
-from mercury_bot.util.http_responses import USER_AGENT, body_of, site_of
+from mercury_bot.util.http_responses import USER_AGENT, read_body, site_of
 from mercury_bot.util.text import shorten
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def _search_tool(searxng_url: str) -> Tool:
                 if response.status == 403:
                     log.warning("SearXNG refused a search. Add json to search.formats in its settings.yml.")
                 response.raise_for_status()
-                results = _Results.model_validate_json(await body_of(response)).results
+                results = _Results.model_validate_json(await read_body(response)).results
         except (aiohttp.ClientError, TimeoutError, ValueError):
             raise ToolError(N_("{service} cannot be reached right now."), service="SearXNG") from None
         listed = [

@@ -12,8 +12,8 @@ from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from mercury_bot.plugins import N_, ToolError
-from mercury_bot.util.http_responses import LONGEST_URL, USER_AGENT, body_of, is_text, site_of, text_of
-from mercury_bot.util.processes import output_of
+from mercury_bot.util.http_responses import LONGEST_URL, USER_AGENT, is_text, read_body, read_text, site_of
+from mercury_bot.util.processes import run_worker
 from mercury_bot.util.text import clip
 
 TIMEOUT_SECONDS = 15
@@ -124,14 +124,16 @@ class Fetcher:
         if not is_text(response):
             raise ToolError(N_("That is not a text page, but {kind}."), kind=response.content_type[:60])
         if "html" not in response.content_type:
-            return await text_of(response)
+            return await read_text(response)
         # Unless the header names one, the encoding is in the page, where the extractor finds it.
-        html = (await text_of(response)).encode("utf-8-sig") if response.charset else await body_of(response)
+        html = (
+            (await read_text(response)).encode("utf-8-sig") if response.charset else await read_body(response)
+        )
         async with self._extracting:
             return await _readable(html, str(response.url))
 
 
 async def _readable(html: bytes, url: str) -> str:
     """Converts HTML to Markdown in a separate process, which can be killed if parsing takes too long."""
-    text = await output_of("mercury_bot.util.html_to_markdown", url, content=html) or b""
+    text = await run_worker("mercury_bot.util.html_to_markdown", url, content=html) or b""
     return text.decode() or "(The page has no readable text.)"

@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mercury_bot.attachments import parsing
-from mercury_bot.attachments.flaws import Unreadable
+from mercury_bot.attachments.errors import UnreadableFile
 from mercury_bot.attachments.workers import documents, parser
 from mercury_bot.attachments.workers.documents import extract_text
 from mercury_bot.attachments.workers.parser import scale_image
 from tests.attachments.samples import archive, encoded, pdf, picture, saved, tone
 
 
-def flaw_of(parse, *arguments):
-    with pytest.raises(Unreadable) as raised:
+def problem_of(parse, *arguments):
+    with pytest.raises(UnreadableFile) as raised:
         parse(*arguments)
-    return raised.value.flaw.name
+    return raised.value.problem.name
 
 
 def test_office_documents_keep_their_order_tables_and_notes():
@@ -68,7 +68,7 @@ def test_utf8_is_never_taken_for_another_encoding(text):
 
 def test_documents_that_cannot_be_read_say_why(monkeypatch):
     monkeypatch.setattr(documents, "MOST_UNPACKED_BYTES", 1000)
-    for content, flaw in (
+    for content, problem in (
         (archive({"word/document.xml": " " * 1001}), "TOO_DEMANDING"),
         (archive({"holiday.txt": "x"}), "UNKNOWN_KIND"),
         (archive({"META-INF/manifest.xml": "<manifest:encryption-data/>"}), "ENCRYPTED"),
@@ -77,7 +77,7 @@ def test_documents_that_cannot_be_read_say_why(monkeypatch):
         (pdf(""), "NO_TEXT"),
         (b"", "NO_TEXT"),
     ):
-        assert flaw_of(extract_text, content, 1000) == flaw
+        assert problem_of(extract_text, content, 1000) == problem
 
 
 def test_an_image_is_turned_upright_flattened_and_bounded():
@@ -86,7 +86,7 @@ def test_an_image_is_turned_upright_flattened_and_bounded():
     assert (upright.size, dict(upright.getexif())) == ((100, 200), {})
     clear = Image.open(io.BytesIO(scale_image(picture(kind="PNG", mode="RGBA"), 20_000)))
     assert (clear.size, clear.getpixel((0, 0))) == ((40, 30), (255, 255, 255))
-    assert flaw_of(scale_image, picture((9000, 9000), "PNG", "1"), 20_000) == "TOO_DEMANDING"
+    assert problem_of(scale_image, picture((9000, 9000), "PNG", "1"), 20_000) == "TOO_DEMANDING"
 
 
 def test_sound_is_decoded_unless_it_is_silent_or_too_long(monkeypatch):
@@ -94,6 +94,6 @@ def test_sound_is_decoded_unless_it_is_silent_or_too_long(monkeypatch):
         content = encoded(tone(1), container, codec)
         assert 30_000 < len(parser.decode_audio(content, parsing.sound_format(content, "audio/x"))) < 35_000
     assert parsing.sound_format(encoded(tone(1), "webm"), "video/webm") is None
-    assert flaw_of(parser.decode_audio, tone(1, loudness=0), "wav") == "NO_SPEECH"
+    assert problem_of(parser.decode_audio, tone(1, loudness=0), "wav") == "NO_SPEECH"
     monkeypatch.setattr(parser, "LONGEST_SECONDS", 1)
-    assert flaw_of(parser.decode_audio, tone(2), "wav") == "TOO_LONG"
+    assert problem_of(parser.decode_audio, tone(2), "wav") == "TOO_LONG"

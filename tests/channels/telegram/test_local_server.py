@@ -7,7 +7,7 @@ from mercury_bot.channels.chat.platform import Undeliverable
 from mercury_bot.channels.telegram.config import TelegramSettings
 from mercury_bot.channels.telegram.files import fetch
 
-from mercury_bot.attachments.flaws import Unreadable
+from mercury_bot.attachments.errors import UnreadableFile
 from tests.fakes.chat.telegram import TOKEN
 
 
@@ -42,7 +42,7 @@ def settings(chat):
 async def test_a_file_that_is_too_large_or_on_another_machine(chat, settings, tmp_path, folder):
     file = kept_at(tmp_path / folder / "documents/file_1.txt", b"12345")
     assert await fetch(settings, str(file), 5) == b"12345"
-    with pytest.raises(Unreadable, match="TOO_LARGE"):
+    with pytest.raises(UnreadableFile, match="TOO_LARGE"):
         await fetch(settings, str(file), 4)
 
     elsewhere = str(file.with_name(chat.host_file("a.txt", b"proxied")[0]))

@@ -30,7 +30,7 @@ ERRORS = {
 
 @cache
 def aiogram():
-    with garbage_collection.loading():
+    with garbage_collection.paused():
         import aiogram  # takes seconds, so only when needed
 
     return aiogram

@@ -12,7 +12,7 @@ from mercury_bot.ops.backup import postgres as postgres_backup
 from mercury_bot.ops.backup.vault_files import BackupVault
 from mercury_bot.settings import ConfigError
 from mercury_bot.store import StoreError, disk_vault
-from mercury_bot.store.sealing import Sealer
+from mercury_bot.store.encryption import Sealer
 from tests.memory.actions import facts, save
 from tests.ops.backup.conftest import STORED, unpack
 from tests.servers.postgres import on_both_stores, on_postgres

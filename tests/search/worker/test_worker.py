@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from mercury_bot.search import MessageIndex
-from mercury_bot.search.folder import IndexFolder, digest
+from mercury_bot.search.index_folder import IndexFolder, digest
 from mercury_bot.search.types import Document
 from mercury_bot.search.worker.embedder import EmbedderIdentity
 from mercury_bot.search.worker.vector_store import EmbeddedVectorStore
@@ -20,12 +20,12 @@ SPACE = "person-ann"
 UNFILLED = ("data_level0", "length")
 HOLDER = """
 import asyncio, os, pathlib, sys
-from mercury_bot.search import Vectors
+from mercury_bot.search import EmbeddingService
 from mercury_bot.settings.schema import MemorySettings
 
 async def hold():
     settings = MemorySettings(embedding_model="openai:fake", embedding_url=sys.argv[1])
-    vectors = Vectors(settings, pathlib.Path(sys.argv[2]), os.environ)
+    vectors = EmbeddingService(settings, pathlib.Path(sys.argv[2]), os.environ)
     await vectors.embed_query("hello")
     print("ready", flush=True)
     await asyncio.Event().wait()
@@ -152,9 +152,9 @@ async def test_erasure_removes_the_bytes_and_keeps_the_rest(
     for index in (facts(vectors, CAR, ZONE), messages, facts(vectors, "Bob rows", space="person-bob")):
         assert await index.embed_all()
     assert is_stored(CAR)
-    await asyncio.to_thread(vectors.order_erasure, None, SPACE, [CAR])
+    await asyncio.to_thread(vectors.schedule_deletion, None, SPACE, [CAR])
     assert not any(clear in bytes_in(folder) for clear in (b"Volvo", SPACE.encode()))
-    await vectors.erase_ordered()
+    await vectors.run_deletions()
     assert (is_stored(CAR), is_stored(ZONE)) == (False, True)
     assert digest(SPACE, CAR).encode() not in bytes_in(folder)
     # So few vectors are not in the graph's files yet, which must hold no leftovers of the heap instead.
@@ -162,14 +162,14 @@ async def test_erasure_removes_the_bytes_and_keeps_the_rest(
     assert unfilled == [{0xAA if sys.platform == "darwin" else 0}] * 2
 
     await vectors.close()
-    await asyncio.to_thread(vectors.order_erasure, None, SPACE)
+    await asyncio.to_thread(vectors.schedule_deletion, None, SPACE)
     assert await facts(open_vectors(), "Bob rows", space="person-bob").embed_all()
     assert not is_stored(ZONE)
     assert embedder.texts.count("Bob rows") == 1
 
     off = open_vectors("none")
-    await asyncio.to_thread(off.order_erasure, None, "person-bob")
-    await off.erase_ordered()
+    await asyncio.to_thread(off.schedule_deletion, None, "person-bob")
+    await off.run_deletions()
     assert not folder.exists()
 
 
@@ -178,8 +178,8 @@ async def test_what_is_erased_on_its_way_is_not_stored(open_vectors, embedder, f
     embedder.answering.clear()
     embedding = asyncio.create_task(facts(vectors, CAR).embed_all())
     await until(lambda: embedder.texts)
-    await asyncio.to_thread(vectors.order_erasure, None, SPACE)
-    await vectors.erase_ordered()
+    await asyncio.to_thread(vectors.schedule_deletion, None, SPACE)
+    await vectors.run_deletions()
     embedder.answering.set()
     await embedding
     assert not is_stored(CAR)

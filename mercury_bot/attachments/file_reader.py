@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Mapping
 
 from mercury_bot.attachments import parsing
-from mercury_bot.attachments.flaws import EXPLANATIONS, TOO_MANY, Flaw, Unreadable
-from mercury_bot.attachments.transcribing import transcriber_for
+from mercury_bot.attachments.errors import EXPLANATIONS, TOO_MANY, FileProblem, UnreadableFile
+from mercury_bot.attachments.transcription import transcriber_for
 from mercury_bot.attachments.types import (
     FEWEST_IMAGE_TOKENS,
     MOST_FILES,
@@ -16,7 +16,7 @@ from mercury_bot.attachments.types import (
 from mercury_bot.i18n import Catalog
 from mercury_bot.models.types import BYTES_PER_TOKEN, Image
 from mercury_bot.settings import Settings
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 FETCHING_SECONDS = 120
 MOST_PARSERS = 2
@@ -39,33 +39,33 @@ class FileReader:
         content = await self._fetch(upload)
         if parsing.is_image(content):
             if not has_vision:
-                raise Unreadable(Flaw.CANNOT_SEE)
+                raise UnreadableFile(FileProblem.CANNOT_SEE)
             return Attachment(upload.name, "image", image=await self._scale(content, tokens))
         if sound_format := parsing.sound_format(content, upload.media_type):
             if not self._transcriber:
-                raise Unreadable(Flaw.CANNOT_HEAR)
+                raise UnreadableFile(FileProblem.CANNOT_HEAR)
             if not (transcript := (await self._transcriber.transcribe(content, sound_format)).strip()):
-                raise Unreadable(Flaw.NO_SPEECH)
-            return Attachment(upload.name, "voice", mend(transcript))
+                raise UnreadableFile(FileProblem.NO_SPEECH)
+            return Attachment(upload.name, "voice", sanitize(transcript))
         async with self._parsers:
             text = await parsing.parse("document", tokens * BYTES_PER_TOKEN + SPARE_CHARS, content)
-        return Attachment(upload.name, "document", mend(text.decode()))
+        return Attachment(upload.name, "document", sanitize(text.decode()))
 
-    def explain(self, flaw: Flaw, name: str, catalog: Catalog) -> str:
+    def explain(self, problem: FileProblem, name: str, catalog: Catalog) -> str:
         """Returns the message that tells a person why the file `name` cannot be read."""
-        return catalog.say(EXPLANATIONS[flaw], name=name, megabytes=self.most_megabytes)
+        return catalog.say(EXPLANATIONS[problem], name=name, megabytes=self.most_megabytes)
 
     def explain_too_many(self, catalog: Catalog) -> str:
         return catalog.say(TOO_MANY, limit=self.most_files)
 
     async def _fetch(self, upload: Upload) -> bytes:
         if upload.size > self.most_bytes:
-            raise Unreadable(Flaw.TOO_LARGE)
+            raise UnreadableFile(FileProblem.TOO_LARGE)
         try:
             async with asyncio.timeout(FETCHING_SECONDS):
                 return await upload.fetch(self.most_bytes)
         except TimeoutError:
-            raise Unreadable(Flaw.NOT_FETCHED) from None
+            raise UnreadableFile(FileProblem.NOT_FETCHED) from None
 
     async def _scale(self, content: bytes, tokens: int) -> Image:
         tokens = max(FEWEST_IMAGE_TOKENS, min(tokens, MOST_IMAGE_TOKENS))

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 import aiohttp
 
 from mercury_bot.attachments import parsing
-from mercury_bot.attachments.flaws import Flaw, Unreadable
+from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 from mercury_bot.settings import ConfigError, Settings
-from mercury_bot.util.processes import output_of
+from mercury_bot.util.processes import run_worker
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class LocalWhisper:
             samples = await parsing.parse("sound", sound_format, content)
             try:
                 async with asyncio.timeout(LOCAL_SECONDS):
-                    transcript = await output_of(
+                    transcript = await run_worker(
                         WHISPER, self._model, content=samples, environ=self._environ, stderr=None
                     )
             except TimeoutError:
@@ -84,7 +84,7 @@ def transcriber_for(settings: Settings, environ: Mapping[str, str]) -> LocalWhis
     return LocalWhisper(model, environ) if kind == "local" else Endpoint(model, settings)
 
 
-def _failed(reason: str) -> Unreadable:
+def _failed(reason: str) -> UnreadableFile:
     log.error("A recording was not transcribed: %s.", reason)
-    (error := Unreadable(Flaw.NOT_TRANSCRIBED)).add_note(reason)
+    (error := UnreadableFile(FileProblem.NOT_TRANSCRIBED)).add_note(reason)
     return error

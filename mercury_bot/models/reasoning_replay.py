@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mercury_bot.models.calls import short_id
+from mercury_bot.models.tool_calls import short_id
 from mercury_bot.models.types import Done, Message, ToolCall
 
 AUTHOR = "model"

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from mercury_bot.search.folder import digest
+from mercury_bot.search.index_folder import digest
 from mercury_bot.store.tables import vector_erasures
 from mercury_bot.util import clock
 

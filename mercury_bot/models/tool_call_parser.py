@@ -5,7 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mercury_bot.models.calls import PARSE_ERRORS, broken_call, literal_value, python_expression, tool_call
+from mercury_bot.models.tool_calls import (
+    PARSE_ERRORS,
+    broken_call,
+    literal_value,
+    python_expression,
+    tool_call,
+)
 from mercury_bot.models.types import ToolCall, ToolSpec
 
 MOST_CALLS = 32

@@ -9,7 +9,7 @@ from pathlib import Path
 from cryptography.fernet import Fernet, InvalidToken
 from filelock import FileLock
 
-from mercury_bot.store.files import write_atomically
+from mercury_bot.store.atomic_files import write_atomically
 
 KEY_FILE = "secret.key"
 

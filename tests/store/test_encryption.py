@@ -1,4 +1,4 @@
-from mercury_bot.store.sealing import Sealer
+from mercury_bot.store.encryption import Sealer
 
 
 def test_a_home_makes_its_own_key_once_and_no_other_opens_what_it_sealed(tmp_path):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mercury_bot.models.types import ToolCall
-from mercury_bot.util.text import has_long_run_of_marks, mend
+from mercury_bot.util.text import has_long_run_of_marks, sanitize
 
 # Mistral accepts only ids of nine letters and digits, and every other provider accepts those too.
 CALL_ID_CHARS = 9
@@ -32,7 +32,7 @@ def tool_call(
     call_id: str | None, name: str | None, arguments: object, replay: Mapping[str, Any] | None = None
 ) -> ToolCall:
     """Builds a sanitised call. `arguments` is JSON text or an already parsed value."""
-    return ToolCall(mend(call_id or new_call_id()), _valid_name(name), _parse(arguments), replay or {})
+    return ToolCall(sanitize(call_id or new_call_id()), _valid_name(name), _parse(arguments), replay or {})
 
 
 def broken_call(name: str | None) -> ToolCall:
@@ -81,9 +81,9 @@ def _parse(arguments: object) -> dict[str, Any] | None:
 def _sanitized(value: Any) -> Any:
     match value:
         case str():
-            return mend(value)
+            return sanitize(value)
         case list():
             return [_sanitized(item) for item in value]
         case dict():
-            return {mend(key): _sanitized(item) for key, item in value.items()}
+            return {sanitize(key): _sanitized(item) for key, item in value.items()}
     return value

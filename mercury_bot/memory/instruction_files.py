@@ -9,8 +9,8 @@ from pathlib import Path
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.store import Area
-from mercury_bot.store.folder import NOT_UTF8, NotUtf8
-from mercury_bot.util.text import clip, mend
+from mercury_bot.store.vault_folder import NOT_UTF8, NotUtf8
+from mercury_bot.util.text import clip, sanitize
 
 NAMES = ("MERCURY.md", "AGENTS.md", "MERCURY.local.md")
 LONGEST_INSTRUCTIONS = 20_000
@@ -18,15 +18,15 @@ _LONGEST_READ = 2**20
 
 
 @dataclass(frozen=True)
-class Instructions:
+class InstructionFile:
     path: str
     is_operators: bool
     text: str
-    flaw: str | None = None
+    error: str | None = None
     """Why the file could not be read, as an untranslated catalog string."""
 
 
-def instruction_files(memory: MemoryAccess) -> list[Instructions]:
+def instruction_files(memory: MemoryAccess) -> list[InstructionFile]:
     """Reads the instruction files that this audience may see. It blocks, so call it on a thread."""
     store, home = memory.store, memory.store.parent.home
     found = [
@@ -48,10 +48,10 @@ def _beginning(file: Path) -> str:
         return stream.read(_LONGEST_READ)
 
 
-def _instructions(path: str, read: Callable[[], str], is_operators: bool) -> Instructions:
+def _instructions(path: str, read: Callable[[], str], is_operators: bool) -> InstructionFile:
     try:
-        return Instructions(path, is_operators, clip(mend(read().strip()), LONGEST_INSTRUCTIONS))
+        return InstructionFile(path, is_operators, clip(sanitize(read().strip()), LONGEST_INSTRUCTIONS))
     except (UnicodeDecodeError, NotUtf8):
-        return Instructions(path, is_operators, "", NOT_UTF8)
+        return InstructionFile(path, is_operators, "", NOT_UTF8)
     except (OSError, UserError):
-        return Instructions(path, is_operators, "", N_("That file cannot be read."))
+        return InstructionFile(path, is_operators, "", N_("That file cannot be read."))

@@ -27,9 +27,9 @@ class IndexFolder:
     def address(self) -> Path:
         return self.path / "worker.json"
 
-    def order_erasure(self, space: str, texts: Iterable[str] | None) -> None:
+    def schedule_deletion(self, space: str, texts: Iterable[str] | None) -> None:
         # This import is late because it loads SQLAlchemy, which would slow down every start of the worker.
-        from mercury_bot.store.files import write_atomically
+        from mercury_bot.store.atomic_files import write_atomically
 
         digests = [digest(space)] if texts is None else [digest(space, text) for text in texts]
         if digests:

@@ -13,15 +13,15 @@ from typing import Any, TypeVar
 import numpy as np
 from sqlalchemy import Connection
 
-from mercury_bot.search import orders
-from mercury_bot.search.chroma_monitor import Watch
-from mercury_bot.search.folder import IndexFolder
+from mercury_bot.search import deletions
+from mercury_bot.search.chroma_monitor import ChromaMonitor
+from mercury_bot.search.index_folder import IndexFolder
 from mercury_bot.search.types import ChromaOutage, Chunk, Embeddings, Unavailable
 from mercury_bot.search.worker_client import WorkerClient, WorkerEnded
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import StoreError
 from mercury_bot.util.backoff import Backoff
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 FIRST_RETRY_SECONDS = 2
 LONGEST_RETRY_SECONDS = 300
@@ -31,9 +31,13 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class Vectors:
+class EmbeddingService:
     def __init__(
-        self, settings: MemorySettings, folder: Path, environ: Mapping[str, str], monitor: Watch | None = None
+        self,
+        settings: MemorySettings,
+        folder: Path,
+        environ: Mapping[str, str],
+        monitor: ChromaMonitor | None = None,
     ) -> None:
         """With a `monitor`, vectors are on its Chroma server, and `folder` only locates the worker."""
         self.is_off = settings.embedding_model.strip().lower() == "none"
@@ -74,11 +78,11 @@ class Vectors:
 
     async def embed_query(self, text: str) -> Embeddings | None:
         return _decode(
-            await self._request_embeddings({"do": "query", "text": mend(text[:LONGEST_QUERY_CHARS])})
+            await self._request_embeddings({"do": "query", "text": sanitize(text[:LONGEST_QUERY_CHARS])})
         )
 
     async def embed_chunks(
-        self, space: str, partition: str, chunks: list[Chunk], read_at: int, erased: orders.DeletedDigests
+        self, space: str, partition: str, chunks: list[Chunk], read_at: int, erased: deletions.DeletedDigests
     ) -> Embeddings | None:
         """Returns the chunks' vectors, reusing stored ones. A partition is one index's part of the store."""
         if self._monitor:
@@ -100,20 +104,22 @@ class Vectors:
         with suppress(Unavailable):
             await self._request({"do": "drop", "shelf": partition, "documents": documents})
 
-    def order_erasure(self, connection: Connection, space: str, texts: Iterable[str] | None = None) -> None:
+    def schedule_deletion(
+        self, connection: Connection, space: str, texts: Iterable[str] | None = None
+    ) -> None:
         """Schedules deleting the vectors of `texts`, or of the space. Call it in the erasing transaction."""
         self.deletion_counts[space] += 1
         if self._monitor:
-            orders.place(connection, space, texts)
+            deletions.place(connection, space, texts)
         elif self._folder.path.is_dir():
             try:
-                self._folder.order_erasure(space, texts)
+                self._folder.schedule_deletion(space, texts)
             except OSError:
                 # If even the deletion file cannot be written, all vectors are deleted. They can be
                 # recomputed.
                 self._folder.delete()
 
-    async def erase_ordered(self) -> None:
+    async def run_deletions(self) -> None:
         try:
             if self._monitor:
                 await self._monitor.erase_due()

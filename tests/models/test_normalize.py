@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mercury_bot.models import Text, Thought
-from mercury_bot.models.tidy import ThinkSplitter
+from mercury_bot.models.normalize import ThinkSplitter
 
 
 def pieces(data, text):

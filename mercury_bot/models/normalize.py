@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mercury_bot.models.types import Text, Thought
-from mercury_bot.util.text import mend
+from mercury_bot.util.text import sanitize
 
 OPEN = "<think>"
 _NAMES = ("think", "thinking", "thought", "thoughts", "reasoning", "scratchpad", "seed:think")
@@ -36,10 +36,10 @@ class SurrogateJoiner:
         chunk, self._half = self._half + chunk, ""
         if "\ud800" <= chunk[-1:] <= "\udbff":
             chunk, self._half = chunk[:-1], chunk[-1]
-        return mend(chunk)
+        return sanitize(chunk)
 
     def flush(self) -> str:
-        return mend(self._half)
+        return sanitize(self._half)
 
 
 class ThinkSplitter:
