@@ -328,7 +328,7 @@ session_events = Table(
     Column("created_at", BigInteger, nullable=False),
 )
 
-# See `search/orders.py`. These rows outlive their space. NULL `documents` means the whole space.
+# See `search/deletions.py`. These rows outlive their space. NULL `documents` means the whole space.
 vector_erasures = Table(
     "vector_erasures",
     metadata,

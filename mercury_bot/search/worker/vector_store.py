@@ -20,7 +20,7 @@ from mercury_bot.util import clock
 
 LEAST_FREE_BYTES = 2**24
 HALT_SECONDS = 5
-# This must be well below the time for which `orders.py` repeats a deletion.
+# This must be well below the time for which `deletions.py` repeats a deletion.
 LONGEST_EMBEDDING_TIME = 20 * clock.MINUTE
 # Without this setting, an environment variable meant for another program could send the vectors to a server.
 EMBEDDED_API = "chromadb.api.rust.RustBindingsAPI"
