@@ -30,7 +30,7 @@ from mercury_bot.store.stores import open_stores
 from mercury_bot.turn.context import Services
 from mercury_bot.turn.decisions import WRONG_TOKENS_PER_MINUTE
 from mercury_bot.turn.pipeline import Pipeline
-from mercury_bot.turn.queues import TurnQueues
+from mercury_bot.turn.running import TurnQueues
 from mercury_bot.turn.scheduler import Scheduler
 from mercury_bot.turn.tool_registry import ToolRegistry
 from mercury_bot.util import clock

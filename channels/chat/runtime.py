@@ -180,10 +180,8 @@ class Runtime:
         async def send() -> None:
             catalog = self._mercury.people.locale_defaults.catalog(Client((incoming.language,)))
             words = catalog.say("I cannot store anything right now. I will answer as soon as I can.")
-            message, place = (
-                Outgoing(render(escape_markdown(words), self._platform.dialect)[0]),
-                incoming.place,
-            )
+            message = Outgoing(render(escape_markdown(words), self._platform.dialect)[0])
+            place = incoming.place
             await self._throttle.try_once(place, self._platform.send(place, message, f"{incoming.key}/wait"))
 
         is_a_message = incoming.is_addressed and not (incoming.is_notice or incoming.interaction)
@@ -231,10 +229,8 @@ class Runtime:
                     with self._drain.delaying_stop():
                         await self._process_queue(queue)
                 continue
-            except (
-                QueueLocked
-            ):  # That replica empties the queue. If it misses this event, the next takeover finds it.
-                continue
+            except QueueLocked:
+                continue  # That replica empties the queue. If it misses this event, a takeover finds it.
             except StoreError as error:
                 log.error("%s: a message waits for the database: %s", self._platform.name, error)
                 max_pause = _max_pause_after(error)

@@ -20,11 +20,9 @@ from . import (
     accounts,
     confirmations,
     conversations,
-    file_uploads,
     markdown,
     memory,
     memory_management,
-    memory_paging,
     models,
     reminders,
     sign_in,
@@ -38,8 +36,8 @@ from .api_call import STATE, HttpSettings, HttpState
 from .responses import install_middleware
 
 ROUTE_GROUPS = (
-    *(turn, file_uploads, confirmations, conversations, accounts, models, tools, status, memory),
-    *(memory_management, memory_paging, wiki, sign_in, markdown, reminders, web_app),
+    *(turn, confirmations, conversations, accounts, models, tools, status, memory),
+    *(memory_management, wiki, sign_in, markdown, reminders, web_app),
 )
 
 

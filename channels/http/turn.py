@@ -1,11 +1,21 @@
-"""`POST /turn`, which runs a turn and streams its events."""
+"""`POST /turn` and `POST /turn/files`, which run a turn and stream its events."""
 
 import asyncio
 from contextlib import suppress
 
-from aiohttp import web
+from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
 
-from mercury_bot.channel import Message, Opening, Request, Resume
+from mercury_bot.channel import (
+    MAX_BODY_BYTES,
+    FileProblem,
+    Message,
+    Opening,
+    Request,
+    Resume,
+    Upload,
+    sanitize,
+)
 
 from . import inputs
 from .api_call import ApiCall, signed_in
@@ -18,6 +28,9 @@ STREAM_HEADERS = {
     "Cache-Control": "no-cache, no-transform",
     "X-Accel-Buffering": "no",
 }
+# A request stays in memory until its turn ends, so its total size is limited to this many full-size files.
+MAX_FULL_SIZE_FILES = 3
+MAX_FIELDS = 10
 
 routes = web.RouteTableDef()
 
@@ -67,3 +80,60 @@ async def _keep_alive(response: web.StreamResponse) -> None:
         while True:
             await asyncio.sleep(KEEP_ALIVE_SECONDS)
             await response.write(KEEP_ALIVE.encode())
+
+
+@routes.post("/turn/files")
+@signed_in
+async def post_turn_with_files(call: ApiCall) -> web.StreamResponse:
+    try:
+        fields, files = await _form(call)
+    except (ValueError, AssertionError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
+        raise ApiError(400, "body must be multipart/form-data, with text in UTF-8") from None
+    if not files:
+        raise ApiError(400, "missing file")
+    conversation = inputs.conversation_id(inputs.string(fields, "conversationId"))
+    # A browser turns each line break of a form's field into CRLF.
+    text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
+    return await stream(call, conversation, Message(text, files))
+
+
+async def _form(call: ApiCall) -> tuple[dict[str, str], list[Upload]]:
+    if call.request.content_type != "multipart/form-data":
+        raise ValueError
+    fields: list[tuple[str, str]] = []
+    files: list[Upload] = []
+    async for part in await call.request.multipart():
+        if not isinstance(part, BodyPartReader) or len(fields) > MAX_FIELDS:
+            raise ValueError
+        if part.name == "file":
+            files.append(await _file(call, part, files))
+        elif (value := await _read(part, MAX_BODY_BYTES)) is None:
+            raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, 0)
+        else:
+            fields.append((part.name or "", value.decode()))
+    return dict(fields), files
+
+
+async def _file(call: ApiCall, part: BodyPartReader, earlier: list[Upload]) -> Upload:
+    reader, catalog, name = call.mercury.files, call.caller.catalog, sanitize(part.filename or "file")
+    if len(earlier) == reader.most_files:
+        raise call.error(413, reader.explain_too_many(catalog))
+    if (content := await _read(part, reader.most_bytes)) is None:
+        raise call.error(413, reader.explain(FileProblem.TOO_LARGE, name, catalog))
+    if len(content) + sum(each.size for each in earlier) > MAX_FULL_SIZE_FILES * reader.most_bytes:
+        raise call.error(413, catalog.say("Those files are too large together. Send fewer at a time."))
+
+    async def fetch(_max_bytes: int) -> bytes:
+        return content
+
+    return Upload(name, fetch, part.headers.get("Content-Type", ""), len(content))
+
+
+async def _read(part: BodyPartReader, max_bytes: int) -> bytes | None:
+    """Returns the part's content, or None if it is longer than `max_bytes`."""
+    content = bytearray()
+    while not part.at_eof():
+        content += await part.read_chunk(2**16)
+        if len(content) > max_bytes:
+            return None
+    return bytes(content)

@@ -1,18 +1,19 @@
 """Converts Telegram's updates to `Incoming` events."""
 
+import codecs
 import logging
 import re
+from collections.abc import Collection
 from typing import Any
 
-from telegram import Chat, Message, Update, User
+from telegram import Chat, Message, MessageEntity, Update, User
 
-from mercury_bot.channel import Mercury, is_code_or_token
+from mercury_bot.channel import Mercury, is_code_or_token, paragraphs
 
 from ..chat.platform import Incoming, Place
-from ..chat.quoting import quoted
-from .entities import CODE, QUOTES, marked_text
+from ..chat.quoting import quoted, with_code
 from .files import files_in
-from .rich_messages import blocks_of
+from .rich_messages import RichMarkdown, blocks_of, code_block
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,10 @@ log = logging.getLogger(__name__)
 ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
 _CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
+QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
+CODE = (MessageEntity.PRE, MessageEntity.CODE)
+
+codecs.lookup("utf-16-le")  # Loading the codec now keeps its import off the event loop.
 
 
 def incoming_from(update: Update, me: User, mercury: Mercury) -> Incoming | None:
@@ -106,3 +111,41 @@ def _place(chat: Chat, message: Message | None) -> Place:
 def _incoming(user: User, key: str, place: Place, **fields: Any) -> Incoming:
     fields.update(name=user.full_name, language=user.language_code or "")
     return Incoming(key, f"telegram:{user.id}", place, _conversation(place), **fields)
+
+
+def marked_text(message: Message, kinds: Collection[str]) -> str:
+    """Converts a message to Markdown. Its quotes and code arrive as ranges of a plain text."""
+    if blocks := blocks_of(message):
+        return RichMarkdown(marks_code=MessageEntity.CODE in kinds).of(blocks)
+    if not (written := message.text or message.caption):
+        return ""
+    entities = message.entities or message.caption_entities
+    units = written.encode("utf-16-le", "surrogatepass")
+    # The outermost entity sorts first. A quote may hold code, but code may not hold a quote.
+    waiting = sorted(
+        (entity for entity in entities if entity.type in kinds),
+        key=lambda entity: (entity.offset, -entity.length, entity.type in CODE),
+    )
+
+    def plain(start: int, end: int) -> str:
+        return units[2 * start : 2 * end].decode("utf-16-le", "surrogatepass")
+
+    def marked(at: int, end: int) -> str:
+        text = ""
+        while waiting and waiting[0].offset < end:
+            entity = waiting.pop(0)
+            start, stop = max(at, entity.offset), max(at, entity.offset + entity.length)
+            text += plain(at, start)
+            if entity.type in QUOTES:
+                text = paragraphs(text, quoted(marked(start, stop))) + "\n\n"
+            elif entity.type == MessageEntity.PRE:
+                text = paragraphs(text, code_block(plain(start, stop), entity.language)) + "\n"
+            else:
+                text = with_code(text, plain(start, stop))
+            # A block already ends its line, so a line break or space after it is skipped.
+            at = stop + (text.endswith("\n") and plain(stop, stop + 1) in ("\n", " "))
+        return text + plain(at, end)
+
+    # The URL of a text link is not part of the text, so it is appended.
+    hidden = [each.url for each in entities if each.type == MessageEntity.TEXT_LINK and each.url]
+    return "\n".join([marked(0, len(units) // 2).rstrip("\n"), *hidden])

@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from mercury_bot.settings import ConfigError
 from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
-from mercury_bot.store.schema import migrate
+from mercury_bot.store.migrations import migrate
 
 OLDEST_SERVER = 14
 READERS = 3

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from mercury_bot.settings import ConfigError
 from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
-from mercury_bot.store.schema import migrate, revision_of
+from mercury_bot.store.migrations import migrate, revision_of
 
 FILE_NAME = "mercury.db"
 READERS = 2

@@ -9,8 +9,8 @@ from mercury_bot.settings import ConfigError, Settings
 from mercury_bot.store.database import Database
 from mercury_bot.store.disk_vault import DiskVault
 from mercury_bot.store.encryption import KEY_FILE
+from mercury_bot.store.migrations import revision_of
 from mercury_bot.store.peers import Peers
-from mercury_bot.store.schema import revision_of
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite, holds_messages
 from mercury_bot.store.tables import people
 from mercury_bot.store.vault import Vault

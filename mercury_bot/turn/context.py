@@ -34,9 +34,8 @@ from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
 from mercury_bot.turn.events import Pending, Settled
 from mercury_bot.turn.prompt import RULES, PromptBuilder
-from mercury_bot.turn.queues import TurnQueues
 from mercury_bot.turn.request import Origin
-from mercury_bot.turn.running import Turn
+from mercury_bot.turn.running import Turn, TurnQueues
 from mercury_bot.turn.tool_registry import ToolRegistry
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit

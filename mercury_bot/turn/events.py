@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from mercury_bot.store.atomic_files import write_atomically
-from mercury_bot.store.disk_folder import DiskFolder
+from mercury_bot.store.disk_vault import DiskFolder
 
 Outcome = Literal["success", "failed", "pending"]
 

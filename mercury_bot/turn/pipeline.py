@@ -13,9 +13,8 @@ from mercury_bot.turn.commands import run_command
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for
 from mercury_bot.turn.events import Ending, Final
-from mercury_bot.turn.queues import QueueKey
 from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt
-from mercury_bot.turn.running import ActiveTurns, Cause, Turn
+from mercury_bot.turn.running import ActiveTurns, Cause, QueueKey, Turn
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.text import find_unstorable

@@ -11,8 +11,8 @@ from sqlalchemy import create_engine, func, insert, select
 
 from mercury_bot.settings import ConfigError
 from mercury_bot.store import LastingStoreError, StoreError, tables
+from mercury_bot.store.migrations import REVISION, migrate
 from mercury_bot.store.postgres import Postgres
-from mercury_bot.store.schema import REVISION, migrate
 from mercury_bot.store.sqlite import Sqlite
 from tests.servers.postgres import on_both_stores
 

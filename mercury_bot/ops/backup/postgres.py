@@ -12,8 +12,8 @@ from mercury_bot.ops.backup.archive import VAULT, BackupError, Writer, occupied,
 from mercury_bot.ops.backup.sqlite import BackUpExisting
 from mercury_bot.ops.backup.staging import StagedBackup
 from mercury_bot.store import tables
+from mercury_bot.store.migrations import revision_of
 from mercury_bot.store.postgres import Postgres
-from mercury_bot.store.schema import revision_of
 from mercury_bot.store.sql_vault import page_row
 from mercury_bot.store.stores import refuse_if_not_moved
 from mercury_bot.util import clock

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, TableClause
 
 from mercury_bot.ops.backup.archive import Writer
 from mercury_bot.store import tables
-from mercury_bot.store.schema import migrate, revision_of
+from mercury_bot.store.migrations import migrate, revision_of
 
 BATCH_ROWS = 200
 # Pages are backed up as files, recorded file moves are done first, and queued turns end with their process.

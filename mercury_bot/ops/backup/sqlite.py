@@ -18,7 +18,7 @@ from mercury_bot.ops.backup.vault_files import BackupVault, Mirror
 from mercury_bot.search.index_folder import IndexFolder
 from mercury_bot.settings import Settings
 from mercury_bot.store import StoreError, tables
-from mercury_bot.store.schema import migrate, revision_of
+from mercury_bot.store.migrations import migrate, revision_of
 from mercury_bot.store.sqlite import FILE_NAME, Sqlite
 from mercury_bot.store.stores import memory_root
 from mercury_bot.util import clock

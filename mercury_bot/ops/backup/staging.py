@@ -14,7 +14,7 @@ from mercury_bot.ops.backup.archive import DAMAGE_ERRORS, Reader, damaged, too_n
 from mercury_bot.search import deletions
 from mercury_bot.store import tables
 from mercury_bot.store.encryption import Sealer
-from mercury_bot.store.schema import REVISION, migrate
+from mercury_bot.store.migrations import REVISION, migrate
 
 SEALED = (
     tables.logins.c.sealed_grant,

@@ -13,7 +13,7 @@ from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.settings import Section, Settings
 from mercury_bot.store import StoreError
 from mercury_bot.store.encryption import KEY_FILE
-from mercury_bot.store.schema import REVISION, revision_of
+from mercury_bot.store.migrations import REVISION, revision_of
 from mercury_bot.store.sqlite import FILE_NAME
 from mercury_bot.store.stores import refuse_if_not_moved
 

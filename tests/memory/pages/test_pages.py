@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 from mercury_bot.memory.maintenance import file_drafts
 from mercury_bot.memory.pages import Fact, Library, markdown
 from mercury_bot.people import Client
-from mercury_bot.store.disk_folder import DiskFolder
-from mercury_bot.store.disk_vault import DiskVault
+from mercury_bot.store.disk_vault import DiskFolder, DiskVault
 from mercury_bot.store.sqlite import Sqlite
 from tests.memory.actions import end_session, facts, found, page_with, record, save
 
