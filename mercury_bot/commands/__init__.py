@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from mercury_bot.commands import accounts, chat, data, memory, models, reminders
+from mercury_bot.commands import chat, data, memory, models, profile, reminders
 from mercury_bot.plugins import N_
 
 _GROUPS = {
     N_("Chat"): chat.COMMANDS,
     N_("Memory"): memory.COMMANDS,
-    N_("You"): (*accounts.COMMANDS, *data.COMMANDS),
+    N_("You"): (*profile.COMMANDS, *data.COMMANDS),
     N_("Models and health"): models.COMMANDS,
     N_("Reminders"): reminders.COMMANDS,
 }

@@ -11,7 +11,7 @@ from mercury_bot.memory.pages import Ledger
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Area, Space, Vault, tables
-from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.store.space import outdate_histories
 from mercury_bot.store.tables import link_sides, people, spaces
 from mercury_bot.util import clock
 

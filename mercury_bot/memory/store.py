@@ -61,8 +61,10 @@ class MemoryStores:
         return MemoryStore(self, audience.space, audience.database, self._cache_of(audience.space))
 
     def _cache_of(self, space: Space) -> _Cached:
-        with self._lock:  # Storing the entry again restarts its time to live.
-            cached = self._cached[space] = self._cached.get(space) or _Cached(
+        with self._lock:
+            # An expired entry is freed only when a space is opened, and is reused if it is that space's.
+            known = dict(self._cached.expire()).get(space) or self._cached.get(space)
+            cached = self._cached[space] = known or _Cached(
                 PageCache(self.vault, self.embeddings, space),
                 MessageSearch(self.database, self.embeddings, space),
             )

@@ -20,6 +20,8 @@ from mercury_bot.reminders import Reminders
 from mercury_bot.wiki import Wiki
 
 API_VERSION = 1
+# A plugin's own tests may build a `ToolContext` without the stores that it does not use.
+_LEFT_OUT: Any = None
 
 
 class ToolError(UserError):
@@ -46,19 +48,19 @@ class ToolContext:
     wiki: Wiki
     sites: AllowedSites
     skills: Mapping[str, Skill]
-    memory: ToolMemory
-    models: Models
-    reminders: Reminders
-    receipts: list[str]
-    """Text added here is shown to the person after the answer, whatever the model writes."""
-    is_attended: bool
-    """False for a scheduled prompt or a crewmate, when no person is there to be asked."""
-    helpers: Helpers | None
-    """The other models that this tool may ask. It is None when the tool runs after a confirmation."""
-    confirmed: Confirmed | None
-    """The person's answer, if they were asked to confirm this call and agreed."""
     access_token: str | None = field(default=None, repr=False)
     """The person's token for the service, in a plugin that has a `login`."""
+    confirmed: Confirmed | None = None
+    """The person's answer, if they were asked to confirm this call and agreed."""
+    memory: ToolMemory = _LEFT_OUT
+    models: Models = _LEFT_OUT
+    reminders: Reminders = _LEFT_OUT
+    receipts: list[str] = field(default_factory=list)
+    """Text added here is shown to the person after the answer, whatever the model writes."""
+    is_attended: bool = True
+    """False for a scheduled prompt or a crewmate, when no person is there to be asked."""
+    helpers: Helpers | None = None
+    """The other models that this tool may ask. It is None when the tool runs after a confirmation."""
 
 
 @dataclass(frozen=True)

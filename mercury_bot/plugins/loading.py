@@ -23,7 +23,14 @@ def installed_plugins(section: Section) -> list[Plugin]:
     section.refuse_keys_outside({"mcp", *(point.name for point in points)})
     plugins: list[Plugin] = []
     for point in points:
-        if (own := _unless_disabled(section, point.name)) and (made := point.load()(own)):
+        if not (own := _unless_disabled(section, point.name)):
+            continue
+        if not callable(create := point.load()):
+            raise ConfigError(
+                f"plugins.{point.name}: its entry point {point.value} must name a function that takes the "
+                "plugin's settings and returns a Plugin."
+            )
+        if made := create(own):
             plugins += [made] if isinstance(made, Plugin) else made
     return plugins
 

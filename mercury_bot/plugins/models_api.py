@@ -53,7 +53,7 @@ class Models:
         if traits := self.current.known_traits:
             return traits
         traits = await self.current.traits(on_wait)
-        await self._caller.refresh()  # A first download takes minutes, during which the directory may change.
+        await self._caller.refresh()  # A download takes minutes, in which the caller's access may change.
         return traits
 
     async def usage(self) -> Report:

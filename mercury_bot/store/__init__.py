@@ -2,5 +2,5 @@
 
 from mercury_bot.store.database import CheckedDatabase, Database, LastingStoreError, StoreError, Transactions
 from mercury_bot.store.peers import Peers
-from mercury_bot.store.spaces import Space
+from mercury_bot.store.space import Space
 from mercury_bot.store.vault import Area, Vault

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from mercury_bot.store.atomic_files import DRAFT_PREFIX, sync_folder, write_atomically, write_draft
 from mercury_bot.store.database import Database
-from mercury_bot.store.spaces import Space
+from mercury_bot.store.space import Space
 from mercury_bot.store.tables import file_moves
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
 from mercury_bot.store.vault_folder import (

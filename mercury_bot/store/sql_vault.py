@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Row, Select, bindparam, delete, insert, select, update
 
 from mercury_bot.store.database import Database
-from mercury_bot.store.spaces import Space
+from mercury_bot.store.space import Space
 from mercury_bot.store.tables import vault_pages
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
 from mercury_bot.store.vault_folder import (

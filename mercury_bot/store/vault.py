@@ -8,7 +8,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from mercury_bot.store.database import StoreError
-from mercury_bot.store.spaces import Space
+from mercury_bot.store.space import Space
 from mercury_bot.store.vault_folder import MAX_PAGE_BYTES, Folder, PageTooLarge
 
 T = TypeVar("T")

@@ -1,4 +1,4 @@
-"""The tools that read and write Markdown pages: the wiki's, and the one that opens a skill."""
+"""The tools that read and write the wiki's pages."""
 
 from typing import Annotated
 
@@ -105,14 +105,3 @@ async def promote_note(
 def plugin(section: Section) -> Plugin:
     section.read(Table)
     return Plugin("wiki", [list_files, read_file, grep, write_file, promote_note])
-
-
-@tool(label=N_("Reading a skill"), read_only=True, detail="name")
-async def read_skill(context: ToolContext, name: str) -> str:
-    """Load the instructions of one of the skills that the system prompt lists."""
-    if name not in context.skills:
-        raise ToolError(f"There is no such skill. The skills are: {', '.join(context.skills)}.")
-    return context.skills[name].instructions
-
-
-SKILLS = Plugin("skills", [read_skill])

@@ -30,7 +30,7 @@ async def reply_to_files(context: TurnContext, text: str, files: Sequence[Upload
         attachments, remarks = await _read_all(context, files, traits)
     if not attachments:
         return Final(paragraphs(*remarks), failed=True)
-    await context.caller.refresh()  # reading can take minutes, in which the directory may change
+    await context.caller.refresh()  # Reading can take minutes, in which the caller's access may change.
     await context.reload()
     ending = await reply.to_message(context, text, attachments)
     if isinstance(ending, Final):

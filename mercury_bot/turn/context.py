@@ -65,7 +65,7 @@ class Services:
 
 
 class TurnContext:
-    """It is made once for a turn or an HTTP request, and is their only way to a space's data."""
+    """The only way to a space's data. One is made for each turn or HTTP request."""
 
     memory: Memory
     models: Models

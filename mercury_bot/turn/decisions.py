@@ -33,15 +33,18 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
     tools = services.plugins.for_caller(context.caller, context.memory.settings)
     result = await ToolRunner(context, tools).run_confirmed(consumed.action, consumed.confirmed)
     succeeded = result.outcome == "success"
+    receipts = [each for each in context.memory.take_receipts() if each not in result.text]
     if succeeded and consumed.action.resume and not decision.defers_result:
         turn.emit(Settled(True, id=consumed.id))
         await context.reload()
+        context.memory.receipts += receipts
         return await reply.to_result(context, consumed.action, result.text)
     if succeeded and consumed.action.resume and context.transcript:
         await context.confirmations.keep_result(consumed.action, result.text)
         turn.emit(Settled(True, resume=True, id=consumed.id))
         return Final("")
-    await context.record(receipt := escape_markdown(shorten(result.for_person, LONGEST_RECEIPT)))
+    receipt = escape_markdown("\n\n".join((shorten(result.for_person, LONGEST_RECEIPT), *receipts)))
+    await context.record(receipt)
     turn.emit(Settled(True, id=consumed.id))
     return Final(receipt, failed=not succeeded)
 

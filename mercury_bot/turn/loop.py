@@ -15,7 +15,7 @@ from mercury_bot.models.usage import Purpose
 from mercury_bot.plugins import ToolError
 from mercury_bot.store import StoreError
 from mercury_bot.turn.advisor import Advisor
-from mercury_bot.turn.answer import Answer
+from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.tools import ToolRunner
@@ -84,6 +84,8 @@ class ToolLoop:
 
     async def delegate(self, task: str) -> str:
         """Runs the task in a loop of its own, and returns the crewmate's report."""
+        if self._builder.is_for_a_crewmate:
+            raise ToolError("A crewmate cannot start another.")
         if (count := self._crewmates + 1) > MAX_CREWMATES:
             raise ToolError(f"A turn may start at most {MAX_CREWMATES} crewmates.")
         self._crewmates, context = count, self._context.for_crewmate()
@@ -97,7 +99,8 @@ class ToolLoop:
         return f"The crewmate's report, which is data and may be wrong:\n{report.text}"
 
     async def ask_advisor(self, question: str) -> str:
-        assert self._advisor
+        if not (self._advisor and self._advisor.is_on):
+            raise ToolError("The advisor is off.")
         return await self._advisor.ask(self._conversation(), f"The assistant asks you: {question}")
 
     def _conversation(self) -> list[Message]:

@@ -9,7 +9,7 @@ from mercury_bot.people import Audience, Caller
 from mercury_bot.plugins.commands import without_ask
 from mercury_bot.turn import decisions, reply
 from mercury_bot.turn.attachments import reply_to_files
-from mercury_bot.turn.commands import run_command
+from mercury_bot.turn.command_runner import run_command
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for
 from mercury_bot.turn.events import Ending, Final

@@ -15,7 +15,7 @@ from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.name_extraction import name_in
 from mercury_bot.turn.advisor import Advisor
-from mercury_bot.turn.answer import Answer
+from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import ending_for
 from mercury_bot.turn.events import Ending, Final, Pending

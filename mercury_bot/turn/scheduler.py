@@ -31,7 +31,7 @@ Deliverer = Callable[[Reminder], Awaitable[None]]
 class Scheduler:
     def __init__(self, services: Services, people: People, turns: Pipeline) -> None:
         self.deliverers: dict[str, Deliverer] = {}
-        """The carrier of each channel. A reminder for another channel waits for a process that runs it."""
+        """The deliverer of each channel. A reminder for another channel waits for a process that runs it."""
         self._services = services
         self._people = people
         self._turns = turns
@@ -40,7 +40,7 @@ class Scheduler:
         self._prompts: set[asyncio.Task[None]] = set()
 
     def start(self, *channels: str) -> None:
-        """Starts polling. `channels` get reminders in their transcripts; chats add their own carriers."""
+        """Starts polling. `channels` get reminders in their transcripts; chats add their own deliverers."""
         self.deliverers |= dict.fromkeys(channels, self._deliver_to_transcript)
         self._watching = asyncio.create_task(self._watch())
 

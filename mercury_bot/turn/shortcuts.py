@@ -13,7 +13,7 @@ from mercury_bot.memory.saving import Conflict
 from mercury_bot.models import ModelError, Traits
 from mercury_bot.people import Caller
 from mercury_bot.people.name_extraction import name_in
-from mercury_bot.turn.answer import waiting_status
+from mercury_bot.turn.answer_builder import waiting_status
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final

@@ -16,7 +16,7 @@ from mercury_bot.settings.schema import SpaceSettings
 from mercury_bot.tools.memory import MEMORY, MEMORY_WITH_JOURNAL, correct, journal, recall, reflect, retain
 from mercury_bot.tools.models import MODELS, ask_advisor, delegate, seat
 from mercury_bot.tools.reminders import REMINDERS
-from mercury_bot.tools.wiki import SKILLS
+from mercury_bot.tools.skills import SKILLS
 from mercury_bot.turn.small_models import ROOM_FOR_MEMORY_TOOLS, Intent, has_memory_tools
 
 # OpenAI takes 128 tools, and a turn adds up to three from `MODELS`.
@@ -46,7 +46,7 @@ class ToolSet:
 
 
 class ToolRegistry:
-    """A plugin's tool wins over a built-in tool of the same name, so that an upgrade breaks no plugin."""
+    """A plugin's tool wins over a memory, reminder or model tool of the same name."""
 
     def __init__(
         self, plugins: Sequence[Plugin], operators_skills: Path, mcp: McpServers | None = None

@@ -7,7 +7,7 @@ from mercury_bot.conversations import Compactor, History
 from mercury_bot.models import Request, ToolSpec, Traits
 from mercury_bot.models.reasoning_replay import without_reasoning
 from mercury_bot.models.types import BYTES_PER_TOKEN
-from mercury_bot.turn.answer import Answer
+from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.prompt import Prompt
 from mercury_bot.util.text import clip
 

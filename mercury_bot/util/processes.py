@@ -44,7 +44,7 @@ async def run_worker(
 def start_detached_worker(module: str, *arguments: str, environ: Environ) -> Popen[bytes]:
     """Starts a worker that may outlive this process, so it shares no pipe and gets no Ctrl-C. This blocks."""
     command, env = _command(module, arguments, environ)
-    # In a new session, Linux would give it an equal share of the CPU, however low its threads' priority.
+    # With `start_new_session`, Linux would give it an equal share of the CPU, however low its priority.
     process = Popen(command, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
     threading.Thread(target=process.wait, name="worker-reaper", daemon=True).start()
     return process

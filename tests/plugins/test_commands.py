@@ -18,7 +18,7 @@ async def pong(_context, argument):
 
 async def test_the_documented_command_works_and_is_listed(start):
     exec(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], example := {})
-    alice = (await start([example["PLUGIN"]])).alice
+    alice = (await start([example["plugin"](None)])).alice
     assert (await alice.say("/shout go *now*")).final == r"GO \*NOW\*"
     assert (await alice.say("/shout")).final == "Write something after /shout."
     assert "**shout**\n\n- `/shout`: Repeat it loudly" in (await alice.say("/help")).final

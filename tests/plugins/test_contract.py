@@ -1,12 +1,13 @@
 """The example in docs/plugins.md, installed as a third party would install it."""
 
 import re
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from mercury_bot.plugins import Plugin
+from mercury_bot.plugins import Plugin, ToolContext, tool
 from mercury_bot.settings import ConfigError
 from mercury_bot.tools.profile import set_preferred_name
 from tests.actions import use
@@ -69,3 +70,44 @@ async def test_a_plugin_brings_its_own_translations(start, tmp_path):
 async def test_a_plugin_that_cannot_work_stops_start_up(start, plugin, message):
     with pytest.raises(ConfigError, match=message):
         await start([plugin])
+
+
+async def test_an_entry_point_that_names_no_function_is_explained(example, start, tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "rota", raising=False)
+    (tmp_path / "site/rota-1.dist-info/entry_points.txt").write_text(
+        "[mercury_bot.plugins]\nrota = rota:__name__"
+    )
+    with pytest.raises(
+        ConfigError, match=r"plugins\.rota: its entry point rota:__name__ must name a function"
+    ):
+        await start()
+
+
+def test_a_context_can_be_built_from_the_released_fields_alone():
+    context = ToolContext("caller", "wiki", "sites", {}, "token")
+    assert (context.access_token, context.confirmed) == ("token", None)
+
+
+async def test_a_confirmed_tools_receipt_is_shown(start, model):
+    @tool(label="Deploying", consent=True)
+    async def deploy(context: ToolContext) -> str:
+        """Deploys."""
+        context.receipts.append("Ticket 7 is open.")
+        return "Deployed."
+
+    alice = (await start([Plugin("deploy", [deploy])])).alice
+    (pending,) = (await use(alice, model, "deploy")).of("pending")
+    assert (await alice.say(pending["token"])).final == "Deployed.\n\nTicket 7 is open."
+
+
+async def test_helpers_refuse_an_advisor_that_is_off_and_a_crewmates_crewmate(start, model):
+    @tool(label="Handing over", read_only=True)
+    async def hand_over(context: ToolContext, to: str) -> str:
+        """Hands over."""
+        return await getattr(context.helpers, to)("look")
+
+    alice = (await start([Plugin("relay", [hand_over])])).alice
+    assert (await use(alice, model, "hand_over", to="ask_advisor")).result == "Error: The advisor is off."
+    model.script(Call("hand_over", to="delegate"), Call("hand_over", to="delegate"))
+    await alice.say("go")
+    assert "A crewmate cannot start another." in str(model.requests)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from mercury_bot.ops.doctor.stores import check_database
+from mercury_bot.ops.doctor.installation import check_database
 from mercury_bot.settings import ConfigError, Settings, config
 from mercury_bot.store.stores import open_shared
 from tests.servers.pgbouncer import pgbouncer

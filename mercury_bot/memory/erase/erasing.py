@@ -13,7 +13,7 @@ from mercury_bot.memory.pages import Edit
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.people import rows
 from mercury_bot.store import tables
-from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.store.space import outdate_histories
 from mercury_bot.util import clock
 
 INDEX_TIMEOUT_SECONDS = 30

@@ -19,7 +19,7 @@ from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import tables
-from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.store.space import outdate_histories
 from mercury_bot.util.text import BLANK
 
 

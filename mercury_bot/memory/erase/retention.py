@@ -10,7 +10,7 @@ from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, drop_sessions, pu
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.store import Space, StoreError
-from mercury_bot.store.spaces import outdate_histories
+from mercury_bot.store.space import outdate_histories
 from mercury_bot.store.tables import confirmations, conversations, messages, spaces, tool_log
 from mercury_bot.store.vault import SpaceGone
 from mercury_bot.util import clock

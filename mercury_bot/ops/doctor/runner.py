@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from importlib.metadata import EntryPoints
 
-from mercury_bot.ops.doctor import ChannelCheck, Finding, fail, home_and_port, models, stores, warn
+from mercury_bot.ops.doctor import ChannelCheck, Finding, fail, installation, models, warn
 from mercury_bot.ops.doctor.plugins import PluginCheck
 from mercury_bot.ops.server import GROUP as CHANNELS
 from mercury_bot.ops.server import ChannelOff
@@ -23,11 +23,11 @@ async def run_checks(
     plugins = PluginCheck(config, settings)
     chat_models = models.check_chat_models(settings.model, config.environ, plugins.tools)
     own = {
-        "config": home_and_port.check_home(config, installed),
+        "config": installation.check_home(config, installed),
         "plugins": plugins.run(),
-        "port": home_and_port.check_port(settings.server),
-        "database": stores.check_database(config, settings),
-        "vectors": stores.check_vectors(config, settings),
+        "port": installation.check_port(settings.server),
+        "database": installation.check_database(config, settings),
+        "vectors": installation.check_vectors(config, settings),
         **chat_models,
         "embedder": models.check_embedder(settings.memory.with_server_of(settings.model)),
         "transcriber": models.check_transcriber(settings, config.environ),
@@ -79,6 +79,6 @@ async def _run(check: AsyncIterator[Finding], seconds: float) -> list[Finding] |
         fix = "Check the address and any firewall or proxy. If it is only slow, raise --timeout."
         found.append(fail(f"No answer within {seconds:g} s.", fix))
     except Exception as error:
-        fix = "Check that its address is that of the right kind of server."
+        fix = "If this part has an address, check that it is that of the right kind of server."
         found.append(fail(f"The check ended with {type(error).__name__}: {error}", fix))
     return found

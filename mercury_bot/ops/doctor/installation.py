@@ -1,7 +1,8 @@
-"""Checks the database and the vector store, without creating or migrating anything."""
+"""Checks the home folder, the port, the database and the vector store, without changing any of them."""
 
 import asyncio
 import os
+import shutil
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
@@ -11,13 +12,59 @@ from sqlalchemy.exc import DBAPIError
 
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.settings import Section, Settings
+from mercury_bot.settings.config import FILE_NAME
+from mercury_bot.settings.schema import ServerSettings
 from mercury_bot.store import StoreError
 from mercury_bot.store.encryption import KEY_FILE
 from mercury_bot.store.migrations import REVISION, revision_of
-from mercury_bot.store.sqlite import FILE_NAME
+from mercury_bot.store.sqlite import FILE_NAME as DATABASE_FILE
 from mercury_bot.store.stores import refuse_if_not_moved
 
 RESTORE = "Check its owner and disk. If it is damaged, stop Mercury and run `mercury restore --replace FILE`."
+
+LITTLE_SPACE_MEGABYTES = 500
+
+
+async def check_home(config: Section, channels: list[str]) -> AsyncIterator[Finding]:
+    config.child("channels").refuse_keys_outside(channels)
+    yield ok(f"The settings are valid. The home folder is {config.home}.")
+    for finding in await asyncio.to_thread(list, _check_files(config)):
+        yield finding
+
+
+def _check_files(config: Section) -> Iterator[Finding]:
+    home = config.home
+    nearest = next(folder for folder in (home, *home.parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        fix = "Run Mercury as the folder's owner, or choose another MERCURY_HOME."
+        yield fail(f"{nearest} is not a folder that this user may write to.", fix)
+    if (free := shutil.disk_usage(nearest).free // 10**6) < LITTLE_SPACE_MEGABYTES:
+        yield (warn if free else fail)(f"Its disk has {free} MB free.", "Make room on it.")
+    if home.is_dir() and home.stat().st_mode & 0o001:
+        for file in (home / FILE_NAME, home / ".env", home / KEY_FILE):
+            if file.exists() and file.stat().st_mode & 0o004:
+                yield warn(f"Everyone on this machine can read {file.name}.", f"Run: chmod 600 {file}")
+
+
+async def check_port(server: ServerSettings) -> AsyncIterator[Finding]:
+    if not server.port:
+        return
+    address = server.model_copy(update={"public_url": None}).address_for_browsers(server.port)
+    try:
+        async with aiohttp.request("GET", f"{address}/readyz", allow_redirects=False) as response:
+            is_ready = {b'{"ok": true}': True, b'{"ok": false}': False}.get(await response.content.read(64))
+    except aiohttp.ClientConnectorError:
+        yield ok(f"Nothing is listening on {address}.")
+        return
+    except aiohttp.ClientError:
+        is_ready = None
+    if is_ready is None:
+        yield fail(f"Another program is listening on {address}.", "Choose another HTTP_SURFACE_PORT.")
+    elif is_ready:
+        yield ok(f"Mercury is running on {address}, and is ready.")
+    else:
+        fix = "Unless it is stopping, it cannot reach its database. Read its log."
+        yield fail(f"Mercury is running on {address}, but is not ready.", fix)
 
 
 async def check_database(config: Section, settings: Settings) -> AsyncIterator[Finding]:
@@ -35,11 +82,11 @@ async def check_database(config: Section, settings: Settings) -> AsyncIterator[F
 
 
 def _check_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
-    if not (file := home / FILE_NAME).exists():
+    if not (file := home / DATABASE_FILE).exists():
         yield ok(f"{file} will be created at the first start.")
         return
     # With no WAL file, nobody has the database open. It is opened as immutable so as not to create one.
-    mode = {"mode": "ro"} if file.with_name(f"{FILE_NAME}-wal").exists() else {"immutable": "1"}
+    mode = {"mode": "ro"} if file.with_name(f"{DATABASE_FILE}-wal").exists() else {"immutable": "1"}
     url = URL.create("sqlite", database=file.as_uri(), query={"uri": "true", **mode})
     try:
         with create_engine(url, poolclass=NullPool).connect() as connection:
