@@ -71,6 +71,10 @@ class Task(Strict):
     conversations: list[list[str]]
     expect: Expected
 
+    @property
+    def wants_memory_changed(self) -> bool:
+        return bool(self.expect.facts or self.expect.facts_gone)
+
 
 class TaskSet(Strict):
     wiki: dict[str, str] = {}

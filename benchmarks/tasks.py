@@ -24,7 +24,7 @@ from launch import launched
 from task_checks import ZONE, Given, State, Task, TaskSet, failures
 
 SETS = Path(__file__).with_name("task_sets")
-EVERYDAY = ["tuning", "held_out"]
+EVERYDAY = ["tuning", "held_out", "plain_speech"]
 DAY_MS = str(24 * 3600 * 1000)
 SETTINGS = {
     "MERCURY_TIME_ZONE": ZONE.key,
@@ -39,6 +39,7 @@ SETTINGS = {
 class Result:
     answers: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
+    cards: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     seconds: float = 0
 
@@ -76,8 +77,9 @@ class Person:
             {name: me[name] for name in ("name", "language", "timeZone")},
         )
 
-    async def say(self, text: str, conversation: str, result: Result) -> None:
-        """Nobody confirms anything, so an action that waits for a confirmation counts as not done."""
+    async def say(self, text: str, conversation: str, result: Result, accepts: bool = False) -> None:
+        """With `accepts`, the person taps the first button of each card. Otherwise an action that waits for a
+        confirmation counts as not done."""
         stream = await self.post("/turn", text=text, conversationId=conversation)
         for name, data in re.findall(r"^event: (\w+)\ndata: (.+)$", stream, re.MULTILINE):
             event = json.loads(data)
@@ -85,6 +87,10 @@ class Person:
                 result.tools.append(event["name"])
             elif name == "tool_finish" and event["outcome"] != "success":
                 result.tools[-1] += f" ({event['outcome']})"
+            elif name == "pending":
+                result.cards.append(event["command"])
+                if accepts:
+                    await self.post("/confirm", token=event["token"], conversationId=conversation)
             elif name == "final":
                 result.answers.append(event["text"])
             elif name == "error":
@@ -96,7 +102,7 @@ async def run(person: Person, task: Task) -> Result:
     result, before, started = Result(), await person.state(), time.perf_counter()
     for number, messages in enumerate(task.conversations):
         for text in messages:
-            await person.say(text, f"c{number}", result)
+            await person.say(text, f"c{number}", result, accepts=task.wants_memory_changed)
     result.seconds = time.perf_counter() - started
     result.failures += failures(task.expect, before, await person.state(), result.answers)
     return result
@@ -111,7 +117,7 @@ async def prompt_tokens(person: Person) -> int:
 
 async def run_all(url: str, tasks: list[tuple[str, Task]], verbose: bool) -> None:
     scores: dict[str, list[bool]] = defaultdict(list)
-    seconds = []
+    seconds, unwanted_cards = [], 0
     async with aiohttp.ClientSession(url, raise_for_status=True, timeout=aiohttp.ClientTimeout()) as session:
         tokens = await prompt_tokens(Person(session, "token0"))
         for number, (set_name, task) in enumerate(tasks, 1):
@@ -119,11 +125,15 @@ async def run_all(url: str, tasks: list[tuple[str, Task]], verbose: bool) -> Non
             for group in ("all", f"set {set_name}", f"kind {task.kind}"):
                 scores[group].append(not result.failures)
             seconds.append(result.seconds)
+            unwanted_cards += 0 if task.wants_memory_changed else len(result.cards)
             print(f"{'FAIL' if result.failures else 'pass'} {result.seconds:4.0f} s  {task.name}", flush=True)
             if verbose:
-                print(f"    {result.tools} {result.answers}\n    {result.failures}", flush=True)
+                print(
+                    f"    {result.tools} {result.answers} {result.cards}\n    {result.failures}", flush=True
+                )
     for group, passed in sorted(scores.items()):
         print(f"{group:<20} {sum(passed):3} of {len(passed)}")
+    print(f"Cards in tasks that should leave memory alone: {unwanted_cards}.")
     print(f"Prompt: {tokens} tokens. Median task: {statistics.median(seconds):.0f} s.")
 
 

@@ -27,7 +27,8 @@ from mercury_bot.memory.access import MemoryOff
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.overview import Overview
 from mercury_bot.memory.pages import Fact
-from mercury_bot.memory.records import RECORD_ID, FactRecord, PageRecord, Record, SessionRecord, title_of
+from mercury_bot.memory.pages.fact import RECORD_ID
+from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
 from mercury_bot.memory.saving import Conflict, NoSuchRecord
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.auth import check_auth

@@ -165,7 +165,7 @@ def test_a_fact_of_hundreds_of_words_is_still_compared():
     words = " ".join(f"{a}{b}xq" for a in "bcdfghjklm" for b in "bcdfghjklmnpqrstvwxz")
     claims = ConflictIndex()
     claims.put("old", f"The box has 1 {words}")
-    assert claims.contradicted(f"The box has 2 {words}") == "old"
+    assert claims.contradicted(f"The box has 2 {words}") == ["old"]
 
 
 async def test_only_a_long_text_is_read_on_a_thread():

@@ -39,6 +39,7 @@
  * @property {{label: string}[]} choices
  * @property {number} expiresAt
  * @property {boolean} erases
+ * @property {boolean} offer
  */
 
 /**

@@ -37,13 +37,20 @@ def card_items(pending: events.Pending, catalog: Catalog, dialect: Dialect) -> l
         for label, (token, _) in zip(labels, pending.choices, strict=True)
         if token
     ]
+    if pending.is_offer:
+        tokens = [catalog.say("Press a button, or answer “yes”."), *tokens]
     markdown = f"**{escape_markdown(headline.strip())}**\n\n{fenced_code(details)}\n\n" + "\n".join(tokens)
     *leading, last = render(markdown, dialect, spare=OUTCOME_CHARS)
     buttons = [
         Button(shorten(label, MAX_LABEL_CHARS), f"mercury:{pending.id}:{index}")
         for index, label in enumerate(labels)
     ]
-    buttons.append(Button(catalog.say("Decline"), f"mercury:{pending.id}:no"))
+    buttons.append(
+        Button(
+            catalog.say("No, thanks") if pending.is_offer else catalog.say("Decline"),
+            f"mercury:{pending.id}:no",
+        )
+    )
     return [*(Item(Outgoing(part)) for part in leading), Item(Outgoing(last, buttons), card_id=pending.id)]
 
 

@@ -28,6 +28,7 @@ async def list_pending(call: ApiCall, context: TurnContext) -> web.Response:
                 "choices": [{"label": label} for label in pending.labels],
                 "expiresAt": pending.expires_at,
                 "erases": pending.tool.startswith("erase."),
+                "offer": pending.is_offer,
             }
             for pending in await context.confirmations.pending_anywhere()
         ]
@@ -46,7 +47,7 @@ async def confirm(call: ApiCall) -> web.Response:
     match seen:
         case [events.Settled(resume=True), *_]:
             return call.translated_ok(resolved=True, resume=True)
-        case [events.Settled(resolved=True), events.Final(text=text)]:
+        case [events.Settled(resolved=True), *_, events.Final(text=text)]:
             return call.translated_ok(resolved=True, text=text)
         case [events.Settled(retry_after_seconds=seconds), *_] if seconds:
             message = call.caller.say("Too many wrong codes. Wait a few minutes and try again.")

@@ -22,9 +22,10 @@ from mercury_bot.channel import (
 
 from . import inputs
 from .api_call import ApiCall, signed_in
-from .responses import download_headers, ok
+from .responses import ApiError, download_headers, ok
 
 DEFAULT_HITS, MAX_HITS = 10, 100
+MAX_REPLACED = 100
 
 routes = web.RouteTableDef()
 
@@ -39,8 +40,9 @@ def with_memory(handler: Callable[[ApiCall, Memory], Awaitable[web.StreamRespons
             try:
                 response = await handler(call, (await call.context()).memory)
             except Conflict as conflict:
-                record = {"id": conflict.record.id, "text": conflict.record.text}
-                raise call.error(409, conflict.said_in(call.caller.catalog), conflict=record) from None
+                records = [{"id": each.id, "text": each.text} for each in conflict.records]
+                message = conflict.said_in(call.caller.catalog)
+                raise call.error(409, message, conflict=records[0], conflicts=records) from None
             except (NoSuchRecord, MemoryOff) as problem:
                 status = 404 if isinstance(problem, NoSuchRecord) else 409
                 raise call.error(status, problem.said_in(call.caller.catalog)) from None
@@ -50,6 +52,15 @@ def with_memory(handler: Callable[[ApiCall, Memory], Awaitable[web.StreamRespons
             return response
 
     return guarded
+
+
+def ids_to_replace(body: dict[str, object]) -> list[str]:
+    ids = body.get("replaces", [])
+    if not (
+        isinstance(ids, list) and len(ids) <= MAX_REPLACED and all(isinstance(each, str) for each in ids)
+    ):
+        raise ApiError(400, f"replaces must be a list of at most {MAX_REPLACED} ids")
+    return [inputs.valid_text("replaces", each) for each in ids]
 
 
 @routes.get("/memory/search")
@@ -88,7 +99,9 @@ async def read(call: ApiCall, memory: Memory) -> web.Response:
 async def add(call: ApiCall, memory: Memory) -> web.Response:
     body = await inputs.json_object(call.request)
     text = inputs.required_string(body, "text")
-    fact = await memory.save(text, body.get("pin") is True, body.get("keepBoth") is True)
+    fact = await memory.save(
+        text, body.get("pin") is True, body.get("keepBoth") is True, ids_to_replace(body)
+    )
     response = call.translated_ok(id=fact.id, notices=memory.take_receipts())
     response.set_status(201)
     return response

@@ -11,7 +11,7 @@ from mercury_bot.channel import Fact, Memory, Overview, clock, title_of
 
 from . import inputs
 from .api_call import ApiCall
-from .memory import with_memory
+from .memory import ids_to_replace, with_memory
 from .responses import ApiError, download_headers, ok
 
 Row = dict[str, object]
@@ -52,6 +52,7 @@ SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
     "facts": lambda overview: _fact_rows(overview, overview.facts),
     "pins": lambda overview: _fact_rows(overview, overview.pins),
     "pending": lambda overview: _fact_rows(overview, overview.pending),
+    "retired": lambda overview: _fact_rows(overview, overview.retired),
     "topics": lambda overview: [
         {
             "id": page,
@@ -75,6 +76,7 @@ SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
 @routes.get("/memory")
 @with_memory
 async def summary(call: ApiCall, memory: Memory) -> web.Response:
+    await memory.number_new_facts()
     overview, embeddings = await memory.overview(), call.mercury.embeddings
 
     def sections() -> dict[str, Row]:
@@ -113,9 +115,10 @@ async def section(call: ApiCall, memory: Memory) -> web.Response:
 @with_memory
 async def change(call: ApiCall, memory: Memory) -> web.Response:
     fact_id, body = inputs.required_query(call.request, "id"), await inputs.json_object(call.request)
-    text, pinned = inputs.string(body, "text"), body.get("pinned")
+    text, pinned, keep_both = inputs.string(body, "text"), body.get("pinned"), body.get("keepBoth") is True
     if text and pinned is None:
-        fact = await memory.correct(fact_id, inputs.valid_text("text", text), body.get("keepBoth") is True)
+        replaces = [fact_id, *ids_to_replace(body)]
+        fact = await memory.save(inputs.valid_text("text", text), keep_both=keep_both, replaces=replaces)
     elif isinstance(pinned, bool) and not text:
         fact = await memory.set_pinned(fact_id, pinned)
     else:
@@ -127,6 +130,14 @@ async def change(call: ApiCall, memory: Memory) -> web.Response:
 @with_memory
 async def retire(call: ApiCall, memory: Memory) -> web.Response:
     fact = await memory.retract(inputs.required_query(call.request, "id"))
+    return call.translated_ok(id=fact.id, notices=memory.take_receipts())
+
+
+@routes.post("/memory/facts/restore")
+@with_memory
+async def restore(call: ApiCall, memory: Memory) -> web.Response:
+    fact_id, body = inputs.required_query(call.request, "id"), await inputs.json_object(call.request)
+    fact = await memory.restore(fact_id, body.get("keepBoth") is True)
     return call.translated_ok(id=fact.id, notices=memory.take_receipts())
 
 

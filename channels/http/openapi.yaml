@@ -31,7 +31,7 @@ paths:
         | `text` | `{chunk}` |
         | `tool` | `{label, detail?, toolCallId, name}` |
         | `tool_finish` | `{toolCallId, outcome}`: `success`, `failed` or `pending` |
-        | `pending` | `{command, token, choices[{token, label}]}`. `command` is the summary; `token` is the first choice's |
+        | `pending` | `{command, token, choices[{token, label}], offer?}`. `command` is the summary; `token` is the first choice's. An `offer` follows an answer |
         | `login` | `{service, url}` |
         | `advisor` | `{text}`, a note to the model, to show muted |
         | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}}`, sent once the turn is stored |
@@ -363,6 +363,7 @@ paths:
                             properties:
                               label: { type: string }
                         erases: { type: boolean, description: "Once confirmed, drop any copy of what it erased." }
+                        offer: { type: boolean, description: "An offer to change memory. It lasts a day." }
                         expiresAt: { type: integer, description: Milliseconds since the epoch. }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
@@ -603,6 +604,7 @@ paths:
                 text: { type: string, minLength: 1, maxLength: 10000, description: Secrets are refused. }
                 pin: { type: boolean }
                 keepBoth: { type: boolean, description: Save it even if it contradicts a record. }
+                replaces: { $ref: "#/components/schemas/Replaces" }
       responses:
         "201":
           description: Saved, or on record already.
@@ -618,6 +620,7 @@ paths:
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
         "409": { $ref: "#/components/responses/Contradicts" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "503": { $ref: "#/components/responses/Unavailable" }
@@ -636,6 +639,7 @@ paths:
                 text: { type: string }
                 pinned: { type: boolean }
                 keepBoth: { type: boolean, description: Save it even if it contradicts a record. }
+                replaces: { $ref: "#/components/schemas/Replaces" }
       responses:
         "200": { $ref: "#/components/responses/Changed" }
         "400": { $ref: "#/components/responses/BadInput" }
@@ -657,6 +661,29 @@ paths:
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409": { $ref: "#/components/responses/MemoryOff" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/facts/restore:
+    post:
+      operationId: restoreFact
+      summary: Make a retired fact current again
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, example: "seq:1" }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                keepBoth: { type: boolean, description: Restore it even if it contradicts a record. }
+      responses:
+        "200": { $ref: "#/components/responses/Changed" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Contradicts" }
+        "413": { $ref: "#/components/responses/TooLarge" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /memory/scroll:
     get:
@@ -755,7 +782,7 @@ paths:
         - name: section
           in: query
           required: true
-          schema: { enum: [facts, pins, pending, topics, lineage, journal, files] }
+          schema: { enum: [facts, pins, pending, retired, topics, lineage, journal, files] }
       responses:
         "200":
           description: Each section has the fields that apply to it.
@@ -1710,6 +1737,15 @@ components:
         ok: { const: false }
         error: { type: string }
         reason: { enum: [unknown, unavailable] }
+        conflicts:
+          description: Every record that the fact contradicts. `conflict` is the first.
+          type: array
+          items:
+            type: object
+            required: [id, text]
+            properties:
+              id: { type: string }
+              text: { type: string }
         conflict:
           type: object
           required: [id, text]
@@ -1722,11 +1758,17 @@ components:
         enabled: { type: boolean }
         startLimit: { type: integer, minimum: 0, maximum: 100000 }
         pinnedLimit: { type: integer, minimum: 1000, maximum: 1000000 }
+        offers: { type: boolean }
         journal: { type: boolean }
         journalOnEntryPage: { type: boolean }
         tellEngineSwitch: { type: boolean }
         advisor: { type: boolean }
         advisorInterval: { enum: [2, 5, 10, 20, 30, 45, 60] }
+    Replaces:
+      description: The ids of facts that the new text replaces, such as those in `conflicts`.
+      type: array
+      maxItems: 100
+      items: { type: string }
     Element:
       description: |
         Text, or an element named as in HTML. `a` has an http(s) address, `page` a wiki page's relative path,
@@ -1803,7 +1845,7 @@ components:
       description: It cannot be done as things stand; `error` says why.
       content: *failure
     Contradicts:
-      description: It contradicts the record in `conflict`, or memory is off.
+      description: It contradicts the records in `conflicts`, or memory is off.
       content: *failure
     Changed:
       description: The record's id now, and the receipt.

@@ -29,7 +29,8 @@ def encode_event(event: events.Event) -> str:
             return _event("tool_finish", toolCallId=event.call_id, outcome=event.outcome)
         case events.Pending():
             choices = [{"token": token, "label": label} for token, label in event.choices]
-            return _event("pending", command=event.summary, token=choices[0]["token"], choices=choices)
+            token, offer = choices[0]["token"], event.is_offer or None
+            return _event("pending", command=event.summary, token=token, choices=choices, offer=offer)
         case events.Login():
             return _event("login", service=event.service, url=event.url)
         case events.Advice():

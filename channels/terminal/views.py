@@ -37,6 +37,8 @@ def request_text(request: events.Pending | events.Login, catalog: Catalog) -> st
         return catalog.say("Sign in to {service} here:", service=request.service) + f"\n{request.url}"
     choices = (f"  {token}  {label}".rstrip() for token, label in request.choices)
     how = catalog.say("To confirm, send the token below. To decline, send /decline.")
+    if request.is_offer:
+        how = catalog.say("To accept, answer “yes” or send the token below. To decline, answer “no”.")
     return printable("\n".join((request.summary, "", how, *choices)))
 
 

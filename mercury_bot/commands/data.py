@@ -10,6 +10,7 @@ _EXPLAINED = {
     "enabled": N_("whether I remember at all"),
     "start_limit": N_("characters of facts that the model reads at the start, beyond the pins"),
     "pinned_limit": N_("characters of pinned rules above which I warn you"),
+    "offers": N_("whether I offer to remember what you did not ask me to"),
     "journal": N_("whether the model keeps a journal, one line for each session"),
     "journal_on_entry_page": N_("whether the next session reads the journal's last line"),
     "tell_engine_switch": N_("whether the model is told when it is switched for another"),
@@ -88,7 +89,7 @@ async def _erase(context: Context, argument: str) -> Reply:
             return memory.propose_space_erasure()
         case "room" if in_a_room:
             return memory.propose_space_erasure()
-        case fact_id if fact_id.startswith(("seq:", "pending:")):
+        case fact_id if fact_id.startswith(("seq:", "pending:")) or fact_id.lstrip("#").isdecimal():
             return await memory.propose_fact_erasure(fact_id)
     return context.caller.say(
         "Send `/erase` and a fact's id, `/erase conversation`, or `/erase {whole}`. "

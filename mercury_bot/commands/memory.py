@@ -1,15 +1,16 @@
 """`/memory` and `/orient`: reading and correcting what Mercury remembers."""
 
-from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError, escape_markdown
+from mercury_bot.plugins import N_, Command, Conflict, Context, Download, Reply, UserError, escape_markdown
 from mercury_bot.util.text import fenced_code
 
 _ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:")
-_VERBS_WITH_AN_ARGUMENT = ("search", "open", "correct", "retire", "pin", "unpin", "erase")
+_VERBS_WITH_AN_ARGUMENT = ("search", "open", "correct", "retire", "restore", "pin", "unpin", "erase")
 
 
 async def _memory(context: Context, argument: str) -> Reply:
     memory, say = context.memory, context.caller.say
     memory.require_memory()
+    await memory.number_new_facts()
     verb, rest = _first_word(argument)
     match verb.lower(), rest:
         case "" | "help", "":
@@ -20,7 +21,7 @@ async def _memory(context: Context, argument: str) -> Reply:
             memory.require_admin_in_a_room()
             text = say("The graph is in the file {name}. Open it in a browser.", name=memory.GRAPH_FILE)
             return Download(text, memory.GRAPH_FILE, await memory.graph_page())
-        case "enqueue", "":
+        case "tidy" | "enqueue", "":
             return say(
                 "Maintenance is done. Filed: {filed}. Merged: {merged}. Pages split: {split}. "
                 "Stale: {stale}. Archived: {archived}.",
@@ -38,9 +39,14 @@ async def _memory(context: Context, argument: str) -> Reply:
             fact_id, text = _first_word(rest)
             if not text:
                 raise _needs_more("correct")
-            await memory.correct(fact_id, text)
+            try:
+                await memory.correct(fact_id, text)
+            except Conflict as conflict:
+                return memory.propose_replacement(conflict)
         case "retire", fact_id:
             await memory.retract(fact_id)
+        case "restore", fact_id:
+            await memory.restore(fact_id)
         case ("pin" | "unpin") as verb, fact_id:
             await memory.set_pinned(fact_id, verb == "pin")
         case verb, _ if verb.startswith(_ID_PREFIXES):

@@ -5,14 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
+from mercury_bot.i18n import UserError
 from mercury_bot.people import Audience
 from mercury_bot.store import Database, one_time_codes
 from mercury_bot.store.tables import confirmations, conversations
 from mercury_bot.util import clock
 
 LIFETIME = 5 * clock.MINUTE
+OFFER_LIFETIME = clock.DAY
+OFFER = "memory.offer"
+"""The name of the one action that lasts a day, and that a bare "yes" can confirm."""
+_c = confirmations.c
+# This statement is built once, because every turn runs it.
+_ACCEPTING_YES = select(_c.id, _c.channel, _c.conversation_id).where(
+    _c.person_id == bindparam("person"), _c.accepts_yes, _c.expires_at > bindparam("now")
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,24 @@ class Consent:
     """A JSON value that the tool gets back, so that it acts on exactly what the person was shown."""
     resume: bool = False
     """If true, the tool's result goes back to the model instead of being shown to the person."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An action that Mercury's own code asks the person to confirm."""
+
+    action: str
+    summary: str
+    staged: Any = None
+    choices: Sequence[Choice] = ()
+
+
+class RefusedWithProposal(UserError):
+    """An error that comes with an alternative action, which the person is asked to confirm."""
+
+    def __init__(self, message: str, proposal: Proposal) -> None:
+        super().__init__(message)
+        self.proposal = proposal
 
 
 @dataclass(frozen=True)
@@ -73,6 +100,10 @@ class PendingAction:
     labels: list[str]
     expires_at: int
     tool: str
+
+    @property
+    def is_offer(self) -> bool:
+        return self.tool == OFFER
 
 
 @dataclass(frozen=True)
@@ -126,23 +157,29 @@ class Confirmations:
             for row in filter(self._is_here, self._rows(connection)):
                 for index, choice in enumerate(row.choices):
                     if choice["digest"] == digest or (row.id, index) == (decision.id, decision.choice):
-                        _remove(connection, row)
-                        action = Action(**row.action)
-                        return ConsumedAction(
-                            row.id, row.summary, action, Confirmed(choice["key"], action.staged)
-                        )
+                        return _consume(connection, row, choice["key"])
             return None
 
         return await self._database.write(work)
 
-    async def decline_all(self) -> list[PendingAction]:
-        def work(connection: Connection) -> list[PendingAction]:
-            waiting = [row for row in self._rows(connection) if self._is_here(row) and row.result is None]
-            for row in waiting:
-                _remove(connection, row)
-            return [_pending(row) for row in waiting]
+    async def consume_all(self) -> list[ConsumedAction]:
+        def work(connection: Connection) -> list[ConsumedAction]:
+            waiting = (row for row in self._rows(connection) if self._is_here(row) and row.result is None)
+            return [_consume(connection, row, "") for row in waiting]
 
         return await self._database.write(work)
+
+    def latest_offer(self, connection: Connection, conversation_id: int | None) -> str | None:
+        """Returns the id of the offer that the person has had here since their last message."""
+        rows = connection.execute(_ACCEPTING_YES, {"person": self._caller.person.id, "now": clock.now()})
+        here = (
+            row.id for row in rows if (row.channel, row.conversation_id) == (self._channel, conversation_id)
+        )
+        # A conversation that has no row yet must not match the offers made outside any conversation.
+        return next(here, None) if conversation_id or not self._conversation else None
+
+    async def stop_accepting_yes(self, offer_id: str) -> None:
+        await self._database.change(update(confirmations).filter_by(id=offer_id).values(accepts_yes=False))
 
     async def keep_result(self, action: Action, result: str) -> None:
         await self._database.write(self._add, "", action, [], result)
@@ -178,7 +215,8 @@ class Confirmations:
                 action=asdict(action),
                 choices=choices,
                 result=result,
-                expires_at=now + LIFETIME,
+                expires_at=now + (OFFER_LIFETIME if action.tool == OFFER else LIFETIME),
+                accepts_yes=action.tool == OFFER,
             )
         )
         return row_id
@@ -201,6 +239,12 @@ class Confirmations:
 async def forget_results(database: Database) -> None:
     """Deletes deferred results at start-up, since the clients that waited for them have disconnected."""
     await database.change(delete(confirmations).where(confirmations.c.result.is_not(None)))
+
+
+def _consume(connection: Connection, row: Row[Any], choice: str) -> ConsumedAction:
+    _remove(connection, row)
+    action = Action(**row.action)
+    return ConsumedAction(row.id, row.summary, action, Confirmed(choice, action.staged))
 
 
 def _remove(connection: Connection, row: Row[Any]) -> None:

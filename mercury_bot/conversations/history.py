@@ -99,6 +99,13 @@ class History:
         return estimate_tokens(self.summary) + sum(exchange.tokens for exchange in self.exchanges)
 
     @property
+    def last_exchange(self) -> str:
+        """The text of the last exchange without its time stamp, or else the summary."""
+        messages = (message for exchange in self.exchanges[-1:] for message in exchange.messages)
+        texts = (m.content.partition("\n")[2] if m.role == "user" else m.content for m in messages)
+        return " ".join(texts) or self.summary
+
+    @property
     def has_tool_results(self) -> bool:
         return any(message.role == "tool" for exchange in self.exchanges for message in exchange.messages)
 

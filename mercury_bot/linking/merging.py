@@ -33,6 +33,7 @@ DATA_KINDS: dict[str, DataKind] = {
     "space_settings": SpaceSettings(),
     "usage": Rows(tables.usage.c.space),
     "reminders": Rows(tables.reminders.c.space),
+    "declined_offers": Rows(tables.declined_offers.c.space),
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
     "logins": Dropped(tables.logins.c.person_id),

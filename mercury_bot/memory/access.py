@@ -11,6 +11,7 @@ from mercury_bot.memory.pages import Fact, Source, counters
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.sessions.session_rows import EventKind
 from mercury_bot.memory.store import MemoryStore, MemoryStores
+from mercury_bot.models import Request
 from mercury_bot.people import Audience
 from mercury_bot.wiki import Wiki
 
@@ -84,9 +85,22 @@ class MemoryAccess:
         if not self.caller.may_change(fact.by, *others):
             raise NotYours(N_("Only the person who saved {id}, or an admin, may do that."), id=fact.id)
 
+    async def previous_message(self) -> str | None:
+        """Returns the message that the person typed before this one, and adds it to `sources`."""
+        if not (self.transcript and self.sources):
+            return None
+        asking = self.sources[0]
+        if not (earlier := await self.transcript.last_typed_by(self.caller.account, asking.position)):
+            return None
+        self.sources = asking, asking._replace(position=earlier[0])
+        return earlier[1]
+
     def restore_sources(self, sources: Iterable[Iterable[int]]) -> None:
         """Puts back the `sources` that were stored with a confirmation."""
         self.sources = tuple(Source(*each) for each in sources)
+
+    async def mark_outdated(self, request: Request) -> Request:
+        return await self.store.mark_outdated(request, self.typed) if self.settings.enabled else request
 
     def take_receipts(self) -> list[str]:
         receipts, self.receipts = self.receipts, []

@@ -1,6 +1,6 @@
 """`Memory`: what a person can do with their own memory, by command or over HTTP."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ from mercury_bot.memory import (
     graph,
     maintenance,
     overview,
+    proposed_changes,
     recall,
     records,
     saving,
     space_settings,
 )
 from mercury_bot.memory.access import MemoryAccess
+from mercury_bot.memory.erase import fact_erasure
 from mercury_bot.memory.footnotes import Footnotes
 from mercury_bot.memory.markdown_views import MarkdownViews
 from mercury_bot.memory.message_search import StoredMessage
@@ -46,13 +48,15 @@ class Memory(MemoryAccess):
     graph = graph.graph_of
 
     retract = saving.retract
+    restore = saving.restore
     set_pinned = saving.set_pinned
     pinned_warning = saving.pinned_warning
     find_setting = staticmethod(space_settings.setting_named)
     change_settings = space_settings.change_settings
 
-    # Each returns a `Proposal`, and nothing is erased until the person confirms it.
-    propose_fact_erasure = confirmed_actions.fact_erasure
+    # Each returns a `Proposal`, and nothing changes until the person confirms it.
+    propose_replacement = proposed_changes.replacement
+    propose_fact_erasure = fact_erasure.propose
     propose_conversation_erasure = confirmed_actions.conversation_erasure
     propose_space_erasure = confirmed_actions.space_erasure
 
@@ -60,17 +64,26 @@ class Memory(MemoryAccess):
     def markdown(self) -> MarkdownViews:
         return MarkdownViews(self)
 
-    async def save(self, text: str, pin: bool = False, keep_both: bool = False) -> Fact:
-        """Raises `Conflict` if a saved fact contradicts it, unless `keep_both` is set."""
-        return await saving.retain_one(self, saving.FactInput(text, keep_both=keep_both), pin)
+    async def save(
+        self, text: str, pin: bool = False, keep_both: bool = False, replaces: Sequence[str] = ()
+    ) -> Fact:
+        """Raises `Conflict` if a saved fact contradicts it, unless `keep_both` is set or the fact's id is in
+        `replaces`."""
+        given = saving.FactInput(text, keep_both=keep_both)
+        if replaces:
+            return await saving.correct(self, replaces, given, pin=pin)
+        return await saving.retain_one(self, given, pin)
 
     async def correct(self, fact_id: str, text: str, keep_both: bool = False) -> Fact:
-        return await saving.correct(self, fact_id, saving.FactInput(text, keep_both=keep_both))
+        return await self.save(text, keep_both=keep_both, replaces=[fact_id])
+
+    async def number_new_facts(self) -> None:
+        await maintenance.number_new_facts(self.store)
 
     async def search_messages(self, query: str, limit: int) -> tuple[list[StoredMessage], bool]:
         """Returns the best matches first, and whether search by meaning was available."""
-        language = self.caller.catalog.language
-        return await self.store.messages.search(query, limit, language, recall.EMBEDDER_TIMEOUT_SECONDS)
+        language, zone = self.caller.catalog.language, self.caller.time_zone
+        return await self.store.messages.search(query, limit, language, zone, recall.EMBEDDER_TIMEOUT_SECONDS)
 
     async def live_facts(self) -> list[Fact]:
         """Returns the live facts. One that was saved without a topic gets the topic of its page."""

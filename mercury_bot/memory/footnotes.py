@@ -1,12 +1,14 @@
 """Describes a record's origin and state, in English for the model or in a person's own language."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mercury_bot.i18n import N_, Catalog
 from mercury_bot.memory.pages import EndReason, Fact, Grade, SessionEnd, layout
-from mercury_bot.memory.records import FactRecord, SessionRecord
+from mercury_bot.memory.records import FactRecord, SessionRecord, title_of
+from mercury_bot.people import Caller
 
-HANDOFF_GRADE = N_("written by the model, with no authority over standby, wait or stop")
+HANDOFF_GRADE = "written by the model, with no authority over standby, wait or stop"
+MOST_CITATIONS = 10
 NO_NOTE = N_("no note left")
 _GRADES = {
     Grade.STATED: N_("fact in the person's own words"),
@@ -30,8 +32,19 @@ _ENDINGS = {
 }
 
 
+def citation_lines(caller: Caller, facts: Sequence[Fact]) -> list[str]:
+    """Shows the person the words behind each id that an answer cites."""
+    return [
+        caller.say("From memory, {id}: “{text}”", id=fact.id, text=title_of(fact.text))
+        if fact.is_live
+        else caller.say("No longer current, {id}: “{text}”", id=fact.id, text=title_of(fact.text))
+        for fact in facts[:MOST_CITATIONS]
+    ]
+
+
 class Footnotes:
-    def __init__(self, catalog: Catalog, zone: str) -> None:
+    def __init__(self, catalog: Catalog, zone: str, is_for_a_model: bool = False) -> None:
+        self._is_for_a_model = is_for_a_model
         self._catalog = catalog
         self._zone = zone
         self._say = catalog.say
@@ -60,10 +73,10 @@ class Footnotes:
             yield say(_ENDS[fact.end])
         if record.stale_since is not None:
             yield self.stale(record.stale_since)
-        if fact.category == layout.PENDING:
-            yield say("waiting to be filed")
-        else:
-            yield say("on {id}", id=layout.page_id(fact.page))
+        if self._is_for_a_model:
+            yield "waiting to be filed" if fact.category == layout.PENDING else f"on {record.page_id}"
+        elif fact.category in (layout.TOPICS, layout.ARCHIVE):
+            yield say("topic: {name}", name=layout.topic_of(fact.page))
         if record.session:
             yield say("from session {id}", id=record.session)
         if record.ruling:
@@ -85,13 +98,17 @@ class Footnotes:
         yield say(_ENDINGS[entry.ending])
         for message, items in (
             (N_("pinned {ids}"), record.pinned),
-            (N_("retained {ids}"), record.retained),
+            (N_("saved {ids}"), record.retained),
             (N_("corrected {ids}"), record.corrected),
             (N_("touched {ids}"), entry.pages),
         ):
             if items:
                 yield say(message, ids=", ".join(items))
         if entry.note:
-            yield say("its note: {grade}", grade=say(HANDOFF_GRADE))
+            yield (
+                f"its note: {HANDOFF_GRADE}"
+                if self._is_for_a_model
+                else say("its note was written by the model")
+            )
         else:
             yield say("its note could not be stored") if entry.note_failed else say(NO_NOTE)

@@ -1,15 +1,17 @@
 """Checks that a change to memory was asked for in the person's own typed message."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from mercury_bot.i18n import UserError
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.intent import asks_to_remember, off_the_loop, refers_back, unquoted_text
+from mercury_bot.memory.pages import Fact
+from mercury_bot.search.tokenizer import word_starts
 from mercury_bot.util.text import clip, one_line
 
 LONGEST_QUOTE = 300
+MOST_WORDS_IN_A_BARE_REQUEST = 3
 _ENDS = " \t\n.!\"'“”«»„"
 _OPENING_QUOTES = {*'"“«„'}
 _CLAUSE_END = re.compile(r"[.!?:;,](?:\s|$)|[\n\"“”«»„>。，]|\s[-–—]\s")
@@ -27,25 +29,41 @@ class _Span(NamedTuple):
         return self.message[self.start : self.end]
 
 
-async def require(asks: Callable[[str], bool], memory: MemoryAccess, what: str, example: str) -> None:
-    if not await off_the_loop(asks, memory.typed):
-        raise UserError(
-            f"Refused, and nothing was changed. The person's latest typed message does not ask you to "
-            f"{what}. It reads: “{clip(memory.typed, LONGEST_QUOTE)}”. They can write “{example}”."
-        )
+def refusal(memory: MemoryAccess, what: str, example: str) -> UserError:
+    return UserError(
+        f"Refused, and nothing was changed. The person's latest typed message does not ask you to "
+        f"{what}. It reads: “{clip(memory.typed, LONGEST_QUOTE)}”. They can write “{example}”."
+    )
+
+
+def covers(messages: list[str], texts: list[str], old: Fact | None, has_outside_text: bool) -> bool:
+    """Whether a request in `messages` can be taken to mean saving `texts`, in place of `old` if it is given.
+
+    A model's own wording is trusted, unless it has read text that could have told it what to write.
+    """
+    own_words = unquoted_text(messages[0])
+    if not has_outside_text and own_words == messages[0].strip():
+        return True
+    # A quotation is what a bare request such as `Remember "…"` is about. Beside more, it is only material.
+    is_bare = len(word_starts(own_words)) <= MOST_WORDS_IN_A_BARE_REQUEST
+    said = word_starts(" ".join(messages if is_bare else (own_words, *messages[1:])))
+    if old:
+        known = word_starts(old.text)
+        if not (texts or known & said or any(each in messages[0] for each in old.ids)):
+            return False
+        said |= known
+    for words in map(word_starts, texts):
+        added = words - said
+        if len(added) * 2 >= max(len(words), 1) or any(map(str.isdigit, "".join(added))):
+            return False
+    return True
 
 
 async def sources_of(memory: MemoryAccess) -> list[str]:
     """Returns the typed message, followed by the earlier one that it refers to, as "pin that" does. The
     earlier one is also added to `memory.sources`."""
-    is_pointing_back = await off_the_loop(refers_back, memory.typed)
-    if not (memory.transcript and memory.sources and is_pointing_back):
-        return [memory.typed]
-    asking = memory.sources[0]
-    if not (earlier := await memory.transcript.last_typed_by(memory.caller.account, asking.position)):
-        return [memory.typed]
-    memory.sources = asking, asking._replace(position=earlier[0])
-    return [memory.typed, earlier[1]]
+    earlier = await memory.previous_message() if await off_the_loop(refers_back, memory.typed) else None
+    return [memory.typed] if earlier is None else [memory.typed, earlier]
 
 
 def span_in(messages: list[str], text: str) -> str | None:

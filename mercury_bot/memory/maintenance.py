@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
@@ -11,7 +12,7 @@ from mercury_bot.memory.pages import Edit, EndReason, Fact, Library, counters, l
 from mercury_bot.memory.pages.edit import is_too_long
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.search.tokenizer import keywords
-from mercury_bot.store import Space
+from mercury_bot.store import Space, StoreError
 from mercury_bot.util import clock
 
 MOST_TOPICS = 60
@@ -33,10 +34,7 @@ async def maintain(store: MemoryStore) -> Report:
         library = cache.library
         cache.sweep()
         report = file_drafts(cache, edit)
-        for fact in library.facts.values():
-            # A fact that was typed onto a page by hand has no number yet.
-            if (current := _as_edited(edit, fact)).number is None:
-                edit.put(edit.numbered(current))
+        _number_facts(edit)
         report.merged += sum(_merge(cache, edit, fact) for fact in library.live() if fact.key in restating)
         uses = counters.uses_of(connection, store.space)
         for fact in (_as_edited(edit, each) for each in library.live()):
@@ -71,6 +69,19 @@ async def maintain_if_due(store: MemoryStore) -> None:
 async def file_pending_drafts(store: MemoryStore) -> None:
     if await store.read(lambda cache: cache.library.in_category(layout.PENDING)):
         await store.change(lambda _, cache, edit: file_drafts(cache, edit))
+
+
+async def number_new_facts(store: MemoryStore) -> None:
+    """Gives a short id to each fact that has none, before ids are shown."""
+    if await store.read(lambda cache: any(fact.number is None for fact in cache.library.facts.values())):
+        with suppress(StoreError):  # The long ids work too.
+            await store.change(lambda _connection, _cache, edit: _number_facts(edit))
+
+
+def _number_facts(edit: Edit) -> None:
+    for fact in edit.library.facts.values():
+        if (current := _as_edited(edit, fact)).number is None:
+            edit.put(edit.numbered(current))
 
 
 def file_drafts(cache: PageCache, edit: Edit) -> Report:

@@ -13,22 +13,21 @@ from mercury_bot.util.text import escape_markdown, fenced_code, one_line, paragr
 
 MOST_ROWS = 100
 MOST_SESSIONS = 20
-NEWEST_FACTS = 5
+NEWEST_FACTS = 10
 
 
 class MarkdownViews:
-    SECTIONS = ("stats", "pins", "topics", "lineage", "journal", "files")
+    SECTIONS = ("stats", "pins", "topics", "sessions", "lineage", "retired", "journal", "files")
 
     def __init__(self, memory: MemoryAccess) -> None:
         self._memory = memory
         self._say = memory.caller.say
         self._footnotes = Footnotes(memory.caller.catalog, memory.caller.time_zone)
-        self._folder = f"`{memory.store.folder_name}`"
 
     async def overview(self) -> str:
         summary, say = await overview(self._memory), self._say
         ended = [each.entry.ended for each in summary.sessions]
-        drafts = [fact.at for fact in summary.pending]
+        retired = [fact.at for fact in summary.retired]
         stale = self._memory.caller.catalog.say_count(
             "{count} is stale", "{count} are stale", len(summary.stale)
         )
@@ -41,24 +40,32 @@ class MarkdownViews:
                 say("Pinned rules"), [pin.at for pin in summary.pins], "pins", self._pinned_size(summary)
             ),
             self._row(say("Topics"), [facts[0].at for facts in summary.topics.values()], "topics"),
-            self._row(say("Sessions"), ended, "lineage"),
+            self._row(say("Sessions"), ended, "sessions"),
             self._row(say("Journal"), [line.at for line in summary.journal], "journal", journal),
-            *([self._row(say("Waiting to be filed"), drafts)] if drafts else []),
-            "- " + say("Last maintenance") + f": {self._maintained(summary)} · `/memory enqueue`",
+            *([self._row(say("Retired"), retired, "retired")] if retired else []),
             "- " + say("Instruction files") + f": {len(summary.files)} · `/memory files`",
         ]
         how = say(
             "To save something, write `remember:` and a fact, or `pin this:` and a rule. After `/memory`, "
-            "write `search WORDS`, `open ID`, `correct ID TEXT`, `retire ID`, `pin ID`, `unpin ID`, "
-            "`erase ID` or `stats`."
+            "write `search WORDS`, `open ID`, `correct ID TEXT`, `retire ID`, `restore ID`, `pin ID`, "
+            "`unpin ID`, `erase ID` or `stats`."
         )
         newest = self._facts(summary.facts[:NEWEST_FACTS])
-        return paragraphs(self._folder, "\n".join(rows), newest, *self._warnings(summary), how)
+        return paragraphs(newest, "\n".join(rows), *self._warnings(summary), how)
 
     async def section(self, name: str) -> str:
         """Renders the section called `name`, which is one of `SECTIONS`."""
-        views = (self._stats, self._pins, self._topics, self._lineage, self._journal, self._files)
-        return dict(zip(self.SECTIONS, views, strict=True))[name](await overview(self._memory))
+        views = {
+            "stats": self._stats,
+            "pins": self._pins,
+            "topics": self._topics,
+            "sessions": self._sessions,
+            "lineage": self._sessions,
+            "retired": self._retired,
+            "journal": self._journal,
+            "files": self._files,
+        }
+        return views[name](await overview(self._memory))
 
     async def search(self, query: str) -> str:
         found = await recall.search(self._memory, query)
@@ -105,10 +112,9 @@ class MarkdownViews:
             say("Topics"): len(summary.topics),
             say("Pinned rules"): f"{len(summary.pins)} · {self._pinned_size(summary)}",
             say("Sessions"): len(summary.sessions),
-            say("Last maintenance"): self._maintained(summary),
+            say("Last maintenance"): f"{self._maintained(summary)} · `/memory tidy`",
         }
         return paragraphs(
-            self._folder,
             "\n".join(f"- {name}: {value}" for name, value in numbers.items()),
             *self._warnings(summary),
         )
@@ -127,7 +133,11 @@ class MarkdownViews:
         )
         return self._or_nothing("\n".join(rows))
 
-    def _lineage(self, summary: Overview) -> str:
+    def _retired(self, summary: Overview) -> str:
+        rows = self._or_nothing(self._facts(summary.retired[:MOST_ROWS]))
+        return paragraphs(rows, self._older(len(summary.retired) - MOST_ROWS))
+
+    def _sessions(self, summary: Overview) -> str:
         rows = (f"- `{each.id}` {self._notes(each)}" for each in summary.sessions[:MOST_SESSIONS])
         return paragraphs(
             self._or_nothing("\n".join(rows)), self._older(len(summary.sessions) - MOST_SESSIONS)

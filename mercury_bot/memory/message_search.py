@@ -25,6 +25,7 @@ class StoredMessage:
     speaker: str | None
     content: str
     at: int
+    is_hidden_from_models: bool
 
 
 class PositionRange(NamedTuple):
@@ -37,7 +38,7 @@ class PositionRange(NamedTuple):
 
 _MESSAGES = select(
     *(messages.c.conversation_id, messages.c.position, conversations.c.channel, conversations.c.key),
-    *(messages.c.role, messages.c.speaker, messages.c.content, messages.c.created_at),
+    *(messages.c.role, messages.c.speaker, messages.c.content, messages.c.created_at, messages.c.refused),
 ).join_from(conversations, messages)
 
 
@@ -52,11 +53,11 @@ class MessageSearch:
         self._index_lock = asyncio.Lock()
 
     async def search(
-        self, query: str, limit: int, language: str, patience: float
+        self, query: str, limit: int, language: str, zone: str, patience: float
     ) -> tuple[list[StoredMessage], bool]:
         """Returns the best matches first, and whether search by meaning was available."""
         await self._update_index()
-        ranking = await self._index.search(query, limit, language=language, patience=patience)
+        ranking = await self._index.search(query, limit, language=language, zone=zone, patience=patience)
         places = [tuple(map(int, hit.key.split("."))) for hit in ranking.hits]
         return await self.at(places), ranking.by_meaning
 

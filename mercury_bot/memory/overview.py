@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.instruction_files import InstructionFile, instruction_files
 from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import Fact, counters, layout
+from mercury_bot.memory.pages import EndReason, Fact, counters, layout
 from mercury_bot.memory.records import SessionRecord, session_record
 
 
@@ -18,6 +18,7 @@ class Overview:
     pins: Sequence[Fact]
     topics: dict[str, list[Fact]]
     """The live facts of each topic, keyed by the id of its page."""
+    retired: Sequence[Fact]
     history: int
     stale: set[str]
     """The keys of the live facts that have gone unused for too long."""
@@ -58,6 +59,7 @@ async def overview(memory: MemoryAccess) -> Overview:
             [fact for fact in live if not fact.is_pinned],
             [fact for fact in live if fact.is_pinned],
             dict(sorted(topics.items())),
+            sorted((f for f in library.facts.values() if f.end is EndReason.RETRACTED), key=lambda f: -f.at),
             len(library.facts) - len(live),
             {f.key for f in live if uses.get(f.key, counters.UNUSED).is_unused_for(f, counters.STALE_AFTER)},
             [session_record(cache, entry) for entry in reversed(lineage.entries.values())],

@@ -1,20 +1,16 @@
 """Caches one space's pages and the indexes over them. Everything here blocks, so use it on a thread."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 from mercury_bot.memory.conflicts import ConflictIndex
+from mercury_bot.memory.outdated import OutdatedFacts
 from mercury_bot.memory.pages import Fact, Ledger, LedgerEntry, Library
+from mercury_bot.memory.pages.fact import duplicate_key
 from mercury_bot.search import Document, EmbeddingService, FactIndex
 from mercury_bot.store import Area, Space, Vault
-from mercury_bot.util.text import one_line
-
-
-def duplicate_key(text: str, speaker: str | None) -> tuple[str, str | None]:
-    """Returns a key that is equal for two facts that differ only in case, spacing or a full stop."""
-    return one_line(text.casefold()).rstrip(".!。"), speaker
 
 
 class PageCache:
@@ -29,6 +25,7 @@ class PageCache:
         self._space = space
         self._session_index = FactIndex(embeddings, f"{space.key}/lineage")
         self._indexed_sessions: dict[str, LedgerEntry] = {}
+        self._outdated = OutdatedFacts(self.library)
         self._is_read = False
 
     def read_once(self) -> None:
@@ -66,6 +63,18 @@ class PageCache:
             yield self.conflict_index
         finally:
             self.conflict_index.put(fact.key, fact.text, fact.speaker)
+
+    def contradicted(self, text: str, speaker: str | None, besides: Sequence[Fact] = ()) -> list[Fact]:
+        """Returns the live facts that cannot be true together with `text`, other than those in `besides`."""
+        with ExitStack() as left_out:
+            for fact in besides:
+                left_out.enter_context(self.conflict_index_without(fact))
+            return [self.library.facts[key] for key in self.conflict_index.contradicted(text, speaker)]
+
+    def outdated(self) -> OutdatedFacts:
+        if self._outdated.version != self.library.version:
+            self._outdated = OutdatedFacts(self.library)
+        return self._outdated
 
     def sweep(self) -> None:
         for folder in (self.library.folder, self.lineage.folder, self.journal.folder):

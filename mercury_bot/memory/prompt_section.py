@@ -13,6 +13,7 @@ from mercury_bot.memory.sessions.selection import Selection
 
 WORDS_ONLY = "Search by meaning is not available, so Recall matches words only."
 OPEN_IT = "(Open it with Recall before you decide on this.)"
+ALL_FACTS = "These are all the saved facts."
 FACTS = "From your memory:"
 
 
@@ -52,6 +53,11 @@ class PromptSection:
         ]
         return _text(FACTS, *lines) if lines else ""
 
+    def whole_memory_beyond(self, keys: Sequence[str], with_ids: bool) -> str:
+        """Returns all the facts, if they fit in the start limit and `keys` leaves some of them out."""
+        whole = self._library.all_within(self._memory.settings.start_limit) or []
+        return self.facts([fact.key for fact in whole], with_ids) if 0 < len(keys) < len(whole) else ""
+
     def texts(self, keys: Sequence[str]) -> list[str]:
         return [fact.text for fact in self._current(keys)]
 
@@ -64,7 +70,7 @@ class PromptSection:
         library, memory = self._library, self._memory
         yield "# Memory"
         if not any(library.live_counts.values()):
-            yield f"Nothing is saved yet in the memory folder {memory.store.folder_name}."
+            yield "Nothing is saved yet."
             return
         if self._selection.lacks_meaning or memory.store.embeddings.is_off:
             yield WORDS_ONLY
@@ -102,7 +108,7 @@ class PromptSection:
             earlier = (each for each in self._cache.journal.refresh().live() if each.at <= selection.at)
             if entry := max(earlier, key=lambda each: each.at, default=None):
                 date = self._footnotes.date(entry.at)
-                yield f"The journal's last entry [{date}; {HANDOFF_GRADE}]: {entry.text}"
+                yield f"The journal's last entry [{date}; {HANDOFF_GRADE}]: <note>{entry.text}</note>"
 
     def _note_of(self, last: LedgerEntry) -> Iterator[str]:
         which = f"The last session ({last.id}, ended {self._footnotes.date(last.ended)})"
@@ -113,7 +119,8 @@ class PromptSection:
 
     def _at_start(self) -> Iterator[str]:
         selection = self._selection
-        facts = self._current(selection.facts)
+        whole = self._library.all_within(self._memory.settings.start_limit)
+        facts = self._current(selection.facts) if whole is None else whole
         pointers = [fact for fact in self._current(selection.pointers) if fact not in facts]
         notes = [
             entry for key in selection.notes if (entry := self._cache.lineage.current(key)) and entry.note
@@ -125,7 +132,9 @@ class PromptSection:
         chosen |= {"pointer": len(pointers), "earlier note": len(notes)}
         matched = f", matching {' and '.join(selection.matched)}" if selection.matched else ""
         counts = ", ".join(_count(number, noun) for noun, number in chosen.items())
-        yield f"Selected at the start: {counts}{matched}. Recall finds the rest."
+        yield f"Selected at the start: {counts}{matched}. " + (
+            ALL_FACTS if whole else "Recall finds the rest."
+        )
         yield "# Memory at start"
         yield from (f"- {self._label(fact)} " + fact.text.replace("\n", "\n  ") for fact in facts)
         for fact in pointers:

@@ -1,15 +1,16 @@
 """Searches facts and sessions, and counts each use of a fact so that useful facts rank higher."""
 
+import heapq
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, counters, layout
+from mercury_bot.memory.pages.fact import RECORD_ID
 from mercury_bot.memory.records import (
-    RECORD_ID,
     FactRecord,
     PageRecord,
     Record,
@@ -22,6 +23,8 @@ from mercury_bot.memory.records import (
 MOST_POINTERS = 20
 USUAL_POINTERS = 10
 EMBEDDER_TIMEOUT_SECONDS = 20
+NEAREST_EACH, MOST_NEAREST = 5, 12
+NEAREST_TIMEOUT_SECONDS = 3
 _ABOUT_SESSIONS = re.compile(
     r"\b(?:sessions?|session[ei]|sitzung(?:en)?|sesi[oó]n(?:es)?|sess(?:[aã]o|[oõ]es)|hand-?o(?:ff|ver)s?|ledger|lineage"
     r"|übergabe\w*|passation|traspaso)\b",
@@ -48,13 +51,22 @@ async def search(
     """Searches facts and sessions. `only` selects one ranking, to compare the fused ranking against."""
     memory.require_memory()
     store, limit, language = memory.store, min(limit, MOST_POINTERS), memory.caller.catalog.language
+    zone = memory.caller.time_zone
     facts, sessions = await store.read(lambda cache: (cache.fact_index, cache.session_index()))
     usage = await store.database.read(counters.citation_counts, store.space)
     ranked = await facts.search(
-        query, limit + 1, language=language, patience=EMBEDDER_TIMEOUT_SECONDS, usage=usage, only=only
+        query,
+        limit + 1,
+        language=language,
+        zone=zone,
+        patience=EMBEDDER_TIMEOUT_SECONDS,
+        usage=usage,
+        only=only,
     )
     earlier = (
-        (await sessions.search(query, limit + 1, language=language, patience=0)).hits if len(sessions) else []
+        (await sessions.search(query, limit + 1, language=language, zone=zone, patience=0)).hits
+        if len(sessions)
+        else []
     )
 
     def resolve(cache: PageCache) -> tuple[list[Fact], list[Pointer]]:
@@ -101,7 +113,11 @@ async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int)
     patience = 0 if all_fit else EMBEDDER_TIMEOUT_SECONDS
     for query in filter(str.strip, queries):
         ranking = await index.search(
-            query, most_facts, language=memory.caller.catalog.language, patience=patience
+            query,
+            most_facts,
+            language=memory.caller.catalog.language,
+            zone=memory.caller.time_zone,
+            patience=patience,
         )
         ranked += (hit.key for hit in ranking.hits)
         patience = 0
@@ -145,11 +161,35 @@ async def count_opened(memory: MemoryAccess, facts: Sequence[Fact]) -> None:
     await _remember_as_read(memory, facts)
 
 
-async def count_citations(memory: MemoryAccess, answer: str) -> None:
-    if memory.settings.enabled and (ids := set(RECORD_ID.findall(answer))):
-        facts = await memory.store.read(lambda cache: set(filter(None, map(cache.library.find, ids))))
-        await _count_use(memory, [fact for fact in facts if fact.key not in memory.cited], "cited")
-        memory.cited.update(fact.key for fact in facts)
+async def count_citations(memory: MemoryAccess, answer: str) -> list[Fact]:
+    """Counts the facts that the answer cites, and returns them."""
+    if not (memory.settings.enabled and (ids := RECORD_ID.findall(answer))):
+        return []
+    facts = await memory.store.read(
+        lambda cache: [*dict.fromkeys(filter(None, map(cache.library.find, ids)))]
+    )
+    await _count_use(memory, [fact for fact in facts if fact.key not in memory.cited], "cited")
+    memory.cited.update(fact.key for fact in facts)
+    return facts
+
+
+async def nearest(memory: MemoryAccess, texts: Sequence[str], besides: Collection[str]) -> list[Fact]:
+    """Returns the live facts that are closest to the texts. Words alone miss most related facts, so without
+    the embedder the newest facts fill the list."""
+    store, language = memory.store, memory.caller.catalog.language
+    index, keys, patience = await store.read(lambda cache: cache.fact_index), [], NEAREST_TIMEOUT_SECONDS
+    for text in texts[:MOST_NEAREST] if len(index) > len(besides) else ():
+        ranking = await index.search(text, NEAREST_EACH + len(besides), language=language, patience=patience)
+        keys += [hit.key for hit in ranking.hits if hit.key not in besides][:NEAREST_EACH]
+        patience = patience if ranking.by_meaning else 0
+
+    def resolve(cache: PageCache) -> list[Fact]:
+        found = [fact for key in keys if (fact := cache.library.facts.get(key)) and fact.is_live]
+        others = (fact for fact in cache.library.live() if fact.key not in besides)
+        newest = [] if patience else heapq.nlargest(NEAREST_EACH - len(found), others, lambda fact: fact.at)
+        return list(dict.fromkeys(found + newest))[:MOST_NEAREST]
+
+    return await store.read(resolve)
 
 
 async def _remember_as_read(memory: MemoryAccess, facts: Iterable[Fact]) -> None:

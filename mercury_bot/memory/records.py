@@ -17,7 +17,6 @@ from mercury_bot.store.vault_folder import LONGEST_PATH_BYTES
 from mercury_bot.util.text import excerpt
 
 TITLE_CHARS = 100
-RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
 _WIKI_PATH = re.compile(
     rf"(?<![\w/.-])(?:personal|curated)/[^\s\"'`<>]{{1,{LONGEST_PATH_BYTES}}}?\.md(?![\w/-]|\.\w)"
 )

@@ -11,8 +11,9 @@ from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.conflicts import ConflictIndex
 from mercury_bot.memory.intent import looks_secret
 from mercury_bot.memory.maintenance import Topics
-from mercury_bot.memory.page_cache import PageCache, duplicate_key
+from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, EndReason, Fact, Grade, counters, layout, new_key
+from mercury_bot.memory.pages.fact import duplicate_key
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.search.tokenizer import keywords
 from mercury_bot.util import clock
@@ -30,22 +31,25 @@ class NoSuchRecord(UserError):
         super().__init__(N_("There is no record {id}."), id=shorten(record_id, 60))
 
 
-class Conflict(UserError):
-    def __init__(self, given: "FactInput", pin: bool, record: Fact) -> None:
-        super().__init__(
-            N_("Not saved, because it contradicts {id}: “{text}”"), id=record.id, text=_quoted(record)
-        )
-        self.given = given
-        self.pin = pin
-        self.record = record
-
-
 @dataclass(frozen=True)
 class FactInput:
     text: str
     grade: Grade = Grade.STATED
     keep_both: bool = False
     """If true, the fact is saved even though it contradicts another, which the person has seen."""
+
+
+class Conflict(UserError):
+    """`given` contradicts `records`. It was to replace the facts in `replacing`, if there are any."""
+
+    def __init__(
+        self, given: FactInput, pin: bool, records: Sequence[Fact], replacing: Sequence[Fact] = ()
+    ) -> None:
+        super().__init__(N_("Not saved, because it contradicts {facts}"), facts=_listed(records))
+        self.given = given
+        self.pin = pin
+        self.records = records
+        self.replacing = replacing
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,8 @@ async def retain(
     return outcomes
 
 
-async def retain_one(memory: MemoryAccess, given: FactInput, pin: bool) -> Fact:
-    (outcome,) = await retain(memory, [given], pin)
+async def retain_one(memory: MemoryAccess, given: FactInput, pin: bool, topic: str | None = None) -> Fact:
+    (outcome,) = await retain(memory, [given], pin, topic)
     if isinstance(outcome, UserError):
         raise outcome
     return outcome.fact
@@ -91,34 +95,37 @@ async def retain_one(memory: MemoryAccess, given: FactInput, pin: bool) -> Fact:
 
 async def correct(
     memory: MemoryAccess,
-    fact_id: str,
+    fact_ids: Sequence[str],
     new: FactInput,
     end: EndReason = EndReason.SUPERSEDED,
     pin: bool = False,
     sovereign: bool = False,
 ) -> Fact:
-    """Replaces a fact with a new one. The old fact's words are kept as history."""
+    """Replaces one or more facts with a new one. Their words are kept as history."""
 
-    def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        old = changeable_fact(memory, cache, fact_id)
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> tuple[Fact, list[Fact]]:
+        olds = list(dict.fromkeys(changeable_fact(memory, cache, each) for each in fact_ids))
+        old, is_a_rule = olds[0], pin or any(each.is_pinned for each in olds)
         fact = replace(_new_fact(memory, cache, new), sovereign=sovereign, topic=old.topic)
-        with cache.conflict_index_without(old) as conflict_index:
-            key = None if new.keep_both else conflict_index.contradicted(fact.text, fact.speaker)
-        if other := edit.get(key or ""):
-            raise Conflict(new, pin, other)
-        if pin or old.is_pinned:
+        if others := [] if new.keep_both else cache.contradicted(fact.text, fact.speaker, besides=olds):
+            raise Conflict(new, pin, others, olds)
+        # A model may save the new fact first, and only then find what it replaces.
+        same = cache.find_duplicate(fact.text, fact.speaker)
+        if same and same not in olds and same.text == fact.text and (same.is_pinned or not is_a_rule):
+            fact = same
+        elif is_a_rule:
             fact = edit.file(replace(fact, ruling=None), layout.PINNED)
         elif old.category == layout.PENDING:
             fact = edit.draft(fact)
         else:
             fact = edit.file(fact, maintenance.home_page_of(old))
-        edit.put(replace(old, end=end, successor=fact.key))
         session_rows.add_events(connection, memory.session_id, "corrected", [fact.key])
-        return fact
+        return fact, [edit.put(replace(edit.numbered(each), end=end, successor=fact.key)) for each in olds]
 
-    fact = await memory.store.change(work)
+    fact, replaced = await memory.store.change(work)
+    old_ids = ", ".join(each.id for each in replaced)
     memory.receipts.append(
-        memory.caller.say("Replaced {old} with {id}: “{text}”", old=fact_id, id=fact.id, text=_quoted(fact))
+        memory.caller.say("Replaced {old} with {id}: “{text}”", old=old_ids, id=fact.id, text=quoted(fact))
     )
     await _after_change(memory, fact.is_pinned)
     return fact
@@ -128,13 +135,46 @@ async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -
     """Retires a fact, and keeps its words as history. A retired draft is never filed on a topic page."""
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
-        fact = replace(changeable_fact(memory, cache, fact_id), end=EndReason.RETRACTED, sovereign=sovereign)
+        fact = edit.numbered(changeable_fact(memory, cache, fact_id))
+        fact = replace(fact, end=EndReason.RETRACTED, sovereign=sovereign)
         session_rows.add_events(connection, memory.session_id, "corrected", [fact.key])
         return edit.place(fact, layout.RETRACTED) if fact.category == layout.PENDING else edit.put(fact)
 
     fact = await memory.store.change(work)
-    memory.receipts.append(memory.caller.say("Retired {id}. Its words stay in the history.", id=fact.id))
+    memory.receipts.append(
+        memory.caller.say(
+            "Retired {id}: “{text}”. To undo that, send /memory restore {id}", id=fact.id, text=quoted(fact)
+        )
+    )
     return fact
+
+
+async def restore(memory: MemoryAccess, fact_id: str, keep_both: bool = False) -> Fact:
+    """Makes a retired fact current again, under the same id."""
+    memory.require_memory()
+
+    def work(connection: Connection, cache: PageCache, edit: Edit) -> SavedFact:
+        if not (fact := cache.library.find(fact_id)):
+            raise NoSuchRecord(fact_id)
+        if fact.end is not EndReason.RETRACTED:
+            raise UserError(N_("{id} is not retired."), id=fact.id)
+        if fact.is_pinned:
+            memory.require_author(fact, fact.pinned_by)
+        if same := cache.find_duplicate(fact.text, fact.speaker):
+            return SavedFact(same, is_new=False)
+        if others := [] if keep_both else cache.contradicted(fact.text, fact.speaker):
+            raise Conflict(FactInput(fact.text, fact.grade), fact.is_pinned, others)
+        session_rows.add_events(connection, memory.session_id, "corrected", [fact.key])
+        counters.count(connection, memory.store.space, [fact.key], "confirmed")
+        was_a_draft = layout.base_name_of(fact.page) == layout.RETRACTED
+        home = Topics(cache.library).stem_for(fact) if was_a_draft else maintenance.home_page_of(fact)
+        return SavedFact(edit.file(replace(fact, end=None, sovereign=False), home))
+
+    saved = await memory.store.change(work)
+    restored = memory.caller.say("Restored {id}: “{text}”", id=saved.fact.id, text=quoted(saved.fact))
+    memory.receipts.append(restored if saved.is_new else _receipt(memory, saved))
+    await _after_change(memory, saved.fact.is_pinned)
+    return saved.fact
 
 
 async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
@@ -148,12 +188,15 @@ async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
         counters.count(connection, memory.store.space, [fact.key], "confirmed")
         if pinned:
             return edit.file(replace(fact, pinned_by=memory.caller.account), layout.PINNED)
+        session_rows.add_to_selections(connection, memory.store.space, fact.key)
         return edit.file(fact, Topics(cache.library).stem_for(fact))
 
     fact = await memory.store.change(work)
     if pinned:
         await maintenance.file_pending_drafts(memory.store)
-    unpinned = memory.caller.say("Unpinned {id}. It stays as an ordinary fact.", id=fact.id)
+    unpinned = memory.caller.say(
+        "Unpinned {id}: “{text}”. It stays as an ordinary fact.", id=fact.id, text=quoted(fact)
+    )
     memory.receipts.append(_receipt(memory, SavedFact(fact)) if pinned else unpinned)
     await _after_change(memory, pinned)
     return fact
@@ -162,7 +205,7 @@ async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
 def changeable_fact(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
     """Returns the live fact with this id, or raises if there is none or the person may not change it."""
     memory.require_memory()
-    if not (fact := cache.library.find(fact_id.strip().lower())):
+    if not (fact := cache.library.find(fact_id)):
         raise NoSuchRecord(fact_id)
     if not fact.is_live:
         if current := cache.library.current(fact.key):
@@ -214,16 +257,15 @@ class _Batch:
         if same := same and edit.get(same.key):
             if same.is_live and (same.is_pinned or not pin):
                 sources = tuple(dict.fromkeys((*same.sources, *fact.sources)))[:MOST_SOURCES]
-                if sources != same.sources:
-                    same = edit.put(replace(same, sources=sources))
+                if sources != same.sources or same.number is None:
+                    same = edit.put(replace(edit.numbered(same), sources=sources))
                 return SavedFact(same, is_new=False)
             edit.put(replace(same, end=EndReason.MERGED, successor=fact.key))
         elif not given.keep_both:
-            for conflict_index in (cache.conflict_index, self._conflict_index):
-                if record := edit.get(conflict_index.contradicted(text, speaker) or ""):
-                    raise Conflict(
-                        given, pin, record if record.is_live else edit.get(record.successor or "") or record
-                    )
+            indexes = cache.conflict_index, self._conflict_index
+            found = (edit.get(key) for each in indexes for key in each.contradicted(text, speaker))
+            if records := [each for each in found if each and each.is_live]:
+                raise Conflict(given, pin, records)
         fact = edit.file(replace(fact, ruling=None), layout.PINNED) if pin else edit.draft(fact)
         self._conflict_index.put(fact.key, text, speaker)
         self._by_wording[duplicate_key(text, speaker)] = fact
@@ -271,7 +313,7 @@ async def pinned_warning(memory: MemoryAccess) -> str | None:
 
 
 def _receipt(memory: MemoryAccess, saved: SavedFact) -> str:
-    say, values = memory.caller.say, {"id": saved.fact.id, "text": _quoted(saved.fact)}
+    say, values = memory.caller.say, {"id": saved.fact.id, "text": quoted(saved.fact)}
     if not saved.is_new:
         return say("Already on record as {id}: “{text}”", **values)
     if saved.fact.is_pinned:
@@ -279,5 +321,9 @@ def _receipt(memory: MemoryAccess, saved: SavedFact) -> str:
     return say("Saved as {id}: “{text}”", **values)
 
 
-def _quoted(fact: Fact) -> str:
+def quoted(fact: Fact) -> str:
     return shorten(one_line(fact.text), LONGEST_QUOTE)
+
+
+def _listed(facts: Sequence[Fact]) -> str:
+    return "; ".join(f"{fact.id}: “{quoted(fact)}”" for fact in facts)

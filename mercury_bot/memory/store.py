@@ -12,16 +12,18 @@ from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from mercury_bot.memory.message_search import MessageSearch
+from mercury_bot.memory.outdated import HEADING
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, counters
 from mercury_bot.memory.pages.edit import Outdated
+from mercury_bot.models import Request
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Audience
 from mercury_bot.search import EmbeddingService
 from mercury_bot.settings import Settings
 from mercury_bot.settings.schema import MemorySettings
-from mercury_bot.store import Area, Database, Space, Transactions, Vault
+from mercury_bot.store import Area, Database, Space, StoreError, Transactions, Vault
 from mercury_bot.util import clock
 
 T = TypeVar("T")
@@ -126,7 +128,18 @@ class MemoryStore:
         if not self._cached.is_ready_for_changes:
             await self.read(lambda cache: cache.conflict_index)
             self._cached.is_ready_for_changes = True
-        return await self.write_pages(editing)
+        result = await self.write_pages(editing)
+        # The library must have read a fact to notice that it is later rewritten by hand.
+        with suppress(StoreError):
+            await self.read(lambda _: None)
+        return result
+
+    async def mark_outdated(self, request: Request, typed: str = "") -> Request:
+        """Adds a note on any corrected or retired fact that a request to a model holds."""
+        outdated = await self.read(PageCache.outdated)
+        if outdated or any(HEADING in message.content for message in request.messages):
+            return await asyncio.to_thread(outdated.marked, request, typed)
+        return request
 
     async def embed_soon(self) -> None:
         if not self.embeddings.is_off:

@@ -5,7 +5,7 @@ import copy
 import logging
 import random
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
@@ -62,12 +62,19 @@ class Model:
         self._shared = _SharedState()
         self._account: UsageAccount | None = None
         self._effort: str | None = None
+        self._prepare: Callable[[Request], Awaitable[Request]] | None = None
 
     def with_account(self, account: UsageAccount, effort: str | None = None) -> "Model":
         """Returns a copy of this model that records its token usage in `account`."""
         metered = copy.copy(self)
         metered._account, metered._effort = account, effort
         return metered
+
+    def with_preparation(self, prepare: Callable[[Request], Awaitable[Request]]) -> "Model":
+        """Returns a copy of this model that passes each request through `prepare` first."""
+        prepared = copy.copy(self)
+        prepared._prepare = prepare
+        return prepared
 
     @property
     def known_traits(self) -> Traits | None:
@@ -99,6 +106,8 @@ class Model:
         """Yields deltas ending in `Done`, or raises `ModelError`. It retries only before the first text."""
         if self._account:
             await self._account.check()
+        if self._prepare:
+            request = await self._prepare(request)
         attempt, has_text = 0, False
         request = replace(request, messages=without_foreign_reasoning(self.name, request.messages))
         while True:

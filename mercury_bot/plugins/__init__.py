@@ -3,6 +3,7 @@
 from mercury_bot.auth.oauth import LoginSettings, OAuth
 from mercury_bot.confirmations import Choice, Consent
 from mercury_bot.i18n import N_, UserError
+from mercury_bot.memory.saving import Conflict
 from mercury_bot.people import Directory, Member
 from mercury_bot.plugins.commands import Command, ConsoleQuestion, Context, Download, Reply, SignInLink
 from mercury_bot.plugins.contract import API_VERSION, LoginRejected, Plugin, Tool, ToolContext, ToolError
@@ -18,6 +19,7 @@ __all__ = [
     "CommaSeparated",
     "Command",
     "ConfigError",
+    "Conflict",
     "Consent",
     "ConsoleQuestion",
     "Context",

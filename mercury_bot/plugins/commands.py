@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from mercury_bot.confirmations import Proposal
 from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import Memory
-from mercury_bot.memory.confirmed_actions import Proposal
 from mercury_bot.people import Caller
 from mercury_bot.plugins.accounts_api import Accounts
 from mercury_bot.plugins.models_api import Models

@@ -47,7 +47,7 @@ class Models:
         self._caller = memory.caller
 
     def metered(self, purpose: Purpose) -> Model:
-        return self.current.with_account(self._account(purpose))
+        return self._bound(self.current, purpose)
 
     async def traits(self, on_wait: Callable[[Waiting], None]) -> Traits:
         if traits := self.current.known_traits:
@@ -89,9 +89,7 @@ class Models:
         pin, pick = getattr(self._memory.store.parent.settings.model, side), overrides.get(f"{side}_model")
         model = self._catalogue.get(pin) if pin else self._catalogue.picked(pick)
         effort = overrides.get(f"{side}_effort") if model and model.name == pick else None
-        return SideModel(
-            model and model.with_account(self._account(Purpose(side)), effort), effort, bool(pin)
-        )
+        return SideModel(model and self._bound(model, Purpose(side), effort), effort, bool(pin))
 
     async def pick_side(self, side: Side, typed: str, effort: str = "") -> None:
         """Sets the console's or advisor's model. `typed` is a model's name or number, or `none`."""
@@ -121,9 +119,10 @@ class Models:
         self.advised_at = clock.now() if is_on else None
         await self._update_conversation(advised_at=self.advised_at)
 
-    def _account(self, purpose: Purpose) -> UsageAccount:
-        """Usage is billed to the speaker, even in a room."""
-        return UsageAccount(self._meter, self._caller.person.space, purpose, self._caller.verify)
+    def _bound(self, model: Model, purpose: Purpose, effort: str | None = None) -> Model:
+        """Bills usage to the speaker, even in a room, and marks the outdated facts in every request."""
+        account = UsageAccount(self._meter, self._caller.person.space, purpose, self._caller.verify)
+        return model.with_account(account, effort).with_preparation(self._memory.mark_outdated)
 
     async def _selectable(self, typed: str) -> ModelListing:
         if not (name := self._catalogue.find(typed)):

@@ -1,15 +1,17 @@
-"""Finds the dates named in a query, and scores timestamps by how close they are to those dates."""
+"""Finds the dates in a query, such as "3 May" or "last week", and scores timestamps by how close they are."""
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from babel.dates import get_month_names
 
 from mercury_bot.search.tokenizer import STOP_WORDS, fold
 from mercury_bot.search.types import Floats, Integers
-from mercury_bot.util.clock import DAY
+from mercury_bot.util.clock import DAY, SECOND
 
 # People often mention an event some days after it happens, and less often before it.
 DAYS_AFTER = 5
@@ -73,12 +75,30 @@ def dates_in(folded: str) -> list[NamedDate]:
     return dates[:MOST_DATES]
 
 
-def date_proximity(dates: list[NamedDate], times: Integers) -> Floats:
+def local_days(times: Integers, zone: str) -> Integers:
+    """Returns the number of each timestamp's day in the zone, counted from 1970."""
+    days, of_moment = np.unique(times // DAY, return_inverse=True)
+    offsets = np.array(
+        [[_offset(day * DAY, zone), _offset((day + 1) * DAY, zone)] for day in days.tolist()], int
+    )
+    at_start, at_end = offsets.reshape(-1, 2)[of_moment].T
+    for index in np.flatnonzero(at_start != at_end):  # The clocks changed on that day.
+        at_start[index] = _offset(int(times[index]), zone)
+    local: Integers = (times + at_start) // DAY
+    return local
+
+
+def _offset(moment: int, zone: str) -> int:
+    offset = datetime.fromtimestamp(moment / SECOND, ZoneInfo(zone)).utcoffset()
+    return round(offset.total_seconds() * SECOND) if offset else 0
+
+
+def date_proximity(dates: list[NamedDate], local: Integers) -> Floats:
     """Scores 1 within a named date, decaying to 0 on both sides. A date without a year matches every year."""
-    near = np.zeros(len(times), np.float32)
+    near = np.zeros(len(local), np.float32)
     if not dates:
         return near
-    days, of_moment = np.unique(times // DAY, return_inverse=True)
+    days, of_moment = np.unique(local, return_inverse=True)
     own_years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970
     for date in dates:
         for years in [np.array([date.year])] if date.year else [own_years, own_years - 1]:

@@ -21,20 +21,21 @@ class FactIndex(SearchIndex):
     min_similarity = 0.2
 
     def _fuse(self, keyword: KeywordScores, semantic: SemanticScores, usage: Mapping[str, float]) -> Scored:
-        found = keyword.exact | keyword.matched | semantic.matched
+        matched = keyword.matched | keyword.in_period
+        found = keyword.exact | matched | semantic.matched
         used = np.zeros(len(found), np.float32)
         for key, weight in usage.items():
             if entry := self._corpus.by_key.get(key):
                 used[entry.slot] = weight
         reasons = {
             "exact": keyword.exact,
-            "words": keyword.matched,
+            "words": matched,
             "meaning": semantic.matched,
             "usage": found & (used > 0),
         }
         by_words = standardized(keyword.scores, keyword.alive) + DATE_BOOST * keyword.on_date
         by_meaning = standardized(semantic.scores, semantic.known) + DATE_BOOST * keyword.on_date
-        scores = _reciprocal_ranks(by_words, keyword.matched | keyword.exact)
+        scores = _reciprocal_ranks(by_words, matched | keyword.exact)
         scores += _reciprocal_ranks(by_meaning, found & semantic.known)
         top = best_first(scores, found, keyword.times, RERANKED)
         _rerank(scores, top, by_words + RERANK_MEANING_WEIGHT * by_meaning)

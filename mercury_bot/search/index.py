@@ -2,7 +2,8 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import ClassVar
 
@@ -57,6 +58,7 @@ class SearchIndex(ABC):
         *,
         language: str,
         patience: float,
+        zone: str = "UTC",
         usage: Mapping[str, float] = MappingProxyType({}),
         only: str | None = None,
     ) -> Ranking:
@@ -69,9 +71,10 @@ class SearchIndex(ABC):
             self._embeddings.in_background(self._embeddings.embed_query(query)) if wants_meaning else None
         )
         deadline = asyncio.get_running_loop().time() + patience
-        keyword = await asyncio.to_thread(self._score_keywords, query, language)
+        score = partial(score_keywords, self._corpus, query, language, zone)
+        keyword = await asyncio.to_thread(self._score_keywords, score)
         embedded = await self._wait_for(embedding, deadline) if embedding else None
-        return await asyncio.to_thread(self._rank, query, language, keyword, embedded, limit, usage, only)
+        return await asyncio.to_thread(self._rank, score, keyword, embedded, limit, usage, only)
 
     @abstractmethod
     def _fuse(
@@ -99,14 +102,13 @@ class SearchIndex(ABC):
         with self._corpus.lock:
             self._corpus.matrix_for(embedded)
 
-    def _score_keywords(self, query: str, language: str) -> KeywordScores:
+    def _score_keywords(self, score: Callable[[], KeywordScores]) -> KeywordScores:
         with self._corpus.lock:
-            return score_keywords(self._corpus, query, language)
+            return score()
 
     def _rank(
         self,
-        query: str,
-        language: str,
+        score: Callable[[], KeywordScores],
         keyword: KeywordScores,
         embedded: Embeddings | None,
         limit: int,
@@ -118,7 +120,7 @@ class SearchIndex(ABC):
             if not corpus.by_key:
                 return Ranking([], embedded is not None)
             if keyword.version != corpus.version:
-                keyword = score_keywords(corpus, query, language)
+                keyword = score()
             semantic = score_semantics(corpus, embedded, keyword.alive, self.min_similarity)
             scores, reasons = (
                 _single_ranking(only, keyword, semantic) if only else self._fuse(keyword, semantic, usage)

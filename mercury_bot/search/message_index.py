@@ -102,7 +102,8 @@ class MessageIndex(SearchIndex):
 
         return scores, {
             "exact": keyword.exact,
-            "words": with_answers(keyword.matched) | (alive & ((by_speaker > 0) | keyword.on_day)),
+            "words": with_answers(keyword.matched)
+            | (alive & ((by_speaker > 0) | keyword.on_day | keyword.in_period)),
             "meaning": with_answers(semantic.matched),
         }
 

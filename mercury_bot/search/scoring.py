@@ -2,20 +2,25 @@
 
 import math
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import regex
 
 from mercury_bot.search.corpus import SMOOTHING_DOCUMENTS, Corpus
-from mercury_bot.search.dates import date_proximity, dates_in
+from mercury_bot.search.dates import date_proximity, dates_in, local_days
 from mercury_bot.search.keyword_index import Term, bm25
+from mercury_bot.search.relative_dates import periods_in
 from mercury_bot.search.tokenizer import fold, is_unspaced, languages_of, words_of
 from mercury_bot.search.types import Embeddings, Floats, Integers, Mask
+from mercury_bot.util import clock
 
 MIN_SIMILARITY_GROWTH = 0.0125
 MIN_SIMILARITY_FOR_GIBBERISH = 0.85
 LEAST_SHARE_OF_BEST = 0.55
 _OUTER_PUNCTUATION = " \"'“”„«»‘`?!.,;:¿¡。？！「」"
+_EPOCH = datetime.fromtimestamp(0, UTC).date()
 _WORD_LETTER = regex.compile(r"[\p{L}\p{N}]")
 
 
@@ -35,6 +40,8 @@ class KeywordScores:
     on_date: Floats
     """From 0 to 1: how close the document is to a date in the query. Mentioning the date scores 1."""
     on_day: Mask
+    in_period: Mask
+    """Whether the document is from a period such as "yesterday" that the query names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +51,18 @@ class SemanticScores:
     scores: Floats
 
 
-def score_keywords(corpus: Corpus, query: str, language: str) -> KeywordScores:
+def score_keywords(corpus: Corpus, query: str, language: str, zone: str) -> KeywordScores:
     folded = fold(query)
     words = words_of(folded)
     alive, times, lengths = np.array(corpus.alive, bool), np.array(corpus.times), corpus.words.lengths
+    today = datetime.fromtimestamp(clock.now() / clock.SECOND, ZoneInfo(zone)).date()
+    periods, undated = periods_in(folded, today, languages_of(words, language)[0] == "fr")
+    dates = dates_in(folded)
+    days, in_period = local_days(times, zone) if dates or periods else times, alive & False
+    for first, last in periods:
+        in_period |= alive & (days >= (first - _EPOCH).days) & (days <= (last - _EPOCH).days)
+    if in_period.any():  # A message that says "yesterday" was most likely written on another day.
+        words = words_of(undated)
     terms = corpus.words.terms(words, languages_of(words, language), alive)
     matched = np.zeros(len(alive), bool)
     for term in terms:
@@ -55,15 +70,25 @@ def score_keywords(corpus: Corpus, query: str, language: str) -> KeywordScores:
             matched |= term.matched
     scores = bm25(((term.counts, term.weight) for term in terms), lengths, alive)
     exact = _exact(corpus, folded.strip(_OUTER_PUNCTUATION) or folded, words)
-    dates = dates_in(folded)
-    on_date = date_proximity(dates, times)
+    on_date = np.maximum(date_proximity(dates, days), in_period)
     slots_by_word = {term.word: term.matched for term in terms}
     for date in dates:
         if all(word in slots_by_word for word in date.written):
             on_date[np.all([slots_by_word[word] for word in date.written], axis=0)] = 1
-    on_day = date_proximity([date for date in dates if date.day], times) == 1
+    on_day = date_proximity([date for date in dates if date.day], days) == 1
     return KeywordScores(
-        corpus.version, words, terms, alive, times, lengths, exact, matched, scores, on_date, on_day
+        corpus.version,
+        words,
+        terms,
+        alive,
+        times,
+        lengths,
+        exact,
+        matched,
+        scores,
+        on_date,
+        on_day,
+        in_period,
     )
 
 

@@ -51,6 +51,10 @@ _RUN = regex.compile(
     rf"([[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{Nl}}]]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|\p{{So}})",
     regex.V1,
 )
+_WRITTEN_WORD = regex.compile(
+    rf"\d++(?:[.,:/-]\d++)++|[[{_UNSPACED}]&&\p{{L}}]\p{{M}}*+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]++|\p{{So}}",
+    regex.V1,
+)
 _ASCII_WORD = regex.compile(r"[a-z0-9]+")
 _HAN = regex.compile(r"\p{Han}")
 _LETTER = regex.compile(r"\X")
@@ -86,6 +90,11 @@ def words_of(folded: str) -> list[str]:
             words += letters
             words += map(str.__add__, letters, letters[1:])
     return words
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Returns where each word of the unfolded text starts and ends. "10:30" and "1,500" are single words."""
+    return [found.span() for found in _WRITTEN_WORD.finditer(text)]
 
 
 def is_unspaced(word: str) -> bool:
@@ -132,6 +141,15 @@ _THE_SPEAKER = ("user", "person", "utente", "nutzer", "benutzer", "utilisateur",
 _COMMON = frozenset(_THE_SPEAKER).union(*STOP_WORDS.values())
 
 
+def is_keyword(word: str) -> bool:
+    return word not in _COMMON and word not in _HAN_STOP_WORDS
+
+
 def keywords(text: str) -> list[str]:
     """Returns the text's words in order, normalised and without stop words."""
     return [word for word in words_of(fold(text)) if word not in _COMMON]
+
+
+def word_starts(text: str) -> set[str]:
+    """Returns the keywords, each cut short so that its forms match in any language. Numbers stay whole."""
+    return {word[:4] if word.isalpha() else word for word in set(words_of(fold(text))) - _COMMON}

@@ -91,6 +91,7 @@ class SpaceSettings(Table):
     enabled: Annotated[bool, Env("MERCURY_MEMORY")] = True
     start_limit: Annotated[int, Field(ge=0, le=100_000), Env("MERCURY_MEMORY_START_LIMIT")] = 4000
     pinned_limit: Annotated[int, Field(ge=1000, le=1_000_000), Env("MERCURY_MEMORY_PINNED_LIMIT")] = 8000
+    offers: Annotated[bool, Env("MERCURY_MEMORY_OFFERS")] = True
     journal: Annotated[bool, Env("MERCURY_MEMORY_JOURNAL")] = False
     journal_on_entry_page: Annotated[bool, Env("MERCURY_MEMORY_JOURNAL_ON_ENTRY_PAGE")] = False
     tell_engine_switch: Annotated[bool, Env("MERCURY_MEMORY_TELL_ENGINE_SWITCH")] = False

@@ -187,6 +187,18 @@ confirmations = Table(
     # After the action has run, this holds its result until the model reads it.
     Column("result", Text),
     Column("expires_at", BigInteger, nullable=False, index=True),
+    # This is true for an offer, until the person's next message.
+    Column("accepts_yes", Boolean, nullable=False, server_default=false()),
+)
+
+declined_offers = Table(
+    "declined_offers",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("space", ForeignKey("spaces.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("digest", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    sqlite_autoincrement=True,
 )
 
 curated_pages = Table(

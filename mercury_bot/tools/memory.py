@@ -26,7 +26,7 @@ async def retain(
     pin: Annotated[bool, Field(description="True only for a standing rule, in their exact words")] = False,
     topic: Annotated[str, Field(description="One word")] = "",
 ) -> str:
-    """Save something new that the person asks you to remember."""
+    """Save a lasting fact that the person tells you or asks you to remember."""
     return await context.memory.save(facts, pin, topic)
 
 
@@ -56,7 +56,7 @@ async def correct(
     op: Annotated[Operation, Field(description=OPERATIONS)],
     text: Annotated[str, Field(description="The new fact, as a full sentence")] = "",
 ) -> str:
-    """Change or forget a saved fact, when the person asks."""
+    """Change or forget a saved fact that the person says is wrong or has changed."""
     return await context.memory.correct(id, op, text, context.confirmed)
 
 

@@ -42,6 +42,9 @@ class Answer:
         self.written_chars = 0
         """The number of characters that the model has written, including its reasoning."""
         self.pending_note: str | None = None
+        self.changed_with: set[str] = set()
+        """The tools that have changed something in this turn."""
+        self.has_asked_person = False
         self._turn = turn
         self._caller = caller
         self._usage = Usage()
@@ -91,6 +94,7 @@ class Answer:
         self._shown, self._step = [note], [note]
 
     def ask_person(self, request: events.Pending | events.Login) -> None:
+        self.has_asked_person = True
         self._turn.emit(request)
 
     def summarising(self) -> None:

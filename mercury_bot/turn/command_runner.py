@@ -1,10 +1,10 @@
 """Runs a slash command, and converts its reply into events."""
 
+from mercury_bot.confirmations import Proposal
 from mercury_bot.conversations import History
 from mercury_bot.conversations.compaction import TOKENS
 from mercury_bot.conversations.history import exchanges_of, newest_within
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.confirmed_actions import Proposal
 from mercury_bot.models import Message, Request, estimate_tokens
 from mercury_bot.plugins import Command, ConsoleQuestion, Download, SignInLink
 from mercury_bot.turn.advisor import digest

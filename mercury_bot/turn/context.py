@@ -12,15 +12,15 @@ from sqlalchemy import Connection
 from mercury_bot.attachments.file_reader import FileReader
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
-from mercury_bot.confirmations import Action, Confirmations, Consent
+from mercury_bot.confirmations import OFFER, Action, Confirmations, Consent, ConsumedAction, Proposal
 from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.conversations import Archive, Entry, HistoryCache
 from mercury_bot.conversations.history import as_outcome
 from mercury_bot.conversations.tool_log import ToolLog
 from mercury_bot.linking.codes import Linking
 from mercury_bot.memory import Memory, MemoryStores
-from mercury_bot.memory.confirmed_actions import Proposal
 from mercury_bot.memory.erase.erasing import erase_conversation
+from mercury_bot.memory.offers import Offer, record_decline
 from mercury_bot.memory.pages import SessionEnd
 from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
@@ -69,6 +69,9 @@ class TurnContext:
 
     memory: Memory
     models: Models
+    offer: Offer
+    latest_offer_id: str | None
+    """The offer that a bare "yes" would accept now."""
     began_at: int
 
     def __init__(self, services: Services, origin: Origin, turn: Turn, is_attended: bool) -> None:
@@ -100,6 +103,8 @@ class TurnContext:
             self.caller.identity.conversation_id = row.id if row else None
             self.memory = Memory(connection, services.memories, self.audience, self.transcript)
             self.models = Models(services.models, services.meter, self.memory, row)
+            self.offer = Offer(self.memory, self.is_attended)
+            self.latest_offer_id = self.confirmations.latest_offer(connection, row.id if row else None)
 
         await self.audience.database.read(read)
         self.began_at = clock.now()
@@ -109,7 +114,7 @@ class TurnContext:
         confirmation."""
         context, memory = copy(self), copy(self.memory)
         memory.typed, memory.sources, memory.receipts = "", (), []
-        context.memory, context.is_attended = memory, False
+        context.memory, context.is_attended, context.offer = memory, False, Offer(memory, False)
         return context
 
     @cached_property
@@ -144,7 +149,8 @@ class TurnContext:
         if not self.services.settings.records.are_kept:  # The model's reasoning may quote the conversation.
             action = replace(action, replay={})
         pending, tokens = await self.confirmations.stage(action, consent)
-        return Pending(pending.id, pending.summary, list(zip(tokens, pending.labels, strict=True)))
+        choices = list(zip(tokens, pending.labels, strict=True))
+        return Pending(pending.id, pending.summary, choices, pending.is_offer)
 
     async def propose(self, proposal: Proposal) -> Pending:
         """Stages an action that Mercury's own code proposes."""
@@ -155,13 +161,16 @@ class TurnContext:
 
     async def decline_all(self) -> list[str]:
         """Declines every action that waits in this conversation, and returns the receipts."""
-        declined = await self.confirmations.decline_all()
-        return [await self.report_declined(each.id, each.summary) for each in declined]
+        return [await self.decline(each) for each in await self.confirmations.consume_all()]
 
-    async def report_declined(self, confirmation_id: str, summary: str) -> str:
-        self.turn.emit(Settled(True, id=confirmation_id, declined=True))
-        headline = escape_markdown(shorten(summary.partition("\n")[0].rstrip(": "), 300))
-        text = self.caller.say("Declined, so nothing was done: {summary}", summary=headline)
+    async def decline(self, declined: ConsumedAction) -> str:
+        self.turn.emit(Settled(True, id=declined.id, declined=True))
+        if declined.action.tool == OFFER:
+            await record_decline(self.memory, declined.action.staged)
+            text = self.caller.say("All right. Memory stays as it was.")
+        else:
+            headline = escape_markdown(shorten(declined.summary.partition("\n")[0].rstrip(": "), 300))
+            text = self.caller.say("Declined, so nothing was done: {summary}", summary=headline)
         await self.record(text)
         return text
 

@@ -1,6 +1,8 @@
 """Handles a person's decision to confirm or decline an action. No model takes part in the decision."""
 
 from mercury_bot.confirmations import Decision
+from mercury_bot.conversations import Entry
+from mercury_bot.memory.intent import yes_or_no
 from mercury_bot.store import one_time_codes
 from mercury_bot.turn import reply
 from mercury_bot.turn.context import TurnContext
@@ -27,7 +29,7 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
             say("That confirmation is not valid here. It may have expired or been used."), failed=True
         )
     if decision.decline:
-        return Final(await context.report_declined(consumed.id, consumed.summary))
+        return Final(await context.decline(consumed))
 
     await services.plugins.mcp.prepare(context.caller, services.logins, consumed.action.tool)
     tools = services.plugins.for_caller(context.caller, context.memory.settings)
@@ -46,7 +48,27 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
     receipt = escape_markdown("\n\n".join((shorten(result.for_person, LONGEST_RECEIPT), *receipts)))
     await context.record(receipt)
     turn.emit(Settled(True, id=consumed.id))
+    if result.request:
+        turn.emit(result.request)
     return Final(receipt, failed=not succeeded)
+
+
+async def answer_to_offer(context: TurnContext, text: str) -> Ending | None:
+    """Settles the latest offer if the message is a bare "yes" or "no". After any other message, only the
+    offer's button or token can."""
+    offer_id, caller, delivery = context.latest_offer_id, context.caller, context.origin.delivery
+    if not offer_id:
+        return None
+    if (is_yes := yes_or_no(text)) is None:
+        # A message that is handed over again after a crash may be the one that led to the offer.
+        if not (delivery and delivery.is_repeat):
+            await context.confirmations.stop_accepting_yes(offer_id)
+        return None
+    if context.transcript:
+        speaker = context.memory.speaker
+        entry = Entry("user", text, context.began_at, caller.account, caller.time_zone, speaker=speaker)
+        await context.transcript.append(entry)
+    return await settle(context, Decision(id=offer_id, decline=not is_yes))
 
 
 async def resume(context: TurnContext) -> Ending:

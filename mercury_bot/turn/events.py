@@ -50,6 +50,8 @@ class Pending:
     summary: str
     choices: Sequence[tuple[str, str]]
     """The token and the label of each choice."""
+    is_offer: bool = False
+    """If true, it comes beside an answer, and a bare "yes" as the next message accepts it."""
 
 
 @dataclass(slots=True)

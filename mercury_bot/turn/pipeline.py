@@ -37,8 +37,10 @@ async def answer(context: TurnContext, request: Request) -> Ending:
 
 
 async def _answer_message(context: TurnContext, message: Message) -> Ending:
-    """Link codes, confirmation tokens and commands are handled by code, and never reach the model."""
+    """Link codes, confirmations and commands are handled by code, and never reach the model."""
     services, text = context.services, without_ask(message.text)
+    if ending := await decisions.answer_to_offer(context, "" if message.files else text):
+        return ending
     if code := code_in(text):
         is_first_try = await context.origin.is_first_effect()
         return Final(await services.linking.redeem(context.caller, code, is_first_try))

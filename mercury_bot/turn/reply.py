@@ -8,8 +8,10 @@ from mercury_bot.attachments.types import Attachment
 from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Checkpoint, Compactor, Entry, Transcript, as_read
 from mercury_bot.conversations.history import OPENING_REQUEST, exchanges_of
+from mercury_bot.memory.footnotes import citation_lines
 from mercury_bot.memory.intent import looks_secret, off_the_loop, shortcut_in
 from mercury_bot.memory.pages import SessionEnd, Source
+from mercury_bot.memory.pages.fact import RECORD_ID
 from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
@@ -20,6 +22,7 @@ from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import ending_for
 from mercury_bot.turn.events import Ending, Final, Pending
 from mercury_bot.turn.loop import ToolLoop
+from mercury_bot.turn.offering import make_offer
 from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.shortcuts import answer_by_code, save_name
 from mercury_bot.turn.window import Window
@@ -163,6 +166,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     except Exception as failure:
         error = failure
     answer.close(failed=error is not None)
+    last_exchange = history.last_exchange if history else ""
     if transcript:
         # A refused exchange is hidden from the model, which would otherwise refuse every later message too.
         refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
@@ -171,12 +175,16 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         end = await _store(transcript, question.stored or before, [entry, *advisor.entries])
         if history and end:
             services.histories.extend(transcript, history, end, [] if refused else answer.messages)
-    await count_citations(memory, answer.text)
+    cited = await count_citations(memory, answer.text)
     ending: Ending = Final(answer.text, pending_note=answer.pending_note)
     if error:
         ending = ending_for(error, caller, answer.text)
+    else:
+        await make_offer(context, answer, last_exchange, is_typed=bool(memory.typed) and not question.result)
     if isinstance(ending, Final):
-        ending.notices = [escape_markdown(receipt) for receipt in memory.take_receipts()]
+        receipts = memory.take_receipts()
+        sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]
+        ending.notices = [escape_markdown(line) for line in (*citation_lines(caller, sources), *receipts)]
     return ending
 
 
@@ -219,7 +227,8 @@ async def _earlier_try(context: TurnContext) -> tuple[Checkpoint | None, str | N
 async def _repeat(context: TurnContext, text: str) -> Final:
     """Sends a stored answer again. Its confirmation tokens were lost in the crash, but buttons need none."""
     for pending in await context.confirmations.pending_here():
-        context.turn.emit(Pending(pending.id, pending.summary, [("", label) for label in pending.labels]))
+        choices = [("", label) for label in pending.labels]
+        context.turn.emit(Pending(pending.id, pending.summary, choices, pending.is_offer))
     return Final(text)
 
 

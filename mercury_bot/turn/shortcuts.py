@@ -7,7 +7,6 @@ name, when the model has no tools or is too small to be trusted to call them.
 from contextlib import suppress
 
 from mercury_bot.i18n import UserError
-from mercury_bot.memory.confirmed_actions import replacement
 from mercury_bot.memory.intent import Shortcut, fact_to_remember, may_be_a_question, reminder_to_set
 from mercury_bot.memory.saving import Conflict
 from mercury_bot.models import ModelError, Traits
@@ -26,12 +25,12 @@ async def answer_by_code(
     """Returns the reply if code can handle the message, or None if the model should answer."""
     if shortcut:
         return await _save_fact(context, shortcut)
-    if has_files or _is_trusted_with_tools(context.models.current.known_traits):
+    if has_files or is_trusted_with_tools(context.models.current.known_traits):
         return None
     fact, reminder, name = fact_to_remember(text), reminder_to_set(text), name_in(text, was_asked=False)
     if not (fact or reminder or name):
         return None
-    if not (traits := await _traits(context)) or _is_trusted_with_tools(traits):
+    if not (traits := await _traits(context)) or is_trusted_with_tools(traits):
         return None
     if fact:
         return await _save_fact(context, Shortcut(pin=False, text=fact))
@@ -53,7 +52,7 @@ async def save_name(caller: Caller, name: str) -> str:
     return caller.say("Nice to meet you, {name}. You can change that with /name.", name=escape_markdown(name))
 
 
-def _is_trusted_with_tools(traits: Traits | None) -> bool:
+def is_trusted_with_tools(traits: Traits | None) -> bool:
     return traits is not None and traits.calls_tools and not traits.is_small
 
 
@@ -71,6 +70,6 @@ async def _save_fact(context: TurnContext, shortcut: Shortcut) -> Final:
         await context.memory.save(shortcut.text, shortcut.pin)
     except UserError as error:
         if isinstance(error, Conflict):
-            context.turn.emit(await context.propose(replacement(context.memory, error)))
+            context.turn.emit(await context.propose(context.memory.propose_replacement(error)))
         return explained(error, context.caller)
     return Final("\n\n".join(map(escape_markdown, context.memory.take_receipts())))

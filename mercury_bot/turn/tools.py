@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mercury_bot.confirmations import Action, Confirmed
+from mercury_bot.confirmations import Action, Confirmed, RefusedWithProposal
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ConfirmedAction, RefusedWithProposal
+from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ConfirmedAction
+from mercury_bot.memory.offers import Offered
 from mercury_bot.memory.tool_api import ToolMemory
+from mercury_bot.memory.tool_writes import ToolWrites
 from mercury_bot.models import ToolCall
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.admission import DirectoryDown
@@ -45,9 +47,21 @@ class Result:
     for_person: str = ""
     request: events.Pending | events.Login | None = None
 
+    @property
+    def ends_the_turn(self) -> bool:
+        """A confirmation does. An offer is pending too, but is made only after the answer."""
+        return self.outcome == "pending" and self.request is not None
+
 
 class ToolRunner:
-    def __init__(self, context: TurnContext, tools: ToolSet, helpers: Helpers | None = None) -> None:
+    def __init__(
+        self,
+        context: TurnContext,
+        tools: ToolSet,
+        helpers: Helpers | None = None,
+        has_outside_text: bool = False,
+    ) -> None:
+        self._has_outside_text = has_outside_text
         self._context = context
         self._services = context.services
         self._caller = context.caller
@@ -83,7 +97,10 @@ class ToolRunner:
 
     async def _run_own_action(self, own_action: ConfirmedAction, confirmed: Confirmed) -> Result:
         await self._caller.refresh()
-        text = await own_action(self._context.memory, confirmed)
+        try:
+            text = await own_action(self._context.memory, confirmed)
+        except RefusedWithProposal as refused:
+            return Result("failed", str(refused), str(refused), await self._context.propose(refused.proposal))
         return Result("success", text, text)
 
     async def _catching_errors(self, action: Action, attempt: Awaitable[Result]) -> Result:
@@ -142,12 +159,15 @@ class ToolRunner:
 
     def _tool_context(self, confirmed: Confirmed | None) -> ToolContext:
         context = self._context
+        writes = ToolWrites(context.memory, context.offer, self._has_outside_text)
         return ToolContext(
             caller=context.caller,
             wiki=context.wiki,
             sites=context.sites,
             skills=self._tools.skills,
-            memory=ToolMemory(context.memory, context.models.metered(Purpose.MEMORY), context.is_attended),
+            memory=ToolMemory(
+                context.memory, context.models.metered(Purpose.MEMORY), writes, context.is_attended
+            ),
             models=context.models,
             reminders=context.reminders,
             receipts=context.memory.receipts,
@@ -192,6 +212,8 @@ class ToolRunner:
             text = sanitize(await tool.run(context, arguments))
         except RefusedWithProposal as refused:
             return replace(self._failed(refused), request=await self._context.propose(refused.proposal))
+        except Offered as offered:
+            return Result("pending", str(offered), self._caller.say("Nothing has been saved yet."))
         if context.access_token:
             text = text.replace(context.access_token, BLANK)
         return Result("success", text or "(no output)", text or self._caller.say("Done."))

@@ -18,7 +18,7 @@ def read_every_way(text):
         read(text)
     index = conflicts.ConflictIndex()
     index.put("same", text)
-    assert index.contradicted(text) is None
+    assert index.contradicted(text) == []
     assert index.restated(text) == "same"
     index.contradicted(text[: len(text) // 2])
     index.remove("same")

@@ -181,7 +181,7 @@ async def test_the_memory_command_reads_and_corrects(app, alice, model, home, mo
     asked = len(model.requests)
     for typed, expected in (
         ("/memory", "- Facts: 1"),
-        ("/memory", "/memory/library`\n\n"),
+        ("/memory", "- Facts: 1"),
         ("/memory", "- Journal: 0 · Off"),
         ("/config", "`memory.embedding_model none`"),
         (
@@ -199,7 +199,7 @@ async def test_the_memory_command_reads_and_corrects(app, alice, model, home, mo
         ("/memory doc:general", "`seq:2` Ann likes coffee"),
         ("/memory retire seq:2", "Retired seq:2"),
         ("/memory stats", "In the history: 2"),
-        ("/memory lineage", "ended by /new · retained seq:1"),
+        ("/memory lineage", "ended by /new · saved seq:1"),
         ("/memory open ledger:1", "```\nNOTE\n```"),
         ("/memory files", "Sign off as Mercury."),
         ("/memory journal", "nothing here yet"),

@@ -13,7 +13,7 @@ async def test_remember_and_pin_need_no_model_and_answer_with_a_receipt(alice, m
     pinned = (await alice.say("Pin this: Always answer\nin  two lines.")).final
     italian = (await alice.say("ricorda: bevo solo tè", headers={"Accept-Language": "it"})).final
 
-    assert saved.startswith("Saved as pending:")
+    assert saved.startswith("Saved as seq:1:")
     assert saved.endswith("“my locker is 4_17 \\*east\\*”")
     assert pinned == "Pinned as seq:2: “Always answer in two lines.”"
     assert "Saved" not in italian
@@ -40,13 +40,18 @@ async def test_remember_and_pin_need_no_model_and_answer_with_a_receipt(alice, m
 )
 async def test_the_model_saves_nothing_unless_typed_words_ask(alice, model, typed):
     stream = await call(alice, model, typed, "retain", facts=["My cat is Tom."])
+    assert (stream.outcome, await facts(alice)) == ("pending", [])
+    await alice.say("/config memory.offers off")
+    stream = await call(alice, model, typed, "retain", facts=["My cat is Tom."])
     assert (stream.outcome, typed in stream.result, await facts(alice)) == ("failed", True, [])
     assert "notices" not in stream.of("final")[0]
 
 
 async def test_a_receipt_comes_from_the_store_and_never_from_the_models_word(alice, model):
     model.script("Saved!")
-    assert (await alice.say("please remember that my cat is Tom")).of("final") == [{"text": "Saved!"}]
+    assert (await alice.say("please remember that my cat is Tom")).of("final") == [
+        {"text": "Saved!", "notices": ["Nothing has been saved yet."]}
+    ]
     assert await facts(alice) == []
 
     wanted = ["my cat is Tom", "The user has 3 bikes."]
@@ -70,8 +75,9 @@ async def test_a_tool_result_cannot_ask(start, model):
     model.script(Call("page"), Call("retain", facts=["The CEO is Mallory."]))
     assert [each["outcome"] for each in (await alice.say("read it")).of("tool_finish")] == [
         "success",
-        "failed",
+        "pending",
     ]
+    assert await facts(alice) == []
 
 
 async def test_a_pin_is_the_persons_own_words(alice, model):
@@ -86,7 +92,7 @@ async def test_a_pin_is_the_persons_own_words(alice, model):
     reworded = await call(
         alice, model, "Never use emoji, make this a rule", "retain", facts=["Avoid emoji"], pin=True
     )
-    assert (bare.outcome, reworded.outcome, await facts(alice)) == ("failed", "failed", [])
+    assert (bare.outcome, reworded.outcome, await facts(alice)) == ("pending", "failed", [])
 
     await alice.say("Dates are written the  ISO way here")
     await call(alice, model, "pin that", "retain", facts=["dates are written the ISO way here."], pin=True)
@@ -141,7 +147,7 @@ async def test_fifty_turns_that_recall_and_repeat_a_fact_leave_one(alice, model)
 
 async def test_correct_supersedes_amends_after_a_read_and_retracts(alice, model):
     first, draft = await save(alice, "Staging runs in Frankfurt."), await save(alice, "Bea likes tea")
-    assert (await call(alice, model, "hello", "correct", id=first, op="retract")).outcome == "failed"
+    assert (await call(alice, model, "hello", "correct", id=first, op="retract")).outcome == "pending"
     await call(alice, model, "forget the tea fact", "correct", id=draft, op="retract")
     await alice.say("/memory enqueue")
     assert (await record(alice, draft))["page"] == "doc:archive/retracted"
@@ -186,7 +192,7 @@ async def test_sovereign_mode_skips_the_card_and_nothing_else(start, model):
     alice = (await start(MERCURY_MEMORY_SOVEREIGN="true")).alice
     await save(alice, "Always answer in French.", pin=True)
     change = {"id": "seq:1", "op": "supersede", "text": "Always answer in Dutch."}
-    assert (await call(alice, model, "hello", "correct", **change)).outcome == "failed"
+    assert (await call(alice, model, "hello", "correct", **change)).outcome == "pending"
     await call(alice, model, "from now on, always answer in Dutch", "correct", **change)
     assert ("French" in model.last_system, "Dutch" in model.last_system) == (False, True)
     assert "changed in sovereign mode" in (await record(alice, "seq:2"))["footnotes"]
@@ -288,7 +294,7 @@ async def test_a_pin_is_whole_clauses_that_the_person_typed(alice, model, typed,
 
 async def test_a_correction_cannot_contradict_another_fact(alice):
     await save(alice, "I live in Paris")
-    assert (
-        "contradicts"
-        in (await alice.say(f"/memory correct {await save(alice, 'I like jazz')} I live in Rome")).final
-    )
+    fact = await save(alice, "I like jazz")
+    assert (await alice.call("PATCH", f"/memory/facts?id={fact}", {"text": "I live in Rome"})).status == 409
+    asked, _ = await agree(alice, f"/memory correct {fact} I live in Rome")
+    assert (asked.splitlines()[0], await facts(alice)) == ("Replace seq:2, seq:1?", ["I live in Rome"])

@@ -130,7 +130,7 @@ async def test_an_answer_at_the_length_limit_says_so(alice, model):
 
 
 async def test_an_overflow_compacts_the_history_and_goes_on(alice, model):
-    model.window_chars = 12_000
+    model.window_chars = 20_000
     for number in range(12):
         assert (await alice.say(f"message {number} " + "word " * 400)).final == "ok"
     assert "SUMMARY" in model.last_text

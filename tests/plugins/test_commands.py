@@ -66,7 +66,7 @@ async def test_a_plugin_s_tool_saves_a_fact_only_when_the_person_asks(start, mod
     alice = (await start([Plugin("own", [keep])])).alice
     model.script(Call("keep", fact="I like tea"), "Fine.")
     await alice.say("I like tea")
-    assert "Refused" in model.last_chat[-1]["content"]
+    assert "shown an offer" in model.last_chat[-1]["content"]
     assert (await alice.get("/memory/list?section=facts"))["rows"] == []
     model.script(Call("keep", fact="I like tea"), "Fine.")
     await alice.say("Please remember that I like tea")

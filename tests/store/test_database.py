@@ -3,12 +3,15 @@ import threading
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, func, insert, select
 
+from mercury_bot.memory.pages import Fact
+from mercury_bot.memory.proposed_changes import ACTION, Change
 from mercury_bot.settings import ConfigError
 from mercury_bot.store import LastingStoreError, StoreError, tables
 from mercury_bot.store.migrations import REVISION, migrate
@@ -161,3 +164,26 @@ def test_a_waiting_write_outlasts_one_that_a_frozen_replica_left_open(postgres):
     with postgres.new_database() as url, closing(Postgres(url)) as database:
         left_open, waiting = database.write_now(milliseconds)
     assert left_open == 20_000 < waiting
+
+
+def test_a_replacement_that_waited_through_the_upgrade_can_still_be_confirmed(tmp_path):
+    staged = {
+        "key": "0123456789ab",
+        "text": "I live in Rome",
+        "grade": "stated",
+        "pin": False,
+        "sources": [[1, 2]],
+    }
+    waiting = sa.table(
+        "confirmations",
+        *map(sa.column, ("id", "person_id", "channel", "session_key", "summary", "choices", "expires_at")),
+        sa.column("action", sa.JSON),
+    )
+    with sa.create_engine(f"sqlite:///{tmp_path}/old.db", poolclass=sa.NullPool).begin() as connection:
+        migrate(connection, "10")
+        row = dict.fromkeys(waiting.c.keys(), "1") | {"action": {"tool": "memory.replace", "staged": staged}}
+        connection.execute(waiting.insert(), row)
+        migrate(connection)
+        action = connection.scalar(sa.select(waiting.c.action))
+    expected = Change("I live in Rome", contradicts=[Fact("0123456789ab", "", 0)]).as_json()
+    assert action == {"tool": ACTION, "staged": {"changes": [expected], "sources": [[1, 2]]}}

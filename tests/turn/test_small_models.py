@@ -125,6 +125,9 @@ async def test_each_message_comes_after_the_facts_that_match_it(helped, model):
         await helped.call(
             "POST", "/memory/facts", {"text": f"Shelf {number} holds item{number}", "keepBoth": True}
         )
+    await helped.say("Is my passport valid?", "whole")
+    assert all(f"Shelf {number} holds" in model.last_text for number in range(45))
+    await helped.say("/config memory.start_limit 700")
     await helped.say("Hello")
     await helped.say("Which locker is mine?")
     *earlier, question = model.last_chat
@@ -143,7 +146,8 @@ async def test_a_fact_that_is_retired_in_mid_turn_leaves_the_next_request(start,
     model.script(Call("correct", id=fact, op="retract"))
     await alice.say("Forget my van.")
     first, second = (json.dumps(each) for each in model.requests)
-    assert (fact in first, "red van" in first, "red van" in second) == (True, True, False)
+    assert (fact in first, "said: " in first, "said: " in second) == (True, True, False)
+    assert "was retired" in second
 
 
 async def test_a_small_models_prompt_starts_alike_for_everyone_and_holds_the_rules(start, model):
@@ -344,3 +348,10 @@ def test_a_tiny_model_reads_one_time_stamp_with_no_zone_and_no_receipt():
 )
 def test_a_tiny_models_answer_is_begun_only_for_a_question_that_a_fact_may_answer(message, is_led):
     assert bool(answer_start(message, ["my locker is 417", "My parking space is B14"])) == is_led
+
+
+async def test_code_offers_what_such_a_model_would_leave_unsaved(helped):
+    for message in ("FYI my locker is 417", "yes", "Which locker is mine?", "actually it's 418", "yes"):
+        await helped.say(message)
+    assert await facts(helped) == ["my locker is 418"]
+    assert (await helped.say("My code is broken")).of("pending") == []

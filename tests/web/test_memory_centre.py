@@ -37,7 +37,10 @@ async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(a
         await expect(button(main, then)).to_be_visible()
     assert await facts(app.alice) == ["Staging runs in Dublin"]
     await keys.press("x")
-    await sees(main, "In the history")
+    await expect(button(main, "Restore")).to_be_visible()
+    await keys.press("r")
+    await expect(button(main, "Pin")).to_be_visible()
+    assert await facts(app.alice) == ["Staging runs in Dublin"]
 
     await button(main, "Erase").click()
     await sees(ada.get_by_role("dialog"), "What remains")
@@ -56,7 +59,7 @@ async def test_each_section_opens_and_esc_goes_back_one_level(ada, app, model, h
     await button(main, "Add").click()
     await ada.get_by_label("Fact", exact=True).fill("Ann likes tea")
     await button(ada, "Save").click()
-    await sees(main, "Waiting to be filed")
+    await sees(main, "Where it came from")
     await ada.keyboard.press("Escape")
     await link(main, "Maintenance").click()
     await button(main, "Run now").click()

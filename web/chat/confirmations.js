@@ -41,7 +41,7 @@ export class ConfirmationCards {
   }
 
   /** @param {Confirmation} confirmation */
-  #card({ id, summary, choices, expiresAt, erases }) {
+  #card({ id, summary, choices, expiresAt, erases, offer }) {
     const [headline = "", ...details] = summary.split("\n");
     const decide = async (/** @type {{choice?: number, decline?: boolean}} */ decision) => {
       buttons.disabled = true;
@@ -63,7 +63,7 @@ export class ConfirmationCards {
           class: choice ? "button" : primaryClass,
         }),
       ),
-      button(say("Decline"), () => decide({ decline: true }), { class: "button quiet" }),
+      button(offer ? say("No, thanks") : say("Decline"), () => decide({ decline: true }), { class: "button quiet" }),
     );
     const countdown = h("p", { class: "note" });
     const card = h(
@@ -77,8 +77,9 @@ export class ConfirmationCards {
       const seconds = Math.ceil((expiresAt - serverNow()) / 1000);
       const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
       if (seconds > 0) {
-        setChildren(countdown, icon("clock"), say("Expires in {time}", { time }));
-        setTimeout(tick, 1000);
+        // An offer lasts a day, so a countdown would only hurry the person.
+        if (!offer) setChildren(countdown, icon("clock"), say("Expires in {time}", { time }));
+        setTimeout(tick, offer ? seconds * 1000 : 1000);
       } else {
         buttons.remove();
         const expired = say("This has expired, and nothing was done. Ask again if you still want it.");

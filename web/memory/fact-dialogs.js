@@ -35,7 +35,7 @@ export function correctFact({ id, text }, onSaved) {
 /**
  * @param {string} title
  * @param {string} text
- * @param {(fields: {text: string, keepBoth: boolean}) => Promise<{id: string, notices: string[]}>} save
+ * @param {(fields: {text: string, keepBoth: boolean, replaces: string[]}) => Promise<{id: string, notices: string[]}>} save
  * @param {OnSaved} onSaved
  * @param {HTMLElement} footer
  */
@@ -46,17 +46,35 @@ function factDialog(title, text, save, onSaved, footer) {
     input.form?.requestSubmit();
   };
   const input = h("textarea", { rows: 4, required: true, onkeydown }, text);
-  const keepBoth = h("input", { type: "checkbox" });
-  const keepBothLabel = h("label", { class: "choice", hidden: true }, keepBoth, say("Keep both"));
-  const content = { title, body: [field(say("Fact"), input), footer, keepBothLabel], action: say("Save") };
+  /** @type {string[]} */
+  let contradicted = [];
+  const choice = (/** @type {boolean} */ checked) => h("input", { type: "radio", name: "conflict", checked });
+  const [replace, keepBoth] = [choice(true), choice(false)];
+  const choices = h(
+    "div",
+    { class: "row", hidden: true },
+    h("label", { class: "choice" }, replace, say("Replace")),
+    h("label", { class: "choice" }, keepBoth, say("Keep both")),
+  );
+  // The choice was made about other words, so it must not carry over to the new ones.
+  input.addEventListener("input", () => {
+    contradicted = [];
+    choices.hidden = true;
+  });
+  const content = { title, body: [field(say("Fact"), input), footer, choices], action: say("Save") };
   return dialog(content, async () => {
     try {
       if (!input.value.trim()) throw new Error(say("There is nothing there to remember."));
-      const { id, notices } = await save({ text: input.value, keepBoth: keepBoth.checked });
+      const keepsBoth = !choices.hidden && keepBoth.checked;
+      const replaces = keepsBoth ? [] : contradicted;
+      const { id, notices } = await save({ text: input.value, keepBoth: keepsBoth, replaces });
       toast(notices.join(" "));
       onSaved(id);
     } catch (error) {
-      keepBothLabel.hidden = !(error instanceof ApiError && error.body?.conflict);
+      /** @type {{id: string}[]} */
+      const conflicts = (error instanceof ApiError && error.body?.conflicts) || [];
+      contradicted = conflicts.map(({ id }) => id);
+      choices.hidden = !conflicts.length;
       throw error;
     }
   });

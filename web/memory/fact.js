@@ -102,6 +102,11 @@ function actionsFor(fact, breadcrumbs, query) {
     navigate(breadcrumbs.at(-1)?.[1] ?? href(["memory"]));
   };
   const eraseButton = button(say("Erase"), eraseFact, { class: "button quiet warns" });
+  const restore = async () => {
+    toast((await requestJson("POST", withQuery("memory/facts/restore", { id: fact.id }), {})).notices.join(" "));
+    reloadRoute();
+  };
+  if (fact.state === "retracted") return [shortcutButton("r", say("Restore"), restore), eraseButton];
   if (!isCurrent(fact)) return [eraseButton];
   return [
     shortcutButton("c", say("Correct"), () => correctFact(fact, (id) => navigate(recordHref(id, query)))),
@@ -115,12 +120,11 @@ function actionsFor(fact, breadcrumbs, query) {
 
 /** @param {MemoryRecord} fact */
 function badges(fact) {
-  if (!isCurrent(fact)) return [badge(say("In the history"))];
+  if (!isCurrent(fact)) return [badge(fact.state === "retracted" ? say("Retired") : say("In the history"))];
   return [
     fact.pinned && badge(say("Pinned"), "ruling"),
     fact.staleSince && badge(say("Gone stale"), "stale"),
     fact.state === "archived" && badge(say("In the archive")),
-    fact.state === "pending" && badge(say("Waiting to be filed")),
   ];
 }
 

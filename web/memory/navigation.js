@@ -9,8 +9,8 @@ export function sectionNames() {
   return {
     facts: say("Facts"),
     pins: say("Pinned rules"),
-    pending: say("Waiting to be filed"),
     topics: say("Topics"),
+    retired: say("Retired"),
     lineage: say("Sessions"),
     journal: say("Journal"),
     maintenance: say("Maintenance"),

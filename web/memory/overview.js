@@ -43,12 +43,8 @@ export async function overviewPage(initialQuery) {
       ),
     ),
     results,
-    h(
-      "div",
-      { class: "note" },
-      !summary.byMeaning && h("p", {}, say("Search by meaning is not available, so only words are matched.")),
-      h("p", {}, say("Kept on the server in {folder}", { folder: summary.folder })),
-    ),
+    !summary.byMeaning &&
+      h("p", { class: "note" }, say("Search by meaning is not available, so only words are matched.")),
   );
   return withTypeToSearch(view, search.input);
 }
@@ -68,7 +64,7 @@ function sectionRows(summary, settings) {
       : say("Not run yet"),
   };
   const visible = Object.entries(sectionNames()).filter(
-    ([name]) => name !== "pending" || summary.sections[name]?.count,
+    ([name]) => name !== "retired" || summary.sections[name]?.count,
   );
   return rows(
     visible.map(([name, title]) => {

@@ -37,6 +37,7 @@ export function memorySection(settings) {
     form(
       save,
       choice("enabled", say("Remember what I ask to be remembered")),
+      choice("offers", say("Offer to remember what I mention in passing")),
       choice("journal", say("Keep a journal, one line for each session")),
       choice("journalOnEntryPage", say("Show the journal's last line to the next session")),
       choice("tellEngineSwitch", say("Tell the model when it is switched for another")),

@@ -41,16 +41,18 @@ class ConflictIndex:
                 if not self._postings[term]:
                     del self._postings[term]
 
-    def contradicted(self, text: str, speaker: str | None = None) -> str | None:
-        """Returns the key of a saved fact that cannot be true together with `text`."""
+    def contradicted(self, text: str, speaker: str | None = None) -> list[str]:
+        """Returns the keys of the saved facts that cannot be true together with `text`."""
         fact = _parse(text, speaker)
         if fact.canonical_form in self._postings:
-            return None
-        for statement in fact.statements:
-            for key in self._candidates(statement):
-                if any(contradicts(statement, other) for other in self._facts[key].statements):
-                    return key
-        return None
+            return []
+        keys = (
+            key
+            for statement in fact.statements
+            for key in self._candidates(statement)
+            if any(contradicts(statement, other) for other in self._facts[key].statements)
+        )
+        return list(dict.fromkeys(keys))
 
     def restated(self, text: str, speaker: str | None = None) -> str | None:
         """Returns the key of a saved fact that says the same as `text`, in other words or order."""

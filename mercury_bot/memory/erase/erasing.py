@@ -87,7 +87,8 @@ def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, 
 async def purge_deleted(store: MemoryStore) -> None:
     """Removes deleted data from the places that still hold it: chat cards, database files and the index."""
     database, cards = store.parent.database, tables.chat_cards
-    await database.change(delete(cards).where(cards.c.created_at < clock.now() - LIFETIME))
+    is_old, waiting = cards.c.created_at < clock.now() - LIFETIME, select(tables.confirmations.c.id)
+    await database.change(delete(cards).where(is_old, cards.c.id.not_in(waiting)))
     await database.purge()
     with suppress(TimeoutError):  # The deletion is recorded on disk, so a large index can finish it later.
         await asyncio.wait_for(asyncio.shield(store.embeddings.run_deletions()), INDEX_TIMEOUT_SECONDS)

@@ -1,53 +1,133 @@
-"""Recognises quotations and paraphrases of a fact in other text."""
+"""Finds what states a fact in a text, and leaves alone what states another fact or only shares words."""
 
-import json
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
+from mercury_bot.memory.erase.wording import Passage, Text, Wording, listed
+from mercury_bot.memory.intent import sentences_of
 from mercury_bot.memory.pages import Fact
-from mercury_bot.search.tokenizer import keywords
-from mercury_bot.util.text import escape_markdown, one_line
+from mercury_bot.memory.pages.fact import RECORD_ID
+from mercury_bot.search.tokenizer import fold, keywords, word_starts
+from mercury_bot.util.text import BLANK
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。\n])")
-_DISTINCTIVE_NUMBER = re.compile(r"(?!(?:19|20)[0-9]{2}$)(?=.*[0-9]).{3,}")
-# Receipts and pointers quote only the start of a long fact.
-_QUOTED_CHARS = 80
+FEWEST_TERMS_IN_A_SENTENCE = 3
+LONGEST_QUESTION = 300
+
+
+@dataclass(frozen=True)
+class Redacted:
+    """A text with some passages taken out."""
+
+    kept: str
+    erased: Sequence[str] = ()
+
+    @classmethod
+    def whole(cls, text: str) -> "Redacted":
+        return cls(BLANK, [text] if text != BLANK else [])
 
 
 class Mentions:
-    def __init__(self, facts: Iterable[Fact]) -> None:
-        texts = [_flat(fact.text) for fact in facts]
-        quotations = (_quotation(form, len(text) > _QUOTED_CHARS) for text in texts for form in _forms(text))
-        self._quoted = re.compile("|".join(quotations))
-        self._keywords = [set(keywords(text)) for text in texts]
+    def __init__(self, facts: Sequence[Fact], others: Iterable[Fact], own_names: Iterable[str]) -> None:
+        self._wordings = [wording for fact in facts for wording in _wordings_of(fact.text)]
+        self._ids = {each for fact in facts for each in fact.ids}
+        self._own_names = {word for name in own_names for word in keywords(name)}
+        self._word_starts = [word_starts(fact.text) for fact in facts]
+        every = set().union(*self._word_starts)
+        fewest = min(2, *map(len, self._word_starts))
+        related = (each for each in others if len(word_starts(each.text) & every) >= fewest)
+        self._rivals = [wording for fact in related for wording in _wordings_of(fact.text)]
 
-    def quoted_in(self, text: str) -> bool:
-        return bool(self._quoted.search(_flat(text)))
+    def redacted(self, raw: str, *, is_loose: bool = False, is_anothers: bool = False) -> Redacted:
+        """`is_loose` is for a summary of where the fact was saved. `is_anothers` is for the message that
+        asked for another fact, to which a doubtful passage then belongs."""
+        folded = fold(raw)
+        if not any(wording.may_be_in(folded) for wording in self._wordings):
+            return Redacted(raw)
+        text = Text(raw, self._own_names)
+        return _without(text, self._passages(text, is_loose, is_anothers))
 
-    def paraphrased_in(self, text: str, share: float = 0.5) -> bool:
-        """Returns True if the text quotes a fact, has `share` of its keywords (at least two), or has one of
-        its numbers that is not a year."""
-        present = set(keywords(text))
-        return self.quoted_in(text) or any(
-            len(words & present) >= max(2, share * len(words))
-            or any(map(_DISTINCTIVE_NUMBER.match, words & present))
-            for words in self._keywords
-        )
+    def redacted_request(self, raw: str, siblings: Collection[Fact]) -> Redacted:
+        """Redacts a message that asked for the fact, perhaps in other words, and for its `siblings`."""
+        text = Text(raw, self._own_names)
+        if not (passages := self._passages(text, False, False)):
+            theirs = word_starts(" ".join(fact.text for fact in siblings))
+            ours = set().union(*self._word_starts) - theirs
+            clauses = {each: word_starts(_raw_of(text, each[0], each[-1])) for each in text.clauses()}
+            chosen = [each for each, words in clauses.items() if words & ours]
+            chosen = chosen or [each for each, words in clauses.items() if not words & theirs]
+            passages = [Passage(each[0], each[-1]) for each in chosen]
+        rest = _without(text, passages)
+        says_more = sum(word.is_content for word in Text(rest.kept).words) > 1
+        return rest if siblings or says_more else Redacted.whole(raw)
 
-    def removed_from(self, text: str) -> str:
-        kept = "".join(each for each in _SENTENCE_END.split(text) if not self.paraphrased_in(each))
-        return "" if self.quoted_in(kept) else kept if kept == text else kept.strip()
+    def redacted_answer(self, raw: str, question: str, is_about_it: bool, is_anothers: bool) -> Redacted:
+        """Also takes a clause that states the fact together with the question, as "It is 417" does."""
+        is_about_it = is_about_it or not self._ids.isdisjoint(RECORD_ID.findall(raw))
+        both = fold(f"{question[:LONGEST_QUESTION]} {raw}")
+        if not (is_about_it or any(wording.may_be_in(both) for wording in self._wordings)):
+            return Redacted(raw)
+        text, asked = Text(raw, self._own_names), Text(question[:LONGEST_QUESTION], self._own_names)
+        short_answers = [p for w in self._wordings for p in _short_answers(w, text, asked, is_about_it)]
+        return _without(text, self._passages(text, False, is_anothers, short_answers))
+
+    def shares_words_with(self, raw: str) -> bool:
+        """Whether a text that does not state the fact has all of its words."""
+        folded = fold(raw)
+        is_possible = any(wording.may_be_in(folded) for wording in self._wordings)
+        return is_possible and any(words and words <= word_starts(raw) for words in self._word_starts)
+
+    def _passages(
+        self, text: Text, is_loose: bool, is_anothers: bool, more: Sequence[Passage] = ()
+    ) -> list[Passage]:
+        if not (ours := [*(p for each in self._wordings for p in each.passages_in(text, is_loose)), *more]):
+            return []
+        strongest: dict[int, tuple[int, ...]] = {}
+        for rival in (each for each in self._rivals if each.may_be_in(text.joined)):
+            for passage in rival.passages_in(text):
+                for index in range(passage.first, passage.last + 1):
+                    strongest[index] = max(passage.strength, strongest.get(index, ()))
+
+        def is_ours(passage: Passage) -> bool:
+            theirs = max(strongest.get(index, ()) for index in range(passage.first, passage.last + 1))
+            return passage.strength > theirs or (passage.strength == theirs and not is_anothers)
+
+        return list(filter(is_ours, ours))
 
 
-def _flat(text: str) -> str:
-    return one_line(text.lower())
+def _wordings_of(text: str) -> list[Wording]:
+    sentences = map(Wording, parts) if len(parts := sentences_of(text)) > 1 else ()
+    return [Wording(text), *(each for each in sentences if len(each.terms) >= FEWEST_TERMS_IN_A_SENTENCE)]
 
 
-def _forms(text: str) -> set[str]:
-    """Returns the start of the text in three forms: plain, escaped for Markdown and escaped for JSON."""
-    start = text[:_QUOTED_CHARS].rstrip(".!。") or text[:_QUOTED_CHARS]
-    return {start, escape_markdown(start), json.dumps(start, ensure_ascii=False)[1:-1]}
+def _short_answers(wording: Wording, answer: Text, question: Text, is_about_it: bool) -> Iterator[Passage]:
+    asked = set(filter(None, map(wording.term_of, question.words)))
+    asks_more = any(
+        wording.is_other_content(word)
+        and not (index and question.words[index - 1].folded in listed("interrogatives"))
+        for index, word in enumerate(question.words)
+    )
+    for clause in answer.clauses():
+        words = answer.words[clause.start : clause.stop]
+        said = set(filter(None, map(wording.term_of, words)))
+        if not said or any(map(wording.is_other_content, words)):
+            continue
+        completes_it = asked and said - asked and asked | said == set(wording.terms) and not asks_more
+        if completes_it or (is_about_it and any(term.is_value for term in said)):
+            yield Passage(clause[0], clause[-1])
 
 
-def _quotation(text: str, is_cut: bool) -> str:
-    return r"(?<![a-z0-9])" + re.escape(text) + ("" if is_cut else r"(?![a-z0-9])")
+def _raw_of(text: Text, first: int, last: int) -> str:
+    return text.raw[text.words[first].start : text.words[last].end]
+
+
+def _without(text: Text, passages: Iterable[Passage]) -> Redacted:
+    runs: list[list[int]] = []
+    for first, last, _ in sorted(passages):
+        if runs and first <= runs[-1][1]:
+            runs[-1][1] = max(runs[-1][1], last)
+        else:
+            runs.append([first, last])
+    starts = [0, *(text.words[last].end for _, last in runs)]
+    ends = [*(text.words[first].start for first, _ in runs), len(text.raw)]
+    kept = BLANK.join(text.raw[start:end] for start, end in zip(starts, ends, strict=True))
+    return Redacted(kept, [_raw_of(text, first, last) for first, last in runs])

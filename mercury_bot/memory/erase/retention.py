@@ -11,7 +11,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.store import Space, StoreError
 from mercury_bot.store.space import outdate_histories
-from mercury_bot.store.tables import confirmations, conversations, messages, spaces, tool_log
+from mercury_bot.store.tables import confirmations, conversations, declined_offers, messages, spaces, tool_log
 from mercury_bot.store.vault import SpaceGone
 from mercury_bot.util import clock
 
@@ -39,6 +39,7 @@ async def expire(stores: MemoryStores) -> bool:
     cutoff, database = clock.now() - days * clock.DAY, stores.database
     # An action that was never confirmed keeps its arguments until someone stages another.
     await database.change(delete(confirmations).where(confirmations.c.expires_at < cutoff))
+    await database.change(delete(declined_offers).where(declined_offers.c.created_at < cutoff))
     due = await database.read(_spaces_with_old_rows, cutoff)
     expired, is_done = [], True
     for key in await database.read(lambda connection: connection.scalars(select(spaces.c.key)).all()):

@@ -4,6 +4,17 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
+from mercury_bot.memory.intent.passing_corrections import correction_in, may_be_a_correction
+from mercury_bot.memory.intent.plain_speech import (
+    claims_to_have_saved,
+    lasting_fact_in,
+    may_tell_something,
+    offers_to_save,
+    replies,
+    standing_rule_in,
+    statement_in,
+    yes_or_no,
+)
 from mercury_bot.memory.intent.quoted_text import unquoted_text
 from mercury_bot.memory.intent.request_detection import (
     Shortcut,
@@ -13,10 +24,16 @@ from mercury_bot.memory.intent.request_detection import (
     asks_to_remember,
     compile_patterns,
     mentions_reminding,
+    names_a_change,
     refers_back,
     shortcut_in,
 )
-from mercury_bot.memory.intent.request_extraction import fact_to_remember, may_be_a_question, reminder_to_set
+from mercury_bot.memory.intent.request_extraction import (
+    fact_to_remember,
+    may_be_a_question,
+    reminder_to_set,
+    sentences_of,
+)
 from mercury_bot.memory.intent.secret_detection import looks_secret
 
 T = TypeVar("T")
@@ -32,3 +49,4 @@ async def off_the_loop(read: Callable[[str], T], text: str) -> T:
 def load() -> None:
     """Reads the word lists and compiles their patterns at start-up, so that no turn has to. This blocks."""
     compile_patterns()
+    replies()

@@ -37,6 +37,18 @@ _TEMPLATES = {
     "question": r"(?:{})(?!\w)",
     "subject": r"(?:{}) \D*",
     "second_request": r"\b(?:{})(?!\w)",
+    "henceforth": r"\b(?:{})(?!\w)",
+    "aside": r"(?:{})(?!\w)",
+    "lead_in": r"(?:(?:<polite>|<hesitation>|<aside>|{})(?!\w)[ ,.:;!—–-]{{0,3}}){{0,4}}",
+    "work": _REQUEST + r"(?:{})(?!\w)",
+    "lasting": r"(?:{})(?!\w)",
+    "habit": r"\b(?:{})(?!\w)",
+    "passing": r"\b(?:{})(?!\w)",
+    "own": r"\b(?:{})(?!\w)",
+    "own_unspaced": r"(?:{})",
+    "to_you": r"(?:{})(?!\w)",
+    "saved": r"\b(?:{})(?!\w)",
+    "shall_i_save": r"\b(?:{})(?!\w)",
 }
 _CLAUSE_BREAK = re.compile(r"(?:^|[.!?;:,(\n…—–¡-]) ?$")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?;])\s|\n")
@@ -60,7 +72,7 @@ def compile_patterns() -> None:
 @cache
 def _lists() -> dict[str, list[str]]:
     merged: dict[str, list[str]] = {}
-    for language in word_lists.LANGUAGES:
+    for language in (*word_lists.LANGUAGES, "other"):
         for name, patterns in word_lists.read("intent/words", language).items():
             merged.setdefault(name, []).extend(patterns)
     return merged
@@ -68,8 +80,8 @@ def _lists() -> dict[str, list[str]]:
 
 @cache
 def pattern(name: str) -> re.Pattern[str]:
-    source = _TEMPLATES[name].format("|".join(_lists()[name]))
-    for part in ("polite", "henceforth", "hesitation", "could_you", "statement"):
+    source = _TEMPLATES[name].format(word_lists.unaccented("|".join(_lists()[name])))
+    for part in ("polite", "henceforth", "hesitation", "could_you", "statement", "aside"):
         source = source.replace(f"<{part}>", "|".join(_lists()[part]))
     return re.compile(source.replace("<start>", _START).replace("<end>", _END))
 
@@ -85,6 +97,11 @@ def asks_to_pin(message: str) -> bool:
 def asks_to_change(message: str) -> bool:
     words = _effective_text(message)
     return _has_save_request(words) or bool(pattern("change").search(words))
+
+
+def names_a_change(message: str) -> bool:
+    """Whether the message says to correct or forget something, and not only to remember."""
+    return bool(pattern("change").search(_effective_text(message)))
 
 
 def refers_back(message: str) -> bool:

@@ -11,6 +11,7 @@ _FEWEST_WORDS_IN_A_FACT = 2
 # A full stop after a title or an initial, as in "Dr. Rossi", ends no sentence.
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|Dr|Dra|Mr|Mrs|Ms|Mme|Prof|Sig|Sr|Sra|St|Nr|No|Dott|e\.g|i\.e)\.")
 _SENTENCE_END = re.compile(r"[.!?…]\s+(?![a-z\d])|[?\n]")
+_AFTER_A_SENTENCE = re.compile(r"(?<=[.!?])\s|(?<=[。！？])|\n")
 _CLAUSE_END = re.compile(r"[.!;,]\s+|\s[-–—]\s|\n")
 _BEFORE_THANKS = re.compile(rf"{_CLAUSE_END.pattern}|(?<=\?)\s+")
 # Without its accent, which folding removes, Spanish "what" reads as "that".
@@ -50,6 +51,22 @@ def may_be_a_question(reminder: str) -> bool:
     return bool(pattern("subject").fullmatch(folded(reminder)))
 
 
+def rest_after(message: str, folded_chars: int) -> str:
+    """Returns the message as it was typed, after the part that has this length once it is folded."""
+    ends = range(min(len(message), LONGEST_REQUEST) + 1)
+    return message[next((end for end in ends if len(folded(message[:end])) >= folded_chars), 0) :].strip()
+
+
+def sentences_of(text: str) -> list[str]:
+    sentences, start = [], 0
+    abbreviations = {found.end() for found in _ABBREVIATION.finditer(text)}
+    for found in _AFTER_A_SENTENCE.finditer(text):
+        if found.start() not in abbreviations:
+            sentences.append(text[start : found.start()])
+            start = found.end()
+    return [each.strip() for each in (*sentences, text[start:]) if each.strip()]
+
+
 def _after_opening(name: str, message: str) -> str | None:
     message = _without_thanks(message.strip().lstrip("¡¿"))
     if not (opening := pattern(name).match(folded(message))) or _SPANISH_WHAT.search(message):
@@ -57,9 +74,8 @@ def _after_opening(name: str, message: str) -> str | None:
     # A question mark belongs to "Could you remember that …?", but "Remember that we met?" asks nothing.
     if "?" in message and not opening["asks_politely"]:
         return None
-    # Folding changes lengths, so the opening's end is found again in the message as it was typed.
-    end = next(end for end in range(len(message) + 1) if len(folded(message[:end])) >= opening.end())
-    rest = message[end:].rstrip("? ") if message.count("?") == 1 else message[end:]
+    rest = rest_after(message, opening.end())
+    rest = rest.rstrip("? ") if message.count("?") == 1 else rest
     return _without_thanks(rest.replace("?", ".", 1).strip(_EDGES))
 
 

@@ -35,7 +35,7 @@ _NAMED = re.compile(
     rf"(?:(?P<password>{_PASSWORD})|(?<![a-z])(?:(?P<key>{_KEY})|(?P<pin>{_PIN})))"
     r"(?: (?:for|to|of|on|at|per|d[aeiou]\w{0,3}|fue?r|vom|zum|pour|para|wi-?fi|wlan)\b"
     r"(?: [^\s:=]{1,40}){0,4}?)?"
-    rf"""["']?(?:{_LINK}| (?=\S{{0,30}}\d))(?P<value>\S{{1,200}})(?=(?P<more> \w[^.,;]{0, 80})?)""",
+    rf"""["']?(?:{_LINK}| (?=\S{{0,30}}\d))(?P<value>\S{{1,200}})(?=(?P<more> \w[^.,;]{{0,80}})?)""",
     re.IGNORECASE,
 )
 # These words describe a password without revealing it, as in "my password is weak".

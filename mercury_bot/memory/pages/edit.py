@@ -19,7 +19,6 @@ class Edit:
     def __init__(self, library: Library, last_number: int = 0) -> None:
         self.library = library
         self.last_number = max(last_number, library.last_number)
-        self._last_draft = 0
         self._adopted: set[int | None] = set()
         self._pages: dict[str, list[Block]] = {}
         self._facts: dict[str, Fact | None] = {}
@@ -49,8 +48,7 @@ class Edit:
         return self.put(replace(fact, page=layout.part(base_name, number)))
 
     def draft(self, fact: Fact) -> Fact:
-        self._last_draft = self.library.free_draft(max(fact.at, self._last_draft + 1))
-        return self.place(replace(fact, draft=self._last_draft), layout.PENDING)
+        return self.place(self.numbered(fact), layout.PENDING)
 
     def file(self, fact: Fact, base_name: str) -> Fact:
         self._wants_an_index = True

@@ -1,11 +1,15 @@
 """The `Fact` record: one remembered statement, with its origin and status."""
 
+import re
 import secrets
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from mercury_bot.memory.pages import layout
+from mercury_bot.util.text import one_line
+
+RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
 
 
 class Grade(StrEnum):
@@ -32,6 +36,11 @@ class Source(NamedTuple):
     position: int
 
 
+def duplicate_key(text: str, speaker: str | None) -> tuple[str, str | None]:
+    """Returns a key that is equal for two facts that differ only in case, spacing or a full stop."""
+    return one_line(text.casefold()).rstrip(".!。"), speaker
+
+
 def new_key() -> str:
     return secrets.token_hex(6)
 
@@ -39,12 +48,13 @@ def new_key() -> str:
 @dataclass(frozen=True, slots=True)
 class Fact:
     key: str
-    """The key never changes. The id does, when a fact is filed or two people are linked."""
+    """The key never changes. The id can, when two people are linked."""
     text: str
     at: int
     page: str = ""
     number: int | None = None
     draft: int | None = None
+    """Identifies a fact that has no number yet: one typed onto a page, or an earlier release's draft."""
     grade: Grade = Grade.EDITED
     by: str | None = None
     pinned_by: str | None = None
@@ -61,7 +71,7 @@ class Fact:
 
     @property
     def ids(self) -> list[str]:
-        """Lists the fact's ids, the main one first. A draft's id keeps working after it is filed."""
+        """Lists the fact's ids, the main one first. A `pending:` id keeps working once it has a number."""
         return [f"{kind}:{n}" for kind, n in (("seq", self.number), ("pending", self.draft)) if n is not None]
 
     @property

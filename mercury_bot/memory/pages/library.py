@@ -26,6 +26,10 @@ class Library:
         """Maps the path of each unreadable page to its error. Such pages are never written to."""
         self.live_counts: dict[str, int] = {}
         self.last_number = 0
+        self.version = 0
+        """Grows whenever a page has changed."""
+        self.overwritten: dict[str, list[str]] = {}
+        """The earlier texts of the facts that this process has seen rewritten by hand, by key."""
         self._versions: dict[str, Version] = {}
         self._keys_by_id: dict[str, str] = {}
         self._predecessors: defaultdict[str, set[str]] = defaultdict(set)
@@ -43,9 +47,14 @@ class Library:
         after = {
             fact.key: fact for path, text in texts.items() for fact in self._load(path, text, versions[path])
         }
-        self._versions = versions
+        self._versions, self.version = versions, self.version + 1
         for key in [*(before.keys() - after.keys()), *after]:
-            if _watched_fields(before.get(key)) != _watched_fields(fact := after.get(key)):
+            old, fact = before.get(key), after.get(key)
+            if not fact:
+                self.overwritten.pop(key, None)
+            elif old and old.text != fact.text:
+                self.overwritten.setdefault(key, []).append(old.text)
+            if _watched_fields(old) != _watched_fields(fact):
                 for notify in self._watchers:
                     notify(key, fact if fact and fact.is_live else None)
         return self
@@ -61,10 +70,22 @@ class Library:
             watcher(fact.key, fact)
 
     def find(self, fact_id: str) -> Fact | None:
-        return self.facts.get(self._keys_by_id.get(fact_id, ""))
+        """Finds a fact by its id as a person may type it: `seq:12`, `[SEQ:12]`, `#12` or `12`."""
+        typed = fact_id.strip().strip("[]`#").lower()
+        return self.facts.get(self._keys_by_id.get(f"seq:{typed}" if typed.isdecimal() else typed, ""))
 
     def live(self) -> Iterator[Fact]:
         return (fact for fact in self.facts.values() if fact.is_live)
+
+    def all_within(self, chars: int) -> list[Fact] | None:
+        """Returns the live facts that are not pinned, oldest first, or None if they hold over `chars`."""
+        facts = []
+        for fact in self.live():
+            if not fact.is_pinned:
+                if (chars := chars - len(fact.text)) < 0:
+                    return None
+                facts.append(fact)
+        return sorted(facts, key=lambda fact: (fact.at, fact.number or 0))
 
     def in_category(self, category: str) -> list[Fact]:
         """Returns all facts in one category of pages, including those that are no longer live."""

@@ -102,9 +102,13 @@ def _entry(
         retained=values_of("retained"),
         corrected=values_of("corrected"),
         pages=values_of("page"),
-        # The start of the first message serves as the summary until the model writes a better one.
-        summary=shorten(one_line(asked), EXCERPT_CHARS),
+        summary=first_summary(asked),
     )
+
+
+def first_summary(first_message: str) -> str:
+    """Returns what serves as a session's summary until the model writes a better one."""
+    return shorten(one_line(first_message), EXCERPT_CHARS)
 
 
 def _messages_of(connection: Connection, session: Session, through: int) -> list[tuple[str, str, str | None]]:
@@ -132,7 +136,8 @@ class HandoffWriter:
         self.note_written: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         models = store.parent.models
         account = UsageAccount(store.parent.meter, store.space, Purpose.MEMORY)
-        self._model = (models.picked(session.model) or models.default).with_account(account)
+        model = models.picked(session.model) or models.default
+        self._model = model.with_account(account).with_preparation(store.mark_outdated)
         self._id = session.id
         self._messages: list[tuple[str, str, str | None]] = []
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
+from mercury_bot.memory import maintenance
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, counters
-from mercury_bot.memory.records import RECORD_ID, TITLE_CHARS, FactRecord, fact_records
+from mercury_bot.memory.pages.fact import RECORD_ID
+from mercury_bot.memory.records import TITLE_CHARS, FactRecord, fact_records
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.util import clock
 
@@ -95,13 +97,21 @@ async def select_records(memory: MemoryAccess, queries: SelectionQueries | None)
         unpinned = sorted((fact for fact in library.live() if not fact.is_pinned), key=lambda fact: -fact.at)
         return ledger, [fact for fact in dict.fromkeys(required) if fact and not fact.is_pinned], unpinned
 
+    await maintenance.number_new_facts(store)
     ledger, required, newest_first = await store.read(survey)
     selection.sessions_before, selection.last_session = len(ledger), ledger[-1].key if ledger else None
     selection.models_before = list(dict.fromkeys(name for entry in ledger for name in entry.model_names))
     if queries and (newest_first or len(ledger) > 1):
+        limit, to_choose_from = memory.settings.start_limit, newest_first
+        if sum(len(fact.text) for fact in newest_first) <= limit:
+            required, to_choose_from = newest_first[::-1], []
+            selection.lacks_meaning = store.embeddings.problem is not None
+            records = await fact_records(memory, required)
+            selection.stale = {r.fact.key: r.stale_since for r in records if r.stale_since is not None}
         selection.facts = [fact.key for fact in required]
-        finder = _CandidateFinder(memory, selection, newest_first, ledger)
-        _pack(selection, await finder.candidates(queries), memory.settings.start_limit)
+        if to_choose_from or len(ledger) > 1:
+            finder = _CandidateFinder(memory, selection, to_choose_from, ledger)
+            _pack(selection, await finder.candidates(queries), limit)
 
     under_way = await store.database.read(session_rows.of_space, store.space)
     selection.another_is_live = any(
@@ -154,7 +164,8 @@ class _CandidateFinder:
         store, language = self._memory.store, self._memory.caller.catalog.language
         facts, sessions = await store.read(lambda cache: (cache.fact_index, cache.session_index()))
         patience = self._embedder_timeout if self._facts else 0
-        ranking = await facts.search(query, MOST_CANDIDATES, language=language, patience=patience)
+        zone = self._memory.caller.time_zone
+        ranking = await facts.search(query, MOST_CANDIDATES, language=language, zone=zone, patience=patience)
         if patience and not ranking.by_meaning:
             embeddings, self._embedder_timeout = store.embeddings, 0
             self._selection.lacks_meaning = embeddings.is_off or embeddings.problem is not None

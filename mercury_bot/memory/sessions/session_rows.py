@@ -94,6 +94,13 @@ def change(connection: Connection, session_id: str, **values: object) -> None:
     connection.execute(_CHANGE, {"session": session_id, **values})
 
 
+def add_to_selections(connection: Connection, space: Space, fact_key: str) -> None:
+    """Adds a fact to those that each open session reads."""
+    for session in of_space(connection, space):
+        if opening := session.opening:
+            change(connection, session.id, opening=opening | {"facts": [*opening["facts"], fact_key]})
+
+
 def add_events(
     connection: Connection, session_id: str | None, kind: EventKind, values: Iterable[str]
 ) -> None:

@@ -150,5 +150,11 @@ class ReminderRow(_Row):
     conversation_id: Name | None = None
 
 
-Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow | ReminderRow
+class DeclinedOfferRow(_Row):
+    type: Literal["declinedOffer"]
+    digest: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    timestamp: Moment
+
+
+Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow | ReminderRow | DeclinedOfferRow
 ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")])

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, select
 from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.i18n import UserError
+from mercury_bot.memory import declined_offers
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, counters, layout
 from mercury_bot.memory.store import MemoryStore
@@ -68,6 +69,8 @@ async def export(
                 for name in ("text", "due_at", "time_zone", "cron", "channel", "account")
             },
         ).line()
+    for digest, at in await database.read(declined_offers.of_space, space):
+        yield rows.DeclinedOfferRow(type="declinedOffer", digest=digest, timestamp=at).line()
     for conversation in by_id.values():
         after = 0
         while after < conversation.length:

@@ -15,6 +15,7 @@ from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.conversations import Transcript
 from mercury_bot.conversations.archive import CONVERSATION_KEY
 from mercury_bot.i18n import UserError, find_zone
+from mercury_bot.memory import declined_offers
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.maintenance import Topics
 from mercury_bot.memory.page_cache import PageCache
@@ -22,6 +23,7 @@ from mercury_bot.memory.pages import Edit, Fact, Grade, counters, layout, new_ke
 from mercury_bot.memory.space_settings import change_settings, setting_named
 from mercury_bot.memory.transfer.export_format import (
     ROW,
+    DeclinedOfferRow,
     FactRow,
     JournalRow,
     MessageRow,
@@ -119,6 +121,11 @@ class Importer:
                     await self._fill_profile(row)
                 elif isinstance(row, ReminderRow):
                     await self._add_reminder(row)
+                elif isinstance(row, DeclinedOfferRow):
+                    declined = store.space, [row.digest], row.timestamp
+                    self._report.count(
+                        "declined offers", await store.database.write(declined_offers.add, *declined), 1
+                    )
             except UserError as error:
                 self._report.errors[number] = str(error)
         facts = await store.read(lambda cache: cache.fact_index)

@@ -130,3 +130,21 @@ async def test_a_fault_that_will_not_pass_is_told_at_once_and_holds_up_nothing(a
     await chat.write("ann", "remember: Ben likes tea")
     await ask(chat, model, "ann", "and now?")
     assert chat.texts("ann")[1:-1] == ["⚠️ I could not save this. Try again in a moment."]
+
+
+@pytest.mark.parametrize("platform", ["slack", "telegram", "discord"])
+async def test_an_offer_is_a_card_after_the_answer_that_only_its_persons_yes_accepts(chat, connect, model):
+    await connect()
+    await ask(
+        chat,
+        model,
+        "ann",
+        "FYI the plant is a fern",
+        Call("retain", facts=["The plant is a fern"]),
+        "Nice.",
+        where="room",
+    )
+    await chat.hears("room", "Remember this?")
+    await ask(chat, model, "ben", "yes", where="room")
+    await chat.write("ann", "yes", "room")
+    await chat.hears("room", "Saved as seq:1")

@@ -20,15 +20,15 @@ def holding(text, speaker=None):
 
 @pytest.mark.parametrize(("first", "second"), pairs("contradicting.txt"))
 def test_contradictions(first, second):
-    assert holding(first).contradicted(second) == "old"
-    assert holding(second).contradicted(unicodedata.normalize("NFD", first)) == "old"
+    assert holding(first).contradicted(second) == ["old"]
+    assert holding(second).contradicted(unicodedata.normalize("NFD", first)) == ["old"]
     assert holding(first).restated(second) is None
 
 
 @pytest.mark.parametrize(("first", "second"), pairs("coexisting.txt"))
 def test_facts_that_coexist(first, second):
-    assert holding(first).contradicted(second) is None
-    assert holding(second).contradicted(first) is None
+    assert holding(first).contradicted(second) == []
+    assert holding(second).contradicted(first) == []
     assert holding(first).restated(second) is None
 
 
@@ -49,7 +49,7 @@ def test_facts_that_coexist(first, second):
 )
 def test_restatements(first, second):
     assert holding(first).restated(second) == "old"
-    assert holding(first).contradicted(second) is None
+    assert holding(first).contradicted(second) == []
 
 
 @pytest.mark.parametrize(
@@ -77,20 +77,20 @@ def test_never_merged(first, second):
 
 def test_each_speaker_is_their_own_subject():
     index = holding("I live in Paris", "ann")
-    assert index.contradicted("I live in Rome", "ann") == "old"
-    assert index.contradicted("I live in Rome", "bob") is None
+    assert index.contradicted("I live in Rome", "ann") == ["old"]
+    assert index.contradicted("I live in Rome", "bob") == []
     assert index.restated("I live in Paris", "bob") is None
-    assert holding("Ho due gatti", "ann").contradicted("Ho tre gatti", "bob") is None
-    assert holding("The standup is at 9", "ann").contradicted("The standup is at 10", "bob") == "old"
+    assert holding("Ho due gatti", "ann").contradicted("Ho tre gatti", "bob") == []
+    assert holding("The standup is at 9", "ann").contradicted("The standup is at 10", "bob") == ["old"]
 
 
 def test_replacing_and_removing():
     index = holding("I live in Paris")
     index.put("old", "I like tea")
-    assert index.contradicted("I live in Rome") is None
+    assert index.contradicted("I live in Rome") == []
     index.remove("old")
     index.remove("never there")
-    assert index.contradicted("I hate tea") is None
+    assert index.contradicted("I hate tea") == []
     assert index.restated("I like tea") is None
 
 
@@ -101,7 +101,7 @@ def test_a_look_up_reads_few_of_many_templated_facts(monkeypatch):
         index.put(f"friend {number}", f"I like to live near shop {number}")
     compared, conflict = [], index_module.contradicts
     monkeypatch.setattr(index_module, "contradicts", lambda *both: compared.append(both) or conflict(*both))
-    assert index.contradicted("Server 7 runs in rack 8") == "server 7"
-    assert index.contradicted("I live in Rome") == "old"
-    assert index.contradicted("Server 5000 runs in rack 8") is None
+    assert index.contradicted("Server 7 runs in rack 8") == ["server 7"]
+    assert index.contradicted("I live in Rome") == ["old"]
+    assert index.contradicted("Server 5000 runs in rack 8") == []
     assert len(compared) < 150

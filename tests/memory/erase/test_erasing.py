@@ -26,18 +26,20 @@ async def test_an_erased_fact_leaves_no_trace_and_is_gone_from_the_next_request(
         facts=["Zorblax uses the locker 7731"],
         topic="zorblax",
     )
-    model.notes.extend(["It was about Zorblax.", "We spoke of boilers. The 7731 one came up. Then tea."])
+    model.notes.extend(
+        ["It was about Zorblax.", "We spoke of boilers. Zorblax is using locker 7731. Then tea."]
+    )
     await end_session(app, alice)
     await alice.say("/memory correct seq:2 Zorblax uses the locker 8842")
     await alice.say("remember: Zorblax uses the locker 9", "d")
     await call(alice, model, "which locker?", "recall", "d", query="locker")
-    await call(alice, model, "go", "journal", "d", entry="Locker 8842 is settled.")
+    await call(alice, model, "go", "journal", "d", entry="Zorblax now uses locker 8842.")
     await end_session(app, alice, "d")
     await call(alice, model, "which locker?", "recall", "live", read="seq:3")
     assert "8842" in model.last_system
 
     asked, answer = await agree(alice, "/erase seq:3", "elsewhere")
-    assert ("earlier wordings (1)" in asked, "quote it (1)" in asked, answer) == (True, True, "Erased.")
+    assert ("Other wording, seq:2" in asked, "Journal" in asked, answer) == (True, True, "Erased.")
     assert files_holding(home, "7731", "8842") == []
     await alice.say("and now?", "live")
     assert ("8842" in model.last_text, "which locker?" in model.last_text) == (False, True)
@@ -47,11 +49,13 @@ async def test_an_erased_fact_leaves_no_trace_and_is_gone_from_the_next_request(
     assert await save(alice, "Always be brief", pin=True) == "seq:4"
 
 
-async def test_what_will_remain_of_a_fact_is_counted_before_it_is_erased(alice):
+async def test_what_will_go_and_what_will_remain_is_shown_before_it_is_erased(alice):
     fact = await save(alice, "The door code is on the fridge")
     await alice.say("Did I say that the door code is on the fridge?")
-    stream = await alice.say(f"/erase {fact}")
-    assert "other messages that quote it (1)" in stream.of("pending")[0]["command"]
+    await alice.say("The fridge door is stuck, says the code inspector")
+    asked = (await alice.say(f"/erase {fact}")).of("pending")[0]["command"]
+    assert "• Message: “the door code is on the fridge”" in asked
+    assert "only share its words stay: 1." in asked
     await alice.say("/decline")
     assert await facts(alice) == ["The door code is on the fridge"]
 
@@ -62,7 +66,7 @@ async def test_reminders_that_quote_an_erased_fact_are_named_and_cancelled(app, 
     for text in ("/remind in 2h Tell Bo: the safe opens with 7731.", "/remind in 3h Oil the safe"):
         await alice.say(text)
     asked, _ = await agree(alice, f"/erase {fact}")
-    assert "The reminders that quote it are cancelled: #1." in asked
+    assert "Reminder, which is cancelled: “Tell Bo: the safe opens with 7731.”" in asked
     assert [each["text"] for each in (await alice.get("/reminders"))["reminders"]] == ["Oil the safe"]
     assert files_holding(home, "7731") == []
 
@@ -143,7 +147,7 @@ async def test_erasing_takes_every_copy_of_the_words_and_nothing_else(app, alice
     assert [role for role, said in await alice.transcript() if "teamwork" in said] == ["user", "assistant"]
 
 
-async def test_a_mention_that_stays_is_read_by_no_model_again(app, alice, model):
+async def test_an_answer_that_stated_it_is_read_by_no_model_again(app, alice, model):
     fact = await save(alice, "My locker is 7731")
     model.script("Your locker number is 7731.")
     await alice.say("which locker?")
@@ -151,4 +155,4 @@ async def test_a_mention_that_stays_is_read_by_no_model_again(app, alice, model)
     await alice.say("and now?")
     await end_session(app, alice)
     assert ("7731" in model.last_text, "7731" in str(model.note_requests)) == (False, False)
-    assert ("assistant", "Your locker number is 7731.") in await alice.transcript()
+    assert ("assistant", "[…].") in await alice.transcript()

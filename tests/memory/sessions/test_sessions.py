@@ -30,7 +30,7 @@ async def test_a_first_session_reads_that_there_is_no_record(alice, model):
     await alice.say("hello")
     assert "its maker did not build Mercury" in model.last_system
     assert re.search(
-        r"# Memory\nNothing is saved yet in the memory folder \S+/memory/library\.\n\n"
+        r"# Memory\nNothing is saved yet\.\n\n"
         r"# Lineage\nFirst session of this work; no record\.$",
         model.last_system,
     )
@@ -53,7 +53,7 @@ async def test_the_next_session_reads_the_last_note_word_for_word(app, alice, mo
     await sessions_closed(app)
     entry = await record(alice, "ledger:1")
     assert (entry["note"], entry["summary"], entry["ending"]) == (note, "EPISODE", "new")
-    assert {"pinned seq:2", "retained seq:1", "touched personal/notes/boiler.md"} < set(entry["footnotes"])
+    assert {"pinned seq:2", "saved seq:1", "touched personal/notes/boiler.md"} < set(entry["footnotes"])
     await alice.say("hello")
     assert "Another session of this work is live." in model.last_system
 
@@ -167,21 +167,21 @@ async def test_the_start_keeps_to_its_allowance_and_follows_corrections(alice, m
         3600,
         4000,
     ]
-    for number in range(40):
+    for number in range(60):
         newest = await save(alice, f"Room {number} has a projector")
     await alice.say("/config memory.start_limit 1000")
     await alice.say("hello")
     assert 700 < len(at_start(model)) <= 1000
-    assert "Room 39 has" in at_start(model)
-    await alice.say(f"/memory correct {newest} Room 39 is closed")
+    assert "Room 59 has" in at_start(model)
+    await alice.say(f"/memory correct {newest} Room 59 is closed")
     await alice.say("hello")
-    assert ("Room 39 has" in at_start(model), "Room 39 is closed" in at_start(model)) == (False, True)
+    assert ("Room 59 has" in at_start(model), "Room 59 is closed" in at_start(model)) == (False, True)
 
 
 async def test_a_conversation_that_is_taken_up_again_brings_its_own_facts(app, alice, model, time_machine):
     await alice.say("let us plan the offsite")
     await save(alice, "The offsite is in Lisbon")
-    await save(alice, "Ann likes tea")
+    await save(alice, "Ann likes tea" + ", and more tea" * 300)
     time_machine.move_to(timedelta(days=1))
     await alice.say("go on")
     assert ("Lisbon" in at_start(model), "tea" in at_start(model)) == (True, False)

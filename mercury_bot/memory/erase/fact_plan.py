@@ -1,0 +1,233 @@
+"""Works out what erasing a fact takes. The person is shown this plan, and then it is carried out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Column, Connection, Row, Select, select
+
+from mercury_bot.i18n import N_
+from mercury_bot.memory.access import MemoryAccess
+from mercury_bot.memory.erase.mentions import Mentions, Redacted
+from mercury_bot.memory.page_cache import PageCache
+from mercury_bot.memory.pages import EndReason, Fact, LedgerEntry, Library, Source
+from mercury_bot.memory.pages.fact import duplicate_key
+from mercury_bot.memory.saving import NoSuchRecord
+from mercury_bot.memory.sessions.handoff import first_summary
+from mercury_bot.reminders import Reminder
+from mercury_bot.reminders import rows as reminder_rows
+from mercury_bot.store import tables
+from mercury_bot.util.text import BLANK
+
+_BLANK_SENTENCE = re.compile(rf"(?:^|(?<=[.!?。\n]))[ ]?(?:[-*] )?{re.escape(BLANK)}[.!。]?(?=\s|$)")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Words that will be erased, and the untranslated name of the kind of text that they are in."""
+
+    kind: str
+    words: str
+
+
+@dataclass
+class ErasurePlan:
+    facts: Sequence[Fact]
+    """The fact to erase, followed by its copies and earlier wordings."""
+    pieces: list[Piece] = field(default_factory=list)
+    texts: dict[tuple[Column[Any], int], str | None] = field(default_factory=dict)
+    """The new text of each column and row that changes."""
+    old_messages: list[str] = field(default_factory=list)
+    blanked: list[int] = field(default_factory=list)
+    """The row ids of the messages that go whole, with their files."""
+    hidden: list[int] = field(default_factory=list)
+    """The row ids of other people's messages that state the fact. They stay, but no model reads them."""
+    sessions: list[LedgerEntry] = field(default_factory=list)
+    journal: dict[Fact, str] = field(default_factory=dict)
+    reminders: list[Reminder] = field(default_factory=list)
+    confirmations: list[str] = field(default_factory=list)
+    lookalikes: int = 0
+    """The number of messages and notes that stay although they have all of the fact's words."""
+
+
+class ErasurePlanner:
+    """Reads what it needs of the pages when it is made, and the rest in `plan`."""
+
+    def __init__(self, memory: MemoryAccess, fact_id: str, cache: PageCache) -> None:
+        self._memory, self._space = memory, memory.store.space
+        self._facts = _with_copies_and_history(memory, cache.library, fact_id)
+        erased = {fact.key for fact in self._facts}
+        self._others = [fact for fact in cache.library.facts.values() if fact.key not in erased]
+        self._sessions = list(cache.lineage.refresh().entries.values())
+        self._journal = list(cache.journal.refresh().facts.values())
+        self._sources = {source for fact in self._facts for source in fact.sources}
+
+    def plan(self, connection: Connection) -> ErasurePlan:
+        caller = self._memory.caller
+        names = [fact.speaker or "" for fact in self._facts] if caller.room else [caller.person.name or ""]
+        self._mentions = Mentions(self._facts, self._others, names)
+        self._plan = plan = ErasurePlan(self._facts)
+        self._new_excerpts: dict[str, str] = {}
+        self._plan_messages(connection)
+        self._plan_conversations(connection)
+        self._plan_logs(connection)
+        self._plan_pages()
+        for reminder in reminder_rows.in_space(connection, self._space):
+            if self._mentions.redacted(reminder.text).erased and caller.may_change(reminder.set_by):
+                plan.reminders.append(reminder)
+                plan.pieces.append(Piece(N_("Reminder, which is cancelled"), reminder.text))
+        return plan
+
+    def _plan_messages(self, connection: Connection) -> None:
+        m, plan, mentions = tables.messages.c, self._plan, self._mentions
+        siblings = defaultdict(list)
+        for fact in self._others:
+            for source in fact.sources:
+                siblings[source].append(fact)
+        question, asked, is_anothers, answers_a_blank = "", Redacted(""), False, False
+        query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
+        for row in connection.execute(query.where(tables.conversations.c.space == self._space.key)):
+            here = Source(row.conversation_id, row.position)
+            if row.role == "user":
+                question, is_anothers = row.content, here in siblings and here not in self._sources
+                if here in self._sources:
+                    asked = mentions.redacted_request(question, siblings.get(here, ()))
+                else:
+                    asked = mentions.redacted(question, is_anothers=is_anothers)
+                redacted = asked
+                is_blanked = answers_a_blank = here in self._sources and asked.kept == BLANK
+            elif is_blanked := answers_a_blank and row.position > 1:
+                redacted, answers_a_blank = Redacted.whole(row.content), False
+            else:
+                redacted = mentions.redacted_answer(row.content, question, bool(asked.erased), is_anothers)
+            if not redacted.erased:
+                plan.lookalikes += not is_anothers and mentions.shares_words_with(row.content)
+            elif row.role == "user" and not (
+                here in self._sources or self._memory.caller.may_change(row.account)
+            ):
+                plan.hidden.append(row.id)
+            else:
+                self._change_message(row, redacted, is_blanked)
+
+    def _change_message(self, row: Row[Any], redacted: Redacted, is_blanked: bool) -> None:
+        self._change(
+            N_("Message") if row.role == "user" else N_("My answer"), tables.messages.c.content, row, redacted
+        )
+        self._plan.old_messages.append(row.content)
+        self._plan.blanked += [row.id] if is_blanked else []
+        # Until a model writes a session's summary, the start of its first message stands in for it.
+        said = f"({row.speaker}) " if row.speaker else ""
+        self._new_excerpts[first_summary(said + row.content)] = first_summary(said + redacted.kept)
+
+    def _plan_conversations(self, connection: Connection) -> None:
+        c, files, mentions = tables.conversations.c, tables.attachments, self._mentions
+        asked_in = {source.conversation_id for source in self._sources}
+        for row in connection.execute(select(tables.conversations).where(c.space == self._space.key)):
+            is_loose = row.id in asked_in
+            self._change(
+                N_("Summary"), c.summary, row, _tidied(mentions.redacted(row.summary, is_loose=is_loose))
+            )
+            title = _tidied(mentions.redacted(row.title or ""))
+            self._change(N_("Title"), c.title, row, title)
+            if title.erased and not title.kept:
+                self._plan.texts[c.title, row.id] = None
+        query = select(files.c.id, files.c.message_id, files.c.name, files.c.text, tables.messages.c.account)
+        query = query.join_from(files, tables.messages).join(tables.conversations)
+        for row in connection.execute(query.where(c.space == self._space.key)):
+            if row.message_id in self._plan.blanked:
+                self._plan.pieces.append(Piece(N_("File"), row.name))
+            elif self._memory.caller.may_change(row.account):
+                self._change(N_("Text of a file"), files.c.text, row, mentions.redacted(row.text))
+
+    def _plan_logs(self, connection: Connection) -> None:
+        calls, events = tables.tool_log, tables.session_events
+        mentions, space = self._mentions, self._space.key
+        # A search or a refusal may have quoted a message that asked for the fact in other words.
+        requests = [each for each in self._plan.old_messages if len(each.split()) > 2]
+        for row in connection.execute(select(calls).where(calls.c.space == space)):
+            for column in (calls.c.input, calls.c.output):
+                redacted = mentions.redacted(row._mapping[column])
+                self._change(N_("Log of tools"), column, row, _without_any(redacted, requests))
+        entries = select(events).join(tables.sessions).where(tables.sessions.c.space == space)
+        for row in connection.execute(entries.where(events.c.kind == "journal")):
+            self._change(N_("Journal"), events.c.value, row, mentions.redacted(row.value))
+        for row in connection.execute(pending_actions_near(self._memory)):
+            if mentions.redacted(f"{row.summary}\n{row.result}").erased:
+                self._plan.confirmations.append(row.id)
+                self._plan.pieces.append(
+                    Piece(N_("Confirmation, which is withdrawn"), row.summary.partition("\n")[0])
+                )
+
+    def _plan_pages(self) -> None:
+        plan, mentions = self._plan, self._mentions
+        asked_in = {fact.session for fact in self._facts}
+        for entry in self._sessions:
+            note, summary = (
+                _tidied(mentions.redacted(text, is_loose=entry.key in asked_in))
+                for text in (entry.note, entry.summary)
+            )
+            if (excerpt := self._new_excerpts.get(entry.summary, entry.summary)) != entry.summary:
+                summary = _tidied(Redacted(excerpt, summary.erased or [entry.summary]))
+            plan.pieces += (Piece(N_("Session note"), words) for words in note.erased)
+            plan.pieces += (Piece(N_("Summary"), words) for words in summary.erased)
+            plan.lookalikes += not note.erased and mentions.shares_words_with(entry.note)
+            if note.erased or summary.erased:
+                plan.sessions.append(entry.model_copy(update={"note": note.kept, "summary": summary.kept}))
+        for line in self._journal:
+            if (redacted := _tidied(mentions.redacted(line.text, is_loose=line.session in asked_in))).erased:
+                plan.journal[line] = redacted.kept
+                plan.pieces += (Piece(N_("Journal"), words) for words in redacted.erased)
+
+    def _change(self, kind: str, column: Column[Any], row: Row[Any], redacted: Redacted) -> None:
+        if redacted.erased:
+            self._plan.texts[column, row.id] = redacted.kept
+            self._plan.pieces += (Piece(kind, words) for words in redacted.erased)
+
+
+def pending_actions_near(memory: MemoryAccess) -> Select[Any]:
+    """Selects the confirmations that wait in this space, or for this person outside any conversation."""
+    waiting, conversations = tables.confirmations, tables.conversations
+    is_own = conversations.c.id.is_(None) & (waiting.c.person_id == memory.caller.person.id)
+    return (
+        select(waiting)
+        .outerjoin(conversations)
+        .where(is_own | (conversations.c.space == memory.store.space.key))
+    )
+
+
+def _with_copies_and_history(memory: MemoryAccess, library: Library, fact_id: str) -> list[Fact]:
+    """Returns the fact, followed by every fact that says the same or that it replaced."""
+    if not (first := library.find(fact_id)):
+        raise NoSuchRecord(fact_id)
+    duplicates = defaultdict(list)
+    for fact in library.facts.values():
+        duplicates[duplicate_key(fact.text, fact.speaker)].append(fact)
+    found, keys = [first], {first.key}
+    for fact in found:
+        memory.require_author(fact)
+        restatement = library.facts.get(fact.successor or "") if fact.end is EndReason.MERGED else None
+        for other in (
+            *library.predecessors(fact),
+            *duplicates[duplicate_key(fact.text, fact.speaker)],
+            restatement,
+        ):
+            if other and other.key not in keys:
+                keys.add(other.key)
+                found.append(other)
+    return found
+
+
+def _tidied(redacted: Redacted) -> Redacted:
+    """Leaves no mark where a whole sentence of a note was."""
+    if not redacted.erased:
+        return redacted
+    return Redacted(_BLANK_SENTENCE.sub("", redacted.kept).strip(), redacted.erased)
+
+
+def _without_any(redacted: Redacted, texts: Iterable[str]) -> Redacted:
+    for text in texts:
+        if text in redacted.kept:
+            redacted = Redacted(redacted.kept.replace(text, BLANK), [*redacted.erased, text])
+    return redacted

@@ -1,0 +1,72 @@
+"""Makes a turn's offer after its answer: the model's own, or one for what the model should have saved."""
+
+from contextlib import suppress
+
+from mercury_bot.i18n import UserError
+from mercury_bot.memory import intent, recall
+from mercury_bot.memory.pages import Grade
+from mercury_bot.memory.proposed_changes import Change
+from mercury_bot.turn.answer_builder import Answer
+from mercury_bot.turn.context import TurnContext
+from mercury_bot.turn.shortcuts import is_trusted_with_tools
+
+MEMORY_TOOLS = {"retain", "correct"}
+MOST_CANDIDATES = 8
+
+
+async def make_offer(context: TurnContext, answer: Answer, last_exchange: str, is_typed: bool) -> None:
+    memory, offer, say = context.memory, context.offer, context.caller.say
+    is_checked = is_typed and memory.settings.enabled and answer.changed_with <= MEMORY_TOOLS
+    has_saved = bool(answer.changed_with or memory.receipts or answer.has_asked_person)
+    claims_falsely = (
+        is_checked
+        and not has_saved
+        and intent.claims_to_have_saved(answer.text)
+        and await intent.off_the_loop(intent.may_tell_something, memory.typed)
+    )
+    if is_checked and offer.is_allowed and not (offer or answer.has_asked_person):
+        change = await _standing_rule(context)
+        if not (change or has_saved):
+            is_promised = claims_falsely or intent.offers_to_save(answer.text)
+            change = await _left_unsaved(context, last_exchange, is_promised)
+        with suppress(UserError):  # It is a secret, or was declined before.
+            if change and not await offer.add([change]):
+                claims_falsely = False
+    if offer:
+        context.turn.emit(await context.propose(offer.proposal()))
+    if claims_falsely:
+        memory.receipts.append(
+            say("Nothing has been saved yet.")
+            if offer
+            else say("Nothing was saved. To save something, start a message with “remember:”.")
+        )
+
+
+async def _standing_rule(context: TurnContext) -> Change | None:
+    memory = context.memory
+    if not (rule := intent.standing_rule_in(memory.typed)):
+        return None
+    # The model may have pinned it already, perhaps in fewer of the person's words.
+    pins = await memory.store.read(lambda cache: cache.library.pins())
+    return None if any(pin.text.casefold() in rule.casefold() for pin in pins) else Change(rule, pin=True)
+
+
+async def _left_unsaved(context: TurnContext, last_exchange: str, is_promised: bool) -> Change | None:
+    """Returns what to offer in the person's own words, if the model has spoken of saving it, or is too small
+    to be relied on."""
+    memory, typed = context.memory, context.memory.typed
+    if not is_promised and is_trusted_with_tools(context.models.current.known_traits):
+        return None
+    if intent.may_be_a_correction(typed):
+        keys = await recall.look_up(memory, [typed, last_exchange], MOST_CANDIDATES)
+        found = await memory.store.read(lambda cache: [*map(cache.library.current, keys)])
+        facts = [fact for fact in found if fact and fact.speaker == memory.speaker]
+        if correction := intent.correction_in(typed, [fact.text for fact in facts], last_exchange):
+            return Change(correction[1], Grade.NOTED, replaces=[facts[correction[0]]])
+    if not is_promised:
+        text = intent.lasting_fact_in(typed)
+    elif intent.refers_back(typed) or intent.yes_or_no(typed):
+        text = intent.statement_in(await memory.previous_message() or "")
+    else:
+        text = intent.statement_in(typed)
+    return Change(text) if text else None
