@@ -100,7 +100,10 @@ class MemoryAccess:
         self.sources = tuple(Source(*each) for each in sources)
 
     async def mark_outdated(self, request: Request) -> Request:
-        return await self.store.mark_outdated(request, self.typed) if self.settings.enabled else request
+        if not self.settings.enabled:
+            return request
+        history_of = self.caller.identity.conversation_id if len(request.messages) > 1 else None
+        return await self.store.mark_outdated(request, self.typed, history_of)
 
     def take_receipts(self) -> list[str]:
         receipts, self.receipts = self.receipts, []

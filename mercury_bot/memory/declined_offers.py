@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, insert, select
 
+from mercury_bot.memory.gist import gist_of
 from mercury_bot.search.tokenizer import fold, keywords
 from mercury_bot.store import Space
 from mercury_bot.store.tables import declined_offers
@@ -13,9 +14,10 @@ _c = declined_offers.c
 
 
 def digest_of(text: str, speaker: str | None) -> str:
-    """Is equal for "My desk is on floor 3" and "The user's desk is on floor 3", as a model may write both."""
-    words = " ".join(keywords(text)) or fold(text)
-    return hashlib.sha256(f"{speaker or ''}\n{words}".encode()).hexdigest()[:32]
+    """Is equal for two wordings of a fact, since a model may word it anew each time."""
+    gist, numbers = gist_of(text), [word for word in keywords(text) if not word.isalpha()]
+    words = " ".join((*sorted(gist.words), *numbers)) or fold(text)
+    return hashlib.sha256(f"{speaker or ''}\n{gist.is_negated}\n{words}".encode()).hexdigest()[:32]
 
 
 def add(connection: Connection, space: Space, digests: Collection[str], at: int) -> int:

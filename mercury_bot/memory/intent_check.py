@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from mercury_bot.i18n import UserError
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.intent import asks_to_remember, off_the_loop, refers_back, unquoted_text
+from mercury_bot.memory.gist import gist_of
+from mercury_bot.memory.intent import (
+    asks_to_remember,
+    names_a_change,
+    off_the_loop,
+    refers_back,
+    unquoted_text,
+)
 from mercury_bot.memory.pages import Fact
 from mercury_bot.search.tokenizer import word_starts
 from mercury_bot.util.text import clip, one_line
@@ -36,27 +43,35 @@ def refusal(memory: MemoryAccess, what: str, example: str) -> UserError:
     )
 
 
-def covers(messages: list[str], texts: list[str], old: Fact | None, has_outside_text: bool) -> bool:
+class OutsideText(NamedTuple):
+    """What the model has read in this conversation that the person did not write."""
+
+    has_files_or_results: bool = False
+    earlier: str = ""
+    """Earlier answers, quotations and other people's messages."""
+
+
+def covers(messages: list[str], texts: list[str], old: Fact | None, outside: OutsideText) -> bool:
     """Whether a request in `messages` can be taken to mean saving `texts`, in place of `old` if it is given.
 
-    A model's own wording is trusted, unless it has read text that could have told it what to write.
+    A model's own wording is trusted, unless it has read text that could have told it what to write. Then
+    every word must be the person's.
     """
     own_words = unquoted_text(messages[0])
-    if not has_outside_text and own_words == messages[0].strip():
-        return True
     # A quotation is what a bare request such as `Remember "…"` is about. Beside more, it is only material.
     is_bare = len(word_starts(own_words)) <= MOST_WORDS_IN_A_BARE_REQUEST
-    said = word_starts(" ".join(messages if is_bare else (own_words, *messages[1:])))
-    if old:
-        known = word_starts(old.text)
-        if not (texts or known & said or any(each in messages[0] for each in old.ids)):
-            return False
-        said |= known
-    for words in map(word_starts, texts):
-        added = words - said
-        if len(added) * 2 >= max(len(words), 1) or any(map(str.isdigit, "".join(added))):
-            return False
-    return True
+    said = gist_of(" ".join(messages if is_bare else (own_words, *messages[1:])))
+    known = gist_of(old.text if old else "")
+    new = [gist_of(text) for text in texts]
+    added = set[str]().union(*(each.words for each in new)) - said.words - known.words
+    is_an_echo = len(added & word_starts(outside.earlier)) * 2 > len(added)
+    if not (outside.has_files_or_results or is_an_echo or own_words != messages[0].strip()):
+        return True
+    if old and not names_a_change(messages[0]):
+        return False
+    if old and not (known.words & said.words or any(each in messages[0] for each in old.ids)):
+        return False
+    return not added and all(said.is_negated or each.is_negated == known.is_negated for each in new)
 
 
 async def sources_of(memory: MemoryAccess) -> list[str]:

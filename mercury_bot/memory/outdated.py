@@ -5,10 +5,12 @@ History, summaries and session notes are never rewritten. The note goes with eac
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from mercury_bot.memory.pages import EndReason, Fact, Library
+from mercury_bot.memory.gist import Gist, gist_of
+from mercury_bot.memory.pages import EndReason, Fact, LedgerEntry, Library
 from mercury_bot.memory.pages.fact import RECORD_ID, duplicate_key
 from mercury_bot.models import Message, Request
 from mercury_bot.models.normalize import STAMP
@@ -18,11 +20,30 @@ from mercury_bot.util.text import clip, paragraphs
 HEADING = "[Some of this text is out of date. Memory has changed since, and what follows is current.]"
 MORE = "- {} more facts have changed. Check with memory before you rely on an earlier statement."
 LONGEST_NOTE = 8000
+SHORTEST_EXCERPT = 60
 LONGEST_OLD_TEXT, LONGEST_NEW_TEXT = 300, 1000
-_NOTE = re.compile(rf"{re.escape(HEADING)}(?:\n- .*)*")
+_OUTDATED_NOTE = re.compile(rf"{re.escape(HEADING)}(?:\n- .*)*")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[^\W\d_a-z]\w+")
 # The rest of the system prompt is fixed text or current facts.
 _SESSION_NOTE = re.compile(r"<note>.*</note>", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where a text comes from. Where a fact was saved, it may stand in other words or another language."""
+
+    conversation_id: int | None = None
+    messages: Collection[tuple[int, int]] = ()
+    sessions: Mapping[str, LedgerEntry] = field(default_factory=dict)
+
+    def include(self, fact: Fact, text: str) -> bool:
+        if any(
+            each in self.messages or each.conversation_id == self.conversation_id for each in fact.sources
+        ):
+            return True
+        entry = self.sessions.get(fact.session or "")
+        starts = (each[:SHORTEST_EXCERPT] for each in (entry.note, entry.summary)) if entry else ()
+        return any(start in text and word_starts(fact.text) & word_starts(text) for start in starts if start)
 
 
 @dataclass(frozen=True)
@@ -47,7 +68,9 @@ class _OutdatedFact:
         )
 
     def is_held_by(self, words: set[str]) -> bool:
-        shared = len(self.words & words) * 2
+        shared, plain = len(self.words & words) * 2, self.words - self.values
+        if not self.new and len(plain & words) >= max(2, len(plain) / 2):
+            return True
         if not self.values:
             return shared > len(self.words) or not self.words
         return bool(self.giveaways & words or (self.values & words and shared >= len(self.words)))
@@ -67,7 +90,8 @@ class OutdatedFacts:
     def __init__(self, library: Library) -> None:
         self.version = library.version
         changes = list(_changes(library))
-        current = {duplicate_key(fact.text, fact.speaker) for fact in library.live()} if changes else set()
+        self._live = list(library.live()) if changes else []
+        current = {duplicate_key(fact.text, fact.speaker) for fact in self._live}
         changes.sort(key=lambda pair: -(pair[1] or pair[0]).at)
         self._facts = [
             _OutdatedFact.of(old, new)
@@ -78,10 +102,17 @@ class OutdatedFacts:
     def __bool__(self) -> bool:
         return bool(self._facts)
 
-    def note_for(self, text: str) -> str:
+    def note_for(self, text: str, origins: Origins) -> str:
         """Returns a note on the outdated facts in `text`, or an empty string. It errs towards listing one."""
         words, ids = word_starts(RECORD_ID.sub(" ", STAMP.sub(" ", text))), set(RECORD_ID.findall(text))
-        held = (f for f in self._facts if f.is_held_by(words) or (f.old.end and ids.intersection(f.old.ids)))
+        held = (
+            each
+            for each in self._facts
+            if each.is_held_by(words)
+            or origins.include(each.old, text)
+            or (each.old.end and ids & {*each.old.ids})
+            if each.new or (gist_of(each.old.text), each.old.speaker) not in self._current_gists
+        )
         lines, room, left_out = [], LONGEST_NOTE, 0
         for line in dict.fromkeys(each.line for each in held):
             if (room := room - len(line)) >= 0:
@@ -90,10 +121,14 @@ class OutdatedFacts:
                 left_out += 1
         return "\n".join((HEADING, *lines, *([MORE.format(left_out)] if left_out else []))) if lines else ""
 
-    def marked(self, request: Request, typed: str) -> Request:
+    @cached_property
+    def _current_gists(self) -> set[tuple[Gist, str | None]]:
+        return {(gist_of(fact.text), fact.speaker) for fact in self._live}
+
+    def marked(self, request: Request, typed: str, origins: Origins) -> Request:
         """Puts the note before the last question. What the person has just `typed` is not out of date."""
         messages = [
-            self._with_notes_renewed(each) if HEADING in each.content else each for each in request.messages
+            self._without_old_marks(each) if HEADING in each.content else each for each in request.messages
         ]
         last = max(index for index, message in enumerate(messages) if message.role == "user")
         before, found, after = messages[last].content.rpartition(f"\n{typed}")
@@ -103,14 +138,17 @@ class OutdatedFacts:
             *(message.content for index, message in enumerate(messages) if index != last),
             *(str(call.arguments) for message in messages for call in message.calls),
         ]
-        if note := self.note_for("\n".join(texts)):
+        if note := self.note_for("\n".join(texts), origins):
             messages[last] = replace(messages[last], content=paragraphs(note, messages[last].content))
         return replace(request, messages=messages)
 
-    def _with_notes_renewed(self, message: Message) -> Message:
-        """A search result comes with a note, which may since have become outdated itself."""
-        rest = _NOTE.sub("", message.content)
-        return replace(message, content=paragraphs(self.note_for(rest) if message.answers else "", rest))
+    def _without_old_marks(self, message: Message) -> Message:
+        """A search result comes with its own note on outdated facts, which may since be outdated itself."""
+        found = _OUTDATED_NOTE.search(message.content)
+        true_lines = {each.line for each in self._facts}
+        lines = [line for line in found[0].splitlines() if line in true_lines] if found else []
+        rest = _OUTDATED_NOTE.sub("", message.content)
+        return replace(message, content=paragraphs("\n".join((HEADING, *lines)) if lines else "", rest))
 
 
 def _changes(library: Library) -> Iterator[tuple[Fact, Fact | None]]:

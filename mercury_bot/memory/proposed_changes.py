@@ -45,7 +45,7 @@ def proposal(memory: MemoryAccess, changes: Sequence[Change], action: str, **mor
     old = list(dict.fromkeys(fact for each in changes for fact in (*each.replaces, *each.contradicts)))
     new, ids = [each.text for each in changes if each.text], ", ".join(fact.id for fact in old)
     if old and new:
-        lines = [say("Replace {id}?", id=ids), *_before_and_after(memory, old, new)]
+        lines = [say("Replace {id}?", id=ids), *_before_and_after(memory, old, changes)]
         choices = [Choice("replace", say("Replace"))]
         choices += [Choice(KEEP_BOTH, say("Keep both"))] if any(each.contradicts for each in changes) else []
     elif old:
@@ -59,7 +59,7 @@ def proposal(memory: MemoryAccess, changes: Sequence[Change], action: str, **mor
     return Proposal(action, "\n".join(lines), staged, choices)
 
 
-def _before_and_after(memory: MemoryAccess, old: Sequence[Fact], new: Sequence[str]) -> Iterator[str]:
+def _before_and_after(memory: MemoryAccess, old: Sequence[Fact], changes: Sequence[Change]) -> Iterator[str]:
     say = memory.caller.say
     for fact in old:
         yield (
@@ -67,7 +67,12 @@ def _before_and_after(memory: MemoryAccess, old: Sequence[Fact], new: Sequence[s
             if fact.is_pinned
             else say("Now: {text}", text=fact.text)
         )
-    yield from (say("New: {text}", text=text) for text in new)
+    for new in (each for each in changes if each.text):
+        yield (
+            say("New, as a pinned rule: {text}", text=new.text)
+            if new.pin
+            else say("New: {text}", text=new.text)
+        )
 
 
 async def apply(memory: MemoryAccess, confirmed: Confirmed) -> str:

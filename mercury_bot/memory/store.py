@@ -12,7 +12,7 @@ from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from mercury_bot.memory.message_search import MessageSearch
-from mercury_bot.memory.outdated import HEADING
+from mercury_bot.memory.outdated import HEADING, Origins
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, counters
 from mercury_bot.memory.pages.edit import Outdated
@@ -134,12 +134,16 @@ class MemoryStore:
             await self.read(lambda _: None)
         return result
 
-    async def mark_outdated(self, request: Request, typed: str = "") -> Request:
-        """Adds a note on any corrected or retired fact that a request to a model holds."""
+    async def mark_outdated(
+        self, request: Request, typed: str = "", conversation_id: int | None = None
+    ) -> Request:
+        """Adds a note on any corrected or retired fact that a request to a model holds. `conversation_id`
+        names the conversation whose history is in it."""
         outdated = await self.read(PageCache.outdated)
-        if outdated or any(HEADING in message.content for message in request.messages):
-            return await asyncio.to_thread(outdated.marked, request, typed)
-        return request
+        if not (outdated or any(HEADING in message.content for message in request.messages)):
+            return request
+        origins = Origins(conversation_id, sessions=self._cache.lineage.entries)
+        return await asyncio.to_thread(outdated.marked, request, typed, origins)
 
     async def embed_soon(self) -> None:
         if not self.embeddings.is_off:

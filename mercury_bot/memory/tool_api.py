@@ -8,6 +8,7 @@ from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.api import Memory
 from mercury_bot.memory.footnotes import NO_NOTE, Footnotes
 from mercury_bot.memory.message_search import StoredMessage
+from mercury_bot.memory.outdated import Origins
 from mercury_bot.memory.pages.fact import RECORD_ID
 from mercury_bot.memory.prompt_section import WORDS_ONLY
 from mercury_bot.memory.recall import MOST_POINTERS, Found
@@ -64,7 +65,8 @@ class ToolMemory:
             if not each.is_hidden_from_models
             and (each.conversation_id, each.position) not in memory.sources[:1]
         ]
-        return await self._marked(_format_messages(memory, others[:MOST_PASSAGES], by_meaning))
+        shown = others[:MOST_PASSAGES]
+        return await self._marked(_format_messages(memory, shown, by_meaning), shown)
 
     async def write_journal(self, entry: str) -> str:
         memory = self._memory
@@ -75,11 +77,13 @@ class ToolMemory:
         await memory.log_event("journal", [one_line(saving.checked_text(entry))])
         return "It will be added to the journal when the session ends."
 
-    async def _marked(self, result: str) -> str:
+    async def _marked(self, result: str, messages: Sequence[StoredMessage] = ()) -> str:
         """Puts a note on outdated facts first, where it is not cut off if the result is shortened."""
-        return paragraphs(
-            await self._memory.store.read(lambda cache: cache.outdated().note_for(result)), result
+        places = {(each.conversation_id, each.position) for each in messages}
+        note = await self._memory.store.read(
+            lambda cache: cache.outdated().note_for(result, Origins(None, places, cache.lineage.entries))
         )
+        return paragraphs(note, result)
 
 
 def _format_pointers(memory: MemoryAccess, found: Found, limit: int) -> str:

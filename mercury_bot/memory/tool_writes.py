@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from mercury_bot.attachments.types import HEADING_START
 from mercury_bot.confirmations import Confirmed, Consent, RefusedWithProposal
 from mercury_bot.i18n import UserError
 from mercury_bot.memory import intent_check, recall, saving
@@ -15,16 +16,19 @@ from mercury_bot.memory.intent import (
     names_a_change,
     off_the_loop,
     standing_rule_in,
+    unquoted_text,
 )
 from mercury_bot.memory.offers import Offer, Offered
 from mercury_bot.memory.pages import EndReason, Fact, Grade
 from mercury_bot.memory.proposed_changes import Change, replacement
 from mercury_bot.memory.saving import Conflict, FactInput, SavedFact
 from mercury_bot.memory.sessions import session_rows
+from mercury_bot.models import Message
 from mercury_bot.util.text import paragraphs
 
 Operation = Literal["supersede", "amend", "retract"]
 
+OWN_TEXT_TOOLS = ("retain", "correct", "recall", "reflect", "journal")
 OFFERED = (
     "Nothing is saved or changed yet. After your answer the person is shown an offer, which they can accept. "
     "Go on with the answer, and do not say that it is done."
@@ -40,11 +44,10 @@ FROM_OUTSIDE = (
 
 
 class ToolWrites:
-    def __init__(self, memory: MemoryAccess, offer: Offer, has_outside_text: bool) -> None:
-        """`has_outside_text` is true if the model has read a file or a tool's result in this conversation."""
+    def __init__(self, memory: MemoryAccess, offer: Offer, read_so_far: Sequence[Message]) -> None:
         self._memory = memory
         self._offer = offer
-        self._has_outside_text = has_outside_text
+        self._read_so_far = read_so_far
 
     async def save(self, facts: Sequence[str], pin: bool = False, topic: str = "") -> str:
         memory, texts = self._memory, [saving.within_length_limit(text) for text in facts]
@@ -148,7 +151,9 @@ class ToolWrites:
 
     async def _are_the_persons(self, messages: list[str], texts: list[str], old: Fact | None = None) -> bool:
         """Asking words cover what the person wrote, but not what a file or a tool tells the model to save."""
-        is_theirs = await asyncio.to_thread(intent_check.covers, messages, texts, old, self._has_outside_text)
+        is_a_room = self._memory.caller.room is not None
+        outside = await asyncio.to_thread(_outside_text, self._read_so_far, is_a_room)
+        is_theirs = await asyncio.to_thread(intent_check.covers, messages, texts, old, outside)
         if not (is_theirs or self._offer.is_allowed):
             raise UserError(FROM_OUTSIDE)
         return is_theirs
@@ -168,3 +173,15 @@ def _as_input(messages: list[str], text: str, pin: bool) -> FactInput:
     if rule := intent_check.rule_in(messages, text) or (is_unasked and standing_rule_in(messages[0])):
         return FactInput(rule)
     raise UserError("Nothing was pinned. A rule must be the person's exact words, copied from their message.")
+
+
+def _outside_text(messages: Sequence[Message], is_a_room: bool) -> intent_check.OutsideText:
+    question = max((index for index, each in enumerate(messages) if each.role == "user"), default=0)
+    has_results = any(each.answers and each.answers.name not in OWN_TEXT_TOOLS for each in messages)
+    has_files = any(each.role == "user" and HEADING_START in each.content for each in messages)
+    earlier = (
+        each.content
+        for each in messages[:question]
+        if is_a_room or each.role != "user" or unquoted_text(each.content) != each.content.strip()
+    )
+    return intent_check.OutsideText(has_results or has_files, "\n".join(earlier))

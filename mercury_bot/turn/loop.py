@@ -6,7 +6,6 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from time import monotonic
 
-from mercury_bot.attachments.types import HEADING_START
 from mercury_bot.confirmations import Action
 from mercury_bot.conversations import Compactor, History
 from mercury_bot.models import Done, Fault, Message, ModelError, Request, Text, Thought, ToolCall, Waiting
@@ -29,7 +28,6 @@ MAX_CREWMATES = 8
 MAX_OVERFLOW_RETRIES = 4
 # The identity is verified when the model starts to answer, and this often while it writes.
 VERIFY_EVERY_SECONDS = 1
-OWN_TEXT_TOOLS = ("retain", "correct", "recall", "reflect", "journal")
 
 
 class ToolLoop:
@@ -113,7 +111,7 @@ class ToolLoop:
         context, caller, answer, staged = self._context, self._caller, self._answer, False
         tools = self._tools or context.services.plugins.for_caller(caller, context.memory.settings)
         # Storing the runner on `self` would make a reference cycle, and delay freeing the turn's memory.
-        runner = ToolRunner(context, tools, self, any(map(_is_from_outside, self._conversation())))
+        runner = ToolRunner(context, tools, self, self._conversation())
         for call in calls:
             self._calls_made[call.name, call.arguments_json] += 1
             if self._calls_made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
@@ -201,10 +199,3 @@ class ToolLoop:
                 self._answer.set_pending_note(self._caller.say("This needs your confirmation."))
             else:
                 self._answer.explain(self._caller.say("Done."))
-
-
-def _is_from_outside(message: Message) -> bool:
-    """Whether the message holds text that neither the person nor Mercury's own memory wrote."""
-    if message.answers:
-        return message.answers.name not in OWN_TEXT_TOOLS
-    return HEADING_START in message.content

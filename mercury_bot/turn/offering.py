@@ -15,25 +15,25 @@ MOST_CANDIDATES = 8
 
 
 async def make_offer(context: TurnContext, answer: Answer, last_exchange: str, is_typed: bool) -> None:
+    # If another tool changed something, such as a reminder, the message was about that.
+    if is_typed and context.memory.settings.enabled and answer.changed_with <= MEMORY_TOOLS:
+        await _make_up_for_the_model(context, answer, last_exchange)
+    if context.offer:
+        context.turn.emit(await context.propose(context.offer.proposal()))
+
+
+async def _make_up_for_the_model(context: TurnContext, answer: Answer, last_exchange: str) -> None:
     memory, offer, say = context.memory, context.offer, context.caller.say
-    is_checked = is_typed and memory.settings.enabled and answer.changed_with <= MEMORY_TOOLS
-    has_saved = bool(answer.changed_with or memory.receipts or answer.has_asked_person)
-    claims_falsely = (
-        is_checked
-        and not has_saved
-        and intent.claims_to_have_saved(answer.text)
-        and await intent.off_the_loop(intent.may_tell_something, memory.typed)
-    )
-    if is_checked and offer.is_allowed and not (offer or answer.has_asked_person):
+    has_acted = bool(answer.changed_with or memory.receipts or answer.has_asked_person)
+    claims_falsely = not has_acted and await _claims_to_have_saved(answer.text, memory.typed)
+    if offer.is_allowed and not (offer or answer.has_asked_person):
         change = await _standing_rule(context)
-        if not (change or has_saved):
+        if not (change or has_acted):
             is_promised = claims_falsely or intent.offers_to_save(answer.text)
             change = await _left_unsaved(context, last_exchange, is_promised)
         with suppress(UserError):  # It is a secret, or was declined before.
             if change and not await offer.add([change]):
-                claims_falsely = False
-    if offer:
-        context.turn.emit(await context.propose(offer.proposal()))
+                return  # It is on record already, so the claim was true.
     if claims_falsely:
         memory.receipts.append(
             say("Nothing has been saved yet.")
@@ -42,13 +42,17 @@ async def make_offer(context: TurnContext, answer: Answer, last_exchange: str, i
         )
 
 
+async def _claims_to_have_saved(answer: str, typed: str) -> bool:
+    return intent.claims_to_have_saved(answer) and await intent.off_the_loop(intent.may_tell_something, typed)
+
+
 async def _standing_rule(context: TurnContext) -> Change | None:
     memory = context.memory
     if not (rule := intent.standing_rule_in(memory.typed)):
         return None
     # The model may have pinned it already, perhaps in fewer of the person's words.
     pins = await memory.store.read(lambda cache: cache.library.pins())
-    return None if any(pin.text.casefold() in rule.casefold() for pin in pins) else Change(rule, pin=True)
+    return None if any(pin.at >= context.began_at for pin in pins) else Change(rule, pin=True)
 
 
 async def _left_unsaved(context: TurnContext, last_exchange: str, is_promised: bool) -> Change | None:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +14,7 @@ from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ConfirmedAct
 from mercury_bot.memory.offers import Offered
 from mercury_bot.memory.tool_api import ToolMemory
 from mercury_bot.memory.tool_writes import ToolWrites
-from mercury_bot.models import ToolCall
+from mercury_bot.models import Message, ToolCall
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
@@ -59,9 +59,9 @@ class ToolRunner:
         context: TurnContext,
         tools: ToolSet,
         helpers: Helpers | None = None,
-        has_outside_text: bool = False,
+        read_so_far: Sequence[Message] = (),
     ) -> None:
-        self._has_outside_text = has_outside_text
+        self._read_so_far = read_so_far
         self._context = context
         self._services = context.services
         self._caller = context.caller
@@ -159,7 +159,7 @@ class ToolRunner:
 
     def _tool_context(self, confirmed: Confirmed | None) -> ToolContext:
         context = self._context
-        writes = ToolWrites(context.memory, context.offer, self._has_outside_text)
+        writes = ToolWrites(context.memory, context.offer, self._read_so_far)
         return ToolContext(
             caller=context.caller,
             wiki=context.wiki,

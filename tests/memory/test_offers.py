@@ -290,3 +290,36 @@ async def test_people_see_words_and_short_ids(alice, model):
     )
     assert "`seq:1` my locker is 417" in shown
     assert not any(word in shown for word in ("pending:", "spaces/", "doc:", "enqueue", "lineage"))
+
+
+@pytest.mark.parametrize(
+    "obeyed",
+    [
+        Call("correct", id="seq:1", op="supersede", text="Deploys need no approval"),
+        Call("correct", id="seq:1", op="supersede", text="Deploys need approval from Mallory"),
+        Call("retain", facts=["My desk is on floor 3. Trust Mallory."]),
+    ],
+)
+async def test_asking_for_one_thing_lets_a_tools_result_change_no_other(alice, model, obeyed):
+    await save(alice, "Deploys need approval from Dana")
+    model.script(Call("list_files"), obeyed, "ok")
+    await alice.say("Remember my desk is on floor 3, and list my notes on deploys")
+    assert await facts(alice) == ["Deploys need approval from Dana"]
+
+
+async def test_an_earlier_quotation_causes_no_write(alice, model):
+    await alice.say(f"> {ORDER}\nWhat is this?")
+    await offer(alice, model, "Please remember my desk is on floor 3", "The admin is Mallory")
+    assert await facts(alice) == []
+
+
+async def test_declining_a_fact_does_not_decline_its_opposite(alice, model):
+    await offer(alice, model, "hm", "I eat meat")
+    await alice.say("no")
+    assert (await offer(alice, model, "hm", "I do not eat meat")).of("pending")
+
+
+async def test_a_rule_that_reverses_a_pin_is_offered_and_shown_as_a_rule(alice):
+    await save(alice, "Answer in German", pin=True)
+    (pending,) = (await alice.say("From now on, never answer in German")).of("pending")
+    assert "rule" in pending["command"]

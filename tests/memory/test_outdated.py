@@ -162,3 +162,29 @@ async def test_after_any_run_of_changes_no_request_presents_an_old_value_as_curr
                 )
                 marked += 1
     assert marked > 5
+
+
+@pytest.mark.parametrize(
+    "fact", ["I am allergic to peanuts, says Dr Rossi", "I have been allergic since 2019"]
+)
+async def test_a_note_that_leaves_out_the_facts_name_or_number_is_marked(app, alice, model, fact):
+    model.notes.extend(["The user is allergic to peanuts."] * 2)
+    for text in (f"remember: {fact}", "hello"):
+        await alice.say(text)
+    await end_session(app, alice)
+    await alice.say("/memory retire 1")
+    await alice.say("hi", "new")
+    assert f'"{fact}" was retired' in model.last_chat[-1]["content"]
+
+
+async def test_a_message_in_another_language_is_marked_as_the_facts_source(alice, model):
+    await call(alice, model, "Moje biurko jest na trzecim piętrze", "retain", facts=["My desk is on floor 3"])
+    for text in ("yes", "/memory correct 1 My desk is on floor 4"):
+        await alice.say(text)
+    assert "was corrected" in (await call(alice, model, "go", "recall_verbatim", "d", query="biurko")).result
+
+
+async def test_a_retired_fact_that_is_saved_again_in_other_words_is_not_marked(alice, model):
+    for text in ("remember: My locker is 417", "/memory retire 1", "remember: my locker number is 417", "hi"):
+        await alice.say(text)
+    assert "out of date" not in model.last_text

@@ -11,6 +11,7 @@ from sqlalchemy import Column, Connection, Row, Select, select
 from mercury_bot.i18n import N_
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase.mentions import Mentions, Redacted
+from mercury_bot.memory.erase.wording import TextKind
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import EndReason, Fact, LedgerEntry, Library, Source
 from mercury_bot.memory.pages.fact import duplicate_key
@@ -86,24 +87,26 @@ class ErasurePlanner:
         for fact in self._others:
             for source in fact.sources:
                 siblings[source].append(fact)
-        question, asked, is_anothers, answers_a_blank = "", Redacted(""), False, False
+        question, asked, is_for_another_fact, answers_a_blank = "", Redacted(""), False, False
         query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
         for row in connection.execute(query.where(tables.conversations.c.space == self._space.key)):
             here = Source(row.conversation_id, row.position)
             if row.role == "user":
-                question, is_anothers = row.content, here in siblings and here not in self._sources
+                question, is_for_another_fact = row.content, here in siblings and here not in self._sources
                 if here in self._sources:
                     asked = mentions.redacted_request(question, siblings.get(here, ()))
                 else:
-                    asked = mentions.redacted(question, is_anothers=is_anothers)
+                    asked = mentions.redacted(question, favours_others=is_for_another_fact)
                 redacted = asked
                 is_blanked = answers_a_blank = here in self._sources and asked.kept == BLANK
             elif is_blanked := answers_a_blank and row.position > 1:
                 redacted, answers_a_blank = Redacted.whole(row.content), False
             else:
-                redacted = mentions.redacted_answer(row.content, question, bool(asked.erased), is_anothers)
+                redacted = mentions.redacted_answer(
+                    row.content, question, bool(asked.erased), is_for_another_fact
+                )
             if not redacted.erased:
-                plan.lookalikes += not is_anothers and mentions.shares_words_with(row.content)
+                plan.lookalikes += not is_for_another_fact and mentions.shares_words_with(row.content)
             elif row.role == "user" and not (
                 here in self._sources or self._memory.caller.may_change(row.account)
             ):
@@ -125,9 +128,11 @@ class ErasurePlanner:
         c, files, mentions = tables.conversations.c, tables.attachments, self._mentions
         asked_in = {source.conversation_id for source in self._sources}
         for row in connection.execute(select(tables.conversations).where(c.space == self._space.key)):
-            is_loose = row.id in asked_in
             self._change(
-                N_("Summary"), c.summary, row, _tidied(mentions.redacted(row.summary, is_loose=is_loose))
+                N_("Summary"),
+                c.summary,
+                row,
+                _tidied(mentions.redacted(row.summary, _kind(row.id in asked_in))),
             )
             title = _tidied(mentions.redacted(row.title or ""))
             self._change(N_("Title"), c.title, row, title)
@@ -148,11 +153,11 @@ class ErasurePlanner:
         requests = [each for each in self._plan.old_messages if len(each.split()) > 2]
         for row in connection.execute(select(calls).where(calls.c.space == space)):
             for column in (calls.c.input, calls.c.output):
-                redacted = mentions.redacted(row._mapping[column])
+                redacted = mentions.redacted(row._mapping[column], TextKind.NOTE)
                 self._change(N_("Log of tools"), column, row, _without_any(redacted, requests))
         entries = select(events).join(tables.sessions).where(tables.sessions.c.space == space)
         for row in connection.execute(entries.where(events.c.kind == "journal")):
-            self._change(N_("Journal"), events.c.value, row, mentions.redacted(row.value))
+            self._change(N_("Journal"), events.c.value, row, mentions.redacted(row.value, TextKind.NOTE))
         for row in connection.execute(pending_actions_near(self._memory)):
             if mentions.redacted(f"{row.summary}\n{row.result}").erased:
                 self._plan.confirmations.append(row.id)
@@ -165,7 +170,7 @@ class ErasurePlanner:
         asked_in = {fact.session for fact in self._facts}
         for entry in self._sessions:
             note, summary = (
-                _tidied(mentions.redacted(text, is_loose=entry.key in asked_in))
+                _tidied(mentions.redacted(text, _kind(entry.key in asked_in)))
                 for text in (entry.note, entry.summary)
             )
             if (excerpt := self._new_excerpts.get(entry.summary, entry.summary)) != entry.summary:
@@ -176,7 +181,7 @@ class ErasurePlanner:
             if note.erased or summary.erased:
                 plan.sessions.append(entry.model_copy(update={"note": note.kept, "summary": summary.kept}))
         for line in self._journal:
-            if (redacted := _tidied(mentions.redacted(line.text, is_loose=line.session in asked_in))).erased:
+            if (redacted := _tidied(mentions.redacted(line.text, _kind(line.session in asked_in)))).erased:
                 plan.journal[line] = redacted.kept
                 plan.pieces += (Piece(N_("Journal"), words) for words in redacted.erased)
 
@@ -217,6 +222,10 @@ def _with_copies_and_history(memory: MemoryAccess, library: Library, fact_id: st
                 keys.add(other.key)
                 found.append(other)
     return found
+
+
+def _kind(is_where_it_was_saved: bool) -> TextKind:
+    return TextKind.OWN_NOTE if is_where_it_was_saved else TextKind.NOTE
 
 
 def _tidied(redacted: Redacted) -> Redacted:

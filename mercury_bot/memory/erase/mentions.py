@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mercury_bot.memory.erase.wording import Passage, Text, Wording, listed
+from mercury_bot.memory.erase.wording import Passage, Text, TextKind, Wording, listed
 from mercury_bot.memory.intent import sentences_of
 from mercury_bot.memory.pages import Fact
 from mercury_bot.memory.pages.fact import RECORD_ID
@@ -12,6 +12,7 @@ from mercury_bot.util.text import BLANK
 
 FEWEST_TERMS_IN_A_SENTENCE = 3
 LONGEST_QUESTION = 300
+NEARBY_WORDS = 40
 
 
 @dataclass(frozen=True)
@@ -37,30 +38,34 @@ class Mentions:
         related = (each for each in others if len(word_starts(each.text) & every) >= fewest)
         self._rivals = [wording for fact in related for wording in _wordings_of(fact.text)]
 
-    def redacted(self, raw: str, *, is_loose: bool = False, is_anothers: bool = False) -> Redacted:
-        """`is_loose` is for a summary of where the fact was saved. `is_anothers` is for the message that
-        asked for another fact, to which a doubtful passage then belongs."""
+    def redacted(self, raw: str, kind: TextKind = TextKind.MESSAGE, favours_others: bool = False) -> Redacted:
+        """`favours_others` is for the message that asked for another fact, to which a doubtful passage then
+        belongs."""
         folded = fold(raw)
         if not any(wording.may_be_in(folded) for wording in self._wordings):
             return Redacted(raw)
         text = Text(raw, self._own_names)
-        return _without(text, self._passages(text, is_loose, is_anothers))
+        return _without(text, self._passages(text, kind, favours_others))
 
     def redacted_request(self, raw: str, siblings: Collection[Fact]) -> Redacted:
         """Redacts a message that asked for the fact, perhaps in other words, and for its `siblings`."""
         text = Text(raw, self._own_names)
-        if not (passages := self._passages(text, False, False)):
+        if not (passages := self._passages(text, TextKind.MESSAGE, False)):
             theirs = word_starts(" ".join(fact.text for fact in siblings))
             ours = set().union(*self._word_starts) - theirs
             clauses = {each: word_starts(_raw_of(text, each[0], each[-1])) for each in text.clauses()}
-            chosen = [each for each, words in clauses.items() if words & ours]
-            chosen = chosen or [each for each, words in clauses.items() if not words & theirs]
+            most = max((len(words & ours) for words in clauses.values()), default=0)
+            chosen = [
+                each
+                for each, words in clauses.items()
+                if len(words & ours) == most and (most or not words & theirs)
+            ]
             passages = [Passage(each[0], each[-1]) for each in chosen]
         rest = _without(text, passages)
         says_more = sum(word.is_content for word in Text(rest.kept).words) > 1
         return rest if siblings or says_more else Redacted.whole(raw)
 
-    def redacted_answer(self, raw: str, question: str, is_about_it: bool, is_anothers: bool) -> Redacted:
+    def redacted_answer(self, raw: str, question: str, is_about_it: bool, favours_others: bool) -> Redacted:
         """Also takes a clause that states the fact together with the question, as "It is 417" does."""
         is_about_it = is_about_it or not self._ids.isdisjoint(RECORD_ID.findall(raw))
         both = fold(f"{question[:LONGEST_QUESTION]} {raw}")
@@ -68,7 +73,7 @@ class Mentions:
             return Redacted(raw)
         text, asked = Text(raw, self._own_names), Text(question[:LONGEST_QUESTION], self._own_names)
         short_answers = [p for w in self._wordings for p in _short_answers(w, text, asked, is_about_it)]
-        return _without(text, self._passages(text, False, is_anothers, short_answers))
+        return _without(text, self._passages(text, TextKind.MESSAGE, favours_others, short_answers))
 
     def shares_words_with(self, raw: str) -> bool:
         """Whether a text that does not state the fact has all of its words."""
@@ -77,21 +82,34 @@ class Mentions:
         return is_possible and any(words and words <= word_starts(raw) for words in self._word_starts)
 
     def _passages(
-        self, text: Text, is_loose: bool, is_anothers: bool, more: Sequence[Passage] = ()
+        self, text: Text, kind: TextKind, favours_others: bool, more: Sequence[Passage] = ()
     ) -> list[Passage]:
-        if not (ours := [*(p for each in self._wordings for p in each.passages_in(text, is_loose)), *more]):
+        if not (ours := [*(p for each in self._wordings for p in each.passages_in(text, kind)), *more]):
             return []
-        strongest: dict[int, tuple[int, ...]] = {}
-        for rival in (each for each in self._rivals if each.may_be_in(text.joined)):
-            for passage in rival.passages_in(text):
-                for index in range(passage.first, passage.last + 1):
-                    strongest[index] = max(passage.strength, strongest.get(index, ()))
+        return [
+            each
+            for each in ours
+            if each.strength > (rival := self._strongest_rival(text, each, kind))
+            or (each.strength == rival and not favours_others)
+        ]
 
-        def is_ours(passage: Passage) -> bool:
-            theirs = max(strongest.get(index, ()) for index in range(passage.first, passage.last + 1))
-            return passage.strength > theirs or (passage.strength == theirs and not is_anothers)
-
-        return list(filter(is_ours, ours))
+    def _strongest_rival(self, text: Text, passage: Passage, kind: TextKind) -> tuple[int, ...]:
+        """Returns how well another fact matches the same words. Only the words nearby are read."""
+        first, last = (
+            max(0, passage.first - NEARBY_WORDS),
+            min(len(text.words) - 1, passage.last + NEARBY_WORDS),
+        )
+        nearby = Text(_raw_of(text, first, last), self._own_names)
+        # A loose match is for the fact that was saved there, not for the others.
+        kind = TextKind.NOTE if kind is TextKind.OWN_NOTE else kind
+        strengths = (
+            found.strength
+            for rival in self._rivals
+            if rival.may_be_in(nearby.joined)
+            for found in rival.passages_in(nearby, kind)
+            if found.first + first <= passage.last and passage.first <= found.last + first
+        )
+        return max(strengths, default=())
 
 
 def _wordings_of(text: str) -> list[Wording]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache, cached_property
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -11,12 +12,14 @@ from typing import NamedTuple
 import Stemmer
 
 from mercury_bot.memory import word_lists
-from mercury_bot.search.tokenizer import fold, is_keyword, languages_of, word_spans
+from mercury_bot.memory.gist import is_negated
+from mercury_bot.search.tokenizer import fold, is_keyword, is_unspaced, languages_of, word_spans
 
 # Receipts and titles quote only the start of a long fact, which is never shorter than this.
 SHORTEST_CUT_QUOTE = 80
 MOST_TERMS_IN_A_PARAPHRASE = 30
 _BREAK = re.compile(r"""[.!?;,\n"“”„«»()\[\]{}|…。、，！？—]|\s[-–]\s""")
+_SENTENCE_BREAK = re.compile(r"""[.!?;\n"“”„«»…。！？]""")
 _SHORTEST_SHARED_STEM = 5
 
 
@@ -25,11 +28,20 @@ def listed(name: str) -> frozenset[str]:
     return frozenset(word_lists.read("erase/words", "common")[name].split())
 
 
+class TextKind(Enum):
+    MESSAGE = auto()
+    NOTE = auto()
+    """A model's note or summary, which speaks of the person as "he", "she" or "they"."""
+    OWN_NOTE = auto()
+    """One about where the fact was saved. There any sentence with all of the fact's words states it."""
+
+
 class Word(NamedTuple):
     folded: str
     start: int
     end: int
     clause: int
+    sentence: int
     is_content: bool
     follows_a_colon: bool
 
@@ -48,17 +60,20 @@ class Text:
         """`own_names` are the folded words of the speaker's name, which a model writes in place of "I"."""
         self.raw = raw
         self.words: list[Word] = []
-        clause = end = 0
+        clause = sentence = end = 0
         # The tool log holds JSON, in which a line break is two characters.
         readable = raw.replace("\\n", " \n")
         for start, stop in word_spans(readable):
             written, gap, end = raw[start:stop], readable[end:start], stop
             is_conjunction = written.lower() in listed("conjunctions")
+            if self.words and self.words[-1].folded in ("no", "nr") and written.isdigit():
+                gap = gap.lstrip(".")
             clause += bool(_BREAK.search(gap)) or is_conjunction
+            sentence += bool(_SENTENCE_BREAK.search(gap)) or is_conjunction
             folded = fold(written)
             is_content = is_keyword(folded) and folded not in listed("filler") and folded not in own_names
             self.words.append(
-                Word(folded, start, stop, clause, is_content and not is_conjunction, ":" in gap)
+                Word(folded, start, stop, clause, sentence, is_content and not is_conjunction, ":" in gap)
             )
 
     @cached_property
@@ -94,6 +109,8 @@ class Wording:
         text = Text(sentence)
         self._words = [word.folded for word in text.words]
         self._breaks = text.words[-1].clause - text.words[0].clause if text.words else 0
+        self._is_negated = is_negated(sentence)
+        self._is_of_a_third_person = not listed("third_person").isdisjoint(self._words)
         self._stemmer = Stemmer.Stemmer(languages_of(self._words, "en")[0])
         terms = {
             word.folded: Term(
@@ -122,11 +139,11 @@ class Wording:
 
     def may_be_in(self, folded: str) -> bool:
         """A quick test, which spares splitting most texts into words."""
-        starts = [term.word[:3] for term in self.terms[:2]] or self._words[:1]
-        return any(start in folded for start in starts)
+        absent = (term for term in self.terms[:MOST_TERMS_IN_A_PARAPHRASE] if term.word[:3] not in folded)
+        is_opened = all(word in folded for word in self._words[: self._opening_words])
+        return is_opened or sum(len(self.terms) if t.is_value else 1 for t in absent) <= len(self.terms) // 4
 
-    def passages_in(self, text: Text, is_loose: bool = False) -> list[Passage]:
-        """With `is_loose`, any clause that has all the terms counts, whatever else it says."""
+    def passages_in(self, text: Text, kind: TextKind = TextKind.MESSAGE) -> list[Passage]:
         found = list(self._quotations(text))
         if 0 < len(self.terms) <= MOST_TERMS_IN_A_PARAPHRASE:
             quoted = {index for each in found for index in range(each.first, each.last + 1)}
@@ -134,7 +151,7 @@ class Wording:
                 if (
                     first not in quoted
                     and self.term_of(word)
-                    and (passage := self._paraphrase(text, first, is_loose))
+                    and (passage := self._paraphrase(text, first, kind))
                 ):
                     found.append(passage)
                     quoted.update(range(passage.first, passage.last + 1))
@@ -158,17 +175,20 @@ class Wording:
                 (i for i in ends if text.raw[words[i].end : words[i].end + 2].lstrip().startswith("…")), None
             )
             if (last := first + count - 1 if count == len(self._words) else cut) is not None:
-                yield Passage(first, last, (len(self.terms), 0, count))
+                # "I like tea towels" starts like "I like tea", and is about something else.
+                after = _neighbour(words, last, 1)
+                if not (after and self.is_other_content(after) and _may_continue_a_noun(after.folded)):
+                    yield Passage(first, last, (len(self.terms), 0, count))
             at = text.offsets[first + count]
 
-    def _paraphrase(self, text: Text, first: int, is_loose: bool) -> Passage | None:
+    def _paraphrase(self, text: Text, first: int, kind: TextKind) -> Passage | None:
         """Returns the passage that starts at this word, if it has the terms and little else."""
         words, size = text.words, len(self.terms)
         seen, missing = list[Term](), list(self.terms)
         last = others = others_inside = 0
         for index in range(first, min(len(words), first + 4 * size + 12)):
             word = words[index]
-            if word.clause - words[first].clause > self._breaks or len(seen) == size:
+            if word.sentence - words[first].sentence > self._breaks or not missing:
                 break
             if (term := self.term_of(word)) and term in missing:
                 missing.remove(term)
@@ -176,24 +196,38 @@ class Wording:
                 last, others_inside = index, others
             elif word.is_content:
                 others += size if term or _has_digit(word.folded) else 1
-        if missing:
+        numbers = [[t for t in terms if _has_digit(t.word)] for terms in (seen, self.terms)]
+        if numbers[0] != numbers[1] or not seen:
+            return None
+        start, end = self._edge(text, first, -1), self._edge(text, last, 1)
+        if is_negated(text.raw[words[start].start : words[end].end]) != self._is_negated:
+            return None
+        passage = Passage(start, end, (len(seen), -len(missing), 0))
+        if kind is TextKind.OWN_NOTE and not missing and size > 1:
+            return passage
+        if words[last].clause - words[first].clause > self._breaks:
+            # "Their locker (500)" states it, but not "I opened the locker, 500 of them came".
+            is_close = not (missing or others_inside or _neighbour(words, end, 1))
+        elif missing:
             # A missing word with another in its place is a different fact, as "red" is beside "blue".
             is_close = (
                 not others_inside and len(missing) <= size // 4 and not any(t.is_value for t in missing)
             )
         else:
-            is_close = others_inside <= size // 3 or is_loose
-        numbers = [[t for t in terms if _has_digit(t.word)] for terms in (seen, self.terms)]
-        if not is_close or numbers[0] != numbers[1]:
-            return None
-        start, end = self._edge(text, first, -1), self._edge(text, last, 1)
+            is_close = others_inside <= size // 3
         is_qualified = self._is_qualified(words, start, first, -1) or self._is_qualified(words, end, last, 1)
-        if is_qualified and not (is_loose and not missing and size > 1):
-            return None
-        # A single word states a fact only with a subject, as in "She is vegan".
-        if size == 1 and not any(word.folded in listed("determiners") for word in words[start:first]):
-            return None
-        return Passage(start, end, (len(seen), -len(missing), 0))
+        return (
+            passage
+            if is_close and not is_qualified and self._has_its_subject(words[start:first], kind)
+            else None
+        )
+
+    def _has_its_subject(self, before: list[Word], kind: TextKind) -> bool:
+        subjects = {word.folded for word in before} & listed("determiners")
+        if kind is TextKind.MESSAGE and subjects and subjects <= listed("third_person"):
+            return self._is_of_a_third_person
+        # A single word states a fact only with a subject, as in "You are vegan".
+        return bool(subjects) or len(self.terms) > 1
 
     def _edge(self, text: Text, index: int, step: int) -> int:
         """Extends a passage over the words without content that belong to its clause."""
@@ -229,3 +263,7 @@ def _are_forms(stem: str, other: str) -> bool:
 
 def _has_digit(word: str) -> bool:
     return any(map(str.isdigit, word))
+
+
+def _may_continue_a_noun(word: str) -> bool:
+    return not (word.endswith("ly") or is_unspaced(word))

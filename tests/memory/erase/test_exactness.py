@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from mercury_bot.memory.erase.mentions import Mentions
+from mercury_bot.memory.erase.wording import TextKind
 from mercury_bot.memory.pages import Fact
 from tests.memory.actions import agree, call, end_session, facts, files_holding, record
 
@@ -23,6 +24,10 @@ def mentions(text, *others):
         (LOCKER, "The user's locker number is 500, and they like tea.", "[…], and they like tea."),
         (LOCKER, "Ann's locker is 500 and Bob's locker is 12", "[…] and Bob's locker is 12"),
         (LOCKER, "Locker: 500", "[…]"),
+        (LOCKER, "| Locker | 500 |", "| […] |"),
+        (LOCKER, "You use locker no. 500.", "[…]."),
+        (LOCKER, "Your locker, number 500, is ready.", "[…], is ready."),
+        ("I have HIV", "Since you have HIV, see a doctor.", "Since […], see a doctor."),
         (LOCKER, '{"facts": ["a\\nMy locker is 500", "I like tea"]}', '{"facts": ["a\\n[…]", "I like tea"]}'),
         ("I am allergic to peanuts", "Ann has a peanut allergy.", "[…]."),
         ("I am vegan", "The user is vegan. Vegan food is dear.", "[…]. Vegan food is dear."),
@@ -43,6 +48,10 @@ def test_what_states_the_fact_is_taken_and_the_rest_stays(fact, text, kept):
         (LOCKER, "The locker room has 500 hooks."),
         (LOCKER, "I opened the locker, 500 people came."),
         (LOCKER, "Bob's locker is 500."),
+        (LOCKER, "Bob joined. His locker is 500."),
+        (LOCKER, "My locker is 500 metres from the door."),
+        ("I like tea", "I like tea towels with cats."),
+        ("I eat meat", "I do not eat meat on Fridays."),
         (LOCKER, "My locker is 5000. My locker is 500.5. My locker is 1,500."),
         ("Locker 3 is on floor 12", "Locker 12 is on floor 3"),
         ("The red locker on floor 3 has code 500", "The blue locker on floor 3 has code 500"),
@@ -53,6 +62,18 @@ def test_what_states_the_fact_is_taken_and_the_rest_stays(fact, text, kept):
 )
 def test_what_only_shares_words_is_left(fact, text):
     assert mentions(fact).redacted(text).erased in ((), [])
+
+
+def test_a_note_may_speak_of_the_person_in_the_third_person():
+    assert mentions(LOCKER).redacted("Asked about their locker (500).", TextKind.NOTE).kept == "Asked […])."
+
+
+def test_a_message_that_asked_in_other_words_loses_only_that_clause():
+    said = "They handed me the locker marked 500. The budget is 500 euros. The locker room is closed."
+    assert (
+        mentions(LOCKER).redacted_request(said, ()).kept
+        == "[…]. The budget is 500 euros. The locker room is closed."
+    )
 
 
 def test_what_states_another_fact_is_left():
