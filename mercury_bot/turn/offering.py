@@ -6,6 +6,7 @@ from mercury_bot.i18n import UserError
 from mercury_bot.memory import intent, recall
 from mercury_bot.memory.pages import Grade
 from mercury_bot.memory.proposed_changes import Change
+from mercury_bot.turn import offer_questions
 from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.shortcuts import is_trusted_with_tools
@@ -61,16 +62,35 @@ async def _left_unsaved(context: TurnContext, last_exchange: str, is_promised: b
     memory, typed = context.memory, context.memory.typed
     if not is_promised and is_trusted_with_tools(context.models.current.known_traits):
         return None
-    if intent.may_be_a_correction(typed):
-        keys = await recall.look_up(memory, [typed, last_exchange], MOST_CANDIDATES)
-        found = await memory.store.read(lambda cache: [*map(cache.library.current, keys)])
-        facts = [fact for fact in found if fact and fact.speaker == memory.speaker]
-        if correction := intent.correction_in(typed, [fact.text for fact in facts], last_exchange):
-            return Change(correction[1], Grade.NOTED, replaces=[facts[correction[0]]])
+    if correction := await _correction(context, last_exchange):
+        return correction
     if not is_promised:
-        text = intent.lasting_fact_in(typed)
-    elif intent.refers_back(typed) or intent.yes_or_no(typed):
-        text = intent.statement_in(await memory.previous_message() or "")
-    else:
-        text = intent.statement_in(typed)
-    return Change(text) if text else None
+        return await _worth_keeping(context, typed)
+    if intent.refers_back(typed) or intent.yes_or_no(typed):
+        typed = await memory.previous_message() or ""
+    return Change(text) if (text := intent.statement_in(typed)) else None
+
+
+async def _correction(context: TurnContext, last_exchange: str) -> Change | None:
+    memory, typed = context.memory, context.memory.typed
+    if not (told := intent.possible_correction_in(typed)):
+        return None
+    keys = await recall.look_up(memory, [typed, last_exchange], MOST_CANDIDATES)
+    found = await memory.store.read(lambda cache: [*map(cache.library.current, keys)])
+    facts = [fact for fact in found if fact and fact.speaker == memory.speaker]
+    index = intent.closest_fact(told, [fact.text for fact in facts], last_exchange)
+    if index is None:
+        return None
+    fact = facts[index]
+    text = await offer_questions.updated_fact(context, fact.text, typed) or intent.corrected(fact.text, typed)
+    return Change(text, Grade.NOTED, replaces=[fact]) if text else None
+
+
+async def _worth_keeping(context: TurnContext, typed: str) -> Change | None:
+    if text := intent.lasting_fact_in(typed):
+        return Change(text)
+    if intent.mentions_reminding(typed) or not (text := intent.statement_in(typed)):
+        return None
+    label = await offer_questions.label_of(context, intent.unquoted_text(typed))
+    is_kept = label in (offer_questions.FACT, offer_questions.STYLE)
+    return Change(text, pin=label == offer_questions.STYLE) if is_kept else None

@@ -47,6 +47,8 @@ class FakeModel:
     notes: deque = field(default_factory=deque)
     """The replies to requests for a handoff note."""
     note_requests: list = field(default_factory=list)
+    side_answers: deque = field(default_factory=deque)
+    """The replies to the narrow questions that lead to an offer."""
     episodes: list = field(default_factory=list)
     window_chars: int | None = None
     capabilities: tuple = ("completion", "tools")
@@ -127,6 +129,9 @@ class FakeModel:
             self.note_requests.append(body)
             reply = self.notes.popleft() if self.notes else "NOTE"
             return reply if isinstance(reply, list) else [reply]
+        if "You label messages" in system or "You keep notes up to date" in system:
+            reply = self.side_answers.popleft() if self.side_answers else "mood"
+            return [reply]
         if "the episodic summary" in system:
             self.episodes.append(body)
             return ["EPISODE"]

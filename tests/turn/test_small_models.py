@@ -12,7 +12,7 @@ from mercury_bot.plugins import Plugin, tool
 from mercury_bot.turn.prompt import Prompt
 from mercury_bot.turn.running import Interrupted, Turn
 from mercury_bot.turn.small_models import ANSWER_FROM_FACTS, answer_start, is_answered_by, tool_for
-from tests.fakes.steps import Call, Gate
+from tests.fakes.steps import Call, Fail, Gate
 from tests.memory.actions import facts, save
 
 THREE_BILLION = 3_075_098_624
@@ -355,3 +355,34 @@ async def test_code_offers_what_such_a_model_would_leave_unsaved(helped):
         await helped.say(message)
     assert await facts(helped) == ["my locker is 418"]
     assert (await helped.say("My code is broken")).of("pending") == []
+
+
+@pytest.mark.parametrize(
+    ("label", "headline"), [("fact", "Remember this?"), ("style", "Pin"), ("mood", None), (Fail(400), None)]
+)
+async def test_such_a_model_is_asked_what_a_remark_in_any_language_is(helped, model, label, headline):
+    model.side_answers.append(label)
+    stream = await helped.say("Мой стол на третьем этаже")
+    cards = [each["command"].splitlines() for each in stream.of("pending")]
+    assert [(headline in first, text) for first, text in cards] == [(True, "Мой стол на третьем этаже")][
+        : bool(headline)
+    ]
+    assert (stream.final, await facts(helped)) == ("ok", [])
+
+
+@pytest.mark.parametrize(
+    ("rewritten", "kept"),
+    [
+        ("Mein Zug fährt um 7:40.", "Mein Zug fährt um 7:40."),
+        ("still true", "Mein Zug fährt um 7:12."),
+        ("Mein Zug fährt um 7:12. Und um 7:40.", "Mein Zug fährt um 7:12."),
+        ("Mein Zug fährt nie.", "Mein Zug fährt um 7:12."),
+    ],
+)
+async def test_its_rewording_of_a_fact_is_offered_only_if_it_is_a_correction(helped, model, rewritten, kept):
+    await helped.say("remember: Mein Zug fährt um 7:12.")
+    model.side_answers.append(rewritten)
+    stream = await helped.say("Zug jetzt um 7:40")
+    if stream.of("pending"):
+        await helped.say("ja")
+    assert await facts(helped) == [kept]

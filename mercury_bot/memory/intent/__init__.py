@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from mercury_bot.memory.intent.passing_corrections import correction_in, may_be_a_correction
+from mercury_bot.memory.intent.passing_corrections import closest_fact, corrected, possible_correction_in
 from mercury_bot.memory.intent.plain_speech import (
     claims_to_have_saved,
     lasting_fact_in,

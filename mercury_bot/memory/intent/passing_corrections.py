@@ -1,6 +1,6 @@
-"""Rewords a saved fact after an English correction in passing, such as "Actually it's 418".
+"""Finds the fact that a remark such as "Actually it's 418" may correct, and rewords it by English rules.
 
-A small model cannot be trusted to. The result is only ever offered, so the person sees it first.
+The result is only ever offered, so the person sees it first.
 """
 
 import re
@@ -12,7 +12,7 @@ from mercury_bot.search.tokenizer import word_starts
 
 LONGEST_CORRECTION = 300
 _TAKES_BACK = re.compile(
-    r"(?:\w+,? )?(?:actually|sorry|oops|wait|no|nope|correction|my bad|i meant?|scratch that|make that)\b",
+    r"(?:\w+,? )?(?:actually|sorry|oops|wait|no|nope|nah|correction|my bad|i meant?|(?:scratch|make) that)\b",
     re.I,
 )
 _HAS_CHANGED = re.compile(
@@ -30,31 +30,40 @@ _KINDS_OF_VALUE = (
 )
 
 
-def may_be_a_correction(message: str) -> bool:
-    is_own = len(message) <= LONGEST_CORRECTION and unquoted_text(message) == message.strip()
-    return is_own and bool(_TAKES_BACK.match(message) or _HAS_CHANGED.search(message))
+def possible_correction_in(message: str) -> str:
+    """Returns what a short message of the person's own tells, or nothing."""
+    if len(message) > LONGEST_CORRECTION or unquoted_text(message) != message.strip():
+        return ""
+    return statement_in(message) or (message if _sounds_like_one(message) and "?" not in message else "")
 
 
-def correction_in(message: str, facts: Sequence[str], last_exchange: str) -> tuple[int, str] | None:
-    """Returns the index of the fact that the message corrects, and its new text."""
-    told = statement_in(message) or ("" if "?" in message else message)
+def closest_fact(told: str, facts: Sequence[str], last_exchange: str) -> int | None:
+    """Returns the index of the fact that shares most words with the remark, or else has just come up."""
     words, just_said = word_starts(told), word_starts(last_exchange)
 
     def closeness(index: int) -> tuple[int, bool]:
         known = word_starts(facts[index])
         return len(known & words), len(known & just_said) * 2 >= len(known)
 
-    if not (told and facts):
+    best = max(range(len(facts)), key=closeness, default=None)
+    return best if best is not None and any(closeness(best)) else None
+
+
+def corrected(fact: str, message: str) -> str | None:
+    """Returns the fact's new text, if the message plainly corrects it."""
+    if not (_sounds_like_one(message) and (told := possible_correction_in(message))):
         return None
-    shared, came_up = closeness(index := max(range(len(facts)), key=closeness))
-    if not (shared or came_up):
-        return None
-    fact = facts[index]
+    words = word_starts(told)
+    shared = len(word_starts(fact) & words)
     if text := _with_new_values(fact, told):
-        return index, text
+        return text
     if not shared and (new := _NEW_VALUE.search(message)) and (old := _OLD_VALUE.search(fact)):
-        return index, fact[: old.start(1)] + new[1].strip() + fact[old.end(1) :]
-    return (index, told) if shared * 3 >= len(words) > shared > 0 else None
+        return fact[: old.start(1)] + new[1].strip() + fact[old.end(1) :]
+    return told if shared * 3 >= len(words) > shared > 0 else None
+
+
+def _sounds_like_one(message: str) -> bool:
+    return bool(_TAKES_BACK.match(message) or _HAS_CHANGED.search(message))
 
 
 def _with_new_values(fact: str, told: str) -> str | None:

@@ -22,7 +22,7 @@ from mercury_bot.memory.intent.request_extraction import (
     sentences_of,
 )
 from mercury_bot.memory.word_lists import folded
-from mercury_bot.search.tokenizer import STOP_WORDS, keywords
+from mercury_bot.search.tokenizer import keywords
 
 LONGEST_REPLY = 40
 # A claim to have saved opens or closes an answer. In the middle it is more likely part of a draft.
@@ -87,16 +87,8 @@ def lasting_fact_in(message: str) -> str | None:
     words = folded(text)
     if pattern("lasting").match(words) or (pattern("aside").match(folded(message)) and _is_a_statement(text)):
         return text
-    if _is_a_statement(text):
-        is_lasting = (pattern("habit").search(words) or _NUMBER_OR_NAME.search(text)) and not pattern(
-            "passing"
-        ).search(words)
-    else:
-        is_english = len(STOP_WORDS["en"].intersection(words.split())) > 1
-        is_lasting = not is_english and bool(
-            pattern("own").search(words) or pattern("own_unspaced").search(words)
-        )
-    return text if is_lasting else None
+    is_specific = pattern("habit").search(words) or _NUMBER_OR_NAME.search(text)
+    return text if _is_a_statement(text) and is_specific and not pattern("passing").search(words) else None
 
 
 def standing_rule_in(message: str) -> str | None:

@@ -44,8 +44,6 @@ _TEMPLATES = {
     "lasting": r"(?:{})(?!\w)",
     "habit": r"\b(?:{})(?!\w)",
     "passing": r"\b(?:{})(?!\w)",
-    "own": r"\b(?:{})(?!\w)",
-    "own_unspaced": r"(?:{})",
     "to_you": r"(?:{})(?!\w)",
     "saved": r"\b(?:{})(?!\w)",
     "shall_i_save": r"\b(?:{})(?!\w)",
@@ -72,7 +70,7 @@ def compile_patterns() -> None:
 @cache
 def _lists() -> dict[str, list[str]]:
     merged: dict[str, list[str]] = {}
-    for language in (*word_lists.LANGUAGES, "other"):
+    for language in word_lists.LANGUAGES:
         for name, patterns in word_lists.read("intent/words", language).items():
             merged.setdefault(name, []).extend(patterns)
     return merged

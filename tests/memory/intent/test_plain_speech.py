@@ -1,6 +1,12 @@
 import pytest
 
-from mercury_bot.memory.intent import asks_to_change, asks_to_remember, correction_in, lasting_fact_in
+from mercury_bot.memory.intent import (
+    asks_to_change,
+    asks_to_remember,
+    closest_fact,
+    corrected,
+    lasting_fact_in,
+)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +40,6 @@ def test_fixing_what_is_saved_asks_for_a_change():
         ("i don't eat pork. any ideas for lunch?", "i don't eat pork."),
         ("hey, my daughter's name is Maya", "my daughter's name is Maya"),
         ("hang on to this for me: the van's plate is KL 204", "the van's plate is KL 204"),
-        ("Мой стол на третьем этаже", "Мой стол на третьем этаже"),
         ("My code is broken", None),
         ("I have 3 errors in my script", None),
         ("Translate this: my dog is Rex", None),
@@ -63,4 +68,6 @@ FACTS = ["My locker is 417.", "The standup is on Mondays at 9.", "My manager is 
     ],
 )
 def test_a_correction_in_passing_rewords_the_fact(message, last_exchange, expected):
-    assert correction_in(message, FACTS, last_exchange) == expected
+    index = closest_fact(message, FACTS, last_exchange)
+    text = None if index is None else corrected(FACTS[index], message)
+    assert (text and (index, text)) == expected

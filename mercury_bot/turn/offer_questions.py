@@ -1,0 +1,88 @@
+"""Two narrow questions for a small model, which answers these well though it seldom calls a tool.
+
+The answers only ever lead to an offer, so the person sees them before anything is stored.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from mercury_bot.i18n import UserError
+from mercury_bot.models import ModelError
+from mercury_bot.models.types import Message, Request
+from mercury_bot.models.usage import Purpose
+from mercury_bot.search.tokenizer import word_starts
+from mercury_bot.turn.context import TurnContext
+from mercury_bot.turn.running import Interrupted
+
+FACT, STYLE = "fact", "style"
+_LABEL_PROMPT = """You label messages, in any language. Answer with one label.
+fact: the message tells anything about the writer, their family, colleagues, things or routines, \
+however casually
+style: it says how you should write from now on
+request: it wants you to do something now
+feedback: it thanks you, greets you or reacts to your answer
+mood: it is only about how today is going"""
+_LABEL_EXAMPLES = (
+    ("Oh and I grew up in Porto. Lovely place, far too hilly.", FACT),
+    ("wow, what a morning", "mood"),
+    ("Schreib mir ein Gedicht.", "request"),
+    ("Mimochodem, jsem diabetik, bohužel.", FACT),
+    ("Stop using bullet points with me.", STYLE),
+    ("no, the first one was better", "feedback"),
+    ("guess what, we hired a designer called Dana!", FACT),
+    ("Hvala, super!", "feedback"),
+    ("I could use a title for this talk", "request"),
+    ("the printer is jammed again", "mood"),
+    ("Между прочим, я не вожу машину.", FACT),
+)
+_UPDATE_PROMPT = (
+    "You keep notes up to date. You get a note and a newer message from the same person. If the message "
+    "makes the note wrong, write the corrected note. If the note is still true, answer: still true"
+)
+_UPDATE_EXAMPLES = (
+    ("Note: My dentist is Dr Roy.\nMessage: no no, Dr Amin now", "My dentist is Dr Amin."),
+    ("Note: I speak Dutch.\nMessage: I speak Greek too", "still true"),
+    (
+        "Note: Our wiki runs on Confluence.\n"
+        "Message: Finally! We dropped Confluence and moved everything to Notion.",
+        "Our wiki runs on Notion.",
+    ),
+    ("Note: The kitchen is on floor 2.\nMessage: the gym is on floor 5", "still true"),
+    ("Note: Mi vuelo sale el lunes.\nMessage: al final es el martes", "Mi vuelo sale el martes."),
+    ("Note: Sam owns the budget.\nMessage: Sam is ill today", "still true"),
+)
+
+
+async def label_of(context: TurnContext, statement: str) -> str:
+    """Returns `FACT`, `STYLE`, or any other text for a statement that is not worth keeping."""
+    return (await _ask(context, _LABEL_PROMPT, _LABEL_EXAMPLES, statement, len(STYLE))).strip(". ").lower()
+
+
+async def updated_fact(context: TurnContext, fact: str, message: str) -> str | None:
+    """Returns the fact as the message corrects it, or None if it still holds."""
+    question = f"Note: {fact}\nMessage: {message}"
+    text = await _ask(context, _UPDATE_PROMPT, _UPDATE_EXAMPLES, question, len(question))
+    old, new, said = word_starts(fact), word_starts(text), word_starts(message)
+    # A real correction keeps a word, drops a word and takes one from the message.
+    return text if old & new and old - new and (new - old) & said else None
+
+
+async def _ask(
+    context: TurnContext, prompt: str, examples: Sequence[tuple[str, str]], question: str, chars: int
+) -> str:
+    """Returns the answer's first line, or nothing if the model cannot say."""
+    traits = context.models.current.known_traits
+    if not traits or traits.is_tiny:
+        return ""
+    shown = [
+        each for asked, answer in examples for each in (Message("user", asked), Message("assistant", answer))
+    ]
+    request = Request(prompt, [*shown, Message("user", question)])
+    # The turn's own answer is complete, so a failure here costs only the offer.
+    with suppress(ModelError, UserError, Interrupted):
+        async with context.turn.interruptible(
+            context.services.settings.turn.model_timeout_ms(traits.is_small)
+        ):
+            answer = await context.models.metered(Purpose.MEMORY).complete(request, chars)
+            return answer.strip().partition("\n")[0]
+    return ""
