@@ -16,14 +16,16 @@ from mercury_bot.auth.oauth import ServiceDown
 from mercury_bot.auth.oidc import OidcTokens
 from mercury_bot.auth.redaction import redact, without_possible_secrets
 from mercury_bot.auth.service_logins import CALLBACK_PATH, LoginFailed
-from mercury_bot.auth.sign_ins import Token
-from mercury_bot.confirmations import Decision
+from mercury_bot.auth.sign_ins import TOKEN_DAYS, Token
+from mercury_bot.confirmations import Decision, PendingAction
 from mercury_bot.conversations import Entry
-from mercury_bot.conversations.archive import CONVERSATION_KEY
+from mercury_bot.conversations.archive import CONVERSATION_KEY, Listing
 from mercury_bot.i18n import N_, Catalog, UserError, accepted_languages
+from mercury_bot.i18n.zones import current_zones
 from mercury_bot.linking.codes import NotYours, code_in, is_code_or_token
 from mercury_bot.memory import Memory
 from mercury_bot.memory.access import MemoryOff
+from mercury_bot.memory.instruction_files import LONGEST_INSTRUCTIONS, InstructionFile
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.overview import Overview
 from mercury_bot.memory.pages import Fact
@@ -40,15 +42,23 @@ from mercury_bot.plugins import API_VERSION
 from mercury_bot.plugins.commands import Command, without_ask
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders.rows import claim as claim_reminder
+from mercury_bot.search.tokenizer import fold
 from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Settings, Table, Url
 from mercury_bot.settings.config import load as load_config
 from mercury_bot.settings.fields import is_account
 from mercury_bot.store import Space, StoreError
-from mercury_bot.store.tables import chat_cards, chat_events, chat_threads
+from mercury_bot.store.tables import (
+    chat_cards,
+    chat_events,
+    chat_threads,
+    conversations,
+    http_turn_parts,
+    http_turns,
+)
 from mercury_bot.store.vault_folder import NoSuchPage
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
-from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused
+from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, queue_is_full
 from mercury_bot.turn.request import Delivery, Message, Opening, Origin, Request, Resume, ScheduledPrompt
 from mercury_bot.turn.running import Turn
 from mercury_bot.util import clock
@@ -63,6 +73,8 @@ from mercury_bot.util.text import (
     sanitize,
     shorten,
 )
+from mercury_bot.util.versions import ABSENT, Stale, version_of
+from mercury_bot.wiki import Found
 
 
 @dataclass(frozen=True)

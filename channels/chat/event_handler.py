@@ -1,6 +1,5 @@
 """Turns one stored chat event into its reply: admits the sender, then runs a turn."""
 
-import asyncio
 import logging
 from contextlib import suppress
 
@@ -21,10 +20,7 @@ from mercury_bot.channel import (
     Room,
     ScheduledPrompt,
     Standing,
-    StoreError,
     Stranger,
-    TooMany,
-    Turn,
     TurnContext,
     TurnRefused,
     UnreadableFile,
@@ -36,6 +32,7 @@ from mercury_bot.channel import (
     events,
 )
 
+from .event_queues import TurnNotStored
 from .inbox import Inbox, Item, Job, address_of, room_key
 from .platform import Place, Platform, SharedFile, Undeliverable
 from .preview import Preview
@@ -45,10 +42,6 @@ from .replies import ReplyBuilder, decision_in, outcome_item
 log = logging.getLogger(__name__)
 
 ADMISSION_RETRIES = 6
-
-
-class TurnNotStored(StoreError):
-    """The database failed during the turn, so the event is answered again later."""
 
 
 class EventHandler:
@@ -173,7 +166,7 @@ class EventHandler:
     async def _run_turn(self, job: Job, origin: Origin, request: Request, prefix: str = "") -> list[Item]:
         incoming, caller, replies = job.incoming, origin.caller, self._replies(job)
         try:
-            turn = await self._start(origin, request)
+            turn = await self._mercury.turns.start_when_allowed(origin, request)
         except TurnRefused as refused:
             return await replies.public(escape_markdown(str(refused)))
         is_slash = bool(incoming.interaction and not incoming.press)
@@ -191,14 +184,6 @@ class EventHandler:
         if isinstance(ending := seen[-1], events.Failure) and ending.is_worth_another_try:
             raise TurnNotStored("its turn could not be stored")
         return await replies.for_turn(seen, caller, prefix, preview.text, is_private=is_slash and is_command)
-
-    async def _start(self, origin: Origin, request: Request) -> Turn:
-        """Starts the turn. A chat cannot refuse a message, so one that exceeds the rate limit waits."""
-        while True:
-            try:
-                return self._mercury.turns.start(origin, request)
-            except TooMany as refused:
-                await asyncio.sleep(refused.retry_after_seconds)
 
     def _upload(self, place: Place, file: SharedFile) -> Upload:
         async def fetch(max_bytes: int) -> bytes:

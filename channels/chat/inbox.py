@@ -2,10 +2,10 @@
 
 import logging
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from mercury_bot.channel import (
     Mercury,
@@ -20,15 +20,12 @@ from mercury_bot.channel import (
     paragraphs,
 )
 
+from .event_queues import KEPT_FOR, StoredEvents
 from .markdown import Part
 from .platform import Incoming, Outgoing, Place
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
-# Finished events are kept to detect repeats, for longer than any platform redelivers.
-KEPT_FOR = 2 * clock.DAY
 MAX_WAITING = 500
 
 
@@ -81,39 +78,27 @@ def parse_address(address: str) -> Incoming:
     return _INCOMING.validate_json(address)
 
 
-class Inbox:
-    """One row per event. It is encrypted, since it may hold a token or a code, and emptied when done."""
-
+class Inbox(StoredEvents[Job]):
     def __init__(self, mercury: Mercury, channel: str) -> None:
-        self._database = mercury.database
-        self._sealer = mercury.sealer
-        self._channel = channel
-        self._waiting = (chat_events.c.channel == channel) & chat_events.c.job.is_not(None)
+        super().__init__(mercury, channel, _JOB)
 
     async def add(self, incoming: Incoming, queue: str) -> bool:
         """Returns False if the event needs no answer, as for a repeat. A full queue is an `OverflowError`."""
         if incoming.moved_to:
-            await self._database.write(
-                record_migration, self._channel, incoming.place.chat, incoming.moved_to
-            )
+            await self._database.write(record_migration, self.channel, incoming.place.chat, incoming.moved_to)
             return False
-        job = self._seal(_JOB, Job(incoming))
 
         def work(connection: Connection) -> bool:
-            own = chat_events.c.channel == self._channel
+            own = chat_events.c.channel == self.channel
             if connection.scalar(select(chat_events.c.id).where(own, chat_events.c.key == incoming.key)):
                 return False
-            waiting = connection.execute(
-                select(func.count()).where(self._waiting, chat_events.c.lane == queue)
-            ).scalar_one()
+            waiting = self._length(connection, queue)
             joined = select(chat_threads.c.joined).where(self._thread(incoming.conversation))
             if not (incoming.is_addressed or incoming.album or waiting or connection.scalar(joined)):
                 return False
             if waiting >= MAX_WAITING:
                 raise OverflowError
-            is_old = chat_events.c.created_at < clock.now() - KEPT_FOR
-            connection.execute(delete(chat_events).where(is_old, chat_events.c.job.is_(None)))
-            self._insert(connection, incoming.key, queue, job)
+            self._insert(connection, incoming.key, queue, Job(incoming))
             if incoming.cursor:
                 self._update_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
@@ -122,30 +107,13 @@ class Inbox:
 
     async def claim(self, reminder: Reminder, incoming: Incoming) -> bool:
         """Claims a due reminder and gives it its own queue. Returns False if another process was first."""
-        job = self._seal(_JOB, Job(incoming))
 
         def work(connection: Connection) -> bool:
             if claimed := claim_reminder(connection, reminder):
-                self._insert(connection, incoming.key, incoming.key, job)
+                self._insert(connection, incoming.key, incoming.key, Job(incoming))
             return claimed
 
         return await self._database.write(work)
-
-    async def queues(self) -> list[str]:
-        query = select(chat_events.c.lane).where(self._waiting).distinct()
-        return await self._database.read(lambda connection: list(connection.scalars(query)))
-
-    async def next_in(self, queue: str) -> tuple[int, Job | None] | None:
-        """Returns the oldest row's id and its job. The job is None if another key encrypted it."""
-        query = select(chat_events.c.id, chat_events.c.job).where(self._waiting, chat_events.c.lane == queue)
-        row = await self._database.read(
-            lambda connection: connection.execute(query.order_by(chat_events.c.id).limit(1)).first()
-        )
-        if row is None:
-            return None
-        if job := self._unseal(_JOB, row.job):
-            job.id = row.id
-        return row.id, job
 
     async def gather_album(self, job: Job) -> bool:
         """Merges the waiting parts of the job's album into the job. Returns False if there were none."""
@@ -171,15 +139,9 @@ class Inbox:
         before, job.incoming = job.incoming, await self._database.write(work)
         return job.incoming is not before
 
-    async def save(self, job: Job) -> None:
-        await self._set(job.id, job=self._seal(_JOB, job))
-
-    async def finish(self, row_id: int) -> None:
-        await self._set(row_id, job=None, lane="")
-
     async def cursors(self) -> dict[str, str]:
         c = chat_threads.c
-        query = select(c.conversation, c.cursor).where(c.channel == self._channel, c.cursor.is_not(None))
+        query = select(c.conversation, c.cursor).where(c.channel == self.channel, c.cursor.is_not(None))
         return await self._database.read(
             lambda connection: {row[0]: row[1] for row in connection.execute(query)}
         )
@@ -208,28 +170,13 @@ class Inbox:
     async def delete_card(self, confirmation_id: str) -> None:
         await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
 
-    async def _set(self, row_id: int, **values: object) -> None:
-        """Updates only an unfinished row, so that a replica which lost its lock cannot revive a job."""
-        waiting = update(chat_events).where(self._waiting, chat_events.c.id == row_id)
-        await self._database.change(waiting.values(values))
-
-    def _insert(self, connection: Connection, key: str, queue: str, job: str) -> None:
-        row = {"channel": self._channel, "key": key, "lane": queue, "job": job, "created_at": clock.now()}
-        connection.execute(insert(chat_events), row)
-
-    def _seal(self, adapter: TypeAdapter[T], value: T) -> str:
-        return self._sealer.seal(adapter.dump_json(value).decode())
-
-    def _unseal(self, adapter: TypeAdapter[T], sealed: str) -> T | None:
-        return adapter.validate_json(stored) if (stored := self._sealer.unseal(sealed)) else None
-
     def _thread(self, conversation: str) -> Any:
-        return (chat_threads.c.channel == self._channel) & (chat_threads.c.conversation == conversation)
+        return (chat_threads.c.channel == self.channel) & (chat_threads.c.conversation == conversation)
 
     def _update_thread(self, connection: Connection, /, conversation: str, **values: object) -> None:
         updated = connection.execute(update(chat_threads).where(self._thread(conversation)).values(values))
         if not updated.rowcount:
-            row = {"channel": self._channel, "conversation": conversation, **values}
+            row = {"channel": self.channel, "conversation": conversation, **values}
             connection.execute(insert(chat_threads), row)
 
 

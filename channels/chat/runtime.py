@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
-from typing import Any
 
 from mercury_bot.channel import (
     Client,
@@ -22,7 +21,8 @@ from mercury_bot.channel import (
 
 from .config import ChatSettings
 from .delivery import ReplySender
-from .event_handler import EventHandler, TurnNotStored
+from .event_handler import EventHandler
+from .event_queues import QueueRunner, max_pause_after
 from .inbox import Inbox, Job, parse_address
 from .markdown import render
 from .platform import Incoming, Outgoing, Platform, Undeliverable, Unreachable
@@ -33,29 +33,19 @@ log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 10
 # Nothing marks an album's last part, so it counts as complete when no part arrives for this long.
 ALBUM_SECONDS = 1.0
-TAKEOVER_SECONDS = 3
 # During a database outage the listening replica goes on, to tell people why they get no answer.
 # After this long it stops listening, if the platform itself keeps undelivered events.
 LISTENING_OUTAGE_SECONDS = 600
-# An answer in progress survives a database outage of this length, such as a quick restart.
-ANSWERING_OUTAGE_SECONDS = 5
-STORE_RETRY_SECONDS = 4
 # While the database is down, events wait in memory, and each conversation is told so now and then.
 MAX_UNSTORED = 5000
 UNSTORED_RETRY_SECONDS = 1
 OUTAGE_NOTICE_INTERVAL = 5 * clock.MINUTE
 
 
-class QueueLocked(Exception):
-    """Another replica is processing this queue."""
-
-
 class Runtime:
     def __init__(self, host: Host, platform: Platform, settings: ChatSettings) -> None:
         self._mercury = mercury = host.mercury
-        self._drain = host.drain
         self._platform = platform
-        self._pace = settings.pace
         self._inbox = Inbox(mercury, platform.name)
         self._throttle = throttle = Throttle(platform, settings.pace)
         self._handler = EventHandler(mercury, platform, self._inbox, throttle)
@@ -63,33 +53,23 @@ class Runtime:
         self._unstored: list[Incoming] = []
         self._store_lock = asyncio.Lock()
         self._outage_notices = RateLimit(1, OUTAGE_NOTICE_INTERVAL)
-        self._online = asyncio.Event()
-        self._queues: dict[str, asyncio.Event] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._stopping = False
+        self._runner = QueueRunner(host, self._inbox, self._handle_or_announce_outage, settings.pace)
         self.cursors, self.set_cursor = self._inbox.cursors, self._inbox.set_cursor
 
     async def start(self) -> None:
         self.connected(False)
-        self._spawn(self._stay_connected())
-        for queue in await self._inbox.queues():
-            self._wake(queue)
-        if self._mercury.peers.are_replicas:
-            self._spawn(self._take_over_abandoned())
+        self._runner.spawn(self._stay_connected())
+        await self._runner.start()
 
     async def stop(self) -> None:
-        """Cancels all work. Unanswered events stay in the inbox for the next start."""
-        self._stopping = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._runner.stop()
 
     def connected(self, is_connected: bool = True) -> None:
         if is_connected and not self._mercury.channels_connected.get(self._platform.name):
             log.info("%s is connected.", self._platform.name)
         self._mercury.channels_connected[self._platform.name] = is_connected
         if is_connected:
-            self._online.set()
+            self._runner.is_ready.set()
 
     def listener_lock(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
         outage_seconds = LISTENING_OUTAGE_SECONDS if platform_keeps_events else math.inf
@@ -114,7 +94,7 @@ class Runtime:
             log.warning("%s: too many messages wait in %s; one was dropped.", self._platform.name, queue)
         finally:
             if is_kept:
-                self._wake(queue)
+                self._runner.wake(queue)
 
     def deliver_notices(self, accounts: Sequence[str]) -> None:
         """Delivers the notices that wait for these accounts now, instead of with their next answer."""
@@ -130,7 +110,7 @@ class Runtime:
 
         for account in accounts:
             if account.startswith(f"{self._platform.name}:"):
-                self._spawn(post(account))
+                self._runner.spawn(post(account))
 
     async def enqueue_reminder(self, reminder: Reminder) -> None:
         """Queues a due reminder. While disconnected it stays unclaimed, so a recurring one cannot pile up."""
@@ -148,7 +128,7 @@ class Runtime:
             there = Incoming("", reminder.account, place, place.chat)
         due = replace(there, key=reminder.key, language=reminder.language, is_notice=True, reminder=reminder)
         if await self._inbox.claim(reminder, due):
-            self._wake(due.key)
+            self._runner.wake(due.key)
 
     async def _store(self, incoming: Incoming, queue: str) -> None:
         """Waits, in order, for the database. Meanwhile the event is unacknowledged, so a crash loses none."""
@@ -166,7 +146,7 @@ class Runtime:
         try:
             await self._inbox.add(incoming, queue)
         except StoreError as error:
-            if self._stopping:
+            if self._runner.is_stopping:
                 raise
             log.error(
                 "%s: %d messages wait for the database: %s", self._platform.name, len(self._unstored), error
@@ -187,7 +167,7 @@ class Runtime:
         is_a_message = incoming.is_addressed and not (incoming.is_notice or incoming.interaction)
         if is_a_message and not self._outage_notices.seconds_to_wait(incoming.conversation):
             self._outage_notices.count(incoming.conversation)
-            self._spawn(send())
+            self._runner.spawn(send())
 
     async def _stay_connected(self) -> None:
         backoff = self._throttle.backoff()
@@ -197,62 +177,19 @@ class Runtime:
                 await self._platform.listen(self)
             except (Unreachable, Undeliverable, StoreError) as error:
                 log.error("%s is not connected: %s", self._platform.name, error)
-                max_pause = _max_pause_after(error)
+                max_pause = max_pause_after(error)
             except Exception:
                 log.exception("%s failed", self._platform.name)
             self.connected(False)
             await backoff.wait(max_pause)
 
-    async def _take_over_abandoned(self) -> None:
-        """Periodically takes over the queues that a stopped replica left in the inbox."""
-        while True:
-            await asyncio.sleep(TAKEOVER_SECONDS * self._pace or 0.01)
-            with suppress(StoreError):
-                for queue in await self._inbox.queues():
-                    if queue not in self._queues:
-                        self._wake(queue)
-
-    def _wake(self, queue: str) -> None:
-        if queue not in self._queues:
-            self._queues[queue] = asyncio.Event()
-            self._spawn(self._run_queue(queue))
-        self._queues[queue].set()
-
-    async def _run_queue(self, queue: str) -> None:
-        await self._online.wait()
-        woken, backoff = self._queues[queue], self._throttle.backoff()
-        while woken.is_set():
-            woken.clear()
-            max_pause, name = math.inf, f"{self._platform.name}/lane/{queue}"
-            try:
-                async with self._mercury.peers.lock(name, _raise_locked, ANSWERING_OUTAGE_SECONDS):
-                    with self._drain.delaying_stop():
-                        await self._process_queue(queue)
-                continue
-            except QueueLocked:
-                continue  # That replica empties the queue. If it misses this event, a takeover finds it.
-            except StoreError as error:
-                log.error("%s: a message waits for the database: %s", self._platform.name, error)
-                max_pause = _max_pause_after(error)
-            except Exception:
-                log.exception("%s: a message could not be handled; trying again", self._platform.name)
-            woken.set()
-            await backoff.wait(max_pause)
-        del self._queues[queue]
-
-    async def _process_queue(self, queue: str) -> None:
-        while not self._drain.has_begun and (found := await self._inbox.next_in(queue)):
-            row_id, job = found
-            if not job:
-                log.error("%s: a waiting message was sealed with another secret key.", self._platform.name)
-            else:
-                try:
-                    await self._handle(job)
-                except StoreError:
-                    if not job.delivered:
-                        self._announce_outage(job.incoming)
-                    raise
-            await self._inbox.finish(row_id)
+    async def _handle_or_announce_outage(self, job: Job) -> None:
+        try:
+            await self._handle(job)
+        except StoreError:
+            if not job.delivered:
+                self._announce_outage(job.incoming)
+            raise
 
     async def _handle(self, job: Job) -> None:
         job.attempts += 1
@@ -277,24 +214,6 @@ class Runtime:
                 raise
             await self._inbox.save(job)
         await self._sender.deliver(job)
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        if self._stopping:
-            work.close()
-            return
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-
-
-def _max_pause_after(error: Exception) -> float:
-    """A database error is retried soon, unless the retry would repeat a turn and its model call."""
-    is_cheap = isinstance(error, StoreError) and not isinstance(error, TurnNotStored)
-    return STORE_RETRY_SECONDS if is_cheap else math.inf
-
-
-def _raise_locked() -> None:
-    raise QueueLocked
 
 
 @asynccontextmanager

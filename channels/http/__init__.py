@@ -28,16 +28,18 @@ from . import (
     sign_in,
     status,
     tools,
+    transfer,
     turn,
     web_app,
     wiki,
 )
 from .api_call import STATE, HttpSettings, HttpState
 from .responses import install_middleware
+from .turn_runner import TurnRunner
 
 ROUTE_GROUPS = (
     *(turn, confirmations, conversations, accounts, models, tools, status, memory),
-    *(memory_management, wiki, sign_in, markdown, reminders, web_app),
+    *(memory_management, transfer, wiki, sign_in, markdown, reminders, web_app),
 )
 
 
@@ -52,13 +54,20 @@ async def channel(host: Host) -> AsyncIterator[None]:
         )
     host.mercury.warn_of_open_issuers()
     document = await asyncio.to_thread(status.openapi_document)
-    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host.drain)
+    turns = TurnRunner(host, settings.resume_max_chars)
+    host.web[STATE] = HttpState(host.mercury, settings, authenticator, document, host.drain, turns)
+    # Stored turns start once every channel can vouch for its accounts, and stop before turns are interrupted.
+    host.web.on_startup.append(lambda _app: turns.start())
+    host.web.on_shutdown.insert(0, lambda _app: turns.stop())
     install_middleware(host.web, settings.cors_origin)
     host.web[web_app.ASSETS] = await asyncio.to_thread(web_app.read_assets)
     for module in ROUTE_GROUPS:
         host.web.add_routes(module.routes)
     host.listening.append(partial(_allow_links, host.mercury))
-    yield
+    try:
+        yield
+    finally:
+        await turns.stop()
 
 
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:

@@ -4,11 +4,19 @@ import asyncio
 
 from aiohttp import web
 
-from mercury_bot.channel import CALLBACK_PATH, Catalog, LoginFailed, NotYours, TurnContext, clock
+from mercury_bot.channel import (
+    CALLBACK_PATH,
+    Catalog,
+    LoginFailed,
+    NotYours,
+    TurnContext,
+    clock,
+    current_zones,
+)
 
 from . import inputs
 from .api_call import STATE, ApiCall, client_of, signed_in, with_context
-from .responses import NO_STORE, ApiError, language_header, ok
+from .responses import NO_STORE, ApiError, etag_header, language_header, ok
 
 SETTING_NAMES = {"name": "name", "language": "language", "timeZone": "time_zone"}
 BAD_BODY = 'the body must be {"timeZone": "<IANA name>"}'
@@ -26,6 +34,19 @@ async def link(call: ApiCall, context: TurnContext) -> web.Response:
         expiresAt=clock.iso(issued.expires_at),
         **({"links": links} if links else {}),
     )
+
+
+@routes.delete("/link")
+@with_context
+async def cancel_link(_call: ApiCall, context: TurnContext) -> web.Response:
+    await context.accounts.cancel_link_code()
+    return ok()
+
+
+@routes.get("/time-zones")
+@signed_in
+async def time_zones(_call: ApiCall) -> web.Response:
+    return ok(timeZones=current_zones())
 
 
 @routes.get("/accounts")
@@ -66,7 +87,9 @@ async def revoke(call: ApiCall, context: TurnContext) -> web.Response:
 @routes.get("/me")
 @signed_in
 async def read_settings(call: ApiCall) -> web.Response:
-    return ok(**{field: getattr(call.caller.person, setting) for field, setting in SETTING_NAMES.items()})
+    person = call.caller.person
+    settings = {field: getattr(person, setting) for field, setting in SETTING_NAMES.items()}
+    return ok(etag_header(person.settings_text) | NO_STORE, **settings)
 
 
 @routes.patch("/me")
@@ -74,15 +97,22 @@ async def read_settings(call: ApiCall) -> web.Response:
 async def change_settings(call: ApiCall) -> web.Response:
     body = await inputs.json_object(call.request, BAD_BODY)
     given = [field for field in SETTING_NAMES if field in body]
-    if not given or not isinstance(body.get("timeZone", ""), str):
+    clears_name = body.get("clearName") is True
+    if not (given or clears_name) or not isinstance(body.get("timeZone", ""), str):
         raise ApiError(400, BAD_BODY)
     for field in given:
         if not isinstance(body[field], str):
             raise ApiError(400, f"{field} must be a string")
         inputs.valid_text(field, body[field])
     with call.user_errors_as(400):
-        await call.caller.save(**{SETTING_NAMES[field]: body[field] for field in given})
-    return ok(**{field: getattr(call.caller.person, SETTING_NAMES[field]) for field in given})
+        settings = {SETTING_NAMES[field]: body[field] for field in given}
+        await call.caller.save(
+            **settings, clears_name=clears_name, expected=inputs.expected_versions(call.request)
+        )
+    person = call.caller.person
+    return ok(
+        etag_header(person.settings_text), **{field: getattr(person, SETTING_NAMES[field]) for field in given}
+    )
 
 
 # A service redirects here after a login. The single-use `state` is the only credential, so a link checker's

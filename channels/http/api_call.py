@@ -23,6 +23,7 @@ from mercury_bot.channel import (
     NotAdmitted,
     Origin,
     Request,
+    Stale,
     Standing,
     Table,
     TooLong,
@@ -35,8 +36,8 @@ from mercury_bot.channel import (
 )
 
 from .responses import ApiError, language_header, ok
-
-CHANNEL = "http"
+from .stored_turns import CHANNEL
+from .turn_runner import TurnRunner
 
 
 class HttpSettings(Table):
@@ -54,6 +55,9 @@ class HttpState:
     authenticator: Authenticator
     openapi: str
     drain: Drain
+    turns: TurnRunner
+    importing: set[str] = field(default_factory=set)
+    """The people who have an import under way."""
     started: float = field(default_factory=time.monotonic)
 
 
@@ -67,6 +71,7 @@ class ApiCall:
     request: web.Request
     state: HttpState
     caller: Caller
+    standing: Standing | None
 
     @property
     def mercury(self) -> Mercury:
@@ -103,12 +108,20 @@ class ApiCall:
             raise self.error(status, problem.said_in(self.caller.catalog)) from None
 
     def start(self, conversation: str | None, request: Request) -> Turn:
-        text = request.text if isinstance(request, Message) else ""
-        if self.state.drain.has_begun and not self.mercury.is_urgent(text):
+        with self.refusals_as_errors(request):
+            return self.mercury.turns.start(self.origin(conversation), request)
+
+    def is_urgent(self, request: Request) -> bool:
+        return isinstance(request, Message) and self.mercury.is_urgent(request.text)
+
+    @contextmanager
+    def refusals_as_errors(self, request: Request) -> Iterator[None]:
+        """Surrounds the code that accepts a turn."""
+        if self.state.drain.has_begun and not self.is_urgent(request):
             message = self.caller.say("Mercury is shutting down. Try again in a moment.")
             raise ApiError(503, message, {"Retry-After": "1", **self.language_header}, reason="unavailable")
         try:
-            return self.mercury.turns.start(self.origin(conversation), request)
+            yield
         except TooMany as refused:
             headers = {"Retry-After": str(refused.retry_after_seconds), **self.language_header}
             raise ApiError(429, str(refused), headers) from None
@@ -140,7 +153,7 @@ async def admit(
         caller = await state.mercury.people.admit(account, client_of(request), standing)
     except NotAdmitted as refused:
         raise _not_admitted(refused, refused.catalog) from None
-    return ApiCall(request, state, caller)
+    return ApiCall(request, state, caller, standing)
 
 
 def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> ApiError:
@@ -156,6 +169,10 @@ def signed_in(handler: Callable[[ApiCall], Awaitable[web.StreamResponse]]) -> Ha
         call = await authenticate(request)
         try:
             return await handler(call)
+        except Stale:
+            raise call.error(
+                412, call.caller.say("That was changed elsewhere since you opened it.")
+            ) from None
         except NotAdmitted as refused:  # The caller's identity changed while the request was running.
             raise _not_admitted(refused, call.caller.catalog) from None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import Decision, TurnContext, events
+from mercury_bot.channel import Decision, PendingAction, TurnContext, events
 
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
@@ -17,22 +17,21 @@ routes = web.RouteTableDef()
 @routes.get("/confirmations")
 @with_context
 async def list_pending(call: ApiCall, context: TurnContext) -> web.Response:
-    return ok(
-        pending=[
-            {
-                "id": pending.id,
-                "channel": pending.channel,
-                "conversationId": pending.conversation,
-                "sessionKey": pending.session_key,
-                "summary": pending.summary,
-                "choices": [{"label": label} for label in pending.labels],
-                "expiresAt": pending.expires_at,
-                "erases": pending.tool.startswith("erase."),
-                "offer": pending.is_offer,
-            }
-            for pending in await context.confirmations.pending_anywhere()
-        ]
-    )
+    return ok(pending=[*map(pending_json, await context.confirmations.pending_anywhere())])
+
+
+def pending_json(pending: PendingAction) -> dict[str, object]:
+    return {
+        "id": pending.id,
+        "channel": pending.channel,
+        "conversationId": pending.conversation,
+        "sessionKey": pending.session_key,
+        "summary": pending.summary,
+        "choices": [{"label": label} for label in pending.labels],
+        "expiresAt": pending.expires_at,
+        "erases": pending.tool.startswith("erase."),
+        "offer": pending.is_offer,
+    }
 
 
 @routes.post("/confirm")
@@ -61,16 +60,26 @@ async def _decision(call: ApiCall, body: dict[str, Any]) -> tuple[str | None, De
     token, conversation, pending_id = (
         inputs.string(body, name) for name in ("token", "conversationId", "id")
     )
-    decline = body.get("decline", False)
     if not ((token and conversation) or pending_id):
         raise ApiError(400, "missing token or conversationId")
-    if not isinstance(decline, bool):  # If the string "true" were read as false, the action would run.
-        raise ApiError(400, "decline must be true or false")
     if token and conversation:
+        decline = _declines(body)
         return inputs.conversation_id(conversation), Decision(token, decline=decline)
-    choice = body.get("choice", 0)
-    if type(choice) is not int or choice < 0:
-        raise ApiError(400, "choice must be the index of one of the choices")
+    decision = decision_by_id(pending_id or "", body)
     waiting = await (await call.context()).confirmations.pending_anywhere()
     named = next((pending for pending in waiting if pending.id == pending_id), None)
-    return named.conversation if named else None, Decision(id=pending_id, choice=choice, decline=decline)
+    return named.conversation if named else None, decision
+
+
+def decision_by_id(pending_id: str, body: dict[str, Any]) -> Decision:
+    decline, choice = _declines(body), body.get("choice", 0)
+    if type(choice) is not int or choice < 0:
+        raise ApiError(400, "choice must be the index of one of the choices")
+    return Decision(id=pending_id, choice=choice, decline=decline)
+
+
+def _declines(body: dict[str, Any]) -> bool:
+    if not isinstance(decline := body.get("decline", False), bool):
+        # If the string "true" were read as false, the action would run.
+        raise ApiError(400, "decline must be true or false")
+    return decline

@@ -1,30 +1,56 @@
 """Routes to list, read, rename and delete the caller's conversations."""
 
+import asyncio
+
 from aiohttp import web
 
-from mercury_bot.channel import Entry, TurnContext, clock, one_line
+from mercury_bot.channel import Entry, Listing, TurnContext, clock, fold, one_line
 
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
+from .confirmations import pending_json
 from .responses import ApiError, ok
+from .stored_turns import CHANNEL, DELIVERY_PREFIX, StoredTurn
 
 MAX_TITLE_CHARS = 100
+MOST_SEARCHED = 10_000
 
 routes = web.RouteTableDef()
 
 
 @routes.get("/conversation")
-@with_context
-async def read(call: ApiCall, context: TurnContext) -> web.Response:
-    transcript, limit = context.archive.transcript(_id(call)), inputs.limit(call.request, 200)
+@signed_in
+async def read(call: ApiCall) -> web.Response:
+    conversation, limit = _id(call), inputs.limit(call.request, 200)
     (beyond,) = inputs.offset(call.request, 1) or (None,)
-    backwards = call.request.query.get("from") == "end"
-    page = await transcript.page(limit, beyond, backwards)
-    return ok(
-        title=page.title,
-        messages=[_message(entry) | ({"position": at} if backwards else {}) for at, entry in page.entries],
-        nextOffset=page.next_position and inputs.cursor(page.next_position),
-    )
+    backwards, context = call.request.query.get("from") == "end", await call.context(conversation)
+    # Turns are read first, so that the messages and confirmations hold all that a finished one has stored.
+    with_turns = inputs.flag(call.request, "turns")
+    turns = await call.state.turns.stored.of_conversation(context) if with_turns else []
+    page = await context.archive.transcript(conversation).page(limit, beyond, backwards)
+    body = {
+        "title": page.title,
+        "messages": [_message(entry) | ({"position": at} if backwards else {}) for at, entry in page.entries],
+        "nextOffset": page.next_position and inputs.cursor(page.next_position),
+    }
+    if not with_turns:
+        return ok(**body)
+    waiting = await context.confirmations.pending_anywhere()
+    pending = [
+        pending_json(each) for each in waiting if (each.channel, each.conversation) == (CHANNEL, conversation)
+    ]
+    return ok(**body, turns=[*map(_turn, turns)], pending=pending, revision=page.revision)
+
+
+@routes.post("/conversation/read")
+@with_context
+async def mark_read(call: ApiCall, context: TurnContext) -> web.Response:
+    transcript = context.archive.transcript(_id(call))
+    position = (await inputs.json_object(call.request)).get("position")
+    if type(position) is not int or not 0 <= position < 2**31:
+        raise ApiError(400, "position must be that of the last message that was seen")
+    await transcript.mark_read(position)
+    return ok()
 
 
 @routes.patch("/conversation")
@@ -51,7 +77,15 @@ async def delete(call: ApiCall) -> web.Response:
 @with_context
 async def newest(call: ApiCall, context: TurnContext) -> web.Response:
     limit = inputs.limit(call.request, 50)
-    found = await context.archive.newest(limit + 1, inputs.offset(call.request, 2))
+    before, words = (
+        inputs.offset(call.request, 2),
+        fold(call.request.query.get("q", "")[:MAX_TITLE_CHARS]).split(),
+    )
+    with_turns = inputs.flag(call.request, "turns")
+    unfinished = await call.state.turns.stored.unfinished(context) if with_turns else {}
+    found = await context.archive.newest(MOST_SEARCHED if words else limit + 1, before)
+    if words:
+        found = await asyncio.to_thread(lambda: [each for each in found if _is_named_by(each, words)])
     last = found[limit - 1] if len(found) > limit else None
     return ok(
         conversations=[
@@ -65,11 +99,37 @@ async def newest(call: ApiCall, context: TurnContext) -> web.Response:
             for each in found[:limit]
         ],
         nextOffset=last and inputs.cursor(last.last_at, last.row_id),
+        **({"answering": unfinished} if with_turns else {}),
     )
 
 
 def _id(call: ApiCall) -> str:
     return inputs.required_conversation_id(inputs.required_query(call.request, "id"))
+
+
+def _is_named_by(conversation: Listing, words: list[str]) -> bool:
+    name = fold(conversation.title or conversation.first_words or conversation.preview)
+    return all(word in name for word in words)
+
+
+def _turn(turn: StoredTurn) -> dict[str, object]:
+    state = "done" if turn.is_done else "running" if turn.attempt else "waiting"
+    if not (content := turn.content):
+        return {"messageId": turn.message_id, "state": "done"}
+    asked = {"text": content.text, "files": [each.name for each in content.files]}
+    decides = {"decides": content.decision.id} if content.decision else {}
+    ended = {
+        "events": content.events,
+        "position": content.position,
+        "isAnswerStored": content.is_answer_stored,
+    }
+    return {
+        "messageId": turn.message_id,
+        "state": state,
+        **asked,
+        **decides,
+        **(ended if turn.is_done else {}),
+    }
 
 
 def _message(entry: Entry) -> dict[str, object]:
@@ -80,6 +140,8 @@ def _message(entry: Entry) -> dict[str, object]:
     }
     if entry.role == "assistant" and entry.speaker in ("advisor", "model"):
         message["aside"] = entry.speaker
+    if entry.delivery and entry.delivery.startswith(DELIVERY_PREFIX):
+        message["messageId"] = entry.delivery.removeprefix(DELIVERY_PREFIX)
     if entry.attachments:
         message["attachments"] = [
             {"name": each.name, "kind": each.kind} | ({"transcript": each.text} if each.text else {})

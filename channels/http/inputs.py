@@ -4,11 +4,12 @@ import base64
 import json
 import re
 import struct
+from collections.abc import Mapping
 from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import CONVERSATION_KEY, MAX_BODY_BYTES, find_unstorable
+from mercury_bot.channel import ABSENT, CONVERSATION_KEY, MAX_BODY_BYTES, find_unstorable
 
 from .responses import ApiError
 
@@ -27,7 +28,7 @@ async def json_object(request: web.Request, error: str = "body must be JSON") ->
     return body if isinstance(body, dict) else {}
 
 
-def string(body: dict[str, Any], name: str) -> str | None:
+def string(body: Mapping[str, Any], name: str) -> str | None:
     """Returns None if the field is absent, blank or not a string."""
     value = body.get(name)
     return value if isinstance(value, str) and value.strip() else None
@@ -86,3 +87,15 @@ def offset(request: web.Request, size: int) -> tuple[int, ...] | None:
     if not numbers or cursor(*numbers) != value or max(numbers) >= 2**48:
         raise ApiError(400, "invalid offset: pass the nextOffset of the previous page")
     return numbers
+
+
+def expected_versions(request: web.Request) -> list[str] | None:
+    """Reads `If-Match`, or `If-None-Match: *` for a write that must replace nothing."""
+    if request.if_match is not None:
+        # A proxy that compresses responses marks their tags as weak, so weak ones count too.
+        return [tag.value for tag in request.if_match]
+    return [ABSENT] if request.headers.get("If-None-Match", "").strip() == "*" else None
+
+
+def flag(request: web.Request, name: str) -> bool:
+    return request.query.get(name) == "true"

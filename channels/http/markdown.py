@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -12,9 +12,10 @@ from markdown_it.tree import SyntaxTreeNode
 from mercury_bot.channel import RECORD_ID, sanitize
 
 from ..chat.markdown.parser import BARE_URL, is_linkable, loses_cells, syntax_tree
-from . import inputs
+from . import inputs, rich_markdown
 from .api_call import ApiCall, signed_in
 from .responses import ApiError, ok
+from .rich_markdown import Element
 
 MAX_TEXTS = 500
 # More text can still change the last two blocks. For example, "1" may become an item of the list above.
@@ -22,32 +23,48 @@ OPEN_BLOCKS = 2
 _RECORD = re.compile(rf"(\[{RECORD_ID.pattern}\]|{RECORD_ID.pattern})")
 _PAGE = re.compile(r"(?!/)[^:?#]+\.md", re.IGNORECASE)
 
-Element = str | dict[str, Any]
-
 routes = web.RouteTableDef()
 
 
 @routes.post("/markdown")
 @signed_in
 async def render(call: ApiCall) -> web.Response:
-    texts = (await inputs.json_object(call.request)).get("texts")
+    body = await inputs.json_object(call.request)
+    texts, is_rich = body.get("texts"), body.get("rich") is True
     if not (isinstance(texts, list) and len(texts) <= MAX_TEXTS and all(isinstance(t, str) for t in texts)):
         raise ApiError(400, f"texts must be a list of at most {MAX_TEXTS} strings")
-    return await asyncio.to_thread(lambda: ok(documents=[_document(sanitize(text)) for text in texts]))
+    budget = rich_markdown.Budget() if is_rich else None
+    return await asyncio.to_thread(
+        lambda: ok(documents=[_document(sanitize(text), budget) for text in texts])
+    )
 
 
-def _document(text: str) -> dict[str, object]:
-    if not (tree := syntax_tree(text)):
+@dataclass(frozen=True)
+class _Source:
+    lines: list[str]
+    budget: rich_markdown.Budget | None
+    """It is set if the text is read as rich Markdown."""
+    used_references: set[object]
+
+
+def _document(text: str, budget: rich_markdown.Budget | None) -> dict[str, object]:
+    if not (tree := syntax_tree(text, rich_markdown.parser()) if budget else syntax_tree(text)):
         return {"blocks": [_code(text)], "settledBlocks": 0, "settledLines": 0}
-    lines, settled = re.split(r"\r\n?|\n", text), max(0, len(tree.children) - OPEN_BLOCKS)
+    used = {
+        node.meta.get("label") for node in tree.walk(include_self=False) if node.type in ("link", "image")
+    }
+    source, settled = (
+        _Source(re.split(r"\r\n?|\n", text), budget, used),
+        max(0, len(tree.children) - OPEN_BLOCKS),
+    )
     first_open = tree.children[settled].map if settled else None
-    blocks = [element for node in tree.children for element in _elements(node, lines)]
+    blocks = [element for node in tree.children for element in _elements(node, source)]
     return {"blocks": blocks, "settledBlocks": settled, "settledLines": first_open[0] if first_open else 0}
 
 
-def _elements(node: SyntaxTreeNode, lines: list[str], in_a_link: bool = False) -> Iterator[Element]:
-    is_link = node.type in ("link", "image")
-    children = [each for child in node.children for each in _elements(child, lines, in_a_link or is_link)]
+def _elements(node: SyntaxTreeNode, source: _Source, in_a_link: bool = False) -> Iterator[Element]:
+    is_link, lines = node.type in ("link", "image"), source.lines
+    children = [each for child in node.children for each in _elements(child, source, in_a_link or is_link)]
     match node.type:
         case "text":
             yield from [node.content] if in_a_link else _text(node.content)
@@ -60,12 +77,32 @@ def _elements(node: SyntaxTreeNode, lines: list[str], in_a_link: bool = False) -
         case "code_inline":
             is_a_record = RECORD_ID.fullmatch(node.content) and not in_a_link
             yield {"tag": "record" if is_a_record else "code", "children": [node.content]}
+        case "math" if source.budget:
+            yield rich_markdown.formula(node.content, node.markup, source.budget)
+        case "definition":  # One that no link uses is shown, since it may be a footnote or a typing slip.
+            written = (
+                ""
+                if node.meta["id"] in source.used_references
+                else " ".join(lines[slice(*node.map or (0, 0))])
+            )
+            yield {"tag": "p", "children": list(_text(written))}
+        case "list_item" if source.budget:
+            yield {"tag": "li", "children": list(rich_markdown.with_checkbox(children))}
+        case "fence" if source.budget:
+            code, language = node.content.removesuffix("\n"), node.info.strip()
+            yield {
+                "tag": "pre",
+                "language": language,
+                "children": rich_markdown.highlighted(code, language, source.budget),
+            }
         case "fence" | "code_block":
             yield _code(node.content.removesuffix("\n"), node.info.strip())
         case "table" if loses_cells(node, lines):
             yield _code("\n".join(lines[slice(*node.map or (0, 0))]))
         case "link" | "image":  # An image is never loaded, as its URL could leak data.
-            yield from _link(str(node.attrs.get("href") or node.attrs.get("src") or ""), children)
+            url = str(node.attrs.get("href") or node.attrs.get("src") or "")
+            is_too_much = source.budget and node.meta.get("label") and not source.budget.allows_copy_of(url)
+            yield from children if is_too_much else _link(url, children)
         case _:
             align = str(node.attrs.get("style", "")).removeprefix("text-align:")
             extras = {"align": align, "start": node.attrs.get("start")}

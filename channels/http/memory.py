@@ -1,4 +1,4 @@
-"""Routes to search and export the caller's memory, read one record, and add a fact."""
+"""Routes to search the caller's memory, read one record, and add a fact."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
@@ -22,10 +22,11 @@ from mercury_bot.channel import (
 
 from . import inputs
 from .api_call import ApiCall, signed_in
-from .responses import ApiError, download_headers, ok
+from .responses import ApiError, ok
 
 DEFAULT_HITS, MAX_HITS = 10, 100
 MAX_REPLACED = 100
+MAX_POINTERS = 20
 
 routes = web.RouteTableDef()
 
@@ -67,7 +68,9 @@ def ids_to_replace(body: dict[str, object]) -> list[str]:
 @with_memory
 async def search(call: ApiCall, memory: Memory) -> web.Response:
     query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
-    found = await memory.search(query, limit)
+    found = await memory.search(
+        query, limit, most=inputs.MAX_PAGE if inputs.flag(call.request, "all") else MAX_POINTERS
+    )
     pointers = [
         {
             "id": each.record.id,
@@ -115,15 +118,12 @@ async def search_conversations(call: ApiCall, memory: Memory) -> web.Response:
     return ok(hits=[_message_json(each) for each in found], byMeaning=by_meaning)
 
 
-@routes.get("/export")
+@routes.get("/memory/mentions")
 @with_memory
-async def download(call: ApiCall, memory: Memory) -> web.StreamResponse:
-    headers = download_headers(memory.EXPORT_FILE) | {"Content-Type": "application/jsonl; charset=utf-8"}
-    response = web.StreamResponse(headers=headers)
-    await response.prepare(call.request)
-    async for lines in memory.export([]):
-        await response.write(lines.encode())
-    return response
+async def remaining_mentions(call: ApiCall, memory: Memory) -> web.Response:
+    found = await memory.remaining_mentions(inputs.required_query(call.request, "id"))
+    sessions = [{"id": each.id, "timestamp": clock.iso(each.ended)} for each in found.sessions]
+    return ok(messages=[*map(_message_json, found.messages)], sessions=sessions, pages=found.wiki_paths)
 
 
 def _message_json(said: StoredMessage) -> dict[str, object]:

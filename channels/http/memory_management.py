@@ -7,7 +7,7 @@ from dataclasses import asdict
 from aiohttp import web
 from pydantic.alias_generators import to_camel
 
-from mercury_bot.channel import Fact, Memory, Overview, clock, title_of
+from mercury_bot.channel import LONGEST_INSTRUCTIONS, Fact, InstructionFile, Memory, Overview, clock, title_of
 
 from . import inputs
 from .api_call import ApiCall
@@ -48,6 +48,13 @@ def _session_rows(overview: Overview) -> list[Row]:
     ]
 
 
+def _file_rows(files: Sequence[InstructionFile]) -> list[Row]:
+    return [
+        {"title": each.path, "text": each.text, "editable": not each.is_operators, "readable": not each.error}
+        for each in files
+    ]
+
+
 SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
     "facts": lambda overview: _fact_rows(overview, overview.facts),
     "pins": lambda overview: _fact_rows(overview, overview.pins),
@@ -66,10 +73,7 @@ SECTIONS: dict[str, Callable[[Overview], list[Row]]] = {
     "journal": lambda overview: [
         {"title": line.text, "timestamp": clock.iso(line.at)} for line in overview.journal
     ],
-    "files": lambda overview: [
-        {"title": each.path, "text": each.text, "editable": not each.is_operators, "readable": not each.error}
-        for each in overview.files
-    ],
+    "files": lambda overview: _file_rows(overview.files),
 }
 
 
@@ -109,6 +113,14 @@ async def section(call: ApiCall, memory: Memory) -> web.Response:
         raise ApiError(400, f"unknown section: {name}")
     overview = await memory.overview()
     return await asyncio.to_thread(lambda: ok(rows=rows(overview)))
+
+
+@routes.get("/instructions")
+@with_memory
+async def instructions(_call: ApiCall, memory: Memory) -> web.Response:
+    files = await memory.instruction_files()
+    rows = [row | {"isCut": each.is_cut} for row, each in zip(_file_rows(files), files, strict=True)]
+    return ok(rows=rows, limit=LONGEST_INSTRUCTIONS)
 
 
 @routes.patch("/memory/facts")

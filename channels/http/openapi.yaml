@@ -17,8 +17,8 @@ paths:
       operationId: turn
       summary: Send a message and stream the answer
       description: |
-        Turns of one conversation run in order. Closing the connection aborts the answer; what there was of it
-        is kept and marked `interrupted`. Text that starts with a command, such as `/help`, is answered by one
+        Turns of one conversation run in order. Unless it is detached, closing the connection aborts the answer; what there
+        was of it is kept and marked `interrupted`. Text that starts with a command, such as `/help`, is answered by one
         `final` and is not archived. Nor is a confirmation token or a link code, which code settles without the model.
 
         A frame is `event: NAME`, LF, `data: ` and one line of JSON, LF, LF. Lines that start with `:` are
@@ -31,7 +31,7 @@ paths:
         | `text` | `{chunk}` |
         | `tool` | `{label, detail?, toolCallId, name}` |
         | `tool_finish` | `{toolCallId, outcome}`: `success`, `failed` or `pending` |
-        | `pending` | `{command, token, choices[{token, label}], offer?}`. `command` is the summary; `token` is the first choice's. An `offer` follows an answer |
+        | `pending` | `{command, token, choices[{token, label}], offer?, id?}`. `command` is the summary; `token` is the first choice's. An `offer` follows an answer. A stored turn adds the `id` |
         | `login` | `{service, url}` |
         | `advisor` | `{text}`, a note to the model, to show muted |
         | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}}`, sent once the turn is stored |
@@ -59,6 +59,16 @@ paths:
                 resume:
                   type: boolean
                   description: Hear the model's answer after `/confirm` said `resume`.
+                decision:
+                  description: Settles a staged action as `/confirm` does, and streams the outcome as a turn.
+                  type: object
+                  required: [id]
+                  properties:
+                    id: { type: string, minLength: 1 }
+                    choice: { type: integer, minimum: 0, default: 0 }
+                    decline: { type: boolean }
+                messageId: { $ref: "#/components/schemas/MessageId" }
+                detach: { $ref: "#/components/schemas/Detach" }
             example: { text: Hello!, conversationId: first }
       responses:
         "200":
@@ -79,7 +89,7 @@ paths:
       summary: Send a message with files and stream the answer
       description: |
         As `/turn`, but the body is a form. A file that cannot be read is explained in the `notices` of `final`,
-        or in its `text` if no file could be read; the model is then not asked, and nothing is stored.
+        or in its `text` if no file could be read; the model is then not asked, and only a stored turn is kept.
         Before the answer, a `transcript` event `{name, text}` gives what was heard in each recording.
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
@@ -99,6 +109,8 @@ paths:
                   items: { type: string, format: binary }
                 text: { type: string, maxLength: 100000 }
                 conversationId: { $ref: "#/components/schemas/ConversationId" }
+                messageId: { $ref: "#/components/schemas/MessageId" }
+                detach: { $ref: "#/components/schemas/Detach" }
       responses:
         "200":
           description: The turn's events.
@@ -111,6 +123,29 @@ paths:
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "429": { $ref: "#/components/responses/TooMany" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /turn/events:
+    get:
+      operationId: followTurn
+      summary: Stream a stored turn from its start, on any replica
+      description: |
+        A stream that ends without `final` or `error` was cut, or the turn is being started again after a restart.
+        Ask again, and discard what the earlier stream brought.
+      parameters:
+        - { name: conversationId, in: query, required: true, schema: { $ref: "#/components/schemas/ConversationId" } }
+        - name: messageId
+          in: query
+          description: That turn, even if it has finished. Without one, the oldest that has not.
+          schema: { $ref: "#/components/schemas/MessageId" }
+      responses:
+        "200":
+          description: The events, as for `/turn`.
+          content:
+            text/event-stream: {}
+        "204": { description: There is no such turn. }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /conversation:
     parameters:
@@ -131,6 +166,7 @@ paths:
           in: query
           description: With `end`, the pages go from the newest back. Each is still oldest first.
           schema: { enum: [end] }
+        - { name: turns, in: query, description: "Adds `turns`, `pending` and `revision`.", schema: { type: boolean } }
         - $ref: "#/components/parameters/Offset"
       responses:
         "200":
@@ -153,6 +189,7 @@ paths:
                         content: { type: string }
                         timestamp: { type: string, format: date-time }
                         position: { type: integer, description: "With `from=end`: its place, from 1." }
+                        messageId: { type: string, description: That of the stored turn which asked this. }
                         aside: { enum: [advisor, model], description: "A row to show muted, which no model wrote as an answer." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
                         attachments:
@@ -164,6 +201,9 @@ paths:
                               name: { type: string }
                               kind: { enum: [image, document, voice] }
                               transcript: { type: string, description: What was heard in a recording. }
+                  turns: { type: array, description: The newest 100 stored turns., items: { $ref: "#/components/schemas/Turn" } }
+                  pending: { type: array, description: Its staged actions., items: { $ref: "#/components/schemas/Confirmation" } }
+                  revision: { type: integer, description: "When it changes, earlier pages may have changed too." }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
@@ -208,6 +248,28 @@ paths:
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /conversation/read:
+    post:
+      operationId: markRead
+      summary: Mark the reminders in a conversation as read
+      parameters:
+        - { name: id, in: query, required: true, schema: { $ref: "#/components/schemas/ConversationId" } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [position]
+              properties:
+                position: { type: integer, minimum: 0, maximum: 2147483647, description: The last that was seen. }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /conversations:
     get:
       operationId: listConversations
@@ -217,6 +279,8 @@ paths:
           in: query
           description: At most 1000 are returned.
           schema: { type: integer, minimum: 1, default: 50 }
+        - { name: q, in: query, description: "Only those whose title, or else first words, has every word.", schema: { type: string } }
+        - { name: turns, in: query, description: Adds `answering`., schema: { type: boolean } }
         - $ref: "#/components/parameters/Offset"
       responses:
         "200":
@@ -239,6 +303,10 @@ paths:
                         lastTimestamp: { type: string, format: date-time }
                         firstWords: { type: [string, "null"], description: "The first question, cut alike." }
                         preview: { type: string, description: "The newest message, cut at 120 characters." }
+                  answering:
+                    description: The first words of each conversation's unfinished turn. It may have no message yet.
+                    type: object
+                    additionalProperties: { type: string }
                   nextOffset: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
@@ -251,6 +319,8 @@ paths:
       responses:
         "200":
           description: Each is null until the person says.
+          headers:
+            ETag: { $ref: "#/components/headers/ETag" }
           content:
             application/json:
               schema:
@@ -265,6 +335,7 @@ paths:
       description: All are saved, or none. `auto` clears a language or a time zone.
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
+        - $ref: "#/components/parameters/IfMatch"
       requestBody:
         required: true
         content:
@@ -274,6 +345,7 @@ paths:
               minProperties: 1
               properties:
                 name: { type: string, minLength: 1, maxLength: 100 }
+                clearName: { type: boolean }
                 language: { type: string, description: A code or a name., examples: [it] }
                 timeZone: { type: string, description: "An IANA name, in any case.", examples: [Europe/Rome] }
       responses:
@@ -283,6 +355,7 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Me" }
         "400": { $ref: "#/components/responses/BadInput" }
+        "412": { $ref: "#/components/responses/Stale" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "413": { $ref: "#/components/responses/TooLarge" }
@@ -346,29 +419,37 @@ paths:
                   ok: { const: true }
                   pending:
                     type: array
-                    items:
-                      type: object
-                      required: [id, channel, conversationId, sessionKey, summary, choices, expiresAt]
-                      properties:
-                        id: { type: string }
-                        channel: { type: string, description: Only those of `http` can be settled here. }
-                        conversationId: { type: [string, "null"] }
-                        sessionKey: { type: string }
-                        summary: { type: string }
-                        choices:
-                          type: array
-                          items:
-                            type: object
-                            required: [label]
-                            properties:
-                              label: { type: string }
-                        erases: { type: boolean, description: "Once confirmed, drop any copy of what it erased." }
-                        offer: { type: boolean, description: "An offer to change memory. It lasts a day." }
-                        expiresAt: { type: integer, description: Milliseconds since the epoch. }
+                    items: { $ref: "#/components/schemas/Confirmation" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /time-zones:
+    get:
+      operationId: listTimeZones
+      summary: List the regions' time zones, by today's IANA names
+      responses:
+        "200":
+          description: In alphabetical order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, timeZones]
+                properties:
+                  ok: { const: true }
+                  timeZones: { type: array, items: { type: string } }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /link:
+    delete:
+      operationId: cancelLink
+      summary: Void the caller's link code
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
     post:
       operationId: link
       summary: Get a code that links another account
@@ -524,15 +605,107 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /instructions:
+    get:
+      operationId: listInstructions
+      summary: List the instruction files, which the model reads even while memory is off
+      responses:
+        "200":
+          description: Each with the text that the model reads.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, rows, limit]
+                properties:
+                  ok: { const: true }
+                  limit: { type: integer, description: The characters that the model reads of each. }
+                  rows:
+                    type: array
+                    items:
+                      type: object
+                      required: [title, text, editable, readable, isCut]
+                      properties:
+                        title: { type: string, description: Its path. }
+                        text: { type: string }
+                        editable: { type: boolean }
+                        readable: { type: boolean }
+                        isCut: { type: boolean }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /import:
+    post:
+      operationId: import
+      summary: Import what `/export` wrote
+      description: It is safe to repeat. A person can run one import at a time.
+      requestBody:
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary, description: "JSON Lines, at most 64 MB." }
+      responses:
+        "200":
+          description: How many rows were added, known already and skipped.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, added, known, skipped, problems]
+                properties:
+                  ok: { const: true }
+                  added: { type: integer }
+                  known: { type: integer }
+                  skipped: { type: integer }
+                  problems:
+                    type: array
+                    maxItems: 50
+                    items:
+                      type: object
+                      required: [line, reason]
+                      properties:
+                        line: { type: integer }
+                        reason: { type: string }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /memory/mentions:
+    get:
+      operationId: remainingMentions
+      summary: List the texts that share a fact's words, and that erasing it would leave
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, example: "seq:1" }
+      responses:
+        "200":
+          description: The newest of each kind.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, messages, sessions, pages]
+                properties:
+                  ok: { const: true }
+                  messages: { type: array, items: { type: object }, description: As search hits. }
+                  sessions: { type: array, items: { type: object }, description: Each with `id` and `timestamp`. }
+                  pages: { type: array, items: { type: string } }
+        "409": { $ref: "#/components/responses/MemoryOff" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /memory/search:
     get:
       operationId: searchMemory
       summary: Search facts, pinned rules and sessions, ranked as Recall ranks them
       parameters:
         - $ref: "#/components/parameters/Query"
+        - { name: all, in: query, schema: { type: boolean } }
         - name: limit
           in: query
-          description: At most 20 are returned.
+          description: At most 20 are returned, or 1000 with `all`.
           schema: { type: integer, minimum: 1, default: 10 }
       responses:
         "200":
@@ -936,6 +1109,9 @@ paths:
     post:
       operationId: writeNote
       summary: Create or replace one of the caller's notes
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+        - { name: If-None-Match, in: header, description: "With `*`, the note must not exist yet.", schema: { type: string } }
       requestBody:
         required: true
         content:
@@ -949,6 +1125,7 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Done" }
         "400": { $ref: "#/components/responses/BadInput" }
+        "412": { $ref: "#/components/responses/Stale" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "413": { $ref: "#/components/responses/TooLarge" }
@@ -1098,6 +1275,7 @@ paths:
               required: [texts]
               properties:
                 texts: { type: array, maxItems: 500, items: { type: string } }
+                rich: { type: boolean, description: "Also read maths, task lists and reference links, and highlight code." }
       responses:
         "200":
           description: One document for each text.
@@ -1249,6 +1427,26 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "503": { $ref: "#/components/responses/Unavailable" }
+    post:
+      operationId: exchangeToken
+      summary: Get a token for one browser in exchange for a static one
+      description: Any other kind of token gets 409, as does a server whose sign-in links are off.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                device: { type: string }
+      responses:
+        "200": { $ref: "#/components/responses/Token" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
     delete:
       operationId: revokeToken
       summary: Revoke one
@@ -1339,6 +1537,8 @@ paths:
       responses:
         "200":
           description: Its Markdown.
+          headers:
+            ETag: { $ref: "#/components/headers/ETag" }
           content:
             application/json:
               schema:
@@ -1353,6 +1553,56 @@ paths:
         "404": { $ref: "#/components/responses/NotFound" }
         "422": { $ref: "#/components/responses/Unreadable" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/rename:
+    post:
+      operationId: renameNote
+      summary: Rename one of the caller's notes
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [from, to]
+              properties:
+                from: { type: string, example: personal/notes/plans.md }
+                to: { type: string, description: No note may have this path yet., example: personal/notes/ideas.md }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "412": { $ref: "#/components/responses/Stale" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/page:
+    delete:
+      operationId: deleteNote
+      summary: Delete one of the caller's notes
+      parameters:
+        - { name: path, in: query, required: true, schema: { type: string, minLength: 1 }, example: personal/notes/ideas.md }
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "412": { $ref: "#/components/responses/Stale" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/search:
+    get:
+      operationId: searchWiki
+      summary: Find the pages that have every word, in any order and whatever their accents
+      parameters:
+        - $ref: "#/components/parameters/Query"
+      responses:
+        "200": { $ref: "#/components/responses/Matches" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /wiki/grep:
     get:
       operationId: grep
@@ -1365,26 +1615,7 @@ paths:
           schema: { type: string, minLength: 1 }
           example: holiday
       responses:
-        "200":
-          description: The matching lines.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [ok, matches]
-                properties:
-                  ok: { const: true }
-                  matches:
-                    type: array
-                    items:
-                      type: object
-                      required: [path, line, text]
-                      properties:
-                        path: { type: string }
-                        line: { type: integer, minimum: 1 }
-                        text: { type: string }
-                  truncated: { const: true, description: "The search stopped at 1,000 matches or 5 seconds." }
-                  unreadable: { type: array, items: { type: string }, description: Pages that were not searched. }
+        "200": { $ref: "#/components/responses/Matches" }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
@@ -1425,6 +1656,7 @@ paths:
                 prompt: { type: boolean, description: The model acts on the text when it is due. }
                 to: { type: string, description: "`web`, a chat's name, or a linked account." }
                 conversationId: { $ref: "#/components/schemas/ConversationId" }
+                startsOn: { type: string, format: date, description: A repeating one does not come before this day. }
             example: { when: "weekdays 9:00", text: Stand-up }
       responses:
         "200":
@@ -1459,6 +1691,11 @@ paths:
     get:
       operationId: reminderArrivals
       summary: List what came due in the caller's conversations in the last day
+      parameters:
+        - name: unread
+          in: query
+          description: Instead, the latest of each conversation that `/conversation/read` has not marked, however old.
+          schema: { type: boolean }
       responses:
         "200":
           description: The newest 20, newest first.
@@ -1692,6 +1929,11 @@ components:
       in: header
       description: An IANA name. Counts until the person saves a zone. A bad value is ignored.
       schema: { type: string }
+    IfMatch:
+      name: If-Match
+      in: header
+      description: The `ETag` of the read that this change is based on.
+      schema: { type: string }
     Offset:
       name: offset
       in: query
@@ -1704,12 +1946,64 @@ components:
       schema: { type: string, minLength: 1 }
       example: tea
   headers:
+    ETag:
+      description: The version, for `If-Match`.
+      required: true
+      schema: { type: string }
     ContentLanguage:
       description: The language of the text that Mercury itself wrote.
       required: true
       schema: { type: string }
   schemas:
     ConversationId: { type: string, pattern: "^[A-Za-z0-9_-]{1,128}$" }
+    MessageId:
+      description: |
+        Chosen by the client, and needs a `conversationId`. It makes this a stored turn: for two days, the same id
+        from the same person in the same conversation starts nothing new, and streams that turn.
+      type: string
+      pattern: "^[A-Za-z0-9_-]{1,128}$"
+    Detach:
+      description: |
+        Needs a `conversationId`. The message and its files are stored before the response's headers go out. The turn
+        runs on without the connection, and is answered after a restart. The command `/stop` ends it.
+      type: boolean
+    Turn:
+      description: Once something of the person's has been erased, a finished turn has only its id and state.
+      type: object
+      required: [messageId, state]
+      properties:
+        messageId: { type: string }
+        state: { enum: [waiting, running, done] }
+        text: { type: string, description: What was asked. It is empty once a finished turn's question is in `messages`. }
+        files: { type: array, items: { type: string } }
+        decides: { type: string, description: The id of the staged action that it settles. }
+        events:
+          description: |
+            A finished turn's events, each with its name as `type`, without text chunks, tokens and a file's content.
+            The last has the answer's `text`, unless that is in `messages`.
+          type: array
+          items: { type: object }
+        position: { type: integer, description: "That of its answer or, if that is not stored, of the message before." }
+        isAnswerStored: { type: boolean }
+    Confirmation:
+      type: object
+      required: [id, channel, conversationId, sessionKey, summary, choices, expiresAt]
+      properties:
+        id: { type: string }
+        channel: { type: string, description: Only those of `http` can be settled here. }
+        conversationId: { type: [string, "null"] }
+        sessionKey: { type: string }
+        summary: { type: string }
+        choices:
+          type: array
+          items:
+            type: object
+            required: [label]
+            properties:
+              label: { type: string }
+        erases: { type: boolean, description: "Once confirmed, drop any copy of what it erased." }
+        offer: { type: boolean, description: "An offer to change memory. It lasts a day." }
+        expiresAt: { type: integer, description: Milliseconds since the epoch. }
     Me:
       type: object
       required: [ok]
@@ -1773,6 +2067,7 @@ components:
       description: |
         Text, or an element named as in HTML. `a` has an http(s) address, `page` a wiki page's relative path,
         and `record` holds a memory record's id. An image becomes a link.
+        With `rich` there are also `mathml` (`name`, `attributes`), `checkbox` (`checked`) and, in code, `token` (`kind`).
       type: [string, object]
       properties:
         tag: { type: string }
@@ -1840,6 +2135,29 @@ components:
       content: *failure
     NotAdmitted:
       description: The directory does not list the caller, or they are disabled. `error` is what to tell them.
+      content: *failure
+    Matches:
+      description: The matching lines.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ok, matches]
+            properties:
+              ok: { const: true }
+              matches:
+                type: array
+                items:
+                  type: object
+                  required: [path, line, text]
+                  properties:
+                    path: { type: string }
+                    line: { type: integer, minimum: 1 }
+                    text: { type: string }
+              truncated: { const: true, description: "The search stopped at 1,000 matches or 5 seconds." }
+              unreadable: { type: array, items: { type: string }, description: Pages that were not searched. }
+    Stale:
+      description: It has changed since it was read, or exists already.
       content: *failure
     Conflict:
       description: It cannot be done as things stand; `error` says why.

@@ -1,6 +1,8 @@
 """Routes to list, set and cancel the caller's reminders, and to fetch those that were delivered."""
 
 import asyncio
+from contextlib import suppress
+from datetime import date
 
 from aiohttp import web
 
@@ -37,6 +39,8 @@ async def add(call: ApiCall) -> web.Response:
     with call.user_errors_as(400):
         to = reminders.destination(inputs.string(body, "to") or "")
         schedule = await reminders.read(when, is_24_hour=True)
+        if starts_on := _start_day(body):
+            schedule = await asyncio.to_thread(schedule.starting_on, starts_on)
         reminder = await reminders.add(schedule, text, body.get("prompt") is True, to)
     shown = await asyncio.to_thread(_reminder_json, context, reminder)
     return call.translated_ok(reminder=shown, notices=[await reminders.receipt(reminder)])
@@ -62,9 +66,18 @@ async def arrivals(call: ApiCall, context: TurnContext) -> web.Response:
                 "content": row.content,
                 "timestamp": clock.iso(row.created_at),
             }
-            for row in await context.reminders.arrivals()
+            for row in await context.reminders.arrivals(inputs.flag(call.request, "unread"))
         ]
     )
+
+
+def _start_day(body: dict[str, object]) -> date | None:
+    if not (text := inputs.string(body, "startsOn")):
+        return None
+    with suppress(ValueError):
+        if 1970 < (day := date.fromisoformat(text)).year < 9000:
+            return day
+    raise ApiError(400, "startsOn must be a date, such as 2030-05-17")
 
 
 def _reminder_json(context: TurnContext, reminder: Reminder) -> dict[str, object]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from mercury_bot.channel import MAX_BODY_BYTES, Catalog, StoreError
+from mercury_bot.channel import MAX_BODY_BYTES, Catalog, StoreError, version_of
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,10 @@ def download_headers(file_name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{file_name}"', **NO_STORE}
 
 
+def etag_header(content: str) -> dict[str, str]:
+    return {"ETag": f'"{version_of(content)}"'}
+
+
 def language_header(catalog: Catalog) -> dict[str, str]:
     return {"Content-Language": catalog.language}
 
@@ -43,8 +47,9 @@ def install_middleware(app: web.Application, cors_origin: str) -> None:
     headers = {
         "Access-Control-Allow-Origin": cors_origin,
         "Access-Control-Allow-Methods": "GET, POST, PATCH, DELETE, OPTIONS",
-        "Access-Control-Allow-Headers": "content-type, authorization, accept-language, x-time-zone",
-        "Access-Control-Expose-Headers": "retry-after, www-authenticate",
+        "Access-Control-Allow-Headers": "content-type, authorization, accept-language, x-time-zone, "
+        "if-match, if-none-match",
+        "Access-Control-Expose-Headers": "retry-after, www-authenticate, etag",
         "X-Content-Type-Options": "nosniff",
     }
 

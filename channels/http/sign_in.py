@@ -6,10 +6,20 @@ from typing import Any
 
 from aiohttp import web
 
-from mercury_bot.channel import N_, OidcTokens, ServiceDown, Token, TurnContext, clock, one_line, sanitize
+from mercury_bot.channel import (
+    N_,
+    TOKEN_DAYS,
+    OidcTokens,
+    ServiceDown,
+    Token,
+    TurnContext,
+    clock,
+    one_line,
+    sanitize,
+)
 
 from . import inputs
-from .api_call import STATE, ApiCall, admit, bearer_token, client_of, with_context
+from .api_call import STATE, ApiCall, admit, bearer_token, client_of, signed_in, with_context
 from .responses import NO_STORE, ApiError, language_header, ok
 
 log = logging.getLogger(__name__)
@@ -67,6 +77,18 @@ async def finish_oidc(request: web.Request) -> web.Response:
         raise _translated_error(request, 400, N_("The sign-in was refused. Try again."))
     call = await admit(request, account)
     return _token_response(await call.mercury.sign_ins.issue(account, OIDC_LIFETIME, _device(body)))
+
+
+@routes.post("/tokens")
+@signed_in
+async def exchange(call: ApiCall) -> web.Response:
+    """Gives a browser a token of its own for a pasted static one, so that it can be listed and signed out."""
+    device, sign_ins = _device(await inputs.json_object(call.request)), call.mercury.sign_ins
+    # An issued token must not renew itself, nor outlast an issuer's word. This grants no more than `/web`.
+    is_static = call.standing is not None and call.caller.account.startswith("static:")
+    if not (is_static and sign_ins.address):
+        raise ApiError(409, "this token cannot be exchanged")
+    return _token_response(await sign_ins.issue(call.caller.account, TOKEN_DAYS * clock.DAY, device))
 
 
 @routes.get("/tokens")

@@ -1,7 +1,9 @@
 """Encodes a turn's events as Server-Sent Events."""
 
 import json
-from typing import assert_never
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, assert_never
 
 from mercury_bot.channel import events, one_line
 
@@ -12,7 +14,8 @@ KEEP_ALIVE = ": keep-alive\n\n"
 _LINE_BREAKS = {ord(character): json.dumps(character)[1:-1] for character in "\x85\u2028\u2029"}
 
 
-def encode_event(event: events.Event) -> str:
+def encode_event(event: events.Event, with_ids: bool = False) -> str:
+    """With `with_ids`, a `pending` event also has the id under which `/confirmations` lists it."""
     match event:
         case events.Text():
             # Nearly every event is text, and a bare string encodes several times faster than an object.
@@ -30,7 +33,14 @@ def encode_event(event: events.Event) -> str:
         case events.Pending():
             choices = [{"token": token, "label": label} for token, label in event.choices]
             token, offer = choices[0]["token"], event.is_offer or None
-            return _event("pending", command=event.summary, token=token, choices=choices, offer=offer)
+            return _event(
+                "pending",
+                command=event.summary,
+                token=token,
+                choices=choices,
+                offer=offer,
+                id=event.id if with_ids else None,
+            )
         case events.Login():
             return _event("login", service=event.service, url=event.url)
         case events.Advice():
@@ -53,6 +63,31 @@ def encode_event(event: events.Event) -> str:
         case events.Failure():
             return _event("error", message=event.message)
     assert_never(event)
+
+
+def digest_of(seen: Sequence[events.Event]) -> list[dict[str, Any]]:
+    """Returns what a client needs to show a finished turn again. Its last item has the answer's `text`.
+
+    Each reasoning is joined into one chunk. Confirmation tokens and a file's content are left out.
+    """
+    digest: list[dict[str, Any]] = []
+    for kind, run in groupby(seen, type):
+        for event in run if kind is not events.Reasoning else [_joined(run)]:
+            if not isinstance(event, events.Text | events.Status | events.Settled):
+                name, data = encode_event(event, with_ids=True).removeprefix("event: ").split("\ndata: ")
+                digest.append({k: v for k, v in json.loads(data).items() if k not in ("token", "choices")})
+                digest[-1]["type"] = name
+    if file := digest[-1].get("file"):
+        del file["text"]
+    if isinstance(ending := seen[-1], events.Final) and ending.failed:
+        digest[-1]["failed"] = True
+    digest[-1].setdefault("text", "".join(each.chunk for each in seen if isinstance(each, events.Text)))
+    return digest
+
+
+def _joined(run: Iterable[events.Event]) -> events.Reasoning:
+    chunks = [each for each in run if isinstance(each, events.Reasoning)]
+    return events.Reasoning("".join(each.chunk for each in chunks), chunks[0].id)
 
 
 def _event(event: str, /, **fields: object) -> str:

@@ -1,36 +1,41 @@
-"""`POST /turn` and `POST /turn/files`, which run a turn and stream its events."""
+"""The routes that run a turn and stream its events, or follow one that is running."""
 
 import asyncio
+import secrets
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
+from time import monotonic
+from typing import Any
 
-from aiohttp import BodyPartReader, web
-from aiohttp.http import HttpProcessingError
+from aiohttp import web
 
 from mercury_bot.channel import (
-    MAX_BODY_BYTES,
-    FileProblem,
+    CONVERSATION_KEY,
+    Decision,
     Message,
+    NotAdmitted,
     Opening,
     Request,
     Resume,
-    Upload,
-    sanitize,
+    StoreError,
+    Turn,
 )
 
 from . import inputs
 from .api_call import ApiCall, signed_in
+from .confirmations import decision_by_id
+from .file_uploads import read_form
 from .responses import ApiError
 from .sse import KEEP_ALIVE, encode_event
+from .stored_turns import Content, Job, StoredFile
 
 KEEP_ALIVE_SECONDS = 10.0
+VERIFY_EVERY_SECONDS = 1
 STREAM_HEADERS = {
     "Content-Type": "text/event-stream; charset=utf-8",
     "Cache-Control": "no-cache, no-transform",
     "X-Accel-Buffering": "no",
 }
-# A request stays in memory until its turn ends, so its total size is limited to this many full-size files.
-MAX_FULL_SIZE_FILES = 3
-MAX_FIELDS = 10
 
 routes = web.RouteTableDef()
 
@@ -38,40 +43,138 @@ routes = web.RouteTableDef()
 @routes.post("/turn")
 @signed_in
 async def post_turn(call: ApiCall) -> web.StreamResponse:
-    return await stream(call, *await _request(call))
-
-
-async def stream(call: ApiCall, conversation: str | None, request: Request) -> web.StreamResponse:
-    turn = call.start(conversation, request)
-    response = web.StreamResponse(headers=STREAM_HEADERS | call.language_header)
-    try:
-        with suppress(ConnectionError):
-            await response.prepare(call.request)
-            keeping_alive = asyncio.create_task(_keep_alive(response))
-            try:
-                while events := await turn.read():
-                    await response.write("".join(map(encode_event, events)).encode())
-            finally:
-                keeping_alive.cancel()
-    finally:
-        turn.abandon()
-    return response
-
-
-async def _request(call: ApiCall) -> tuple[str | None, Request]:
     body = await inputs.json_object(call.request)
+    conversation, request = _request(body)
+    return await _answer(call, conversation, request, body.get("messageId"), body.get("detach") is True)
+
+
+@routes.post("/turn/files")
+@signed_in
+async def post_turn_with_files(call: ApiCall) -> web.StreamResponse:
+    fields, files = await read_form(call)
+    if not files:
+        raise ApiError(400, "missing file")
+    conversation = inputs.conversation_id(inputs.string(fields, "conversationId"))
+    # A browser turns each line break of a form's field into CRLF.
+    text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
+    return await _answer(
+        call, conversation, Message(text, files), fields.get("messageId"), fields.get("detach") == "true"
+    )
+
+
+@routes.get("/turn/events", allow_head=False)
+@signed_in
+async def follow_turn(call: ApiCall) -> web.StreamResponse:
+    conversation = inputs.required_conversation_id(inputs.required_query(call.request, "conversationId"))
+    message_id = _message_id(call.request.query.get("messageId") or None)
+    turns = await call.state.turns.stored.of_conversation(await call.context(conversation), message_id)
+    if not (found := next((each for each in turns if message_id or not each.is_done), None)):
+        return web.Response(status=204)
+    return await _stream(call, _stored_frames(call, found.id))
+
+
+def _request(body: Mapping[str, Any]) -> tuple[str | None, Request]:
     text, conversation = inputs.string(body, "text"), inputs.string(body, "conversationId")
-    opening, resume = body.get("opening") is True, body.get("resume") is True
+    opening, resume, decision = body.get("opening") is True, body.get("resume") is True, body.get("decision")
     if opening and not conversation:
         raise ApiError(400, "an opening needs a conversationId")
     if resume and not conversation:
         raise ApiError(400, "a resumed turn needs a conversationId")
-    if not (text or opening or resume):
+    if not (text or opening or resume or isinstance(decision, dict)):
         raise ApiError(400, "missing text")
     conversation = inputs.conversation_id(conversation)
     if text:  # Text takes priority over the flags, so that a message is never dropped.
         return conversation, Message(inputs.valid_text("text", text))
+    if isinstance(decision, dict):
+        return conversation, decision_by_id(inputs.required_string(decision, "id"), decision)
     return conversation, Resume() if resume else Opening()
+
+
+def _message_id(value: object) -> str | None:
+    if value is None or (isinstance(value, str) and CONVERSATION_KEY.fullmatch(value)):
+        return value
+    raise ApiError(400, "invalid messageId")
+
+
+async def _answer(
+    call: ApiCall, conversation: str | None, request: Request, given_id: object, is_detached: bool
+) -> web.StreamResponse:
+    if conversation and isinstance(request, Message) and request.text.lower().split() == ["/stop"]:
+        await call.state.turns.wait_for_start(await call.context(conversation))
+    if not ((message_id := _message_id(given_id)) or is_detached):
+        turn = call.start(conversation, request)
+        try:
+            return await _stream(call, _frames(turn))
+        finally:
+            turn.abandon()
+    if not conversation:
+        raise ApiError(400, "messageId and detach need a conversationId")
+    # A client that leaves now must not leave a turn that is stored but that nobody starts.
+    turn_id, is_new = await asyncio.shield(
+        _store(call, conversation, request, message_id or secrets.token_hex(12), is_detached)
+    )
+    try:
+        return await _stream(call, _stored_frames(call, turn_id))
+    finally:
+        if is_new and not is_detached:
+            call.state.turns.abandon(turn_id)
+
+
+async def _store(
+    call: ApiCall, conversation: str, request: Request, message_id: str, is_detached: bool
+) -> tuple[int, bool]:
+    """Returns the turn's id, and whether it is new."""
+    runner, caller, context = call.state.turns, call.caller, await call.context(conversation)
+    if known := await runner.stored.of_conversation(context, message_id):
+        return known[0].id, False
+    uploads = request.files if isinstance(request, Message) else ()
+    content = Content(
+        request.text if isinstance(request, Message) else "",
+        [StoredFile(each.name, each.media_type, each.size) for each in uploads],
+        request if isinstance(request, Decision) else None,
+        isinstance(request, Resume),
+    )
+    job = Job(
+        caller.account, caller.client, call.standing, None if is_detached else call.mercury.peers.process
+    )
+    files, is_urgent = [await each.fetch(each.size) for each in uploads], call.is_urgent(request)
+    with call.refusals_as_errors(request):
+        call.mercury.turns.accept(caller, request)
+        turn_id, queue = await runner.stored.add(
+            context, message_id, job, content, files, is_detached and not is_urgent
+        )
+    if queue:
+        runner.wake(queue)
+    return turn_id, queue is not None
+
+
+async def _frames(turn: Turn) -> AsyncIterator[str]:
+    while events := await turn.read():
+        yield "".join(map(encode_event, events))
+
+
+async def _stored_frames(call: ApiCall, turn_id: int) -> AsyncIterator[str]:
+    """The follower may be another account than the one that asked, so it is verified as the turn goes on."""
+    verify_at = monotonic() + VERIFY_EVERY_SECONDS
+    with suppress(NotAdmitted, StoreError):
+        async for frames in call.state.turns.follow(turn_id):
+            if monotonic() >= verify_at:
+                await call.caller.verify()
+                verify_at = monotonic() + VERIFY_EVERY_SECONDS
+            yield frames
+
+
+async def _stream(call: ApiCall, frames: AsyncIterator[str]) -> web.StreamResponse:
+    response = web.StreamResponse(headers=STREAM_HEADERS | call.language_header)
+    with suppress(ConnectionError):
+        await response.prepare(call.request)
+        keeping_alive = asyncio.create_task(_keep_alive(response))
+        try:
+            async for each in frames:
+                await response.write(each.encode())
+        finally:
+            keeping_alive.cancel()
+    return response
 
 
 async def _keep_alive(response: web.StreamResponse) -> None:
@@ -80,60 +183,3 @@ async def _keep_alive(response: web.StreamResponse) -> None:
         while True:
             await asyncio.sleep(KEEP_ALIVE_SECONDS)
             await response.write(KEEP_ALIVE.encode())
-
-
-@routes.post("/turn/files")
-@signed_in
-async def post_turn_with_files(call: ApiCall) -> web.StreamResponse:
-    try:
-        fields, files = await _form(call)
-    except (ValueError, AssertionError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
-        raise ApiError(400, "body must be multipart/form-data, with text in UTF-8") from None
-    if not files:
-        raise ApiError(400, "missing file")
-    conversation = inputs.conversation_id(inputs.string(fields, "conversationId"))
-    # A browser turns each line break of a form's field into CRLF.
-    text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
-    return await stream(call, conversation, Message(text, files))
-
-
-async def _form(call: ApiCall) -> tuple[dict[str, str], list[Upload]]:
-    if call.request.content_type != "multipart/form-data":
-        raise ValueError
-    fields: list[tuple[str, str]] = []
-    files: list[Upload] = []
-    async for part in await call.request.multipart():
-        if not isinstance(part, BodyPartReader) or len(fields) > MAX_FIELDS:
-            raise ValueError
-        if part.name == "file":
-            files.append(await _file(call, part, files))
-        elif (value := await _read(part, MAX_BODY_BYTES)) is None:
-            raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, 0)
-        else:
-            fields.append((part.name or "", value.decode()))
-    return dict(fields), files
-
-
-async def _file(call: ApiCall, part: BodyPartReader, earlier: list[Upload]) -> Upload:
-    reader, catalog, name = call.mercury.files, call.caller.catalog, sanitize(part.filename or "file")
-    if len(earlier) == reader.most_files:
-        raise call.error(413, reader.explain_too_many(catalog))
-    if (content := await _read(part, reader.most_bytes)) is None:
-        raise call.error(413, reader.explain(FileProblem.TOO_LARGE, name, catalog))
-    if len(content) + sum(each.size for each in earlier) > MAX_FULL_SIZE_FILES * reader.most_bytes:
-        raise call.error(413, catalog.say("Those files are too large together. Send fewer at a time."))
-
-    async def fetch(_max_bytes: int) -> bytes:
-        return content
-
-    return Upload(name, fetch, part.headers.get("Content-Type", ""), len(content))
-
-
-async def _read(part: BodyPartReader, max_bytes: int) -> bytes | None:
-    """Returns the part's content, or None if it is longer than `max_bytes`."""
-    content = bytearray()
-    while not part.at_eof():
-        content += await part.read_chunk(2**16)
-        if len(content) > max_bytes:
-            return None
-    return bytes(content)

@@ -1,15 +1,15 @@
-"""Routes to list, read, write and search the wiki pages that the caller may see."""
+"""Routes to list, read and search the wiki pages that the caller may see, and to change their notes."""
 
 from contextlib import suppress
 from dataclasses import asdict
 
 from aiohttp import web
 
-from mercury_bot.channel import NoSuchPage, TurnContext
+from mercury_bot.channel import Found, NoSuchPage, TurnContext
 
 from . import inputs
 from .api_call import ApiCall, with_context
-from .responses import ApiError, ok
+from .responses import NO_STORE, ApiError, etag_header, ok
 
 routes = web.RouteTableDef()
 
@@ -24,7 +24,8 @@ async def list_pages(call: ApiCall, context: TurnContext) -> web.Response:
 @with_context
 async def read(call: ApiCall, context: TurnContext) -> web.Response:
     with call.user_errors_as(422), suppress(NoSuchPage):
-        return ok(content=await context.wiki.read(inputs.required_query(call.request, "path")))
+        content = await context.wiki.read(inputs.required_query(call.request, "path"))
+        return ok(etag_header(content) | NO_STORE, content=content)
     raise ApiError(404, "not found")
 
 
@@ -35,15 +36,47 @@ async def write(call: ApiCall, context: TurnContext) -> web.Response:
     path, content = inputs.string(body, "path"), body.get("content")
     if not (path and isinstance(content, str)):
         raise ApiError(400, "missing path or content")
+    path, content = inputs.valid_text("path", path), inputs.valid_text("content", content)
     with call.user_errors_as(400):
-        await context.wiki.write_note(inputs.valid_text("path", path), inputs.valid_text("content", content))
-    return ok()
+        await context.wiki.write_note(path, content, inputs.expected_versions(call.request))
+        return ok(etag_header(await context.wiki.read(path)))
+
+
+@routes.post("/wiki/rename")
+@with_context
+async def rename(call: ApiCall, context: TurnContext) -> web.Response:
+    body = await inputs.json_object(call.request)
+    with call.user_errors_as(400), suppress(NoSuchPage):
+        await context.wiki.rename_note(
+            inputs.required_string(body, "from"), inputs.required_string(body, "to")
+        )
+        return ok()
+    raise ApiError(404, "not found")
+
+
+@routes.delete("/wiki/page")
+@with_context
+async def delete(call: ApiCall, context: TurnContext) -> web.Response:
+    path = inputs.required_query(call.request, "path")
+    with call.user_errors_as(400), suppress(NoSuchPage):
+        await context.wiki.delete_note(path, inputs.expected_versions(call.request))
+        return ok()
+    raise ApiError(404, "not found")
 
 
 @routes.get("/wiki/grep")
 @with_context
 async def grep(call: ApiCall, context: TurnContext) -> web.Response:
     with call.user_errors_as(400):
-        found = await context.wiki.grep(inputs.required_query(call.request, "pattern"))
+        return _matches(await context.wiki.grep(inputs.required_query(call.request, "pattern")))
+
+
+@routes.get("/wiki/search")
+@with_context
+async def search(call: ApiCall, context: TurnContext) -> web.Response:
+    return _matches(await context.wiki.find(inputs.required_query(call.request, "q")))
+
+
+def _matches(found: Found) -> web.Response:
     caveats = {"truncated": found.truncated, "unreadable": found.unreadable}
     return ok(matches=[asdict(match) for match in found.matches], **{k: v for k, v in caveats.items() if v})

@@ -86,15 +86,18 @@ class SignIns:
         )
 
     async def revoke(self, accounts: Sequence[str], sign_in_id: str | None = None) -> bool:
-        """Revokes one token or, with no id, all tokens, sign-in links and link codes of these accounts."""
-        if not sign_in_id:
-            people = select(tables.accounts.c.person_id).where(tables.accounts.c.id.in_(accounts))
-            await self._database.change(
-                delete(tables.link_codes).where(tables.link_codes.c.person_id.in_(people))
-            )
+        """Revokes one token or, with no id, all tokens and sign-in links of these accounts. Their link codes
+        go too, since the browser that is signed out may have made one."""
+        await self.revoke_link_codes(accounts)
         theirs = delete(sign_ins).where(sign_ins.c.account.in_(accounts))
         return await self._database.change(
             theirs.where(sign_ins.c.digest == sign_in_id) if sign_in_id else theirs
+        )
+
+    async def revoke_link_codes(self, accounts: Sequence[str]) -> None:
+        people = select(tables.accounts.c.person_id).where(tables.accounts.c.id.in_(accounts))
+        await self._database.change(
+            delete(tables.link_codes).where(tables.link_codes.c.person_id.in_(people))
         )
 
 

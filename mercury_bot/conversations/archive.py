@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, and_, bindparam, exists, func, insert, select, tuple_, update
@@ -63,6 +64,7 @@ class Page(NamedTuple):
     title: str | None
     entries: list[tuple[int, Entry]]
     next_position: int | None
+    revision: int = 0
 
 
 class Tail(NamedTuple):
@@ -225,6 +227,27 @@ class Transcript:
         row = await self._database.read(lambda connection: connection.execute(query, self._name).first())
         return row and (row.position, row.content)
 
+    async def exchange_of(self, delivery: str) -> list[Entry]:
+        """Returns the question that was stored with this delivery key and its answer, if they exist."""
+
+        def work(connection: Connection) -> list[Entry]:
+            if not (row := self.find(connection)):
+                return []
+            later: list[Entry] = []
+            for _, _, *values in islice(_newest_first(connection, row.id, row.length, 0), TAIL_BATCH):
+                if (entry := _entry(values, ())).role == "user":
+                    # A reminder may have arrived between the question and its answer.
+                    answers = [each for each in later if not each.starts_an_exchange]
+                    return [entry, *answers[-1:]] if entry.delivery == delivery else []
+                later.append(entry)
+            return []
+
+        return await self._database.read(work)
+
+    async def mark_read(self, through: int) -> None:
+        is_seen = conversations.c.unread_position <= through
+        await self._change(update(conversations).where(is_seen).values(unread_position=None))
+
     async def title(self) -> str | None:
         row = await self._database.read(self.find)
         return row and row.title
@@ -250,7 +273,9 @@ class Transcript:
             shown = sorted(found[:limit], key=lambda each: each[0])
             files = attachment_rows.listed(connection, row.id, shown[0][0], shown[-1][0]) if shown else {}
             entries = [(at, _entry(values, files.get(at, ()))) for at, *values in shown]
-            return Page(row.title, entries, found[limit - 1].position if len(found) > limit else None)
+            return Page(
+                row.title, entries, found[limit - 1].position if len(found) > limit else None, row.revision
+            )
 
         return await self._database.read(work)
 
@@ -311,6 +336,9 @@ class Transcript:
             del row["attachments"]
             message_id = connection.execute(_ADD_MESSAGE, row).scalar_one()
             attachment_rows.add(connection, message_id, entry.attachments)
+            if entry.role == "assistant" and entry.delivery:
+                unread = update(conversations).filter_by(id=checkpoint.conversation_id)
+                connection.execute(unread.values(unread_position=checkpoint.position))
         return checkpoint
 
 

@@ -12,6 +12,7 @@ from mercury_bot.util import clock
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 _NAMES = {name.lower(): name for name in (files("tzdata") / "zones").read_text().split() if name != "Factory"}
+_ZONE_TABLE = (files("tzdata") / "zoneinfo" / "zone.tab").read_text("utf-8")
 _BY_CITY = {key.rpartition("/")[2]: name for key, name in _NAMES.items() if not key.startswith("etc/")}
 
 _zone = cache(ZoneInfo)
@@ -19,6 +20,11 @@ _zone = cache(ZoneInfo)
 
 def find_zone(said: str) -> str | None:
     return _NAMES.get(said.strip().lower().replace(" ", "_"))
+
+
+def current_zones() -> list[str]:
+    """Returns each region's zone under today's name. Browsers list some under old ones, such as Calcutta."""
+    return sorted(line.split("\t")[2] for line in _ZONE_TABLE.splitlines() if not line.startswith("#"))
 
 
 def suggest_zone(said: str) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, insert, select, update
 
 from mercury_bot.i18n import N_, UserError
+from mercury_bot.linking import stranded_reminders
 from mercury_bot.linking.merging import UNDO_DAYS, merge, split
 from mercury_bot.people import rows
 from mercury_bot.people.admission import People
@@ -153,7 +154,10 @@ class Linking:
                 raise NotYours
             if len(current.accounts) == 1:
                 raise UserError(N_("That is your only account, so there is nothing to unlink."))
-            return split(connection, self._vault, current, account)
+            leaving, took_data = split(connection, self._vault, current, account)
+            for each in (account, next(other for other in current.accounts if other not in leaving)):
+                stranded_reminders.settle(connection, self._people, rows.find_or_add(connection, each))
+            return leaving, took_data
 
         return await self._vault.transact(by.database.checked(work) if by else work)
 

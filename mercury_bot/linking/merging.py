@@ -81,9 +81,10 @@ def split(connection: Connection, vault: Vault, person: Person, account: str) ->
     connection.execute(delete(link_sides).where(link_sides.c.id.in_(obsolete)))
     leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
     brought = _with_derived_data(connection, vault, person.id, undone.brought) if undone else {}
+    # This comes before the move, because the conversations that leave may quote the data that stays.
+    outdate_histories(connection, person.space)
     _move_accounts(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
     _revoke_grants(connection, person.id)  # the leaving account may have granted any of them
-    outdate_histories(connection, person.space)
     if undone:
         inherited = (name for name, value in undone.settings.items() if value == person.settings[name])
         rows.change(connection, person.id, **{name: undone.other_settings[name] for name in inherited})

@@ -1,6 +1,7 @@
 """`Memory`: what a person can do with their own memory, by command or over HTTP."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,11 +19,13 @@ from mercury_bot.memory import (
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase import fact_erasure
 from mercury_bot.memory.footnotes import Footnotes
+from mercury_bot.memory.instruction_files import InstructionFile, instruction_files
 from mercury_bot.memory.markdown_views import MarkdownViews
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, layout
-from mercury_bot.memory.transfer import exporting
+from mercury_bot.memory.transfer import exporting, importing
+from mercury_bot.memory.transfer.export_format import MessageRow, SessionRow
 
 
 class Size(NamedTuple):
@@ -43,6 +46,7 @@ class Memory(MemoryAccess):
     record = records.open_record
     source_messages = records.source_messages
     earlier_wordings = records.earlier_wordings
+    remaining_mentions = fact_erasure.remaining_mentions
     overview = overview.overview
     graph_page = graph.graph_page
     graph = graph.graph_of
@@ -90,6 +94,24 @@ class Memory(MemoryAccess):
         return await self.store.read(
             lambda cache: [replace(f, topic=f.topic or layout.topic_of(f.page)) for f in cache.library.live()]
         )
+
+    async def instruction_files(self) -> list[InstructionFile]:
+        """The model reads these even while memory is off."""
+        return await self.store.read(lambda _: instruction_files(self))
+
+    async def import_lines(self, lines: Iterable[str]) -> importing.ImportReport:
+        """Imports an export. The rows become searchable by meaning in the background."""
+        report = importing.ImportReport()
+        rows = await asyncio.to_thread(importing.parse, lines, report)
+        if not self.store.parent.settings.records.are_kept:
+            for number in [n for n, row in rows.items() if isinstance(row, MessageRow | SessionRow)]:
+                del rows[number]
+                report.errors[number] = self.caller.say("No transcripts are kept here.")
+        await importing.Importer(self, rows, report, lambda *_: None).store_rows()
+        if not self.store.embeddings.is_off:
+            await self.store.embed_soon()
+            await self.store.messages.embed_soon()
+        return report
 
     async def ended_sessions(self) -> list[LedgerEntry]:
         return await self.store.read(lambda cache: list(cache.lineage.refresh().entries.values()))

@@ -77,7 +77,9 @@ class Footnotes:
             yield "waiting to be filed" if fact.category == layout.PENDING else f"on {record.page_id}"
         elif fact.category in (layout.TOPICS, layout.ARCHIVE):
             yield say("topic: {name}", name=layout.topic_of(fact.page))
-        if record.session:
+        if record.session and record.is_session_open and not self._is_for_a_model:
+            yield say("from a session that is still open")
+        elif record.session:
             yield say("from session {id}", id=record.session)
         if record.ruling:
             yield say("under the rule {id}", id=record.ruling)

@@ -22,6 +22,8 @@ class InstructionFile:
     path: str
     is_operators: bool
     text: str
+    is_cut: bool = False
+    """True if the file is longer than the part that the model reads."""
     error: str | None = None
     """Why the file could not be read, as an untranslated catalog string."""
 
@@ -50,8 +52,11 @@ def _beginning(file: Path) -> str:
 
 def _instructions(path: str, read: Callable[[], str], is_operators: bool) -> InstructionFile:
     try:
-        return InstructionFile(path, is_operators, clip(sanitize(read().strip()), LONGEST_INSTRUCTIONS))
+        text = sanitize(read().strip())
+        return InstructionFile(
+            path, is_operators, clip(text, LONGEST_INSTRUCTIONS), len(text) > LONGEST_INSTRUCTIONS
+        )
     except (UnicodeDecodeError, NotUtf8):
-        return InstructionFile(path, is_operators, "", NOT_UTF8)
+        return InstructionFile(path, is_operators, "", error=NOT_UTF8)
     except (OSError, UserError):
-        return InstructionFile(path, is_operators, "", N_("That file cannot be read."))
+        return InstructionFile(path, is_operators, "", error=N_("That file cannot be read."))

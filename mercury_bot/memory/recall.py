@@ -46,11 +46,15 @@ class Found:
 
 
 async def search(
-    memory: MemoryAccess, query: str, limit: int = USUAL_POINTERS, only: str | None = None
+    memory: MemoryAccess,
+    query: str,
+    limit: int = USUAL_POINTERS,
+    only: str | None = None,
+    most: int = MOST_POINTERS,
 ) -> Found:
     """Searches facts and sessions. `only` selects one ranking, to compare the fused ranking against."""
     memory.require_memory()
-    store, limit, language = memory.store, min(limit, MOST_POINTERS), memory.caller.catalog.language
+    store, limit, language = memory.store, min(limit, most), memory.caller.catalog.language
     zone = memory.caller.time_zone
     facts, sessions = await store.read(lambda cache: (cache.fact_index, cache.session_index()))
     usage = await store.database.read(counters.citation_counts, store.space)

@@ -32,6 +32,8 @@ class FactRecord:
     fact: Fact
     use: counters.Use
     session: str | None
+    is_session_open: bool
+    """An open session has no record to read yet."""
     ruling: str | None
     replaces: Sequence[str]
     replaced_by: str | None
@@ -174,6 +176,7 @@ async def fact_records(memory: MemoryAccess, facts: Sequence[Fact]) -> list[Fact
                 fact,
                 uses.get(fact.key, counters.UNUSED),
                 session_of(fact),
+                fact.session not in ledger,
                 id_of(fact.ruling),
                 [earlier.id for earlier in library.predecessors(fact)],
                 id_of(fact.successor),

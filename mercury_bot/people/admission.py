@@ -85,15 +85,18 @@ class People:
         merge: Merge,
     ) -> None:
         self.locale_defaults = LocaleDefaults(catalogs, settings.language, settings.time_zone)
+        self.settings = settings
         self._database = database
         self._vault = vault
-        self._access = settings.access
         self._directory = directory
         self._merge = merge
-        self._auth = settings.auth
         self.standing_checks: dict[str, Callable[[str], Awaitable[Standing]]] = {}
         """For each account provider, the running channel's function that checks an account's standing."""
         self._listed_ids = settings.directory.people and {each.id for each in settings.directory.people}
+
+    def caller_for(self, person: Person) -> Caller:
+        """Stands for a person who is not present, to write to them in their language. It has no roles."""
+        return Caller(person.accounts[0], person, frozenset(), Client(), self.locale_defaults, self._database)
 
     async def admit(
         self,
@@ -161,7 +164,7 @@ class People:
         await self._database.write(rows.save, account, {"disabled": disabled})
 
     def roles(self, person: Person, member: Member | None) -> frozenset[str]:
-        listed_admin = any(account in self._access.admins for account in person.accounts)
+        listed_admin = any(account in self.settings.access.admins for account in person.accounts)
         return frozenset((*(member.roles if member else ()), *([ADMIN] if listed_admin else ())))
 
     async def member(self, accounts: Iterable[str]) -> Member | None:
@@ -179,7 +182,7 @@ class People:
         return None
 
     def _is_admitted(self, standing: Standing | None) -> bool:
-        is_open = self._directory is None or self._access.unknown == "allow"
+        is_open = self._directory is None or self.settings.access.unknown == "allow"
         return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
 
     async def _is_any_admitted(self, accounts: Iterable[str]) -> bool:
@@ -200,7 +203,7 @@ class People:
     async def _standing_of(self, account: str) -> Standing:
         if check := self.standing_checks.get(account.partition(":")[0]):
             return await check(account)
-        return Standing.SIGNED_IN if self._auth.can_sign_in(account) else Standing.STRANGER
+        return Standing.SIGNED_IN if self.settings.auth.can_sign_in(account) else Standing.STRANGER
 
     async def _sync_with_directory(self, account: str, person: Person | None, member: Member) -> Person:
         """Updates the stored person to agree with the directory's entry."""

@@ -13,7 +13,7 @@ from mercury_bot.people import rows
 from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
-from mercury_bot.util import clock
+from mercury_bot.util import clock, versions
 from mercury_bot.util.text import escape_markdown, one_line, sanitize, shorten
 
 ADMIN = "admin"
@@ -159,10 +159,16 @@ class Caller:
             self.roles = frozenset()  # The roles belonged to the other person.
 
     async def save(
-        self, *, name: str | None = None, language: str | None = None, time_zone: str | None = None
+        self,
+        *,
+        name: str | None = None,
+        language: str | None = None,
+        time_zone: str | None = None,
+        clears_name: bool = False,
+        expected: versions.Expected = None,
     ) -> None:
         """Saves all the given settings, or raises `InvalidSetting` and saves none."""
-        settings: dict[str, str | None] = {}
+        settings: dict[str, str | None] = {"name": None} if clears_name else {}
         if name is not None:
             settings["name"] = self._valid_name(name)
         if language is not None:
@@ -170,7 +176,7 @@ class Caller:
         if time_zone is not None:
             settings["time_zone"] = None if _is_auto(time_zone) else self._valid_zone(time_zone)
         if settings:
-            self.identity.person = await self.database.write(rows.save, self.account, settings)
+            self.identity.person = await self.database.write(rows.save, self.account, settings, expected)
 
     def _valid_name(self, typed: str) -> str:
         name = one_line(typed)

@@ -1,5 +1,6 @@
 """SQL for people and their accounts."""
 
+import json
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, exists, insert, select, updat
 
 from mercury_bot.store import Space
 from mercury_bot.store.tables import accounts, link_notices, people, spaces
-from mercury_bot.util import clock
+from mercury_bot.util import clock, versions
 
 SETTINGS = ("name", "language", "time_zone")
 
@@ -32,6 +33,11 @@ class Person:
     @property
     def space(self) -> Space:
         return Space.of_person(self.id)
+
+    @property
+    def settings_text(self) -> str:
+        """The settings as one text, from which their version is made."""
+        return json.dumps(self.settings)
 
     @property
     def settings(self) -> dict[str, str | None]:
@@ -104,8 +110,12 @@ def change(connection: Connection, person_id: str, **values: object) -> None:
         connection.execute(update(people).where(people.c.id == person_id).values(values))
 
 
-def save(connection: Connection, account: str, values: dict[str, Any]) -> Person:
-    change(connection, find_or_add(connection, account).id, **values)
+def save(
+    connection: Connection, account: str, values: dict[str, Any], expected: versions.Expected = None
+) -> Person:
+    person = find_or_add(connection, account)
+    versions.require(expected, person.settings_text)
+    change(connection, person.id, **values)
     return find_or_add(connection, account)
 
 

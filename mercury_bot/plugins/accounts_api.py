@@ -25,6 +25,9 @@ class Accounts:
         new = await self._linking.issue(self._caller)
         return new, {channel: link.format(new.code) for channel, link in self._linking.deep_links.items()}
 
+    async def cancel_link_code(self) -> None:
+        await SignIns(self._caller.database).revoke_link_codes(self._caller.person.accounts)
+
     async def unlink(self, account: str) -> tuple[list[str], bool]:
         """Returns the accounts that left, and whether they took back the data that they brought."""
         return await self._linking.unlink(self._caller.person, account, self._caller)

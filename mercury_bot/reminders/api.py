@@ -55,9 +55,9 @@ class Reminders:
         """The private places that a reminder can be sent to: `web`, and each chat account by its id."""
         caller = self._caller
         return {"web": Destination(WEB, caller.account)} | {
-            account: Destination(account.partition(":")[0], account)
+            account: Destination(channel, account)
             for account in caller.person.accounts
-            if not (account.startswith("static:") or self._settings.auth.can_sign_in(account))
+            if (channel := rows.private_channel_of(account, self._settings.auth)) != WEB
         }
 
     def destination(self, to: str = "") -> Destination:
@@ -150,9 +150,9 @@ class Reminders:
     async def all(self) -> list[Reminder]:
         return await self._database.read(rows.in_space, self._audience.space)
 
-    async def arrivals(self) -> Sequence[Row[Any]]:
+    async def arrivals(self, only_unread: bool = False) -> Sequence[Row[Any]]:
         """Returns the reminders that were recently announced in the web app's conversations."""
-        return await self._database.read(rows.arrivals, self._audience.space)
+        return await self._database.read(rows.arrivals, self._audience.space, only_unread)
 
     async def cancel(self, number: str) -> str:
         """Cancels the reminder with this number, and returns the receipt."""

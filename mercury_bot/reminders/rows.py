@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from mercury_bot.people import rows as people
 from mercury_bot.reminders.schedule import Schedule
+from mercury_bot.settings.schema import AuthSettings
 from mercury_bot.store import Space
 from mercury_bot.store.tables import conversations, messages, reminders
 from mercury_bot.util import clock
@@ -45,6 +46,10 @@ class Reminder:
     def key(self) -> str:
         """Identifies one firing of the reminder."""
         return f"reminder/{self.id}/{self.due_at}"
+
+
+def private_channel_of(account: str, auth: AuthSettings) -> str:
+    return WEB if account.startswith("static:") or auth.can_sign_in(account) else account.partition(":")[0]
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Reminder]:
@@ -94,13 +99,13 @@ def conversation_of(connection: Connection, reminder: Reminder) -> str:
     return connection.scalar(query) or OWN_CONVERSATION
 
 
-def arrivals(connection: Connection, space: Space) -> list[Any]:
-    """Returns the reminders delivered to the web's transcripts in the last day, newest first."""
+def arrivals(connection: Connection, space: Space, only_unread: bool) -> list[Any]:
+    """Returns the reminders delivered to the web's transcripts, newest first: those of the last day, or each
+    conversation's latest if it is unread."""
     c, m, since = conversations.c, messages.c, clock.now() - clock.DAY
-    query = (
-        select(c.key, c.length, m.position, m.content, m.created_at)
-        .join(messages)
-        .where(c.space == space.key, c.channel == WEB, c.last_at > since)
-        .where(m.created_at > since, m.role == "assistant", m.delivery.is_not(None))
-    )
-    return list(connection.execute(query.order_by(m.id.desc()).limit(MOST_ARRIVALS)))
+    query = select(c.key, c.length, m.position, m.content, m.created_at).join(messages).order_by(m.id.desc())
+    query = query.where(c.space == space.key, c.channel == WEB)
+    if only_unread:
+        return list(connection.execute(query.where(m.position == c.unread_position)))
+    recent = c.last_at > since, m.created_at > since, m.role == "assistant", m.delivery.is_not(None)
+    return list(connection.execute(query.where(*recent).limit(MOST_ARRIVALS)))

@@ -1,7 +1,7 @@
 """Computes when a reminder is next due, across daylight saving changes. A zone's first use blocks."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
 from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
@@ -36,6 +36,12 @@ class Schedule:
         # cronsim is given no zone: with one, it repeats some schedules in the hour that occurs twice.
         walls = CronSim(self.cron, wall_clock(moment, self.time_zone))
         return next((due for wall in walls if (due := moment_of(wall, self.time_zone)) > moment), None)
+
+    def starting_on(self, day: date) -> "Schedule":
+        """Skips a repeating schedule's firings before this day."""
+        midnight = moment_of(datetime.combine(day, time()), self.time_zone)
+        due_at = self.next_after(midnight - 1) if midnight > self.due_at else None
+        return replace(self, due_at=due_at or self.due_at)
 
     def repeats_within(self, minutes: int) -> bool:
         if not self.cron:

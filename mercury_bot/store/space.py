@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
 
-from sqlalchemy import Connection, ScalarSelect, select, update
+from sqlalchemy import Connection, ScalarSelect, delete, select, update
 
-from mercury_bot.store.tables import conversations, spaces
+from mercury_bot.store.tables import conversations, http_turn_parts, http_turns, spaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,14 @@ class Space:
 
 
 def outdate_histories(connection: Connection, space: Space) -> None:
-    """Invalidates the space's cached histories and advisor summaries, which may quote any of its data."""
-    c = conversations.c
+    """Invalidates the space's cached histories, advisor summaries and finished turns' streams, which may
+    quote any of its data."""
+    c, turns = conversations.c, http_turns.c
+    is_finished = turns.is_done & turns.conversation_id.in_(select(c.id).where(c.space == space.key))
+    connection.execute(
+        delete(http_turn_parts).where(http_turn_parts.c.turn_id.in_(select(turns.id).where(is_finished)))
+    )
+    connection.execute(update(http_turns).where(is_finished).values(content=None))
     connection.execute(
         update(conversations)
         .where(c.space == space.key)

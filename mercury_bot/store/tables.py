@@ -80,6 +80,8 @@ conversations = Table(
     Column("fresh_after", Integer, nullable=False),
     Column("summary", Text, nullable=False),
     Column("summary_through", Integer, nullable=False),
+    # This is the position of the newest reminder that the person has not seen in the web app.
+    Column("unread_position", Integer),
     UniqueConstraint("space", "channel", "key"),
     Index(None, "space", "channel", "last_at"),
     # Ids are never reused, so a cached history cannot be mistaken for that of a later conversation.
@@ -265,6 +267,33 @@ chat_events = Table(
     UniqueConstraint("channel", "key"),
     Index(None, "channel", "lane"),
     sqlite_autoincrement=True,
+)
+
+# Each row is an HTTP turn with a `messageId`. It goes with its event in the inbox, or with its conversation.
+http_turns = Table(
+    "http_turns",
+    metadata,
+    Column("id", ForeignKey("chat_events.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False),
+    Column("message_id", Text, nullable=False),
+    # This counts the times that the turn was started. It is 0 while the turn waits.
+    Column("attempt", Integer, nullable=False),
+    Column("is_done", Boolean, nullable=False),
+    # What was asked and how it ended, encrypted. It is emptied when something is erased.
+    Column("content", Text),
+    UniqueConstraint("conversation_id", "message_id"),
+)
+
+# Each row is a file that a turn has yet to read, or a piece of its event stream. Both are encrypted.
+http_turn_parts = Table(
+    "http_turn_parts",
+    metadata,
+    Column("turn_id", ForeignKey("http_turns.id", ondelete="CASCADE")),
+    Column("kind", Text),
+    # A file's index, or the number of characters of the stream before this piece.
+    Column("start", Integer),
+    Column("content", Text, nullable=False),
+    PrimaryKeyConstraint("turn_id", "kind", "start"),
 )
 
 # Each row records how far a chat has been read, and whether Mercury takes part in it.

@@ -9,11 +9,13 @@ from dataclasses import replace
 from mercury_bot.attachments.errors import UnreadableFile
 from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
 from mercury_bot.auth.redaction import redact
+from mercury_bot.conversations import Entry
 from mercury_bot.models import Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.turn import reply
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.events import Ending, Final, Heard
+from mercury_bot.util import clock
 from mercury_bot.util.text import escape_markdown, one_line, paragraphs, sanitize, shorten
 
 SHARE_OF_THE_WINDOW = 0.4
@@ -29,6 +31,8 @@ async def reply_to_files(context: TurnContext, text: str, files: Sequence[Upload
     async with turn.interruptible():  # each step has a time limit of its own
         attachments, remarks = await _read_all(context, files, traits)
     if not attachments:
+        if context.origin.keeps_unread_files:
+            await _store_unread(context, text, files, paragraphs(*remarks))
         return Final(paragraphs(*remarks), failed=True)
     await context.caller.refresh()  # Reading can take minutes, in which the caller's access may change.
     await context.reload()
@@ -36,6 +40,16 @@ async def reply_to_files(context: TurnContext, text: str, files: Sequence[Upload
     if isinstance(ending, Final):
         ending.notices = [*remarks, *ending.notices]
     return ending
+
+
+async def _store_unread(context: TurnContext, text: str, files: Sequence[Upload], reason: str) -> None:
+    """Stores the message, its files' names and the reason for the person to see. No model reads them."""
+    caller, transcript, delivery = context.caller, context.transcript, context.origin.delivery
+    if transcript and delivery and not await transcript.exchange_of(delivery.key):
+        names = [Attachment(await _safe_name(context.services, each), "document") for each in files]
+        asked = Entry("user", text, context.began_at, caller.account, caller.time_zone, refused=True)
+        stored = await transcript.append(replace(asked, delivery=delivery.key, attachments=names))
+        await transcript.answer(stored, Entry("assistant", reason, clock.now(), refused=True))
 
 
 async def _read_all(

@@ -1,6 +1,9 @@
 """Handles a person's decision to confirm or decline an action. No model takes part in the decision."""
 
+from dataclasses import replace
+
 from mercury_bot.confirmations import Decision
+from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Entry
 from mercury_bot.memory.intent import yes_or_no
 from mercury_bot.store import one_time_codes
@@ -64,11 +67,23 @@ async def answer_to_offer(context: TurnContext, text: str) -> Ending | None:
         if not (delivery and delivery.is_repeat):
             await context.confirmations.stop_accepting_yes(offer_id)
         return None
-    if context.transcript:
-        speaker = context.memory.speaker
-        entry = Entry("user", text, context.began_at, caller.account, caller.time_zone, speaker=speaker)
-        await context.transcript.append(entry)
+    transcript, key = context.transcript, delivery.key if delivery else None
+    if transcript and not (key and await transcript.exchange_of(key)):
+        entry = Entry("user", text, context.began_at, caller.account, caller.time_zone, delivery=key)
+        await transcript.append(replace(entry, speaker=context.memory.speaker))
     return await settle(context, Decision(id=offer_id, decline=not is_yes))
+
+
+async def with_hint_to_confirm(context: TurnContext, text: str, ending: Ending) -> Ending:
+    """Tells a person who typed "yes" at a card that this did not confirm it."""
+    if yes_or_no(text) and isinstance(ending, Final):
+        waiting = await context.confirmations.pending_here()
+        if any(each.expires_at - LIFETIME < context.began_at for each in waiting if not each.is_offer):
+            ending.notices = [
+                *ending.notices,
+                context.caller.say("“Yes” does not confirm a card. Use its button or its code."),
+            ]
+    return ending
 
 
 async def resume(context: TurnContext) -> Ending:

@@ -29,6 +29,10 @@ class TooMany(TurnRefused):
         self.retry_after_seconds = retry_after_seconds
 
 
+def queue_is_full(caller: Caller) -> TooMany:
+    return TooMany(caller.say("Too many messages are waiting in this conversation. Let me catch up."), 1)
+
+
 def explained(error: UserError, caller: Caller) -> Final:
     return Final(escape_markdown(error.said_in(caller.catalog)), failed=True)
 

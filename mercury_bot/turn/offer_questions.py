@@ -13,8 +13,10 @@ from mercury_bot.models.usage import Purpose
 from mercury_bot.search.tokenizer import word_starts
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.running import Interrupted
+from mercury_bot.turn.shortcuts import is_trusted_with_tools
 
 FACT, STYLE = "fact", "style"
+_STILL_TRUE = "still true"
 _LABEL_PROMPT = """You label messages, in any language. Answer with one label.
 fact: the message tells anything about the writer, their family, colleagues, things or routines, \
 however casually
@@ -41,15 +43,15 @@ _UPDATE_PROMPT = (
 )
 _UPDATE_EXAMPLES = (
     ("Note: My dentist is Dr Roy.\nMessage: no no, Dr Amin now", "My dentist is Dr Amin."),
-    ("Note: I speak Dutch.\nMessage: I speak Greek too", "still true"),
+    ("Note: I speak Dutch.\nMessage: I speak Greek too", _STILL_TRUE),
     (
         "Note: Our wiki runs on Confluence.\n"
         "Message: Finally! We dropped Confluence and moved everything to Notion.",
         "Our wiki runs on Notion.",
     ),
-    ("Note: The kitchen is on floor 2.\nMessage: the gym is on floor 5", "still true"),
+    ("Note: The kitchen is on floor 2.\nMessage: the gym is on floor 5", _STILL_TRUE),
     ("Note: Mi vuelo sale el lunes.\nMessage: al final es el martes", "Mi vuelo sale el martes."),
-    ("Note: Sam owns the budget.\nMessage: Sam is ill today", "still true"),
+    ("Note: Sam owns the budget.\nMessage: Sam is ill today", _STILL_TRUE),
 )
 
 
@@ -59,12 +61,15 @@ async def label_of(context: TurnContext, statement: str) -> str:
 
 
 async def updated_fact(context: TurnContext, fact: str, message: str) -> str | None:
-    """Returns the fact as the message corrects it, or None if it still holds."""
+    """Returns the fact as the message corrects it, or as it was if it holds. None means no usable answer."""
     question = f"Note: {fact}\nMessage: {message}"
     text = await _ask(context, _UPDATE_PROMPT, _UPDATE_EXAMPLES, question, len(question))
+    if text == fact or text.lower().startswith(_STILL_TRUE):
+        return fact
     old, new, said = word_starts(fact), word_starts(text), word_starts(message)
-    # A real correction keeps a word, drops a word and takes one from the message.
-    return text if old & new and old - new and (new - old) & said else None
+    # A real correction keeps a word, drops a word, and takes its new words from the message.
+    is_a_correction = old & new and old - new and new - old and new <= old | said
+    return text if is_a_correction and len(text) < len(question) else None
 
 
 async def _ask(
@@ -72,7 +77,7 @@ async def _ask(
 ) -> str:
     """Returns the answer's first line, or nothing if the model cannot say."""
     traits = context.models.current.known_traits
-    if not traits or traits.is_tiny:
+    if not traits or traits.is_tiny or is_trusted_with_tools(traits):
         return ""
     shown = [
         each for asked, answer in examples for each in (Message("user", asked), Message("assistant", answer))

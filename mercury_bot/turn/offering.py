@@ -83,7 +83,7 @@ async def _correction(context: TurnContext, last_exchange: str) -> Change | None
         return None
     fact = facts[index]
     text = await offer_questions.updated_fact(context, fact.text, typed) or intent.corrected(fact.text, typed)
-    return Change(text, Grade.NOTED, replaces=[fact]) if text else None
+    return Change(text, Grade.NOTED, replaces=[fact]) if text and text != fact.text else None
 
 
 async def _worth_keeping(context: TurnContext, typed: str) -> Change | None:

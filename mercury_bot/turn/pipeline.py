@@ -11,7 +11,7 @@ from mercury_bot.turn import decisions, reply
 from mercury_bot.turn.attachments import reply_to_files
 from mercury_bot.turn.command_runner import run_command
 from mercury_bot.turn.context import Services, TurnContext
-from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for
+from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for, queue_is_full
 from mercury_bot.turn.events import Ending, Final
 from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt
 from mercury_bot.turn.running import ActiveTurns, Cause, QueueKey, Turn
@@ -51,7 +51,7 @@ async def _answer_message(context: TurnContext, message: Message) -> Ending:
         return await run_command(context, *invoked, has_files=bool(message.files))
     if message.files:
         return await reply_to_files(context, text, message.files)
-    return await reply.to_message(context, text)
+    return await decisions.with_hint_to_confirm(context, text, await reply.to_message(context, text))
 
 
 class Pipeline:
@@ -61,8 +61,11 @@ class Pipeline:
         self._rate = RateLimit(services.settings.turn.per_minute, clock.MINUTE)
         self._start_lock = asyncio.Lock()
 
-    def start(self, origin: Origin, request: Request) -> Turn:
-        """Raises `TurnRefused` at once, or returns a turn that will end with a `Final` or a `Failure`."""
+    def start(self, origin: Origin, request: Request, is_accepted: bool = False) -> Turn:
+        """Raises `TurnRefused` at once, or returns a turn that will end with a `Final` or a `Failure`.
+
+        Pass `is_accepted` for a request that has been through `accept`.
+        """
         caller, text = origin.caller, request.text if isinstance(request, Message) else ""
         _check_text(caller, text)
         command, _ = self._services.commands.for_roles(caller.roles).match(text) or (None, "")
@@ -70,12 +73,29 @@ class Pipeline:
         queue = None
         if origin.conversation and not is_urgent:
             queue = Audience(caller).space.key, origin.channel, origin.conversation
-        if not (is_urgent or isinstance(request, ScheduledPrompt)) or (command and command.is_rate_limited):
+        is_exempt = isinstance(request, ScheduledPrompt) or (
+            is_urgent and not (command and command.is_rate_limited)
+        )
+        if not (is_exempt or is_accepted):
             self._count_or_refuse(caller, queue)
         self._services.queues.join(queue, turn := Turn())
         task = asyncio.create_task(self._run(origin, request, turn, queue, is_urgent))
         self.activity.follow(origin, turn, task)
         return turn
+
+    async def start_when_allowed(self, origin: Origin, request: Request) -> Turn:
+        """Starts a turn for a message that was accepted earlier, and so waits out a limit of rate."""
+        while True:
+            try:
+                return self.start(origin, request)
+            except TooMany as refused:
+                await asyncio.sleep(refused.retry_after_seconds)
+
+    def accept(self, caller: Caller, request: Request) -> None:
+        """Checks and counts a request that is stored now and started later. Raises `TurnRefused`."""
+        _check_text(caller, request.text if isinstance(request, Message) else "")
+        self._check_rate(caller)
+        self._rate.count(caller.person.id)
 
     async def _run(
         self, origin: Origin, request: Request, turn: Turn, queue: QueueKey, is_urgent: bool
@@ -104,7 +124,7 @@ class Pipeline:
         async with self._start_lock:
             await asyncio.sleep(0)
 
-    def _count_or_refuse(self, caller: Caller, queue: QueueKey) -> None:
+    def _check_rate(self, caller: Caller) -> None:
         if seconds := self._rate.seconds_to_wait(caller.person.id):
             message = caller.catalog.say_count(
                 "You are sending messages too quickly. Try again in {count} second.",
@@ -112,10 +132,11 @@ class Pipeline:
                 seconds,
             )
             raise TooMany(message, seconds)
+
+    def _count_or_refuse(self, caller: Caller, queue: QueueKey) -> None:
+        self._check_rate(caller)
         if self._services.queues.length(queue) > self._services.settings.turn.max_queued:
-            raise TooMany(
-                caller.say("Too many messages are waiting in this conversation. Let me catch up."), 1
-            )
+            raise queue_is_full(caller)
         self._rate.count(caller.person.id)
 
     async def close(self) -> None:

@@ -24,6 +24,7 @@ from mercury_bot.turn.events import Ending, Final, Pending
 from mercury_bot.turn.loop import ToolLoop
 from mercury_bot.turn.offering import make_offer
 from mercury_bot.turn.prompt import PromptBuilder
+from mercury_bot.turn.running import Cause
 from mercury_bot.turn.shortcuts import answer_by_code, save_name
 from mercury_bot.turn.window import Window
 from mercury_bot.util import clock
@@ -165,6 +166,8 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
                 await loop.run(question.result)
     except Exception as failure:
         error = failure
+    if turn.cause is Cause.POSTPONED and error:
+        raise error
     answer.close(failed=error is not None)
     last_exchange = history.last_exchange if history else ""
     if transcript:
@@ -216,10 +219,10 @@ async def _earlier_try(context: TurnContext) -> tuple[Checkpoint | None, str | N
     transcript, delivery = context.transcript, context.origin.delivery
     if not (transcript and delivery and delivery.is_repeat):
         return None, None
-    match [entry for _, entry in (await transcript.tail(0)).entries]:
-        case [Entry(delivery=delivery.key, interrupted=False)]:
+    match await transcript.exchange_of(delivery.key):
+        case [Entry(interrupted=False)]:
             return await transcript.checkpoint(), None
-        case [Entry(delivery=delivery.key, interrupted=False), answer, *_]:
+        case [Entry(interrupted=False), answer]:
             return None, answer.content
     return None, None
 

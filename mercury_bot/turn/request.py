@@ -64,6 +64,8 @@ class Origin:
     delivery: Delivery | None = None
     resume_max_chars: int | None = None
     """Overrides `session.resume_max_chars` for this channel."""
+    keeps_unread_files: bool = False
+    """If true, a message is stored even if none of its files can be read, as no chat app shows it."""
     headless: bool = False
     """If true, the session ends with the answer, and leaves no note."""
     advise: bool = False

@@ -26,6 +26,7 @@ class Cause(Enum):
     LEFT = auto()
     STALLED = auto()
     SHUTDOWN = auto()
+    POSTPONED = auto()
 
 
 class Interrupted(Exception):
@@ -77,6 +78,10 @@ class Turn:
     def abandon(self) -> None:
         """Interrupts the turn because nobody is listening. It does nothing once the turn has ended."""
         self.interrupt(Cause.LEFT)
+
+    def postpone(self) -> None:
+        """Interrupts a turn that will be run again, so that no partial answer is stored."""
+        self.interrupt(Cause.POSTPONED)
 
     def emit(self, event: Event) -> None:
         self._unread.append(event)

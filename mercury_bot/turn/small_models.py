@@ -24,6 +24,7 @@ from mercury_bot.util.text import paragraphs
 USE_TOOL = "[Use the tool {} now.]"
 ANSWER_FROM_FACTS = "[Answer in one sentence from what I told you, with no tool.]"
 LONGEST_MESSAGE = 300
+WORDS_IN_A_NAME = 4
 # In a smaller window, the rules and the memory tools would leave no room for the conversation.
 ROOM_FOR_MEMORY_TOOLS = 3500
 
@@ -40,6 +41,7 @@ _GREETING = _pattern(
 _NAMES_THE_WEB = _pattern(
     r"://|\w\.[a-z]{2,}\b|\d\.\d{1,3}\.\d|\b(?:web|online|internet|link|url|sit[eo]|homepage|pag(?:e|ina)|seite)"
 )
+_NAMES = _pattern(r"\b(?:(?:nick)?names?|call|go by|hei(?:ß|ss)|nenn|appel|(?:pré)?nom|ll[aá]m|chiam|cham)")
 _ZONE = re.compile(r" [A-Za-z]\S*\]")
 _MY_IN_OTHER_LANGUAGES = _pattern(r"\b(?:mein\w{0,2}|mi[aeo]|miei|mon|mes|mis?|meus?|minhas?)\b")
 # The remaining patterns match English only.
@@ -76,6 +78,7 @@ class Intent:
     to_change: bool = False
     names_the_web: bool = False
     to_be_reminded_now: bool = False
+    may_give_a_name: bool = True
 
     @classmethod
     def in_message(cls, message: str) -> "Intent":
@@ -84,6 +87,7 @@ class Intent:
             asks_to_change(message),
             bool(_NAMES_THE_WEB.search(message)),
             _asks_to_be_reminded_now(message),
+            len(message.split(maxsplit=WORDS_IN_A_NAME)) <= WORDS_IN_A_NAME or bool(_NAMES.search(message)),
         )
 
 

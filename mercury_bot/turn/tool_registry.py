@@ -22,7 +22,7 @@ from mercury_bot.turn.small_models import ROOM_FOR_MEMORY_TOOLS, Intent, has_mem
 # OpenAI takes 128 tools, and a turn adds up to three from `MODELS`.
 _MOST_TOOLS = 125
 # A small model is shown these only for a message that asks for them.
-_ON_REQUEST = ("set_reminder", "web_fetch", "retain", "correct")
+_ON_REQUEST = ("set_reminder", "set_preferred_name", "web_fetch", "retain", "correct")
 # Code looks facts up for a small model, so it needs no search tool, and the others do not help it.
 _NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate)
 
@@ -153,6 +153,8 @@ def _helps_a_small_model(plugin: Plugin, tool: Tool, intent: Intent) -> bool:
         return intent.to_change
     if tool.name == "set_reminder":
         return not intent.to_be_reminded_now
+    if tool.name == "set_preferred_name":
+        return intent.may_give_a_name
     if tool.name == "web_fetch":  # With no search tool and no page named, the model would invent an address.
         return intent.names_the_web or any(each.name == "web_search" for each in plugin.tools)
     return tool not in _NOT_FOR_SMALL_MODELS

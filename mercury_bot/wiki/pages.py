@@ -15,7 +15,9 @@ from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import Area, Vault
 from mercury_bot.store.tables import curated_pages
 from mercury_bot.store.vault_folder import Folder, NoSuchPage
-from mercury_bot.wiki.search import Found, search
+from mercury_bot.util import versions
+from mercury_bot.util.versions import Expected
+from mercury_bot.wiki.search import Found, pages_with, search
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,9 @@ class Wiki:
     async def grep(self, pattern: str) -> Found:
         return await self._read_on_thread(lambda: search(pattern, self._readable_pages()))
 
+    async def find(self, words: str) -> Found:
+        return await self._read_on_thread(lambda: pages_with(words, self._readable_pages()))
+
     async def grep_any_word(self, phrase: str) -> Found | None:
         """Finds lines with any of the phrase's keywords, best first. Returns None unless it is
         plain words."""
@@ -81,12 +86,50 @@ class Wiki:
         """Raises the error that `write_note` would raise for this path, without writing."""
         await asyncio.to_thread(self._personal_folder().check_writable, _within_personal(path))
 
-    async def write_note(self, path: str, content: str) -> None:
-        own, versions = self._personal_folder(), self._vault.folder(self._audience.space, Area.VERSIONS)
-        await self._change(
-            lambda connection: self._vault.revise(connection, own, _within_personal(path), content, versions)
-        )
+    async def write_note(self, path: str, content: str, expected: Expected = None) -> None:
+        """Raises `Stale` if the note is not in one of the `expected` versions."""
+        own, name = self._personal_folder(), _within_personal(path)
+
+        def work(connection: Connection) -> None:
+            _require_version(own, name, expected)
+            self._vault.revise(connection, own, name, content, self._earlier_versions)
+
+        await self._change(work)
         self.touched.add(path)
+
+    async def rename_note(self, path: str, new_path: str) -> None:
+        own, old, new = self._personal_folder(), _within_personal(path), _within_personal(new_path)
+
+        def work(connection: Connection) -> None:
+            if not own.has(old):
+                raise NoSuchPage
+            own.check_writable(new)
+            if own.is_taken(new):
+                raise UserError(N_("You have a note with that title."))
+            self._vault.stage_moves(connection, own, own, {old: new})
+            kept = self._earlier_versions
+            moves = {each: new + each.removeprefix(old) for each in _versions_of(kept, old)}
+            self._vault.stage_moves(connection, kept, kept, moves)
+
+        await self._change(work)
+
+    async def delete_note(self, path: str, expected: Expected = None) -> None:
+        """Deletes a note with its earlier versions."""
+        own, name = self._personal_folder(), _within_personal(path)
+
+        def work(connection: Connection) -> None:
+            if not own.has(name):
+                raise NoSuchPage
+            _require_version(own, name, expected)
+            kept = self._earlier_versions
+            self._vault.stage_edits(connection, own, {name: None})
+            self._vault.stage_edits(connection, kept, dict.fromkeys(_versions_of(kept, name)))
+
+        await self._change(work)
+
+    @property
+    def _earlier_versions(self) -> Folder:
+        return self._vault.folder(self._audience.space, Area.VERSIONS)
 
     async def check_curated(self, name: str) -> bool:
         """Raises the error that `write_curated` would raise. Returns True if a page would be replaced."""
@@ -154,3 +197,13 @@ def _within_personal(path: str) -> str:
     if not path.startswith(NOTES):
         raise UserError(N_("Notes are written under personal/notes/ only."))
     return path.removeprefix(f"{PERSONAL}/")
+
+
+def _require_version(folder: Folder, name: str, expected: Expected) -> None:
+    if expected is not None:
+        versions.require(expected, folder.read(name) if folder.has(name) else None)
+
+
+def _versions_of(earlier_versions: Folder, name: str) -> list[str]:
+    pattern = re.compile(rf"{re.escape(name)}(?:-[0-9]+)?\.[0-9]+")
+    return list(filter(pattern.fullmatch, earlier_versions.files()))

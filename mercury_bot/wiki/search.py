@@ -1,4 +1,4 @@
-"""Searches pages with a regular expression, in time that is linear in their size."""
+"""Searches pages with a regular expression or by words, in time that is linear in their size."""
 
 import time
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import re2
 
 from mercury_bot.i18n import N_, UserError
+from mercury_bot.search.tokenizer import fold
 from mercury_bot.util.text import normalized, sanitize, shorten
 
 LONGEST_PATTERN = 1000
@@ -58,6 +59,28 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
                 return found
             if is_match:
                 found.matches.append(Match(path, number, shorten(line.decode(), LONGEST_LINE)))
+    return found
+
+
+def pages_with(query: str, pages: Iterable[tuple[str, str | None]]) -> Found:
+    """Finds the pages that have every word, in any order and with any accents. Each gives its best line."""
+    wanted, found = set(fold(sanitize(query[:LONGEST_PATTERN])).split()), Found()
+    deadline, ranked = time.monotonic() + SECONDS, []
+    for path, text in pages:
+        if time.monotonic() > deadline:
+            found.truncated = True
+            break
+        title, folded = fold(path.partition("/")[2].removeprefix("notes/")[: -len(".md")]), fold(text or "")
+        if text is None:
+            found.unreadable.append(path)
+        elif all(word in folded or word in title for word in wanted):
+            lines = text.splitlines() or [""]
+            counts = [sum(word in line for word in wanted) for line in map(fold, lines)]
+            best = counts.index(max(counts))
+            rank = -sum(word in title for word in wanted), -counts[best]
+            ranked.append((rank, Match(path, best + 1, shorten(lines[best], LONGEST_LINE))))
+    found.matches = [match for _, match in sorted(ranked, key=lambda pair: pair[0])[:MOST_MATCHES]]
+    found.truncated |= len(ranked) > MOST_MATCHES
     return found
 
 

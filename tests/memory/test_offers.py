@@ -323,3 +323,10 @@ async def test_a_rule_that_reverses_a_pin_is_offered_and_shown_as_a_rule(alice):
     await save(alice, "Answer in German", pin=True)
     (pending,) = (await alice.say("From now on, never answer in German")).of("pending")
     assert "rule" in pending["command"]
+
+
+async def test_a_yes_at_another_card_is_told_that_it_confirmed_nothing(alice):
+    await alice.say("/erase me")
+    assert (await alice.say("yes")).of("final")[0]["notices"] == [
+        "“Yes” does not confirm a card. Use its button or its code."
+    ]

@@ -278,10 +278,10 @@ async def test_a_small_model_amends_a_fact_that_it_was_handed(start, model):
 async def test_a_small_model_is_shown_web_fetch_last_and_only_when_a_page_comes_up(start, model):
     model.parameters = THREE_BILLION
     alice = (await start()).alice
-    await alice.say("Hello")
+    await alice.say("Hello, how are you doing today?")
     usual = model.last["tools"]
     assert "web_fetch" not in offered(model)
-    for message in ("My notes are at https://example.org/notes", "Sum them up"):
+    for message in ("My notes are at https://example.org/notes", "Now sum them up for me"):
         await alice.say(message)
         assert model.last["tools"][:-1] == usual
         assert "web_fetch" in offered(model)
@@ -374,6 +374,8 @@ async def test_such_a_model_is_asked_what_a_remark_in_any_language_is(helped, mo
     ("rewritten", "kept"),
     [
         ("Mein Zug fährt um 7:40.", "Mein Zug fährt um 7:40."),
+        ("Still true, der Zug fährt auch um 7:40.", "Mein Zug fährt um 7:12."),
+        ("Mein Zug fährt um 7:40 nach Köln.", "Mein Zug fährt um 7:12."),
         ("still true", "Mein Zug fährt um 7:12."),
         ("Mein Zug fährt um 7:12. Und um 7:40.", "Mein Zug fährt um 7:12."),
         ("Mein Zug fährt nie.", "Mein Zug fährt um 7:12."),
@@ -386,3 +388,14 @@ async def test_its_rewording_of_a_fact_is_offered_only_if_it_is_a_correction(hel
     if stream.of("pending"):
         await helped.say("ja")
     assert await facts(helped) == [kept]
+
+
+async def test_a_small_model_is_shown_the_tool_for_names_only_when_one_may_be_given(start, model):
+    model.parameters, alice = THREE_BILLION, (await start()).alice
+    for message, is_shown in (
+        ("Ich wohne jetzt in Dresden.", False),
+        ("Ada", True),
+        ("People here just use my nickname, Addy", True),
+    ):
+        await alice.say(message)
+        assert ("set_preferred_name" in offered(model)) == is_shown

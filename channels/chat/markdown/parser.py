@@ -19,6 +19,7 @@ MAX_TOKENS = 300_000
 MAX_STEPS_PER_CHAR = 4
 SPARE_STEPS = 10_000
 MAX_STEPS = 1_000_000
+_BETWEEN_OPERANDS = re.compile(r"[A-Za-z0-9]\*[A-Za-z0-9]|[0-9]\*\(|\)\*[0-9(]")
 
 
 class _TooCostly(Exception):
@@ -47,22 +48,37 @@ def _check_inline_cost(state: StateInline, is_lookahead: bool) -> bool:
     return False
 
 
-# HTML is off so that `List<int>` stays text. References are off so that their lines are not dropped.
-_PARSER = (
-    MarkdownIt(options_update={"html": False, "maxNesting": MAX_DEPTH})
-    .enable(["table", "strikethrough"])
-    .disable("reference")
-)
-# Before each row, a table runs the rules that can end a quote.
-_PARSER.block.ruler.before("table", "check_cost", _check_block_cost, {"alt": ["blockquote"]})
-_PARSER.inline.ruler.before("text", "check_cost", _check_inline_cost)
+def _multiplication_sign(state: StateInline, is_lookahead: bool) -> bool:
+    """Keeps the asterisks of `2*3*4` and `a*b*c`, which CommonMark reads as emphasis."""
+    if not (state.pos and _BETWEEN_OPERANDS.match(state.src, state.pos - 1, state.posMax)):
+        return False
+    if any(each.marker == ord("*") and each.length == 1 and not each.close for each in state.delimiters[-1:]):
+        return False  # It closes an emphasis, as in `*un*believable`.
+    if not is_lookahead:
+        state.pending += "*"
+    state.pos += 1
+    return True
 
 
-def tokens_of(markdown: str) -> list[Token] | None:
+def new_parser() -> MarkdownIt:
+    # HTML is off so that `List<int>` stays text. References are off so that their lines are not dropped.
+    parser = MarkdownIt(options_update={"html": False, "maxNesting": MAX_DEPTH})
+    parser.enable(["table", "strikethrough"]).disable("reference")
+    # Before each row, a table runs the rules that can end a quote.
+    parser.block.ruler.before("table", "check_cost", _check_block_cost, {"alt": ["blockquote"]})
+    parser.inline.ruler.before("text", "check_cost", _check_inline_cost)
+    parser.inline.ruler.before("emphasis", "multiplication_sign", _multiplication_sign)
+    return parser
+
+
+_PARSER = new_parser()
+
+
+def tokens_of(markdown: str, parser: MarkdownIt = _PARSER) -> list[Token] | None:
     """Returns None if the text is too costly to parse, or so deeply nested that content would be lost."""
     steps = min(MAX_STEPS_PER_CHAR * len(markdown) + SPARE_STEPS, MAX_STEPS)
     try:
-        tokens = _PARSER.parse(markdown, {"quoted_lines": 0, "steps_left": steps})
+        tokens = parser.parse(markdown, {"quoted_lines": 0, "steps_left": steps})
     except _TooCostly:
         return None
     return None if _is_too_deep(tokens) else tokens
@@ -79,7 +95,10 @@ def _is_too_deep(tokens: Sequence[Token], outer_level: int = 0) -> bool:
 
 
 BARE_URL = re.compile(
-    r"((?:https?://|(?<![\w.@/-])(?:www\.|[\w.-]{1,200}\.[a-z]{2,}[/?]))[^\s<>`]*[^\s<>`.,;:!?)\]'\"*_])",
+    r"((?:https?://|(?<![\w.@/-])(?:www\.|[\w.-]{1,200}\.[a-z]{2,}[/?]))"
+    # A closing bracket ends the address only if the address opened it.
+    r"(?:[^\s<>`]*\([^\s<>`()]{0,100}\)(?![.,;:!?)\]'\"*_]{0,20}[^\s<>`.,;:!?)\]'\"*_])"
+    r"|[^\s<>`]*[^\s<>`.,;:!?)\]'\"*_]))",
     re.IGNORECASE,
 )
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
@@ -111,9 +130,9 @@ class Block:
         return "".join(run.text for run in self.runs)
 
 
-def syntax_tree(markdown: str) -> SyntaxTreeNode | None:
+def syntax_tree(markdown: str, parser: MarkdownIt = _PARSER) -> SyntaxTreeNode | None:
     """Returns None if the text exceeds the parser's limits."""
-    return None if (tokens := tokens_of(markdown)) is None else SyntaxTreeNode(tokens)
+    return None if (tokens := tokens_of(markdown, parser)) is None else SyntaxTreeNode(tokens)
 
 
 def parse(markdown: str) -> list[Block]:

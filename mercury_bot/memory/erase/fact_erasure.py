@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, update
 
@@ -12,8 +13,9 @@ from mercury_bot.memory import declined_offers
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase.erasing import purge_deleted
 from mercury_bot.memory.erase.fact_plan import ErasurePlan, ErasurePlanner, pending_actions_near
+from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import Edit, Fact, counters, layout, markdown
+from mercury_bot.memory.pages import Edit, Fact, LedgerEntry, counters, layout, markdown
 from mercury_bot.people import Caller
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.search.tokenizer import keywords
@@ -30,6 +32,24 @@ async def propose(memory: MemoryAccess, fact_id: str) -> Proposal:
     planner = await memory.store.read(partial(ErasurePlanner, memory, fact_id))
     plan = await memory.store.database.read(planner.plan)
     return Proposal(ACTION, "\n".join(_preview(memory.caller, plan)), plan.facts[0].key)
+
+
+class RemainingMentions(NamedTuple):
+    messages: list[StoredMessage]
+    sessions: list[LedgerEntry]
+    wiki_paths: list[str]
+
+
+async def remaining_mentions(memory: MemoryAccess, fact_id: str) -> RemainingMentions:
+    """Returns the newest texts that have the fact's words and that erasing it would leave."""
+    planner = await memory.store.read(partial(ErasurePlanner, memory, fact_id))
+    plan = await memory.store.database.read(planner.plan)
+    pages = await memory.wiki.find(" ".join(keywords(plan.facts[0].text) or [plan.facts[0].text]))
+    return RemainingMentions(
+        await memory.store.messages.at(plan.similar_messages[-MOST_PIECES:]),
+        plan.similar_sessions[-MOST_PIECES:],
+        [each.path for each in pages.matches[:MOST_PIECES]],
+    )
 
 
 def _preview(caller: Caller, plan: ErasurePlan) -> Iterator[str]:
@@ -49,8 +69,8 @@ def _preview(caller: Caller, plan: ErasurePlan) -> Iterator[str]:
             "Other people's messages that state it stay, but I no longer read them: {count}.",
             count=len(plan.hidden),
         )
-    if plan.lookalikes:
-        yield say("Messages and notes that only share its words stay: {count}.", count=plan.lookalikes)
+    if similar := len(plan.similar_messages) + len(plan.similar_sessions):
+        yield say("Messages and notes that only share its words stay: {count}.", count=similar)
     yield say(
         "What remains: anything that puts it in quite other words, wiki pages, "
         "the chat app's own copy, and backups."

@@ -49,8 +49,9 @@ class ErasurePlan:
     journal: dict[Fact, str] = field(default_factory=dict)
     reminders: list[Reminder] = field(default_factory=list)
     confirmations: list[str] = field(default_factory=list)
-    lookalikes: int = 0
-    """The number of messages and notes that stay although they have all of the fact's words."""
+    similar_messages: list[Source] = field(default_factory=list)
+    """These stay although they have all of the fact's words, and so do the notes of `similar_sessions`."""
+    similar_sessions: list[LedgerEntry] = field(default_factory=list)
 
 
 class ErasurePlanner:
@@ -106,7 +107,8 @@ class ErasurePlanner:
                     row.content, question, bool(asked.erased), is_for_another_fact
                 )
             if not redacted.erased:
-                plan.lookalikes += not is_for_another_fact and mentions.shares_words_with(row.content)
+                if not is_for_another_fact and mentions.shares_words_with(row.content):
+                    plan.similar_messages.append(here)
             elif row.role == "user" and not (
                 here in self._sources or self._memory.caller.may_change(row.account)
             ):
@@ -177,7 +179,8 @@ class ErasurePlanner:
                 summary = _tidied(Redacted(excerpt, summary.erased or [entry.summary]))
             plan.pieces += (Piece(N_("Session note"), words) for words in note.erased)
             plan.pieces += (Piece(N_("Summary"), words) for words in summary.erased)
-            plan.lookalikes += not note.erased and mentions.shares_words_with(entry.note)
+            if not note.erased and mentions.shares_words_with(entry.note):
+                plan.similar_sessions.append(entry)
             if note.erased or summary.erased:
                 plan.sessions.append(entry.model_copy(update={"note": note.kept, "summary": summary.kept}))
         for line in self._journal:

@@ -107,7 +107,13 @@ class Importer:
 
     async def run(self) -> None:
         """Imports every row, and returns once all of them are searchable."""
-        store, progress = self._store, self._progress
+        await self.store_rows()
+        facts = await self._store.read(lambda cache: cache.fact_index)
+        await facts.embed_all(partial(self._progress, "indexing facts"))
+        await self._store.messages.embed_all(partial(self._progress, "indexing messages"))
+
+    async def store_rows(self) -> None:
+        store = self._store
         for batch in self._batches("facts", list(self._of(FactRow).values())):
             self._report.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
         for message_rows in self._batches("messages", await store.database.read(self._new_messages)):
@@ -128,9 +134,6 @@ class Importer:
                     )
             except UserError as error:
                 self._report.errors[number] = str(error)
-        facts = await store.read(lambda cache: cache.fact_index)
-        await facts.embed_all(partial(progress, "indexing facts"))
-        await store.messages.embed_all(partial(progress, "indexing messages"))
 
     def _of(self, kind: type[R]) -> dict[int, R]:
         return {number: row for number, row in self._rows.items() if isinstance(row, kind)}

@@ -56,7 +56,7 @@ async def test_cors_is_on_streams_errors_and_preflights(start):
     assert preflight.status == 204
     assert (
         preflight.headers["Access-Control-Allow-Headers"]
-        == "content-type, authorization, accept-language, x-time-zone"
+        == "content-type, authorization, accept-language, x-time-zone, if-match, if-none-match"
     )
     stream, refused, absent = (
         await app.alice.say("hi"),
