@@ -20,6 +20,28 @@ export class ApiError extends Error {
   }
 }
 
+/**
+ * Tells whether the same request may succeed later.
+ * @param {unknown} error
+ */
+export function isTemporary(error) {
+  return error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500);
+}
+
+/**
+ * @param {unknown} error
+ * @param {number} status
+ */
+export function hasStatus(error, status) {
+  return error instanceof ApiError && error.status === status;
+}
+
+/**
+ * @typedef {object} RequestOptions
+ * @property {AbortSignal} [signal]
+ * @property {string | null} [version] The version that a write may replace, or null if it must replace nothing.
+ */
+
 export const token = {
   key: TOKEN_KEY,
   get: () => localStorage.getItem(TOKEN_KEY),
@@ -44,13 +66,17 @@ export function get(path, query = {}) {
 }
 
 /**
+ * Resolves to the response's JSON. If the response has an ETag, that is added as `version`.
  * @param {string} method
  * @param {string} path
  * @param {unknown} [body]
+ * @param {RequestOptions} [options]
  * @returns {Promise<any>}
  */
-export async function requestJson(method, path, body) {
-  return (await request(method, path, body)).json().catch(throwUnreachable);
+export async function requestJson(method, path, body, options) {
+  const response = await request(method, path, body, options);
+  const [json, version] = [await response.json().catch(throwUnreachable), response.headers.get("ETag")];
+  return version ? { ...json, version } : json;
 }
 
 /**
@@ -66,15 +92,17 @@ export function withQuery(path, query) {
  * @param {string} method
  * @param {string} path
  * @param {unknown} [body]
- * @param {AbortSignal} [signal]
+ * @param {RequestOptions} [options]
  */
-export async function request(method, path, body, signal) {
+export async function request(method, path, body, { signal, version } = {}) {
   const headers = new Headers({ "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone });
   const sentToken = token.get();
   if (sentToken) headers.set("Authorization", `Bearer ${sentToken}`);
-  const json = body && !(body instanceof FormData) ? JSON.stringify(body) : undefined;
+  if (version !== undefined) headers.set(version ? "If-Match" : "If-None-Match", version ?? "*");
+  const isRaw = body instanceof FormData || body instanceof Blob;
+  const json = body && !isRaw ? JSON.stringify(body) : undefined;
   if (json) headers.set("Content-Type", "application/json");
-  const options = { method, headers, signal, body: body instanceof FormData ? body : json };
+  const options = { method, headers, signal, body: isRaw ? body : json };
   const response = await fetch(path, options).catch(throwUnreachable);
   const offsetMs = Date.parse(response.headers.get("Date") ?? "") - Date.now();
   clockOffsetMs = Math.abs(offsetMs) > 5000 ? offsetMs : 0;
@@ -93,22 +121,36 @@ export async function request(method, path, body, signal) {
 }
 
 /**
- * Streams a turn's server-sent events until `final` or `error`. An SSE comment becomes a `status` event.
  * @param {Record<string, unknown>} body
- * @param {AbortSignal} [signal]
  * @param {File[]} [files]
- * @returns {Promise<AsyncGenerator<import("./types.js").TurnEvent>>}
+ * @param {AbortSignal} [signal]
  */
-export async function streamTurn(body, signal, files = []) {
-  if (!files.length) return readEvents(await request("POST", "turn", body, signal));
+export function postTurn(body, files = [], signal = undefined) {
+  if (!files.length) return request("POST", "turn", body, { signal });
   const form = new FormData();
   for (const [name, value] of Object.entries(body)) form.append(name, String(value));
   for (const file of files) form.append("file", file);
-  return readEvents(await request("POST", "turn/files", form, signal));
+  return request("POST", "turn/files", form, { signal });
 }
 
-/** @param {Response} response */
-async function* readEvents(response) {
+/**
+ * Streams a stored turn from its start. There are no events if the turn is gone.
+ * @param {string} conversationId
+ * @param {string} messageId
+ * @param {AbortSignal} [signal]
+ */
+export async function followTurn(conversationId, messageId, signal) {
+  const address = withQuery("turn/events", { conversationId, messageId });
+  return readEvents(await request("GET", address, undefined, { signal }));
+}
+
+/**
+ * Yields a turn's server-sent events until `final` or `error`. An SSE comment becomes a `status` event.
+ * @param {Response} response
+ * @returns {AsyncGenerator<import("./types.js").TurnEvent>}
+ */
+export async function* readEvents(response) {
+  if (response.status === 204) return;
   const reader = /** @type {ReadableStream} */ (response.body)
     .pipeThrough(new TextDecoderStream())
     .getReader();
@@ -118,7 +160,8 @@ async function* readEvents(response) {
     const frames = (rest + value).split("\n\n");
     rest = frames.pop() ?? "";
     for (const frame of frames.filter((each) => each !== ": keep-alive")) {
-      const [, type = "status", data] = /^event: (\w+)\ndata: (.*)$/s.exec(frame) ?? [];
+      const comment = frame === ": started" ? "started" : "status";
+      const [, type = comment, data] = /^event: (\w+)\ndata: (.*)$/s.exec(frame) ?? [];
       yield { ...(data ? JSON.parse(data) : { text: frame.slice(2) }), type };
       if (type === "final" || type === "error") return;
     }

@@ -25,6 +25,16 @@ export function svg(tag, props = {}, ...children) {
 }
 
 /**
+ * @param {string} tag
+ * @param {Props} props
+ * @param {Child[]} children
+ */
+export function mathml(tag, props, children) {
+  const element = document.createElementNS("http://www.w3.org/1998/Math/MathML", tag);
+  return setChildren(withProps(element, props), children);
+}
+
+/**
  * Replaces an element's children. Falsy children are skipped, so callers can write `condition && child`.
  * @template {Element} Parent
  * @param {Parent} parent
@@ -63,6 +73,30 @@ export function foldForSearch(text) {
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .toLowerCase();
+}
+
+/**
+ * Returns a test for whether a text has every word of the query, in any order.
+ * @param {string} query
+ */
+export function hasWordsOf(query) {
+  const words = foldForSearch(query).split(/\s+/);
+  return (/** @type {string} */ foldedText) => words.every((word) => foldedText.includes(word));
+}
+
+/**
+ * Makes these the element's children, and leaves those that it has already where they are, with their focus.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function syncChildren(parent, children) {
+  const kept = new Set(children);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
 }
 
 /**

@@ -18,7 +18,7 @@ export function page({ title, breadcrumbs = [], actions = [], isWide }, ...child
     { class: "bar" },
     crumbs.length > 0 &&
       h("nav", { class: "trail", "aria-label": say("Where you are") }, h("ol", {}, crumbs)),
-    h("h1", {}, title),
+    h("h1", { dir: "auto" }, title),
     h("div", { class: "row" }, actions),
   );
   const body = isWide
@@ -39,7 +39,12 @@ export function section(title, ...children) {
  * @param {{title: Child | Child[], note?: string, aside?: Child | Child[], href?: string}} parts
  */
 export function row({ title, note, aside, href }) {
-  const text = h("div", { class: "grow" }, h("div", {}, title), note && h("div", { class: "note" }, note));
+  const text = h(
+    "div",
+    { class: "grow" },
+    h("div", { dir: "auto" }, title),
+    note && h("div", { class: "note" }, note),
+  );
   const parts = [text, aside && h("div", { class: "aside" }, aside)];
   return h("li", {}, href ? h("a", { href }, parts, icon("next")) : h("div", {}, parts));
 }

@@ -1,18 +1,20 @@
 // The app's entry point. It shows the sign-in page, or the shell with the page for the current route.
 
 import { ApiError, authEvents, token } from "./api.js";
-import { chatPage, discardConversations } from "./chat/page.js";
+import { chatPage } from "./chat/page.js";
 import { h, setChildren } from "./dom.js";
+import { liveView } from "./live-view.js";
 import { memoryPage } from "./memory/page.js";
-import { remindersPage } from "./reminders.js";
+import { remindersPage } from "./reminders/page.js";
 import { currentRoute, reloadRoute } from "./router.js";
 import { settingsPage } from "./settings/page.js";
 import { Shell } from "./shell.js";
-import { redeemSignInCode, SIGNED_OUT_KEY, signInPage } from "./sign-in.js";
+import { redeemSignInCode, signInPage } from "./sign-in.js";
 import { appEvents, applyTheme, loadPerson, loadStrings, tabStorage } from "./state.js";
+import { forgetReplies } from "./store.js";
 import { say } from "./strings.js";
 import { button, errorMessage, liveRegions, toast } from "./widgets.js";
-import { wikiPage } from "./wiki.js";
+import { wikiPage } from "./wiki/page.js";
 
 const PAGES = new Map(
   Object.entries({ memory: memoryPage, wiki: wikiPage, reminders: remindersPage, settings: settingsPage }),
@@ -20,11 +22,11 @@ const PAGES = new Map(
 
 /** @type {Shell | undefined} */
 let shell;
-let latestRenderId = 0;
+let leavingPage = new AbortController();
 
 async function start() {
   let problem = "";
-  discardConversations();
+  closeShell();
   try {
     await loadStrings();
     await redeemSignInCode().catch((error) => {
@@ -43,26 +45,43 @@ async function start() {
 
 /** @param {string} problem */
 async function showSignIn(problem) {
-  shell?.close();
-  shell = undefined;
-  discardConversations();
+  closeShell();
   token.clear();
   document.title = "Mercury";
   setChildren(document.body, await signInPage(problem, start), liveRegions);
 }
 
-function renderShell() {
+function closeShell() {
+  leavingPage.abort();
   shell?.close();
+  shell = undefined;
+}
+
+function renderShell() {
+  closeShell();
+  forgetReplies();
   shell = new Shell();
   setChildren(document.body, shell.node, liveRegions);
   renderPage();
 }
 
 async function renderPage() {
-  const [route, renderId] = [currentRoute(), ++latestRenderId];
-  const buildPage = PAGES.get(route.path[0] ?? "") ?? chatPage;
-  const page = await buildPage(route).catch((error) => ({ title: "", node: errorView(error, reloadRoute) }));
-  if (renderId === latestRenderId) shell?.show(page);
+  leavingPage.abort();
+  leavingPage = new AbortController();
+  const [{ signal }, buildPage] = [leavingPage, PAGES.get(currentRoute().path[0] ?? "") ?? chatPage];
+  const view = await liveView(
+    (read) =>
+      buildPage({ ...currentRoute(), read, signal }).catch((error) => ({
+        title: "",
+        node: errorView(error, reloadRoute),
+      })),
+    (page) => {
+      if (!signal.aborted) shell?.setPage(page);
+      return page.node;
+    },
+  );
+  signal.addEventListener("abort", () => view.subscription?.close());
+  if (!signal.aborted) shell?.show(view);
 }
 
 /**
@@ -75,13 +94,16 @@ function errorView(error, retry) {
 }
 
 addEventListener("hashchange", () => {
+  forgetReplies();
   if (location.hash.startsWith("#code=")) start();
   else if (shell) renderPage();
 });
 // Signing in or out in one tab does so in the others.
 addEventListener("storage", (event) => {
-  if (event.key === SIGNED_OUT_KEY) tabStorage.clear();
-  if (event.key === token.key) start();
+  if (event.key !== token.key) return;
+  // What is on show belongs to the last sign-in.
+  setChildren(document.body);
+  start();
 });
 authEvents.addEventListener("unauthorized", () => {
   if (!shell) return;
@@ -89,9 +111,5 @@ authEvents.addEventListener("unauthorized", () => {
   showSignIn(say("Your sign-in has ended. Sign in again; what you were writing is kept."));
 });
 appEvents.addEventListener("language", renderShell);
-appEvents.addEventListener("erased", () => {
-  discardConversations();
-  if (currentRoute().path[0] === "chat") reloadRoute();
-});
 applyTheme();
 start();

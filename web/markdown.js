@@ -1,18 +1,22 @@
 // The server parses Markdown into a tree. This module renders it, and creates only allowlisted elements.
 
 import { requestJson } from "./api.js";
-import { h } from "./dom.js";
+import { h, mathml } from "./dom.js";
 import { href, recordHref } from "./router.js";
 import { say } from "./strings.js";
 import { copyButton } from "./widgets.js";
 
-/** @typedef {{tag: string, children?: MarkdownNode[], href?: string, language?: string, align?: string, start?: number}} MarkdownElement */
+/** @typedef {{tag: string, children?: MarkdownNode[], href?: string, language?: string, align?: string, start?: number} & Extras} MarkdownElement */
+/** @typedef {{name?: string, attributes?: Record<string, string>, kind?: string, checked?: boolean}} Extras */
 /** @typedef {string | MarkdownElement} MarkdownNode */
 /** @typedef {{blocks: MarkdownNode[], settledBlocks: number, settledLines: number}} Parsed */
 
 /** @type {Record<string, keyof HTMLElementTagNameMap>} Headings move down a level, as the page has the h1. */
 const HEADINGS = { h1: "h2", h2: "h3", h3: "h4", h4: "h5", h5: "h6", h6: "h6" };
 const ALLOWED_TAGS = new Set("p ul ol li blockquote hr br strong em s code thead tbody tr th td".split(" "));
+const MATH_TAGS =
+  /^(math|m(row|i|n|o|text|space|frac|sqrt|root|style|sub|sup|subsup|under|over|underover|table|tr|td|padded|phantom))$/;
+const LINK_DEFINITION = /^ {0,3}\[[^\]\n]{1,200}\]:/m;
 const MAX_BATCH_TEXTS = 400;
 const MAX_BATCH_CHARS = 300_000;
 const MIN_RENDER_DELAY_MS = 60;
@@ -40,9 +44,10 @@ async function flushParseQueue() {
   });
   const batch = parseQueue.splice(0, batchEnd < 0 ? parseQueue.length : batchEnd);
   if (parseQueue.length) flushParseQueue();
-  const reply = await requestJson("POST", "markdown", { texts: batch.map(({ text }) => text) }).catch(
-    () => undefined,
-  );
+  const reply = await requestJson("POST", "markdown", {
+    texts: batch.map(({ text }) => text),
+    rich: true,
+  }).catch(() => undefined);
   for (const [index, { resolve }] of batch.entries()) resolve(reply?.documents[index]);
 }
 
@@ -78,13 +83,18 @@ export class Markdown {
     const delay = Math.max(MIN_RENDER_DELAY_MS, unsettledChars / CHARS_PER_MS);
     if (this.#renderedText) await new Promise((resolve) => setTimeout(resolve, delay));
     const text = source.replace(/\r\n?/g, "\n");
-    if (!text.startsWith(this.#settledText)) [this.#settledText, this.#settledBlocks] = ["", 0];
+    // A link's definition changes the blocks above it.
+    if (!text.startsWith(this.#settledText) || LINK_DEFINITION.test(text))
+      [this.#settledText, this.#settledBlocks] = ["", 0];
     const unsettled = text.slice(this.#settledText.length);
     const parsed = await parse(unsettled);
     while (this.node.childNodes.length > this.#settledBlocks) this.node.lastChild?.remove();
-    this.#renderedText = source;
     if (!parsed) return this.node.append(h("p", { class: "verbatim" }, unsettled));
-    for (const block of parsed.blocks) this.node.append(this.#toDom(block));
+    this.#renderedText = source;
+    for (const block of parsed.blocks.map((each) => this.#toDom(each))) {
+      if (block instanceof HTMLElement && !block.matches(".code")) block.dir = "auto";
+      this.node.append(block);
+    }
     this.#settledBlocks += parsed.settledBlocks;
     for (const line of unsettled.split("\n", parsed.settledLines)) this.#settledText += `${line}\n`;
   }
@@ -97,7 +107,21 @@ export class Markdown {
     if (typeof part === "string") return part;
     const { tag, href: target = "" } = part;
     const children = (part.children ?? []).map((child) => this.#toDom(child));
-    if (tag === "pre") return codeBlock(children.join(""), part.language ?? "");
+    if (tag === "pre") return codeBlock(children, part.language ?? "");
+    if (tag === "token") return h("span", { class: `token ${part.kind}` }, children);
+    if (tag === "checkbox")
+      return h("input", {
+        type: "checkbox",
+        checked: part.checked,
+        disabled: true,
+        "aria-label": say("Done."),
+      });
+    if (tag === "mathml")
+      return mathml(
+        MATH_TAGS.test(part.name ?? "") ? (part.name ?? "") : "mrow",
+        part.attributes ?? {},
+        children,
+      );
     if (tag === "table") return h("div", { class: "table", tabindex: 0 }, h("table", {}, children));
     if (tag === "record")
       return h("a", { class: "record-id", href: recordHref(children.join("")) }, children);
@@ -127,17 +151,18 @@ export function externalLink(address, children, className) {
 }
 
 /**
- * @param {string} code
+ * @param {import("./dom.js").Child[]} parts
  * @param {string} language
  */
-function codeBlock(code, language) {
+function codeBlock(parts, language) {
+  const code = h("code", {}, parts);
   const head = h(
     "div",
     { class: "code-head" },
     h("span", {}, language),
-    copyButton(say("Copy the code"), () => code),
+    copyButton(say("Copy the code"), () => code.textContent ?? ""),
   );
-  return h("div", { class: "code" }, head, h("pre", { tabindex: 0 }, h("code", {}, code)));
+  return h("div", { class: "code" }, head, h("pre", { tabindex: 0 }, code));
 }
 
 /**

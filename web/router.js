@@ -23,15 +23,19 @@ export function recordHref(id, query) {
   return href(["memory", "record", id], query);
 }
 
-/** @param {string} address */
+/**
+ * Leaves the current page at once, so that it does not ask again for something that was just deleted.
+ * @param {string} address
+ */
 export function navigate(address) {
-  if (location.hash === address) reloadRoute();
-  else location.hash = address;
+  const oldURL = location.href;
+  if (location.hash !== address) history.pushState(null, "", address);
+  dispatchEvent(new HashChangeEvent("hashchange", { oldURL }));
 }
 
 /** Renders the current route again. */
 export function reloadRoute() {
-  dispatchEvent(new Event("hashchange"));
+  navigate(location.hash);
 }
 
 /**

@@ -1,11 +1,14 @@
 // The frame around every page. Its sidebar becomes a drawer on narrow screens.
 
 import { ConversationList } from "./chat/conversation-list.js";
+import { keepSending } from "./chat/outbox.js";
 import { h, setChildren } from "./dom.js";
 import { icon } from "./icons.js";
-import { pollDueReminders } from "./reminders.js";
+import { replaceInPlace } from "./live-view.js";
+import { mayNotify, watchArrivals } from "./reminders/arrivals.js";
 import { currentRoute, href } from "./router.js";
-import { appEvents, person } from "./state.js";
+import { appEvents, person, watchPerson } from "./state.js";
+import { keepFresh } from "./store.js";
 import { say } from "./strings.js";
 import { button, iconButton } from "./widgets.js";
 
@@ -19,6 +22,8 @@ export class Shell {
   #listeners = new AbortController();
   /** @type {import("./types.js").Page | undefined} */
   #page;
+  /** @type {Map<string, number>} Going back to a list returns to the same place in it. */
+  #scrollTops = new Map();
 
   constructor() {
     const brand = h(
@@ -44,17 +49,26 @@ export class Shell {
     addEventListener("keydown", (event) => this.#onKey(event), options);
     matchMedia("(width >= 48rem)").addEventListener("change", () => this.#setOpen(false), options);
     appEvents.addEventListener("name", () => this.#renderLinks(), options);
-    for (const change of ["conversations", "erased"])
-      appEvents.addEventListener(change, this.#list.load, options);
-    this.#list.load();
-    pollDueReminders(options.signal);
+    addEventListener(
+      "hashchange",
+      ({ oldURL }) => this.#scrollTops.set(oldURL, this.#scroller()?.scrollTop ?? 0),
+      options,
+    );
+    keepFresh(options.signal, mayNotify);
+    for (const start of [watchPerson, watchArrivals, keepSending]) start(options.signal);
+    this.#list.watch(options.signal);
   }
 
   /** @param {import("./types.js").Page} page */
-  show(page) {
+  setPage(page) {
     this.#page = page;
     document.title = [page.title, "Mercury"].filter(Boolean).join(" · ");
-    setChildren(this.#main, page.node);
+  }
+
+  /** @param {HTMLElement} view It holds the page that was last set. */
+  show(view) {
+    setChildren(this.#main, view);
+    this.#scroller()?.scrollTo(0, this.#scrollTops.get(location.href) ?? 0);
     this.#renderLinks();
     this.#list.markCurrent();
     this.#focusPage();
@@ -62,6 +76,10 @@ export class Shell {
 
   close() {
     this.#listeners.abort();
+  }
+
+  #scroller() {
+    return this.#main.querySelector(".scroller");
   }
 
   #focusPage() {
@@ -103,10 +121,10 @@ export class Shell {
         label,
       ),
     );
-    setChildren(
+    replaceInPlace(
       this.#links,
       links,
-      h("p", { class: "who" }, person.me.name && h("b", {}, person.me.name), person.account),
+      h("p", { class: "who" }, person.me.name && h("b", {}, h("bdi", {}, person.me.name)), person.account),
     );
   }
 }

@@ -1,14 +1,12 @@
 // Signs the user in with a one-time link, an OpenID Connect issuer or a pasted token, and signs them out.
 
-import { ApiError, get, requestJson, token } from "./api.js";
+import { get, hasStatus, requestJson, token } from "./api.js";
 import { h } from "./dom.js";
 import { replaceUrl } from "./router.js";
-import { person, tabStorage } from "./state.js";
+import { tabStorage } from "./state.js";
 import { say } from "./strings.js";
+import { unsent } from "./unsent.js";
 import { button, dialog, field, form } from "./widgets.js";
-
-/** Writing this localStorage key tells the other tabs to clear their session storage. */
-export const SIGNED_OUT_KEY = "mercury.signed-out";
 
 const appUrl = () => location.origin + location.pathname;
 
@@ -19,7 +17,7 @@ export async function redeemSignInCode() {
     replaceUrl(tabStorage.get("route") ?? "");
     tabStorage.set("route", null);
     const granted = await requestJson("POST", "sign-in", { code: link.get("code"), device: deviceName() });
-    if (await confirmAccountSwitch(granted.account)) signIn(granted.token);
+    if (await confirmAccountSwitch(granted.account)) token.set(granted.token);
   } else if (callback?.has("state")) {
     const attempt = tabStorage.get("oidc");
     tabStorage.set("oidc", null);
@@ -28,7 +26,7 @@ export async function redeemSignInCode() {
       throw new Error(say("The sign-in was refused. Try again."));
     }
     const exchange = { ...attempt, code: callback.get("code"), redirectUri: appUrl(), device: deviceName() };
-    signIn((await requestJson("POST", "sign-in/oidc/token", exchange)).token);
+    token.set((await requestJson("POST", "sign-in/oidc/token", exchange)).token);
   }
 }
 
@@ -44,11 +42,16 @@ export async function signInPage(problem, onSignedIn) {
     const refused = new Error(say("That token was not accepted."));
     const secret = tokenInput.value.trim().replace(/^Bearer /i, "");
     if (!/^[!-~]+$/.test(secret)) throw refused;
-    signIn(secret);
-    await get("me").catch((error) => {
-      token.clear();
-      throw error instanceof ApiError && error.status === 401 ? refused : error;
-    });
+    token.set(secret);
+    try {
+      // A token of this browser's own can be listed and signed out. Not every kind can be exchanged for one.
+      token.set((await requestJson("POST", "tokens", { device: deviceName() })).token);
+    } catch (error) {
+      if (!hasStatus(error, 409)) {
+        token.clear();
+        throw hasStatus(error, 401) ? refused : error;
+      }
+    }
     await onSignedIn();
   };
   const submit = h("button", { class: issuers.length ? "button" : "button primary" }, say("Sign in"));
@@ -64,13 +67,15 @@ export async function signInPage(problem, onSignedIn) {
       }),
     ),
     links && h("p", { class: "muted" }, say("Send /web to Mercury in a direct message, and open the link.")),
+    links &&
+      h("p", { class: "muted" }, say("If you run this server, the command “mercury web” prints a link too.")),
     form(submitToken, field(say("Or paste a token"), tokenInput), submit),
   );
 }
 
 export async function signOut() {
   await revokeCurrentToken();
-  clearAndReload();
+  await clearAndReload();
 }
 
 /**
@@ -92,17 +97,17 @@ async function confirmAccountSwitch(account) {
 }
 
 async function revokeCurrentToken() {
+  await requestJson("DELETE", "link");
   /** @type {{tokens: {id: string, current: boolean}[]}} */
   const { tokens } = await get("tokens");
   const own = tokens.find((each) => each.current);
   if (own) await requestJson("DELETE", `tokens?id=${own.id}`);
 }
 
-/** Clears the token and every tab's session storage, then reloads, so that no user data stays behind. */
-export function clearAndReload() {
-  localStorage.setItem(SIGNED_OUT_KEY, String(Date.now()));
+/** Clears the token and all drafts, then reloads, so that no user data stays behind. */
+export async function clearAndReload() {
   token.clear();
-  tabStorage.clear();
+  await unsent.clear();
   replaceUrl("");
   location.reload();
 }
@@ -115,12 +120,6 @@ async function redirectToIssuer(issuer) {
   });
   tabStorage.set("oidc", { issuer, state, verifier, route: location.hash });
   location.assign(url);
-}
-
-/** @param {string} secret */
-function signIn(secret) {
-  token.set(secret);
-  person.hasJustSignedIn = true;
 }
 
 /** Names the browser and operating system, so that the user can tell their sign-ins apart in Settings. */

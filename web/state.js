@@ -1,21 +1,24 @@
-// State shared across the app: the signed-in user, this tab's storage, the theme and change events.
+// The signed-in person and the theme.
 
-import { get } from "./api.js";
+import { get, token } from "./api.js";
+import { Subscription } from "./store.js";
 import { setCatalog } from "./strings.js";
+import { unsent } from "./unsent.js";
 
-/** Fires `name`, `language`, `conversations`, `arrived` or `erased`, so that views can update. */
+/** Fires `name` when the person's name or account may have changed, and `language` for language or zone. */
 export const appEvents = new EventTarget();
 
 export const person = {
   /** @type {import("./types.js").Me} */
   me: { name: null, language: null, timeZone: null },
   account: "",
+  /** The token that `account` was read with. Another tab may have replaced it since. */
+  token: "",
   /** @type {Record<string, string>} This maps each language code to the language's native name. */
   languages: {},
-  hasJustSignedIn: false,
 };
 
-/** Holds data that must survive a reload but is not stored on the server, such as drafts. */
+/** Holds what one tab needs while it goes through a sign-in. */
 export const tabStorage = {
   /** @param {string} key */
   get: (key) => JSON.parse(sessionStorage.getItem(`mercury.${key}`) ?? "null"),
@@ -23,53 +26,40 @@ export const tabStorage = {
    * @param {string} key
    * @param {unknown} value
    */
-  set(key, value) {
-    try {
-      if (value) sessionStorage.setItem(`mercury.${key}`, JSON.stringify(value));
-      else sessionStorage.removeItem(`mercury.${key}`);
-    } catch {
-      // A full storage is ignored, because the transcript itself is on the server.
-    }
-  },
-  clear(prefix = "") {
-    for (const key of Object.keys(sessionStorage)) {
-      if (key.startsWith(`mercury.${prefix}`)) sessionStorage.removeItem(key);
-    }
-  },
+  set: (key, value) => sessionStorage.setItem(`mercury.${key}`, JSON.stringify(value)),
 };
 
-export async function loadStrings() {
-  const catalog = await get("strings", { language: person.me.language ?? "" });
+/** @param {import("./types.js").Me} [me] */
+export async function loadStrings({ language, timeZone } = person.me) {
+  const catalog = await get("strings", { language: language ?? "" });
   person.languages = catalog.languages;
-  setCatalog(catalog, person.me.timeZone);
+  setCatalog(catalog, timeZone);
 }
 
 export async function loadPerson() {
+  const usedToken = token.get() ?? "";
+  /** @type {[import("./types.js").Me, {accounts: {id: string, current: boolean}[]}]} */
   const [me, { accounts }] = await Promise.all([get("me"), get("accounts")]);
-  /** @type {{id: string, current: boolean}[]} */
-  const linkedAccounts = accounts;
-  person.me = me;
-  person.account = linkedAccounts.find((each) => each.current)?.id ?? "";
-  if (!linkedAccounts.some((each) => each.id === tabStorage.get("account"))) tabStorage.clear();
-  tabStorage.set("account", person.account);
+  // Drafts outlast a sign-in that has expired, but only for the same person.
+  if (!accounts.some((each) => each.id === unsent.get("owner"))) await unsent.clear();
+  Object.assign(person, { me, account: accounts.find((each) => each.current)?.id ?? "", token: usedToken });
+  unsent.set("owner", person.account);
   await loadStrings();
 }
 
-/** Reloads the user's profile, because a turn or a form may have changed it. */
-export async function refreshPerson() {
-  const before = person.me;
-  person.me = await get("me");
-  appEvents.dispatchEvent(new Event("name"));
-  if (before.language !== person.me.language || before.timeZone !== person.me.timeZone) {
-    await loadStrings();
-    appEvents.dispatchEvent(new Event("language"));
-  }
-}
-
-/** Clears this tab's saved turns after an erasure, because they may contain the erased text. */
-export function clearErasedData() {
-  tabStorage.clear("extras.");
-  appEvents.dispatchEvent(new Event("erased"));
+/**
+ * Keeps `person.me` current, since a turn, another tab or another app may change it.
+ * @param {AbortSignal} signal
+ */
+export function watchPerson(signal) {
+  const update = async (/** @type {import("./store.js").Read} */ read) => {
+    const me = await read("me");
+    const isReworded = me.language !== person.me.language || me.timeZone !== person.me.timeZone;
+    if (isReworded) await loadStrings(me);
+    person.me = me;
+    appEvents.dispatchEvent(new Event(isReworded ? "language" : "name"));
+  };
+  new Subscription(update).markStale().open(signal);
 }
 
 /** @param {string} [choice] This is `light`, `dark` or `system`, and defaults to the saved theme. */

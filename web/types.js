@@ -17,18 +17,33 @@
  * @property {string} [token]
  * @property {string} [pendingNote]
  * @property {boolean} [interrupted]
+ * @property {boolean} [failed]
+ * @property {string} [name]
  * @property {string[]} [notices]
- * @property {{name: string, text: string}} [file]
+ * @property {{name: string, text?: string}} [file] A finished turn lists it without its text.
  */
 
-/** @typedef {{name: string | null, language: string | null, timeZone: string | null}} Me */
+/** @typedef {{name: string | null, language: string | null, timeZone: string | null, version?: string}} Me */
 /** @typedef {{name: string, transcript?: string}} Attachment */
-/** @typedef {{aside?: string, interrupted?: boolean, attachments?: Attachment[]}} MessageDetails */
+/** @typedef {{messageId?: string, aside?: string, interrupted?: boolean, attachments?: Attachment[]}} MessageDetails */
 /** @typedef {{role: string, content: string, timestamp: string, position: number} & MessageDetails} Message */
 /** @typedef {Message & {conversationId: string, channel: string}} MessageHit */
 /** @typedef {{conversationId: string, title: string | null, firstWords: string | null, preview: string}} ConversationSummary */
 /** @typedef {{name: string, summary: string, takesArgument: boolean}} Command */
 /** @typedef {{offered: number, opened: number, cited: number}} UsageCounts */
+
+/**
+ * A turn that the server keeps. After an erasure, a finished one has only its `messageId` and `state`.
+ * @typedef {object} Turn
+ * @property {string} messageId
+ * @property {"waiting" | "running" | "done"} state
+ * @property {string} [text]
+ * @property {string[]} [files]
+ * @property {string} [decides] The id of the confirmation that it settles.
+ * @property {TurnEvent[]} [events]
+ * @property {number} [position] The position of its answer or, if that is not stored, of the message before.
+ * @property {boolean} [isAnswerStored]
+ */
 
 /**
  * @typedef {object} Confirmation
@@ -49,6 +64,7 @@
  * @property {string} text
  * @property {string[]} footnotes
  * @property {string} timestamp
+ * @property {string} started
  * @property {string} state
  * @property {boolean} pinned
  * @property {string} page
@@ -76,9 +92,15 @@
  * @property {string} [text]
  * @property {boolean} [editable]
  * @property {boolean} [readable]
+ * @property {boolean} [isCut]
  */
 
 /** @typedef {{path: string[], query: URLSearchParams}} Route */
+
+/**
+ * A page is built again when what it got from `read` changes. The signal is aborted when the page is left.
+ * @typedef {Route & {read: import("./store.js").Read, signal: AbortSignal}} PageRequest
+ */
 
 /**
  * Each route's page function returns this, and the shell displays it.

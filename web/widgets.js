@@ -10,12 +10,28 @@ const toasts = h("div", { class: "toasts", role: "status" });
 const announcer = h("div", { class: "unseen", role: "status" });
 export const liveRegions = [toasts, announcer];
 
-/** @param {string} text */
-export function toast(text) {
-  const note = h("p", { class: "toast" }, text);
+/**
+ * @param {string} text
+ * @param {HTMLElement} [action] A button or a link, such as Undo.
+ */
+export function toast(text, action) {
+  const note = h("p", { class: "toast" }, h("span", {}, text), action);
+  action?.addEventListener("click", (event) => event.detail > 1 || note.remove());
   toasts.replaceChildren(note);
-  setTimeout(() => note.remove(), TOAST_MS);
+  setTimeout(() => note.remove(), action ? 2 * TOAST_MS : TOAST_MS);
 }
+
+// The first click of a double click may put another button under the pointer, so no button takes the second.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !(event.target instanceof Element)) return;
+    if (!event.target.closest(".button, .icon-button, .send") || event.target.closest(".graph")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 /**
  * Announces text to screen readers without showing it.
@@ -89,7 +105,7 @@ export function searchBox(label, search, value = "") {
   const oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(
-      guardAction(() => search(input.value.trim())),
+      guardAction(() => input.isConnected && search(input.value.trim())),
       200,
     );
   };
@@ -119,6 +135,37 @@ export function select(labels, chosen) {
 }
 
 /**
+ * A group of radio buttons, which is hidden until it is offered.
+ * @template {string} Choice
+ * @param {Record<Choice, string>} labels
+ */
+export function choiceGroup(labels) {
+  const name = `field-${++fieldCount}`;
+  const options = Object.entries(labels).map(([value, label]) =>
+    h(
+      "label",
+      { class: "choice" },
+      h("input", { type: "radio", name, value, required: true }),
+      String(label),
+    ),
+  );
+  const node = h("fieldset", { class: "stack", hidden: true, disabled: true }, options);
+  const inputs = [...node.querySelectorAll("input")];
+  return {
+    node,
+    chosen: () => /** @type {Choice | undefined} */ (inputs.find((each) => each.checked)?.value),
+    /**
+     * @param {boolean} isOffered
+     * @param {Choice} [preset]
+     */
+    offer(isOffered, preset) {
+      node.hidden = node.disabled = !isOffered;
+      for (const each of inputs) each.checked = isOffered && each.value === preset;
+    },
+  };
+}
+
+/**
  * An error from `submit` is shown inside the form, and the fields keep their values.
  * @param {() => unknown} submit
  * @param {import("./dom.js").Child[]} children
@@ -129,28 +176,39 @@ export function form(submit, ...children) {
     problem.textContent = "";
     try {
       await submit();
+      node.removeAttribute("data-edited");
     } catch (error) {
       problem.textContent = errorMessage(error);
+      node.lastElementChild?.scrollIntoView({ block: "nearest" });
     }
   });
   const onsubmit = (/** @type {SubmitEvent} */ event) => {
     event.preventDefault();
     run();
   };
-  return h("form", { class: "stack", onsubmit }, children.slice(0, -1), problem, children.slice(-1));
+  const oninput = () => node.toggleAttribute("data-edited", true);
+  /** @type {HTMLFormElement} */
+  const node = h(
+    "form",
+    { class: "stack", onsubmit, oninput },
+    children.slice(0, -1),
+    problem,
+    children.slice(-1),
+  );
+  return node;
 }
 
 /**
  * Opens a modal dialog. Resolves to true once `submit` succeeds, or to false if the user cancels.
- * @param {{title: string, body: import("./dom.js").Child[], action: string, isDangerous?: boolean}} content
+ * @param {{title: string, body: import("./dom.js").Child[], action: string, cancel?: string | false, isDangerous?: boolean}} content
  * @param {() => unknown} [submit]
  * @returns {Promise<boolean>}
  */
-export function dialog({ title, body, action, isDangerous }, submit = () => {}) {
+export function dialog({ title, body, action, cancel = say("Cancel"), isDangerous }, submit = () => {}) {
   const buttons = h(
     "div",
     { class: "row end" },
-    button(say("Cancel"), () => box.close(), { autofocus: isDangerous }),
+    cancel && button(cancel, () => box.close(), { autofocus: isDangerous }),
     h("button", { class: isDangerous ? "button danger" : "button primary" }, action),
   );
   const done = async () => {
@@ -159,6 +217,11 @@ export function dialog({ title, body, action, isDangerous }, submit = () => {}) 
   };
   /** @type {HTMLDialogElement} */
   const box = h("dialog", { "aria-label": title }, h("h2", {}, title), form(done, ...body, buttons));
+  // A link to another page of the app would otherwise open it behind the dialog.
+  box.addEventListener(
+    "click",
+    ({ target }) => target instanceof Element && target.closest("a[href^='#']") && box.close(),
+  );
   document.body.append(box);
   box.showModal();
   return new Promise((resolve) => {

@@ -1,9 +1,10 @@
 """Things that people do in the web app."""
 
+from pathlib import Path
+
 from playwright.async_api import expect
 
-from tests.web.conftest import AXE
-
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 FINDINGS = """async () => (await axe.run()).violations
     .filter((each) => ["serious", "critical"].includes(each.impact))
     .map((each) => `${each.id}: ${each.nodes.map((node) => node.html.slice(0, 120)).slice(0, 3)}`)"""
@@ -41,3 +42,30 @@ async def sees(scope, text):
 
 async def is_idle(page):
     await expect(button(page, "Send")).to_be_visible()
+
+
+async def sign_in(page, person, url=None):
+    """Opens a sign-in link for a person with a name, whom Mercury therefore does not ask for one."""
+    await person.say("/name Ada")
+    code = (await person.say("/web")).of("login")[0]["url"].partition("#")[2]
+    await page.goto(f"{url or person.url}/#{code}")
+    await expect(page.get_by_role("heading", name="How can I help, Ada?")).to_be_visible()
+
+
+async def another_tab(page):
+    tab = await page.context.new_page()
+    await tab.goto(page.url)
+    await expect(tab.get_by_role("heading", level=1)).to_be_visible()
+    return tab
+
+
+async def comes_back_to(page):
+    """The app refreshes when its tab is shown, so this saves waiting for the next poll."""
+    await page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+async def fits(page):
+    return await page.evaluate(
+        """[...document.querySelectorAll("html, .scroller, .bar, dialog")]
+            .every((each) => each.scrollWidth <= each.clientWidth)"""
+    )

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from playwright.async_api import async_playwright, expect
 
-AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+from tests.web.actions import AXE, sign_in
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 # Otherwise it emulates one, which costs more than drawing without.
 NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
@@ -68,7 +68,5 @@ async def page(browser, start):
 @pytest.fixture
 async def ada(page, app):
     """Alice's browser, signed in through a link. She has a name, so Mercury does not ask for one."""
-    await app.alice.say("/name Ada")
-    await page.goto((await app.alice.say("/web")).of("login")[0]["url"])
-    await expect(page.get_by_role("heading", name="How can I help, Ada?")).to_be_visible()
+    await sign_in(page, app.alice)
     return page

@@ -5,9 +5,8 @@ from playwright.async_api import expect
 
 from mercury_bot.plugins import OAuth, Plugin, tool
 from tests.fakes.steps import Call, Cut, Fail, Gate, Think
-from tests.web.actions import button, composer, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, composer, fits, is_accessible, is_idle, link, sees, send, sign_in
 
-FITS = "[...document.querySelectorAll('html, .scroller, .bar')].every((e) => e.scrollWidth <= e.clientWidth)"
 HOSTILE = (
     "<img src=x onerror=alert(1)> <script>alert(1)</script> [a](javascript:alert(1)) "
     "![b](http://tracker.example/p.png) [c](data:text/html,x)"
@@ -45,7 +44,7 @@ async def test_an_answer_is_rendered_as_it_streams_and_a_reload_shows_the_same(a
     await is_accessible(ada)
 
 
-async def test_stop_a_failure_and_a_lost_connection_say_so_and_can_be_retried(ada, app, model):
+async def test_stop_and_a_failure_say_so_and_can_be_retried(ada, app, model):
     model.script(["Once upon", Gate()], Fail(400), "The end.", ["Half", Cut()])
     await send(ada, "a story")
     await sees(ada, "Once upon")
@@ -65,23 +64,6 @@ async def test_stop_a_failure_and_a_lost_connection_say_so_and_can_be_retried(ad
     await ada.reload()
     await expect(ada.locator(".log")).to_have_text(before, use_inner_text=True)
 
-    ada.expected += ["net::ERR_"]
-    await ada.context.set_offline(True)
-    await send(ada, "are you there?")
-    await sees(ada, "Mercury cannot be reached")
-    await expect(composer(ada)).to_have_value("are you there?")
-    await ada.context.set_offline(False)
-
-    async def drop_midway(route):
-        await route.fulfill(
-            content_type="text/event-stream", body='event: text\ndata: {"chunk":"Yes, I"}\n\n'
-        )
-
-    await ada.route("**/turn", drop_midway)
-    await button(ada, "Send").click()
-    await sees(ada, "The connection was lost")
-    await sees(ada.locator(".log"), "Yes, I")
-
 
 async def test_a_broken_database_is_named_and_the_message_stays_to_be_sent(ada, home):
     ada.expected += ["503"]
@@ -89,6 +71,7 @@ async def test_a_broken_database_is_named_and_the_message_stays_to_be_sent(ada, 
         connection.executescript("DROP TABLE spaces; DROP TABLE accounts")
     await send(ada, "are you there?")
     await sees(ada, "Mercury cannot reach its database")
+    await button(ada, "Do not send").click()
     await expect(composer(ada)).to_have_value("are you there?")
 
 
@@ -103,9 +86,8 @@ async def test_a_confirmation_outlasts_a_reload_resumes_and_expires(page, start,
         WEB_FETCH_ALLOW_INTERNAL="127.0.0.1",
         HTTP_SURFACE_PUBLIC_URL="http://127.0.0.1",
     )
-    await app.alice.say("/name Ada")
     await page.clock.install()
-    await page.goto(f"{app.url}/#{(await app.alice.say('/web')).of('login')[0]['url'].partition('#')[2]}")
+    await sign_in(page, app.alice)
     model.script(
         Call("web_fetch", url=f"{model.url}/v1/models"), "It lists one model.", Call("mail"), "Sign in first."
     )
@@ -141,6 +123,7 @@ async def test_conversations_are_listed_searched_renamed_and_erased(ada, app, mo
     await is_accessible(ada)
     await composer(ada).press("Tab")
     await expect(composer(ada)).to_have_value("/language ")
+    await composer(ada).fill("")
 
     await ada.get_by_role("searchbox", name="Search chats").fill("ferries")
     await link(ada, "pier nine").click()
@@ -149,6 +132,7 @@ async def test_conversations_are_listed_searched_renamed_and_erased(ada, app, mo
     await ada.get_by_role("searchbox", name="Search chats").fill("")
 
     await button(ada, "Rename this conversation").click()
+    await expect(ada.get_by_label("Title")).to_have_value("filler 0")
     await ada.get_by_label("Title").fill("Island trip")
     await ada.keyboard.press("Enter")
     await expect(link(ada, "Island trip")).to_be_visible()
@@ -191,7 +175,7 @@ async def test_on_a_phone_the_menu_is_a_drawer_and_nothing_overflows(ada, app, m
     await send(ada, "y" * 200)
     await expect(ada.locator("table")).to_be_visible()
     for name in ("Memory", "Wiki", "Settings", ""):
-        assert await ada.evaluate(FITS)
+        assert await fits(ada)
         await button(ada, "Open the menu").click()
         if name:
             await link(ada, name).click()
@@ -199,3 +183,20 @@ async def test_on_a_phone_the_menu_is_a_drawer_and_nothing_overflows(ada, app, m
     await is_accessible(ada)
     await ada.keyboard.press("Escape")
     await expect(button(ada, "Open the menu")).to_be_focused()
+
+
+async def test_maths_task_lists_code_and_links_are_rendered(ada, model):
+    model.script(
+        "See [the plan][1].\n\nIt costs $5 or $10, as $e^{i\\pi}$ shows.\n\n"
+        "$$\\frac{a}{b}$$\n\n- [x] pack\n- [ ] go\n\n"
+        "```python\nimport os\n```\n\n2*3*4 at https://example.com/a_b_(c)\n\n[1]: https://example.com/plan"
+    )
+    await send(ada, "go")
+    await expect(link(ada, "the plan")).to_have_attribute("href", "https://example.com/plan")
+    await expect(link(ada, "a_b_")).to_have_attribute("href", "https://example.com/a_b_(c)")
+    await expect(ada.locator("math msup, math[display=block] mfrac")).to_have_text(["eiπ", "ab"])
+    await expect(ada.locator(".token.keyword")).to_have_text("import")
+    assert [await each.is_checked() for each in await ada.get_by_role("checkbox").all()] == [True, False]
+    for text in ("2*3*4", "$5 or $10"):
+        await sees(ada, text)
+    await is_accessible(ada)

@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from tests.memory.actions import end_session, facts, page_with, save
-from tests.web.actions import button, is_accessible, link, sees
+from tests.web.actions import another_tab, button, is_accessible, link, sees
 
 
 async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(ada, app):
@@ -145,3 +145,70 @@ async def test_a_list_is_filtered_by_the_whole_of_each_fact(ada, app):
     await ada.get_by_role("searchbox", name="Filter").fill("frankfurt")
     await expect(link(main, "Ann likes tea")).to_be_hidden()
     await expect(link(main, "The runbook says")).to_be_visible()
+
+
+async def test_a_double_click_retires_nothing_and_retiring_can_be_undone(ada, app):
+    await ada.goto(f"{app.url}/#/memory/record/{await save(app.alice, 'Ann likes tea')}")
+    await expect(ada.get_by_role("heading", level=1)).to_have_text("Fact")
+    await button(ada, "Retire").dblclick()
+    await expect(again := button(ada, "Press again to retire it")).to_be_visible()
+    assert await facts(app.alice) == ["Ann likes tea"]
+    await again.dblclick()
+    await expect(button(ada, "Restore")).to_be_visible()
+    await link(ada.get_by_role("main"), "Memory").click()
+    await link(ada, "Retired").click()
+    await expect(link(ada, "Ann likes tea")).to_be_visible()
+    await button(ada, "Undo").click()
+    await sees(ada, "There is nothing here yet.")
+    assert await facts(app.alice) == ["Ann likes tea"]
+
+
+async def test_adding_a_contradiction_offers_to_replace_and_the_choice_is_for_those_words_only(ada, app):
+    ada.expected += ["409"]
+    for text in ("My locker is 417", "My desk is on floor 3"):
+        await save(app.alice, text)
+    await link(ada, "Memory").click()
+    await button(ada, "Add").click()
+    await ada.get_by_label("Fact", exact=True).fill("My locker is 418")
+    await button(ada, "Save").click()
+    await ada.get_by_label("Keep both").check()
+    await ada.get_by_label("Fact", exact=True).fill("My desk is on floor 4")
+    await button(ada, "Save").click()
+    await expect(ada.get_by_label("Replace")).to_be_checked()
+    await button(ada, "Save").click()
+    await sees(ada, "Earlier wordings")
+    assert sorted(await facts(app.alice)) == ["My desk is on floor 4", "My locker is 417"]
+
+
+async def test_an_erased_fact_leaves_other_tabs_and_what_remains_is_linked(ada, app):
+    ada.expected += ["404"]
+    await app.alice.say("hello")
+    await app.alice.say("remember: The vault opens with Zebra")
+    await app.alice.call(
+        "POST", "/wiki/write", {"path": "personal/notes/Doors.md", "content": "vault opens: Zebra"}
+    )
+    await ada.goto(f"{app.url}/#/memory/record/seq:1")
+    await sees(ada, "from a session that is still open")
+    tabs = [await another_tab(ada), await another_tab(ada)]
+    await link(tabs[1], "Open the conversation").click()
+    await sees(tabs[1].locator(".log"), "Zebra")
+
+    await button(ada, "Erase").click()
+    await button(ada.get_by_role("dialog"), "Erase").click()
+    for tab in tabs:
+        await expect(tab.get_by_text("Zebra")).to_have_count(0)
+    await link(ada.get_by_role("dialog", name="Erased."), "Doors").click()
+    await expect(ada.get_by_role("heading", level=1)).to_have_text("Doors")
+
+
+async def test_instructions_are_shown_with_memory_off_and_say_when_they_are_cut(ada, app):
+    await app.alice.call("PATCH", "/memory/settings", {"enabled": False})
+    ada.expected += ["409"]
+    await link(ada, "Memory").click()
+    await link(ada, "Instruction files").click()
+    await link(ada, "Your instructions").click()
+    await button(ada, "Edit").click()
+    await ada.get_by_label("Text, in Markdown").fill("Be brief. " * 5000)
+    await sees(ada.get_by_role("dialog"), "The model reads only the first")
+    await button(ada, "Save").click()
+    await sees(ada.get_by_role("main"), "The model reads only the first")

@@ -3,8 +3,9 @@ import json
 from playwright.async_api import expect
 
 from tests.actions import belongings, write
+from tests.actions import link as link_accounts
 from tests.memory.actions import facts, save
-from tests.web.actions import button, is_accessible, link, sees, send
+from tests.web.actions import another_tab, button, comes_back_to, is_accessible, link, sees, send
 
 
 async def test_a_change_of_language_translates_the_whole_app(ada, app):
@@ -50,7 +51,7 @@ async def test_an_account_is_linked_and_unlinked(ada, app):
     assert (await belongings(app.alice))["accounts"] == ["static:alice"]
 
 
-async def test_notes_are_browsed_and_all_data_is_exported_and_erased(ada, app, model):
+async def test_notes_are_browsed_and_all_data_is_exported_imported_and_erased(ada, app, model):
     await write(app.alice, model, "plans.md", "# Plans\n\nSail to (Elba)")
     await save(app.alice, "Ann likes tea")
     await link(ada, "Wiki").click()
@@ -67,7 +68,54 @@ async def test_notes_are_browsed_and_all_data_is_exported_and_erased(ada, app, m
     rows = [json.loads(line) for line in (await (await download.value).path()).read_text().splitlines()]
     assert (rows[0]["memory"], rows[1]["text"]) == ({"journal": True}, "Ann likes tea")
 
+    await button(ada, "Import").click()
+    lines = [
+        json.dumps(rows[1]),
+        json.dumps({"type": "fact", "text": "Bea likes jazz", "timestamp": rows[1]["timestamp"]}),
+        "not JSON",
+    ]
+    file = {"name": "more.jsonl", "mimeType": "text/plain", "buffer": "\r\n".join(lines).encode("utf-8-sig")}
+    await ada.get_by_label("A file from Export").set_input_files(file)
+    await button(ada.get_by_role("dialog"), "Import").click()
+    await sees(ada, "Added: 1. Already there: 1. Skipped: 1.")
+    await sees(ada, "Line 3")
+    await button(ada, "Close").click()
+
     await button(ada, "Erase").click()
     await button(ada.get_by_role("dialog"), "Erase").click()
     await expect(ada.get_by_role("heading", name="Sign in to Mercury")).to_be_visible()
     assert await facts(app.alice) == []
+
+
+async def test_a_stale_tab_undoes_nothing_and_a_name_can_be_cleared(ada, app):
+    ada.expected += ["412"]
+    await link(ada, "Settings").click()
+    await ada.get_by_label("Time zone").select_option("Asia/Kolkata")
+    await app.alice.say("/name Adele")
+    await comes_back_to(ada)
+    await button(ada, "Save").click()
+    await sees(ada, "changed elsewhere")
+    await expect(ada.get_by_label("Name")).to_have_value("Adele")
+    await button(ada, "Save").click()
+    await sees(ada, "Saved.")
+
+    tab = await another_tab(ada)
+    await expect(tab.get_by_label("Time zone")).to_have_value("Asia/Kolkata")
+    await tab.get_by_label("Name").fill("")
+    await button(tab, "Save").click()
+    await expect(ada.get_by_label("Name")).to_have_value("")
+    assert (await app.alice.get("/me"))["name"] is None
+
+
+async def test_an_unlinked_accounts_tab_catches_up_and_its_reminders_are_accounted_for(ada, app):
+    await link_accounts(app.bob, app.alice)
+    await app.bob.call("POST", "/reminders", {"when": "in 2h", "text": "Bob's call"})
+    await app.alice.call("POST", "/reminders", {"when": "in 3h", "text": "Ada's call"})
+    await link(ada, "Reminders").click()
+    await sees(ada, "Bob's call")
+    await app.bob.say("/unlink static:alice")
+    await comes_back_to(ada)
+    await sees(ada, "No reminders are set.")
+    assert [each["text"] for each in (await app.bob.get("/reminders"))["reminders"]] == ["Bob's call"]
+    ((_, notice),) = await app.bob.transcript("reminders")
+    assert "Cancelled, because static:alice set it: Ada's call" in notice.replace("\\", "")

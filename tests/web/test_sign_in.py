@@ -14,14 +14,25 @@ async def test_a_link_signs_in_once_and_mercury_asks_a_newcomers_name(page, app,
     assert "code" not in page.url
     assert not any("mercury-" in url.partition("#")[0] for url in page.requests_made)
 
+    await is_idle(page)
     await link(page, "Settings").click()
+    await button(page, "Link another account").click()
+    code = await page.locator(".link-code").inner_text()
     await button(page, "Sign out").click()
     await expect(page.get_by_role("heading", name="Sign in to Mercury")).to_be_visible()
     assert (await app.alice.get("/tokens"))["tokens"] == []
+    for _ in range(2):
+        await app.bob.say(code)
+    assert len((await app.bob.get("/accounts"))["accounts"]) == 1
     page.expected += ["400"]
     await page.goto(address)
     await sees(page, "expired or was already used")
+    await sees(page, "mercury web")
     await is_accessible(page)
+
+    await page.goto((await app.alice.say("/web")).of("login")[0]["url"])
+    await sees(page, "How can I help?")
+    assert len(model.requests) == 1
 
 
 async def test_an_issuer_signs_in_with_pkce(page, start, issuer):
@@ -54,10 +65,10 @@ async def test_a_token_that_ends_keeps_what_was_typed_and_a_pasted_one_goes_on(a
     await sees(ada, "That token was not accepted.")
     await ada.get_by_label("Or paste a token").fill(" alice-token ")
     await button(ada, "Sign in").click()
-    await expect(composer(ada)).to_have_value("a long and careful question")
-    await button(ada, "Send").click()
+    await expect(ada.locator(".question p")).to_have_text("a long and careful question")
     await sees(ada.locator(".reply"), "ok")
-    await is_idle(ada)
+    await link(ada, "Settings").click()
+    await expect(ada.get_by_role("listitem").filter(has_text="Chrome")).to_contain_text("This one")
 
 
 async def test_anothers_link_asks_first_and_nothing_of_a_running_turn_stays(ada, app, model):
@@ -67,11 +78,13 @@ async def test_anothers_link_asks_first_and_nothing_of_a_running_turn_stays(ada,
     await sees(ada, "Your salary is")
     await expect(button(ada, "Stop")).to_be_visible()
 
+    await composer(ada).fill("another secret")
+    ada.expected += ["401"]
+
     other_tab = await ada.context.new_page()
     await other_tab.goto((await app.bob.say("/web")).of("login")[0]["url"])
     await sees(other_tab, "This link is for static:bob.")
     await button(other_tab, "Sign in").click()
     await sees(ada, "static:bob")
-    await model.aborted.wait()
     assert (await app.alice.get("/tokens"))["tokens"] == []
-    assert "secret" not in await ada.evaluate("JSON.stringify(sessionStorage) + document.body.innerText")
+    assert "secret" not in await ada.evaluate("JSON.stringify(localStorage) + document.body.innerText")

@@ -3,19 +3,25 @@
 import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { say } from "../strings.js";
+import { unsentFiles } from "../unsent.js";
 import { announce, iconButton } from "../widgets.js";
 
 export class AttachmentTray {
   node = h("ul", { class: "attached", "aria-label": say("Attachments"), hidden: true });
   picker = h("input", { type: "file", multiple: true, hidden: true, onchange: () => this.#onPick() });
   button = iconButton("attach", say("Attach files"), () => this.picker.click());
-  /** @type {File[]} */
+  /** @type {import("../unsent.js").UnsentFile[]} */
   files = [];
   #input;
+  #onChange;
 
-  /** @param {HTMLTextAreaElement} input Files can be pasted into it, or dropped anywhere on its page. */
-  constructor(input) {
+  /**
+   * @param {HTMLTextAreaElement} input Files can be pasted into it, or dropped anywhere on its page.
+   * @param {() => void} onChange
+   */
+  constructor(input, onChange) {
     this.#input = input;
+    this.#onChange = onChange;
     input.addEventListener("paste", (event) => {
       const { files = [], types = [] } = event.clipboardData ?? {};
       // Office programs copy an image of the selection along with its text. Only the text should be pasted.
@@ -28,15 +34,23 @@ export class AttachmentTray {
 
   /** @param {Iterable<File>} files */
   add(files) {
-    const added = [...files];
-    this.#setFiles([...this.files, ...added]);
+    const added = [...files].map(unsentFiles.add);
+    this.#change([...this.files, ...added]);
     if (added.length) announce(added.map(({ name }) => name).join(", "));
   }
 
-  take() {
-    const { files } = this;
-    this.#setFiles([]);
-    return files;
+  /** @param {AttachmentTray["files"]} files */
+  show(files) {
+    if (JSON.stringify(files) === JSON.stringify(this.files)) return;
+    this.files = files;
+    const chips = files.map((file) => {
+      const remove = () => {
+        unsentFiles.delete(file);
+        this.#change(files.filter((each) => each !== file));
+      };
+      return fileChip(file.name, iconButton("close", say("Remove {name}", { name: file.name }), remove));
+    });
+    setChildren(this.node, chips).hidden = !files.length;
   }
 
   #onPick() {
@@ -44,14 +58,10 @@ export class AttachmentTray {
     this.picker.value = "";
   }
 
-  /** @param {File[]} files */
-  #setFiles(files) {
-    this.files = files;
-    const chips = files.map((file) => {
-      const remove = () => this.#setFiles(files.filter((each) => each !== file));
-      return fileChip(file.name, iconButton("close", say("Remove {name}", { name: file.name }), remove));
-    });
-    setChildren(this.node, chips).hidden = !files.length;
+  /** @param {AttachmentTray["files"]} files */
+  #change(files) {
+    this.show(files);
+    this.#onChange();
     this.#input.focus();
   }
 }

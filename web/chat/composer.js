@@ -1,15 +1,18 @@
-// The message input. It saves the draft across reloads and autocompletes slash commands.
+// The message input. It shows the conversation's draft, which all tabs share, and autocompletes slash commands.
 
 import { get } from "../api.js";
 import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
-import { tabStorage } from "../state.js";
 import { say } from "../strings.js";
+import { unsentEvents } from "../unsent.js";
+import { errorMessage } from "../widgets.js";
 import { AttachmentTray } from "./attachments.js";
+import { drafts } from "./drafts.js";
 
 export class Composer {
   input = h("textarea", {
     rows: 1,
+    dir: "auto",
     placeholder: say("Message Mercury"),
     "aria-label": say("Message Mercury"),
     "aria-autocomplete": "list",
@@ -18,7 +21,7 @@ export class Composer {
     onkeydown: (event) => this.#onKey(event),
     onblur: () => this.#suggest([]),
   });
-  #tray = new AttachmentTray(this.input);
+  #tray = new AttachmentTray(this.input, () => this.#saveDraft());
   #menu = h("ul", {
     id: "commands",
     role: "listbox",
@@ -26,10 +29,7 @@ export class Composer {
     tabindex: -1,
     hidden: true,
   });
-  #sendButton = h("button", {
-    class: "send",
-    onclick: (event) => event.detail > 1 && event.preventDefault(),
-  });
+  #sendButton = h("button", { class: "send" });
   #problem = h("p", { class: "problem", role: "alert" });
   /** @type {Promise<import("../types.js").Command[]> | undefined} */
   #commands;
@@ -37,17 +37,21 @@ export class Composer {
   #suggestions = [];
   #selectedIndex = 0;
   #isBusy = false;
-  #draftKey;
+  #conversationId;
   #handlers;
 
   /**
    * @param {string} conversationId
-   * @param {{send: (text: string, files: File[]) => void, stop: () => void}} handlers
+   * @param {{send: (body: import("./outbox.js").Body, files: AttachmentTray["files"]) => void, stop: () => void}} handlers
+   * @param {AbortSignal} signal
    */
-  constructor(conversationId, handlers) {
-    this.#draftKey = `draft.${conversationId}`;
+  constructor(conversationId, handlers, signal) {
+    this.#conversationId = conversationId;
     this.#handlers = handlers;
-    this.input.value = tabStorage.get(this.#draftKey) ?? "";
+    const onUnsentChange = (/** @type {any} */ { detail }) =>
+      detail === drafts.keyOf(conversationId) && this.#showDraft();
+    unsentEvents.addEventListener("change", onUnsentChange, { signal });
+    this.#showDraft();
     const onsubmit = (/** @type {SubmitEvent} */ event) => {
       event.preventDefault();
       if (this.#isBusy) handlers.stop();
@@ -62,10 +66,15 @@ export class Composer {
 
   /** @param {boolean} isBusy */
   setBusy(isBusy) {
+    if (isBusy === this.#isBusy && this.#sendButton.firstChild) return;
     this.#isBusy = isBusy;
     this.#sendButton.ariaLabel = isBusy ? say("Stop") : say("Send");
     setChildren(this.#sendButton, icon(isBusy ? "stop" : "send"));
-    if (isBusy) this.#problem.textContent = "";
+  }
+
+  /** On a touch screen, the focus would bring up the keyboard over what is being read. */
+  focus() {
+    if (!matchMedia("(pointer: coarse)").matches) this.input.focus();
   }
 
   /** @param {string} text */
@@ -75,29 +84,35 @@ export class Composer {
     this.#onInput();
   }
 
-  /**
-   * Puts a message that could not be sent back in the input, before anything typed since.
-   * @param {string} text
-   * @param {File[]} files
-   * @param {string} reason
-   */
-  restoreDraft(text, files, reason) {
-    this.setDraft([text, this.input.value].filter(Boolean).join("\n\n"));
-    this.#tray.add(files);
-    this.#problem.textContent = reason;
+  #showDraft() {
+    const { text, files, problem = "" } = drafts.get(this.#conversationId);
+    if (this.input.value !== text) this.input.value = text;
+    this.#tray.show(files);
+    this.#problem.textContent = problem;
+    this.fitHeight();
+  }
+
+  #saveDraft() {
+    drafts.set(this.#conversationId, { text: this.input.value, files: this.#tray.files });
   }
 
   #send() {
-    const text = this.input.value.trim();
-    if (!(text || this.#tray.files.length) || (this.#isBusy && text !== "/stop")) return;
+    const [text, { files }] = [this.input.value.trim(), this.#tray];
+    if (!(text || files.length)) return;
+    try {
+      if (this.#isBusy && text === "/stop") this.#handlers.stop();
+      else this.#handlers.send({ text, messageId: drafts.get(this.#conversationId).messageId }, files);
+    } catch (error) {
+      this.#problem.textContent = errorMessage(error);
+      return;
+    }
+    this.#tray.show([]);
     this.setDraft("");
-    if (this.#isBusy) return this.#handlers.stop();
-    this.#handlers.send(text, this.#tray.take());
   }
 
   async #onInput() {
     const { value } = this.input;
-    tabStorage.set(this.#draftKey, value);
+    this.#saveDraft();
     this.fitHeight();
     if (!/^\/\w*$/.test(value)) return this.#suggest([]);
     this.#commands ??= get("commands").then((reply) => reply.commands);
@@ -138,7 +153,8 @@ export class Composer {
 
   /** @param {import("../types.js").Command[]} commands */
   #suggest(commands, selectedIndex = 0) {
-    [this.#suggestions, this.#selectedIndex] = [commands, selectedIndex];
+    this.#suggestions = commands;
+    this.#selectedIndex = selectedIndex;
     const options = commands.map((command, index) => {
       // Preventing the default keeps the focus in the input, whose blur would close the menu.
       const onpointerdown = (/** @type {PointerEvent} */ event) => event.preventDefault();

@@ -1,59 +1,48 @@
 // Confirmation cards come from the server's list, so they survive a reload and appear on every device.
 
-import { get, requestJson, serverNow } from "../api.js";
-import { h, setChildren } from "../dom.js";
+import { serverNow } from "../api.js";
+import { h, setChildren, syncChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { say } from "../strings.js";
 import { announce, button } from "../widgets.js";
 
 /** @typedef {import("../types.js").Confirmation} Confirmation */
-/** @typedef {{resolved: boolean, text?: string, resume?: boolean}} Outcome */
 
 export class ConfirmationCards {
   node = h("div", { class: "cards" });
-  /** @type {Map<string, HTMLElement>} */
-  #cardsById = new Map();
-  #conversationId;
-  #onDecided;
+  /** @type {Map<string, {card: HTMLElement, expiresAt: number, progress: string}>} */
+  #shown = new Map();
+  #onDecide;
 
-  /**
-   * @param {string} conversationId
-   * @param {(outcome: Outcome, erased: boolean) => Promise<void>} onDecided
-   */
-  constructor(conversationId, onDecided) {
-    this.#conversationId = conversationId;
-    this.#onDecided = onDecided;
+  /** @param {(decision: import("./outbox.js").Decision) => void} onDecide */
+  constructor(onDecide) {
+    this.#onDecide = onDecide;
   }
 
-  /** Resolves to true if a pending erasure has left the list, since its data may now be erased. */
-  async refresh() {
-    /** @type {{pending: Confirmation[]}} */
-    const { pending } = await get("confirmations");
-    const relevant = pending.filter(
-      (each) => each.channel === "http" && each.conversationId === this.#conversationId,
+  /**
+   * @param {Confirmation[]} pending
+   * @param {string} progress It changes with each new message or turn. Until then an expired card stays.
+   */
+  show(pending, progress) {
+    const before = this.#shown;
+    this.#shown = new Map(
+      [...before].filter(([, each]) => each.progress === progress && each.expiresAt <= serverNow()),
     );
-    const before = this.#cardsById;
-    this.#cardsById = new Map(relevant.map((each) => [each.id, before.get(each.id) ?? this.#card(each)]));
-    const removed = [...before].filter(([id]) => !this.#cardsById.has(id)).map(([, card]) => card);
-    for (const card of removed) card.remove();
-    for (const card of this.#cardsById.values()) if (!card.parentNode) this.node.append(card);
-    return removed.some((card) => card.classList.contains("erases"));
+    for (const each of pending) {
+      const card = before.get(each.id)?.card ?? this.#card(each);
+      this.#shown.set(each.id, { card, expiresAt: each.expiresAt, progress });
+    }
+    syncChildren(
+      this.node,
+      [...this.#shown.values()].map(({ card }) => card),
+    );
   }
 
   /** @param {Confirmation} confirmation */
   #card({ id, summary, choices, expiresAt, erases, offer }) {
     const [headline = "", ...details] = summary.split("\n");
-    const decide = async (/** @type {{choice?: number, decline?: boolean}} */ decision) => {
-      buttons.disabled = true;
-      try {
-        const outcome = await requestJson("POST", "confirm", { id, ...decision });
-        this.#cardsById.delete(id);
-        card.remove();
-        await this.#onDecided(outcome, erases && !decision.decline && outcome.resolved);
-      } finally {
-        buttons.disabled = false;
-      }
-    };
+    const decide = (/** @type {{choice?: number, decline?: boolean}} */ decision) =>
+      this.#onDecide({ id, ...decision });
     const primaryClass = erases ? "button danger" : "button primary";
     const buttons = h(
       "fieldset",
@@ -63,7 +52,9 @@ export class ConfirmationCards {
           class: choice ? "button" : primaryClass,
         }),
       ),
-      button(offer ? say("No, thanks") : say("Decline"), () => decide({ decline: true }), { class: "button quiet" }),
+      button(offer ? say("No, thanks") : say("Decline"), () => decide({ decline: true }), {
+        class: "button quiet",
+      }),
     );
     const countdown = h("p", { class: "note" });
     const card = h(
@@ -82,8 +73,8 @@ export class ConfirmationCards {
         setTimeout(tick, offer ? seconds * 1000 : 1000);
       } else {
         buttons.remove();
-        const expired = say("This has expired, and nothing was done. Ask again if you still want it.");
-        setChildren(countdown, expired);
+        // It may have been decided on another device, which this tab has not heard of yet.
+        setChildren(countdown, say("This has expired."));
       }
     };
     tick();

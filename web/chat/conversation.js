@@ -1,84 +1,97 @@
-// A conversation's messages, turns and confirmations. A turn keeps running while another page is shown.
+// One conversation on screen. The server holds its state, so every tab and every reload shows the same.
 
-import { get, streamTurn } from "../api.js";
-import { h, setChildren } from "../dom.js";
-import { appEvents, clearErasedData, refreshPerson } from "../state.js";
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { Subscription } from "../store.js";
 import { say } from "../strings.js";
-import { announce, button, errorMessage } from "../widgets.js";
+import { unsentEvents, unsentFiles } from "../unsent.js";
+import { button } from "../widgets.js";
 import { Composer } from "./composer.js";
 import { ConfirmationCards } from "./confirmations.js";
-import { Reply, userMessage, voiceTranscript } from "./messages.js";
-import { renderMessages, saveLocalTurn } from "./transcript.js";
+import { drafts } from "./drafts.js";
+import { MessageLog } from "./message-log.js";
+import { enqueue, outbox, outboxEvents, sendingProblems } from "./outbox.js";
+import { arrange } from "./transcript.js";
+import { TurnFollower } from "./turn-follower.js";
+
+/** @typedef {import("../types.js").Turn} Turn */
+/** @typedef {import("../types.js").Message} Message */
+/**
+ * @typedef {object} Stored
+ * @property {string | null} title
+ * @property {Message[]} messages
+ * @property {string | null} nextOffset
+ * @property {Turn[]} turns
+ * @property {import("../types.js").Confirmation[]} pending
+ * @property {number} revision It changes when older messages do, as after an erasure.
+ */
 
 const PAGE_SIZE = 60;
 const NEAR_BOTTOM_PX = 80;
+const MAX_TITLE_CHARS = 100;
 
 export class Conversation {
-  /** @type {string | null} */
-  title = null;
-  /** The position of the newest stored message. */
-  position = 0;
-  log = h("div", { class: "log" });
-  #earlier = h("div", { class: "earlier" });
-  /** @type {string | null} */
-  #earlierOffset = null;
+  heading = h("h1", { dir: "auto" });
+  /** The title, or else the first words. */
+  name = "";
+  /** @type {Stored} */
+  #stored = { title: null, messages: [], nextOffset: null, turns: [], pending: [], revision: 0 };
+  /** @type {Map<string, Turn>} The server has accepted these, but they may be newer than `#stored`. */
+  #justSent = new Map();
+  /** @type {{messageId: string, files: File[]} | undefined} The server keeps no file that it could not read. */
+  #lastUpload;
   #sticksToBottom = true;
   #lastScrollTop = 0;
-  #lastReminderPosition = 0;
-  /** @type {AbortController | undefined} */
-  #runningTurn;
-  /** @type {HTMLElement | undefined} */
-  #heading;
-  #isDiscarded = false;
-  #turnQueue = Promise.resolve();
+  #subscription = new Subscription((read) => this.#load(read));
+  #earlier = button(say("Show earlier messages"), () => this.#loadEarlier(), {
+    class: "button quiet earlier",
+  });
+  #signal;
+  #log;
   #cards;
+  #follower;
 
-  /** @param {string} id */
-  constructor(id) {
+  /**
+   * @param {string} id
+   * @param {AbortSignal} signal
+   */
+  constructor(id, signal) {
     this.id = id;
-    this.#cards = new ConfirmationCards(id, (outcome, erased) => this.#onDecided(outcome, erased));
-    this.composer = new Composer(id, { send: this.send.bind(this), stop: () => this.#runningTurn?.abort() });
-    this.column = h("div", { class: "column" }, this.#earlier, this.log, this.#cards.node);
-    this.scroller = h(
-      "div",
-      { class: "scroller", tabindex: 0, onscroll: () => this.#onScroll() },
-      this.column,
-    );
+    this.#signal = signal;
+    this.#log = new MessageLog(id);
+    this.#cards = new ConfirmationCards((decision) => this.#decide(decision));
+    this.#follower = new TurnFollower(id, this.#log, () => this.#render());
+    const stop = () => this.#follower.stop();
+    this.composer = new Composer(id, { send: (body, files) => this.send(body, files), stop }, signal);
+    this.column = h("div", { class: "column" }, this.#earlier, this.#log.node, this.#cards.node);
+    const onscroll = () => this.#onScroll();
+    this.scroller = h("div", { class: "scroller", tabindex: 0, onscroll }, this.column);
     new ResizeObserver(() => this.#sticksToBottom && this.scrollToBottom()).observe(this.column);
   }
 
-  get isBusy() {
-    return Boolean(this.#runningTurn);
+  get title() {
+    return this.#stored.title;
   }
 
-  async load() {
-    const [nodes] = await Promise.all([this.#loadPage(""), this.#cards.refresh()]);
-    setChildren(this.log, nodes);
+  /** Shows the conversation, and keeps it current until the signal is aborted. */
+  async open() {
+    const options = { signal: this.#signal };
+    const onUnsentChange = (/** @type {any} */ { detail }) => detail.startsWith("outbox.") && this.#render();
+    unsentEvents.addEventListener("change", onUnsentChange, options);
+    outboxEvents.addEventListener("problem", () => this.#render(), options);
+    outboxEvents.addEventListener("sent", (/** @type {any} */ { detail }) => this.#onSent(detail), options);
+    this.#signal.addEventListener("abort", () => this.#follower.follow());
+    await this.#subscription.load();
+    this.#subscription.open(this.#signal);
   }
 
-  /** @param {import("../reminders.js").DueReminder} reminder It may have been stored during a turn. */
-  async showReminder({ position, lastPosition }) {
-    if (this.isBusy) return;
-    const isShown =
-      position === this.#lastReminderPosition || this.log.querySelector(`[data-position="${position}"]`);
-    if (!isShown || this.position < lastPosition) {
-      const nodes = await this.#loadPage("");
-      if (this.isBusy) return;
-      setChildren(this.log, nodes);
-    }
-    this.#lastReminderPosition = position;
-  }
-
-  /** @param {HTMLElement} [heading] It shows the first user message if the conversation has no title. */
-  showTitleIn(heading = this.#heading) {
-    this.#heading = heading;
-    const first = !this.#earlierOffset && this.log.querySelector(".question p")?.textContent?.slice(0, 120);
-    if (heading) heading.textContent = this.title || first || say("Chat");
-  }
-
-  discard() {
-    this.#isDiscarded = true;
-    this.#runningTurn?.abort();
+  /**
+   * @param {import("./outbox.js").Body} body
+   * @param {import("../unsent.js").UnsentFile[]} [files]
+   */
+  send(body, files) {
+    enqueue(this.id, body, files);
+    this.scrollToBottom();
   }
 
   scrollToBottom() {
@@ -88,144 +101,113 @@ export class Conversation {
 
   /** @param {number} position */
   async scrollToMessage(position) {
-    const find = () => this.log.querySelector(`[data-position="${position}"]`);
-    while (!find() && this.#earlierOffset) await this.#loadEarlier();
+    const find = () => this.#log.node.querySelector(`[data-position="${position}"]`);
+    while (!find() && this.#stored.nextOffset) await this.#loadEarlier();
     this.#sticksToBottom = false;
     find()?.classList.add("found");
     find()?.scrollIntoView({ block: "center" });
   }
 
-  /** @param {string} text */
-  send(text, /** @type {File[]} */ files = []) {
-    return this.run({ text }, text, files);
-  }
-
-  /**
-   * Queues a turn, which starts when the earlier turns have ended.
-   * @param {Record<string, unknown>} body
-   */
-  run(body, typed = "", /** @type {File[]} */ files = []) {
-    const start = () => (this.#isDiscarded ? undefined : this.#run(body, typed, files));
-    this.#turnQueue = this.#turnQueue.then(start);
-    return this.#turnQueue;
-  }
-
-  /**
-   * @param {Record<string, unknown>} body
-   * @param {string} typed
-   * @param {File[]} files
-   */
-  async #run(body, typed, files) {
-    this.#runningTurn = new AbortController();
-    const [{ signal }, reply] = [this.#runningTurn, new Reply()];
-    const userNodes = typed || files.length ? [userMessage(typed, files)] : [];
-    reply.node.ariaBusy = "true";
-    this.log.append(...userNodes, reply.node);
-    this.composer.setBusy(true);
-    this.scrollToBottom();
-    let wasAccepted = false;
-    try {
-      const events = await streamTurn({ ...body, conversationId: this.id }, signal, files);
-      wasAccepted = true;
-      for await (const event of events)
-        if (event.type === "transcript") userNodes[0]?.append(voiceTranscript(event.text ?? ""));
-        else reply.apply(event);
-    } catch (error) {
-      if (signal.aborted && (wasAccepted || !this.#isDiscarded))
-        reply.apply({ type: "final", interrupted: true });
-      else if (wasAccepted || !userNodes.length) reply.apply({ type: "error", message: errorMessage(error) });
-      else {
-        for (const node of [...userNodes, reply.node]) node.remove();
-        this.composer.restoreDraft(typed, files, errorMessage(error));
-      }
-    }
-    const retry = userNodes.length ? () => this.run(body, typed, files) : undefined;
-    if (reply.node.parentNode && !this.#isDiscarded) await this.#finish(reply, typed, signal.aborted, retry);
-    this.#runningTurn = undefined;
-    this.composer.setBusy(false);
-  }
-
-  /**
-   * @param {Reply} reply
-   * @param {string} typed
-   * @param {() => unknown} [retry]
-   */
-  async #finish(reply, typed, wasStopped = false, retry = undefined) {
-    const before = this.position;
-    const [latest, erased] = await Promise.all([
-      get("conversation", { id: this.id, from: "end", limit: 8 }).catch(() => undefined),
-      this.#cards.refresh().catch(() => false),
-      reply.finish(retry),
-    ]);
-    /** @type {import("../types.js").Message[]} */
-    const messages = latest?.messages ?? [];
-    const last = messages.findLast((each) => each.aside !== "advisor");
-    const advisorNotes = messages.filter((each) => last && each.position > last.position).length;
-    this.position = messages.at(-1)?.position ?? before;
-    // New messages may come from another tab. Most commands store none, so a command needs a stricter match.
-    const isFromThisTurn = (/** @type {import("../types.js").Message} */ each) =>
-      each.position > before &&
-      (!typed.startsWith("/") ||
-        each.aside === "model" ||
-        (each.role === "user" && typed.endsWith(each.content)));
-    const isStored = messages.some(isFromThisTurn);
-    // The server stores a stopped answer's partial text shortly after the connection closes.
-    const willBeStored = isStored && wasStopped && last?.role === "user" && reply.text !== "";
-    this.position += Number(willBeStored);
-    const hasAnswer = willBeStored || (isStored && last?.role === "assistant");
-    const unstored = hasAnswer ? undefined : { typed: isStored ? "" : typed, text: reply.text };
-    if (latest && !this.#isDiscarded)
-      saveLocalTurn(this.id, {
-        position: this.position - (hasAnswer ? advisorNotes : 0),
-        events: reply.savedEvents,
-        unstored,
-      });
-    this.showTitleIn();
-    announce(reply.node.querySelector(".prose")?.textContent ?? "");
-    appEvents.dispatchEvent(new Event("conversations"));
-    if (erased) clearErasedData();
-    refreshPerson().catch(() => {}); // A failure is ignored, because the next request will report it.
-  }
-
-  /**
-   * @param {import("./confirmations.js").Outcome} outcome
-   * @param {boolean} erased
-   */
-  async #onDecided({ resolved, text = "", resume }, erased) {
-    this.composer.input.focus();
-    if (erased) return clearErasedData();
-    if (resume) return this.run({ resume: true });
-    const reply = new Reply();
-    reply.setText(
-      resolved ? text : say("That confirmation is not valid here. It may have expired or been used."),
-    );
-    this.log.append(reply.node);
-    await this.#finish(reply, "");
-  }
-
-  /** @param {string} offset */
-  async #loadPage(offset) {
-    const { title, messages, nextOffset } = await get("conversation", {
-      id: this.id,
-      from: "end",
-      limit: PAGE_SIZE,
-      offset,
-    });
-    [this.title, this.#earlierOffset] = [title, nextOffset];
-    if (!offset) this.position = messages.at(-1)?.position ?? 0;
-    const more =
-      nextOffset &&
-      button(say("Show earlier messages"), () => this.#loadEarlier(), { class: "button quiet" });
-    setChildren(this.#earlier, more);
-    const retry = (/** @type {string} */ text) => this.send(text);
-    return renderMessages(this.id, messages, { isFirstPage: !nextOffset, isLastPage: !offset, retry });
+  /** @param {import("../store.js").Read} read */
+  async #load(read) {
+    const sentBefore = [...this.#justSent.keys()];
+    /** @type {Stored} */
+    const latest = await read("conversation", { id: this.id, from: "end", limit: PAGE_SIZE, turns: "true" });
+    const { messages, nextOffset, revision } = this.#stored;
+    const overlap = messages.findIndex((each) => each.position === latest.messages[0]?.position);
+    const keepsEarlier = overlap > 0 && revision === latest.revision;
+    const earlier = keepsEarlier
+      ? { messages: [...messages.slice(0, overlap), ...latest.messages], nextOffset }
+      : {};
+    this.#stored = { ...latest, ...earlier };
+    for (const messageId of sentBefore) this.#justSent.delete(messageId);
+    await this.#render();
   }
 
   async #loadEarlier() {
-    const nodes = await this.#loadPage(this.#earlierOffset ?? "");
+    const { nextOffset: offset } = this.#stored;
+    const page = await get("conversation", {
+      id: this.id,
+      from: "end",
+      limit: PAGE_SIZE,
+      offset: offset ?? "",
+    });
+    if (offset !== this.#stored.nextOffset) return;
     const fromBottom = this.scroller.scrollHeight - this.scroller.scrollTop;
-    this.log.prepend(...nodes);
+    const messages = [...page.messages, ...this.#stored.messages];
+    this.#stored = { ...this.#stored, messages, nextOffset: page.nextOffset };
+    await this.#render();
     this.scroller.scrollTop = this.scroller.scrollHeight - fromBottom;
+  }
+
+  #render() {
+    if (this.#signal.aborted) return;
+    const { title, messages, nextOffset, pending } = this.#stored;
+    const known = new Set(this.#stored.turns.map((each) => each.messageId));
+    const turns = [
+      ...this.#stored.turns,
+      ...[...this.#justSent.values()].filter((each) => !known.has(each.messageId)),
+    ];
+    const [unsent, problem] = [outbox(this.id), sendingProblems.get(this.id)];
+    const unfinished = turns.filter((each) => each.state !== "done");
+    const deciding = [
+      ...unfinished.map((each) => each.decides),
+      ...unsent.map((each) => each.body.decision?.id),
+    ];
+    const undecided = pending.filter(({ id }) => !deciding.includes(id));
+    const isBusy = unfinished.length > 0 || (unsent.length > 0 && !problem);
+
+    // A message that was taken back may have reached the server all the same.
+    const takenBack = drafts.get(this.id).messageId;
+    if (turns.some((each) => each.messageId === takenBack)) drafts.set(this.id, { text: "", files: [] });
+    this.#follower.follow(unfinished[0]?.messageId);
+    if (!isBusy) this.#follower.cancelStop();
+    const withHeard = turns.map((each) =>
+      each === unfinished[0] ? { ...each, events: this.#follower.heard } : each,
+    );
+    const items = arrange({ messages, turns: withHeard, unsent, isFromStart: !nextOffset });
+    const first = nextOffset ? undefined : items.find((each) => each.kind === "question");
+    this.name =
+      title ?? (first?.text || first?.files?.[0]?.name || "").replace(/\s+/g, " ").slice(0, MAX_TITLE_CHARS);
+    this.heading.textContent = this.name || say("Chat");
+    this.#earlier.hidden = !nextOffset;
+    this.#cards.show(undecided, [messages.at(-1)?.position, turns.at(-1)?.messageId].join());
+    this.composer.setBusy(isBusy);
+    const waiting = new Set(undecided.map(({ id }) => id));
+    // Asking again while a card waits would make a second card for the same action.
+    const mayRetry = !undecided.some((each) => !each.offer);
+    const retryFor = (/** @type {import("./transcript.js").Item} */ question) =>
+      mayRetry ? this.#retryFor(question) : undefined;
+    return this.#log.show(items, { waiting, problem, retryFor });
+  }
+
+  /** @param {{outgoing: import("./outbox.js").Outgoing, files: File[]}} sent */
+  #onSent({ outgoing: { body }, files }) {
+    const { conversationId, messageId, text, decision } = body;
+    if (conversationId !== this.id) return;
+    const names = files.map(({ name }) => name);
+    this.#justSent.set(messageId, { messageId, state: "waiting", text, files: names, decides: decision?.id });
+    if (files.length) this.#lastUpload = { messageId, files };
+    this.#subscription.markStale();
+  }
+
+  /** @param {import("./transcript.js").Item} question */
+  #retryFor({ messageId, text }) {
+    const files = messageId && this.#lastUpload?.messageId === messageId ? this.#lastUpload.files : [];
+    // A command has done its work, and sending it again would do that twice.
+    if (!(text || files.length) || /^\/\w+(\s|$)/.test(text)) return undefined;
+    return () => {
+      this.composer.focus();
+      this.send({ text }, files.map(unsentFiles.add));
+    };
+  }
+
+  /** @param {import("./outbox.js").Decision} decision */
+  #decide(decision) {
+    // Two tabs that press a button of the same card make the same id, so only the first counts.
+    const attempts = this.#stored.turns.filter((each) => each.messageId.startsWith(`decide-${decision.id}-`));
+    this.composer.focus();
+    this.send({ decision, messageId: `decide-${decision.id}-${attempts.length}` });
   }
 
   /** Only scrolling up turns auto-scroll off, because streamed text also moves the bottom out of view. */

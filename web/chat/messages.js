@@ -1,6 +1,7 @@
 // Renders user messages, and replies with their reasoning, tool calls and notices.
 
-import { h, setChildren } from "../dom.js";
+import { followTurn } from "../api.js";
+import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { externalLink, Markdown } from "../markdown.js";
 import { say } from "../strings.js";
@@ -23,7 +24,7 @@ export function userMessage(text, files = []) {
 }
 
 /** @param {string} transcript */
-export function voiceTranscript(transcript) {
+function voiceTranscript(transcript) {
   return h("p", { class: "heard verbatim" }, say("Heard: “{text}”", { text: transcript }));
 }
 
@@ -33,8 +34,7 @@ export function mutedRow(text) {
 }
 
 export class Reply {
-  /** @type {TurnEvent[]} The server does not store these events, so they are replayed after a reload. */
-  savedEvents = [];
+  hasEnded = false;
   #body = new Markdown();
   #stepList = h("div", { class: "steps" });
   #status = h("p", { class: "working" });
@@ -45,9 +45,17 @@ export class Reply {
   /** @type {Promise<unknown>[]} */
   #rendering = [];
   #isUnfinished = false;
+  /** @type {string[]} */
+  #confirmationIds = [];
+  /** @type {(() => unknown) | undefined} */
+  #retry;
+  /** @type {HTMLElement | undefined} */
+  #retryButton;
+  #conversationId;
+  #messageId;
   node = h(
     "div",
-    { class: "reply" },
+    { class: "reply", "aria-busy": "true" },
     h("h2", { class: "unseen" }, "Mercury"),
     this.#stepList,
     this.#body.node,
@@ -55,6 +63,15 @@ export class Reply {
     this.#additions,
     this.#actions,
   );
+
+  /**
+   * @param {string} conversationId
+   * @param {string} [messageId]
+   */
+  constructor(conversationId, messageId = "") {
+    this.#conversationId = conversationId;
+    this.#messageId = messageId;
+  }
 
   get text() {
     return this.#body.text;
@@ -67,36 +84,59 @@ export class Reply {
     if (type === "text") this.#body.show(this.text + chunk);
     if (type === "reasoning" || type === "reasoning_end") this.#showReasoning(event);
     if (type === "tool" || type === "tool_finish") this.#showToolCall(event);
-    if (type === "advisor") this.#add(mutedRow(`[advisor] ${event.text}`));
+    if (type === "advisor") this.#add(mutedRow(`[advisor] ${event.text}`)).classList.add("advice");
+    if (type === "pending") this.#confirmationIds.push(event.id ?? "");
     if (type === "login") this.#showLoginLink(event);
     if (type === "final") this.#showFinal(event);
     if (type === "error") this.#add(h("p", { class: "problem", role: "alert" }, event.message), true);
-
-    const last = this.savedEvents.at(-1);
-    if (type === "reasoning" && last?.type === type && last.id === event.id) last.chunk += chunk;
-    else if (!["text", "status", "pending", "advisor"].includes(type))
-      this.savedEvents.push({ ...event, text: undefined, file: undefined });
-  }
-
-  /** @param {string} text */
-  setText(text) {
-    this.#rendering.push(this.#body.show(text));
+    if (type === "final" || type === "error") this.#end();
   }
 
   /**
-   * Adds the copy and retry buttons once the whole reply has been rendered.
+   * Shows a turn that has finished.
+   * @param {TurnEvent[]} events
+   * @param {string} text
+   */
+  replay(events, text) {
+    this.#body.show(text);
+    for (const event of events) this.apply({ ...event, text: undefined });
+    if (!this.hasEnded) this.#end();
+  }
+
+  /**
+   * @param {Set<string>} waiting The ids of the confirmations that can still be decided.
    * @param {() => unknown} [retry]
    */
-  async finish(retry) {
+  update(waiting, retry) {
+    this.#retry = retry;
+    if (this.#retryButton) this.#retryButton.hidden = !retry;
+    const isWaiting = !this.hasEnded || this.#confirmationIds.some((id) => waiting.has(id));
+    if (isWaiting) return;
+    // The decision's own reply says how it ended, so this one must stop asking for it.
+    for (const step of this.#stepList.querySelectorAll(".pending:not(.settled)")) {
+      step.classList.add("settled");
+      step.lastChild?.remove();
+    }
+    if (this.text === say("This needs your confirmation.")) this.#body.show(say("Asked you first."));
+  }
+
+  /** Resolves once all of the Markdown so far has been rendered. */
+  async rendered() {
     await Promise.all([...this.#rendering, this.#body.show(this.text)]);
+  }
+
+  #end() {
+    this.hasEnded = true;
     this.node.removeAttribute("aria-busy");
-    const retryButton =
-      retry &&
-      (this.#isUnfinished
-        ? button([icon("retry"), say("Try again")], retry)
-        : iconButton("retry", say("Try again"), retry));
-    retryButton?.classList.add("again");
-    setChildren(this.#actions, this.text && copyButton(say("Copy the answer"), () => this.text), retryButton);
+    // The transcript has the advisor's notes from here on.
+    for (const note of this.#additions.querySelectorAll(".advice")) note.remove();
+    const retry = () => this.#retry?.();
+    this.#retryButton = this.#isUnfinished
+      ? button([icon("retry"), say("Try again")], retry)
+      : iconButton("retry", say("Try again"), retry);
+    this.#retryButton.hidden = true;
+    if (this.text) this.#actions.append(copyButton(say("Copy the answer"), () => this.text));
+    this.#actions.append(this.#retryButton);
   }
 
   /** @param {TurnEvent} event */
@@ -142,21 +182,29 @@ export class Reply {
 
   /** @param {TurnEvent} event */
   #showFinal({ text, interrupted, notices = [], file }) {
-    if (text !== undefined) this.setText(text);
+    if (text !== undefined) this.#body.show(text);
     if (interrupted) this.#add(h("p", { class: "note" }, say("Stopped before the end.")), true);
     for (const notice of notices) {
       const markdown = new Markdown();
       this.#rendering.push(markdown.show(notice));
       this.#add(h("div", { class: "notice" }, markdown.node));
     }
-    if (file)
-      this.#add(button([icon("download"), file.name], () => saveFile(file.name, new Blob([file.text]))));
+    if (file) this.#add(button([icon("download"), file.name], () => this.#download(file)));
+  }
+
+  /** @param {{name: string, text?: string}} file */
+  async #download({ name, text }) {
+    if (text === undefined)
+      for await (const event of await followTurn(this.#conversationId, this.#messageId))
+        text = event.file?.text;
+    if (text === undefined) throw new Error(say("That is no longer there."));
+    saveFile(name, new Blob([text]));
   }
 
   /** @param {HTMLElement} element */
   #add(element, marksUnfinished = false) {
     this.#isUnfinished ||= marksUnfinished;
     for (const step of marksUnfinished ? this.#steps.values() : []) step.classList.remove("running");
-    this.#additions.append(element);
+    return this.#additions.appendChild(element);
   }
 }

@@ -31,15 +31,15 @@ async function openModelDialog(conversation) {
     h("p", { class: "note" }, say("The models of the advisor and the console are picked in Settings.")),
   ];
   if (!(await dialog({ title: say("Model and advisor"), body, action: say("Save") }))) return;
-  if (model.value !== current.model) await conversation.send(`/model ${model.value}`);
+  if (model.value !== current.model) conversation.send({ text: `/model ${model.value}` });
   if (advised.checked !== current.advised)
-    await conversation.send(`/advise ${advised.checked ? "on" : "off"}`);
+    conversation.send({ text: `/advise ${advised.checked ? "on" : "off"}` });
 }
 
 /** @param {string} conversationId */
 function openConsole(conversationId) {
   const [input, answers] = [
-    h("input", { required: true, autofocus: true }),
+    h("input", { required: true, autofocus: true, dir: "auto" }),
     h("div", { class: "log", role: "log" }),
   ];
   const ask = async () => {

@@ -1,43 +1,35 @@
 // The chat page, which shows one conversation with its title and actions.
 
-import { get, requestJson, withQuery } from "../api.js";
+import { get, hasStatus, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { href, reloadRoute, replaceUrl } from "../router.js";
-import { appEvents, clearErasedData, person, tabStorage } from "../state.js";
+import { markSeen } from "../reminders/arrivals.js";
+import { href, navigate, replaceUrl } from "../router.js";
+import { person } from "../state.js";
+import { write } from "../store.js";
 import { say } from "../strings.js";
+import { newId } from "../unsent.js";
 import { button, dialog, field, guardAction, iconButton } from "../widgets.js";
 import { Conversation } from "./conversation.js";
 import { modelButtons } from "./models.js";
+import { discardUnsent, outbox } from "./outbox.js";
 
-/** @type {Map<string, Conversation>} These are kept across navigation, so that their turns keep running. */
-const openConversations = new Map();
 let hasGreeted = false;
 
-appEvents.addEventListener("arrived", (event) => {
-  const { detail } = /** @type {CustomEvent<import("../reminders.js").DueReminder>} */ (event);
-  guardAction(() => openConversations.get(detail.conversationId)?.showReminder(detail))();
-});
-
-/** Drops all open conversations and aborts their turns, so that they save nothing more in this tab. */
-export function discardConversations() {
-  for (const conversation of openConversations.values()) conversation.discard();
-  openConversations.clear();
-}
-
 /**
- * @param {import("../types.js").Route} route
+ * @param {import("../types.js").PageRequest} request
  * @returns {Promise<import("../types.js").Page>}
  */
-export async function chatPage({ path: [, routeId], query }) {
+export async function chatPage({ path: [, routeId], query, read, signal }) {
   const id = routeId ?? newId();
   if (!routeId) replaceUrl(href(["chat", id]));
-  for (const [key, each] of openConversations) if (!each.isBusy) openConversations.delete(key);
-  const conversation = openConversations.get(id) ?? new Conversation(id);
-  if (!openConversations.has(id) && routeId) await conversation.load();
-  openConversations.set(id, conversation);
-  const wantsGreeting = !routeId && (await shouldGreet());
+  const conversation = new Conversation(id, signal);
+  await conversation.open().catch(async (error) => {
+    // Reading something through the page has it built again once the server can be reached.
+    await read("me");
+    throw error;
+  });
+  let wantsGreeting = !routeId && (await shouldGreet());
 
-  const heading = h("h1");
   const actions = h(
     "div",
     { class: "row chat-actions" },
@@ -45,28 +37,28 @@ export async function chatPage({ path: [, routeId], query }) {
     iconButton("edit", say("Rename this conversation"), () => rename(conversation)),
     iconButton("trash", say("Erase this conversation"), () => eraseConversation(conversation)),
   );
-  conversation.column.querySelector(".welcome")?.remove();
   conversation.column.prepend(welcome(conversation));
-  const bar = h("header", { class: "bar" }, heading, actions);
+  const bar = h("header", { class: "bar" }, conversation.heading, actions);
   return {
     title: conversation.title ?? "",
     node: h("div", { class: "page chat" }, bar, conversation.scroller, conversation.composer.node),
     onShow() {
-      conversation.showTitleIn(heading);
       conversation.composer.fitHeight();
+      conversation.composer.focus();
       conversation.scrollToBottom();
-      if (!matchMedia("(pointer: coarse)").matches) conversation.composer.input.focus();
       if (query.has("at")) guardAction(() => conversation.scrollToMessage(Number(query.get("at"))))();
-      if (wantsGreeting && !hasGreeted) conversation.run({ opening: true });
-      hasGreeted ||= wantsGreeting;
+      if (wantsGreeting) conversation.send({ opening: true });
+      [hasGreeted, wantsGreeting] = [hasGreeted || wantsGreeting, false];
+      markSeen();
     },
   };
 }
 
-/** Mercury greets a user with no known name once, after sign-in or in their first conversation. */
+/** Mercury greets a person with no known name in their first conversation only. */
 async function shouldGreet() {
-  if (person.me.name || hasGreeted) return false;
-  return person.hasJustSignedIn || !(await get("conversations", { limit: 1 })).conversations.length;
+  if (person.me.name || hasGreeted || outbox().length) return false;
+  const { conversations, answering } = await get("conversations", { limit: 1, turns: "true" });
+  return !conversations.length && !Object.keys(answering).length;
 }
 
 /** @param {Conversation} conversation */
@@ -91,18 +83,21 @@ function welcome({ composer }) {
 
 /** @param {Conversation} conversation */
 async function rename(conversation) {
-  const input = h("input", { value: conversation.title, maxlength: 100, required: true, pattern: ".*\\S.*" });
+  const input = h("input", {
+    value: conversation.name,
+    maxlength: 100,
+    required: true,
+    pattern: ".*\\S.*",
+    dir: "auto",
+  });
+  input.select();
   const content = {
     title: say("Rename this conversation"),
     body: [field(say("Title"), input)],
     action: say("Save"),
   };
-  await dialog(content, async () => {
-    const address = withQuery("conversation", { id: conversation.id });
-    conversation.title = (await requestJson("PATCH", address, { title: input.value })).title;
-    appEvents.dispatchEvent(new Event("conversations"));
-    reloadRoute();
-  });
+  const address = withQuery("conversation", { id: conversation.id });
+  await dialog(content, () => write("PATCH", address, { title: input.value }));
 }
 
 /** @param {Conversation} conversation */
@@ -121,19 +116,11 @@ async function eraseConversation({ id }) {
     action: say("Erase"),
     isDangerous: true,
   };
-  const deleteOnServer = async () => {
-    const address = withQuery("conversation", { id });
-    if ((await get(address)).messages.length) await requestJson("DELETE", address);
-  };
-  if (await dialog(content, deleteOnServer)) {
-    replaceUrl(href(["chat"]));
-    tabStorage.set(`draft.${id}`, null);
-    clearErasedData();
-  }
-}
-
-function newId() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) =>
-    byte.toString(16).padStart(2, "0"),
-  ).join("");
+  await dialog(content, async () => {
+    await write("DELETE", withQuery("conversation", { id })).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
+    discardUnsent(id);
+    navigate(href(["chat"]));
+  });
 }

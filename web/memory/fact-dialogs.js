@@ -1,9 +1,11 @@
 // The dialogs for adding and correcting a fact.
 
-import { ApiError, requestJson, withQuery } from "../api.js";
+import { ApiError, withQuery } from "../api.js";
 import { h } from "../dom.js";
+import { write } from "../store.js";
 import { say } from "../strings.js";
-import { dialog, field, toast } from "../widgets.js";
+import { keepDraft } from "../unsent.js";
+import { choiceGroup, dialog, field, toast } from "../widgets.js";
 
 /** @typedef {(id: string) => void} OnSaved */
 
@@ -12,8 +14,8 @@ export function addFact(onSaved) {
   const pin = h("input", { type: "checkbox" });
   const choice = h("label", { class: "choice" }, pin, say("Pin it as a rule for every conversation"));
   const save = (/** @type {object} */ fields) =>
-    requestJson("POST", "memory/facts", { ...fields, pin: pin.checked });
-  return factDialog(say("Add to memory"), "", save, onSaved, choice);
+    write("POST", "memory/facts", { ...fields, pin: pin.checked });
+  return factDialog({ title: say("Add to memory"), text: "", draftKey: "new-fact" }, save, onSaved, choice);
 }
 
 /**
@@ -21,60 +23,57 @@ export function addFact(onSaved) {
  * @param {OnSaved} onSaved
  */
 export function correctFact({ id, text }, onSaved) {
-  const save = (/** @type {object} */ fields) =>
-    requestJson("PATCH", withQuery("memory/facts", { id }), fields);
+  const save = (/** @type {object} */ fields) => write("PATCH", withQuery("memory/facts", { id }), fields);
   return factDialog(
-    say("Correct this fact"),
-    text,
+    { title: say("Correct this fact"), text, draftKey: correctionKey(id) },
     save,
     onSaved,
     h("p", { class: "note" }, say("The old words stay in its history.")),
   );
 }
 
+/** @param {string} id */
+export function correctionKey(id) {
+  return `correction.${id}`;
+}
+
 /**
- * @param {string} title
- * @param {string} text
+ * @param {{title: string, text: string, draftKey: string}} content
  * @param {(fields: {text: string, keepBoth: boolean, replaces: string[]}) => Promise<{id: string, notices: string[]}>} save
  * @param {OnSaved} onSaved
  * @param {HTMLElement} footer
  */
-function factDialog(title, text, save, onSaved, footer) {
+function factDialog({ title, text, draftKey }, save, onSaved, footer) {
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     input.form?.requestSubmit();
   };
-  const input = h("textarea", { rows: 4, required: true, onkeydown }, text);
+  const input = h("textarea", { rows: 4, required: true, dir: "auto", onkeydown }, text);
+  const dropDraft = keepDraft(input, draftKey);
   /** @type {string[]} */
   let contradicted = [];
-  const choice = (/** @type {boolean} */ checked) => h("input", { type: "radio", name: "conflict", checked });
-  const [replace, keepBoth] = [choice(true), choice(false)];
-  const choices = h(
-    "div",
-    { class: "row", hidden: true },
-    h("label", { class: "choice" }, replace, say("Replace")),
-    h("label", { class: "choice" }, keepBoth, say("Keep both")),
-  );
+  const choices = choiceGroup({ replace: say("Replace"), both: say("Keep both") });
   // The choice was made about other words, so it must not carry over to the new ones.
   input.addEventListener("input", () => {
     contradicted = [];
-    choices.hidden = true;
+    choices.offer(false);
   });
-  const content = { title, body: [field(say("Fact"), input), footer, choices], action: say("Save") };
+  const content = { title, body: [field(say("Fact"), input), footer, choices.node], action: say("Save") };
   return dialog(content, async () => {
     try {
       if (!input.value.trim()) throw new Error(say("There is nothing there to remember."));
-      const keepsBoth = !choices.hidden && keepBoth.checked;
+      const keepsBoth = choices.chosen() === "both";
       const replaces = keepsBoth ? [] : contradicted;
       const { id, notices } = await save({ text: input.value, keepBoth: keepsBoth, replaces });
+      dropDraft();
       toast(notices.join(" "));
       onSaved(id);
     } catch (error) {
       /** @type {{id: string}[]} */
       const conflicts = (error instanceof ApiError && error.body?.conflicts) || [];
       contradicted = conflicts.map(({ id }) => id);
-      choices.hidden = !conflicts.length;
+      choices.offer(conflicts.length > 0, "replace");
       throw error;
     }
   });

@@ -1,17 +1,20 @@
 // The page for one fact, with its sources, usage counts and actions.
 
-import { get, requestJson, withQuery } from "../api.js";
+import { get, withQuery } from "../api.js";
 import { confirmAndErase } from "../commands.js";
 import { h, isShortcut } from "../dom.js";
 import { badge, page, row, rows, section } from "../layout.js";
-import { href, navigate, recordHref, reloadRoute } from "../router.js";
-import { clearErasedData } from "../state.js";
+import { href, navigate, recordHref } from "../router.js";
+import { refreshAllTabs, write } from "../store.js";
 import { formatDate, formatDateTime, formatNumber, say } from "../strings.js";
-import { announce, button, toast } from "../widgets.js";
-import { correctFact } from "./fact-dialogs.js";
+import { unsent } from "../unsent.js";
+import { announce, button, dialog, toast } from "../widgets.js";
+import { pageTitle } from "../wiki/note-dialogs.js";
+import { correctFact, correctionKey } from "./fact-dialogs.js";
 
 /** @typedef {import("../types.js").MemoryRecord} MemoryRecord */
 
+const MENTION_CHARS = 200;
 const RECORD_ID = /\b((?:seq|pending|ledger):\d+|doc:\S+)/;
 
 /**
@@ -22,14 +25,17 @@ const RECORD_ID = /\b((?:seq|pending|ledger):\d+|doc:\S+)/;
  */
 export async function factPage(fact, breadcrumbs, query) {
   const actions = actionsFor(fact, breadcrumbs, Object.fromEntries(query));
-  const reasons = await matchReasons(fact, query.get("q"));
+  const [reasons, mentions] = await Promise.all([
+    matchReasons(fact, query),
+    fact.state === "retracted" && remainingMentions(fact),
+  ]);
   const view = page(
-    { title: fact.id, breadcrumbs },
+    { title: fact.pinned ? say("Pinned rule") : say("Fact"), breadcrumbs },
     h(
       "div",
       { class: "stack" },
       h("p", { class: "statement verbatim" }, fact.text),
-      h("div", { class: "row" }, badges(fact)),
+      h("div", { class: "row" }, badges(fact), h("span", { class: "note" }, fact.id)),
     ),
     h("div", { class: "row" }, actions),
     reasons.length > 0 &&
@@ -42,6 +48,7 @@ export async function factPage(fact, breadcrumbs, query) {
         ),
       ),
     section(say("Where it came from"), fact.sourceWords.map(quotation), footnotes(fact.footnotes)),
+    mentions,
     section(say("How the model has used it"), usageTiles(fact.counts)),
     fact.earlier.length > 0 &&
       section(
@@ -71,10 +78,16 @@ export async function factPage(fact, breadcrumbs, query) {
  * @param {Record<string, string>} query
  */
 function actionsFor(fact, breadcrumbs, query) {
-  const change = async (/** @type {string} */ method, /** @type {object | undefined} */ body = undefined) => {
-    toast((await requestJson(method, withQuery("memory/facts", { id: fact.id }), body)).notices.join(" "));
-    reloadRoute();
-  };
+  const address = withQuery("memory/facts", { id: fact.id });
+  const report = (
+    /** @type {{notices: string[]}} */ { notices },
+    /** @type {HTMLElement=} */ action = undefined,
+  ) => toast(notices.join(" "), action);
+  const setPinned = async (/** @type {boolean} */ pinned) =>
+    report(await write("PATCH", address, { pinned }));
+  const restore = async () =>
+    report(await write("POST", withQuery("memory/facts/restore", { id: fact.id }), {}));
+  const retireFact = async () => report(await write("DELETE", address), button(say("Undo"), restore));
   const shortcutButton = (
     /** @type {string} */ key,
     /** @type {string} */ label,
@@ -88,34 +101,57 @@ function actionsFor(fact, breadcrumbs, query) {
     const label = isConfirming ? say("Press again to retire it") : say("Retire");
     retire.classList.toggle("danger", isConfirming);
     retire.firstChild?.replaceWith(h("span", {}, label));
-    if (isConfirming) announce(label);
+    announce(isConfirming ? label : "");
   };
   const retire = shortcutButton("x", say("Retire"), () =>
-    retire.classList.contains("danger") ? change("DELETE") : setConfirming(true),
+    retire.classList.contains("danger") ? retireFact() : setConfirming(true),
   );
   retire.addEventListener("blur", () => setConfirming(false));
 
   const eraseFact = async () => {
-    if (!(await confirmAndErase(fact.id))) return;
-    clearErasedData();
-    toast(say("Erased."));
+    const mentions = await remainingMentions(fact);
+    if (!(await confirmAndErase(fact.id, mentions))) return;
+    unsent.set(correctionKey(fact.id), null);
     navigate(breadcrumbs.at(-1)?.[1] ?? href(["memory"]));
+    setTimeout(refreshAllTabs);
+    if (mentions)
+      await dialog({ title: say("Erased."), body: [mentions], action: say("Close"), cancel: false });
+    else toast(say("Erased."));
   };
   const eraseButton = button(say("Erase"), eraseFact, { class: "button quiet warns" });
-  const restore = async () => {
-    toast((await requestJson("POST", withQuery("memory/facts/restore", { id: fact.id }), {})).notices.join(" "));
-    reloadRoute();
-  };
   if (fact.state === "retracted") return [shortcutButton("r", say("Restore"), restore), eraseButton];
   if (!isCurrent(fact)) return [eraseButton];
   return [
     shortcutButton("c", say("Correct"), () => correctFact(fact, (id) => navigate(recordHref(id, query)))),
     fact.pinned
-      ? shortcutButton("u", say("Unpin"), () => change("PATCH", { pinned: false }))
-      : shortcutButton("p", say("Pin"), () => change("PATCH", { pinned: true })),
+      ? shortcutButton("u", say("Unpin"), () => setPinned(false))
+      : shortcutButton("p", say("Pin"), () => setPinned(true)),
     retire,
     eraseButton,
   ];
+}
+
+/**
+ * Links to the texts that share the fact's words, and that erasing it leaves.
+ * @param {MemoryRecord} fact
+ */
+async function remainingMentions({ id }) {
+  /** @type {{messages: import("../types.js").MessageHit[], sessions: {id: string, timestamp: string}[], pages: string[]}} */
+  const { messages, sessions, pages } = await get("memory/mentions", { id });
+  const items = [
+    ...messages.map(({ content, channel, conversationId, position, timestamp }) =>
+      row({
+        title: content.slice(0, MENTION_CHARS),
+        note: [formatDateTime(timestamp), channel !== "http" && channel].filter(Boolean).join(" · "),
+        href: channel === "http" ? href(["chat", conversationId], { at: String(position) }) : undefined,
+      }),
+    ),
+    ...sessions.map(({ id, timestamp }) =>
+      row({ title: say("Session"), note: formatDateTime(timestamp), href: recordHref(id) }),
+    ),
+    ...pages.map((path) => row({ title: pageTitle(path), note: say("Wiki"), href: href(["wiki", path]) })),
+  ];
+  return items.length > 0 && section(say("Where its words still appear"), rows(items));
 }
 
 /** @param {MemoryRecord} fact */
@@ -130,11 +166,12 @@ function badges(fact) {
 
 /**
  * @param {MemoryRecord} fact
- * @param {string | null} q
+ * @param {URLSearchParams} query
  */
-async function matchReasons({ id }, q) {
+async function matchReasons({ id }, query) {
+  const [q, limit] = [query.get("q"), Number(query.get("shown")) || 20];
   /** @type {{pointers: {id: string, reasons: string[]}[]}} */
-  const { pointers } = q ? await get("memory/search", { q, limit: 20 }) : { pointers: [] };
+  const { pointers } = q ? await get("memory/search", { q, limit, all: "true" }) : { pointers: [] };
   /** @type {Record<string, string>} */
   const labels = {
     exact: say("It holds your exact words"),

@@ -1,29 +1,30 @@
 // The memory overview page, which lists the sections and searches memory.
 
 import { get } from "../api.js";
-import { foldForSearch, h, setChildren } from "../dom.js";
+import { foldForSearch, h, hasWordsOf } from "../dom.js";
 import { icon } from "../icons.js";
 import { badge, page, row, rows } from "../layout.js";
-import { href, navigate, recordHref, replaceUrl } from "../router.js";
+import { href, navigate, recordHref } from "../router.js";
+import { searchableList } from "../searchable-list.js";
 import { formatDate, formatNumber, say, say_count } from "../strings.js";
-import { button, searchBox } from "../widgets.js";
+import { button } from "../widgets.js";
 import { addFact } from "./fact-dialogs.js";
 import { sectionNames, withTypeToSearch } from "./navigation.js";
 
 /** @typedef {{count: number, newest: string | null}} Section */
 
-/** @param {string} initialQuery */
-export async function overviewPage(initialQuery) {
-  const [summary, { settings }] = await Promise.all([get("memory"), get("memory/settings")]);
-  const results = h("div", { class: "stack" });
-  const show = async (/** @type {string} */ query) => {
-    const content = query ? await searchResults(query) : sectionRows(summary, settings);
-    if (query !== search.input.value.trim()) return;
-    if (results.isConnected) replaceUrl(href(["memory"], { q: query }));
-    setChildren(results, content);
-  };
-  const search = searchBox(say("Search memory"), show, initialQuery);
-  await show(initialQuery.trim());
+const MOST_RESULTS = 1000;
+
+/** @param {import("../store.js").Read} read */
+export async function overviewPage(read) {
+  const [summary, { settings }, files] = await Promise.all(
+    ["memory", "memory/settings", "instructions"].map((path) => read(path)),
+  );
+  const search = await searchableList(
+    { label: say("Search memory"), parameter: "q", pageSize: 20 },
+    async (q, limit) =>
+      q ? searchResults(q, limit, files.rows) : { content: [sectionRows(summary, settings)] },
+  );
   const actions = [
     h("a", { class: "button", href: href(["memory", "graph"]) }, say("Graph")),
     button([icon("plus"), say("Add")], () => addFact((id) => navigate(recordHref(id))), {
@@ -34,7 +35,6 @@ export async function overviewPage(initialQuery) {
   const unreadable = summary.unreadable;
   const view = page(
     { title: say("Memory"), actions },
-    search.node,
     unreadable.map((path) =>
       h(
         "p",
@@ -42,7 +42,7 @@ export async function overviewPage(initialQuery) {
         say("{path} cannot be read. Save it as UTF-8 text of at most 1 MB.", { path }),
       ),
     ),
-    results,
+    search.nodes,
     !summary.byMeaning &&
       h("p", { class: "note" }, say("Search by meaning is not available, so only words are matched.")),
   );
@@ -78,26 +78,41 @@ function sectionRows(summary, settings) {
   );
 }
 
-/** @param {string} q */
-async function searchResults(q) {
-  /** @type {[{pointers: {id: string, kind: string, title: string}[]}, {rows: import("../types.js").MemoryRow[]}]} */
-  const [{ pointers }, files] = await Promise.all([
-    get("memory/search", { q, limit: 20 }),
-    get("memory/list", { section: "files" }),
-  ]);
+/**
+ * @param {string} q
+ * @param {number} limit
+ * @param {import("../types.js").MemoryRow[]} files
+ */
+async function searchResults(q, limit, files) {
+  /** @type {{pointers: {id: string, kind: string, title: string}[], more: boolean}} */
+  const { pointers, more } = await get("memory/search", {
+    q,
+    limit: Math.min(limit, MOST_RESULTS),
+    all: "true",
+  });
   /** @type {Record<string, string>} */
   const kinds = { ruling: say("Pinned"), handoff: say("Session"), session: say("Session") };
   const records = pointers.map(({ id, kind, title }) =>
-    row({ title, note: id, aside: kinds[kind] && badge(kinds[kind], kind), href: recordHref(id, { q }) }),
+    row({
+      title,
+      note: id,
+      aside: kinds[kind] && badge(kinds[kind], kind),
+      href: recordHref(id, { q, shown: String(limit) }),
+    }),
   );
-  const lines = files.rows.flatMap(({ title: path, text = "" }) =>
+  const hasWords = hasWordsOf(q);
+  const lines = files.flatMap(({ title: path, text = "" }) =>
     text.split("\n").flatMap((title, index) => {
       const line = String(index + 1);
-      const matches = foldForSearch(title).includes(foldForSearch(q));
-      return matches
+      return hasWords(foldForSearch(title))
         ? [row({ title, note: `${path}:${line}`, href: href(["memory", "file", path], { line }) })]
         : [];
     }),
   );
-  return rows([...records, ...lines], say("Nothing matches."));
+  const hasMore = more && pointers.length === limit && limit < MOST_RESULTS;
+  const caveat =
+    more &&
+    !hasMore &&
+    h("p", { class: "note" }, say("More matches than can be shown. Add a word to narrow the search."));
+  return { content: [rows([...records, ...lines], say("Nothing matches.")), caveat], hasMore };
 }

@@ -1,20 +1,21 @@
 // Routes to the memory pages. On all of them, Escape goes up one level.
 
-import { ApiError, get, request } from "../api.js";
+import { get, hasStatus, request } from "../api.js";
 import { h } from "../dom.js";
 import { GraphView } from "../graph/view.js";
 import { icon } from "../icons.js";
-import { moveRowFocus, page } from "../layout.js";
+import { moveRowFocus, page, row, rows } from "../layout.js";
 import { href, navigate, recordHref } from "../router.js";
 import { say } from "../strings.js";
 import { button, saveFile } from "../widgets.js";
+import { instructionFilePage, instructionFilesPage } from "./instructions.js";
 import { breadcrumbsTo } from "./navigation.js";
 import { overviewPage } from "./overview.js";
 import { recordPage } from "./record.js";
-import { instructionFilePage, sectionPage } from "./section.js";
+import { sectionPage } from "./section.js";
 
 /**
- * @param {import("../types.js").Route} route
+ * @param {import("../types.js").PageRequest} route
  * @returns {Promise<import("../types.js").Page>}
  */
 export async function memoryPage(route) {
@@ -32,23 +33,32 @@ export async function memoryPage(route) {
   };
 }
 
-/** @param {import("../types.js").Route} route */
-function pageForRoute({ path: [, name, argument = ""], query }) {
-  if (name === "record") return recordPage(argument, query);
-  if (name === "file") return instructionFilePage(argument, Number(query.get("line")));
-  if (name === "graph") return graphPage();
-  return name ? sectionPage(name) : overviewPage(query.get("q") ?? "");
+/** @param {import("../types.js").PageRequest} route */
+function pageForRoute({ path: [, name, argument = ""], query, read }) {
+  if (name === "record") return recordPage(read, argument, query);
+  if (name === "file") return instructionFilePage(read, argument, Number(query.get("line")));
+  if (name === "files") return instructionFilesPage(read);
+  if (name === "graph") return graphPage(read);
+  return name ? sectionPage(read, name) : overviewPage(read);
 }
 
 /** @param {unknown} error */
 function memoryOffPage(error) {
-  if (!(error instanceof ApiError && error.status === 409)) throw error;
+  if (!hasStatus(error, 409)) throw error;
   const link = h("a", { href: href(["settings"]) }, say("Turn it on in Settings."));
-  return page({ title: say("Memory") }, h("p", { class: "empty" }, say("Memory is off."), " ", link));
+  const note = say("The model reads these even while memory is off.");
+  return page(
+    { title: say("Memory") },
+    h("p", { class: "empty" }, say("Memory is off."), " ", link),
+    rows([row({ title: say("Instruction files"), note, href: href(["memory", "files"]) })]),
+  );
 }
 
-async function graphPage() {
-  const view = new GraphView((await get("memory/graph")).graph, recordHref);
+/** @param {import("../store.js").Read} read */
+async function graphPage(read) {
+  // The graph is too large to poll, so it is drawn again when the summary changes.
+  const [{ graph }] = await Promise.all([get("memory/graph"), read("memory")]);
+  const view = new GraphView(graph, recordHref);
   const save = async () =>
     saveFile("mercury-memory.html", await (await request("GET", "memory/graph.html")).blob());
   const actions = [button([icon("download"), say("Save as a file")], save)];

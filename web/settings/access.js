@@ -1,14 +1,13 @@
 // The settings sections for linked accounts, allowed sites and signed-in browsers.
 
-import { get, requestJson, serverNow, withQuery } from "../api.js";
+import { requestJson, serverNow, withQuery } from "../api.js";
 import { h, setChildren } from "../dom.js";
 import { icon } from "../icons.js";
 import { badge, row, rows, section } from "../layout.js";
 import { externalLink } from "../markdown.js";
-import { reloadRoute } from "../router.js";
-import { appEvents, refreshPerson } from "../state.js";
+import { refresh, write } from "../store.js";
 import { formatDate, formatDateTime, say } from "../strings.js";
-import { button, copyButton, dialog, toast } from "../widgets.js";
+import { button, copyButton, dialog } from "../widgets.js";
 
 const POLL_MS = 2000;
 
@@ -39,7 +38,7 @@ export function accountsSection(accounts) {
         h("div", {}, externalLink(links.telegram, [say("Open in Telegram")], "button primary")),
     );
     setChildren(codeArea, box);
-    pollForNewAccount(box, accounts.length, Date.parse(expiresAt));
+    pollForNewAccount(box, Date.parse(expiresAt));
   };
   const items = accounts.map(({ id, current }) =>
     row({
@@ -61,43 +60,54 @@ export function accountsSection(accounts) {
 
 /** @param {string[]} sites */
 export function sitesSection(sites) {
+  const remove = (/** @type {string} */ host) =>
+    confirmRemoval(
+      say("Ask before reading {host} again?", { host }),
+      say("Remove"),
+      withQuery("sites", { host }),
+    );
   const items = sites.map((host) =>
-    row({ title: host, aside: removeButton(say("Remove"), host, () => remove("sites", { host })) }),
+    row({ title: host, aside: removeButton(say("Remove"), host, () => remove(host)) }),
   );
   return section(say("Allowed sites"), rows(items, say("I ask you before I read any site.")));
 }
 
 /** @param {{id: string, account: string, device: string, createdAt: string, expiresAt: string, current: boolean}[]} tokens */
 export function browsersSection(tokens) {
-  const items = tokens.map(({ id, account, device, createdAt, expiresAt, current }) =>
+  // The start of the id tells two browsers of the same kind apart. Each can see its own under "This one".
+  const nameOf = (/** @type {typeof tokens[number]} */ { id, account, device }) =>
+    `${device || account} · ${id.slice(0, 4)}`;
+  const signOut = (/** @type {typeof tokens[number]} */ each) =>
+    confirmRemoval(
+      say("Sign out {browser}?", { browser: nameOf(each) }),
+      say("Sign out"),
+      withQuery("tokens", { id: each.id }),
+    );
+  const items = tokens.map((each) =>
     row({
-      title: device || account,
+      title: nameOf(each),
       note: say("Signed in {since}, until {until}", {
-        since: formatDate(createdAt),
-        until: formatDate(expiresAt),
+        since: formatDateTime(each.createdAt),
+        until: formatDate(each.expiresAt),
       }),
-      aside: current
+      aside: each.current
         ? badge(say("This one"))
-        : removeButton(say("Sign out"), device || account, () => remove("tokens", { id })),
+        : removeButton(say("Sign out"), nameOf(each), () => signOut(each)),
     }),
   );
   return section(say("Signed-in browsers"), rows(items));
 }
 
 /**
+ * The section is redrawn without the code once the new account is listed.
  * @param {HTMLElement} box
- * @param {number} accounts
  * @param {number} until
  */
-function pollForNewAccount(box, accounts, until) {
-  const timer = setInterval(async () => {
+function pollForNewAccount(box, until) {
+  const timer = setInterval(() => {
     if (serverNow() > until) box.remove();
-    if (!box.isConnected) return clearInterval(timer);
-    const reply = await get("accounts").catch(() => undefined);
-    if (reply?.accounts.length > accounts) {
-      toast(say("The account is linked."));
-      await reloadAccountData();
-    }
+    if (box.isConnected) refresh();
+    else clearInterval(timer);
   }, POLL_MS);
 }
 
@@ -118,23 +128,16 @@ async function unlink(id) {
     action: say("Unlink"),
     isDangerous: true,
   };
-  if (await dialog(content, () => requestJson("DELETE", withQuery("accounts", { id }))))
-    await reloadAccountData();
-}
-
-async function reloadAccountData() {
-  appEvents.dispatchEvent(new Event("conversations"));
-  await refreshPerson();
-  reloadRoute();
+  await dialog(content, () => write("DELETE", withQuery("accounts", { id })));
 }
 
 /**
- * @param {string} path
- * @param {Record<string, string>} query
+ * @param {string} title
+ * @param {string} action
+ * @param {string} address
  */
-async function remove(path, query) {
-  await requestJson("DELETE", withQuery(path, query));
-  reloadRoute();
+function confirmRemoval(title, action, address) {
+  return dialog({ title, body: [], action, isDangerous: true }, () => write("DELETE", address));
 }
 
 /**

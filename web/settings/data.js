@@ -1,13 +1,14 @@
-// The settings sections for memory, and for exporting or erasing all of the user's data.
+// The settings sections for memory, and for exporting, importing or erasing all of the user's data.
 
-import { request, requestJson } from "../api.js";
+import { request } from "../api.js";
 import { confirmAndErase } from "../commands.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { row, rows, section } from "../layout.js";
 import { clearAndReload } from "../sign-in.js";
+import { write } from "../store.js";
 import { say } from "../strings.js";
-import { button, field, form, saveFile, toast } from "../widgets.js";
+import { button, dialog, field, form, saveFile, toast } from "../widgets.js";
 
 /** @param {Record<string, boolean | number>} settings */
 export function memorySection(settings) {
@@ -28,8 +29,7 @@ export function memorySection(settings) {
     ]);
     // Only changed values are sent, so that the others keep following the operator's defaults.
     const changed = values.filter(([name, value]) => value !== settings[String(name)]);
-    const saved = await requestJson("PATCH", "memory/settings", Object.fromEntries(changed));
-    Object.assign(settings, saved.settings);
+    await write("PATCH", "memory/settings", Object.fromEntries(changed));
     toast(say("Saved."));
   };
   return section(
@@ -63,10 +63,44 @@ export function dataSection() {
         title: say("Get a copy of all that I hold"),
         aside: button([icon("download"), say("Export")], download),
       }),
+      row({ title: say("Bring in an export"), aside: button(say("Import"), importFile) }),
       row({
         title: say("Erase all that I hold of you"),
         aside: button(say("Erase"), eraseAll, { class: "button warns" }),
       }),
     ]),
   );
+}
+
+async function importFile() {
+  const input = h("input", { type: "file", required: true, accept: ".jsonl,.json,.txt" });
+  const progress = h("p", { class: "note", role: "status" });
+  const body = [
+    h(
+      "p",
+      {},
+      say("Its facts and conversations are added to yours. What you have already is not added twice."),
+    ),
+    h("p", {}, say("Anything in it that you have erased since comes back.")),
+    field(say("A file from Export"), input),
+    progress,
+  ];
+  const upload = async () => {
+    progress.textContent = say("Importing…");
+    const report = await write("POST", "import", input.files?.[0]).finally(() => progress.replaceChildren());
+    if (!(report.added || report.known))
+      throw new Error([say("Nothing in that file could be imported."), report.problems[0]?.reason].join(" "));
+    showImportReport(report);
+  };
+  await dialog({ title: say("Bring in an export"), body, action: say("Import") }, upload);
+}
+
+/** @param {{added: number, known: number, skipped: number, problems: {line: number, reason: string}[]}} report */
+function showImportReport({ added, known, skipped, problems }) {
+  const body = [
+    h("p", {}, say("Added: {added}. Already there: {known}. Skipped: {skipped}.", { added, known, skipped })),
+    skipped > 0 &&
+      rows(problems.map(({ line, reason }) => row({ title: reason, note: say("Line {line}", { line }) }))),
+  ];
+  dialog({ title: say("The import has finished"), body, action: say("Close"), cancel: false });
 }

@@ -1,9 +1,10 @@
 // The settings sections for the console and advisor models, and for token usage.
 
-import { get, requestJson } from "../api.js";
+import { get } from "../api.js";
 import { runCommand } from "../commands.js";
 import { h, setChildren } from "../dom.js";
 import { row, rows, section } from "../layout.js";
+import { write } from "../store.js";
 import { say } from "../strings.js";
 import { errorMessage, field, form, select, toast } from "../widgets.js";
 
@@ -41,11 +42,11 @@ function modelsForm(models, current, settings) {
     String(settings.advisorInterval),
   );
   const save = async () => {
-    await requestJson("PATCH", "memory/settings", {
-      advisor: allowed.checked,
-      advisorInterval: Number(interval.value),
-    });
     for (const role of roles) await role.save();
+    // Only changed values are sent, so that a change made elsewhere is not undone.
+    const values = { advisor: allowed.checked, advisorInterval: Number(interval.value) };
+    const changed = Object.entries(values).filter(([name, value]) => value !== Reflect.get(settings, name));
+    await write("PATCH", "memory/settings", Object.fromEntries(changed));
     toast(say("Saved."));
   };
   return form(
@@ -87,10 +88,13 @@ function roleFields(role, modelLabel, effortLabel, current, models) {
   model.disabled = current.locked;
   model.addEventListener("change", updateEfforts);
   updateEfforts();
+  const choice = () => `${model.value} ${effort.value}`;
+  let saved = choice();
   const save = async () => {
-    if (model.disabled && effort.disabled) return;
-    const { answer } = await runCommand(`/submodels ${role} ${model.value} ${effort.value}`);
+    if (choice() === saved) return;
+    const { answer } = await runCommand(`/submodels ${role} ${choice()}`);
     if (!answer.startsWith(say("Saved."))) throw new Error(answer);
+    saved = choice();
   };
   return { fields: [field(modelLabel, model), field(effortLabel, effort)], save };
 }
