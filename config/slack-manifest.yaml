@@ -14,7 +14,12 @@ features:
     - command: /mercury
       description: Ask Mercury, or run one of its commands
       usage_hint: help | new | stop | link | your question
-      should_escape: false
+      should_escape: true
+  shortcuts:
+    - name: Summarise
+      type: message
+      callback_id: summarise
+      description: Sum up this message and its thread, for you alone
 oauth_config:
   scopes:
     bot:
@@ -36,7 +41,9 @@ oauth_config:
 settings:
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - app_mention
+      - member_joined_channel
       - message.channels
       - message.groups
       - message.im

@@ -71,6 +71,7 @@ class Mercury(Services):
         key = settings.secret_key
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
         self.channels_connected: dict[str, bool] = {}
+        self.chats = {}
         self.logins = self._logins(self.plugins.all)
         self.sign_ins = SignIns(self.database)
         self.files = FileReader(settings, config.environ)

@@ -26,6 +26,7 @@ from mercury_bot.linking.codes import NotYours, code_in, is_code_or_token
 from mercury_bot.memory import Memory
 from mercury_bot.memory.access import MemoryOff
 from mercury_bot.memory.instruction_files import LONGEST_INSTRUCTIONS, InstructionFile
+from mercury_bot.memory.intent import looks_secret, shortcut_in, yes_or_no
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.overview import Overview
 from mercury_bot.memory.pages import Fact
@@ -36,13 +37,15 @@ from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.auth import check_auth
 from mercury_bot.ops.health import Drain
 from mercury_bot.ops.server import MAX_BODY_BYTES, ChannelOff, Host
-from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing
+from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing, chat_profiles
 from mercury_bot.people.admission import DirectoryDown, Stranger
+from mercury_bot.people.chat_profiles import ChatProfile
 from mercury_bot.plugins import API_VERSION
 from mercury_bot.plugins.commands import Command, without_ask
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders.rows import claim as claim_reminder
-from mercury_bot.search.tokenizer import fold
+from mercury_bot.rooms import ChatRoom, Excerpt, Mention, RoomMessage, Span, kept_history
+from mercury_bot.search.tokenizer import fold, word_starts
 from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Settings, Table, Url
 from mercury_bot.settings.config import load as load_config
 from mercury_bot.settings.fields import is_account
@@ -59,13 +62,17 @@ from mercury_bot.store.vault_folder import NoSuchPage
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, queue_is_full
+from mercury_bot.turn.pipeline import MAX_TEXT_CHARS
 from mercury_bot.turn.request import Delivery, Message, Opening, Origin, Request, Resume, ScheduledPrompt
 from mercury_bot.turn.running import Turn
 from mercury_bot.util import clock
 from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.text import (
+    BLANK,
+    clip,
     escape_markdown,
+    excerpt,
     fenced_code,
     find_unstorable,
     one_line,

@@ -94,3 +94,11 @@ async def ask(chat, model, user, text, *replies, where=None):
     await chat.write(user, text, where)
     await chat.hears(where or user, end)
     return chat.seen(where or user)[before:]
+
+
+async def read_history(chat, model, user, where=None, **arguments):
+    """Has the model call `read_history`. Returns what it was told, and the answer's last message."""
+    answer = await ask(
+        chat, model, user, "look it up", Call("read_history", **arguments), "Here.", where=where
+    )
+    return model.last_chat[-1]["content"], answer[-1]

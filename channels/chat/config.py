@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from mercury_bot.channel import ChannelOff, ConfigError, Credential, Finding, Section, Table, fail, warn
+from mercury_bot.channel import ChannelOff, ConfigError, Credential, Env, Finding, Section, Table, fail, warn
 
 from .platform import RateLimitHit, Undeliverable, Unreachable
 
@@ -13,6 +13,9 @@ from .platform import RateLimitHit, Undeliverable, Unreachable
 class ChatSettings(Table):
     pace: Annotated[float, Field(ge=0)] = 1
     """Multiplies the pauses between previews and between retries."""
+    gather_seconds: Annotated[float, Field(ge=0, le=10), Env("MERCURY_CHAT_GATHER_SECONDS")] = 0.8
+    """How long to wait for the rest of a quick run of messages. At 0, each is a turn of its own."""
+    welcome: Annotated[bool, Env("MERCURY_CHAT_WELCOME")] = True
     bot_token: Credential | None = None
 
 

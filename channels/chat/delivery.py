@@ -24,7 +24,9 @@ class ReplySender:
         self._inbox = inbox
         self._throttle = throttle
 
-    async def deliver(self, job: Job) -> None:
+    async def deliver(self, job: Job) -> bool:
+        """Returns False if the platform refused any of the reply."""
+        is_whole = True
         incoming, place, reply = job.incoming, job.incoming.place, job.reply or []
         while job.delivered < len(reply):
             try:
@@ -34,6 +36,7 @@ class ReplySender:
                     # A slash command can come from a chat where Mercury may not post, so reply privately.
                     reply[job.delivered] = replace(item, is_private=True)
                     continue
+                is_whole = False
                 log.warning(
                     "%s: a reply to %s could not be delivered: %s", self._platform.name, place.chat, error
                 )
@@ -43,7 +46,9 @@ class ReplySender:
             with suppress(Undeliverable):
                 await self._throttle.retry(place, self._platform.delete, place, surplus)
         was_private = any(item.is_private for item in reply)
-        await self._throttle.try_once(place, self._platform.finish(incoming, was_private))
+        if reply or job.was_busy or incoming.interaction:
+            await self._throttle.try_once(place, self._platform.finish(incoming, was_private))
+        return is_whole
 
     async def _deliver(self, job: Job, item: Item) -> None:
         incoming, place, platform = job.incoming, job.incoming.place, self._platform

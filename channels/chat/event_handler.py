@@ -2,42 +2,50 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 
 from mercury_bot.channel import (
     Caller,
+    Catalog,
+    ChatProfile,
+    ChatRoom,
     Client,
     Decision,
     Delivery,
     DirectoryDown,
     FileProblem,
+    Mention,
     Mercury,
     Message,
     NotAdmitted,
     Origin,
     RateLimit,
     Reminder,
-    Request,
     Room,
     ScheduledPrompt,
     Standing,
     Stranger,
     TurnContext,
-    TurnRefused,
     UnreadableFile,
     Upload,
     UserError,
+    chat_profiles,
     clock,
     code_in,
     escape_markdown,
-    events,
+    is_code_or_token,
+    sanitize,
 )
 
-from .event_queues import TurnNotStored
-from .inbox import Inbox, Item, Job, address_of, room_key
-from .platform import Place, Platform, SharedFile, Undeliverable
-from .preview import Preview
+from . import welcome
+from .history import HistoryReader
+from .inbox import Inbox, Item, Job, address_of
+from .markdown import Permitted
+from .platform import Incoming, Place, Platform, Sender, SharedFile, Undeliverable, Unreachable
 from .rate_limits import Throttle
 from .replies import ReplyBuilder, decision_in, outcome_item
+from .rooms import MessageContext, PlatformRooms
+from .turn_runner import TurnRunner, may_be_mentioned
 
 log = logging.getLogger(__name__)
 
@@ -45,32 +53,57 @@ ADMISSION_RETRIES = 6
 
 
 class EventHandler:
-    def __init__(self, mercury: Mercury, platform: Platform, inbox: Inbox, throttle: Throttle) -> None:
+    def __init__(
+        self, mercury: Mercury, platform: Platform, inbox: Inbox, throttle: Throttle, welcomes: bool
+    ) -> None:
         self._mercury = mercury
         self._platform = platform
         self._inbox = inbox
         self._throttle = throttle
+        self._welcomes = welcomes
+        self._turns = TurnRunner(mercury, platform, inbox, throttle)
+        self._reader = HistoryReader(platform, self._upload)
+        self.rooms = PlatformRooms(self._reader)
         self._stranger_notices = RateLimit(1, 60 * clock.MINUTE)
 
     async def reply_to(self, job: Job) -> list[Item]:
         incoming, platform = job.incoming, self._platform
+        is_wanted, has_several_people = await self._is_wanted(incoming)
+        if not is_wanted:
+            return []
         try:
             sender = await self._throttle.retry(incoming.place, platform.sender, incoming)
+            if incoming.event == "joined":
+                return await self._welcome_room(job, sender)
             standing = await self._throttle.retry(incoming.place, platform.standing, incoming.account)
         except Undeliverable:
             return await self.error_reply(job)
-        replies = self._replies(job)
-        room, chat, conversation = None, incoming.place.chat, incoming.conversation
+        client, room, conversation = self._client(incoming, sender), None, incoming.conversation
         if sender.first_chat:
-            chat, conversation = sender.first_chat, conversation.replace(chat, sender.first_chat, 1)
+            conversation = conversation.replace(incoming.place.chat, sender.first_chat, 1)
         # The room never saw a link code that was given to a slash command, so it counts as private.
         if incoming.place.is_room and not (incoming.interaction and code_in(incoming.text)):
-            room = Room(room_key(platform.name, chat), sender.room_is_ours, sender.name)
-        standing = Standing.LISTED if sender.listed_here else standing
+            name = sender.room_name or incoming.room_name
+            room = ChatRoom(
+                platform.name, sender.first_chat or incoming.place.chat, name, incoming.place.group
+            )
+        seen_as = (
+            Room(room.key, sender.room_is_ours, sender.name, room.name, sender.listed_here) if room else None
+        )
         try:
-            caller = await self._admit(incoming.account, sender.client, standing, room)
+            caller = await self._admit(
+                incoming.account, client, Standing.LISTED if sender.listed_here else standing, seen_as
+            )
         except NotAdmitted as refused:
-            return await self._refuse(job, sender.client, refused)
+            return await self._refuse(job, client, refused)
+        job.incoming = incoming = await self._with_names(incoming)
+        address = address_of(replace(incoming, name=sender.name))
+        context = MessageContext(self._reader, self._inbox, incoming, room, has_several_people)
+        origin = Origin(caller, platform.name, conversation, address, self._delivery(job), chat=context)
+        return await self._dispatch(job, origin)
+
+    async def _dispatch(self, job: Job, origin: Origin) -> list[Item]:
+        incoming, caller, replies = job.incoming, origin.caller, self._replies(job)
         if incoming.is_withheld:
             return await replies.public(
                 caller.say(
@@ -78,36 +111,113 @@ class EventHandler:
                     "Mention me instead (the name marked APP), or use /ask."
                 )
             )
-        if room:
+        if incoming.event == "pane_opened":
+            prompts = welcome.suggested_prompts(caller.catalog)
+            await self._throttle.try_once(incoming.place, self._platform.suggest(incoming.place, prompts))
+            return []
+        if (
+            incoming.event == "summarise"
+        ):  # Only the asker sees it, so it joins no thread and leaves no trace.
+            request = Message(caller.say("Summarise this discussion."))
+            return await self._turns.run(job, replace(origin, conversation=None), request)
+        if caller.room:
             await self._inbox.join_thread(incoming.conversation)
         if incoming.reminder:
-            return await self._remind(job, caller, conversation, incoming.reminder)
+            return await self._remind(job, origin, incoming.reminder)
         if incoming.is_notice:
             return await replies.public("\n\n".join(await self._mercury.linking.take_notices(caller)))
-        origin = Origin(caller, platform.name, conversation, address_of(incoming), self._delivery(job))
         if incoming.press:
             return await self._handle_button(job, origin, decision_in(incoming.press))
+        await self._meet(job, caller)
         if incoming.files:
             files = [self._upload(incoming.place, file) for file in incoming.files]
             caption = "" if incoming.text.strip().lower() == "/ask" else incoming.text
-            return await self._run_turn(job, origin, Message(caption, files))
-        if not incoming.text.strip():
-            return await replies.public(caller.say("I can only read text, files and voice notes."))
-        return await self._run_turn(job, origin, Message(incoming.text))
+            return await self._turns.run(job, origin, Message(caption, files))
+        if incoming.text.strip():
+            return await self._turns.run(job, origin, Message(incoming.text))
+        return (
+            await replies.public(caller.say("I can only read text, files and voice notes."))
+            if incoming.is_addressed
+            else []
+        )
 
     async def error_reply(self, job: Job) -> list[Item]:
         catalog = self._mercury.people.locale_defaults.catalog(Client((job.incoming.language,)))
         return await self._replies(job).public(catalog.say("Something went wrong on my side. Try again."))
 
-    async def _remind(self, job: Job, caller: Caller, conversation: str, reminder: Reminder) -> list[Item]:
+    async def _is_wanted(self, incoming: Incoming) -> tuple[bool, bool]:
+        """Returns whether the event may start a turn, and whether it was written among several people."""
+        if not (incoming.message_id and incoming.is_in_thread and incoming.place.is_room):
+            return incoming.is_addressed, False
+        thread = await self._inbox.note_speakers(incoming.conversation, [incoming.account])
+        if incoming.is_addressed:
+            return True, thread.has_several_people
+        if not (thread.is_joined or incoming.is_under_own_post):
+            return False, False
+        if self._mercury.commands.match(incoming.text) or is_code_or_token(incoming.text):
+            return True, False
+        is_for_another = incoming.addresses_another or (thread.has_several_people and incoming.mentions)
+        return not (thread.is_quiet or is_for_another), thread.has_several_people or bool(incoming.mentions)
+
+    def _client(self, incoming: Incoming, sender: Sender) -> Client:
+        app, prefix = self._platform.name.title(), self._platform.command_prefix(incoming)
+        return replace(sender.client, app=app, name=sanitize(sender.name), command_prefix=prefix)
+
+    async def _with_names(self, incoming: Incoming) -> Incoming:
+        mentions = incoming.mentions
+        text, *names = await self._platform.with_names(
+            [incoming.text, *(f"@{each.name}" for each in mentions)]
+        )
+        named = (Mention(each.account, name[1:]) for each, name in zip(mentions, names, strict=True))
+        return replace(incoming, text=text, mentions=tuple(named))
+
+    async def _meet(self, job: Job, caller: Caller) -> None:
+        """Notes the sender's name, and welcomes them if this is their first direct message."""
+        incoming, database = job.incoming, caller.database
+        known = next(iter(await database.read(chat_profiles.of, [incoming.account])), None)
+        was_welcomed = bool(known and known.is_welcomed)
+        is_welcomed = was_welcomed or not incoming.place.is_room
+        if (now := ChatProfile(incoming.account, caller.client.name, incoming.handle, is_welcomed)) != known:
+            await database.write(chat_profiles.save, now)
+        if self._welcomes and is_welcomed and not was_welcomed:
+            (item,) = await self._replies(job).public(welcome.to_a_person(caller.catalog))
+            sending = self._platform.send(incoming.place, item.message, f"{incoming.key}/welcome")
+            await self._throttle.try_once(incoming.place, sending)
+
+    async def _welcome_room(self, job: Job, sender: Sender) -> list[Item]:
+        """Mercury says nothing in a stranger's room."""
+        incoming, people, client = job.incoming, self._mercury.people, self._client(job.incoming, sender)
+        is_known = sender.room_is_ours
+        if incoming.account and not is_known:
+            with suppress(NotAdmitted, Undeliverable, Unreachable):
+                is_known = bool(
+                    await people.admit(incoming.account, client, await people.standing_of(incoming.account))
+                )
+        words = welcome.to_a_room(people.locale_defaults.catalog(client), self._platform.serves_history)
+        return await self._replies(job).public(words) if is_known and self._welcomes else []
+
+    async def _remind(self, job: Job, origin: Origin, reminder: Reminder) -> list[Item]:
+        caller, room = origin.caller, origin.chat.room if origin.chat else None
         if reminder.set_by not in caller.person.accounts:
             return []
-        delivery = self._delivery(job)
-        words = await self._mercury.scheduler.announce(reminder, caller, conversation, delivery.is_repeat)
-        if not reminder.is_prompt:
-            return await self._replies(job).public(words)
-        origin = Origin(caller, reminder.channel, conversation, delivery=delivery)
-        return await self._run_turn(job, origin, ScheduledPrompt(reminder.text), f"{words}\n\n")
+        if room and _is_a_post(reminder) and await self.rooms.is_member(reminder.account, room) is False:
+            return await self._stop_post(job, reminder, caller.catalog)
+        words = await self._mercury.scheduler.announce(
+            reminder, caller, origin.conversation or "", job.attempts > 1
+        )
+        if reminder.is_prompt:
+            return await self._turns.run(job, origin, ScheduledPrompt(reminder.text), f"{words}\n\n")
+        mentions = may_be_mentioned(job.incoming, caller) if reminder.is_for_a_colleague else []
+        return await self._replies(job, Permitted(lambda _url: True, mentions)).public(words)
+
+    async def _stop_post(self, job: Job, reminder: Reminder, catalog: Catalog) -> list[Item]:
+        await self._mercury.scheduler.cancel(reminder)
+        words = catalog.say(
+            "I have stopped a scheduled post, because {name}, who set it, is no longer here: {text}",
+            name=reminder.author_name or job.incoming.name or reminder.account,
+            text=reminder.text,
+        )
+        return await self._replies(job).public(escape_markdown(words))
 
     async def _admit(self, account: str, client: Client, standing: Standing, room: Room | None) -> Caller:
         """Retries for a while, because the directory or channel that vouches may still be starting."""
@@ -125,7 +235,9 @@ class EventHandler:
             if incoming.reminder:
                 raise refused
             return await self._replies(job).private(text, catalog)
-        if incoming.is_notice or (incoming.place.is_room and not incoming.interaction):
+        if incoming.reminder and incoming.place.is_room and _is_a_post(incoming.reminder):
+            return await self._stop_post(job, incoming.reminder, catalog)
+        if incoming.is_notice or ((incoming.place.is_room or incoming.event) and not incoming.interaction):
             return []
         if isinstance(refused, Stranger) and code:
             return await self._replies(job).private(await self._redeem_link_code(job, client, code), catalog)
@@ -135,7 +247,7 @@ class EventHandler:
             self._stranger_notices.count(incoming.account)
         if isinstance(refused, Stranger):
             text += " " + catalog.say(
-                "If you already talk to me elsewhere, send /link there, and the code here."
+                "If you already talk to me elsewhere, send {link} there, and the code here.", link="/link"
             )
         return await self._replies(job).private(text, catalog)
 
@@ -152,7 +264,7 @@ class EventHandler:
         waiting = await (await TurnContext.open(self._mercury, origin)).confirmations.pending_here()
         if decision and (job.had_effects or any(pending.id == decision.id for pending in waiting)):
             await self._throttle.try_once(incoming.place, self._platform.acknowledge(incoming))
-            return await self._run_turn(job, origin, decision)
+            return await self._turns.run(job, origin, decision)
         card = await self._inbox.card(decision.id) if decision and decision.id else None
         if card and card.account not in caller.person.accounts:
             not_yours = caller.say("Only the person who asked can decide this.")
@@ -163,28 +275,6 @@ class EventHandler:
             reply.append(outcome_item(decision.id, caller.say("No longer waiting."), self._platform.dialect))
         return reply
 
-    async def _run_turn(self, job: Job, origin: Origin, request: Request, prefix: str = "") -> list[Item]:
-        incoming, caller, replies = job.incoming, origin.caller, self._replies(job)
-        try:
-            turn = await self._mercury.turns.start_when_allowed(origin, request)
-        except TurnRefused as refused:
-            return await replies.public(escape_markdown(str(refused)))
-        is_slash = bool(incoming.interaction and not incoming.press)
-        commands = self._mercury.commands.for_roles(caller.roles)
-        is_command = bool(commands.match(incoming.text) or code_in(incoming.text))
-        prefix = replies.quoted_question(caller) if is_slash and not is_command else prefix
-        preview, seen = Preview(self._platform, self._inbox, self._throttle, job, prefix), []
-        try:
-            async with preview.live(caller.say("Working…")):
-                async for event in turn:
-                    preview.follow(event)
-                    seen.append(event)
-        finally:
-            turn.abandon()
-        if isinstance(ending := seen[-1], events.Failure) and ending.is_worth_another_try:
-            raise TurnNotStored("its turn could not be stored")
-        return await replies.for_turn(seen, caller, prefix, preview.text, is_private=is_slash and is_command)
-
     def _upload(self, place: Place, file: SharedFile) -> Upload:
         async def fetch(max_bytes: int) -> bytes:
             try:
@@ -193,7 +283,7 @@ class EventHandler:
                 log.warning("%s: a file could not be downloaded: %s", self._platform.name, error)
                 raise UnreadableFile(FileProblem.NOT_FETCHED) from None
 
-        return Upload(file.name, fetch, file.media_type, file.size)
+        return Upload(sanitize(file.name), fetch, file.media_type, file.size)
 
     def _delivery(self, job: Job) -> Delivery:
         async def record_effects() -> None:
@@ -203,5 +293,10 @@ class EventHandler:
 
         return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, record_effects)
 
-    def _replies(self, job: Job) -> ReplyBuilder:
-        return ReplyBuilder(self._platform.dialect, job.incoming)
+    def _replies(self, job: Job, permitted: Permitted | None = None) -> ReplyBuilder:
+        return ReplyBuilder(self._platform.dialect, job.incoming, permitted or Permitted())
+
+
+def _is_a_post(reminder: Reminder) -> bool:
+    """A post speaks to the room for its author. A plain reminder is for the person who gets it."""
+    return reminder.is_prompt or bool(reminder.author and not reminder.is_for_a_colleague)

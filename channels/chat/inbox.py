@@ -1,6 +1,7 @@
 """Stores each chat event until its reply is delivered, along with cards, threads and room migrations."""
 
 import logging
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +18,6 @@ from mercury_bot.channel import (
     claim_reminder,
     clock,
     events,
-    paragraphs,
 )
 
 from .event_queues import KEPT_FOR, StoredEvents
@@ -55,6 +55,16 @@ class Job:
     reply: list[Item] | None = None
     delivered: int = 0
     id: int = 0
+    received_at: int = 0
+    was_busy: bool = False
+    """True once Mercury has shown that it is working."""
+
+
+@dataclass(frozen=True)
+class Thread:
+    is_joined: bool
+    is_quiet: bool
+    has_several_people: bool
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,7 @@ _JOB, _CARD, _INCOMING = TypeAdapter(Job), TypeAdapter(Card), TypeAdapter(Incomi
 def address_of(incoming: Incoming) -> str:
     """Serializes the event's place and sender, so that a reminder can be posted there later."""
     bare = Incoming("", incoming.account, incoming.place, incoming.conversation, name=incoming.name)
+    bare = replace(bare, room_name=incoming.room_name, is_in_thread=incoming.is_in_thread)
     return _INCOMING.dump_json(bare, exclude_defaults=True).decode()
 
 
@@ -94,11 +105,12 @@ class Inbox(StoredEvents[Job]):
                 return False
             waiting = self._length(connection, queue)
             joined = select(chat_threads.c.joined).where(self._thread(incoming.conversation))
-            if not (incoming.is_addressed or incoming.album or waiting or connection.scalar(joined)):
+            is_followed = incoming.is_under_own_post or (incoming.is_in_thread and connection.scalar(joined))
+            if not (incoming.is_addressed or incoming.album or waiting or is_followed):
                 return False
             if waiting >= MAX_WAITING:
                 raise OverflowError
-            self._insert(connection, incoming.key, queue, Job(incoming))
+            self._insert(connection, incoming.key, queue, Job(incoming, received_at=clock.now()))
             if incoming.cursor:
                 self._update_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
@@ -115,25 +127,24 @@ class Inbox(StoredEvents[Job]):
 
         return await self._database.write(work)
 
-    async def gather_album(self, job: Job) -> bool:
-        """Merges the waiting parts of the job's album into the job. Returns False if there were none."""
+    async def gather(self, job: Job, merge: Callable[[Incoming, Job], Incoming | None]) -> bool:
+        """Merges the sender's next waiting messages into the job, until `merge` returns None for one.
+        Returns False if it merged none."""
         c = chat_events.c
+        later = select(c.id, c.job).where(self._waiting, c.lane == job.incoming.conversation, c.id > job.id)
 
         def work(connection: Connection) -> Incoming:
             whole = job.incoming
-            later = select(c.id, c.job).where(self._waiting, c.lane == whole.conversation, c.id > job.id)
             for row in connection.execute(later.order_by(c.id)).all():
-                part = waiting.incoming if (waiting := self._unseal(_JOB, row.job)) else None
-                if part and (part.album, part.account) == (whole.album, whole.account):
-                    whole = replace(
-                        whole,
-                        text=paragraphs(whole.text, part.text),
-                        files=whole.files + part.files,
-                        is_addressed=whole.is_addressed or part.is_addressed,
-                    )
-                    connection.execute(update(chat_events).where(c.id == row.id).values(job=None, lane=""))
-            sealed = self._seal(_JOB, replace(job, incoming=whole))
-            connection.execute(update(chat_events).where(c.id == job.id).values(job=sealed))
+                if not (waiting := self._unseal(_JOB, row.job)) or waiting.incoming.account != whole.account:
+                    continue
+                if not (merged := merge(whole, waiting)):
+                    break
+                whole = merged
+                connection.execute(update(chat_events).where(c.id == row.id).values(job=None, lane=""))
+            if whole is not job.incoming:
+                sealed = self._seal(_JOB, replace(job, incoming=whole))
+                connection.execute(update(chat_events).where(c.id == job.id).values(job=sealed))
             return whole
 
         before, job.incoming = job.incoming, await self._database.write(work)
@@ -151,6 +162,22 @@ class Inbox(StoredEvents[Job]):
 
     async def join_thread(self, conversation: str) -> None:
         await self._database.write(self._update_thread, conversation, joined=True)
+
+    async def set_quiet(self, conversation: str, is_quiet: bool) -> None:
+        await self._database.write(self._update_thread, conversation, is_quiet=is_quiet)
+
+    async def note_speakers(self, conversation: str, accounts: Collection[str]) -> Thread:
+        """Records that these accounts have written in the thread, and returns its state."""
+
+        def work(connection: Connection) -> Thread:
+            row = connection.execute(select(chat_threads).where(self._thread(conversation))).first()
+            known = row.only_speaker if row else None
+            speakers = {*accounts, *([] if known is None else [known])}
+            if (only_speaker := speakers.pop() if len(speakers) == 1 else "") != known:
+                self._update_thread(connection, conversation, only_speaker=only_speaker)
+            return Thread(bool(row and row.joined), bool(row and row.is_quiet), not only_speaker)
+
+        return await self._database.write(work)
 
     async def save_card(self, confirmation_id: str, card: Card) -> None:
         row = {"id": confirmation_id, "card": self._seal(_CARD, card), "created_at": clock.now()}

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from aiohttp import web
 
-from mercury_bot.channel import Client, Reminder, Standing
+from mercury_bot.channel import ChatRoom, Client, Mention, Reminder, Span, Standing, UserError
 
 from .markdown import Dialect, Part
 
@@ -35,6 +35,39 @@ class SharedFile:
     """The id or URL that `Platform.download` needs to fetch the file."""
     media_type: str = ""
     size: int = 0
+
+
+@dataclass(frozen=True)
+class Post:
+    """A message in a chat's history, or one that is replied to."""
+
+    id: str
+    key: str
+    """The `key` that it has, or would have, as an `Incoming`."""
+    at: int
+    speaker: str
+    text: str
+    link: str = ""
+    account: str = ""
+    """It is empty for a bot."""
+    files: tuple[SharedFile, ...] = ()
+    is_own: bool = False
+    is_withheld: bool = False
+    """True if the platform left out its content. `Platform.withheld_problem` says why."""
+    replies: Place | None = None
+    """The thread that it started."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """The result of one request for history."""
+
+    posts: Sequence[Post]
+    """They are in order, oldest first."""
+    cursor: str = ""
+    """Asks for the next page, if there is one."""
+    goes_forward: bool = False
+    """True if the next page has newer messages, not older ones."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +103,37 @@ class Incoming:
     """The room's new id. An event with this field reports a migration, and is not a message."""
     is_withheld: bool = False
     """True if the message addressed Mercury in a way for which the platform leaves out its text."""
+    event: Literal["joined", "pane_opened", "summarise"] | None = None
+    """Set if Mercury was added to the room, its pane was opened, or its shortcut was used on a message."""
+    message_id: str = ""
+    last_message_id: str = ""
+    """Set if several messages were gathered into this one."""
+    sent_at: int = 0
+    is_cut: bool = False
+    """True if the text has the longest length that the app allows, so that it may end in mid-word."""
+    handle: str = ""
+    """The sender's user name, on a platform whose mentions carry nothing else."""
+    room_name: str = ""
+    mentions: tuple[Mention, ...] = ()
+    """The people whom the sender mentioned, besides Mercury."""
+    replied: Post | None = None
+    """The message that this one replies to, or the part of it that is quoted."""
+    is_under_own_post: bool = False
+    """True if Mercury started the thread, which then counts as joined."""
+
+    @property
+    def thread(self) -> str | None:
+        """The thread or topic that the message is in. `place.thread` may be one that the reply will start."""
+        return None if self.place.thread == self.message_id else self.place.thread
+
+    @property
+    def addresses_another(self) -> bool:
+        """True if it starts with someone's mention, or replies to someone else."""
+        starts_with_a_mention = any(self.text.startswith(f"@{each.name}") for each in self.mentions)
+        replied = self.replied
+        return starts_with_a_mention or bool(
+            replied and not replied.is_own and replied.account != self.account
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +145,7 @@ class Sender:
     """True if the operator lets everyone in this room talk to Mercury, though only in this room."""
     first_chat: str | None = None
     """The id under which the room's data is kept, on a platform that can change a room's id."""
+    room_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -126,6 +191,14 @@ class MessageGone(Undeliverable):
     """The message was deleted, or can no longer be edited."""
 
 
+class CannotRead(Undeliverable):
+    """History is refused for a reason that the person is told, with its fix."""
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        self.problem = UserError(message, **values)
+        super().__init__(str(self.problem))
+
+
 class Receiver(Protocol):
     """The part of the `Runtime` that an adapter calls."""
 
@@ -150,6 +223,9 @@ class Platform(ABC):
 
     name: str
     dialect: Dialect
+    serves_history = True
+    withheld_problem = ""
+    """An untranslated catalog string that says why some messages come without their content."""
 
     @abstractmethod
     async def listen(self, receiver: Receiver) -> None:
@@ -186,6 +262,40 @@ class Platform(ABC):
     @abstractmethod
     def pace(self, place: Place) -> tuple[str, float]:
         """Returns the key of the rate limit that previews count against, and the seconds between two."""
+
+    @abstractmethod
+    async def history(self, place: Place, span: Span, cursor: str, limit: int) -> Page:
+        """Makes one request for the messages of a room or thread. `limit` is how many are still wanted."""
+
+    @abstractmethod
+    async def rooms(self) -> list[ChatRoom]:
+        """Returns the rooms that Mercury knows of."""
+
+    @abstractmethod
+    async def is_member(self, account: str, room: ChatRoom, to_post: bool) -> bool:
+        """Says whether the account may now read the room, or post in it. The answer must not be cached."""
+
+    async def first_post(self, thread: Place) -> Post | None:
+        """Returns the message with which a thread starts."""
+        return None
+
+    async def is_guest(self, account: str) -> bool:
+        return False
+
+    async def people_called(self, name: str) -> list[Mention]:
+        """Returns people who may have this name, on a platform that can search for them."""
+        return []
+
+    async def with_names(self, texts: Sequence[str]) -> list[str]:
+        """Puts names in place of ids, on a platform whose messages have only those."""
+        return list(texts)
+
+    def command_prefix(self, incoming: Incoming) -> str:
+        """Returns what is typed before a command's name, where this event happened."""
+        return "/"
+
+    async def suggest(self, place: Place, prompts: Sequence[str]) -> None:  # noqa: B027 - optional
+        """Shows prompts to start with, in the pane that was opened."""
 
     def add_routes(self, app: web.Application, receiver: Receiver) -> None:  # noqa: B027 - optional
         """Adds the HTTP routes through which the platform delivers events, if it needs any."""

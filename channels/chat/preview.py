@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from mercury_bot.channel import escape_markdown, events
 
 from .inbox import Inbox, Job
-from .markdown import Part, render
+from .markdown import Part, Permitted, render
 from .platform import Outgoing, Platform, Undeliverable
 from .rate_limits import Throttle
 
@@ -17,7 +17,16 @@ BUSY_ICON = "⏳"
 
 
 class Preview:
-    def __init__(self, platform: Platform, inbox: Inbox, throttle: Throttle, job: Job, prefix: str) -> None:
+    def __init__(
+        self,
+        platform: Platform,
+        inbox: Inbox,
+        throttle: Throttle,
+        job: Job,
+        prefix: str,
+        permitted: Permitted,
+    ) -> None:
+        self._permitted = permitted
         self._platform = platform
         self._inbox = inbox
         self._throttle = throttle
@@ -49,6 +58,7 @@ class Preview:
 
     @asynccontextmanager
     async def live(self, working: str) -> AsyncIterator[None]:
+        self._job.was_busy = True
         tasks = [asyncio.create_task(self._show_busy_loop(working)), asyncio.create_task(self._update_loop())]
         try:
             yield
@@ -79,7 +89,7 @@ class Preview:
     async def _show(self) -> None:
         platform, place, job = self._platform, self._place, self._job
         parts = (
-            await asyncio.to_thread(render, self._prefix + self.text, platform.dialect)
+            await asyncio.to_thread(render, self._prefix + self.text, platform.dialect, self._permitted)
             if self._chunks
             else []
         )

@@ -1,9 +1,12 @@
 """Converts a platform's quotes and code to Markdown. Mercury never takes them as the sender's request."""
 
 import re
+from collections.abc import Iterable, Sequence
 
-from mercury_bot.channel import fenced_code, paragraphs
+from mercury_bot.channel import fenced_code, one_line, paragraphs
 
+MAX_NAME_CHARS = 40
+_NOT_IN_A_NAME = re.compile(r"[:`*<>\[\]@#\"“”\\]")
 _CODE = re.compile(r"```(.+?)```(?!`)", re.DOTALL)
 # A code block belongs to the line on which it opens.
 _LINE = re.compile(rf"^(?:{_CODE.pattern}|[^\n])*", re.DOTALL | re.MULTILINE)
@@ -64,3 +67,21 @@ def _normalize_fences(text: str, names_languages: bool) -> str:
         backticks += marked[-1].count("`")
     whole = "".join(marked).removesuffix("\n")
     return whole.lstrip() if has_a_block else whole
+
+
+def table(rows: Sequence[Sequence[str]], has_header: bool = True) -> str:
+    """Writes a Markdown table. One that has no header gets an empty one, since Markdown needs it."""
+    if not (cells := [[one_line(cell).replace("|", r"\|") for cell in row] for row in rows]):
+        return ""
+    width, header = max(map(len, cells)), cells.pop(0) if has_header else []
+    padded = ([*row, *[""] * (width - len(row))] for row in (header, ["---"] * width, *cells))
+    return "\n".join(f"| {' | '.join(row)} |" for row in padded)
+
+
+def poll(question: str, answers: Iterable[str]) -> str:
+    return quoted("\n".join((f"Poll: {question}", *(f"- {answer}" for answer in answers))))
+
+
+def plain_name(name: str) -> str:
+    """Shortens a name that goes into typed text, and drops what could make it a request or markup."""
+    return one_line(_NOT_IN_A_NAME.sub(" ", name))[:MAX_NAME_CHARS].strip() or "?"

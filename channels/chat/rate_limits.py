@@ -87,14 +87,17 @@ def _deadlines() -> TLRUCache[str, float]:
 
 
 class LookupCache(Generic[T]):
-    """Caches a lookup of a user or a room for only a minute, so that a change of access applies soon."""
+    """Caches a lookup of a user or a room. The default is short, so that a change of access applies soon."""
 
-    def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:
+    def __init__(self, fetch: Callable[[str], Awaitable[T]], lifetime: int = clock.MINUTE) -> None:
         self._fetch = fetch
-        self._known: TTLCache[str, T] = TTLCache(math.inf, clock.MINUTE, lambda: clock.now())
+        self._known: TTLCache[str, T] = TTLCache(math.inf, lifetime, lambda: clock.now())
 
     async def get(self, key: str) -> T:
         with suppress(KeyError):
             return self._known[key]
         value = self._known[key] = await self._fetch(key)
         return value
+
+    def forget(self, key: str) -> None:
+        self._known.pop(key, None)

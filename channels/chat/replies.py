@@ -19,7 +19,7 @@ from mercury_bot.channel import (
 )
 
 from .inbox import Item
-from .markdown import Dialect, render
+from .markdown import Dialect, Permitted, render
 from .platform import Button, Incoming, Outgoing
 
 BUTTON_PAYLOAD = r"mercury:(?P<id>[0-9a-f]{24}):(?P<choice>no|[0-9]{1,2})"
@@ -66,12 +66,14 @@ def decision_in(payload: str) -> Decision | None:
 
 
 class ReplyBuilder:
-    def __init__(self, dialect: Dialect, incoming: Incoming) -> None:
+    def __init__(self, dialect: Dialect, incoming: Incoming, permitted: Permitted) -> None:
+        self._permitted = permitted
         self._dialect = dialect
         self._incoming = incoming
 
     async def public(self, markdown: str) -> list[Item]:
-        return [Item(Outgoing(part)) for part in await asyncio.to_thread(render, markdown, self._dialect)]
+        parts = await asyncio.to_thread(render, markdown, self._dialect, self._permitted)
+        return [Item(Outgoing(part)) for part in parts]
 
     async def private(self, markdown: str, catalog: Catalog) -> list[Item]:
         items = await self.public(markdown)

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 
+from cachetools import TTLCache
+
 from mercury_bot.channel import (
     Client,
     DirectoryDown,
@@ -23,6 +25,7 @@ from .config import ChatSettings
 from .delivery import ReplySender
 from .event_handler import EventHandler
 from .event_queues import QueueRunner, max_pause_after
+from .gathering import MAX_GAP, Gatherer
 from .inbox import Inbox, Job, parse_address
 from .markdown import render
 from .platform import Incoming, Outgoing, Platform, Undeliverable, Unreachable
@@ -31,8 +34,6 @@ from .rate_limits import Throttle
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 10
-# Nothing marks an album's last part, so it counts as complete when no part arrives for this long.
-ALBUM_SECONDS = 1.0
 # During a database outage the listening replica goes on, to tell people why they get no answer.
 # After this long it stops listening, if the platform itself keeps undelivered events.
 LISTENING_OUTAGE_SECONDS = 600
@@ -48,7 +49,13 @@ class Runtime:
         self._platform = platform
         self._inbox = Inbox(mercury, platform.name)
         self._throttle = throttle = Throttle(platform, settings.pace)
-        self._handler = EventHandler(mercury, platform, self._inbox, throttle)
+        self._handler = EventHandler(mercury, platform, self._inbox, throttle, settings.welcome)
+        self.rooms = self._handler.rooms
+        self._gatherer = Gatherer(mercury, platform, self._inbox, settings.gather_seconds)
+        self._open_runs: TTLCache[tuple[str | None, ...], str] = TTLCache(
+            math.inf, MAX_GAP, lambda: clock.now()
+        )
+        """The queue of each message that has just addressed Mercury in a room, by its place and sender."""
         self._sender = ReplySender(platform, self._inbox, throttle)
         self._unstored: list[Incoming] = []
         self._store_lock = asyncio.Lock()
@@ -83,6 +90,13 @@ class Runtime:
         queue = incoming.key if is_urgent else incoming.conversation
         # Any part of an album may turn out to hold the mention.
         is_kept = incoming.is_addressed or incoming.is_in_thread or incoming.album or incoming.moved_to
+        # Only the first message of a run has the mention.
+        run = incoming.place.chat, incoming.thread, incoming.account
+        if incoming.message_id and not (is_urgent or incoming.is_in_thread):
+            if not is_kept and (first_queue := self._open_runs.get(run)):
+                queue, is_kept = first_queue, True
+            if is_kept:
+                self._open_runs[run] = queue
         try:
             if is_kept:
                 await self._store(incoming, queue)
@@ -164,7 +178,9 @@ class Runtime:
             place = incoming.place
             await self._throttle.try_once(place, self._platform.send(place, message, f"{incoming.key}/wait"))
 
-        is_a_message = incoming.is_addressed and not (incoming.is_notice or incoming.interaction)
+        is_a_message = incoming.is_addressed and not (
+            incoming.is_notice or incoming.interaction or incoming.event
+        )
         if is_a_message and not self._outage_notices.seconds_to_wait(incoming.conversation):
             self._outage_notices.count(incoming.conversation)
             self._runner.spawn(send())
@@ -192,18 +208,14 @@ class Runtime:
             raise
 
     async def _handle(self, job: Job) -> None:
+        # A message that an earlier attempt may have stored must not change.
+        if not job.attempts:
+            await self._gatherer.gather(job)
         job.attempts += 1
         if job.attempts > MAX_ATTEMPTS + 1:
             log.error("%s: giving up on %s.", self._platform.name, job.incoming.key)
             return
         await self._inbox.save(job)
-        if job.reply is None and job.incoming.album:
-            is_growing = True
-            while is_growing:
-                await asyncio.sleep(ALBUM_SECONDS)
-                is_growing = await self._inbox.gather_album(job)
-            if not job.incoming.is_addressed:
-                return
         if job.reply is None:
             answer = self._handler.error_reply if job.attempts > MAX_ATTEMPTS else self._handler.reply_to
             try:
@@ -213,7 +225,8 @@ class Runtime:
                 await self._inbox.save(replace(job, attempts=job.attempts - 1))
                 raise
             await self._inbox.save(job)
-        await self._sender.deliver(job)
+        if not await self._sender.deliver(job) and job.incoming.reminder:
+            await self._mercury.scheduler.report_undelivered(job.incoming.reminder)
 
 
 @asynccontextmanager
@@ -224,6 +237,7 @@ async def running(
     platform = await asyncio.to_thread(create_adapter)
     runtime = Runtime(host, platform, settings)
     host.mercury.people.standing_checks[platform.name] = platform.standing
+    host.mercury.chats[platform.name] = runtime.rooms
     host.mercury.linking.listeners.append(runtime.deliver_notices)
     host.mercury.scheduler.deliverers[platform.name] = runtime.enqueue_reminder
     # The channel stops before turns are interrupted, so that nobody is answered with "shutting down".

@@ -12,7 +12,7 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
-from mercury_bot.channel import Client, Mercury, Standing
+from mercury_bot.channel import N_, ChatRoom, Client, Mention, Mercury, Span, Standing
 
 from ..chat.downloads import download, host_filter
 from ..chat.markdown import DISCORD
@@ -21,8 +21,10 @@ from ..chat.platform import (
     Incoming,
     MessageGone,
     Outgoing,
+    Page,
     Place,
     Platform,
+    Post,
     RateLimitHit,
     Receiver,
     Sender,
@@ -31,6 +33,7 @@ from ..chat.platform import (
     Unreachable,
 )
 from ..chat.rate_limits import LookupCache
+from . import rooms
 from .config import DiscordSettings
 from .gateway import Gateway
 
@@ -87,6 +90,10 @@ def invite_url(client: discord.Client) -> str:
 class Discord(Platform):
     name = "discord"
     dialect = DISCORD
+    withheld_problem = N_(
+        "Discord hides other people's messages from me. Whoever runs Mercury can turn on the Message Content "
+        "intent in the developer portal, and set DISCORD_MESSAGE_CONTENT=true."
+    )
 
     def __init__(self, settings: DiscordSettings, mercury: Mercury) -> None:
         configure_library(settings)
@@ -114,6 +121,26 @@ class Discord(Platform):
     async def sender(self, incoming: Incoming) -> Sender:
         listed = incoming.place.group in map(str, self._settings.allowed_guilds)
         return Sender(incoming.name, Client((incoming.language,)), listed, listed)
+
+    async def history(self, place: Place, span: Span, cursor: str, limit: int) -> Page:
+        with translated_errors():
+            return await rooms.page_of(self._client, place, span, cursor, limit)
+
+    async def first_post(self, thread: Place) -> Post | None:
+        with translated_errors():
+            return await rooms.first_post(self._client, thread)
+
+    async def rooms(self) -> list[ChatRoom]:
+        with translated_errors():
+            return await rooms.text_channels(self._client)
+
+    async def is_member(self, account: str, room: ChatRoom, to_post: bool) -> bool:
+        with translated_errors():
+            return await rooms.is_member(self._client, int(account.removeprefix("discord:")), room, to_post)
+
+    async def people_called(self, name: str) -> list[Mention]:
+        with translated_errors():
+            return await rooms.members_called(self._client, self._settings.allowed_guilds, name)
 
     async def direct_chat(self, account: str) -> Place:
         with translated_errors():
@@ -215,6 +242,10 @@ def _nonce(key: str) -> str:
 def _content(message: Outgoing) -> dict[str, Any]:
     text = message.text
     content: dict[str, Any] = {"content": f"{text}\n<{message.link}>" if message.link else text}
+    if users := [discord.Object(user) for user in message.part.mentions]:
+        content["allowed_mentions"] = discord.AllowedMentions(
+            everyone=False, users=users, roles=False, replied_user=False
+        )
     if message.buttons:
         view = content["view"] = discord.ui.View()
         for button in message.buttons:

@@ -1,7 +1,7 @@
 """Discord's settings, its questions for `mercury init`, and its checks for `mercury doctor`."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from mercury_bot.channel import (
     CommaSeparated,
@@ -19,6 +19,9 @@ from mercury_bot.channel import (
 )
 
 from ..chat.config import ChatSettings, enabled_settings, report_errors, setup_check
+
+MAX_GUILDS = 200
+ADMINISTRATOR, READ_MESSAGE_HISTORY = 1 << 3, 1 << 16
 
 
 class DiscordSettings(ChatSettings):
@@ -57,7 +60,7 @@ async def _findings(discord: DiscordSettings, settings: Settings) -> AsyncIterat
     from .adapter import invite_url, logged_in
 
     async with logged_in(discord) as client:
-        joined = {guild.id async for guild in client.fetch_guilds(limit=None, with_counts=False)}
+        guilds: list[Any] = await client.http.get_guilds(MAX_GUILDS, with_counts=False)
         application, who = client.application, client.user
         invite = invite_url(client)
     assert application
@@ -68,12 +71,26 @@ async def _findings(discord: DiscordSettings, settings: Settings) -> AsyncIterat
             "DISCORD_MESSAGE_CONTENT asks for an intent that the app lacks, so Discord will not connect it.",
             "Turn on Message Content Intent on the portal's page Bot, or unset DISCORD_MESSAGE_CONTENT.",
         )
+    elif not discord.message_content:
+        yield warn(
+            "Without the Message Content intent, Mercury cannot read threads, replies or history.",
+            "Set DISCORD_MESSAGE_CONTENT=true."
+            if may_read
+            else "Turn on Message Content Intent on the portal's page Bot, "
+            "and set DISCORD_MESSAGE_CONTENT=true.",
+        )
+    for each in guilds:
+        if "permissions" in each and not int(each["permissions"]) & (READ_MESSAGE_HISTORY | ADMINISTRATOR):
+            yield warn(
+                f"In the server {each['id']} the bot lacks Read Message History.",
+                f"Invite it again: {invite}",
+            )
     if application.interactions_endpoint_url:
         yield fail(
             "Commands and buttons go to an Interactions Endpoint URL, and never reach Mercury.",
             "Clear it on the portal's page General Information.",
         )
-    for guild in sorted(set(discord.allowed_guilds) - joined):
+    for guild in sorted({*discord.allowed_guilds} - {int(each["id"]) for each in guilds}):
         yield fail(f"The bot is not in the server {guild} of DISCORD_ALLOWED_GUILDS.", f"Invite it: {invite}")
     if not (discord.allowed_users or discord.allowed_guilds or settings.directory.people):
         yield warn("Only people who link an account with a code are let in.", "Set DISCORD_ALLOWED_GUILDS.")

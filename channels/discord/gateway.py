@@ -11,11 +11,12 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from mercury_bot.channel import Command, Mercury, clock, paragraphs
+from mercury_bot.channel import Command, Mention, Mercury, clock
 
-from ..chat.platform import Incoming, Place, Receiver, SharedFile
-from ..chat.quoting import as_markdown, quoted
+from ..chat.platform import Incoming, Place, Receiver
+from ..chat.quoting import plain_name
 from ..chat.replies import BUTTON_PAYLOAD
+from . import content
 from .config import DiscordSettings
 
 log = logging.getLogger(__name__)
@@ -97,6 +98,16 @@ class Gateway(discord.Client):
         if clock.now() - self._checkpoint_at > clock.MINUTE:
             await self._save_checkpoint(int(message.created_at.timestamp() * clock.SECOND))
 
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        channels = (each for each in (guild.system_channel, *guild.text_channels) if each)
+        if channel := next(
+            (each for each in channels if not guild.me or each.permissions_for(guild.me).send_messages), None
+        ):
+            key, place = f"joined/{guild.id}/{clock.now() // clock.DAY}", _place(channel.id, guild.id)
+            await self._receiver.receive(
+                Incoming(key, "", place, place.chat, language=guild.preferred_locale.value, event="joined")
+            )
+
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         """Handles button presses. A discord.py view is not used, because it would not survive a restart."""
         payload = str(dict(interaction.data or {}).get("custom_id", ""))
@@ -107,7 +118,18 @@ class Gateway(discord.Client):
 
     def _slash(self, command: Command) -> app_commands.Command[Any, ..., None]:
         async def with_text(interaction: discord.Interaction, text: str = "") -> None:
-            incoming = _from_interaction(interaction, text=_markdown(f"/{command.name} {text}"))
+            resolved: Any = dict(interaction.data or {}).get("resolved") or {}
+            users = {
+                int(id_): each.get("global_name") or each["username"]
+                for id_, each in resolved.get("users", {}).items()
+            }
+            # Discord may not say who is mentioned in an option's text. Their id then stands for their name.
+            users = {int(id_): users.get(int(id_), id_) for id_ in re.findall(r"<@!?(\d{1,20})>", text)}
+            written = content.markdown(
+                content.with_names(f"/{command.name} {text}", interaction.guild, users)
+            )
+            mentions = tuple(Mention(f"discord:{id_}", plain_name(name)) for id_, name in users.items())
+            incoming = replace(_from_interaction(interaction, text=written), mentions=mentions)
             await self._receiver.receive(
                 incoming, lambda: interaction.response.defer(ephemeral=incoming.place.is_room)
             )
@@ -129,31 +151,36 @@ class Gateway(discord.Client):
         is_role_mentioned = role in message.role_mentions
         is_mentioned = is_role_mentioned or any(user.id == self.user.id for user in message.mentions)
         own_mention = rf"<@!?{self.user.id}>[,:]?" + (rf"|<@&{role.id}>[,:]?" if role else "")
-        text = re.sub(own_mention, "", message.content)
-        replied = message.reference.resolved if message.reference else None
-        is_reply = isinstance(replied, discord.Message) and replied.author.id == self.user.id and bool(text)
-        is_addressed = not message.guild or is_mentioned or is_reply or text != message.content
-        for user in message.mentions:
-            text = re.sub(rf"<@!?{user.id}>", "@" + user.display_name.replace("\\", r"\\"), text)
-        snapshots = message.message_snapshots
-        forwarded = [quoted(_markdown(snapshot.content)) for snapshot in snapshots]
-        attached = message.attachments + [a for each in snapshots for a in each.attachments]
-        files = tuple(SharedFile(a.filename, a.url, a.content_type or "", a.size) for a in attached)
-        is_text = not message.stickers and any((message.content, *forwarded))
+        written = re.sub(own_mention, "", message.content)
+        text, files, replied = (
+            content.text_of(message, written),
+            content.files_in(message),
+            content.replied_in(message),
+        )
+        is_reply = bool(replied and replied.author.id == self.user.id and written)
+        is_addressed = not message.guild or is_mentioned or is_reply or written != message.content
+        is_text = not message.stickers and bool(message.content or text)
+        place = _place(message.channel.id, message.guild.id if message.guild else None, message.id)
         await self._receiver.receive(
             Incoming(
                 str(message.id),
                 f"discord:{message.author.id}",
-                _place(message.channel.id, message.guild.id if message.guild else None, message.id),
+                place,
                 str(message.channel.id),
-                (paragraphs(_markdown(text), *forwarded) or ("" if files else "/help")) if is_text else "",
+                (text or ("" if files else "/help")) if is_text else "",
                 message.author.display_name,
                 is_addressed=is_addressed,
-                is_in_thread=(is_text or bool(files)) and isinstance(message.channel, discord.Thread),
+                is_in_thread=(is_text or bool(files) or is_addressed)
+                and isinstance(message.channel, discord.Thread),
                 cursor=str(message.id),
                 files=files,
                 # Without the Message Content intent, only a mention of the bot itself unlocks the text.
                 is_withheld=is_role_mentioned and not message.content,
+                message_id=str(message.id),
+                sent_at=clock.of(message.created_at),
+                room_name=getattr(message.channel, "name", "") if message.guild else "",
+                mentions=content.mentions_in(message),
+                replied=content.post_of(replied, place, self.user.id) if replied else None,
             )
         )
 
@@ -196,10 +223,6 @@ class _Translator(app_commands.Translator):
         return None if translated == string.message else translated
 
 
-def _markdown(text: str) -> str:
-    return as_markdown(text.strip(), names_languages=True)
-
-
 def _place(channel_id: int | None, guild_id: int | None, reply_to: int | None = None) -> Place:
     return Place(
         str(channel_id),
@@ -224,4 +247,6 @@ def _from_interaction(interaction: discord.Interaction, text: str = "", press: s
         interaction.locale.value,
         press,
         interaction.token,
+        is_in_thread=isinstance(interaction.channel, discord.Thread),
+        room_name=(getattr(interaction.channel, "name", None) or "") if interaction.guild_id else "",
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 
-from mercury_bot.channel import Client, Mercury, Standing
+from mercury_bot.channel import ChatRoom, Client, Mention, Mercury, Span, Standing
 
 from ..chat.downloads import download, host_filter
 from ..chat.markdown import SLACK
@@ -19,17 +20,20 @@ from ..chat.platform import (
     UPLOAD_SECONDS,
     Incoming,
     Outgoing,
+    Page,
     Place,
     Platform,
+    Post,
     Receiver,
     Sender,
     SharedFile,
     Undeliverable,
     Unreachable,
 )
-from ..chat.rate_limits import LookupCache
+from . import history
 from .api import content, new_client, translated_errors
 from .config import EVENTS_PATH, SlackSettings
+from .directory import Directory, name_of
 from .events import Installation, bolt_app, user_of
 from .streaming import Streams
 
@@ -48,15 +52,17 @@ class Slack(Platform):
         self._client = new_client(settings)
         self._uploader = new_client(settings, UPLOAD_SECONDS)
         self._streams = Streams(self._client)
-        self._users = LookupCache(self._fetch_user)
-        self._rooms = LookupCache(self._is_internal_channel)
+        self._directory = Directory(self._client)
+        self._users = self._directory.users
         self._install = Installation("", "")
         self._app: AsyncApp | None = None
 
     async def listen(self, receiver: Receiver) -> None:
         with translated_errors():
             me = await self._client.auth_test()
-        self._install = Installation(me["team_id"], me["user_id"], me.get("enterprise_id"))
+        self._install = Installation(
+            me["team_id"], me["user_id"], me.get("enterprise_id"), me.get("url") or Installation.url
+        )
         self._app = await asyncio.to_thread(
             bolt_app, self._settings, self._client, self._install, receiver, self._commands
         )
@@ -106,23 +112,68 @@ class Slack(Platform):
         if account != self._install.account(user_of(account)):
             return Standing.STRANGER
         user, settings = await self._users.get(user_of(account)), self._settings
-        enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
-        is_inside = user.get("team_id") == self._install.team or (
-            enterprise and enterprise == self._install.enterprise
-        )
-        is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
         if not user or user.get("deleted") or user.get("is_bot"):
             return Standing.STRANGER
         is_let_in = settings.allow_outsiders
-        if is_inside and not user.get("is_stranger"):
-            is_let_in = settings.allow_guests or not is_guest
+        if self._is_inside(user):
+            is_let_in = settings.allow_guests or not await self.is_guest(account)
         return Standing.SIGNED_IN if is_let_in else Standing.STRANGER
 
+    async def is_guest(self, account: str) -> bool:
+        user = await self._users.get(user_of(account))
+        return bool(user.get("is_restricted") or user.get("is_ultra_restricted") or not self._is_inside(user))
+
     async def sender(self, incoming: Incoming) -> Sender:
-        user = await self._users.get(user_id := user_of(incoming.account))
-        name = (user.get("profile") or {}).get("display_name") or user.get("real_name") or user_id
-        is_ours = incoming.place.is_room and await self._rooms.get(incoming.place.chat)
-        return Sender(name, Client((user.get("locale") or "",), user.get("tz")), is_ours)
+        if incoming.event == "joined":
+            self._directory.forget_channels()
+        user = await self._users.get(user_of(incoming.account)) if incoming.account else {}
+        name, client = (
+            name_of(user) or user_of(incoming.account),
+            Client((user.get("locale") or "",), user.get("tz")),
+        )
+        if not incoming.place.is_room:
+            return Sender(name, client)
+        room = await self._directory.channels.get(incoming.place.chat)
+        is_ours = not (room.get("is_ext_shared") or room.get("is_pending_ext_shared"))
+        return Sender(name, client, is_ours, room_name=room.get("name") or "")
+
+    async def history(self, place: Place, span: Span, cursor: str, limit: int) -> Page:
+        return await history.page_of(self._client, self._install, place, span, cursor, limit)
+
+    async def first_post(self, thread: Place) -> Post | None:
+        return await history.first_post(self._client, self._install, thread)
+
+    async def rooms(self) -> list[ChatRoom]:
+        return [
+            ChatRoom(self.name, each["id"], each["name"]) for each in await self._directory.all_channels()
+        ]
+
+    async def is_member(self, account: str, room: ChatRoom, to_post: bool) -> bool:
+        is_ours = account == self._install.account(user := user_of(account))
+        return is_ours and await self._directory.is_member(user, room.id)
+
+    async def people_called(self, name: str) -> list[Mention]:
+        return [
+            Mention(self._install.account(user), each)
+            for user, each in await self._directory.users_called(name)
+        ]
+
+    async def with_names(self, texts: Sequence[str]) -> list[str]:
+        return await self._directory.with_names(texts)
+
+    def command_prefix(self, incoming: Incoming) -> str:
+        """Slash commands do not work in a thread. The help shows the usual form, and explains that one."""
+        if incoming.place.thread and incoming.text.strip() != "/help":
+            return "@Mercury /"
+        return f"{self._settings.command} "
+
+    async def suggest(self, place: Place, prompts: Sequence[str]) -> None:
+        with translated_errors():
+            await self._client.assistant_threads_setSuggestedPrompts(
+                channel_id=place.chat,
+                thread_ts=place.thread,
+                prompts=[{"title": each, "message": each} for each in prompts],
+            )
 
     async def direct_chat(self, account: str) -> Place:
         return Place(user_of(account))
@@ -222,24 +273,12 @@ class Slack(Platform):
                 status = {"channel_id": place.chat, "thread_ts": place.thread, "status": text}
                 await self._client.api_call("assistant.threads.setStatus", json=status)
 
-    async def _fetch_user(self, user: str) -> dict[str, Any]:
-        try:
-            with translated_errors():
-                return dict((await self._client.users_info(user=user, include_locale=True))["user"])
-        except Undeliverable as error:
-            log.warning("slack: %s cannot be looked up, and counts as a stranger: %s", user, error)
-            return {}
-
-    async def _is_internal_channel(self, channel: str) -> bool:
-        try:
-            with translated_errors():
-                room = (await self._client.conversations_info(channel=channel))["channel"]
-        except Undeliverable as error:
-            log.warning(
-                "slack: %s cannot be looked up, and counts as shared with outsiders: %s", channel, error
-            )
-            return False
-        return not (room.get("is_ext_shared") or room.get("is_pending_ext_shared"))
+    def _is_inside(self, user: dict[str, Any]) -> bool:
+        enterprise = (user.get("enterprise_user") or {}).get("enterprise_id")
+        is_ours = user.get("team_id") == self._install.team or (
+            enterprise and enterprise == self._install.enterprise
+        )
+        return bool(is_ours) and not user.get("is_stranger")
 
 
 async def _respond(response_url: str, message: Outgoing) -> bool:

@@ -8,12 +8,25 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from mercury_bot.channel import shorten
+from mercury_bot.channel import N_, shorten
 
-from ..chat.platform import BadMarkup, Button, MessageGone, Outgoing, RateLimitHit, Undeliverable, Unreachable
+from ..chat.platform import (
+    BadMarkup,
+    Button,
+    CannotRead,
+    MessageGone,
+    Outgoing,
+    RateLimitHit,
+    Undeliverable,
+    Unreachable,
+)
 from .config import SlackSettings
 
 MAX_SECTION_CHARS = 3000
+MISSING_SCOPE = N_(
+    "I cannot read that, because the Slack app lacks the scope {scope}. "
+    "Whoever runs Mercury can add it under OAuth & Permissions, and reinstall the app."
+)
 _TRANSIENT = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _BAD_TOKEN = (
     "invalid_auth",
@@ -58,6 +71,26 @@ def translated_errors() -> Iterator[None]:
         raise (BadMarkup if code in _BAD_MARKUP else Undeliverable)(code) from None
     except (aiohttp.ClientError, TimeoutError, SlackClientError) as failure:
         raise Unreachable(type(failure).__name__) from None
+
+
+@contextmanager
+def reading_errors(is_thread: bool = False) -> Iterator[None]:
+    """Works like `translated_errors`, but names the refusals that a person can have fixed."""
+    with translated_errors():
+        try:
+            yield
+        except SlackApiError as failure:
+            data = getattr(failure.response, "data", None)
+            match data.get("error") if isinstance(data, dict) else None:
+                case "missing_scope":
+                    raise CannotRead(MISSING_SCOPE, scope=failure.response.get("needed")) from None
+                case "not_in_channel" | "channel_not_found":
+                    raise CannotRead(
+                        N_("I am not in that channel, so I cannot read it. Invite me there.")
+                    ) from None
+                case "not_allowed_token_type" if is_thread:
+                    raise CannotRead(N_("Slack does not let me read the replies in this thread.")) from None
+            raise
 
 
 def content(message: Outgoing) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Annotated, Self
 
 import yaml
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from mercury_bot.channel import (
     ConfigError,
@@ -38,6 +38,7 @@ class SlackSettings(ChatSettings):
     allow_guests: Annotated[bool, Env("SLACK_ALLOW_GUESTS")] = False
     allow_outsiders: Annotated[bool, Env("SLACK_ALLOW_OUTSIDERS")] = False
     agent: Annotated[bool, Env("SLACK_AGENT")] = False
+    command: Annotated[str, Field(pattern=r"^/[\w-]{1,31}$"), Env("SLACK_COMMAND")] = "/mercury"
 
     @model_validator(mode="after")
     def _check_transport(self) -> Self:
@@ -106,7 +107,9 @@ async def _findings(slack: SlackSettings, settings: Settings) -> AsyncIterator[F
         yield warn("Slack did not say which scopes the app has.", "Compare them with slack-manifest.yaml.")
     elif missing := _scopes_wanted(slack) - granted:
         yield (fail if missing & set(SCOPES) else warn)(
-            f"The app lacks the scopes {', '.join(sorted(missing))}.",
+            f"The app lacks the scopes {', '.join(sorted(missing))}."
+            + " Without them it cannot read threads or history."
+            * any(":history" in each for each in missing),
             "Add them on its page OAuth & Permissions, and reinstall it.",
         )
     else:

@@ -23,7 +23,17 @@ from telegram import (
 )
 from telegram.request import HTTPXRequest
 
-from mercury_bot.channel import Client, FileProblem, Mercury, Standing, StoreError, UnreadableFile, shorten
+from mercury_bot.channel import (
+    ChatRoom,
+    Client,
+    FileProblem,
+    Mercury,
+    Span,
+    Standing,
+    StoreError,
+    UnreadableFile,
+    shorten,
+)
 
 from ..chat.inbox import record_migration, room_ids
 from ..chat.markdown import TELEGRAM, Part
@@ -33,6 +43,7 @@ from ..chat.platform import (
     Incoming,
     MessageGone,
     Outgoing,
+    Page,
     Place,
     Platform,
     RateLimitHit,
@@ -42,9 +53,11 @@ from ..chat.platform import (
     Undeliverable,
     Unreachable,
 )
+from ..chat.rate_limits import LookupCache
 from .config import WEBHOOK_PATH, TelegramSettings
 from .files import fetch
-from .updates import ALLOWED_UPDATES, incoming_from
+from .history import KeptHistory
+from .updates import ALLOWED_UPDATES, incoming_from, is_in
 
 log = logging.getLogger(__name__)
 
@@ -102,6 +115,7 @@ def translated_errors(bot: Bot) -> Iterator[None]:
 class Telegram(Platform):
     name = "telegram"
     dialect = TELEGRAM
+    serves_history = False
 
     def __init__(self, settings: TelegramSettings, mercury: Mercury) -> None:
         self._settings = settings
@@ -110,6 +124,8 @@ class Telegram(Platform):
         self._secret = hashlib.sha256(b"webhook " + self._bot.token.encode()).hexdigest()
         self._is_set_up = False
         self._has_drafts = True
+        self._history = KeptHistory(mercury)
+        self._titles = LookupCache(self._fetch_title)
 
     async def listen(self, receiver: Receiver) -> None:
         bot = self._bot
@@ -179,6 +195,22 @@ class Telegram(Platform):
         ids = await self._mercury.database.read(room_ids, self.name, incoming.place.chat)
         listed = any(int(chat) in self._settings.allowed_chats for chat in ids)
         return Sender(incoming.name, client, listed, listed, first_chat=ids[0])
+
+    async def history(self, place: Place, span: Span, cursor: str, limit: int) -> Page:
+        return await self._history.page(place, span, cursor, limit)
+
+    async def rooms(self) -> list[ChatRoom]:
+        """A bot cannot list its groups, so these are the listed ones and those whose history is kept."""
+        chats = [*map(str, self._settings.allowed_chats), *await self._history.groups()]
+        firsts = {(await self._mercury.database.read(room_ids, self.name, chat))[0] for chat in chats}
+        return [ChatRoom(self.name, chat, await self._titles.get(chat)) for chat in sorted(firsts)]
+
+    async def is_member(self, account: str, room: ChatRoom, to_post: bool) -> bool:
+        user = int(account.removeprefix("telegram:"))
+        member = await self._following_migration(
+            Place(room.id), lambda there: self._bot.get_chat_member(there.chat, user)
+        )
+        return is_in(member) and (not to_post or getattr(member, "can_send_messages", True))
 
     async def direct_chat(self, account: str) -> Place:
         return Place(account.removeprefix("telegram:"))
@@ -278,6 +310,16 @@ class Telegram(Platform):
         with translated_errors(self._bot):
             return await call(supergroup)
 
+    async def _fetch_title(self, chat: str) -> str:
+        with suppress(
+            Undeliverable
+        ):  # This is a raw request, since `get_chat` needs fields that differ by version.
+            found = await self._following_migration(
+                Place(chat), lambda there: self._bot.do_api_request("getchat", {"chat_id": there.chat})
+            )
+            return str(found.get("title") or "")
+        return ""
+
     async def _set_up(self) -> None:
         bot, mercury = self._bot, self._mercury
         await bot.initialize()
@@ -305,7 +347,9 @@ class Telegram(Platform):
         except Exception as failure:  # If it raised, Telegram would resend the update and block the rest.
             log.error("telegram: update %s cannot be read: %r", update.get("update_id"), failure)
             return
-        if incoming:
+        if incoming and incoming.message_id and incoming.place.is_room:
+            await asyncio.gather(self._history.keep(incoming), receiver.receive(incoming))
+        elif incoming:
             await receiver.receive(incoming)
 
 

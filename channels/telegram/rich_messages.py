@@ -13,7 +13,7 @@ from telegram import Message
 
 from mercury_bot.channel import fenced_code, one_line, paragraphs
 
-from ..chat.quoting import quoted
+from ..chat.quoting import quoted, table
 
 Block = dict[str, Any]
 
@@ -99,13 +99,8 @@ class RichMarkdown:
         return f"{start} {body.lstrip()}"
 
     def _table(self, cells: Sequence[Sequence[Block]]) -> str:
-        if not (rows := self._grid(cells)):
-            return ""
-        width = max(map(len, rows))
-        # A Markdown table must have a header, so one that has none gets an empty one.
-        header = rows.pop(0) if any(cell.get("is_header") for cell in cells[0]) else []
-        padded = ([*row, *[""] * (width - len(row))] for row in (header, ["---"] * width, *rows))
-        return "\n".join(f"| {' | '.join(row)} |" for row in padded)
+        has_header = any(cell.get("is_header") for row in cells[:1] for cell in row)
+        return table(self._grid(cells), has_header)
 
     def _grid(self, cells: Sequence[Sequence[Block]]) -> list[list[str]]:
         """A merged cell's text goes in its first place, and the other places that it covers stay empty."""
@@ -117,7 +112,7 @@ class RichMarkdown:
             for cell in given:
                 while covered_until.get(len(row), 0) > number:
                     row.append("")
-                text = one_line(self._text(cell.get("text"))).replace("|", r"\|")
+                text = self._text(cell.get("text"))
                 for offset in range(min(cell.get("colspan", 1), MAX_COLUMNS)):
                     covered_until[len(row)] = number + cell.get("rowspan", 1)
                     row.append("" if offset else text)

@@ -6,12 +6,12 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from telegram import Chat, Message, MessageEntity, Update, User
+from telegram import Chat, ChatMember, Message, MessageEntity, Update, User
 
-from mercury_bot.channel import Mercury, is_code_or_token, paragraphs
+from mercury_bot.channel import Mention, Mercury, clock, is_code_or_token, paragraphs
 
-from ..chat.platform import Incoming, Place
-from ..chat.quoting import quoted, with_code
+from ..chat.platform import Incoming, Place, Post
+from ..chat.quoting import plain_name, poll, quoted, with_code
 from .files import files_in
 from .rich_messages import RichMarkdown, blocks_of, code_block
 
@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 # Telegram remembers the last list of update types that it was given, so this one is always sent.
 ALLOWED_UPDATES = ["message", "callback_query", "my_chat_member", "stopped_message_generation"]
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?=\s|$)")
-_CONTENT = ("sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
+MAX_MESSAGE_CHARS = 4096
+_KEY_IN_A_SUPERGROUP = re.compile(r"\d+/-100(\d+)/(\d+)")
+_CONTENT = ("checklist", "sticker", "location", "contact", "poll", "dice", "story", "effective_attachment")
 QUOTES = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 CODE = (MessageEntity.PRE, MessageEntity.CODE)
 
@@ -36,12 +38,29 @@ def incoming_from(update: Update, me: User, mercury: Mercury) -> Incoming | None
         )
     if (change := update.my_chat_member) and change.chat.type != Chat.CHANNEL:
         log.info("telegram: Mercury is now %s in the chat %s.", change.new_chat_member.status, change.chat.id)
+        if (
+            change.chat.type != Chat.PRIVATE
+            and is_in(change.new_chat_member)
+            and not is_in(change.old_chat_member)
+        ):
+            key = f"{me.id}/joined/{change.chat.id}/{clock.of(change.date)}"
+            return _incoming(change.from_user, key, _place(change.chat, None), event="joined")
     if (query := update.callback_query) and query.message and query.data:
         place = _place(query.message.chat, query.message if isinstance(query.message, Message) else None)
         return _incoming(
             query.from_user, f"{me.id}/press/{query.id}", place, press=query.data, interaction=query.id
         )
     return _message(update.message, me, mercury) if update.message else None
+
+
+def is_in(member: ChatMember) -> bool:
+    return getattr(member, "is_member", member.status not in (ChatMember.LEFT, ChatMember.BANNED))
+
+
+def link_to(key: str) -> str:
+    """Returns the link to the message with this key. Only a supergroup's messages have one."""
+    found = _KEY_IN_A_SUPERGROUP.fullmatch(key)
+    return f"https://t.me/c/{int(found[1])}/{found[2]}" if found else ""
 
 
 def _conversation(place: Place) -> str:
@@ -63,9 +82,8 @@ def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
         return None  # It is a service message, such as a member joining.
     place, replied = _place(message.chat, message), message.reply_to_message
     # In a forum, every message "replies" to the one that opened its topic.
-    is_reply = bool(
-        replied and replied.from_user and replied.from_user.id == me.id and not replied.forum_topic_created
-    )
+    replied = None if replied and replied.forum_topic_created else replied
+    is_reply = bool(replied and replied.from_user and replied.from_user.id == me.id)
     is_addressed = not place.is_room or is_reply
     files = files_in(message)
     # In a group, replying to a file is the only way to point Mercury at it.
@@ -73,6 +91,7 @@ def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
         files = files_in(replied)
     if message.forward_origin or message.via_bot:
         text = quoted(marked_text(message, QUOTES + CODE))
+        mentions: tuple[Mention, ...] = ()
     else:
         written = marked_text(message, QUOTES)
         command = _COMMAND.match(written)
@@ -83,9 +102,66 @@ def _message(message: Message, me: User, mercury: Mercury) -> Incoming | None:
         # A command, token or code copied from Mercury's reply is in monospace, and must not become code.
         if not (mercury.commands.match(text) or is_code_or_token(text)):
             text = _without_mention(marked_text(message, QUOTES + CODE), me, bool(files))
-    key = f"{me.id}/{message.chat_id}/{message.message_id}"
-    album = message.media_group_id
-    return _incoming(user, key, place, text=text, is_addressed=is_addressed, files=files, album=album)
+        mentions = _mentions(message, me)
+    key = _key(message, me)
+    return _incoming(
+        user,
+        key,
+        place,
+        text=paragraphs(text, _card(message)),
+        is_addressed=is_addressed,
+        files=files,
+        album=message.media_group_id,
+        message_id=key,
+        sent_at=clock.of(message.date),
+        is_cut=len(message.text or "") >= MAX_MESSAGE_CHARS,
+        room_name=message.chat.title or "",
+        mentions=mentions,
+        replied=_replied(message, replied, me),
+    )
+
+
+def _key(message: Message, me: User) -> str:
+    return f"{me.id}/{message.chat_id}/{message.message_id}"
+
+
+def _replied(message: Message, replied: Message | None, me: User) -> Post | None:
+    """A quote may also come from another chat, and then there is no message to go with it."""
+    quote = message.quote.text if message.quote else ""
+    if not replied:
+        return Post("", "", clock.of(message.date), "someone in another chat", quote) if quote else None
+    author, key = replied.from_user, _key(replied, me)
+    speaker = (replied.sender_chat.title if replied.sender_chat else author and author.full_name) or "?"
+    text = quote or paragraphs(marked_text(replied, QUOTES + CODE), _card(replied))
+    account, is_own = f"telegram:{author.id}" if author else "", bool(author and author.id == me.id)
+    return Post(
+        key, key, clock.of(replied.date), speaker, text, link_to(key), account, files_in(replied), is_own
+    )
+
+
+def _card(message: Message) -> str:
+    """Returns a poll, a checklist, a contact or a place as a quote."""
+    if asked := message.poll:
+        return poll(asked.question, (f"{option.text} ({option.voter_count})" for option in asked.options))
+    if checklist := message.checklist:
+        tasks = (f"- [{'x' if task.completion_date else ' '}] {task.text}" for task in checklist.tasks)
+        return quoted("\n".join((checklist.title, *tasks)))
+    if contact := message.contact:
+        return quoted(
+            " ".join(filter(None, ("Contact:", contact.first_name, contact.last_name, contact.phone_number)))
+        )
+    return quoted(f"Place: {message.venue.title}, {message.venue.address}") if message.venue else ""
+
+
+def _mentions(message: Message, me: User) -> tuple[Mention, ...]:
+    """Only the mention of someone who has no user name says who they are."""
+    kinds: list[Any] = [MessageEntity.MENTION, MessageEntity.TEXT_MENTION]
+    found = message.parse_entities(kinds) | message.parse_caption_entities(kinds)
+    return tuple(
+        Mention(f"telegram:{entity.user.id}", plain_name(text)) if entity.user else Mention("", text[1:])
+        for entity, text in found.items()
+        if text[1:].lower() != (me.username or "").lower()
+    )
 
 
 def _mention(me: User) -> re.Pattern[str]:
@@ -109,7 +185,7 @@ def _place(chat: Chat, message: Message | None) -> Place:
 
 
 def _incoming(user: User, key: str, place: Place, **fields: Any) -> Incoming:
-    fields.update(name=user.full_name, language=user.language_code or "")
+    fields.update(name=user.full_name, handle=user.username or "", language=user.language_code or "")
     return Incoming(key, f"telegram:{user.id}", place, _conversation(place), **fields)
 
 
@@ -123,7 +199,7 @@ def marked_text(message: Message, kinds: Collection[str]) -> str:
     units = written.encode("utf-16-le", "surrogatepass")
     # The outermost entity sorts first. A quote may hold code, but code may not hold a quote.
     waiting = sorted(
-        (entity for entity in entities if entity.type in kinds),
+        (entity for entity in entities if entity.type in (*kinds, MessageEntity.TEXT_MENTION)),
         key=lambda entity: (entity.offset, -entity.length, entity.type in CODE),
     )
 
@@ -138,6 +214,8 @@ def marked_text(message: Message, kinds: Collection[str]) -> str:
             text += plain(at, start)
             if entity.type in QUOTES:
                 text = paragraphs(text, quoted(marked(start, stop))) + "\n\n"
+            elif entity.type == MessageEntity.TEXT_MENTION:
+                text += "@" + plain_name(plain(start, stop)) if stop > start else ""
             elif entity.type == MessageEntity.PRE:
                 text = paragraphs(text, code_block(plain(start, stop), entity.language)) + "\n"
             else:

@@ -1,8 +1,12 @@
 """Redacts tokens, link codes and login URLs from a message before the model or the archive sees it."""
 
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
 from mercury_bot.auth.service_logins import without_login_urls
 from mercury_bot.auth.sign_ins import without_sign_ins
-from mercury_bot.store import Database, one_time_codes
+from mercury_bot.store import CheckedDatabase, Database, one_time_codes
 
 
 async def redact(database: Database, text: str) -> tuple[str | None, str]:
@@ -15,6 +19,17 @@ async def redact(database: Database, text: str) -> tuple[str | None, str]:
         return None, text
     real, typed = await database.read(one_time_codes.known, candidates), one_time_codes.as_typed(text)
     return typed if typed in real else None, one_time_codes.blank_out(text, real)
+
+
+async def redact_all(database: CheckedDatabase, texts: Sequence[str]) -> list[str]:
+    """Redacts many texts with one look at the database."""
+
+    def work(connection: Connection) -> list[str]:
+        cleaned = [without_sign_ins(without_login_urls(text)) for text in texts]
+        real = one_time_codes.known(connection, one_time_codes.candidates("\n".join(cleaned)))
+        return [one_time_codes.blank_out(text, real) for text in cleaned]
+
+    return await database.read(work)
 
 
 def without_possible_secrets(text: str) -> str:

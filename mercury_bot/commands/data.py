@@ -6,6 +6,7 @@ from mercury_bot.plugins import N_, Command, Context, Download, Reply, UserError
 
 # This is the lowest upload limit among the chat platforms.
 LARGEST_EXPORT_MB = 8
+KEEP_HISTORY = "rooms.keep_history"
 _EXPLAINED = {
     "enabled": N_("whether I remember at all"),
     "start_limit": N_("characters of facts that the model reads at the start, beyond the pins"),
@@ -23,6 +24,8 @@ _GROUPED_DIGITS = re.compile(r"[0-9]{1,3}(?:[.,' \u00a0\u202f][0-9]{3})+")
 async def _config(context: Context, argument: str) -> str:
     memory, say = context.memory, context.caller.say
     typed, value, *_ = *argument.replace("=", " ").split(maxsplit=1), "", ""
+    if typed.strip("`:").lower().replace("_", "").removeprefix("rooms.") == "keephistory":
+        return await _keep_history(context, value.strip().lower())
     names = [memory.find_setting(typed.strip("`:"))] if typed else list(memory.SETTINGS)
     if names[0] not in memory.SETTINGS:
         raise UserError(N_("Send /submodels on its own to see how."))
@@ -42,7 +45,26 @@ async def _config(context: Context, argument: str) -> str:
             f"- `memory.embedding_model {embedder}`: "
             + say("what searches by meaning; only the operator sets it")
         )
+        lines += [await _keep_history(context, "")] if context.rooms.can_keep_history else []
     return "\n".join((*lines, "", say("To change one, send `/config`, its name, and a value or `default`.")))
+
+
+async def _keep_history(context: Context, value: str) -> str:
+    """The reply is posted in the room, which is how its members are told."""
+    say = context.caller.say
+    if not value:
+        state = "on" if await context.rooms.is_history_kept() else "off"
+        return f"- `{KEEP_HISTORY} {state}`: " + say("whether I keep the messages of a Telegram group")
+    if value not in ("on", "true", "yes", "off", "false", "no", "default"):
+        raise UserError(N_("{name} is on, off or default."), name=KEEP_HISTORY)
+    await context.keep_room_history(is_on := value in ("on", "true", "yes"))
+    if not is_on:
+        return say("I no longer keep this group's messages, and have erased those that I had kept.")
+    return say(
+        "From now on I keep the messages of this group, and anyone who is or becomes a member can ask me "
+        "about them. I see them all only if I am a group admin or my privacy mode is off. To stop and erase "
+        "them, an admin sends /config rooms.keep_history off"
+    )
 
 
 async def _export(context: Context, _argument: str) -> Download:

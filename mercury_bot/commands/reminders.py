@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from mercury_bot.plugins import N_, Command, Context, UserError, escape_markdown
+from mercury_bot.plugins import N_, Command, Context, Reply, UserError, escape_markdown
 from mercury_bot.util.text import one_line, paragraphs
 
 _PARTS = re.compile(r"(?:me\s+)?(?:via\s+(\S+)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
@@ -11,15 +11,20 @@ _HOW = N_(
     "Send a time and a text, such as `/remind in 20m stretch`, `/remind tomorrow 9:00 call Ann` or "
     "`/remind weekdays 9:00 stand-up`. With `/schedule` instead, I act on the text when it is due."
 )
+_FOR_OTHERS = N_("Put `@name` or `#room` before the time to send it to a colleague or a room.")
 
 
-async def _set(context: Context, argument: str, is_prompt: bool) -> str:
+async def _set(context: Context, argument: str, is_prompt: bool) -> Reply:
     if not (argument and (parts := _PARTS.fullmatch(argument))):
-        return context.caller.say(_HOW)
+        say = context.caller.say
+        return paragraphs(say(_HOW), say(_FOR_OTHERS) if context.rooms.are_available else "")
     reminders = context.reminders
-    schedule, text = await reminders.split(parts[2])
-    reminder = await reminders.add(schedule, text, is_prompt, reminders.destination(parts[1] or ""))
-    return escape_markdown(await reminders.receipt(reminder))
+    recipient, request = reminders.split_recipient(parts[2])
+    to = await reminders.find(recipient) if recipient else reminders.destination(parts[1] or "")
+    schedule, text = await reminders.split(request)
+    if to.recipient:
+        return await reminders.proposal(schedule, text, is_prompt, to)
+    return escape_markdown(await reminders.receipt(await reminders.add(schedule, text, is_prompt, to)))
 
 
 async def _reminders(context: Context, argument: str) -> str:

@@ -50,6 +50,8 @@ class Proposal:
     summary: str
     staged: Any = None
     choices: Sequence[Choice] = ()
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments, if the action is a tool."""
 
 
 class RefusedWithProposal(UserError):

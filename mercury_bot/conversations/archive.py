@@ -16,6 +16,7 @@ from mercury_bot.util.text import shorten
 
 PREVIEW_CHARS = 120
 TAIL_BATCH = 100
+MOST_DELIVERIES = 2000
 CONVERSATION_KEY = re.compile(r"[A-Za-z0-9_-]{1,128}")
 """The conversation names that an HTTP client may choose. Chat platforms have their own."""
 
@@ -243,6 +244,14 @@ class Transcript:
             return []
 
         return await self._database.read(work)
+
+    async def deliveries(self) -> dict[str, bool]:
+        """Returns the delivery keys of the latest questions, each with whether `/new` hides it."""
+        m, c = messages.c, conversations.c
+        query = select(m.delivery, m.position <= c.fresh_after).join(conversations)
+        query = query.where(_NAMED, m.delivery.is_not(None), m.position > c.length - MOST_DELIVERIES)
+        rows = await self._database.read(lambda connection: connection.execute(query, self._name).all())
+        return {key: bool(is_hidden) for key, is_hidden in rows}
 
     async def mark_read(self, through: int) -> None:
         is_seen = conversations.c.unread_position <= through

@@ -14,6 +14,7 @@ from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations.archive import Checkpoint, Entry, Transcript
 from mercury_bot.i18n import stamp
 from mercury_bot.models import Message, estimate_tokens
+from mercury_bot.rooms.api import ThreadReading
 from mercury_bot.util.text import clip
 
 OPENING_REQUEST = (
@@ -93,6 +94,7 @@ class History:
     """A lower limit than the model's window, set once the provider has refused a request as too long."""
     has_gap: bool = False
     """True if exchanges were dropped without a summary. The next turn then rebuilds from the archive."""
+    reading: ThreadReading = field(default_factory=ThreadReading)
 
     @property
     def tokens(self) -> int:

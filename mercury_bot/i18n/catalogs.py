@@ -2,7 +2,9 @@
 
 import gettext
 import io
+import re
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from datetime import datetime
 from functools import lru_cache
 from importlib.resources import files
@@ -17,6 +19,7 @@ from babel.numbers import format_decimal
 from mercury_bot.util import clock
 
 SOURCE_LANGUAGE = "en"
+_COMMAND_START = re.compile(r"(?<![^\s`“„«(])/(?=[a-z{])")
 
 
 def N_(message: str) -> str:  # noqa: N802 - the name that Babel's extractor looks for
@@ -52,6 +55,7 @@ class Catalog:
     def __init__(self, language: str) -> None:
         self.language = language
         self.locale = Locale.parse(language)
+        self.command_prefix = "/"
         self._forms: dict[str, tuple[str, ...]] = {}
         self._plural_rules: dict[str, Callable[[int], int]] = {}
         self.locale.decimal_formats  # noqa: B018 - reads Babel's data file now, not in a turn
@@ -65,6 +69,15 @@ class Catalog:
     def strings(self) -> Mapping[str, tuple[str, ...]]:
         """Maps each source string to its translation, or to its plural forms."""
         return self._forms
+
+    def with_command_prefix(self, prefix: str) -> "Catalog":
+        """Returns a catalog whose strings name each command as it is typed in one app, such as
+        `/mercury link` for `/link`. The values that are filled in stay as they are."""
+        if prefix == self.command_prefix:
+            return self
+        changed = copy(self)
+        changed.command_prefix = prefix
+        return changed
 
     def say(self, message: str, /, **values: object) -> str:
         return self._fill(self._forms.get(message, (message,))[0], values)
@@ -82,6 +95,8 @@ class Catalog:
         return format_date(datetime.fromtimestamp(moment / clock.SECOND, ZoneInfo(zone)), locale=self.locale)
 
     def _fill(self, template: str, values: dict[str, object]) -> str:
+        if self.command_prefix != "/":
+            template = _COMMAND_START.sub(lambda _: self.command_prefix, template)
         if not values:
             return template
         numbers = {

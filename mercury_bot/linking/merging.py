@@ -36,6 +36,7 @@ DATA_KINDS: dict[str, DataKind] = {
     "declined_offers": Rows(tables.declined_offers.c.space),
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
+    "kept_rooms": Dropped(tables.kept_rooms.c.space),
     "logins": Dropped(tables.logins.c.person_id),
     "login_attempts": Dropped(tables.login_attempts.c.person_id),
     "link_codes": Dropped(tables.link_codes.c.person_id),

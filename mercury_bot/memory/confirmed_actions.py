@@ -3,11 +3,13 @@
 from collections.abc import Awaitable, Callable
 
 from mercury_bot.confirmations import OFFER, Confirmed, Proposal
+from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import proposed_changes, saving
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase import fact_erasure
 from mercury_bot.memory.erase.erasing import erase_conversation, erase_space
+from mercury_bot.rooms import kept_history
 
 ConfirmedAction = Callable[[MemoryAccess, Confirmed], Awaitable[str]]
 
@@ -34,6 +36,11 @@ async def _erase_conversation(memory: MemoryAccess, _confirmed: Confirmed) -> st
     memory.require_admin_in_a_room()
     if memory.transcript:
         await erase_conversation(memory.store, memory.transcript)
+    if memory.transcript and memory.caller.room:
+        # The messages that were kept of the same room or topic go too.
+        _, channel, key = memory.transcript.address
+        kept = Transcript(memory.audience, channel, kept_history.KEY + key.partition("/")[2])
+        await erase_conversation(memory.store, kept)
     return memory.caller.say("Erased.")
 
 

@@ -24,6 +24,7 @@ from mercury_bot.memory.proposed_changes import Change, replacement
 from mercury_bot.memory.saving import Conflict, FactInput, SavedFact
 from mercury_bot.memory.sessions import session_rows
 from mercury_bot.models import Message
+from mercury_bot.rooms.formatting import quotes_the_chat
 from mercury_bot.util.text import paragraphs
 
 Operation = Literal["supersede", "amend", "retract"]
@@ -184,4 +185,4 @@ def _outside_text(messages: Sequence[Message], is_a_room: bool) -> intent_check.
         for each in messages[:question]
         if is_a_room or each.role != "user" or unquoted_text(each.content) != each.content.strip()
     )
-    return intent_check.OutsideText(has_results or has_files, "\n".join(earlier))
+    return intent_check.OutsideText(has_results or has_files or quotes_the_chat(messages), "\n".join(earlier))

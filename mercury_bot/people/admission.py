@@ -191,7 +191,7 @@ class People:
         unanswered = False
         for other in accounts:
             try:
-                if self._is_admitted(await self._standing_of(other)):
+                if self._is_admitted(await self.standing_of(other)):
                     return True
             except Exception as error:
                 log.warning("%s could not be checked: %s", other, error)
@@ -200,7 +200,7 @@ class People:
             raise DirectoryDown
         return False
 
-    async def _standing_of(self, account: str) -> Standing:
+    async def standing_of(self, account: str) -> Standing:
         if check := self.standing_checks.get(account.partition(":")[0]):
             return await check(account)
         return Standing.SIGNED_IN if self.settings.auth.can_sign_in(account) else Standing.STRANGER

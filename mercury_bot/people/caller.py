@@ -36,6 +36,12 @@ class Client:
 
     languages: tuple[str, ...] = ()
     time_zone: str | None = None
+    app: str = ""
+    """The name of the chat app, if this is one."""
+    name: str = ""
+    """The person's name in that app."""
+    command_prefix: str = "/"
+    """What is typed there before a command's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +53,9 @@ class Room:
     """True if only members of the team can read the room."""
     speaker: str
     """The name that the person has in the room."""
+    name: str = ""
+    admits_its_members: bool = False
+    """True if the operator lets everyone in this room talk to Mercury, though only in this room."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +67,8 @@ class LocaleDefaults:
     time_zone: str
 
     def catalog(self, client: Client, saved: str | None = None) -> Catalog:
-        return self.catalogs.best((saved, *client.languages, self.language))
+        best = self.catalogs.best((saved, *client.languages, self.language))
+        return best.with_command_prefix(client.command_prefix)
 
 
 class Caller:

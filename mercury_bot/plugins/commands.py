@@ -13,6 +13,7 @@ from mercury_bot.people import Caller
 from mercury_bot.plugins.accounts_api import Accounts
 from mercury_bot.plugins.models_api import Models
 from mercury_bot.reminders import Reminders
+from mercury_bot.rooms import Rooms
 from mercury_bot.wiki import Wiki
 
 _INVOCATION = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
@@ -33,6 +34,7 @@ class Context(Protocol):
     commands: "Commands"
     memory: Memory
     models: Models
+    rooms: Rooms
 
     @property
     def accounts(self) -> Accounts: ...
@@ -47,6 +49,8 @@ class Context(Protocol):
     def wiki(self) -> Wiki: ...
 
     async def start_afresh(self) -> None: ...
+
+    async def keep_room_history(self, is_on: bool) -> None: ...
 
     async def stop_answer(self) -> bool: ...
 

@@ -17,6 +17,7 @@ from mercury_bot.plugins.commands import Command
 from mercury_bot.plugins.models_api import Models
 from mercury_bot.plugins.skills import Skill
 from mercury_bot.reminders import Reminders
+from mercury_bot.rooms import Rooms
 from mercury_bot.wiki import Wiki
 
 API_VERSION = 1
@@ -40,6 +41,12 @@ class Helpers(Protocol):
     async def ask_advisor(self, question: str) -> str: ...
 
 
+class Files(Protocol):
+    """The files that the model has been told of."""
+
+    async def read(self, name: str, offset: int) -> str: ...
+
+
 @dataclass(frozen=True)
 class ToolContext:
     """The part of the turn's context that a tool may use. Each store is bound to the turn's audience."""
@@ -61,6 +68,8 @@ class ToolContext:
     """False for a scheduled prompt or a crewmate, when no person is there to be asked."""
     helpers: Helpers | None = None
     """The other models that this tool may ask. It is None when the tool runs after a confirmation."""
+    rooms: Rooms = _LEFT_OUT
+    files: Files = _LEFT_OUT
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """`Reminders`: sets, lists and cancels one space's reminders."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from mercury_bot.confirmations import Consent, Proposal
 from mercury_bot.conversations import Transcript
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Audience
@@ -14,10 +15,12 @@ from mercury_bot.reminders import formatting, rows
 from mercury_bot.reminders.parser import LONGEST_TEXT, bad_length, parse_reminder, parse_time
 from mercury_bot.reminders.rows import WEB, WITH_NO_OUTBOX, Reminder
 from mercury_bot.reminders.schedule import Schedule
+from mercury_bot.rooms import Recipient, Recipients
 from mercury_bot.settings import Settings
 from mercury_bot.util import clock
-from mercury_bot.util.text import sanitize, shorten
+from mercury_bot.util.text import BLANK, sanitize, shorten
 
+APPS = ("web", "http", "terminal", "slack", "telegram", "discord")
 MOST_REMINDERS = 100
 MOST_PROMPTS = 10
 FURTHEST_YEARS = 10
@@ -31,6 +34,8 @@ class Destination:
     account: str
     transcript: Transcript | None = None
     address: str = ""
+    recipient: Recipient | None = None
+    """The colleague or the other room that it is for."""
 
 
 class Reminders:
@@ -40,12 +45,14 @@ class Reminders:
         audience: Audience,
         transcript: Transcript | None = None,
         address: str = "",
+        recipients: Recipients | None = None,
     ) -> None:
         """`transcript` and `address` identify the caller's conversation, which is the default destination."""
         self._audience = audience
         self._caller = audience.caller
         self._database = audience.database
         self._settings = settings
+        self._recipients = recipients
         self._here = Destination(
             transcript.channel if transcript else WEB, self._caller.account, transcript, address
         )
@@ -76,6 +83,64 @@ class Reminders:
             place=sanitize(shorten(to, 60)),
             places=", ".join(self.elsewhere),
         )
+
+    async def find(self, to: str) -> Destination:
+        """Works like `destination`, but also takes `@name` for a colleague and `#name` for a room."""
+        recipients, to = self._recipients, to.strip()
+        if to.lower() in ("me", "here"):
+            return self._here
+        if not recipients or not to or to.lower() in APPS or to in self.elsewhere:
+            return self.destination(to)
+        recipient = await (recipients.room(to) if to.startswith("#") else recipients.colleague(to))
+        is_the_caller = not recipient.is_a_room and recipient.account in self._caller.person.accounts
+        return self._here if is_the_caller else self._destination_of(recipient)
+
+    def _destination_of(self, recipient: Recipient) -> Destination:
+        channel = rows.private_channel_of(recipient.account, self._settings.auth)
+        return Destination(channel, recipient.account, None, recipient.address, recipient)
+
+    def split_recipient(self, typed: str) -> tuple[str, str]:
+        """Splits a leading `@name` or `#room` from the rest of a request."""
+        return self._recipients.split(typed) if self._recipients and typed[:1] in ("@", "#") else ("", typed)
+
+    async def consent(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Consent:
+        """Returns the question to ask before a prompt, or a reminder for others, is set."""
+        draft, say, recipient = (
+            await self.draft(schedule, text, is_prompt, to),
+            self._caller.say,
+            to.recipient,
+        )
+        if not recipient:
+            question = say("Schedule this prompt? I will act on it by myself when it is due.")
+        elif not recipient.is_a_room:
+            question = say("Remind {name}? They will see that you set it.", name=recipient.label)
+        elif is_prompt:
+            question = say(
+                "Post in {room} on this schedule? Everyone there will see this prompt and my answer, "
+                "and I will use only what that room may read.",
+                room=recipient.label,
+            )
+        else:
+            question = say("Post this in {room}, with your name?", room=recipient.label)
+        staged = asdict(schedule) | ({"recipient": asdict(recipient)} if recipient else {})
+        return Consent(f"{question}\n{await self.summary(draft)}", staged=staged)
+
+    async def proposal(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Proposal:
+        """Has a command ask what the tool `set_reminder` would, which then runs once it is confirmed."""
+        consent = await self.consent(schedule, text, is_prompt, to)
+        arguments = {"when": "", "text": text, "run": is_prompt}
+        return Proposal("set_reminder", consent.summary, consent.staged, arguments=arguments)
+
+    async def as_confirmed(self, staged: Mapping[str, Any], to: str) -> tuple[Schedule, Destination]:
+        """Returns the time and the place that `consent` showed."""
+        schedule = Schedule(staged["due_at"], staged["time_zone"], staged["cron"])
+        if schedule.cron:  # The first due time may have passed while the person was deciding.
+            schedule = await asyncio.to_thread(Schedule.repeating, schedule.cron, schedule.time_zone)
+        if not (self._recipients and "recipient" in staged):
+            is_a_place = to.strip().lower() in APPS or to.strip() in self.elsewhere
+            return schedule, self.destination(to if is_a_place else "")
+        await self._recipients.still_valid(recipient := Recipient(**staged["recipient"]))
+        return schedule, self._destination_of(recipient)
 
     async def split(self, typed: str) -> tuple[Schedule, str]:
         """Splits a request such as "in 20m stretch" into its schedule and the remaining text."""
@@ -109,7 +174,9 @@ class Reminders:
             )
         if to.channel in WITH_NO_OUTBOX and not self._settings.records.are_kept:
             raise UserError(N_("No transcripts are kept here, so a reminder can only arrive in a chat app."))
-        return Reminder(
+        if is_prompt and to.recipient and not to.recipient.is_a_room:
+            raise UserError(N_("A colleague can get a reminder, but not a scheduled prompt."))
+        own = Reminder(
             space=self._audience.space.key,
             set_by=caller.account,
             account=to.account,
@@ -121,6 +188,16 @@ class Reminders:
             language=caller.catalog.language,
             **asdict(schedule),
         )
+        if not (to.recipient and self._recipients):
+            return own
+        return replace(
+            own,
+            space=to.recipient.space,
+            set_by=to.account,
+            author=caller.account,
+            author_name=self._recipients.own_name,
+            recipient=to.recipient.label,
+        )
 
     async def add(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Reminder:
         """Stores a reminder. If an identical one is already set, that one is returned instead."""
@@ -128,10 +205,14 @@ class Reminders:
 
         def work(connection: Connection) -> Reminder:
             conversation_id = to.transcript.create(connection, clock.now()).id if to.transcript else None
-            new, existing = (
-                replace(draft, conversation_id=conversation_id),
-                rows.in_space(connection, self._audience.space),
-            )
+            new = replace(draft, conversation_id=conversation_id)
+            # What others set for a person does not use up that person's own limit.
+            if new.author:
+                existing = rows.set_for_others(connection, self._caller.person.accounts)
+            else:
+                existing = [
+                    each for each in rows.in_space(connection, self._audience.space) if not each.author
+                ]
             for each in existing:
                 if replace(each, id=0, address=new.address, language=new.language) == new:
                     return each
@@ -148,7 +229,15 @@ class Reminders:
         return await self._database.write(work)
 
     async def all(self) -> list[Reminder]:
-        return await self._database.read(rows.in_space, self._audience.space)
+        return await self._database.read(self._visible)
+
+    def _visible(self, connection: Connection) -> list[Reminder]:
+        """Returns the space's reminders and, in private, those that the caller has set for others."""
+        own = rows.in_space(connection, self._audience.space)
+        if not self._audience.is_private:
+            return own
+        for_others = rows.set_for_others(connection, self._caller.person.accounts)
+        return sorted({*own, *for_others}, key=lambda each: (each.due_at, each.id))
 
     async def arrivals(self, only_unread: bool = False) -> Sequence[Row[Any]]:
         """Returns the reminders that were recently announced in the web app's conversations."""
@@ -158,25 +247,37 @@ class Reminders:
         """Cancels the reminder with this number, and returns the receipt."""
         caller, number = self._caller, number.strip().removeprefix("#")
 
+        def mine(connection: Connection) -> list[Reminder]:
+            return rows.set_for_others(connection, caller.person.accounts)
+
         def work(connection: Connection) -> str:
             found = next(
-                (e for e in rows.in_space(connection, self._audience.space) if str(e.id) == number), None
+                (each for each in (*self._visible(connection), *mine(connection)) if str(each.id) == number),
+                None,
             )
             if not found:
                 raise UserError(N_("There is no reminder #{id} here."), id=sanitize(shorten(number, 20)))
-            if not caller.may_change(found.set_by):
+            if not caller.may_change(found.set_by, found.author):
                 raise UserError(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
             rows.remove(connection, found)
-            return caller.say("Cancelled #{id}: {text}", id=number, text=found.text)
+            # A room is not shown the text of a reminder that belongs elsewhere.
+            is_shown = self._audience.is_private or found.space == self._audience.space.key
+            return caller.say("Cancelled #{id}: {text}", id=number, text=found.text if is_shown else BLANK)
 
         return await self._database.write(work)
 
     def time_in_words(self, reminder: Reminder) -> str:
         """Describes when the reminder is due. It blocks, so call it on a thread."""
-        return formatting.when(reminder.schedule, self._caller.catalog)
+        is_author = reminder.author in self._caller.person.accounts
+        parties = formatting.parties(reminder, self._caller.catalog, is_author)
+        return formatting.when(reminder.schedule, self._caller.catalog) + parties
 
     async def summary(self, reminder: Reminder) -> str:
-        return await asyncio.to_thread(formatting.summary, reminder, self._caller.catalog, self._here.channel)
+        caller = self._caller
+        is_author = reminder.author in caller.person.accounts
+        return await asyncio.to_thread(
+            formatting.summary, reminder, caller.catalog, self._here.channel, is_author
+        )
 
     async def line(self, reminder: Reminder) -> str:
         say, values = self._caller.say, {"id": str(reminder.id), "summary": await self.summary(reminder)}

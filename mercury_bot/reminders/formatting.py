@@ -22,10 +22,23 @@ def when(schedule: Schedule, catalog: Catalog) -> str:
     return catalog.say("{repeats}, next on {time}", repeats=_repeats(schedule.cron, catalog), time=time)
 
 
-def summary(reminder: Reminder, catalog: Catalog, here: str) -> str:
+def summary(reminder: Reminder, catalog: Catalog, here: str, is_author: bool) -> str:
     """Describes a reminder in one line, which names its channel unless that is `here`."""
-    place = "" if reminder.channel == here else f" → {channel_name(reminder.channel)}"
-    return f"{when(reminder.schedule, catalog)}{place}: {reminder.text}"
+    place = "" if reminder.channel == here or is_author else f" → {channel_name(reminder.channel)}"
+    return (
+        f"{when(reminder.schedule, catalog)}{parties(reminder, catalog, is_author)}{place}: {reminder.text}"
+    )
+
+
+def parties(reminder: Reminder, catalog: Catalog, is_author: bool) -> str:
+    """Names the recipient to the author of a reminder for others, and the author to anyone else."""
+    if not reminder.author:
+        return ""
+    return (
+        f" → {reminder.recipient}"
+        if is_author
+        else ", " + catalog.say("set by {name}", name=reminder.author_name)
+    )
 
 
 def channel_name(channel: str) -> str:
@@ -35,9 +48,14 @@ def channel_name(channel: str) -> str:
 def announcement(reminder: Reminder, catalog: Catalog, speaker: str | None) -> str:
     if reminder.is_prompt:
         said = catalog.say("Scheduled prompt: {text}", text=reminder.text)
+    elif reminder.is_for_a_colleague:
+        said = catalog.say("Reminder from {name}: {text}", name=reminder.author_name, text=reminder.text)
+        speaker = speaker and f"@{speaker}"
     else:
         said = catalog.say("Reminder: {text}", text=reminder.text)
     lines = [f"⏰ {speaker} · {said}" if speaker else f"⏰ {said}"]
+    if reminder.is_for_a_colleague and reminder.cron:
+        lines.append(catalog.say("To stop it, send /reminders cancel {id}", id=str(reminder.id)))
     if clock.now() - reminder.due_at > LATE_AFTER:
         lines.append(
             catalog.say("This is late. It was due on {time}.", time=_due_time(reminder.schedule, catalog))

@@ -1,5 +1,6 @@
 """The `Reminder` record, and the SQL queries that store, list and claim reminders."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -9,7 +10,7 @@ from mercury_bot.people import rows as people
 from mercury_bot.reminders.schedule import Schedule
 from mercury_bot.settings.schema import AuthSettings
 from mercury_bot.store import Space
-from mercury_bot.store.tables import conversations, messages, reminders
+from mercury_bot.store.tables import conversations, messages, reminder_authors, reminders
 from mercury_bot.util import clock
 
 WEB = "http"
@@ -18,6 +19,7 @@ WITH_NO_OUTBOX = (WEB, "terminal")
 OWN_CONVERSATION = "reminders"
 """A reminder goes to this conversation if it was set on another channel, or its own was erased."""
 MOST_ARRIVALS = 20
+_OF_THE_AUTHOR = ("author", "author_name", "recipient")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,15 @@ class Reminder:
     time_zone: str
     cron: str | None
     id: int = 0
+    author: str | None = None
+    """The account that set it for a colleague or another room. `set_by` is then the account that owns it."""
+    author_name: str | None = None
+    recipient: str | None = None
+    """Whom or where it is for, as its author was shown: `@Ben` or `#ops`."""
+
+    @property
+    def is_for_a_colleague(self) -> bool:
+        return (self.recipient or "").startswith("@")
 
     @property
     def schedule(self) -> Schedule:
@@ -54,12 +65,19 @@ def private_channel_of(account: str, auth: AuthSettings) -> str:
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Reminder]:
     """Returns the reminders that meet the conditions, the soonest first."""
-    query = select(*(reminders.c[each.name] for each in fields(Reminder))).where(*conditions)
+    columns = (
+        (reminder_authors if f.name in _OF_THE_AUTHOR else reminders).c[f.name] for f in fields(Reminder)
+    )
+    query = select(*columns).select_from(reminders.outerjoin(reminder_authors)).where(*conditions)
     return [Reminder(*row) for row in connection.execute(query.order_by(reminders.c.due_at, reminders.c.id))]
 
 
 def in_space(connection: Connection, space: Space) -> list[Reminder]:
     return where(connection, reminders.c.space == space.key)
+
+
+def set_for_others(connection: Connection, accounts: Sequence[str]) -> list[Reminder]:
+    return where(connection, reminder_authors.c.author.in_(accounts))
 
 
 def due(connection: Connection, channels: list[str]) -> list[Reminder]:
@@ -68,7 +86,11 @@ def due(connection: Connection, channels: list[str]) -> list[Reminder]:
 
 def add(connection: Connection, reminder: Reminder) -> int:
     values = {name: value for name, value in asdict(reminder).items() if name != "id"}
-    return int(connection.execute(insert(reminders).returning(reminders.c.id), values).scalar_one())
+    author = {name: values.pop(name) for name in _OF_THE_AUTHOR}
+    row_id = int(connection.execute(insert(reminders).returning(reminders.c.id), values).scalar_one())
+    if reminder.author:
+        connection.execute(insert(reminder_authors), {"id": row_id, **author})
+    return row_id
 
 
 def remove(connection: Connection, reminder: Reminder) -> None:

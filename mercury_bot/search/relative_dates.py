@@ -46,14 +46,14 @@ _PHRASES = (
 
 
 @cache
-def _weekdays() -> dict[str, int]:
+def weekdays() -> dict[str, int]:
     names = (get_day_names("wide", locale=language) for language in STOP_WORDS)
     return {fold(name): number for each in names for number, name in each.items()}
 
 
 @cache
 def _patterns(is_french: bool) -> list[tuple[re.Pattern[str], int]]:
-    weekday = f"(?P<weekday>{'|'.join(_weekdays())})"
+    weekday = f"(?P<weekday>{'|'.join(weekdays())})"
     phrases = [*_PHRASES, (rf"(?:{_LAST}) {weekday}", 1), (rf"{weekday} (?:{_LAST_AFTERWARDS})", 1)]
     return [(re.compile(rf"\b(?:{each})\b"), back) for each, back in phrases + [("hier", 1)] * is_french]
 
@@ -72,7 +72,7 @@ def _periods(matches: Iterator[re.Match[str]], today: date, back: int) -> Iterat
         parts = {name: text for name, text in found.groupdict().items() if text}
         count = _number(parts["count"]) if "count" in parts else back
         if "weekday" in parts:
-            count = (today.weekday() - _weekdays()[parts["weekday"]]) % 7 or 7
+            count = (today.weekday() - weekdays()[parts["weekday"]]) % 7 or 7
         if "week" in parts:
             monday = today - timedelta(days=today.weekday(), weeks=count)
             yield monday, monday + timedelta(days=6)

@@ -137,6 +137,11 @@ class RecordSettings(Table):
         return self.retention_days != 0
 
 
+class TeamSettings(Table):
+    name: Annotated[str, Field(max_length=200), Env("MERCURY_TEAM_NAME")] = ""
+    persona: Annotated[str, Field(max_length=4000), Env("MERCURY_TEAM_PERSONA")] = ""
+
+
 class UsageSettings(Table):
     daily_tokens: Annotated[int | None, Field(ge=0), Env("MERCURY_DAILY_TOKENS")] = None
 
@@ -287,6 +292,7 @@ class Settings(Table):
     language: Annotated[fields.Language, Env("MERCURY_LANGUAGE")] = "en"
     time_zone: Annotated[fields.TimeZone, Env("MERCURY_TIME_ZONE")] = "UTC"
     secret_key: Annotated[Annotated[SecretStr, fields.HardToGuess] | None, Env("MERCURY_SECRET_KEY")] = None
+    team: TeamSettings
     model: ModelSettings
     session: SessionSettings
     memory: MemorySettings

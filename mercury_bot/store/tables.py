@@ -56,6 +56,16 @@ accounts = Table(
     Column("listed", Boolean, nullable=False, server_default=false()),
 )
 
+chat_profiles = Table(
+    "chat_profiles",
+    metadata,
+    Column("account", ForeignKey("accounts.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, nullable=False),
+    # This is the user name, in an app whose mentions carry nothing else.
+    Column("handle", Text, nullable=False),
+    Column("is_welcomed", Boolean, nullable=False),
+)
+
 conversations = Table(
     "conversations",
     metadata,
@@ -304,7 +314,15 @@ chat_threads = Table(
     Column("conversation", Text),
     Column("cursor", Text),
     Column("joined", Boolean),
+    Column("is_quiet", Boolean),
+    # This is the one account that has written in the thread, or an empty string once several have.
+    Column("only_speaker", Text),
     PrimaryKeyConstraint("channel", "conversation"),
+)
+
+# These are the rooms whose messages Mercury keeps. See `rooms/kept_history.py`.
+kept_rooms = Table(
+    "kept_rooms", metadata, Column("space", ForeignKey("spaces.key", ondelete="CASCADE"), primary_key=True)
 )
 
 # Each row locates a confirmation's card in a chat, so that the card can be updated with the outcome.
@@ -424,6 +442,16 @@ reminders = Table(
     Column("due_at", BigInteger, nullable=False, index=True),
     Column("cron", Text),
     sqlite_autoincrement=True,
+)
+
+# A reminder has a row here if it was set for a colleague or for another room.
+reminder_authors = Table(
+    "reminder_authors",
+    metadata,
+    Column("id", ForeignKey("reminders.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("author", Text, nullable=False, index=True),
+    Column("author_name", Text, nullable=False),
+    Column("recipient", Text, nullable=False),
 )
 
 # This is the vault on PostgreSQL. A file that is not text is kept in `raw`. `stamp` changes on every write.

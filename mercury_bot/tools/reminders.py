@@ -1,7 +1,5 @@
 """The tools that set, list and cancel reminders. Code parses the time, and shows the person the result."""
 
-import asyncio
-from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
@@ -31,19 +29,16 @@ async def _read(context: ToolContext, when: str, text: str) -> Schedule:
     return schedule
 
 
-async def _ask_before_a_prompt(
-    context: ToolContext, when: str, text: str, run: bool, to: str
-) -> Consent | None:
-    if not run:
-        return None
+async def _ask_first(context: ToolContext, when: str, text: str, run: bool, to: str) -> Consent | None:
+    """A prompt acts by itself, and a reminder for others is seen by them."""
     _require_a_person(context)
-    reminders = context.reminders
-    draft = await reminders.draft(await _read(context, when, text), text, True, reminders.destination(to))
-    question = context.caller.say("Schedule this prompt? I will act on it by myself when it is due.")
-    return Consent(f"{question}\n{await reminders.summary(draft)}", staged=asdict(draft.schedule))
+    destination = await context.reminders.find(to)
+    if not (run or destination.recipient):
+        return None
+    return await context.reminders.consent(await _read(context, when, text), text, run, destination)
 
 
-@tool(label=N_("Setting a reminder"), detail="when", consent=_ask_before_a_prompt, attended=True)
+@tool(label=N_("Setting a reminder"), detail="when", consent=_ask_first, attended=True)
 async def set_reminder(
     context: ToolContext,
     when: Annotated[str, Field(description=WHEN)],
@@ -51,16 +46,20 @@ async def set_reminder(
     run: Annotated[
         bool, Field(description="True only if you are to do the task yourself at that time")
     ] = False,
-    to: Annotated[str, Field(description="Only if they name an app, such as telegram or web")] = "",
+    to: Annotated[
+        str, Field(description="Only if they name one: @colleague, #room, or an app such as telegram")
+    ] = "",
 ) -> str:
     """Remind the person of something at a later time, once or repeatedly."""
     _require_a_person(context)
     reminders = context.reminders
-    schedule = Schedule(**context.confirmed.staged) if context.confirmed else await _read(context, when, text)
-    # The first due time may have passed while the person was deciding.
-    if context.confirmed and schedule.cron:
-        schedule = await asyncio.to_thread(Schedule.repeating, schedule.cron, schedule.time_zone)
-    reminder = await reminders.add(schedule, text, run, reminders.destination(to))
+    if context.confirmed and context.confirmed.staged:
+        schedule, destination = await reminders.as_confirmed(context.confirmed.staged, to)
+    else:
+        schedule, destination = await _read(context, when, text), await reminders.find(to)
+        if destination.recipient:
+            raise ToolError("Nothing was set. Call set_reminder again, so that the person is asked.")
+    reminder = await reminders.add(schedule, text, run, destination)
     context.receipts.append(receipt := await reminders.receipt(reminder))
     return receipt
 

@@ -45,6 +45,7 @@ class Answer:
         self.changed_with: set[str] = set()
         """The tools that have changed something in this turn."""
         self.has_asked_person = False
+        self.is_silent = False
         self._turn = turn
         self._caller = caller
         self._usage = Usage()
@@ -93,6 +94,12 @@ class Answer:
         self.pending_note = note
         self._shown, self._step = [note], [note]
 
+    def stay_silent(self) -> None:
+        """Drops whatever was written, so that the question stands alone in the transcript and the history."""
+        self.is_silent = True
+        self._shown, self._step, self._unanswered = [], [], []
+        del self.messages[1:]
+
     def ask_person(self, request: events.Pending | events.Login) -> None:
         self.has_asked_person = True
         self._turn.emit(request)
@@ -136,7 +143,7 @@ class Answer:
         """Gives every open tool call a result and every open event its end, however the turn ended."""
         self._end_thought(failed)
         self.skip_calls(UNFINISHED)
-        if self._step or self.messages[-1].role == "tool":
+        if self._step or (len(self.messages) > 1 and self.messages[-1].role != "assistant"):
             text = "".join(self._step) or SILENCE
             self.messages.append(Message("assistant", text, replay=self._last_replay))
 

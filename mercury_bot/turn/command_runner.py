@@ -64,6 +64,7 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
             is_attended=True,
             is_crewmate=False,
             has_advisor=has_advisor,
+            rooms=context.rooms,
         )
         prompt, tools = await builder.build(tool_set), tool_set.specs if tool_set else []
         asked = Message("user", FRAMING.format(model=model.name, question=question))
@@ -73,6 +74,7 @@ async def _ask_the_console(context: TurnContext, question: str) -> Final:
             None, history.summary, 0, newest_within(history.exchanges, TOKENS, traits.input_tokens - fixed)
         )
         request = Request(prompt.system, prompt.around(fitting, [asked]), tools)
+        turn.links.add_request(request)
         answer = await model.complete(request, LONGEST_ANSWER, turn.progress)
         # The model called a tool. It was shown the tools only so that the cached prefix would match.
         if not answer.strip():

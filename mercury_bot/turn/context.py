@@ -25,11 +25,12 @@ from mercury_bot.memory.pages import SessionEnd
 from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import UsageMeter
-from mercury_bot.people import Audience, IdentityChanged
+from mercury_bot.people import Audience, IdentityChanged, People
 from mercury_bot.plugins.accounts_api import Accounts
 from mercury_bot.plugins.commands import Commands, Health
 from mercury_bot.plugins.models_api import Models
 from mercury_bot.reminders import Reminders
+from mercury_bot.rooms import Chat, Recipients, Rooms, kept_history
 from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
 from mercury_bot.turn.events import Pending, Settled
@@ -55,6 +56,9 @@ class Services:
     sessions: Sessions
     histories: HistoryCache
     files: FileReader
+    people: People
+    chats: dict[str, Chat]
+    """The chat apps that this process runs, by channel."""
     linking: Linking
     logins: Logins
     sign_ins: SignIns
@@ -85,6 +89,7 @@ class TurnContext:
         self.commands = services.commands.for_roles(origin.caller.roles)
         self.archive = Archive(self.audience, origin.channel, services.settings.records.are_kept)
         self.transcript = self.archive.transcript(origin.conversation) if origin.conversation else None
+        self.rooms = Rooms(self.audience, services.chats, origin.chat, services.settings.records.are_kept)
 
     @classmethod
     async def open(
@@ -130,7 +135,9 @@ class TurnContext:
 
     @cached_property
     def reminders(self) -> Reminders:
-        return Reminders(self.services.settings, self.audience, self.transcript, self.origin.address)
+        services = self.services
+        recipients = Recipients(self.caller, services.people, services.chats, self.rooms)
+        return Reminders(services.settings, self.audience, self.transcript, self.origin.address, recipients)
 
     @cached_property
     def sites(self) -> AllowedSites:
@@ -156,7 +163,7 @@ class TurnContext:
         """Stages an action that Mercury's own code proposes."""
         if self.transcript:  # A command may be the conversation's first message.
             await self.audience.database.write(self.transcript.create, clock.now())
-        action = Action(proposal.action, {}, proposal.staged)
+        action = Action(proposal.action, proposal.arguments, proposal.staged)
         return await self.stage(action, Consent(proposal.summary, proposal.choices))
 
     async def decline_all(self) -> list[str]:
@@ -194,6 +201,13 @@ class TurnContext:
             await self.services.sessions.end(self.memory, SessionEnd.NEW)
             if self.models.advised_at is not None:
                 await self.models.set_advised(False)
+
+    async def keep_room_history(self, is_on: bool) -> None:
+        """Starts keeping the room's messages, or stops and erases them."""
+        await self.rooms.keep_history(is_on)
+        if not is_on:
+            for key in await self.audience.database.read(kept_history.conversation_keys, self.audience.space):
+                await erase_conversation(self.memory.store, self.archive.transcript(key))
 
     async def stop_answer(self) -> bool:
         """Stops the turn that is running in this conversation. Returns False if there is none."""

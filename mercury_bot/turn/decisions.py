@@ -1,5 +1,6 @@
 """Handles a person's decision to confirm or decline an action. No model takes part in the decision."""
 
+import json
 from dataclasses import replace
 
 from mercury_bot.confirmations import Decision
@@ -38,6 +39,7 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
     tools = services.plugins.for_caller(context.caller, context.memory.settings)
     result = await ToolRunner(context, tools).run_confirmed(consumed.action, consumed.confirmed)
     succeeded = result.outcome == "success"
+    turn.links.add(result.text, json.dumps(consumed.action.arguments, ensure_ascii=False))
     receipts = [each for each in context.memory.take_receipts() if each not in result.text]
     if succeeded and consumed.action.resume and not decision.defers_result:
         turn.emit(Settled(True, id=consumed.id))

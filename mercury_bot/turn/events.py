@@ -122,6 +122,8 @@ class Final:
     notices: Sequence[str] = ()
     """Lines written by code, to show after the text: receipts, and news of linked accounts."""
     file: File | None = None
+    is_silent: bool = False
+    """If true, the message was not meant for Mercury, and nothing is to be posted."""
 
 
 @dataclass(slots=True)

@@ -14,8 +14,10 @@ from mercury_bot.models.tool_calls import new_call_id
 from mercury_bot.models.usage import Purpose
 from mercury_bot.plugins import ToolError
 from mercury_bot.store import StoreError
+from mercury_bot.tools.rooms import stay_silent
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer_builder import Answer
+from mercury_bot.turn.chat_files import ChatFiles
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.tools import ToolRunner
@@ -58,6 +60,7 @@ class ToolLoop:
                 is_attended=context.is_attended,
                 is_crewmate=builder.is_for_a_crewmate,
                 has_advisor=bool(advisor and advisor.is_on),
+                rooms=context.rooms,
             )
             if with_tools
             else None
@@ -74,6 +77,8 @@ class ToolLoop:
             done = await self._call_model()
             calls = [] if done.truncated else self._with_unique_ids(done.calls[:MAX_CALLS_PER_STEP])
             answer.end_step(done, calls)
+            if self._chooses_silence(calls):
+                return answer.stay_silent()
             if done.truncated:
                 return answer.explain(caller.say("(The answer reached the length limit and stops here.)"))
             if not calls:
@@ -103,6 +108,19 @@ class ToolLoop:
             raise ToolError("The advisor is off.")
         return await self._advisor.ask(self._conversation(), f"The assistant asks you: {question}")
 
+    def _chooses_silence(self, calls: Sequence[ToolCall]) -> bool:
+        """An empty answer counts too, and so does the tool's name as text. It is too late after an action."""
+        answer = self._answer
+        if (
+            not (self._tools and self._tools.lists(stay_silent.name))
+            or answer.changed_with
+            or answer.has_asked_person
+        ):
+            return False
+        if calls:
+            return any(call.name == stay_silent.name for call in calls)
+        return answer.text.strip(" \n[]()`*.") in ("", stay_silent.name) and not self._context.offer
+
     def _conversation(self) -> list[Message]:
         return self._window.history.messages(self._answer.messages)
 
@@ -111,7 +129,8 @@ class ToolLoop:
         context, caller, answer, staged = self._context, self._caller, self._answer, False
         tools = self._tools or context.services.plugins.for_caller(caller, context.memory.settings)
         # Storing the runner on `self` would make a reference cycle, and delay freeing the turn's memory.
-        runner = ToolRunner(context, tools, self, self._conversation())
+        files = ChatFiles(context, self._window.traits)
+        runner = ToolRunner(context, tools, self, self._conversation(), files)
         for call in calls:
             self._calls_made[call.name, call.arguments_json] += 1
             if self._calls_made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
@@ -128,6 +147,7 @@ class ToolLoop:
             staged = staged or result.ends_the_turn
             if result.outcome == "success" and not tools.tools[call.name][1].read_only:
                 answer.changed_with.add(call.name)
+        answer.messages += files.images_to_show()
         if staged and not answer.text:
             answer.set_pending_note(caller.say("This needs your confirmation."))
         return not staged
@@ -147,6 +167,7 @@ class ToolLoop:
                 withheld = self._context.services.plugins.for_anyone(self._context.memory.settings, None)
                 request = replace(request, withheld=[tool.spec for tool in withheld])
             shown = self._answer.text
+            self._context.turn.links.add_request(request)
             try:
                 return await self._stream(request)
             except ModelError as error:

@@ -1,19 +1,11 @@
-"""Two narrow questions for a small model, which answers these well though it seldom calls a tool.
+"""The two side questions that help a small model to make offers.
 
 The answers only ever lead to an offer, so the person sees them before anything is stored.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
-
-from mercury_bot.i18n import UserError
-from mercury_bot.models import ModelError
-from mercury_bot.models.types import Message, Request
-from mercury_bot.models.usage import Purpose
 from mercury_bot.search.tokenizer import word_starts
 from mercury_bot.turn.context import TurnContext
-from mercury_bot.turn.running import Interrupted
-from mercury_bot.turn.shortcuts import is_trusted_with_tools
+from mercury_bot.turn.side_question import ask
 
 FACT, STYLE = "fact", "style"
 _STILL_TRUE = "still true"
@@ -57,37 +49,16 @@ _UPDATE_EXAMPLES = (
 
 async def label_of(context: TurnContext, statement: str) -> str:
     """Returns `FACT`, `STYLE`, or any other text for a statement that is not worth keeping."""
-    return (await _ask(context, _LABEL_PROMPT, _LABEL_EXAMPLES, statement, len(STYLE))).strip(". ").lower()
+    return (await ask(context, _LABEL_PROMPT, _LABEL_EXAMPLES, statement, len(STYLE))).strip(". ").lower()
 
 
 async def updated_fact(context: TurnContext, fact: str, message: str) -> str | None:
     """Returns the fact as the message corrects it, or as it was if it holds. None means no usable answer."""
     question = f"Note: {fact}\nMessage: {message}"
-    text = await _ask(context, _UPDATE_PROMPT, _UPDATE_EXAMPLES, question, len(question))
+    text = await ask(context, _UPDATE_PROMPT, _UPDATE_EXAMPLES, question, len(question))
     if text == fact or text.lower().startswith(_STILL_TRUE):
         return fact
     old, new, said = word_starts(fact), word_starts(text), word_starts(message)
     # A real correction keeps a word, drops a word, and takes its new words from the message.
     is_a_correction = old & new and old - new and new - old and new <= old | said
     return text if is_a_correction and len(text) < len(question) else None
-
-
-async def _ask(
-    context: TurnContext, prompt: str, examples: Sequence[tuple[str, str]], question: str, chars: int
-) -> str:
-    """Returns the answer's first line, or nothing if the model cannot say."""
-    traits = context.models.current.known_traits
-    if not traits or traits.is_tiny or is_trusted_with_tools(traits):
-        return ""
-    shown = [
-        each for asked, answer in examples for each in (Message("user", asked), Message("assistant", answer))
-    ]
-    request = Request(prompt, [*shown, Message("user", question)])
-    # The turn's own answer is complete, so a failure here costs only the offer.
-    with suppress(ModelError, UserError, Interrupted):
-        async with context.turn.interruptible(
-            context.services.settings.turn.model_timeout_ms(traits.is_small)
-        ):
-            answer = await context.models.metered(Purpose.MEMORY).complete(request, chars)
-            return answer.strip().partition("\n")[0]
-    return ""

@@ -28,10 +28,11 @@ from mercury_bot.memory.sessions.selection import (
 )
 from mercury_bot.models import Message, Traits, estimate_tokens
 from mercury_bot.people import Caller
+from mercury_bot.settings.schema import TeamSettings
 from mercury_bot.turn import small_models
 from mercury_bot.turn.small_models import Intent
 from mercury_bot.turn.tool_registry import ToolSet
-from mercury_bot.util.text import paragraphs
+from mercury_bot.util.text import excerpt, paragraphs
 
 IDENTITY = "You are Mercury, a helpful assistant."
 RULES = (
@@ -65,7 +66,7 @@ WITHOUT_TOOLS = (
 IN_A_ROOM = (
     "This is a group chat. Each message says who wrote it; answer in the language of the last. "
     "You have nobody's personal memory, notes, conversations or logins here. "
-    "If asked for them, say that they are available in a direct message."
+    "If asked for them, say that they are available in a direct message. To mention someone, write @Name."
 )
 AS_A_CREWMATE = (
     "You are a crewmate: the assistant has given you one task, and the person does not see your work. "
@@ -166,7 +167,8 @@ class PromptBuilder:
 
     async def build(self, tools: ToolSet | None) -> Prompt:
         memory, is_brief = self.memory, small_models.needs_a_brief_prompt(self.traits)
-        rules = _rules(memory.caller, tools, memory.settings.enabled, is_brief, self._is_small)
+        team = memory.store.parent.settings.team
+        rules = _rules(memory.caller, team, tools, memory.settings.enabled, is_brief, self._is_small)
         # A small model copies ids into its answer, so it gets them only when it may have to correct a fact.
         with_ids = tools is not None and tools.lists("correct")
         if with_ids:  # The model reads these facts in full, so it may amend them.
@@ -227,7 +229,14 @@ async def _look_up(memory: Memory, traits: Traits | None, queries: Sequence[str]
     return await look_up(memory, queries, max(MOST_FACTS, len(whole or ())))
 
 
-def _rules(caller: Caller, tools: ToolSet | None, has_memory: bool, is_brief: bool, is_small: bool) -> str:
+def _rules(
+    caller: Caller,
+    team: TeamSettings,
+    tools: ToolSet | None,
+    has_memory: bool,
+    is_brief: bool,
+    is_small: bool,
+) -> str:
     """Returns the fixed part of the system prompt. `tools` is None for a model that gets no tools."""
     person = caller.person
     lines = [IDENTITY] if is_brief else [IDENTITY, RULES]
@@ -239,15 +248,44 @@ def _rules(caller: Caller, tools: ToolSet | None, has_memory: bool, is_brief: bo
     if tools and tools.skills:
         lines.append("Before a task that one of these skills covers, load it with read_skill:")
         lines += [f"- {skill.name}: {skill.description}" for skill in tools.skills.values()]
+    lines += [f"The team is {_in_quotes(team.name)}."] if team.name else []
+    lines += [team.persona.strip()] if team.persona.strip() else []
+    lines += [] if is_brief else _setting(caller, tools)
     if caller.room:  # The speaker is left out, so that the prefix is the same for everyone.
         return "\n".join((*lines, IN_A_ROOM))
-    if person.name:
-        lines.append(
-            f"The person you are talking to is called {json.dumps(person.name, ensure_ascii=False)}."
-        )
+    if name := person.name or caller.client.name:
+        lines.append(f"The person you are talking to is called {_in_quotes(name)}.")
     if person.language:
         lines.append(f"Always answer in {language_name(person.language, ENGLISH)}.")
     elif caller.catalog.locale != ENGLISH:
         usual = language_name(caller.catalog.language, ENGLISH)
         lines.append(f"Answer in {usual}, unless the person writes in another language.")
     return "\n".join(lines)
+
+
+def _setting(caller: Caller, tools: ToolSet | None) -> list[str]:
+    """Names the chat app, the room, and what the model can read there."""
+    client, room = caller.client, caller.room
+    if not client.app:
+        return []
+    place = (
+        f"the room {_in_quotes('#' + room.name)}"
+        if room and room.name
+        else "a room"
+        if room
+        else "a direct message"
+    )
+    lines = [f"You are on {client.app}, in {place}."]
+    if client.command_prefix != "/":
+        lines.append(f"Commands are typed here as {client.command_prefix}help.")
+    sources = {
+        "this room's history" if room else "the history of this person's rooms": "read_history",
+        "the team's wiki": "grep" if not room or room.is_ours else "",
+    }
+    if offered := [source for source, tool in sources.items() if tools and tools.lists(tool)]:
+        lines.append(f"You can look things up in {' and '.join(offered)}.")
+    return lines
+
+
+def _in_quotes(name: str) -> str:
+    return json.dumps(excerpt(name, 200), ensure_ascii=False)

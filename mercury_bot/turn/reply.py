@@ -16,6 +16,7 @@ from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.name_extraction import name_in
+from mercury_bot.turn import silence
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
@@ -24,6 +25,7 @@ from mercury_bot.turn.events import Ending, Final, Pending
 from mercury_bot.turn.loop import ToolLoop
 from mercury_bot.turn.offering import make_offer
 from mercury_bot.turn.prompt import PromptBuilder
+from mercury_bot.turn.room_context import RoomContext
 from mercury_bot.turn.running import Cause
 from mercury_bot.turn.shortcuts import answer_by_code, save_name
 from mercury_bot.turn.window import Window
@@ -142,42 +144,38 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     compactor = Compactor(models.metered(Purpose.SUMMARIES), transcript, answer.summarising)
     history = services.histories.take(transcript, before) if transcript and before else None
     caller.identity.holds_tool_results |= bool(history and history.has_tool_results)
-    advisor, error = Advisor(context), None
+    advisor, error, around = Advisor(context), None, None
+    last_exchange = ""
     try:
         async with turn.interruptible(services.settings.turn.stall_timeout_ms):
             traits = await models.traits(answer.waiting)
             turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
             history = history or await compactor.rebuild(before, _resume_max_chars(context))
-            if not traits.calls_tools and (scripted := await _ask_or_save_name(context, question)):
-                answer.write(scripted)
-            else:
-                if traits.calls_tools:
-                    await services.plugins.mcp.prepare(caller, services.logins)
-                builder = await PromptBuilder.for_answer(
-                    memory,
-                    services.sessions,
-                    traits,
-                    history,
-                    bool(question.attachments),
-                    context.is_attended,
-                )
-                window = Window(history, compactor, traits)
-                loop = ToolLoop(context, builder, answer, window, advisor, with_tools=not question.is_opening)
-                await loop.run(question.result)
+            last_exchange = history.last_exchange
+            if context.rooms.are_available:
+                around = RoomContext(context, history, traits, memory.typed or question.text)
+                await around.add_to_history(before.position + 1 if before else 1)
+        if await silence.is_for_others(context, question.text, history):
+            answer.stay_silent()
+        else:
+            async with turn.interruptible(services.settings.turn.model_timeout_ms(traits.is_small)):
+                await _write_answer(context, question, answer, Window(history, compactor, traits), advisor)
     except Exception as failure:
         error = failure
     if turn.cause is Cause.POSTPONED and error:
         raise error
     answer.close(failed=error is not None)
-    last_exchange = history.last_exchange if history else ""
     if transcript:
         # A refused exchange is hidden from the model, which would otherwise refuse every later message too.
         refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
         refused |= isinstance(error, ModelError) and error.fault is Fault.REJECTED and bool(asked.images)
         entry = answer.entry(models.current.name, error is not None, refused, question.is_opening)
         end = await _store(transcript, question.stored or before, [entry, *advisor.entries])
-        if history and end:
+        # The next turn must not have another room's messages, since the person may have left it by then.
+        if history and end and not (context.rooms.has_read and context.audience.is_private):
             services.histories.extend(transcript, history, end, [] if refused else answer.messages)
+    if answer.is_silent:
+        return Final("", is_silent=True)
     cited = await count_citations(memory, answer.text)
     ending: Ending = Final(answer.text, pending_note=answer.pending_note)
     if error:
@@ -188,7 +186,30 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         receipts = memory.take_receipts()
         sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]
         ending.notices = [escape_markdown(line) for line in (*citation_lines(caller, sources), *receipts)]
+        if around:
+            ending.notices = [*around.notices(answer.text), *ending.notices]
+            turn.links.add("\n".join(ending.notices[: -len(receipts) or None]))
     return ending
+
+
+async def _write_answer(
+    context: TurnContext, question: _Question, answer: Answer, window: Window, advisor: Advisor
+) -> None:
+    services, traits = context.services, window.traits
+    if not traits.calls_tools and (scripted := await _ask_or_save_name(context, question)):
+        return answer.write(scripted)
+    if traits.calls_tools:
+        await services.plugins.mcp.prepare(context.caller, services.logins)
+    builder = await PromptBuilder.for_answer(
+        context.memory,
+        services.sessions,
+        traits,
+        window.history,
+        bool(question.attachments),
+        context.is_attended,
+    )
+    loop = ToolLoop(context, builder, answer, window, advisor, with_tools=not question.is_opening)
+    await loop.run(question.result)
 
 
 async def _store(transcript: Transcript, last: Checkpoint | None, entries: list[Entry]) -> Checkpoint | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mercury_bot.attachments.types import Upload
 from mercury_bot.confirmations import Decision
 from mercury_bot.people import Caller
+from mercury_bot.rooms import ChatTurn
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Origin:
     """If true, the session ends with the answer, and leaves no note."""
     advise: bool = False
     """If true, the advisor is on for this turn, and writes a note at its start."""
+    chat: ChatTurn | None = None
 
     async def is_first_effect(self) -> bool:
         return await self.delivery.is_first_effect() if self.delivery else True

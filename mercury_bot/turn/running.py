@@ -13,6 +13,7 @@ from enum import Enum, auto
 
 from mercury_bot.store import Peers
 from mercury_bot.turn.events import Event, Failure, Final, Reasoning, Status, Text
+from mercury_bot.turn.known_links import KnownLinks
 from mercury_bot.turn.request import Origin
 
 log = logging.getLogger("mercury_bot.turn.activity")  # Operators filter their logs by this name.
@@ -42,6 +43,7 @@ class Turn:
         self.ended = False
         self.ending: Final | Failure | None = None
         self.cause: Cause | None = None
+        self.links = KnownLinks()
         self.accepted_at = time.monotonic()
         self.began_at: float | None = None
         self.first_token_at: float | None = None

@@ -65,7 +65,24 @@ class Scheduler:
 
     async def drop(self, reminder: Reminder) -> None:
         """Claims a reminder that cannot be delivered, so that it is not tried again."""
-        await self._services.database.write(rows.claim, reminder)
+        if await self._services.database.write(rows.claim, reminder):
+            await self.report_undelivered(reminder)
+
+    async def cancel(self, reminder: Reminder) -> None:
+        await self._services.database.write(rows.remove, reminder)
+
+    async def report_undelivered(self, reminder: Reminder) -> None:
+        """Tells whoever set a reminder for a colleague that it did not arrive, by a reminder of their own."""
+        author = await self._people.find(reminder.author or "") if reminder.is_for_a_colleague else None
+        if not (author and reminder.author):
+            return
+        text = self._people.caller_for(author).say(
+            "I could not reach {name} with this: {text}", name=reminder.recipient, text=reminder.text
+        )
+        channel = rows.private_channel_of(reminder.author, self._services.settings.auth)
+        to = author.space.key, reminder.author, reminder.author, channel, None, ""
+        report = Reminder(*to, text, False, reminder.language, clock.now(), reminder.time_zone, None)
+        await self._services.database.write(rows.add, report)
 
     async def announce(self, reminder: Reminder, caller: Caller, conversation: str, is_repeat: bool) -> str:
         """Returns the text for a chat to post, and adds it to the transcript so that the model

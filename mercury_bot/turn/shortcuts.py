@@ -4,6 +4,7 @@
 name, when the model has no tools or is too small to be trusted to call them.
 """
 
+import re
 from contextlib import suppress
 
 from mercury_bot.i18n import UserError
@@ -18,6 +19,8 @@ from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final
 from mercury_bot.util.text import escape_markdown
 
+_REMIND_OTHERS = re.compile(r"(?:(?:can|could) you )?(?:please )?remind ([@#].{1,1200})", re.IGNORECASE)
+
 
 async def answer_by_code(
     context: TurnContext, text: str, shortcut: Shortcut | None, has_files: bool
@@ -28,13 +31,16 @@ async def answer_by_code(
     if has_files or is_trusted_with_tools(context.models.current.known_traits):
         return None
     fact, reminder, name = fact_to_remember(text), reminder_to_set(text), name_in(text, was_asked=False)
-    if not (fact or reminder or name):
+    for_others = found[1] if (found := _REMIND_OTHERS.fullmatch(text.strip())) else None
+    if not (fact or reminder or name or for_others):
         return None
     if not (traits := await _traits(context)) or is_trusted_with_tools(traits):
         return None
     if fact:
         return await _save_fact(context, Shortcut(pin=False, text=fact))
     try:
+        if for_others:
+            return await _remind_others(context, for_others)
         if reminder:
             reminders = context.reminders
             added = await reminders.add(*await reminders.split(reminder), False, reminders.destination())
@@ -45,6 +51,16 @@ async def answer_by_code(
         if traits.calls_tools or (reminder and may_be_a_question(reminder)):
             return None
         return explained(error, context.caller)
+
+
+async def _remind_others(context: TurnContext, request: str) -> Final:
+    reminders = context.reminders
+    recipient, rest = reminders.split_recipient(request)
+    to, (schedule, text) = await reminders.find(recipient), await reminders.split(rest.rstrip(".!?"))
+    if not to.recipient:
+        return Final(escape_markdown(await reminders.receipt(await reminders.add(schedule, text, False, to))))
+    context.turn.emit(await context.propose(await reminders.proposal(schedule, text, False, to)))
+    return Final(note := context.caller.say("This needs your confirmation."), pending_note=note)
 
 
 async def save_name(caller: Caller, name: str) -> str:

@@ -12,19 +12,21 @@ from mercury_bot.plugins import Plugin, Tool
 from mercury_bot.plugins.loading import check_names
 from mercury_bot.plugins.mcp import McpServers
 from mercury_bot.plugins.skills import Skill, skills_in
+from mercury_bot.rooms import Rooms
 from mercury_bot.settings.schema import SpaceSettings
 from mercury_bot.tools.memory import MEMORY, MEMORY_WITH_JOURNAL, correct, journal, recall, reflect, retain
 from mercury_bot.tools.models import MODELS, ask_advisor, delegate, seat
 from mercury_bot.tools.reminders import REMINDERS
+from mercury_bot.tools.rooms import ROOMS, read_attachment, read_history, stay_silent
 from mercury_bot.tools.skills import SKILLS
 from mercury_bot.turn.small_models import ROOM_FOR_MEMORY_TOOLS, Intent, has_memory_tools
 
-# OpenAI takes 128 tools, and a turn adds up to three from `MODELS`.
-_MOST_TOOLS = 125
+# OpenAI takes 128 tools, and a turn adds up to six from `MODELS` and `ROOMS`.
+_MOST_TOOLS = 122
 # A small model is shown these only for a message that asks for them.
-_ON_REQUEST = ("set_reminder", "set_preferred_name", "web_fetch", "retain", "correct")
-# Code looks facts up for a small model, so it needs no search tool, and the others do not help it.
-_NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate)
+_ON_REQUEST = ("set_reminder", "set_preferred_name", "web_fetch", "retain", "correct", "read_attachment")
+# Code looks facts and history up for a small model, so it needs no search tool. The others do not help it.
+_NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate, read_history)
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,9 @@ class ToolRegistry:
         is_attended: bool,
         is_crewmate: bool,
         has_advisor: bool,
+        rooms: Rooms,
     ) -> ToolSet | None:
-        """Adds the tools that reach other models, and hides those that are of no use in this turn."""
+        """Adds the tools that reach other models and the chat, and hides those of no use in this turn."""
         if not (base := self.for_model(memory, traits)):
             return None
         if is_crewmate:
@@ -93,6 +96,8 @@ class ToolRegistry:
             added = [seat, delegate] if has_memory_tools(traits) else []
             added += [ask_advisor] if has_advisor else []
             tools = base.tools | {each.name: (MODELS, each) for each in added if each.name not in base.tools}
+        if rooms.are_available:
+            tools |= {each.name: (ROOMS, each) for each in ROOMS.tools if each.name not in tools}
         if is_small := bool(traits and traits.is_small):
             # These tools vary by message, so they go last: a model's server rereads all that follows a
             # change.
@@ -104,6 +109,10 @@ class ToolRegistry:
                 return False
             if tool.attended and not is_attended:
                 return False
+            if tool is stay_silent:
+                return not (is_crewmate or is_small or not rooms.here or rooms.here.is_addressed)
+            if tool is read_attachment:  # A capable model may still find files with `read_history`.
+                return not is_small or bool(rooms.reading.files)
             if tool is journal:
                 return memory.session is not None
             return not is_small or _helps_a_small_model(plugin, tool, intent)

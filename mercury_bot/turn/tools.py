@@ -6,11 +6,12 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
-from mercury_bot.confirmations import Action, Confirmed, RefusedWithProposal
+from mercury_bot.confirmations import Action, Confirmed, Consent, RefusedWithProposal
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ConfirmedAction
+from mercury_bot.memory.intent import mentions_reminding, off_the_loop
 from mercury_bot.memory.offers import Offered
 from mercury_bot.memory.tool_api import ToolMemory
 from mercury_bot.memory.tool_writes import ToolWrites
@@ -18,8 +19,12 @@ from mercury_bot.models import Message, ToolCall
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
-from mercury_bot.plugins.contract import Helpers
+from mercury_bot.plugins.contract import Files, Helpers
+from mercury_bot.rooms.formatting import quotes_the_chat
+from mercury_bot.search.tokenizer import word_starts
 from mercury_bot.store import StoreError
+from mercury_bot.tools.reminders import set_reminder
+from mercury_bot.tools.rooms import ROOMS
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.tool_registry import ToolSet
@@ -28,6 +33,8 @@ from mercury_bot.util.text import BLANK, one_line, sanitize, shorten
 log = logging.getLogger(__name__)
 
 LONGEST_DETAIL = 120
+# The built-in plugins that change a person's data without asking. Memory has its own check.
+CHANGE_OWN_DATA = ("profile", "reminders", "wiki")
 CUT_SHORT = (
     "Not run. An earlier try at this message was cut short after it had started an action, which may have "
     "taken effect. Tell the person, and ask them to check before they ask again."
@@ -60,7 +67,9 @@ class ToolRunner:
         tools: ToolSet,
         helpers: Helpers | None = None,
         read_so_far: Sequence[Message] = (),
+        files: Files | None = None,
     ) -> None:
+        self._files = files
         self._read_so_far = read_so_far
         self._context = context
         self._services = context.services
@@ -131,9 +140,15 @@ class ToolRunner:
         self._services.plugins.calls[known, result.outcome] += 1
         context, origin = self._context, self._context.origin
         arguments = json.dumps(action.arguments, ensure_ascii=False)
+        # Mercury keeps no copy of a chat's history.
+        is_history = result.outcome == "success" and any(action.tool == each.name for each in ROOMS.tools)
         try:
             await context.tool_log.add(
-                origin.channel, origin.conversation, action.tool, arguments, result.text
+                origin.channel,
+                origin.conversation,
+                action.tool,
+                arguments,
+                BLANK if is_history else result.text,
             )
             await context.memory.log_event("page", context.wiki.touched)
             context.wiki.touched.clear()
@@ -174,6 +189,8 @@ class ToolRunner:
             is_attended=context.is_attended,
             helpers=self._helpers,
             confirmed=confirmed,
+            rooms=context.rooms,
+            files=cast(Files, self._files),  # No tool that reads files asks for a confirmation.
         )
 
     async def _run_with_login(
@@ -201,7 +218,7 @@ class ToolRunner:
 
     async def _ask_or_run(self, tool: Tool, context: ToolContext, action: Action) -> Result:
         arguments: Mapping[str, Any] = action.arguments
-        if tool.consent and not context.confirmed and (consent := await tool.consent(context, arguments)):
+        if not context.confirmed and (consent := await self._consent(tool, context, arguments)):
             if not self._context.is_attended:
                 raise ToolError(CANNOT_ASK)
             action = replace(action, staged=consent.staged, resume=consent.resume)
@@ -217,6 +234,24 @@ class ToolRunner:
         if context.access_token:
             text = text.replace(context.access_token, BLANK)
         return Result("success", text or "(no output)", text or self._caller.say("Done."))
+
+    async def _consent(
+        self, tool: Tool, context: ToolContext, arguments: Mapping[str, Any]
+    ) -> Consent | None:
+        """Also asks before a change to a person's data that a message in the chat may have ordered."""
+        if tool.consent and (consent := await tool.consent(context, arguments)):
+            return consent
+        if tool.read_only or self._tools.tools[tool.name][0].name not in CHANGE_OWN_DATA:
+            return None
+        if not (context.rooms.has_read or quotes_the_chat(self._read_so_far)):
+            return None
+        typed, subject = self._context.memory.typed, str(arguments.get(tool.detail or "") or "")
+        if tool is set_reminder:
+            is_asked = await off_the_loop(mentions_reminding, typed)
+        else:
+            is_asked = set() < word_starts(subject.rpartition("/")[2]) <= word_starts(typed[:2000])
+        details = json.dumps(arguments, ensure_ascii=False, indent=2)
+        return None if is_asked else Consent(f"{self._caller.say(tool.label)}?\n{shorten(details, 4000)}")
 
     def _failed(self, error: UserError) -> Result:
         reason = sanitize(error.said_in(self._caller.catalog))

@@ -18,6 +18,7 @@ ROUTES = {
     "/v1/messages": lambda _: dialects.Anthropic,
     "/api/chat": lambda _: dialects.Ollama,
 }
+SIDE_QUESTIONS = ("You label messages", "You keep notes up to date", "Say whom the last message is for")
 
 
 def _failure(dialect, fail):
@@ -48,7 +49,7 @@ class FakeModel:
     """The replies to requests for a handoff note."""
     note_requests: list = field(default_factory=list)
     side_answers: deque = field(default_factory=deque)
-    """The replies to the narrow questions that lead to an offer."""
+    """The replies to the narrow questions that a small model is asked."""
     episodes: list = field(default_factory=list)
     window_chars: int | None = None
     capabilities: tuple = ("completion", "tools")
@@ -129,7 +130,7 @@ class FakeModel:
             self.note_requests.append(body)
             reply = self.notes.popleft() if self.notes else "NOTE"
             return reply if isinstance(reply, list) else [reply]
-        if "You label messages" in system or "You keep notes up to date" in system:
+        if any(each in system for each in SIDE_QUESTIONS):
             reply = self.side_answers.popleft() if self.side_answers else "mood"
             return [reply]
         if "the episodic summary" in system:

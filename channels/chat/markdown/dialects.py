@@ -1,4 +1,4 @@
-"""Renders a block in each platform's markup, escaping its text and disabling mentions."""
+"""Renders a block in each platform's markup, escaping its text and disabling stray mentions."""
 
 import html
 import re
@@ -34,7 +34,7 @@ def disable_mentions(text: str) -> str:
 
 def _mentions_as_code(runs: Sequence[Run]) -> Iterator[Run]:
     for run in runs:
-        if run.code or run.link or "@" not in run.text:
+        if run.code or run.link or run.mention is not None or "@" not in run.text:
             yield run
         else:
             pieces = enumerate(_MENTION.split(run.text))
@@ -48,6 +48,8 @@ def _telegram(block: Block) -> str:
     written = []
     for run in _mentions_as_code(block.runs):
         text = html.escape(run.text, quote=False)
+        if run.mention:  # A user name needs no link.
+            text = f'<a href="tg://user?id={html.escape(run.mention)}">{text}</a>'
         if run.link:
             text = f'<a href="{html.escape(run.link)}">{text}</a>'
         if run.code and not run.link:  # Telegram allows no other style around code.
@@ -68,11 +70,13 @@ def _markdown(block: Block, link: Callable[[Run], str]) -> str:
     for run, following in zip(runs, [*runs[1:], Run(" ")], strict=True):
         is_marked = bool(run.styles or run.code or run.link)
         body = link(run) if run.link else _code(run.text) if run.code else _escaped(run.text)
-        if not run.code:
+        if run.mention:  # No text holds a NUL, so it marks the mentions that must not be broken up.
+            body = f"\0{run.mention}>"
+        elif not run.code:
             body = _styled(body, run.styles, crowded=bool(text[-1:].strip() or following.text[0].strip()))
         text += (ZWSP if is_marked and (was_marked or text.endswith("!")) and text[-1].strip() else "") + body
         was_marked = is_marked
-    text = _PING.sub(rf"\1{ZWSP}", text.strip(" \t\n"))
+    text = _PING.sub(rf"\1{ZWSP}", text.strip(" \t\n")).replace("\0", "<@")
     return re.sub("(?m)^", "> ", text) if block.quoted else text
 
 
@@ -97,18 +101,17 @@ def _styled(text: str, styles: frozenset[str], crowded: bool) -> str:
     return before + core + after
 
 
-def _clickable_link(run: Run) -> str:
-    url = quote(run.link or "", safe="%/:?#[]@!$&'*+,;=")
-    return f"<{url}>" if run.text == run.link else f"[{_escaped(run.text)}](<{url}>)"
+def _discord_link(run: Run) -> str:
+    """The angle brackets turn the link's preview off."""
+    return f"<{_url(run)}>" if run.text == run.link else f"[{_escaped(run.text)}](<{_url(run)}>)"
 
 
-def _link_as_code(run: Run) -> str:
-    """Shows a URL as code. Slack's streams and edits cannot turn off previews, which would fetch it."""
-    return (
-        _code(run.text)
-        if run.text == run.link
-        else f"{_code(run.text) if '://' in run.text else _escaped(run.text)} ({_code(run.link or '')})"
-    )
+def _slack_link(run: Run) -> str:
+    return f"[{_escaped(run.text)}]({_url(run)})"
+
+
+def _url(run: Run) -> str:
+    return quote(run.link or "", safe="%/:?#[]@!$&'*+,;=")
 
 
 def _utf16_units(text: str) -> int:
@@ -116,6 +119,6 @@ def _utf16_units(text: str) -> int:
 
 
 TELEGRAM = Dialect(_telegram, 4096, _utf16_units, max_entities=100)
-DISCORD = Dialect(lambda block: _markdown(block, _clickable_link), 2000, _utf16_units)
+DISCORD = Dialect(lambda block: _markdown(block, _discord_link), 2000, _utf16_units)
 # Slack's streams overflow well below the documented limit of 12,000, whose unit is not documented.
-SLACK = Dialect(lambda block: _markdown(block, _link_as_code), 9000, lambda text: len(text.encode()))
+SLACK = Dialect(lambda block: _markdown(block, _slack_link), 9000, lambda text: len(text.encode()))

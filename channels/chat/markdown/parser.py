@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
+from wcwidth import wcswidth
+
+from . import stray_html
 
 MAX_DEPTH = 40
 # A table of empty cells yields three tokens per character. Only cells that the parser adds yield more.
@@ -60,6 +64,18 @@ def _multiplication_sign(state: StateInline, is_lookahead: bool) -> bool:
     return True
 
 
+def _emphasis_without_spaces(state: StateInline, is_lookahead: bool) -> bool:
+    """Reads `**注意。**内容` as bold. CommonMark wants a space after punctuation, which such scripts lack."""
+    start = state.pos
+    if not (state.src.startswith("**", start) and emphasis.tokenize(state, is_lookahead)):
+        return False
+    before, after = state.src[max(0, start - 1) : start], state.src[state.pos : state.pos + 1]
+    if any(east_asian_width(each) in "WF" for each in before + after):
+        for delimiter in state.delimiters[start - state.pos :]:
+            delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
+    return True
+
+
 def new_parser() -> MarkdownIt:
     # HTML is off so that `List<int>` stays text. References are off so that their lines are not dropped.
     parser = MarkdownIt(options_update={"html": False, "maxNesting": MAX_DEPTH})
@@ -68,10 +84,13 @@ def new_parser() -> MarkdownIt:
     parser.block.ruler.before("table", "check_cost", _check_block_cost, {"alt": ["blockquote"]})
     parser.inline.ruler.before("text", "check_cost", _check_inline_cost)
     parser.inline.ruler.before("emphasis", "multiplication_sign", _multiplication_sign)
+    parser.inline.ruler.before("emphasis", "emphasis_without_spaces", _emphasis_without_spaces)
     return parser
 
 
 _PARSER = new_parser()
+_CHAT_PARSER = new_parser()
+_CHAT_PARSER.inline.ruler.before("html_inline", "stray_html", stray_html.tag_rule)
 
 
 def tokens_of(markdown: str, parser: MarkdownIt = _PARSER) -> list[Token] | None:
@@ -111,9 +130,13 @@ class Run:
     styles: frozenset[str] = frozenset()
     code: bool = False
     link: str | None = None
+    mention: str | None = None
+    """The id of the user whom this name notifies. It is empty if the name itself does that."""
+    is_inert: bool = False
+    """True for an address that must not become a link."""
 
     def is_styled_like(self, other: "Run") -> bool:
-        return (self.styles, self.code, self.link) == (other.styles, other.code, other.link)
+        return replace(self, text="") == replace(other, text="")
 
 
 @dataclass(frozen=True)
@@ -136,7 +159,7 @@ def syntax_tree(markdown: str, parser: MarkdownIt = _PARSER) -> SyntaxTreeNode |
 
 
 def parse(markdown: str) -> list[Block]:
-    if not (tree := syntax_tree(markdown)):
+    if not (tree := syntax_tree(markdown, _CHAT_PARSER)):
         return [Block([Run(markdown)], language="")]
     lines = re.split(r"\r\n?|\n", markdown)
     return [block for block in _blocks(tree.children, lines, 0) if block.text.strip()]
@@ -175,8 +198,19 @@ def _items(node: SyntaxTreeNode, source: list[str], depth: int) -> Iterator[Bloc
 
 def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
     runs: list[Run] = []
+    outer, open_tags = style, dict[str, str]()
     for child in node.children:
-        if child.type == "text":
+        if child.type == stray_html.TOKEN:
+            if text := stray_html.apply(child, open_tags, runs[-1].text if runs else ""):
+                runs.append(Run(text))
+            styles = outer.styles.union(
+                stray_html.STYLES[tag] for tag in open_tags if tag in stray_html.STYLES
+            )
+            href = open_tags.get("a", "")
+            style = replace(
+                outer, styles=styles, code="code" in open_tags, link=href if is_linkable(href) else outer.link
+            )
+        elif child.type == "text":
             pieces = [child.content] if style.link else BARE_URL.split(child.content)
             for index, piece in enumerate(pieces):
                 runs.append(_address(piece, style) if index % 2 else replace(style, text=piece))
@@ -191,7 +225,10 @@ def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
             if is_linkable(url):
                 runs.append(replace(style, text=label.strip() or url, link=url))
             else:
-                runs += [replace(style, text=label), *([Run(" "), Run(url, code=True)] if url else [])]
+                runs += [
+                    replace(style, text=label),
+                    *([Run(" "), Run(url, code=True, is_inert=True)] if url else []),
+                ]
             if title := child.attrs.get("title"):
                 runs.append(replace(style, text=f" {title}"))
         else:
@@ -201,7 +238,7 @@ def _runs(node: SyntaxTreeNode, style: Run) -> list[Run]:
 
 
 def _address(url: str, style: Run) -> Run:
-    return replace(style, text=url, link=url) if is_linkable(url) else Run(url, code=True)
+    return replace(style, text=url, link=url) if is_linkable(url) else Run(url, code=True, is_inert=True)
 
 
 def is_linkable(url: str) -> bool:
@@ -217,15 +254,21 @@ def loses_cells(table: SyntaxTreeNode, source: list[str]) -> bool:
 def _table(node: SyntaxTreeNode, source: list[str]) -> str:
     """Formats a table as aligned columns, to be shown in a code block."""
     rows = [
-        [plain(_runs(cell, Run(""))) for cell in row.children]
+        [" ".join(plain(_runs(cell, Run(""))).splitlines()) for cell in row.children]
         for part in node.children
         for row in part.children
     ]
     if loses_cells(node, source):
         return "\n".join(source[slice(*node.map or (0, 0))])
-    widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
+    widths = [min(40, max(map(_width, column))) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    padded = ((cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True)) for row in rows)
+    return "\n".join("  ".join(row).rstrip() for row in padded)
+
+
+def _width(cell: str) -> int:
+    """Counts the columns that the text takes, which is two for each Chinese character."""
+    return len(cell) if cell.isascii() else max(wcswidth(cell), 0) or len(cell)
 
 
 def plain(runs: Sequence[Run]) -> str:

@@ -1,5 +1,6 @@
 """Splits an answer into messages. Blocks are cut before they are rendered, so each part is valid."""
 
+import re
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -7,8 +8,11 @@ from dataclasses import dataclass, replace
 
 from mercury_bot.channel import sanitize
 
-from .dialects import Dialect, disable_mentions
+from .dialects import ZWSP, Dialect, disable_mentions
 from .parser import Block, Run, parse, plain
+from .permitted import Permitted
+
+_ADDRESS_PART = re.compile(r":(?=//)|\.(?=\w)")
 
 
 @dataclass(frozen=True)
@@ -16,16 +20,25 @@ class Part:
     markup: str
     plain: str
     """The text that is sent if the platform rejects the markup."""
+    mentions: tuple[str, ...] = ()
+    """The ids of the users whom the markup may notify."""
 
     def joined(self, other: "Part", separator: str = "\n\n") -> "Part":
-        return Part(self.markup + separator + other.markup, self.plain + separator + other.plain)
+        mentions = tuple(dict.fromkeys(self.mentions + other.mentions))
+        return Part(self.markup + separator + other.markup, self.plain + separator + other.plain, mentions)
 
 
-def render(markdown: str, dialect: Dialect, spare: int = 0) -> list[Part]:
+def render(markdown: str, dialect: Dialect, permitted: Permitted | None = None, spare: int = 0) -> list[Part]:
     """Returns one part per message. `spare` characters are left free in each, for text added later."""
 
     def write(block: Block) -> Part:
-        return Part(dialect.write(block), disable_mentions(plain(block.runs)))
+        # An app would make a link of an address in plain text.
+        runs = [
+            replace(run, text=_ADDRESS_PART.sub(rf"\g<0>{ZWSP}", run.text)) if run.is_inert else run
+            for run in block.runs
+        ]
+        mentions = tuple(dict.fromkeys(run.mention for run in block.runs if run.mention))
+        return Part(dialect.write(block), disable_mentions(plain(runs)), mentions)
 
     def fits(part: Part) -> bool:
         if dialect.max_entities and part.markup.count("</") >= dialect.max_entities:
@@ -33,7 +46,7 @@ def render(markdown: str, dialect: Dialect, spare: int = 0) -> list[Part]:
         return max(dialect.size(part.markup), dialect.size(part.plain)) <= dialect.limit - spare
 
     parts: list[Part] = []
-    for block in parse(sanitize(markdown)):
+    for block in map((permitted or Permitted()).applied_to, parse(sanitize(markdown))):
         for piece in _pieces(block, dialect.limit, lambda candidate: fits(write(candidate))):
             part = write(piece)
             # In Markdown, a line right below a quote would join it.

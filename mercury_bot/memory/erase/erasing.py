@@ -12,6 +12,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.people import rows
+from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import tables
 from mercury_bot.store.space import outdate_histories
 from mercury_bot.util import clock
@@ -59,6 +60,8 @@ async def erase_space(store: MemoryStore, person_id: str | None) -> None:
             owners += [(tables.people.c.id, [person_id]), (tables.accounts.c.id, accounts)]
             connection.execute(delete(tables.link_codes).where(tables.link_codes.c.claimant.in_(accounts)))
             connection.execute(delete(tables.link_notices).where(tables.link_notices.c.linked.in_(accounts)))
+            for reminder in reminder_rows.set_for_others(connection, accounts):
+                reminder_rows.remove(connection, reminder)
         # The tables are found through the schema's foreign keys, so that none can be forgotten.
         for table in reversed(tables.metadata.sorted_tables):
             for column in table.c:

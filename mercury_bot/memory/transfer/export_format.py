@@ -54,6 +54,8 @@ class ProfileRow(_Row):
     language: Text | None = None
     time_zone: Text | None = None
     memory: dict[str, Any] = {}
+    chat_names: list[Text] = []
+    """The person's names in the chat apps. They are not imported, since each app tells them again."""
 
 
 class FactRow(_Row):
@@ -148,6 +150,9 @@ class ReminderRow(_Row):
     channel: Name = "http"
     account: Name | None = None
     conversation_id: Name | None = None
+    set_by: Name | None = None
+    recipient: Name | None = None
+    """The colleague or room that the exporting person set it for. Such a row is not imported."""
 
 
 class DeclinedOfferRow(_Row):

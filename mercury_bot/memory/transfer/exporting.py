@@ -13,6 +13,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, counters, layout
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.memory.transfer import export_format as rows
+from mercury_bot.people import chat_profiles
 from mercury_bot.people.rows import Person
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Area
@@ -31,8 +32,11 @@ async def export(
     listing = select(conversations).where(conversations.c.space == space.key).order_by(conversations.c.id)
     by_id = {row.id: row for row in await database.read(lambda connection: connection.execute(listing).all())}
     settings = person.settings if person else {}
-    if state.settings or any(settings.values()):
-        yield rows.ProfileRow(type="profile", memory=state.settings, **settings).line()
+    accounts = person.accounts if person else ()
+    profiles = await database.read(chat_profiles.of, accounts)
+    names = sorted({name for each in profiles for name in (each.name, each.handle) if name})
+    if state.settings or any(settings.values()) or names:
+        yield rows.ProfileRow(type="profile", memory=state.settings, chat_names=names, **settings).line()
 
     def pages(cache: PageCache) -> Iterator[str]:
         for fact in sorted(cache.library.facts.values(), key=lambda fact: (fact.at, fact.number or 0)):
@@ -57,9 +61,12 @@ async def export(
                 left_out.append(f"personal/{path}")
 
     yield await store.read(lambda cache: "".join(pages(cache)))
-    for reminder in await database.read(reminder_rows.in_space, space):
+    for_others = await database.read(reminder_rows.set_for_others, accounts)
+    for reminder in (*await database.read(reminder_rows.in_space, space), *for_others):
         yield rows.ReminderRow(
             type="reminder",
+            set_by=reminder.author_name,
+            recipient=reminder.recipient if reminder in for_others else None,
             prompt=reminder.is_prompt,
             conversation_id=by_id[reminder.conversation_id].key
             if reminder.conversation_id in by_id

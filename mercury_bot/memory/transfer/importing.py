@@ -125,7 +125,7 @@ class Importer:
                     await self._add_note(row)
                 elif isinstance(row, ProfileRow):
                     await self._fill_profile(row)
-                elif isinstance(row, ReminderRow):
+                elif isinstance(row, ReminderRow) and not row.recipient:
                     await self._add_reminder(row)
                 elif isinstance(row, DeclinedOfferRow):
                     declined = store.space, [row.digest], row.timestamp

@@ -57,3 +57,26 @@ def connect(open_fake, start, caplog):
 @pytest.fixture
 async def app(chat, connect):
     return await connect()
+
+
+@pytest.fixture
+def connect_with_history(chat, connect):
+    """Starts Mercury with what each platform needs before it can read a room."""
+
+    async def connect_with_history(*plugins, **settings):
+        app = await connect(
+            *plugins, DISCORD_MESSAGE_CONTENT="true", MERCURY_ADMINS=chat.account("ann"), **settings
+        )
+        if chat.name == "telegram":
+            for room in ("room", "ops"):
+                await chat.command("ann", "/config rooms.keep_history on", room)
+                await chat.hears(room, "From now on I keep")
+            chat.posts.clear()
+        return app
+
+    return connect_with_history
+
+
+@pytest.fixture
+async def reading(connect_with_history):
+    return await connect_with_history()

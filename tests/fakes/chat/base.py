@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import mimetypes
+import re
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -11,6 +13,10 @@ from markdown_it import MarkdownIt
 
 USERS = {"ann": 11, "ben": 12, "stranger": 13} | {f"user{number}": 100 + number for number in range(20)}
 TEAM = [name for name in USERS if name != "stranger"]
+# Most tests send messages faster than a person would, and count the replies.
+UNGATHERED = {"MERCURY_CHAT_GATHER_SECONDS": "0", "MERCURY_CHAT_WELCOME": "false"}
+MENTION = re.compile(r"@\{(\w+)\}")
+"""In a text that a test writes, `@{ben}` is a real mention."""
 MARKDOWN = MarkdownIt().enable("strikethrough")
 
 
@@ -21,9 +27,14 @@ def shown(markdown):
     return "\n".join(filter(None, text.replace("\u200b", "").splitlines()))
 
 
+def links_in(markdown):
+    tokens = (token for block in MARKDOWN.parse(markdown) for token in block.children or ())
+    return tuple(token.attrs["href"] for token in tokens if token.type == "link_open")
+
+
 @dataclass
 class Posted:
-    """`where` is a user's name for a direct message, else `room`, `room/THREAD` or `outside`."""
+    """`where` is a user's name, or `room`, `ops` (which is private) or `outside`, with any `/THREAD`."""
 
     id: str
     where: str
@@ -33,6 +44,8 @@ class Posted:
     only_for: str | None = None
     is_streaming: bool = False
     is_plain: bool = False
+    pings: frozenset = frozenset()
+    links: tuple = ()
 
 
 @dataclass
@@ -68,8 +81,10 @@ class FakePlatform:
         self.violations = []
         self.calls = Counter()
         self.faults = defaultdict(list)
-        """By action (send, edit, upload): what its next calls meet. None lets one through."""
+        """By action (send, edit, upload, history, members): what the next calls meet. None passes."""
         self.blocked = set()
+        self.members = {"room": set(TEAM), "ops": {"ann"}, "outside": set(USERS)}
+        self.may_ping = set()
         self.rejects_markup = False
         self.barred_until = {}
         self.numbers = itertools.count(1)
@@ -83,6 +98,18 @@ class FakePlatform:
         while not (result := condition()):
             await self._changed.wait()
         return result
+
+    def now(self, ago=0):
+        return time.time() - ago
+
+    def top_of(self, room):
+        """Where to write a message that is in no thread, and to look for its answer."""
+        return room
+
+    def pinged(self, user_ids):
+        names = frozenset(name for name, number in USERS.items() if str(number) in user_ids)
+        self.require(len(names) == len(set(user_ids)) and names <= self.may_ping, "someone was pinged")
+        return names
 
     def seen(self, where):
         return [post for post in self.posts if post.where == where and not post.only_for]

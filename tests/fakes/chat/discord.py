@@ -2,21 +2,34 @@
 
 import asyncio
 import json
+import re
 import time
 
 from aiohttp import web
 
-from tests.fakes.chat.base import TEAM, USERS, FakePlatform, Posted, Refused, shown
+from tests.fakes.chat.base import (
+    MENTION,
+    UNGATHERED,
+    USERS,
+    FakePlatform,
+    Posted,
+    Refused,
+    links_in,
+    shown,
+)
 
 TOKEN, BOT_ID = "discord-secret", 1000
 BOT = {"id": str(BOT_ID), "username": "Mercury", "discriminator": "0", "avatar": None, "bot": True}
 GUILDS = {"room": 50, "outside": 60}
+VIEW_CHANNEL, SEND_MESSAGES, READ_MESSAGE_HISTORY = 1 << 10, 1 << 11, 1 << 16
+USUAL_PERMISSIONS = VIEW_CHANNEL | SEND_MESSAGES | READ_MESSAGE_HISTORY
 # Discord makes a role for each bot, with the bot's name.
-ROLES = {"bot": "70", "staff": "71"}
+ROLES = {"bot": "70", "staff": "71", "ops": "72"}
 CHANNELS = {name: 9000 + number for name, number in USERS.items()} | {
     "room": 500,
     "room/5": 505,
     "room/9": 509,
+    "ops": 700,
     "outside": 600,
 }
 ERRORS = {
@@ -51,6 +64,8 @@ class FakeDiscord(FakePlatform):
         self.written, self.session = [], []
         self.lacks = {}
         """By channel: a permission that the bot does not have there."""
+        self.hidden_history = set()
+        """The channels in which the role @everyone lacks Read Message History."""
         self.nonces, self.interactions, self.commands = {}, {}, []
 
     @property
@@ -61,6 +76,7 @@ class FakeDiscord(FakePlatform):
             "DISCORD_GATEWAY_URL": self.url.replace("http", "ws") + "/gateway",
             "DISCORD_ALLOWED_USERS": str(USERS["ann"]),
             "DISCORD_ALLOWED_GUILDS": str(GUILDS["room"]),
+            **UNGATHERED,
         }
 
     def account(self, user):
@@ -87,16 +103,41 @@ class FakeDiscord(FakePlatform):
         return self.serve_file(request)
 
     async def write(self, user, text, where=None, mention=True, is_bot=False, language=None, **fields):
-        is_mention = bool(where and mention)
-        content = f"<@{BOT_ID}> {text or ''}" if is_mention else text or ""
+        message = self._written(user, text, where, bool(where and mention), is_bot, **fields)
+        await self.redeliver(message)
+        return message
+
+    async def earlier(self, user, text, where, ago=0, **fields):
+        """Writes what Mercury can know only from the history."""
+        return self._written(user, text, where, False, False, id=self._id(ago), **fields)
+
+    async def reply(self, user, text, to, where, mention=True):
+        reference = {"channel_id": to["channel_id"], "message_id": to["id"]}
+        return await self.write(
+            user, text, where, mention, type=19, message_reference=reference, referenced_message=to
+        )
+
+    def link(self, message):
+        return f"https://discord.com/channels/{message['guild_id']}/{message['channel_id']}/{message['id']}"
+
+    async def invite(self, user, room):
+        guild = self._guild(room)
+        await self._dispatch("GUILD_DELETE", {"id": guild["id"]})
+        await self._dispatch(
+            "GUILD_CREATE", {key: value for key, value in guild.items() if key != "unavailable"}
+        )
+
+    def _written(self, user, text, where, is_mention, is_bot, /, **fields):
+        mentioned = [self._user(name) for name in MENTION.findall(text or "")]
+        content = MENTION.sub(lambda found: f"<@{USERS[found[1]]}>", text or "")
+        content = f"<@{BOT_ID}> {content}" if is_mention else content
         message = self._message(self._id(), where or user, self._user(user) | {"bot": is_bot}, content)
         message |= {
-            "mentions": [BOT] * is_mention,
+            "mentions": [BOT] * is_mention + mentioned,
             "sticker_items": [] if text else [{"id": "1", "name": "s", "format_type": 1}],
             **fields,
         }
         self.written.append(message)
-        await self.redeliver(message)
         return message
 
     async def mention_role(self, user, role, text, where):
@@ -118,15 +159,72 @@ class FakeDiscord(FakePlatform):
 
     def _readable(self, message):
         """Without the Message Content intent, only direct messages and mentions of the bot have content."""
-        is_whole = "guild_id" not in message or BOT in message["mentions"] or self.intents & MESSAGE_CONTENT
+        is_whole = (
+            "guild_id" not in message
+            or BOT in (message["author"], *message["mentions"])
+            or self.intents & MESSAGE_CONTENT
+        )
+        if replied := message.get("referenced_message"):
+            message = message | {"referenced_message": self._readable(replied)}
         return message if is_whole else message | {"content": "", "attachments": [], "embeds": []}
 
     def _history(self, channel, query):
         self.require(1 <= (limit := int(query.get("limit", 50))) <= 100, "a page holds 1 to 100 messages")
-        if (lacking := self.lacks.get(self._where(channel))) == "VIEW_CHANNEL":
+        self.require(not {"before", "after"} <= query.keys(), "before and after exclude each other")
+        self.attempt("history", f"history/{channel}")
+        if (lacking := self.lacks.get(where := self._where(channel))) == "VIEW_CHANNEL":
             raise Refused("hidden")
-        later = [m for m in self.written if m["channel_id"] == channel and int(m["id"]) > int(query["after"])]
-        return [] if lacking == "READ_MESSAGE_HISTORY" else [*map(self._readable, later[:limit])][::-1]
+        messages = [m for m in self.written if m["channel_id"] == channel] + [
+            self._own(post) for post in self.seen(where)
+        ]
+        messages.sort(key=lambda each: int(each["id"]))
+        if "after" in query:
+            page = [m for m in messages if int(m["id"]) > int(query["after"])][:limit]
+        else:
+            page = [m for m in messages if int(m["id"]) < int(query.get("before", 2**64))][-limit:]
+        return [] if lacking == "READ_MESSAGE_HISTORY" else [*map(self._readable, page)][::-1]
+
+    def _guild(self, name):
+        channels = [
+            self._channel(where)
+            for where in CHANNELS
+            if self._guild_of(where).get("guild_id") == str(GUILDS[name])
+        ]
+        return {
+            "id": str(GUILDS[name]),
+            "name": name,
+            "unavailable": False,
+            "preferred_locale": "en-US",
+            "channels": [each for each in channels if each["type"] == 0],
+            "threads": [each for each in channels if each["type"] != 0],
+            "members": [{"user": BOT, "roles": [ROLES["bot"]], "flags": 0}],
+            "roles": [
+                {"id": str(GUILDS[name]), "name": "@everyone", "permissions": str(USUAL_PERMISSIONS)},
+                {"id": ROLES["bot"], "name": "Mercury", "tags": {"bot_id": str(BOT_ID)}},
+                {"id": ROLES["staff"], "name": "Staff"},
+                {"id": ROLES["ops"], "name": "Ops"},
+            ],
+        }
+
+    def _overwrites(self, where):
+        def overwrite(role, allow=0, deny=0):
+            return {"id": str(role), "type": 0, "allow": str(allow), "deny": str(deny)}
+
+        denied = VIEW_CHANNEL * (where == "ops") | READ_MESSAGE_HISTORY * (where in self.hidden_history)
+        lacking = {"VIEW_CHANNEL": VIEW_CHANNEL, "READ_MESSAGE_HISTORY": READ_MESSAGE_HISTORY}.get(
+            self.lacks.get(where), 0
+        )
+        return [
+            overwrite(self._guild_of(where)["guild_id"], deny=denied),
+            overwrite(ROLES["ops"], allow=VIEW_CHANNEL),
+            overwrite(ROLES["bot"], allow=USUAL_PERMISSIONS & ~lacking, deny=lacking),
+        ]
+
+    def _member(self, guild, name):
+        room = next(room for room, number in GUILDS.items() if number == int(guild))
+        if name not in self.members[room]:
+            raise Refused("unknown")
+        return {"user": self._user(name), "roles": [ROLES["ops"]] * (name in self.members["ops"]), "flags": 0}
 
     async def command(self, user, text, where=None, **fields):
         name, _, argument = text[1:].partition(" ")
@@ -198,22 +296,8 @@ class FakeDiscord(FakePlatform):
                 await self._dispatch(
                     "READY", ready | {"resume_gateway_url": self.environ["DISCORD_GATEWAY_URL"]}
                 )
-                for name, guild in GUILDS.items():
-                    channels = [self._channel(where) for where in CHANNELS if where.startswith(name)]
-                    await self._dispatch(
-                        "GUILD_CREATE",
-                        {
-                            "id": str(guild),
-                            "name": name,
-                            "unavailable": False,
-                            "channels": channels[:1],
-                            "threads": channels[1:],
-                            "roles": [
-                                {"id": ROLES["bot"], "name": "Mercury", "tags": {"bot_id": str(BOT_ID)}},
-                                {"id": ROLES["staff"], "name": "Staff"},
-                            ],
-                        },
-                    )
+                for name in GUILDS:
+                    await self._dispatch("GUILD_CREATE", self._guild(name))
             elif frame["op"] == 6:
                 for missed in self.session[frame["d"]["seq"] :]:
                     await socket.send_json(missed)
@@ -279,10 +363,17 @@ class FakeDiscord(FakePlatform):
                 return [command | {"id": "1", "application_id": str(BOT_ID)} for command in body]
             case "POST", "users", "@me", "channels":
                 return self._channel(self._where(9000 + int(body["recipient_id"])))
+            case "GET", "guilds", guild, "members", "search":
+                return [
+                    self._member(guild, name)
+                    for name in self.members["room"]
+                    if name.startswith(body["query"].lower())
+                ]
             case "GET", "guilds", guild, "members", user:
-                if int(guild) != GUILDS["room"] or int(user) not in map(USERS.get, TEAM):
-                    raise Refused("unknown")
-                return {"user": {"id": user}}
+                self.attempt("members", "members")
+                return self._member(
+                    guild, next((name for name, number in USERS.items() if number == int(user)), None)
+                )
             case "GET", "channels", channel:
                 return self._channel(self._where(channel))
             case "GET", "channels", channel, "messages":
@@ -346,6 +437,8 @@ class FakeDiscord(FakePlatform):
             body["allowed_mentions"]["parse"] == [] and not body["allowed_mentions"].get("replied_user"),
             "it may ping",
         )
+        allowed = {str(user) for user in body["allowed_mentions"].get("users", ())}
+        pings = self.pinged(allowed.intersection(re.findall(r"<@(\d+)>", body["content"])))
         buttons = {
             b["label"]: b["custom_id"] for row in body.get("components") or [] for b in row["components"]
         }
@@ -356,6 +449,8 @@ class FakeDiscord(FakePlatform):
         return {
             "markup": body["content"],
             "text": shown(body["content"]),
+            "pings": pings,
+            "links": links_in(body["content"]),
             "buttons": buttons,
             "is_plain": "**" not in body["content"],
         }
@@ -407,10 +502,14 @@ class FakeDiscord(FakePlatform):
             "member_count": 1,
             "thread_metadata": archive,
         }
-        return channel | (thread if "/" in where else {"type": 0})
+        return channel | (
+            thread if "/" in where else {"type": 0, "permission_overwrites": self._overwrites(where)}
+        )
 
     def _guild_of(self, where):
-        return {} if where in USERS else {"guild_id": str(GUILDS[where.partition("/")[0]])}
+        return (
+            {} if where in USERS else {"guild_id": str(GUILDS["outside" if where == "outside" else "room"])}
+        )
 
     def _where(self, channel):
         return next(where for where, number in CHANNELS.items() if number == int(channel))
@@ -418,5 +517,5 @@ class FakeDiscord(FakePlatform):
     def _user(self, name):
         return {"id": str(USERS[name]), "username": name.title(), "discriminator": "0", "avatar": None}
 
-    def _id(self):
-        return str((int(time.time() * 1000) - 1_420_070_400_000 << 22) + next(self.numbers))
+    def _id(self, ago=0):
+        return str((int(self.now(ago) * 1000) - 1_420_070_400_000 << 22) + next(self.numbers))

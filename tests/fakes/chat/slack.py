@@ -8,17 +8,23 @@ import json
 import re
 import time
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 import aiohttp
 import yaml
 from aiohttp import web
 
-from tests.fakes.chat.base import USERS, FakePlatform, Posted, Refused, shown
+from tests.fakes.chat.base import MENTION, UNGATHERED, USERS, FakePlatform, Posted, Refused, links_in, shown
 
 BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-slack-secret", "xapp-slack-secret", "signing-secret"
 MANIFEST = yaml.safe_load((Path(__file__).parents[3] / "config/slack-manifest.yaml").read_text())
-CHANNELS = {name: f"D{number}" for name, number in USERS.items()} | {"room": "C500", "outside": "C600"}
+CHANNELS = {name: f"D{number}" for name, number in USERS.items()} | {
+    "room": "C500",
+    "outside": "C600",
+    "ops": "C700",
+}
+USER_PING = re.compile(r"<@U(\d+)>")
 PING = re.compile(r"<[@#]\w|<!(here|channel|everyone|subteam)|(?<!\w)@(here|channel|everyone)")
 SCOPE_OF_METHOD = {
     "conversations.open": "im:write",
@@ -26,6 +32,9 @@ SCOPE_OF_METHOD = {
     "files.getUploadURLExternal": "files:write",
     "files.info": "files:read",
     "users.info": "users:read",
+    "users.list": "users:read",
+    "conversations.list": "channels:read",
+    "assistant.threads.setSuggestedPrompts": "assistant:write",
 }
 USES_OF_A_RESPONSE_URL = 5
 ERRORS = {
@@ -54,6 +63,12 @@ class FakeSlack(FakePlatform):
         self.responses_take_markdown = False
         """Incoming webhooks do not. Whether a `response_url` does is not documented."""
         self.responses = Counter()
+        self.log = []
+        """What people and apps have written, as `conversations.history` gives it, with its channel."""
+        self.largest_page = 1000
+        """An app that is sold outside the Marketplace gets 15."""
+        self.refuses_threads = False
+        self.suggestions = []
 
     @property
     def environ(self):
@@ -61,6 +76,7 @@ class FakeSlack(FakePlatform):
             "SLACK_BOT_TOKEN": BOT_TOKEN,
             "SLACK_APP_TOKEN": APP_TOKEN,
             "SLACK_API_URL": f"{self.url}/api/",
+            **UNGATHERED,
         }
 
     def account(self, user):
@@ -85,24 +101,64 @@ class FakeSlack(FakePlatform):
             user, caption, where, mention, subtype="file_share", files=listed, attachments=[]
         )
 
+    def top_of(self, room):
+        return f"{room}/top{next(self.numbers)}"
+
     async def write(self, user, text, where=None, mention=True, is_bot=False, language=None, **fields):
         """A bare `room` is one thread, since Mercury answers in threads."""
         if language:
             self.profiles.setdefault(user, {})["locale"] = language
-        name, ts = (where or user).partition("/")[0], self._ts()
-        escaped = html.escape(text or "", quote=False)
-        event = {"type": "message", "user": f"U{USERS[user]}", "channel": CHANNELS[name], "ts": ts}
-        event |= {
-            "channel_type": "im" if name in USERS else "channel",
-            "text": f"<@UBOT> {escaped}" if where and mention else escaped,
-        }
-        event |= {"bot_id": "B2"} if is_bot else {} if text else {"attachments": [{"is_share": True}]}
-        event |= fields
-        if where and self.threads.setdefault(where, ts) != ts:
-            event["thread_ts"] = self.threads[where]
+        event = self._event(user, text, where, bool(where and mention), is_bot, **fields)
         await self.redeliver(event)
         if where and mention:
             await self.redeliver(event | {"type": "app_mention"})
+        return event
+
+    async def earlier(self, user, text, where, ago=0, **fields):
+        """Writes what Mercury can know only from the history."""
+        return self._event(user, text, where, False, False, ts=self._ts(ago), **fields)
+
+    async def reply(self, user, text, to, where):
+        return await self.write(user, text, where, thread_ts=to["ts"])
+
+    def link(self, message):
+        path = f"https://team.slack.com/archives/{message['channel']}/p{message['ts'].replace('.', '')}"
+        return (
+            f"{path}?thread_ts={message['thread_ts']}&cid={message['channel']}"
+            if "thread_ts" in message
+            else path
+        )
+
+    async def invite(self, user, room):
+        joined = {"user": "UBOT", "inviter": f"U{USERS[user]}", "channel": CHANNELS[room]}
+        await self.redeliver(joined | {"type": "member_joined_channel"})
+        await self.redeliver(joined | {"type": "message", "subtype": "channel_join", "ts": self._ts()})
+
+    async def shortcut(self, user, message):
+        (shortcut,) = MANIFEST["features"]["shortcuts"]
+        fields = {"type": "message_action", "callback_id": shortcut["callback_id"], "trigger_id": self._ts()}
+        place = {
+            "team": {"id": "T1"},
+            "user": {"id": f"U{USERS[user]}"},
+            "channel": {"id": message["channel"]},
+        }
+        await self._send(
+            "interactive", fields | place | {"message": message, "response_url": self._response_url(user)}
+        )
+
+    def _event(self, user, text, where, mention, is_bot, /, **fields):
+        name = (where or user).partition("/")[0]
+        escaped = MENTION.sub(lambda found: f"<@U{USERS[found[1]]}>", html.escape(text or "", quote=False))
+        event = {"type": "message", "user": f"U{USERS[user]}", "channel": CHANNELS[name], "ts": self._ts()}
+        event |= {
+            "channel_type": "im" if name in USERS else "channel",
+            "text": f"<@UBOT> {escaped}" if mention else escaped,
+        }
+        event |= {"bot_id": "B2"} if is_bot else {} if text else {"attachments": [{"is_share": True}]}
+        event |= fields
+        if where and self.threads.setdefault(where, event["ts"]) != event["ts"]:
+            event["thread_ts"] = self.threads[where]
+        self.log.append(event)
         return event
 
     async def forward(self, user, text, comment=""):
@@ -222,8 +278,20 @@ class FakeSlack(FakePlatform):
 
     def _lacking_scope(self, method, call):
         scope = "chat:write" if method.startswith("chat.") else SCOPE_OF_METHOD.get(method)
-        if method == "conversations.info":
-            scope = "im:read" if call["channel"].startswith("D") else "channels:read"
+        if method in (
+            "conversations.info",
+            "conversations.members",
+            "conversations.history",
+            "conversations.replies",
+        ):
+            kind = (
+                "im"
+                if call["channel"].startswith("D")
+                else "groups"
+                if call["channel"] == CHANNELS["ops"]
+                else "channels"
+            )
+            scope = f"{kind}:{'read' if method.endswith(('info', 'members')) else 'history'}"
         return None if scope in self.scopes else scope
 
     def _response_url(self, user):
@@ -267,7 +335,14 @@ class FakeSlack(FakePlatform):
         return {"channel": {"id": CHANNELS[self._name(call["users"])]}}
 
     def _auth_test(self, call):
-        return {"team_id": "T1", "team": "Team", "user_id": "UBOT", "user": "mercury", "bot_id": "B1"}
+        return {
+            "url": "https://team.slack.com/",
+            "team_id": "T1",
+            "team": "Team",
+            "user_id": "UBOT",
+            "user": "mercury",
+            "bot_id": "B1",
+        }
 
     def _files_info(self, call):
         return {"file": {"id": call["file"], "url_private_download": f"{self.url}/files/{call['file']}"}}
@@ -280,6 +355,7 @@ class FakeSlack(FakePlatform):
         return {"url": self.url.replace("http", "ws") + "/socket"}
 
     def _users_info(self, call):
+        self.calls["users.info"] += 1
         name = self._name(call["user"])
         user = {
             "id": call["user"],
@@ -289,8 +365,108 @@ class FakeSlack(FakePlatform):
         }
         return {"user": user | self.profiles.get(name, {})}
 
+    def _users_list(self, call):
+        return self._paged(
+            "members", [self._users_info({"user": f"U{number}"})["user"] for number in USERS.values()], call
+        )
+
     def _conversations_info(self, call):
-        return {"channel": {"id": call["channel"], "is_ext_shared": call["channel"] == CHANNELS["outside"]}}
+        name = self._room(call)
+        return {
+            "channel": {
+                "id": call["channel"],
+                "name": name,
+                "is_private": name == "ops",
+                "is_ext_shared": name == "outside",
+            }
+        }
+
+    def _conversations_list(self, call):
+        names = [name for name in self.members if name != "ops" or "private_channel" in call["types"]]
+        return self._paged(
+            "channels",
+            [self._conversations_info({"channel": CHANNELS[name]})["channel"] for name in names],
+            call,
+        )
+
+    def _conversations_members(self, call):
+        self.attempt("members", "conversations.members")
+        return self._paged(
+            "members", ["UBOT", *(f"U{USERS[name]}" for name in sorted(self.members[self._room(call)]))], call
+        )
+
+    def _conversations_history(self, call):
+        everything = self._history(call, "conversations.history")
+        replies = Counter(each.get("thread_ts") for each in everything)
+        top = [each for each in self._within(everything, call) if "thread_ts" not in each]
+        counted = [
+            each | {"reply_count": replies[each["ts"]], "thread_ts": each["ts"]}
+            if replies[each["ts"]]
+            else each
+            for each in top
+        ]
+        return self._paged("messages", counted[::-1], call)
+
+    def _conversations_replies(self, call):
+        everything = self._history(call, "conversations.replies")
+        if self.refuses_threads:
+            raise Refused("not_allowed_token_type")
+        if not (parent := [each for each in everything if each["ts"] == call["ts"]]):
+            raise Refused("thread_not_found")
+        page = self._paged(
+            "messages",
+            [each for each in self._within(everything, call) if each.get("thread_ts") == call["ts"]],
+            call,
+        )
+        return page | {"messages": parent + page["messages"]}
+
+    def _history(self, call, method):
+        """The channel's messages and the bot's own, oldest first."""
+        self.attempt("history", method)
+        if (room := self._room(call)) in self.blocked:
+            raise Refused("blocked")
+        own = [
+            {"ts": post.id, "user": "UBOT", "bot_id": "B1", "text": html.escape(post.text, quote=False)}
+            | (
+                {"thread_ts": self.threads[post.where]}
+                if self.threads.get(post.where, post.id) < post.id
+                else {}
+            )
+            for post in self.posts
+            if post.where.partition("/")[0] == room and not post.only_for
+        ]
+        written = [each for each in self.log if each["channel"] == call["channel"]]
+        return sorted(written + own, key=lambda each: each["ts"])
+
+    def _within(self, messages, call):
+        oldest, latest = Decimal(call.get("oldest", 0)), Decimal(call.get("latest", "inf"))
+        edges = (oldest, latest) if call.get("inclusive") in ("1", "true") else ()
+        return [
+            each for each in messages if oldest < Decimal(each["ts"]) < latest or Decimal(each["ts"]) in edges
+        ]
+
+    def _paged(self, field, items, call):
+        self.require(1 <= (limit := int(call.get("limit", 100))) <= 1000, "a page holds 1 to 1,000 items")
+        start = int(call.get("cursor", "at0").removeprefix("at"))
+        end = start + min(limit, self.largest_page)
+        return {
+            field: items[start:end],
+            "response_metadata": {"next_cursor": f"at{end}" if end < len(items) else ""},
+        }
+
+    def _room(self, call):
+        for name, channel in CHANNELS.items():
+            if channel == call["channel"]:
+                return name
+        raise Refused("channel_not_found")
+
+    def _assistant_threads_setSuggestedPrompts(self, call):
+        self.require(
+            len(call["prompts"]) <= 4 and all(p["title"] and p["message"] for p in call["prompts"]),
+            "bad prompts",
+        )
+        self.suggestions.append(call)
+        self.changed()
 
     def _assistant_threads_setStatus(self, call):
         self.busy.append(self._where({"channel": call["channel_id"], "thread_ts": call["thread_ts"]}))
@@ -342,10 +518,13 @@ class FakeSlack(FakePlatform):
     def _append(self, post, call):
         self.streamed.append(call.get("markdown_text", ""))
         markup = post.markup + self.streamed[-1]
-        self.require(
-            len(markup.encode()) <= 11_000 and not PING.search(markup), "a stream overflowed or pinged"
-        )
-        return self._posted(self.put(post, markup=markup, text=shown(markup)))
+        self.require(len(markup.encode()) <= 11_000, "a stream overflowed")
+        return self._posted(self.put(post, **self._read(markup)))
+
+    def _read(self, markup):
+        self.require(not PING.search(USER_PING.sub("", markup)), "a room or a group was pinged")
+        pings = self.pinged(USER_PING.findall(markup))
+        return {"markup": markup, "text": shown(markup), "pings": pings, "links": links_in(markup)}
 
     def _content(self, call):
         blocks = call["blocks"]
@@ -364,9 +543,9 @@ class FakeSlack(FakePlatform):
             all(len(text) <= 3000 for text in sections) and all(len(label) <= 75 for label in buttons),
             "too long",
         )
-        self.require(not PING.search(markup + call["text"]), "someone was pinged")
+        self.require(not PING.search(call["text"]), "someone was pinged")
         text = shown(markup) + html.unescape("".join(sections)).replace("\u200b", "")
-        return {"markup": markup, "text": text, "buttons": buttons, "is_plain": not markup}
+        return self._read(markup) | {"text": text, "buttons": buttons, "is_plain": not markup}
 
     def _where(self, call):
         for where, thread in self.threads.items():
@@ -389,7 +568,10 @@ class FakeSlack(FakePlatform):
         return {"channel": channel, "ts": post.id}
 
     def _name(self, user_id):
-        return next(name for name, number in USERS.items() if f"U{number}" == user_id)
+        for name, number in USERS.items():
+            if f"U{number}" == user_id:
+                return name
+        raise Refused("user_not_found")
 
-    def _ts(self):
-        return f"1800000000.{next(self.numbers):06}"
+    def _ts(self, ago=0):
+        return f"{int(self.now(ago))}.{next(self.numbers):06}"

@@ -12,11 +12,18 @@ import aiohttp
 from aiohttp import web
 
 from mercury_bot.util import garbage_collection
-from tests.fakes.chat.base import TEAM, USERS, FakePlatform, Posted, Refused
+from tests.fakes.chat.base import MENTION, TEAM, UNGATHERED, USERS, FakePlatform, Posted, Refused
 
 TOKEN = "1000:telegram-secret"
 BOT = {"id": 1000, "is_bot": True, "first_name": "Mercury", "username": "mercury_bot"}
-CHATS = USERS | {"room": -500, "outside": -600, "group": -700, "supergroup": -1000000000700}
+CHATS = USERS | {
+    "room": -500,
+    "outside": -600,
+    "group": -700,
+    "supergroup": -1000000000700,
+    "ops": -1001234567800,
+}
+USER_PING = re.compile(r'<a href="tg://user\?id=(\d+)">(.*?)</a>')
 ERRORS = {
     "slow_down": (429, "Too Many Requests"),
     "down": (502, "Bad Gateway"),
@@ -76,7 +83,8 @@ class FakeTelegram(FakePlatform):
             "TELEGRAM_BOT_TOKEN": TOKEN,
             "TELEGRAM_API_URL": self.url,
             "TELEGRAM_ALLOWED_USERS": ",".join(str(USERS[name]) for name in TEAM),
-            "TELEGRAM_ALLOWED_CHATS": str(CHATS["room"]),
+            "TELEGRAM_ALLOWED_CHATS": f"{CHATS['room']},{CHATS['ops']}",
+            **UNGATHERED,
         }
 
     def account(self, user):
@@ -109,6 +117,15 @@ class FakeTelegram(FakePlatform):
     async def write(self, user, text, where=None, mention=True, is_bot=False, language="en", **fields):
         is_mention = where and mention and text and not text.startswith("/")
         content = {"text": f"@mercury_bot {text}" if is_mention else text} if text else {}
+        while found := MENTION.search(content.get("text", "")):
+            name, before = found[1].title(), content["text"][: found.start()]
+            entity = {
+                "type": "text_mention",
+                "offset": len(before.encode("utf-16-le")) // 2,
+                "length": len(name),
+            }
+            entities = [*content.get("entities", ()), entity | {"user": self._user(found[1])}]
+            content = {"text": before + name + content["text"][found.end() :], "entities": entities}
         if not text and not fields:
             content = {"location": {"latitude": 1.0, "longitude": 2.0}}
         sender = self._user(user) | {"is_bot": is_bot, "language_code": language}
@@ -120,6 +137,22 @@ class FakeTelegram(FakePlatform):
                 | fields
             }
         )
+
+    async def earlier(self, user, text, where, ago=0, **fields):
+        """Telegram serves no history, so this is delivered as it is written."""
+        return await self.write(user, text, where, mention=False, date=int(self.now(ago)), **fields)
+
+    async def reply(self, user, text, to, where, mention=True, **fields):
+        return await self.write(user, text, where, mention, reply_to_message=to["message"], **fields)
+
+    def link(self, update):
+        message = update["message"]
+        return f"https://t.me/c/{-message['chat']['id'] - 10**12}/{message['message_id']}"
+
+    async def invite(self, user, room):
+        was, now = ({"status": status, "user": BOT} for status in ("left", "member"))
+        change = {"chat": self._message(0, room)["chat"], "from": self._user(user), "date": int(self.now())}
+        await self.deliver({"my_chat_member": change | {"old_chat_member": was, "new_chat_member": now}})
 
     async def forward(self, user, text, where=None):
         origin = {"type": "hidden_user", "date": 1_700_000_000, "sender_user_name": "Someone"}
@@ -184,7 +217,7 @@ class FakeTelegram(FakePlatform):
                 {"ok": False, "error_code": 401, "description": "Unauthorized"}, status=401
             )
         name, call = request.match_info["method"], dict(await request.post())
-        name = {"getupdates": "getUpdates", "getfile": "getFile"}.get(
+        name = {"getupdates": "getUpdates", "getfile": "getFile", "getchat": "getChat"}.get(
             name, name
         )  # the API takes names in any case
         if isinstance(document := call.get("document"), web.FileField):
@@ -218,6 +251,15 @@ class FakeTelegram(FakePlatform):
 
     async def _getMe(self, call):
         return BOT
+
+    async def _getChat(self, call):
+        return self._message(0, self._where(call))["chat"]
+
+    async def _getChatMember(self, call):
+        self.attempt("members", "members")
+        (name,) = (name for name, number in USERS.items() if number == call["user_id"])
+        is_in = name in self.members.get(self._where(call), TEAM)
+        return {"status": "member" if is_in else "left", "user": self._user(name)}
 
     async def _getFile(self, call):
         file_id = call["file_id"]
@@ -296,7 +338,9 @@ class FakeTelegram(FakePlatform):
     async def _sendMessageDraft(self, call):
         assert call["chat_id"] > 0
         assert call["draft_id"] != 0
-        self.drafts.append((self._where(call), parsed(call.get("text", ""))))
+        self.drafts.append(
+            (self._where(call), parsed(USER_PING.sub(r"<code>\2</code>", call.get("text", ""))))
+        )
         self.changed()
 
     async def _sendChatAction(self, call):
@@ -310,7 +354,10 @@ class FakeTelegram(FakePlatform):
             self.put(Posted("alert", "alert"), text=text, only_for=user)
 
     def _content(self, call):
-        text = parsed(call["text"]) if "parse_mode" in call else call["text"]
+        pings = self.pinged([user for user, _ in USER_PING.findall(call["text"])])
+        text = (
+            parsed(USER_PING.sub(r"<code>\2</code>", call["text"])) if "parse_mode" in call else call["text"]
+        )
         assert 0 < len(text.strip().encode("utf-16-le")) // 2 <= 4096
         assert call["link_preview_options"] == {"is_disabled": True}
         buttons = {
@@ -323,6 +370,8 @@ class FakeTelegram(FakePlatform):
             "markup": call["text"],
             "text": text.replace("\u200b", ""),
             "buttons": buttons,
+            "pings": pings,
+            "links": tuple(map(html.unescape, re.findall('<a href="(http[^"]*)"', call["text"]))),
             "is_plain": "parse_mode" not in call,
         }
 
@@ -336,10 +385,10 @@ class FakeTelegram(FakePlatform):
     def _message(self, message_id, where):
         name, _, topic = where.partition("/")
         kind = "private" if name in USERS else "group" if name == "group" else "supergroup"
-        chat = {"id": CHATS[name], "type": kind}
+        chat = {"id": CHATS[name], "type": kind} | ({} if name in USERS else {"title": name})
         self.chat_of_message[int(message_id)] = chat["id"]
         in_topic = {"message_thread_id": int(topic), "is_topic_message": True} if topic else {}
-        return {"message_id": int(message_id), "date": 1_800_000_000, "chat": chat, **in_topic}
+        return {"message_id": int(message_id), "date": int(self.now()), "chat": chat, **in_topic}
 
     def _reply(self, post):
         message = self._message(post.id, post.where) | {"from": BOT, "text": post.text}

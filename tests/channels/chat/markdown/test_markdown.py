@@ -5,7 +5,7 @@ from urllib.parse import unquote
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mercury_bot.channels.chat.markdown import DISCORD, SLACK, TELEGRAM, Dialect, render
+from mercury_bot.channels.chat.markdown import DISCORD, SLACK, TELEGRAM, Dialect, Permitted, render
 
 from tests.fakes.chat.base import MARKDOWN, shown
 from tests.fakes.chat.slack import PING
@@ -55,7 +55,7 @@ def letters(text):
 @given(markdown=MARKDOWNS, limit=st.sampled_from([700, None]), repeats=st.sampled_from([1, 1, 12]))
 def test_every_part_fits_stands_alone_and_pings_nobody_and_no_text_is_lost(dialect, markdown, limit, repeats):
     dialect = Dialect(dialect.write, limit or dialect.limit, dialect.size, dialect.max_entities)
-    parts = render(markdown * repeats, dialect)
+    parts = render(markdown * repeats, dialect, Permitted(lambda url: len(url) % 2))
     read = ""
     for part in parts:
         assert max(dialect.size(part.markup), dialect.size(part.plain)) <= dialect.limit
@@ -83,21 +83,36 @@ def test_every_part_fits_stands_alone_and_pings_nobody_and_no_text_is_lost(diale
             "[a](http://e.test)",
             '<a href="http://e.test">a</a>',
             "[a](<http://e.test>)",
-            "a (`http://e.test`)",
+            "[a](http://e.test)",
         ),
         (
             "![a](http://e.test)",
             '<a href="http://e.test">a</a>',
             "[a](<http://e.test>)",
-            "a (`http://e.test`)",
+            "[a](http://e.test)",
         ),
         ("[a](tg://user?id=1)", "a <code>tg://user?id=1</code>", "a `tg://user?id=1`", None),
         ("see e.test/?q=1.", "see <code>e.test/?q=1</code>.", "see `e.test/?q=1`.", None),
+        ("**注意。**内容", "<b>注意。</b>内容", "**\u200b注意。\u200b**内容", None),
+        ("a<br>b <B>c</B> <i>d", "a\nb <b>c</b> &lt;i&gt;d", "a\nb **c** \\<i\\>d", None),
+        (r"\<b\>c\</b\>", "&lt;b&gt;c&lt;/b&gt;", r"\<b\>c\</b\>", None),
+        ("<ul><li>a</li><li>b</li></ul>", "• a\n• b", "• a\n• b", None),
+        ("<details>\n<summary>a</summary>\n\nb\n\n</details>", "\n<b>a</b>\n\nb", "**a**\n\nb", None),
+        (
+            "|名前|b|\n|-|-|\n|x<br>y|1|",
+            "<pre><code>名前  b\n----  -\nx y   1</code></pre>",
+            "```\n名前  b\n----  -\nx y   1\n```",
+            None,
+        ),
         ("hi @bob, a@b.test", "hi <code>@bob</code>, a@b.test", "hi `@bob`, a@b.test", None),
     ],
 )
 def test_what_each_platform_is_sent(markdown, telegram, discord, slack):
-    sent = [part.markup for dialect in (TELEGRAM, DISCORD, SLACK) for part in render(markdown, dialect)]
+    sent = [
+        part.markup
+        for dialect in (TELEGRAM, DISCORD, SLACK)
+        for part in render(markdown, dialect, Permitted(bool))
+    ]
     assert sent == [telegram, discord, slack or discord]
 
 
