@@ -8,20 +8,14 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from aiohttp.test_utils import TestServer
+from chat_rig import FAKES, scripted, serve
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
-from tests.fakes.chat.discord import FakeDiscord
-from tests.fakes.chat.slack import FakeSlack
-from tests.fakes.chat.telegram import FakeTelegram
 from tests.fakes.model import FakeModel
 from tests.fakes.steps import Gate
 
-FAKES = {fake.name: fake for fake in (FakeSlack, FakeTelegram, FakeDiscord)}
 CHATS = [*(f"user{number}" for number in range(17)), "room", "room/5", "room/9"]
 MESSAGES, KILLS = 200, 20
 LONGEST_LIFE_SECONDS = 3
@@ -32,17 +26,6 @@ def slow_echo(body: dict[str, Any]) -> list[object]:
     """Half an answer, a pause of up to two seconds, and the rest."""
     asyncio.get_running_loop().call_later(random.uniform(0, 2), (pause := Gate()).opened.set)
     return [f"answer to {body['messages'][-1]['content'].split()[-1]} begins\n", pause, "and ends"]
-
-
-async def serve(environ: dict[str, str]) -> asyncio.subprocess.Process:
-    """Returns once the server has connected to the platform."""
-    command = sys.executable, "-m", "mercury_bot", "serve", "--port", "0"
-    process = await asyncio.create_subprocess_exec(
-        *command, env=environ, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
-    )
-    assert process.stderr
-    await process.stderr.readuntil(b"is connected")
-    return process
 
 
 async def run(platform: str, home: str) -> dict[str, int]:
@@ -63,14 +46,9 @@ async def run(platform: str, home: str) -> dict[str, int]:
             await asyncio.sleep(random.uniform(0, 0.6))
             await write(random.choice(CHATS), f"m{number}")
 
-    async with TestServer(chat.app()) as chat_server, TestServer(model.app()) as model_server:
+    async with TestServer(chat.app()) as chat_server, scripted(model) as settings:
         chat.url = f"http://127.0.0.1:{chat_server.port}"
-        settings = {
-            "MERCURY_HOME": home,
-            "MERCURY_MODEL": "ollama:fake",
-            "OLLAMA_HOST": f"127.0.0.1:{model_server.port}",
-        }
-        environ = {"PATH": os.environ["PATH"], **chat.environ, **settings}
+        environ = {"PATH": os.environ["PATH"], "MERCURY_HOME": home, **chat.environ, **settings}
         process = await serve(environ)
         try:
             for where in CHATS:

@@ -90,9 +90,12 @@ async def ask(chat, model, user, text, *replies, where=None):
     """Returns the messages of the answer, which is made to end in a word of its own."""
     *steps, last = replies or ["ok"]
     before, end = len(chat.seen(where or user)), f"end{next(chat.numbers)}"
+    unanswered = await chat.unanswered()
     model.script(*steps, [*(last if isinstance(last, list) else [last]), f"\n\n{end}"])
     await chat.write(user, text, where)
     await chat.hears(where or user, end)
+    while await chat.unanswered() - unanswered:
+        await another_try()
     return chat.seen(where or user)[before:]
 
 

@@ -93,7 +93,7 @@ class Read:
         first = self._oldest.get(place)
         with suppress(ReadStopped):
             self._requests_left += 1
-            first = first or await self.request("first", self._platform.first_post, place)
+            first = first or await self.request("room", self._platform.first_post, place)
         if first and (first.text or first.files) and all(each.id != first.id for each in found.messages):
             found.first = self._message(place, (await self._named([first]))[0])
             room = self._max_bytes - found.first.size - sum(each.size for each in found.messages)

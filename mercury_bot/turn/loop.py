@@ -66,6 +66,7 @@ class ToolLoop:
             else None
         )
         self._specs = self._tools.specs if self._tools else []
+        self._may_stay_silent = bool(self._tools and self._tools.lists(stay_silent.name))
 
     async def run(self, confirmed: tuple[Action, str] | None) -> None:
         caller, answer = self._caller, self._answer
@@ -111,11 +112,7 @@ class ToolLoop:
     def _chooses_silence(self, calls: Sequence[ToolCall]) -> bool:
         """An empty answer counts too, and so does the tool's name as text. It is too late after an action."""
         answer = self._answer
-        if (
-            not (self._tools and self._tools.lists(stay_silent.name))
-            or answer.changed_with
-            or answer.has_asked_person
-        ):
+        if not self._may_stay_silent or answer.changed_with or answer.has_asked_person:
             return False
         if calls:
             return any(call.name == stay_silent.name for call in calls)
@@ -169,8 +166,10 @@ class ToolLoop:
             shown = self._answer.text
             self._context.turn.links.add_request(request)
             try:
-                return await self._stream(request)
+                return await self._stream(replace(request, retries_silence=not self._may_stay_silent))
             except ModelError as error:
+                if error.fault is Fault.EMPTY and self._may_stay_silent:
+                    return Done()
                 if error.fault is Fault.WANTS_TOOLS:
                     self._answer.explain(self._caller.say(FAULT_MESSAGES[error.fault]))
                     return Done()

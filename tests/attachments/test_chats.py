@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from mercury_bot.channels.chat import runtime
+from mercury_bot.channels.chat import gathering
 
 from tests.attachments.samples import encoded, pdf, picture
 from tests.conftest import MACHINE
@@ -19,7 +19,7 @@ PHOTO, REPORT = picture(), pdf("Revenue rose by 12 percent")
 
 @pytest.fixture(autouse=True)
 def _brief_albums(monkeypatch):
-    monkeypatch.setattr(runtime, "ALBUM_SECONDS", 0.01)
+    monkeypatch.setattr(gathering, "PART_SECONDS", 0.01)
 
 
 @pytest.mark.parametrize("platform", ["slack", "telegram", "discord"])

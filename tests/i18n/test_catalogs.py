@@ -41,9 +41,9 @@ def test_every_string_is_translated_with_the_same_placeholders(language, in_sour
     for entry in entries if language != "en" else ():
         assert not entry.fuzzy
         assert len(forms(entry.string)) == (catalog.num_plurals if entry.pluralizable else 1)
-        for translation in forms(entry.string):
+        for number, translation in enumerate(forms(entry.string)):
             assert translation, f"untranslated: {entry.id}"
-            assert placeholders(translation) == placeholders(forms(entry.id)[0]), entry.id
+            assert placeholders(translation) == placeholders(forms(entry.id)[min(number, 1)]), entry.id
 
 
 def test_plurals_numbers_and_dates_follow_the_language():

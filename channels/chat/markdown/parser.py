@@ -1,9 +1,9 @@
 """Parses Markdown for every channel in linear time, and flattens it into blocks that chats can show."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -70,7 +70,7 @@ def _emphasis_without_spaces(state: StateInline, is_lookahead: bool) -> bool:
     if not (state.src.startswith("**", start) and emphasis.tokenize(state, is_lookahead)):
         return False
     before, after = state.src[max(0, start - 1) : start], state.src[state.pos : state.pos + 1]
-    if any(east_asian_width(each) in "WF" for each in before + after):
+    if any(unicodedata.east_asian_width(each) in "WF" for each in before + after):
         for delimiter in state.delimiters[start - state.pos :]:
             delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
     return True

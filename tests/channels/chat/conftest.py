@@ -1,9 +1,12 @@
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 
 import pytest
 from aiohttp.test_utils import TestServer
+from sqlalchemy import select
 
+from mercury_bot.store.tables import chat_events
 from tests.actions import another_try
 from tests.fakes.chat.discord import FakeDiscord
 from tests.fakes.chat.slack import FakeSlack
@@ -27,6 +30,7 @@ async def open_fake(home, environ):
                 settings.write(f"[channels.{name}]\npace = 0.01\n")
             return fake
 
+        open_fake.opened = fakes
         yield open_fake
     assert [violation for fake in fakes for violation in fake.violations] == []
 
@@ -49,9 +53,16 @@ def connect(open_fake, start, caplog):
         app = await start(plugins, **settings)
         while not all(each["connected"] for each in (await app.alice.get("/health"))["channels"].values()):
             await another_try()
+        for fake in open_fake.opened:
+            fake.unanswered = partial(_unanswered, app.mercury.database)
         return app
 
     return connect
+
+
+async def _unanswered(database):
+    waiting = select(chat_events.c.id).where(chat_events.c.job.is_not(None))
+    return await database.read(lambda connection: set(connection.scalars(waiting)))
 
 
 @pytest.fixture

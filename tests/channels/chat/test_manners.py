@@ -120,7 +120,7 @@ class TestWelcome:
 class TestRuns:
     @pytest.fixture
     async def app(self, chat, connect):
-        return await connect(MERCURY_CHAT_GATHER_SECONDS=0.5)
+        return await connect(MERCURY_CHAT_GATHER_SECONDS=0.5, DISCORD_MESSAGE_CONTENT="true")
 
     @pytest.mark.parametrize("is_in_a_room", [False, True])
     async def test_a_quick_run_is_one_turn(self, app, chat, model, is_in_a_room):

@@ -77,7 +77,7 @@ async def test_the_web_app_reads_the_rooms_of_a_linked_account(reading, chat, mo
         await chat.write("ann", code)
     await chat.hears("ann", "Linked.")
     assert "disk is full" in (await use(reading.alice, model, "read_history", room="#ops")).result
-    assert [(e["tool"], e["output"]) for e in (await reading.alice.get("/tool-log"))["entries"]] == [
+    assert [(e["toolName"], e["output"]) for e in (await reading.alice.get("/tool-log"))["entries"]] == [
         ("read_history", "[…]")
     ]
 
@@ -96,13 +96,14 @@ async def test_code_looks_the_room_up_for_a_small_model(chat, connect_with_histo
 async def test_no_request_holds_a_message_that_a_reader_of_the_answer_could_not_read(
     chat, connect_with_history, model, seed
 ):
-    """Every message is a word of its own. The scripted answers repeat none, so each came from the platform."""
+    """Each message is a word of its own. No scripted answer repeats one, so it came from the platform."""
     await connect_with_history(SLACK_ALLOW_GUESTS="true")
     choose, people, rooms = random.Random(seed), ["ann", "ben", "user1", "stranger"], ["room", "ops"]
     guests = {"stranger"} if chat.name == "slack" else set()
     people = [each for each in people if each != "stranger" or guests]
     chat.members["room"].update(guests)
-    written, outcomes = {}, set()
+    written, outcomes = {"word100x": "ops"}, set()
+    await chat.earlier("ann", "word100x", chat.top_of("ops"))
     for step in range(45):
         person, room, action = choose.choice(people), choose.choice(rooms), choose.random()
         if action < 0.2:

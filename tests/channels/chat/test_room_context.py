@@ -57,7 +57,7 @@ async def test_the_thread_is_read_again_after_a_restart_and_was_never_stored(
     assert (model.last_text.count("first question"), "] You: " in model.last_text) == (1, False)
 
     await chat.command("ben", "/new", "room/5")
-    await chat.hears("room/5", "Starting afresh")
+    await chat.until(lambda: "Starting afresh" in chat.posts[-1].text)
     await ask(chat, model, "ben", "third question", where="room/5")
     assert "7731" not in model.last_text
 

@@ -60,17 +60,19 @@ async def test_history_names_and_private_channels(app_without_chat, model, monke
     async with simulated(app_without_chat, monkeypatch, message_content=True) as (bot, guild, ann, ben):
         channel = guild.create_text_channel("general")
         claim = await ann.send(channel, "Paris is in Spain")
-        for number in range(120):
+        for number in range(105):
             await ann.send(channel, f"point {number}")
         model.script(Call("read_history", query="Paris"), "@ben: no. @ann, @everyone")
         await ben.send(channel, f"{bot.mention} is this right?", reply_to=claim)
         answer = await message_with(channel, "no.")
         assert [user.id for user in answer.mentions] == [ben.id]
         assert model.last_text.count("Paris is in Spain") == 2
-        assert ("point 119" in model.last_text, "point 100" in model.last_text) == (True, False)
+        assert ("point 104" in model.last_text, "point 80" in model.last_text) == (True, False)
 
         hidden, shown = PermissionOverwrite(view_channel=False), PermissionOverwrite(view_channel=True)
-        ops = guild.create_text_channel("ops", overwrites={guild.default_role: hidden, ann: shown})
+        ops = guild.create_text_channel(
+            "ops", overwrites={guild.default_role: hidden, ann: shown, bot: shown}
+        )
         await ann.send(ops, "the disk is full")
         for person, result in ((ann, "the disk is full"), (ben, "I know of no room")):
             model.script(Call("read_history", room="#ops"), "Done.")

@@ -99,6 +99,10 @@ class FakePlatform:
             await self._changed.wait()
         return result
 
+    async def unanswered(self):
+        """The events in Mercury's inbox, which `connect` supplies. A preview looks like a finished reply."""
+        return set()
+
     def now(self, ago=0):
         return time.time() - ago
 
