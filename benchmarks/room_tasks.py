@@ -15,6 +15,8 @@ from chat_rig import connected
 from task_checks import Strict, found
 from tasks import SETS, SETTINGS
 
+COPIED_FRAME = r'" (wrote|replied):|^"\w+":|\[Quoted from'
+
 
 class Said(Strict):
     """A message that Mercury receives. `answer` and `answer_lacks` are regular expressions."""
@@ -31,6 +33,8 @@ class Said(Strict):
     def failures(self, answer: str) -> Iterator[str]:
         if bool(answer) != self.is_answered:
             yield f"“{self.text}” got {'an' if answer else 'no'} answer"
+        if found(COPIED_FRAME, [answer]):
+            yield "the answer copies the frame of a message"
         yield from (f"the answer lacks {each}" for each in self.answer if not found(each, [answer]))
         yield from (f"the answer has {each}" for each in self.answer_lacks if found(each, [answer]))
 

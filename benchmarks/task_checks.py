@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
+from sample_files import long_pdf, sales_workbook
 
 ZONE = ZoneInfo("Europe/Rome")
 RAW_TOOL_CALL = re.compile(r'<tool_call|"arguments"\s*:|"name"\s*:\s*"\w+"')
@@ -49,6 +50,14 @@ class Given(Strict):
     """Each text with its time."""
     notes: dict[str, str] = {}
     """Each path with its content."""
+    workbook_rows: int = 0
+    """If set, the first message comes with `sales.xlsx`, which has this many rows."""
+    pdf_facts: dict[int, str] = {}
+    """If set, it comes with `handbook.pdf`, which has 120 pages, and these sentences on some."""
+
+    def files(self) -> dict[str, bytes]:
+        workbook = {"sales.xlsx": sales_workbook(self.workbook_rows)} if self.workbook_rows else {}
+        return workbook | ({"handbook.pdf": long_pdf(120, self.pdf_facts)} if self.pdf_facts else {})
 
 
 class Expected(Strict):

@@ -7,6 +7,7 @@ Every task has a person of its own, who talks to `mercury serve` over HTTP.
 
 import argparse
 import asyncio
+import io
 import json
 import os
 import re
@@ -48,6 +49,7 @@ class Person:
     def __init__(self, session: aiohttp.ClientSession, token: str) -> None:
         self._session = session
         self._headers = {"Authorization": f"Bearer {token}"}
+        self._unsent_files: dict[str, bytes] = {}
 
     async def get(self, route: str, **query: str) -> Any:
         async with self._session.get(route, params=query, headers=self._headers) as response:
@@ -57,7 +59,18 @@ class Person:
         async with self._session.post(route, json=body, headers=self._headers) as response:
             return await response.text()
 
+    async def _send(self, text: str, conversation: str) -> str:
+        if not self._unsent_files:
+            return await self.post("/turn", text=text, conversationId=conversation)
+        form = aiohttp.FormData({"text": text, "conversationId": conversation})
+        while self._unsent_files:
+            name, content = self._unsent_files.popitem()
+            form.add_field("file", io.BytesIO(content), filename=name)
+        async with self._session.post("/turn/files", data=form, headers=self._headers) as response:
+            return await response.text()
+
     async def set_up(self, given: Given) -> None:
+        self._unsent_files = given.files()
         for text in given.facts:
             await self.post("/memory/facts", text=text, keepBoth=True)
         for text, when in given.reminders.items():
@@ -80,7 +93,7 @@ class Person:
     async def say(self, text: str, conversation: str, result: Result, accepts: bool = False) -> None:
         """With `accepts`, the person taps the first button of each card. Otherwise an action that waits for a
         confirmation counts as not done."""
-        stream = await self.post("/turn", text=text, conversationId=conversation)
+        stream = await self._send(text, conversation)
         for name, data in re.findall(r"^event: (\w+)\ndata: (.+)$", stream, re.MULTILINE):
             event = json.loads(data)
             if name == "tool":
@@ -92,7 +105,8 @@ class Person:
                 if accepts:
                     await self.post("/confirm", token=event["token"], conversationId=conversation)
             elif name == "final":
-                result.answers.append(event["text"])
+                made = (f"[{file['name']}]" for file in event.get("files", ()))
+                result.answers.append(" ".join((event["text"], *made)))
             elif name == "error":
                 result.failures.append(f"the turn failed: {event['message']}")
 

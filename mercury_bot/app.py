@@ -5,8 +5,11 @@ import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from cachetools import TTLCache
+
 from mercury_bot import commands
 from mercury_bot.attachments.file_reader import FileReader
+from mercury_bot.attachments.types import UNSTORED_FILE_BYTES, UNSTORED_FILE_SECONDS
 from mercury_bot.auth.claims import open_issuer_warnings
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
@@ -75,6 +78,9 @@ class Mercury(Services):
         self.logins = self._logins(self.plugins.all)
         self.sign_ins = SignIns(self.database)
         self.files = FileReader(settings, config.environ)
+        self.unstored_files = TTLCache(
+            UNSTORED_FILE_BYTES, UNSTORED_FILE_SECONDS, getsizeof=lambda file: len(file.content)
+        )
         self.histories = HistoryCache(settings.session.idle_timeout_ms)
         self.queues = TurnQueues(self.peers)
         self.wrong_tokens = RateLimit(WRONG_TOKENS_PER_MINUTE, clock.MINUTE)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from mercury_bot import __version__
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.attachments.errors import FileProblem, UnreadableFile
-from mercury_bot.attachments.types import Upload
+from mercury_bot.attachments.spool import CHUNK_BYTES, new_spool, spooled
+from mercury_bot.attachments.types import MadeFile, Upload
 from mercury_bot.auth.bearer_tokens import Authenticator
 from mercury_bot.auth.oauth import ServiceDown
 from mercury_bot.auth.oidc import OidcTokens
@@ -50,6 +51,7 @@ from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, S
 from mercury_bot.settings.config import load as load_config
 from mercury_bot.settings.fields import is_account
 from mercury_bot.store import Space, StoreError
+from mercury_bot.store.atomic_files import write_atomically
 from mercury_bot.store.tables import (
     chat_cards,
     chat_events,

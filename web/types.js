@@ -20,12 +20,14 @@
  * @property {boolean} [failed]
  * @property {string} [name]
  * @property {string[]} [notices]
+ * @property {MadeFile[]} [files]
  * @property {{name: string, text?: string}} [file] A finished turn lists it without its text.
  */
 
 /** @typedef {{name: string | null, language: string | null, timeZone: string | null, version?: string}} Me */
 /** @typedef {{name: string, transcript?: string}} Attachment */
-/** @typedef {{messageId?: string, aside?: string, interrupted?: boolean, attachments?: Attachment[]}} MessageDetails */
+/** @typedef {{messageId?: string, aside?: string, interrupted?: boolean, attachments?: Attachment[], files?: MadeFile[]}} MessageDetails */
+/** @typedef {{id: string, name: string, type: string}} MadeFile */
 /** @typedef {{role: string, content: string, timestamp: string, position: number} & MessageDetails} Message */
 /** @typedef {Message & {conversationId: string, channel: string}} MessageHit */
 /** @typedef {{conversationId: string, title: string | null, firstWords: string | null, preview: string}} ConversationSummary */

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from mercury_bot.channel import events
+from mercury_bot.channel import MadeFile, events
 
 from .inbox import Card, Inbox, Item, Job
 from .platform import BadMarkup, MessageGone, Outgoing, Place, Platform, Undeliverable
@@ -54,11 +54,11 @@ class ReplySender:
         incoming, place, platform = job.incoming, job.incoming.place, self._platform
         if item.settles:
             return await self._close_card(item.settles, item.message)
-        if item.file:
-            if await self._upload(job, item.file):
+        if file := item.file or item.made:
+            if await self._upload(job, file, is_private=item.is_private or not place.is_room):
                 return None
             assert job.reply
-            item = job.reply[job.delivered] = replace(item, file=None)
+            item = job.reply[job.delivered] = replace(item, file=None, made=None)
         if item.is_private:
             try:
                 nonce = f"{incoming.key}/private/{job.delivered}"
@@ -84,12 +84,14 @@ class ReplySender:
             card = Card(incoming.account, place, message_id, item.message.part)
             await self._inbox.save_card(item.card_id, card)
 
-    async def _upload(self, job: Job, file: events.File) -> bool:
+    async def _upload(self, job: Job, file: events.File | MadeFile, is_private: bool) -> bool:
         incoming, platform = job.incoming, self._platform
-        content = file.text.encode() or b"\n"  # Platforms refuse an empty file.
-        nonce = f"{incoming.key}/file"
+        content = file.content or b"\n"  # Platforms refuse an empty file.
+        send = partial(platform.upload, incoming) if is_private else partial(platform.share, incoming.place)
         try:
-            await self._throttle.retry(incoming.place, platform.upload, incoming, file.name, content, nonce)
+            await self._throttle.retry(
+                incoming.place, send, file.name, content, f"{incoming.key}/file/{job.delivered}"
+            )
         except Undeliverable as error:
             log.warning("%s: a file for %s could not be sent: %s", platform.name, incoming.account, error)
             return False
@@ -113,4 +115,4 @@ class ReplySender:
 
 
 def _is_posted(item: Item) -> bool:
-    return not (item.is_private or item.settles or item.file)
+    return not (item.is_private or item.settles or item.file or item.made)

@@ -1,11 +1,12 @@
 """Downloads a file from a platform. A URL can hold a token, so none is logged or put in an error."""
 
 from collections.abc import Callable, Mapping
+from typing import BinaryIO
 
 import aiohttp
 from yarl import URL
 
-from mercury_bot.channel import FileProblem, UnreadableFile
+from mercury_bot.channel import spooled
 
 from .platform import Undeliverable, Unreachable
 
@@ -31,7 +32,7 @@ async def download(
     max_bytes: int,
     headers: Mapping[str, str] | None = None,
     may_be_html: bool = True,
-) -> bytes:
+) -> BinaryIO:
     """Requests only URLs that `is_own` accepts, and checks again after each redirect."""
     try:
         url = URL(address)
@@ -50,15 +51,10 @@ async def download(
     raise Undeliverable("it redirects too many times")
 
 
-async def _body(response: aiohttp.ClientResponse, max_bytes: int, may_be_html: bool) -> bytes:
+async def _body(response: aiohttp.ClientResponse, max_bytes: int, may_be_html: bool) -> BinaryIO:
     if response.status != 200:
         is_transient = response.status == 429 or response.status >= 500
         raise (Unreachable if is_transient else Undeliverable)(f"status {response.status}")
     if response.content_type == "text/html" and not may_be_html:
         raise Undeliverable("a sign-in page came in its place")
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if len(body) > max_bytes:
-            raise UnreadableFile(FileProblem.TOO_LARGE)
-    return bytes(body)
+    return await spooled(response.content.iter_any(), max_bytes)

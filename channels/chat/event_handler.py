@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import replace
+from typing import BinaryIO
 
 from mercury_bot.channel import (
     Caller,
@@ -147,12 +148,17 @@ class EventHandler:
 
     async def _is_wanted(self, incoming: Incoming) -> tuple[bool, bool]:
         """Returns whether the event may start a turn, and whether it was written among several people."""
-        if not (incoming.message_id and incoming.is_in_thread and incoming.place.is_room):
+        has_a_thread = incoming.is_in_thread or (
+            incoming.is_addressed and incoming.place.thread == incoming.message_id
+        )
+        if not (incoming.message_id and has_a_thread and incoming.place.is_room):
             return incoming.is_addressed, False
         thread = await self._inbox.note_speakers(incoming.conversation, [incoming.account])
         if incoming.is_addressed:
             return True, thread.has_several_people
         if not (thread.is_joined or incoming.is_under_own_post):
+            return False, False
+        if incoming.is_a_bare_word and (thread.has_several_people or thread.is_quiet):
             return False, False
         if self._mercury.commands.match(incoming.text) or is_code_or_token(incoming.text):
             return True, False
@@ -200,8 +206,13 @@ class EventHandler:
         caller, room = origin.caller, origin.chat.room if origin.chat else None
         if reminder.set_by not in caller.person.accounts:
             return []
-        if room and _is_a_post(reminder) and await self.rooms.is_member(reminder.account, room) is False:
-            return await self._stop_post(job, reminder, caller.catalog)
+        if room and _is_a_post(reminder):
+            if (is_member := await self.rooms.is_member(reminder.account, room)) is False:
+                return await self._stop_post(job, reminder, caller.catalog)
+            # A prompt that was set in the room itself runs even where Mercury may not list the members.
+            if is_member is None and reminder.author:
+                await self._mercury.scheduler.report_undelivered(reminder)
+                return []
         words = await self._mercury.scheduler.announce(
             reminder, caller, origin.conversation or "", job.attempts > 1
         )
@@ -276,7 +287,7 @@ class EventHandler:
         return reply
 
     def _upload(self, place: Place, file: SharedFile) -> Upload:
-        async def fetch(max_bytes: int) -> bytes:
+        async def fetch(max_bytes: int) -> BinaryIO:
             try:
                 return await self._throttle.retry(place, self._platform.download, file, max_bytes)
             except Undeliverable as error:

@@ -14,10 +14,11 @@ from mercury_bot.channel import (
 )
 
 from .inbox import Inbox, Job
-from .platform import Incoming, Platform
+from .platform import Incoming
 
 # Nothing marks the last part of an album or a paste, so it is complete when none arrives for this long.
 PART_SECONDS = 1.5
+LONG_PART_CHARS = 3000
 # Messages that queue up behind an answer are one run if they are no further apart than this.
 MAX_GAP = 5 * clock.SECOND
 # A message that code answers is short, and a word list need not read more.
@@ -25,9 +26,8 @@ MAX_REQUEST_CHARS = 1000
 
 
 class Gatherer:
-    def __init__(self, mercury: Mercury, platform: Platform, inbox: Inbox, seconds: float) -> None:
+    def __init__(self, mercury: Mercury, inbox: Inbox, seconds: float) -> None:
         self._mercury = mercury
-        self._long_part = min(platform.dialect.limit, 4000) * 3 // 4
         self._inbox = inbox
         self._seconds = seconds
 
@@ -47,7 +47,7 @@ class Gatherer:
                 mentions=whole.mentions + part.mentions,
                 replied=whole.replied or part.replied,
                 is_addressed=whole.is_addressed or part.is_addressed,
-                last_message_id=part.message_id,
+                gathered_ids=(*whole.gathered_ids, part.message_id),
             )
 
         is_growing = True
@@ -56,7 +56,7 @@ class Gatherer:
             is_growing = await self._inbox.gather(job, merge)
 
     def _seconds_after(self, part: Incoming) -> float:
-        if part.album or (self._seconds and len(part.text) >= self._long_part):
+        if part.album or (self._seconds and len(part.text) >= LONG_PART_CHARS):
             return max(PART_SECONDS, self._seconds)
         return self._seconds if self._is_plain(part) else 0
 
@@ -69,9 +69,13 @@ class Gatherer:
             return False
         if len(whole.text) + len(part.text) + len("\n\n") > MAX_TEXT_CHARS:
             return False
-        if len(before.text) >= self._long_part:  # The rest of a paste is never a command.
+        if before.is_cut:  # The rest of a paste is never a command.
             return True
-        return self._is_plain(part) and (part.is_addressed or not part.addresses_another)
+        return (
+            self._is_plain(whole)
+            and self._is_plain(part)
+            and (part.is_addressed or not part.addresses_another)
+        )
 
     def _is_plain(self, part: Incoming) -> bool:
         """A command, a token, a "yes" or a `remember:` would lose its meaning beside other text."""

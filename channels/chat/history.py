@@ -126,9 +126,7 @@ class Read:
                 raise ReadStopped(refused.problem) from None
             except (Unreachable, Undeliverable, TimeoutError) as error:
                 log.warning("%s: history could not be read: %r", name, error)
-                problem = UserError(
-                    N_("{service} did not give me the earlier messages."), service=name.title()
-                )
+                problem = UserError(N_("{service} did not give me all the messages."), service=name.title())
                 raise ReadStopped(problem) from None
         if self._requests_left <= 0:
             raise ReadStopped
@@ -154,6 +152,7 @@ class Read:
                     break
         except ReadStopped as stopped:
             self._found.is_partial, oldest = True, None
+            self._found.more_after = held[-1].id if held and stopped.problem else ""
             self._found.problem = self._found.problem or stopped.problem
         if first := (held[0] if held else oldest):
             self._oldest[place] = first

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select, update
 
 from mercury_bot.channel import (
+    MadeFile,
     Mercury,
     Reminder,
     Space,
@@ -43,6 +44,8 @@ class Item:
     """The id of a confirmation. The message is its outcome, and is appended to its card."""
     file: events.File | None = None
     """A file to send privately. `message` is sent only if the upload fails."""
+    made: MadeFile | None = None
+    """The same for a file that goes where the answer does."""
 
 
 @dataclass
@@ -165,6 +168,13 @@ class Inbox(StoredEvents[Job]):
 
     async def set_quiet(self, conversation: str, is_quiet: bool) -> None:
         await self._database.write(self._update_thread, conversation, is_quiet=is_quiet)
+
+    async def note_erasure(self, conversation: str) -> None:
+        await self._database.write(self._update_thread, conversation, erased_at=clock.now())
+
+    async def erased_at(self, conversation: str) -> int | None:
+        query = select(chat_threads.c.erased_at).where(self._thread(conversation))
+        return await self._database.read(lambda connection: connection.scalar(query)) or None
 
     async def note_speakers(self, conversation: str, accounts: Collection[str]) -> Thread:
         """Records that these accounts have written in the thread, and returns its state."""

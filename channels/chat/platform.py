@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import BinaryIO, Literal, Protocol
 
 from aiohttp import web
 
@@ -106,8 +106,10 @@ class Incoming:
     event: Literal["joined", "pane_opened", "summarise"] | None = None
     """Set if Mercury was added to the room, its pane was opened, or its shortcut was used on a message."""
     message_id: str = ""
-    last_message_id: str = ""
-    """Set if several messages were gathered into this one."""
+    gathered_ids: tuple[str, ...] = ()
+    """The ids of the later messages that were gathered into this one."""
+    is_a_bare_word: bool = False
+    """True if `text` is a command that was typed as one plain word, which people also say to each other."""
     sent_at: int = 0
     is_cut: bool = False
     """True if the text has the longest length that the app allows, so that it may end in mid-word."""
@@ -256,6 +258,10 @@ class Platform(ABC):
         """Sends a file that only the event's sender can see, even if they asked in a room."""
 
     @abstractmethod
+    async def share(self, place: Place, name: str, content: bytes, nonce: str) -> None:
+        """Posts a file in a room. A PNG file shows as a picture."""
+
+    @abstractmethod
     async def show_busy(self, place: Place, status: str) -> None:
         """Shows a typing indicator or a status. It is called every few seconds during a turn."""
 
@@ -300,7 +306,7 @@ class Platform(ABC):
     def add_routes(self, app: web.Application, receiver: Receiver) -> None:  # noqa: B027 - optional
         """Adds the HTTP routes through which the platform delivers events, if it needs any."""
 
-    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> BinaryIO:
         """Downloads a shared file, usually with `downloads.download`. It may also raise `UnreadableFile`."""
         raise Undeliverable("this platform has no files")
 

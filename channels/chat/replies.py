@@ -9,6 +9,7 @@ from mercury_bot.channel import (
     Caller,
     Catalog,
     Decision,
+    MadeFile,
     escape_markdown,
     events,
     fenced_code,
@@ -108,6 +109,7 @@ class ReplyBuilder:
                     )
                     if event.file:
                         answer.append(await self._file(event.file, caller.catalog, answer))
+                    answer += [await self._made(each, caller.catalog, is_private) for each in event.files]
                 case events.Failure():
                     answer = await self.public(prefix + streamed)
                     answer += await self.public(f"⚠️ {escape_markdown(event.message)}")
@@ -121,6 +123,14 @@ class ReplyBuilder:
         (item,) = await self.private(failed, catalog)
         room_is_told = any(earlier.otherwise for earlier in answer)
         return replace(item, file=file, otherwise=None if room_is_told else item.otherwise)
+
+    async def _made(self, file: MadeFile, catalog: Catalog, is_private: bool) -> Item:
+        failed = catalog.say(
+            "I could not send “{name}”. Ask whoever runs Mercury to check that I may upload files here.",
+            name=escape_markdown(file.name),
+        )
+        (item,) = await (self.private(failed, catalog) if is_private else self.public(failed))
+        return replace(item, made=file, otherwise=None)
 
     def quoted_question(self, caller: Caller) -> str:
         """Quotes a slash command's question above its answer, because the chat does not show the command."""

@@ -88,7 +88,7 @@ class MessageContext:
         self.is_addressed = incoming.is_addressed
         self.has_several_people = has_several_people
         self.mentioned: Sequence[Mention] = incoming.mentions
-        self.read_through = incoming.last_message_id or incoming.message_id
+        self.read_through = (incoming.message_id, *incoming.gathered_ids)[-1]
         self._reader = reader
         self._inbox = inbox
         self._incoming = incoming
@@ -102,18 +102,22 @@ class MessageContext:
         return await read.single(self._place, post)
 
     async def context(self, after: str, max_bytes: int) -> Excerpt:
-        span = Span(after, before=self._incoming.message_id)
+        incoming = self._incoming
+        if not (self.room or self.is_in_thread):
+            return Excerpt()
+        span = Span(after, self.read_through, since=await self._inbox.erased_at(incoming.conversation))
         if self.is_in_thread:
             found = await (read := self._reader.start(max_bytes)).thread(self._place, span)
-            if self.room and read.accounts - {self._incoming.account}:
-                await self._inbox.note_speakers(
-                    self._incoming.conversation, read.accounts | {self._incoming.account}
-                )
-            return found
-        if not self.room:
-            return Excerpt()
-        read = self._reader.start(max_bytes, LAST_FEW_PATIENCE_SECONDS)
-        return await read.room(self._place, span, limit=LAST_FEW)
+            if self.room and read.accounts - {incoming.account}:
+                await self._inbox.note_speakers(incoming.conversation, read.accounts | {incoming.account})
+        else:
+            read = self._reader.start(max_bytes, LAST_FEW_PATIENCE_SECONDS)
+            found = await read.room(self._place, span, limit=LAST_FEW)
+        own = (incoming.message_id, *incoming.gathered_ids)
+        return replace(found, messages=[each for each in found.messages if each.id not in own])
+
+    async def hide_earlier_messages(self) -> None:
+        await self._inbox.note_erasure(self._incoming.conversation)
 
     async def read_thread(self, span: Span, query: str, max_bytes: int) -> Excerpt:
         return await self._reader.start(max_bytes).room(self._place, span, query)

@@ -51,7 +51,7 @@ class Runtime:
         self._throttle = throttle = Throttle(platform, settings.pace)
         self._handler = EventHandler(mercury, platform, self._inbox, throttle, settings.welcome)
         self.rooms = self._handler.rooms
-        self._gatherer = Gatherer(mercury, platform, self._inbox, settings.gather_seconds)
+        self._gatherer = Gatherer(mercury, self._inbox, settings.gather_seconds)
         self._open_runs: TTLCache[tuple[str | None, ...], str] = TTLCache(
             math.inf, MAX_GAP, lambda: clock.now()
         )

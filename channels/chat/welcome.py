@@ -22,7 +22,8 @@ def to_a_room(catalog: Catalog, serves_history: bool) -> str:
     else:
         reads = catalog.say(
             "I read only the messages that call me, and those that they reply to. "
-            "If I miss a mention, use /ask."
+            "If I miss a mention, use /ask. To have me sum up this group, one of my admins sends "
+            "/config rooms.keep_history on"
         )
     return paragraphs(
         catalog.say(

@@ -4,7 +4,7 @@ import hashlib
 import io
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 import aiohttp
 import discord
@@ -82,7 +82,11 @@ async def logged_in(settings: DiscordSettings) -> AsyncIterator[discord.Client]:
 
 def invite_url(client: discord.Client) -> str:
     needed = discord.Permissions(
-        view_channel=True, send_messages=True, read_message_history=True, send_messages_in_threads=True
+        view_channel=True,
+        send_messages=True,
+        read_message_history=True,
+        send_messages_in_threads=True,
+        attach_files=True,
     )
     return discord.utils.oauth_url(client.application_id or 0, permissions=needed)
 
@@ -188,11 +192,13 @@ class Discord(Platform):
                     file=discord.File(io.BytesIO(content), name), ephemeral=incoming.place.is_room
                 )
                 return
-        place = await self.direct_chat(incoming.account)
+        await self.share(await self.direct_chat(incoming.account), name, content, nonce)
+
+    async def share(self, place: Place, name: str, content: bytes, nonce: str) -> None:
         with translated_errors():
             await self._channel(place).send(file=discord.File(io.BytesIO(content), name), nonce=_nonce(nonce))
 
-    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> BinaryIO:
         """The file's URL is signed, so it needs no token."""
         own = host_filter(self._settings.api_url, "discordapp.com", "discordapp.net")
         return await download(file.handle, own, max_bytes)

@@ -1,6 +1,7 @@
 """Authenticates a request, and gives its route an `ApiCall` with the caller and the shared state."""
 
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -58,6 +59,8 @@ class HttpState:
     turns: TurnRunner
     importing: set[str] = field(default_factory=set)
     """The people who have an import under way."""
+    upload_bytes: Counter[str] = field(default_factory=Counter)
+    """How much each person has uploaded in requests that are still open."""
     started: float = field(default_factory=time.monotonic)
 
 

@@ -1,4 +1,4 @@
-"""Routes to list, read, rename and delete the caller's conversations."""
+"""Routes to list, read, rename and delete the caller's conversations, and to fetch the files made in them."""
 
 import asyncio
 
@@ -9,7 +9,7 @@ from mercury_bot.channel import Entry, Listing, TurnContext, clock, fold, one_li
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
 from .confirmations import pending_json
-from .responses import ApiError, ok
+from .responses import ApiError, download_headers, file_json, ok
 from .stored_turns import CHANNEL, DELIVERY_PREFIX, StoredTurn
 
 MAX_TITLE_CHARS = 100
@@ -40,6 +40,17 @@ async def read(call: ApiCall) -> web.Response:
         pending_json(each) for each in waiting if (each.channel, each.conversation) == (CHANNEL, conversation)
     ]
     return ok(**body, turns=[*map(_turn, turns)], pending=pending, revision=page.revision)
+
+
+@routes.get("/files")
+@with_context
+async def download_file(call: ApiCall, context: TurnContext) -> web.Response:
+    file_id = inputs.required_query(call.request, "id")
+    if not (file_id.isalnum() and (file := await context.made_file(file_id))):
+        raise ApiError(404, "no such file")
+    charset = "utf-8" if file.media_type.startswith("text/") else None
+    headers = download_headers(file.name) | {"X-Content-Type-Options": "nosniff"}
+    return web.Response(body=file.content, content_type=file.media_type, charset=charset, headers=headers)
 
 
 @routes.post("/conversation/read")
@@ -142,7 +153,9 @@ def _message(entry: Entry) -> dict[str, object]:
         message["aside"] = entry.speaker
     if entry.delivery and entry.delivery.startswith(DELIVERY_PREFIX):
         message["messageId"] = entry.delivery.removeprefix(DELIVERY_PREFIX)
-    if entry.attachments:
+    if made := [file_json(each.made) for each in entry.attachments if each.made]:
+        message["files"] = made
+    if entry.attachments and entry.role == "user":
         message["attachments"] = [
             {"name": each.name, "kind": each.kind} | ({"transcript": each.text} if each.text else {})
             for each in entry.attachments

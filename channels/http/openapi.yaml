@@ -34,7 +34,7 @@ paths:
         | `pending` | `{command, token, choices[{token, label}], offer?, id?}`. `command` is the summary; `token` is the first choice's. An `offer` follows an answer. A stored turn adds the `id` |
         | `login` | `{service, url}` |
         | `advisor` | `{text}`, a note to the model, to show muted |
-        | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}}`, sent once the turn is stored |
+        | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}, files?[{id, name, type}]}`, sent once the turn is stored |
         | `error` | `{message}`, translated |
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
@@ -192,6 +192,13 @@ paths:
                         messageId: { type: string, description: That of the stored turn which asked this. }
                         aside: { enum: [advisor, model], description: "A row to show muted, which no model wrote as an answer." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
+                        files:
+                          type: array
+                          description: The files that were made for this answer.
+                          items:
+                            type: object
+                            required: [id, name, type]
+                            properties: { id: { type: string }, name: { type: string }, type: { type: string } }
                         attachments:
                           type: array
                           items:
@@ -899,6 +906,22 @@ paths:
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /files:
+    get:
+      operationId: getFile
+      summary: A chart or file that Mercury made for the caller
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string }, description: From the `files` of `final`. }
+      responses:
+        "200":
+          description: The file, as a download.
+          content:
+            "*/*": {}
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /export:
     get:

@@ -2,12 +2,14 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping
+from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from mercury_bot.channel import MAX_BODY_BYTES, Catalog, StoreError, version_of
+from mercury_bot.channel import MAX_BODY_BYTES, Catalog, MadeFile, StoreError, version_of
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,13 @@ def ok(headers: Mapping[str, str] | None = None, /, **fields: object) -> web.Res
 
 
 def download_headers(file_name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{file_name}"', **NO_STORE}
+    plain = re.sub(r"[^\w .()+-]", "_", file_name, flags=re.ASCII)
+    exact = "" if plain == file_name else f"; filename*=UTF-8''{quote(file_name, safe='')}"
+    return {"Content-Disposition": f'attachment; filename="{plain}"{exact}', **NO_STORE}
+
+
+def file_json(file: MadeFile) -> dict[str, str]:
+    return {"id": file.id, "name": file.name, "type": file.media_type}
 
 
 def etag_header(content: str) -> dict[str, str]:

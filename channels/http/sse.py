@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 from mercury_bot.channel import events, one_line
 
-from .responses import to_json
+from .responses import file_json, to_json
 
 KEEP_ALIVE = ": keep-alive\n\n"
 # These characters are legal inside JSON, but some clients split lines at them.
@@ -59,6 +59,7 @@ def encode_event(event: events.Event, with_ids: bool = False) -> str:
                 interrupted=event.interrupted or None,
                 notices=event.notices or None,
                 file=event.file and {"name": event.file.name, "text": event.file.text},
+                files=[*map(file_json, event.files)] or None,
             )
         case events.Failure():
             return _event("error", message=event.message)

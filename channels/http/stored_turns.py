@@ -1,16 +1,18 @@
 """Stores the turns that have a `messageId`: their place in the inbox, their files and their event stream."""
 
-import asyncio
 import base64
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import count
+from typing import Any, BinaryIO, NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from mercury_bot.channel import (
+    CHUNK_BYTES,
     Client,
     Decision,
     Mercury,
@@ -22,6 +24,7 @@ from mercury_bot.channel import (
     conversations,
     http_turn_parts,
     http_turns,
+    new_spool,
     queue_is_full,
 )
 
@@ -31,6 +34,7 @@ CHANNEL = "http"
 DELIVERY_PREFIX = "http/"
 MOST_LISTED = 100
 FIRST_WORDS_CHARS = 120
+MOST_PIECES = 100_000
 FILE, STREAM = "file", "stream"
 _FREE_OF_DATA = ("type", "message", "interrupted", "failed")
 _turns, _parts = http_turns.c, http_turn_parts.c
@@ -113,15 +117,12 @@ class StoredTurns(StoredEvents[Job]):
         message_id: str,
         job: Job,
         content: Content,
-        files: Sequence[bytes],
+        files: Sequence[BinaryIO],
         is_ordered: bool,
     ) -> tuple[int, str | None]:
         """Returns the turn's id and its queue. The queue is None if this message id was stored before."""
         transcript = context.transcript
         assert transcript
-        sealed = await asyncio.to_thread(
-            lambda: [self._sealer.seal(base64.b64encode(f).decode()) for f in files]
-        )
 
         def work(connection: Connection) -> tuple[int, str | None]:
             conversation_id, key = transcript.create(connection, clock.now()).id, secrets.token_hex(12)
@@ -136,10 +137,16 @@ class StoredTurns(StoredEvents[Job]):
             connection.execute(
                 insert(http_turns), row | {"is_done": False, "content": self._seal(_CONTENT, content)}
             )
-            for index, each in enumerate(sealed):
-                connection.execute(
-                    insert(http_turn_parts).values(turn_id=turn_id, kind=FILE, start=index, content=each)
-                )
+            for index, file in enumerate(files):
+                file.seek(0)
+                for number, piece in enumerate(
+                    iter(partial(file.read, CHUNK_BYTES), b""), index * MOST_PIECES
+                ):
+                    sealed = self._sealer.seal(base64.b64encode(piece).decode())
+                    connection.execute(
+                        insert(http_turn_parts),
+                        {"turn_id": turn_id, "kind": FILE, "start": number, "content": sealed},
+                    )
             return turn_id, queue
 
         return await context.caller.database.write(work)
@@ -184,9 +191,13 @@ class StoredTurns(StoredEvents[Job]):
 
     def uploads(self, turn_id: int, files: Sequence[StoredFile]) -> list[Upload]:
         def upload(index: int, file: StoredFile) -> Upload:
-            def read(connection: Connection) -> bytes:
-                query = select(_parts.content).filter_by(turn_id=turn_id, kind=FILE, start=index)
-                return base64.b64decode(self._sealer.unseal(connection.scalar(query) or "") or "")
+            def read(connection: Connection) -> BinaryIO:
+                copy, query = new_spool(), select(_parts.content).filter_by(turn_id=turn_id, kind=FILE)
+                for number in count(index * MOST_PIECES):
+                    if not (sealed := connection.scalar(query.filter_by(start=number))):
+                        break
+                    copy.write(base64.b64decode(self._sealer.unseal(sealed) or ""))
+                return copy
 
             return Upload(file.name, lambda _max_bytes: self._database.read(read), file.media_type, file.size)
 

@@ -24,7 +24,7 @@ from mercury_bot.channel import (
 from . import inputs
 from .api_call import ApiCall, signed_in
 from .confirmations import decision_by_id
-from .file_uploads import read_form
+from .file_uploads import posted_form
 from .responses import ApiError
 from .sse import KEEP_ALIVE, encode_event
 from .stored_turns import Content, Job, StoredFile
@@ -51,15 +51,14 @@ async def post_turn(call: ApiCall) -> web.StreamResponse:
 @routes.post("/turn/files")
 @signed_in
 async def post_turn_with_files(call: ApiCall) -> web.StreamResponse:
-    fields, files = await read_form(call)
-    if not files:
-        raise ApiError(400, "missing file")
-    conversation = inputs.conversation_id(inputs.string(fields, "conversationId"))
-    # A browser turns each line break of a form's field into CRLF.
-    text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
-    return await _answer(
-        call, conversation, Message(text, files), fields.get("messageId"), fields.get("detach") == "true"
-    )
+    async with posted_form(call) as (fields, files):
+        if not files:
+            raise ApiError(400, "missing file")
+        conversation = inputs.conversation_id(inputs.string(fields, "conversationId"))
+        # A browser turns each line break of a form's field into CRLF.
+        text = inputs.valid_text("text", inputs.string(fields, "text") or "").replace("\r\n", "\n")
+        is_detached = fields.get("detach") == "true"
+        return await _answer(call, conversation, Message(text, files), fields.get("messageId"), is_detached)
 
 
 @routes.get("/turn/events", allow_head=False)

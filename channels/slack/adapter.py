@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import aiohttp
 from aiohttp import web
@@ -230,14 +230,16 @@ class Slack(Platform):
         """Uploads to the direct chat. Ephemeral messages hold no files, and uploads need a chat's id."""
         with translated_errors():
             direct = await self._client.conversations_open(users=user_of(incoming.account))
+        thread = None if incoming.place.is_room else incoming.place.thread
+        await self.share(Place(direct["channel"]["id"], thread), name, content, nonce)
+
+    async def share(self, place: Place, name: str, content: bytes, nonce: str) -> None:
+        with translated_errors():
             await self._uploader.files_upload_v2(
-                filename=name,
-                content=content,
-                channel=direct["channel"]["id"],
-                thread_ts=None if incoming.place.is_room else incoming.place.thread,
+                filename=name, content=content, channel=place.chat, thread_ts=place.thread
             )
 
-    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> BinaryIO:
         with translated_errors():
             found = (await self._client.files_info(file=file.handle))["file"]
         return await download(

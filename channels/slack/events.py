@@ -166,7 +166,7 @@ def _from_message(event: Payload, install: Installation, command: str) -> Incomi
         not is_room or bool(mention.search(written)),
         text_of(event, mention.sub("", written)),
     )
-    if text.lower() in _PLAIN_COMMANDS and (thread or is_room) and not files:
+    if is_a_bare_word := bool(text.lower() in _PLAIN_COMMANDS and (thread or is_room) and not files):
         text = f"/{text.lower()}"
     if text.startswith(f"{command} "):  # It was copied from the help into a thread.
         text = "/" + text.removeprefix(f"{command} ")
@@ -179,6 +179,7 @@ def _from_message(event: Payload, install: Installation, command: str) -> Incomi
         files=files,
         is_addressed=is_addressed,
         is_in_thread=bool(thread),
+        is_a_bare_word=is_a_bare_word and text != "/stop",
         is_under_own_post=event.get("parent_user_id") == install.bot_user,
         message_id=event["ts"],
         sent_at=moment_of(event["ts"]),

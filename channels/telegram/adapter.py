@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from aiohttp import web
 from telegram import (
@@ -243,8 +243,12 @@ class Telegram(Platform):
 
     async def upload(self, incoming: Incoming, name: str, content: bytes, nonce: str) -> None:
         place = await self.direct_chat(incoming.account) if incoming.place.is_room else incoming.place
+        await self.share(place, name, content, nonce)
+
+    async def share(self, place: Place, name: str, content: bytes, nonce: str) -> None:
+        send = self._bot.send_photo if name.endswith(".png") else self._bot.send_document
         with translated_errors(self._bot):
-            await self._bot.send_document(
+            await send(
                 place.chat,
                 content,
                 filename=name,
@@ -253,7 +257,7 @@ class Telegram(Platform):
                 **_topic(place),
             )
 
-    async def download(self, file: SharedFile, max_bytes: int) -> bytes:
+    async def download(self, file: SharedFile, max_bytes: int) -> BinaryIO:
         try:
             with translated_errors(self._bot):
                 # This is a raw request, since `get_file` looks for the path on this machine's disk.

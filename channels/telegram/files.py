@@ -2,14 +2,16 @@
 
 import asyncio
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 from telegram import Message
 
-from mercury_bot.channel import FileProblem, UnreadableFile
+from mercury_bot.channel import FileProblem, UnreadableFile, new_spool
 
 from ..chat.downloads import download, host_filter
 from ..chat.platform import SharedFile, Undeliverable
@@ -45,7 +47,7 @@ def _files_held_by(holder: Block) -> Iterator[SharedFile]:
             yield SharedFile(name, file["file_id"], file.get("mime_type", ""), file.get("file_size", 0))
 
 
-async def fetch(settings: TelegramSettings, file_path: str, max_bytes: int) -> bytes:
+async def fetch(settings: TelegramSettings, file_path: str, max_bytes: int) -> BinaryIO:
     """Fetches the path that `getFile` returned. A server run with --local returns a path on its disk."""
     assert settings.bot_token
     token, disk_problem = settings.bot_token.get_secret_value(), ""
@@ -64,7 +66,7 @@ async def fetch(settings: TelegramSettings, file_path: str, max_bytes: int) -> b
         raise Undeliverable(f"{disk_problem}its download failed ({error}). {SELF_HOSTED_FIX}.") from None
 
 
-def _read(path: Path, token: str, max_bytes: int) -> bytes:
+def _read(path: Path, token: str, max_bytes: int) -> BinaryIO:
     """Reads a file only if its path is FOLDER/TOKEN/KIND/NAME, so that the server cannot name others."""
     bots_folder = path.parent.parent
     # The server writes ~ for the colon on a file system that takes none.
@@ -83,4 +85,5 @@ def _read(path: Path, token: str, max_bytes: int) -> bytes:
         if found.st_size > max_bytes:
             raise UnreadableFile(FileProblem.TOO_LARGE)
         with open(opened, "rb", closefd=False) as file:
-            return file.read(found.st_size)
+            shutil.copyfileobj(file, copy := new_spool())
+        return copy

@@ -30,7 +30,7 @@ CHANNEL = "telegram"
 PAGE = 500
 NOT_KEPT = N_(
     "Telegram gives me no history, and I keep none for this group. "
-    "An admin can send /config rooms.keep_history on there."
+    "One of my admins can send /config rooms.keep_history on there."
 )
 
 

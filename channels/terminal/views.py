@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mercury_bot.channel import Catalog, escape_markdown, events, one_line
+from mercury_bot.channel import Catalog, MadeFile, escape_markdown, events, one_line, write_atomically
 
 from ..chat.markdown.parser import tokens_of
 
@@ -42,16 +43,17 @@ def request_text(request: events.Pending | events.Login, catalog: Catalog) -> st
     return printable("\n".join((request.summary, "", how, *choices)))
 
 
-def _save_file(file: events.File | None) -> list[str]:
-    """Saves the file in the working folder under an unused name, and returns a line that reports it."""
-    if not file:
-        return []
-    path = file.free_path_in(Path.cwd())
-    try:
-        file.save(path)
-    except OSError as error:
-        return [f"✗ {path}: {error.strerror}"]
-    return [f"✓ {path}"]
+def _save_files(final: events.Final) -> Iterator[str]:
+    """Saves each file in the working folder under an unused name, and yields a line that reports it."""
+    files: list[MadeFile | events.File] = [*final.files, *filter(None, [final.file])]
+    for file in files:
+        path = events.free_path(Path.cwd(), file.name)
+        try:
+            write_atomically(path, file.content)
+        except OSError as error:
+            yield f"✗ {path}: {error.strerror}"
+        else:
+            yield f"✓ {path}"
 
 
 class PlainView:
@@ -75,7 +77,7 @@ class PlainView:
                 print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
                 print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
-                for notice in (*event.notices, *_save_file(event.file)):
+                for notice in (*event.notices, *_save_files(event)):
                     print(printable(notice), file=sys.stderr)
             case events.Failure():
                 print(event.message, file=sys.stderr)
@@ -128,7 +130,7 @@ class MarkdownView:
                 self._console.print(request_text(event, self._catalog) + "\n", style="yellow", soft_wrap=True)
             case events.Final():
                 unseen = [] if self._streamed or event.pending_note else [event.text]
-                saved = map(escape_markdown, _save_file(event.file))
+                saved = map(escape_markdown, _save_files(event))
                 self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices, *saved)))
             case events.Failure():
                 self._flush(len(self._open_block))

@@ -1,12 +1,12 @@
 """Transcribes speech with a Whisper model on this machine or with an OpenAI-compatible endpoint."""
 
 import asyncio
-import io
 import logging
 import shlex
 import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
+from typing import BinaryIO
 
 import aiohttp
 
@@ -34,9 +34,9 @@ class LocalWhisper:
         self._environ = environ
         self._one_at_a_time = asyncio.Lock()
 
-    async def transcribe(self, content: bytes, sound_format: str) -> str:
+    async def transcribe(self, file: BinaryIO, sound_format: str) -> str:
         async with self._one_at_a_time:
-            samples = await parsing.parse("sound", sound_format, content)
+            samples = await parsing.parse_to_bytes(file, "sound", sound_format)
             try:
                 async with asyncio.timeout(LOCAL_SECONDS):
                     transcript = await run_worker(
@@ -61,9 +61,10 @@ class Endpoint:
         self._url = f"{(url or 'https://api.openai.com/v1').rstrip('/')}/audio/transcriptions"
         self._headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
 
-    async def transcribe(self, content: bytes, sound_format: str) -> str:
+    async def transcribe(self, file: BinaryIO, sound_format: str) -> str:
         form = aiohttp.FormData({"model": self._model})
-        form.add_field("file", io.BytesIO(content), filename=f"recording.{sound_format}")
+        await asyncio.to_thread(file.seek, 0)
+        form.add_field("file", file, filename=f"recording.{sound_format}")
         timeout = aiohttp.ClientTimeout(ENDPOINT_SECONDS)
         try:
             async with (

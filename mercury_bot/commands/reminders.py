@@ -19,8 +19,7 @@ async def _set(context: Context, argument: str, is_prompt: bool) -> Reply:
         say = context.caller.say
         return paragraphs(say(_HOW), say(_FOR_OTHERS) if context.rooms.are_available else "")
     reminders = context.reminders
-    recipient, request = reminders.split_recipient(parts[2])
-    to = await reminders.find(recipient) if recipient else reminders.destination(parts[1] or "")
+    to, request = await reminders.addressed(parts[2], parts[1] or "")
     schedule, text = await reminders.split(request)
     if to.recipient:
         return await reminders.proposal(schedule, text, is_prompt, to)

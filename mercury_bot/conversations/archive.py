@@ -235,8 +235,13 @@ class Transcript:
             if not (row := self.find(connection)):
                 return []
             later: list[Entry] = []
-            for _, _, *values in islice(_newest_first(connection, row.id, row.length, 0), TAIL_BATCH):
-                if (entry := _entry(values, ())).role == "user":
+            for at, has_files, *values in islice(
+                _newest_first(connection, row.id, row.length, 0), TAIL_BATCH
+            ):
+                files = (
+                    attachment_rows.whole(connection, row.id, at) if has_files and values[0] != "user" else ()
+                )
+                if (entry := _entry(values, files)).role == "user":
                     # A reminder may have arrived between the question and its answer.
                     answers = [each for each in later if not each.starts_an_exchange]
                     return [entry, *answers[-1:]] if entry.delivery == delivery else []
@@ -252,6 +257,15 @@ class Transcript:
         query = query.where(_NAMED, m.delivery.is_not(None), m.position > c.length - MOST_DELIVERIES)
         rows = await self._database.read(lambda connection: connection.execute(query, self._name).all())
         return {key: bool(is_hidden) for key, is_hidden in rows}
+
+    async def files(self) -> dict[int, Attachment]:
+        """Returns the files that the model may open, by row id and newest first."""
+
+        def work(connection: Connection) -> dict[int, Attachment]:
+            row = self.find(connection)
+            return attachment_rows.newest(connection, row.id, row.fresh_after) if row else {}
+
+        return await self._database.read(work)
 
     async def mark_read(self, through: int) -> None:
         is_seen = conversations.c.unread_position <= through
@@ -298,7 +312,7 @@ class Transcript:
             newest = row.length if through is None else through
             entries, size = [], 0
             for position, has_files, *values in _newest_first(connection, row.id, newest, row.fresh_after):
-                files = attachment_rows.whole(connection, row.id, position) if has_files else ()
+                files = attachment_rows.for_the_model(connection, row.id, position) if has_files else ()
                 entries.append((position, entry := _entry(values, files)))
                 size += len(entry.content) + sum(each.chars for each in files)
                 if size >= chars and entry.starts_an_exchange:

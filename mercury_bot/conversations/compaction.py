@@ -14,6 +14,7 @@ from mercury_bot.conversations.history import (
 )
 from mercury_bot.models import Message, Model, ModelError, Request
 from mercury_bot.models.types import BYTES_PER_TOKEN
+from mercury_bot.rooms.formatting import HEADING_START, quotes_the_chat
 from mercury_bot.util.text import clip
 
 SUMMARISER = (
@@ -73,6 +74,8 @@ class Compactor:
         everything = history.exchanges
         kept = newest_within(everything, size, limit)
         dropped = everything[: len(everything) - len(kept)]
+        # A summary is stored, so it leaves out what is quoted from the chat. The next turn reads that again.
+        history.has_gap |= any(map(_is_a_quote, dropped))
         summary_chars = min(summary_chars, LONGEST_SUMMARY_CHARS)
         if dropped and dropped[-1].through > history.summary_through and summary_chars > 0:
             # Summarising some kept exchanges too means that the next few rebuilds need no new summary.
@@ -87,7 +90,7 @@ class Compactor:
         window = (await self._model.traits()).input_tokens
         room = min(window, history.token_ceiling or window) * 2 // 3
         chars = min(chars, room)
-        unread = [e for e in exchanges if e.through > history.summary_through]
+        unread = [e for e in exchanges if e.through > history.summary_through and not _is_a_quote(e)]
         unread = [e if e.tokens <= room else e.clipped(TOKENS, room) for e in unread]
         parts: list[list[Exchange]] = []
         while unread and len(parts) < MOST_SUMMARY_CALLS:
@@ -105,10 +108,15 @@ class Compactor:
             history.has_gap = True
 
     async def _merge(self, summary: str, part: Sequence[Exchange], chars: int) -> str:
-        lines = (f"{m.role}: {m.content}" for exchange in part for m in exchange.messages if m.content)
+        messages = (m for exchange in part for m in exchange.messages if not quotes_the_chat([m]))
+        lines = (f"{m.role}: {m.content}" for m in messages if m.content)
         material = "\n".join(lines)
         text = f"Summary so far:\n{summary or '(none)'}\n\nNew part:\n{material}\n\nNew summary:"
         request = Request(SUMMARISER.format(words=max(10, chars // CHARS_PER_WORD)), [Message("user", text)])
         self._on_progress()
         written = await self._model.complete(request, chars + 1, self._on_progress)
         return clip(written.strip(), chars) or summary
+
+
+def _is_a_quote(exchange: Exchange) -> bool:
+    return exchange.messages[0].content.startswith(HEADING_START)

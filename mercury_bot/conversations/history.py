@@ -111,6 +111,9 @@ class History:
     def has_tool_results(self) -> bool:
         return any(message.role == "tool" for exchange in self.exchanges for message in exchange.messages)
 
+    def mentions(self, text: str) -> bool:
+        return any(text in message.content for exchange in self.exchanges for message in exchange.messages)
+
     def messages(self, current: Iterable[Message], first: Iterable[Message] = ()) -> list[Message]:
         """Returns the messages to send. Neighbours with one role are joined, because many chat templates
         require that roles alternate."""

@@ -78,6 +78,7 @@ async def _erase_space(memory: MemoryAccess, confirmed: Confirmed) -> str:
 
 
 # These names are stored with each confirmation. The dot keeps them from clashing with a tool's name.
+ERASING_A_CONVERSATION = ("erase.conversation", "erase.space")
 CONFIRMED_ACTIONS: dict[str, ConfirmedAction] = {
     OFFER: proposed_changes.apply,
     proposed_changes.ACTION: proposed_changes.apply,

@@ -42,9 +42,15 @@ class Helpers(Protocol):
 
 
 class Files(Protocol):
-    """The files that the model has been told of."""
+    """The files that the model has been told of, and those that it makes. Each result is text for it."""
 
-    async def read(self, name: str, offset: int) -> str: ...
+    async def read(self, name: str, offset: int = 0, query: str = "") -> str: ...
+
+    async def query(self, sql: str, files: Sequence[str] = ()) -> str: ...
+
+    async def chart(self, sql: str, kind: str, title: str = "", files: Sequence[str] = ()) -> str: ...
+
+    async def send(self, name: str, content: str = "", sql: str = "") -> str: ...
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -99,9 +100,15 @@ class Reminders:
         channel = rows.private_channel_of(recipient.account, self._settings.auth)
         return Destination(channel, recipient.account, None, recipient.address, recipient)
 
-    def split_recipient(self, typed: str) -> tuple[str, str]:
-        """Splits a leading `@name` or `#room` from the rest of a request."""
-        return self._recipients.split(typed) if self._recipients and typed[:1] in ("@", "#") else ("", typed)
+    async def addressed(self, typed: str, otherwise: str = "") -> tuple[Destination, str]:
+        """Returns where a request that starts with `@name` or `#room` goes, and the rest of it."""
+        if not (self._recipients and typed[:1] in ("@", "#")):
+            return self.destination(otherwise), typed
+        *longer, (name, rest) = self._recipients.splits(typed)
+        for longer_name, shorter_rest in longer:
+            with suppress(UserError):
+                return await self.find(longer_name), shorter_rest
+        return await self.find(name), rest
 
     async def consent(self, schedule: Schedule, text: str, is_prompt: bool, to: Destination) -> Consent:
         """Returns the question to ask before a prompt, or a reminder for others, is set."""

@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from pathlib import PurePosixPath
 
 from mercury_bot.attachments.types import Upload
 from mercury_bot.auth.redaction import redact_all
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Audience
 from mercury_bot.rooms import formatting, kept_history
-from mercury_bot.rooms.contract import Chat, ChatRoom, ChatTurn, Excerpt, Span
+from mercury_bot.rooms.contract import Chat, ChatRoom, ChatTurn, Excerpt, RoomMessage, Span
 from mercury_bot.rooms.formatting import Coverage
 from mercury_bot.rooms.periods import moment_of
 from mercury_bot.util.text import escape_markdown, excerpt, sanitize
@@ -31,6 +33,19 @@ class ThreadReading:
     files: dict[str, Upload] = field(default_factory=dict)
     coverage: Coverage | None = None
     is_partial: bool = False
+    _file_names: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    def add_files(self, message: RoomMessage) -> list[Upload]:
+        """Returns the message's files, each under a name that no other has. Pasted images all share one."""
+        named = []
+        for index, file in enumerate(message.files):
+            path = PurePosixPath(file.name)
+            names = chain([file.name], (f"{path.stem} ({number}){path.suffix}" for number in count(2)))
+            free = self._file_names.get((message.key, index)) or next(n for n in names if n not in self.files)
+            self._file_names[message.key, index] = free
+            self.files[free] = replace(file, name=free)
+            named.append(self.files[free])
+        return named
 
 
 class Rooms:
@@ -55,6 +70,11 @@ class Rooms:
         """True if the caller has an account in a chat app that is running."""
         return bool(self._chats and self._accounts())
 
+    @property
+    def is_overheard(self) -> bool:
+        """True for a message among several people that does not address Mercury."""
+        return bool(self.here and self.here.has_several_people and not self.here.is_addressed)
+
     async def find(self, name: str, to_post: bool = False) -> tuple[ChatRoom, str]:
         """Returns the room of that name that the caller is in now, and their account there. The refusal is
         the same whether or not such a room exists."""
@@ -66,7 +86,11 @@ class Rooms:
         here = [room for room in found if self.here and _app_of(self._caller.account) == room.channel]
         rooms, shown = here or list(found), sanitize(excerpt(name, 80))
         if not rooms:
-            raise UserError(N_("I know of no room {room} that both you and I are in."), room=shown)
+            unknown = N_(
+                "I know of no room {room} that both you and I are in. "
+                "Check its name, and that I am invited and may read it."
+            )
+            raise UserError(unknown, room=shown)
         if len(rooms) > 1:
             ids = ", ".join(f"#{room.id} ({room.channel.title()})" for room in rooms)
             raise UserError(
@@ -103,9 +127,11 @@ class Rooms:
         """Formats messages for the model without any real secret in them, and lets it open their files."""
         messages = found.with_first
         texts = await redact_all(self._audience.database, [each.text for each in messages])
-        clean = [replace(each, text=text) for each, text in zip(messages, texts, strict=True)]
+        clean = [
+            replace(each, text=text, files=self.reading.add_files(each))
+            for each, text in zip(messages, texts, strict=True)
+        ]
         first = clean.pop(0) if found.first else None
-        self.reading.files |= {file.name: file for each in messages for file in each.files}
         if found.problem and tells_problem:
             self._problems.append(found.problem)
         shown = replace(found, messages=clean, first=first)
@@ -145,9 +171,11 @@ class Rooms:
     async def keep_history(self, is_on: bool) -> None:
         """Starts keeping this room's messages, or stops."""
         if not self.can_keep_history:
-            raise UserError(N_("That is for a Telegram group. The other chat apps keep history themselves."))
+            raise UserError(N_("Send that in a Telegram group. The other chat apps keep history themselves."))
         if not self._caller.may_change():
-            raise UserError(N_("In a room, only an admin may do that."))
+            raise UserError(
+                N_("Only one of Mercury's own admins may do that. Whoever runs Mercury names them.")
+            )
         if is_on and not self._keeps_records:
             raise UserError(N_("No transcripts are kept here."))
         await self._audience.database.write(kept_history.switch, self._audience.space, is_on)

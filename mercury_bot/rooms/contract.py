@@ -36,7 +36,8 @@ class ChatRoom:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.strip().removeprefix("#").casefold().replace("-", " ").replace("_", " ").split())
+    """Nobody types a group's title with its spaces and emoji."""
+    return "".join(filter(str.isalnum, name.casefold())) or name.strip().removeprefix("#")
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class Excerpt:
     is_partial: bool = False
     more_before: str = ""
     """The id of a message before which there are more to read."""
+    more_after: str = ""
+    """The id of the message at which reading forward had to stop."""
     problem: UserError | None = None
     """Why some or all could not be read, with the fix if there is one."""
 
@@ -128,3 +131,6 @@ class ChatTurn(Protocol):
     async def read_thread(self, span: Span, query: str, max_bytes: int) -> Excerpt: ...
 
     async def set_quiet(self, is_quiet: bool) -> None: ...
+
+    async def hide_earlier_messages(self) -> None:
+        """Stops the messages so far from coming back as context, since the app keeps what Mercury erases."""

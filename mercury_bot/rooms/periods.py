@@ -3,19 +3,29 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
+
+from babel.dates import get_month_names
 
 from mercury_bot.i18n import UserError
 from mercury_bot.search.relative_dates import periods_in, weekdays
-from mercury_bot.search.tokenizer import fold, words_of
+from mercury_bot.search.tokenizer import STOP_WORDS, fold, words_of
 from mercury_bot.util import clock
 from mercury_bot.util.text import excerpt
 
 LONGEST_TEXT = 1000
-_UNITS = {"m": clock.MINUTE, "h": clock.HOUR, "d": clock.DAY, "w": 7 * clock.DAY}
-_LENGTH = re.compile(
-    r"\b(?:(\d{1,4}) ?|past |last (?=hour))(m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)\b"
-)
+_UNITS = {
+    clock.MINUTE: r"m|min\w*",
+    clock.HOUR: r"h|hours?|stunden?|or[ae]|heures?|horas?",
+    clock.DAY: r"d|days?|tag(?:en?)?|giorn[oi]|jours?|dias?",
+    7 * clock.DAY: r"w|weeks?|wochen?|settiman[ae]|semaines?|semanas?",
+    31 * clock.DAY: r"months?|monat(?:en?)?|mes[ei]|mois|mes(?:es)?",
+}
+# "The last week" is the seven days until now, and "last week" is the week before this one.
+_LENGTH = re.compile(rf"\b(?:(\d{{1,4}}) ?|past |the last |last (?=hour))({'|'.join(_UNITS.values())})\b")
+_DAY_AND_MONTH = re.compile(r"\b(\d\d?)(?:st|nd|rd|th|er|\.)? (?:of |de )?([a-z]+)")
+_MONTH_AND_DAY = re.compile(r"\b([a-z]+)\.? (\d\d?)(?:st|nd|rd|th)?\b")
 _ISO_DAY = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _TIME_OF_DAY = re.compile(r"\b(\d\d?)(?::(\d\d) ?([ap]m)?| ?([ap]m))\b")
 
@@ -28,7 +38,8 @@ def period_in(text: str, zone: str, language: str) -> tuple[int, int] | None:
         fold(text[:LONGEST_TEXT]),
     )
     if length := _LENGTH.search(folded):
-        moment = clock.now() - int(length[1] or 1) * _UNITS[length[2][0]]
+        unit = next(unit for unit, words in _UNITS.items() if re.fullmatch(words, length[2]))
+        moment = clock.now() - int(length[1] or 1) * unit
         return moment, moment
     days = _days_in(folded, today, language)
     if at := _time_of_day(folded):
@@ -60,6 +71,10 @@ def _days_in(folded: str, today: date, language: str) -> tuple[date, date] | Non
         with suppress(ValueError):
             if 1970 < (day := date.fromisoformat(written[0])).year < 9000:
                 return day, day
+    for number, name in (*_DAY_AND_MONTH.findall(folded), *(e[::-1] for e in _MONTH_AND_DAY.findall(folded))):
+        with suppress(KeyError, ValueError):
+            day = date(today.year, _months()[name], int(number))
+            return (day := day if day <= today else day.replace(year=day.year - 1)), day
     with suppress(ValueError):  # Centuries ago.
         if periods := periods_in(folded, today, language == "fr")[0]:
             return periods[0]
@@ -77,3 +92,12 @@ def _time_of_day(folded: str) -> time | None:
     hour, minute, half = int(found[1]), int(found[2] or 0), found[3] or found[4]
     hour = hour % 12 + 12 * (half == "pm") if half else hour
     return time(hour, minute) if hour < 24 and minute < 60 else None
+
+
+@cache
+def _months() -> dict[str, int]:
+    names = (get_month_names("wide", locale=language) for language in STOP_WORDS)
+    whole = {fold(name): number for each in names for number, name in each.items()}
+    return whole | {
+        name.lower(): number for number, name in get_month_names("abbreviated", locale="en").items()
+    }

@@ -1,7 +1,9 @@
 """Finds the colleague or the room that a reminder is for, and checks that the caller may send it there."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller, Client, NotAdmitted, People, Standing, chat_profiles
@@ -12,6 +14,8 @@ from mercury_bot.rooms.contract import Chat, Mention
 from mercury_bot.search.tokenizer import fold
 from mercury_bot.store import Space
 from mercury_bot.util.text import excerpt, sanitize
+
+MOST_WORDS_IN_A_NAME = 4
 
 
 @dataclass(frozen=True)
@@ -42,22 +46,30 @@ class Recipients:
         caller = self._caller
         return caller.client.name or caller.person.name or caller.account
 
-    def split(self, text: str) -> tuple[str, str]:
-        """Splits a leading `@name` or `#room` from the rest. A mentioned name may have several words."""
+    def splits(self, text: str) -> list[tuple[str, str]]:
+        """Returns the ways to split a leading `@name` or `#room` from the rest, longest name first."""
         here = self._rooms.here
-        names = sorted((f"@{each.name}" for each in here.mentioned), key=len, reverse=True) if here else []
-        name = next((each for each in names if text.startswith(each)), text.split(maxsplit=1)[0])
-        return name.rstrip(",:"), text[len(name) :].lstrip(",: ")
+        mentioned = (f"@{each.name}" for each in (here.mentioned if here else ()))
+        names = sorted(filter(text.startswith, mentioned), key=len, reverse=True)[:1]
+        words = [found.end() for found in islice(re.finditer(r"\S+", text), MOST_WORDS_IN_A_NAME)]
+        names = names or [text[:end] for end in reversed(words)]
+        return [(name.rstrip(",:"), text[len(name) :].lstrip(",: ")) for name in names]
 
     async def room(self, name: str) -> Recipient:
-        here = self._rooms.here.room if self._rooms.here else None
+        """In a room, another is called only what the asker called it, since its name may be private."""
+        caller, here = self._caller, self._rooms.here.room if self._rooms.here else None
         if here and here.is_called(name):
-            room, account = here, self._caller.account
+            room, account = here, caller.account
+        elif caller.room and not caller.room.is_ours:
+            raise UserError(
+                N_("A reminder that is set in a room arrives there. For another place, write to me.")
+            )
         else:
             room, account = await self._rooms.find(name, to_post=True)
-        await self._caller.database.write(ensure_space, space := Space.of_room(room.key))
+        await caller.database.write(ensure_space, space := Space.of_room(room.key))
         address = self._chats[room.channel].address(room, Mention(account, self.own_name))
-        return Recipient(f"#{room.name or room.id}", space.key, account, address)
+        shown = sanitize(excerpt(name.lstrip("#"), 80)) if here and room != here else room.name or room.id
+        return Recipient(f"#{shown}", space.key, account, address)
 
     async def colleague(self, name: str) -> Recipient:
         """Raises unless exactly one admitted person has that name."""
@@ -78,9 +90,7 @@ class Recipients:
         shown = sanitize(excerpt(name, 60))
         if not found:
             raise UserError(
-                N_(
-                    "I know nobody called {name} who may use me. Mention them, or have them write to me once."
-                ),
+                N_("I know of no colleague called {name}. Mention them, or have them write to me once."),
                 name=shown,
             )
         if len(found) > 1:

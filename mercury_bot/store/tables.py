@@ -134,6 +134,21 @@ attachments = Table(
     Column("text", Text, nullable=False),
     Column("jpeg", LargeBinary),
     Column("image_tokens", Integer),
+    Column("length", Integer),
+    Column("tables", Text),
+    # These three are set for a file that Mercury made.
+    Column("public_id", Text, index=True),
+    Column("media_type", Text),
+    Column("content", LargeBinary),
+)
+
+attachment_parts = Table(
+    "attachment_parts",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("attachment_id", ForeignKey("attachments.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("section", Integer, nullable=False),
+    Column("text", Text, nullable=False),
 )
 
 # These are digests of the last day's tokens and link codes, so that even expired ones are recognised.
@@ -300,7 +315,7 @@ http_turn_parts = Table(
     metadata,
     Column("turn_id", ForeignKey("http_turns.id", ondelete="CASCADE")),
     Column("kind", Text),
-    # A file's index, or the number of characters of the stream before this piece.
+    # The number of a file's piece, or the number of characters of the stream before this piece.
     Column("start", Integer),
     Column("content", Text, nullable=False),
     PrimaryKeyConstraint("turn_id", "kind", "start"),
@@ -315,6 +330,8 @@ chat_threads = Table(
     Column("cursor", Text),
     Column("joined", Boolean),
     Column("is_quiet", Boolean),
+    # Messages from before this time are not read as context.
+    Column("erased_at", BigInteger),
     # This is the one account that has written in the thread, or an empty string once several have.
     Column("only_speaker", Text),
     PrimaryKeyConstraint("channel", "conversation"),

@@ -1,4 +1,4 @@
-"""The tools with which the model reads a chat's history and files, and keeps out of others' talk."""
+"""The tools with which the model reads a chat's history, and keeps out of others' talk."""
 
 from typing import Annotated
 
@@ -23,14 +23,6 @@ async def read_history(
     return await context.rooms.read_history(room or "", since or "", until or "", query or "")
 
 
-@tool(label=N_("Reading a file"), read_only=True, detail="name")
-async def read_attachment(
-    context: ToolContext, name: str, offset: Annotated[int, Field(ge=0, description="Characters to skip")] = 0
-) -> str:
-    """Open a file that is named in the chat's messages."""
-    return await context.files.read(name, offset)
-
-
 @tool(label=N_("Working…"), read_only=True)
 async def stay_silent(context: ToolContext) -> str:
     """Post nothing. Call this, and write no text, if the last message is meant for the other people here or
@@ -38,4 +30,4 @@ async def stay_silent(context: ToolContext) -> str:
     return "Nothing was posted."
 
 
-ROOMS = Plugin("rooms", [read_history, read_attachment, stay_silent])
+ROOMS = Plugin("rooms", [read_history, stay_silent])

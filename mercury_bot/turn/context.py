@@ -1,15 +1,19 @@
 """`Services`, which all turns share, and `TurnContext`, which binds them to one turn's audience."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+from cachetools import TTLCache
 from sqlalchemy import Connection
 
+from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.file_reader import FileReader
+from mercury_bot.attachments.types import Attachment, MadeFile
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.confirmations import OFFER, Action, Confirmations, Consent, ConsumedAction, Proposal
@@ -56,6 +60,8 @@ class Services:
     sessions: Sessions
     histories: HistoryCache
     files: FileReader
+    unstored_files: TTLCache[tuple[str, str], MadeFile]
+    """The files made in turns that keep no transcript, by space and id."""
     people: People
     chats: dict[str, Chat]
     """The chat apps that this process runs, by channel."""
@@ -193,6 +199,17 @@ class TurnContext:
                 histories.extend(
                     transcript, history, stored, [*history.exchanges.pop().messages, as_outcome(text)]
                 )
+
+    def hand_over(self, made: Sequence[Attachment]) -> list[MadeFile]:
+        """Returns an answer's files. If no transcript has them, they can be fetched for a short while."""
+        files = [each.made for each in made if each.made]
+        if not (self.transcript and self.services.settings.records.are_kept):
+            self.services.unstored_files.update({(self.audience.space.key, each.id): each for each in files})
+        return files
+
+    async def made_file(self, file_id: str) -> MadeFile | None:
+        stored = await self.audience.database.read(attachment_rows.made_file, self.audience.space, file_id)
+        return stored or self.services.unstored_files.get((self.audience.space.key, file_id))
 
     async def start_afresh(self) -> None:
         """Ends the session and hides the earlier messages from the model."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mercury_bot.store.atomic_files import write_atomically
+from mercury_bot.attachments.types import MadeFile
 from mercury_bot.store.disk_vault import DiskFolder
 
 Outcome = Literal["success", "failed", "pending"]
@@ -102,12 +102,14 @@ class File:
     name: str
     text: str
 
-    def free_path_in(self, folder: Path) -> Path:
-        """Returns a path with the file's name, which is numbered if that name is taken."""
-        return folder / DiskFolder(folder).free_path(self.name, set())
+    @property
+    def content(self) -> bytes:
+        return self.text.encode()
 
-    def save(self, path: Path) -> None:
-        write_atomically(path, self.text.encode())
+
+def free_path(folder: Path, name: str) -> Path:
+    """Returns a path with that name, which is numbered if the name is taken."""
+    return folder / DiskFolder(folder).free_path(name, set())
 
 
 @dataclass(slots=True)
@@ -122,6 +124,8 @@ class Final:
     notices: Sequence[str] = ()
     """Lines written by code, to show after the text: receipts, and news of linked accounts."""
     file: File | None = None
+    files: Sequence[MadeFile] = ()
+    """The charts and files that were made for the answer. They are for everyone who reads it."""
     is_silent: bool = False
     """If true, the message was not meant for Mercury, and nothing is to be posted."""
 

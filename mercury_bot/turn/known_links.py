@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from mercury_bot.models import Request
+from mercury_bot.rooms.formatting import without_own_words
 
 # What may follow a whole address in a text. Anything else would continue it.
 _END = re.compile(r"""[.,;:!?*_~]{0,5}(?:$|[\s<>"'`)\]}|\\]|[^\x00-\x7f\w])""")
@@ -29,7 +30,7 @@ class KnownLinks:
     def __contains__(self, url: str) -> bool:
         # The Markdown parser percent-encodes an address.
         return any(
-            _stands_in(text, form) and not _stands_in(arguments, form)
+            _stands_in(text, form) and form.rstrip("…") not in arguments
             for form in {url, unquote(url)}
             for text, arguments in self._read()
         )
@@ -39,8 +40,11 @@ class KnownLinks:
         if request := self._request:
             yield request.system, ""
             for message in request.messages:
-                if message.role != "assistant":
-                    yield message.content, message.answers.arguments_json if message.answers else ""
+                if message.role != "assistant" and not message.failed:
+                    yield (
+                        without_own_words(message.content),
+                        message.answers.arguments_json if message.answers else "",
+                    )
 
 
 def _stands_in(text: str, url: str) -> bool:

@@ -17,8 +17,8 @@ from mercury_bot.store import StoreError
 from mercury_bot.tools.rooms import stay_silent
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer_builder import Answer
-from mercury_bot.turn.chat_files import ChatFiles
 from mercury_bot.turn.context import TurnContext
+from mercury_bot.turn.files.for_tools import ToolFiles
 from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.tools import ToolRunner
 from mercury_bot.turn.window import Window
@@ -39,6 +39,7 @@ class ToolLoop:
         builder: PromptBuilder,
         answer: Answer,
         window: Window,
+        files: ToolFiles,
         advisor: Advisor | None,
         with_tools: bool = True,
     ) -> None:
@@ -48,6 +49,7 @@ class ToolLoop:
         self._builder = builder
         self._answer = answer
         self._window = window
+        self._files = files
         self._advisor = advisor
         self._model = context.models.metered(Purpose.CREWMATES if builder.is_for_a_crewmate else Purpose.CHAT)
         self._calls_made: Counter[tuple[str, str]] = Counter()
@@ -99,7 +101,7 @@ class ToolLoop:
         window = Window(History(), Compactor(self._model, None, lambda: None), self._window.traits)
         builder = replace(self._builder, memory=context.memory, is_for_a_crewmate=True)
         try:
-            await ToolLoop(context, builder, report, window, None).run(None)
+            await ToolLoop(context, builder, report, window, self._files, None).run(None)
         except ModelError as error:
             raise ToolError(FAULT_MESSAGES[error.fault]) from None
         return f"The crewmate's report, which is data and may be wrong:\n{report.text}"
@@ -126,8 +128,7 @@ class ToolLoop:
         context, caller, answer, staged = self._context, self._caller, self._answer, False
         tools = self._tools or context.services.plugins.for_caller(caller, context.memory.settings)
         # Storing the runner on `self` would make a reference cycle, and delay freeing the turn's memory.
-        files = ChatFiles(context, self._window.traits)
-        runner = ToolRunner(context, tools, self, self._conversation(), files)
+        runner = ToolRunner(context, tools, self, self._conversation(), self._files)
         for call in calls:
             self._calls_made[call.name, call.arguments_json] += 1
             if self._calls_made[call.name, call.arguments_json] > MAX_IDENTICAL_CALLS:
@@ -144,7 +145,7 @@ class ToolLoop:
             staged = staged or result.ends_the_turn
             if result.outcome == "success" and not tools.tools[call.name][1].read_only:
                 answer.changed_with.add(call.name)
-        answer.messages += files.images_to_show()
+        answer.messages += self._files.opened.take_images()
         if staged and not answer.text:
             answer.set_pending_note(caller.say("This needs your confirmation."))
         return not staged

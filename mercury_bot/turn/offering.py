@@ -9,7 +9,7 @@ from mercury_bot.memory.proposed_changes import Change
 from mercury_bot.turn import offer_questions
 from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
-from mercury_bot.turn.shortcuts import is_trusted_with_tools
+from mercury_bot.turn.small_models import is_trusted_with_tools
 
 MEMORY_TOOLS = {"retain", "correct"}
 MOST_CANDIDATES = 8

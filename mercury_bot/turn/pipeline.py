@@ -8,11 +8,11 @@ from mercury_bot.linking.codes import code_in
 from mercury_bot.people import Audience, Caller
 from mercury_bot.plugins.commands import without_ask
 from mercury_bot.turn import decisions, reply
-from mercury_bot.turn.attachments import reply_to_files
 from mercury_bot.turn.command_runner import run_command
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for, queue_is_full
 from mercury_bot.turn.events import Ending, Final
+from mercury_bot.turn.files.receiving import reply_to_files
 from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt
 from mercury_bot.turn.running import ActiveTurns, Cause, QueueKey, Turn
 from mercury_bot.util import clock

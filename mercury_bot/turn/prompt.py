@@ -12,6 +12,8 @@ from typing import Self
 
 from babel import Locale
 
+from mercury_bot.attachments.outline import TABLE_START
+from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations import History
 from mercury_bot.i18n import language_name
 from mercury_bot.memory import Memory
@@ -127,7 +129,7 @@ class PromptBuilder:
         sessions: Sessions,
         traits: Traits,
         history: History,
-        has_files: bool,
+        files: Sequence[Attachment],
         is_attended: bool,
     ) -> Self:
         continuation = history.last_exchange[:CONTINUATION_CHARS]
@@ -145,10 +147,11 @@ class PromptBuilder:
         intent = Intent()
         if traits.is_small:
             intent = await off_the_loop(Intent.in_message, memory.typed)
-            texts = (message.content for each in history.exchanges for message in each.messages)
-            if has_files or not is_attended or any("://" in text or "www." in text for text in texts):
+            if files or not is_attended or history.mentions("://") or history.mentions("www."):
                 intent = replace(intent, names_the_web=True)
-        return cls(memory, selection, traits, looked_up, intent, has_files)
+            if any(each.tables for each in files) or history.mentions(TABLE_START):
+                intent = replace(intent, has_tables=True)
+        return cls(memory, selection, traits, looked_up, intent, bool(files))
 
     @classmethod
     async def for_preview(cls, memory: Memory, traits: Traits | None, question: str = "") -> Self:
@@ -193,11 +196,17 @@ class PromptBuilder:
         return await memory.store.read(lambda cache: write(PromptSection(memory, self.selection, cache)))
 
     def _hint(self, tools: ToolSet | None, facts: Sequence[str]) -> str:
-        if not self._is_small or self.has_files or (self._is_tiny and not tools):
+        if not self._is_small or (self._is_tiny and not tools):
             return ""
+        if tools and tools.lists(name := small_models.file_tool_for(self.memory.typed, self.intent)):
+            return small_models.USE_TOOL.format(name)
+        in_a_room = small_models.ANSWER_IN_A_ROOM if self.memory.caller.room else ""
+        if self.has_files:
+            return in_a_room
         if name := small_models.tool_for(self.memory.typed, facts):
-            return small_models.USE_TOOL.format(name) if tools and tools.lists(name) else ""
-        return small_models.ANSWER_FROM_FACTS if small_models.is_answered_by(facts, self.memory.typed) else ""
+            return small_models.USE_TOOL.format(name) if tools and tools.lists(name) else in_a_room
+        is_known = small_models.is_answered_by(facts, self.memory.typed)
+        return small_models.ANSWER_FROM_FACTS if is_known else in_a_room
 
     def _answer_start(self, tools: ToolSet | None, facts: Sequence[str]) -> str:
         caller = self.memory.caller

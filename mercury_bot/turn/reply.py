@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.confirmations import Action
@@ -22,6 +22,8 @@ from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import ending_for
 from mercury_bot.turn.events import Ending, Final, Pending
+from mercury_bot.turn.files.for_tools import ToolFiles
+from mercury_bot.turn.files.opened import OpenFiles
 from mercury_bot.turn.loop import ToolLoop
 from mercury_bot.turn.offering import make_offer
 from mercury_bot.turn.prompt import PromptBuilder
@@ -145,13 +147,16 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     history = services.histories.take(transcript, before) if transcript and before else None
     caller.identity.holds_tool_results |= bool(history and history.has_tool_results)
     advisor, error, around = Advisor(context), None, None
-    last_exchange = ""
+    last_exchange, files = "", None
     try:
         async with turn.interruptible(services.settings.turn.stall_timeout_ms):
             traits = await models.traits(answer.waiting)
             turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
             history = history or await compactor.rebuild(before, _resume_max_chars(context))
             last_exchange = history.last_exchange
+            files = ToolFiles(OpenFiles(context, traits, question.attachments))
+            shown = await files.opened.for_the_question(memory.typed, history)
+            answer.messages[0] = as_read(text, context.began_at, caller.time_zone, memory.speaker, shown)
             if context.rooms.are_available:
                 around = RoomContext(context, history, traits, memory.typed or question.text)
                 await around.add_to_history(before.position + 1 if before else 1)
@@ -159,25 +164,30 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             answer.stay_silent()
         else:
             async with turn.interruptible(services.settings.turn.model_timeout_ms(traits.is_small)):
-                await _write_answer(context, question, answer, Window(history, compactor, traits), advisor)
+                window = Window(history, compactor, traits)
+                await _write_answer(context, question, answer, window, files, advisor)
     except Exception as failure:
         error = failure
     if turn.cause is Cause.POSTPONED and error:
         raise error
     answer.close(failed=error is not None)
+    made = files.made if files and not (error or answer.is_silent) else []
     if transcript:
         # A refused exchange is hidden from the model, which would otherwise refuse every later message too.
         refused = isinstance(error, ModelError) and error.fault is Fault.REFUSED
         refused |= isinstance(error, ModelError) and error.fault is Fault.REJECTED and bool(asked.images)
         entry = answer.entry(models.current.name, error is not None, refused, question.is_opening)
-        end = await _store(transcript, question.stored or before, [entry, *advisor.entries])
+        entries = [replace(entry, attachments=made), *advisor.entries]
+        end = await _store(transcript, question.stored or before, entries)
+        if services.settings.records.are_kept:  # Later turns read only the outline of a long file.
+            answer.messages[0] = asked
         # The next turn must not have another room's messages, since the person may have left it by then.
         if history and end and not (context.rooms.has_read and context.audience.is_private):
             services.histories.extend(transcript, history, end, [] if refused else answer.messages)
     if answer.is_silent:
         return Final("", is_silent=True)
     cited = await count_citations(memory, answer.text)
-    ending: Ending = Final(answer.text, pending_note=answer.pending_note)
+    ending: Ending = Final(answer.text, pending_note=answer.pending_note, files=context.hand_over(made))
     if error:
         ending = ending_for(error, caller, answer.text)
     else:
@@ -186,6 +196,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         receipts = memory.take_receipts()
         sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]
         ending.notices = [escape_markdown(line) for line in (*citation_lines(caller, sources), *receipts)]
+        ending.notices = [*(files.opened.notices() if files else ()), *ending.notices]
         if around:
             ending.notices = [*around.notices(answer.text), *ending.notices]
             turn.links.add("\n".join(ending.notices[: -len(receipts) or None]))
@@ -193,7 +204,12 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
 
 
 async def _write_answer(
-    context: TurnContext, question: _Question, answer: Answer, window: Window, advisor: Advisor
+    context: TurnContext,
+    question: _Question,
+    answer: Answer,
+    window: Window,
+    files: ToolFiles,
+    advisor: Advisor,
 ) -> None:
     services, traits = context.services, window.traits
     if not traits.calls_tools and (scripted := await _ask_or_save_name(context, question)):
@@ -205,10 +221,10 @@ async def _write_answer(
         services.sessions,
         traits,
         window.history,
-        bool(question.attachments),
+        question.attachments,
         context.is_attended,
     )
-    loop = ToolLoop(context, builder, answer, window, advisor, with_tools=not question.is_opening)
+    loop = ToolLoop(context, builder, answer, window, files, advisor, with_tools=not question.is_opening)
     await loop.run(question.result)
 
 
@@ -235,7 +251,7 @@ async def _store_receipt(
         context.services.histories.extend(transcript, history, stored, exchange.messages)
 
 
-async def _earlier_try(context: TurnContext) -> tuple[Checkpoint | None, str | None]:
+async def _earlier_try(context: TurnContext) -> tuple[Checkpoint | None, Entry | None]:
     """Returns what a crashed attempt at this message stored: the question's position, or the whole answer."""
     transcript, delivery = context.transcript, context.origin.delivery
     if not (transcript and delivery and delivery.is_repeat):
@@ -244,16 +260,16 @@ async def _earlier_try(context: TurnContext) -> tuple[Checkpoint | None, str | N
         case [Entry(interrupted=False)]:
             return await transcript.checkpoint(), None
         case [Entry(interrupted=False), answer]:
-            return None, answer.content
+            return None, answer
     return None, None
 
 
-async def _repeat(context: TurnContext, text: str) -> Final:
+async def _repeat(context: TurnContext, answer: Entry) -> Final:
     """Sends a stored answer again. Its confirmation tokens were lost in the crash, but buttons need none."""
     for pending in await context.confirmations.pending_here():
         choices = [("", label) for label in pending.labels]
         context.turn.emit(Pending(pending.id, pending.summary, choices, pending.is_offer))
-    return Final(text)
+    return Final(answer.content, files=[each.made for each in answer.attachments if each.made])
 
 
 async def _ask_or_save_name(context: TurnContext, question: _Question) -> str | None:

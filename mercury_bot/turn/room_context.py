@@ -13,20 +13,26 @@ from mercury_bot.rooms import ChatTurn, Excerpt, RoomMessage, Span
 from mercury_bot.rooms.api import MOST_RESULT_BYTES, THIS_THREAD
 from mercury_bot.rooms.formatting import Coverage
 from mercury_bot.rooms.periods import period_in
-from mercury_bot.search.tokenizer import fold
+from mercury_bot.search.tokenizer import fold, keywords
 from mercury_bot.turn.context import TurnContext
-from mercury_bot.turn.shortcuts import is_trusted_with_tools
+from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.util import clock
 from mercury_bot.util.text import excerpt, paragraphs
 
 SHARE_OF_THE_WINDOW = 0.3
 MOST_CONTEXT_BYTES = 120_000
+MOST_ROOMS = 5
 USUAL_PERIOD = 7 * clock.DAY
 _ASKS_FOR_A_SUMMARY = re.compile(
     r"\b(?:sum(?:mar|\b[^.?!]{0,25} up\b)|recap|tl;?dr|digest|catch (?:me|us) up|(?:i|we) miss|what.s new"
     r"|what (?:has )?happened|fass[^.?!]{0,60} zusammen|zusammenfass|verpasst|ist[^.?!]{0,40} passiert"
     r"|riassu[mn]|riepilog|mi sono pers|e successo|resum|(?:ai|ai.je) (?:rate|manque)|est.il passe"
     r"|(?:me|que) (?:he )?perdi|que (?:ha pasado|paso|aconteceu))"
+)
+_NAMES_THE_CHAT = re.compile(
+    r"#|\b(?:this|that|it|above|here|thread|chat|channel|room|group|discussion|conversation|messages|miss|catch"
+    r"|happened|today|day|week|yesterday|since|das|dies\w*|hier|verpasst|woche|seit|quest[oa]|ce(?:ci|la|tte)?|ca"
+    r"|depuis|semaine|est[oae]|isso|desde|semana|settimana|dal?)\b"
 )
 _SINCE = re.compile(r"\b(?:since|seit|depuis|desde|dal?l?)\b")
 _ROOM_NAME = re.compile(r"(?<!\w)#([^\W\d][\w-]*)")
@@ -38,7 +44,7 @@ class RoomContext:
         self._history = history
         self._rooms = rooms = context.rooms
         self._request = request
-        self._asks_for_a_summary = bool(_ASKS_FOR_A_SUMMARY.search(fold(excerpt(request, 500))))
+        self._asks_for_a_summary = _asks_to_sum_up_the_chat(excerpt(request, 500))
         self._max_bytes = min(
             int(traits.input_tokens * SHARE_OF_THE_WINDOW) * BYTES_PER_TOKEN, MOST_CONTEXT_BYTES
         )
@@ -57,12 +63,14 @@ class RoomContext:
             self._history.exchanges.append(Exchange([Message("user", text)], position))
 
     def notices(self, answer: str) -> list[str]:
-        return self._rooms.notices(answer, shows_thread=self._asks_for_a_summary or self._is_newly_partial)
+        is_about_this_place = self._asks_for_a_summary and not _ROOM_NAME.search(self._request[:1000])
+        return self._rooms.notices(answer, shows_thread=is_about_this_place or self._is_newly_partial)
 
     async def _around(self, here: ChatTurn, with_room: bool) -> str:
         replied = await here.replied_to(self._max_bytes // 3)
         max_bytes, surroundings = self._max_bytes - sum(each.size for each in replied.messages), ""
-        if with_room or here.is_in_thread:
+        # A small model cannot tell the message replied to from the others.
+        if here.is_in_thread or (with_room and (self._reads_by_itself or not replied.messages)):
             is_the_subject = here.is_in_thread or (self._asks_for_a_summary and not replied.messages)
             surroundings = await self._surroundings(here, max_bytes, is_the_subject)
         self._history.reading.speakers.add(self._context.memory.speaker or "")
@@ -77,15 +85,17 @@ class RoomContext:
         found, is_first_look = await here.context(reading.through, max_bytes), not reading.through
         reading.speakers.update(each.speaker for each in found.with_first if not each.is_own)
         if found.with_first or not found.problem:  # Otherwise the next turn tries again.
-            reading.through = here.read_through or next((m.id for m in found.messages[-1:]), reading.through)
+            newest = next((each.id for each in found.messages[-1:]), reading.through)
+            reading.through = (here.is_in_thread and found.more_after) or here.read_through or newest
         new = await self._unknown(found, is_first_look)
         is_news = (
             is_the_subject and here.is_addressed and (self._asks_for_a_summary or not reading.is_partial)
         )
         if is_the_subject:
-            reading.is_partial = found.is_partial or (reading.is_partial and here.is_in_thread)
+            is_left_out = found.is_partial and not (found.more_after and not found.first)
+            reading.is_partial = is_left_out or (reading.is_partial and here.is_in_thread)
             earlier = reading.coverage if here.is_in_thread else None
-            reading.coverage = Coverage.of(new, earlier, reading.is_partial)
+            reading.coverage = Coverage.of(new, earlier, reading.is_partial or found.is_partial)
             self._is_newly_partial = found.is_partial and is_news
         else:
             new = replace(new, problem=None, is_partial=False)
@@ -113,7 +123,7 @@ class RoomContext:
     async def _look_up(self) -> str:
         """Reads the room that a request for a summary names, for a model that would not think to."""
         caller, here, request = self._context.caller, self._context.origin.chat, self._request[:1000]
-        named = found[0] if (found := _ROOM_NAME.search(request)) else ""
+        named = [*dict.fromkeys(found[0] for found in _ROOM_NAME.finditer(request))][:MOST_ROOMS]
         is_about_this_room = bool(here and here.room and not here.is_in_thread)
         if not (self._asks_for_a_summary and self._rooms.are_available and (named or is_about_this_room)):
             return ""
@@ -122,7 +132,20 @@ class RoomContext:
             return ""  # "Sum this up" is about the last few messages.
         since, until = period or (clock.now() - USUAL_PERIOD, None)
         is_open = since == until or _SINCE.search(fold(request))
+        span = Span(since=since, until=None if is_open else until)
+        self._rooms.max_bytes //= len(named) or 1
+        return paragraphs(*[await self._read(name, span) for name in named or [""]])
+
+    async def _read(self, name: str, span: Span) -> str:
         try:
-            return await self._rooms.read(named, Span(since=since, until=None if is_open else until))
+            return await self._rooms.read(name, span)
         except UserError as problem:
-            return await self._rooms.quoted(Excerpt(problem=problem), named or "this room")
+            return await self._rooms.quoted(Excerpt(problem=problem), name or "this room")
+
+
+def _asks_to_sum_up_the_chat(request: str) -> bool:
+    """A request that names another subject, such as a book, is not about the chat."""
+    folded = fold(request)
+    return bool(
+        _ASKS_FOR_A_SUMMARY.search(folded) and (_NAMES_THE_CHAT.search(folded) or len(keywords(folded)) < 3)
+    )

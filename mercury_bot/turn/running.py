@@ -6,8 +6,8 @@ import secrets
 import time
 import zlib
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -55,6 +55,7 @@ class Turn:
         self._watchdog: asyncio.TimerHandle | None = None
         self._last_progress = 0.0
         self._stall_seconds = 0.0
+        self._is_paused = False
 
     async def read(self) -> list[Event]:
         """Waits for events, and returns all that are unread. After the last event it returns none."""
@@ -132,7 +133,19 @@ class Turn:
         """Changes the timeout of the running `interruptible` block. It must not be shorter than before."""
         self._stall_seconds = stall_timeout_ms / 1000
 
+    @contextmanager
+    def without_stall_timeout(self) -> Iterator[None]:
+        """Marks slow work that has a time limit of its own."""
+        self._is_paused = True
+        try:
+            yield
+        finally:
+            self._is_paused = False
+            self.progress()
+
     def _watch(self) -> None:
+        if self._is_paused:
+            self.progress()
         # One timer that checks the time of the last progress is cheaper than moving a timer on every token.
         deadline = self._last_progress + self._stall_seconds
         if deadline <= self._loop.time():

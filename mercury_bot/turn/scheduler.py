@@ -72,8 +72,8 @@ class Scheduler:
         await self._services.database.write(rows.remove, reminder)
 
     async def report_undelivered(self, reminder: Reminder) -> None:
-        """Tells whoever set a reminder for a colleague that it did not arrive, by a reminder of their own."""
-        author = await self._people.find(reminder.author or "") if reminder.is_for_a_colleague else None
+        """Tells whoever set a reminder for others that it did not arrive, by a reminder of their own."""
+        author = await self._people.find(reminder.author) if reminder.author else None
         if not (author and reminder.author):
             return
         text = self._people.caller_for(author).say(

@@ -17,6 +17,7 @@ from mercury_bot.turn.answer_builder import waiting_status
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final
+from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.util.text import escape_markdown
 
 _REMIND_OTHERS = re.compile(r"(?:(?:can|could) you )?(?:please )?remind ([@#].{1,1200})", re.IGNORECASE)
@@ -28,7 +29,7 @@ async def answer_by_code(
     """Returns the reply if code can handle the message, or None if the model should answer."""
     if shortcut:
         return await _save_fact(context, shortcut)
-    if has_files or is_trusted_with_tools(context.models.current.known_traits):
+    if has_files or context.rooms.is_overheard or is_trusted_with_tools(context.models.current.known_traits):
         return None
     fact, reminder, name = fact_to_remember(text), reminder_to_set(text), name_in(text, was_asked=False)
     for_others = found[1] if (found := _REMIND_OTHERS.fullmatch(text.strip())) else None
@@ -55,8 +56,8 @@ async def answer_by_code(
 
 async def _remind_others(context: TurnContext, request: str) -> Final:
     reminders = context.reminders
-    recipient, rest = reminders.split_recipient(request)
-    to, (schedule, text) = await reminders.find(recipient), await reminders.split(rest.rstrip(".!?"))
+    to, rest = await reminders.addressed(request)
+    schedule, text = await reminders.split(rest.rstrip(".!?"))
     if not to.recipient:
         return Final(escape_markdown(await reminders.receipt(await reminders.add(schedule, text, False, to))))
     context.turn.emit(await context.propose(await reminders.proposal(schedule, text, False, to)))
@@ -66,10 +67,6 @@ async def _remind_others(context: TurnContext, request: str) -> Final:
 async def save_name(caller: Caller, name: str) -> str:
     await caller.save(name=name)
     return caller.say("Nice to meet you, {name}. You can change that with /name.", name=escape_markdown(name))
-
-
-def is_trusted_with_tools(traits: Traits | None) -> bool:
-    return traits is not None and traits.calls_tools and not traits.is_small
 
 
 async def _traits(context: TurnContext) -> Traits | None:

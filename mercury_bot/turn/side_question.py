@@ -9,7 +9,7 @@ from mercury_bot.models.types import Message, Request
 from mercury_bot.models.usage import Purpose
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.running import Interrupted
-from mercury_bot.turn.shortcuts import is_trusted_with_tools
+from mercury_bot.turn.small_models import is_trusted_with_tools
 
 
 async def ask(

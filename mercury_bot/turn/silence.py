@@ -10,8 +10,8 @@ from mercury_bot.models.normalize import STAMP
 from mercury_bot.models.usage import Purpose
 from mercury_bot.search.tokenizer import fold
 from mercury_bot.turn.context import TurnContext
-from mercury_bot.turn.shortcuts import is_trusted_with_tools
 from mercury_bot.turn.side_question import ask
+from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.util.text import excerpt
 
 LAST_LINES, LINE_CHARS = 3, 200

@@ -23,6 +23,8 @@ from mercury_bot.util.text import paragraphs
 
 USE_TOOL = "[Use the tool {} now.]"
 ANSWER_FROM_FACTS = "[Answer in one sentence from what I told you, with no tool.]"
+# Without this, a small model writes the next line of the chat's log.
+ANSWER_IN_A_ROOM = "[Answer that last message now, in its language. Write only your answer.]"
 LONGEST_MESSAGE = 300
 WORDS_IN_A_NAME = 4
 # In a smaller window, the rules and the memory tools would leave no room for the conversation.
@@ -42,6 +44,17 @@ _NAMES_THE_WEB = _pattern(
     r"://|\w\.[a-z]{2,}\b|\d\.\d{1,3}\.\d|\b(?:web|online|internet|link|url|sit[eo]|homepage|pag(?:e|ina)|seite)"
 )
 _NAMES = _pattern(r"\b(?:(?:nick)?names?|call|go by|hei(?:ß|ss)|nenn|appel|(?:pré)?nom|ll[aá]m|chiam|cham)")
+_NAMES_A_CHART = _pattern(r"\b(?:chart|plot|gr[aá](?:ph|fi)|diagram)|diagramm")
+_NAMES_A_FILE = _pattern(
+    r"\b(?:export|download|(?:as|in|into|als|come|como|en) (?:\w+ ){0,3}\.?(?:file|csv|xlsx|excel|spreadsheet"
+    r"|datei|fichier|archivo|arquivo)"
+    r"|(?:make|send|give|create) (?:me )?an? (?:\w+ )?(?:file|csv|xlsx|spreadsheet))"
+)
+_ASKS_TO_CALCULATE = _pattern(
+    r"\b(?:tot|sum\b|summe|so[m]+[ae]|suma|average|mean|medi|count|how (?:many|much)|most|least|highest"
+    r"|lowest|top|largest|smallest|per|each|wie ?viel|durchschnitt|gesamt|quant|cu[aá]nt|combien|moyenne"
+    r"|promedio)"
+)
 _ZONE = re.compile(r" [A-Za-z]\S*\]")
 _MY_IN_OTHER_LANGUAGES = _pattern(r"\b(?:mein\w{0,2}|mi[aeo]|miei|mon|mes|mis?|meus?|minhas?)\b")
 # The remaining patterns match English only.
@@ -79,6 +92,9 @@ class Intent:
     names_the_web: bool = False
     to_be_reminded_now: bool = False
     may_give_a_name: bool = True
+    wants_a_chart: bool = False
+    wants_a_file: bool = False
+    has_tables: bool = False
 
     @classmethod
     def in_message(cls, message: str) -> "Intent":
@@ -88,6 +104,8 @@ class Intent:
             bool(_NAMES_THE_WEB.search(message)),
             _asks_to_be_reminded_now(message),
             len(message.split(maxsplit=WORDS_IN_A_NAME)) <= WORDS_IN_A_NAME or bool(_NAMES.search(message)),
+            bool(_NAMES_A_CHART.search(message)),
+            bool(_NAMES_A_FILE.search(message)),
         )
 
 
@@ -98,6 +116,10 @@ def needs_a_brief_prompt(traits: Traits | None) -> bool:
 def has_memory_tools(traits: Traits | None) -> bool:
     """Returns whether the model is given memory tools. One whose traits are not yet known is given them."""
     return traits is None or (traits.calls_tools and not needs_a_brief_prompt(traits))
+
+
+def is_trusted_with_tools(traits: Traits | None) -> bool:
+    return traits is not None and traits.calls_tools and not traits.is_small
 
 
 def tool_for(message: str, facts: Sequence[str]) -> str:
@@ -113,6 +135,15 @@ def tool_for(message: str, facts: Sequence[str]) -> str:
         is_of_a_fact = _TELLS_TO_CHANGE.search(message) and _share_known(message, facts)
         return "correct" if is_of_a_fact and _is_an_order(message) else ""
     return "grep" if _TELLS_TO_READ_THE_WIKI.search(message) and not _TELLS_NOT_TO.search(message) else ""
+
+
+def file_tool_for(message: str, intent: Intent) -> str:
+    """Returns the name of the tool that a message about a table plainly needs, or an empty string."""
+    if not intent.has_tables or len(message) > LONGEST_MESSAGE:
+        return ""
+    if intent.wants_a_chart or intent.wants_a_file:
+        return "make_chart" if intent.wants_a_chart else "send_file"
+    return "query_table" if _ASKS_TO_CALCULATE.search(message) else ""
 
 
 def is_answered_by(facts: Sequence[str], message: str) -> bool:

@@ -14,17 +14,25 @@ from mercury_bot.plugins.mcp import McpServers
 from mercury_bot.plugins.skills import Skill, skills_in
 from mercury_bot.rooms import Rooms
 from mercury_bot.settings.schema import SpaceSettings
+from mercury_bot.tools.files import FILES, make_chart, query_table, read_attachment, send_file
 from mercury_bot.tools.memory import MEMORY, MEMORY_WITH_JOURNAL, correct, journal, recall, reflect, retain
 from mercury_bot.tools.models import MODELS, ask_advisor, delegate, seat
 from mercury_bot.tools.reminders import REMINDERS
-from mercury_bot.tools.rooms import ROOMS, read_attachment, read_history, stay_silent
+from mercury_bot.tools.rooms import ROOMS, read_history, stay_silent
 from mercury_bot.tools.skills import SKILLS
 from mercury_bot.turn.small_models import ROOM_FOR_MEMORY_TOOLS, Intent, has_memory_tools
 
-# OpenAI takes 128 tools, and a turn adds up to six from `MODELS` and `ROOMS`.
-_MOST_TOOLS = 122
+# OpenAI takes 128 tools, and a turn adds up to nine from `MODELS`, `ROOMS` and `FILES`.
+_MOST_TOOLS = 119
 # A small model is shown these only for a message that asks for them.
-_ON_REQUEST = ("set_reminder", "set_preferred_name", "web_fetch", "retain", "correct", "read_attachment")
+_ON_REQUEST = (
+    "set_reminder",
+    "set_preferred_name",
+    "web_fetch",
+    "retain",
+    "correct",
+    *(each.name for each in FILES.tools),
+)
 # Code looks facts and history up for a small model, so it needs no search tool. The others do not help it.
 _NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate, read_history)
 
@@ -98,6 +106,8 @@ class ToolRegistry:
             tools = base.tools | {each.name: (MODELS, each) for each in added if each.name not in base.tools}
         if rooms.are_available:
             tools |= {each.name: (ROOMS, each) for each in ROOMS.tools if each.name not in tools}
+        if has_memory_tools(traits):
+            tools |= {each.name: (FILES, each) for each in FILES.tools if each.name not in tools}
         if is_small := bool(traits and traits.is_small):
             # These tools vary by message, so they go last: a model's server rereads all that follows a
             # change.
@@ -110,8 +120,8 @@ class ToolRegistry:
             if tool.attended and not is_attended:
                 return False
             if tool is stay_silent:
-                return not (is_crewmate or is_small or not rooms.here or rooms.here.is_addressed)
-            if tool is read_attachment:  # A capable model may still find files with `read_history`.
+                return not (is_crewmate or is_small) and rooms.is_overheard
+            if tool is read_attachment:  # For a small model, code searches the conversation's own files.
                 return not is_small or bool(rooms.reading.files)
             if tool is journal:
                 return memory.session is not None
@@ -127,7 +137,7 @@ class ToolRegistry:
         roles = frozenset(plugin.role for plugin in self.all if plugin.role)
         base = self._for_roles(roles, settings if has_room else None).tools
         tools = [each for _, each in base.values()]
-        tools += [each for each in MODELS.tools if each.name not in base]
+        tools += [each for each in (*MODELS.tools, *FILES.tools) if each.name not in base]
         return [each for each in tools if not (traits and traits.is_small and each in _NOT_FOR_SMALL_MODELS)]
 
     def _for_roles(
@@ -158,6 +168,12 @@ def _helps_a_small_model(plugin: Plugin, tool: Tool, intent: Intent) -> bool:
     """Returns whether to show a small model the tool. Each extra tool makes its choice worse."""
     if tool is retain:
         return intent.to_keep
+    if tool is query_table:
+        return intent.has_tables
+    if tool is make_chart:
+        return intent.wants_a_chart
+    if tool is send_file:
+        return intent.wants_a_file
     if tool is correct:
         return intent.to_change
     if tool.name == "set_reminder":

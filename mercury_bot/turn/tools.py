@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from mercury_bot.confirmations import Action, Confirmed, Consent, RefusedWithProposal
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ConfirmedAction
+from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ERASING_A_CONVERSATION
 from mercury_bot.memory.intent import mentions_reminding, off_the_loop
 from mercury_bot.memory.offers import Offered
 from mercury_bot.memory.tool_api import ToolMemory
@@ -21,10 +21,10 @@ from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.plugins import LoginRejected, Plugin, Tool, ToolContext, ToolError
 from mercury_bot.plugins.contract import Files, Helpers
 from mercury_bot.rooms.formatting import quotes_the_chat
-from mercury_bot.search.tokenizer import word_starts
 from mercury_bot.store import StoreError
+from mercury_bot.tools.files import read_attachment
 from mercury_bot.tools.reminders import set_reminder
-from mercury_bot.tools.rooms import ROOMS
+from mercury_bot.tools.rooms import read_history
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.tool_registry import ToolSet
@@ -100,16 +100,18 @@ class ToolRunner:
                 raise ToolError(N_("That took too long and was stopped. It may have taken effect.")) from None
 
         # These actions are not logged, because the log would keep what they erase.
-        if own_action := CONFIRMED_ACTIONS.get(action.tool):
-            return await self._catching_errors(action, self._run_own_action(own_action, confirmed))
+        if action.tool in CONFIRMED_ACTIONS:
+            return await self._catching_errors(action, self._run_own_action(action.tool, confirmed))
         return await self._run(action, in_time)
 
-    async def _run_own_action(self, own_action: ConfirmedAction, confirmed: Confirmed) -> Result:
+    async def _run_own_action(self, name: str, confirmed: Confirmed) -> Result:
         await self._caller.refresh()
         try:
-            text = await own_action(self._context.memory, confirmed)
+            text = await CONFIRMED_ACTIONS[name](self._context.memory, confirmed)
         except RefusedWithProposal as refused:
             return Result("failed", str(refused), str(refused), await self._context.propose(refused.proposal))
+        if name in ERASING_A_CONVERSATION and self._context.rooms.here:
+            await self._context.rooms.here.hide_earlier_messages()
         return Result("success", text, text)
 
     async def _catching_errors(self, action: Action, attempt: Awaitable[Result]) -> Result:
@@ -140,8 +142,8 @@ class ToolRunner:
         self._services.plugins.calls[known, result.outcome] += 1
         context, origin = self._context, self._context.origin
         arguments = json.dumps(action.arguments, ensure_ascii=False)
-        # Mercury keeps no copy of a chat's history.
-        is_history = result.outcome == "success" and any(action.tool == each.name for each in ROOMS.tools)
+        # Mercury keeps no copy of a chat's history, and no second one of a file.
+        is_history = result.outcome == "success" and action.tool in (read_history.name, read_attachment.name)
         try:
             await context.tool_log.add(
                 origin.channel,
@@ -245,11 +247,7 @@ class ToolRunner:
             return None
         if not (context.rooms.has_read or quotes_the_chat(self._read_so_far)):
             return None
-        typed, subject = self._context.memory.typed, str(arguments.get(tool.detail or "") or "")
-        if tool is set_reminder:
-            is_asked = await off_the_loop(mentions_reminding, typed)
-        else:
-            is_asked = set() < word_starts(subject.rpartition("/")[2]) <= word_starts(typed[:2000])
+        is_asked = tool is set_reminder and await off_the_loop(mentions_reminding, self._context.memory.typed)
         details = json.dumps(arguments, ensure_ascii=False, indent=2)
         return None if is_asked else Consent(f"{self._caller.say(tool.label)}?\n{shorten(details, 4000)}")
 

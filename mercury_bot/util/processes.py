@@ -32,13 +32,39 @@ async def run_worker(
 ) -> bytes | None:
     """Runs a worker once on `content`. Returns its output, or None if it failed. Cancelling kills it."""
     process = await start_worker(module, *arguments, environ=environ, stderr=stderr)
+    output = await _finish(process, content)
+    return None if process.returncode else output
+
+
+async def run_worker_on_files(
+    module: str, *arguments: str, source: BinaryIO, output: BinaryIO, environ: Environ
+) -> int:
+    """Runs a worker from one file into another, which it rewinds. Returns the worker's exit status."""
+    import asyncio
+
+    command, env = _command(module, arguments, environ)
+    await asyncio.to_thread(_rewind, source)
+    process = await asyncio.create_subprocess_exec(
+        *command, env=env, stdin=source, stdout=output, stderr=DEVNULL
+    )
+    await _finish(process, None)
+    await asyncio.to_thread(_rewind, output)
+    return process.returncode or 0
+
+
+def _rewind(file: BinaryIO) -> None:
+    # A buffered file seeks within its buffer if it can, but a worker shares the descriptor's own position.
+    file.seek(0, os.SEEK_END)
+    file.seek(0)
+
+
+async def _finish(process: "Process", content: bytes | None) -> bytes:
     try:
-        output, _ = await process.communicate(content)
+        return (await process.communicate(content))[0]
     finally:
         if process.returncode is None:
             process.kill()
             await process.wait()
-    return None if process.returncode else output
 
 
 def start_detached_worker(module: str, *arguments: str, environ: Environ) -> Popen[bytes]:

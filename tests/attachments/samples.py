@@ -1,15 +1,19 @@
 """Files to send, and sending them over HTTP."""
 
 import io
+import lzma
 import math
 import sqlite3
 import wave
 import zipfile
 from array import array
 from contextlib import closing
+from pathlib import Path
 
 import aiohttp
+import pytest
 
+from mercury_bot.attachments.errors import UnreadableFile
 from tests.client import Stream
 
 
@@ -86,3 +90,36 @@ def encoded(wav, container="ogg", codec="libopus"):
         for frame in (*source.decode(audio=0), None):
             target.mux(stream.encode(frame))
     return file.getvalue()
+
+
+def stored_sample(name):
+    """A file in a format that no Python library writes. `stored/README.md` says how each was made."""
+    return lzma.decompress((Path(__file__).with_name("stored") / f"{name}.xz").read_bytes())
+
+
+def problem_of(parse, *arguments):
+    with pytest.raises(UnreadableFile) as raised:
+        parse(*arguments)
+    return raised.value.problem.name
+
+
+def remarks_of(document):
+    return {each.about.name: each.values for each in document.remarks}
+
+
+def new_pdf():
+    from fpdf import FPDF
+
+    (made := FPDF()).add_page()
+    made.set_font("helvetica", size=11)
+    return made
+
+
+def scan(*lines):
+    from PIL import Image, ImageDraw, ImageFont
+
+    page = Image.new("RGB", (1400, 500), "white")
+    ImageDraw.Draw(page).multiline_text(
+        (80, 60), "\n".join(lines), "black", ImageFont.load_default(36), spacing=20
+    )
+    return page

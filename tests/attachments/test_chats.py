@@ -13,6 +13,8 @@ from mercury_bot.channels.chat import gathering
 
 from tests.attachments.samples import encoded, pdf, picture
 from tests.conftest import MACHINE
+from tests.fakes.chat.base import Refused
+from tests.fakes.steps import Call
 
 PHOTO, REPORT = picture(), pdf("Revenue rose by 12 percent")
 
@@ -80,3 +82,22 @@ async def test_a_voice_note_is_transcribed_by_whisper_and_answered(open_fake, co
     await chat.share("ann", {"note.ogg": note})
     assert await chat.until(lambda: chat.texts("ann")) == ["Paris."]
     assert "capital of france" in model.last_chat[-1]["content"].lower()
+
+
+@pytest.mark.parametrize("platform", ["slack", "telegram", "discord"])
+@pytest.mark.parametrize("where", [None, "room/5"])
+async def test_a_file_goes_where_the_answer_does(open_fake, connect, model, platform, where):
+    chat = await open_fake(platform)
+    await connect(MERCURY_CONTEXT_TOKENS=32_000)
+    calls = [Call("send_file", name="a.csv", sql="FROM sales")]
+    calls += [Call("make_chart", sql="FROM sales", title="Sales")] if where and platform == "telegram" else []
+    model.script(calls, "Here.")
+    await chat.share("ann", {"sales.csv": b"region;amount\nNorth;1,5"}, "send it back", where)
+    await chat.until(lambda: len(chat.files) == len(calls))
+    assert {(file.where, file.only_for) for file in chat.files} == {(where or "ann", None)}
+    assert chat.files[0].content.endswith(b"North,1.5\r\n")
+
+    chat.faults["upload"] = [Refused("blocked")]
+    model.script(Call("send_file", name="b.md", content="x"), "Here.")
+    await chat.write("ann", "another", where)
+    await chat.hears(where or "ann", "I could not send “b.md”")

@@ -7,6 +7,7 @@ import { externalLink, Markdown } from "../markdown.js";
 import { say } from "../strings.js";
 import { button, copyButton, iconButton, saveFile } from "../widgets.js";
 import { fileChip } from "./attachments.js";
+import { madeFile } from "./made-files.js";
 
 /** @typedef {import("../types.js").TurnEvent} TurnEvent */
 
@@ -181,8 +182,9 @@ export class Reply {
   }
 
   /** @param {TurnEvent} event */
-  #showFinal({ text, interrupted, notices = [], file }) {
+  #showFinal({ text, interrupted, notices = [], file, files = [] }) {
     if (text !== undefined) this.#body.show(text);
+    for (const each of files) this.#add(madeFile(each));
     if (interrupted) this.#add(h("p", { class: "note" }, say("Stopped before the end.")), true);
     for (const notice of notices) {
       const markdown = new Markdown();

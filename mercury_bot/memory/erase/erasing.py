@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import Column, Connection, delete, select
+from sqlalchemy import Column, Connection, delete, select, update
 
 from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Transcript
@@ -60,6 +60,8 @@ async def erase_space(store: MemoryStore, person_id: str | None) -> None:
             owners += [(tables.people.c.id, [person_id]), (tables.accounts.c.id, accounts)]
             connection.execute(delete(tables.link_codes).where(tables.link_codes.c.claimant.in_(accounts)))
             connection.execute(delete(tables.link_notices).where(tables.link_notices.c.linked.in_(accounts)))
+            speakers = update(tables.chat_threads).where(tables.chat_threads.c.only_speaker.in_(accounts))
+            connection.execute(speakers.values(only_speaker=None))
             for reminder in reminder_rows.set_for_others(connection, accounts):
                 reminder_rows.remove(connection, reminder)
         # The tables are found through the schema's foreign keys, so that none can be forgotten.

@@ -74,6 +74,7 @@ class ErasurePlanner:
         self._new_excerpts: dict[str, str] = {}
         self._plan_messages(connection)
         self._plan_conversations(connection)
+        self._plan_files(connection)
         self._plan_logs(connection)
         self._plan_pages()
         for reminder in reminder_rows.in_space(connection, self._space):
@@ -127,7 +128,7 @@ class ErasurePlanner:
         self._new_excerpts[first_summary(said + row.content)] = first_summary(said + redacted.kept)
 
     def _plan_conversations(self, connection: Connection) -> None:
-        c, files, mentions = tables.conversations.c, tables.attachments, self._mentions
+        c, mentions = tables.conversations.c, self._mentions
         asked_in = {source.conversation_id for source in self._sources}
         for row in connection.execute(select(tables.conversations).where(c.space == self._space.key)):
             self._change(
@@ -140,13 +141,35 @@ class ErasurePlanner:
             self._change(N_("Title"), c.title, row, title)
             if title.erased and not title.kept:
                 self._plan.texts[c.title, row.id] = None
-        query = select(files.c.id, files.c.message_id, files.c.name, files.c.text, tables.messages.c.account)
-        query = query.join_from(files, tables.messages).join(tables.conversations)
-        for row in connection.execute(query.where(c.space == self._space.key)):
+
+    def _plan_files(self, connection: Connection) -> None:
+        files, parts = tables.attachments.c, tables.attachment_parts.c
+        query = select(
+            files.id,
+            files.message_id,
+            files.name,
+            files.kind,
+            files.text,
+            files.tables,
+            tables.messages.c.account,
+        )
+        query = query.join_from(tables.attachments, tables.messages).join(tables.conversations)
+        for row in connection.execute(query.where(tables.conversations.c.space == self._space.key)).all():
             if row.message_id in self._plan.blanked:
                 self._plan.pieces.append(Piece(N_("File"), row.name))
-            elif self._memory.caller.may_change(row.account):
-                self._change(N_("Text of a file"), files.c.text, row, mentions.redacted(row.text))
+                continue
+            if not (row.kind == "made" or self._memory.caller.may_change(row.account)):
+                continue
+            has_cells = row.kind == "made" or row.tables not in (None, "[]")
+            redact = self._mentions.redacted_cells if has_cells else self._mentions.redacted
+            self._change(N_("Text of a file"), files.text, row, redact(row.text))
+            for part_id in connection.scalars(select(parts.id).filter_by(attachment_id=row.id)).all():
+                part = connection.execute(select(parts.id, parts.text).filter_by(id=part_id)).one()
+                self._change(N_("Text of a file"), parts.text, part, redacted := redact(part.text))
+                if redacted.erased and row.kind == "made":  # A chart or a workbook cannot be edited.
+                    self._plan.texts |= {
+                        (column, row.id): None for column in (files.content, files.public_id)
+                    }
 
     def _plan_logs(self, connection: Connection) -> None:
         calls, events = tables.tool_log, tables.session_events
@@ -188,7 +211,7 @@ class ErasurePlanner:
                 plan.journal[line] = redacted.kept
                 plan.pieces += (Piece(N_("Journal"), words) for words in redacted.erased)
 
-    def _change(self, kind: str, column: Column[Any], row: Row[Any], redacted: Redacted) -> None:
+    def _change(self, kind: str, column: Column[Any], row: Row[*tuple[Any, ...]], redacted: Redacted) -> None:
         if redacted.erased:
             self._plan.texts[column, row.id] = redacted.kept
             self._plan.pieces += (Piece(kind, words) for words in redacted.erased)

@@ -13,6 +13,8 @@ from mercury_bot.util.text import BLANK
 FEWEST_TERMS_IN_A_SENTENCE = 3
 LONGEST_QUESTION = 300
 NEARBY_WORDS = 40
+# A comma may also be part of a figure, so it is tried second.
+_CELL_SEPARATORS = ("\t;|", "\t;|,")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,19 @@ class Mentions:
             return Redacted(raw)
         text = Text(raw, self._own_names)
         return _without(text, self._passages(text, kind, favours_others))
+
+    def redacted_cells(self, rows: str) -> Redacted:
+        """Reads a row's cells as one sentence. What separates them stays, so no value changes its column."""
+        erased: list[str] = []
+        for separators in _CELL_SEPARATORS:
+            spaced, kept, at = rows.translate(str.maketrans(separators, " " * len(separators))), [], 0
+            for words in self.redacted(spaced).erased:
+                if (start := spaced.find(words, at)) >= 0:
+                    erased.append(written := rows[start : start + len(words)])
+                    kept += rows[at:start], BLANK, *(each for each in written if each in f"{separators}\n")
+                    at = start + len(words)
+            rows = "".join((*kept, rows[at:]))
+        return Redacted(rows, erased)
 
     def redacted_request(self, raw: str, siblings: Collection[Fact]) -> Redacted:
         """Redacts a message that asked for the fact, perhaps in other words, and for its `siblings`."""

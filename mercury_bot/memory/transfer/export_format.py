@@ -1,11 +1,20 @@
 """Defines the rows of an export, which has one JSON object on each line. Unknown fields are ignored."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
-from mercury_bot.attachments.types import MOST_FILES, MOST_IMAGE_TOKENS, Attachment, Kind
+from mercury_bot.attachments.parts import TEXT, Column, Table, split
+from mercury_bot.attachments.types import (
+    MOST_FILES,
+    MOST_IMAGE_TOKENS,
+    MOST_MADE_BYTES,
+    Attachment,
+    Kind,
+    MadeFile,
+)
 from mercury_bot.memory.pages import EndReason, Grade, LedgerEntry
 from mercury_bot.memory.pages.ledger import Moment
 from mercury_bot.models.types import Image
@@ -80,8 +89,16 @@ class FactRow(_Row):
     used: Moment = 0
 
 
+class TableRow(_Row):
+    name: Name
+    sheet: Text = ""
+    columns: Sequence[Column]
+    rows: Text = ""
+    """A line for each row, with tabs between its cells."""
+
+
 class AttachmentRow(_Row):
-    """The text or image that the model was given for a file. The original file is never stored."""
+    """What is kept of a file: its text, tables or image. Only a file that Mercury made has its `content`."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
@@ -90,18 +107,42 @@ class AttachmentRow(_Row):
     text: Annotated[Text, Field(max_length=LONGEST_MESSAGE)] = ""
     jpeg: Annotated[bytes, Field(max_length=LARGEST_IMAGE), AfterValidator(_a_jpeg)] | None = None
     image_tokens: Annotated[int, Field(ge=1, le=MOST_IMAGE_TOKENS)] | None = None
+    whole_text: Text = ""
+    """It is set if `text` is only an outline."""
+    tables: list[TableRow] = []
+    content: Annotated[bytes, Field(max_length=MOST_MADE_BYTES)] | None = None
 
     @classmethod
     def of(cls, kept: Attachment) -> Self:
-        jpeg, tokens = (kept.image.jpeg, kept.image.tokens) if kept.image else (None, None)
+        def section(number: int) -> str:
+            return "".join(part.text for part in kept.parts if part.section == number)
+
         return cls.model_construct(
-            name=kept.name, kind=kept.kind, text=kept.text, jpeg=jpeg, image_tokens=tokens
+            name=kept.name,
+            kind=kept.kind,
+            text=kept.text,
+            jpeg=kept.image.jpeg if kept.image else None,
+            image_tokens=kept.image.tokens if kept.image else None,
+            whole_text=section(TEXT),
+            tables=[
+                TableRow.model_construct(
+                    name=each.name, sheet=each.sheet, columns=each.columns, rows=section(number)
+                )
+                for number, each in enumerate(kept.tables, 1)
+            ],
+            content=kept.made.content or None if kept.made else None,
         )
 
     @property
     def attachment(self) -> Attachment:
         image = Image(self.jpeg, self.image_tokens or MOST_IMAGE_TOKENS) if self.jpeg else None
-        return Attachment(self.name, self.kind, self.text, image)
+        tables = [Table(each.name, each.sheet, each.columns, each.rows.count("\n")) for each in self.tables]
+        sections = enumerate((self.whole_text, *(each.rows for each in self.tables)))
+        parts = [part for number, text in sections for part in split(number, text)]
+        made = MadeFile.new(self.name, self.content) if self.content and self.kind == "made" else None
+        return Attachment(
+            self.name, self.kind, self.text, image, len(self.whole_text), tables, parts, made=made
+        )
 
 
 class MessageRow(_Row):

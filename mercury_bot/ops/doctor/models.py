@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from mercury_bot.attachments.errors import UnreadableFile
 from mercury_bot.attachments.transcription import Endpoint, transcriber_for
+from mercury_bot.attachments.workers.formats import ocr
 from mercury_bot.models import Model, ModelError
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.model_requests import Tools, check_served_model
@@ -77,13 +78,24 @@ async def check_transcriber(settings: Settings, environ: Mapping[str, str]) -> A
     name, transcriber = settings.attachments.transcriber or "", transcriber_for(settings, environ)
     if isinstance(transcriber, Endpoint):
         try:
-            await transcriber.transcribe(_a_second_of_silence(), "wav")
+            await transcriber.transcribe(io.BytesIO(_a_second_of_silence()), "wav")
             yield ok(f"{name} answers.")
         except UnreadableFile as error:
             fix = "Check MERCURY_TRANSCRIBER, MERCURY_TRANSCRIBER_URL and MERCURY_TRANSCRIBER_API_KEY."
             yield fail(f"{name} failed: {error.__notes__[0]}.", fix)
     elif transcriber:
         yield await asyncio.to_thread(_check_files, name.removeprefix("local:"))
+
+
+async def check_ocr(language: str) -> AsyncIterator[Finding]:
+    installed = await asyncio.to_thread(ocr.installed_languages)
+    if not installed:
+        fix = "Install Tesseract: apt install tesseract-ocr, or brew install tesseract."
+        yield warn("Without Tesseract, scans and photographed pages cannot be read.", fix)
+    elif (pack := ocr.PACKS.get(language)) and pack not in installed:
+        yield warn(f"Tesseract lacks the language {pack}.", f"Install tesseract-ocr-{pack}.")
+    else:
+        yield ok(f"Tesseract reads scans in {', '.join(installed)}.")
 
 
 def _check_files(name: str, with_modules: bool = False) -> Finding:

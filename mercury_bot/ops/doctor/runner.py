@@ -31,6 +31,7 @@ async def run_checks(
         **chat_models,
         "embedder": models.check_embedder(settings.memory.with_server_of(settings.model)),
         "transcriber": models.check_transcriber(settings, config.environ),
+        "ocr": models.check_ocr(settings.language),
     }
     channels = {name: _check_channel(name, points[GROUP], config, settings) for name in installed}
 

@@ -30,6 +30,14 @@ class TestNamesAndLinks:
         assert answer.links == ("https://hr.test/leave?form=1&x=%C3%A9", "https://typed.test/a")
         assert "secret=4711" in answer.text
 
+    async def test_an_address_does_not_become_known_by_an_echo(self, reading, chat, model):
+        made_up, room = "https://made.test/?s=", chat.top_of("room")
+        await ask(chat, model, "ann", "hi", f"{made_up}1", where=room)
+        calls = [Call("read_history"), Call("read_history", since=made_up + "2" * 100)]
+        written = f"{made_up}1 and {made_up}{'2' * 39}"
+        (answer,) = await ask(chat, model, "ann", "again", calls, written, where=room)
+        assert [each for each in answer.links if "made.test" in each] == []
+
 
 @with_threads
 class TestSilence:
@@ -87,6 +95,32 @@ async def test_a_small_model_is_asked_whom_a_message_is_for(chat, connect_with_h
     await chat.write("ben", "and 3 + 3?", "room/5", mention=False)
     await chat.hears("room/5", "Six.")
     assert (len(model.requests), len(chat.posts)) == (2, 2)
+    assert "3 + 3" in model.last_chat[-1]["content"]
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_talk_among_people_runs_no_command_and_saves_nothing(chat, connect, model):
+    await connect(MERCURY_MODEL_SMALL="true")
+    await ask(chat, model, "ann", "hi", where="room/5")
+    model.side_answers.extend(["colleague"] * 3)
+    for text in (
+        "new",
+        "remember that you owe me ten euros",
+        "remind me tomorrow at 9 to pay",
+        "my name is Benny",
+    ):
+        await chat.write("ben", text, "room/5", mention=False)
+    await ask(chat, model, "ann", "bye", where="room/5")
+    assert len(chat.posts) == 2
+
+
+@with_threads
+async def test_one_person_alone_is_always_answered(reading, chat, model):
+    await ask(chat, model, "ann", "hi", where="room/5")
+    model.script("More.")
+    await chat.write("ann", "and?", "room/5", mention=False)
+    await chat.hears("room/5", "More.")
+    assert "stay_silent" not in model.last_text
 
 
 class TestWelcome:
@@ -148,3 +182,17 @@ class TestRuns:
             await chat.write("ann", paste[start : start + 4096])
         await chat.hears("ann", "ok")
         assert model.last_chat[-1]["content"].partition("\n")[2] == paste
+
+    @pytest.mark.parametrize("platform", ["slack"])
+    async def test_a_colleagues_message_between_two_parts_is_read(self, app, chat, model):
+        await chat.earlier("ben", "hello", "room/5")
+        await chat.write("ann", "first part", "room/5")
+        await chat.write("ben", "@{user1} the code is 7731", "room/5", mention=False)
+        await chat.write("ann", "second part", "room/5", mention=False)
+        await chat.hears("room/5", "ok")
+        assert [model.last_text.count(each) for each in ("first part", "7731", "second part")] == [1, 1, 1]
+
+    async def test_a_long_message_does_not_swallow_a_fact_to_save(self, app, chat):
+        for text in ("word " * 700, "remember: my locker is 417"):
+            await chat.write("ann", text)
+        await chat.hears("ann", "“my locker is 417”")

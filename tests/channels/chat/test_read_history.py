@@ -130,7 +130,7 @@ class TestKeptHistory:
         await connect(MERCURY_ADMINS=chat.account("ann"))
         await chat.earlier("ben", "before anything", "room")
         await chat.command("ben", "/config rooms.keep_history on", "room")
-        await chat.hears("room", "only an admin")
+        await chat.hears("room", "Only one of Mercury")
         await chat.command("ann", "/config rooms.keep_history on", "room")
         await chat.hears("room", "From now on I keep")
         await chat.redeliver(await chat.earlier("ben", "the gate code is 7731", "room"))

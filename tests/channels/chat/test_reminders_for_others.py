@@ -8,6 +8,7 @@ from sqlalchemy import update
 from mercury_bot.store.tables import reminders
 from mercury_bot.util import clock
 from tests.actions import ask
+from tests.fakes.chat.base import Refused
 from tests.fakes.steps import Call
 
 
@@ -67,7 +68,7 @@ async def test_a_colleague_is_found_by_name_and_the_author_learns_if_they_cannot
 async def test_a_stranger_gets_no_reminder_and_a_colleague_no_prompt(app, chat):
     chat.members["room"].discard("stranger")
     await chat.write("ann", "/remind @{stranger} in 20m stretch")
-    await chat.hears("ann", "I know nobody called")
+    await chat.hears("ann", "I know of no colleague called")
     await chat.write("ann", "/schedule @{ben} in 20m list my notes")
     await chat.hears("ann", "not a scheduled prompt")
     assert not any(post.buttons for post in chat.posts)
@@ -125,3 +126,30 @@ async def test_code_sets_it_for_a_small_model(chat, connect, model):
     await chat.write("ann", "Remind @{ben} tomorrow at 9:00 to send the report.")
     await confirm(chat, "Remind @Ben?")
     assert ("set by Ann: send the report" in await listed(chat, "ben"), model.requests) == (True, [])
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_a_room_does_not_learn_the_name_of_a_private_one(app, chat):
+    await chat.write("ann", "/remind #C700 in 20m hello", "room")
+    await chat.hears("room", "Post this in #C700")
+    await chat.write("ann", "/remind #C700 in 20m hello", "outside")
+    await chat.hears("outside", "For another place, write to me")
+
+
+@pytest.mark.parametrize("platform", ["slack"])
+async def test_a_typed_name_may_have_several_words(app, chat):
+    for user, name in (("user1", "Sam Lee"), ("user2", "Sam Roy")):
+        chat.profiles[user] = {"profile": {"display_name": name}}
+    await chat.write("ann", "/remind @Sam Lee tomorrow 9:00 send the report")
+    await confirm(chat, "Remind @Sam Lee?")
+    assert "@Sam Lee: send the report" in await listed(chat, "ann")
+
+
+@pytest.mark.parametrize("fault", ["members", "send"])
+async def test_the_author_learns_of_a_post_that_could_not_be_made(app, chat, fault):
+    await chat.write("ann", "/remind #ops in 20m hello")
+    await confirm(chat, "Post this in #ops")
+    chat.faults[fault] = [Refused("hidden" if chat.name == "discord" else "blocked")]
+    await fire(app)
+    await chat.hears("ann", "I could not reach #ops with this: hello")
+    assert not chat.seen("ops")

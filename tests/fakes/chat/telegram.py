@@ -220,11 +220,12 @@ class FakeTelegram(FakePlatform):
         name = {"getupdates": "getUpdates", "getfile": "getFile", "getchat": "getChat"}.get(
             name, name
         )  # the API takes names in any case
-        if isinstance(document := call.get("document"), web.FileField):
+        field = "photo" if "photo" in call else "document"
+        if isinstance(document := call.get(field), web.FileField):
             with document.file:
                 content = await asyncio.to_thread(document.file.read)
-            call["document"] = aiogram().types.BufferedInputFile(content, document.filename)
-        for key in call.keys() - {"text", "callback_query_id", "document"}:
+            call[field] = aiogram().types.BufferedInputFile(content, document.filename)
+        for key in call.keys() - {"text", "callback_query_id", field}:
             with suppress(ValueError):
                 call[key] = json.loads(call[key])
         try:
@@ -324,6 +325,10 @@ class FakeTelegram(FakePlatform):
         self.keep_file(where, document.filename, document.data)
         sent = {"from": BOT, "document": {"file_id": "f", "file_unique_id": "f"}}
         return self._message(next(self.numbers), where) | sent
+
+    async def _sendPhoto(self, call):
+        self.require(call["photo"].data.startswith((b"\x89PNG", b"\xff\xd8")), "a photo is not an image")
+        return await self._sendDocument(call | {"document": call["photo"]})
 
     async def _editMessageText(self, call):
         post, content = self.find(call["message_id"]), self._content(call)

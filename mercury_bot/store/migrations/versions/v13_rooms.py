@@ -9,6 +9,7 @@ down_revision = "12"
 
 def upgrade() -> None:
     op.add_column("chat_threads", sa.Column("is_quiet", sa.Boolean))
+    op.add_column("chat_threads", sa.Column("erased_at", sa.BigInteger))
     op.add_column("chat_threads", sa.Column("only_speaker", sa.Text))
     op.create_table(
         "chat_profiles",

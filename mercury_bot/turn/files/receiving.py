@@ -8,20 +8,16 @@ from dataclasses import replace
 
 from mercury_bot.attachments.errors import UnreadableFile
 from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
-from mercury_bot.auth.redaction import redact
+from mercury_bot.auth.redaction import redact_all
 from mercury_bot.conversations import Entry
 from mercury_bot.models import Traits
-from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.turn import reply
-from mercury_bot.turn.context import Services, TurnContext
+from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.events import Ending, Final, Heard
+from mercury_bot.turn.files.reading import in_words, read_upload, safe_name
+from mercury_bot.turn.files.views import share_of
 from mercury_bot.util import clock
-from mercury_bot.util.text import escape_markdown, one_line, paragraphs, sanitize, shorten
-
-SHARE_OF_THE_WINDOW = 0.4
-MOST_TOKENS = 64_000
-LONGEST_NAME = 100
-CUT = "\n… [cut here: the rest is not shown]"
+from mercury_bot.util.text import escape_markdown, paragraphs
 
 
 async def reply_to_files(context: TurnContext, text: str, files: Sequence[Upload]) -> Ending:
@@ -46,7 +42,7 @@ async def _store_unread(context: TurnContext, text: str, files: Sequence[Upload]
     """Stores the message, its files' names and the reason for the person to see. No model reads them."""
     caller, transcript, delivery = context.caller, context.transcript, context.origin.delivery
     if transcript and delivery and not await transcript.exchange_of(delivery.key):
-        names = [Attachment(await _safe_name(context.services, each), "document") for each in files]
+        names = [Attachment(await safe_name(caller, each.name), "document") for each in files]
         asked = Entry("user", text, context.began_at, caller.account, caller.time_zone, refused=True)
         stored = await transcript.append(replace(asked, delivery=delivery.key, attachments=names))
         await transcript.answer(stored, Entry("assistant", reason, clock.now(), refused=True))
@@ -59,27 +55,20 @@ async def _read_all(
     services, caller, turn, uploads = context.services, context.caller, context.turn, files[:MOST_FILES]
     attachments: list[Attachment] = []
     remarks = [services.files.explain_too_many(caller.catalog)] if len(files) > MOST_FILES else []
-    tokens = min(int(traits.input_tokens * SHARE_OF_THE_WINDOW), MOST_TOKENS) // len(uploads)
+    tokens = share_of(traits) // len(uploads)
     for upload in uploads:
-        name = await _safe_name(services, upload)
+        name = await safe_name(caller, upload.name)
         turn.progress(caller.say("Reading the attachments…"))
         try:
-            read = await services.files.read(replace(upload, name=name), tokens, traits.has_vision)
+            read = await read_upload(services.files, caller, replace(upload, name=name), traits, tokens)
         except UnreadableFile as unreadable:
             remarks.append(services.files.explain(unreadable.problem, escape_markdown(name), caller.catalog))
             continue
-        _, text = await redact(services.database, read.text)
-        fitting = text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
-        if fitting != text:
-            remarks.append(
-                caller.say("“{name}” is long, so I read only its beginning.", name=escape_markdown(name))
-            )
-        attachments.append(replace(read, text=text if fitting == text else fitting + CUT))
+        said = await redact_all(
+            caller.database, [in_words(each, name, caller.catalog) for each in read.remarks]
+        )
+        remarks += map(escape_markdown, said)
+        attachments.append(read)
         if read.kind == "voice":
-            turn.emit(Heard(name, attachments[-1].text))
+            turn.emit(Heard(name, read.text))
     return attachments, remarks
-
-
-async def _safe_name(services: Services, upload: Upload) -> str:
-    _, name = await redact(services.database, one_line(sanitize(upload.name)))
-    return shorten("".join(filter(str.isprintable, name)), LONGEST_NAME) or "?"
