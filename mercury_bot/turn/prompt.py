@@ -96,6 +96,8 @@ class Prompt:
         return estimate_tokens(self.system + self.before_conversation + self.before_question + self.hint)
 
     def around(self, history: History, current: Sequence[Message]) -> list[Message]:
+        if self.traits and self.traits.is_small:
+            current = [small_models.with_the_speaker_apart(current[0]), *current[1:]]
         if self.hint and len(current) == 1:
             current = [replace(current[0], content=paragraphs(current[0].content, self.hint))]
         if self.traits and self.traits.is_tiny:
@@ -200,13 +202,12 @@ class PromptBuilder:
             return ""
         if tools and tools.lists(name := small_models.file_tool_for(self.memory.typed, self.intent)):
             return small_models.USE_TOOL.format(name)
-        in_a_room = small_models.ANSWER_IN_A_ROOM if self.memory.caller.room else ""
         if self.has_files:
-            return in_a_room
+            return ""
         if name := small_models.tool_for(self.memory.typed, facts):
-            return small_models.USE_TOOL.format(name) if tools and tools.lists(name) else in_a_room
+            return small_models.USE_TOOL.format(name) if tools and tools.lists(name) else ""
         is_known = small_models.is_answered_by(facts, self.memory.typed)
-        return small_models.ANSWER_FROM_FACTS if is_known else in_a_room
+        return small_models.ANSWER_FROM_FACTS if is_known else ""
 
     def _answer_start(self, tools: ToolSet | None, facts: Sequence[str]) -> str:
         caller = self.memory.caller

@@ -156,10 +156,11 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             last_exchange = history.last_exchange
             files = ToolFiles(OpenFiles(context, traits, question.attachments))
             shown = await files.opened.for_the_question(memory.typed, history)
-            answer.messages[0] = as_read(text, context.began_at, caller.time_zone, memory.speaker, shown)
             if context.rooms.are_available:
                 around = RoomContext(context, history, traits, memory.typed or question.text)
                 await around.add_to_history(before.position + 1 if before else 1)
+            text = f"{text}\n\n{around.hint}" if around and around.hint else text
+            answer.messages[0] = as_read(text, context.began_at, caller.time_zone, memory.speaker, shown)
         if await silence.is_for_others(context, question.text, history):
             answer.stay_silent()
         else:
@@ -191,7 +192,9 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     if error:
         ending = ending_for(error, caller, answer.text)
     else:
-        await make_offer(context, answer, last_exchange, is_typed=bool(memory.typed) and not question.result)
+        # A caption is about its files, and is no remark to keep.
+        is_typed = bool(memory.typed) and not (question.result or question.attachments)
+        await make_offer(context, answer, last_exchange, is_typed)
     if isinstance(ending, Final):
         receipts = memory.take_receipts()
         sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]

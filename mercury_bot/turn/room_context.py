@@ -11,7 +11,7 @@ from mercury_bot.models import Message, Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
 from mercury_bot.rooms import ChatTurn, Excerpt, RoomMessage, Span
 from mercury_bot.rooms.api import MOST_RESULT_BYTES, THIS_THREAD
-from mercury_bot.rooms.formatting import Coverage
+from mercury_bot.rooms.formatting import HEADING_START, Coverage
 from mercury_bot.rooms.periods import period_in
 from mercury_bot.search.tokenizer import fold, keywords
 from mercury_bot.turn.context import TurnContext
@@ -22,6 +22,8 @@ from mercury_bot.util.text import excerpt, paragraphs
 SHARE_OF_THE_WINDOW = 0.3
 MOST_CONTEXT_BYTES = 120_000
 MOST_ROOMS = 5
+ABOUT_THE_REPLY = "[This is about the quoted message, which may be wrong. State the facts first.]"
+ABOUT_THE_QUOTES = "[This is about the quoted messages. Answer in the language of my request.]"
 USUAL_PERIOD = 7 * clock.DAY
 _ASKS_FOR_A_SUMMARY = re.compile(
     r"\b(?:sum(?:mar|\b[^.?!]{0,25} up\b)|recap|tl;?dr|digest|catch (?:me|us) up|(?:i|we) miss|what.s new"
@@ -50,6 +52,7 @@ class RoomContext:
         )
         self._reads_by_itself = is_trusted_with_tools(traits)
         self._is_newly_partial = False
+        self._has_a_reply = self._has_quotes = False
         rooms.reading, rooms.max_bytes = history.reading, min(self._max_bytes, MOST_RESULT_BYTES)
         # A small model garbles links, and needs their room for messages. Code links to what it read.
         rooms.with_links = self._reads_by_itself
@@ -61,6 +64,16 @@ class RoomContext:
         around = await self._around(here, with_room=not looked_up) if here and context.is_attended else ""
         if text := paragraphs(looked_up, around):
             self._history.exchanges.append(Exchange([Message("user", text)], position))
+        self._has_quotes = self._history.mentions(HEADING_START)
+
+    @property
+    def hint(self) -> str:
+        """What to put after the question for a small model, which does not connect it with the quotes."""
+        if self._reads_by_itself:
+            return ""
+        if self._has_a_reply:
+            return ABOUT_THE_REPLY
+        return ABOUT_THE_QUOTES if self._asks_for_a_summary and self._has_quotes else ""
 
     def notices(self, answer: str) -> list[str]:
         is_about_this_place = self._asks_for_a_summary and not _ROOM_NAME.search(self._request[:1000])
@@ -68,6 +81,7 @@ class RoomContext:
 
     async def _around(self, here: ChatTurn, with_room: bool) -> str:
         replied = await here.replied_to(self._max_bytes // 3)
+        self._has_a_reply = any(not each.is_own for each in replied.messages)
         max_bytes, surroundings = self._max_bytes - sum(each.size for each in replied.messages), ""
         # A small model cannot tell the message replied to from the others.
         if here.is_in_thread or (with_room and (self._reads_by_itself or not replied.messages)):

@@ -19,6 +19,9 @@ _OPENING_NAME = re.compile(
     r"(?:(?:hey|hi|hello|thanks|thank you|ok|okay) )?@?(\w+)(?: \w+)?[,:!]|(?:hey|hi|thanks) (\w+)\b"
 )
 _CLOSING_NAME = re.compile(r", (\w+)[?!.]*$")
+_FOLLOW_UP = re.compile(
+    r"(?:and|(?:what|how) about|und|et?|¿?y) (?!.*\b(?:you|du|toi|tu|te|voce)\b).{1,60}\?"
+)
 _QUOTED = re.compile(r'^> \[[^\]\n]*\] "?([^\n]*?)"?: (.*)', re.MULTILINE)
 _ASKED = re.compile(r'\s*"(.*)" wrote:\n(.*)')
 _PROMPT = """Colleagues talk in a group chat. Mercury is their AI assistant: it writes, explains, \
@@ -53,6 +56,8 @@ async def is_for_others(context: TurnContext, text: str, history: History) -> bo
     if is_trusted_with_tools(context.models.current.known_traits):
         return False
     lines = _last_lines(history)
+    if lines and lines[-1].startswith("Mercury:") and _FOLLOW_UP.fullmatch(folded):
+        return False
     question = "\n".join((*lines, f"{speaker}: {excerpt(text, 2 * LINE_CHARS)}"))
     if verdict := await ask(context, _PROMPT, _EXAMPLES, question, len("colleague"), Purpose.CHAT):
         return "mercury" not in verdict.lower()

@@ -23,8 +23,6 @@ from mercury_bot.util.text import paragraphs
 
 USE_TOOL = "[Use the tool {} now.]"
 ANSWER_FROM_FACTS = "[Answer in one sentence from what I told you, with no tool.]"
-# Without this, a small model writes the next line of the chat's log.
-ANSWER_IN_A_ROOM = "[Answer that last message now, in its language. Write only your answer.]"
 LONGEST_MESSAGE = 300
 WORDS_IN_A_NAME = 4
 # In a smaller window, the rules and the memory tools would leave no room for the conversation.
@@ -55,6 +53,7 @@ _ASKS_TO_CALCULATE = _pattern(
     r"|lowest|top|largest|smallest|per|each|wie ?viel|durchschnitt|gesamt|quant|cu[aá]nt|combien|moyenne"
     r"|promedio)"
 )
+_SPEAKER = re.compile(r' "(.*)" wrote:')
 _ZONE = re.compile(r" [A-Za-z]\S*\]")
 _MY_IN_OTHER_LANGUAGES = _pattern(r"\b(?:mein\w{0,2}|mi[aeo]|miei|mon|mes|mis?|meus?|minhas?)\b")
 # The remaining patterns match English only.
@@ -169,6 +168,15 @@ def answer_start(message: str, facts: Sequence[str]) -> str:
 def is_a_greeting(message: str) -> bool:
     """Detects a bare greeting. A small model that is given facts with one recites them and invents more."""
     return bool(_GREETING.fullmatch(message))
+
+
+def with_the_speaker_apart(question: Message) -> Message:
+    """Replaces a room's "… wrote:", after which a small model writes the next line of a log."""
+    stamp = STAMP.match(question.content)
+    if not (stamp and (label := _SPEAKER.match(question.content, stamp.end()))):
+        return question
+    text = f"{stamp[0]}{question.content[label.end() :]}"
+    return replace(question, content=f"[The user is now {label[1]}.]\n\n{text}")
 
 
 def with_results_named(messages: Sequence[Message]) -> list[Message]:

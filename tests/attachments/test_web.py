@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
 from tests.attachments.samples import tone
+from tests.fakes.steps import Call
 from tests.web.actions import button, composer, is_accessible, is_idle, sees
 
 BRING = """(target, [type, name]) => {
@@ -58,3 +61,18 @@ async def test_a_recording_is_sent_again_by_a_retry_and_shows_what_was_heard(ada
     await expect(ada.locator(".reply .prose").last).to_have_text("ok")
     await ada.reload()
     await expect(ada.locator(".heard")).to_have_text(["Heard: “Book the small room”"])
+
+
+async def test_a_chart_shows_inline_and_a_file_is_saved_also_after_a_reload(ada, model):
+    chart = Call("make_chart", sql="VALUES ('North', 3), ('South', 5)", title="Sales")
+    model.script([chart, Call("send_file", name="notes.md", content="# Hi")], "Here.")
+    await ada.get_by_role("textbox", name="Message").fill("draw it")
+    await ada.keyboard.press("Enter")
+    for _ in range(2):
+        await expect(ada.get_by_role("img", name="Sales")).to_have_js_property(
+            "naturalWidth", 1200, timeout=30_000
+        )
+        async with ada.expect_download() as download:
+            await ada.get_by_role("button", name="notes.md").click()
+        assert await asyncio.to_thread((await (await download.value).path()).read_text) == "# Hi"
+        await ada.reload()

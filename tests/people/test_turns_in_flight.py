@@ -12,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
+from mercury_bot.attachments.spool import spool_of
 from mercury_bot.attachments.types import Upload
 from mercury_bot.people import Client
 from mercury_bot.plugins import Member, Plugin, tool
@@ -287,7 +288,7 @@ async def test_the_directory_is_asked_again_after_the_files_are_read(start, mode
 
     async def download(most_bytes):
         world.members["static:bob"] = Member("bob")
-        return b"A file."
+        return await asyncio.to_thread(spool_of, b"A file.")
 
     bob = await app.mercury.people.admit("static:bob", Client())
     turn = app.mercury.turns.start(

@@ -14,7 +14,7 @@ FEWEST_TERMS_IN_A_SENTENCE = 3
 LONGEST_QUESTION = 300
 NEARBY_WORDS = 40
 # A comma may also be part of a figure, so it is tried second.
-_CELL_SEPARATORS = ("\t;|", "\t;|,")
+_CELL_SEPARATORS = ("\t|", "\t|,")
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Mentions:
         return _without(text, self._passages(text, kind, favours_others))
 
     def redacted_cells(self, rows: str) -> Redacted:
-        """Reads a row's cells as one sentence. What separates them stays, so no value changes its column."""
+        """Reads rows as those of a Markdown table. Separators stay, so no value changes its column."""
         erased: list[str] = []
         for separators in _CELL_SEPARATORS:
-            spaced, kept, at = rows.translate(str.maketrans(separators, " " * len(separators))), [], 0
-            for words in self.redacted(spaced).erased:
-                if (start := spaced.find(words, at)) >= 0:
+            piped, kept, at = rows.translate(str.maketrans(separators, "|" * len(separators))), [], 0
+            for words in self.redacted(piped).erased:
+                if (start := piped.find(words, at)) >= 0:
                     erased.append(written := rows[start : start + len(words)])
                     kept += rows[at:start], BLANK, *(each for each in written if each in f"{separators}\n")
                     at = start + len(words)

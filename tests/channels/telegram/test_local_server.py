@@ -1,5 +1,6 @@
 """Files from a self-hosted Bot API server."""
 
+import asyncio
 import os
 
 import pytest
@@ -8,6 +9,7 @@ from mercury_bot.channels.telegram.config import TelegramSettings
 from mercury_bot.channels.telegram.files import fetch
 
 from mercury_bot.attachments.errors import UnreadableFile
+from mercury_bot.attachments.spool import read_start
 from tests.fakes.chat.telegram import TOKEN
 
 
@@ -33,6 +35,10 @@ def kept_at(path, content):
     return path
 
 
+async def content_of(*arguments):
+    return await asyncio.to_thread(read_start, await fetch(*arguments))
+
+
 @pytest.fixture
 def settings(chat):
     return TelegramSettings(bot_token=TOKEN, api_url=chat.url)
@@ -41,12 +47,12 @@ def settings(chat):
 @pytest.mark.parametrize("folder", [TOKEN, TOKEN.replace(":", "~")])
 async def test_a_file_that_is_too_large_or_on_another_machine(chat, settings, tmp_path, folder):
     file = kept_at(tmp_path / folder / "documents/file_1.txt", b"12345")
-    assert await fetch(settings, str(file), 5) == b"12345"
+    assert await content_of(settings, str(file), 5) == b"12345"
     with pytest.raises(UnreadableFile, match="TOO_LARGE"):
         await fetch(settings, str(file), 4)
 
     elsewhere = str(file.with_name(chat.host_file("a.txt", b"proxied")[0]))
-    assert await fetch(settings, elsewhere, 1000) == b"proxied"
+    assert await content_of(settings, elsewhere, 1000) == b"proxied"
     chat.serves_files = False
     with pytest.raises(Undeliverable, match=r"1000.\[token\]/documents/F\d+ cannot be read \(No such file"):
         await fetch(settings, elsewhere, 1000)
@@ -78,4 +84,4 @@ async def test_nothing_outside_the_bots_folder_is_read(chat, settings, tmp_path)
 async def test_the_official_server_cannot_name_a_file_on_disk(chat, settings, tmp_path, monkeypatch):
     monkeypatch.setattr("mercury_bot.channels.telegram.config.OFFICIAL_API", chat.url)
     file = kept_at(tmp_path / TOKEN / "documents" / chat.host_file("a.txt", b"downloaded")[0], b"on disk")
-    assert await fetch(settings, str(file), 1000) == b"downloaded"
+    assert await content_of(settings, str(file), 1000) == b"downloaded"
