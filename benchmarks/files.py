@@ -38,7 +38,7 @@ def cost_of_parsing(content: bytes) -> tuple[float, float]:
 
 
 async def upload(session: aiohttp.ClientSession, person: int, file: Path, is_detached: bool) -> None:
-    form = aiohttp.FormData({"conversationId": "c", "detach": json.dumps(is_detached)})
+    form = aiohttp.FormData({"text": "Is it kept?", "conversationId": "c", "detach": json.dumps(is_detached)})
     with await asyncio.to_thread(file.open, "rb") as content:
         form.add_field("file", content, filename=file.name)
         headers = {"Authorization": f"Bearer token{person}"}
@@ -67,7 +67,7 @@ async def main() -> None:
         targets.at_most(f"{name}: time for {MANY} pages ÷ for {FEW}", many_s / few_s, MANY / FEW)
         targets.at_most(f"{name}: memory for {MANY} pages ÷ for {FEW}", many_mb / few_mb, MANY / FEW)
     tokens = json.dumps({f"token{each}": {"id": f"person{each}"} for each in range(UPLOADS + 1)})
-    line = "All of this text is kept, and can be searched later. 📎\n".encode()
+    line = ("All of this text is kept, and can be searched later.\n" * 500 + "📎\n").encode()
     for is_detached in (False, True):
         async with scripted(FakeModel()) as model:
             with tempfile.TemporaryDirectory() as folder:

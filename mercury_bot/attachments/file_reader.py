@@ -1,7 +1,8 @@
 """Downloads an uploaded file and converts it to an `Attachment`, in bounded time and memory."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -10,10 +11,11 @@ from pydantic_core import to_json
 
 from mercury_bot.attachments import parsing, querying
 from mercury_bot.attachments.errors import EXPLANATIONS, TOO_MANY, FileProblem, UnreadableFile
-from mercury_bot.attachments.parts import SpooledParts, Table
+from mercury_bot.attachments.parts import TEXT, Part, SpooledParts, Table
+from mercury_bot.attachments.passages import Passage, best_passages
 from mercury_bot.attachments.query_result import Result
 from mercury_bot.attachments.remarks import About, Remark
-from mercury_bot.attachments.spool import read_start, spool_of
+from mercury_bot.attachments.spool import read_start, spool_of, spooled
 from mercury_bot.attachments.transcription import transcriber_for
 from mercury_bot.attachments.types import (
     FEWEST_IMAGE_TOKENS,
@@ -31,6 +33,7 @@ FETCHING_SECONDS = 120
 MOST_FILES_IN_HAND = 16
 MOST_PARSERS = 2
 MOST_QUERIES = 2
+MOST_CHARS_ON_A_THREAD = 400_000
 PIXELS_PER_TOKEN = 750
 _TIFF = (b"II", b"MM")
 
@@ -72,6 +75,20 @@ class FileReader:
                     raise UnreadableFile(FileProblem.NO_SPEECH)
                 return Attachment(upload.name, "voice", sanitize(transcript))
             return await self._document(upload.name, file, language)
+
+    async def search(self, query: str, parts: AsyncIterator[str], length: int) -> list[Passage]:
+        """A long text is searched in a worker, since a thread would hold up the server's other work."""
+        if length <= MOST_CHARS_ON_A_THREAD:
+            return await asyncio.to_thread(best_passages, query, [part async for part in parts])
+
+        async def lines() -> AsyncIterator[bytes]:
+            yield Part(TEXT, query).line()
+            async for part in parts:
+                yield Part(TEXT, part).line()
+
+        async with self._queries:
+            found = await parsing.parse_to_bytes(await spooled(lines()), "search")
+        return [Passage(*each) for each in json.loads(found)]
 
     async def query(
         self,

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
-PART_CHARS = 2**18
+PART_CHARS = 2**16
 TEXT = 0
 """The section that holds a file's text. Its tables follow, from 1."""
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mercury_bot.attachments.outline import POSITION
@@ -12,7 +12,7 @@ from mercury_bot.search.tokenizer import fold, is_unspaced, keywords
 PASSAGE_CHARS = 900
 MOST_TERMS = 30
 STEM_LETTERS = 4
-KEPT_FOR_EACH_MATCH = 8
+MOST_PASSAGES = 8
 MOST_KINDS_OF_MATCH = 500
 _BREAK = re.compile(rf"(?m)^(?:({POSITION})|#{{1,6}} )")
 
@@ -24,8 +24,15 @@ class Passage(NamedTuple):
     text: str
 
 
-class Search:
-    """Is fed a text part by part. It holds only the best few passages for each set of matching words."""
+def best_passages(query: str, parts: Iterable[str]) -> list[Passage]:
+    search = _Search(query)
+    for part in parts:
+        search.feed(part)
+    return search.best()[:MOST_PASSAGES]
+
+
+class _Search:
+    """Holds only the best few passages for each set of matching words."""
 
     def __init__(self, query: str) -> None:
         words = [*dict.fromkeys(keywords(query[:2000]))][:MOST_TERMS]
@@ -48,7 +55,7 @@ class Search:
             if matching:
                 self._make_room()
                 (kept := self._found.setdefault(matching, [])).append((-sum(hits.values()), passage))
-                kept[:] = sorted(kept)[:KEPT_FOR_EACH_MATCH]
+                kept[:] = sorted(kept)[:MOST_PASSAGES]
         self._offset += len(part)
 
     def best(self) -> list[Passage]:

@@ -19,6 +19,7 @@ class About(StrEnum):
     HIDDEN_SHEETS = N_("I left out the hidden sheets of “{name}”: {items}.")
     HIDDEN_ROWS = N_("“{name}” has hidden rows or columns. They count in my calculations.")
     FORMULAS = N_("Some formulas in “{name}” have no result. Open it in a spreadsheet program and save it.")
+    ERRORS = N_("Some cells in “{name}” show an error, and count as empty.")
     ENCODING = N_("I read “{name}” as {encoding}. If letters look wrong, save it as UTF-8.")
     CUT = N_("“{name}” is long, so I read only its beginning.")
     NO_HEADER = N_("I found no header row in “{name}”, so its first row counts as data.")

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 
-CHUNK_BYTES = 2**18
+CHUNK_BYTES = 2**16
 
 
 class _Spool(io.BufferedRandom):

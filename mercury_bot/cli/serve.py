@@ -46,6 +46,7 @@ def serve(
     start_logging(settings.log, SecretMask(configuration, settings))
     # With a busy thread, the loop waits this long for the GIL after each call. The default is 5 ms.
     sys.setswitchinterval(0.0005)
+    garbage_collection.share_one_heap()
     uvloop.run(_serve(configuration, _own_command(), browser))
 
 

@@ -97,7 +97,7 @@ class Prompt:
 
     def around(self, history: History, current: Sequence[Message]) -> list[Message]:
         if self.traits and self.traits.is_small:
-            current = [small_models.with_the_speaker_apart(current[0]), *current[1:]]
+            current = [small_models.with_the_speaker_last(current[0]), *current[1:]]
         if self.hint and len(current) == 1:
             current = [replace(current[0], content=paragraphs(current[0].content, self.hint))]
         if self.traits and self.traits.is_tiny:
@@ -123,6 +123,7 @@ class PromptBuilder:
     """What the message may be asking for. It is worked out only for a small model."""
     has_files: bool = False
     is_for_a_crewmate: bool = False
+    hint_on_quotes: str = ""
 
     @classmethod
     async def for_answer(
@@ -192,7 +193,7 @@ class PromptBuilder:
             else:
                 remembered = section.full()
             texts = section.texts(self.looked_up)
-            hint, start = self._hint(tools, texts), self._answer_start(tools, texts)
+            hint, start = self._hint(tools, texts) or self.hint_on_quotes, self._answer_start(tools, texts)
             return Prompt(paragraphs(rules, remembered), note, facts, hint, self.traits, start)
 
         return await memory.store.read(lambda cache: write(PromptSection(memory, self.selection, cache)))

@@ -155,18 +155,20 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             history = history or await compactor.rebuild(before, _resume_max_chars(context))
             last_exchange = history.last_exchange
             files = ToolFiles(OpenFiles(context, traits, question.attachments))
-            shown = await files.opened.for_the_question(memory.typed, history)
+            with turn.without_stall_timeout():
+                shown = await files.opened.for_the_question(memory.typed, history)
             if context.rooms.are_available:
                 around = RoomContext(context, history, traits, memory.typed or question.text)
                 await around.add_to_history(before.position + 1 if before else 1)
-            text = f"{text}\n\n{around.hint}" if around and around.hint else text
             answer.messages[0] = as_read(text, context.began_at, caller.time_zone, memory.speaker, shown)
         if await silence.is_for_others(context, question.text, history):
             answer.stay_silent()
         else:
             async with turn.interruptible(services.settings.turn.model_timeout_ms(traits.is_small)):
                 window = Window(history, compactor, traits)
-                await _write_answer(context, question, answer, window, files, advisor)
+                await _write_answer(
+                    context, question, answer, window, files, advisor, around.hint if around else ""
+                )
     except Exception as failure:
         error = failure
     if turn.cause is Cause.POSTPONED and error:
@@ -213,6 +215,7 @@ async def _write_answer(
     window: Window,
     files: ToolFiles,
     advisor: Advisor,
+    hint: str,
 ) -> None:
     services, traits = context.services, window.traits
     if not traits.calls_tools and (scripted := await _ask_or_save_name(context, question)):
@@ -227,7 +230,15 @@ async def _write_answer(
         question.attachments,
         context.is_attended,
     )
-    loop = ToolLoop(context, builder, answer, window, files, advisor, with_tools=not question.is_opening)
+    loop = ToolLoop(
+        context,
+        replace(builder, hint_on_quotes=hint),
+        answer,
+        window,
+        files,
+        advisor,
+        with_tools=not question.is_opening,
+    )
     await loop.run(question.result)
 
 

@@ -170,13 +170,13 @@ def is_a_greeting(message: str) -> bool:
     return bool(_GREETING.fullmatch(message))
 
 
-def with_the_speaker_apart(question: Message) -> Message:
-    """Replaces a room's "… wrote:", after which a small model writes the next line of a log."""
+def with_the_speaker_last(question: Message) -> Message:
+    """Moves a room's "… wrote:" after the message. Before it, a small model writes the next line of a log."""
     stamp = STAMP.match(question.content)
     if not (stamp and (label := _SPEAKER.match(question.content, stamp.end()))):
         return question
     text = f"{stamp[0]}{question.content[label.end() :]}"
-    return replace(question, content=f"[The user is now {label[1]}.]\n\n{text}")
+    return replace(question, content=f"{text}\n\n(That was {label[1]}, writing to you.)")
 
 
 def with_results_named(messages: Sequence[Message]) -> list[Message]:

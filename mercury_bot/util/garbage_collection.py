@@ -1,11 +1,19 @@
-"""Tunes Python's garbage collector so that it does not keep scanning long-lived objects."""
+"""Tunes how memory is freed: Python's garbage collector, and the C library's allocator."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Python's default is 10. With 500 open streams, that caused a 0.25-second pause every five seconds.
 YOUNG_COLLECTIONS_PER_FULL_ONE = 200
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap, and keeps what each has freed. Call this before any thread starts."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def tune_for_server() -> None:

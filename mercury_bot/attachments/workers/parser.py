@@ -1,4 +1,4 @@
-"""A worker process that reads or writes one file, from its standard input, with limits on memory and CPU.
+"""A worker process that reads, searches or writes the file on its standard input, within limits.
 
 The first line of its output names the error, or is empty if the result follows.
 """
@@ -50,6 +50,11 @@ def run(job: str, arguments: list[str], content: bytes) -> list[bytes]:
         from mercury_bot.attachments.workers.audio import decode_audio
 
         return [decode_audio(content, *arguments)]
+    if job == "search":
+        from mercury_bot.attachments.passages import best_passages
+
+        query, *texts = (json.loads(line)[1] for line in content.split(b"\n")[:-1])
+        return [json.dumps(best_passages(query, texts)).encode()]
     if job == "document":
         return list(document_lines(content, *arguments))
     from mercury_bot.attachments.workers import writing

@@ -31,7 +31,7 @@ class OpenFiles:
         self.context = context
         self._cut: list[str] = []
         self._traits = traits
-        self._own = [*map(_unstored, attached)]
+        self._own = [*map(self._unstored, attached)]
         self._stored: list[KnownFile] | None = None
         self._from_the_chat: dict[str, KnownFile] = {}
         self._images: list[Attachment] = []
@@ -122,7 +122,10 @@ class OpenFiles:
     async def _earlier(self) -> list[KnownFile]:
         if self._stored is None:
             stored = await transcript.files() if (transcript := self.context.transcript) else {}
-            self._stored = [KnownFile(each, partial(self._parts, row_id)) for row_id, each in stored.items()]
+            self._stored = [
+                KnownFile(each, partial(self._parts, row_id), self.context.services.files)
+                for row_id, each in stored.items()
+            ]
         return self._stored
 
     async def _parts(self, row_id: int, section: int) -> AsyncIterator[str]:
@@ -142,14 +145,13 @@ class OpenFiles:
                 explained = reader.explain(unreadable.problem, name, context.caller.english)
                 raise ToolError("{problem}", problem=explained) from None
             context.memory.receipts += (in_words(each, name, context.caller.catalog) for each in read.remarks)
-            self._from_the_chat[name] = _unstored(read)
+            self._from_the_chat[name] = self._unstored(read)
         return self._from_the_chat[name]
 
+    def _unstored(self, attachment: Attachment) -> KnownFile:
+        async def section(number: int) -> AsyncIterator[str]:
+            async for part in read_parts(attachment.parts):
+                if part.section == number:
+                    yield part.text
 
-def _unstored(attachment: Attachment) -> KnownFile:
-    async def section(number: int) -> AsyncIterator[str]:
-        async for part in read_parts(attachment.parts):
-            if part.section == number:
-                yield part.text
-
-    return KnownFile(attachment, section)
+        return KnownFile(attachment, section, self.context.services.files)

@@ -1,19 +1,19 @@
 """Chooses what the model reads of a file: all of it if that fits, and else its start and what matches."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 
+from mercury_bot.attachments.file_reader import FileReader
 from mercury_bot.attachments.parts import TEXT
-from mercury_bot.attachments.passages import Search
+from mercury_bot.attachments.passages import MOST_PASSAGES
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.models import Traits
 from mercury_bot.models.types import BYTES_PER_TOKEN
+from mercury_bot.search.tokenizer import keywords
 from mercury_bot.util.text import paragraphs
 
 SHARE_OF_THE_WINDOW = 0.4
 MOST_TOKENS = 64_000
-MOST_PASSAGES = 8
 # More than this distracts a small model, which is also slow to read.
 PASSAGES_FOR_A_SMALL_MODEL = 3
 
@@ -23,6 +23,7 @@ class KnownFile:
     attachment: Attachment
     section: Callable[[int], AsyncIterator[str]]
     """Yields the parts of its text, or of one of its tables."""
+    reader: FileReader
 
     async def _text(self) -> AsyncIterator[str]:
         if not self.attachment.length:
@@ -41,10 +42,8 @@ class KnownFile:
         return fitting, len(fitting) < len(text)
 
     async def passages(self, query: str, max_bytes: int, most: int = MOST_PASSAGES) -> str:
-        search, found = Search(query), list[str]()
-        async for part in self._text():
-            await asyncio.to_thread(search.feed, part)
-        for each in search.best()[:most]:
+        found = list[str]()
+        for each in (await self.reader.search(query, self._text(), self.attachment.length))[:most]:
             place = f" {each.position}" if not each.text.startswith(each.position) else ""
             text = f"[At offset {each.offset}]{place}\n{each.text}"
             if len(text.encode()) <= max_bytes or not found:
@@ -71,7 +70,7 @@ async def first_view(
     found = await _matching(file, question, max_bytes // 2, traits)
     outline = _start(stored.text, max_bytes // 3) if not traits.is_small else stored.preface
     room = max_bytes - len(paragraphs(outline, found).encode())
-    start = _start(start, room // 4 if found and traits.is_small else room)
+    start = _start(start, room // (4 if found else 2) if traits.is_small else room)
     cut = f"{start}\n… [cut here, at offset {len(start)}]"
     return replace(
         stored, text=paragraphs(outline, cut, found and f"[Passages that match the message]\n{found}")
@@ -86,6 +85,8 @@ async def looked_up(files: Sequence[KnownFile], question: str, traits: Traits) -
 
 
 async def _matching(file: KnownFile, question: str, max_bytes: int, traits: Traits) -> str:
+    if not keywords(question[:2000]):
+        return ""
     return await file.passages(
         question, max_bytes, PASSAGES_FOR_A_SMALL_MODEL if traits.is_small else MOST_PASSAGES
     )

@@ -77,6 +77,8 @@ def test_a_formula_that_cannot_be_worked_out_is_named():
     book = workbook(Plan=[["Item", "Cost"], ["Rent", "=OWN_MACRO(1)"], ["Heat", "=2*3"]])
     document = read_document(saved(book.save), "plan.xlsx")
     assert "FORMULAS" in remarks_of(document)
+    book = workbook(Plan=[["Item", "Cost"], ["Rent", "=1/0"], ["Heat", 2]])
+    assert "ERRORS" in remarks_of(read_document(saved(book.save), "plan.xlsx"))
     document = read_document(strict(budget()), "budget.xlsx")
     assert ("12.5%" in document.text, "FORMULAS" in remarks_of(document)) == (True, True)
 

@@ -33,6 +33,7 @@ def read(text):
         "Sales 2030;\n;\nregion;amount\n\nNorth;1\u00a0200,50 €\n;\nSouth;-80,00 €\nEast;3,00 €\n\n",
         "Customer,Acme\nAccount,4711\n\nregion,amount\nNorth,1200.5\nSouth,-80\nEast,3",
         "Printed on Friday, 3 May\n,region,amount,\n,North,1200.5,\n,region,amount,\n,South,-80,\n,East,3,",
+        "```csv\nregion,amount\nNorth,１２００．５\nSouth,-80\nEast,3\n```\n",
         "amount\n1200,50\n-80,00\n3,00",
     ],
 )

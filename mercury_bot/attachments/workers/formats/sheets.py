@@ -52,6 +52,7 @@ def read_workbook(content: bytes, package: Package | None, stem: str) -> Documen
     document.note(About.HIDDEN_SHEETS, hidden, items=", ".join(hidden[:10]))
     if package:
         document.note(About.PICTURES, package.has_pictures or package.names(r"xl/charts/.*|Object \d+/.*"))
+        document.note(About.ERRORS, package.holds(_SHEETS, rb' t="e"'))
         document.note(About.HIDDEN_ROWS, package.holds(_SHEETS, rb'<(?:row|col) [^>]*hidden="(?:1|true)"'))
     return document
 

@@ -23,6 +23,7 @@ ENCODINGS = (
 )
 _BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
 _DELIMITERS = ("\t", ";", ",", "|")
+_FENCE = re.compile(r"\A```\w*$|^```\s*\Z", re.MULTILINE)
 _NAMED_DELIMITER = re.compile(r'"?sep=(.)"?[ ;,]*\n')
 SAMPLE_ROWS = 200
 
@@ -43,7 +44,7 @@ def is_tab_separated(text: str) -> bool:
 
 
 def add_table(document: Document, name: str) -> None:
-    text = document.text
+    text = _FENCE.sub("", document.text)
     csv.field_size_limit(len(text) + 1)
     if named := _NAMED_DELIMITER.match(text):
         text, delimiter = text[named.end() - 1 :], named[1]

@@ -80,7 +80,7 @@ def _separate_tables(rows: list[Row]) -> Iterator[list[Row]]:
         if is_a_header and not has_gaps and first.cells != rows[start + header].cells:
             yield rows[start:at]
             start, header = at, _header_of(rows[at : at + SAMPLE_ROWS])
-    if len(rows) - start > 1:
+    if rows:
         yield rows[start:]
 
 

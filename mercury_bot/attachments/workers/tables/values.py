@@ -27,6 +27,7 @@ _WITH_MARK = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ’]\d{{2,3}})*[{group}' ’]\d{{3}})(?:[{mark}]\d+)?")
     for mark, group in ((".", ","), (",", "."))
 }
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("@"))} | {ord("￥"): ord("¥")}
 _GROUPING = {".": str.maketrans("", "", ",' ’"), ",": str.maketrans(",", ".", ".' ’")}
 # A code such as a postcode or a phone number is not a quantity.
 _CODE = re.compile(r"0\d+|\+\d{8,}|\d{19,}")
@@ -71,6 +72,7 @@ def number_in(cell: Cell) -> Number | None:
     if not isinstance(cell, str):
         # A spreadsheet keeps 15 digits, and the rest of a float is noise.
         return Number({".": Decimal(f"{cell:.15g}")}) if type(cell) in (int, float) else None
+    cell = cell if cell.isascii() else cell.translate(_FULL_WIDTH)
     if not (found := _NUMBER.fullmatch(cell)) or _CODE.fullmatch(cell):
         return None
     digits, is_negative = found["digits"], found["open"] or found["inner"] or found["last"]
