@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from pydantic import TypeAdapter
@@ -34,7 +34,7 @@ CHANNEL = "http"
 DELIVERY_PREFIX = "http/"
 MOST_LISTED = 100
 FIRST_WORDS_CHARS = 120
-MOST_PIECES = 100_000
+MOST_PIECES, PIECES_AT_ONCE = 100_000, 32
 FILE, STREAM = "file", "stream"
 _FREE_OF_DATA = ("type", "message", "interrupted", "failed")
 _turns, _parts = http_turns.c, http_turn_parts.c
@@ -139,14 +139,9 @@ class StoredTurns(StoredEvents[Job]):
             )
             for index, file in enumerate(files):
                 file.seek(0)
-                for number, piece in enumerate(
-                    iter(partial(file.read, CHUNK_BYTES), b""), index * MOST_PIECES
-                ):
-                    sealed = self._sealer.seal(base64.b64encode(piece).decode())
-                    connection.execute(
-                        insert(http_turn_parts),
-                        {"turn_id": turn_id, "kind": FILE, "start": number, "content": sealed},
-                    )
+                pieces = enumerate(iter(partial(file.read, CHUNK_BYTES), b""), index * MOST_PIECES)
+                while batch := [self._piece(turn_id, *each) for each in islice(pieces, PIECES_AT_ONCE)]:
+                    connection.execute(insert(http_turn_parts), batch)
             return turn_id, queue
 
         return await context.caller.database.write(work)
@@ -268,6 +263,10 @@ class StoredTurns(StoredEvents[Job]):
             connection.execute(has_text.values(content=None))
 
         await self._database.write(work)
+
+    def _piece(self, turn_id: int, number: int, content: bytes) -> dict[str, object]:
+        sealed = self._sealer.seal(base64.b64encode(content).decode())
+        return {"turn_id": turn_id, "kind": FILE, "start": number, "content": sealed}
 
     def _turn(self, row: Row[Any]) -> StoredTurn:
         content = self._unseal(_CONTENT, row.content) if row.content else None

@@ -1,11 +1,13 @@
 """A long text and a table's rows are moved and stored in parts, so the server never holds them whole."""
 
 import json
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
 PART_CHARS = 2**16
+LONGEST_NAME = 120
 TEXT = 0
 """The section that holds a file's text. Its tables follow, from 1."""
 
@@ -26,6 +28,21 @@ class Table:
     sheet: str
     columns: Sequence[Column]
     rows: int
+
+
+class UniqueNames:
+    """Numbers a name that is taken. SQL ignores case in names."""
+
+    def __init__(self) -> None:
+        self._uses = Counter[str]()
+
+    def take(self, wanted: str) -> str:
+        name = wanted = wanted[:LONGEST_NAME]
+        while self._uses[name.lower()]:
+            self._uses[wanted.lower()] += 1
+            name = f"{wanted}_{self._uses[wanted.lower()]}"
+        self._uses[name.lower()] = 1
+        return name
 
 
 class Part(NamedTuple):

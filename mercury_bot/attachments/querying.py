@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
@@ -39,11 +40,12 @@ async def run_query(
     if len(sql) > MOST_SQL_CHARS:
         raise UserError("A query has at most {limit} characters.", limit=MOST_SQL_CHARS)
     by_name = {each.table.name.lower(): each for each in reversed(sources)}
+    claims = Counter(name.lower() for each in by_name.values() for name in each.names)
     written = sql.replace('""', '"').lower()
     needed = [each for each in by_name.values() if any(name.lower() in written for name in each.names)]
     tables = [
         asdict(each.table)
-        | {"names": [n for at, n in enumerate(each.names) if not at or n.lower() not in by_name]}
+        | {"names": [each.names[0], *(n for n in each.names[1:] if claims[n.lower()] == 1)]}
         for each in needed
     ]
     request = {"sql": sql, "tables": tables, "time_zone": time_zone}
@@ -65,5 +67,6 @@ async def run_query(
     answer = await asyncio.to_thread(json.load, output)
     if "error" in answer:
         known = described([each.table for each in by_name.values()]) or "There are no tables."
+        known = "Cast a number to HUGEINT or DOUBLE first." if "Overflow" in answer["error"] else known
         raise UserError("{error}\n{known}", error=answer["error"], known=known)
     return Result(**answer)

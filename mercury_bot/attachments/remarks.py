@@ -23,6 +23,8 @@ class About(StrEnum):
     ENCODING = N_("I read “{name}” as {encoding}. If letters look wrong, save it as UTF-8.")
     CUT = N_("“{name}” is long, so I read only its beginning.")
     NO_HEADER = N_("I found no header row in “{name}”, so its first row counts as data.")
+    SEVERAL_TABLES = N_("I read several tables from one sheet of “{name}”. They start in rows {rows}.")
+    MORE = N_("“{name}” has more doubts like these.")
     ROWS_LEFT_OUT = N_("In “{name}”, I take these rows for totals or notes, and do not count them: {rows}.")
     MAYBE_A_TOTAL = N_("In “{name}”, row {row} (“{value}”) may be a total, but I count it.")
     TOO_MANY_CELLS = N_(

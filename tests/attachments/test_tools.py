@@ -11,7 +11,8 @@ from PIL import Image
 
 from mercury_bot.attachments import querying
 from tests.actions import confirm, use
-from tests.attachments.samples import form, notices, send
+from tests.attachments.office_samples import workbook
+from tests.attachments.samples import form, notices, saved, send
 from tests.fakes.steps import Call
 
 SALES = b"region;amount\nNorth;1.200,50\nSouth;80\nNorth;0,25"
@@ -98,6 +99,17 @@ async def test_queries_join_files_do_arithmetic_and_explain_a_mistake(app, model
     assert (plain.splitlines()[1], pivot) == ("0.3 | 2030-02-01 | NULL", "North | South\n1200.75 | 80.00")
     assert '"region" VARCHAR, "amount" DECIMAL' in wrong
     assert long.endswith("199\n[More rows follow. Aggregate them, or use LIMIT and OFFSET.]")
+
+
+async def test_a_name_never_means_two_tables(app, model):
+    for name in ("jan.xlsx", "feb.xlsx"):
+        await send(
+            app.alice, {name: await asyncio.to_thread(lambda: saved(workbook(Data=[["n"], [1]]).save))}
+        )
+    await send(app.alice, {"sales.csv": b"n\n1", "sales.tsv": b"n\n2"})
+    calls = Call("query_table", sql="FROM Data"), Call("query_table", sql="FROM sales, sales_2")
+    (by_sheet, both), _ = await results(app.alice, model, *calls)
+    assert ("does not exist" in by_sheet, both[-5:]) == (True, "1 | 2")
 
 
 async def test_a_query_cannot_read_write_connect_load_or_outlast_its_limits(
@@ -188,7 +200,7 @@ async def test_all_of_it_is_exported_and_imported(app, model, command):
 async def test_an_erased_fact_leaves_long_files_tables_and_made_files(app, model, home):
     await app.alice.say("remember: the gate code is 7731", "facts")
     model.script(Call("send_file", name="a.txt", content="The gate code is 7731."), "ok")
-    table = b"what,value,cost\nThe gate code,7731,1\nother,5,2"
+    table = b"what,gate code 7731,cost\nThe gate code,7731,1\nother,5,2"
     (file,) = (await send(app.alice, {"manual.md": MANUAL, "notes.csv": table})).of("final")[0]["files"]
     (fact,) = (await app.alice.get("/memory/list", section="facts"))["rows"]
     asked = await app.alice.say(f"/erase {fact['id']}", "facts")

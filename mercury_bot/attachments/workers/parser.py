@@ -18,7 +18,6 @@ from mercury_bot.util.text import sanitize
 
 MOST_CPU_SECONDS = 90
 MOST_CHARS = 25_000_000
-MOST_REMARKS = 12
 LXML_NO_MEMORY = 2
 
 
@@ -34,7 +33,7 @@ def document_lines(content: bytes, name: str, language: str) -> Iterator[bytes]:
         "length": len(text),
         "outline": outline_of(text, has_tables=bool(document.tables)),
         "tables": [asdict(table) for table, _ in document.tables],
-        "remarks": [asdict(each) for each in document.remarks[:MOST_REMARKS]],
+        "remarks": [asdict(each) for each in document.remarks],
     }
     yield json.dumps(described).encode() + b"\n"
     for section, each in enumerate((text, *(sanitize(rows) for _, rows in document.tables))):

@@ -1,9 +1,11 @@
 """Works out what erasing a fact takes. The person is shown this plan, and then it is carried out."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from sqlalchemy import Column, Connection, Row, Select, select
@@ -163,6 +165,8 @@ class ErasurePlanner:
             has_cells = row.kind == "made" or row.tables not in (None, "[]")
             redact = self._mentions.redacted_cells if has_cells else self._mentions.redacted
             self._change(N_("Text of a file"), files.text, row, redact(row.text))
+            if row.tables and (columns := self._without_names(row.tables)) != row.tables:
+                self._plan.texts[files.tables, row.id] = columns
             for part_id in connection.scalars(select(parts.id).filter_by(attachment_id=row.id)).all():
                 part = connection.execute(select(parts.id, parts.text).filter_by(id=part_id)).one()
                 self._change(N_("Text of a file"), parts.text, part, redacted := redact(part.text))
@@ -170,6 +174,17 @@ class ErasurePlanner:
                     self._plan.texts |= {
                         (column, row.id): None for column in (files.content, files.public_id)
                     }
+
+    def _without_names(self, stored_tables: str) -> str:
+        """Redacts the names of tables, sheets and columns. A changed one is numbered, to stay unique."""
+        numbers = count(1)
+
+        def redacted(entry: dict[str, Any]) -> dict[str, Any]:
+            names = {key: self._mentions.redacted(entry[key]) for key in ("name", "sheet") if key in entry}
+            return entry | {key: f"{each.kept} {next(numbers)}" for key, each in names.items() if each.erased}
+
+        described = json.loads(stored_tables, object_hook=redacted)
+        return stored_tables if next(numbers) == 1 else json.dumps(described)
 
     def _plan_logs(self, connection: Connection) -> None:
         calls, events = tables.tool_log, tables.session_events

@@ -1,5 +1,6 @@
 """Finds what states a fact in a text, and leaves alone what states another fact or only shares words."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ FEWEST_TERMS_IN_A_SENTENCE = 3
 LONGEST_QUESTION = 300
 NEARBY_WORDS = 40
 # A comma may also be part of a figure, so it is tried second.
-_CELL_SEPARATORS = ("\t|", "\t|,")
+_CELL_SEPARATORS = ('\t;|"', '\t;|",')
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Redacted:
 class Mentions:
     def __init__(self, facts: Sequence[Fact], others: Iterable[Fact], own_names: Iterable[str]) -> None:
         self._wordings = [wording for fact in facts for wording in _wordings_of(fact.text)]
+        plain = {_with_plain_figures(fact.text) for fact in facts} - {fact.text for fact in facts}
+        self._wordings += map(Wording, sorted(plain))
         self._ids = {each for fact in facts for each in fact.ids}
         self._own_names = {word for name in own_names for word in keywords(name)}
         self._word_starts = [word_starts(fact.text) for fact in facts]
@@ -125,6 +128,11 @@ class Mentions:
             if found.first + first <= passage.last and passage.first <= found.last + first
         )
         return max(strengths, default=())
+
+
+def _with_plain_figures(text: str) -> str:
+    """Writes "85,500" as a stored table has it."""
+    return re.sub(r"(?<=\d),(?=\d)", ".", re.sub(r"(?<=\d)[,.'](?=\d{3}\b)", "", text))
 
 
 def _wordings_of(text: str) -> list[Wording]:

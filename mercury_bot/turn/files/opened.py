@@ -6,7 +6,7 @@ from functools import partial
 
 from mercury_bot.attachments import rows
 from mercury_bot.attachments.errors import UnreadableFile
-from mercury_bot.attachments.parts import read_parts
+from mercury_bot.attachments.parts import UniqueNames, read_parts
 from mercury_bot.attachments.query_result import Result
 from mercury_bot.attachments.querying import TableSource
 from mercury_bot.attachments.types import MOST_IMAGE_TOKENS, PART_START, Attachment
@@ -140,7 +140,9 @@ class OpenFiles:
             upload = replace(context.rooms.reading.files[name], name=name)
             try:
                 with context.turn.without_stall_timeout():
-                    read = await read_upload(reader, context.caller, upload, self._traits, MOST_IMAGE_TOKENS)
+                    read = await read_upload(
+                        reader, context.caller, upload, self._traits, MOST_IMAGE_TOKENS, UniqueNames()
+                    )
             except UnreadableFile as unreadable:
                 explained = reader.explain(unreadable.problem, name, context.caller.english)
                 raise ToolError("{problem}", problem=explained) from None

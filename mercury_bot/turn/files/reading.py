@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mercury_bot.attachments.file_reader import FileReader
 from mercury_bot.attachments.outline import described
-from mercury_bot.attachments.parts import TEXT, Part, SpooledParts, read_parts
+from mercury_bot.attachments.parts import TEXT, Part, SpooledParts, UniqueNames, read_parts
 from mercury_bot.attachments.remarks import About, Remark
 from mercury_bot.attachments.spool import spooled
 from mercury_bot.attachments.types import Attachment, Upload
@@ -29,7 +29,7 @@ async def safe_name(caller: Caller, name: str) -> str:
 
 
 async def read_upload(
-    reader: FileReader, caller: Caller, upload: Upload, traits: Traits, tokens: int
+    reader: FileReader, caller: Caller, upload: Upload, traits: Traits, tokens: int, table_names: UniqueNames
 ) -> Attachment:
     """`tokens` is the file's share of the window. Raises `UnreadableFile`."""
     read = await reader.read(upload, tokens, traits.has_vision, caller.catalog.language)
@@ -40,7 +40,8 @@ async def read_upload(
         first = await anext(read_parts(read.parts))
         is_short = read.length <= most_bytes and len(first.text.encode()) <= most_bytes
         parts = SpooledParts(await spooled(_redacted(caller, read, with_text=not is_short)))
-        read = replace(read, length=0 if is_short else read.length, parts=parts)
+        tables = [replace(each, name=table_names.take(each.name)) for each in read.tables]
+        read = replace(read, length=0 if is_short else read.length, parts=parts, tables=tables)
         text = first.text if is_short else text
     text, preface = await redact_all(caller.database, [text, _preface(read, caller.english)])
     return replace(read, text=f"{preface}\n\n{text}" if preface else text, preface=preface)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mercury_bot.attachments.errors import UnreadableFile
+from mercury_bot.attachments.parts import UniqueNames
 from mercury_bot.attachments.types import MOST_FILES, Attachment, Upload
 from mercury_bot.auth.redaction import redact_all
 from mercury_bot.conversations import Entry
@@ -55,12 +56,14 @@ async def _read_all(
     services, caller, turn, uploads = context.services, context.caller, context.turn, files[:MOST_FILES]
     attachments: list[Attachment] = []
     remarks = [services.files.explain_too_many(caller.catalog)] if len(files) > MOST_FILES else []
-    tokens = share_of(traits) // len(uploads)
+    tokens, names = share_of(traits) // len(uploads), UniqueNames()
     for upload in uploads:
         name = await safe_name(caller, upload.name)
         turn.progress(caller.say("Reading the attachments…"))
         try:
-            read = await read_upload(services.files, caller, replace(upload, name=name), traits, tokens)
+            read = await read_upload(
+                services.files, caller, replace(upload, name=name), traits, tokens, names
+            )
         except UnreadableFile as unreadable:
             remarks.append(services.files.explain(unreadable.problem, escape_markdown(name), caller.catalog))
             continue

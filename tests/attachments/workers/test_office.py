@@ -4,7 +4,7 @@ import pytest
 
 from mercury_bot.attachments.workers.formats import package
 from mercury_bot.attachments.workers.formats.detection import read_document
-from tests.attachments.office_samples import CONTRACT, budget, deck, paragraph, strict, word, workbook
+from tests.attachments.office_samples import CONTRACT, budget, deck, paragraph, run, strict, word, workbook
 from tests.attachments.samples import archive, pdf, problem_of, remarks_of, saved, stored_sample
 
 
@@ -43,6 +43,22 @@ def test_other_word_processors(name, expected, remarks):
     document = read_document(stored_sample(name), name)
     assert not missing(document, "Confidential draft", "Zoë Adler", "| Item | Debit | Credit |", *expected)
     assert remarks_of(document).keys() == {"PICTURES", *remarks}
+
+
+def test_word_signs_that_change_a_figure():
+    raised = '<w:style w:type="character" w:styleId="up"><w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>'
+    choice = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="red"/><w:listEntry w:val="blue"/></w:ddList>'
+    text = paragraph(
+        *("10", "<w:r><w:noBreakHyphen/></w:r>", "20 ", '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>'),
+        *("g for 750", run("1", '<w:rStyle w:val="up"/>'), " in "),
+        f'<w:r><w:fldChar w:fldCharType="begin"><w:ffData>{choice}</w:ffData></w:fldChar></w:r>',
+        '<w:r><w:fldChar w:fldCharType="end"/></w:r>',
+    )
+    parts = {"styles": ("styles", raised), "footer": ("ftr", paragraph("2030", "<w:r><w:tab/></w:r>", "15"))}
+    assert (
+        read_document(word(text, parts=parts), "a.docx").text
+        == "10-20 µg for 750¹ in blue\n\n[Footer] 2030 15"
+    )
 
 
 def test_an_epub():

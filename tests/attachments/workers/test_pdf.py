@@ -59,6 +59,11 @@ def test_a_raised_mark_does_not_join_its_figure():
     assert "Order 7501 costs 750¹ for 10³ litres of CO₂, not 7501." in read(made).text.replace(" ,", ",")
 
 
+def test_a_minus_sign_is_no_bullet():
+    (made := new_pdf()).multi_cell(0, 6, "Changes\n- 500.00 EUR\n+ 200.00 EUR")
+    assert [line.strip() for line in read(made).text.splitlines()[-2:]] == ["- 500.00 EUR", "+ 200.00 EUR"]
+
+
 def test_columns_are_read_one_after_the_other():
     made, sentences = new_pdf(), [f"Sentence {number} goes on for a little while." for number in range(30)]
     with made.text_columns(ncols=2, gutter=8, balance=True) as columns:
@@ -97,7 +102,9 @@ def test_a_filled_form_notes_and_attached_files():
 def half_scanned():
     (made := new_pdf()).cell(text="The cover")
     made.add_page()
-    made.image(LETTER, 0, 0, 210)
+    made.image(LETTER, 0, 30, 210, 75)
+    made.image(scan(), 0, 110, 210, 180)
+    made.multi_cell(0, 6, "This document was filed electronically with the registry of the court. " * 2)
     return bytes(made.output())
 
 

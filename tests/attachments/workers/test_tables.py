@@ -1,6 +1,6 @@
 """Tables as people save them give the right sum, or a remark that names the doubt."""
 
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 
 import pytest
@@ -91,7 +91,14 @@ def test_a_workbook_with_sheets_merged_cells_and_two_tables_on_a_sheet():
             ["a", 1, 2, 0.1 + 0.2],
             [None, 4, 5, 6],
         ],
-        South=[["Item", "Due"], ["x", date(2030, 5, 17)], [], ["Costs"], ["Kind", "Sum"], ["rent", "=3*4"]],
+        South=[
+            ["Item", "Due"],
+            *[["x", date(2030, 5, 17)]] * 2,
+            [],
+            ["Costs"],
+            ["Kind", "Sum"],
+            ["rent", "=3*4"],
+        ],
         Empty=[],
     )
     book["North"].merge_cells("A5:A6")
@@ -103,6 +110,56 @@ def test_a_workbook_with_sheets_merged_cells_and_two_tables_on_a_sheet():
             "2029 H2": ["2", "5"],
             "2030 H1": ["0.3", "6"],
         },
-        "sales_South": {"Item": ["x"], "Due": ["2030-05-17"]},
+        "sales_South": {"Item": ["x"] * 2, "Due": ["2030-05-17"] * 2},
         "sales_South_2": {"Kind": ["rent"], "Sum": ["12"]},
     }
+
+
+@pytest.mark.parametrize(
+    ("rows", "remark"),
+    [
+        ("N,a,10/N,b,20/N,Total,30/S,c,5/S,d,7/S,Total,12", "ROWS_LEFT_OUT"),
+        ("N,a,10/N,b,20/,,30/S,c,5/S,d,7/,,12/,,42", "ROWS_LEFT_OUT"),
+        ("N,a,10/N,b,20/Nord Ergebnis,,30/S,c,12/Süd Ergebnis,,12/Gesamtergebnis,,42", "ROWS_LEFT_OUT"),
+        ("N,1,10/N,2,20/N Total,3,30/S,4,12/S Total,4,12/Grand Total,7,42", "ROWS_LEFT_OUT"),
+        ("N,a,30/S,c,12/Payable,,42", "ROWS_LEFT_OUT"),
+        ("N,a,10/N,b,20//S,c,pending/S,d,5/S,e,7", "NOT_NUMBERS"),
+        ("N,a,10/N,b,20//region,shop,amount/S,d,5/S,e,7", None),
+        ('N,"a,10/N,b,20/S,d,5/S,e,7', None),
+        ("N,a,7/N,b,14/S,d,21", None),
+        ("N,a,50.00 CR/N,b,8.00 DR", None),
+    ],
+)
+def test_nothing_counts_twice_or_goes_missing(rows, remark):
+    columns, remarks = read("region,shop,amount\n" + rows.replace("/", "\n"))
+    assert (sum(Decimal(each or 0) for each in columns["amount"]), [*remarks]) == (
+        42,
+        [remark] * bool(remark),
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "tables"),
+    [
+        ("Income,Sum/Sales,100/Fees,50//Costs,Sum/Rent,30/Food,20", [["Income", "Sum"], ["Costs", "Sum"]]),
+        ("Item,Sum,,Item,Sum/a,1,,x,10/b,2,,y,20/Total,3,,z,30", [["Item", "Sum"], ["Item", "Sum"]]),
+        ("Item,2029,2030/Rent,2000,2100/Heat,300,350/Food,500,510", [["Item", "2029", "2030"]]),
+        ("Account,Acme,Currency,EUR//Date,Text,Sum/2030-01-01,a,1/2030-01-02,b,2", [["Date", "Text", "Sum"]]),
+    ],
+)
+def test_headers(text, tables):
+    document = read_document(text.replace("/", "\n").encode(), "a.csv")
+    assert [[*columns_of(each)] for each in document.tables] == tables
+    assert ("SEVERAL_TABLES" in remarks_of(document)) == (len(tables) > 1)
+
+
+def test_a_workbooks_currencies_and_durations():
+    dollars, euros = '"$"0', '0 "€"'
+    rows = [
+        [(100, dollars), (1, euros), (timedelta(hours=30), "[h]:mm")],
+        [(200, euros), (2, euros), time(7, 30)],
+    ]
+    document = read_document(saved(workbook(A=[["Paid", "Fee", "Worked"], *rows]).save), "a.xlsx")
+    assert [column.unit for column in document.tables[0][0].columns] == ["$ or €", "€", "hours"]
+    assert columns_of(document.tables[0])["Worked"] == ["30", "7.5"]
+    assert remarks_of(document) == {"MIXED_UNITS": {"column": "Paid", "items": "$, €"}}

@@ -8,6 +8,7 @@ from itertools import groupby
 from mercury_bot.attachments.parts import Table
 from mercury_bot.attachments.remarks import About, Remark, remark
 
+MOST_OF_A_KIND = 5
 _RAISED = str.maketrans("0123456789+-−()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾")
 _LOWERED = str.maketrans("0123456789+-−()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎")
 _HAS_SMALL_FORMS = re.compile(r"[0-9+\-−(), ]+")
@@ -22,8 +23,12 @@ class Document:
     """Each table with its rows."""
 
     def note(self, about: About, applies: object = True, **values: object) -> None:
-        if applies and (made := remark(about, **values)) not in self.remarks:
+        if not applies or (made := remark(about, **values)) in self.remarks:
+            return
+        if sum(each.about is about for each in self.remarks) < MOST_OF_A_KIND:
             self.remarks.append(made)
+        else:
+            self.note(About.MORE)
 
 
 def shifted(text: str, is_raised: bool) -> str:
@@ -49,8 +54,8 @@ def markdown_table(rows: Iterable[Sequence[str]]) -> str:
     if not (cells := [row for row in cells if any(row)]):
         return ""
     width = max(map(len, cells))
-    cells.insert(1, ["---"] * width)
-    return "\n".join(f"| {' | '.join(row + [''] * (width - len(row)))} |" for row in cells)
+    cells[:1] = cells[0] + [""] * (width - len(cells[0])), ["---"] * width
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
 def as_ranges(numbers: Iterable[int], most: int = 12) -> str:

@@ -37,7 +37,8 @@ def read_mail(content: bytes, read_attached: Callable[[bytes, str], Document]) -
             continue
         texts.append(read.text)
         document.tables += read.tables
-        document.remarks += [each for each in read.remarks if each not in document.remarks]
+        for each in read.remarks:
+            document.note(each.about, **each.values)
     document.text = paragraphs(*texts)
     document.note(About.ATTACHED, unread, items=", ".join(unread[:10]))
     return document

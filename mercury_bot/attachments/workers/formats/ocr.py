@@ -28,9 +28,8 @@ PACKS = {
 }
 
 
-def is_too_little(text: str) -> bool:
-    """A scan may have a few words of real text, such as a stamp or a page number."""
-    return sum(map(str.isalpha, text[: 20 * FEWEST_LETTERS])) < FEWEST_LETTERS
+def is_too_little(text: str, fewest_letters: int = FEWEST_LETTERS) -> bool:
+    return sum(map(str.isalpha, text[: 100 * fewest_letters])) < fewest_letters
 
 
 def installed_languages() -> list[str]:

@@ -17,10 +17,10 @@ from mercury_bot.attachments.workers.formats.package import (
     text_in,
 )
 from mercury_bot.attachments.workers.formats.web_page import markdown_of, parsed
+from mercury_bot.attachments.workers.formats.word import read_docx
 from mercury_bot.util.text import paragraphs
 
 _OFF = ("0", "false", "off")
-_WORD_TEXT = r"word/(?:document\d*|footnotes|endnotes)\.xml"
 _ODF_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 # This stands where a slide begins, until the converted text has its number there.
 _SLIDE_MARK = "\ue000"
@@ -32,53 +32,6 @@ _RTF_REPLACEMENTS = (
     (rb"\{\\footer[lrf]?(?![a-z]) ?", rb"{[Footer] "),
     (rb"\{\\\*\\annotation(?![a-z]) ?", rb"{ [Comment] "),
 )
-
-
-def read_docx(package: Package) -> Document:
-    comments = {
-        attribute(each, "id"): comment(attribute(each, "author"), text_in(each, "{*}p", "{*}t"))
-        for root in package.xml("word/comments.xml")
-        for each in root.iter("{*}comment")
-    }
-    for root in package.xml(_WORD_TEXT):
-        for mark in list(root.iter("{*}commentReference")):
-            _add_word_text(mark, comments.get(attribute(mark, "id"), ""))
-        for box in list(root.iter("{*}checkBox")):
-            state = next((each for tag in ("checked", "default") for each in box.iter(f"{{*}}{tag}")), None)
-            _add_word_text(next(box.iterancestors("{*}fldChar"), box), "☒" if _is_on(state) else "☐")
-        for run in list(root.iter("{*}r")):
-            _mend_word_run(run)
-    header, footer = (
-        labelled(
-            label, (text_in(root, "{*}p", "{*}t") for root in package.xml(rf"word/{label.lower()}\d*\.xml"))
-        )
-        for label in ("Header", "Footer")
-    )
-    document = Document(paragraphs(*header, package.markdown(), *footer))
-    document.note(About.PICTURES, package.has_pictures)
-    document.note(About.EMBEDDED, package.holds(_WORD_TEXT, rb"<\w+:(?:OLEObject|altChunk)\b"))
-    document.note(About.TRACKED_CHANGES, package.holds(_WORD_TEXT, rb"<\w+:(?:delText|moveFrom)\b"))
-    return document
-
-
-def _is_on(switch: Element | None) -> bool:
-    return switch is not None and attribute(switch, "val") not in _OFF
-
-
-def _add_word_text(before: Element, text: str) -> None:
-    added = etree.Element(f"{{{etree.QName(before).namespace}}}t")
-    added.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
-    added.text = text
-    before.addprevious(added)
-
-
-def _mend_word_run(run: Element) -> None:
-    position = attribute(run.find("{*}rPr/{*}vertAlign"), "val")
-    for text in run.findall("{*}t"):
-        if _is_on(run.find("{*}rPr/{*}vanish")):
-            text.text = ""
-        elif position in ("superscript", "subscript"):
-            text.text = shifted(text.text or "", position == "superscript")
 
 
 def read_pptx(package: Package) -> Document:

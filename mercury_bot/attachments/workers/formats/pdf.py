@@ -9,7 +9,7 @@ from time import monotonic
 
 import pypdfium2
 from liteparse import LiteParse
-from liteparse.types import FormField, ParsedPage
+from liteparse.types import FormField, PageComplexityStats, ParsedPage
 from PIL.Image import Image
 
 from mercury_bot.attachments.errors import FileProblem, UnreadableFile
@@ -25,10 +25,13 @@ MOST_PAGES = 3000
 PAGES_AT_ONCE = 50
 LONGEST_SCAN_SIDE = 3000
 # These are shares of the page. A smaller picture is a logo or an ornament.
-PICTURE_SHARE, SCAN_SHARE = 0.03, 0.3
+PICTURE_SHARE, RECOGNISED_SHARE, SCAN_SHARE = 0.03, 0.1, 0.3
+# A scan may have this many letters of real text, in a stamp or a header.
+LONGEST_STAMP = 250
 # A list item may lose its letter to the Markdown, which is no reason to give that up.
 MOST_LOST_LETTERS = 5
 _IMAGE_LINK = re.compile(r"!\[\]\(img_[^)]*\)\n*")
+_MINUS = re.compile(r"(?m)^ *[-–−+] [$€£]?\d[\d,.' ]*[.,]\d")
 _NOT_NOTES = ("link", "widget", "popup")
 _PASSWORD_NEEDED = 4
 
@@ -45,22 +48,12 @@ def read_pdf(content: bytes, language: str) -> Document:
         with closing(pdf[number - 1]) as same_page:
             text = with_raised_marks(_markdown(page), same_page)
         texts[number] = paragraphs(text, *_fields(page.form_fields or ()), *_notes(page))
-        if not stats:
-            continue
-        is_drawn = (
-            stats.full_page_image or stats.image_coverage > SCAN_SHARE or "vector-text" in stats.reasons
-        )
-        if (
-            stats.is_garbled
-            or (is_drawn and ocr.is_too_little(page.text))
-            or (stats.image_coverage and not text)
-        ):
+        if stats and _needs_ocr(page, stats):
             scans.append(number)
-        else:
-            # A page that is one picture under its text is a scan that has been recognised before.
-            document.note(
-                About.PICTURES, stats.largest_image_coverage > PICTURE_SHARE and not stats.full_page_image
-            )
+        elif stats:
+            # A picture of the page under much text is a background, or a scan that has been recognised.
+            is_one_picture = stats.full_page_image and stats.text_coverage < RECOGNISED_SHARE
+            document.note(About.PICTURES, is_one_picture or stats.largest_image_coverage > PICTURE_SHARE)
     _add_scans(document, texts, ((number, partial(_rendered, pdf, number)) for number in scans), language)
     unread = set(range(1, len(pdf) + 1)) - texts.keys()
     document.note(About.PAGES, unread, pages=as_ranges(unread))
@@ -68,6 +61,13 @@ def read_pdf(content: bytes, language: str) -> Document:
     document.note(About.ATTACHED, attached, items=", ".join(attached))
     document.note(About.EMBEDDED, pdf.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL)
     return document
+
+
+def _needs_ocr(page: ParsedPage, stats: PageComplexityStats) -> bool:
+    if stats.is_garbled or (stats.image_coverage and not page.text.strip()):
+        return True
+    is_drawn = stats.full_page_image or stats.image_coverage > SCAN_SHARE or "vector-text" in stats.reasons
+    return is_drawn and ocr.is_too_little(page.text, LONGEST_STAMP)
 
 
 def read_pictures(files: Iterable[bytes], language: str) -> Document:
@@ -85,9 +85,10 @@ def _add_scans(
     for number, picture in scans:
         if not (words := packs() and monotonic() < deadline and ocr.recognise(picture(), packs())):
             unread.append(number)
-        elif len(text := paragraphs(*map(_markdown, _pages(words, 1)))) > len(texts.get(number, "")) / 2:
-            _, notes, rest = texts.get(number, "").partition("[Form fields]")
-            texts[number] = paragraphs(text, notes + rest)
+        elif text := paragraphs(*map(_markdown, _pages(words, 1))):
+            # Recognition can miss a stamp, and always misses form values and notes.
+            missed = (line for line in texts.get(number, "").split("\n") if line.strip("# ") not in text)
+            texts[number] = paragraphs(text, "\n".join(missed))
             document.note(About.OCR)
         else:
             document.note(About.PICTURES)
@@ -116,8 +117,11 @@ def _pages(content: bytes, count: int) -> Iterator[ParsedPage]:
 
 
 def _markdown(page: ParsedPage) -> str:
-    """The library's Markdown leaves out some text, such as what runs sideways. Its plain text has it all."""
+    """The library's Markdown leaves out some text, such as what runs sideways, and takes a minus sign
+    for a bullet. Its plain text has it all."""
     markdown = _IMAGE_LINK.sub("", with_rows_apart(page)).strip()
+    if _MINUS.search(page.text):
+        return page.text.strip("\n")
     lost = Counter(filter(str.isalnum, page.text)) - Counter(markdown)
     return markdown if page.text.strip() and lost.total() <= MOST_LOST_LETTERS else page.text.strip("\n")
 

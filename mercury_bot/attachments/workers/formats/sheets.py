@@ -3,6 +3,8 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import anydoc
@@ -15,13 +17,17 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from mercury_bot.attachments.parts import Table
 from mercury_bot.attachments.remarks import About
 from mercury_bot.attachments.workers.formats.document import Document, comment, shifted
 from mercury_bot.attachments.workers.formats.office import mend_open_document
 from mercury_bot.attachments.workers.formats.package import Package, attribute
+from mercury_bot.attachments.workers.tables.headers import MOST_ROWS_ABOVE
 from mercury_bot.attachments.workers.tables.layout import add_tables
+from mercury_bot.attachments.workers.tables.values import number_in
 from mercury_bot.util.text import paragraphs
 
+UNIT_SAMPLE_CHARS = 500_000
 _SHEETS = r"xl/worksheets/[^/]+\.xml"
 _WITHOUT_RESULT = rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f [^>]*/>)\s*(?:<(?:\w+:)?v ?/>|<v></v>)?\s*</(?:\w+:)?c>"
 _EMPTY_ROW = re.compile(r"(?:\|\s*(?:---)?\s*)+\|")
@@ -41,6 +47,9 @@ def read_workbook(content: bytes, package: Package | None, stem: str) -> Documen
     add_tables(document, stem, sheets)
     del sheets
     shown = _shown(_markdown(content, package), filled)
+    document.tables = [
+        (_with_units(document, table, shown.get(table.sheet, "")), rows) for table, rows in document.tables
+    ]
     extras = _beside_the_cells(content, package)
     document.text = paragraphs(
         *(
@@ -111,6 +120,21 @@ def _shown(markdown: str, names: list[str]) -> dict[str, str]:
             rule = "| --- " * (rows[0].count("|") - rows[0].count("\\|") - 1) + "|"
             shown[name] = "\n".join((rows[0], rule, *rows[1:]))
     return shown
+
+
+def _with_units(document: Document, table: Table, shown: str) -> Table:
+    """A stored number has no currency. Only its format has, so it is read from the column as it is shown."""
+    lines = shown[:UNIT_SAMPLE_CHARS].split("\n")
+    units = {}
+    for cells in zip_longest(*(line.split(" | ") for line in (each[2:-2] for each in lines)), fillvalue=""):
+        found = sorted({number.unit for cell in cells if (number := number_in(cell.strip()))} - {"", "%"})
+        units |= dict.fromkeys(cells[:MOST_ROWS_ABOVE], found) if found else {}
+    columns = []
+    for column in table.columns:
+        own = units.get(column.name, []) if column.type != "VARCHAR" else []
+        document.note(About.MIXED_UNITS, len(own) > 1, column=column.name, items=", ".join(own))
+        columns.append(replace(column, unit=column.unit or " or ".join(own)))
+    return replace(table, columns=columns)
 
 
 def _beside_the_cells(content: bytes, package: Package | None) -> dict[str, list[str]]:

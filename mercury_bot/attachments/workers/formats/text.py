@@ -51,7 +51,13 @@ def add_table(document: Document, name: str) -> None:
     else:
         delimiter = max(_DELIMITERS, key=lambda each: _evenness(text, each))
     is_one_column = _evenness(text, delimiter) == 0
-    rows = list(_rows(text, "\t" if is_one_column else delimiter))
+    delimiter = "\t" if is_one_column else delimiter
+    rows = list(_rows(text, delimiter))
+    # A quote that is never closed takes in all the rows after it.
+    if rows and rows[-1] and "\n" in rows[-1][-1].strip() and not text.rstrip().endswith('"'):
+        *before, swallowed = rows.pop()
+        first, *later = _rows(swallowed, delimiter)
+        rows += [before + first, *later]
     add_tables(document, name, {"": rows}, decimal_mark="." if delimiter == "," and not is_one_column else "")
 
 

@@ -44,6 +44,9 @@ class _Converter(MarkdownConverter):
 
     convert_sub = convert_sup
 
+    def convert_strike(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"~~{text}~~"
+
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f"[Picture: {el['alt']}]" if el.get("alt") else ""
 
@@ -71,7 +74,8 @@ class _Converter(MarkdownConverter):
         if node.name != "table":
             return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
         caption, grid = node.find("caption", recursive=False), _grid(node)
-        is_layout = node.find("table") or node.get("role") == "presentation" or all(len(r) < 2 for r in grid)
+        is_nesting = node.find("table") and not (node.tr and node.tr.find("th", recursive=False))
+        is_layout = is_nesting or node.get("role") == "presentation" or all(len(row) < 2 for row in grid)
         body = "\n\n".join(cell for row in grid for cell in row) if is_layout else markdown_table(grid)
         return f"\n\n{caption.get_text() if caption else ''}\n\n{body}\n\n"
 
@@ -83,8 +87,7 @@ _CONVERTER = _Converter(
 
 def _grid(table: Tag) -> list[list[str]]:
     """Gives a cell that spans others its whole area, so that no later cell shifts."""
-    groups = [table, *table.find_all(("thead", "tbody", "tfoot"), recursive=False)]
-    rows = [row for group in groups for row in group.find_all("tr", recursive=False)]
+    rows = [row for row in table.find_all("tr") if row.find_parent("table") is table]
     grid: list[dict[int, str]] = [{} for _ in rows]
     for top, row in enumerate(rows):
         left = 0

@@ -1,1 +1,1 @@
-"""Finds tables in the cells of a file (`layout.py`), and gives their columns types (`values.py`)."""
+"""Turns a file's cells into typed tables. Start at `layout.py`."""

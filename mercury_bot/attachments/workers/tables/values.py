@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₽₩₺₪]|{_CODES}|kr\.?|zł|Fr\."
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{_CURRENCY})? ?(?P<inner>[-−(])?"
     r"(?P<digits>\d(?:[\d.,' ’]{0,40}\d)?|[.,]\d{1,20})(?P<power>[eE][-+]\d\d?)?\)?"
-    rf" ?(?P<after>{_CURRENCY}|%|[kmc]?[gml]|k?Wh|[KMGT]B|h|min|円|元|руб\.?)?(?P<last>-)?\)?"
+    rf" ?(?P<after>{_CURRENCY}|%|[kmc]?[gml]|k?Wh|[KMGT]B|h|min|円|元|руб\.?)?(?P<last>-| ?DR\.?)?(?: ?CR\.?)?\)?"
 )
 _WITH_MARK = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ’]\d{{2,3}})*[{group}' ’]\d{{3}})(?:[{mark}]\d+)?")
@@ -99,6 +99,8 @@ def decimal_mark_in(cells: Sequence[Cell]) -> str:
 
 def typed(cells: Sequence[Cell], usual_mark: str) -> Typed:
     filled = [cell for cell in cells if not is_blank(cell)]
+    if any(isinstance(cell, timedelta) for cell in filled):
+        return replace(typed([*map(_in_hours, cells)], usual_mark), unit="hours")
     numbers = {cell: number for cell in set(filled) if (number := number_in(cell))}
     has_codes = any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in filled)
     if not has_codes and sum(cell in numbers for cell in filled) >= MOSTLY * len(filled) > 0:
@@ -106,6 +108,13 @@ def typed(cells: Sequence[Cell], usual_mark: str) -> Typed:
     if filled and all(isinstance(cell, date) or _DATE.fullmatch(str(cell)) for cell in filled):
         return _as_dates(cells, set(filled))
     return _as_text(cells)
+
+
+def _in_hours(cell: Cell) -> Cell:
+    """A workbook gives a duration of less than a day as a time of day."""
+    if isinstance(cell, time):
+        cell = timedelta(hours=cell.hour, minutes=cell.minute, seconds=cell.second)
+    return cell / timedelta(hours=1) if isinstance(cell, timedelta) else cell
 
 
 def as_text(cell: Cell) -> str:
@@ -121,6 +130,8 @@ def _as_numbers(cells: Sequence[Cell], numbers: dict[Cell, Number], mark: str) -
     if unclear := next((cell for cell in cells if values.get(cell, 0) is None), None):
         return _as_text(cells, About.AMBIGUOUS_NUMBER, unclear)
     units = Counter(number.unit for number in numbers.values() if number.unit)
+    if "%" in units and any(number.value(mark) and not number.unit for number in numbers.values()):
+        units["1"] += 1  # A bare 0.15 beside "15%" is not in percent.
     if len(units) > 1:
         return Typed("VARCHAR", [*map(as_text, cells)], doubt=About.MIXED_UNITS, units=sorted(units))
     written = {cell: f"{value:f}" for cell, value in values.items()}
