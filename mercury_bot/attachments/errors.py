@@ -14,6 +14,8 @@ class FileProblem(Enum):
     TOO_DEMANDING = auto()
     NO_TEXT = auto()
     NO_OCR = auto()
+    NO_FONT = auto()
+    """Only a chart fails this way, and only the model is told."""
     CANNOT_SEE = auto()
     CANNOT_HEAR = auto()
     TOO_LONG = auto()

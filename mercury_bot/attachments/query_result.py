@@ -5,36 +5,42 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import takewhile
+from typing import Literal, Self
 
-_RULE = re.compile(r"\|?[ :|]*-[-:| ]*")
+ColumnKind = Literal["number", "date", "text", "written"]
+"""In a "written" column, each cell may be a number or a date as people write them."""
+
+_RULE = re.compile(r"(?=.*\|)[ :|]*-[-:| ]*")
 _FENCE = re.compile(r"```\w*")
+_BOLD = re.compile(r"\*\*(.+)\*\*")
 
 
 @dataclass(frozen=True)
 class Result:
     columns: Sequence[str]
     rows: Sequence[Sequence[str | None]]
-    are_numbers: Sequence[bool]
+    kinds: Sequence[ColumnKind]
     is_cut: bool = False
 
     @classmethod
     def from_text(cls, text: str) -> Self:
-        """Reads CSV or a Markdown table."""
+        """Reads CSV, or the Markdown table in the text. Raises `csv.Error`."""
         lines = [
             line for line in text.strip().splitlines(keepends=True) if not _FENCE.fullmatch(line.strip())
         ]
-        if len(lines) > 1 and "|" in lines[0] and _RULE.fullmatch(lines[1].strip()):
-            inner = (line.strip().removeprefix("|").removesuffix("|") for line in (lines[0], *lines[2:]))
-            rows = [
-                [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)] for line in inner
-            ]
+        rules = [at for at, line in enumerate(lines) if at and _RULE.fullmatch(line.strip())]
+        if len(rules) > 1:
+            raise csv.Error("a file holds one table")
+        if rules:
+            body = takewhile(lambda line: "|" in line, lines[rules[0] + 1 :])
+            rows = [*map(_markdown_cells, (lines[rules[0] - 1], *body))]
         else:
             delimiter = max(",;\t", key="".join(lines[:1]).count)
             rows = list(csv.reader(io.StringIO("".join(lines)), delimiter=delimiter))
         width = max(map(len, rows), default=0)
-        header, *body = [row + [""] * (width - len(row)) for row in rows] or [[]]
-        return cls(header, body, [True] * width)
+        header, *cells = [row + [""] * (width - len(row)) for row in rows] or [[]]
+        return cls(header, cells, ["written"] * width)
 
     @property
     def with_header(self) -> list[Sequence[str | None]]:
@@ -45,3 +51,8 @@ class Result:
         return "\n".join(
             " | ".join("NULL" if cell is None else cell for cell in row) for row in self.with_header
         )
+
+
+def _markdown_cells(line: str) -> list[str]:
+    cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
+    return [_BOLD.sub(r"\1", cell.strip()).replace("\\|", "|") for cell in cells]

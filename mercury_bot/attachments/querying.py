@@ -20,6 +20,10 @@ WORKER = "mercury_bot.attachments.workers.query"
 QUERY_SECONDS = 20
 MOST_SQL_CHARS = 20_000
 TOO_DEMANDING = "The query was stopped: it needs too much time or memory. Simplify it."
+_ADVICE = {
+    "Overflow": "Cast a number to HUGEINT or DOUBLE first.",
+    "(VARCHAR": "Convert a text column first, with strptime for dates, or replace and a cast for numbers.",
+}
 
 
 class TableSource(NamedTuple):
@@ -67,6 +71,6 @@ async def run_query(
     answer = await asyncio.to_thread(json.load, output)
     if "error" in answer:
         known = described([each.table for each in by_name.values()]) or "There are no tables."
-        known = "Cast a number to HUGEINT or DOUBLE first." if "Overflow" in answer["error"] else known
+        known += "".join(f"\n{advice}" for words, advice in _ADVICE.items() if words in answer["error"])
         raise UserError("{error}\n{known}", error=answer["error"], known=known)
     return Result(**answer)

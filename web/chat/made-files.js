@@ -15,15 +15,15 @@ export function madeFile({ id, name, type }) {
   const download = button([icon("download"), name], async () => saveFile(name, await content()));
   if (type !== "image/png") return download;
   const picture = h("img", { alt: name.replace(/\.png$/, ""), ...CHART_SIZE });
+  const link = h("a", { target: "_blank" }, picture);
   content().then(
     (blob) => {
-      picture.addEventListener("load", () => URL.revokeObjectURL(picture.src));
-      picture.src = URL.createObjectURL(blob);
+      link.href = picture.src = URL.createObjectURL(blob);
     },
     (error) => {
       const problem = hasStatus(error, 404) ? say("That is no longer there.") : error.message;
-      picture.replaceWith(h("p", { class: "note" }, problem));
+      link.replaceWith(h("p", { class: "note" }, problem));
     },
   );
-  return h("figure", { class: "chart" }, picture, download);
+  return h("figure", { class: "chart" }, link, download);
 }

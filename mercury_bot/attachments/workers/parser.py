@@ -56,12 +56,13 @@ def run(job: str, arguments: list[str], content: bytes) -> list[bytes]:
         return [json.dumps(best_passages(query, texts)).encode()]
     if job == "document":
         return list(document_lines(content, *arguments))
-    from mercury_bot.attachments.workers import writing
-
-    result = Result(**json.loads(content))
     if job == "chart":
-        return [writing.as_chart(result, *arguments)]
-    return [writing.as_xlsx(result) if job == "xlsx" else writing.as_csv(result)]
+        from mercury_bot.attachments.workers.charts import as_chart
+
+        return [as_chart(Result(**json.loads(content)), *arguments)]
+    from mercury_bot.attachments.workers.spreadsheets import as_csv, as_xlsx
+
+    return [(as_xlsx if job == "xlsx" else as_csv)(Result(**json.loads(content)))]
 
 
 def ran_out_of_memory(error: Exception) -> bool:

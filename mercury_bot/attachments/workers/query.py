@@ -35,7 +35,9 @@ _AS_STORED = (
     "delim = '\t', quote = '', escape = '', header = false, auto_detect = false, null_padding = true, "
     "strict_mode = false"
 )
-_NUMERIC = ("INT", "DECIMAL", "DOUBLE", "FLOAT")
+_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
+_NUMBERS = ("DECIMAL", "DOUBLE", "FLOAT", *_INTEGERS, *(f"U{each}" for each in _INTEGERS))
+_KINDS = dict.fromkeys(_NUMBERS, "number") | dict.fromkeys(("DATE", "TIMESTAMP"), "date")
 
 
 def load(database: duckdb.DuckDBPyConnection, tables: list[dict[str, Any]], parts: Iterable[bytes]) -> None:
@@ -66,19 +68,17 @@ def lock_down(database: duckdb.DuckDBPyConnection, time_zone: str) -> None:
 
 
 def run(database: duckdb.DuckDBPyConnection, sql: str, most_rows: int, most_chars: int) -> dict[str, Any]:
-    kinds = [each.type for each in database.extract_statements(sql)]
+    statements = [each.type for each in database.extract_statements(sql)]
     # DuckDB makes several statements of a PIVOT, of which the first creates a temporary type.
-    if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.MULTI]):
+    if statements not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.MULTI]):
         return {"error": NOT_A_QUERY}
     if (result := database.sql(sql)) is None:
         return {"error": NOT_A_QUERY}
     found = result.limit(most_rows + 1).select("COLUMNS(*)::VARCHAR").fetchall()
     sizes = accumulate(sum(len(cell or "") + 1 for cell in row) for row in found[:most_rows])
     rows = [row for row, size in zip(found, sizes, strict=False) if size <= most_chars]
-    numeric = [
-        any(name in str(kind) for name in _NUMERIC) and "INTERVAL" not in str(kind) for kind in result.types
-    ]
-    return {"columns": result.columns, "rows": rows, "are_numbers": numeric, "is_cut": len(rows) < len(found)}
+    kinds = [_KINDS.get(str(each).partition("(")[0], "text") for each in result.types]
+    return {"columns": result.columns, "rows": rows, "kinds": kinds, "is_cut": len(rows) < len(found)}
 
 
 def main() -> None:

@@ -56,7 +56,7 @@ class Mentions:
         """Reads rows as those of a Markdown table. Separators stay, so no value changes its column."""
         erased: list[str] = []
         for separators in _CELL_SEPARATORS:
-            piped, kept, at = rows.translate(str.maketrans(separators, "|" * len(separators))), [], 0
+            piped, kept, at = rows.translate(str.maketrans(separators, "|" * len(separators))), list[str](), 0
             for words in self.redacted(piped).erased:
                 if (start := piped.find(words, at)) >= 0:
                     erased.append(written := rows[start : start + len(words)])

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from mercury_bot.attachments.errors import UnreadableFile
+from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 from mercury_bot.attachments.parts import TEXT, split
 from mercury_bot.attachments.query_result import Result
 from mercury_bot.attachments.types import MEDIA_TYPES, MOST_FILES, MOST_MADE_BYTES, Attachment, MadeFile
@@ -17,7 +17,7 @@ from mercury_bot.util.text import clip, excerpt, sanitize
 MOST_ROWS_SHOWN, MOST_CHARS_SHOWN = 200, 16_000
 MOST_ROWS_IN_A_FILE = 200_000
 MOST_POINTS = {"bar": 60, "line": 2000, "pie": 12}
-MOST_SERIES = 8
+MOST_SERIES = 12
 _NOT_IN_A_NAME = re.compile(r"[^\w .,()&+-]+")
 SENT = "The person gets “{}” with your answer. Write no link to it."
 
@@ -39,9 +39,12 @@ class ToolFiles:
         result = await self.opened.query(sql, files, MOST_POINTS[kind], MOST_MADE_BYTES)
         if result.is_cut or not result.rows:
             raise ToolError(f"A {kind} chart takes 1 to {MOST_POINTS[kind]} rows. Change the query.")
-        series = result.are_numbers[1:]
-        if not (all(series) and 0 < len(series) <= (1 if kind == "pie" else MOST_SERIES)):
-            raise ToolError("Select a column of labels, and then a column of numbers for each series.")
+        series, most = result.kinds[1:], 1 if kind == "pie" else MOST_SERIES
+        if set(series) != {"number"} or len(series) > most:
+            raise ToolError(
+                "Select one column of labels, and then only numbers: a column for each series, "
+                f"at most {most}. PIVOT makes a series of each group."
+            )
         if kind == "pie" and not all(0 <= float(row[1] or "nan") < float("inf") for row in result.rows):
             raise ToolError("A pie chart takes only numbers of zero or more.")
         picture = await self._written(result, "chart", kind, sanitize(excerpt(title, 200)))
@@ -63,7 +66,7 @@ class ToolFiles:
             else:
                 result = await self.opened.query(sql, (), MOST_ROWS_IN_A_FILE, MOST_MADE_BYTES)
         except csv.Error as error:
-            raise ToolError("That is not valid CSV: {error}", error=str(error)) from None
+            raise ToolError("That is not a valid table: {error}", error=str(error)) from None
         if result.is_cut:
             raise ToolError(f"A file takes {MOST_ROWS_IN_A_FILE} rows and 8 MB at most.")
         text = await asyncio.to_thread(lambda: result.text)
@@ -72,7 +75,11 @@ class ToolFiles:
     async def _written(self, result: Result, job: str, *arguments: str) -> bytes:
         try:
             return await self.opened.context.services.files.write(result, job, *arguments)
-        except UnreadableFile:
+        except UnreadableFile as failed:
+            if failed.problem is FileProblem.NO_FONT:
+                raise ToolError(
+                    "No font here has those letters. Use Latin ones, and tell the person why."
+                ) from None
             raise ToolError("That could not be drawn or written. Try simpler or fewer values.") from None
 
     def _add(self, name: str, content: bytes, text: str) -> str:

@@ -59,4 +59,5 @@ def _preface(file: Attachment, english: Catalog) -> str:
 
 
 def in_words(remark: Remark, name: str, catalog: Catalog) -> str:
+    name = f"{name} › {sheet}" if (sheet := remark.values.get("sheet")) else name
     return catalog.say(remark.about.value, name=name, **remark.values)

@@ -46,7 +46,8 @@ def test_other_word_processors(name, expected, remarks):
 
 
 def test_word_signs_that_change_a_figure():
-    raised = '<w:style w:type="character" w:styleId="up"><w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>'
+    raised = '<w:style w:type="character" w:styleId="up">'
+    raised += '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>'
     choice = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="red"/><w:listEntry w:val="blue"/></w:ddList>'
     text = paragraph(
         *("10", "<w:r><w:noBreakHyphen/></w:r>", "20 ", '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>'),

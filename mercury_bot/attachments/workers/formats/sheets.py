@@ -27,6 +27,7 @@ from mercury_bot.attachments.workers.tables.layout import add_tables
 from mercury_bot.attachments.workers.tables.values import number_in
 from mercury_bot.util.text import paragraphs
 
+AS_A_FRACTION = "fractions: 0.2 is 20%"
 UNIT_SAMPLE_CHARS = 500_000
 _SHEETS = r"xl/worksheets/[^/]+\.xml"
 _WITHOUT_RESULT = rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f [^>]*/>)\s*(?:<(?:\w+:)?v ?/>|<v></v>)?\s*</(?:\w+:)?c>"
@@ -125,15 +126,15 @@ def _shown(markdown: str, names: list[str]) -> dict[str, str]:
 def _with_units(document: Document, table: Table, shown: str) -> Table:
     """A stored number has no currency. Only its format has, so it is read from the column as it is shown."""
     lines = shown[:UNIT_SAMPLE_CHARS].split("\n")
-    units = {}
+    units: dict[str, list[str]] = {}
     for cells in zip_longest(*(line.split(" | ") for line in (each[2:-2] for each in lines)), fillvalue=""):
-        found = sorted({number.unit for cell in cells if (number := number_in(cell.strip()))} - {"", "%"})
+        found = sorted({number.unit for cell in cells if (number := number_in(cell.strip()))} - {""})
         units |= dict.fromkeys(cells[:MOST_ROWS_ABOVE], found) if found else {}
     columns = []
     for column in table.columns:
         own = units.get(column.name, []) if column.type != "VARCHAR" else []
         document.note(About.MIXED_UNITS, len(own) > 1, column=column.name, items=", ".join(own))
-        columns.append(replace(column, unit=column.unit or " or ".join(own)))
+        columns.append(replace(column, unit=column.unit or " or ".join(own).replace("%", AS_A_FRACTION)))
     return replace(table, columns=columns)
 
 

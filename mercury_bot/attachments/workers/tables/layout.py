@@ -22,7 +22,7 @@ def add_tables(
     """`decimal_mark` is assumed where no cell proves which one is used."""
     found = []
     for sheet, cells in sheets.items():
-        own = [table for part in _side_by_side(filled_rows(cells)) for table in _one_under_another(part)]
+        own = [table for side in _side_by_side(filled_rows(cells)) for table in _one_under_another(side)]
         starts = ", ".join(str(rows[0].number) for rows in own[:10])
         document.note(About.SEVERAL_TABLES, len(own) > 1, rows=starts)
         found += [(sheet, rows) for rows in own]
@@ -30,7 +30,10 @@ def add_tables(
     names = UniqueNames()
     for sheet, rows in found[:MOST_TABLES]:
         name = names.take(stem if len(found) == 1 or not sheet else f"{stem}_{sheet}")
-        _add_table(document, name, sheet, rows, decimal_mark)
+        _add_table(part := Document(), name, sheet, rows, decimal_mark)
+        document.tables += part.tables
+        for each in part.remarks:
+            document.note(each.about, **each.values, **{"sheet": sheet} if len(sheets) > 1 else {})
 
 
 def _side_by_side(rows: list[Row]) -> list[list[Row]]:

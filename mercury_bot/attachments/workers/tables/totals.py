@@ -15,8 +15,8 @@ LONGEST_LABEL = 60
 # Fewer rows than this often add up to the next one by chance.
 FEWEST_ROWS_FOR_NO_CHANCE = 4
 _TOTAL = (
-    r"(?:grand |sub[- ]?)?total(?:s|e|es|i)?|sum|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt|(?:gesamt)?ergebnis"
-    r"|sous-total|somme|suma|soma|totaal|итого|всего|合計|合计|小計|总计"
+    r"(?:grand |sub[- ]?)?total(?:s|e|es|i)?|sum|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt"
+    r"|(?:gesamt)?ergebnis|sous-total|somme|suma|soma|totaal|итого|всего|合計|合计|小計|总计"
 )
 _IS_A_TOTAL = re.compile(rf"(?i)(?:{_TOTAL}|average|mean|durchschnitt|moyenne|promedio)\W*")
 _NAMES_A_TOTAL = re.compile(
@@ -69,7 +69,7 @@ class _Sums:
         self._by_sum = dict[tuple[int, Decimal], int]()
 
     def rows_behind(self, total: Row, is_sparse: bool) -> int:
-        """Returns how many rows the figures of `total` are the sums of. Some may be rates, in a sparse row."""
+        """Returns how many rows the figures of `total` are the sums of. In a sparse row, some are rates."""
         self._catch_up()
         counts = [self._summed_by(at, figure) for at, figure in self._figures(total)]
         return max(counts, default=0) if 2 * sum(map(bool, counts)) >= len(counts) + (not is_sparse) else 0

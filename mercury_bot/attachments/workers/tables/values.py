@@ -21,7 +21,8 @@ _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₽₩₺₪]|{_CODES}|kr\.?|zł|Fr\."
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{_CURRENCY})? ?(?P<inner>[-−(])?"
     r"(?P<digits>\d(?:[\d.,' ’]{0,40}\d)?|[.,]\d{1,20})(?P<power>[eE][-+]\d\d?)?\)?"
-    rf" ?(?P<after>{_CURRENCY}|%|[kmc]?[gml]|k?Wh|[KMGT]B|h|min|円|元|руб\.?)?(?P<last>-| ?DR\.?)?(?: ?CR\.?)?\)?"
+    rf" ?(?P<after>{_CURRENCY}|%|[kmc]?[gml]|k?Wh|[KMGT]B|h|min|円|元|руб\.?)?"
+    r"(?P<last>-| ?DR\.?)?(?: ?CR\.?)?\)?"
 )
 _WITH_MARK = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ’]\d{{2,3}})*[{group}' ’]\d{{3}})(?:[{mark}]\d+)?")
