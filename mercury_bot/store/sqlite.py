@@ -59,4 +59,5 @@ def holds_messages(file: Path) -> bool:
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     for pragma in PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+        # A result that is left unread would block the first commit until its cursor is freed.
+        connection.execute(f"PRAGMA {pragma}").fetchall()
