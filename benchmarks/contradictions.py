@@ -21,7 +21,9 @@ PAIRS = Path(__file__).with_suffix(".jsonl")
 async def refusals(mercury: Mercury, texts: list[str]) -> list[bool]:
     """Saves them in turn, for a person with an empty memory."""
     memory = await new_person(mercury)
-    return [isinstance((await saving.retain(memory, [saving.Wording(text)]))[0], UserError) for text in texts]
+    return [
+        isinstance((await saving.retain(memory, [saving.FactInput(text)]))[0], UserError) for text in texts
+    ]
 
 
 async def measure(personas: list[list[str]], pairs: list[dict[str, Any]]) -> None:

@@ -35,7 +35,7 @@ async def measure() -> None:
         for _ in range(ROUNDS):
             embeddings.append(await timed(mercury.embeddings.embed_query(question())))
             for size in (1000, 10_000):
-                recalls[size].append(await timed(recall.offer(memories[size], question())))
+                recalls[size].append(await timed(recall.search_for_model(memories[size], question())))
         targets.show("Embedding a query, median ms", baseline := median(embeddings))
         for size, limit in ((1000, 2), (10_000, 3)):
             ratio = median(recalls[size]) / baseline
@@ -46,7 +46,7 @@ async def measure() -> None:
         for _ in range(ROUNDS // 2):
             for size in (100, 10_000):
                 saves[size].append(
-                    await timed(saving.retain_one(memories[size], saving.Wording(sentence()), pin=False))
+                    await timed(saving.retain_one(memories[size], saving.FactInput(sentence()), pin=False))
                 )
         targets.show("Saving a fact at 100 facts, mean ms", baseline := mean(saves[100]))
         ratio = mean(saves[10_000]) / baseline

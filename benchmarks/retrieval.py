@@ -63,9 +63,9 @@ async def evidence_shares(mercury: Mercury, sample: Sample) -> list[float]:
             rows.append(message(content, at) | {"speaker": turn["speaker"]})
             turn_ids.append((at, len(turn_ids), turn["dia_id"]))
     by_position = [turn_id for *_, turn_id in sorted(turn_ids)]
-    verbatim, shares = (await new_person(mercury, rows)).memory.verbatim, []
+    messages, shares = (await new_person(mercury, rows)).store.messages, []
     for question, evidence in questions(sample):
-        found, _ = await verbatim.search(question, 10, "en", PATIENCE_SECONDS)
+        found, _ = await messages.search(question, 10, "en", "UTC", PATIENCE_SECONDS)
         shares.append(len(evidence & {by_position[each.position - 1] for each in found}) / len(evidence))
     return shares
 
@@ -77,10 +77,10 @@ async def paragraph_hits(mercury: Mercury, articles: list[Sample]) -> list[bool]
     rows = (
         message(each["context"], start + timedelta(minutes=index)) for index, each in enumerate(paragraphs)
     )
-    verbatim, hits = (await new_person(mercury, rows)).memory.verbatim, []
+    messages, hits = (await new_person(mercury, rows)).store.messages, []
     for paragraph in paragraphs:
         for asked in paragraph["qas"]:
-            found, _ = await verbatim.search(asked["question"], 5, "en", PATIENCE_SECONDS)
+            found, _ = await messages.search(asked["question"], 5, "en", "UTC", PATIENCE_SECONDS)
             hits.append(any(each.content == paragraph["context"] for each in found))
     return hits
 

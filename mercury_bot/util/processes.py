@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen, run
 from typing import TYPE_CHECKING, BinaryIO
 
 if TYPE_CHECKING:
@@ -65,6 +65,12 @@ async def _finish(process: "Process", content: bytes | None) -> bytes:
         if process.returncode is None:
             process.kill()
             await process.wait()
+
+
+def run_worker_blocking(module: str, *arguments: str) -> None:
+    """Runs a worker to its end. Raises `CalledProcessError` if it fails."""
+    command, env = _command(module, arguments, None)
+    run(command, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, check=True)
 
 
 def start_detached_worker(module: str, *arguments: str, environ: Environ) -> Popen[bytes]:

@@ -1,5 +1,8 @@
 import asyncio
+import json
+from pathlib import Path
 
+import psutil
 import pytest
 
 from mercury_bot.search import Document, MessageIndex, embedding_service
@@ -11,7 +14,7 @@ NUTS = "I am allergic to peanuts."
 
 
 @pytest.mark.timeout(600)  # the first run downloads the model
-async def test_the_default_model_finds_paraphrases_and_nothing_else(open_vectors, facts, found):
+async def test_the_default_model_finds_paraphrases_and_nothing_else(open_vectors, facts, found, folder):
     vectors = open_vectors(DEFAULT_EMBEDDER)
     assert await facts(vectors, ZONE).embed_all(), vectors.problem
     assert await found(facts(vectors, ZONE), "the laptop's clock") == [ZONE]
@@ -23,6 +26,12 @@ async def test_the_default_model_finds_paraphrases_and_nothing_else(open_vectors
         "tectonic plates": [],
     }
     assert await asyncio.gather(*(found(index, query) for query in answers)) == list(answers.values())
+    assert not await asyncio.to_thread(has_loaded_torch, folder)
+
+
+def has_loaded_torch(folder):
+    pid = json.loads((Path(folder) / "worker.json").read_text())["pid"]
+    return any("libtorch" in each.path for each in psutil.Process(pid).memory_maps())
 
 
 async def test_an_embedder_whose_similarities_are_all_high(open_vectors, embedder, facts, found):

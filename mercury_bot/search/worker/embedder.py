@@ -11,6 +11,8 @@ import httpx2
 import numpy as np
 
 from mercury_bot.search.types import Floats, Unavailable
+from mercury_bot.search.worker.onnx_model import OnnxModel, converted
+from mercury_bot.settings.schema import DEFAULT_EMBEDDER
 from mercury_bot.util import garbage_collection
 
 # These are the query and passage prefixes, by model name, for models that declare no prompts.
@@ -20,7 +22,8 @@ PREFIXES = {
     r"bge-\w+-zh": ("为这个句子生成表示以用于检索相关文章：", ""),
     r"nomic-embed-text": ("search_query: ", "search_document: "),
 }
-MOST_THREADS = 4
+# One core is left free for the server process.
+THREADS = max(1, min(4, (os.cpu_count() or 1) - 1))
 UNRELATED_QUERIES = ["Who won yesterday's match?", "volcano eruptions", "How do I bake bread?", "tax law"]
 UNRELATED_PASSAGES = [
     "My sister plays violin on Sundays.",
@@ -48,8 +51,7 @@ class LocalModel:
         import torch
         from sentence_transformers import SentenceTransformer
 
-        # One core is left free for the server process.
-        torch.set_num_threads(max(1, min(MOST_THREADS, (os.cpu_count() or 1) - 1)))
+        torch.set_num_threads(THREADS)
         self._model = SentenceTransformer(
             str(folder), local_files_only=True, model_kwargs={"use_safetensors": True}
         )
@@ -120,13 +122,13 @@ class Embedder:
 
 def _load(name: str, url: str | None, key: str | None) -> EmbeddingModel:
     if name.lower().startswith("openai:"):
-        from mercury_bot.search.worker.embedder import ServedModel
-
         return ServedModel(name.partition(":")[2].strip(), url, key)
     try:
         from mercury_bot.models.local.download import model_folder
 
         folder = model_folder(name, lambda _percent: None, with_modules=True)
+        if name == DEFAULT_EMBEDDER and (small := converted(folder)):
+            return OnnxModel(small, THREADS)
         with garbage_collection.paused():
             return LocalModel(folder)
     except Exception as error:
