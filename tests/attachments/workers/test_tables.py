@@ -163,3 +163,10 @@ def test_a_workbooks_currencies_and_durations():
     assert [column.unit for column in document.tables[0][0].columns] == ["$ or €", "€", "hours"]
     assert columns_of(document.tables[0])["Worked"] == ["30", "7.5"]
     assert remarks_of(document) == {"MIXED_UNITS": {"column": "Paid", "items": "$, €"}}
+
+
+def test_a_very_long_sheet_is_shown_in_part_and_counted_whole(monkeypatch):
+    monkeypatch.setattr("mercury_bot.attachments.workers.formats.sheets.MOST_ROWS_SHOWN", 3)
+    document = read_document(saved(workbook(A=[["n"], [11], [22], [33], [44]]).save), "a.xlsx")
+    assert document.text.endswith("| 22 |\n\n[The rows after the first 3 are only in SQL.]")
+    assert columns_of(document.tables[0]) == {"n": ["11", "22", "33", "44"]}

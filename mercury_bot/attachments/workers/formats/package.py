@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from zipfile import ZipFile
 
 import anydoc
@@ -54,12 +54,16 @@ class Package:
         in_order = sorted(self.names(_PICTURE), key=lambda name: (len(name), name))
         return [self._zip.read(name) for name in in_order]
 
-    def markdown(self) -> str:
+    def rewritten(self, change: Callable[[str, bytes], bytes]) -> bytes:
         with ZipFile(changed := io.BytesIO(), "w") as copy:
             for name in dict.fromkeys(self._zip.namelist()):
-                root = self._changed.get(name)
-                copy.writestr(name, self._zip.read(name) if root is None else etree.tostring(root))
-        return _EMPTY_ANCHOR.sub("", anydoc.to_markdown_bytes(changed.getvalue()))
+                copy.writestr(name, change(name, self._zip.read(name)))
+        return changed.getvalue()
+
+    def markdown(self) -> str:
+        changed = self._changed
+        content = self.rewritten(lambda name, own: etree.tostring(changed[name]) if name in changed else own)
+        return _EMPTY_ANCHOR.sub("", anydoc.to_markdown_bytes(content))
 
 
 def attribute(element: Element | None, name: str) -> str | None:

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 import anydoc
@@ -28,6 +28,7 @@ from mercury_bot.attachments.workers.tables.values import number_in
 from mercury_bot.util.text import paragraphs
 
 AS_A_FRACTION = "fractions: 0.2 is 20%"
+MOST_ROWS_SHOWN = 10_000
 UNIT_SAMPLE_CHARS = 500_000
 _SHEETS = r"xl/worksheets/[^/]+\.xml"
 _WITHOUT_RESULT = rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f [^>]*/>)\s*(?:<(?:\w+:)?v ?/>|<v></v>)?\s*</(?:\w+:)?c>"
@@ -45,13 +46,21 @@ def read_workbook(content: bytes, package: Package | None, stem: str) -> Documen
         each.name: _values(book.get_sheet_by_name(each.name)) for each in listed if each.name not in hidden
     }
     filled = [name for name, rows in sheets.items() if rows]
+    long = {name for name, rows in sheets.items() if len(rows) > MOST_ROWS_SHOWN}
     add_tables(document, stem, sheets)
-    del sheets
-    shown = _shown(_markdown(content, package), filled)
+    del sheets, book
+    short = package
+    if package and long and package.names(_SHEETS):
+        short = Package(content := package.rewritten(_first_rows))
+    shown = _shown(_markdown(content, short), filled)
     document.tables = [
         (_with_units(document, table, shown.get(table.sheet, "")), rows) for table, rows in document.tables
     ]
-    extras = _beside_the_cells(content, package)
+    extras = _beside_the_cells(content, short)
+    for name in long if short is not package else ():
+        extras.setdefault(name, []).insert(
+            0, f"[The rows after the first {MOST_ROWS_SHOWN} are only in SQL.]"
+        )
     document.text = paragraphs(
         *(
             paragraphs(f"[Sheet {name}]", shown.get(name, ""), *extras.get(name, ()))
@@ -96,6 +105,15 @@ def _values(sheet: CalamineSheet) -> list[list[Any]]:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = label
     return rows
+
+
+def _first_rows(name: str, xml: bytes) -> bytes:
+    """Showing a very long sheet takes more memory than the worker has."""
+    if re.fullmatch(_SHEETS, name):
+        last = next(islice(re.finditer(rb"</(\w+:)?row>", xml), MOST_ROWS_SHOWN - 1, None), None)
+        if last:
+            return xml[: last.end()] + xml[xml.rindex(b"</%ssheetData>" % (last[1] or b"")) :]
+    return xml
 
 
 def _markdown(content: bytes, package: Package | None) -> str:

@@ -93,8 +93,16 @@ def is_a_value(cell: Cell) -> bool:
 
 def decimal_mark_in(cells: Sequence[Cell]) -> str:
     """Returns the mark that the cells prove, or nothing if they prove neither or both."""
-    numbers = (number_in(cell) for cell in set(cells) if isinstance(cell, str))
-    marks = {next(iter(each.by_mark)) for each in numbers if each and len(each.by_mark) == 1}
+    return _proven_mark(_numbers_in(cells))
+
+
+def _numbers_in(cells: Sequence[Cell]) -> dict[Cell, Number]:
+    return {cell: number for cell in set(cells) if (number := number_in(cell))}
+
+
+def _proven_mark(numbers: dict[Cell, Number]) -> str:
+    written = (number.by_mark for cell, number in numbers.items() if isinstance(cell, str))
+    marks = {next(iter(each)) for each in written if len(each) == 1}
     return marks.pop() if len(marks) == 1 else ""
 
 
@@ -102,10 +110,10 @@ def typed(cells: Sequence[Cell], usual_mark: str) -> Typed:
     filled = [cell for cell in cells if not is_blank(cell)]
     if any(isinstance(cell, timedelta) for cell in filled):
         return replace(typed([*map(_in_hours, cells)], usual_mark), unit="hours")
-    numbers = {cell: number for cell in set(filled) if (number := number_in(cell))}
+    numbers = _numbers_in(filled)
     has_codes = any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in filled)
     if not has_codes and sum(cell in numbers for cell in filled) >= MOSTLY * len(filled) > 0:
-        return _as_numbers(cells, numbers, decimal_mark_in(filled) or usual_mark)
+        return _as_numbers(cells, numbers, _proven_mark(numbers) or usual_mark)
     if filled and all(isinstance(cell, date) or _DATE.fullmatch(str(cell)) for cell in filled):
         return _as_dates(cells, set(filled))
     return _as_text(cells)
