@@ -15,6 +15,7 @@ from mercury_bot.auth.service_logins import Logins
 from mercury_bot.auth.sign_ins import SignIns
 from mercury_bot.conversations import HistoryCache
 from mercury_bot.i18n import Catalog, Catalogs, language_name
+from mercury_bot.knowledge.base import KnowledgeBase
 from mercury_bot.linking.codes import Linking
 from mercury_bot.linking.merging import merge
 from mercury_bot.memory import MemoryStores, conflicts, intent
@@ -57,7 +58,7 @@ class Mercury(Services):
         self.commands = Commands([*commands.BUILT_IN, *commands_of(plugins)])
         self.models = Catalogue(settings.model, config.environ)
         self.model = self.models.default
-        self.database, self.vault, self.peers = open_stores(settings, config.home)
+        self.database, self.vault, self.peers = stores = open_stores(settings, config.home)
         chroma = ChromaMonitor(url, self.database) if (url := settings.store.chroma_url) else None
         self.embeddings = EmbeddingService(
             settings.memory.with_server_of(settings.model), config.home / "index", config.environ, chroma
@@ -73,6 +74,10 @@ class Mercury(Services):
         self.linking = Linking(self.database, self.vault, self.people)
         key = settings.secret_key
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
+        connectors = [each for plugin in plugins for each in plugin.connectors]
+        self.knowledge = KnowledgeBase(
+            stores, self.embeddings, self.sealer, settings, config.home, connectors
+        )
         self.channels_connected: dict[str, bool] = {}
         self.chats = {}
         self.logins = self._logins(self.plugins.all)
@@ -147,6 +152,7 @@ async def open_mercury(config: Section, extra_plugins: Sequence[Plugin] = ()) ->
         await mercury.scheduler.finish_prompts()
         await mercury.plugins.mcp.close()
         await mercury.sessions.close()
+        await mercury.knowledge.close()
         await mercury.embeddings.close()
         await mercury.models.close()
         await mercury.meter.close()

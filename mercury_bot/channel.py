@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from mercury_bot import __version__
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.attachments.errors import FileProblem, UnreadableFile
-from mercury_bot.attachments.spool import CHUNK_BYTES, new_spool, spooled
+from mercury_bot.attachments.spool import CHUNK_BYTES, new_spool, read_start, spooled
 from mercury_bot.attachments.types import MadeFile, Upload
 from mercury_bot.auth.bearer_tokens import Authenticator
 from mercury_bot.auth.oauth import ServiceDown
@@ -23,6 +23,12 @@ from mercury_bot.conversations import Entry
 from mercury_bot.conversations.archive import CONVERSATION_KEY, Listing
 from mercury_bot.i18n import N_, Catalog, UserError, accepted_languages
 from mercury_bot.i18n.zones import current_zones
+from mercury_bot.knowledge.api import Knowledge, NoSuchDocument
+from mercury_bot.knowledge.contract import AccessWithdrawn, Connector, SourceDocument, SyncRequest
+from mercury_bot.knowledge.management import CHAT_KINDS, NotAnAdmin
+from mercury_bot.knowledge.passages import Passage
+from mercury_bot.knowledge.sources import NoSuchSource
+from mercury_bot.knowledge.status import SourceStatus
 from mercury_bot.linking.codes import NotYours, code_in, is_code_or_token
 from mercury_bot.memory import Memory
 from mercury_bot.memory.access import MemoryOff

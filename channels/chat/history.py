@@ -95,7 +95,7 @@ class Read:
             self._requests_left += 1
             first = first or await self.request("room", self._platform.first_post, place)
         if first and (first.text or first.files) and all(each.id != first.id for each in found.messages):
-            found.first = self._message(place, (await self._named([first]))[0])
+            found.first = self._message(place, (await with_names(self._platform, [first]))[0])
             room = self._max_bytes - found.first.size - sum(each.size for each in found.messages)
             while room < 0 and len(found.messages) > 1:
                 room += found.messages.pop(0).size
@@ -104,7 +104,7 @@ class Read:
 
     async def single(self, place: Place, post: Post) -> Excerpt:
         self._max_bytes *= 3  # It may use all of the budget.
-        message = self._message(place, (await self._named([post]))[0])
+        message = self._message(place, (await with_names(self._platform, [post]))[0])
         return replace(self._found, messages=[message] if message.text or message.files else [])
 
     async def request(self, kind: str, call: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
@@ -146,7 +146,7 @@ class Read:
                     held += page.posts
                 else:
                     oldest = page.posts[0] if page.posts else oldest
-                    for post in reversed(await self._named(page.posts)):
+                    for post in reversed(await with_names(self._platform, page.posts)):
                         yield post
                 if not (cursor := page.cursor):
                     break
@@ -157,7 +157,7 @@ class Read:
         if first := (held[0] if held else oldest):
             self._oldest[place] = first
         for end in range(len(held), 0, -100):  # Names are looked up only for as much as is used.
-            for post in reversed(await self._named(held[max(0, end - 100) : end])):
+            for post in reversed(await with_names(self._platform, held[max(0, end - 100) : end])):
                 yield post
 
     async def _replies(self, root: Post, span: Span) -> list[RoomMessage]:
@@ -165,13 +165,6 @@ class Read:
         posts = self._newest_first(root.replies, Span(until=span.until), MANY)
         replies = [self._message(root.replies, post) async for post in posts if post.id != root.id]
         return [replace(each, is_reply=True) for each in reversed(replies)]
-
-    async def _named(self, posts: Sequence[Post]) -> list[Post]:
-        named = await self._platform.with_names(
-            [text for post in posts for text in (post.speaker, post.text)]
-        )
-        pairs = zip(posts, named[::2], named[1::2], strict=True)
-        return [replace(post, speaker=speaker.removeprefix("@"), text=text) for post, speaker, text in pairs]
 
     def _message(self, place: Place, post: Post) -> RoomMessage:
         if post.is_withheld:
@@ -183,6 +176,12 @@ class Read:
         return RoomMessage(
             post.id, post.key, post.at, sanitize(post.speaker), text, post.link, files, post.is_own
         )
+
+
+async def with_names(platform: Platform, posts: Sequence[Post]) -> list[Post]:
+    named = await platform.with_names([text for post in posts for text in (post.speaker, post.text)])
+    pairs = zip(posts, named[::2], named[1::2], strict=True)
+    return [replace(post, speaker=speaker.removeprefix("@"), text=text) for post, speaker, text in pairs]
 
 
 def _matches(message: RoomMessage, query: str, words: set[str]) -> bool:

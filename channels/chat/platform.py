@@ -56,6 +56,8 @@ class Post:
     """True if the platform left out its content. `Platform.withheld_problem` says why."""
     replies: Place | None = None
     """The thread that it started."""
+    thread_state: str = ""
+    """It changes when a reply is added to that thread, or deleted."""
 
 
 @dataclass(frozen=True)
@@ -284,6 +286,10 @@ class Platform(ABC):
     async def first_post(self, thread: Place) -> Post | None:
         """Returns the message with which a thread starts."""
         return None
+
+    async def is_public(self, room: ChatRoom) -> bool:
+        """Says whether every member of the team may read the room's history now."""
+        return False
 
     async def is_guest(self, account: str) -> bool:
         return False

@@ -102,7 +102,7 @@ class ReplyBuilder:
                     (item,) = await self.private(prompt, caller.catalog)
                     requests.append(replace(item, message=replace(item.message, link=event.url)))
                 case events.Final():
-                    text = "\n\n".join(("" if event.pending_note else event.text, *event.notices))
+                    text = "\n\n".join(("" if event.pending_note else event.text, *event.footer))
                     is_private = is_private or event.private
                     answer = await (
                         self.private(text, caller.catalog) if is_private else self.public(prefix + text)

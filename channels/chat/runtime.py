@@ -10,6 +10,7 @@ from dataclasses import replace
 from cachetools import TTLCache
 
 from mercury_bot.channel import (
+    CHAT_KINDS,
     Client,
     DirectoryDown,
     Host,
@@ -21,6 +22,7 @@ from mercury_bot.channel import (
     sanitize,
 )
 
+from . import channel_source
 from .config import ChatSettings
 from .delivery import ReplySender
 from .event_handler import EventHandler
@@ -77,6 +79,14 @@ class Runtime:
         self._mercury.channels_connected[self._platform.name] = is_connected
         if is_connected:
             self._runner.is_ready.set()
+            self._offer_channels_as_sources()
+
+    def _offer_channels_as_sources(self) -> None:
+        knowledge, name = self._mercury.knowledge, self._platform.name
+        if name in CHAT_KINDS and name not in knowledge.connectors:
+            days = self._mercury.settings.records.retention_days
+            knowledge.connectors[name] = channel_source.connector(self._platform, days)
+            knowledge.wake()
 
     def listener_lock(self, platform_keeps_events: bool = True) -> AbstractAsyncContextManager[None]:
         outage_seconds = LISTENING_OUTAGE_SECONDS if platform_keeps_events else math.inf

@@ -142,6 +142,12 @@ class Discord(Platform):
         with translated_errors():
             return await rooms.is_member(self._client, int(account.removeprefix("discord:")), room, to_post)
 
+    async def is_public(self, room: ChatRoom) -> bool:
+        with translated_errors():
+            return room.group in map(str, self._settings.allowed_guilds) and await rooms.is_public(
+                self._client, room
+            )
+
     async def people_called(self, name: str) -> list[Mention]:
         with translated_errors():
             return await rooms.members_called(self._client, self._settings.allowed_guilds, name)

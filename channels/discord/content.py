@@ -93,6 +93,9 @@ def post_of(message: discord.Message, place: Place, me: int) -> Post:
         # Nobody can send an empty message.
         is_withheld=not (text or files or message.stickers or message.embeds or author.bot),
         replies=Place(str(message.id), is_room=True, group=place.group) if has_thread else None,
+        thread_state=f"{message.thread.message_count} {message.thread.last_message_id}"
+        if message.thread
+        else "",
     )
 
 

@@ -62,6 +62,18 @@ async def is_member(client: discord.Client, user: int, room: ChatRoom, to_post: 
     return allowed.view_channel and (allowed.send_messages if to_post else allowed.read_message_history)
 
 
+async def is_public(client: discord.Client, room: ChatRoom) -> bool:
+    try:
+        channel = await _channel_with_permissions(client, room.group, room.id)
+    except (discord.NotFound, discord.Forbidden):
+        return False
+    everyone = channel.permissions_for(channel.guild.default_role)
+    is_denied_to_some = any(
+        False in (e.view_channel, e.read_message_history) for e in channel.overwrites.values()
+    )
+    return everyone.view_channel and everyone.read_message_history and not is_denied_to_some
+
+
 async def members_called(client: discord.Client, guilds: list[int], name: str) -> list[Mention]:
     """The library has no method for this search, which needs no privileged intent."""
     found = []

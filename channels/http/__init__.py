@@ -20,6 +20,7 @@ from . import (
     accounts,
     confirmations,
     conversations,
+    knowledge,
     markdown,
     memory,
     memory_management,
@@ -39,7 +40,7 @@ from .turn_runner import TurnRunner
 
 ROUTE_GROUPS = (
     *(turn, confirmations, conversations, accounts, models, tools, status, memory),
-    *(memory_management, transfer, wiki, sign_in, markdown, reminders, web_app),
+    *(memory_management, transfer, wiki, knowledge, sign_in, markdown, reminders, web_app),
 )
 
 
@@ -77,5 +78,6 @@ def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding
 
 
 def _allow_links(mercury: Mercury, port: int) -> None:
+    mercury.knowledge.web_app = mercury.settings.server.address_for_browsers(port)
     if mercury.settings.auth.web_links is not False:
         mercury.sign_ins.address = mercury.settings.server.address_for_browsers(port)

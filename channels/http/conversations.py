@@ -153,6 +153,8 @@ def _message(entry: Entry) -> dict[str, object]:
         message["aside"] = entry.speaker
     if entry.delivery and entry.delivery.startswith(DELIVERY_PREFIX):
         message["messageId"] = entry.delivery.removeprefix(DELIVERY_PREFIX)
+    if entry.citations:
+        message["sources"] = [*map(vars, entry.citations)]
     if made := [file_json(each.made) for each in entry.attachments if each.made]:
         message["files"] = made
     if entry.attachments and entry.role == "user":

@@ -27,6 +27,10 @@ from .responses import ApiError, ok
 DEFAULT_HITS, MAX_HITS = 10, 100
 MAX_REPLACED = 100
 MAX_POINTERS = 20
+# These serve the team's memory when given one of its ids, or `team=true`.
+TEAM_ROUTES = tuple(
+    f"/memory/{each}" for each in ("search", "record", "mentions", "list", "facts", "facts/restore")
+)
 
 routes = web.RouteTableDef()
 
@@ -39,7 +43,14 @@ def with_memory(handler: Callable[[ApiCall, Memory], Awaitable[web.StreamRespons
     async def guarded(call: ApiCall) -> web.StreamResponse:
         with call.user_errors_as(400):
             try:
-                response = await handler(call, (await call.context()).memory)
+                own = (await call.context()).memory
+                is_the_teams = inputs.flag(call.request, "team")
+                memory = await (
+                    own.open_team() if is_the_teams else own.holding(call.request.query.get("id", ""))
+                )
+                if memory.home and call.request.path not in TEAM_ROUTES:
+                    raise ApiError(400, "that does not apply to the team's memory")
+                response = await handler(call, memory)
             except Conflict as conflict:
                 records = [{"id": each.id, "text": each.text} for each in conflict.records]
                 message = conflict.said_in(call.caller.catalog)

@@ -58,6 +58,7 @@ def encode_event(event: events.Event, with_ids: bool = False) -> str:
                 pendingNote=event.pending_note,
                 interrupted=event.interrupted or None,
                 notices=event.notices or None,
+                sources=[*map(vars, event.sources)] or None,
                 file=event.file and {"name": event.file.name, "text": event.file.text},
                 files=[*map(file_json, event.files)] or None,
             )

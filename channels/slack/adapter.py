@@ -24,6 +24,7 @@ from ..chat.platform import (
     Place,
     Platform,
     Post,
+    RateLimitHit,
     Receiver,
     Sender,
     SharedFile,
@@ -114,14 +115,32 @@ class Slack(Platform):
         user, settings = await self._users.get(user_of(account)), self._settings
         if not user or user.get("deleted") or user.get("is_bot"):
             return Standing.STRANGER
-        is_let_in = settings.allow_outsiders
-        if self._is_inside(user):
-            is_let_in = settings.allow_guests or not await self.is_guest(account)
-        return Standing.SIGNED_IN if is_let_in else Standing.STRANGER
+        if not await self.is_guest(account):
+            return Standing.SIGNED_IN
+        is_let_in = settings.allow_guests if self._is_inside(user) else settings.allow_outsiders
+        return Standing.GUEST if is_let_in else Standing.STRANGER
 
     async def is_guest(self, account: str) -> bool:
-        user = await self._users.get(user_of(account))
+        return self._is_a_guest(await self._users.get(user_of(account)))
+
+    def _is_a_guest(self, user: dict[str, Any]) -> bool:
         return bool(user.get("is_restricted") or user.get("is_ultra_restricted") or not self._is_inside(user))
+
+    async def _is_the_teams_own(self, channel: str) -> bool:
+        """A room whose members cannot be listed counts as one with guests."""
+        room = await self._directory.channels.get(channel)
+        if room.get("is_ext_shared") or room.get("is_pending_ext_shared"):
+            return False
+        try:
+            members = await self._directory.members_of(channel)
+        except (Undeliverable, RateLimitHit) as error:
+            log.warning(
+                "slack: the members of %s are unknown, so it counts as having guests: %s", channel, error
+            )
+            return False
+        return not any(
+            self._is_a_guest(each) for each in members if not (each.get("is_bot") or each.get("deleted"))
+        )
 
     async def sender(self, incoming: Incoming) -> Sender:
         if incoming.event == "joined":
@@ -134,8 +153,9 @@ class Slack(Platform):
         if not incoming.place.is_room:
             return Sender(name, client)
         room = await self._directory.channels.get(incoming.place.chat)
-        is_ours = not (room.get("is_ext_shared") or room.get("is_pending_ext_shared"))
-        return Sender(name, client, is_ours, room_name=room.get("name") or "")
+        return Sender(
+            name, client, await self._is_the_teams_own(incoming.place.chat), room_name=room.get("name") or ""
+        )
 
     async def history(self, place: Place, span: Span, cursor: str, limit: int) -> Page:
         return await history.page_of(self._client, self._install, place, span, cursor, limit)
@@ -147,6 +167,11 @@ class Slack(Platform):
         return [
             ChatRoom(self.name, each["id"], each["name"]) for each in await self._directory.all_channels()
         ]
+
+    async def is_public(self, room: ChatRoom) -> bool:
+        self._directory.channels.forget(room.id)
+        channel = await self._directory.channels.get(room.id)
+        return channel.get("is_private") is False
 
     async def is_member(self, account: str, room: ChatRoom, to_post: bool) -> bool:
         is_ours = account == self._install.account(user := user_of(account))

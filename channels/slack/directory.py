@@ -24,7 +24,18 @@ PAGE = 1000
 # Slack allows about 100 lookups of users a minute, and admission needs some of them.
 MAX_NAMES = 60
 NAMES_AT_ONCE = 10
-_ID = re.compile(r"(?<![A-Za-z0-9])(@[UW]|#[CG])(?=[A-Z]*[0-9])[A-Z0-9]{1,20}\b")
+# Listing a large workspace takes many of the 20 requests that Slack allows in a minute.
+USER_LIST_LIFETIME = 10 * clock.MINUTE
+_STANDING_FIELDS = (
+    "team_id",
+    "enterprise_user",
+    "is_stranger",
+    "is_restricted",
+    "is_ultra_restricted",
+    "is_bot",
+    "deleted",
+)
+ID = re.compile(r"(?<![A-Za-z0-9])(@[UW]|#[CG])(?=[A-Z]*[0-9])[A-Z0-9]{1,20}\b")
 
 
 def name_of(user: Payload) -> str:
@@ -44,6 +55,7 @@ class Directory:
         self.channels = LookupCache(self._fetch_channel)
         self._client = client
         self._lists = LookupCache(self._fetch_list)
+        self._users_by_id = LookupCache(self._index_users, USER_LIST_LIFETIME)
         self._names: TTLCache[str, str] = TTLCache(100_000, clock.HOUR, lambda: clock.now())
 
     async def all_channels(self) -> list[Payload]:
@@ -73,14 +85,21 @@ class Directory:
                     return True
         return False
 
+    async def members_of(self, channel: str) -> list[Payload]:
+        """The members are never cached, since a guest who has just joined must count at once."""
+        known = await self._users_by_id.get("users")
+        with reading_errors():
+            ids = [each async for each in self._pages("conversations.members", "members", channel=channel)]
+        return [known.get(each) or await self.users.get(each) for each in ids]
+
     async def with_names(self, texts: Sequence[str]) -> list[str]:
         """An id stays as it is if it cannot be looked up now, or is that of a private channel."""
-        ids = dict.fromkeys(found[0] for text in reversed(texts) for found in _ID.finditer(text))
+        ids = dict.fromkeys(found[0] for text in reversed(texts) for found in ID.finditer(text))
         unknown = [each for each in ids if each not in self._names][:MAX_NAMES]
         with suppress(RateLimitHit, Unreachable):
             for at in range(0, len(unknown), NAMES_AT_ONCE):
                 await asyncio.gather(*map(self._learn_name, unknown[at : at + NAMES_AT_ONCE]))
-        return [_ID.sub(lambda found: self._names.get(found[0], found[0]), text) for text in texts]
+        return [ID.sub(lambda found: self._names.get(found[0], found[0]), text) for text in texts]
 
     async def _learn_name(self, written: str) -> None:
         if written[0] == "@":
@@ -107,6 +126,12 @@ class Directory:
                 "slack: %s cannot be looked up, and counts as shared with outsiders: %s", channel, error
             )
             return {"is_ext_shared": True}
+
+    async def _index_users(self, kind: str) -> dict[str, Payload]:
+        return {
+            each["id"]: {key: each.get(key) for key in _STANDING_FIELDS}
+            for each in await self._lists.get(kind)
+        }
 
     async def _fetch_list(self, kind: str) -> list[Payload]:
         if kind == "users":

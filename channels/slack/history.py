@@ -14,7 +14,7 @@ from .events import Installation
 
 # This is the most that Slack recommends.
 PAGE = 200
-_WITH_CONTENT = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
+WITH_CONTENT = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 
 
 async def page_of(
@@ -38,13 +38,14 @@ async def page_of(
         # Every page of a thread starts with its first message, whatever was asked for.
         is_repeated = cursor and message["ts"] == place.thread
         is_within = Decimal(oldest or 0) < Decimal(message["ts"]) < Decimal(latest or "inf")
-        return is_within and not is_repeated and message.get("subtype") in _WITH_CONTENT
+        return is_within and not is_repeated and message.get("subtype") in WITH_CONTENT
 
     posts = []
     for message in sorted(filter(is_wanted, reply["messages"]), key=lambda each: Decimal(each["ts"])):
         has_replies = message.get("reply_count") and not place.thread
         thread = replace(place, thread=message["ts"]) if has_replies else None
-        posts.append(replace(install.post(place.chat, message), replies=thread))
+        state = f"{message.get('reply_count')} {message.get('latest_reply')}"
+        posts.append(replace(install.post(place.chat, message), replies=thread, thread_state=state))
     following = (reply.get("response_metadata") or {}).get("next_cursor") or ""
     return Page(posts, following, goes_forward=bool(place.thread))
 

@@ -77,6 +77,14 @@ class PlainView:
                 print(request_text(event, self._catalog), file=sys.stderr)
             case events.Final():
                 print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
+                for each in event.sources:
+                    print(
+                        printable(
+                            " · ".join(
+                                filter(None, (f"[{each.number}] {each.title}", each.location, each.url))
+                            )
+                        )
+                    )
                 for notice in (*event.notices, *_save_files(event)):
                     print(printable(notice), file=sys.stderr)
             case events.Failure():
@@ -131,7 +139,7 @@ class MarkdownView:
             case events.Final():
                 unseen = [] if self._streamed or event.pending_note else [event.text]
                 saved = map(escape_markdown, _save_files(event))
-                self.write("".join(f"\n\n{text}" for text in (*unseen, *event.notices, *saved)))
+                self.write("".join(f"\n\n{text}" for text in (*unseen, *event.footer, *saved)))
             case events.Failure():
                 self._flush(len(self._open_block))
                 self._console.print(event.message + "\n", style="red")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 GROUP = "mercury_bot.setup"
 ADMINS_EXAMPLE = '# admins = ["static:owner"]  '
+REVIEW_EXAMPLE = '# publish = "review"'
 TOKEN_EXAMPLE = '# "A-LONG-RANDOM-TOKEN" = { id = "owner" }'
 
 
@@ -39,6 +40,7 @@ def _create_home() -> None:
     new_token = f"mercury_{secrets.token_urlsafe(32)}"
     template = (files("mercury_bot.templates") / config.FILE_NAME).read_text(encoding="utf-8")
     template = template.replace(ADMINS_EXAMPLE, 'admins = ["static:owner"]    ')
+    template = template.replace(REVIEW_EXAMPLE, 'publish = "review"  ')
     if file.exists():
         print(f"Mercury's settings are in {file}")
         return

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from mercury_bot.commands import chat, data, memory, models, profile, reminders
+from mercury_bot.commands import chat, data, knowledge, memory, models, profile, reminders
 from mercury_bot.plugins import N_
 
 _GROUPS = {
     N_("Chat"): chat.COMMANDS,
-    N_("Memory"): memory.COMMANDS,
+    N_("Memory"): (*memory.COMMANDS, *knowledge.COMMANDS),
     N_("You"): (*profile.COMMANDS, *data.COMMANDS),
     N_("Models and health"): models.COMMANDS,
     N_("Reminders"): reminders.COMMANDS,

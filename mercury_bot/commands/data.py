@@ -111,8 +111,8 @@ async def _erase(context: Context, argument: str) -> Reply:
             return memory.propose_space_erasure()
         case "room" if in_a_room:
             return memory.propose_space_erasure()
-        case fact_id if fact_id.startswith(("seq:", "pending:")) or fact_id.lstrip("#").isdecimal():
-            return await memory.propose_fact_erasure(fact_id)
+        case fact_id if fact_id.startswith(("seq:", "pending:", "team:")) or fact_id.lstrip("#").isdecimal():
+            return await (await memory.holding(fact_id)).propose_fact_erasure(fact_id)
     return context.caller.say(
         "Send `/erase` and a fact's id, `/erase conversation`, or `/erase {whole}`. "
         "I will show what goes and what remains, and ask you to confirm.",

@@ -3,16 +3,23 @@
 from mercury_bot.plugins import N_, Command, Conflict, Context, Download, Reply, UserError, escape_markdown
 from mercury_bot.util.text import fenced_code
 
-_ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:")
+_ID_PREFIXES = ("seq:", "pending:", "ledger:", "doc:", "team:")
 _VERBS_WITH_AN_ARGUMENT = ("search", "open", "correct", "retire", "restore", "pin", "unpin", "erase")
 
 
 async def _memory(context: Context, argument: str) -> Reply:
     memory, say = context.memory, context.caller.say
+    verb, rest = _first_word(argument)
+    if verb.lower() == "team":
+        memory, argument = await memory.open_team(), rest
+        verb, rest = _first_word(argument)
+    else:
+        memory = await memory.holding(rest if verb.lower() in _VERBS_WITH_AN_ARGUMENT else verb)
     memory.require_memory()
     await memory.number_new_facts()
-    verb, rest = _first_word(argument)
     match verb.lower(), rest:
+        case "" | "help", "" if memory.home:
+            return await memory.markdown.of_the_team()
         case "" | "help", "":
             return await memory.markdown.overview()
         case section, "" if section in memory.markdown.SECTIONS:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, and_, bindparam, exists, func, insert, s
 
 from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.types import Attachment
+from mercury_bot.conversations.citation import Citation
 from mercury_bot.people import Audience
 from mercury_bot.store.tables import attachments, conversations, messages
 from mercury_bot.util.text import shorten
@@ -37,6 +38,7 @@ class Entry:
     speaker: str | None = None
     delivery: str | None = None
     """The key of the chat event that brought a question, or of the reminder that this entry announces."""
+    citations: Sequence[Citation] = ()
     attachments: Sequence[Attachment] = ()
 
     @property
@@ -355,6 +357,7 @@ class Transcript:
                 "conversation_id": checkpoint.conversation_id,
                 "position": checkpoint.position,
                 **vars(entry),
+                "citations": [*map(vars, entry.citations)] or None,
             }
             del row["attachments"]
             message_id = connection.execute(_ADD_MESSAGE, row).scalar_one()
@@ -377,5 +380,5 @@ def _newest_first(
 
 
 def _entry(columns: Sequence[Any], files: Sequence[Attachment]) -> Entry:
-    values: list[Any] = [*columns, files]
+    values: list[Any] = [*columns[:-1], tuple(Citation(**each) for each in columns[-1] or ()), files]
     return Entry(*values)

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations.archive import Checkpoint, Entry, Transcript
+from mercury_bot.conversations.citation import Citation, with_passage_ids
 from mercury_bot.i18n import stamp
 from mercury_bot.models import Message, estimate_tokens
 from mercury_bot.rooms.api import ThreadReading
@@ -55,6 +56,8 @@ class Exchange:
     attached_chars: int = 0
     """The size of the attached files. It is left out of `chars` and counts only against the model's window.
     Otherwise a long file would be dropped whenever the history is rebuilt."""
+    cited: Sequence[str] = ()
+    """The ids of the passages that the stored answer cites."""
 
     @cached_property
     def tokens(self) -> int:
@@ -95,6 +98,8 @@ class History:
     has_gap: bool = False
     """True if exchanges were dropped without a summary. The next turn then rebuilds from the archive."""
     reading: ThreadReading = field(default_factory=ThreadReading)
+    passages: set[str] = field(default_factory=set)
+    """The ids of the passages that the model has been given since the history was built."""
 
     @property
     def tokens(self) -> int:
@@ -150,8 +155,10 @@ def exchanges_of(entries: Iterable[tuple[int, Entry]]) -> list[Exchange]:
             messages = [asked]
             exchanges.append(Exchange(messages, position, sum(len(each.text) for each in entry.attachments)))
         if entry.role == "assistant" and exchanges:
-            messages.append(Message("assistant", entry.content) if entry.model else as_outcome(entry.content))
-            exchanges[-1] = replace(exchanges[-1], through=position)
+            text = with_passage_ids(entry.content, entry.citations)
+            messages.append(Message("assistant", text) if entry.model else as_outcome(text))
+            cited = (*exchanges[-1].cited, *(each.id for each in entry.citations))
+            exchanges[-1] = replace(exchanges[-1], through=position, cited=cited)
     return exchanges
 
 
@@ -193,12 +200,17 @@ class HistoryCache:
         self._cached[transcript.address] = history, timer
 
     def extend(
-        self, transcript: Transcript, history: History, end: Checkpoint, messages: Sequence[Message]
+        self,
+        transcript: Transcript,
+        history: History,
+        end: Checkpoint,
+        messages: Sequence[Message],
+        cited: Sequence[Citation] = (),
     ) -> None:
         """Advances the history to `end`, adds any messages as one exchange, and caches it again."""
         history.checkpoint = end
         if messages:
-            history.exchanges.append(Exchange(messages, end.position))
+            history.exchanges.append(Exchange(messages, end.position, cited=[each.id for each in cited]))
         self.keep(transcript, history)
 
     def forget(self, transcript: Transcript) -> None:

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from babel import Locale
@@ -37,6 +38,15 @@ class UserError(Exception):
 
     def said_in(self, catalog: "Catalog") -> str:
         return catalog.say(self._message, **self._values)
+
+    def as_json(self) -> dict[str, Any]:
+        """Returns a form to store, so that the error can later be shown in any reader's language."""
+        values = {name: each if isinstance(each, int) else str(each) for name, each in self._values.items()}
+        return {"message": self._message, "values": values}
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "UserError":
+        return UserError(stored["message"], **stored["values"])
 
 
 @lru_cache(maxsize=32)

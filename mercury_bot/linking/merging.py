@@ -34,6 +34,8 @@ DATA_KINDS: dict[str, DataKind] = {
     "usage": Rows(tables.usage.c.space),
     "reminders": Rows(tables.reminders.c.space),
     "declined_offers": Rows(tables.declined_offers.c.space),
+    "wiki_submissions": Rows(tables.wiki_submissions.c.author),
+    "knowledge_grants": Dropped(tables.knowledge_grants.c.space),
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
     "kept_rooms": Dropped(tables.kept_rooms.c.space),

@@ -28,6 +28,13 @@ class NotYours(UserError):
 class MemoryAccess:
     """It lasts for one turn or request. The functions of this package take it as their first argument."""
 
+    action_prefix = ""
+    """It goes before the name of each action that is proposed, so that its confirmation opens this memory."""
+    team: "MemoryAccess | None" = None
+    """The team's memory, if it holds anything and this audience may read it."""
+    home: "MemoryAccess | None" = None
+    """On the team's memory, the memory of the person or room from which it was opened."""
+
     def __init__(
         self, connection: Connection, stores: MemoryStores, audience: Audience, transcript: Transcript | None
     ) -> None:
@@ -77,6 +84,9 @@ class MemoryAccess:
         if not self.settings.enabled:
             raise MemoryOff
 
+    def require_writer(self, pin: bool = False) -> None:
+        self.require_memory()
+
     def require_admin_in_a_room(self) -> None:
         if not self.caller.may_change():
             raise NotYours(N_("In a room, only an admin may do that."))
@@ -100,13 +110,14 @@ class MemoryAccess:
         self.sources = tuple(Source(*each) for each in sources)
 
     async def mark_outdated(self, request: Request) -> Request:
-        if not self.settings.enabled:
-            return request
         history_of = self.caller.identity.conversation_id if len(request.messages) > 1 else None
-        return await self.store.mark_outdated(request, self.typed, history_of)
+        if self.settings.enabled:
+            request = await self.store.mark_outdated(request, self.typed, history_of)
+        return await self.team.store.mark_outdated(request, self.typed, history_of) if self.team else request
 
     def take_receipts(self) -> list[str]:
-        receipts, self.receipts = self.receipts, []
+        receipts = self.receipts.copy()
+        self.receipts.clear()  # The team's memory may share the list.
         return receipts
 
     async def log_event(self, kind: EventKind, values: Iterable[str]) -> None:

@@ -3,8 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from sqlalchemy import Connection
+
+from mercury_bot.conversations import Transcript
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import (
     confirmed_actions,
     graph,
@@ -16,7 +20,7 @@ from mercury_bot.memory import (
     saving,
     space_settings,
 )
-from mercury_bot.memory.access import MemoryAccess
+from mercury_bot.memory.access import MemoryAccess, NotYours
 from mercury_bot.memory.erase import fact_erasure
 from mercury_bot.memory.footnotes import Footnotes
 from mercury_bot.memory.instruction_files import InstructionFile, instruction_files
@@ -24,8 +28,16 @@ from mercury_bot.memory.markdown_views import MarkdownViews
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, layout
+from mercury_bot.memory.pages.fact import is_a_team_id
+from mercury_bot.memory.store import MemoryStores
 from mercury_bot.memory.transfer import exporting, importing
 from mercury_bot.memory.transfer.export_format import MessageRow, SessionRow
+from mercury_bot.people import Audience, Caller
+from mercury_bot.people.caller import ADMIN
+from mercury_bot.people.rows import ensure_space
+from mercury_bot.settings.schema import ALL_MEMBERS
+from mercury_bot.store import Space
+from mercury_bot.store.space import TEAM
 
 
 class Size(NamedTuple):
@@ -63,6 +75,31 @@ class Memory(MemoryAccess):
     propose_fact_erasure = fact_erasure.propose
     propose_conversation_erasure = confirmed_actions.conversation_erasure
     propose_space_erasure = confirmed_actions.space_erasure
+
+    @classmethod
+    def with_team(
+        cls, connection: Connection, stores: MemoryStores, audience: Audience, transcript: Transcript | None
+    ) -> Self:
+        """Opens a space's memory and, for reading beside it, the team's."""
+        memory = cls(connection, stores, audience, transcript)
+        if audience.may_read_team and TEAM.exists(connection):
+            memory.team = TeamMemory(connection, memory)
+        return memory
+
+    async def open_team(self) -> "TeamMemory":
+        """Opens the team's memory to show or change it. Its receipts join this memory's."""
+        if not self.audience.may_read_team:
+            raise UserError(N_("The team's memory is not available here, since a guest may be reading."))
+        if not self.team:
+            await self.audience.database.write(ensure_space, TEAM)
+        team = await self.audience.database.read(TeamMemory, self)
+        team.typed, team.sources, team.receipts = self.typed, self.sources, self.receipts
+        team.home, self.team = self, self.team or await self.audience.database.read(TeamMemory, self)
+        return team
+
+    async def holding(self, record_id: str) -> "Memory":
+        """Returns the team's memory for one of its ids, and otherwise this one."""
+        return await self.open_team() if is_a_team_id(record_id) else self
 
     @property
     def markdown(self) -> MarkdownViews:
@@ -135,3 +172,47 @@ class Memory(MemoryAccess):
             return Size(len(library.counts(layout.TOPICS)), sum(library.live_counts.values()), pinned_chars)
 
         return await self.store.read(measure)
+
+
+class _TeamAudience(Audience):
+    """Reaches the team's space, and nobody's private pages."""
+
+    def __init__(self, caller: Caller) -> None:
+        super().__init__(caller)
+        self.is_private = False
+
+    @property
+    def space(self) -> Space:
+        return TEAM
+
+
+class TeamMemory(Memory):
+    """The memory that every member reads. Each fact carries the name of its author."""
+
+    action_prefix = confirmed_actions.FOR_THE_TEAM
+
+    def __init__(self, connection: Connection, beside: MemoryAccess) -> None:
+        super().__init__(connection, beside.store.parent, _TeamAudience(beside.caller), None)
+
+    @property
+    def speaker(self) -> str:
+        caller = self.caller
+        name = caller.room.speaker if caller.room else caller.client.name
+        return caller.person.name or name or caller.account.partition(":")[2]
+
+    @property
+    def may_write(self) -> bool:
+        role = self.store.parent.settings.team.memory_writers
+        return role == ALL_MEMBERS or not self.caller.roles.isdisjoint((role, ADMIN))
+
+    def require_writer(self, pin: bool = False) -> None:
+        self.require_memory()
+        if pin:
+            raise UserError(N_("A rule cannot be pinned for the whole team. The operator can set a persona."))
+        if not self.may_write:
+            role = self.store.parent.settings.team.memory_writers
+            raise NotYours(N_("Only people with the role {role} may change the team's memory."), role=role)
+
+    def require_author(self, fact: Fact, *others: str | None) -> None:
+        if ADMIN not in self.caller.roles and fact.by not in self.caller.person.accounts:
+            raise NotYours(N_("Only the person who saved {id}, or an admin, may do that."), id=fact.id)

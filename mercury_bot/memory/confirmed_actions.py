@@ -61,8 +61,8 @@ def space_erasure(memory: MemoryAccess) -> Proposal:
             accounts=", ".join(caller.person.accounts),
         )
         remains = say(
-            "What remains: what you said or saved in rooms, what others said of you, pages that you shared "
-            "with the team, your entry in the operator's settings, the chat apps' own copies, "
+            "What remains: what you said or saved in rooms, what others said of you, pages and facts that "
+            "you shared with the team, your entry in the operator's settings, the chat apps' own copies, "
             "the numbers of your chats and messages there, and backups."
         )
     return Proposal("erase.space", f"{question}\n{erased}\n{remains}", sorted(caller.person.accounts))
@@ -78,6 +78,7 @@ async def _erase_space(memory: MemoryAccess, confirmed: Confirmed) -> str:
 
 
 # These names are stored with each confirmation. The dot keeps them from clashing with a tool's name.
+FOR_THE_TEAM = "team."
 ERASING_A_CONVERSATION = ("erase.conversation", "erase.space")
 CONFIRMED_ACTIONS: dict[str, ConfirmedAction] = {
     OFFER: proposed_changes.apply,

@@ -36,6 +36,7 @@ def citation_lines(caller: Caller, facts: Sequence[Fact]) -> list[str]:
     """Shows the person the words behind each id that an answer cites."""
     return [
         caller.say("From memory, {id}: “{text}”", id=fact.id, text=title_of(fact.text))
+        + (f" ({fact.speaker})" if fact.is_the_teams and fact.speaker else "")
         if fact.is_live
         else caller.say("No longer current, {id}: “{text}”", id=fact.id, text=title_of(fact.text))
         for fact in facts[:MOST_CITATIONS]

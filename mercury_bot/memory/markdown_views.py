@@ -53,6 +53,13 @@ class MarkdownViews:
         newest = self._facts(summary.facts[:NEWEST_FACTS])
         return paragraphs(newest, "\n".join(rows), *self._warnings(summary), how)
 
+    async def of_the_team(self) -> str:
+        how = self._say(
+            "To add to the team's memory, write `Remember for the team:` and a fact. To search it, send "
+            "`/memory team WORDS`. Its ids work with `/memory` like your own."
+        )
+        return paragraphs(self._or_nothing(self._facts((await overview(self._memory)).facts)), how)
+
     async def section(self, name: str) -> str:
         """Renders the section called `name`, which is one of `SECTIONS`."""
         views = {

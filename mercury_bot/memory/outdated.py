@@ -125,10 +125,11 @@ class OutdatedFacts:
     def _current_gists(self) -> set[tuple[Gist, str | None]]:
         return {(gist_of(fact.text), fact.speaker) for fact in self._live}
 
-    def marked(self, request: Request, typed: str, origins: Origins) -> Request:
+    def marked(self, request: Request, typed: str, origins: Origins, has_old_marks: bool) -> Request:
         """Puts the note before the last question. What the person has just `typed` is not out of date."""
         messages = [
-            self._without_old_marks(each) if HEADING in each.content else each for each in request.messages
+            self._without_old_marks(each) if has_old_marks and HEADING in each.content else each
+            for each in request.messages
         ]
         last = max(index for index, message in enumerate(messages) if message.role == "user")
         before, found, after = messages[last].content.rpartition(f"\n{typed}")

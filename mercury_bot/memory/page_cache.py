@@ -11,6 +11,7 @@ from mercury_bot.memory.pages import Fact, Ledger, LedgerEntry, Library
 from mercury_bot.memory.pages.fact import duplicate_key
 from mercury_bot.search import Document, EmbeddingService, FactIndex
 from mercury_bot.store import Area, Space, Vault
+from mercury_bot.store.space import TEAM
 
 
 class PageCache:
@@ -18,7 +19,7 @@ class PageCache:
 
     def __init__(self, vault: Vault, embeddings: EmbeddingService, space: Space) -> None:
         self.lock = threading.RLock()
-        self.library = Library(vault.folder(space, Area.LIBRARY))
+        self.library = Library(vault.folder(space, Area.LIBRARY), space == TEAM)
         self.journal = Library(vault.folder(space, Area.JOURNAL))
         self.lineage = Ledger(vault.folder(space, Area.LINEAGE))
         self._embeddings = embeddings

@@ -54,9 +54,10 @@ def proposal(memory: MemoryAccess, changes: Sequence[Change], action: str, **mor
     elif changes[0].pin:
         lines, choices = [say("Pin this rule?"), *new], [Choice("pin", say("Pin"))]
     else:
-        lines, choices = [say("Remember this?"), *new], [Choice("save", say("Save"))]
+        question = say("Remember this for the whole team?") if memory.home else say("Remember this?")
+        lines, choices = [question, *new], [Choice("save", say("Save"))]
     staged = {"changes": [each.as_json() for each in changes], "sources": memory.sources, **more}
-    return Proposal(action, "\n".join(lines), staged, choices)
+    return Proposal(memory.action_prefix + action, "\n".join(lines), staged, choices)
 
 
 def _before_and_after(memory: MemoryAccess, old: Sequence[Fact], changes: Sequence[Change]) -> Iterator[str]:

@@ -174,7 +174,7 @@ async def count_citations(memory: MemoryAccess, answer: str) -> list[Fact]:
     )
     await _count_use(memory, [fact for fact in facts if fact.key not in memory.cited], "cited")
     memory.cited.update(fact.key for fact in facts)
-    return facts
+    return facts + (await count_citations(memory.team, answer) if memory.team else [])
 
 
 async def nearest(memory: MemoryAccess, texts: Sequence[str], besides: Collection[str]) -> list[Fact]:

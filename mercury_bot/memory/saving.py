@@ -62,7 +62,7 @@ async def retain(
     memory: MemoryAccess, inputs: Sequence[FactInput], pin: bool = False, topic: str | None = None
 ) -> list[SavedFact | UserError]:
     """Saves the facts, and returns a result or an error for each. One refusal does not stop the others."""
-    memory.require_memory()
+    memory.require_writer(pin)
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> list[SavedFact | UserError]:
         if pin or cache.library.live_counts.get(layout.part(layout.PENDING, 1), 0) >= MOST_PENDING:
@@ -102,6 +102,7 @@ async def correct(
     sovereign: bool = False,
 ) -> Fact:
     """Replaces one or more facts with a new one. Their words are kept as history."""
+    memory.require_writer(pin)
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> tuple[Fact, list[Fact]]:
         olds = list(dict.fromkeys(changeable_fact(memory, cache, each) for each in fact_ids))
@@ -151,7 +152,7 @@ async def retract(memory: MemoryAccess, fact_id: str, sovereign: bool = False) -
 
 async def restore(memory: MemoryAccess, fact_id: str, keep_both: bool = False) -> Fact:
     """Makes a retired fact current again, under the same id."""
-    memory.require_memory()
+    memory.require_writer()
 
     def work(connection: Connection, cache: PageCache, edit: Edit) -> SavedFact:
         if not (fact := cache.library.find(fact_id)):
@@ -178,6 +179,8 @@ async def restore(memory: MemoryAccess, fact_id: str, keep_both: bool = False) -
 
 
 async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
+    memory.require_writer(pinned)
+
     def work(connection: Connection, cache: PageCache, edit: Edit) -> Fact:
         fact = changeable_fact(memory, cache, fact_id)
         if fact.is_pinned == pinned:
@@ -204,7 +207,7 @@ async def set_pinned(memory: MemoryAccess, fact_id: str, pinned: bool) -> Fact:
 
 def changeable_fact(memory: MemoryAccess, cache: PageCache, fact_id: str) -> Fact:
     """Returns the live fact with this id, or raises if there is none or the person may not change it."""
-    memory.require_memory()
+    memory.require_writer()
     if not (fact := cache.library.find(fact_id)):
         raise NoSuchRecord(fact_id)
     if not fact.is_live:
@@ -283,6 +286,7 @@ def _new_fact(memory: MemoryAccess, cache: PageCache, given: FactInput) -> Fact:
         speaker=memory.speaker,
         session=memory.session_id,
         sources=memory.sources,
+        is_the_teams=cache.library.is_the_teams,
         ruling=_related_pin(text, cache.library.pins()),
     )
 
@@ -318,6 +322,8 @@ def _receipt(memory: MemoryAccess, saved: SavedFact) -> str:
         return say("Already on record as {id}: “{text}”", **values)
     if saved.fact.is_pinned:
         return say("Pinned as {id}: “{text}”", **values)
+    if saved.fact.is_the_teams:
+        return say("Saved for the whole team as {id}: “{text}”", **values)
     return say("Saved as {id}: “{text}”", **values)
 
 

@@ -24,6 +24,7 @@ from mercury_bot.search import EmbeddingService
 from mercury_bot.settings import Settings
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import Area, Database, Space, StoreError, Transactions, Vault
+from mercury_bot.store.space import TEAM
 from mercury_bot.util import clock
 
 T = TypeVar("T")
@@ -140,10 +141,12 @@ class MemoryStore:
         """Adds a note on any corrected or retired fact that a request to a model holds. `conversation_id`
         names the conversation whose history is in it."""
         outdated = await self.read(PageCache.outdated)
-        if not (outdated or any(HEADING in message.content for message in request.messages)):
+        # Only a search of a space's own memory leaves a note in the history.
+        has_old_marks = self.space != TEAM and any(HEADING in each.content for each in request.messages)
+        if not (outdated or has_old_marks):
             return request
         origins = Origins(conversation_id, sessions=self._cache.lineage.entries)
-        return await asyncio.to_thread(outdated.marked, request, typed, origins)
+        return await asyncio.to_thread(outdated.marked, request, typed, origins, has_old_marks)
 
     async def embed_soon(self) -> None:
         if not self.embeddings.is_off:

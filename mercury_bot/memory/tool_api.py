@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
+from mercury_bot.confirmations import Confirmed, Consent
 from mercury_bot.i18n import UserError, stamp
-from mercury_bot.memory import recall, saving
+from mercury_bot.memory import recall, saving, team_facts
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.api import Memory
 from mercury_bot.memory.footnotes import NO_NOTE, Footnotes
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.outdated import Origins
-from mercury_bot.memory.pages.fact import RECORD_ID
+from mercury_bot.memory.pages.fact import RECORD_ID, is_a_team_id
 from mercury_bot.memory.prompt_section import WORDS_ONLY
 from mercury_bot.memory.recall import MOST_POINTERS, Found
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
-from mercury_bot.memory.tool_writes import ToolWrites
+from mercury_bot.memory.tool_writes import Operation, ToolWrites
 from mercury_bot.models import Message, Model, ModelError, Request
 from mercury_bot.util.text import clip, one_line, paragraphs
 
@@ -34,8 +35,8 @@ class ToolMemory:
     def __init__(self, memory: Memory, model: Model, writes: ToolWrites, is_attended: bool) -> None:
         self.is_sovereign = memory.settings.sovereign
         """True if the operator lets the model change a pinned rule without a confirmation."""
-        self.save, self.correct = writes.save, writes.correct
-        self.consent_to_correct = writes.consent_to_correct
+        self.save = writes.save
+        self._writes = writes
         self._unchecked = memory
         self._model = model
         self._is_attended = is_attended
@@ -46,12 +47,32 @@ class ToolMemory:
         return self._unchecked
 
     async def search(self, query: str, limit: int = recall.USUAL_POINTERS) -> str:
-        found = await recall.search_for_model(self._memory, query, limit)
-        return await self._marked(_format_pointers(self._memory, found, limit))
+        memory = self._memory
+        found = await recall.search_for_model(memory, query, limit)
+        shared = (await recall.search_for_model(memory.team, query, limit)).pointers if memory.team else []
+        of_the_team = team_facts.listed(
+            [each.record.fact for each in shared if isinstance(each.record, FactRecord)]
+        )
+        if of_the_team and not found.pointers:
+            return of_the_team
+        return paragraphs(await self._marked(_format_pointers(memory, found, limit)), of_the_team)
 
     async def read(self, record_id: str) -> str:
-        record = await recall.open_for_model(self._memory, record_id)
-        return await self._marked(_format_record(self._memory, record))
+        memory = await self._memory.holding(record_id)
+        return await self._marked(_format_record(memory, await recall.open_for_model(memory, record_id)))
+
+    async def save_for_the_team(self, facts: Sequence[str]) -> str:
+        await team_facts.ask_to_save(self._memory, facts, self._is_attended)
+
+    async def consent_to_correct(self, fact_id: str, op: Operation, text: str) -> Consent | None:
+        return None if is_a_team_id(fact_id) else await self._writes.consent_to_correct(fact_id, op, text)
+
+    async def correct(self, fact_id: str, op: Operation, text: str, confirmed: Confirmed | None) -> str:
+        if is_a_team_id(fact_id):
+            await team_facts.ask_to_change(
+                self._memory, fact_id, "" if op == "retract" else text, self._is_attended
+            )
+        return await self._writes.correct(fact_id, op, text, confirmed)
 
     async def reflect(self, question: str) -> str:
         return await _reflect(self._memory, self._model, question)

@@ -99,6 +99,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
         mercury.scheduler.start(*WITH_NO_OUTBOX)
+        stack.callback(asyncio.create_task(mercury.knowledge.keep_in_sync()).cancel)
         for notify in listening:
             notify(runner.addresses[0][1])
         url = URL.build(scheme="http", host=host, port=runner.addresses[0][1])

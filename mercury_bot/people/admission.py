@@ -43,7 +43,12 @@ class Standing(Enum):
     """The operator has listed the account, or its guild."""
     SIGNED_IN = auto()
     """The account is authenticated, and is admitted unless a directory says otherwise."""
+    GUEST = auto()
+    """The account is admitted like one that is signed in, but is not a member of the team."""
     STRANGER = auto()
+
+
+_OF_A_MEMBER = (Standing.LISTED, Standing.SIGNED_IN)
 
 
 class Directory(Protocol):
@@ -136,8 +141,10 @@ class People:
         async def readmit() -> frozenset[str]:
             return (await self.admit(account, client, standing)).roles
 
-        roles = self.roles(person, member)
-        caller = Caller(account, person, roles, client, self.locale_defaults, self._database, room, readmit)
+        roles, is_guest = self.roles(person, member), await self._is_guest(account, standing, person)
+        caller = Caller(
+            account, person, roles, client, self.locale_defaults, self._database, room, readmit, is_guest
+        )
         if room and not await self._database.read(caller.identity.space.exists):
             await self._database.write(rows.ensure_space, caller.identity.space)
         return caller
@@ -183,7 +190,7 @@ class People:
 
     def _is_admitted(self, standing: Standing | None) -> bool:
         is_open = self._directory is None or self.settings.access.unknown == "allow"
-        return standing is Standing.LISTED or (standing is Standing.SIGNED_IN and is_open)
+        return standing is Standing.LISTED or (standing in (Standing.SIGNED_IN, Standing.GUEST) and is_open)
 
     async def _is_any_admitted(self, accounts: Iterable[str]) -> bool:
         """Returns whether any of the accounts is admitted in its own right. Raises `DirectoryDown` if none
@@ -199,6 +206,18 @@ class People:
         if unanswered:
             raise DirectoryDown
         return False
+
+    async def _is_guest(self, account: str, standing: Standing | None, person: Person) -> bool:
+        """A person is a guest if one of their accounts is, or cannot be checked, and none is a member's."""
+        if standing in _OF_A_MEMBER:
+            return False
+        standings = {standing}
+        for other in (each for each in person.accounts if each != account or not standing):
+            try:
+                standings.add(await self.standing_of(other))
+            except Exception:
+                standings.add(Standing.GUEST)
+        return Standing.GUEST in standings and standings.isdisjoint(_OF_A_MEMBER)
 
     async def standing_of(self, account: str) -> Standing:
         if check := self.standing_checks.get(account.partition(":")[0]):

@@ -82,7 +82,10 @@ class Caller:
         database: Database,
         room: Room | None = None,
         readmit: Readmit | None = None,
+        is_guest: bool = False,
     ) -> None:
+        self.is_guest = is_guest
+        """True for a guest or an outsider whom the operator has let in. They read nothing of the team's."""
         self.account = account
         self.identity = Identity(account, person, Space.of_room(room.key) if room else None)
         self.database = CheckedDatabase(database, self.identity.check)
@@ -97,6 +100,10 @@ class Caller:
     @property
     def person(self) -> Person:
         return self.identity.person
+
+    @property
+    def is_admin(self) -> bool:
+        return ADMIN in self.roles and not self.is_guest
 
     @property
     def catalog(self) -> Catalog:
@@ -237,8 +244,8 @@ class Audience:
         self.database = caller.database
         self.is_private = caller.room is None
         """True if only the caller reads the answer, so that their own notes and logins may be used."""
-        self.may_read_team = caller.room is None or caller.room.is_ours
-        """True if no guest or outsider reads the answer, so that the team's pages may be used."""
+        self.may_read_team = not caller.is_guest and (caller.room is None or caller.room.is_ours)
+        """True if no guest or outsider reads the answer, so that what is the team's may be used."""
 
     @property
     def space(self) -> Space:

@@ -3,6 +3,7 @@
 from mercury_bot.auth.oauth import LoginSettings, OAuth
 from mercury_bot.confirmations import Choice, Consent
 from mercury_bot.i18n import N_, UserError
+from mercury_bot.knowledge.contract import AccessWithdrawn, Connector, SourceDocument, SyncRequest
 from mercury_bot.memory.saving import Conflict
 from mercury_bot.people import Directory, Member
 from mercury_bot.plugins.commands import Command, ConsoleQuestion, Context, Download, Reply, SignInLink
@@ -15,11 +16,13 @@ from mercury_bot.util.text import escape_markdown
 __all__ = [
     "API_VERSION",
     "N_",
+    "AccessWithdrawn",
     "Choice",
     "CommaSeparated",
     "Command",
     "ConfigError",
     "Conflict",
+    "Connector",
     "Consent",
     "ConsoleQuestion",
     "Context",
@@ -36,6 +39,8 @@ __all__ = [
     "Schedule",
     "Section",
     "SignInLink",
+    "SourceDocument",
+    "SyncRequest",
     "Table",
     "Tool",
     "ToolContext",

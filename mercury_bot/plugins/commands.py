@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 from mercury_bot.confirmations import Proposal
 from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.i18n import N_, UserError
+from mercury_bot.knowledge.api import Knowledge
+from mercury_bot.knowledge.review import Review
 from mercury_bot.memory import Memory
 from mercury_bot.people import Caller
 from mercury_bot.plugins.accounts_api import Accounts
@@ -38,6 +40,12 @@ class Context(Protocol):
 
     @property
     def accounts(self) -> Accounts: ...
+
+    @property
+    def knowledge(self) -> Knowledge: ...
+
+    @property
+    def review(self) -> Review: ...
 
     @property
     def reminders(self) -> Reminders: ...

@@ -10,6 +10,9 @@ from mercury_bot.auth.oauth import OAuth
 from mercury_bot.confirmations import Confirmed, Consent
 from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.i18n import UserError
+from mercury_bot.knowledge.contract import Connector
+from mercury_bot.knowledge.for_model import ToolKnowledge
+from mercury_bot.knowledge.review import Review
 from mercury_bot.memory.tool_api import ToolMemory
 from mercury_bot.models import ToolSpec
 from mercury_bot.people import Caller, Directory
@@ -76,6 +79,8 @@ class ToolContext:
     """The other models that this tool may ask. It is None when the tool runs after a confirmation."""
     rooms: Rooms = _LEFT_OUT
     files: Files = _LEFT_OUT
+    knowledge: ToolKnowledge = _LEFT_OUT
+    review: Review = _LEFT_OUT
 
 
 @dataclass(frozen=True)
@@ -116,3 +121,5 @@ class Plugin:
     skills: Traversable | None = None
     directory: Directory | None = None
     commands: Sequence[Command] = ()
+    connectors: Sequence[Connector] = ()
+    """New kinds of knowledge source."""

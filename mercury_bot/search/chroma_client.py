@@ -12,8 +12,9 @@ from mercury_bot.search.types import ChromaOutage, Unavailable
 
 COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"
 PREFIX = "mercury-"
-# Vectors are fetched by id, so a high-quality nearest-neighbour graph would only slow down writes.
+# Facts and messages are fetched by id, so a good nearest-neighbour graph would only slow down their writes.
 INDEX_CONFIGURATION = {"hnsw": {"space": "cosine", "ef_construction": 16, "max_neighbors": 8}}
+NEAREST_CONFIGURATION = {"hnsw": {"space": "cosine", "ef_construction": 100, "max_neighbors": 16}}
 # Batches are small, because a write to embedded Chroma holds the GIL and so delays queries.
 BATCH_ROWS = 256
 LISTING_SECONDS = 3
@@ -35,15 +36,19 @@ class ChromaClient:
         login = (address.username, address.password) if address.userinfo else None
         self._client = httpx2.Client(auth=login, timeout=TIMEOUT)
 
-    def collections(self) -> list[str]:
-        """Returns the ids of all of Mercury's collections, for every embedder."""
+    def collections(self) -> list[dict[str, Any]]:
+        """Describes all of Mercury's collections, for every embedder."""
         listed = self._request("GET", "", list, timeout=LISTING_SECONDS)
-        return [each["id"] for each in listed if each["name"].startswith(PREFIX)]
+        return [each for each in listed if each["name"].startswith(PREFIX)]
 
-    def collection_for(self, fingerprint: str) -> str:
-        named = {"name": PREFIX + digest(fingerprint), "metadata": {"embedder": fingerprint}}
-        wanted = {**named, "configuration": INDEX_CONFIGURATION, "get_or_create": True}
-        return str(self._request("POST", "", dict, json=wanted)["id"])
+    def collection_for(self, fingerprint: str, space: str | None = None) -> str:
+        """With a `space`, the collection holds only that space's passages, and is searched for neighbours."""
+        wanted = {
+            "name": PREFIX + (digest(fingerprint, space) if space else digest(fingerprint)),
+            "metadata": {"embedder": fingerprint} | ({"space": space} if space else {}),
+            "configuration": NEAREST_CONFIGURATION if space else INDEX_CONFIGURATION,
+        }
+        return str(self._request("POST", "", dict, json=wanted | {"get_or_create": True})["id"])
 
     def call(self, collection: str, verb: str, **body: Any) -> dict[str, Any]:
         return self._request("POST", f"/{collection}/{verb}", dict, json=body)
@@ -56,7 +61,14 @@ class ChromaClient:
         filters: list[dict[str, Any]] = [scope]
         if documents is not None:
             filters = [{"$and": [scope, {"document": {"$in": some}}]} for some in batches(documents)]
-        for collection, where in product(self.collections(), filters):
+        shared = []
+        for each in self.collections():
+            if not (space := (each.get("metadata") or {}).get("space")):
+                shared.append(each["id"])
+            elif scope == {"space": space}:
+                with suppress(CollectionNotFound):
+                    self._request("DELETE", f"/{each['name']}", dict)
+        for collection, where in product(shared, filters):
             while ids := self.call(collection, "get", where=where, include=[], limit=BATCH_ROWS)["ids"]:
                 self.call(collection, "delete", ids=ids)
 

@@ -5,7 +5,7 @@ import base64
 import logging
 import time
 from collections import Counter
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Container, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,15 @@ from sqlalchemy import Connection
 from mercury_bot.search import deletions
 from mercury_bot.search.chroma_monitor import ChromaMonitor
 from mercury_bot.search.index_folder import IndexFolder
-from mercury_bot.search.types import ChromaOutage, Chunk, Embeddings, Unavailable
+from mercury_bot.search.types import (
+    ChromaOutage,
+    Chunk,
+    Embeddings,
+    Nearest,
+    PassageChanges,
+    Position,
+    Unavailable,
+)
 from mercury_bot.search.worker_client import WorkerClient, WorkerEnded
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import StoreError
@@ -95,14 +103,49 @@ class EmbeddingService:
         job = {"do": "pieces", "space": space, "shelf": partition, "pieces": chunks, "read_at": read_at}
         return _decode(await self._request_embeddings(job | {"erased": unwanted}))
 
+    async def nearest_passages(
+        self, text: str, sources: Mapping[str, list[int]], limit: int
+    ) -> Nearest | None:
+        """Finds `limit` passages in each source, and also measures those whose numbers are given."""
+        job = {
+            "do": "query",
+            "text": sanitize(text[:LONGEST_QUERY_CHARS]),
+            "sources": sources,
+            "limit": limit,
+        }
+        if not (reply := await self._request_embeddings(job)):
+            return None
+        unrelated, found = reply["unrelated"], reply["sources"].items()
+        similarities = {
+            key: {number: (value - unrelated) / (1 - unrelated) for number, value in each["similarities"]}
+            for key, each in found
+        }
+        return Nearest(
+            similarities, {key: Position(*each["position"]) for key, each in found}, reply["is_noise"]
+        )
+
+    async def advance_passages(self, source: str, changes: PassageChanges) -> Position | None:
+        """Returns the store's position afterwards. Nothing is changed if it was not at `changes.start`."""
+        job = {"do": "passages", "source": source, "from": changes.start, "to": changes.end}
+        reply = await self._request_embeddings(job | {"passages": changes.added, "deleted": changes.deleted})
+        return Position(*reply["position"]) if reply else None
+
+    def schedule_source_deletion(self, connection: Connection, source: str) -> None:
+        """This is for a Chroma server. On disk, `keep_only_sources` deletes a removed source's vectors."""
+        if self._monitor:
+            deletions.place(connection, source, None)
+
+    async def keep_only_sources(self, sources: Container[str]) -> None:
+        await asyncio.to_thread(self._folder.keep_only_sources, () if self._monitor else sources)
+
     async def prune(self, partition: str, documents: list[str], before: int) -> None:
         """Deletes the partition's vectors that are older than `before`, except those of `documents`."""
         with suppress(Unavailable):
-            await self._request({"do": "prune", "shelf": partition, "documents": documents, "before": before})
+            await self.request({"do": "prune", "shelf": partition, "documents": documents, "before": before})
 
     async def drop(self, partition: str, documents: list[str]) -> None:
         with suppress(Unavailable):
-            await self._request({"do": "drop", "shelf": partition, "documents": documents})
+            await self.request({"do": "drop", "shelf": partition, "documents": documents})
 
     def schedule_deletion(
         self, connection: Connection, space: str, texts: Iterable[str] | None = None
@@ -129,7 +172,7 @@ class EmbeddingService:
                 return
             if not (self.is_off or self._monitor):
                 with suppress(Unavailable):
-                    await self._request({"do": "erase"})
+                    await self.request({"do": "erase"})
                     return
             await asyncio.to_thread(self._folder.delete)
         except OSError as error:
@@ -164,7 +207,7 @@ class EmbeddingService:
             "key": key and key.get_secret_value(),
         }
         try:
-            reply = await self._request({**job, "embedder": embedder})
+            reply = await self.request({**job, "embedder": embedder})
         except Unavailable as error:
             if self._monitor and isinstance(error, ChromaOutage):
                 self._monitor.set_problem(str(error))
@@ -174,7 +217,7 @@ class EmbeddingService:
         if self.is_available:
             self._problem = None
         # A successful query does not clear a failure to write to the store.
-        if self._failure and job["do"] in (self._failure[0], "pieces"):
+        if self._failure and job["do"] in (self._failure[0], "pieces", "passages"):
             self._problem, self._failure, self._retry_at = None, None, 0
             self._backoff.reset()
             log.info("Search by meaning works again.")
@@ -188,7 +231,7 @@ class EmbeddingService:
         self._problem, self._failure = problem, (job, problem)
         self._retry_at = time.monotonic() + self._backoff.next_delay()
 
-    async def _request(self, job: dict[str, Any]) -> dict[str, Any]:
+    async def request(self, job: dict[str, Any]) -> dict[str, Any]:
         idle_ms = self._settings.embedding_unload_after_ms
         job = {**job, "idle_ms": idle_ms, "chroma_url": self._monitor and self._monitor.url}
         with suppress(WorkerEnded):

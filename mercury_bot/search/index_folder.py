@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,15 @@ class IndexFolder:
 
     def new_store(self) -> Path:
         return self.path / f"chroma-{secrets.token_hex(4)}"
+
+    def of_source(self, key: str) -> "IndexFolder":
+        """Each knowledge source has a store of its own, so that it can be searched or removed alone."""
+        return IndexFolder(self.path / "passages" / key)
+
+    def keep_only_sources(self, keys: Container[str]) -> None:
+        for path in self.path.glob("passages/*"):
+            if path.name not in keys:
+                shutil.rmtree(path, ignore_errors=True)
 
     def delete(self) -> None:
         """Deletes the vectors first, so pending deletions survive a failure. A running worker then exits."""

@@ -44,14 +44,18 @@ def _ngrams(word: str) -> set[str]:
     return {padded[start : start + GRAM_LETTERS] for start in range(len(padded) - GRAM_LETTERS + 1)}
 
 
+def stemmer_for(language: str) -> Stemmer.Stemmer:
+    try:
+        return Stemmer.Stemmer(language, 0)
+    except (KeyError, UnicodeError):
+        return Stemmer.Stemmer("en", 0)
+
+
 class _Stems:
     """Groups the vocabulary by word stem, for one language."""
 
     def __init__(self, language: str) -> None:
-        try:
-            self._stemmer = Stemmer.Stemmer(language, 0)
-        except (KeyError, UnicodeError):
-            self._stemmer = Stemmer.Stemmer("en", 0)
+        self._stemmer = stemmer_for(language)
         self._words: defaultdict[str, list[str]] = defaultdict(list)
         self._known = 0
 
@@ -137,13 +141,17 @@ class KeywordIndex:
         return forms | {word: 1.0}
 
 
+def rarity(matching: float, total: int) -> float:
+    """Returns BM25's inverse document frequency of a term that is in `matching` of `total` texts."""
+    return math.log(1 + (total - matching + 0.5) / (matching + 0.5))
+
+
 def bm25(counts: Iterable[tuple[Floats, float]], lengths: Floats, alive: Mask) -> Floats:
     """Returns BM25 scores. Each pair in `counts` is a term's count in every text, and the term's weight."""
     total = int(alive.sum())
     damping = K1 * (1 - B + B * lengths / max(float(lengths[alive].sum()) / max(total, 1), 1))
     scores = np.zeros(len(lengths), np.float32)
     for count, weight in counts:
-        document_frequency = float(np.minimum(count, 1).sum())
-        idf = math.log(1 + (total - document_frequency + 0.5) / (document_frequency + 0.5))
+        idf = rarity(float(np.minimum(count, 1).sum()), total)
         scores += weight * idf * (K1 + 1) * count / (count + damping)
     return scores

@@ -55,6 +55,33 @@ class Embeddings:
     """True for a query whose vector looks like that of random letters."""
 
 
+class Position(NamedTuple):
+    """How far a store of vectors has followed a knowledge source."""
+
+    number: int = 0
+    """It has the passages before this number."""
+    revision: int = 0
+    """It has made the deletions up to this revision."""
+
+
+class PassageChanges(NamedTuple):
+    """What takes a store of vectors from one position to another."""
+
+    start: Position
+    end: Position
+    added: list[tuple[int, list[str]]]
+    """Each passage's number, and its text in parts that the embedder can read."""
+    deleted: list[tuple[int, int]]
+    """The first number and the length of each run of passages."""
+
+
+class Nearest(NamedTuple):
+    similarities: dict[str, dict[int, float]]
+    """By source and passage number, on a scale from 0 for unrelated texts to 1."""
+    positions: dict[str, Position]
+    is_gibberish: bool
+
+
 class Unavailable(Exception):
     """Semantic search cannot work now. The message is logged, so it must contain no user text or key."""
 

@@ -13,8 +13,10 @@ from mercury_bot.settings.fields import Credential, Url
 SMALL_MODEL_PARAMETERS = 10_000_000_000
 STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 ADVISOR_INTERVALS = (2, 5, 10, 20, 30, 45, 60)
 DEFAULT_OWNER = "owner"
+ALL_MEMBERS = "members"
 
 
 def _interval(minutes: int) -> int:
@@ -140,6 +142,25 @@ class RecordSettings(Table):
 class TeamSettings(Table):
     name: Annotated[str, Field(max_length=200), Env("MERCURY_TEAM_NAME")] = ""
     persona: Annotated[str, Field(max_length=4000), Env("MERCURY_TEAM_PERSONA")] = ""
+    memory_writers: Annotated[str, Field(min_length=1), Env("MERCURY_TEAM_MEMORY_WRITERS")] = ALL_MEMBERS
+
+
+class KnowledgeSettings(Table):
+    sync_interval_ms: Annotated[int, Field(ge=1000), Env("MERCURY_KNOWLEDGE_SYNC_INTERVAL_MS")] = 3_600_000
+    max_megabytes: Annotated[int, Field(ge=1, le=200), Env("MERCURY_KNOWLEDGE_MAX_MEGABYTES")] = 50
+    reranker: Annotated[str | None, Field(min_length=1), Env("MERCURY_RERANKER")] = None
+
+    def reranker_beside(self, embedder: str) -> str | None:
+        """By default, only an operator who runs the embedder locally gets a second local model."""
+        runs_locally = embedder.strip().lower() != "none" and not embedder.strip().lower().startswith(
+            "openai:"
+        )
+        name = (self.reranker or (DEFAULT_RERANKER if runs_locally else "none")).strip()
+        return None if name.lower() == "none" else name
+
+
+class WikiSettings(Table):
+    publish: Annotated[Literal["direct", "review"], fields.AnyCase, Env("MERCURY_WIKI_PUBLISH")] = "direct"
 
 
 class UsageSettings(Table):
@@ -293,6 +314,8 @@ class Settings(Table):
     time_zone: Annotated[fields.TimeZone, Env("MERCURY_TIME_ZONE")] = "UTC"
     secret_key: Annotated[Annotated[SecretStr, fields.HardToGuess] | None, Env("MERCURY_SECRET_KEY")] = None
     team: TeamSettings
+    knowledge: KnowledgeSettings
+    wiki: WikiSettings
     model: ModelSettings
     session: SessionSettings
     memory: MemorySettings

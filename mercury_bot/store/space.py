@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from sqlalchemy import Connection, ScalarSelect, delete, select, update
 
@@ -27,6 +27,10 @@ class Space:
     def is_a_room(self) -> bool:
         return self.key.startswith("room-")
 
+    @property
+    def room_key(self) -> str:
+        return unquote(self.key.removeprefix("room-"))
+
     def exists(self, connection: Connection) -> bool:
         return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == self.key)))
 
@@ -34,6 +38,10 @@ class Space:
         """Returns a subquery for the conversation's id, which is NULL for an ephemeral turn."""
         c = conversations.c
         return select(c.id).where(c.space == self.key, c.channel == channel, c.key == key).scalar_subquery()
+
+
+TEAM = Space("team")
+"""Holds the memory that every member reads."""
 
 
 def outdate_histories(connection: Connection, space: Space) -> None:

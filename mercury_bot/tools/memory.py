@@ -25,9 +25,10 @@ async def retain(
     facts: Facts,
     pin: Annotated[bool, Field(description="True only for a standing rule, in their exact words")] = False,
     topic: Annotated[str, Field(description="One word")] = "",
+    team: Annotated[bool, Field(description="True only if they say that it is for the whole team")] = False,
 ) -> str:
     """Save a lasting fact that the person tells you or asks you to remember."""
-    return await context.memory.save(facts, pin, topic)
+    return await (context.memory.save_for_the_team(facts) if team else context.memory.save(facts, pin, topic))
 
 
 @tool(label=N_("Searching memory"), detail="query", read_only=True)

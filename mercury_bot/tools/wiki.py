@@ -34,7 +34,7 @@ async def read_file(
 
 @tool(label=N_("Searching the wiki"), read_only=True, detail="pattern")
 async def grep(context: ToolContext, pattern: Pattern) -> str:
-    """Search the wiki: the team's pages about the company and its work, and this person's notes."""
+    """Find lines by a pattern in this person's notes and the wiki's Markdown pages."""
     found, lines = await context.wiki.grep(pattern), []
     # Models often write a query as they would for a search engine.
     if not found.matches and (near := await context.wiki.grep_any_word(pattern)):
@@ -81,6 +81,8 @@ async def _ask_to_promote(context: ToolContext, source: str, to: str) -> Consent
         question = say("Replace {target} with {source}, which everyone on the team can then read:", **paths)
     else:
         question = say("Copy {source} to {target}, where everyone on the team can read it:", **paths)
+    if context.review.is_needed:
+        question = say("Send {source} to an admin, to be published for the whole team as {target}:", **paths)
     staged = {"name": name, "content": content, "replaces": replaces}
     shown = _whole_instructions(content) if _is_instruction_file(name) else content[:PREVIEW_CHARS]
     if unseen := len(content) - len(shown):
@@ -98,6 +100,9 @@ async def promote_note(
     assert context.confirmed
     staged = context.confirmed.staged
     target = f"curated/{staged['name']}"
+    if context.review.is_needed:
+        await context.review.submit(staged["name"], staged["content"], staged["replaces"])
+        return context.caller.say("{target} now waits for an admin's review.", target=target)
     await context.wiki.write_curated(staged["name"], staged["content"], may_replace=staged["replaces"])
     return context.caller.say("Copied {source} to {target}.", source=source, target=target)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mercury_bot.conversations import Entry
+from mercury_bot.knowledge.citations import Citations
 from mercury_bot.models import Done, Message, ToolCall, Usage, Wait, Waiting
 from mercury_bot.people import Caller
 from mercury_bot.turn import events
@@ -37,7 +38,10 @@ class HiddenTurn:
 
 
 class Answer:
-    def __init__(self, turn: Turn | HiddenTurn, caller: Caller, question: Message) -> None:
+    def __init__(
+        self, turn: Turn | HiddenTurn, caller: Caller, question: Message, citations: Citations
+    ) -> None:
+        self._citations = citations
         self.messages = [question]
         self.written_chars = 0
         """The number of characters that the model has written, including its reasoning."""
@@ -63,7 +67,7 @@ class Answer:
 
     def for_crewmate(self, question: Message) -> "Answer":
         """Returns an answer for a crewmate. It shows nothing, but its progress keeps this turn alive."""
-        return Answer(HiddenTurn(self._turn.progress), self._caller, question)
+        return Answer(HiddenTurn(self._turn.progress), self._caller, question, Citations(None))
 
     def think(self, chunk: str) -> None:
         self._turn.progress()
@@ -81,8 +85,11 @@ class Answer:
         self.written_chars += len(chunk)
         shown = f"\n\n{chunk}" if self._shown and not self._step else chunk
         self._step.append(chunk)
-        self._shown.append(shown)
-        self._turn.emit(events.Text(shown))
+        self._show(self._citations.rewrite(shown))
+
+    def add_citation(self, number: str) -> None:
+        """Shows a citation that code has added. The model does not read it back."""
+        self._show(number)
 
     def explain(self, sentence: str) -> None:
         """Adds Mercury's own words, as a paragraph after the model's."""
@@ -114,6 +121,7 @@ class Answer:
 
     def end_step(self, done: Done, calls: Sequence[ToolCall]) -> None:
         self._end_thought()
+        self._show(self._citations.flush())
         self._usage += done.usage
         self._last_replay = {} if calls else done.replay
         if calls:
@@ -142,6 +150,7 @@ class Answer:
     def close(self, failed: bool) -> None:
         """Gives every open tool call a result and every open event its end, however the turn ended."""
         self._end_thought(failed)
+        self._show(self._citations.flush())
         self.skip_calls(UNFINISHED)
         if self._step or (len(self.messages) > 1 and self.messages[-1].role != "assistant"):
             text = "".join(self._step) or SILENCE
@@ -159,7 +168,13 @@ class Answer:
             model=model,
             input_tokens=self._usage.input_tokens,
             output_tokens=self._usage.output_tokens,
+            citations=self._citations.cited,
         )
+
+    def _show(self, text: str) -> None:
+        if text:
+            self._shown.append(text)
+            self._turn.emit(events.Text(text))
 
     def _end_thought(self, failed: bool = False) -> None:
         if self._thinking:

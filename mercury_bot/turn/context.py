@@ -21,6 +21,9 @@ from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.conversations import Archive, Entry, HistoryCache
 from mercury_bot.conversations.history import as_outcome
 from mercury_bot.conversations.tool_log import ToolLog
+from mercury_bot.knowledge.api import Knowledge
+from mercury_bot.knowledge.base import KnowledgeBase
+from mercury_bot.knowledge.review import Review
 from mercury_bot.linking.codes import Linking
 from mercury_bot.memory import Memory, MemoryStores
 from mercury_bot.memory.erase.erasing import erase_conversation
@@ -57,6 +60,7 @@ class Services:
     models: Catalogue
     meter: UsageMeter
     memories: MemoryStores
+    knowledge: KnowledgeBase
     sessions: Sessions
     histories: HistoryCache
     files: FileReader
@@ -112,7 +116,7 @@ class TurnContext:
         def read(connection: Connection) -> None:
             services, row = self.services, self.transcript.find(connection) if self.transcript else None
             self.caller.identity.conversation_id = row.id if row else None
-            self.memory = Memory(connection, services.memories, self.audience, self.transcript)
+            self.memory = Memory.with_team(connection, services.memories, self.audience, self.transcript)
             self.models = Models(services.models, services.meter, self.memory, row)
             self.offer = Offer(self.memory, self.is_attended)
             self.latest_offer_id = self.confirmations.latest_offer(connection, row.id if row else None)
@@ -138,6 +142,14 @@ class TurnContext:
     @cached_property
     def confirmations(self) -> Confirmations:
         return Confirmations(self.audience, self.origin.channel, self.origin.conversation)
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        return Knowledge(self.services.knowledge, self.audience)
+
+    @cached_property
+    def review(self) -> Review:
+        return Review(self.services.vault, self.services.people, self.audience)
 
     @cached_property
     def reminders(self) -> Reminders:

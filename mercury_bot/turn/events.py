@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from mercury_bot.attachments.types import MadeFile
+from mercury_bot.conversations import Citation
 from mercury_bot.store.disk_vault import DiskFolder
 
 Outcome = Literal["success", "failed", "pending"]
@@ -126,8 +127,15 @@ class Final:
     file: File | None = None
     files: Sequence[MadeFile] = ()
     """The charts and files that were made for the answer. They are for everyone who reads it."""
+    sources: Sequence[Citation] = ()
+    """What the numbers in the text stand for. Each was checked by code."""
     is_silent: bool = False
     """If true, the message was not meant for Mercury, and nothing is to be posted."""
+
+    @property
+    def footer(self) -> list[str]:
+        """The Markdown that a channel shows after the text: the sources, and then the notices."""
+        return [*filter(None, ["  \n".join(each.markdown for each in self.sources)]), *self.notices]
 
 
 @dataclass(slots=True)

@@ -63,6 +63,7 @@ class ToolLoop:
                 is_crewmate=builder.is_for_a_crewmate,
                 has_advisor=bool(advisor and advisor.is_on),
                 rooms=context.rooms,
+                has_knowledge=bool(builder.knowledge.source_names),
             )
             if with_tools
             else None

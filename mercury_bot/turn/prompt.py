@@ -16,8 +16,9 @@ from mercury_bot.attachments.outline import TABLE_START
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations import History
 from mercury_bot.i18n import language_name
-from mercury_bot.memory import Memory
-from mercury_bot.memory.intent import off_the_loop
+from mercury_bot.memory import Memory, team_facts
+from mercury_bot.memory.intent import is_small_talk, off_the_loop
+from mercury_bot.memory.pages import Fact
 from mercury_bot.memory.prompt_section import PromptSection
 from mercury_bot.memory.recall import count_offered, look_up
 from mercury_bot.memory.sessions.lifecycle import Sessions
@@ -32,6 +33,7 @@ from mercury_bot.models import Message, Traits, estimate_tokens
 from mercury_bot.people import Caller
 from mercury_bot.settings.schema import TeamSettings
 from mercury_bot.turn import small_models
+from mercury_bot.turn.knowledge_context import KnowledgeContext
 from mercury_bot.turn.small_models import Intent
 from mercury_bot.turn.tool_registry import ToolSet
 from mercury_bot.util.text import excerpt, paragraphs
@@ -53,8 +55,12 @@ WITH_MEMORY = (
     "Call retain when the person asks you to remember something, or tells you a lasting fact that is plainly "
     "worth keeping; pin a standing rule about how you should behave. Call correct when a saved fact has "
     "changed. What they did not ask for is only offered to them, so do not ask first. Before you say that "
-    "you do not know something about them or their team, search memory and the wiki. Read a search result in "
-    "full before you rely on it, and cite a saved fact by its id in square brackets."
+    "you do not know something about them or their team, search memory and the team's documents. Read a "
+    "search result in full before you rely on it, and cite a saved fact by its id in square brackets."
+)
+WITH_KNOWLEDGE = (
+    "The team's documents are in these sources: {}. For anything about the company, use search_knowledge, "
+    "and cite each passage that you use by its id in square brackets. If you find nothing, say so."
 )
 WITH_LOOKED_UP_FACTS = (
     "Facts that the person asked you to remember come before their message. Answer from those that matter, "
@@ -78,6 +84,8 @@ ENGLISH = Locale("en")
 CONTINUATION_CHARS = 600
 # More facts than this distract a small model.
 MOST_FACTS_FOR_A_SMALL_MODEL, MOST_FACTS = 8, 40
+MOST_TEAM_FACTS_FOR_A_SMALL_MODEL, MOST_TEAM_FACTS = 4, 12
+MOST_SOURCES_NAMED = 30
 
 
 @dataclass(frozen=True)
@@ -124,6 +132,9 @@ class PromptBuilder:
     has_files: bool = False
     is_for_a_crewmate: bool = False
     hint_on_quotes: str = ""
+    of_the_team: Sequence[str] = ()
+    """The keys of the team's facts that were found for this message."""
+    knowledge: KnowledgeContext = field(default_factory=KnowledgeContext)
 
     @classmethod
     async def for_answer(
@@ -154,7 +165,11 @@ class PromptBuilder:
                 intent = replace(intent, names_the_web=True)
             if any(each.tables for each in files) or history.mentions(TABLE_START):
                 intent = replace(intent, has_tables=True)
-        return cls(memory, selection, traits, looked_up, intent, bool(files))
+        shared: list[str] = []
+        if memory.team and not (memory.typed and is_small_talk(memory.typed)):
+            most = MOST_TEAM_FACTS_FOR_A_SMALL_MODEL if traits.is_small else MOST_TEAM_FACTS
+            shared = await team_facts.for_message(memory, [memory.typed, continuation], most)
+        return cls(memory, selection, traits, looked_up, intent, bool(files), of_the_team=shared)
 
     @classmethod
     async def for_preview(cls, memory: Memory, traits: Traits | None, question: str = "") -> Self:
@@ -175,6 +190,9 @@ class PromptBuilder:
         memory, is_brief = self.memory, small_models.needs_a_brief_prompt(self.traits)
         team = memory.store.parent.settings.team
         rules = _rules(memory.caller, team, tools, memory.settings.enabled, is_brief, self._is_small)
+        if (names := self.knowledge.source_names) and tools and tools.lists("search_knowledge"):
+            rules += "\n" + WITH_KNOWLEDGE.format(", ".join(map(_in_quotes, names[:MOST_SOURCES_NAMED])))
+        shared = await team_facts.current(memory, self.of_the_team)
         # A small model copies ids into its answer, so it gets them only when it may have to correct a fact.
         with_ids = tools is not None and tools.lists("correct")
         if with_ids:  # The model reads these facts in full, so it may amend them.
@@ -193,8 +211,10 @@ class PromptBuilder:
             else:
                 remembered = section.full()
             texts = section.texts(self.looked_up)
-            hint, start = self._hint(tools, texts) or self.hint_on_quotes, self._answer_start(tools, texts)
-            return Prompt(paragraphs(rules, remembered), note, facts, hint, self.traits, start)
+            hint = self._hint(tools, texts) or self.hint_on_quotes or self._hint_on_knowledge(texts, shared)
+            start = self._answer_start(tools, texts)
+            found = paragraphs(self.knowledge.text_for(self.traits), team_facts.listed(shared), facts)
+            return Prompt(paragraphs(rules, remembered), note, found, hint, self.traits, start)
 
         return await memory.store.read(lambda cache: write(PromptSection(memory, self.selection, cache)))
 
@@ -205,14 +225,25 @@ class PromptBuilder:
             return small_models.USE_TOOL.format(name)
         if self.has_files:
             return ""
-        if name := small_models.tool_for(self.memory.typed, facts):
+        if (name := small_models.tool_for(self.memory.typed, facts)) and not (
+            name == "grep" and self.knowledge.passages
+        ):
             return small_models.USE_TOOL.format(name) if tools and tools.lists(name) else ""
         is_known = small_models.is_answered_by(facts, self.memory.typed)
         return small_models.ANSWER_FROM_FACTS if is_known else ""
 
+    def _hint_on_knowledge(self, facts: Sequence[str], shared: Sequence[Fact]) -> str:
+        typed = self.memory.typed
+        if self._is_tiny or self.has_files or small_models.is_trusted_with_tools(self.traits):
+            return ""
+        is_in_memory = small_models.share_known(typed, [*facts, *(fact.text for fact in shared)]) >= 1 / 2
+        return "" if is_in_memory else self.knowledge.hint_for(typed)
+
     def _answer_start(self, tools: ToolSet | None, facts: Sequence[str]) -> str:
         caller = self.memory.caller
         if not self._is_tiny or tools or self.has_files or caller.room or caller.catalog.locale != ENGLISH:
+            return ""
+        if self.knowledge.passages and not small_models.is_answered_by(facts, self.memory.typed):
             return ""
         return small_models.answer_start(self.memory.typed, facts)
 
@@ -291,7 +322,7 @@ def _setting(caller: Caller, tools: ToolSet | None) -> list[str]:
         lines.append(f"Commands are typed here as {client.command_prefix}help.")
     sources = {
         "this room's history" if room else "the history of this person's rooms": "read_history",
-        "the team's wiki": "grep" if not room or room.is_ours else "",
+        "the team's wiki": "grep" if not caller.is_guest and (not room or room.is_ours) else "",
     }
     if offered := [source for source, tool in sources.items() if tools and tools.lists(tool)]:
         lines.append(f"You can look things up in {' and '.join(offered)}.")

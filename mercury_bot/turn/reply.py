@@ -16,7 +16,7 @@ from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.name_extraction import name_in
-from mercury_bot.turn import silence
+from mercury_bot.turn import knowledge_context, silence
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
@@ -30,6 +30,7 @@ from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.room_context import RoomContext
 from mercury_bot.turn.running import Cause
 from mercury_bot.turn.shortcuts import answer_by_code, save_name
+from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.turn.window import Window
 from mercury_bot.util import clock
 from mercury_bot.util.text import BLANK, escape_markdown
@@ -51,6 +52,8 @@ class _Question:
     attachments: Sequence[Attachment] = ()
     result: tuple[Action, str] | None = None
     is_opening: bool = False
+    searched_for: str = ""
+    """The words to find passages by, if nobody typed a message."""
 
 
 async def to_message(context: TurnContext, text: str, attachments: Sequence[Attachment] = ()) -> Ending:
@@ -94,7 +97,7 @@ async def to_result(context: TurnContext, action: Action, result: str) -> Ending
 
 
 async def to_scheduled_prompt(context: TurnContext, text: str) -> Ending:
-    return await _speak_first(context, SCHEDULED.format(text))
+    return await _speak_first(context, SCHEDULED.format(text), searched_for=text)
 
 
 async def to_opening(context: TurnContext) -> Ending:
@@ -106,12 +109,16 @@ async def to_opening(context: TurnContext) -> Ending:
     return await _speak_first(context, OPENING_REQUEST, is_opening=True)
 
 
-async def _speak_first(context: TurnContext, text: str, is_opening: bool = False) -> Ending:
+async def _speak_first(
+    context: TurnContext, text: str, is_opening: bool = False, searched_for: str = ""
+) -> Ending:
     """Runs the model without a typed message, and therefore without starting a session."""
     with context.services.sessions.in_use(context.memory):
         before = await context.transcript.checkpoint() if context.transcript else None
         _continue_from(context, before)
-        return await _ask_the_model(context, _Question(text, before, is_opening=is_opening))
+        return await _ask_the_model(
+            context, _Question(text, before, is_opening=is_opening, searched_for=searched_for)
+        )
 
 
 def _continue_from(context: TurnContext, before: Checkpoint | None) -> None:
@@ -142,7 +149,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     if models.is_new and memory.settings.tell_engine_switch:
         text = f"{SWITCHED.format(models.current.name)}\n{text}"
     asked = as_read(text, context.began_at, caller.time_zone, memory.speaker, question.attachments)
-    answer = Answer(turn, caller, asked)
+    answer = Answer(turn, caller, asked, citations := context.knowledge.citations)
     compactor = Compactor(models.metered(Purpose.SUMMARIES), transcript, answer.summarising)
     history = services.histories.take(transcript, before) if transcript and before else None
     caller.identity.holds_tool_results |= bool(history and history.has_tool_results)
@@ -152,6 +159,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         async with turn.interruptible(services.settings.turn.stall_timeout_ms):
             traits = await models.traits(answer.waiting)
             turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
+            history = await knowledge_context.still_readable(context.knowledge, history)
             history = history or await compactor.rebuild(before, _resume_max_chars(context))
             last_exchange = history.last_exchange
             files = ToolFiles(OpenFiles(context, traits, question.attachments))
@@ -186,7 +194,10 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             answer.messages[0] = asked
         # The next turn must not have another room's messages, since the person may have left it by then.
         if history and end and not (context.rooms.has_read and context.audience.is_private):
-            services.histories.extend(transcript, history, end, [] if refused else answer.messages)
+            history.passages = set(citations.given)
+            services.histories.extend(
+                transcript, history, end, [] if refused else answer.messages, citations.cited
+            )
     if answer.is_silent:
         return Final("", is_silent=True)
     cited = await count_citations(memory, answer.text)
@@ -198,6 +209,8 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         is_typed = bool(memory.typed) and not (question.result or question.attachments)
         await make_offer(context, answer, last_exchange, is_typed)
     if isinstance(ending, Final):
+        ending.sources = citations.cited
+        turn.links.add("\n".join(each.link for each in ending.sources))
         receipts = memory.take_receipts()
         sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]
         ending.notices = [escape_markdown(line) for line in (*citation_lines(caller, sources), *receipts)]
@@ -222,6 +235,8 @@ async def _write_answer(
         return answer.write(scripted)
     if traits.calls_tools:
         await services.plugins.mcp.prepare(context.caller, services.logins)
+    message = context.memory.typed or question.searched_for
+    known = await knowledge_context.look_up(context.knowledge, window.history, traits, message)
     builder = await PromptBuilder.for_answer(
         context.memory,
         services.sessions,
@@ -232,7 +247,7 @@ async def _write_answer(
     )
     loop = ToolLoop(
         context,
-        replace(builder, hint_on_quotes=hint),
+        replace(builder, hint_on_quotes=hint, knowledge=known),
         answer,
         window,
         files,
@@ -240,6 +255,8 @@ async def _write_answer(
         with_tools=not question.is_opening,
     )
     await loop.run(question.result)
+    if not (is_trusted_with_tools(traits) or answer.is_silent or answer.pending_note):
+        answer.add_citation(context.knowledge.citations.attribute(answer.text, message, known.passages))
 
 
 async def _store(transcript: Transcript, last: Checkpoint | None, entries: list[Entry]) -> Checkpoint | None:
@@ -283,7 +300,9 @@ async def _repeat(context: TurnContext, answer: Entry) -> Final:
     for pending in await context.confirmations.pending_here():
         choices = [("", label) for label in pending.labels]
         context.turn.emit(Pending(pending.id, pending.summary, choices, pending.is_offer))
-    return Final(answer.content, files=[each.made for each in answer.attachments if each.made])
+    context.turn.links.add("\n".join(each.link for each in answer.citations))
+    made = [each.made for each in answer.attachments if each.made]
+    return Final(answer.content, files=made, sources=answer.citations)
 
 
 async def _ask_or_save_name(context: TurnContext, question: _Question) -> str | None:

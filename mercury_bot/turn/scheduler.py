@@ -11,6 +11,7 @@ from mercury_bot.conversations import Archive, Entry
 from mercury_bot.people import Audience, Caller, Client, IdentityChanged, NotAdmitted, People, Standing
 from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.reminders import Reminder, formatting, rows
+from mercury_bot.reminders.notifications import notify
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.pipeline import Pipeline
@@ -76,13 +77,11 @@ class Scheduler:
         author = await self._people.find(reminder.author) if reminder.author else None
         if not (author and reminder.author):
             return
-        text = self._people.caller_for(author).say(
+        reader = self._people.caller_for(author)
+        text = reader.say(
             "I could not reach {name} with this: {text}", name=reminder.recipient, text=reminder.text
         )
-        channel = rows.private_channel_of(reminder.author, self._services.settings.auth)
-        to = author.space.key, reminder.author, reminder.author, channel, None, ""
-        report = Reminder(*to, text, False, reminder.language, clock.now(), reminder.time_zone, None)
-        await self._services.database.write(rows.add, report)
+        await self._services.database.write(notify, self._services.settings, reader, reminder.author, text)
 
     async def announce(self, reminder: Reminder, caller: Caller, conversation: str, is_repeat: bool) -> str:
         """Returns the text for a chat to post, and adds it to the transcript so that the model

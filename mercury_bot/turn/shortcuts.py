@@ -79,10 +79,12 @@ async def _traits(context: TurnContext) -> Traits | None:
 
 
 async def _save_fact(context: TurnContext, shortcut: Shortcut) -> Final:
+    memory = context.memory
     try:
-        await context.memory.save(shortcut.text, shortcut.pin)
+        memory = await memory.open_team() if shortcut.is_for_the_team else memory
+        await memory.save(shortcut.text, shortcut.pin)
     except UserError as error:
         if isinstance(error, Conflict):
-            context.turn.emit(await context.propose(context.memory.propose_replacement(error)))
+            context.turn.emit(await context.propose(memory.propose_replacement(error)))
         return explained(error, context.caller)
     return Final("\n\n".join(map(escape_markdown, context.memory.take_receipts())))

@@ -131,7 +131,7 @@ def tool_for(message: str, facts: Sequence[str]) -> str:
         is_a_fact = _STATES_A_FACT.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
         return "retain" if _TELLS_TO_KEEP.search(message) or (is_a_fact and _is_an_order(message)) else ""
     if asks_to_change(message):
-        is_of_a_fact = _TELLS_TO_CHANGE.search(message) and _share_known(message, facts)
+        is_of_a_fact = _TELLS_TO_CHANGE.search(message) and share_known(message, facts)
         return "correct" if is_of_a_fact and _is_an_order(message) else ""
     return "grep" if _TELLS_TO_READ_THE_WIKI.search(message) and not _TELLS_NOT_TO.search(message) else ""
 
@@ -150,7 +150,7 @@ def is_answered_by(facts: Sequence[str], message: str) -> bool:
     if not _asks_to_be_told(message):
         return False
     is_personal = _ABOUT_THE_SPEAKER.search(message) or _MY_IN_OTHER_LANGUAGES.search(message)
-    return bool(is_personal) and _share_known(message, facts) > 1 / 2
+    return bool(is_personal) and share_known(message, facts) > 1 / 2
 
 
 def answer_start(message: str, facts: Sequence[str]) -> str:
@@ -158,7 +158,7 @@ def answer_start(message: str, facts: Sequence[str]) -> str:
     it has no memory."""
     if not _asks_to_be_told(message):
         return ""
-    share = _share_known(message, facts)
+    share = share_known(message, facts)
     # This matches a question of keywords alone, such as "Locker number?".
     names_a_fact = share == 1 and keywords(message) == words_of(fold(message))
     # A tiny model has no tool that this could wrongly keep it from, so one shared word is enough.
@@ -209,19 +209,19 @@ def for_a_tiny_model(history: History, context: str, current: Sequence[Message])
 
 def _asks_to_be_reminded_now(message: str) -> bool:
     """Detects a question like "Remind me, what is…?", for which a small model would invent a time."""
-    is_a_question = len(message) <= LONGEST_MESSAGE and _REMIND_ME_WHAT.search(message)
-    return bool(is_a_question) and not asks_for_a_reminder(message)
+    asks = len(message) <= LONGEST_MESSAGE and _REMIND_ME_WHAT.search(message)
+    return bool(asks) and not asks_for_a_reminder(message)
 
 
-def _is_a_question(message: str) -> bool:
-    return "?" in message or bool(_QUESTION_WORD.match(message))
+def is_a_question(message: str) -> bool:
+    return "?" in message or "？" in message or bool(_QUESTION_WORD.match(message))
 
 
 def _is_an_order(message: str) -> bool:
     """Returns whether the message is an instruction, and not a question or a request for advice or
     writing."""
     return not _ASKS_FOR_WORK.search(message) and bool(
-        _POLITE_REQUEST.search(message) or not _is_a_question(message)
+        _POLITE_REQUEST.search(message) or not is_a_question(message)
     )
 
 
@@ -229,10 +229,10 @@ def _asks_to_be_told(message: str) -> bool:
     """Returns whether the message is a short question that asks for no advice or action."""
     if len(message) > LONGEST_MESSAGE or _ASKS_FOR_WORK.search(message) or _POLITE_REQUEST.search(message):
         return False
-    return _is_a_question(message)
+    return is_a_question(message)
 
 
-def _share_known(message: str, facts: Sequence[str]) -> float:
+def share_known(message: str, facts: Sequence[str]) -> float:
     """Returns the largest share of the message's keywords that any one fact holds."""
     stemmer = Stemmer.Stemmer("en")
     asked = set(stemmer.stemWords([word for word in keywords(message) if word not in _NOT_THE_SUBJECT]))

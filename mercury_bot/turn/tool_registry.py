@@ -15,6 +15,7 @@ from mercury_bot.plugins.skills import Skill, skills_in
 from mercury_bot.rooms import Rooms
 from mercury_bot.settings.schema import SpaceSettings
 from mercury_bot.tools.files import FILES, make_chart, query_table, read_attachment, send_file
+from mercury_bot.tools.knowledge import KNOWLEDGE
 from mercury_bot.tools.memory import MEMORY, MEMORY_WITH_JOURNAL, correct, journal, recall, reflect, retain
 from mercury_bot.tools.models import MODELS, ask_advisor, delegate, seat
 from mercury_bot.tools.reminders import REMINDERS
@@ -22,8 +23,8 @@ from mercury_bot.tools.rooms import ROOMS, read_history, stay_silent
 from mercury_bot.tools.skills import SKILLS
 from mercury_bot.turn.small_models import ROOM_FOR_MEMORY_TOOLS, Intent, has_memory_tools
 
-# OpenAI takes 128 tools, and a turn adds up to nine from `MODELS`, `ROOMS` and `FILES`.
-_MOST_TOOLS = 119
+# OpenAI takes 128 tools, and a turn adds up to eleven from `MODELS`, `ROOMS`, `FILES` and `KNOWLEDGE`.
+_MOST_TOOLS = 117
 # A small model is shown these only for a message that asks for them.
 _ON_REQUEST = (
     "set_reminder",
@@ -33,8 +34,8 @@ _ON_REQUEST = (
     "correct",
     *(each.name for each in FILES.tools),
 )
-# Code looks facts and history up for a small model, so it needs no search tool. The others do not help it.
-_NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate, read_history)
+# Code looks things up for a small model, so it needs no search tool. The others do not help it.
+_NOT_FOR_SMALL_MODELS = (recall, reflect, seat, delegate, read_history, *KNOWLEDGE.tools)
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class ToolRegistry:
         is_crewmate: bool,
         has_advisor: bool,
         rooms: Rooms,
+        has_knowledge: bool = False,
     ) -> ToolSet | None:
         """Adds the tools that reach other models and the chat, and hides those of no use in this turn."""
         if not (base := self.for_model(memory, traits)):
@@ -107,7 +109,9 @@ class ToolRegistry:
         if rooms.are_available:
             tools |= {each.name: (ROOMS, each) for each in ROOMS.tools if each.name not in tools}
         if has_memory_tools(traits):
-            tools |= {each.name: (FILES, each) for each in FILES.tools if each.name not in tools}
+            tools |= {
+                t.name: (each, t) for each in (FILES, KNOWLEDGE) for t in each.tools if t.name not in tools
+            }
         if is_small := bool(traits and traits.is_small):
             # These tools vary by message, so they go last: a model's server rereads all that follows a
             # change.
@@ -123,6 +127,8 @@ class ToolRegistry:
                 return not (is_crewmate or is_small) and rooms.is_overheard
             if tool is read_attachment:  # For a small model, code searches the conversation's own files.
                 return not is_small or bool(rooms.reading.files)
+            if plugin is KNOWLEDGE and not has_knowledge:
+                return False
             if tool is journal:
                 return memory.session is not None
             return not is_small or _helps_a_small_model(plugin, tool, intent)
@@ -137,7 +143,7 @@ class ToolRegistry:
         roles = frozenset(plugin.role for plugin in self.all if plugin.role)
         base = self._for_roles(roles, settings if has_room else None).tools
         tools = [each for _, each in base.values()]
-        tools += [each for each in (*MODELS.tools, *FILES.tools) if each.name not in base]
+        tools += [each for each in (*MODELS.tools, *FILES.tools, *KNOWLEDGE.tools) if each.name not in base]
         return [each for each in tools if not (traits and traits.is_small and each in _NOT_FOR_SMALL_MODELS)]
 
     def _for_roles(

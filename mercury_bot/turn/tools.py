@@ -10,7 +10,8 @@ from typing import Any, cast
 
 from mercury_bot.confirmations import Action, Confirmed, Consent, RefusedWithProposal
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ERASING_A_CONVERSATION
+from mercury_bot.knowledge.for_model import ToolKnowledge
+from mercury_bot.memory.confirmed_actions import CONFIRMED_ACTIONS, ERASING_A_CONVERSATION, FOR_THE_TEAM
 from mercury_bot.memory.intent import mentions_reminding, off_the_loop
 from mercury_bot.memory.offers import Offered
 from mercury_bot.memory.tool_api import ToolMemory
@@ -23,6 +24,7 @@ from mercury_bot.plugins.contract import Files, Helpers
 from mercury_bot.rooms.formatting import quotes_the_chat
 from mercury_bot.store import StoreError
 from mercury_bot.tools.files import read_attachment
+from mercury_bot.tools.knowledge import KNOWLEDGE
 from mercury_bot.tools.reminders import set_reminder
 from mercury_bot.tools.rooms import read_history
 from mercury_bot.turn import events
@@ -35,6 +37,8 @@ log = logging.getLogger(__name__)
 LONGEST_DETAIL = 120
 # The built-in plugins that change a person's data without asking. Memory has its own check.
 CHANGE_OWN_DATA = ("profile", "reminders", "wiki")
+# Mercury keeps no copy of a chat's history, and no second one of a file or a document.
+_RESULTS_NOT_LOGGED = tuple(each.name for each in (read_history, read_attachment, *KNOWLEDGE.tools))
 CUT_SHORT = (
     "Not run. An earlier try at this message was cut short after it had started an action, which may have "
     "taken effect. Tell the person, and ask them to check before they ask again."
@@ -100,14 +104,17 @@ class ToolRunner:
                 raise ToolError(N_("That took too long and was stopped. It may have taken effect.")) from None
 
         # These actions are not logged, because the log would keep what they erase.
-        if action.tool in CONFIRMED_ACTIONS:
+        if action.tool.removeprefix(FOR_THE_TEAM) in CONFIRMED_ACTIONS:
             return await self._catching_errors(action, self._run_own_action(action.tool, confirmed))
         return await self._run(action, in_time)
 
     async def _run_own_action(self, name: str, confirmed: Confirmed) -> Result:
         await self._caller.refresh()
+        memory = (
+            await self._context.memory.open_team() if name.startswith(FOR_THE_TEAM) else self._context.memory
+        )
         try:
-            text = await CONFIRMED_ACTIONS[name](self._context.memory, confirmed)
+            text = await CONFIRMED_ACTIONS[name.removeprefix(FOR_THE_TEAM)](memory, confirmed)
         except RefusedWithProposal as refused:
             return Result("failed", str(refused), str(refused), await self._context.propose(refused.proposal))
         if name in ERASING_A_CONVERSATION and self._context.rooms.here:
@@ -142,15 +149,14 @@ class ToolRunner:
         self._services.plugins.calls[known, result.outcome] += 1
         context, origin = self._context, self._context.origin
         arguments = json.dumps(action.arguments, ensure_ascii=False)
-        # Mercury keeps no copy of a chat's history, and no second one of a file.
-        is_history = result.outcome == "success" and action.tool in (read_history.name, read_attachment.name)
+        is_a_copy = result.outcome == "success" and action.tool in _RESULTS_NOT_LOGGED
         try:
             await context.tool_log.add(
                 origin.channel,
                 origin.conversation,
                 action.tool,
                 arguments,
-                BLANK if is_history else result.text,
+                BLANK if is_a_copy else result.text,
             )
             await context.memory.log_event("page", context.wiki.touched)
             context.wiki.touched.clear()
@@ -192,6 +198,8 @@ class ToolRunner:
             helpers=self._helpers,
             confirmed=confirmed,
             rooms=context.rooms,
+            review=context.review,
+            knowledge=ToolKnowledge(context.knowledge),
             files=cast(Files, self._files),  # No tool that reads files asks for a confirmation.
         )
 

@@ -22,17 +22,17 @@ def is_text(response: aiohttp.ClientResponse) -> bool:
     return kind.startswith("text/") or kind.endswith(("json", "xml", "yaml"))
 
 
-async def read_body(response: aiohttp.ClientResponse) -> bytes:
-    """Returns the first `MAX_BYTES` of the body, counted after decompression."""
+async def read_body(response: aiohttp.ClientResponse, max_bytes: int = MAX_BYTES) -> bytes:
+    """Returns the first `max_bytes` of the body, counted after decompression."""
     try:
-        return await response.content.readexactly(MAX_BYTES)
+        return await response.content.readexactly(max_bytes)
     except asyncio.IncompleteReadError as whole:
         return whole.partial
 
 
-async def read_text(response: aiohttp.ClientResponse) -> str:
+async def read_text(response: aiohttp.ClientResponse, max_bytes: int = MAX_BYTES) -> str:
     """Decodes the body with the charset that the server names, or with UTF-8 if that charset is unusable."""
-    body, charset = await read_body(response), response.charset or "utf-8"
+    body, charset = await read_body(response, max_bytes), response.charset or "utf-8"
     with suppress(LookupError, ValueError):
         # Python also has a codec for host names, punycode, which is refused because it takes quadratic time.
         if codecs.lookup(charset).name != "punycode":

@@ -137,12 +137,8 @@ class Wiki:
 
     async def write_curated(self, name: str, content: str, may_replace: bool) -> None:
         def work(connection: Connection) -> None:
-            if not self._check_curated(connection, name):
-                connection.execute(delete(curated_pages).where(curated_pages.c.path == name))
-                connection.execute(insert(curated_pages), {"path": name, "author": self._caller.person.id})
-            elif not may_replace:
-                raise UserError(N_("A page with that name has appeared since you were asked. Ask again."))
-            self._vault.revise(connection, self._vault.curated, name, content, self._vault.curated_versions)
+            self._check_curated(connection, name)
+            publish(connection, self._vault, self._caller.person.id, name, content, may_replace)
 
         await self._change(work)
         self.touched.add(f"{CURATED}/{name}")
@@ -157,6 +153,8 @@ class Wiki:
         await self._vault.change(self._audience.space, self._database.checked(work))
 
     def _check_curated(self, connection: Connection, name: str) -> bool:
+        if not self._audience.may_read_team:
+            raise UserError(N_("Only members of the team can share a note with it."))
         self._vault.curated.check_writable(name)
         if not self._vault.curated.has(name):
             return False
@@ -191,6 +189,18 @@ class Wiki:
                 yield path, self._read(path)
             except UserError:
                 yield path, None
+
+
+def publish(
+    connection: Connection, vault: Vault, author: str, name: str, content: str, may_replace: bool
+) -> None:
+    """Writes a page of the curated wiki. The caller has checked that the author may."""
+    if not vault.curated.has(name):
+        connection.execute(delete(curated_pages).where(curated_pages.c.path == name))
+        connection.execute(insert(curated_pages), {"path": name, "author": author})
+    elif not may_replace:
+        raise UserError(N_("A page with that name has appeared since you were asked. Ask again."))
+    vault.revise(connection, vault.curated, name, content, vault.curated_versions)
 
 
 def _within_personal(path: str) -> str:

@@ -1,25 +1,30 @@
 """Erases a fact, and every statement of it that Mercury keeps."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete, or_, update
 
 from mercury_bot.confirmations import Proposal
 from mercury_bot.memory import declined_offers
 from mercury_bot.memory.access import MemoryAccess
-from mercury_bot.memory.erase.erasing import purge_deleted
-from mercury_bot.memory.erase.fact_plan import ErasurePlan, ErasurePlanner, pending_actions_near
+from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, purge_deleted
+from mercury_bot.memory.erase.fact_plan import (
+    ErasurePlan,
+    ErasurePlanner,
+    pending_actions_near,
+    with_copies_and_history,
+)
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
-from mercury_bot.memory.pages import Edit, Fact, LedgerEntry, counters, layout, markdown
+from mercury_bot.memory.pages import Edit, Fact, LedgerEntry, Library, counters, layout, markdown
 from mercury_bot.people import Caller
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.search.tokenizer import keywords
-from mercury_bot.store import tables
+from mercury_bot.store import Space, tables
 from mercury_bot.store.space import outdate_histories
 from mercury_bot.util.text import excerpt, shorten
 
@@ -29,9 +34,21 @@ MOST_PIECES = 100
 
 
 async def propose(memory: MemoryAccess, fact_id: str) -> Proposal:
-    planner = await memory.store.read(partial(ErasurePlanner, memory, fact_id))
-    plan = await memory.store.database.read(planner.plan)
-    return Proposal(ACTION, "\n".join(_preview(memory.caller, plan)), plan.facts[0].key)
+    plan = await _plan(memory, fact_id)
+    return Proposal(
+        memory.action_prefix + ACTION, "\n".join(_preview(memory.caller, plan)), plan.facts[0].key
+    )
+
+
+async def _plan(memory: MemoryAccess, fact_id: str) -> ErasurePlan:
+    """A fact of the team is also erased from the space in which that is asked for, but from no other."""
+    facts, here = await _facts(memory, fact_id), memory.home or memory
+    planner = await here.store.read(partial(ErasurePlanner, here, facts))
+    return await here.store.database.read(planner.plan)
+
+
+async def _facts(memory: MemoryAccess, fact_id: str) -> list[Fact]:
+    return await memory.store.read(lambda cache: with_copies_and_history(memory, cache.library, fact_id))
 
 
 class RemainingMentions(NamedTuple):
@@ -42,11 +59,10 @@ class RemainingMentions(NamedTuple):
 
 async def remaining_mentions(memory: MemoryAccess, fact_id: str) -> RemainingMentions:
     """Returns the newest texts that have the fact's words and that erasing it would leave."""
-    planner = await memory.store.read(partial(ErasurePlanner, memory, fact_id))
-    plan = await memory.store.database.read(planner.plan)
+    plan = await _plan(memory, fact_id)
     pages = await memory.wiki.find(" ".join(keywords(plan.facts[0].text) or [plan.facts[0].text]))
     return RemainingMentions(
-        await memory.store.messages.at(plan.similar_messages[-MOST_PIECES:]),
+        await (memory.home or memory).store.messages.at(plan.similar_messages[-MOST_PIECES:]),
         plan.similar_sessions[-MOST_PIECES:],
         [each.path for each in pages.matches[:MOST_PIECES]],
     )
@@ -71,6 +87,8 @@ def _preview(caller: Caller, plan: ErasurePlan) -> Iterator[str]:
         )
     if similar := len(plan.similar_messages) + len(plan.similar_sessions):
         yield say("Messages and notes that only share its words stay: {count}.", count=similar)
+    if fact.is_the_teams:
+        yield say("Other people's and other rooms' conversations stay as they are.")
     yield say(
         "What remains: anything that puts it in quite other words, wiki pages, "
         "the chat app's own copy, and backups."
@@ -78,16 +96,34 @@ def _preview(caller: Caller, plan: ErasurePlan) -> Iterator[str]:
 
 
 async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
+    if memory.home:
+        facts = await _facts(memory, fact_id)
+        await _erase(memory.home, lambda _: facts)
+        await memory.store.database.write(_delete_quotes_everywhere, facts)
+    await _erase(memory, lambda library: with_copies_and_history(memory, library, fact_id))
+
+
+def _delete_quotes_everywhere(connection: Connection, facts: Sequence[Fact]) -> None:
+    """Anyone's search of memory may have returned a fact of the team."""
+    log = tables.tool_log.c
+    quotes = or_(*(log.output.contains(fact.id) for fact in facts))
+    taking = delete(tables.tool_log).where(log.tool.in_(TOOLS_THAT_QUOTE), quotes).returning(log.space)
+    for space in set(connection.scalars(taking)):
+        outdate_histories(connection, Space(space))
+
+
+async def _erase(memory: MemoryAccess, find_facts: Callable[[Library], Sequence[Fact]]) -> None:
     store = memory.store
 
     def work(connection: Connection, cache: PageCache) -> None:
         cache.sweep()
-        plan = ErasurePlanner(memory, fact_id, cache).plan(connection)
+        plan = ErasurePlanner(memory, find_facts(cache.library), cache).plan(connection)
+        own = [fact for fact in plan.facts if fact.key in cache.library.facts]
         _change_rows(connection, memory, plan)
         library, journal = Edit(cache.library), Edit(cache.journal)
-        for fact in plan.facts:
+        for fact in own:
             library.erase(fact.key)
-        for fact in _facts_on_revealing_pages(library, plan.facts):
+        for fact in _facts_on_revealing_pages(library, own):
             library.file(fact, layout.TOPICS + layout.GENERAL)
         for line, kept in plan.journal.items():
             if kept:

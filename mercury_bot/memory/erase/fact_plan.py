@@ -59,9 +59,8 @@ class ErasurePlan:
 class ErasurePlanner:
     """Reads what it needs of the pages when it is made, and the rest in `plan`."""
 
-    def __init__(self, memory: MemoryAccess, fact_id: str, cache: PageCache) -> None:
-        self._memory, self._space = memory, memory.store.space
-        self._facts = _with_copies_and_history(memory, cache.library, fact_id)
+    def __init__(self, memory: MemoryAccess, facts: Sequence[Fact], cache: PageCache) -> None:
+        self._memory, self._space, self._facts = memory, memory.store.space, facts
         erased = {fact.key for fact in self._facts}
         self._others = [fact for fact in cache.library.facts.values() if fact.key not in erased]
         self._sessions = list(cache.lineage.refresh().entries.values())
@@ -243,7 +242,7 @@ def pending_actions_near(memory: MemoryAccess) -> Select[Any]:
     )
 
 
-def _with_copies_and_history(memory: MemoryAccess, library: Library, fact_id: str) -> list[Fact]:
+def with_copies_and_history(memory: MemoryAccess, library: Library, fact_id: str) -> list[Fact]:
     """Returns the fact, followed by every fact that says the same or that it replaced."""
     if not (first := library.find(fact_id)):
         raise NoSuchRecord(fact_id)

@@ -35,6 +35,7 @@ from mercury_bot.memory.intent.request_extraction import (
     sentences_of,
 )
 from mercury_bot.memory.intent.secret_detection import looks_secret
+from mercury_bot.memory.intent.small_talk import is_small_talk
 
 T = TypeVar("T")
 # Matching a text of this length takes about as long as handing it to a thread.

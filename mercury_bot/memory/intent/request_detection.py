@@ -25,6 +25,8 @@ _TEMPLATES = {
     "rule": _SENTENCE + r"(?:(?:<polite>|<henceforth>),? ){{0,3}}(?:{})(?!\w)(?![^.!\n]{{0,200}}\?)",
     "shortcut": r"(?:(?:<polite>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?",
     "pin_shortcut": r"(?:(?:<polite>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?",
+    "team_shortcut": r"¡?(?:(?:<polite>|<could_you>)[,!]? ){{0,3}}(?:{})(?:,? (?:<polite>))?"
+    r"(?: ?[:：]|,? (?:that|dass|que|che) |, | [-–—] )",
     "withdrawal": r"\b(?:(?:<hesitation>)[,.]? ){{0,3}}(?:{})(?:,? (?:<polite>|<hesitation>))?<end>",
     "ambiguous": r"(?:{})",
     "mention": r"\b(?:{}):? $",
@@ -52,6 +54,7 @@ _CLAUSE_BREAK = re.compile(r"(?:^|[.!?;:,(\n…—–¡-]) ?$")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?;])\s|\n")
 _COLON = re.compile("[:：]")
 _LONGEST_OPENING = 80
+_LONGEST_FOLDED = 500
 _LONGEST_AFTERTHOUGHT = 60
 _MOST_WORDS_IN_A_REFERENCE = 16
 
@@ -60,6 +63,7 @@ _MOST_WORDS_IN_A_REFERENCE = 16
 class Shortcut:
     pin: bool
     text: str
+    is_for_the_team: bool = False
 
 
 def compile_patterns() -> None:
@@ -111,6 +115,10 @@ def refers_back(message: str) -> bool:
 def shortcut_in(message: str) -> Shortcut | None:
     """Returns the text after an opening such as "remember:" or "pin this:", unless it is withdrawn."""
     message = message.strip()
+    if team := pattern("team_shortcut").match(folded(message[:_LONGEST_OPENING])):
+        text = rest_after(message, len(team[0].rstrip()))
+        is_a_question = text.endswith("?") and not _COLON.search(team[0])
+        return None if is_withdrawn(text) or is_a_question else Shortcut(False, text, is_for_the_team=True)
     if not (colon := _COLON.search(message, 0, _LONGEST_OPENING)):
         return None
     opening, text = folded(message[: colon.start()]).lstrip("¡"), message[colon.end() :].strip()
@@ -118,6 +126,12 @@ def shortcut_in(message: str) -> Shortcut | None:
     if not pin and not pattern("shortcut").fullmatch(opening):
         return None
     return None if is_withdrawn(text) else Shortcut(pin, text)
+
+
+def rest_after(message: str, folded_chars: int) -> str:
+    """Returns the message as it was typed, after the part that has this length once it is folded."""
+    ends = range(min(len(message), _LONGEST_FOLDED) + 1)
+    return message[next((end for end in ends if len(folded(message[:end])) >= folded_chars), 0) :].strip()
 
 
 def is_withdrawn(message: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from mercury_bot.memory.intent.quoted_text import unquoted_text
-from mercury_bot.memory.intent.request_detection import is_withdrawn, pattern
+from mercury_bot.memory.intent.request_detection import is_withdrawn, pattern, rest_after
 from mercury_bot.memory.word_lists import folded
 
 LONGEST_REQUEST = 500
@@ -49,12 +49,6 @@ def reminder_to_set(message: str) -> str | None:
 def may_be_a_question(reminder: str) -> bool:
     """Whether the text after "Remind me" may ask for an answer now, as "of my locker number" does."""
     return bool(pattern("subject").fullmatch(folded(reminder)))
-
-
-def rest_after(message: str, folded_chars: int) -> str:
-    """Returns the message as it was typed, after the part that has this length once it is folded."""
-    ends = range(min(len(message), LONGEST_REQUEST) + 1)
-    return message[next((end for end in ends if len(folded(message[:end])) >= folded_chars), 0) :].strip()
 
 
 def sentences_of(text: str) -> list[str]:

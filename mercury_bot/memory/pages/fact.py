@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mercury_bot.memory.pages import layout
 from mercury_bot.util.text import one_line
 
-RECORD_ID = re.compile(r"\b(?:seq|pending|ledger):[0-9]{1,15}\b")
+RECORD_ID = re.compile(r"\b(?:seq|pending|ledger|team):[0-9]{1,15}\b")
 
 
 class Grade(StrEnum):
@@ -41,6 +41,10 @@ def duplicate_key(text: str, speaker: str | None) -> tuple[str, str | None]:
     return one_line(text.casefold()).rstrip(".!。"), speaker
 
 
+def is_a_team_id(typed: str) -> bool:
+    return typed.strip().strip("[]`").lower().startswith("team:")
+
+
 def new_key() -> str:
     return secrets.token_hex(6)
 
@@ -59,7 +63,7 @@ class Fact:
     by: str | None = None
     pinned_by: str | None = None
     speaker: str | None = None
-    """The speaker is set only in a room, where "I" is not always the same person."""
+    """The speaker is set only in a room and for the team, where "I" is not always the same person."""
     session: str | None = None
     sources: tuple[Source, ...] = ()
     ruling: str | None = None
@@ -68,11 +72,14 @@ class Fact:
     end: EndReason | None = None
     successor: str | None = None
     sovereign: bool = False
+    is_the_teams: bool = False
+    """The team's facts have ids of their own kind, since a turn reads them beside a person's or a room's."""
 
     @property
     def ids(self) -> list[str]:
         """Lists the fact's ids, the main one first. A `pending:` id keeps working once it has a number."""
-        return [f"{kind}:{n}" for kind, n in (("seq", self.number), ("pending", self.draft)) if n is not None]
+        numbers = (("team" if self.is_the_teams else "seq", self.number), ("pending", self.draft))
+        return [f"{kind}:{n}" for kind, n in numbers if n is not None]
 
     @property
     def id(self) -> str:

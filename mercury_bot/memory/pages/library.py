@@ -18,7 +18,8 @@ Watcher = Callable[[str, Fact | None], None]
 
 
 class Library:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, is_the_teams: bool = False) -> None:
+        self.is_the_teams = is_the_teams
         self.folder = folder
         self.pages: dict[str, list[Block]] = {}
         self.facts: dict[str, Fact] = {}
@@ -148,6 +149,8 @@ class Library:
 
     def _add(self, fact: Fact, copies: Counter[str]) -> Fact:
         """Indexes a fact. A bullet that was typed or copied by hand becomes a draft with its own id."""
+        if self.is_the_teams:
+            fact = replace(fact, is_the_teams=True)
         if fact.key in self.facts or any(each in self._keys_by_id for each in fact.ids):
             self._pages_with_copies.add(fact.page)
             fact = replace(fact, number=None, draft=None)

@@ -145,6 +145,16 @@ class AttachmentRow(_Row):
         )
 
 
+class CitationRow(_Row):
+    number: Count
+    id: Name
+    source: Name
+    path: Annotated[Text, Field(max_length=2000)]
+    title: Annotated[Text, Field(max_length=2000)]
+    location: Annotated[Text, Field(max_length=2000)]
+    url: Annotated[Text, Field(max_length=4000, pattern="^(https?://|$)")]
+
+
 class MessageRow(_Row):
     type: Literal["message"]
     conversation_id: Name
@@ -159,6 +169,7 @@ class MessageRow(_Row):
     """The model that wrote the message. It is null if Mercury's own code wrote it."""
     interrupted: bool = False
     attachments: Annotated[list[AttachmentRow], Field(max_length=MOST_FILES)] = []
+    sources: Annotated[list[CitationRow], Field(max_length=1000)] = []
 
 
 class SessionRow(_Row):
@@ -202,5 +213,24 @@ class DeclinedOfferRow(_Row):
     timestamp: Moment
 
 
-Row = ProfileRow | FactRow | MessageRow | SessionRow | JournalRow | NoteRow | ReminderRow | DeclinedOfferRow
+class SharedRow(_Row):
+    """What the person gave the team: a fact, or a note that waits for review. It is not imported."""
+
+    type: Literal["teamFact", "submission"]
+    text: Text
+    timestamp: Moment
+    path: Name | None = None
+
+
+Row = (
+    ProfileRow
+    | FactRow
+    | MessageRow
+    | SessionRow
+    | JournalRow
+    | NoteRow
+    | ReminderRow
+    | DeclinedOfferRow
+    | SharedRow
+)
 ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")])

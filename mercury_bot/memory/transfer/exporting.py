@@ -17,7 +17,9 @@ from mercury_bot.people import chat_profiles
 from mercury_bot.people.rows import Person
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Area
+from mercury_bot.store.space import TEAM
 from mercury_bot.store.tables import conversations, messages
+from mercury_bot.wiki import submissions
 
 BATCH = 2000
 BATCH_CHARS = 4_000_000
@@ -78,11 +80,29 @@ async def export(
         ).line()
     for digest, at in await database.read(declined_offers.of_space, space):
         yield rows.DeclinedOfferRow(type="declinedOffer", digest=digest, timestamp=at).line()
+    for shared in await _shared_with_the_team(store, person) if person else ():
+        yield shared.line()
     for conversation in by_id.values():
         after = 0
         while after < conversation.length:
             lines, after = await database.read(_message_lines, conversation, after, with_files)
             yield lines
+
+
+async def _shared_with_the_team(store: MemoryStore, person: Person) -> list[rows.SharedRow]:
+    facts = await store.parent.of(TEAM).read(lambda cache: list(cache.library.facts.values()))
+    waiting = await store.database.read(submissions.waiting, person.id)
+    return [
+        *(
+            rows.SharedRow(type="teamFact", text=f.text, timestamp=f.at)
+            for f in facts
+            if f.by in person.accounts
+        ),
+        *(
+            rows.SharedRow(type="submission", text=s.content, timestamp=s.created_at, path=s.path)
+            for s in waiting
+        ),
+    ]
 
 
 def _message_lines(
@@ -116,6 +136,7 @@ def _message_row(conversation: Row[Any], row: Row[Any], files: Sequence[Attachme
         title=conversation.title,
         timestamp=row.created_at,
         attachments=[rows.AttachmentRow.of(each) for each in files],
+        sources=[rows.CitationRow.model_construct(**each) for each in row.citations or ()],
         **{name: getattr(row, name) for name in ("role", "content", "speaker", "time_zone", "interrupted")},
         **({"model": row.model} if row.role == "assistant" else {}),
     )

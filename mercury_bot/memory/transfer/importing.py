@@ -194,6 +194,7 @@ class Importer:
                     "model": row.model if row.role == "assistant" else None,
                     "refused": False,
                     "opening": False,
+                    "citations": [each.model_dump() for each in row.sources] or None,
                 }
                 | {"time_zone": find_zone(row.time_zone or "") or (zone if row.role == "user" else None)}
                 for position, row in zip(count(existing.length + 1), message_rows)

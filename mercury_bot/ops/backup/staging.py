@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, delete, exc, func, insert, select, update
 
+from mercury_bot.knowledge import sources
 from mercury_bot.ops.backup import rows
 from mercury_bot.ops.backup.archive import DAMAGE_ERRORS, Reader, damaged, too_new
 from mercury_bot.search import deletions
@@ -21,6 +22,7 @@ SEALED = (
     tables.login_attempts.c.sealed_verifier,
     tables.chat_events.c.job,
     tables.chat_cards.c.card,
+    tables.knowledge_sources.c.sealed_address,
 )
 
 
@@ -34,12 +36,17 @@ class StagedBackup:
         migrate(target)
         spaces = select(tables.spaces.c.key)
         vanishing = set(target.scalars(spaces)) - set(self.connection.scalars(spaces))
+        vanishing.update(each.index_key for each in sources.every(target))
         pending_erasures = target.execute(select(tables.vector_erasures)).mappings().all()
         for table in reversed(tables.metadata.sorted_tables):
             target.execute(delete(table))
         for portable in rows.tables_at(REVISION):
             rows.insert(target, portable, portable.c.keys(), rows.read(self.connection, portable))
         rows.skip_ids(target, self.archive.manifest.last_ids)
+        # A Chroma server may hold a later state of a source, so each gets a new store of vectors.
+        for source in sources.every(target):
+            afresh = {"embedded_number": 0, "embedded_revision": 0, "index_key": sources.new_index_key()}
+            sources.change(target, source.id, **afresh)
         # The Chroma server is not restored, so its pending deletions must be kept.
         for order in pending_erasures:
             target.execute(delete(tables.vector_erasures).filter_by(id=order["id"]))

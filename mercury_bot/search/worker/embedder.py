@@ -132,8 +132,11 @@ def _load(name: str, url: str | None, key: str | None) -> EmbeddingModel:
         with garbage_collection.paused():
             return LocalModel(folder)
     except Exception as error:
-        reason = str(getattr(error, "detail", error)).strip().partition("\n")[0][:200]
-        raise Unavailable(f"the embedder {name} cannot be loaded: {reason}") from error
+        raise Unavailable(f"the embedder {name} cannot be loaded: {reason_for(error)}") from error
+
+
+def reason_for(error: Exception) -> str:
+    return str(getattr(error, "detail", error)).strip().partition("\n")[0][:200]
 
 
 def _normalized(vectors: Floats) -> Floats:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,10 @@ import numpy as np
 from mercury_bot.search.index_folder import IndexFolder
 from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Embedder
+from mercury_bot.search.worker.passage_stores import PassageStores
+from mercury_bot.search.worker.reranker import load_reranker
 from mercury_bot.search.worker.vector_store import EmbeddedVectorStore, ServerVectorStore, VectorStore
+from mercury_bot.util import clock
 
 # A batch is padded to its longest text, so only texts of similar length share one.
 LENGTH_RATIO = 1.5
@@ -81,6 +85,9 @@ def _lower_thread_priority() -> None:
 class JobRunner:
     def __init__(self, folder: IndexFolder) -> None:
         self._store = EmbeddedVectorStore(folder)
+        self._passages = PassageStores(folder)
+        self._reranker = cache(load_reranker)
+        self._rerank_thread = ThreadPoolExecutor(1)
         self._remote = cache(ServerVectorStore)
         self._embedder_options: dict[str, Any] | None = None
         self._embedder: Embedder | None = None
@@ -95,23 +102,31 @@ class JobRunner:
 
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
         loop = asyncio.get_running_loop()
-        if job["do"] == "pieces":
+        if job["do"] == "rerank":
+            with self._ahead_of_indexing():
+                return await loop.run_in_executor(self._rerank_thread, self._rerank, job)
+        if job["do"] == "query":
+            with self._ahead_of_indexing(), self._batcher.waiting(job["text"]) as query:
+                return await loop.run_in_executor(self._query_threads, self._query, job, query)
+        if "embedder" in job:
             # Loading on a query thread gives the model's threads normal priority, and lets erasure go on.
             await loop.run_in_executor(self._query_threads, self._load, job["embedder"])
-        if job["do"] != "query":
-            return await loop.run_in_executor(self._index_thread, self._index, job)
+        return await loop.run_in_executor(self._index_thread, self._index, job)
+
+    def halt(self) -> None:
+        self._store.halt()
+        self._passages.halt()
+
+    @contextmanager
+    def _ahead_of_indexing(self) -> Iterator[None]:
         self._queries += 1
         self._no_queries.clear()
         try:
-            with self._batcher.waiting(job["text"]) as query:
-                return await loop.run_in_executor(self._query_threads, self._query, job, query)
+            yield
         finally:
             self._queries -= 1
             if not self._queries:
                 self._no_queries.set()
-
-    def halt(self) -> None:
-        self._store.halt()
 
     def _load(self, options: dict[str, Any]) -> Embedder:
         with self._loading:
@@ -124,12 +139,23 @@ class JobRunner:
     def _query(self, job: dict[str, Any], query: Query) -> dict[str, Any]:
         embedder = self._load(job["embedder"])
         vector = self._batcher.embed(query, embedder)
-        return _reply(embedder, vector) | {"is_noise": embedder.is_gibberish(vector)}
+        nearest = self._passages.nearest(job, embedder, vector) if "sources" in job else {}
+        return _reply(embedder, vector) | {"is_noise": embedder.is_gibberish(vector)} | nearest
+
+    def _rerank(self, job: dict[str, Any]) -> dict[str, Any]:
+        """Gives no scores if the searcher has stopped waiting, so that a busy worker builds no backlog."""
+        model = self._reranker(job["model"])
+        texts = takewhile(lambda _: clock.now() < job["deadline"], job["texts"])
+        scores = [model.relevance(job["text"], text) for text in texts]
+        return {"scores": scores if len(scores) == len(job["texts"]) else None}
 
     def _index(self, job: dict[str, Any]) -> dict[str, Any]:
         match job["do"]:
             case "pieces":
                 return self._embed_chunks(job)
+            case "passages":
+                embedder = self._load(job["embedder"])
+                return self._passages.advance(job, embedder, partial(self._embed_between_queries, embedder))
             case "prune":
                 self._store_for(job).prune(job["shelf"], set(job["documents"]), job["before"])
             case "drop":
@@ -147,21 +173,25 @@ class JobRunner:
         store.use(identity)
         chunks = {chunk: (document, text) for chunk, document, text in job["pieces"]}
         found = store.get(list(chunks))
-        # Sorting by length puts similar texts in a batch, which then needs little padding.
-        missing = sorted(chunks.keys() - found.keys(), key=lambda chunk: len(chunks[chunk][1]))
-        for start in range(0, len(missing), embedder.batch_size):
-            self._no_queries.wait(timeout=1)
-            batch = missing[start : start + embedder.batch_size]
-            found.update(
-                zip(batch, embedder.embed_passages([chunks[chunk][1] for chunk in batch]), strict=True)
-            )
-            if embedder.identity is not identity:
-                return self._embed_chunks(job)
+        missing = list(chunks.keys() - found.keys())
+        vectors = self._embed_between_queries(embedder, [chunks[chunk][1] for chunk in missing])
+        if embedder.identity is not identity:
+            return self._embed_chunks(job)
+        found.update(zip(missing, vectors, strict=True))
         if missing:
             unwanted = set(job["erased"])
             rows = [(chunk, chunks[chunk][0], found[chunk]) for chunk in missing if chunk not in unwanted]
             store.add(job["space"], job["shelf"], rows, job["read_at"])
         return _reply(embedder, np.stack([found[chunk] for chunk, _, _ in job["pieces"]]))
+
+    def _embed_between_queries(self, embedder: Embedder, texts: list[str]) -> list[Floats]:
+        # Sorting by length puts similar texts in a batch, which then needs little padding.
+        order, vectors = sorted(range(len(texts)), key=lambda at: len(texts[at])), dict[int, Floats]()
+        for start in range(0, len(order), embedder.batch_size):
+            self._no_queries.wait(timeout=1)
+            batch = order[start : start + embedder.batch_size]
+            vectors.update(zip(batch, embedder.embed_passages([texts[at] for at in batch]), strict=True))
+        return [vectors[at] for at in range(len(texts))]
 
 
 def _reply(embedder: Embedder, vectors: Floats) -> dict[str, Any]:

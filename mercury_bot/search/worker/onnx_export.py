@@ -1,61 +1,82 @@
-"""A process that converts a sentence-transformers model to int8 ONNX, so that only it has to load torch.
+"""A process that converts a model to int8 ONNX, so that only it has to load torch.
 
 Its arguments are the step, the model's folder, and the folder to write to.
 """
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from mercury_bot.search.worker.onnx_model import INPUTS, MODEL_FILE, TOKENIZER_FILE
 from mercury_bot.util import garbage_collection
 
+# A query and a passage together are cut to this length, which bounds the time to re-rank them.
+MOST_PAIR_TOKENS = 384
+EXACT_FILE = "exact.onnx"
 
-def export(source: Path, exact: Path, tokenizer_file: Path) -> None:
-    with garbage_collection.paused():
-        import torch
-        from sentence_transformers import SentenceTransformer
 
-    class Pooled(torch.nn.Module):  # type: ignore[misc]
+def export_embedder(source: Path, target: Path) -> None:
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(
+        str(source), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
+    )
+    _export(model, model.tokenizer, model.max_seq_length, INPUTS[:2], target)
+
+
+def export_reranker(source: Path, target: Path) -> None:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    model = AutoModelForSequenceClassification.from_pretrained(source, use_safetensors=True)
+    has_segments = getattr(model.config, "type_vocab_size", 1) > 1
+    inputs = INPUTS if has_segments else INPUTS[:2]
+    _export(model, AutoTokenizer.from_pretrained(source), MOST_PAIR_TOKENS, inputs, target)
+
+
+def _export(model: Any, tokenizer: Any, most_tokens: int, names: list[str], target: Path) -> None:
+    import torch
+
+    class OneOutput(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.model = model
 
         def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-            return self.model(dict(zip(INPUTS, inputs, strict=True)))["sentence_embedding"]
+            named = dict(zip(names, inputs, strict=True))
+            if isinstance(model, torch.nn.Sequential):
+                return self.model(named)["sentence_embedding"]
+            return self.model(**named).logits
 
-    model = SentenceTransformer(
-        str(source), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
-    )
     # The example has padding, or the trace would leave out the masking. The call also sets the tokenizer up.
-    example = model.tokenizer(
+    example = tokenizer(
         ["One longer text.", "Two"],
         padding=True,
         truncation=True,
-        max_length=model.max_seq_length,
+        max_length=most_tokens,
         return_tensors="pt",
+        return_token_type_ids=True,
     )
-    model.tokenizer.backend_tokenizer.save(str(tokenizer_file))
+    tokenizer.backend_tokenizer.save(str(target / TOKENIZER_FILE))
     torch.onnx.export(
-        Pooled().eval(),
-        tuple(example[name] for name in INPUTS),
-        exact,
-        input_names=INPUTS,
-        dynamic_axes={name: {0: "texts", 1: "tokens"} for name in INPUTS},
+        OneOutput().eval(),
+        tuple(example[name] for name in names),
+        target / EXACT_FILE,
+        input_names=names,
+        dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names},
         dynamo=False,
     )
 
 
-def quantize(exact: Path, small: Path) -> None:
+def quantize(_source: Path, target: Path) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     # A reduced range cannot overflow on processors that lack VNNI.
-    quantize_dynamic(exact, small, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+    options = {"weight_type": QuantType.QInt8, "per_channel": True, "reduce_range": True}
+    quantize_dynamic(target / EXACT_FILE, target / MODEL_FILE, **options)
+    (target / EXACT_FILE).unlink()
 
 
 if __name__ == "__main__":
-    step, source, target = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
-    if step == "export":
-        export(source, target / "exact.onnx", target / TOKENIZER_FILE)
-    else:
-        quantize(target / "exact.onnx", target / MODEL_FILE)
-        (target / "exact.onnx").unlink()
+    steps = {"embedder": export_embedder, "reranker": export_reranker, "quantize": quantize}
+    with garbage_collection.paused():
+        steps[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))

@@ -49,8 +49,7 @@ class VectorStore(ABC):
         """Stores (id, document digest, vector) triples whose texts were read at the time `read_at`."""
         common = {"space": space, "shelf": partition, "at": read_at}
         rows = [(key, common | {"document": document}, vector) for key, document, vector in chunks]
-        for batch in batches(self._writable(rows, read_at)):
-            self._call("upsert", **_columns(batch))
+        self.put(self._writable(rows, read_at))
 
     @abstractmethod
     def drop(self, partition: str, documents: list[str]) -> None:
@@ -60,12 +59,26 @@ class VectorStore(ABC):
         """Deletes the partition's vectors that are older than `before`, except those of `kept` documents."""
         if self._identity:
             rows = self._metadata({"$and": [{"shelf": partition}, {"at": {"$lt": before}}]})
-            for ids in batches([key for key, row in rows if row["document"] not in kept]):
-                self._call("delete", ids=ids)
+            self.delete([key for key, row in rows if row["document"] not in kept])
+
+    def nearest(self, query: Floats, limit: int) -> list[str]:
+        found = self._call("query", query_embeddings=query[np.newaxis], n_results=limit, include=[])
+        return list(found["ids"][0])
+
+    def put(self, rows: list[Row]) -> None:
+        for batch in batches(rows):
+            self._call("upsert", **_columns(batch))
+
+    def delete(self, ids: list[str]) -> None:
+        for batch in batches(ids):
+            self._call("delete", ids=batch)
+
+    def metadata_of(self, row_id: str) -> Metadata:
+        return next(iter(self._call("get", ids=[row_id], include=["metadatas"])["metadatas"]), {})
 
     @abstractmethod
     def _call(self, method: str, **arguments: Any) -> Any:
-        """Calls `get`, `upsert` or `delete` on the current Chroma collection."""
+        """Calls `get`, `query`, `upsert` or `delete` on the current Chroma collection."""
 
     @abstractmethod
     def _writable(self, rows: list[Row], read_at: int) -> list[Row]:
@@ -80,7 +93,9 @@ class VectorStore(ABC):
 class ServerVectorStore(VectorStore):
     """Uses a Chroma server. Each embedder has its own collection, so replicas may use different ones."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, space: str | None = None) -> None:
+        """With a `space`, it holds the passages of one knowledge source."""
+        self._space = space
         self._chroma = ChromaClient(url)
         self._collection: str | None = None
 
@@ -98,24 +113,24 @@ class ServerVectorStore(VectorStore):
 
     def _call(self, method: str, **arguments: Any) -> Any:
         assert self._identity
-        if "embeddings" in arguments:
-            arguments["embeddings"] = arguments["embeddings"].tolist()
+        arguments = {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in arguments.items()}
         if self._collection:
             with suppress(CollectionNotFound):
                 return self._chroma.call(self._collection, method, **arguments)
-        self._collection = self._chroma.collection_for(self._identity.fingerprint)
+        self._collection = self._chroma.collection_for(self._identity.fingerprint, self._space)
         return self._chroma.call(self._collection, method, **arguments)
 
 
 class EmbeddedVectorStore(VectorStore):
     """Runs Chroma in this process. Vectors can be recomputed, so a store that may be damaged is discarded."""
 
-    def __init__(self, folder: IndexFolder) -> None:
+    def __init__(self, folder: IndexFolder, configuration: Metadata = INDEX_CONFIGURATION) -> None:
         self._folder = folder
+        self._configuration = configuration
         self._state_file = folder.path / "stamp.json"
         # This file remains if Chroma crashes the process, or the process is killed during a write.
         self._busy_file = folder.path / "busy"
-        self._busy = threading.Lock()
+        self._busy = threading.RLock()
         self._client: Any = None
         self._collection: Any = None
         self._erased: dict[str, int] = {}
@@ -128,9 +143,10 @@ class EmbeddedVectorStore(VectorStore):
         self._delete_other_stores()
 
     def use(self, identity: EmbedderIdentity) -> None:
-        if not (self._identity and self._identity.resembles(identity)):
-            self._identity = identity
-            self._switch_to(self._folder.new_store())
+        with self._busy:
+            if not (self._identity and self._identity.resembles(identity)):
+                self._identity = identity
+                self._switch_to(self._folder.new_store())
 
     def drop(self, partition: str, documents: list[str]) -> None:
         for batch in batches(documents) if self._identity else ():
@@ -154,6 +170,13 @@ class EmbeddedVectorStore(VectorStore):
         for order in orders:
             order.unlink()
 
+    def close(self) -> None:
+        with self._busy:
+            if self._client:
+                with suppress(BaseException):
+                    self._client.close()
+            self._client, self._collection = None, None
+
     def halt(self) -> None:
         self._busy.acquire(timeout=HALT_SECONDS)
 
@@ -168,7 +191,7 @@ class EmbeddedVectorStore(VectorStore):
     def _copy(self, erased: set[str], path: Path) -> None:
         rows = self._metadata(None)
         kept = {key: row for key, row in rows if erased.isdisjoint((row["space"], row["document"]))}
-        client, copy = _open_chroma(path)
+        client, copy = _open_chroma(path, self._configuration)
         try:
             for ids in batches(list(kept)):
                 if batch := [(key, kept[key], vector) for key, vector in self.get(list(ids)).items()]:
@@ -177,31 +200,29 @@ class EmbeddedVectorStore(VectorStore):
             client.close()
 
     def _call(self, method: str, **arguments: Any) -> Any:
-        try:
-            return self._call_once(method, arguments)
-        except BaseException:  # A panic in Chroma's Rust code is not an Exception.
-            self._require_disk_space()
-            self._switch_to(self._folder.new_store())
-        try:
-            return self._call_once(method, arguments)
-        except BaseException as error:
-            raise Unavailable(f"the vector store failed with {type(error).__name__}") from error
+        with self._busy:
+            try:
+                return self._call_once(method, arguments)
+            except BaseException:  # A panic in Chroma's Rust code is not an Exception.
+                self._require_disk_space()
+                self._switch_to(self._folder.new_store())
+            try:
+                return self._call_once(method, arguments)
+            except BaseException as error:
+                raise Unavailable(f"the vector store failed with {type(error).__name__}") from error
 
     def _call_once(self, method: str, arguments: dict[str, Any]) -> Any:
-        with self._busy:
-            self._busy_file.touch()
-            try:
-                if not self._client:
-                    self._client, self._collection = _open_chroma(self._path)
-                return getattr(self._collection, method)(**arguments)
-            finally:
-                self._busy_file.unlink(missing_ok=True)
+        self._busy_file.touch()
+        try:
+            if not self._client:
+                self._client, self._collection = _open_chroma(self._path, self._configuration)
+            return getattr(self._collection, method)(**arguments)
+        finally:
+            self._busy_file.unlink(missing_ok=True)
 
     def _switch_to(self, path: Path) -> None:
-        if self._client:
-            with suppress(BaseException):
-                self._client.close()
-        self._client, self._collection, self._path = None, None, path
+        self.close()
+        self._path = path
         # Deleting first lets erasure work on a full disk. A crash before the write only causes a rebuild.
         self._delete_other_stores()
         if self._identity:
@@ -218,13 +239,13 @@ class EmbeddedVectorStore(VectorStore):
             raise Unavailable("the disk that holds the index is full")
 
 
-def _open_chroma(path: Path) -> tuple[Any, Any]:
+def _open_chroma(path: Path, configuration: Metadata) -> tuple[Any, Any]:
     """Returns an embedded Chroma client for this folder, and its one collection."""
     import chromadb
 
     settings = chromadb.Settings(_env_file=None, anonymized_telemetry=False, chroma_api_impl=EMBEDDED_API)
     client = chromadb.PersistentClient(path, settings)
-    options = {"embedding_function": None, "configuration": INDEX_CONFIGURATION}
+    options = {"embedding_function": None, "configuration": configuration}
     return client, client.get_or_create_collection("vectors", **options)
 
 

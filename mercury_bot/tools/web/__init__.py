@@ -23,6 +23,7 @@ from mercury_bot.plugins import (
     Url,
     tool,
 )
+from mercury_bot.tools.web import website
 from mercury_bot.tools.web.fetch import Fetcher, page_url
 from mercury_bot.util.http_responses import USER_AGENT, read_body, site_of
 from mercury_bot.util.text import shorten
@@ -57,7 +58,8 @@ def plugin(section: Section, resolver: AbstractResolver | None = None) -> Plugin
             await context.sites.allow(site_of(address))
         return await fetcher.read(address, {site_of(address), *await context.sites.all()})
 
-    return Plugin("web", [web_fetch, *([_search_tool(settings.searxng_url)] if settings.searxng_url else [])])
+    searching = [_search_tool(settings.searxng_url)] if settings.searxng_url else []
+    return Plugin("web", [web_fetch, *searching], connectors=[website.connector(fetcher)])
 
 
 class _Result(BaseModel):

@@ -2,9 +2,11 @@
 
 import asyncio
 import socket
-from collections.abc import Container, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Container, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import TypeVar
 
 import aiohttp
 from aiohttp import AddrInfoType
@@ -21,6 +23,7 @@ LONGEST_PAGE_CHARS = 20_000
 MOST_REDIRECTS = 5
 REDIRECTS = (301, 302, 303, 307, 308)
 
+T = TypeVar("T")
 Networks = Sequence[IPv4Network | IPv6Network]
 
 # These IPv6 ranges, IPv4-mapped and NAT64, carry an IPv4 address in their last 32 bits.
@@ -75,6 +78,27 @@ def page_url(written: str, base: URL | None = None) -> URL:
     raise ToolError(N_("Only ordinary http and https addresses, with no user name, can be read."))
 
 
+@dataclass(frozen=True)
+class GuardedSession:
+    session: aiohttp.ClientSession
+    sockets: GuardedSockets
+
+    async def run(self, url: URL, seconds: float, request: Awaitable[T]) -> T:
+        """Awaits a request of `session`, and turns its failure into an error for people to read."""
+        self.sockets.has_refused = False
+        try:
+            async with asyncio.timeout(seconds):
+                return await request
+        except TimeoutError:
+            raise ToolError(N_("{service} took too long to answer."), service=site_of(url)) from None
+        except (aiohttp.ClientError, ValueError):
+            if self.sockets.has_refused:
+                raise ToolError(
+                    N_("That leads to an internal address, which the operator has not allowed.")
+                ) from None
+            raise ToolError(N_("{service} cannot be reached right now."), service=site_of(url)) from None
+
+
 class Fetcher:
     def __init__(self, allowed_internal: Networks, resolver: AbstractResolver | None) -> None:
         self._allowed_internal = allowed_internal
@@ -82,23 +106,16 @@ class Fetcher:
         self._extracting = asyncio.Semaphore(4)
 
     async def read(self, url: URL, allowed_sites: Container[str]) -> str:
+        async with self.guarded_session() as client:
+            return await client.run(url, TIMEOUT_SECONDS, self._follow(client.session, url, allowed_sites))
+
+    @asynccontextmanager
+    async def guarded_session(self) -> AsyncIterator[GuardedSession]:
         sockets = GuardedSockets(self._allowed_internal)
         # No proxy is taken from the environment, since the guard would check its address and not the site's.
         connector = aiohttp.TCPConnector(socket_factory=sockets, resolver=self._resolver)
-        try:
-            async with (
-                asyncio.timeout(TIMEOUT_SECONDS),
-                aiohttp.ClientSession(connector=connector, headers=USER_AGENT) as session,
-            ):
-                return await self._follow(session, url, allowed_sites)
-        except TimeoutError:
-            raise ToolError(N_("{service} took too long to answer."), service=site_of(url)) from None
-        except (aiohttp.ClientError, ValueError):
-            if sockets.has_refused:
-                raise ToolError(
-                    N_("That leads to an internal address, which the operator has not allowed.")
-                ) from None
-            raise ToolError(N_("{service} cannot be reached right now."), service=site_of(url)) from None
+        async with aiohttp.ClientSession(connector=connector, headers=USER_AGENT) as session:
+            yield GuardedSession(session, sockets)
 
     async def _follow(self, session: aiohttp.ClientSession, url: URL, allowed_sites: Container[str]) -> str:
         for _ in range(MOST_REDIRECTS + 1):

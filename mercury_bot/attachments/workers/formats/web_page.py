@@ -11,6 +11,7 @@ from mercury_bot.attachments.workers.tables.layout import add_tables
 
 _UNSEEN = ("head", "script", "style", "template", "svg", "noscript", "datalist")
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_AROUND_THE_CONTENT = "nav, body > footer, [role=navigation], [role=banner], [role=contentinfo], a.headerlink"
 MOST_SPAN = 100
 
 
@@ -32,10 +33,21 @@ def read_web_page(html: str | bytes, table_name: str = "") -> Document:
     return document
 
 
-def markdown_of(page: BeautifulSoup) -> str:
+def main_text(html: bytes) -> str:
+    """Leaves out the menus and footers that every page of a site repeats."""
+    page = parsed(html)
+    title = page.title.get_text(" ", strip=True) if page.title else ""
+    for each in page.select(_AROUND_THE_CONTENT):
+        each.extract()
+    mains = [each for each in page.select("main, [role=main]") if each.get_text(strip=True)]
+    text = markdown_of(mains[0] if mains else page)
+    return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text
+
+
+def markdown_of(page: Tag) -> str:
     for each in (*page.find_all(_UNSEEN), *page.find_all(hidden=True), *page.find_all(style=_HIDDEN)):
         each.extract()
-    return re.sub(r"\n{3,}", "\n\n", _CONVERTER.convert_soup(page)).strip()
+    return re.sub(r"\n{3,}", "\n\n", _CONVERTER.process_tag(page, set())).strip()
 
 
 class _Converter(MarkdownConverter):

@@ -1,0 +1,81 @@
+"""Checks the passage ids in an answer as it streams. A real one becomes a number, and others are dropped."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from mercury_bot.conversations import Citation
+from mercury_bot.knowledge.documents import ID_DIGITS, ID_PREFIX
+from mercury_bot.knowledge.passages import Passage
+from mercury_bot.search.tokenizer import word_starts
+
+LONGEST_CITATION = 600
+LEAST_SHARED_WORDS = 2
+_ID = rf"{ID_PREFIX} ?[0-9a-z]{{1,24}}"
+_IDS = regex.compile(_ID, regex.IGNORECASE)
+# Models also write (ID), [^ID], [Source: ID], [ID, ID], [ID, page 3], [ID](address), `ID` and the bare id.
+_CITATION = regex.compile(
+    rf" ?(?:[\[(【]{{1,2}}\^?(?:\p{{L}}{{2,10}}:? )?`?{_ID}[^\[\]()【】\n]{{0,200}}"
+    r"[\])】]{1,2}(?:\([^()\s]{0,300}\))?"
+    rf"|`{_ID}`|(?<![\w/]){ID_PREFIX}[0-9a-f]{{{ID_DIGITS}}}\b)",
+    regex.IGNORECASE,
+)
+
+
+class Citations:
+    """The passages that the model has been given in a conversation, and those that one answer cites."""
+
+    def __init__(self, web_app: str | None) -> None:
+        self.given: dict[str, Passage] = {}
+        self.is_checking = False
+        """It stays false where there is no knowledge, so that such answers stream untouched."""
+        self._web_app = web_app
+        self._cited: dict[str, Citation] = {}
+        self._held = ""
+
+    @property
+    def cited(self) -> list[Citation]:
+        return list(self._cited.values())
+
+    def give(self, passages: Iterable[Passage]) -> None:
+        self.given |= {each.id: each for each in passages}
+        self.is_checking = True
+
+    def rewrite(self, chunk: str) -> str:
+        """Returns the text to show. What may be the start of a citation is held back for the next chunk."""
+        if not self.is_checking:
+            return chunk
+        text, self._held = self._held + chunk, ""
+        for found in _CITATION.finditer(text, partial=True):
+            is_open = found.partial or found.end() == len(text)
+            if is_open and found[0].strip() and len(found[0]) < LONGEST_CITATION:
+                text, self._held = text[: found.start()], text[found.start() :]
+                break
+        return _CITATION.sub(self._numbered, text)
+
+    def flush(self) -> str:
+        """Returns what was held back. An id that was cut off in the middle is dropped."""
+        text, self._held = _CITATION.sub(self._numbered, self._held), ""
+        return text[: found.start()].rstrip(" [(【^`") if (found := _IDS.search(text)) else text
+
+    def attribute(self, answer: str, question: str, among: Sequence[Passage]) -> str:
+        """Cites the passage whose words an answer repeats, for a small model that names none itself."""
+        words = word_starts(answer) - word_starts(question)
+        shared = {each.id: words & word_starts(each.text) for each in among}
+        best = max(shared, key=lambda each: len(shared[each]), default="")
+        if not best or self._cited:
+            return ""
+        has_its_figure = any(map(str.isdecimal, shared[best])) and len(words) <= 2 * LEAST_SHARED_WORDS
+        is_from_it = len(shared[best]) >= max(LEAST_SHARED_WORDS, len(words) / 2) or has_its_figure
+        return f" [{self._cite(best).number}]" if is_from_it else ""
+
+    def _numbered(self, found: regex.Match[str]) -> str:
+        ids = (each.lower().replace(" ", "") for each in _IDS.findall(found[0]))
+        numbers = dict.fromkeys(self._cite(each).number for each in ids if each in self.given)
+        lead = " " if numbers and found[0].startswith(" ") else ""
+        return lead + "".join(f"[{number}]" for number in numbers)
+
+    def _cite(self, passage_id: str) -> Citation:
+        if passage_id not in self._cited:
+            self._cited[passage_id] = self.given[passage_id].citation(len(self._cited) + 1, self._web_app)
+        return self._cited[passage_id]

@@ -1,0 +1,1 @@
+"""The connectors for a folder, a git repository and the curated wiki."""

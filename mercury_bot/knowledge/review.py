@@ -1,0 +1,88 @@
+"""Publishes a note in the curated wiki: at once, or after an admin has read it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from mercury_bot.i18n import N_, UserError
+from mercury_bot.knowledge.management import NotAnAdmin
+from mercury_bot.people import Audience, People, rows
+from mercury_bot.people.caller import ADMIN
+from mercury_bot.reminders.notifications import notify
+from mercury_bot.store import Vault
+from mercury_bot.wiki import Wiki, submissions
+from mercury_bot.wiki.pages import CURATED, publish
+from mercury_bot.wiki.submissions import Submission
+
+
+class ForReview(NamedTuple):
+    submission: Submission
+    author_name: str
+
+
+class Review:
+    def __init__(self, vault: Vault, people: People, audience: Audience) -> None:
+        self._vault = vault
+        self._people = people
+        self._audience = audience
+        self._caller = audience.caller
+        self._database = audience.database
+
+    @property
+    def is_needed(self) -> bool:
+        """An admin's own note needs no second admin."""
+        return self._people.settings.wiki.publish == "review" and not self._caller.is_admin
+
+    async def submit(self, name: str, content: str, may_replace: bool) -> None:
+        await Wiki(self._vault, self._audience).check_curated(name)
+        await self._database.write(submissions.add, self._caller, name, content, may_replace)
+        values = {"name": self._caller.person.name or self._caller.account, "path": f"{CURATED}/{name}"}
+        await self._tell(
+            self._admins(), N_("{name} wants to publish {path}. To read it, send /review"), **values
+        )
+
+    async def waiting(self) -> list[ForReview]:
+        """Returns all that waits to an admin, and their own to anyone else."""
+        self._caller.require_direct_message()
+
+        def work(connection: Connection) -> list[ForReview]:
+            found = submissions.waiting(connection, None if self._caller.is_admin else self._caller.person.id)
+            authors = (rows.find_by(connection, id=each.author) for each in found)
+            return [ForReview(s, (p and p.name) or s.account) for s, p in zip(found, authors, strict=True)]
+
+        return await self._database.read(work)
+
+    async def decide(self, submission_id: int, approves: bool) -> Submission:
+        if not self._caller.is_admin:
+            raise NotAnAdmin
+
+        def work(connection: Connection) -> Submission:
+            taken = submissions.take(connection, submission_id)
+            if approves and self._vault.curated.has(taken.path) and not taken.replaces:
+                raise UserError(N_("A page with that name has appeared meanwhile. Reject this one."))
+            if approves:
+                publish(connection, self._vault, taken.author, taken.path, taken.content, taken.replaces)
+            return taken
+
+        decided = await self._vault.transact(self._database.checked(work))
+        outcome = (
+            N_("An admin has published {path}.") if approves else N_("An admin has not published {path}.")
+        )
+        await self._tell([decided.account], outcome, path=f"{CURATED}/{decided.path}")
+        return decided
+
+    def _admins(self) -> list[str]:
+        settings = self._people.settings
+        listed = (each.identities for each in settings.directory.people or () if ADMIN in each.roles)
+        return [*settings.access.admins, *(account for accounts in listed for account in accounts)]
+
+    async def _tell(self, accounts: Iterable[str], message: str, **values: object) -> None:
+        told = set()
+        for account in accounts:
+            if (person := await self._people.find(account)) and person.id not in told:
+                told.add(person.id)
+                reader = self._people.caller_for(person)
+                await self._database.write(
+                    notify, self._people.settings, reader, account, reader.say(message, **values)
+                )

@@ -1,0 +1,101 @@
+"""What a turn brings of the team's documents: the passages that ride with a message, and their citations."""
+
+from dataclasses import dataclass
+
+from mercury_bot.conversations import History
+from mercury_bot.knowledge.api import PATIENCE_SECONDS, Knowledge
+from mercury_bot.knowledge.for_model import CITE, framed
+from mercury_bot.knowledge.passages import Passage
+from mercury_bot.memory import intent
+from mercury_bot.models import Traits, estimate_tokens
+from mercury_bot.search.tokenizer import keywords
+from mercury_bot.turn import small_models
+from mercury_bot.util.text import paragraphs
+
+MOST_PASSAGES, MOST_FOR_A_SMALL_MODEL, MOST_FOR_A_TINY_MODEL = 5, 3, 1
+SHARE_OF_THE_WINDOW = 1 / 3
+# A model that can search for itself waits only this long for the embedder.
+SHORT_PATIENCE_SECONDS = 4
+MOST_WORDS_IN_A_FOLLOW_UP = 3
+LONGEST_EARLIER_QUESTION = 300
+MAY_NOT_MATTER = "They were found by a search for the next message. Ignore those that do not bear on it."
+FROM_PASSAGES = (
+    "[Answer from the passages above, and end with the id of the one that you used, in square brackets. "
+    "If they do not hold the answer, say that you did not find it in the team's documents.]"
+)
+NONE_FOUND = (
+    "[The team's documents have nothing on this. If it is a question about the company or its rules, say "
+    "that you did not find it there, and do not guess.]"
+)
+
+
+@dataclass(frozen=True)
+class KnowledgeContext:
+    source_names: tuple[str, ...] = ()
+    """The sources that this audience may read and that hold anything."""
+    passages: tuple[Passage, ...] = ()
+    was_searched: bool = False
+
+    def text_for(self, traits: Traits | None) -> str:
+        if not self.passages:
+            return ""
+        if traits and traits.is_tiny:  # A tiny model copies ids and headings into its answer.
+            return paragraphs(*(each.text for each in self.passages))
+        return (
+            framed(self.passages)
+            if traits and traits.is_small
+            else f"{framed(self.passages)}\n{MAY_NOT_MATTER} {CITE}"
+        )
+
+    def hint_for(self, message: str) -> str:
+        """Returns what a model that cannot be relied on to search is told after a question."""
+        if not (self.was_searched and small_models.is_a_question(message)):
+            return ""
+        return FROM_PASSAGES if self.passages else NONE_FOUND
+
+
+async def still_readable(knowledge: Knowledge, history: History | None) -> History | None:
+    """Returns None for a cached history that quotes a passage which has gone, or may no longer be read."""
+    if not (history and history.passages):
+        return history
+    return (
+        history
+        if {each.id for each in await knowledge.with_ids(history.passages)} == history.passages
+        else None
+    )
+
+
+async def look_up(knowledge: Knowledge, history: History, traits: Traits, message: str) -> KnowledgeContext:
+    sources = [each for each in await knowledge.sources() if each.passages]
+    earlier = {*history.passages, *(cited for exchange in history.exchanges for cited in exchange.cited)}
+    if sources or earlier:
+        knowledge.citations.give(await knowledge.with_ids(earlier) if earlier else ())
+    names = tuple(each.name for each in sources)
+    if not sources or await intent.off_the_loop(intent.is_small_talk, message):
+        return KnowledgeContext(names)
+    most = (
+        MOST_FOR_A_TINY_MODEL
+        if traits.is_tiny
+        else MOST_FOR_A_SMALL_MODEL
+        if traits.is_small
+        else MOST_PASSAGES
+    )
+    patience = SHORT_PATIENCE_SECONDS if small_models.is_trusted_with_tools(traits) else PATIENCE_SECONDS
+    found = await knowledge.clear_matches(sources, message, most, patience)
+    if not found and (before := _question_followed_up(history, message)):
+        found = await knowledge.clear_matches(sources, f"{before} {message}", most, patience)
+    room, fitting = traits.input_tokens * SHARE_OF_THE_WINDOW, []
+    for passage in found:
+        if (room := room - estimate_tokens(passage.text)) >= 0:
+            fitting.append(passage)
+    knowledge.citations.give(fitting)
+    return KnowledgeContext(names, tuple(fitting), was_searched=True)
+
+
+def _question_followed_up(history: History, message: str) -> str:
+    """A short question such as "And for part-timers?" is about the one before it."""
+    is_short = len(message) < LONGEST_EARLIER_QUESTION and len(keywords(message)) <= MOST_WORDS_IN_A_FOLLOW_UP
+    if not (is_short and history.exchanges and small_models.is_a_question(message)):
+        return ""
+    last = history.exchanges[-1]
+    return last.messages[0].content.partition("\n")[2][:LONGEST_EARLIER_QUESTION] if last.cited else ""
