@@ -65,6 +65,8 @@ class Expected(Strict):
 
     answer: list[str] = []
     answer_lacks: list[str] = []
+    cites: str = ""
+    """The path of a document that is among the answer's sources."""
     facts: list[str] = []
     facts_gone: list[str] = []
     reminder: ExpectedReminder | None = None
@@ -88,6 +90,7 @@ class Task(Strict):
 class TaskSet(Strict):
     wiki: dict[str, str] = {}
     """The team's pages, by path."""
+    needs_the_handbook: bool = False
     task: list[Task]
 
     @classmethod
@@ -128,6 +131,11 @@ def failures(expect: Expected, before: State, after: State, answers: list[str]) 
         pattern = expect.profile.get(field)
         if not (found(pattern, [value or ""]) if pattern else value == before.profile[field]):
             yield f"{field} is {value}"
+
+
+def citation_failures(expect: Expected, cited: list[str]) -> Iterator[str]:
+    if expect.cites and not found(expect.cites, cited):
+        yield f"the answer cites {cited or 'nothing'}"
 
 
 def _changes(

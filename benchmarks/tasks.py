@@ -12,6 +12,8 @@ import json
 import os
 import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -21,8 +23,9 @@ from pathlib import Path
 from typing import Any
 
 import aiohttp
+from corpora import unpack_handbook
 from launch import launched
-from task_checks import ZONE, Given, State, Task, TaskSet, failures
+from task_checks import ZONE, Given, State, Task, TaskSet, citation_failures, failures
 
 SETS = Path(__file__).with_name("task_sets")
 EVERYDAY = ["tuning", "held_out", "plain_speech"]
@@ -41,6 +44,7 @@ class Result:
     answers: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
     cards: list[str] = field(default_factory=list)
+    cited: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     seconds: float = 0
 
@@ -105,6 +109,7 @@ class Person:
                 if accepts:
                     await self.post("/confirm", token=event["token"], conversationId=conversation)
             elif name == "final":
+                result.cited = [each["path"] for each in event.get("sources", ())]
                 made = (f"[{file['name']}]" for file in event.get("files", ()))
                 result.answers.append(" ".join((event["text"], *made)))
             elif name == "error":
@@ -119,6 +124,7 @@ async def run(person: Person, task: Task) -> Result:
             await person.say(text, f"c{number}", result, accepts=task.wants_memory_changed)
     result.seconds = time.perf_counter() - started
     result.failures += failures(task.expect, before, await person.state(), result.answers)
+    result.failures += citation_failures(task.expect, result.cited)
     return result
 
 
@@ -159,6 +165,9 @@ def main() -> None:
         "--only", default="", metavar="REGEX", help="run the tasks whose name or kind matches"
     )
     parser.add_argument("--verbose", action="store_true", help="print the answers, and why a task failed")
+    parser.add_argument(
+        "--data", type=Path, help="the folder with clef-handbook.tar.gz, for the set handbook"
+    )
     options = parser.parse_args()
 
     sets = {name: TaskSet.read(SETS / f"{name}.toml") for name in options.sets}
@@ -166,8 +175,11 @@ def main() -> None:
     tasks = [(name, task) for name, task in tasks if re.search(options.only, f"{task.kind} {task.name}")]
     if not tasks:
         parser.error("no task matches")
+    needs_the_handbook = any(each.needs_the_handbook for each in sets.values())
+    if needs_the_handbook and not options.data:
+        parser.error("that set needs --data")
     tokens = {f"token{number}": {"id": f"person{number}"} for number in range(len(tasks) + 1)}
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as handbook:
         for path, content in (page for each in sets.values() for page in each.wiki.items()):
             (page := Path(home, "vault", path)).parent.mkdir(parents=True, exist_ok=True)
             page.write_text(content, encoding="utf-8")
@@ -176,6 +188,10 @@ def main() -> None:
         }
         environ |= {"MERCURY_HOME": home, "AUTH_STATIC_TOKENS": json.dumps(tokens)}
         environ |= {"MERCURY_MODEL_TOOLS": "false"} if options.no_tools else {}
+        if needs_the_handbook:
+            unpack_handbook(options.data, Path(handbook))
+            adding = [sys.executable, "-m", "mercury_bot", "knowledge", "add", handbook, "--name", "handbook"]
+            subprocess.run(adding, env=os.environ | environ, check=True)
         with launched("-m", "mercury_bot", "serve", "--port", "0", environ=environ) as server:
             asyncio.run(run_all(server.url, tasks, options.verbose))
 

@@ -10,6 +10,7 @@ const PATHS = {
   search: "M17 11a6 6 0 1 1-12 0 6 6 0 0 1 12 0zM15.5 15.5L20 20",
   memory: "M7 4h10v16l-5-4-5 4z",
   wiki: "M12 7C10 5 7 5 4 5v13c3 0 6 0 8 2 2-2 5-2 8-2V5c-3 0-6 0-8 2zM12 7v13",
+  knowledge: "M7 3h7l4 4v14H7zM14 3v4h4M10 12h5M10 16h5",
   settings:
     "M4 8h9M17 8h3M4 16h3M11 16h9M17 8a2 2 0 1 1-4 0 2 2 0 0 1 4 0zM11 16a2 2 0 1 1-4 0 2 2 0 0 1 4 0z",
   copy: "M9 9h10v11H9zM5 15V4h10",

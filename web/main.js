@@ -3,6 +3,7 @@
 import { ApiError, authEvents, token } from "./api.js";
 import { chatPage } from "./chat/page.js";
 import { h, setChildren } from "./dom.js";
+import { knowledgePage } from "./knowledge/page.js";
 import { liveView } from "./live-view.js";
 import { memoryPage } from "./memory/page.js";
 import { remindersPage } from "./reminders/page.js";
@@ -17,7 +18,13 @@ import { button, errorMessage, liveRegions, toast } from "./widgets.js";
 import { wikiPage } from "./wiki/page.js";
 
 const PAGES = new Map(
-  Object.entries({ memory: memoryPage, wiki: wikiPage, reminders: remindersPage, settings: settingsPage }),
+  Object.entries({
+    knowledge: knowledgePage,
+    memory: memoryPage,
+    wiki: wikiPage,
+    reminders: remindersPage,
+    settings: settingsPage,
+  }),
 );
 
 /** @type {Shell | undefined} */

@@ -108,6 +108,7 @@ export class Shell {
   #renderLinks() {
     /** @type {[string, string, import("./icons.js").IconName][]} */
     const pages = [
+      ["knowledge", say("Knowledge"), "knowledge"],
       ["memory", say("Memory"), "memory"],
       ["wiki", say("Wiki"), "wiki"],
       ["reminders", say("Reminders"), "clock"],

@@ -21,12 +21,18 @@
  * @property {string} [name]
  * @property {string[]} [notices]
  * @property {MadeFile[]} [files]
+ * @property {Citation[]} [sources]
  * @property {{name: string, text?: string}} [file] A finished turn lists it without its text.
  */
 
 /** @typedef {{name: string | null, language: string | null, timeZone: string | null, version?: string}} Me */
 /** @typedef {{name: string, transcript?: string}} Attachment */
-/** @typedef {{messageId?: string, aside?: string, interrupted?: boolean, attachments?: Attachment[], files?: MadeFile[]}} MessageDetails */
+/** @typedef {{messageId?: string, aside?: string, interrupted?: boolean, attachments?: Attachment[], files?: MadeFile[], sources?: Citation[]}} MessageDetails */
+/** @typedef {{id: string, source: string, path: string, title: string, location: string, url: string}} Place */
+/** @typedef {Place & {number: number}} Citation */
+/** @typedef {Place & {text: string}} Passage */
+/** @typedef {{state: string, stateLabel: string, failures: number, syncedAt: string | null, problem: string | null}} SourceState */
+/** @typedef {{name: string, kind: string, role: string | null, documents: number, address?: string, rooms?: string[]} & SourceState} Source */
 /** @typedef {{id: string, name: string, type: string}} MadeFile */
 /** @typedef {{role: string, content: string, timestamp: string, position: number} & MessageDetails} Message */
 /** @typedef {Message & {conversationId: string, channel: string}} MessageHit */

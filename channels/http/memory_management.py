@@ -30,6 +30,7 @@ def _fact_rows(overview: Overview, facts: Sequence[Fact]) -> list[Row]:
             "timestamp": clock.iso(fact.at),
             "stale": fact.key in overview.stale,
         }
+        | ({"author": fact.speaker} if fact.speaker else {})
         for fact in facts
     ]
 

@@ -34,7 +34,7 @@ paths:
         | `pending` | `{command, token, choices[{token, label}], offer?, id?}`. `command` is the summary; `token` is the first choice's. An `offer` follows an answer. A stored turn adds the `id` |
         | `login` | `{service, url}` |
         | `advisor` | `{text}`, a note to the model, to show muted |
-        | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}, files?[{id, name, type}]}`, sent once the turn is stored |
+        | `final` | `{text, pendingNote?, interrupted?, notices?, file?{name, text}, files?[{id, name, type}], sources?[Citation]}`, sent once the turn is stored |
         | `error` | `{message}`, translated |
       parameters:
         - $ref: "#/components/parameters/AcceptLanguage"
@@ -192,6 +192,7 @@ paths:
                         messageId: { type: string, description: That of the stored turn which asked this. }
                         aside: { enum: [advisor, model], description: "A row to show muted, which no model wrote as an answer." }
                         interrupted: { const: true, description: The turn was stopped or failed. }
+                        sources: { type: array, items: { $ref: "#/components/schemas/Citation" } }
                         files:
                           type: array
                           description: The files that were made for this answer.
@@ -708,6 +709,7 @@ paths:
       operationId: searchMemory
       summary: Search facts, pinned rules and sessions, ranked as Recall ranks them
       parameters:
+        - $ref: "#/components/parameters/Team"
         - $ref: "#/components/parameters/Query"
         - { name: all, in: query, schema: { type: boolean } }
         - name: limit
@@ -773,6 +775,8 @@ paths:
     post:
       operationId: saveFact
       summary: Save a fact or pin a rule. No asking words are needed.
+      parameters:
+        - $ref: "#/components/parameters/Team"
       requestBody:
         required: true
         content:
@@ -975,6 +979,7 @@ paths:
       operationId: listMemory
       summary: All of one section of memory, newest first
       parameters:
+        - $ref: "#/components/parameters/Team"
         - name: section
           in: query
           required: true
@@ -1003,6 +1008,7 @@ paths:
                         started: { type: string, format: date-time }
                         models: { type: array, items: { type: string } }
                         hasNote: { type: boolean }
+                        author: { type: string }
                         text: { type: string }
                         editable: { type: boolean }
                         readable: { type: boolean }
@@ -1576,6 +1582,283 @@ paths:
         "404": { $ref: "#/components/responses/NotFound" }
         "422": { $ref: "#/components/responses/Unreadable" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /knowledge/search:
+    get:
+      operationId: searchKnowledge
+      summary: Search the documents that the caller may read, ranked as the model's tool ranks them
+      parameters:
+        - $ref: "#/components/parameters/Query"
+        - { name: limit, in: query, schema: { type: integer, minimum: 1 }, description: "By default 10. More than 100 counts as 100." }
+        - { name: source, in: query, schema: { type: string }, description: "Search only this source." }
+      responses:
+        "200":
+          description: The best passage comes first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, results]
+                properties:
+                  ok: { const: true }
+                  results: { type: array, items: { $ref: "#/components/schemas/Passage" } }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /knowledge/document:
+    get:
+      operationId: readDocument
+      summary: Read the part of a document that has a passage, or the part at `offset`
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, description: "A passage's id, or a document's path." }
+        - { name: source, in: query, schema: { type: string }, description: "The source that has the path." }
+        - $ref: "#/components/parameters/Offset"
+      responses:
+        "200":
+          description: About 16,000 characters of it, in order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, source, path, title, originalUrl, passages, firstOffset, nextOffset]
+                properties:
+                  ok: { const: true }
+                  source: { type: string }
+                  path: { type: string }
+                  title: { type: string }
+                  originalUrl: { type: [string, "null"] }
+                  passages: { type: array, items: { $ref: "#/components/schemas/Passage" } }
+                  firstOffset: { type: [string, "null"], description: Set if this part is not the first. }
+                  nextOffset: { type: [string, "null"] }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /knowledge/sources:
+    get:
+      operationId: listSources
+      summary: List the sources that the caller may read
+      responses:
+        "200":
+          description: They are sorted by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, mayManage, isMember, sources]
+                properties:
+                  ok: { const: true }
+                  mayManage: { type: boolean }
+                  isMember: { type: boolean, description: False for a guest. }
+                  sources:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, kind, role, documents, passages, state, stateLabel, failures, syncedAt, problem]
+                      properties:
+                        name: { type: string }
+                        kind: { type: string }
+                        role: { type: [string, "null"] }
+                        documents: { type: integer }
+                        passages: { type: integer }
+                        state: { enum: [waiting, syncing, failed, embedding, ready] }
+                        stateLabel: { type: string }
+                        failures: { type: integer, description: The files that could not be read. }
+                        syncedAt: { type: [string, "null"], format: date-time }
+                        problem: { type: [string, "null"], description: Why the last sync failed. }
+                        address: { type: string, description: Only for an admin. }
+                        rooms: { type: array, items: { type: string }, description: "Only for an admin: its grants." }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    post:
+      operationId: addSource
+      summary: For an admin. Add a website or a public channel, which the server then reads
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [address]
+              properties:
+                address: { type: string, example: "slack:#general" }
+                name: { type: string }
+                role: { type: string, description: One that the admin holds. }
+      responses:
+        "200":
+          description: It was added.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, name]
+                properties:
+                  ok: { const: true }
+                  name: { type: string }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: removeSource
+      summary: For an admin. Delete a source with Mercury's copy of it
+      parameters:
+        - { name: name, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /knowledge/sync:
+    post:
+      operationId: syncSource
+      summary: For an admin. Have the server read a source again now
+      parameters:
+        - { name: name, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /knowledge/documents:
+    get:
+      operationId: listDocuments
+      summary: List a source's documents, or its failures, by path
+      parameters:
+        - { name: source, in: query, required: true, schema: { type: string, minLength: 1 } }
+        - { name: failed, in: query, schema: { type: boolean } }
+        - { name: after, in: query, schema: { type: string }, description: "The last path of the page before." }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1 } }
+      responses:
+        "200":
+          description: A page of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, more, documents]
+                properties:
+                  ok: { const: true }
+                  more: { type: boolean }
+                  documents:
+                    type: array
+                    items:
+                      type: object
+                      required: [path, title, problem]
+                      properties: { path: { type: string }, title: { type: string }, problem: { type: [string, "null"] } }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /knowledge/uploads:
+    post:
+      operationId: uploadDocuments
+      summary: For an admin. Add files, each in place of any that has its name
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: { type: array, items: { type: string, format: binary } }
+                source: { type: string, description: "A source of uploads, which is created if need be. By default, `uploads`." }
+                role: { type: string }
+      responses:
+        "200":
+          description: Their words are searchable.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, source, added, failed]
+                properties:
+                  ok: { const: true }
+                  source: { type: string }
+                  added: { type: integer }
+                  failed: { type: integer }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: deleteUpload
+      summary: For an admin. Delete an uploaded file
+      parameters:
+        - { name: source, in: query, required: true, schema: { type: string, minLength: 1 } }
+        - { name: path, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/submissions:
+    get:
+      operationId: listSubmissions
+      summary: List the notes that wait for review. An admin gets all, and others their own
+      responses:
+        "200":
+          description: The oldest comes first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, submissions]
+                properties:
+                  ok: { const: true }
+                  submissions:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, path, author, content, replaces, timestamp]
+                      properties:
+                        id: { type: integer }
+                        path: { type: string }
+                        author: { type: string }
+                        content: { type: string }
+                        replaces: { type: boolean }
+                        timestamp: { type: string, format: date-time }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/submissions/decide:
+    post:
+      operationId: decideSubmission
+      summary: For an admin. Publish or reject a note
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id, approve]
+              properties:
+                id: { type: integer }
+                approve: { type: boolean }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /wiki/rename:
     post:
       operationId: renameNote
@@ -1962,6 +2245,11 @@ components:
       in: query
       description: The `nextOffset` of the previous page.
       schema: { type: string }
+    Team:
+      name: team
+      in: query
+      description: Use the team's memory. An `id` such as `team:3` does that by itself.
+      schema: { type: boolean }
     Query:
       name: q
       in: query
@@ -2069,6 +2357,29 @@ components:
           properties:
             id: { type: string }
             text: { type: string }
+    Citation:
+      type: object
+      description: What a number in square brackets in an answer stands for.
+      required: [number, id, source, path, title, location, url]
+      properties:
+        number: { type: integer }
+        id: { type: string, description: The passage's id. }
+        source: { type: string }
+        path: { type: string }
+        title: { type: string }
+        location: { type: string }
+        url: { type: string }
+    Passage:
+      type: object
+      required: [id, source, path, title, location, text, url]
+      properties:
+        id: { type: string, description: It stays the same for as long as the passage's text does. }
+        source: { type: string }
+        path: { type: string, description: Relative to the source's root. }
+        title: { type: string }
+        location: { type: string, description: "A page, slide, sheet or heading. It may be empty." }
+        text: { type: string, maxLength: 2000 }
+        url: { type: string, description: "The original, or else the passage in the web app." }
     MemorySettings:
       type: object
       properties:

@@ -132,7 +132,7 @@ class Slack(Platform):
         if room.get("is_ext_shared") or room.get("is_pending_ext_shared"):
             return False
         try:
-            members = await self._directory.members_of(channel)
+            members = await self._directory.members_of(channel, besides=self._install.bot_user)
         except (Undeliverable, RateLimitHit) as error:
             log.warning(
                 "slack: the members of %s are unknown, so it counts as having guests: %s", channel, error

@@ -85,12 +85,13 @@ class Directory:
                     return True
         return False
 
-    async def members_of(self, channel: str) -> list[Payload]:
+    async def members_of(self, channel: str, besides: str) -> list[Payload]:
         """The members are never cached, since a guest who has just joined must count at once."""
-        known = await self._users_by_id.get("users")
         with reading_errors():
             ids = [each async for each in self._pages("conversations.members", "members", channel=channel)]
-        return [known.get(each) or await self.users.get(each) for each in ids]
+        # A small room's members are looked up one by one, which costs less than listing a large workspace.
+        known = await self._users_by_id.get("users") if len(ids) > NAMES_AT_ONCE else {}
+        return [known.get(each) or await self.users.get(each) for each in ids if each != besides]
 
     async def with_names(self, texts: Sequence[str]) -> list[str]:
         """An id stays as it is if it cannot be looked up now, or is that of a private channel."""

@@ -1,5 +1,6 @@
 """Keeps a history within a size budget by summarising the exchanges that no longer fit."""
 
+import re
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 
@@ -29,6 +30,8 @@ MOST_SUMMARY_CALLS = 4
 
 CHARS: Size = attrgetter("chars")
 TOKENS: Size = attrgetter("tokens")
+
+_TEAMS_RECORD = re.compile(r"\b(?:kb|team):[0-9a-f]")
 
 
 class Compactor:
@@ -108,7 +111,7 @@ class Compactor:
             history.has_gap = True
 
     async def _merge(self, summary: str, part: Sequence[Exchange], chars: int) -> str:
-        messages = (m for exchange in part for m in exchange.messages if not quotes_the_chat([m]))
+        messages = (m for exchange in part for m in exchange.messages if _may_be_stored(m))
         lines = (f"{m.role}: {m.content}" for m in messages if m.content)
         material = "\n".join(lines)
         text = f"Summary so far:\n{summary or '(none)'}\n\nNew part:\n{material}\n\nNew summary:"
@@ -116,6 +119,12 @@ class Compactor:
         self._on_progress()
         written = await self._model.complete(request, chars + 1, self._on_progress)
         return clip(written.strip(), chars) or summary
+
+
+def _may_be_stored(message: Message) -> bool:
+    """A summary outlives the right to read a document or the team's memory, so it is not made from them."""
+    is_the_teams = message.role == "tool" and _TEAMS_RECORD.search(message.content)
+    return not (is_the_teams or quotes_the_chat([message]))
 
 
 def _is_a_quote(exchange: Exchange) -> bool:

@@ -98,6 +98,8 @@ class History:
     has_gap: bool = False
     """True if exchanges were dropped without a summary. The next turn then rebuilds from the archive."""
     reading: ThreadReading = field(default_factory=ThreadReading)
+    is_for_the_team_only: bool = False
+    """True if a turn that could read what is the team's has added to it, perhaps in a tool's result."""
     passages: set[str] = field(default_factory=set)
     """The ids of the passages that the model has been given since the history was built."""
 

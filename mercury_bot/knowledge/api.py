@@ -84,9 +84,9 @@ class Knowledge:
     async def clear_matches(
         self, among: Sequence[Source], message: str, limit: int, patience: float
     ) -> list[Passage]:
-        """Returns the passages that clearly match a message. The re-ranker runs only if there are some."""
+        """Returns the passages that clearly match a message. The re-ranker runs only if some may."""
         search = self._search(among, message)
-        if not relevance.clear_among(found := await search.matches(limit, patience)):
+        if not relevance.may_be_clear(found := await search.matches(limit, patience)):
             return []
         clear = relevance.clear_among(await search.reranked(found, patience))[:limit]
         return [each.passage for each in await self._still_readable(clear)]

@@ -9,7 +9,6 @@ from mercury_bot.knowledge.documents import ID_DIGITS, ID_PREFIX
 from mercury_bot.knowledge.passages import Passage
 from mercury_bot.search.tokenizer import word_starts
 
-LONGEST_CITATION = 600
 LEAST_SHARED_WORDS = 2
 _ID = rf"{ID_PREFIX} ?[0-9a-z]{{1,24}}"
 _IDS = regex.compile(_ID, regex.IGNORECASE)
@@ -20,6 +19,8 @@ _CITATION = regex.compile(
     rf"|`{_ID}`|(?<![\w/]){ID_PREFIX}[0-9a-f]{{{ID_DIGITS}}}\b)",
     regex.IGNORECASE,
 )
+# No text has a NUL, so this matches only in part: a citation that the next chunk may continue.
+_UNFINISHED = regex.compile(rf"(?:{_CITATION.pattern})\0", regex.IGNORECASE)
 
 
 class Citations:
@@ -32,6 +33,8 @@ class Citations:
         self._web_app = web_app
         self._cited: dict[str, Citation] = {}
         self._held = ""
+        self._before = ""
+        """The last character that was passed on."""
 
     @property
     def cited(self) -> list[Citation]:
@@ -45,17 +48,15 @@ class Citations:
         """Returns the text to show. What may be the start of a citation is held back for the next chunk."""
         if not self.is_checking:
             return chunk
-        text, self._held = self._held + chunk, ""
-        for found in _CITATION.finditer(text, partial=True):
-            is_open = found.partial or found.end() == len(text)
-            if is_open and found[0].strip() and len(found[0]) < LONGEST_CITATION:
-                text, self._held = text[: found.start()], text[found.start() :]
-                break
-        return _CITATION.sub(self._numbered, text)
+        text, start = self._before + self._held + chunk, len(self._before)
+        unfinished = _UNFINISHED.search(text, start, partial=True)
+        end = unfinished.start() if unfinished and unfinished[0].strip() else len(text)
+        self._held, self._before = text[end:], text[:end][-1:]
+        return _CITATION.sub(self._numbered, text[:end], pos=start)[start:]
 
     def flush(self) -> str:
         """Returns what was held back. An id that was cut off in the middle is dropped."""
-        text, self._held = _CITATION.sub(self._numbered, self._held), ""
+        text, self._held, self._before = _CITATION.sub(self._numbered, self._held), "", ""
         return text[: found.start()].rstrip(" [(【^`") if (found := _IDS.search(text)) else text
 
     def attribute(self, answer: str, question: str, among: Sequence[Passage]) -> str:

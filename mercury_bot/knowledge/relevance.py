@@ -1,27 +1,30 @@
-"""Judges whether a match is worth showing to a model that did not ask for it."""
+"""Judges whether the best matches are worth showing to a model that did not ask for them."""
 
-from mercury_bot.knowledge.search import Match
+from dataclasses import replace
 
-# A passage needs one of these: close in meaning, rich in the message's words, or fair on both counts.
-CLOSE, FAIR = 0.45, 0.33
-MOST_WORDS, SOME_WORDS = 0.6, 0.3
+from mercury_bot.knowledge.search import MEANING_WEIGHT, RERANK_WEIGHT, Match
+
+# Evidence is counted like a score, but with coverage in place of BM25, which grows with the corpus.
+COVERAGE_WEIGHT = 12
+ENOUGH_EVIDENCE = 11.5
+USUAL_RELEVANCE = -4
 # Without the embedder, words are all that there is.
-WORDS_ALONE = 0.3
-LEAST_RELEVANCE = -6.5
+ENOUGH_COVERAGE = 0.35
 MOST_POINTS_BEHIND = 8
 
 
 def is_clear(match: Match) -> bool:
-    if match.relevance is not None and match.relevance < LEAST_RELEVANCE:
-        return False
+    coverage = match.coverage * min(1, match.shared_words / 2)
     if match.similarity is None:
-        return match.coverage >= MOST_WORDS or (match.coverage >= WORDS_ALONE and match.shared_words > 1)
-    has_the_words = match.coverage >= MOST_WORDS and match.shared_words > 1
-    return (
-        match.similarity >= CLOSE
-        or has_the_words
-        or (match.similarity >= FAIR and match.coverage >= SOME_WORDS)
-    )
+        return match.shared_words > 1 and coverage >= ENOUGH_COVERAGE
+    relevance = USUAL_RELEVANCE if match.relevance is None else match.relevance
+    evidence = MEANING_WEIGHT * match.similarity + COVERAGE_WEIGHT * coverage + RERANK_WEIGHT * relevance
+    return evidence >= ENOUGH_EVIDENCE
+
+
+def may_be_clear(matches: list[Match]) -> bool:
+    """Says whether the re-ranker is worth its time: whether a good score from it could make a match clear."""
+    return any(is_clear(replace(each, relevance=0)) for each in matches[:3])
 
 
 def clear_among(matches: list[Match]) -> list[Match]:

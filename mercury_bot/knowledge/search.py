@@ -17,7 +17,7 @@ from mercury_bot.knowledge import passages
 from mercury_bot.knowledge.base import KnowledgeBase
 from mercury_bot.knowledge.passages import Passage
 from mercury_bot.knowledge.sources import Source
-from mercury_bot.knowledge.splitting import searchable_text
+from mercury_bot.knowledge.splitting import searchable_text, topic_of
 from mercury_bot.search import postings
 from mercury_bot.search.embedding_service import LONGEST_QUERY_CHARS
 from mercury_bot.search.postings import WordScores, key_of, split_key
@@ -33,6 +33,8 @@ PHRASE_WEIGHT = 0.25
 # Only this many of the best are read for phrases, and by the re-ranker.
 READ_FOR_PHRASES, RERANKED = 30, 12
 LEAST_SIMILARITY = 0.2
+# In a corpus of a few passages, no word that it has is rare.
+LEAST_WORD_WEIGHT = 2
 
 SingleRanking = Literal["words", "meaning"]
 
@@ -46,6 +48,7 @@ class Match:
     coverage: float
     """The share of the query's words that the passage has, weighted by their rarity."""
     shared_words: int
+    """A word in the title or a heading adds one more."""
     relevance: float | None = None
     """The re-ranker's log-odds that the passage answers the query."""
 
@@ -137,8 +140,12 @@ class Search:
         shared, rarities = set(held) - {()}, words.rarities
         phrases = set(pairwise(self._words)).intersection(pairwise(held)) if with_phrases else set()
         bonus = PHRASE_WEIGHT * sum(max(rarities[first], rarities[second]) for first, second in phrases)
-        coverage = sum(rarities[word] for word in shared) / (sum(rarities.values()) or 1)
-        return Match(passage, score + bonus, similarity, coverage, len(shared))
+        weights = {word: rarity + LEAST_WORD_WEIGHT for word, rarity in rarities.items()}
+        coverage = sum(weights[word] for word in shared) / (sum(weights.values()) or 1)
+        is_its_topic = not word_of.keys().isdisjoint(
+            terms_of(topic_of(passage.title, passage.headings), passage.language)
+        )
+        return Match(passage, score + bonus, similarity, coverage, len(shared) + is_its_topic)
 
 
 def _best_first(matches: list[Match]) -> list[Match]:

@@ -36,8 +36,11 @@ class ChromaClient:
         login = (address.username, address.password) if address.userinfo else None
         self._client = httpx2.Client(auth=login, timeout=TIMEOUT)
 
-    def collections(self) -> list[dict[str, Any]]:
-        """Describes all of Mercury's collections, for every embedder."""
+    def collections(self) -> list[str]:
+        """Returns the ids of all of Mercury's collections, for every embedder."""
+        return [each["id"] for each in self._described()]
+
+    def _described(self) -> list[dict[str, Any]]:
         listed = self._request("GET", "", list, timeout=LISTING_SECONDS)
         return [each for each in listed if each["name"].startswith(PREFIX)]
 
@@ -62,7 +65,7 @@ class ChromaClient:
         if documents is not None:
             filters = [{"$and": [scope, {"document": {"$in": some}}]} for some in batches(documents)]
         shared = []
-        for each in self.collections():
+        for each in self._described():
             if not (space := (each.get("metadata") or {}).get("space")):
                 shared.append(each["id"])
             elif scope == {"space": space}:

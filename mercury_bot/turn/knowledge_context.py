@@ -8,6 +8,7 @@ from mercury_bot.knowledge.for_model import CITE, framed
 from mercury_bot.knowledge.passages import Passage
 from mercury_bot.memory import intent
 from mercury_bot.models import Traits, estimate_tokens
+from mercury_bot.people import Audience
 from mercury_bot.search.tokenizer import keywords
 from mercury_bot.turn import small_models
 from mercury_bot.util.text import paragraphs
@@ -54,15 +55,13 @@ class KnowledgeContext:
         return FROM_PASSAGES if self.passages else NONE_FOUND
 
 
-async def still_readable(knowledge: Knowledge, history: History | None) -> History | None:
-    """Returns None for a cached history that quotes a passage which has gone, or may no longer be read."""
-    if not (history and history.passages):
-        return history
-    return (
-        history
-        if {each.id for each in await knowledge.with_ids(history.passages)} == history.passages
-        else None
-    )
+async def still_readable(knowledge: Knowledge, audience: Audience, history: History | None) -> History | None:
+    """Returns None for a cached history whose tool results the audience may no longer read, or that quote a
+    passage which has gone. The archive, from which it is then rebuilt, has only what people were shown."""
+    if not history or (history.is_for_the_team_only and not audience.may_read_team):
+        return None
+    readable = {each.id for each in await knowledge.with_ids(history.passages)} if history.passages else set()
+    return history if readable == history.passages else None
 
 
 async def look_up(knowledge: Knowledge, history: History, traits: Traits, message: str) -> KnowledgeContext:

@@ -7,6 +7,7 @@ import { externalLink, Markdown } from "../markdown.js";
 import { say } from "../strings.js";
 import { button, copyButton, iconButton, saveFile } from "../widgets.js";
 import { fileChip } from "./attachments.js";
+import { linkCitations, sourceList } from "./citations.js";
 import { madeFile } from "./made-files.js";
 
 /** @typedef {import("../types.js").TurnEvent} TurnEvent */
@@ -182,8 +183,12 @@ export class Reply {
   }
 
   /** @param {TurnEvent} event */
-  #showFinal({ text, interrupted, notices = [], file, files = [] }) {
+  #showFinal({ text, interrupted, notices = [], file, files = [], sources = [] }) {
     if (text !== undefined) this.#body.show(text);
+    if (sources.length) {
+      this.#add(sourceList(sources));
+      this.#rendering.push(this.#body.show(this.text).then(() => linkCitations(this.#body.node, sources)));
+    }
     for (const each of files) this.#add(madeFile(each));
     if (interrupted) this.#add(h("p", { class: "note" }, say("Stopped before the end.")), true);
     for (const notice of notices) {

@@ -67,7 +67,9 @@ export function arrange({ messages, turns, unsent, isFromStart }) {
     else {
       const turn = answers.get(position);
       if (turn) addQuestion(turn);
-      const events = turn?.events ?? [{ type: "final", interrupted, files: message.files }];
+      const events = turn?.events ?? [
+        { type: "final", interrupted, files: message.files, sources: message.sources },
+      ];
       items.push({ kind: "answer", text, position, messageId: turn?.messageId, events });
     }
   }

@@ -18,6 +18,17 @@ export function addFact(onSaved) {
   return factDialog({ title: say("Add to memory"), text: "", draftKey: "new-fact" }, save, onSaved, choice);
 }
 
+export function addTeamFact() {
+  const note = h("p", { class: "note" }, say("Every member of the team can read it, with your name."));
+  const save = (/** @type {object} */ fields) => write("POST", "memory/facts?team=true", fields);
+  return factDialog(
+    { title: say("The team's memory"), text: "", draftKey: "new-team-fact" },
+    save,
+    () => {},
+    note,
+  );
+}
+
 /**
  * @param {import("../types.js").MemoryRecord} fact
  * @param {OnSaved} onSaved

@@ -15,7 +15,7 @@ import { correctFact, correctionKey } from "./fact-dialogs.js";
 /** @typedef {import("../types.js").MemoryRecord} MemoryRecord */
 
 const MENTION_CHARS = 200;
-const RECORD_ID = /\b((?:seq|pending|ledger):\d+|doc:\S+)/;
+const RECORD_ID = /\b((?:seq|pending|ledger|team):\d+|doc:\S+)/;
 
 /**
  * @param {MemoryRecord} fact
@@ -121,11 +121,12 @@ function actionsFor(fact, breadcrumbs, query) {
   const eraseButton = button(say("Erase"), eraseFact, { class: "button quiet warns" });
   if (fact.state === "retracted") return [shortcutButton("r", say("Restore"), restore), eraseButton];
   if (!isCurrent(fact)) return [eraseButton];
+  const pin = fact.pinned
+    ? shortcutButton("u", say("Unpin"), () => setPinned(false))
+    : shortcutButton("p", say("Pin"), () => setPinned(true));
   return [
     shortcutButton("c", say("Correct"), () => correctFact(fact, (id) => navigate(recordHref(id, query)))),
-    fact.pinned
-      ? shortcutButton("u", say("Unpin"), () => setPinned(false))
-      : shortcutButton("p", say("Pin"), () => setPinned(true)),
+    ...(fact.id.startsWith("team:") ? [] : [pin]),
     retire,
     eraseButton,
   ];

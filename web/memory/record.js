@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { badge, page, row, section } from "../layout.js";
-import { recordHref } from "../router.js";
+import { href, recordHref } from "../router.js";
 import { filterableList } from "../searchable-list.js";
 import { formatDate, formatPeriod, say } from "../strings.js";
 import { factPage, footnotes, isCurrent } from "./fact.js";
@@ -18,7 +18,11 @@ import { breadcrumbsTo, withTypeToSearch } from "./navigation.js";
 export async function recordPage(read, id, query) {
   /** @type {{record: MemoryRecord}} */
   const { record } = await read("memory/record", { id });
-  const [breadcrumbs, topic] = [breadcrumbsTo(query.get("from"), query.get("q") ?? ""), query.get("topic")];
+  /** @type {[string, string][]} */
+  const breadcrumbs = id.startsWith("team:")
+    ? [[say("The team's memory"), href(["knowledge", "team"])]]
+    : breadcrumbsTo(query.get("from"), query.get("q") ?? "");
+  const topic = query.get("topic");
   if (topic) breadcrumbs.push([topicName(topic), recordHref(topic, { from: "topics" })]);
   if (record.kind === "page") return topicPage(read, record);
   if (record.kind === "fact" || record.kind === "ruling") return factPage(record, breadcrumbs, query);

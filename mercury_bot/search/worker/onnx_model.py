@@ -59,8 +59,7 @@ def converted(source: Path, kind: Literal["embedder", "reranker"] = "embedder") 
     from huggingface_hub import cached_assets_path
 
     try:
-        # A downloaded model's path has its commit, so a new version of the model is converted again.
-        folder = cached_assets_path("mercury", "int8") / digest(str(source.absolute()))
+        folder = cached_assets_path("mercury", "int8") / copy_name(source)
         if not folder.exists():
             if _free_memory() < MEMORY_TO_CONVERT:
                 return None
@@ -69,6 +68,11 @@ def converted(source: Path, kind: Literal["embedder", "reranker"] = "embedder") 
     except (OSError, subprocess.SubprocessError):
         return None
     return folder
+
+
+def copy_name(source: Path) -> str:
+    """A downloaded model's path has its commit, so a new version of the model is converted again."""
+    return digest(str(source.absolute()))
 
 
 def _convert(kind: str, source: Path, folder: Path) -> None:

@@ -149,7 +149,9 @@ async def test_a_typed_name_may_have_several_words(app, chat):
 async def test_the_author_learns_of_a_post_that_could_not_be_made(app, chat, fault):
     await chat.write("ann", "/remind #ops in 20m hello")
     await confirm(chat, "Post this in #ops")
-    chat.faults[fault] = [Refused("hidden" if chat.name == "discord" else "blocked")]
+    # On Slack, the members are listed once to look for guests, and once to look for the author.
+    times = 2 if (chat.name, fault) == ("slack", "members") else 1
+    chat.faults[fault] = [Refused("hidden" if chat.name == "discord" else "blocked")] * times
     await fire(app)
     await chat.hears("ann", "I could not reach #ops with this: hello")
     assert not chat.seen("ops")

@@ -119,7 +119,7 @@ async def test_after_a_person_is_erased_a_byte_search_finds_only_what_was_listed
         vector = server.vector("quokka two").astype("float32")
 
         asked, answer = await agree(app.bob, "/erase me", "new")
-        assert ("static:alice" in asked, "pages that you shared" in asked, answer) == (True, True, "Erased.")
+        assert ("static:alice" in asked, "facts that you shared" in asked, answer) == (True, True, "Erased.")
         assert files_holding(home, "quokka", person, "static:alice", "static:bob", "alice:c") == []
         assert files_holding(home, "wombat") == [home / "vault/curated/shared.md"]
         assert not any(

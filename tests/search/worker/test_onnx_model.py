@@ -17,8 +17,8 @@ def test_a_small_container_is_not_made_to_convert_but_uses_a_copy(assets, monkey
     monkeypatch.setattr(onnx_model, "_CONTAINER_LIMITS", [limit])
     assert onnx_model.converted(assets / "model/abc") is None
     assert [*assets.iterdir()] == [limit]
-    (assets / "abc").mkdir()
-    assert onnx_model.converted(assets / "model/abc") == assets / "abc"
+    (copy := assets / onnx_model.copy_name(assets / "model/abc")).mkdir()
+    assert onnx_model.converted(assets / "model/abc") == copy
 
 
 def test_a_failed_conversion_leaves_no_copy(assets, monkeypatch):
