@@ -28,6 +28,7 @@ from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.commands import Commands
 from mercury_bot.plugins.loading import commands_of, installed_plugins, mcp_servers
 from mercury_bot.search import ChromaMonitor, EmbeddingService
+from mercury_bot.search.reranking import Reranker
 from mercury_bot.settings import ConfigError, Section, Settings
 from mercury_bot.store.encryption import Sealer
 from mercury_bot.store.stores import open_stores
@@ -63,9 +64,19 @@ class Mercury(Services):
         self.embeddings = EmbeddingService(
             settings.memory.with_server_of(settings.model), config.home / "index", config.environ, chroma
         )
+        reranker = Reranker(
+            self.embeddings, settings.knowledge.reranker_beside(settings.memory.embedding_model)
+        )
         self.meter = UsageMeter(self.database, settings)
         self.memories = MemoryStores(
-            self.database, self.vault, self.embeddings, self.models, self.meter, settings, config.home
+            self.database,
+            self.vault,
+            self.embeddings,
+            reranker,
+            self.models,
+            self.meter,
+            settings,
+            config.home,
         )
         self.sessions = Sessions(self.memories, self.peers)
         self.people = People(
@@ -76,7 +87,7 @@ class Mercury(Services):
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
         connectors = [each for plugin in plugins for each in plugin.connectors]
         self.knowledge = KnowledgeBase(
-            stores, self.embeddings, self.sealer, settings, config.home, connectors
+            stores, self.embeddings, reranker, self.sealer, settings, config.home, connectors
         )
         self.channels_connected: dict[str, bool] = {}
         self.chats = {}

@@ -185,6 +185,7 @@ async def _sync(mercury: "Mercury", source: "Source") -> bool:
             _print([f"mercury: {source.name}: {report.problem}"], is_error=True)
             return False
     if not mercury.embeddings.is_off:
+        _show_progress("Loading the search models. The first time, that takes a few minutes.")
         is_done = await base.vectors.catch_up(
             source.id,
             lambda done, total: _show_progress(f"{source.name}: embedded {done} of {total} passages"),
@@ -192,7 +193,9 @@ async def _sync(mercury: "Mercury", source: "Source") -> bool:
         _show_progress("")
         if not is_done:
             print(f"Searchable by words only for now: {mercury.embeddings.problem}", file=sys.stderr)
+    _show_progress("Loading the re-ranker.")
     await base.reranker.load()
+    _show_progress("")
     return True
 
 

@@ -82,13 +82,13 @@ class Knowledge:
         )
 
     async def clear_matches(
-        self, among: Sequence[Source], message: str, limit: int, patience: float
+        self, among: Sequence[Source], message: str, limit: int, patience: float, enough: float
     ) -> list[Passage]:
         """Returns the passages that clearly match a message. The re-ranker runs only if some may."""
         search = self._search(among, message)
-        if not relevance.may_be_clear(found := await search.matches(limit, patience)):
+        if not relevance.may_be_clear(found := await search.matches(limit, patience), enough):
             return []
-        clear = relevance.clear_among(await search.reranked(found, patience))[:limit]
+        clear = relevance.clear_among(await search.reranked(found, patience), enough)[:limit]
         return [each.passage for each in await self._still_readable(clear)]
 
     async def with_ids(self, ids: Collection[str]) -> list[Passage]:

@@ -41,6 +41,7 @@ class KnowledgeBase:
         self,
         stores: Stores,
         embeddings: EmbeddingService,
+        reranker: Reranker,
         sealer: Sealer,
         settings: Settings,
         home: Path,
@@ -50,9 +51,7 @@ class KnowledgeBase:
         self.embeddings = embeddings
         self.sealer = sealer
         self.settings = settings
-        self.reranker = Reranker(
-            embeddings, settings.knowledge.reranker_beside(settings.memory.embedding_model)
-        )
+        self.reranker = reranker
         self.vectors = VectorUpdater(self.database, embeddings)
         self.web_app: str | None = settings.server.public_url
         """The address at which browsers open a passage."""

@@ -9,7 +9,6 @@ from mercury_bot.knowledge.documents import ID_DIGITS, ID_PREFIX
 from mercury_bot.knowledge.passages import Passage
 from mercury_bot.search.tokenizer import word_starts
 
-LEAST_SHARED_WORDS = 2
 _ID = rf"{ID_PREFIX} ?[0-9a-z]{{1,24}}"
 _IDS = regex.compile(_ID, regex.IGNORECASE)
 # Models also write (ID), [^ID], [Source: ID], [ID, ID], [ID, page 3], [ID](address), `ID` and the bare id.
@@ -62,13 +61,13 @@ class Citations:
     def attribute(self, answer: str, question: str, among: Sequence[Passage]) -> str:
         """Cites the passage whose words an answer repeats, for a small model that names none itself."""
         words = word_starts(answer) - word_starts(question)
-        shared = {each.id: words & word_starts(each.text) for each in among}
-        best = max(shared, key=lambda each: len(shared[each]), default="")
-        if not best or self._cited:
+        shared = {each: words & word_starts(f"{each.title} {each.headings} {each.text}") for each in among}
+        if self._cited or not (words and shared):
             return ""
-        has_its_figure = any(map(str.isdecimal, shared[best])) and len(words) <= 2 * LEAST_SHARED_WORDS
-        is_from_it = len(shared[best]) >= max(LEAST_SHARED_WORDS, len(words) / 2) or has_its_figure
-        return f" [{self._cite(best).number}]" if is_from_it else ""
+        best = max(among, key=lambda each: len(shared[each]))
+        # An answer in another language than the passage shares only its figures.
+        is_supported = len(shared[best]) >= len(words) / 2 or any(map(str.isdecimal, shared[best]))
+        return f" [{self._cite(best.id).number}]" if is_supported else ""
 
     def _numbered(self, found: regex.Match[str]) -> str:
         ids = (each.lower().replace(" ", "") for each in _IDS.findall(found[0]))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from mercury_bot.knowledge import relevance
 from mercury_bot.knowledge.api import Knowledge
 from mercury_bot.knowledge.passages import Passage
-from mercury_bot.knowledge.splitting import HEADING_SEPARATOR
+from mercury_bot.knowledge.splitting import HEADING_SEPARATOR, without_markup
 from mercury_bot.util.text import paragraphs
 
 MOST_RESULTS = 6
@@ -19,6 +19,13 @@ WEAK = "None of these matches well. If they do not hold the answer, say that you
 
 def framed(passages: Sequence[Passage]) -> str:
     return paragraphs(HEADING, *map(_quoted, passages), END)
+
+
+def plain(passages: Sequence[Passage]) -> str:
+    """A small model copies brackets, ids and quotation marks into its answer, so it gets none."""
+    return paragraphs(
+        *(f"From the team's document {_place(each)}:\n{without_markup(each.text)}" for each in passages)
+    )
 
 
 class ToolKnowledge:
@@ -46,13 +53,11 @@ class ToolKnowledge:
 
 def _quoted(passage: Passage) -> str:
     """Every line is marked as a quotation, so that a document cannot pass for a person or another passage."""
-    page = (
-        ""
-        if passage.headings.endswith(passage.location) or passage.location == passage.title
-        else passage.location
-    )
-    place = HEADING_SEPARATOR.join(filter(None, (passage.title, passage.headings, page)))
     lines = (f"> {line}" for line in passage.text.splitlines() if line.strip())
-    return "\n".join(
-        (f"[{passage.id}] {json.dumps(place, ensure_ascii=False)}, in {passage.source}:", *lines)
-    )
+    return "\n".join((f"[{passage.id}] {_place(passage)}, in {passage.source}:", *lines))
+
+
+def _place(passage: Passage) -> str:
+    is_a_heading = passage.headings.endswith(passage.location) or passage.location == passage.title
+    parts = passage.title, passage.headings, "" if is_a_heading else passage.location
+    return json.dumps(HEADING_SEPARATOR.join(filter(None, parts)), ensure_ascii=False)

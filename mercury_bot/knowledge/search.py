@@ -21,6 +21,7 @@ from mercury_bot.knowledge.splitting import searchable_text, topic_of
 from mercury_bot.search import postings
 from mercury_bot.search.embedding_service import LONGEST_QUERY_CHARS
 from mercury_bot.search.postings import WordScores, key_of, split_key
+from mercury_bot.search.reranking import RERANKED
 from mercury_bot.search.terms import query_terms, terms_of
 from mercury_bot.store import Transactions
 from mercury_bot.util.text import sanitize
@@ -30,8 +31,8 @@ CANDIDATES = 50
 MEANING_WEIGHT = 40
 RERANK_WEIGHT = 1.5
 PHRASE_WEIGHT = 0.25
-# Only this many of the best are read for phrases, and by the re-ranker.
-READ_FOR_PHRASES, RERANKED = 30, 12
+# Only this many of the best are read for phrases.
+READ_FOR_PHRASES = 30
 LEAST_SIMILARITY = 0.2
 # In a corpus of a few passages, no word that it has is rare.
 LEAST_WORD_WEIGHT = 2

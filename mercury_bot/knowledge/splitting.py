@@ -93,9 +93,19 @@ def _sections(text: str) -> Iterator[Section]:
                 level, blocks, start = int(token.tag[1]), [], token.map[1]
                 open_headings = {n: each for n, each in open_headings.items() if n < level}
                 open_headings[level] = _heading(tokens[at + 1].content)
-            if (block := "\n".join(lines[start:end]).strip("\n")).strip():
+            block = "\n".join(lines[start:end]).strip("\n")
+            if (block := _as_shown(block) if token and token.type == "html_block" else block).strip():
                 blocks.append(block)
         yield Section(position, tuple(open_headings.values()), blocks)
+
+
+def _as_shown(html: str) -> str:
+    """Turns a table that is written in HTML into one in Markdown, and leaves out a comment."""
+    if not html.rstrip().endswith(("</table>", "-->")):
+        return html
+    from mercury_bot.attachments.workers.formats.web_page import markdown_of, parsed
+
+    return markdown_of(parsed(html))
 
 
 def _is_a_heading(written: str) -> bool:

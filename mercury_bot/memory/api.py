@@ -124,7 +124,10 @@ class Memory(MemoryAccess):
     async def search_messages(self, query: str, limit: int) -> tuple[list[StoredMessage], bool]:
         """Returns the best matches first, and whether search by meaning was available."""
         language, zone = self.caller.catalog.language, self.caller.time_zone
-        return await self.store.messages.search(query, limit, language, zone, recall.EMBEDDER_TIMEOUT_SECONDS)
+        found, by_meaning = await self.store.messages.search(
+            query, limit, language, zone, recall.EMBEDDER_TIMEOUT_SECONDS
+        )
+        return await recall.reranked(self, query, found, lambda message: message.content), by_meaning
 
     async def live_facts(self) -> list[Fact]:
         """Returns the live facts. One that was saved without a topic gets the topic of its page."""

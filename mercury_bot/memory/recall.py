@@ -2,8 +2,9 @@
 
 import heapq
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from mercury_bot.memory import maintenance
 from mercury_bot.memory.access import MemoryAccess
@@ -19,6 +20,9 @@ from mercury_bot.memory.records import (
     open_record,
     session_record,
 )
+from mercury_bot.search.reranking import RERANKED
+
+T = TypeVar("T")
 
 MOST_POINTERS = 20
 USUAL_POINTERS = 10
@@ -60,7 +64,7 @@ async def search(
     usage = await store.database.read(counters.citation_counts, store.space)
     ranked = await facts.search(
         query,
-        limit + 1,
+        max(limit + 1, RERANKED * memory.settings.rerank),
         language=language,
         zone=zone,
         patience=EMBEDDER_TIMEOUT_SECONDS,
@@ -88,11 +92,21 @@ async def search(
         ]
 
     found, of_sessions = await store.read(resolve)
+    found = (
+        found
+        if only or RECORD_ID.search(query.lower())
+        else await reranked(memory, query, found, lambda fact: fact.text)
+    )
     reasons = {hit.key: hit.reasons for hit in ranked.hits}
     records = sorted(await fact_records(memory, found), key=lambda record: bool(record.lost_pages))
     of_facts = [Pointer(record, reasons.get(record.fact.key, ("exact",))) for record in records]
     pointers = of_sessions + of_facts if _ABOUT_SESSIONS.search(query) else of_facts + of_sessions
     return Found(pointers[:limit], len(pointers) > limit, ranked.by_meaning or not len(facts))
+
+
+async def reranked(memory: MemoryAccess, query: str, found: list[T], text_of: Callable[[T], str]) -> list[T]:
+    patience = EMBEDDER_TIMEOUT_SECONDS if memory.settings.rerank else 0
+    return await memory.store.parent.reranker.reordered(query, found, text_of, patience)
 
 
 async def look_up(memory: MemoryAccess, queries: Sequence[str], most_facts: int) -> list[str]:

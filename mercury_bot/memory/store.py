@@ -21,6 +21,7 @@ from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Audience
 from mercury_bot.search import EmbeddingService
+from mercury_bot.search.reranking import Reranker
 from mercury_bot.settings import Settings
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store import Area, Database, Space, StoreError, Transactions, Vault
@@ -47,6 +48,7 @@ class MemoryStores:
     database: Database
     vault: Vault
     embeddings: EmbeddingService
+    reranker: Reranker
     models: Catalogue
     meter: UsageMeter
     settings: Settings

@@ -45,7 +45,11 @@ FROM_OUTSIDE = (
 
 
 class ToolWrites:
-    def __init__(self, memory: MemoryAccess, offer: Offer, read_so_far: Sequence[Message]) -> None:
+    def __init__(
+        self, memory: MemoryAccess, offer: Offer, read_so_far: Sequence[Message], has_passages: bool
+    ) -> None:
+        """Passages that ride with a message are not among the messages that were read."""
+        self._has_passages = has_passages
         self._memory = memory
         self._offer = offer
         self._read_so_far = read_so_far
@@ -153,7 +157,7 @@ class ToolWrites:
     async def _are_the_persons(self, messages: list[str], texts: list[str], old: Fact | None = None) -> bool:
         """Asking words cover what the person wrote, but not what a file or a tool tells the model to save."""
         is_a_room = self._memory.caller.room is not None
-        outside = await asyncio.to_thread(_outside_text, self._read_so_far, is_a_room)
+        outside = await asyncio.to_thread(_outside_text, self._read_so_far, is_a_room, self._has_passages)
         is_theirs = await asyncio.to_thread(intent_check.covers, messages, texts, old, outside)
         if not (is_theirs or self._offer.is_allowed):
             raise UserError(FROM_OUTSIDE)
@@ -176,7 +180,9 @@ def _as_input(messages: list[str], text: str, pin: bool) -> FactInput:
     raise UserError("Nothing was pinned. A rule must be the person's exact words, copied from their message.")
 
 
-def _outside_text(messages: Sequence[Message], is_a_room: bool) -> intent_check.OutsideText:
+def _outside_text(
+    messages: Sequence[Message], is_a_room: bool, has_passages: bool
+) -> intent_check.OutsideText:
     question = max((index for index, each in enumerate(messages) if each.role == "user"), default=0)
     has_results = any(each.answers and each.answers.name not in OWN_TEXT_TOOLS for each in messages)
     has_files = any(each.role == "user" and HEADING_START in each.content for each in messages)
@@ -185,4 +191,6 @@ def _outside_text(messages: Sequence[Message], is_a_room: bool) -> intent_check.
         for each in messages[:question]
         if is_a_room or each.role != "user" or unquoted_text(each.content) != each.content.strip()
     )
-    return intent_check.OutsideText(has_results or has_files or quotes_the_chat(messages), "\n".join(earlier))
+    return intent_check.OutsideText(
+        has_results or has_files or has_passages or quotes_the_chat(messages), "\n".join(earlier)
+    )

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from mercury_bot.search.embedding_service import EmbeddingService
 from mercury_bot.search.types import Unavailable
@@ -15,6 +16,10 @@ from mercury_bot.util.text import sanitize
 LONGEST_QUERY_CHARS = 500
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 30, 3600
 
+RERANKED = 12
+RANKS_PER_UNIT = 2
+
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -33,6 +38,16 @@ class Reranker:
         asking = self._worker.in_background(self._ask(query, texts, clock.now() + patience * clock.SECOND))
         await asyncio.wait([asking], timeout=patience)
         return asking.result() if asking.done() and not asking.cancelled() else None
+
+    async def reordered(
+        self, query: str, found: list[T], text_of: Callable[[T], str], patience: float
+    ) -> list[T]:
+        """Reorders the best of a ranking that has no scores to add to. Each rank counts as one point."""
+        top = found[:RERANKED]
+        if len(top) < 2 or not (odds := await self.scores(query, [*map(text_of, top)], patience)):
+            return found
+        order = sorted(range(len(top)), key=lambda rank: rank - RANKS_PER_UNIT * odds[rank])
+        return [*(top[rank] for rank in order), *found[RERANKED:]]
 
     async def load(self) -> None:
         """Downloads and converts the model, so that no search has to wait for that."""

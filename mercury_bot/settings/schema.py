@@ -113,6 +113,7 @@ class SpaceChoices(SpaceSettings):
 class MemorySettings(SpaceSettings):
     directory: Annotated[str | None, Field(min_length=1), Env("MERCURY_MEMORY_DIRECTORY")] = None
     sovereign: Annotated[bool, Env("MERCURY_MEMORY_SOVEREIGN")] = False
+    rerank: Annotated[bool, Env("MERCURY_MEMORY_RERANK")] = False
     embedding_model: Annotated[str, Field(min_length=1), Env("MERCURY_EMBEDDING_MODEL")] = DEFAULT_EMBEDDER
     embedding_url: Annotated[Url | None, Env("MERCURY_EMBEDDING_URL")] = None
     embedding_api_key: Annotated[Credential | None, Env("MERCURY_EMBEDDING_API_KEY")] = None

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from mercury_bot.conversations import History
+from mercury_bot.knowledge import relevance
 from mercury_bot.knowledge.api import PATIENCE_SECONDS, Knowledge
-from mercury_bot.knowledge.for_model import CITE, framed
+from mercury_bot.knowledge.for_model import CITE, framed, plain
 from mercury_bot.knowledge.passages import Passage
 from mercury_bot.memory import intent
 from mercury_bot.models import Traits, estimate_tokens
 from mercury_bot.people import Audience
 from mercury_bot.search.tokenizer import keywords
 from mercury_bot.turn import small_models
-from mercury_bot.util.text import paragraphs
 
 MOST_PASSAGES, MOST_FOR_A_SMALL_MODEL, MOST_FOR_A_TINY_MODEL = 5, 3, 1
 SHARE_OF_THE_WINDOW = 1 / 3
@@ -21,12 +21,12 @@ MOST_WORDS_IN_A_FOLLOW_UP = 3
 LONGEST_EARLIER_QUESTION = 300
 MAY_NOT_MATTER = "They were found by a search for the next message. Ignore those that do not bear on it."
 FROM_PASSAGES = (
-    "[Answer from the passages above, and end with the id of the one that you used, in square brackets. "
-    "If they do not hold the answer, say that you did not find it in the team's documents.]"
+    "(Answer in one or two sentences from the documents above, in the language of the question. "
+    "If they do not say, answer that you did not find it in the team's documents.)"
 )
 NONE_FOUND = (
-    "[The team's documents have nothing on this. If it is a question about the company or its rules, say "
-    "that you did not find it there, and do not guess.]"
+    "(The team's documents have nothing on this. If it is a question about the company or its rules, say "
+    "that you did not find it there, and do not guess.)"
 )
 
 
@@ -40,13 +40,9 @@ class KnowledgeContext:
     def text_for(self, traits: Traits | None) -> str:
         if not self.passages:
             return ""
-        if traits and traits.is_tiny:  # A tiny model copies ids and headings into its answer.
-            return paragraphs(*(each.text for each in self.passages))
-        return (
-            framed(self.passages)
-            if traits and traits.is_small
-            else f"{framed(self.passages)}\n{MAY_NOT_MATTER} {CITE}"
-        )
+        if traits and (traits.is_small or traits.is_tiny):
+            return plain(self.passages)
+        return f"{framed(self.passages)}\n{MAY_NOT_MATTER} {CITE}"
 
     def hint_for(self, message: str) -> str:
         """Returns what a model that cannot be relied on to search is told after a question."""
@@ -79,10 +75,12 @@ async def look_up(knowledge: Knowledge, history: History, traits: Traits, messag
         if traits.is_small
         else MOST_PASSAGES
     )
-    patience = SHORT_PATIENCE_SECONDS if small_models.is_trusted_with_tools(traits) else PATIENCE_SECONDS
-    found = await knowledge.clear_matches(sources, message, most, patience)
+    can_search = small_models.is_trusted_with_tools(traits)
+    enough = relevance.LIKELY if not can_search and small_models.is_a_question(message) else relevance.CLEAR
+    patience = SHORT_PATIENCE_SECONDS if can_search else PATIENCE_SECONDS
+    found = await knowledge.clear_matches(sources, message, most, patience, enough)
     if not found and (before := _question_followed_up(history, message)):
-        found = await knowledge.clear_matches(sources, f"{before} {message}", most, patience)
+        found = await knowledge.clear_matches(sources, f"{before} {message}", most, patience, enough)
     room, fitting = traits.input_tokens * SHARE_OF_THE_WINDOW, []
     for passage in found:
         if (room := room - estimate_tokens(passage.text)) >= 0:

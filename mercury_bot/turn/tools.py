@@ -182,7 +182,9 @@ class ToolRunner:
 
     def _tool_context(self, confirmed: Confirmed | None) -> ToolContext:
         context = self._context
-        writes = ToolWrites(context.memory, context.offer, self._read_so_far)
+        writes = ToolWrites(
+            context.memory, context.offer, self._read_so_far, bool(context.knowledge.citations.given)
+        )
         return ToolContext(
             caller=context.caller,
             wiki=context.wiki,
@@ -248,12 +250,13 @@ class ToolRunner:
     async def _consent(
         self, tool: Tool, context: ToolContext, arguments: Mapping[str, Any]
     ) -> Consent | None:
-        """Also asks before a change to a person's data that a message in the chat may have ordered."""
+        """Also asks before a change to a person's data that a chat message or a passage may have ordered."""
         if tool.consent and (consent := await tool.consent(context, arguments)):
             return consent
         if tool.read_only or self._tools.tools[tool.name][0].name not in CHANGE_OWN_DATA:
             return None
-        if not (context.rooms.has_read or quotes_the_chat(self._read_so_far)):
+        has_passages = self._context.knowledge.citations.given
+        if not (context.rooms.has_read or has_passages or quotes_the_chat(self._read_so_far)):
             return None
         is_asked = tool is set_reminder and await off_the_loop(mentions_reminding, self._context.memory.typed)
         details = json.dumps(arguments, ensure_ascii=False, indent=2)

@@ -94,12 +94,20 @@ async def test_replicas_share_one_sync_and_one_index(
 @pytest.mark.timeout(400)
 async def test_the_real_models_find_a_page_from_another_language(start, handbook):
     reranker = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    app = await start(**MACHINE, MERCURY_EMBEDDING_MODEL=DEFAULT_EMBEDDER, MERCURY_RERANKER=reranker)
+    app = await start(
+        **MACHINE,
+        MERCURY_EMBEDDING_MODEL=DEFAULT_EMBEDDER,
+        MERCURY_RERANKER=reranker,
+        MERCURY_MEMORY_RERANK="true",
+    )
     await add(app, handbook)
     assert (await paths(app.carol, "Quanti giorni di ferie ho?"))[0] == "people/leave.md"
     texts = ["Taxis are refunded up to 40 euros.", "The guest network is called Harbour."]
     right, wrong = await app.mercury.knowledge.reranker.scores("will my cab fare be paid back?", texts, 60)
     assert right > wrong + 1
+    for fact in ("Who runs payroll is a common question", "Payroll is run by Dana Whitfield"):
+        await app.carol.say(f"remember: {fact}")
+    assert "Dana" in (await app.carol.get("/memory/search", q="Who runs payroll?"))["pointers"][0]["title"]
 
 
 async def test_search_goes_on_without_a_broken_reranker(start, handbook, caplog):

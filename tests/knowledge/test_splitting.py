@@ -52,3 +52,9 @@ def test_no_passage_is_too_long_and_no_letter_is_lost(text):
     _, passages = split_document(text)
     assert all(0 < len(each.text) <= MOST_CHARS for each in passages)
     assert "".join("".join(each.text for each in passages).split()) == "".join(text.split())
+
+
+def test_html_in_markdown_is_read_as_it_is_shown():
+    table = "<table>\n  <tr><td>Day</td><td>Date</td></tr>\n  <tr><td>Eve</td><td>24</td></tr>\n</table>"
+    (passage,) = split_document(f"<!-- draft: 30 days -->\n\n{table}")[1]
+    assert passage.text == "| Day | Date |\n| --- | --- |\n| Eve | 24 |"

@@ -29,7 +29,7 @@ export async function documentPage(query) {
   const passageView = async (/** @type {Passage} */ { id, location, text }) => {
     const [markdown, isNewPlace] = [new Markdown(), location !== lastLocation];
     lastLocation = location;
-    await markdown.show(withoutTags(text));
+    await markdown.show(text);
     const props =
       id === query.id ? { class: "passage cited", "aria-current": "location" } : { class: "passage" };
     return h("div", props, isNewPlace && location && h("h2", { dir: "auto" }, location), markdown.node);
@@ -68,16 +68,4 @@ export async function documentPage(query) {
     body,
   );
   return { ...view, onShow: () => body.querySelector(".cited")?.scrollIntoView({ block: "center" }) };
-}
-
-/**
- * Markdown files often hold a table in HTML, which would be shown as its tags. Its rows become a list.
- * @param {string} text
- */
-function withoutTags(text) {
-  if (!/<\/t[dh]>/i.test(text) || text.includes("```")) return text;
-  return text
-    .replace(/<\/t[dh]>\s*<t[dh]\b[^<>]*>/gi, " · ")
-    .replace(/^[ \t]*<tr\b[^<>]*>\s*|<tr\b[^<>]*>\s*/gim, "\n- ")
-    .replace(/<\/?(?:table|thead|tbody|tr|td|th)\b[^<>]*>/gi, "");
 }
