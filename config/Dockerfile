@@ -15,8 +15,8 @@ FROM node:24-bookworm-slim AS node
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \
- && apt-get install -y --no-install-recommends tesseract-ocr tesseract-ocr-deu tesseract-ocr-fra tesseract-ocr-ita \
-    tesseract-ocr-por tesseract-ocr-spa \
+ && apt-get install -y --no-install-recommends git openssh-client tesseract-ocr tesseract-ocr-deu tesseract-ocr-fra \
+    tesseract-ocr-ita tesseract-ocr-por tesseract-ocr-spa \
  && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --home-dir /data --no-create-home mercury && install -d -o mercury -m 700 /data
 # npx starts MCP servers that are written in JavaScript. It and uvx keep their downloads under /data.
