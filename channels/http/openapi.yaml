@@ -1882,6 +1882,37 @@ paths:
         "412": { $ref: "#/components/responses/Stale" }
         "413": { $ref: "#/components/responses/TooLarge" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /wiki/share:
+    post:
+      operationId: shareNote
+      summary: Copy a note to the team's wiki, or send it for review
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [from, to]
+              properties:
+                from: { type: string, example: personal/notes/plans.md }
+                to: { type: string, example: plans.md }
+                replace: { type: boolean, description: Replace a page that has this path. }
+      responses:
+        "200":
+          description: It was copied, or waits for an admin.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, published]
+                properties: { ok: { const: true }, published: { type: boolean } }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /wiki/page:
     delete:
       operationId: deleteNote

@@ -54,6 +54,22 @@ async def rename(call: ApiCall, context: TurnContext) -> web.Response:
     raise ApiError(404, "not found")
 
 
+@routes.post("/wiki/share")
+@with_context
+async def share(call: ApiCall, context: TurnContext) -> web.Response:
+    body = await inputs.json_object(call.request)
+    path, to = (
+        inputs.required_string(body, "from"),
+        inputs.required_string(body, "to").removeprefix("curated/"),
+    )
+    with call.user_errors_as(400), suppress(NoSuchPage):
+        content = await context.wiki.read(path)
+        if await context.wiki.check_curated(to) and body.get("replace") is not True:
+            raise call.error(409, call.caller.say("The team has a page with that name."))
+        return ok(published=await context.review.share(to, content, body.get("replace") is True))
+    raise ApiError(404, "not found")
+
+
 @routes.delete("/wiki/page")
 @with_context
 async def delete(call: ApiCall, context: TurnContext) -> web.Response:

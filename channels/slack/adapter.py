@@ -171,7 +171,9 @@ class Slack(Platform):
     async def is_public(self, room: ChatRoom) -> bool:
         self._directory.channels.forget(room.id)
         channel = await self._directory.channels.get(room.id)
-        return channel.get("is_private") is False
+        if "is_private" not in channel:
+            raise Unreachable("the channel cannot be looked up")
+        return not channel["is_private"]
 
     async def is_member(self, account: str, room: ChatRoom, to_post: bool) -> bool:
         is_ours = account == self._install.account(user := user_of(account))

@@ -1,5 +1,6 @@
 """The commands of `mercury knowledge`. All of them can run while a server is running."""
 
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 MOST_FAILURES_SHOWN = 20
 EXCERPT_CHARS = 300
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f]")
 
 app = typer.Typer(help="Add, sync and search the team's documents.", no_args_is_help=True)
 
@@ -39,7 +41,7 @@ def add(
         management = Management(mercury.knowledge)
         source = await management.add(address, name, role)
         if await _sync(mercury, source):
-            return
+            return _print_readers(mercury, source)
         if not (await management.named(source.name)).documents:
             await management.remove(source.name)
             raise SystemExit("mercury: nothing was added.")
@@ -78,7 +80,7 @@ def list_sources() -> None:
             )
             facts = {
                 source.kind: source.address,
-                "readers": f"the role {source.role}" if source.role else "the whole team",
+                "readers": _readers(source),
                 "granted to": ", ".join(each.replace("-", ":", 1) for each in status.rooms),
                 "state": ". ".join(map(str, filter(None, (status.label, status.problem)))),
                 "synced": source.synced_at and clock.iso(source.synced_at),
@@ -97,7 +99,7 @@ def search(
     account: Annotated[
         str | None,
         typer.Option(
-            "--as", metavar="ACCOUNT", callback=valid_account, help="Search only what they may read."
+            "--as", metavar="ACCOUNT", callback=valid_account, help="Search only what their roles allow."
         ),
     ] = None,
 ) -> None:
@@ -106,7 +108,6 @@ def search(
     from mercury_bot.knowledge.api import PATIENCE_SECONDS
     from mercury_bot.knowledge.search import Search
     from mercury_bot.people import Audience, Client, Standing
-    from mercury_bot.util.text import excerpt
 
     async def work(mercury: "Mercury") -> None:
         await mercury.knowledge.refresh_wiki()
@@ -118,8 +119,8 @@ def search(
         query = Search(mercury.knowledge, mercury.database, among, " ".join(words), mercury.settings.language)
         found = (await query.reranked(await query.matches(limit, PATIENCE_SECONDS), PATIENCE_SECONDS))[:limit]
         for number, each in enumerate((match.passage for match in found), 1):
-            place = " · ".join(filter(None, (f"{each.source}/{each.path}", each.location)))
-            _print([f"{number}. {place}", f"   {excerpt(each.text, EXCERPT_CHARS)}"])
+            place = ", ".join(filter(None, (f"{each.source}/{each.path}", each.location)))
+            _print([f"{number}. {place}", f"   {each.excerpt(EXCERPT_CHARS)}"])
         _print([] if found else ["Nothing matches."])
 
     run_with_mercury(work)
@@ -134,6 +135,19 @@ def remove(name: Name) -> None:
         await Management(mercury.knowledge).remove(name)
         await mercury.embeddings.run_deletions()
         return f"Removed {name}."
+
+    run_with_mercury(work)
+
+
+@app.command("role")
+def set_role(
+    name: Name, role: Annotated[str | None, typer.Argument(help="The whole team if left out.")] = None
+) -> None:
+    """Keep a source to the people who have a role."""
+    from mercury_bot.knowledge.management import Management
+
+    async def work(mercury: "Mercury") -> None:
+        _print_readers(mercury, await Management(mercury.knowledge).set_role(name, role))
 
     run_with_mercury(work)
 
@@ -199,6 +213,17 @@ async def _sync(mercury: "Mercury", source: "Source") -> bool:
     return True
 
 
+def _print_readers(mercury: "Mercury", source: "Source") -> None:
+    print(f"{source.name} can be read by {_readers(source)}.")
+    listed = {role for person in mercury.settings.directory.people or () for role in person.roles}
+    if source.role and source.role not in {"admin", *listed}:
+        print(f"Nobody in the settings' directory has the role {source.role}.", file=sys.stderr)
+
+
+def _readers(source: "Source") -> str:
+    return f"the role {source.role}" if source.role else "the whole team"
+
+
 async def _print_failures(mercury: "Mercury", source: "Source", count: int) -> None:
     from mercury_bot.knowledge import documents
 
@@ -212,9 +237,7 @@ async def _print_failures(mercury: "Mercury", source: "Source", count: int) -> N
 def _print(lines: Sequence[str], is_error: bool = False) -> None:
     """A document may hold control characters, which a terminal would obey."""
     for line in lines:
-        print(
-            "".join(c if c.isprintable() else " " for c in line), file=sys.stderr if is_error else sys.stdout
-        )
+        print(_CONTROL.sub(" ", line), file=sys.stderr if is_error else sys.stdout)
 
 
 def _show_progress(text: str) -> None:

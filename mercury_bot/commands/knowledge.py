@@ -1,7 +1,7 @@
 """`/knowledge` and `/review`: the team's sources, and the notes that wait to join them."""
 
 from mercury_bot.plugins import N_, Command, Context, UserError, escape_markdown
-from mercury_bot.util.text import excerpt, fenced_code, paragraphs
+from mercury_bot.util.text import fenced_code, paragraphs
 
 MOST_RESULTS = 5
 EXCERPT_CHARS = 300
@@ -10,9 +10,13 @@ _ADMINS_VERBS = ("add", "sync", "grant", "revoke")
 
 async def _knowledge(context: Context, argument: str) -> str:
     verb, rest, *_ = *argument.split(maxsplit=1), "", ""
-    if verb.lower() in ("", "list", "sources", "help") and not rest:
+    if verb.lower() in ("", "list", "sources", "help", *_ADMINS_VERBS) and not rest:
         return await _list(context)
-    if verb.lower() in _ADMINS_VERBS and rest:
+    # Several words after "add" or "remove" are more likely a search, as in "add a new laptop".
+    is_one_word = len(rest.split()) == 1
+    if verb.lower() == "remove" and is_one_word and context.caller.is_admin:
+        raise UserError(N_("Remove a source on the Knowledge page of the web app."))
+    if verb.lower() in _ADMINS_VERBS and (is_one_word or verb.lower() != "add"):
         return await _manage(context, verb.lower(), rest.strip())
     return await _search(context, rest if verb.lower() == "search" and rest else argument)
 
@@ -36,7 +40,7 @@ async def _search(context: Context, query: str) -> str:
     knowledge = context.knowledge
     results = [
         f"{each.citation(number, knowledge.web_app).markdown}\n"
-        f"> {escape_markdown(excerpt(each.text, EXCERPT_CHARS))}"
+        f"> {escape_markdown(each.excerpt(EXCERPT_CHARS))}"
         for number, each in enumerate(await knowledge.search(query, MOST_RESULTS), 1)
     ]
     return paragraphs(*results) or context.caller.say("Nothing matches.")
@@ -60,9 +64,10 @@ async def _manage(context: Context, verb: str, target: str) -> str:
 
 async def _review(context: Context, argument: str) -> str:
     say, waiting = context.caller.say, await context.review.waiting()
-    match argument.lower().replace("#", "").split():
-        case ["approve" | "reject" as verb, number] if number.isdecimal():
-            decided = await context.review.decide(int(number[:20]), verb == "approve")
+    match argument.lower().replace("#", "").split(maxsplit=2):
+        case ["approve" | "reject" as verb, number, *_] if number.isdecimal():
+            remark = "".join(argument.split(maxsplit=2)[2:])
+            decided = await context.review.decide(int(number[:20]), verb == "approve", remark)
             outcome = N_("Published {path}.") if verb == "approve" else N_("Rejected {path}.")
             return say(outcome, path=escape_markdown(decided.path))
         case [number]:

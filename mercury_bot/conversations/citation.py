@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from mercury_bot.util.text import escape_markdown
 
-_NUMBER = re.compile(r"\[([0-9]{1,4})\]")
+_NUMBER = re.compile(r"```.*?```|`[^`]*`|(?<!\w)\[([0-9]{1,4})\]", re.DOTALL)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from mercury_bot.knowledge import sources
 from mercury_bot.knowledge.connectors import folder, git, wiki
 from mercury_bot.knowledge.contract import Connector
 from mercury_bot.knowledge.sources import UPLOADS, WIKI, NoSuchSource, Source
-from mercury_bot.knowledge.sync import Sync, SyncReport
+from mercury_bot.knowledge.sync import Sync, SyncReport, explained
 from mercury_bot.knowledge.vectors import VectorUpdater
 from mercury_bot.search import EmbeddingService
 from mercury_bot.search.reranking import Reranker
@@ -91,7 +91,7 @@ class KnowledgeBase:
 
     async def refresh_wiki(self) -> None:
         """Reads the wiki's changed pages, so that a search never lags behind an edit."""
-        if await asyncio.to_thread(self.vault.curated.versions) != self._wiki_versions:
+        if await asyncio.to_thread(self._wiki_now) != self._wiki_versions:
             await asyncio.wait([self._start(WIKI, self._sync_wiki)], timeout=WIKI_PATIENCE_SECONDS)
 
     async def create_wiki_source(self) -> None:
@@ -115,12 +115,16 @@ class KnowledgeBase:
         """Runs the schedule until it is cancelled. SQL is polled, since another process may add a source."""
         while True:
             self._woken.clear()
-            with suppress(StoreError):
-                await self.start_due_work()
+            await asyncio.wait([self._start("schedule", self._start_due_work)])
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)
 
     async def start_due_work(self) -> list[asyncio.Task[None]]:
+        """Returns all the work that is under way."""
+        await self._start_due_work()
+        return list(self._tasks.values())
+
+    async def _start_due_work(self) -> None:
         await self.refresh_wiki()
         every = await self.database.read(sources.every)
         running = await self.peers.running(each.syncing_in for each in every if each.syncing_in)
@@ -131,12 +135,18 @@ class KnowledgeBase:
             self._start(source.id, partial(self._sync_if_free, source))
         if any(map(self.vectors.is_behind, every)):
             self._start("vectors", self._update_vectors)
-        return list(self._tasks.values())
 
     async def close(self) -> None:
         for task in (tasks := list(self._tasks.values())):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _wiki_now(self) -> dict[str, Version]:
+        """If the wiki cannot be listed, that counts as one change, whose sync then shows the reason."""
+        try:
+            return self.vault.curated.versions()
+        except OSError:
+            return {"unlisted.md": Version(0, 0, 0)}
 
     def _is_due(self, source: Source, running: set[str]) -> bool:
         if source.kind in (WIKI, UPLOADS) or source.syncing_in in running - {self.peers.process}:
@@ -153,8 +163,8 @@ class KnowledgeBase:
         async def logged() -> None:
             try:
                 await work()
-            except (StoreError, NoSuchSource) as error:
-                log.warning("Knowledge could not be brought up to date: %s", error)
+            except (StoreError, NoSuchSource) as error:  # An outage of the database is reported elsewhere.
+                log.debug("Knowledge could not be brought up to date: %s", error)
             except Exception:
                 log.exception("Knowledge could not be brought up to date")
             finally:
@@ -168,11 +178,13 @@ class KnowledgeBase:
         connector = self.connectors.get(source.kind) or (await self.all_connectors())[source.kind]
         async with self._locks[source.id]:
             if await self._claim(source.id, unless_changed_since=source):
-                await self._sync_claimed(source, connector, lambda _: None)
+                report = await self._sync_claimed(source, connector, lambda _: None)
+                if report.problem:
+                    log.warning("The source %s could not be read: %s", source.name, report.problem)
         self.wake()
 
     async def _sync_wiki(self) -> None:
-        while (versions := await asyncio.to_thread(self.vault.curated.versions)) != self._wiki_versions:
+        while (versions := await asyncio.to_thread(self._wiki_now)) != self._wiki_versions:
             if await self.database.read(wiki.differs_from_stored, versions):
                 await self.sync(await self.database.write(sources.built_in, WIKI))
                 self.wake()
@@ -204,24 +216,22 @@ class KnowledgeBase:
     async def _sync_claimed(
         self, source: Source, connector: Connector, progress: Callable[[int], None]
     ) -> SyncReport:
-        """If this is cut short, the claim stays, and so the schedule resumes the source."""
-        address = self.sealer.unseal(source.sealed_address) if source.sealed_address else source.address
-        if address is None:
-            report = SyncReport(
-                problem=UserError(N_("Its credentials were saved with another key. Add it again."))
-            )
-        else:
+        """If this is cancelled, the claim stays, and so the schedule resumes the source."""
+        try:
+            address = self.sealer.unseal(source.sealed_address) if source.sealed_address else source.address
+            if address is None:
+                raise UserError(N_("Its credentials were saved with another key. Add it again."))
             report = await Sync(self.database, self.settings, source, progress).run(
                 connector.documents, address
             )
+        except Exception as error:
+            report = SyncReport(problem=explained(error, source))
         fields = (
             {"problem": report.problem.as_json()}
             if report.problem
             else {"problem": None, "synced_at": clock.now()}
         )
         await self.database.write(sources.change, source.id, syncing_in=None, tried_at=clock.now(), **fields)
-        if report.problem:
-            log.warning("The source %s could not be read: %s", source.name, report.problem)
         if report.deleted:
             await self.database.purge()
         return report

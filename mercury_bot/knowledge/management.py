@@ -86,6 +86,12 @@ class Management:
         await self._database.write(work)
         await self._base.delete_leftovers()
 
+    async def set_role(self, name: str, role: str | None) -> Source:
+        if (source := await self.named(name)).kind == WIKI:
+            raise UserError(N_("The wiki is for the whole team."))
+        await self._database.write(sources.change, source.id, role=_valid_role(role))
+        return await self.named(name)
+
     async def sync_soon(self, name: str) -> None:
         await self._database.write(sources.change, (await self.named(name)).id, tried_at=None)
         self._base.wake()
@@ -109,8 +115,12 @@ class Management:
         """Adds files to a source of uploads, which is created if need be. A file replaces one of its name."""
         name, role = name.strip() or UPLOADS, _valid_role(role)
         source = next((each for each in await self.all() if each.name.casefold() == name.casefold()), None)
-        if source and (source.kind != UPLOADS or (role and role != source.role)):
+        if source and source.kind != UPLOADS:
             raise _taken(name)
+        if source and role and role != source.role:
+            raise UserError(
+                N_("“{name}” has other readers. Give files for this role a source of their own."), name=name
+            )
         source = source or await self._create(name, UPLOADS, role)
 
         async def listed(_request: SyncRequest) -> AsyncGenerator[SourceDocument, None]:
@@ -118,7 +128,7 @@ class Management:
                 yield file
 
         sync = Sync(self._base.database, self._base.settings, source, lambda _: None)
-        report = await sync.run(listed, "", deletes_the_rest=False)
+        report = await sync.run(listed, "")
         await self._database.write(sources.change, source.id, synced_at=clock.now())
         self._base.wake()
         return source, report
@@ -187,7 +197,10 @@ def _name_for(address: str) -> str:
 
 
 def _taken(name: str) -> UserError:
-    return UserError(N_("There is a source called “{name}” already. Choose another name."), name=name)
+    return UserError(
+        N_("The name “{name}” is not free. Choose another, or sync or change the source that has it."),
+        name=name,
+    )
 
 
 def _unknown_address(address: str) -> UserError:

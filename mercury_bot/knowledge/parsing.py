@@ -31,11 +31,11 @@ class Parsed:
     occurrences: Occurrences
 
 
-async def parse_all(files: Sequence[File], language: str) -> list[Parsed | FileProblem]:
-    """The worker's limits are for one file. So a file is blamed for its death only if it came first."""
-    results: list[Parsed | FileProblem] = []
+async def parse_all(files: Sequence[File], language: str) -> list[Parsed | FileProblem | None]:
+    """Gives None for a file on which the worker died. Only the first is blamed, as its limits are for one."""
+    results: list[Parsed | FileProblem | None] = []
     while rest := files[len(results) :]:
-        results += await _parse_some(rest, language) or [FileProblem.TOO_DEMANDING]
+        results += await _parse_some(rest, language) or [None]
     return results
 
 

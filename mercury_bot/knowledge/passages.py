@@ -8,7 +8,9 @@ from sqlalchemy import ColumnElement, Connection, and_, false, or_, select
 
 from mercury_bot.conversations import Citation
 from mercury_bot.knowledge.sources import Source
+from mercury_bot.knowledge.splitting import without_markup
 from mercury_bot.store.tables import knowledge_documents, knowledge_passages
+from mercury_bot.util.text import excerpt
 
 p, d = knowledge_passages.c, knowledge_documents.c
 _PASSAGES = select(
@@ -33,6 +35,9 @@ class Passage:
     title: str
     language: str
     original_url: str
+
+    def excerpt(self, limit: int) -> str:
+        return excerpt(without_markup(self.text), limit)
 
     def citation(self, number: int, web_app: str | None) -> Citation:
         return Citation(number, self.id, self.source, self.path, self.title, self.location, self.url(web_app))

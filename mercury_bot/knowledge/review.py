@@ -11,9 +11,12 @@ from mercury_bot.people import Audience, People, rows
 from mercury_bot.people.caller import ADMIN
 from mercury_bot.reminders.notifications import notify
 from mercury_bot.store import Vault
+from mercury_bot.util.text import excerpt
 from mercury_bot.wiki import Wiki, submissions
 from mercury_bot.wiki.pages import CURATED, publish
 from mercury_bot.wiki.submissions import Submission
+
+LONGEST_REMARK = 500
 
 
 class ForReview(NamedTuple):
@@ -42,6 +45,14 @@ class Review:
             self._admins(), N_("{name} wants to publish {path}. To read it, send /review"), **values
         )
 
+    async def share(self, name: str, content: str, may_replace: bool) -> bool:
+        """Publishes a page, or submits it if it needs review. Returns True if it was published."""
+        if self.is_needed:
+            await self.submit(name, content, may_replace)
+        else:
+            await Wiki(self._vault, self._audience).write_curated(name, content, may_replace)
+        return not self.is_needed
+
     async def waiting(self) -> list[ForReview]:
         """Returns all that waits to an admin, and their own to anyone else."""
         self._caller.require_direct_message()
@@ -53,7 +64,7 @@ class Review:
 
         return await self._database.read(work)
 
-    async def decide(self, submission_id: int, approves: bool) -> Submission:
+    async def decide(self, submission_id: int, approves: bool, remark: str = "") -> Submission:
         if not self._caller.is_admin:
             raise NotAnAdmin
 
@@ -67,9 +78,16 @@ class Review:
 
         decided = await self._vault.transact(self._database.checked(work))
         outcome = (
-            N_("An admin has published {path}.") if approves else N_("An admin has not published {path}.")
+            N_("An admin has published {path}. {remark}")
+            if approves
+            else N_("An admin has rejected {path}. {remark}")
         )
-        await self._tell([decided.account], outcome, path=f"{CURATED}/{decided.path}")
+        await self._tell(
+            [decided.account],
+            outcome,
+            path=f"{CURATED}/{decided.path}",
+            remark=excerpt(remark, LONGEST_REMARK),
+        )
         return decided
 
     def _admins(self) -> list[str]:
@@ -84,5 +102,5 @@ class Review:
                 told.add(person.id)
                 reader = self._people.caller_for(person)
                 await self._database.write(
-                    notify, self._people.settings, reader, account, reader.say(message, **values)
+                    notify, self._people.settings, reader, account, reader.say(message, **values).strip()
                 )

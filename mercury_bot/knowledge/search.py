@@ -6,6 +6,7 @@ evidence, and meaning leads where they have none, with one weight for every corp
 """
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -36,6 +37,7 @@ READ_FOR_PHRASES = 30
 LEAST_SIMILARITY = 0.2
 # In a corpus of a few passages, no word that it has is rare.
 LEAST_WORD_WEIGHT = 2
+_CODE = re.compile(r"\b(?=\w*\d)\w{4,}")
 
 SingleRanking = Literal["words", "meaning"]
 
@@ -49,7 +51,7 @@ class Match:
     coverage: float
     """The share of the query's words that the passage has, weighted by their rarity."""
     shared_words: int
-    """A word in the title or a heading adds one more."""
+    """A word in the title or a heading, or a code such as ERR4012, adds one more."""
     relevance: float | None = None
     """The re-ranker's log-odds that the passage answers the query."""
 
@@ -64,9 +66,9 @@ class Search:
         self._database = database
         self._among = [each for each in among if each.passages]
         self._query = sanitize(query.strip()[:LONGEST_QUERY_CHARS])
-        self._words = query_terms(
-            self._query, language, {tag for each in self._among for tag in each.languages}
-        )
+        languages = {tag for each in self._among for tag in each.languages}
+        self._words = query_terms(self._query, language, languages)
+        self._codes = set(query_terms(" ".join(_CODE.findall(self._query)), language, languages))
 
     async def matches(self, limit: int, patience: float, only: SingleRanking | None = None) -> list[Match]:
         """Waits up to `patience` seconds for the embedder. `only` gives one ranking, to compare against."""
@@ -146,7 +148,13 @@ class Search:
         is_its_topic = not word_of.keys().isdisjoint(
             terms_of(topic_of(passage.title, passage.headings), passage.language)
         )
-        return Match(passage, score + bonus, similarity, coverage, len(shared) + is_its_topic)
+        return Match(
+            passage,
+            score + bonus,
+            similarity,
+            coverage,
+            len(shared) + (is_its_topic or bool(shared & self._codes)),
+        )
 
 
 def _best_first(matches: list[Match]) -> list[Match]:

@@ -62,6 +62,19 @@ def split_document(text: str, is_markdown: bool = True) -> tuple[str, list[Split
     return title, passages
 
 
+def split_rows(text: str) -> list[SplitPassage]:
+    """Splits a CSV file. Each passage repeats its first line, and says which lines it has."""
+    header, _, rows = text.strip().partition("\n")
+    if not rows or len(header) > LONGEST_TABLE_HEADER:
+        return split_document(text, is_markdown=False)[1]
+    passages, line = [], 2
+    for piece in _pieces(f"{header}\n{rows}", f"{header}\n"):
+        count = piece.count("\n")
+        passages.append(SplitPassage(f"Lines {line}–{line + count - 1}", "", piece))
+        line += count
+    return passages
+
+
 def searchable_text(title: str, headings: str, text: str) -> str:
     return "\n".join(filter(None, (topic_of(title, headings), without_markup(text))))
 
@@ -131,10 +144,10 @@ def _packed(blocks: list[str]) -> Iterator[str]:
         yield passage
 
 
-def _pieces(block: str) -> Iterator[str]:
+def _pieces(block: str, header: str = "") -> Iterator[str]:
     """Cuts a block that is too long for a passage. Each piece of a table repeats its header."""
     found = _TABLE_HEADER.match(block, 0, LONGEST_TABLE_HEADER)
-    header = found[0] if found else ""
+    header = header or (found[0] if found else "")
     start, usual = len(header), USUAL_CHARS - len(header)
     while True:
         end = len(block)

@@ -13,7 +13,7 @@ from mercury_bot.knowledge import documents
 from mercury_bot.knowledge.contract import AccessWithdrawn, SourceDocument, SyncRequest
 from mercury_bot.knowledge.documents import NewContent, NewState, Stored
 from mercury_bot.knowledge.parsing import File, Parsed, parse_all
-from mercury_bot.knowledge.sources import Source
+from mercury_bot.knowledge.sources import UPLOADS, Source
 from mercury_bot.settings import Settings
 from mercury_bot.store import Database
 from mercury_bot.util.http_responses import LONGEST_URL
@@ -26,6 +26,11 @@ LONGEST_PATH_BYTES = 2000
 LONGEST_TITLE = 200
 # A batch is one run of the parser and one transaction, which other writes have to wait for.
 BATCH_FILES, BATCH_BYTES = 400, 2**20
+
+_EXPLANATIONS = EXPLANATIONS | {
+    FileProblem.UNKNOWN_KIND: N_("“{name}” is not a kind of document that I can read."),
+    FileProblem.TOO_DEMANDING: N_("“{name}” is too long, or takes too much memory or time to open."),
+}
 
 Lister = Callable[[SyncRequest], AsyncGenerator[SourceDocument, None]]
 
@@ -55,7 +60,7 @@ class Sync:
         self._files: list[tuple[File, str]] = []
         self._states: list[NewState] = []
 
-    async def run(self, list_documents: Lister, address: str, deletes_the_rest: bool = True) -> SyncReport:
+    async def run(self, list_documents: Lister, address: str) -> SyncReport:
         self._stored = await self._database.read(documents.stored, self._source.id)
         versions = {path: each.version for path, each in self._stored.items()}
         request = SyncRequest(address, versions, self._max_bytes)
@@ -65,7 +70,7 @@ class Sync:
         await self._write()
         if isinstance(self._report.problem, AccessWithdrawn):
             await self._delete([*(await self._database.read(documents.stored, self._source.id))])
-        elif deletes_the_rest and not self._report.problem:
+        elif self._source.kind != UPLOADS and not self._report.problem:
             await self._delete([path for path in self._stored if path not in self._seen])
         return self._report
 
@@ -82,7 +87,7 @@ class Sync:
                         self._seen.add(document.path)
                         yield document
         except Exception as error:
-            self._report.problem = self._explained(error)
+            self._report.problem = explained(error, self._source)
 
     async def _take(self, document: SourceDocument) -> None:
         known = self._stored.get(document.path)
@@ -93,7 +98,7 @@ class Sync:
             content = await document.read()
         except Exception as error:
             self._report.failed += 1
-            self._states.append(NewState(document.path, "", self._explained(error)))
+            self._states.append(NewState(document.path, "", explained(error, self._source)))
         else:
             digest = await asyncio.to_thread(_digest, document, content)
             if known and known.digest == digest:
@@ -110,26 +115,34 @@ class Sync:
         fitting = [file for file, _ in files if len(file[1]) <= self._max_bytes]
         results = await parse_all(fitting, self._settings.language)
         parsed = {document.path: result for (document, _), result in zip(fitting, results, strict=True)}
-        new = [
-            self._content(document, digest, parsed.get(document.path, FileProblem.TOO_LARGE))
-            for (document, _), digest in files
+        changes = [
+            self._change(d, digest, parsed.get(d.path, FileProblem.TOO_LARGE)) for (d, _), digest in files
         ]
+        new = [each for each in changes if isinstance(each, NewContent)]
+        states += [each for each in changes if isinstance(each, NewState)]
         if new:
             await self._database.write(documents.replace, self._source, new)
         if states:
             await self._database.write(documents.set_states, self._source, states)
         self._progress(len(self._seen))
 
-    def _content(self, document: SourceDocument, digest: str, result: Parsed | FileProblem) -> NewContent:
+    def _change(
+        self, document: SourceDocument, digest: str, result: Parsed | FileProblem | None
+    ) -> NewContent | NewState:
         if isinstance(result, Parsed):
             self._report.read += 1
             return NewContent(document, digest, result)
         self._report.failed += 1
-        # These files are tried again, because the operator may install Tesseract or raise the limit.
-        if result in (FileProblem.NO_OCR, FileProblem.TOO_LARGE):
-            document = replace(document, version="")
         name, megabytes = document.path.rpartition("/")[2], self._settings.knowledge.max_megabytes
-        return NewContent(document, digest, UserError(EXPLANATIONS[result], name=name, megabytes=megabytes))
+        problem = UserError(
+            _EXPLANATIONS[result or FileProblem.TOO_DEMANDING], name=name, megabytes=megabytes
+        )
+        # The earlier text stays if the machine may only have been busy, or if Mercury has the only copy.
+        if result is None or self._source.kind == UPLOADS:
+            return NewState(document.path, "", problem)
+        # These files are tried again, because the operator may install Tesseract or raise the limit.
+        is_retried = result in (FileProblem.NO_OCR, FileProblem.TOO_LARGE)
+        return NewContent(replace(document, version="") if is_retried else document, digest, problem)
 
     async def _delete(self, paths: list[str]) -> None:
         for start in range(0, len(paths), BATCH_FILES):
@@ -138,13 +151,14 @@ class Sync:
             )
         self._report.deleted = len(paths)
 
-    def _explained(self, error: Exception) -> UserError:
-        if isinstance(error, UserError):
-            return error
-        if isinstance(error, OSError) and error.strerror:
-            return UserError(N_("It cannot be read: {reason}"), reason=error.strerror)
-        log.error("The source %s failed", self._source.name, exc_info=error)
-        return UserError(N_("Reading it failed unexpectedly. The operator's log has the cause."))
+
+def explained(error: Exception, source: Source) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        return UserError(N_("It cannot be read: {reason}"), reason=error.strerror)
+    log.error("The source %s failed", source.name, exc_info=error)
+    return UserError(N_("Reading it failed unexpectedly. The operator's log has the cause."))
 
 
 def _storable(document: SourceDocument) -> SourceDocument:

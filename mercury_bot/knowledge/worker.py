@@ -14,7 +14,7 @@ from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 from mercury_bot.attachments.workers.formats.detection import read_document
 from mercury_bot.attachments.workers.limits import limit_resources
 from mercury_bot.attachments.workers.parser import MOST_CPU_SECONDS, ran_out_of_memory
-from mercury_bot.knowledge.splitting import searchable_text, split_document
+from mercury_bot.knowledge.splitting import searchable_text, split_document, split_rows
 from mercury_bot.search.postings import occurrences_in
 from mercury_bot.search.terms import language_of, terms_of
 from mercury_bot.util.processes import reserve_stdout
@@ -24,8 +24,8 @@ MOST_CHARS = 5_000_000
 WEB_PAGES = (".html", ".htm", ".xhtml")
 # In these, a line that starts with # is a comment and not a heading.
 NOT_MARKDOWN = (
-    *(".cfg", ".conf", ".csv", ".ini", ".pl", ".properties", ".ps1", ".py"),
-    *(".r", ".rb", ".sh", ".tf", ".toml", ".tsv", ".yaml", ".yml"),
+    *(".cfg", ".conf", ".ini", ".pl", ".properties", ".ps1", ".py"),
+    *(".r", ".rb", ".sh", ".tf", ".toml", ".yaml", ".yml"),
 )
 
 
@@ -38,7 +38,10 @@ def parse(content: bytes, name: str, ending: str, title: str, language: str) -> 
         text = read_document(content, name + ending, language).text
     if len(text) > MOST_CHARS:
         raise UnreadableFile(FileProblem.TOO_DEMANDING)
-    own_title, passages = split_document(sanitize(text), ending not in NOT_MARKDOWN)
+    if ending in (".csv", ".tsv"):
+        own_title, passages = "", split_rows(sanitize(text))
+    else:
+        own_title, passages = split_document(sanitize(text), ending not in NOT_MARKDOWN)
     if not passages:
         raise UnreadableFile(FileProblem.NO_TEXT)
     title, language = title or own_title or name, language_of(text, language)

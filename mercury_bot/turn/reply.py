@@ -157,9 +157,9 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
     last_exchange, files = "", None
     try:
         async with turn.interruptible(services.settings.turn.stall_timeout_ms):
+            history = await knowledge_context.still_readable(context.knowledge, context.audience, history)
             traits = await models.traits(answer.waiting)
             turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
-            history = await knowledge_context.still_readable(context.knowledge, context.audience, history)
             history = history or await compactor.rebuild(before, _resume_max_chars(context))
             last_exchange = history.last_exchange
             files = ToolFiles(OpenFiles(context, traits, question.attachments))
@@ -194,10 +194,8 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             answer.messages[0] = asked
         # The next turn must not have another room's messages, since the person may have left it by then.
         if history and end and not (context.rooms.has_read and context.audience.is_private):
-            history.passages, history.is_for_the_team_only = (
-                set(citations.given),
-                context.audience.may_read_team,
-            )
+            history.passages |= citations.given.keys()
+            history.is_for_the_team_only |= context.audience.may_read_team
             services.histories.extend(
                 transcript, history, end, [] if refused else answer.messages, citations.cited
             )

@@ -87,10 +87,13 @@ async def test_the_tools_search_and_read_on(app, model, handbook):
     assert "Filler" not in json.dumps((await app.carol.get("/tool-log")).json)
 
 
-async def test_a_deleted_document_leaves_the_models_history(app, model, handbook):
+async def test_a_deleted_document_leaves_the_models_history(app, model, handbook, monkeypatch):
     await use(app.carol, model, "search_knowledge", query="taxis")
     await app.carol.say("and?")
     assert "40 euros" in model.last_text
+    with monkeypatch.context() as patched:  # A turn that ends early must not make it forget what it holds.
+        patched.setattr(app.mercury.model, "traits", None)
+        await app.carol.say("hello?")
     (handbook / "expenses.txt").unlink()
     await sync(app)
     await app.carol.say("and now?")
@@ -132,6 +135,9 @@ WRITTEN = {
     f"x [{A.upper()}, page 3] `{UNKNOWN}`!": "x [1]!",
     "a[0] (kept) [a link](https://a.example/kb:0123456789) 5 kb:x k": None,
     "cut [kb:01234": "cut",
+    f"(27 days [{A}]). Yes ({B}, but only later).": "(27 days [1]). Yes ([2], but only later).",
+    "See (KB: 5034441) and [KB: reset](https://a.example) or rows[1] and `a [1]`": None,
+    f"Taxis are free [1]. Leave is 27 [{A}].": "Taxis are free. Leave is 27 [1].",
 }
 
 

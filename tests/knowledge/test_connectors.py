@@ -115,6 +115,13 @@ async def test_a_site_is_read_by_its_sitemap_and_robots_file(start, open_site):
     del site.pages["/docs/gone"]
     report = await sync(app)
     assert (report.read, report.deleted, site.served["/docs/leave"]) == (0, 1, 1)
+    dated = (
+        f"<urlset><url><loc>{site.url}/docs/leave</loc><lastmod>2024-01-01T10:00Z</lastmod></url></urlset>"
+    )
+    site.pages["/one.xml.gz"] = dated
+    assert ((await sync(app)).failed, await paths(app.carol, "vacation")) == (0, ["leave"])
+    site.pages |= {"/one.xml.gz": 403, "/docs/": ("/login",), "/login": html("Sign in.")}
+    assert "sign-in" in str((await sync(app)).problem)
     site.pages["/robots.txt"] = 503
     await sync(app)
     assert ((await source(app.carol))["state"], await paths(app.carol, "vacation")) == ("failed", ["leave"])
@@ -133,7 +140,7 @@ async def test_without_a_sitemap_links_are_followed_and_an_outage_deletes_nothin
     await sync(app)
     assert (list(await listed(app.carol)), list(await listed(app.carol, failed="true"))) == (
         ["a", "b.md", "index"],
-        ["a"],
+        ["a", "b.md"],
     )
 
 
@@ -206,6 +213,7 @@ async def test_an_admin_uploads_replaces_and_deletes_files(app):
     assert (await upload(app.carol, "a.txt", "Red badges")).status == 403
     for name, text in (("a.txt", "Red badges"), ("b.txt", "Lunch"), ("a.txt", "Blue badges")):
         assert (await upload(app.alice, name, text))["added"] == 1
+    assert (await upload(app.alice, "a.txt", "\0\1\2"))["failed"] == 1
     assert [each["text"] for each in await search(app.carol, "badges")] == ["Blue badges"]
     await app.alice.call("DELETE", "/knowledge/uploads?source=uploads&path=a.txt")
     assert list(await listed(app.carol, "uploads")) == ["b.txt"]

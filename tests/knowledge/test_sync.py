@@ -151,12 +151,13 @@ async def test_a_plugin_adds_a_kind_of_source(start):
 
 async def test_the_commands_work_beside_a_server(app, command, handbook, tmp_path):
     added = await command("knowledge", "add", "handbook")
-    assert (added.status, added.out) == (0, "handbook: 3 read, 0 unchanged, 0 deleted, 0 failed.\n"), (
-        added.err
-    )
+    assert (added.status, added.out) == (
+        0,
+        "handbook: 3 read, 0 unchanged, 0 deleted, 0 failed.\nhandbook can be read by the whole team.\n",
+    ), added.err
     assert await paths(app.carol, "vacation") == ["people/leave.md"]
     assert (
-        "handbook/people/leave.md · Vacation" in (await command("knowledge", "search", "my", "vacation")).out
+        "handbook/people/leave.md, Vacation" in (await command("knowledge", "search", "my", "vacation")).out
     )
     assert (
         f"handbook: 3 documents, 4 passages\n  folder: {handbook}" in (await command("knowledge", "list")).out
@@ -187,3 +188,31 @@ async def test_a_kill_in_mid_sync_loses_nothing_and_doubles_nothing(app, command
     assert (await source(app.carol, "many"))["documents"] == count
     for number in (0, BATCH_FILES, count - 1):
         assert await paths(app.carol, f"number{number}") == [f"{number}.txt"]
+
+
+async def test_an_export_or_a_secret_within_a_folder_is_not_read(app, handbook):
+    export = {f"old/{name}": "[]" for name in ("channels.json", "users.json")} | {
+        "old/D1/1.json": "topsecret"
+    }
+    write_files(handbook, export | {"credentials.json": "topsecret", "..data/rota.md": "Rota"})
+    (handbook / "rota.md").symlink_to("..data/rota.md")
+    await add(app, handbook)
+    assert (await paths(app.carol, "topsecret rota"), list(await listed(app.carol, failed="true"))) == (
+        ["rota.md"],
+        ["old/"],
+    )
+
+
+async def test_a_folder_that_is_suddenly_empty_counts_as_unmounted(app, tmp_path):
+    await add(app, folder := write_files(tmp_path / "share", {f"{n}.txt": "Text" for n in range(10)}))
+    shutil.rmtree(folder)
+    folder.mkdir()
+    await sync(app)
+    assert [(await source(app.carol))[name] for name in ("state", "documents")] == ["failed", 10]
+
+
+async def test_a_row_of_a_table_comes_with_its_header(app, tmp_path, model):
+    rows = "".join(f"Person{n};Office{n % 7};{4000 + n}\n" for n in range(600))
+    await add(app, write_files(tmp_path / "staff", {"staff.csv": f"name;office;ext\n{rows}"}))
+    await app.carol.say("What is the extension of Person555?")
+    assert ("name;office;ext" in model.last_text, "Person555;Office2;4555" in model.last_text) == (True, True)

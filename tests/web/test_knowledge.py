@@ -1,6 +1,6 @@
 from playwright.async_api import expect
 
-from tests.actions import promote, write
+from tests.actions import write
 from tests.knowledge.actions import add, paths, search, write_files
 from tests.web.actions import button, fits, is_accessible, link, sees, send, sign_in
 
@@ -24,7 +24,9 @@ async def test_a_citation_opens_its_passage_within_the_document(ada, app, model,
 async def test_an_admin_uploads_sees_failures_searches_and_reviews(page, start, model, tmp_path):
     app = await start(MERCURY_ADMINS="static:alice", MERCURY_WIKI_PUBLISH="review")
     await write(app.bob, model, "n.md", "Bicycles go in the cellar.")
-    await promote(app.bob, model, "n.md", "bikes.md")
+    assert not (await app.bob.call("POST", "/wiki/share", {"from": "personal/notes/n.md", "to": "bikes.md"}))[
+        "published"
+    ]
     await sign_in(page, app.alice)
     await link(page, "Knowledge").click()
     await button(page, "Review").click()
@@ -47,3 +49,14 @@ async def test_an_admin_uploads_sees_failures_searches_and_reviews(page, start, 
     await page.get_by_role("searchbox", name="Search the team's documents").fill("badge")
     await link(page, "badges").click()
     await expect(page.locator(".cited")).to_contain_text("Badges are")
+
+
+async def test_a_note_is_shared_without_a_model(ada, app):
+    await app.alice.call(
+        "POST", "/wiki/write", {"path": "personal/notes/Bikes.md", "content": "In the cellar."}
+    )
+    await ada.goto(f"{app.url}/#/wiki/personal%2Fnotes%2FBikes.md")
+    await button(ada, "Share").click()
+    await button(ada.get_by_role("dialog"), "Share").click()
+    await sees(ada, "Published curated/Bikes.md.")
+    assert await paths(app.bob, "cellar") == ["Bikes.md"]

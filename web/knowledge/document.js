@@ -29,7 +29,7 @@ export async function documentPage(query) {
   const passageView = async (/** @type {Passage} */ { id, location, text }) => {
     const [markdown, isNewPlace] = [new Markdown(), location !== lastLocation];
     lastLocation = location;
-    await markdown.show(text);
+    await markdown.show(/\.[ct]sv$/i.test(path) ? text.replace(/^/gm, "    ") : text);
     const props =
       id === query.id ? { class: "passage cited", "aria-current": "location" } : { class: "passage" };
     return h("div", props, isNewPlace && location && h("h2", { dir: "auto" }, location), markdown.node);

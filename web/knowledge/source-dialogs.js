@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { href, navigate } from "../router.js";
 import { write } from "../store.js";
 import { say } from "../strings.js";
-import { dialog, field } from "../widgets.js";
+import { dialog, errorMessage, field } from "../widgets.js";
 
 export function addSource() {
   const address = h("input", { required: true, placeholder: "https://docs.example.com" });
@@ -27,6 +27,7 @@ export function uploadFiles(source = "") {
   const body = [field(say("Files"), chooser), !source && optionalFields(name, role), progress];
   return dialog({ title: say("Upload"), body, action: say("Upload") }, async () => {
     let target = source;
+    const problems = new Set();
     // Files go one by one, so that there is no limit on how many can be chosen.
     for (const file of chooser.files ?? []) {
       progress.textContent = say("Reading {name}…", { name: file.name });
@@ -34,8 +35,14 @@ export function uploadFiles(source = "") {
       form.append("source", name.value);
       form.append("role", role.value);
       form.append("file", file);
-      target = (await write("POST", "knowledge/uploads", form)).source;
+      try {
+        target = (await write("POST", "knowledge/uploads", form)).source;
+      } catch (error) {
+        problems.add(errorMessage(error));
+      }
     }
+    progress.textContent = "";
+    if (problems.size) throw new Error([...problems].join(" "));
     navigate(href(["knowledge", "source", target]));
   });
 }

@@ -45,7 +45,6 @@ export async function sourcePage(sources, name, mayManage, read) {
       : row({ title, note: path, href: address });
   };
   const facts = [
-    address,
     role ? say("Only for the role {role}", { role }) : say("For the whole team"),
     rooms.length > 0 && say("Granted to {rooms}", { rooms: rooms.join(", ") }),
     syncedAt && say("Last read: {time}", { time: formatDateTime(syncedAt) }),
@@ -60,6 +59,7 @@ export async function sourcePage(sources, name, mayManage, read) {
       "div",
       { class: "stack" },
       h("div", { class: "row" }, source.state === "ready" && badge(source.stateLabel), stateBadges(source)),
+      address && h("p", { class: "note" }, address),
       problem && h("p", { class: "problem" }, problem),
       h(
         "ul",
@@ -68,7 +68,10 @@ export async function sourcePage(sources, name, mayManage, read) {
       ),
     ),
     source.failures > 0 &&
-      section(say("Not read"), await pagedRows(read, { source: name, failed: "true" }, failureRow)),
+      section(
+        say("Not read"),
+        await pagedRows(read, { source: name, failed: "true", limit: "10" }, failureRow),
+      ),
     section(
       say_count("{count} document", "{count} documents", source.documents),
       await pagedRows(read, { source: name }, documentRow),

@@ -192,3 +192,24 @@ async function notePaths() {
 function draftKey(path) {
   return `note.${path}`;
 }
+
+/** @param {string} from */
+export function shareNote(from) {
+  const name = h("input", { value: pageTitle(from), required: true, maxlength: 100, dir: "auto" });
+  const replace = h("input", { type: "checkbox" });
+  const body = [
+    h("p", {}, say("Everyone on the team can then read it, and Mercury answers from it.")),
+    field(say("Title"), name),
+    h("label", { class: "choice" }, replace, say("Replace a page that has this title")),
+  ];
+  return dialog({ title: say("Share with the team"), body, action: say("Share") }, async () => {
+    const to = `${name.value.trim()}.md`;
+    const { published } = await write("POST", "wiki/share", { from, to, replace: replace.checked });
+    const path = `curated/${to}`;
+    toast(
+      published
+        ? say("Published {path}.", { path })
+        : say("{target} now waits for an admin's review.", { target: path }),
+    );
+  });
+}

@@ -17,6 +17,7 @@ import {
   newNote,
   pageTitle,
   renameNote,
+  shareNote,
 } from "./note-dialogs.js";
 
 /**
@@ -29,6 +30,7 @@ export async function wikiPage({ path: [, path], read }) {
   await markdown.show(content);
   const actions = [
     button(say("Edit"), () => editNote(path)),
+    button(say("Share"), () => shareNote(path)),
     iconButton("edit", say("Rename this note"), () => renameNote(path)),
     iconButton("trash", say("Delete this note"), () => deleteNote(path, version)),
   ];

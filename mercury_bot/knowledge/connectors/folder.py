@@ -22,12 +22,28 @@ _SKIPPED_ENDING = re.compile(
     r"|env|kdbx|key|p12|pem|pfx|bak|crdownload|lnk|swp|tmp)$"
 )
 
+_NAMES_A_SECRET = re.compile(
+    r"(?:credentials?|secrets?|passwords?|service[-_]account).*\.(?:json|ya?ml|toml|ini)$"
+)
+FEWEST_TO_BE_AN_OUTAGE = 10
+HOLDS_AN_EXPORT = N_(
+    "This is a Slack export, which may hold private messages. Add it as a source of its own."
+)
+
+
+def is_a_slack_export(names: Collection[str]) -> bool:
+    return "channels.json" in names and "users.json" in names
+
 
 def is_skipped(name: str) -> bool:
     """Says whether a file or folder of this name is hidden, temporary, or not a document."""
     lower = name.lower()
     is_temporary = lower.startswith((".", "~$")) or lower.endswith("~")
-    return is_temporary or lower in _SKIPPED_NAMES | _SKIPPED_FOLDERS or bool(_SKIPPED_ENDING.search(lower))
+    return (
+        is_temporary
+        or lower in _SKIPPED_NAMES | _SKIPPED_FOLDERS
+        or bool(_SKIPPED_ENDING.search(lower) or _NAMES_A_SECRET.search(lower))
+    )
 
 
 def connector(private_folders: Collection[Path]) -> Connector:
@@ -66,6 +82,16 @@ class _Listing:
                     raise
                 yield from self._unreadable(prefix, error)
                 continue
+            if is_a_slack_export({each.name for each in entries}):
+                yield SourceDocument.of(prefix or ".", "", UserError(HOLDS_AN_EXPORT))
+                continue
+            if not (prefix or entries) and len(self._versions) >= FEWEST_TO_BE_AN_OUTAGE:
+                raise UserError(
+                    N_(
+                        "The folder is suddenly empty, as if it were not mounted. "
+                        "If that is meant, remove the source."
+                    )
+                )
             for entry in entries:
                 path = prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
                 if entry.is_symlink():
@@ -84,10 +110,17 @@ class _Listing:
         return SourceDocument(path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}", read)
 
     def _linked(self, link: Path, path: str) -> Iterator[SourceDocument]:
-        """What a link within the folder leads to is read under its own name."""
-        if not Path(os.path.realpath(link)).is_relative_to(self._root):
+        """A link's target is read under its own name, unless that is hidden, as in a Kubernetes volume."""
+        target = Path(os.path.realpath(link))
+        if not target.is_relative_to(self._root) or self._is_private(target):
             outside = UserError(N_("It is a link to something outside the folder. Add that as a source."))
             yield SourceDocument.of(path, "", outside)
+        elif (
+            target.is_file()
+            and not is_skipped(target.name)
+            and any(map(is_skipped, target.relative_to(self._root).parts))
+        ):
+            yield self._document(target, path)
 
     def _unreadable(self, prefix: str, error: OSError) -> Iterator[SourceDocument]:
         """Lists what was in the folder before, so that it is kept."""

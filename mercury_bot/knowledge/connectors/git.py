@@ -15,7 +15,7 @@ from urllib.parse import quote, urlsplit
 import regex
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.knowledge.connectors.folder import is_skipped
+from mercury_bot.knowledge.connectors.folder import HOLDS_AN_EXPORT, is_skipped
 from mercury_bot.knowledge.contract import Connector, SourceDocument, SyncRequest
 from mercury_bot.util.text import excerpt
 
@@ -53,14 +53,27 @@ async def _documents(request: SyncRequest) -> AsyncGenerator[SourceDocument, Non
         await git("clone", "--bare", "--quiet", "--depth=1", *options, "--", repository, ".")
         branch = branch or (await git("rev-parse", "--abbrev-ref", "HEAD")).decode().strip()
         viewer = _viewer(repository, branch)
-        for line in filter(None, (await git("ls-tree", "-r", "-z", "HEAD")).split(b"\0")):
-            described, _, path = line.decode(errors="backslashreplace").partition("\t")
-            mode, _, blob = described.split()
-            if mode in _ORDINARY_FILES and not any(map(is_skipped, path.split("/"))):
+        files = await asyncio.to_thread(_files, await git("ls-tree", "-r", "-z", "HEAD"))
+        folders = (path.removesuffix("users.json") for path in files if path.endswith("users.json"))
+        exports = tuple(each for each in folders if f"{each}channels.json" in files)
+        for export in exports:
+            yield SourceDocument.of(export or ".", "", UserError(HOLDS_AN_EXPORT))
+        for path, blob in files.items():
+            if not path.startswith(exports):
                 read = partial(git, "cat-file", "blob", blob, max_bytes=request.max_bytes)
                 yield SourceDocument(path, blob, read, url=viewer and viewer + quote(path))
     finally:
         await asyncio.shield(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
+
+
+def _files(listing: bytes) -> dict[str, str]:
+    """Maps the path of each document to the id of its content."""
+    lines = (line.decode(errors="backslashreplace").partition("\t") for line in listing.split(b"\0") if line)
+    return {
+        path: described.split()[-1]
+        for described, _, path in lines
+        if described.startswith(_ORDINARY_FILES) and not any(map(is_skipped, path.split("/")))
+    }
 
 
 def _viewer(repository: str, branch: str) -> str:

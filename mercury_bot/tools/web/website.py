@@ -25,6 +25,8 @@ MOST_PAGES = 20_000
 MOST_SITEMAPS = 200
 MOST_FAILURES_IN_A_ROW = 10
 HOME_PAGE = "index"
+NO_PAGE = N_("There is no page at that address, or it leads elsewhere, as to a sign-in.")
+_TRACKING = re.compile(r"utm_|(?:fbclid|gclid|ref)$")
 _NOT_A_DOCUMENT = re.compile(
     r"(?i)\.(?:css|gif|gz|ico|jpe?g|js|mov|mp[34]|png|svg|tar|webm|webp|woff2?|zip)$"
 )
@@ -58,6 +60,8 @@ class _Crawl:
         )
         self._waiting: deque[tuple[URL, str]] = deque()
         self._seen: set[str] = set()
+        self._is_whole = True
+        """False once a page or a sitemap has failed that may be the only one to list other pages."""
 
     async def documents(self) -> AsyncGenerator[SourceDocument, None]:
         await self._site.read_robots()
@@ -66,45 +70,47 @@ class _Crawl:
         await self._read_sitemaps()
         if follows_links := not self._waiting:
             self._add(self._start)
-        failures, is_whole = 0, True
+        self._is_whole |= follows_links
+        failures, has_found = 0, False
         while self._waiting:
             url, changed = self._waiting.popleft()
             try:
                 document, failures = await self._document(url, changed, follows_links), 0
             except ToolError as error:
-                failures, is_whole = (
-                    failures + (not isinstance(error, Refused)),
-                    is_whole and isinstance(error, Refused),
-                )
+                if not isinstance(error, Refused):
+                    failures += 1
+                    self._is_whole &= not follows_links
                 if failures == MOST_FAILURES_IN_A_ROW or (follows_links and url == self._start):
                     raise
                 document = SourceDocument.of(self._path(url), "", error)
             if document:
+                has_found = True
                 yield document
+        if not has_found:
+            raise ToolError(NO_PAGE)
         if len(self._seen) == MOST_PAGES:
             raise ToolError(N_("A source holds at most {limit} documents."), limit=MOST_PAGES)
-        # A page that failed may be the only one that links to others, so those are kept.
-        for path, version in self._request.versions.items() if follows_links and not is_whole else ():
-            if path not in self._seen:
-                yield SourceDocument.of(
-                    path, version, ToolError(N_("The page that links to it cannot be read."))
-                )
+        unlisted = ToolError(N_("The page that links to it cannot be read."))
+        for path in () if self._is_whole else self._request.versions.keys() - self._seen:
+            yield SourceDocument.of(path, "", unlisted)
 
     async def _read_sitemaps(self) -> None:
-        named = filter(None, (address(each, self._start) for each in self._site.robots.sitemaps))
-        usual = (self._start.with_path(f"{folder}/sitemap.xml") for folder in (self._root, ""))
-        sitemaps = list(dict.fromkeys((*named, *usual)))
+        """A sitemap that the site names must be readable, or its pages would count as deleted."""
+        named = [*filter(None, (address(each, self._start) for each in self._site.robots.sitemaps))]
+        guessed = [self._start.with_path(f"{folder}/sitemap.xml") for folder in (self._root, "")]
+        sitemaps = [each for each in dict.fromkeys((*named, *guessed)) if self._site.may_read(each)]
         for sitemap in sitemaps:
+            page = None
             with suppress(Refused):
-                if not (page := await self._site.get(sitemap, MOST_SITEMAP_BYTES)):
-                    continue
-                is_an_index, entries = await asyncio.to_thread(sitemap_entries, page)
-                if is_an_index:
-                    sitemaps += [url for url, _ in entries if url not in sitemaps][
-                        : MOST_SITEMAPS - len(sitemaps)
-                    ]
-                else:
-                    await asyncio.to_thread(self._add_all, entries)
+                page = await self._site.get(sitemap, MOST_SITEMAP_BYTES)
+            is_an_index, entries = await asyncio.to_thread(sitemap_entries, page) if page else (False, [])
+            if is_an_index:
+                more = [url for url, _ in entries if url not in sitemaps and self._site.may_read(url)]
+                sitemaps += more[: MOST_SITEMAPS - len(sitemaps)]
+            elif entries:
+                await asyncio.to_thread(self._add_all, entries)
+            elif sitemap not in guessed:
+                self._is_whole = False
 
     async def _document(self, url: URL, changed: str, follows_links: bool) -> SourceDocument | None:
         path = self._path(url)
@@ -113,8 +119,10 @@ class _Crawl:
         if "T" in changed and known == changed:
             return SourceDocument.of(path, known, b"")
         page = await self._site.get(url, self._request.max_bytes, "" if follows_links else known)
-        if not page and follows_links and url == self._start:
-            raise ToolError(N_("There is no page at that address, or it leads to another site."))
+        if follows_links and url == self._start and not (page and self._is_within(page.url)):
+            raise ToolError(NO_PAGE)
+        if page and page.content is None:
+            return SourceDocument.of(path, known, b"")
         if not page or not self._is_within(page.url) or _NOT_A_DOCUMENTS_TYPE.match(page.media_type):
             return None
         if follows_links:
@@ -130,6 +138,7 @@ class _Crawl:
             self._add(url, changed)
 
     def _add(self, url: URL, changed: str = "") -> None:
+        url = url.without_query_params(*filter(_TRACKING.match, url.query))
         path = self._path(url)
         is_wanted = (
             self._is_within(url) and not _NOT_A_DOCUMENT.search(url.path) and len(self._seen) < MOST_PAGES
