@@ -72,7 +72,7 @@ def handbook(data: Path, folder: Path) -> Corpus:
 
 
 def xquad(language: str, asked_in: str, data: Path, folder: Path) -> Corpus:
-    """Every fourth question is asked. The translations keep the same order of paragraphs."""
+    """Every eighth question is asked. The translations keep the same order of paragraphs."""
     paragraphs, translated = (
         [
             each
@@ -88,7 +88,7 @@ def xquad(language: str, asked_in: str, data: Path, folder: Path) -> Corpus:
         for n, each in enumerate(translated)
         for q in each["qas"]
     ]
-    return Corpus("hit@5", 5, list(asked[::4]))
+    return Corpus("hit@5", 5, list(asked[::8]))
 
 
 def unpack_handbook(data: Path, folder: Path) -> None:

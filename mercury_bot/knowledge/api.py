@@ -21,6 +21,8 @@ from mercury_bot.util.text import find_unstorable
 
 # A search waits this long for the embedder, and again for the re-ranker, and then goes on without.
 PATIENCE_SECONDS = 20
+# Fewer than for a search, because the start of every answer waits for it.
+RERANKED_FOR_A_MESSAGE = 10
 PART_CHARS = 16_000
 
 
@@ -88,7 +90,9 @@ class Knowledge:
         search = self._search(among, message)
         if not relevance.may_be_clear(found := await search.matches(limit, patience), enough):
             return []
-        clear = relevance.clear_among(await search.reranked(found, patience), enough)[:limit]
+        clear = relevance.clear_among(await search.reranked(found, patience, RERANKED_FOR_A_MESSAGE), enough)[
+            :limit
+        ]
         return [each.passage for each in await self._still_readable(clear)]
 
     async def with_ids(self, ids: Collection[str]) -> list[Passage]:

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from mercury_bot.knowledge.search import MEANING_WEIGHT, RERANK_WEIGHT, Match
+from mercury_bot.knowledge.search import MEANING_WEIGHT, Match
 
 # Evidence is counted like a score, but with coverage in place of BM25, which grows with the corpus.
-COVERAGE_WEIGHT = 12
+COVERAGE_WEIGHT, RELEVANCE_WEIGHT = 12, 1.5
 CLEAR = 11.5
 LIKELY = 7
 """This is enough for a question to a model that cannot search, for which a miss costs more than a stray."""
@@ -20,7 +20,7 @@ def is_clear(match: Match, enough: float) -> bool:
     if match.similarity is None:
         return match.shared_words > 1 and coverage >= ENOUGH_COVERAGE
     relevance = USUAL_RELEVANCE if match.relevance is None else match.relevance
-    evidence = MEANING_WEIGHT * match.similarity + COVERAGE_WEIGHT * coverage + RERANK_WEIGHT * relevance
+    evidence = MEANING_WEIGHT * match.similarity + COVERAGE_WEIGHT * coverage + RELEVANCE_WEIGHT * relevance
     return evidence >= enough
 
 

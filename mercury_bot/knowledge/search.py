@@ -7,6 +7,7 @@ evidence, and meaning leads where they have none, with one weight for every corp
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -22,7 +23,6 @@ from mercury_bot.knowledge.splitting import searchable_text, topic_of
 from mercury_bot.search import postings
 from mercury_bot.search.embedding_service import LONGEST_QUERY_CHARS
 from mercury_bot.search.postings import WordScores, key_of, split_key
-from mercury_bot.search.reranking import RERANKED
 from mercury_bot.search.terms import query_terms, terms_of
 from mercury_bot.store import Transactions
 from mercury_bot.util.text import sanitize
@@ -30,10 +30,12 @@ from mercury_bot.util.text import sanitize
 CANDIDATES = 50
 # These weights are in points of BM25: for a similarity of 1, and for one unit of the re-ranker's log-odds.
 MEANING_WEIGHT = 40
-RERANK_WEIGHT = 1.5
+RERANK_WEIGHT = 2
 PHRASE_WEIGHT = 0.25
-# Only this many of the best are read for phrases.
-READ_FOR_PHRASES = 30
+# A passage loses this much for each better one of its document, so that near ties show more documents.
+REPEAT_PENALTY = 0.5
+# Only this many of the best are read for phrases, and by the re-ranker.
+READ_FOR_PHRASES, RERANKED = 30, 20
 LEAST_SIMILARITY = 0.2
 # In a corpus of a few passages, no word that it has is rare.
 LEAST_WORD_WEIGHT = 2
@@ -96,8 +98,8 @@ class Search:
 
         return _best_first(await self._database.read(describe))
 
-    async def reranked(self, matches: list[Match], patience: float) -> list[Match]:
-        top = matches[:RERANKED]
+    async def reranked(self, matches: list[Match], patience: float, count: int = RERANKED) -> list[Match]:
+        top = matches[:count]
         texts = [
             searchable_text(each.passage.title, each.passage.headings, each.passage.text) for each in top
         ]
@@ -107,7 +109,7 @@ class Search:
             replace(each, score=each.score + RERANK_WEIGHT * value, relevance=value)
             for each, value in zip(top, odds, strict=True)
         )
-        return [*_best_first(list(scored)), *matches[RERANKED:]]
+        return [*_best_first(list(scored)), *matches[count:]]
 
     def _score_words(self, connection: Connection) -> WordScores:
         total = sum(each.passages for each in self._among)
@@ -158,4 +160,11 @@ class Search:
 
 
 def _best_first(matches: list[Match]) -> list[Match]:
-    return sorted(matches, key=lambda each: (-round(each.score, 4), each.passage.source, each.passage.path))
+    ordered = sorted(
+        matches, key=lambda each: (-round(each.score, 4), each.passage.source, each.passage.path)
+    )
+    better, scores = Counter[int](), {}
+    for each in ordered:
+        scores[each] = round(each.score, 4) - REPEAT_PENALTY * better[each.passage.document_id]
+        better[each.passage.document_id] += 1
+    return sorted(ordered, key=lambda each: -scores[each])
