@@ -27,42 +27,44 @@ class VectorUpdater:
         self._database = database
         self._embeddings = embeddings
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._seen_behind: set[int] = set()
+        self._positions: dict[str, Position] = {}
 
     def note_position(self, source: Source, position: Position) -> None:
-        """Takes what a search has learnt of this process's store, which may have been wiped."""
-        if position.number < source.embedded_number or position.revision < source.embedded_revision:
-            self._seen_behind.add(source.id)
+        """Takes what was learnt of this process's store, which may have been wiped or be a replica's own."""
+        self._positions[source.index_key] = position
 
     def is_behind(self, source: Source) -> bool:
-        is_known_behind = (source.embedded_number, source.embedded_revision) != (
+        return self._embeddings.is_available and self._position(source) != (
             source.next_number,
             source.revision,
         )
-        return self._embeddings.is_available and (is_known_behind or source.id in self._seen_behind)
 
     async def catch_up(self, source_id: int, progress: Callable[[int, int], None]) -> bool:
         """Returns False if the embedder is off or failed. `progress` gets the passages done, and all."""
         position = None
-        while current := await self._database.read(sources.by_id, source_id):
-            goal = Position(current.next_number, current.revision)
-            if position == goal or not current.next_number:
+        while (source := await self._database.read(sources.by_id, source_id)) and source.next_number:
+            if position == (source.next_number, source.revision):
                 break
-            if not (position := await self.step(current, position)):
+            if not (position := await self.step(source)):
                 return False
-            progress(max(0, current.passages - max(0, goal.number - position.number)), current.passages)
+            progress(max(0, source.passages - max(0, source.next_number - position.number)), source.passages)
         return True
 
-    async def step(self, source: Source, position: Position | None = None) -> Position | None:
-        """Makes one batch of changes. If the store is not at `position`, it only learns where it is."""
+    async def step(self, source: Source) -> Position | None:
+        """Makes one batch of changes. If the store is not where it was thought to be, it only learns that."""
         async with self._locks[source.id]:
-            start = position or Position(source.embedded_number, source.embedded_revision)
-            changes = await self._database.read(_changes_after, source.id, start)
+            changes = await self._database.read(_changes_after, source.id, self._position(source))
             if reached := await self._embeddings.advance_passages(source.index_key, changes):
-                self._seen_behind.discard(source.id)
+                self.note_position(source, reached)
                 fields = {"embedded_number": reached.number, "embedded_revision": reached.revision}
                 await self._database.write(sources.change, source.id, **fields)
             return reached
+
+    def _position(self, source: Source) -> Position:
+        """Until the store has been asked, SQL is believed, so that a restart need not load the embedder."""
+        return self._positions.get(
+            source.index_key, Position(source.embedded_number, source.embedded_revision)
+        )
 
 
 def _changes_after(connection: Connection, source_id: int, start: Position) -> PassageChanges:

@@ -12,6 +12,7 @@ from yarl import URL
 
 from mercury_bot.app import Mercury
 from mercury_bot.confirmations import forget_results
+from mercury_bot.knowledge.schedule import keep_in_sync
 from mercury_bot.memory.erase.retention import expire_daily
 from mercury_bot.ops.health import Drain, Probes
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
@@ -99,7 +100,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
                 "If not, choose another HTTP_SURFACE_PORT or HTTP_SURFACE_HOST."
             ) from None
         mercury.scheduler.start(*WITH_NO_OUTBOX)
-        stack.callback(asyncio.create_task(mercury.knowledge.keep_in_sync()).cancel)
+        stack.callback(asyncio.create_task(keep_in_sync(mercury.knowledge)).cancel)
         for notify in listening:
             notify(runner.addresses[0][1])
         url = URL.build(scheme="http", host=host, port=runner.addresses[0][1])

@@ -3,6 +3,7 @@
 import asyncio
 
 from mercury_bot.knowledge.management import Management
+from mercury_bot.knowledge.schedule import start_due_work
 
 HANDBOOK = {
     "people/leave.md": "# Leave\n\n## Vacation\n\nEveryone gets 27 days of vacation a year.\n\n"
@@ -33,8 +34,11 @@ async def sync(app, name="handbook"):
 
 
 async def settle(app):
-    while tasks := await app.mercury.knowledge.start_due_work():
-        await asyncio.wait(tasks)
+    base = app.mercury.knowledge
+    await start_due_work(base)
+    while base.tasks:
+        await asyncio.wait(list(base.tasks.values()))
+        await start_due_work(base)
 
 
 async def search(person, words, **options):

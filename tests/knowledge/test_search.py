@@ -140,3 +140,16 @@ def test_an_index_that_was_changed_scores_like_one_built_afresh(documents, data)
             return scored.keys.tolist(), scored.scores.round(4).tolist()
 
     assert scores(add_all=True) == scores(add_all=False)
+
+
+async def test_a_backup_brings_the_sources_back_and_their_vectors_are_made_again(
+    start, by_meaning, handbook, command, tmp_path
+):
+    await add(app := await start(**by_meaning), handbook)
+    assert (await command("backup", str(tmp_path / "b.zip"))).status == 0
+    await app.stop()
+    shutil.rmtree(handbook)
+    command.environ["MERCURY_HOME"] = str(restored := tmp_path / "restored")
+    assert (await command("restore", str(tmp_path / "b.zip"))).status == 0
+    await settle(app := await start(**by_meaning, MERCURY_HOME=restored))
+    assert [await paths(app.carol, words) for words in ("vacation", "Urlaub")] == [["people/leave.md"]] * 2
