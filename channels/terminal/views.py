@@ -78,13 +78,8 @@ class PlainView:
             case events.Final():
                 print(printable(event.text), flush=True, file=sys.stderr if event.failed else sys.stdout)
                 for each in event.sources:
-                    print(
-                        printable(
-                            " · ".join(
-                                filter(None, (f"[{each.number}] {each.title}", each.location, each.url))
-                            )
-                        )
-                    )
+                    place = ", ".join(filter(None, (f"{each.source}/{each.path}", each.location)))
+                    print(printable(f"[{each.number}] {place} {each.url}"))
                 for notice in (*event.notices, *_save_files(event)):
                     print(printable(notice), file=sys.stderr)
             case events.Failure():

@@ -46,7 +46,7 @@ class KnowledgeBase:
         self.settings = settings
         self.reranker = reranker
         self.vectors = VectorUpdater(self.database, embeddings)
-        self.web_app: str | None = settings.server.public_url
+        self.web_app = settings.server.address_for_browsers(settings.server.port)
         """The address at which browsers open a passage."""
         private = [home, *filter(None, [memory_root(settings, home)])]
         own = (git.CONNECTOR, folder.connector(private), wiki.connector(self.vault.curated))
