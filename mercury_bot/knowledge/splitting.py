@@ -134,9 +134,10 @@ def _packed(blocks: list[str]) -> Iterator[str]:
     """Joins blocks into passages of about equal length, so that the last one is not a scrap."""
     total = sum(len(block) + 2 for block in blocks)
     wanted, passage = total / max(1, math.ceil(total / USUAL_CHARS)), ""
-    for piece in (piece for block in blocks for piece in _pieces(block)):
+    for number, piece in (numbered for block in blocks for numbered in enumerate(_pieces(block))):
         joined = f"{passage}\n\n{piece}" if passage else piece
-        if passage and (len(joined) > MOST_CHARS or len(passage) + len(piece) / 2 > wanted):
+        # Two pieces of one block are never joined, which would put a blank line where there was none.
+        if passage and (number or len(joined) > MOST_CHARS or len(passage) + len(piece) / 2 > wanted):
             yield passage
             joined = piece
         passage = joined

@@ -58,3 +58,8 @@ def test_html_in_markdown_is_read_as_it_is_shown():
     table = "<table>\n  <tr><td>Day</td><td>Date</td></tr>\n  <tr><td>Eve</td><td>24</td></tr>\n</table>"
     (passage,) = split_document(f"<!-- draft: 30 days -->\n\n{table}")[1]
     assert passage.text == "| Day | Date |\n| --- | --- |\n| Eve | 24 |"
+
+
+def test_a_piece_of_a_long_paragraph_stands_in_it_as_it_is():
+    text = "\n".join(f"Speaker {n}: " + "word " * (n * 37 % 260) + "end" for n in range(60))
+    assert all(each.text in text for each in split_document(text)[1])
