@@ -80,7 +80,8 @@ async def test_lists_can_be_searched_and_walked_and_every_page_fits_in_german(ad
     await expect(last).to_be_in_viewport()
 
     await ada.goto(f"{app.url}/#/memory/topics")
-    await main.locator(".rows a").first.click()
+    # The earlier page's rows stay until the new page is drawn.
+    await main.locator('.rows a[href*="from=topics"]').first.click()
     await expect(main.locator(".trail")).to_contain_text("Topics")
     await main.get_by_role("searchbox").fill("996 buro")
     await link(main, text(996)).click()

@@ -121,7 +121,8 @@ async def test_after_a_person_is_erased_a_byte_search_finds_only_what_was_listed
         asked, answer = await agree(app.bob, "/erase me", "new")
         assert ("static:alice" in asked, "facts that you shared" in asked, answer) == (True, True, "Erased.")
         assert files_holding(home, "quokka", person, "static:alice", "static:bob", "alice:c") == []
-        assert files_holding(home, "wombat") == [home / "vault/curated/shared.md"]
+        # The published page stays, so the database has its passage too once the wiki has been synced.
+        assert files_holding(home / "vault", "wombat") == [home / "vault/curated/shared.md"]
         assert not any(
             vector[:4].tobytes() in path.read_bytes() for path in home.rglob("*") if path.is_file()
         )
