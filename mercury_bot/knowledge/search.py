@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median_high
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -70,6 +71,7 @@ class Search:
         self._query = sanitize(query.strip()[:LONGEST_QUERY_CHARS])
         languages = {tag for each in self._among for tag in each.languages}
         self._words = query_terms(self._query, language, languages)
+        self._word_of = {term: word for word in self._words for term in word}
         self._codes = set(query_terms(" ".join(_CODE.findall(self._query)), language, languages))
 
     async def matches(self, limit: int, patience: float, only: SingleRanking | None = None) -> list[Match]:
@@ -81,7 +83,7 @@ class Search:
         by_words = [] if only == "meaning" else words.best(count)
         similarities = {} if only == "words" else await self._similarities(by_words, count, patience)
         # A passage whose vector is still to come is taken to be as close as the middling candidate.
-        usual = sorted(similarities.values())[len(similarities) // 2] if similarities else 0
+        usual = median_high(similarities.values()) if similarities else 0
         keys = {*by_words, *(key for key, each in similarities.items() if only or each >= LEAST_SIMILARITY)}
         scores = {
             key: (only != "meaning") * words.of(key) + MEANING_WEIGHT * similarities.get(key, usual)
@@ -140,14 +142,13 @@ class Search:
         self, passage: Passage, score: float, similarity: float | None, words: WordScores, with_phrases: bool
     ) -> Match:
         text = searchable_text(passage.title, passage.headings, passage.text)
-        word_of = {term: word for word in self._words for term in word}
-        held = [word_of.get(term, ()) for term in terms_of(text, passage.language)]
+        held = [self._word_of.get(term, ()) for term in terms_of(text, passage.language)]
         shared, rarities = set(held) - {()}, words.rarities
         phrases = set(pairwise(self._words)).intersection(pairwise(held)) if with_phrases else set()
         bonus = PHRASE_WEIGHT * sum(max(rarities[first], rarities[second]) for first, second in phrases)
         weights = {word: rarity + LEAST_WORD_WEIGHT for word, rarity in rarities.items()}
         coverage = sum(weights[word] for word in shared) / (sum(weights.values()) or 1)
-        is_its_topic = not word_of.keys().isdisjoint(
+        is_its_topic = not self._word_of.keys().isdisjoint(
             terms_of(topic_of(passage.title, passage.headings), passage.language)
         )
         return Match(
