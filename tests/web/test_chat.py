@@ -59,6 +59,7 @@ async def test_stop_and_a_failure_say_so_and_can_be_retried(ada, app, model):
     await sees(ada.locator(".log"), "The end.")
     await send(ada, "more")
     await sees(ada, "was cut off")
+    await sees(ada, "Half")
     await is_idle(ada)
     before = await ada.locator(".log").inner_text()
     await ada.reload()
