@@ -38,6 +38,8 @@ DATA_KINDS: dict[str, DataKind] = {
     "knowledge_grants": Dropped(tables.knowledge_grants.c.space),
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
+    "rooms": Dropped(tables.rooms.c.space),
+    "budgets": Dropped(tables.budgets.c.space),
     "kept_rooms": Dropped(tables.kept_rooms.c.space),
     "logins": Dropped(tables.logins.c.person_id),
     "login_attempts": Dropped(tables.login_attempts.c.person_id),

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, inspect
 
 from mercury_bot.store.database import StoreError
 
-REVISION = "15"
+REVISION = "16"
 """The revision of the newest migration. It is kept here so that a normal start need not load Alembic."""
 
 
