@@ -23,10 +23,12 @@ from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Directory, People
+from mercury_bot.people.activity import Activity
 from mercury_bot.people.admission import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.plugins.commands import Commands
 from mercury_bot.plugins.loading import commands_of, installed_plugins, mcp_servers
+from mercury_bot.reminders.notifications import Notifier
 from mercury_bot.search import ChromaMonitor, EmbeddingService
 from mercury_bot.search.reranking import Reranker
 from mercury_bot.settings import ConfigError, Section, Settings
@@ -82,6 +84,8 @@ class Mercury(Services):
         self.people = People(
             self.database, self.vault, self.catalogs, settings, directory_of(plugins, settings), merge
         )
+        self.activity = Activity()
+        self.notifier = Notifier(self.database, self.people)
         self.linking = Linking(self.database, self.vault, self.people)
         key = settings.secret_key
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)

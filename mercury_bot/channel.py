@@ -7,7 +7,7 @@ shows the turn's `events`. It reaches a person's data only through a `TurnContex
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from mercury_bot import __version__
+from mercury_bot import __version__, admin
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.attachments.errors import FileProblem, UnreadableFile
 from mercury_bot.attachments.spool import CHUNK_BYTES, new_spool, read_start, spooled
@@ -76,6 +76,7 @@ from mercury_bot.turn.running import Turn
 from mercury_bot.util import clock
 from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.rate_limit import RateLimit
+from mercury_bot.util.spreadsheet import BYTE_ORDER_MARK
 from mercury_bot.util.text import (
     BLANK,
     clip,

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from mercury_bot import admin
 from tests.fakes.steps import Call
 
 
@@ -50,6 +51,10 @@ async def link(issuer, claimant):
     code = (await issuer.call("POST", "/link"))["code"]
     await claimant.say(code, None)
     assert (await claimant.say(code, None)).final.startswith("Linked.")
+
+
+async def set_disabled(app, account, disabled):
+    await admin.people.change(admin.Admin(app.mercury, None), account, disabled)
 
 
 async def belongings(person):

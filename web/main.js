@@ -1,5 +1,6 @@
 // The app's entry point. It shows the sign-in page, or the shell with the page for the current route.
 
+import { adminPage } from "./admin/page.js";
 import { ApiError, authEvents, token } from "./api.js";
 import { chatPage } from "./chat/page.js";
 import { h, setChildren } from "./dom.js";
@@ -19,6 +20,7 @@ import { wikiPage } from "./wiki/page.js";
 
 const PAGES = new Map(
   Object.entries({
+    admin: adminPage,
     knowledge: knowledgePage,
     memory: memoryPage,
     wiki: wikiPage,

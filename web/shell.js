@@ -114,6 +114,7 @@ export class Shell {
       ["reminders", say("Reminders"), "clock"],
       ["settings", say("Settings"), "settings"],
     ];
+    if (person.isAdmin) pages.push(["admin", say("Admin"), "people"]);
     const links = pages.map(([name, label, iconName]) =>
       h(
         "a",

@@ -5,13 +5,14 @@ import { Subscription } from "./store.js";
 import { setCatalog } from "./strings.js";
 import { unsent } from "./unsent.js";
 
-/** Fires `name` when the person's name or account may have changed, and `language` for language or zone. */
+/** Fires `name` when the person's name, account or roles may have changed, and `language` for language or zone. */
 export const appEvents = new EventTarget();
 
 export const person = {
   /** @type {import("./types.js").Me} */
   me: { name: null, language: null, timeZone: null },
   account: "",
+  isAdmin: false,
   /** The token that `account` was read with. Another tab may have replaced it since. */
   token: "",
   /** @type {Record<string, string>} This maps each language code to the language's native name. */
@@ -53,7 +54,8 @@ export async function loadPerson() {
  */
 export function watchPerson(signal) {
   const update = async (/** @type {import("./store.js").Read} */ read) => {
-    const me = await read("me");
+    const [me, { roles }] = await Promise.all([read("me"), read("accounts")]);
+    person.isAdmin = roles.includes("admin");
     const isReworded = me.language !== person.me.language || me.timeZone !== person.me.timeZone;
     if (isReworded) await loadStrings(me);
     person.me = me;

@@ -45,6 +45,21 @@ export function formatNumber(value) {
   return value.toLocaleString(language);
 }
 
+/**
+ * A small amount gets more digits, so that it is not shown as zero.
+ * @param {number} amount
+ * @param {string} currency
+ */
+export function formatMoney(amount, currency) {
+  const digits = amount > 0 && amount < 0.01 ? { maximumSignificantDigits: 2 } : {};
+  return amount.toLocaleString(language, { style: "currency", currency, ...digits });
+}
+
+/** @param {string} day A date with no time, such as 2026-01-31. */
+export function formatDay(day) {
+  return new Date(day).toLocaleDateString(language, { dateStyle: "medium", timeZone: "UTC" });
+}
+
 /** @param {string} timestamp */
 export function formatDate(timestamp) {
   return new Date(timestamp).toLocaleDateString(language, { dateStyle: "medium", timeZone });

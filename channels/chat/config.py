@@ -5,7 +5,18 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from mercury_bot.channel import ChannelOff, ConfigError, Credential, Env, Finding, Section, Table, fail, warn
+from mercury_bot.channel import (
+    ChannelOff,
+    ConfigError,
+    Credential,
+    Env,
+    Finding,
+    Section,
+    Standing,
+    Table,
+    fail,
+    warn,
+)
 
 from .platform import RateLimitHit, Undeliverable, Unreachable
 
@@ -30,6 +41,14 @@ def enabled_settings(section: Section, table: type[SettingsT]) -> SettingsT:
     if section.values:
         raise ConfigError(f"channels.{name} needs a bot_token, or {name.upper()}_BOT_TOKEN.")
     raise ChannelOff
+
+
+def listed_or_stranger(
+    settings: ChatSettings, account: str, users: list[int], admits_rooms: bool
+) -> Standing:
+    """Only the platform knows who is in an admitted room. A channel that is off may run elsewhere."""
+    is_listed = account.partition(":")[2] in map(str, users)
+    return Standing.LISTED if is_listed or admits_rooms or not settings.bot_token else Standing.STRANGER
 
 
 def setup_check(

@@ -12,13 +12,14 @@ from mercury_bot.channel import (
     Section,
     Settings,
     Setup,
+    Standing,
     Url,
     fail,
     ok,
     warn,
 )
 
-from ..chat.config import ChatSettings, enabled_settings, report_errors, setup_check
+from ..chat.config import ChatSettings, enabled_settings, listed_or_stranger, report_errors, setup_check
 
 MAX_GUILDS = 200
 ADMINISTRATOR, READ_MESSAGE_HISTORY = 1 << 3, 1 << 16
@@ -49,6 +50,11 @@ SETUP = Setup(
     ],
     setup_check(DiscordSettings, _describe_bot),
 )
+
+
+def best_standing(section: Section, account: str) -> Standing:
+    settings = section.read(DiscordSettings)
+    return listed_or_stranger(settings, account, settings.allowed_users, bool(settings.allowed_guilds))
 
 
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:

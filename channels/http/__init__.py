@@ -18,6 +18,7 @@ from mercury_bot.channel import (
 
 from . import (
     accounts,
+    admin,
     confirmations,
     conversations,
     knowledge,
@@ -39,7 +40,7 @@ from .responses import install_middleware
 from .turn_runner import TurnRunner
 
 ROUTE_GROUPS = (
-    *(turn, confirmations, conversations, accounts, models, tools, status, memory),
+    *(admin, turn, confirmations, conversations, accounts, models, tools, status, memory),
     *(memory_management, transfer, wiki, knowledge, sign_in, markdown, reminders, web_app),
 )
 

@@ -64,12 +64,16 @@ def required_conversation_id(value: str) -> str:
     return value.strip()
 
 
-def limit(request: web.Request, default: int) -> int:
-    if not (value := request.query.get("limit")):
+def whole_number(request: web.Request, name: str, default: int) -> int:
+    if not (value := request.query.get(name)):
         return default
     if not (number := _WHOLE_NUMBER.fullmatch(value)):
-        raise ApiError(400, "invalid limit: it must be a whole number, 1 or more")
-    return min(int(number[1][:9]), MAX_PAGE)
+        raise ApiError(400, f"invalid {name}: it must be a whole number, 1 or more")
+    return int(number[1][:9])
+
+
+def limit(request: web.Request, default: int) -> int:
+    return min(whole_number(request, "limit", default), MAX_PAGE)
 
 
 def cursor(*numbers: int) -> str:

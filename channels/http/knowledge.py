@@ -82,7 +82,7 @@ async def read(call: ApiCall, context: TurnContext) -> web.Response:
 async def list_sources(call: ApiCall, context: TurnContext) -> web.Response:
     is_admin = call.caller.is_admin
     return call.translated_ok(
-        sources=[_source_json(call, each, is_admin) for each in await context.knowledge.statuses()],
+        sources=[source_json(call, each, is_admin) for each in await context.knowledge.statuses()],
         mayManage=is_admin,
         isMember=context.audience.may_read_team,
     )
@@ -192,7 +192,7 @@ def _passage_json(passage: Passage, knowledge: Knowledge) -> dict[str, object]:
     return {name: getattr(passage, name) for name in same} | {"url": passage.url(knowledge.web_app)}
 
 
-def _source_json(call: ApiCall, status: SourceStatus, is_admin: bool) -> dict[str, object]:
+def source_json(call: ApiCall, status: SourceStatus, is_admin: bool) -> dict[str, object]:
     source = status.source
     shown = {
         **{name: getattr(source, name) for name in ("name", "kind", "role", "documents", "passages")},

@@ -1582,6 +1582,378 @@ paths:
         "404": { $ref: "#/components/responses/NotFound" }
         "422": { $ref: "#/components/responses/Unreadable" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/people:
+    get:
+      operationId: listPeople
+      summary: List everyone
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, people]
+                properties:
+                  ok: { const: true }
+                  people:
+                    type: array
+                    items:
+                      type: object
+                      required: [accounts, name, roles, fixedRoles, lastSeen, disabled, invitationOpen]
+                      properties:
+                        accounts: { type: array, items: { type: string } }
+                        name: { type: [string, "null"] }
+                        roles: { type: array, items: { type: string } }
+                        fixedRoles: { type: array, items: { type: string }, description: "Those from the settings, the directory or an OIDC group." }
+                        lastSeen: { type: [string, "null"], description: "Exact to ten minutes." }
+                        disabled: { type: boolean }
+                        invitationOpen: { type: boolean }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    patch:
+      operationId: changePerson
+      summary: Switch a person's access, or replace the roles that an admin gave
+      description: Admins cannot disable themselves, or take away their own `admin` role.
+      parameters:
+        - { name: account, in: query, required: true, schema: { type: string, minLength: 1 }, description: "Any account of the person." }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                disabled: { type: boolean }
+                roles: { type: array, items: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: erasePerson
+      summary: Erase a disabled person, for good
+      parameters:
+        - { name: account, in: query, required: true, schema: { type: string, minLength: 1 }, description: "Any account of the person." }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/invites:
+    post:
+      operationId: invite
+      summary: Make a one-time sign-in link for a new person
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: { type: string }
+                roles: { type: array, items: { type: string } }
+                account: { type: string, description: "Lets in this account, with no link. For an open invitation, it replaces the link." }
+      responses:
+        "200":
+          description: The invitation.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, account, url, expiresAt]
+                properties:
+                  ok: { const: true }
+                  account: { type: string }
+                  url: { type: [string, "null"] }
+                  expiresAt: { type: [string, "null"] }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/offboard:
+    post:
+      operationId: offboard
+      summary: Disable a person, and revoke their tokens and logins
+      parameters:
+        - { name: account, in: query, required: true, schema: { type: string, minLength: 1 }, description: "Any account of the person." }
+      responses:
+        "200":
+          description: What they had scheduled for rooms and colleagues, without its text.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, exportCommand, scheduled]
+                properties:
+                  ok: { const: true }
+                  exportCommand: { type: string, description: "What the operator runs to export their data." }
+                  scheduled:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, recipient, recipientName, prompt, dueAt, cron]
+                      properties:
+                        id: { type: integer }
+                        recipient: { type: string }
+                        recipientName: { type: string }
+                        prompt: { type: boolean }
+                        dueAt: { type: string }
+                        cron: { type: [string, "null"] }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/usage:
+    get:
+      operationId: readUsage
+      summary: Turns, tokens and cost
+      parameters:
+        - { name: by, in: query, schema: { enum: [person, room, model, day], default: person } }
+        - { name: days, in: query, schema: { type: integer, minimum: 1, default: 30 } }
+        - { name: until, in: query, schema: { type: string, format: date }, description: "The last day. By default, today." }
+        - { name: format, in: query, schema: { enum: [json, csv] } }
+      responses:
+        "200":
+          description: Days in order, or else the largest first.
+          content:
+            text/csv: { schema: { type: string } }
+            application/json:
+              schema:
+                type: object
+                required: [ok, since, until, currency, rows]
+                properties:
+                  ok: { const: true }
+                  since: { type: string }
+                  until: { type: string }
+                  currency: { type: string }
+                  rows:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, turns, tokens, inputTokens, outputTokens, cost, unpricedTokens]
+                      properties:
+                        person: { type: [string, "null"], description: "Null for erased people." }
+                        room: { type: [string, "null"], description: "Null for all that was used outside rooms." }
+                        model: { type: string }
+                        day: { type: string }
+                        name: { type: [string, "null"] }
+                        turns: { type: integer }
+                        tokens: { type: integer }
+                        inputTokens: { type: integer }
+                        outputTokens: { type: integer }
+                        cost: { type: [number, "null"], description: "Of the models that have a price." }
+                        unpricedTokens: { type: integer }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/budgets:
+    get:
+      operationId: listBudgets
+      summary: List the budgets that admins have set
+      responses:
+        "200":
+          description: Each with what was spent today, or this month for the instance.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, defaultDailyTokens, budgets]
+                properties:
+                  ok: { const: true }
+                  defaultDailyTokens: { type: [integer, "null"] }
+                  budgets:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, id, name, tokens, spent]
+                      properties:
+                        kind: { enum: [instance, person, room] }
+                        id: { type: [string, "null"] }
+                        name: { type: [string, "null"] }
+                        tokens: { type: integer }
+                        spent: { type: integer }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    patch:
+      operationId: setBudget
+      summary: Set a person's or a room's daily budget or, with no query, the instance's monthly one
+      parameters:
+        - { name: account, in: query, schema: { type: string } }
+        - { name: room, in: query, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [tokens]
+              properties:
+                tokens: { type: [integer, "null"], minimum: 0, description: "Null removes it." }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/audit:
+    get:
+      operationId: readAuditLog
+      summary: Who did what, and when
+      parameters:
+        - { name: account, in: query, schema: { type: string }, description: "Only entries by or about this person." }
+        - { name: action, in: query, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1 } }
+        - $ref: "#/components/parameters/Offset"
+        - { name: format, in: query, schema: { enum: [json, csv] } }
+      responses:
+        "200":
+          description: Newest first. CSV has no limit.
+          content:
+            text/csv: { schema: { type: string } }
+            application/json:
+              schema:
+                type: object
+                required: [ok, actions, nextOffset, entries]
+                properties:
+                  ok: { const: true }
+                  actions: { type: object, description: "Every action, with its label." }
+                  nextOffset: { type: [string, "null"] }
+                  entries:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, timestamp, actor, actorName, action, label, subject, subjectName, detail]
+                      properties:
+                        id: { type: integer }
+                        timestamp: { type: string }
+                        actor: { type: string, description: "An account, `operator`, `directory`, `issuer` or `erased-…`." }
+                        actorName: { type: [string, "null"] }
+                        action: { type: string }
+                        label: { type: string }
+                        subject: { type: [string, "null"] }
+                        subjectName: { type: [string, "null"] }
+                        detail: { type: string }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/rooms:
+    get:
+      operationId: listRooms
+      summary: List rooms, with their number of facts and the sources granted to them
+      responses:
+        "200":
+          description: The latest to be used comes first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, rooms]
+                properties:
+                  ok: { const: true }
+                  rooms:
+                    type: array
+                    items:
+                      type: object
+                      required: [room, name, hasGuests, lastSeen, keepsHistory, facts, sources]
+                      properties:
+                        room: { type: string }
+                        name: { type: [string, "null"] }
+                        hasGuests: { type: [boolean, "null"] }
+                        lastSeen: { type: [string, "null"] }
+                        keepsHistory: { type: boolean }
+                        facts: { type: integer }
+                        sources: { type: array, items: { type: string } }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    patch:
+      operationId: grantSource
+      summary: Grant a source to a room, or withdraw it
+      parameters:
+        - { name: room, in: query, required: true, schema: { type: string, minLength: 1 } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [source, granted]
+              properties:
+                source: { type: string }
+                granted: { type: boolean }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: eraseRoom
+      summary: Erase all that Mercury holds of a room, for good
+      parameters:
+        - { name: room, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+  /admin/health:
+    get:
+      operationId: readAdminHealth
+      summary: The state of the model, channels, sources and MCP servers
+      responses:
+        "200":
+          description: As the replica that answers sees them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, model, vectorIndexReachable, channels, sources, mcpServers]
+                properties:
+                  ok: { const: true }
+                  model: { type: object, required: [name, reachable] }
+                  vectorIndexReachable: { type: [boolean, "null"], description: "Null if search by meaning is off." }
+                  channels:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, connected]
+                      properties:
+                        name: { type: string }
+                        connected: { type: boolean }
+                  sources: { type: array, items: { type: object }, description: "As in `/knowledge/sources`." }
+                  mcpServers:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, state, tools]
+                      properties:
+                        name: { type: string }
+                        state: { type: string }
+                        tools: { type: integer }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAnAdmin" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /knowledge/search:
     get:
       operationId: searchKnowledge
@@ -2498,6 +2870,11 @@ components:
       headers:
         WWW-Authenticate: { required: true, schema: { const: Bearer } }
       content: *failure
+    NotAnAdmin:
+      description: The caller lacks the role `admin`, is not admitted, or uses a named token.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Failure" }
     NotAdmitted:
       description: The directory does not list the caller, or they are disabled. `error` is what to tell them.
       content: *failure

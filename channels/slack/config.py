@@ -16,6 +16,7 @@ from mercury_bot.channel import (
     Section,
     Settings,
     Setup,
+    Standing,
     Url,
     fail,
     ok,
@@ -83,6 +84,11 @@ SETUP = Setup(
     ],
     setup_check(SlackSettings, _describe_bot),
 )
+
+
+def best_standing(_section: Section, _account: str) -> Standing:
+    """Slack has no list of users: every member of the workspace counts as signed in."""
+    return Standing.SIGNED_IN
 
 
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:

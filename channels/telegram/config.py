@@ -14,13 +14,14 @@ from mercury_bot.channel import (
     Section,
     Settings,
     Setup,
+    Standing,
     Url,
     fail,
     ok,
     warn,
 )
 
-from ..chat.config import ChatSettings, enabled_settings, report_errors, setup_check
+from ..chat.config import ChatSettings, enabled_settings, listed_or_stranger, report_errors, setup_check
 
 if TYPE_CHECKING:
     from telegram import WebhookInfo
@@ -62,6 +63,11 @@ SETUP = Setup(
     ],
     setup_check(TelegramSettings, _describe_bot),
 )
+
+
+def best_standing(section: Section, account: str) -> Standing:
+    settings = section.read(TelegramSettings)
+    return listed_or_stranger(settings, account, settings.allowed_users, bool(settings.allowed_chats))
 
 
 def doctor_checks(section: Section, settings: Settings) -> AsyncIterator[Finding]:

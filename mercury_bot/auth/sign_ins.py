@@ -53,8 +53,7 @@ class SignIns:
         self._database = database
 
     async def link(self, address: str, account: str, minutes: int = LINK_MINUTES) -> str:
-        code = await self._database.write(_add, account, _CODE_PREFIX, minutes * clock.MINUTE, None)
-        return f"{address.rstrip('/')}/#code={code.secret}"
+        return await self._database.write(new_link, address, account, minutes * clock.MINUTE)
 
     async def redeem(self, code: str, device: str) -> Token | None:
         def work(connection: Connection) -> Token | None:
@@ -99,6 +98,14 @@ class SignIns:
         await self._database.change(
             delete(tables.link_codes).where(tables.link_codes.c.person_id.in_(people))
         )
+
+
+def new_link(connection: Connection, address: str, account: str, lifetime: int) -> str:
+    return f"{address.rstrip('/')}/#code={_add(connection, account, _CODE_PREFIX, lifetime, None).secret}"
+
+
+def delete_all(connection: Connection, accounts: Sequence[str]) -> None:
+    connection.execute(delete(sign_ins).where(sign_ins.c.account.in_(accounts)))
 
 
 def _is_valid(secret: str) -> tuple[ColumnElement[bool], ...]:

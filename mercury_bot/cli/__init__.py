@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from mercury_bot import __version__
-from mercury_bot.cli import backup, doctor, export_import, knowledge, people, serve, setup
+from mercury_bot.cli import backup, doctor, export_import, knowledge, people, serve, setup, usage
 from mercury_bot.settings import ConfigError
 from mercury_bot.util import garbage_collection
 from mercury_bot.util.entry_points import entry_points_in
@@ -58,9 +58,10 @@ def main() -> None:
     for command in (setup.init, setup.token, serve.serve, doctor.doctor, people.web, export_import.export):
         app.command()(command)
     app.command("import")(export_import.import_)
-    for operation in (backup.backup, backup.restore, backup.move):
+    for operation in (backup.backup, backup.restore, backup.move, usage.audit):
         app.command()(operation)
     app.add_typer(people.app, name="people")
+    app.add_typer(usage.app, name="usage")
     app.add_typer(knowledge.app, name="knowledge")
     for point in entry_points_in(GROUP):
         app.command(point.name)(_loading_the_core_first(point.load()))

@@ -17,11 +17,13 @@ MOST_PROBLEMS_SHOWN = 50
 def export(account: AsAccount = None) -> None:
     """Print all that Mercury holds of a person, as JSON Lines."""
     from mercury_bot.memory.transfer import exporting
+    from mercury_bot.people import audit
 
     left_out: list[str] = []
 
     async def work(mercury: "Mercury") -> None:
-        person = await known_person(mercury, account or mercury.settings.auth.owner)
+        person = await known_person(mercury, whose := account or mercury.settings.auth.owner)
+        await mercury.database.write(audit.record, audit.OPERATOR, audit.Action.EXPORTED, whose)
         async for lines in exporting.export(mercury.memories.of(person.space), person, left_out):
             sys.stdout.buffer.write(lines.encode())
 

@@ -15,7 +15,8 @@ from mercury_bot.knowledge.connectors import folder, git
 from mercury_bot.knowledge.contract import SourceDocument, SyncRequest
 from mercury_bot.knowledge.sources import UPLOADS, WIKI, Source
 from mercury_bot.knowledge.sync import Sync, SyncReport
-from mercury_bot.people import Audience, rows
+from mercury_bot.people import Audience, audit, rows
+from mercury_bot.people.roles import valid_role
 from mercury_bot.store import Space, Transactions
 from mercury_bot.store.tables import knowledge_grants, knowledge_sources
 from mercury_bot.util import clock
@@ -23,7 +24,6 @@ from mercury_bot.util.http_responses import LONGEST_URL
 from mercury_bot.util.text import excerpt
 
 MOST_SOURCES = 200
-LONGEST_ROLE = 100
 # Only a running server can read these, through its connection to the chat app.
 CHAT_KINDS = ("slack", "discord")
 # These read the server's own disk, or use its keys, so only the operator may add them.
@@ -43,10 +43,12 @@ class Management:
         base: KnowledgeBase,
         database: Transactions | None = None,
         may_manage: Callable[[Source], bool] | None = None,
+        actor: str = audit.OPERATOR,
     ) -> None:
         """With only `base`, it acts for the operator."""
         self._base = base
         self._database = database or base.database
+        self._actor = actor
         self._is_operator = may_manage is None
         self._may_manage = may_manage or (lambda _source: True)
 
@@ -56,7 +58,12 @@ class Management:
         caller = audience.caller
         if not caller.is_admin:
             raise NotAnAdmin
-        return cls(base, audience.database, lambda source: source.role is None or source.role in caller.roles)
+        return cls(
+            base,
+            audience.database,
+            lambda source: source.role is None or source.role in caller.roles,
+            caller.account,
+        )
 
     async def all(self) -> list[Source]:
         await self._base.create_wiki_source()
@@ -82,6 +89,7 @@ class Management:
         def work(connection: Connection) -> None:
             connection.execute(delete(knowledge_sources).where(knowledge_sources.c.id == source.id))
             self._base.embeddings.schedule_source_deletion(connection, source.index_key)
+            self._record(connection, audit.Action.REMOVED_SOURCE, source)
 
         await self._database.write(work)
         await self._base.delete_leftovers()
@@ -89,7 +97,13 @@ class Management:
     async def set_role(self, name: str, role: str | None) -> Source:
         if (source := await self.named(name)).kind == WIKI:
             raise UserError(N_("The wiki is for the whole team."))
-        await self._database.write(sources.change, source.id, role=_valid_role(role))
+        role = _valid_role(role)
+
+        def work(connection: Connection) -> None:
+            sources.change(connection, source.id, role=role)
+            self._record(connection, audit.Action.CHANGED_SOURCE, source)
+
+        await self._database.write(work)
         return await self.named(name)
 
     async def sync_soon(self, name: str) -> None:
@@ -105,6 +119,8 @@ class Management:
             if is_granted:
                 rows.ensure_space(connection, room)
                 connection.execute(insert(knowledge_grants), grant)
+            action = audit.Action.GRANTED_SOURCE if is_granted else audit.Action.REVOKED_SOURCE
+            self._record(connection, action, source, room)
 
         await self._database.write(work)
         return source
@@ -121,6 +137,8 @@ class Management:
             raise UserError(
                 N_("“{name}” has other readers. Give files for this role a source of their own."), name=name
             )
+        if source:
+            await self._database.write(self._record, audit.Action.CHANGED_SOURCE, source)
         source = source or await self._create(name, UPLOADS, role)
 
         async def listed(_request: SyncRequest) -> AsyncGenerator[SourceDocument, None]:
@@ -137,7 +155,13 @@ class Management:
         if (source := await self.named(name)).kind != UPLOADS:
             raise UserError(N_("Only an uploaded file can be deleted here. Delete it where it comes from."))
         await self._database.write(documents.replace, source, (), [path])
+        await self._database.write(self._record, audit.Action.CHANGED_SOURCE, source)
         await self._base.delete_leftovers()
+
+    def _record(
+        self, connection: Connection, action: audit.Action, source: Source, room: Space | None = None
+    ) -> None:
+        audit.record(connection, self._actor, action, room.key if room else "", source.name)
 
     async def _kind_of(self, address: str) -> str:
         if (prefix := address.partition(":")[0].lower()) in CHAT_KINDS:
@@ -172,6 +196,7 @@ class Management:
                 raise UserError(N_("There can be at most {limit} sources."), limit=MOST_SOURCES)
             if not self._may_manage(source := sources.add(connection, name, kind, role=role, **fields)):
                 raise UserError(N_("You can only add a source for a role that you hold."))
+            self._record(connection, audit.Action.ADDED_SOURCE, source)
             return source
 
         source = await self._database.write(work)
@@ -180,9 +205,7 @@ class Management:
 
 
 def _valid_role(role: str | None) -> str | None:
-    if role is not None and not (0 < len(role := role.strip()) <= LONGEST_ROLE and role.isprintable()):
-        raise UserError(N_("That is not the name of a role."))
-    return role
+    return None if role is None else valid_role(role)
 
 
 def _absolute(address: str) -> str:

@@ -1,15 +1,14 @@
 """Publishes a note in the curated wiki: at once, or after an admin has read it."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.knowledge.management import NotAnAdmin
-from mercury_bot.people import Audience, People, rows
-from mercury_bot.people.caller import ADMIN
-from mercury_bot.reminders.notifications import notify
+from mercury_bot.people import Audience, audit, rows
+from mercury_bot.reminders.notifications import Notifier
+from mercury_bot.settings.schema import WikiSettings
 from mercury_bot.store import Vault
 from mercury_bot.util.text import excerpt
 from mercury_bot.wiki import Wiki, submissions
@@ -25,9 +24,10 @@ class ForReview(NamedTuple):
 
 
 class Review:
-    def __init__(self, vault: Vault, people: People, audience: Audience) -> None:
+    def __init__(self, vault: Vault, notifier: Notifier, settings: WikiSettings, audience: Audience) -> None:
         self._vault = vault
-        self._people = people
+        self._notifier = notifier
+        self._settings = settings
         self._audience = audience
         self._caller = audience.caller
         self._database = audience.database
@@ -35,14 +35,14 @@ class Review:
     @property
     def is_needed(self) -> bool:
         """An admin's own note needs no second admin."""
-        return self._people.settings.wiki.publish == "review" and not self._caller.is_admin
+        return self._settings.publish == "review" and not self._caller.is_admin
 
     async def submit(self, name: str, content: str, may_replace: bool) -> None:
         await Wiki(self._vault, self._audience).check_curated(name)
         await self._database.write(submissions.add, self._caller, name, content, may_replace)
         values = {"name": self._caller.person.name or self._caller.account, "path": f"{CURATED}/{name}"}
-        await self._tell(
-            self._admins(), N_("{name} wants to publish {path}. To read it, send /review"), **values
+        await self._notifier.tell_admins(
+            N_("{name} wants to publish {path}. To read it, send /review"), **values
         )
 
     async def share(self, name: str, content: str, may_replace: bool) -> bool:
@@ -74,6 +74,8 @@ class Review:
                 raise UserError(N_("A page with that name has appeared meanwhile. Reject this one."))
             if approves:
                 publish(connection, self._vault, taken.author, taken.path, taken.content, taken.replaces)
+            verdict = "published" if approves else "rejected"
+            audit.record(connection, self._caller.account, audit.Action.REVIEWED, taken.account, verdict)
             return taken
 
         decided = await self._vault.transact(self._database.checked(work))
@@ -82,25 +84,10 @@ class Review:
             if approves
             else N_("An admin has rejected {path}. {remark}")
         )
-        await self._tell(
-            [decided.account],
+        await self._notifier.tell(
+            decided.account,
             outcome,
             path=f"{CURATED}/{decided.path}",
             remark=excerpt(remark, LONGEST_REMARK),
         )
         return decided
-
-    def _admins(self) -> list[str]:
-        settings = self._people.settings
-        listed = (each.identities for each in settings.directory.people or () if ADMIN in each.roles)
-        return [*settings.access.admins, *(account for accounts in listed for account in accounts)]
-
-    async def _tell(self, accounts: Iterable[str], message: str, **values: object) -> None:
-        told = set()
-        for account in accounts:
-            if (person := await self._people.find(account)) and person.id not in told:
-                told.add(person.id)
-                reader = self._people.caller_for(person)
-                await self._database.write(
-                    notify, self._people.settings, reader, account, reader.say(message, **values).strip()
-                )

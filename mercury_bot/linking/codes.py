@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.linking import stranded_reminders
 from mercury_bot.linking.merging import UNDO_DAYS, merge, split
-from mercury_bot.people import rows
+from mercury_bot.people import audit, rows
 from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller
 from mercury_bot.people.rows import Person
@@ -139,7 +139,9 @@ class Linking:
         own = await self._database.read(rows.find, account)
         if await self._are_different_members(own.accounts if own else [account], into):
             raise UserError(_SOMEONE_ELSE)
-        await self._vault.transact(lambda connection: self._join(connection, account, into.accounts[0]))
+        await self._vault.transact(
+            lambda connection: self._join(connection, account, into.accounts[0], audit.OPERATOR)
+        )
 
     async def unlink(self, person: Person, account: str, by: Caller | None = None) -> tuple[list[str], bool]:
         """Returns the accounts that left, and whether they took their data. The operator passes no `by`."""
@@ -155,6 +157,7 @@ class Linking:
             if len(current.accounts) == 1:
                 raise UserError(N_("That is your only account, so there is nothing to unlink."))
             leaving, took_data = split(connection, self._vault, current, account)
+            audit.record(connection, by.account if by else audit.OPERATOR, audit.Action.UNLINKED, account)
             for each in (account, next(other for other in current.accounts if other not in leaving)):
                 stranded_reminders.settle(connection, self._people, rows.find_or_add(connection, each))
             return leaving, took_data
@@ -200,14 +203,16 @@ class Linking:
             connection.execute(update(link_codes).where(own_code).values(claimant=account))
             return False
         _void(connection, issuer.id)
-        self._join(connection, account, issuer.accounts[0])
+        self._join(connection, account, issuer.accounts[0], account)
         return True
 
-    def _join(self, connection: Connection, account: str, issuers_account: str) -> None:
+    def _join(self, connection: Connection, account: str, issuers_account: str, actor: str) -> None:
         claimant = rows.find_or_add(connection, account)
         issuer = rows.find_or_add(connection, issuers_account)
         if claimant.id != issuer.id:
             merge(connection, self._vault, claimant, issuer, account)
+            for subject in (each for each in (account, issuers_account) if each != actor):
+                audit.record(connection, actor, audit.Action.LINKED, subject)
             connection.execute(
                 insert(link_notices), [{"account": each, "linked": account} for each in issuer.accounts]
             )

@@ -5,7 +5,16 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from mercury_bot.linking.owned_data import Conversations, DataKind, Dropped, Files, Items, Rows, Transfer
+from mercury_bot.linking.owned_data import (
+    Budget,
+    Conversations,
+    DataKind,
+    Dropped,
+    Files,
+    Items,
+    Rows,
+    Transfer,
+)
 from mercury_bot.linking.owned_memory import Facts, FactUses, LedgerEntries, Sessions, SpaceSettings
 from mercury_bot.memory.pages import Ledger
 from mercury_bot.people import rows
@@ -39,7 +48,7 @@ DATA_KINDS: dict[str, DataKind] = {
     "confirmations": Dropped(tables.confirmations.c.person_id),
     "allowed_sites": Dropped(tables.allowed_sites.c.space),
     "rooms": Dropped(tables.rooms.c.space),
-    "budgets": Dropped(tables.budgets.c.space),
+    "budgets": Budget(),
     "kept_rooms": Dropped(tables.kept_rooms.c.space),
     "logins": Dropped(tables.logins.c.person_id),
     "login_attempts": Dropped(tables.login_attempts.c.person_id),
@@ -67,6 +76,7 @@ def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person
         **{name: value or claimant.settings[name] for name, value in issuer.settings.items()},
         directory_id=issuer.directory_id or claimant.directory_id,
         disabled=issuer.disabled or claimant.disabled,
+        last_seen_at=max(issuer.last_seen_at or 0, claimant.last_seen_at or 0) or None,
     )
 
 

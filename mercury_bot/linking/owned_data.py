@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
+from mercury_bot.models import budgets
 from mercury_bot.store import Area, Space, Vault, tables
 
 LONGEST_CONVERSATION_KEY = 128
@@ -88,6 +89,21 @@ class Dropped:
 
     def drop(self, connection: Connection, person_id: str) -> None:
         connection.execute(delete(self.storage).where(self.owner == _owner_id(self.owner, person_id)))
+
+
+class Budget:
+    """A budget is copied, and the lower one holds, so that nobody escapes theirs by linking or unlinking."""
+
+    storage = tables.budgets
+
+    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+        return {}
+
+    def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
+        connection, (_, target) = transfer.connection, transfer.spaces
+        if tokens := [each.tokens for each in budgets.of(connection, *transfer.spaces) if each.space]:
+            budgets.save(connection, target, min(tokens))
+        return {}
 
 
 class Conversations:

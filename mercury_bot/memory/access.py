@@ -12,7 +12,7 @@ from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.sessions.session_rows import EventKind
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.models import Request
-from mercury_bot.people import Audience
+from mercury_bot.people import Audience, audit
 from mercury_bot.wiki import Wiki
 
 
@@ -119,6 +119,9 @@ class MemoryAccess:
         receipts = self.receipts.copy()
         self.receipts.clear()  # The team's memory may share the list.
         return receipts
+
+    def record_in_audit_log(self, connection: Connection, action: audit.Action, detail: str = "") -> None:
+        audit.record(connection, self.caller.account, action, audit.subject_for(self.audience.space), detail)
 
     async def log_event(self, kind: EventKind, values: Iterable[str]) -> None:
         """Records something for the ledger entry that is written when the session ends."""

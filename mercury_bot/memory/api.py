@@ -32,7 +32,7 @@ from mercury_bot.memory.pages.fact import is_a_team_id
 from mercury_bot.memory.store import MemoryStores
 from mercury_bot.memory.transfer import exporting, importing
 from mercury_bot.memory.transfer.export_format import MessageRow, SessionRow
-from mercury_bot.people import Audience, Caller
+from mercury_bot.people import Audience, Caller, audit
 from mercury_bot.people.caller import ADMIN
 from mercury_bot.people.rows import ensure_space
 from mercury_bot.settings.schema import ALL_MEMBERS
@@ -53,6 +53,8 @@ class Memory(MemoryAccess):
     GRAPH_FILE, EXPORT_FILE = "mercury-memory.html", "mercury-export.jsonl"
     SETTINGS = {name: space_settings.label(name) for name in space_settings.NAMES}
     """The settings that a person can change, each with the name that they type."""
+
+    _has_exported = False
 
     search = recall.search
     record = records.open_record
@@ -163,10 +165,14 @@ class Memory(MemoryAccess):
         self.require_memory()
         return await maintenance.maintain(self.store)
 
-    def export(self, left_out: list[str], with_files: bool = True) -> AsyncIterator[str]:
+    async def export(self, left_out: list[str], with_files: bool = True) -> AsyncIterator[str]:
         """Yields JSON Lines. The paths of pages that cannot be read are added to `left_out`."""
         person = self.caller.person if self.audience.is_private else None
-        return exporting.export(self.store, person, left_out, with_files)
+        if not self._has_exported:  # An export that is too large is made again without its files.
+            await self.audience.database.write(self.record_in_audit_log, audit.Action.EXPORTED)
+            self._has_exported = True
+        async for lines in exporting.export(self.store, person, left_out, with_files):
+            yield lines
 
     async def size(self) -> Size:
         def measure(cache: PageCache) -> Size:

@@ -35,12 +35,12 @@ def conversation_erasure(memory: MemoryAccess) -> Proposal:
 async def _erase_conversation(memory: MemoryAccess, _confirmed: Confirmed) -> str:
     memory.require_admin_in_a_room()
     if memory.transcript:
-        await erase_conversation(memory.store, memory.transcript)
+        await erase_conversation(memory.store, memory.transcript, memory.caller.account)
     if memory.transcript and memory.caller.room:
         # The messages that were kept of the same room or topic go too.
         _, channel, key = memory.transcript.address
         kept = Transcript(memory.audience, channel, kept_history.KEY + key.partition("/")[2])
-        await erase_conversation(memory.store, kept)
+        await erase_conversation(memory.store, kept, memory.caller.account)
     return memory.caller.say("Erased.")
 
 
@@ -73,7 +73,7 @@ async def _erase_space(memory: MemoryAccess, confirmed: Confirmed) -> str:
     caller = memory.caller
     if sorted(caller.person.accounts) != confirmed.staged:
         raise UserError(N_("Your accounts have changed since you were asked. Ask again."))
-    await erase_space(memory.store, None if caller.room else caller.person.id)
+    await erase_space(memory.store, None if caller.room else caller.person.id, caller.account)
     return caller.say("Erased.")
 
 

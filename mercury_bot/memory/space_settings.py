@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.pages import counters
+from mercury_bot.people import audit
 from mercury_bot.settings.schema import ADVISOR_INTERVALS, MemorySettings, SpaceChoices, SpaceSettings
 from mercury_bot.util.text import shorten
 
@@ -52,6 +53,10 @@ async def change_settings(memory: MemoryAccess, values: Mapping[str, object]) ->
         before = counters.state_of(connection, memory.store.space).settings
         kept = {name: value for name, value in before.items() if name not in values}
         counters.set_state(connection, memory.store.space, settings=kept | chosen)
+        if kept | chosen != before:
+            memory.record_in_audit_log(
+                connection, audit.Action.CHANGED_SETTINGS, ", ".join(map(label, values))
+            )
         return counters.state_of(connection, memory.store.space)
 
     state = await memory.store.database.write(work)

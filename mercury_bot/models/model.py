@@ -249,7 +249,7 @@ class Model:
                 read += sum(tool.tokens for tool in request.tools)
                 used = Usage(read, written // BYTES_PER_TOKEN + 1)
             if self._account and used.input_tokens:
-                self._account.charge(self.name, used)
+                await self._account.charge(self.name, used)
 
     def _delay_or_raise(
         self, error: ModelError, attempt: int, request: Request | None = None, safe: bool = True

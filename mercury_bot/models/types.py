@@ -193,7 +193,7 @@ class UsageAccount(Protocol):
     async def check(self) -> None:
         """Raises if the account may not spend any more tokens."""
 
-    def charge(self, model: str, used: Usage) -> None: ...
+    async def charge(self, model: str, used: Usage) -> None: ...
 
 
 class Provider(Protocol):

@@ -1,4 +1,4 @@
-"""Records each person's token usage by day, model and purpose, and enforces the daily budget."""
+"""Records the tokens that each call of a model uses, and refuses a call once a budget is spent."""
 
 import asyncio
 import logging
@@ -9,18 +9,19 @@ from datetime import date, datetime, timedelta
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection
 
-from mercury_bot.i18n import N_, UserError
-from mercury_bot.models import Usage
+from mercury_bot.i18n import N_
+from mercury_bot.models import Usage, budgets, usage_rows
+from mercury_bot.models.budgets import Budget
+from mercury_bot.models.usage_rows import Counts, Key
 from mercury_bot.settings import Settings
-from mercury_bot.store import Database, Space, StoreError
-from mercury_bot.store.tables import usage
+from mercury_bot.store import Database, Space, StoreError, Transactions
 from mercury_bot.util import clock
 
 log = logging.getLogger(__name__)
 
-# Counts are buffered for this long, so that many share one database write.
+# Counts that no budget depends on are buffered for this long, so that many share one database write.
 BUFFER_SECONDS = 1
 REPORTED_DAYS = 30
 
@@ -42,10 +43,6 @@ _LABELS = {
     Purpose.ADVISOR: N_("advisor"),
     Purpose.CREWMATES: N_("crewmates"),
 }
-
-
-class BudgetSpent(UserError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -74,14 +71,20 @@ class Report:
         return sum(line.input_tokens + line.output_tokens for line in self.today)
 
 
-_RowKey = tuple[Space, str, str, Purpose]
-_KEYS, _COUNTS = ("space", "day", "model", "purpose"), ("calls", "input_tokens", "output_tokens")
-_NEWEST = select(func.max(usage.c.id)).where(*(usage.c[key] == bindparam(f"of_{key}") for key in _KEYS))
-_ADD = (
-    update(usage)
-    .where(usage.c.id == _NEWEST.scalar_subquery())
-    .values({name: usage.c[name] + bindparam(f"of_{name}") for name in _COUNTS})
-)
+@dataclass
+class Payer:
+    """Whose usage the calls of one turn count as. In a room they count for the speaker and for the room."""
+
+    space: Space
+    room: Space | None = None
+    database: Transactions | None = None
+    """The caller's, which checks their identity. It is None for background work, which is never refused."""
+    has_budget: bool = False
+    has_spent: bool = False
+
+    @property
+    def spaces(self) -> list[Space]:
+        return [self.space, self.room] if self.room else [self.space]
 
 
 class UsageMeter:
@@ -89,76 +92,96 @@ class UsageMeter:
         """This blocks, because it loads the time zone."""
         self.totals: Counter[tuple[str, ...]] = Counter()
         """Token totals for everyone since this process started, by model, purpose and direction."""
+        self.listeners: list[Callable[[Budget], Awaitable[None]]] = []
+        """Each is called, once in a period, with a budget that is nearly spent."""
         self._database = database
-        self._budget = settings.usage.daily_tokens
+        self._default_budget = settings.usage.daily_tokens
         # Days follow the instance's time zone, so that nobody can reset a budget by changing their own.
         self._zone = ZoneInfo(settings.time_zone)
-        self._buffered: defaultdict[_RowKey, list[Usage]] = defaultdict(list)
+        self._buffered: defaultdict[Key, Counts] = defaultdict(Counts)
         self._writing = asyncio.Lock()
         self._pending_write: asyncio.Task[None] | None = None
 
-    def count(self, payer: Space, model: str, purpose: Purpose, used: Usage) -> None:
-        self._buffered[payer, self._today().isoformat(), model, purpose].append(used)
+    def today(self) -> date:
+        return datetime.fromtimestamp(clock.now() / clock.SECOND, self._zone).date()
+
+    async def check(self, payer: Payer) -> None:
+        """Raises if the payer's identity has changed, or if one of their budgets is spent."""
+
+        def work(connection: Connection) -> None:
+            applicable = self._budgets_of(connection, payer)
+            payer.has_budget = bool(applicable)
+            for budget in applicable:
+                if budget.spent(connection, self.today()) >= budget.tokens:
+                    raise budget.refusal(self._zone.key)
+
+        if payer.database:
+            await payer.database.read(work)
+
+    async def count(self, payer: Payer, model: str, purpose: Purpose, used: Usage) -> None:
+        """Under a budget the count is stored at once, so that every replica's next check includes it."""
+        room = payer.room.key if payer.room else ""
+        counts = self._buffered[Key(payer.space.key, self.today().isoformat(), model, purpose, room)]
+        counts.calls += 1
+        counts.turns += bool(payer.database) and not payer.has_spent
+        counts.input_tokens += used.input_tokens
+        counts.output_tokens += used.output_tokens
+        payer.has_spent = True
         self.totals[model, purpose, "input"] += used.input_tokens
         self.totals[model, purpose, "output"] += used.output_tokens
-        if not self._pending_write:
-            self._pending_write = asyncio.create_task(self._write_later())
+        if payer.has_budget:
+            await asyncio.shield(self.flush())
+        elif not self._pending_write:
+            self._pending_write = asyncio.create_task(self._flush_later())
 
-    async def check_budget(self, payer: Space) -> None:
-        budget = self._budget
-        if budget is not None and Report(await self._since(payer, 0), [], None).spent_today >= budget:
-            raise BudgetSpent(
-                N_("You have used today's {budget} tokens. The count starts again at midnight ({zone})."),
-                budget=self._budget,
-                zone=self._zone.key,
-            )
+    async def report(self, space: Space) -> Report:
+        def lines(connection: Connection, days: int) -> list[UsageLine]:
+            first_day = (self.today() - timedelta(days - 1)).isoformat()
+            rows = usage_rows.by_model_and_purpose(connection, space, first_day)
+            return [UsageLine(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
 
-    async def report(self, payer: Space) -> Report:
-        return Report(await self._since(payer, 0), await self._since(payer, REPORTED_DAYS - 1), self._budget)
+        def work(connection: Connection) -> Report:
+            own = (each.tokens for each in self._budgets_of(connection, Payer(space)) if each.space)
+            return Report(lines(connection, 1), lines(connection, REPORTED_DAYS), next(own, None))
+
+        await self.flush()
+        return await self._database.read(work)
+
+    async def flush(self) -> None:
+        async with self._writing:
+            buffered, self._buffered = self._buffered, defaultdict(Counts)
+            try:
+                nearly_spent = await self._database.write(self._store, buffered) if buffered else []
+            except StoreError as error:
+                log.error("Token counts could not be stored: %s", error)
+                return
+        for budget in nearly_spent:
+            for listener in self.listeners:
+                await listener(budget)
 
     async def close(self) -> None:
         if self._pending_write:
             self._pending_write.cancel()
-        await self._write()
+        await self.flush()
 
-    async def _since(self, payer: Space, days_ago: int) -> list[UsageLine]:
-        await self._write()
-        c, first = usage.c, (self._today() - timedelta(days_ago)).isoformat()
-        query = select(c.model, c.purpose, *(func.sum(c[name]) for name in _COUNTS))
-        query = (
-            query.where(c.space == payer.key, c.day >= first)
-            .group_by(c.model, c.purpose)
-            .order_by(c.model, c.purpose)
+    def _budgets_of(self, connection: Connection, payer: Payer) -> list[Budget]:
+        found = budgets.of(connection, *payer.spaces)
+        if self._default_budget is None or any(each.space == payer.space for each in found):
+            return found
+        return [*found, Budget(payer.space, self._default_budget)]
+
+    def _store(self, connection: Connection, buffered: dict[Key, Counts]) -> list[Budget]:
+        """Returns the budgets that are now nearly spent."""
+        usage_rows.add(connection, buffered)
+        affected = budgets.of(
+            connection, *{Space(each) for key in buffered for each in (key.space, key.room)}
         )
-        rows = await self._database.read(lambda connection: connection.execute(query).all())
-        return [UsageLine(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
+        return [each for each in affected if budgets.claim_warning(connection, each, self.today())]
 
-    async def _write_later(self) -> None:
+    async def _flush_later(self) -> None:
         await asyncio.sleep(BUFFER_SECONDS)
         self._pending_write = None
-        await self._write()
-
-    async def _write(self) -> None:
-        async with self._writing:
-            buffered, self._buffered = self._buffered, defaultdict(list)
-            try:
-                if buffered:
-                    await self._database.write(_add, buffered)
-            except StoreError as error:
-                log.error("Token counts could not be stored: %s", error)
-
-    def _today(self) -> date:
-        return datetime.fromtimestamp(clock.now() / clock.SECOND, self._zone).date()
-
-
-def _add(connection: Connection, buffered: dict[_RowKey, list[Usage]]) -> None:
-    for (payer, *row_key), calls in buffered.items():
-        total = sum(calls, Usage())
-        values = (payer.key, *row_key, len(calls), total.input_tokens, total.output_tokens)
-        row = dict(zip(_KEYS + _COUNTS, values, strict=True))
-        added = connection.execute(_ADD, {f"of_{name}": value for name, value in row.items()}).rowcount
-        if not added and payer.exists(connection):
-            connection.execute(insert(usage), row)
+        await self.flush()
 
 
 @dataclass(frozen=True)
@@ -166,16 +189,11 @@ class UsageAccount:
     """Records a model's token usage for one payer and one purpose."""
 
     meter: UsageMeter
-    payer: Space
+    payer: Payer
     purpose: Purpose
-    verify: Callable[[], Awaitable[None]] | None = None
-    """Checks the caller's identity. It is None for background work, which has no budget."""
 
     async def check(self) -> None:
-        """Checks identity and budget just before a request is sent, so none goes out for a stale identity."""
-        if self.verify:
-            await self.verify()
-            await self.meter.check_budget(self.payer)
+        await self.meter.check(self.payer)
 
-    def charge(self, model: str, used: Usage) -> None:
-        self.meter.count(self.payer, model, self.purpose, used)
+    async def charge(self, model: str, used: Usage) -> None:
+        await self.meter.count(self.payer, model, self.purpose, used)

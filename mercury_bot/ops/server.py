@@ -5,15 +5,18 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 from yarl import URL
 
+from mercury_bot.admin.usage import warn_admins
 from mercury_bot.app import Mercury
 from mercury_bot.confirmations import forget_results
 from mercury_bot.knowledge.schedule import keep_in_sync
 from mercury_bot.memory.erase.retention import expire_daily
+from mercury_bot.ops import lockouts
 from mercury_bot.ops.health import Drain, Probes
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 from mercury_bot.settings import ConfigError, Section
@@ -77,6 +80,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     app.on_shutdown.append(lambda _app: mercury.turns.close())
     await mercury.sessions.start()
     mercury.plugins.mcp.start()
+    mercury.meter.listeners.append(partial(warn_admins, mercury))
     async with AsyncExitStack() as stack:
         stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
         if token := mercury.settings.server.metrics_token:
@@ -84,6 +88,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
             metrics.add_route(app)
             stack.callback(asyncio.create_task(metrics.sample_lag()).cancel)
         listening = await _start_channels(mercury, app, drain, stack)
+        stack.callback(asyncio.create_task(lockouts.warn_at_start(mercury)).cancel)
         app.on_shutdown.insert(0, lambda _app: mercury.scheduler.stop())
         # URLs can hold secrets, so there is no access log. A closed connection cancels its handler and turn.
         runner = web.AppRunner(

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
@@ -10,9 +10,10 @@ from typing import Protocol
 from sqlalchemy import Connection, delete
 
 from mercury_bot.i18n import N_, Catalogs
-from mercury_bot.people import rows
-from mercury_bot.people.caller import ADMIN, Caller, Client, LocaleDefaults, Room
+from mercury_bot.people import audit, rows
+from mercury_bot.people.caller import Caller, Client, LocaleDefaults, Room
 from mercury_bot.people.identity import SWITCHED_OFF, NotAdmitted
+from mercury_bot.people.roles import ADMIN, are_groups_stored, fixed_roles, store_groups
 from mercury_bot.people.rows import Person
 from mercury_bot.settings import Settings
 from mercury_bot.settings.schema import ListedPerson
@@ -21,6 +22,7 @@ from mercury_bot.store.tables import sign_ins
 
 log = logging.getLogger(__name__)
 DIRECTORY_TIMEOUT_SECONDS = 5
+DIRECTORY_LOOKUPS_AT_ONCE = 8
 _STRANGER = N_("I don't know you yet. Ask the operator to add your account, {account}.")
 
 Merge = Callable[[Connection, Vault, Person, Person, str], object]
@@ -109,10 +111,12 @@ class People:
         client: Client,
         standing: Standing | None = Standing.SIGNED_IN,
         room: Room | None = None,
+        groups: Collection[str] | None = None,
     ) -> Caller:
         """Admits an account that a channel has authenticated, or raises `NotAdmitted` and stores nothing.
 
         Pass no `standing` for a token that Mercury issued. The account's own channel is then asked for it.
+        `groups` are those in the OIDC token that was just shown, if one was.
         """
         person = await self.find(account)
         try:
@@ -129,7 +133,8 @@ class People:
             to_check = [
                 each for each in (person.accounts if person else ()) if each != account or not standing
             ]
-            if not (member or self._is_admitted(standing) or await self._is_any_admitted(to_check)):
+            is_known = member or (person and is_let_in_by_invitation(person)) or self._is_admitted(standing)
+            if not (is_known or await self._is_any_admitted(to_check)):
                 raise Stranger(_STRANGER, account=account)
             person = person or await self._database.write(rows.find_or_add, account)
             if person.disabled:
@@ -137,6 +142,8 @@ class People:
         except NotAdmitted as refused:
             refused.catalog = self.locale_defaults.catalog(client, person.language if person else None)
             raise
+        if groups is not None and not are_groups_stored(person, account, groups):
+            person = await self._database.write(store_groups, account, groups, self.settings)
 
         async def readmit() -> frozenset[str]:
             return (await self.admit(account, client, standing)).roles
@@ -167,12 +174,24 @@ class People:
     async def everyone(self) -> list[Person]:
         return await self._database.read(rows.everyone)
 
-    async def set_disabled(self, account: str, disabled: bool) -> None:
-        await self._database.write(rows.save, account, {"disabled": disabled})
-
     def roles(self, person: Person, member: Member | None) -> frozenset[str]:
-        listed_admin = any(account in self.settings.access.admins for account in person.accounts)
-        return frozenset((*(member.roles if member else ()), *([ADMIN] if listed_admin else ())))
+        return person.given_roles | fixed_roles(person, member.roles if member else (), self.settings)
+
+    async def fixed_roles_of(self, people: Sequence[Person]) -> list[frozenset[str]]:
+        """Returns each person's roles other than those that an admin gave."""
+        few_at_once = asyncio.Semaphore(DIRECTORY_LOOKUPS_AT_ONCE)
+
+        async def roles_of(person: Person) -> frozenset[str]:
+            async with few_at_once:
+                member = await self.member(person.accounts)
+            return fixed_roles(person, member.roles if member else (), self.settings)
+
+        return await asyncio.gather(*map(roles_of, people))
+
+    async def admins(self) -> list[Person]:
+        active = [each for each in await self.everyone() if each.accounts and not each.disabled]
+        fixed = await self.fixed_roles_of(active)
+        return [each for each, roles in zip(active, fixed, strict=True) if ADMIN in roles | each.given_roles]
 
     async def member(self, accounts: Iterable[str]) -> Member | None:
         """Returns the directory's entry for the first of these accounts that it lists."""
@@ -189,8 +208,7 @@ class People:
         return None
 
     def _is_admitted(self, standing: Standing | None) -> bool:
-        is_open = self._directory is None or self.settings.access.unknown == "allow"
-        return standing is Standing.LISTED or (standing in (Standing.SIGNED_IN, Standing.GUEST) and is_open)
+        return is_let_in_by_standing(standing, self._directory is not None, self.settings)
 
     async def _is_any_admitted(self, accounts: Iterable[str]) -> bool:
         """Returns whether any of the accounts is admitted in its own right. Raises `DirectoryDown` if none
@@ -243,18 +261,29 @@ class People:
                 rows.change(connection, own.id, directory_id=member.id)
             elif own and listed and not own.directory_id:
                 self._merge(connection, self._vault, own, listed, account)
+                audit.record(connection, audit.DIRECTORY, audit.Action.LINKED, account)
             else:  # The account is new or was given to someone else, so it brings no data.
                 connection.execute(delete(sign_ins).where(sign_ins.c.account == account))
                 person_id = listed.id if listed else rows.add_person(connection, directory_id=member.id)
-                rows.attach(connection, account, person_id)
-            rows.set_listed(connection, account, True)
+                rows.hand_over(connection, account, person_id)
+            rows.change_account(connection, account, listed=True)
             return rows.find_or_add(connection, account)
 
         return await self._vault.transact(work)
 
 
+def is_let_in_by_standing(standing: Standing | None, has_directory: bool, settings: Settings) -> bool:
+    is_open = not has_directory or settings.access.unknown == "allow"
+    return standing is Standing.LISTED or (standing in (Standing.SIGNED_IN, Standing.GUEST) and is_open)
+
+
+def is_let_in_by_invitation(person: Person) -> bool:
+    """Once the directory has listed a person, taking them off it must shut them out."""
+    return person.is_invited and not person.directory_id
+
+
 def _detach_unlisted(connection: Connection, account: str) -> Person:
     """Moves an account that the directory no longer lists to a new person, without any data."""
-    rows.attach(connection, account, rows.add_person(connection))
-    rows.set_listed(connection, account, False)
+    rows.hand_over(connection, account, rows.add_person(connection))
+    audit.record(connection, audit.DIRECTORY, audit.Action.UNLINKED, account)
     return rows.find_or_add(connection, account)

@@ -11,12 +11,12 @@ from mercury_bot import i18n
 from mercury_bot.i18n import N_, Catalog, Catalogs, UserError
 from mercury_bot.people import rows
 from mercury_bot.people.identity import Identity, IdentityChanged
+from mercury_bot.people.roles import ADMIN
 from mercury_bot.people.rows import Person
 from mercury_bot.store import CheckedDatabase, Database, Space
 from mercury_bot.util import clock, versions
 from mercury_bot.util.text import escape_markdown, one_line, sanitize, shorten
 
-ADMIN = "admin"
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
 FOLLOW_THE_CLIENT = "auto"
@@ -187,24 +187,13 @@ class Caller:
         """Saves all the given settings, or raises `InvalidSetting` and saves none."""
         settings: dict[str, str | None] = {"name": None} if clears_name else {}
         if name is not None:
-            settings["name"] = self._valid_name(name)
+            settings["name"] = valid_name(name)
         if language is not None:
             settings["language"] = None if _is_auto(language) else await self._valid_language(language)
         if time_zone is not None:
             settings["time_zone"] = None if _is_auto(time_zone) else self._valid_zone(time_zone)
         if settings:
             self.identity.person = await self.database.write(rows.save, self.account, settings, expected)
-
-    def _valid_name(self, typed: str) -> str:
-        name = one_line(typed)
-        kinds = {unicodedata.category(character) for character in name[:LONGEST_NAME]}
-        if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
-            return name
-        raise InvalidSetting(
-            N_("“{value}” cannot be a name. Use 1 to {limit} printable characters."),
-            value=_quotable(typed),
-            limit=LONGEST_NAME,
-        )
 
     async def _valid_language(self, typed: str) -> str:
         if found := await asyncio.to_thread(i18n.find_language, typed[:LONGEST_NAME]):
@@ -223,6 +212,18 @@ class Caller:
             value=_quotable(typed),
             example=i18n.suggest_zone(typed) or "Europe/Rome",
         )
+
+
+def valid_name(typed: str) -> str:
+    name = one_line(typed)
+    kinds = {unicodedata.category(character) for character in name[:LONGEST_NAME]}
+    if len(name) <= LONGEST_NAME and not kinds & {"Cc", "Cs"} and kinds - {"Cf", "Zs"}:
+        return name
+    raise InvalidSetting(
+        N_("“{value}” cannot be a name. Use 1 to {limit} printable characters."),
+        value=_quotable(typed),
+        limit=LONGEST_NAME,
+    )
 
 
 def _is_auto(typed: str) -> bool:

@@ -2,8 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -29,6 +29,12 @@ class Person:
     accounts: tuple[str, ...]
     listed_accounts: frozenset[str]
     accounts_with_notices: frozenset[str]
+    last_seen_at: int | None = None
+    is_invited: bool = False
+    given_roles: frozenset[str] = frozenset()
+    """The roles that an admin gave to any of the accounts."""
+    groups: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """For each OIDC account, the groups that give it a role, with the time at which each was last shown."""
 
     @property
     def space(self) -> Space:
@@ -46,9 +52,9 @@ class Person:
 
 _EVERYONE = (
     select(
-        *(people.c[name] for name in ("id", *SETTINGS, "directory_id", "disabled")),
+        *(people.c[name] for name in ("id", *SETTINGS, "directory_id", "disabled", "last_seen_at")),
         accounts.c.id.label("account"),
-        accounts.c.listed,
+        *(accounts.c[name] for name in ("listed", "invited", "roles", "groups")),
         exists().where(link_notices.c.account == accounts.c.id).label("has_notices"),
     )
     .select_from(people.outerjoin(accounts))
@@ -101,8 +107,14 @@ def attach(connection: Connection, account: str, person_id: str) -> None:
         )
 
 
-def set_listed(connection: Connection, account: str, listed: bool) -> None:
-    connection.execute(update(accounts).where(accounts.c.id == account).values(listed=listed))
+def change_account(connection: Connection, account: str, **values: object) -> None:
+    connection.execute(update(accounts).where(accounts.c.id == account).values(values))
+
+
+def hand_over(connection: Connection, account: str, person_id: str) -> None:
+    """Like `attach`, for an account that is now someone else's, and so loses all that it was granted."""
+    attach(connection, account, person_id)
+    change_account(connection, account, listed=False, invited=False, roles=None, groups=None)
 
 
 def change(connection: Connection, person_id: str, **values: object) -> None:
@@ -120,12 +132,18 @@ def save(
 
 
 def _people(rows: Iterable[Row[Any]]) -> list[Person]:
-    found = []
-    for _, group in groupby(rows, key=lambda row: row.id):
-        first, *rest = group
-        own = [row for row in (first, *rest) if row.account]
-        listed = frozenset(row.account for row in own if row.listed)
-        with_notices = frozenset(row.account for row in own if row.has_notices)
-        stored = first.id, first.name, first.language, first.time_zone, first.directory_id, first.disabled
-        found.append(Person(*stored, tuple(row.account for row in own), listed, with_notices))
-    return found
+    return [_person(*group) for _, group in groupby(rows, key=lambda row: row.id)]
+
+
+def _person(first: Row[Any], *rest: Row[Any]) -> Person:
+    own = [row for row in (first, *rest) if row.account]
+    return Person(
+        *(first.id, first.name, first.language, first.time_zone, first.directory_id, first.disabled),
+        accounts=tuple(row.account for row in own),
+        listed_accounts=frozenset(row.account for row in own if row.listed),
+        accounts_with_notices=frozenset(row.account for row in own if row.has_notices),
+        last_seen_at=first.last_seen_at,
+        is_invited=any(row.invited for row in own),
+        given_roles=frozenset(role for row in own for role in row.roles or ()),
+        groups={row.account: row.groups for row in own if row.groups},
+    )

@@ -13,7 +13,7 @@ from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.space_settings import DEFAULT
 from mercury_bot.models import Model, Traits, Waiting
 from mercury_bot.models.catalogue import Catalogue, ModelListing
-from mercury_bot.models.usage import Purpose, Report, UsageAccount, UsageMeter
+from mercury_bot.models.usage import Payer, Purpose, Report, UsageAccount, UsageMeter
 from mercury_bot.store.tables import conversations
 from mercury_bot.util import clock
 from mercury_bot.util.text import escape_markdown, shorten
@@ -44,7 +44,9 @@ class Models:
         self._catalogue = catalogue
         self._meter = meter
         self._memory = memory
-        self._caller = memory.caller
+        self._caller = caller = memory.caller
+        room = memory.audience.space if caller.room else None
+        self._payer = Payer(caller.person.space, room, caller.database)
 
     def metered(self, purpose: Purpose) -> Model:
         return self._bound(self.current, purpose)
@@ -121,7 +123,8 @@ class Models:
 
     def _bound(self, model: Model, purpose: Purpose, effort: str | None = None) -> Model:
         """Bills usage to the speaker, even in a room, and marks the outdated facts in every request."""
-        account = UsageAccount(self._meter, self._caller.person.space, purpose, self._caller.verify)
+        self._payer.space = self._caller.person.space  # A turn follows its person through a link.
+        account = UsageAccount(self._meter, self._payer, purpose)
         return model.with_account(account, effort).with_preparation(self._memory.mark_outdated)
 
     async def _selectable(self, typed: str) -> ModelListing:

@@ -46,6 +46,8 @@ def channel_name(channel: str) -> str:
 
 
 def announcement(reminder: Reminder, catalog: Catalog, speaker: str | None) -> str:
+    if reminder.is_notice:
+        return reminder.text
     if reminder.is_prompt:
         said = catalog.say("Scheduled prompt: {text}", text=reminder.text)
     elif reminder.is_for_a_colleague:

@@ -44,6 +44,8 @@ class Reminder:
     author_name: str | None = None
     recipient: str | None = None
     """Whom or where it is for, as its author was shown: `@Ben` or `#ops`."""
+    is_notice: bool = False
+    """True if Mercury itself has something to say. Nobody set it, so it is not announced as a reminder."""
 
     @property
     def is_for_a_colleague(self) -> bool:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import PurePosixPath
 
+from sqlalchemy import Connection
+
 from mercury_bot.attachments.types import Upload
 from mercury_bot.auth.redaction import redact_all
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.people import Audience
+from mercury_bot.people import Audience, audit
 from mercury_bot.rooms import formatting, kept_history
 from mercury_bot.rooms.contract import Chat, ChatRoom, ChatTurn, Excerpt, RoomMessage, Span
 from mercury_bot.rooms.formatting import Coverage
@@ -178,7 +180,13 @@ class Rooms:
             )
         if is_on and not self._keeps_records:
             raise UserError(N_("No transcripts are kept here."))
-        await self._audience.database.write(kept_history.switch, self._audience.space, is_on)
+        space, setting = self._audience.space, f"rooms.keep_history {'on' if is_on else 'off'}"
+
+        def work(connection: Connection) -> None:
+            kept_history.switch(connection, space, is_on)
+            audit.record(connection, self._caller.account, audit.Action.CHANGED_SETTINGS, space.key, setting)
+
+        await self._audience.database.write(work)
 
     async def _readable(self, name: str) -> ChatRoom:
         """In a room, that is the room itself. In private, it is any room that the caller is in now."""

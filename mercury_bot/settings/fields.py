@@ -36,6 +36,12 @@ def _zone(value: str) -> str:
     raise ValueError(f'"{value}" is not a time zone. Write an IANA name such as Europe/Rome.')
 
 
+def _currency(value: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", value):
+        raise ValueError("write a currency's code, such as USD or EUR.")
+    return value.upper()
+
+
 def _url(value: str) -> str:
     try:
         TypeAdapter(HttpUrl).validate_python(value)
@@ -110,6 +116,7 @@ ModelName = Annotated[str, AfterValidator(_model_name)]
 Transcriber = Annotated[str, AfterValidator(_transcriber)]
 Language = Annotated[str, AfterValidator(_language)]
 TimeZone = Annotated[str, AfterValidator(_zone)]
+Currency = Annotated[str, AfterValidator(_currency)]
 Url = Annotated[str, AfterValidator(_url)]
 Credential = Annotated[SecretStr, BeforeValidator(_header_safe)]
 ClaimName = Annotated[str, Field(min_length=1)]

@@ -17,6 +17,8 @@ DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 ADVISOR_INTERVALS = (2, 5, 10, 20, 30, 45, 60)
 DEFAULT_OWNER = "owner"
 ALL_MEMBERS = "members"
+INVITED = "invited"
+"""The provider of the accounts that invitations create."""
 
 
 def _interval(minutes: int) -> int:
@@ -134,6 +136,7 @@ class StoreSettings(Table):
 
 class RecordSettings(Table):
     retention_days: Annotated[int | None, Field(ge=0, le=36_500), Env("MERCURY_RETENTION_DAYS")] = None
+    audit_days: Annotated[int | None, Field(ge=1, le=36_500), Env("MERCURY_AUDIT_DAYS")] = None
 
     @property
     def are_kept(self) -> bool:
@@ -164,8 +167,17 @@ class WikiSettings(Table):
     publish: Annotated[Literal["direct", "review"], fields.AnyCase, Env("MERCURY_WIKI_PUBLISH")] = "direct"
 
 
+class Price(Table):
+    """What a million tokens cost."""
+
+    input: Annotated[float, Field(ge=0, le=1_000_000)]
+    output: Annotated[float, Field(ge=0, le=1_000_000)]
+
+
 class UsageSettings(Table):
     daily_tokens: Annotated[int | None, Field(ge=0), Env("MERCURY_DAILY_TOKENS")] = None
+    prices: Annotated[dict[fields.ModelName, Price], Env("MERCURY_PRICES", is_json=True)] = {}
+    currency: Annotated[fields.Currency, Env("MERCURY_CURRENCY")] = "USD"
 
 
 class AttachmentSettings(Table):
@@ -224,6 +236,9 @@ class Issuer(Table):
     account_claim: fields.ClaimName = "sub"
     scopes: fields.Scopes = []
     private: bool = False
+    groups_claim: fields.ClaimName = "groups"
+    roles: fields.RequiredClaims = {}
+    """Maps a role to the groups whose members hold it."""
 
     @property
     def url(self) -> str:
@@ -239,6 +254,8 @@ class AuthSettings(Table):
     oidc_account_claim: Annotated[fields.ClaimName, Env("OIDC_ACCOUNT_CLAIM")] = "sub"
     oidc_scopes: Annotated[fields.Scopes, Env("OIDC_SCOPES")] = []
     oidc_private: Annotated[bool, Env("OIDC_PRIVATE")] = False
+    oidc_groups_claim: Annotated[fields.ClaimName, Env("OIDC_GROUPS_CLAIM")] = "groups"
+    oidc_roles: Annotated[fields.RequiredClaims, Env("OIDC_ROLES", is_json=True)] = {}
     web_links: Annotated[bool | None, Env("AUTH_WEB_LINKS")] = None
     more_issuers: list[Issuer] = []
     static_tokens: Annotated[dict[Credential, TokenHolder], Env("AUTH_STATIC_TOKENS", is_json=True)] = {}
@@ -258,6 +275,8 @@ class AuthSettings(Table):
             account_claim=self.oidc_account_claim,
             scopes=self.oidc_scopes,
             private=self.oidc_private,
+            groups_claim=self.oidc_groups_claim,
+            roles=self.oidc_roles,
         )
         return [first, *self.more_issuers]
 
@@ -265,11 +284,12 @@ class AuthSettings(Table):
     def _issuers_are_whole(self) -> Self:
         if bool(self.oidc_issuer) != bool(self.oidc_audience):
             raise ValueError("set both OIDC_ISSUER and OIDC_AUDIENCE, or neither.")
-        if self.oidc_required_claims and not self.oidc_issuer:
-            raise ValueError(
-                "OIDC_REQUIRED_CLAIMS applies to OIDC_ISSUER, which is not set. "
-                "Give each of more_issuers its own required_claims."
-            )
+        for key, value in (("required_claims", self.oidc_required_claims), ("roles", self.oidc_roles)):
+            if value and not self.oidc_issuer:
+                raise ValueError(
+                    f"OIDC_{key.upper()} applies to OIDC_ISSUER, which is not set. "
+                    f"Give each of more_issuers its own {key}."
+                )
         _refuse_repeats("issuer name", (issuer.name for issuer in self.issuers))
         return self
 
@@ -277,7 +297,10 @@ class AuthSettings(Table):
         """Whether the account has a way to sign in. An issuer cannot be asked, so all its accounts count."""
         provider, _, name = account.partition(":")
         has_token = provider == "static" and any(holder.id == name for holder in self.static_tokens.values())
-        return has_token or account == self.owner or any(issuer.name == provider for issuer in self.issuers)
+        return has_token or account == self.owner or provider == INVITED or bool(self.issuer_of(account))
+
+    def issuer_of(self, account: str) -> Issuer | None:
+        return next((each for each in self.issuers if account.startswith(f"{each.name}:")), None)
 
     @property
     def owner(self) -> str:

@@ -24,6 +24,10 @@ class Space:
         return cls(f"room-{quote(room_key, safe='')}")
 
     @property
+    def is_a_person(self) -> bool:
+        return self.key.startswith("person-")
+
+    @property
     def is_a_room(self) -> bool:
         return self.key.startswith("room-")
 

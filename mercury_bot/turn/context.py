@@ -33,10 +33,12 @@ from mercury_bot.memory.sessions.lifecycle import Sessions
 from mercury_bot.models.catalogue import Catalogue
 from mercury_bot.models.usage import UsageMeter
 from mercury_bot.people import Audience, IdentityChanged, People
+from mercury_bot.people.activity import Activity
 from mercury_bot.plugins.accounts_api import Accounts
 from mercury_bot.plugins.commands import Commands, Health
 from mercury_bot.plugins.models_api import Models
 from mercury_bot.reminders import Reminders
+from mercury_bot.reminders.notifications import Notifier
 from mercury_bot.rooms import Chat, Recipients, Rooms, kept_history
 from mercury_bot.settings import Settings
 from mercury_bot.store import Database, Vault
@@ -67,6 +69,8 @@ class Services:
     unstored_files: TTLCache[tuple[str, str], MadeFile]
     """The files made in turns that keep no transcript, by space and id."""
     people: People
+    activity: Activity
+    notifier: Notifier
     chats: dict[str, Chat]
     """The chat apps that this process runs, by channel."""
     linking: Linking
@@ -149,7 +153,7 @@ class TurnContext:
 
     @cached_property
     def review(self) -> Review:
-        return Review(self.services.vault, self.services.people, self.audience)
+        return Review(self.services.vault, self.services.notifier, self.services.settings.wiki, self.audience)
 
     @cached_property
     def reminders(self) -> Reminders:
@@ -236,7 +240,7 @@ class TurnContext:
         await self.rooms.keep_history(is_on)
         if not is_on:
             for key in await self.audience.database.read(kept_history.conversation_keys, self.audience.space):
-                await erase_conversation(self.memory.store, self.archive.transcript(key))
+                await erase_conversation(self.memory.store, self.archive.transcript(key), self.caller.account)
 
     async def stop_answer(self) -> bool:
         """Stops the turn that is running in this conversation. Returns False if there is none."""
@@ -247,7 +251,7 @@ class TurnContext:
         assert self.transcript
         # A running turn would create the conversation again.
         await self.services.queues.stop_all(self.transcript.address)
-        deleted = await erase_conversation(self.memory.store, self.transcript)
+        deleted = await erase_conversation(self.memory.store, self.transcript, self.caller.account)
         self.services.histories.forget(self.transcript)
         return deleted
 

@@ -7,6 +7,7 @@ from mercury_bot.confirmations import Decision
 from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Entry
 from mercury_bot.memory.intent import yes_or_no
+from mercury_bot.people import audit
 from mercury_bot.store import one_time_codes
 from mercury_bot.turn import reply
 from mercury_bot.turn.context import TurnContext
@@ -35,6 +36,9 @@ async def settle(context: TurnContext, decision: Decision) -> Ending:
     if decision.decline:
         return Final(await context.decline(consumed))
 
+    subject = audit.subject_for(context.audience.space)
+    entry = context.caller.account, audit.Action.CONFIRMED, subject, consumed.action.tool
+    await context.audience.database.write(audit.record, *entry)
     await services.plugins.mcp.prepare(context.caller, services.logins, consumed.action.tool)
     tools = services.plugins.for_caller(context.caller, context.memory.settings)
     result = await ToolRunner(context, tools).run_confirmed(consumed.action, consumed.confirmed)

@@ -111,6 +111,8 @@ class Pipeline:
                 turn.begin()
                 if not is_urgent:
                     await self._stagger_start()
+                if is_attended:
+                    await services.activity.note(caller)
                 ending = await answer(await TurnContext.open(services, origin, turn, is_attended), request)
             shows_notices = not (isinstance(request, Decision) and request.defers_result)
             if isinstance(ending, Final) and not ending.interrupted and shows_notices:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from mercury_bot.conversations import Archive, Entry
+from mercury_bot.i18n import N_
 from mercury_bot.people import Audience, Caller, Client, IdentityChanged, NotAdmitted, People, Standing
 from mercury_bot.people.admission import DirectoryDown
 from mercury_bot.reminders import Reminder, formatting, rows
-from mercury_bot.reminders.notifications import notify
 from mercury_bot.turn.context import Services, TurnContext
 from mercury_bot.turn.events import Failure, Final
 from mercury_bot.turn.pipeline import Pipeline
@@ -73,15 +73,12 @@ class Scheduler:
         await self._services.database.write(rows.remove, reminder)
 
     async def report_undelivered(self, reminder: Reminder) -> None:
-        """Tells whoever set a reminder for others that it did not arrive, by a reminder of their own."""
-        author = await self._people.find(reminder.author) if reminder.author else None
-        if not (author and reminder.author):
-            return
-        reader = self._people.caller_for(author)
-        text = reader.say(
-            "I could not reach {name} with this: {text}", name=reminder.recipient, text=reminder.text
-        )
-        await self._services.database.write(notify, self._services.settings, reader, reminder.author, text)
+        """Tells whoever set a reminder for others that it did not arrive."""
+        if reminder.author:
+            message = N_("I could not reach {name} with this: {text}")
+            await self._services.notifier.tell(
+                reminder.author, message, name=reminder.recipient, text=reminder.text
+            )
 
     async def announce(self, reminder: Reminder, caller: Caller, conversation: str, is_repeat: bool) -> str:
         """Returns the text for a chat to post, and adds it to the transcript so that the model

@@ -12,6 +12,7 @@ from mercury_bot.people.admission import StaticDirectory
 from mercury_bot.plugins import Plugin
 from mercury_bot.settings import Settings, config
 from mercury_bot.settings.schema import Issuer
+from tests.actions import set_disabled
 from tests.fakes.identity import PERSONAL_TENANT, Entra, Signer, sign_in
 
 OURS, THEIRS = "aaaabbbb-0000-cccc-1111-dddd2222eeee", "bbbbcccc-1111-dddd-2222-eeee3333ffff"
@@ -163,7 +164,7 @@ async def test_bearer_tokens_and_browsers_need_the_claim_alike(start, environ, c
     assert await app.mercury.people.find("oidc:eve") is None
     # A browser that signed in before the claim was required lasts until the operator acts.
     assert await status(app, earlier["token"]) == 200
-    await app.mercury.people.set_disabled("oidc:stranger", True)
+    await set_disabled(app, "oidc:stranger", True)
     assert await status(app, earlier["token"]) == 403
 
 

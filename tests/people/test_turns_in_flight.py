@@ -17,7 +17,7 @@ from mercury_bot.attachments.types import Upload
 from mercury_bot.people import Client
 from mercury_bot.plugins import Member, Plugin, tool
 from mercury_bot.turn.request import Message, Origin, ScheduledPrompt
-from tests.actions import confirm, link
+from tests.actions import confirm, link, set_disabled
 from tests.fakes.steps import Call, Gate
 
 READS = [
@@ -109,7 +109,7 @@ async def carry_out(world, change, me, other):
             token = (await other.say("/erase me", "erasing")).of("pending")[0]["token"]
             assert (await confirm(other, token, "erasing"))["text"] == "Erased."
         case "disabled":
-            await world.there.mercury.people.set_disabled(mine, True)
+            await set_disabled(world.there, mine, True)
         case "moved_in_the_directory":
             world.members[mine] = Member(me.token)
         case "struck_from_the_directory":
@@ -168,7 +168,7 @@ async def test_a_turn_in_flight_reaches_only_what_its_account_now_owns(
         assert sent == "[]"
     if change == "erased":
         assert await world.here.mercury.people.find(f"static:{me.token}") is None
-    await world.there.mercury.people.set_disabled(f"static:{me.token}", False)
+    await set_disabled(world.there, f"static:{me.token}", False)
     mine = await everything(me)
     assert [each for each in WRITTEN if each in mine] == (WRITTEN if goes_on else [])
     assert ("late-answer" in mine) == bool(goes_on and conversation)

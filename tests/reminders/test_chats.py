@@ -1,6 +1,6 @@
 import pytest
 
-from tests.actions import directory
+from tests.actions import directory, set_disabled
 from tests.fakes.steps import Call
 
 MORNING = "2027-03-26T09:00Z"
@@ -54,7 +54,7 @@ async def test_restarts_rooms_and_people_who_have_left(open_fake, connect, at):
     ):
         await chat.write(user, said, "room")
         await chat.hears("room", answer)
-    await app.mercury.people.set_disabled("telegram:12", True)
+    await set_disabled(app, "telegram:12", True)
     await app.stop()
 
     await at("2027-03-26T10:00Z")

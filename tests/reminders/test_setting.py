@@ -6,7 +6,7 @@ from mercury_bot.memory import Memory
 from mercury_bot.memory.transfer import importing
 from mercury_bot.people import Audience, Client
 from mercury_bot.plugins import Plugin, tool
-from tests.actions import confirm, link, stage, use
+from tests.actions import confirm, link, set_disabled, stage, use
 from tests.fakes.steps import Call, Fail
 from tests.memory.actions import facts
 
@@ -155,9 +155,9 @@ async def test_reminders_follow_their_person(start, model, at, home):
     assert await arrived(alice, "c-2") == ["⏰ Reminder: xylophone"]
 
     await bob.say("/unlink static:bob")
-    await app.mercury.people.set_disabled("static:bob", True)
+    await set_disabled(app, "static:bob", True)
     await at("2027-03-27T12:00Z", app)
-    await app.mercury.people.set_disabled("static:bob", False)
+    await set_disabled(app, "static:bob", False)
     assert (len(await arrived(alice)), len(await arrived(bob))) == (1, 1)
     assert (await listed(alice), await listed(bob)) == ([], [("xylophone", "2027-03-28T12:00")])
 

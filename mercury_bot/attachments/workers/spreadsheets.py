@@ -1,6 +1,5 @@
 """Writes rows as a CSV file or a workbook, in which no text can run as a formula."""
 
-import csv
 import io
 import re
 from contextlib import suppress
@@ -11,8 +10,8 @@ import xlsxwriter
 
 from mercury_bot.attachments.query_result import ColumnKind, Result
 from mercury_bot.attachments.workers.tables.values import decimal_mark_in, number_in
+from mercury_bot.util import spreadsheet
 
-_FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 _ISO_DATE = re.compile(r"(?:19|[2-9]\d)\d\d-\d\d-\d\d(?:[ T][\d:.]+)?")
 # A spreadsheet would round a longer figure.
 MOST_DIGITS = 15
@@ -20,15 +19,7 @@ WIDEST_COLUMN = 60
 
 
 def as_csv(result: Result) -> bytes:
-    """An apostrophe keeps a spreadsheet from running a cell. The byte order mark tells Excel the encoding."""
-
-    def as_text(cell: str) -> str:
-        return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_START) and not number_in(cell) else cell
-
-    csv.writer(text := io.StringIO()).writerows(
-        [as_text(cell or "") for cell in row] for row in result.with_header
-    )
-    return text.getvalue().encode("utf-8-sig")
+    return (spreadsheet.BYTE_ORDER_MARK + spreadsheet.as_csv(result.with_header, number_in)).encode()
 
 
 def as_xlsx(result: Result) -> bytes:

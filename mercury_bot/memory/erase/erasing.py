@@ -11,7 +11,8 @@ from mercury_bot.conversations import Transcript
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit
 from mercury_bot.memory.store import MemoryStore
-from mercury_bot.people import rows
+from mercury_bot.models import usage_rows
+from mercury_bot.people import audit, rows
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import tables
 from mercury_bot.store.space import outdate_histories
@@ -21,7 +22,7 @@ INDEX_TIMEOUT_SECONDS = 30
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
 
-async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool:
+async def erase_conversation(store: MemoryStore, transcript: Transcript, actor: str) -> bool:
     """Erases a conversation and its sessions' records, but not the facts that were saved in it."""
 
     def work(connection: Connection, cache: PageCache) -> bool:
@@ -41,6 +42,7 @@ async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool
             delete(tables.tool_log).where(log.space == store.space.key, log.tool.in_(TOOLS_THAT_QUOTE))
         )
         outdate_histories(connection, store.space)
+        audit.record(connection, actor, audit.Action.ERASED, audit.subject_for(store.space), "conversation")
         return True
 
     if erased := await store.write_pages(work):
@@ -48,7 +50,7 @@ async def erase_conversation(store: MemoryStore, transcript: Transcript) -> bool
     return erased
 
 
-async def erase_space(store: MemoryStore, person_id: str | None) -> None:
+async def erase_space(store: MemoryStore, person_id: str | None, actor: str) -> None:
     """Erases all of a space's data. A person, given by `person_id`, is deleted; a room is left empty."""
 
     def work(connection: Connection) -> None:
@@ -64,6 +66,11 @@ async def erase_space(store: MemoryStore, person_id: str | None) -> None:
             connection.execute(speakers.values(only_speaker=None))
             for reminder in reminder_rows.set_for_others(connection, accounts):
                 reminder_rows.remove(connection, reminder)
+            audit.record(connection, actor, audit.Action.ERASED, next(iter(accounts), ""), "person")
+            audit.anonymize(connection, accounts)
+        else:
+            audit.record(connection, actor, audit.Action.ERASED, store.space.key, "room")
+        usage_rows.anonymize(connection, store.space)
         # The tables are found through the schema's foreign keys, so that none can be forgotten.
         for table in reversed(tables.metadata.sorted_tables):
             for column in table.c:

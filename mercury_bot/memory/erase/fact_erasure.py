@@ -21,7 +21,7 @@ from mercury_bot.memory.erase.fact_plan import (
 from mercury_bot.memory.message_search import StoredMessage
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit, Fact, LedgerEntry, Library, counters, layout, markdown
-from mercury_bot.people import Caller
+from mercury_bot.people import Caller, audit
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import Space, tables
@@ -120,6 +120,8 @@ async def _erase(memory: MemoryAccess, find_facts: Callable[[Library], Sequence[
         plan = ErasurePlanner(memory, find_facts(cache.library), cache).plan(connection)
         own = [fact for fact in plan.facts if fact.key in cache.library.facts]
         _change_rows(connection, memory, plan)
+        if own:
+            memory.record_in_audit_log(connection, audit.Action.ERASED, "fact")
         library, journal = Edit(cache.library), Edit(cache.journal)
         for fact in own:
             library.erase(fact.key)

@@ -1,4 +1,5 @@
-"""Deletes transcripts, ledger entries and tool calls that are older than `records.retention_days`."""
+"""Deletes transcripts, ledger entries and tool calls that are older than `records.retention_days`,
+and audit entries that are older than `records.audit_days`."""
 
 import asyncio
 import logging
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, delete, select, union, update
 from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, drop_sessions, purge_deleted
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.store import MemoryStore, MemoryStores
+from mercury_bot.people import audit
 from mercury_bot.store import Space, StoreError
 from mercury_bot.store.space import outdate_histories
 from mercury_bot.store.tables import confirmations, conversations, declined_offers, messages, spaces, tool_log
@@ -21,7 +23,7 @@ RETRY_AFTER = 60 * clock.MINUTE
 
 
 async def expire_daily(stores: MemoryStores) -> None:
-    while stores.settings.records.retention_days:
+    while stores.settings.records.retention_days or stores.settings.records.audit_days:
         is_done = False
         try:
             is_done = await expire(stores)
@@ -34,6 +36,8 @@ async def expire_daily(stores: MemoryStores) -> None:
 
 async def expire(stores: MemoryStores) -> bool:
     """Deletes old records. Returns False if that failed for any space; the others are still done."""
+    if days := stores.settings.records.audit_days:
+        await stores.database.write(audit.delete_before, clock.now() - days * clock.DAY)
     if not (days := stores.settings.records.retention_days):
         return True
     cutoff, database = clock.now() - days * clock.DAY, stores.database

@@ -14,7 +14,7 @@ from mercury_bot.memory.sessions import session_rows
 from mercury_bot.memory.sessions.session_rows import EventKind, Session
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.models import Message, ModelError, Request
-from mercury_bot.models.usage import Purpose, UsageAccount
+from mercury_bot.models.usage import Payer, Purpose, UsageAccount
 from mercury_bot.store import StoreError
 from mercury_bot.store.tables import messages, sessions
 from mercury_bot.store.vault import SpaceGone
@@ -135,7 +135,8 @@ class HandoffWriter:
         self.store = store
         self.note_written: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         models = store.parent.models
-        account = UsageAccount(store.parent.meter, store.space, Purpose.MEMORY)
+        payer = Payer(store.space, store.space if store.space.is_a_room else None)
+        account = UsageAccount(store.parent.meter, payer, Purpose.MEMORY)
         model = models.picked(session.model) or models.default
         self._model = model.with_account(account).with_preparation(store.mark_outdated)
         self._id = session.id

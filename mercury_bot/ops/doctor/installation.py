@@ -4,13 +4,16 @@ import asyncio
 import os
 import shutil
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import aiohttp
-from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
+from mercury_bot.people import rows
+from mercury_bot.people.rows import Person
 from mercury_bot.settings import Section, Settings
 from mercury_bot.settings.config import FILE_NAME
 from mercury_bot.settings.schema import ServerSettings
@@ -85,11 +88,8 @@ def _check_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
     if not (file := home / DATABASE_FILE).exists():
         yield ok(f"{file} will be created at the first start.")
         return
-    # With no WAL file, nobody has the database open. It is opened as immutable so as not to create one.
-    mode = {"mode": "ro"} if file.with_name(f"{DATABASE_FILE}-wal").exists() else {"immutable": "1"}
-    url = URL.create("sqlite", database=file.as_uri(), query={"uri": "true", **mode})
     try:
-        with create_engine(url, poolclass=NullPool).connect() as connection:
+        with _read_only_sqlite(file).connect() as connection:
             if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
                 yield fail(f"{file} is damaged: {verdict}", RESTORE)
                 return
@@ -109,9 +109,8 @@ def _check_sqlite(home: Path, settings: Settings) -> Iterator[Finding]:
 def _check_postgres(url: str, home: Path) -> Iterator[Finding]:
     from mercury_bot.store.postgres import check_server, connection_options, refuse_transaction_pooler
 
-    engine = create_engine("postgresql+psycopg://", connect_args=connection_options(url), poolclass=NullPool)
     try:
-        with engine.connect() as connection:
+        with _postgres(url).connect() as connection:
             check_server(connection)
             refuse_transaction_pooler(connection_options(url))
             may_write = "SELECT has_schema_privilege(current_schema(), 'CREATE') AND NOT pg_is_in_recovery()"
@@ -126,6 +125,29 @@ def _check_postgres(url: str, home: Path) -> Iterator[Finding]:
         yield fail(f"PostgreSQL cannot be used: {str(error.orig).splitlines()[0]}", fix)
     except StoreError as error:  # its message includes the fix
         yield Finding("fail", f"PostgreSQL cannot be used: {error}")
+
+
+def stored_people(home: Path, settings: Settings) -> list[Person]:
+    """Returns nobody if the database is missing, unreadable or not yet migrated. This blocks."""
+    url, file = settings.store.database_url, home / DATABASE_FILE
+    engine = _postgres(url.get_secret_value()) if url else _read_only_sqlite(file)
+    if url or file.exists():
+        with suppress(DBAPIError), engine.connect() as connection:
+            return rows.everyone(connection) if revision_of(connection) == REVISION else []
+    return []
+
+
+def _read_only_sqlite(file: Path) -> Engine:
+    # With no WAL file, nobody has the database open. It is opened as immutable so as not to create one.
+    mode = {"mode": "ro"} if file.with_name(f"{DATABASE_FILE}-wal").exists() else {"immutable": "1"}
+    url = URL.create("sqlite", database=file.as_uri(), query={"uri": "true", **mode})
+    return create_engine(url, poolclass=NullPool)
+
+
+def _postgres(url: str) -> Engine:
+    from mercury_bot.store.postgres import connection_options
+
+    return create_engine("postgresql+psycopg://", connect_args=connection_options(url), poolclass=NullPool)
 
 
 def _check_schema(connection: Connection, name: str) -> Finding:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from importlib.metadata import EntryPoints
 
-from mercury_bot.ops.doctor import ChannelCheck, Finding, fail, installation, models, warn
+from mercury_bot.ops.doctor import ChannelCheck, Finding, auth, fail, installation, models, warn
 from mercury_bot.ops.doctor.plugins import PluginCheck
 from mercury_bot.ops.server import GROUP as CHANNELS
 from mercury_bot.ops.server import ChannelOff
@@ -27,6 +27,7 @@ async def run_checks(
         "plugins": plugins.run(),
         "port": installation.check_port(settings.server),
         "database": installation.check_database(config, settings),
+        "access": auth.check_access(config, settings),
         "vectors": installation.check_vectors(config, settings),
         **chat_models,
         "embedder": models.check_embedder(settings.memory.with_server_of(settings.model)),

@@ -60,14 +60,14 @@ budgets = Table(
     "budgets",
     metadata,
     Column("id", RowId, primary_key=True),
-    Column("space", ForeignKey("spaces.key"), unique=True),
+    Column("space", ForeignKey("spaces.key", ondelete="CASCADE"), unique=True),
     Column("tokens", BigInteger, nullable=False),
     # This is the day or month for which the admins have been told that the budget is nearly spent.
     Column("warned_for", Text),
     sqlite_autoincrement=True,
 )
 
-# `audit/log.py` explains the columns.
+# `people/audit.py` explains the columns.
 audit_log = Table(
     "audit_log",
     metadata,

@@ -41,8 +41,8 @@ accounts = Table(
     Column("invited", Boolean, nullable=False, server_default=false()),
     # Roles belong to an account, so that they leave with it when it is unlinked.
     Column("roles", JSON(none_as_null=True)),
-    # These follow from the groups in the account's latest OIDC token.
-    Column("group_roles", JSON(none_as_null=True)),
+    # This maps each group in the account's latest OIDC token that gives a role to when it was last shown.
+    Column("groups", JSON(none_as_null=True)),
 )
 
 chat_profiles = Table(

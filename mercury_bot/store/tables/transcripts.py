@@ -163,6 +163,7 @@ reminders = Table(
     Column("is_prompt", Boolean, nullable=False),
     Column("due_at", BigInteger, nullable=False, index=True),
     Column("cron", Text),
+    Column("is_notice", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,
 )
 

@@ -35,7 +35,7 @@ def upgrade() -> None:
         sa.Column("warned_for", sa.Text),
         sa.PrimaryKeyConstraint("id", name="pk_budgets"),
         sa.UniqueConstraint("space", name="uq_budgets_space"),
-        sa.ForeignKeyConstraint(["space"], ["spaces.key"], name="fk_budgets_space"),
+        sa.ForeignKeyConstraint(["space"], ["spaces.key"], name="fk_budgets_space", ondelete="CASCADE"),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -70,9 +70,11 @@ def _add_columns() -> None:
     )
     op.add_column("accounts", sa.Column("invited", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("accounts", sa.Column("roles", sa.JSON))
-    op.add_column("accounts", sa.Column("group_roles", sa.JSON))
+    op.add_column("accounts", sa.Column("groups", sa.JSON))
     op.add_column("sign_ins", sa.Column("scope", sa.Text))
     op.add_column("sign_ins", sa.Column("used_at", sa.BigInteger))
     op.add_column("usage", sa.Column("room", sa.Text, nullable=False, server_default=""))
     op.add_column("usage", sa.Column("turns", sa.BigInteger, nullable=False, server_default="0"))
+    op.execute("UPDATE usage SET room = space WHERE substr(space, 1, 5) = 'room-'")
+    op.add_column("reminders", sa.Column("is_notice", sa.Boolean, nullable=False, server_default=sa.false()))
     op.create_index("ix_usage_day_room", "usage", ["day", "room"])
