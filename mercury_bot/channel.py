@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from mercury_bot import __version__
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.attachments.errors import FileProblem, UnreadableFile
-from mercury_bot.attachments.spool import CHUNK_BYTES, new_spool, read_start, spooled
-from mercury_bot.attachments.types import MadeFile, Upload
-from mercury_bot.auth.bearer_tokens import Authenticator
+from mercury_bot.attachments.spool import CHUNK_BYTES, new_spool, read_start, spool_of, spooled
+from mercury_bot.attachments.types import MOST_FILES, MadeFile, Upload
+from mercury_bot.auth.api_tokens import ApiToken, ApiTokens, Scope
+from mercury_bot.auth.bearer_tokens import Authenticator, has_auth_provider
 from mercury_bot.auth.oauth import ServiceDown
 from mercury_bot.auth.oidc import OidcTokens
 from mercury_bot.auth.redaction import redact, without_possible_secrets
@@ -40,6 +41,14 @@ from mercury_bot.memory.pages import Fact
 from mercury_bot.memory.pages.fact import RECORD_ID
 from mercury_bot.memory.records import FactRecord, PageRecord, Record, SessionRecord, title_of
 from mercury_bot.memory.saving import Conflict, NoSuchRecord
+from mercury_bot.ops.api_access import (
+    AUTHENTICATOR,
+    AccessRefused,
+    bearer_of,
+    bearer_token,
+    caller_of,
+    client_of,
+)
 from mercury_bot.ops.doctor import Finding, fail, ok, warn
 from mercury_bot.ops.doctor.auth import check_auth
 from mercury_bot.ops.health import Drain
@@ -47,7 +56,7 @@ from mercury_bot.ops.server import MAX_BODY_BYTES, ChannelOff, Host
 from mercury_bot.people import Caller, Client, NotAdmitted, Room, Standing, chat_profiles
 from mercury_bot.people.admission import DirectoryDown, Stranger
 from mercury_bot.people.chat_profiles import ChatProfile
-from mercury_bot.plugins import API_VERSION
+from mercury_bot.plugins import API_VERSION, Tool
 from mercury_bot.plugins.commands import Command, without_ask
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders.rows import claim as claim_reminder
@@ -69,10 +78,23 @@ from mercury_bot.store.tables import (
 from mercury_bot.store.vault_folder import NoSuchPage
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
-from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, queue_is_full
+from mercury_bot.turn.direct_tools import direct_tools
+from mercury_bot.turn.errors import OutOfScope, TooLong, TooMany, TurnRefused, queue_is_full
 from mercury_bot.turn.pipeline import MAX_TEXT_CHARS
-from mercury_bot.turn.request import Delivery, Message, Opening, Origin, Request, Resume, ScheduledPrompt
+from mercury_bot.turn.request import (
+    ClientHistory,
+    Delivery,
+    EarlierMessage,
+    Message,
+    Opening,
+    Origin,
+    Request,
+    Resume,
+    ScheduledPrompt,
+    ToolRequest,
+)
 from mercury_bot.turn.running import Turn
+from mercury_bot.turn.scopes import NOT_WITH_A_TOKEN, READ_ONLY
 from mercury_bot.util import clock
 from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.rate_limit import RateLimit

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from mercury_bot.channel import (
+    AUTHENTICATOR,
     Authenticator,
     ChannelOff,
     Finding,
@@ -14,10 +15,13 @@ from mercury_bot.channel import (
     Section,
     Settings,
     check_auth,
+    clock,
+    has_auth_provider,
 )
 
 from . import (
     accounts,
+    api_tokens,
     confirmations,
     conversations,
     knowledge,
@@ -40,19 +44,20 @@ from .turn_runner import TurnRunner
 
 ROUTE_GROUPS = (
     *(turn, confirmations, conversations, accounts, models, tools, status, memory),
-    *(memory_management, transfer, wiki, knowledge, sign_in, markdown, reminders, web_app),
+    *(memory_management, transfer, wiki, knowledge, sign_in, api_tokens, markdown, reminders, web_app),
 )
 
 
 @asynccontextmanager
 async def channel(host: Host) -> AsyncIterator[None]:
     settings = host.section.read(HttpSettings)
-    authenticator = Authenticator(host.mercury.settings.auth, host.mercury.sign_ins)
-    if not authenticator.is_configured:
+    if not has_auth_provider(auth := host.mercury.settings.auth):
         raise ChannelOff(
             "it has no auth provider. Run `mercury init`, or set AUTH_STATIC_TOKENS, OIDC_ISSUER "
             "or AUTH_WEB_LINKS."
         )
+    authenticator = Authenticator(auth, host.mercury.database, settings.oidc_grace_days * clock.DAY)
+    host.web[AUTHENTICATOR] = authenticator
     host.mercury.warn_of_open_issuers()
     document = await asyncio.to_thread(status.openapi_document)
     turns = TurnRunner(host, settings.resume_max_chars)

@@ -13,17 +13,21 @@ from aiohttp.typedefs import Handler
 from pydantic import Field
 
 from mercury_bot.channel import (
+    NOT_WITH_A_TOKEN,
+    READ_ONLY,
+    AccessRefused,
     Authenticator,
     Caller,
     Catalog,
-    Client,
     Drain,
     Env,
     Mercury,
     Message,
     NotAdmitted,
     Origin,
+    OutOfScope,
     Request,
+    Scope,
     Stale,
     Standing,
     Table,
@@ -33,17 +37,25 @@ from mercury_bot.channel import (
     TurnContext,
     TurnRefused,
     UserError,
-    accepted_languages,
+    bearer_of,
+    client_of,
 )
+from mercury_bot.channel import bearer_token as bearer_token  # The sign-in routes import it from here.
 
+from . import inputs
 from .responses import ApiError, language_header, ok
 from .stored_turns import CHANNEL
 from .turn_runner import TurnRunner
+
+# These paths give or show access, or are an admin's. A stored turn's stream can hold a sign-in link.
+CLOSED_TO_NAMED_TOKENS = ("/admin", "/api-tokens", "/link", "/tokens", "/turn/events", "/wiki/submissions")
+ONLY_READ_BY_NAMED_TOKENS = ("/accounts", "/knowledge")
 
 
 class HttpSettings(Table):
     cors_origin: Annotated[str, Field(pattern=r"^[ -~]+$"), Env("HTTP_SURFACE_CORS_ORIGIN")] = "*"
     resume_max_chars: Annotated[int | None, Field(ge=0), Env("HTTP_SURFACE_RESUME_MAX_CHARS")] = None
+    oidc_grace_days: Annotated[int, Field(ge=0, le=3650), Env("HTTP_SURFACE_OIDC_GRACE_DAYS")] = 0
     verbatim_collection: str = "verbatim_archive"
     episodic_collection: str = "episodic_memory"
     facts_collection: str = "semantic_facts"
@@ -75,6 +87,8 @@ class ApiCall:
     state: HttpState
     caller: Caller
     standing: Standing | None
+    scope: Scope | None = None
+    """It is "read" or "write" for a named API token, and None for every other token."""
 
     @property
     def mercury(self) -> Mercury:
@@ -82,7 +96,11 @@ class ApiCall:
 
     def origin(self, conversation: str | None) -> Origin:
         return Origin(
-            self.caller, CHANNEL, conversation, resume_max_chars=self.state.settings.resume_max_chars
+            self.caller,
+            CHANNEL,
+            conversation,
+            resume_max_chars=self.state.settings.resume_max_chars,
+            scope=self.scope,
         )
 
     async def context(self, conversation: str | None = None) -> TurnContext:
@@ -124,7 +142,10 @@ class ApiCall:
             message = self.caller.say("Mercury is shutting down. Try again in a moment.")
             raise ApiError(503, message, {"Retry-After": "1", **self.language_header}, reason="unavailable")
         try:
+            self.mercury.turns.check_scope(self.caller, self.scope, request)
             yield
+        except OutOfScope as refused:
+            raise self.error(403, str(refused), reason="scope") from None
         except TooMany as refused:
             headers = {"Retry-After": str(refused.retry_after_seconds), **self.language_header}
             raise ApiError(429, str(refused), headers) from None
@@ -132,31 +153,40 @@ class ApiCall:
             raise self.error(413 if isinstance(refused, TooLong) else 400, str(refused)) from None
 
 
-def client_of(request: web.Request) -> Client:
-    headers = request.headers
-    return Client(accepted_languages(headers.get("Accept-Language", "")), headers.get("X-Time-Zone"))
-
-
-def bearer_token(request: web.Request) -> str:
-    scheme, _, token = request.headers.get("Authorization", "").strip().partition(" ")
-    return token.strip() if scheme.lower() == "bearer" and token.isascii() else ""
-
-
 async def authenticate(request: web.Request) -> ApiCall:
-    if (token := bearer_token(request)) and (found := await request.app[STATE].authenticator.identify(token)):
-        return await admit(request, *found)
-    raise ApiError(401, "unauthorized", {"WWW-Authenticate": "Bearer"})
+    try:
+        bearer = await bearer_of(request, request.app[STATE].mercury.people)
+    except AccessRefused as refused:
+        raise ApiError(refused.status, str(refused), refused.headers) from None
+    call = await admit(request, *bearer)
+    if call.scope and (refusal := _refusal_of_a_named_token(request, call.scope)):
+        raise call.error(403, call.caller.say(refusal), reason="scope")
+    return call
+
+
+def _refusal_of_a_named_token(request: web.Request, scope: Scope) -> str | None:
+    path, is_a_read = request.path, request.method in ("GET", "HEAD")
+    if path.startswith(CLOSED_TO_NAMED_TOKENS) or (path == "/conversation" and inputs.flag(request, "turns")):
+        return NOT_WITH_A_TOKEN
+    if is_a_read:
+        return None
+    if path.startswith(ONLY_READ_BY_NAMED_TOKENS):
+        return NOT_WITH_A_TOKEN
+    return READ_ONLY if scope == "read" else None
 
 
 async def admit(
-    request: web.Request, account: str, standing: Standing | None = Standing.SIGNED_IN
+    request: web.Request,
+    account: str,
+    standing: Standing | None = Standing.SIGNED_IN,
+    scope: Scope | None = None,
 ) -> ApiCall:
     state = request.app[STATE]
     try:
         caller = await state.mercury.people.admit(account, client_of(request), standing)
     except NotAdmitted as refused:
         raise _not_admitted(refused, refused.catalog) from None
-    return ApiCall(request, state, caller, standing)
+    return ApiCall(request, state, caller, standing, scope)
 
 
 def _not_admitted(refused: NotAdmitted, catalog: Catalog) -> ApiError:

@@ -9,6 +9,9 @@ info:
     `ok: true` beside its fields; a failure is `{ok: false, error}`. A body is read as JSON whatever its
     `Content-Type`, unknown fields are ignored, and an empty query value counts as missing. Every response
     carries CORS headers, and `OPTIONS` answers 204 without a token.
+
+    The same tokens open `/v1`, which follows OpenAI's API, and `/mcp`, which follows the Model Context Protocol. This
+    document leaves both out.
 security:
   - bearer: []
 paths:
@@ -1488,6 +1491,68 @@ paths:
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /api-tokens:
+    get:
+      operationId: listApiTokens
+      summary: The named tokens that the caller has made for other programs
+      description: A named token gets 403 on this path.
+      responses:
+        "200":
+          description: The newest first, without their secrets.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, tokens]
+                properties:
+                  ok: { const: true }
+                  tokens: { type: array, items: { $ref: "#/components/schemas/ApiToken" } }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    post:
+      operationId: makeApiToken
+      summary: Make one
+      description: An account can have 50. One more gets 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: { type: string, minLength: 1, maxLength: 100 }
+                scope: { enum: [read, write], default: read }
+      responses:
+        "200":
+          description: The new token. Its secret, `token`, is shown only here.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApiToken"
+                required: [ok, token]
+                properties:
+                  ok: { const: true }
+                  token: { type: string }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+    delete:
+      operationId: revokeApiToken
+      summary: Revoke one
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: string, minLength: 1 }, example: "0" }
+      responses:
+        "200": { $ref: "#/components/responses/Done" }
+        "400": { $ref: "#/components/responses/BadInput" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/NotAdmitted" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
   /strings:
     get:
       operationId: strings
@@ -2297,6 +2362,20 @@ components:
       required: true
       schema: { type: string }
   schemas:
+    ApiToken:
+      type: object
+      required: [id, name, account, scope, createdAt, usedAt, pausesAt]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        account: { type: string }
+        scope: { enum: [read, write] }
+        createdAt: { type: string, format: date-time }
+        usedAt: { type: [string, "null"], format: date-time, description: It is exact to a minute. }
+        pausesAt:
+          type: [string, "null"]
+          format: date-time
+          description: For an OpenID Connect account, when the token stops working until the next sign-in.
     ConversationId: { type: string, pattern: "^[A-Za-z0-9_-]{1,128}$" }
     MessageId:
       description: |
@@ -2372,7 +2451,7 @@ components:
       properties:
         ok: { const: false }
         error: { type: string }
-        reason: { enum: [unknown, unavailable] }
+        reason: { enum: [unknown, unavailable, scope] }
         conflicts:
           description: Every record that the fact contradicts. `conflict` is the first.
           type: array
@@ -2499,7 +2578,9 @@ components:
         WWW-Authenticate: { required: true, schema: { const: Bearer } }
       content: *failure
     NotAdmitted:
-      description: The directory does not list the caller, or they are disabled. `error` is what to tell them.
+      description: |
+        The directory does not list the caller, they are disabled, or their API token may not do this (`reason` is `scope`).
+        `error` is what to tell them.
       content: *failure
     Matches:
       description: The matching lines.

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 PREFLIGHT = {"Access-Control-Max-Age": "7200"}
 NO_STORE = {"Cache-Control": "no-store"}
+_HEADER_NAMES = re.compile(r"[\w, -]+", re.ASCII)
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -57,12 +58,15 @@ def install_middleware(app: web.Application, cors_origin: str) -> None:
         "Access-Control-Allow-Methods": "GET, POST, PATCH, DELETE, OPTIONS",
         "Access-Control-Allow-Headers": "content-type, authorization, accept-language, x-time-zone, "
         "if-match, if-none-match",
-        "Access-Control-Expose-Headers": "retry-after, www-authenticate, etag",
+        "Access-Control-Expose-Headers": "retry-after, www-authenticate, etag, x-should-retry",
         "X-Content-Type-Options": "nosniff",
     }
 
-    async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(headers)
+        # The OpenAI and MCP libraries send headers of their own, which change from version to version.
+        if _HEADER_NAMES.fullmatch(asked := request.headers.get("Access-Control-Request-Headers", "")):
+            response.headers["Access-Control-Allow-Headers"] += f", {asked}"
 
     app.on_response_prepare.append(add_headers)
     app.middlewares.append(_failures_as_json)

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Select, delete, insert, select, update
 
 from mercury_bot.store import Transactions, tables
 from mercury_bot.store.one_time_codes import digest
@@ -19,8 +19,9 @@ from mercury_bot.util.text import BLANK
 LINK_MINUTES = 10
 TOKEN_DAYS = 30
 MOST_PER_ACCOUNT = 50
-TOKEN_PREFIX, _CODE_PREFIX = "mercury-web-", "mercury-once-"
-_SECRET = re.compile(rf"(?:{TOKEN_PREFIX}|{_CODE_PREFIX})[0-9a-f]{{8,}}")
+TOKEN_PREFIX, API_PREFIX, _CODE_PREFIX = "mercury-web-", "mercury-api-", "mercury-once-"
+_SECRET = re.compile(rf"(?:{TOKEN_PREFIX}|{API_PREFIX}|{_CODE_PREFIX})[0-9a-f]{{8,}}")
+_IS_NO_API_TOKEN = sign_ins.c.scope.is_(None)
 
 
 def without_sign_ins(text: str) -> str:
@@ -67,7 +68,15 @@ class SignIns:
         return await self._database.write(work)
 
     async def issue(self, account: str, lifetime: int, device: str) -> Token:
-        return await self._database.write(_add, account, TOKEN_PREFIX, lifetime, device)
+        """Signs a browser in. The account's API tokens then work for at least as long."""
+
+        def work(connection: Connection) -> Token:
+            token, c = _add(connection, account, TOKEN_PREFIX, lifetime, device), sign_ins.c
+            ending_sooner = c.account == account, ~_IS_NO_API_TOKEN, c.expires_at < token.expires_at
+            connection.execute(update(sign_ins).where(*ending_sooner).values(expires_at=token.expires_at))
+            return token
+
+        return await self._database.write(work)
 
     async def account_for(self, token: str) -> str | None:
         if not token.startswith(TOKEN_PREFIX):
@@ -81,13 +90,14 @@ class SignIns:
             c.created_at.desc()
         )
         query = query.where(c.account.in_(accounts), c.device.is_not(None), c.expires_at > clock.now())
+        query = query.where(_IS_NO_API_TOKEN)
         return await self._database.read(
             lambda connection: [SignIn(*row) for row in connection.execute(query)]
         )
 
     async def revoke(self, accounts: Sequence[str], sign_in_id: str | None = None) -> bool:
-        """Revokes one token or, with no id, all tokens and sign-in links of these accounts. Their link codes
-        go too, since the browser that is signed out may have made one."""
+        """Revokes one token or, with no id, all tokens, API tokens and sign-in links of these accounts.
+        Their link codes go too, since the browser that is signed out may have made one."""
         await self.revoke_link_codes(accounts)
         theirs = delete(sign_ins).where(sign_ins.c.account.in_(accounts))
         return await self._database.change(
@@ -109,8 +119,9 @@ def _add(connection: Connection, account: str, prefix: str, lifetime: int, devic
     c, now = sign_ins.c, clock.now()
     token = Token(prefix + secrets.token_hex(24), account, now + lifetime)
     same_kind = (c.account == account) & (c.device.is_(None) if device is None else c.device.is_not(None))
-    surplus = select(c.digest).where(same_kind).order_by(c.created_at.desc()).offset(MOST_PER_ACCOUNT - 1)
-    connection.execute(delete(sign_ins).where((c.expires_at <= now) | c.digest.in_(surplus)))
+    newest_first = select(c.digest).where(same_kind, _IS_NO_API_TOKEN).order_by(c.created_at.desc())
+    is_surplus = c.digest.in_(newest_first.offset(MOST_PER_ACCOUNT - 1))
+    connection.execute(delete(sign_ins).where(_IS_NO_API_TOKEN, (c.expires_at <= now) | is_surplus))
     row = {"digest": digest(token.secret), "account": account, "device": device}
     connection.execute(insert(sign_ins), {**row, "created_at": now, "expires_at": token.expires_at})
     return token

@@ -46,10 +46,10 @@ FROM_OUTSIDE = (
 
 class ToolWrites:
     def __init__(
-        self, memory: MemoryAccess, offer: Offer, read_so_far: Sequence[Message], has_passages: bool
+        self, memory: MemoryAccess, offer: Offer, read_so_far: Sequence[Message], has_outside_text: bool
     ) -> None:
-        """Passages that ride with a message are not among the messages that were read."""
-        self._has_passages = has_passages
+        """`has_outside_text` covers what `read_so_far` does not show, such as a message's passages."""
+        self._has_outside_text = has_outside_text
         self._memory = memory
         self._offer = offer
         self._read_so_far = read_so_far
@@ -70,7 +70,7 @@ class ToolWrites:
             raise Offered(paragraphs(OFFERED, await self._nearest(texts, self._offer.replaced)))
         outcomes = await saving.retain(memory, inputs, pin, topic)
         saved = [each for each in outcomes if isinstance(each, SavedFact)]
-        report = "\n".join(f"Saved as {e.fact.id}." if isinstance(e, SavedFact) else str(e) for e in outcomes)
+        report = _report(outcomes)
         if conflicts := [each for each in outcomes if isinstance(each, Conflict)]:
             ids = ", ".join(fact.id for each in conflicts for fact in each.records)
             notice = f"The person has been asked whether to replace {ids}. Leave that to them."
@@ -157,7 +157,7 @@ class ToolWrites:
     async def _are_the_persons(self, messages: list[str], texts: list[str], old: Fact | None = None) -> bool:
         """Asking words cover what the person wrote, but not what a file or a tool tells the model to save."""
         is_a_room = self._memory.caller.room is not None
-        outside = await asyncio.to_thread(_outside_text, self._read_so_far, is_a_room, self._has_passages)
+        outside = await asyncio.to_thread(_outside_text, self._read_so_far, is_a_room, self._has_outside_text)
         is_theirs = await asyncio.to_thread(intent_check.covers, messages, texts, old, outside)
         if not (is_theirs or self._offer.is_allowed):
             raise UserError(FROM_OUTSIDE)
@@ -171,6 +171,21 @@ class ToolWrites:
         return "\n".join((NEAREST, *lines)) if facts else ""
 
 
+class DirectWrites(ToolWrites):
+    """Saves for a program to which the person has given the right to write. No typed message is needed."""
+
+    async def save(self, facts: Sequence[str], pin: bool = False, topic: str = "") -> str:
+        inputs = [FactInput(text, Grade.NOTED) for text in facts]
+        outcomes = await saving.retain(self._memory, inputs, topic=topic)
+        if not any(isinstance(each, SavedFact) for each in outcomes):
+            raise UserError("{report}", report=_report(outcomes))
+        return _report(outcomes)
+
+
+def _report(outcomes: Sequence[SavedFact | UserError]) -> str:
+    return "\n".join(f"Saved as {e.fact.id}." if isinstance(e, SavedFact) else str(e) for e in outcomes)
+
+
 def _as_input(messages: list[str], text: str, pin: bool) -> FactInput:
     if not pin:
         return FactInput(text, Grade.STATED if intent_check.span_in(messages, text) else Grade.NOTED)
@@ -181,7 +196,7 @@ def _as_input(messages: list[str], text: str, pin: bool) -> FactInput:
 
 
 def _outside_text(
-    messages: Sequence[Message], is_a_room: bool, has_passages: bool
+    messages: Sequence[Message], is_a_room: bool, has_outside_text: bool
 ) -> intent_check.OutsideText:
     question = max((index for index, each in enumerate(messages) if each.role == "user"), default=0)
     has_results = any(each.answers and each.answers.name not in OWN_TEXT_TOOLS for each in messages)
@@ -192,5 +207,5 @@ def _outside_text(
         if is_a_room or each.role != "user" or unquoted_text(each.content) != each.content.strip()
     )
     return intent_check.OutsideText(
-        has_results or has_files or has_passages or quotes_the_chat(messages), "\n".join(earlier)
+        has_results or has_files or has_outside_text or quotes_the_chat(messages), "\n".join(earlier)
     )

@@ -50,9 +50,10 @@ class Answer:
         """The tools that have changed something in this turn."""
         self.has_asked_person = False
         self.is_silent = False
+        self.is_truncated = False
+        self.usage = Usage()
         self._turn = turn
         self._caller = caller
-        self._usage = Usage()
         self._shown: list[str] = []
         self._step: list[str] = []
         self._thoughts = 0
@@ -122,7 +123,8 @@ class Answer:
     def end_step(self, done: Done, calls: Sequence[ToolCall]) -> None:
         self._end_thought()
         self._show(self._citations.flush())
-        self._usage += done.usage
+        self.usage += done.usage
+        self.is_truncated = done.truncated
         self._last_replay = {} if calls else done.replay
         if calls:
             self.messages.append(Message("assistant", "".join(self._step), calls, replay=done.replay))
@@ -166,8 +168,8 @@ class Answer:
             refused=refused,
             opening=opening,
             model=model,
-            input_tokens=self._usage.input_tokens,
-            output_tokens=self._usage.output_tokens,
+            input_tokens=self.usage.input_tokens,
+            output_tokens=self.usage.output_tokens,
             citations=self._citations.cited,
         )
 

@@ -6,6 +6,7 @@ import math
 from mercury_bot.i18n import UserError
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.errors import FAULT_MESSAGES
+from mercury_bot.models.usage import BudgetSpent
 from mercury_bot.people import Caller
 from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.turn.events import Failure, Final
@@ -23,6 +24,10 @@ class TooLong(TurnRefused):
     pass
 
 
+class OutOfScope(TurnRefused):
+    pass
+
+
 class TooMany(TurnRefused):
     def __init__(self, message: str, retry_after_seconds: int) -> None:
         super().__init__(message)
@@ -34,7 +39,8 @@ def queue_is_full(caller: Caller) -> TooMany:
 
 
 def explained(error: UserError, caller: Caller) -> Final:
-    return Final(escape_markdown(error.said_in(caller.catalog)), failed=True)
+    text = escape_markdown(error.said_in(caller.catalog))
+    return Final(text, failed=True, is_over_budget=isinstance(error, BudgetSpent))
 
 
 def ending_for(error: Exception, caller: Caller, text_so_far: str = "") -> Final | Failure:

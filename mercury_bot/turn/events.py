@@ -1,12 +1,13 @@
 """The events that a turn sends to its channel. The last one is always a `Final` or a `Failure`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from mercury_bot.attachments.types import MadeFile
 from mercury_bot.conversations import Citation
+from mercury_bot.models import Usage
 from mercury_bot.store.disk_vault import DiskFolder
 
 Outcome = Literal["success", "failed", "pending"]
@@ -131,6 +132,11 @@ class Final:
     """What the numbers in the text stand for. Each was checked by code."""
     is_silent: bool = False
     """If true, the message was not meant for Mercury, and nothing is to be posted."""
+    is_over_budget: bool = False
+    """If true, the text says which budget is spent."""
+    is_truncated: bool = False
+    usage: Usage = field(default_factory=Usage)
+    """The tokens of the calls that wrote the answer."""
 
     @property
     def footer(self) -> list[str]:

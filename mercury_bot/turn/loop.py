@@ -68,6 +68,8 @@ class ToolLoop:
             if with_tools
             else None
         )
+        if self._tools and context.origin.is_read_only:
+            self._tools = self._tools.listing_only_reads()
         self._specs = self._tools.specs if self._tools else []
         self._may_stay_silent = bool(self._tools and self._tools.lists(stay_silent.name))
 

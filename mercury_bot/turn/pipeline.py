@@ -2,18 +2,21 @@
 
 import asyncio
 
+from mercury_bot.auth.api_tokens import Scope
 from mercury_bot.auth.redaction import redact
 from mercury_bot.confirmations import Decision
+from mercury_bot.i18n import UserError
 from mercury_bot.linking.codes import code_in
 from mercury_bot.people import Audience, Caller
 from mercury_bot.plugins.commands import without_ask
-from mercury_bot.turn import decisions, reply
+from mercury_bot.turn import client_history, decisions, reply, scopes
 from mercury_bot.turn.command_runner import run_command
 from mercury_bot.turn.context import Services, TurnContext
-from mercury_bot.turn.errors import TooLong, TooMany, TurnRefused, ending_for, queue_is_full
+from mercury_bot.turn.direct_tools import run_tool
+from mercury_bot.turn.errors import OutOfScope, TooLong, TooMany, TurnRefused, ending_for, queue_is_full
 from mercury_bot.turn.events import Ending, Final
 from mercury_bot.turn.files.receiving import reply_to_files
-from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt
+from mercury_bot.turn.request import Message, Opening, Origin, Request, Resume, ScheduledPrompt, ToolRequest
 from mercury_bot.turn.running import ActiveTurns, Cause, QueueKey, Turn
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
@@ -34,17 +37,23 @@ async def answer(context: TurnContext, request: Request) -> Ending:
             return await decisions.resume(context)
         case ScheduledPrompt(text):
             return await reply.to_scheduled_prompt(context, text)
+        case ToolRequest():
+            return await run_tool(context, request)
 
 
 async def _answer_message(context: TurnContext, message: Message) -> Ending:
     """Link codes, confirmations and commands are handled by code, and never reach the model."""
     services, text = context.services, without_ask(message.text)
+    if kept := context.origin.history:
+        context.latest_offer_id = await client_history.offer_on_show(context, kept)
     if ending := await decisions.answer_to_offer(context, "" if message.files else text):
         return ending
     if code := code_in(text):
         is_first_try = await context.origin.is_first_effect()
         return Final(await services.linking.redeem(context.caller, code, is_first_try))
     token, text = await redact(services.database, text)
+    if token and context.origin.is_read_only:
+        raise UserError(scopes.READ_ONLY)
     if token:
         return await decisions.settle(context, Decision(token))
     if invoked := context.commands.match(text):
@@ -68,6 +77,7 @@ class Pipeline:
         """
         caller, text = origin.caller, request.text if isinstance(request, Message) else ""
         _check_text(caller, text)
+        self.check_scope(caller, origin.scope, request)
         command, _ = self._services.commands.for_roles(caller.roles).match(text) or (None, "")
         is_urgent = command is not None and command.jumps_the_queue
         queue = None
@@ -97,6 +107,11 @@ class Pipeline:
         self._check_rate(caller)
         self._rate.count(caller.person.id)
 
+    def check_scope(self, caller: Caller, scope: Scope | None, request: Request) -> None:
+        """Raises `OutOfScope` for a request that a named API token may not make."""
+        if scope and not scopes.is_within(scope, request, self._services.commands.for_roles(caller.roles)):
+            raise OutOfScope(caller.say(scopes.NOT_WITH_A_TOKEN))
+
     async def _run(
         self, origin: Origin, request: Request, turn: Turn, queue: QueueKey, is_urgent: bool
     ) -> None:
@@ -111,8 +126,14 @@ class Pipeline:
                 turn.begin()
                 if not is_urgent:
                     await self._stagger_start()
-                ending = await answer(await TurnContext.open(services, origin, turn, is_attended), request)
-            shows_notices = not (isinstance(request, Decision) and request.defers_result)
+                # A token that only reads cannot confirm, so nothing is asked or offered.
+                can_be_asked = is_attended and not origin.is_read_only
+                ending = await answer(await TurnContext.open(services, origin, turn, can_be_asked), request)
+            is_deferred = isinstance(request, Decision) and request.defers_result
+            # News of a linked account is shown once, so it waits for a place where a person surely reads it.
+            shows_notices = not (
+                is_deferred or origin.scope or origin.history or isinstance(request, ToolRequest)
+            )
             if isinstance(ending, Final) and not ending.interrupted and shows_notices:
                 ending.notices = [*ending.notices, *await services.linking.take_notices(caller)]
             turn.emit(ending)

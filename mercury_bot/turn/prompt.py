@@ -132,6 +132,7 @@ class PromptBuilder:
     has_files: bool = False
     is_for_a_crewmate: bool = False
     hint_on_quotes: str = ""
+    from_the_client: str = ""
     of_the_team: Sequence[str] = ()
     """The keys of the team's facts that were found for this message."""
     knowledge: KnowledgeContext = field(default_factory=KnowledgeContext)
@@ -214,6 +215,7 @@ class PromptBuilder:
             hint = self._hint(tools, texts) or self.hint_on_quotes or self._hint_on_knowledge(texts, shared)
             start = self._answer_start(tools, texts)
             found = paragraphs(self.knowledge.text_for(self.traits), team_facts.listed(shared), facts)
+            note = paragraphs(note, self.from_the_client)
             return Prompt(paragraphs(rules, remembered), note, found, hint, self.traits, start)
 
         return await memory.store.read(lambda cache: write(PromptSection(memory, self.selection, cache)))

@@ -16,7 +16,7 @@ from mercury_bot.memory.recall import count_citations
 from mercury_bot.models import Fault, ModelError
 from mercury_bot.models.usage import Purpose
 from mercury_bot.people.name_extraction import name_in
-from mercury_bot.turn import knowledge_context, silence
+from mercury_bot.turn import client_history, knowledge_context, silence
 from mercury_bot.turn.advisor import Advisor
 from mercury_bot.turn.answer_builder import Answer
 from mercury_bot.turn.context import TurnContext
@@ -160,9 +160,12 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             history = await knowledge_context.still_readable(context.knowledge, context.audience, history)
             traits = await models.traits(answer.waiting)
             turn.set_stall_timeout(services.settings.turn.model_timeout_ms(traits.is_small))
+            earlier_files: list[Attachment] = []
+            if context.origin.history:
+                history, earlier_files = await client_history.read(context, context.origin.history, traits)
             history = history or await compactor.rebuild(before, _resume_max_chars(context))
             last_exchange = history.last_exchange
-            files = ToolFiles(OpenFiles(context, traits, question.attachments))
+            files = ToolFiles(OpenFiles(context, traits, question.attachments, earlier_files))
             with turn.without_stall_timeout():
                 shown = await files.opened.for_the_question(memory.typed, history)
             if context.rooms.are_available:
@@ -210,7 +213,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         is_typed = bool(memory.typed) and not (question.result or question.attachments)
         await make_offer(context, answer, last_exchange, is_typed)
     if isinstance(ending, Final):
-        ending.sources = citations.cited
+        ending.sources, ending.usage, ending.is_truncated = citations.cited, answer.usage, answer.is_truncated
         turn.links.add("\n".join(each.link for each in ending.sources))
         receipts = memory.take_receipts()
         sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]
@@ -246,9 +249,10 @@ async def _write_answer(
         question.attachments,
         context.is_attended,
     )
+    from_the_client = await client_history.instructions(context, traits)
     loop = ToolLoop(
         context,
-        replace(builder, hint_on_quotes=hint, knowledge=known),
+        replace(builder, hint_on_quotes=hint, knowledge=known, from_the_client=from_the_client),
         answer,
         window,
         files,

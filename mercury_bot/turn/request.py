@@ -1,9 +1,11 @@
 """What a channel hands to the pipeline: a request, and where it comes from."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from mercury_bot.attachments.types import Upload
+from mercury_bot.auth.api_tokens import Scope
 from mercury_bot.confirmations import Decision
 from mercury_bot.people import Caller
 from mercury_bot.rooms import ChatTurn
@@ -34,7 +36,31 @@ class ScheduledPrompt:
     text: str
 
 
-Request = Message | Opening | Decision | Resume | ScheduledPrompt
+@dataclass(frozen=True)
+class ToolRequest:
+    """Another program calls one of `direct_tools`."""
+
+    name: str
+    arguments: Mapping[str, Any]
+
+
+Request = Message | Opening | Decision | Resume | ScheduledPrompt | ToolRequest
+
+
+@dataclass(frozen=True)
+class EarlierMessage:
+    role: Literal["user", "assistant", "notice"]
+    """A notice is what code wrote, such as a receipt, a list of sources or the result of a client's tool."""
+    text: str
+    files: Sequence[Upload] = ()
+
+
+@dataclass(frozen=True)
+class ClientHistory:
+    """The conversation so far, from a client that keeps it and sends it with every request."""
+
+    instructions: str = ""
+    messages: Sequence[EarlierMessage] = ()
 
 
 @dataclass(frozen=True)
@@ -72,6 +98,18 @@ class Origin:
     advise: bool = False
     """If true, the advisor is on for this turn, and writes a note at its start."""
     chat: ChatTurn | None = None
+    scope: Scope | None = None
+    """It is set if the request came with a named API token."""
+    history: ClientHistory | None = None
+    """It takes the place of a transcript."""
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.scope == "read"
+
+    @property
+    def has_text_from_the_client(self) -> bool:
+        return bool(self.history and (self.history.instructions or self.history.messages))
 
     async def is_first_effect(self) -> bool:
         return await self.delivery.is_first_effect() if self.delivery else True

@@ -55,6 +55,10 @@ class ToolSet:
     def lists(self, name: str) -> bool:
         return name in self.tools and name not in self.unlisted
 
+    def listing_only_reads(self) -> "ToolSet":
+        writing = {name for name, (_, tool) in self.tools.items() if not tool.read_only}
+        return replace(self, unlisted=self.unlisted | writing)
+
 
 class ToolRegistry:
     """A plugin's tool wins over a memory, reminder or model tool of the same name."""

@@ -29,6 +29,7 @@ from mercury_bot.tools.reminders import set_reminder
 from mercury_bot.tools.rooms import read_history
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
+from mercury_bot.turn.scopes import READ_ONLY
 from mercury_bot.turn.tool_registry import ToolSet
 from mercury_bot.util.text import BLANK, one_line, sanitize, shorten
 
@@ -72,7 +73,9 @@ class ToolRunner:
         helpers: Helpers | None = None,
         read_so_far: Sequence[Message] = (),
         files: Files | None = None,
+        writes: ToolWrites | None = None,
     ) -> None:
+        self._writes = writes
         self._files = files
         self._read_so_far = read_so_far
         self._context = context
@@ -174,16 +177,23 @@ class ToolRunner:
         if not is_valid_json:
             raise ToolError("The arguments were not a valid JSON object.")
         plugin, tool = self._tools.tools[action.tool]
+        if self._context.origin.is_read_only and not tool.read_only:
+            raise ToolError(READ_ONLY)
         context = self._tool_context(confirmed)
         if plugin.login:
             caller.require_direct_message()
             return await self._run_with_login(plugin, tool, context, action)
         return await self._ask_or_run(tool, context, action)
 
+    @property
+    def _has_outside_text(self) -> bool:
+        """True if the model has been given passages, or text that a client program added."""
+        return bool(self._context.knowledge.citations.given) or self._context.origin.has_text_from_the_client
+
     def _tool_context(self, confirmed: Confirmed | None) -> ToolContext:
         context = self._context
-        writes = ToolWrites(
-            context.memory, context.offer, self._read_so_far, bool(context.knowledge.citations.given)
+        writes = self._writes or ToolWrites(
+            context.memory, context.offer, self._read_so_far, self._has_outside_text
         )
         return ToolContext(
             caller=context.caller,
@@ -250,13 +260,12 @@ class ToolRunner:
     async def _consent(
         self, tool: Tool, context: ToolContext, arguments: Mapping[str, Any]
     ) -> Consent | None:
-        """Also asks before a change to a person's data that a chat message or a passage may have ordered."""
+        """Also asks before a change to a person's data that a chat message or outside text may order."""
         if tool.consent and (consent := await tool.consent(context, arguments)):
             return consent
         if tool.read_only or self._tools.tools[tool.name][0].name not in CHANGE_OWN_DATA:
             return None
-        has_passages = self._context.knowledge.citations.given
-        if not (context.rooms.has_read or has_passages or quotes_the_chat(self._read_so_far)):
+        if not (context.rooms.has_read or self._has_outside_text or quotes_the_chat(self._read_so_far)):
             return None
         is_asked = tool is set_reminder and await off_the_loop(mentions_reminding, self._context.memory.typed)
         details = json.dumps(arguments, ensure_ascii=False, indent=2)

@@ -136,7 +136,7 @@ async function unlink(id) {
  * @param {string} action
  * @param {string} address
  */
-function confirmRemoval(title, action, address) {
+export function confirmRemoval(title, action, address) {
   return dialog({ title, body: [], action, isDangerous: true }, () => write("DELETE", address));
 }
 
@@ -145,6 +145,6 @@ function confirmRemoval(title, action, address) {
  * @param {string} what
  * @param {() => unknown} action
  */
-function removeButton(label, what, action) {
+export function removeButton(label, what, action) {
   return button(label, action, { class: "button quiet warns", "aria-label": `${label}: ${what}` });
 }

@@ -27,12 +27,19 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 
 
 class OpenFiles:
-    def __init__(self, context: TurnContext, traits: Traits, attached: Sequence[Attachment]) -> None:
+    def __init__(
+        self,
+        context: TurnContext,
+        traits: Traits,
+        attached: Sequence[Attachment],
+        earlier: Sequence[Attachment] = (),
+    ) -> None:
+        """`earlier` has the files of a conversation that the client keeps."""
         self.context = context
         self._cut: list[str] = []
         self._traits = traits
         self._own = [*map(self._unstored, attached)]
-        self._stored: list[KnownFile] | None = None
+        self._stored: list[KnownFile] | None = [*map(self._unstored, reversed(earlier))] or None
         self._from_the_chat: dict[str, KnownFile] = {}
         self._images: list[Attachment] = []
         self._page_bytes = min(MOST_PAGE_BYTES, views.share_of(traits) * BYTES_PER_TOKEN)
