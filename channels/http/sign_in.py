@@ -70,13 +70,13 @@ async def finish_oidc(request: web.Request) -> web.Response:
         inputs.required_string(body, name) for name in ("code", "redirectUri", "verifier")
     )
     try:
-        account = await issuer.account_for_code(code, redirect_uri, verifier)
+        found = await issuer.identify_by_code(code, redirect_uri, verifier)
     except ServiceDown:
         raise _translated_error(request, 503, _ISSUER_DOWN) from None
-    if not account:
+    if not found:
         raise _translated_error(request, 400, N_("The sign-in was refused. Try again."))
-    call = await admit(request, account)
-    return _token_response(await call.mercury.sign_ins.issue(account, OIDC_LIFETIME, _device(body)))
+    call = await admit(request, found.account, groups=found.groups)
+    return _token_response(await call.mercury.sign_ins.issue(found.account, OIDC_LIFETIME, _device(body)))
 
 
 @routes.post("/tokens")

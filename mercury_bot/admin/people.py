@@ -98,7 +98,7 @@ async def let_in(admin: Admin, address: str | None, account: str, roles: Collect
             return Invitation(account)
         if not _awaits_sign_in(find(connection, account)):
             raise UserError(N_("That invitation has been used. The operator can make a sign-in link."))
-        sign_ins.delete_all(connection, [account])
+        sign_ins.revoke(connection, admin.actor, [account])
         _let_in(admin, connection, account, roles)
         return _new_link(connection, address, account)
 
@@ -130,7 +130,7 @@ async def offboard(admin: Admin, account: str) -> list[Scheduled]:
     def work(connection: Connection) -> list[Scheduled]:
         _refuse_oneself(admin, person := find(connection, account))
         rows.change(connection, person.id, disabled=True)
-        sign_ins.delete_all(connection, person.accounts)
+        sign_ins.revoke(connection, admin.actor, person.accounts)
         for table in (tables.logins, tables.login_attempts, tables.link_codes, tables.confirmations):
             connection.execute(delete(table).filter_by(person_id=person.id))
         admin.record(connection, Action.OFFBOARDED, account)

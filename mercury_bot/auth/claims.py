@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from yarl import URL
 
@@ -61,6 +61,12 @@ class TokenRefused(Exception):
     """The message is for the log, so it holds no part of the token that could be used."""
 
 
+class Identified(NamedTuple):
+    account: str
+    groups: frozenset[str]
+    """Those of its groups that give a role. No other is kept."""
+
+
 def is_multi_tenant(issuer: str) -> bool:
     return bool(_ANY_TENANT.search(issuer))
 
@@ -95,9 +101,23 @@ def account_of(claims: Mapping[str, Any], issuer: Issuer) -> str:
     for claim, accepted in issuer.required_claims.items():
         if (given := claims.get(claim)) is None:
             raise TokenRefused(f'{account} lacks the required claim "{claim}"')
-        if not any(claim_text(each) in accepted for each in (given if isinstance(given, list) else [given])):
+        if _values(given).isdisjoint(accepted):
             raise TokenRefused(f'{account} has none of the required values in the claim "{claim}"')
     return account
+
+
+def groups_of(claims: Mapping[str, Any], issuer: Issuer) -> frozenset[str]:
+    """A name with dots may be a path, as Keycloak's `realm_access.roles` is, or a URL, as Auth0's are."""
+    given: object = claims
+    for name in [issuer.groups_claim] if issuer.groups_claim in claims else issuer.groups_claim.split("."):
+        given = given.get(name) if isinstance(given, Mapping) else None
+    return frozenset(
+        group for holders in issuer.roles.values() for group in holders if group in _values(given)
+    )
+
+
+def _values(claim: object) -> set[str | None]:
+    return {claim_text(each) for each in (claim if isinstance(claim, list) else [claim])}
 
 
 def scopes_for(issuer: Issuer) -> list[str]:

@@ -10,8 +10,10 @@ import jwt
 from yarl import URL
 
 from mercury_bot.auth.claims import (
+    Identified,
     TokenRefused,
     account_of,
+    groups_of,
     is_multi_tenant,
     matches_issuer,
     may_declare_issuer,
@@ -53,14 +55,14 @@ class OidcIssuers:
         self.by_name = {issuer.name: OidcTokens(issuer) for issuer in issuers}
         self._logged = RateLimit(REFUSALS_LOGGED_PER_MINUTE, clock.MINUTE)
 
-    async def account_for(self, token: str) -> str | None:
+    async def identify(self, token: str) -> Identified | None:
         if not (unverified := _unverified(token)):
             return None
         claims, reasons = unverified["payload"], []
         for name, issuer in self.by_name.items():
             if matches_issuer(claims, issuer.url):
                 try:
-                    return await issuer.account_for(token)
+                    return await issuer.identify(token)
                 except TokenRefused as refused:
                     reasons.append(f"{name}: {refused}")
         # Anyone can send a token, so refusals are rate-limited to keep them from filling the log.
@@ -82,7 +84,7 @@ class OidcTokens:
         self._fetches = RateLimit(FETCHES_PER_MINUTE, clock.MINUTE)
         self._fetching: asyncio.Task[None] | None = None
 
-    async def account_for(self, token: str) -> str:
+    async def identify(self, token: str) -> Identified:
         """Returns the account that the token names, or raises `TokenRefused`."""
         return await self._account_in(token, self._settings.audience)
 
@@ -92,7 +94,7 @@ class OidcTokens:
             await self._fetch_keys()
         return self._client
 
-    async def account_for_code(self, code: str, redirect_uri: str, verifier: str) -> str | None:
+    async def identify_by_code(self, code: str, redirect_uri: str, verifier: str) -> Identified | None:
         """Completes a browser's sign-in. Returns None if it is refused, and may raise `ServiceDown`."""
         try:
             if not (client := await self.client()):
@@ -105,7 +107,7 @@ class OidcTokens:
             log.warning("The ID token of a sign-in through %s was refused: %s.", self.host, refused)
         return None
 
-    async def _account_in(self, token: str, audience: str) -> str:
+    async def _account_in(self, token: str, audience: str) -> Identified:
         if not (unverified := _unverified(token)):
             raise TokenRefused("it is missing, or is not a JWT")
         header = unverified["header"]
@@ -126,7 +128,7 @@ class OidcTokens:
         if not claims:
             has_keys = clock.now() < self._keys_expire_at
             raise TokenRefused("no key of the issuer signed it" if has_keys else "the keys are unavailable")
-        return account_of(claims, self._settings)
+        return Identified(account_of(claims, self._settings), groups_of(claims, self._settings))
 
     def _verified(self, token: str, header: dict[str, Any], audience: str) -> dict[str, Any] | None:
         """Returns the claims, or None if no known key signed the token. Raises if a claim is wrong."""

@@ -187,10 +187,11 @@ def unlink(account: Account) -> None:
 @app.command()
 def sign_out(account: Account) -> None:
     """Revoke every web token and sign-in link that Mercury issued to this person."""
+    from mercury_bot.people.audit import OPERATOR
 
     async def work(mercury: "Mercury") -> str:
         person = await known_person(mercury, account)
-        await mercury.sign_ins.revoke(person.accounts)
+        await mercury.sign_ins.revoke(OPERATOR, person.accounts)
         return f"Signed out {' '.join(person.accounts)}"
 
     run_with_mercury(work)

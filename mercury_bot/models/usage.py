@@ -138,7 +138,7 @@ class UsageMeter:
         def lines(connection: Connection, days: int) -> list[UsageLine]:
             first_day = (self.today() - timedelta(days - 1)).isoformat()
             rows = usage_rows.by_model_and_purpose(connection, space, first_day)
-            return [UsageLine(model, Purpose(purpose), *map(int, counts)) for model, purpose, *counts in rows]
+            return [UsageLine(row.model, Purpose(row.purpose), *map(int, row[2:])) for row in rows]
 
         def work(connection: Connection) -> Report:
             own = (each.tokens for each in self._budgets_of(connection, Payer(space)) if each.space)

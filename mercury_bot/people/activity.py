@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, insert
 
 from mercury_bot.people import rows
 from mercury_bot.people.caller import Caller
+from mercury_bot.people.identity import NotAdmitted
 from mercury_bot.store import StoreError, tables
 from mercury_bot.util import clock
 
@@ -25,7 +26,7 @@ class Activity:
         room, is_recent = caller.room, clock.now() - (caller.person.last_seen_at or 0) < PRECISION
         if is_recent and not (room and self._stored_rooms.get(room.key) != (room.name, room.is_ours)):
             return
-        with suppress(StoreError):
+        with suppress(StoreError, NotAdmitted):  # The request's own work reports either.
             await caller.database.write(_store, caller)
             if room:
                 self._stored_rooms[room.key] = room.name, room.is_ours

@@ -51,7 +51,9 @@ class Accounts:
 
     async def sign_out(self, browser_id: str | None = None) -> bool:
         """Signs out one browser, or all of them. Returns False if there was none."""
-        return await SignIns(self._caller.database).revoke(self._caller.person.accounts, browser_id)
+        return await SignIns(self._caller.database).revoke(
+            self._caller.account, self._caller.person.accounts, browser_id
+        )
 
     async def logins(self) -> list[str]:
         """Returns the names of the services that the caller has signed in to."""

@@ -65,6 +65,8 @@ class ProfileRow(_Row):
     memory: dict[str, Any] = {}
     chat_names: list[Text] = []
     """The person's names in the chat apps. They are not imported, since each app tells them again."""
+    roles: list[Text] = []
+    """The roles that an admin gave the person. They are not imported."""
 
 
 class FactRow(_Row):
@@ -222,6 +224,17 @@ class SharedRow(_Row):
     path: Name | None = None
 
 
+class AuditRow(_Row):
+    """An entry of the audit log that is by or about the person. It is not imported."""
+
+    type: Literal["audit"]
+    timestamp: Moment
+    action: Name
+    actor: Text = ""
+    subject: Text = ""
+    detail: Text = ""
+
+
 Row = (
     ProfileRow
     | FactRow
@@ -232,5 +245,6 @@ Row = (
     | ReminderRow
     | DeclinedOfferRow
     | SharedRow
+    | AuditRow
 )
 ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")])

@@ -13,7 +13,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, counters, layout
 from mercury_bot.memory.store import MemoryStore
 from mercury_bot.memory.transfer import export_format as rows
-from mercury_bot.people import chat_profiles
+from mercury_bot.people import audit, chat_profiles
 from mercury_bot.people.rows import Person
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import Area
@@ -37,8 +37,11 @@ async def export(
     accounts = person.accounts if person else ()
     profiles = await database.read(chat_profiles.of, accounts)
     names = sorted({name for each in profiles for name in (each.name, each.handle) if name})
-    if state.settings or any(settings.values()) or names:
-        yield rows.ProfileRow(type="profile", memory=state.settings, chat_names=names, **settings).line()
+    roles = sorted(person.given_roles) if person else []
+    if state.settings or any(settings.values()) or names or roles:
+        yield rows.ProfileRow(
+            type="profile", memory=state.settings, chat_names=names, roles=roles, **settings
+        ).line()
 
     def pages(cache: PageCache) -> Iterator[str]:
         for fact in sorted(cache.library.facts.values(), key=lambda fact: (fact.at, fact.number or 0)):
@@ -82,6 +85,8 @@ async def export(
         yield rows.DeclinedOfferRow(type="declinedOffer", digest=digest, timestamp=at).line()
     for shared in await _shared_with_the_team(store, person) if person else ():
         yield shared.line()
+    if entries := await database.read(_audit_lines, accounts):
+        yield entries
     for conversation in by_id.values():
         after = 0
         while after < conversation.length:
@@ -103,6 +108,22 @@ async def _shared_with_the_team(store: MemoryStore, person: Person) -> list[rows
             for s in waiting
         ),
     ]
+
+
+def _audit_lines(connection: Connection, accounts: Sequence[str]) -> str:
+    """Other people's accounts are left out. So are exports, so that exporting twice gives the same file."""
+    return "".join(
+        rows.AuditRow(
+            type="audit",
+            timestamp=each.created_at,
+            action=each.action,
+            actor=each.actor if each.actor in accounts else "",
+            subject=each.subject if each.subject in accounts else "",
+            detail=each.detail,
+        ).line()
+        for each in reversed(audit.newest(connection, None, accounts=accounts))
+        if each.action != audit.Action.EXPORTED
+    )
 
 
 def _message_lines(
