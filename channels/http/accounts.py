@@ -6,6 +6,7 @@ from aiohttp import web
 
 from mercury_bot.channel import (
     CALLBACK_PATH,
+    CLIENT_DOCUMENT_PATH,
     Catalog,
     LoginFailed,
     NotYours,
@@ -124,13 +125,21 @@ async def service_login_callback(request: web.Request) -> web.Response:
         raise ApiError(404, "not found")
     state, code, error = (request.query.get(name, "") for name in ("state", "code", "error"))
     try:
-        service = await asyncio.shield(mercury.logins.complete(state, code, error))
+        service = await asyncio.shield(mercury.logins.complete(state, code, error, request.query.get("iss")))
     except LoginFailed as failed:
         catalog = mercury.people.locale_defaults.catalog(client, failed.language)
         return _text_page(400, failed.said_in(catalog), catalog)
     catalog = mercury.people.locale_defaults.catalog(client)
     text = catalog.say("You are signed in to {service}. Go back to Mercury and ask again.", service=service)
     return _text_page(200, text, catalog)
+
+
+# An authorisation server reads this when Mercury gives it this address as its client id.
+@routes.get(CLIENT_DOCUMENT_PATH)
+async def client_document(request: web.Request) -> web.Response:
+    if not (document := request.app[STATE].mercury.logins.clients.document):
+        raise ApiError(404, "not found")
+    return web.json_response(document, headers={"Cache-Control": "max-age=3600"})
 
 
 def _text_page(status: int, text: str, catalog: Catalog) -> web.Response:

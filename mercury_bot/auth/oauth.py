@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,18 +12,15 @@ import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 from yarl import URL
 
+from mercury_bot.auth.named_addresses import TIMEOUT, Reach
 from mercury_bot.settings import Credential, Table, Url
 from mercury_bot.util import clock
+from mercury_bot.util.http_responses import read_body
+from mercury_bot.util.internal_addresses import GuardedSockets
 
-TIMEOUT = aiohttp.ClientTimeout(total=15)
 EXPIRY_MARGIN = 30 * clock.SECOND
-SERVICE_ERRORS = (
-    "invalid_client",
-    "unauthorized_client",
-    "temporarily_unavailable",
-    "server_error",
-    "slow_down",
-)
+CLIENT_ERRORS = ("invalid_client", "unauthorized_client")
+SERVICE_ERRORS = (*CLIENT_ERRORS, "temporarily_unavailable", "server_error", "slow_down")
 
 
 class GrantRefused(Exception):
@@ -39,6 +37,12 @@ class Grant(BaseModel):
     id_token: str | None = Field(None, exclude=True)
     expires_in: float | None = Field(None, allow_inf_nan=False)
     granted_at: int = Field(default_factory=clock.now)
+    made_for: str | None = None
+    """The `binding` of the client that obtained it."""
+    added_scopes: list[str] = []
+    """What the service has asked of this person, beyond the scopes that it asks of everyone."""
+    lacks_scopes: bool = False
+    """True until the person has signed in again, with `added_scopes`."""
 
     @property
     def is_stale(self) -> bool:
@@ -46,6 +50,19 @@ class Grant(BaseModel):
             return False
         lifetime = self.expires_in * clock.SECOND
         return clock.now() >= self.granted_at + lifetime - min(EXPIRY_MARGIN, lifetime / 2)
+
+
+@dataclass(frozen=True)
+class Issuer:
+    """An authorisation server that a remote server named, and the operator did not."""
+
+    url: str
+    always_names_itself: bool
+    reach: Reach
+
+    def sent(self, iss: str | None) -> bool:
+        """Whether a redirect with this `iss` comes from this issuer (RFC 9207)."""
+        return not self.always_names_itself if iss is None else iss == self.url
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,18 @@ class OAuth:
     client_auth: Literal["basic", "post"] = "basic"
     resource: str | None = None
     """The address of the one server that the tokens are for (RFC 8707)."""
+    issuer: Issuer | None = None
+    """Mercury sets this when it has discovered the addresses above."""
+
+    @property
+    def binding(self) -> str | None:
+        """Names the issuer and the resource of this client's grants, if they are for one resource."""
+        issuer = self.issuer.url if self.issuer else self.token_url
+        return f"{issuer} {self.resource}" if self.resource else None
+
+    def may_use(self, made_for: str | None) -> bool:
+        """A grant without a binding came from a configured client, and never goes to a discovered one."""
+        return made_for == self.binding or not (made_for or self.issuer)
 
     def login_url(self, redirect_uri: str, state: str, verifier: str) -> str:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=").decode()
@@ -99,18 +128,21 @@ class OAuth:
             form |= {"client_id": self.client_id} | (
                 {"client_secret": self.client_secret} if self.client_secret else {}
             )
+        sockets = GuardedSockets(self.issuer.reach.internal) if self.issuer else None
+        connector = aiohttp.TCPConnector(socket_factory=sockets)
         try:
             async with (
-                aiohttp.ClientSession(timeout=TIMEOUT) as session,
+                aiohttp.ClientSession(connector=connector, timeout=TIMEOUT) as session,
                 session.post(self.token_url, data=form, headers=headers, allow_redirects=False) as response,
             ):
                 if response.status not in (200, 400, 401, 403):
                     raise ServiceDown(f"HTTP {response.status}")
-                body = await response.json(content_type=None)
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+                body = json.loads((await read_body(response)).strip() or "null")
+        except (aiohttp.ClientError, TimeoutError, ValueError, RecursionError) as error:
             raise ServiceDown(type(error).__name__) from None
         try:
-            return Grant.model_validate(body)
+            own: dict[str, object] = {"made_for": self.binding, "added_scopes": [], "lacks_scopes": False}
+            return Grant.model_validate(body | own if isinstance(body, dict) else body)
         except ValidationError:  # some services refuse with status 200
             raise GrantRefused(str(body.get("error", "")) if isinstance(body, dict) else "") from None
 

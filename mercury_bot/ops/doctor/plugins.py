@@ -51,12 +51,17 @@ class PluginCheck:
     def _load(self) -> ToolRegistry:
         installed = installed_plugins(section := self._config.child("plugins"))
         directory_of(installed, self._settings)
-        return ToolRegistry(installed, self._config.home / "skills", mcp_servers(section))
+        servers = mcp_servers(section, self._settings.server.public_url)
+        return ToolRegistry(installed, self._config.home / "skills", servers)
 
 
 def _check_server(report: ServerReport, offered: set[str]) -> Iterator[Finding]:
     name, table = report.name, f"[plugins.mcp.{report.name}]"
-    if report.is_personal:
+    if report.is_personal and report.failure:
+        yield fail(f"Nobody can sign in to the MCP server {name}: {report.failure}.", f"Check {table}.")
+    elif report.issuer:
+        yield ok(f"People sign in to the MCP server {name} at {report.issuer}. Its tools are not checked.")
+    elif report.is_personal:
         yield ok(
             f"The MCP server {name} lists its tools only to people who sign in, so they are not checked."
         )

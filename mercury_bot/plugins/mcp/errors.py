@@ -7,10 +7,18 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mercury_bot.i18n import N_
 from mercury_bot.plugins.contract import ToolError
 from mercury_bot.plugins.mcp.settings import ServerConfig
-from mercury_bot.plugins.mcp.transports import Unauthorized
+from mercury_bot.plugins.mcp.transports import InsufficientScope, Unauthorized
 from mercury_bot.util.text import excerpt
 
 EXCERPT_CHARS = 1000
+
+
+class NeedsScopes(ToolError):
+    """The server did nothing, because the person's login does not cover the request."""
+
+    def __init__(self, config: ServerConfig, scopes: list[str]) -> None:
+        super().__init__(N_("{service} answered with status {status}."), service=config.name, status=403)
+        self.scopes = scopes
 
 
 def unreachable(config: ServerConfig) -> ToolError:
@@ -43,8 +51,13 @@ def as_tool_error(error: Exception, config: ServerConfig, token: str | None = No
     )
 
 
-def is_unauthorized(error: Exception) -> bool:
-    return isinstance(_cause_of(error), Unauthorized)
+def refusal_in(error: Exception) -> Unauthorized | None:
+    return cause if isinstance(cause := _cause_of(error), Unauthorized) else None
+
+
+def scopes_needed(error: Exception, config: ServerConfig) -> NeedsScopes | None:
+    cause = _cause_of(error)
+    return NeedsScopes(config, cause.scopes) if isinstance(cause, InsufficientScope) else None
 
 
 def reason_for(error: Exception, config: ServerConfig, token: str | None = None) -> str:

@@ -13,7 +13,14 @@ from mercury_bot.auth.service_logins import Logins
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import LoginRejected, Tool, ToolContext
-from mercury_bot.plugins.mcp.errors import as_tool_error, is_unauthorized, reason_for, unreachable
+from mercury_bot.plugins.mcp.errors import (
+    NeedsScopes,
+    as_tool_error,
+    reason_for,
+    refusal_in,
+    scopes_needed,
+    unreachable,
+)
 from mercury_bot.plugins.mcp.session import Session, open_session
 from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.plugins.mcp.tools import SEPARATOR, ServerReport, ToolList
@@ -37,10 +44,12 @@ class _PersonTools:
 
 class PersonalServer:
     state = "personal"
+    failure = ""
 
     def __init__(self, config: ServerConfig) -> None:
         self.config = config
         self._people: LRUCache[str, _PersonTools] = LRUCache(MOST_PEOPLE)
+        self._logins: Logins | None = None
         self._fetches: set[asyncio.Task[None]] = set()
         # Such a server lists its tools only to someone who has signed in.
         self._sign_in = Tool(
@@ -60,6 +69,7 @@ class PersonalServer:
 
     async def prepare(self, caller: Caller, logins: Logins, is_needed: bool) -> None:
         """Lists the caller's tools. A turn waits only for the first listing; others run in the background."""
+        self._logins = logins
         if caller.room:
             return
         if self.config.name not in await logins.services_of(caller):
@@ -106,11 +116,21 @@ class PersonalServer:
     async def _load_tools(self, context: ToolContext, _arguments: Mapping[str, Any]) -> str:
         """Runs for someone who is signed in, but whose tools could not be listed before the turn."""
         tool_list = self._tools_of(context.caller).tool_list
-        await tool_list.update(await self._with_session(context.access_token, Session.tools))
+        await tool_list.update(await self._as_caller(context, Session.tools))
         return f"Signed in. {len(tool_list.tools)} tools will be there from the person's next message on."
 
     async def _call(self, context: ToolContext, tool: str, arguments: Mapping[str, Any]) -> str:
-        return await self._with_session(context.access_token, lambda session: session.call(tool, arguments))
+        return await self._as_caller(context, lambda session: session.call(tool, arguments))
+
+    async def _as_caller(self, context: ToolContext, use: Callable[[Session], Awaitable[T]]) -> T:
+        try:
+            return await self._with_session(context.access_token, use)
+        except NeedsScopes as needed:
+            if self._logins and await self._logins.require_scopes(
+                context.caller, self.config.name, needed.scopes
+            ):
+                raise LoginRejected from None
+            raise
 
     async def _with_session(self, token: str | None, use: Callable[[Session], Awaitable[T]]) -> T:
         settings, session, results = self.config.settings, None, []
@@ -122,8 +142,10 @@ class PersonalServer:
         except Exception as error:
             if results:  # only closing the session failed
                 return results[0]
-            if is_unauthorized(error):
+            if refusal_in(error):
                 raise LoginRejected from None
+            if needed := scopes_needed(error, self.config):
+                raise needed from None
             if session:
                 raise as_tool_error(error, self.config, token) from None
             reason = reason_for(error, self.config, token)

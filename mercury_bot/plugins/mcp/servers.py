@@ -3,20 +3,31 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from mercury_bot.auth.service_logins import Logins
+from mercury_bot.auth.oauth import OAuth
+from mercury_bot.auth.oauth_clients import OAuthClients
+from mercury_bot.auth.service_logins import Discovery, Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Plugin, Tool
 from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.plugins.mcp.tools import SEPARATOR, ServerReport
 
+if TYPE_CHECKING:
+    from mercury_bot.plugins.mcp.discovering import DiscoveringServer
+
 
 class Server(Protocol):
     config: ServerConfig
-    state: str
+
+    @property
+    def state(self) -> str: ...
+
+    @property
+    def failure(self) -> str: ...
 
     def tools_for(self, caller: Caller | None) -> Sequence[Tool]: ...
 
@@ -30,16 +41,26 @@ class Server(Protocol):
 class McpServers:
     """Nothing is imported, started or contacted before `start` or the first `prepare`."""
 
-    def __init__(self, configs: Sequence[ServerConfig] = ()) -> None:
+    def __init__(self, configs: Sequence[ServerConfig] = (), public_url: str | None = None) -> None:
+        self.discoveries: dict[str, Discovery] = {
+            each.name: partial(self._client, each.name) for each in configs if each.discovers_login
+        }
+        """The servers that may turn out to want a login, and how to find the client for each."""
         self._configs = configs
+        self._public_url = public_url
+        self._discovering: dict[str, DiscoveringServer] = {}
         self._servers: dict[str, Server] = {}
         self._starting: asyncio.Task[None] | None = None
 
     @property
     def states(self) -> dict[str, dict[str, Any]]:
-        """Maps each server to its tool count and state: connecting, connected, down, or personal (OAuth)."""
+        """Maps each server to its tool count and state: connecting, connected, down, or personal (OAuth).
+
+        One that is down also has a `reason`, in English, for the operator.
+        """
         return {
             each.name: {"state": server.state, "tools": len(server.tools_for(None))}
+            | ({"reason": server.failure} if server.state == "down" and server.failure else {})
             if (server := self._servers.get(each.name))
             else {"state": "connecting", "tools": 0}
             for each in self._configs
@@ -52,7 +73,7 @@ class McpServers:
                 each.name,
                 server.tools_for(caller) if (server := self._servers.get(each.name)) else (),
                 role=each.settings.role,
-                login=each.login,
+                login=self._login_of(each),
             )
             for each in self._configs
         ]
@@ -65,9 +86,7 @@ class McpServers:
     async def prepare(self, caller: Caller, logins: Logins, tool: str | None = None) -> None:
         """Waits briefly for the caller's servers to list their tools; given a `tool`, only for its server."""
         if wanted := self._names_for(caller, tool):
-            self.start()
-            assert self._starting
-            await asyncio.shield(self._starting)
+            await self._started()
             await asyncio.gather(
                 *(self._servers[name].prepare(caller, logins, bool(tool)) for name in wanted)
             )
@@ -105,17 +124,36 @@ class McpServers:
             await self._starting
             await asyncio.gather(*(server.close() for server in self._servers.values()))
 
+    def _login_of(self, config: ServerConfig) -> OAuth | Discovery | None:
+        server = self._discovering.get(config.name)
+        return self.discoveries[config.name] if server and server.is_personal else config.login
+
+    async def _client(
+        self, name: str, clients: OAuthClients, added_scopes: Sequence[str], is_fresh: bool
+    ) -> OAuth:
+        await self._started()
+        return await self._discovering[name].client(clients, added_scopes, is_fresh)
+
+    async def _started(self) -> None:
+        self.start()
+        assert self._starting
+        await asyncio.shield(self._starting)
+
     async def _start(self) -> None:
         await asyncio.to_thread(_import_the_sdk)
+        from mercury_bot.plugins.mcp.discovering import DiscoveringServer
         from mercury_bot.plugins.mcp.personal import PersonalServer
         from mercury_bot.plugins.mcp.shared import SharedServer
 
-        self._servers = {
-            each.name: PersonalServer(each) if each.login else SharedServer(each) for each in self._configs
-        }
+        for each in self._configs:
+            if each.discovers_login:
+                self._discovering[each.name] = DiscoveringServer(each, self._public_url)
+                self._servers[each.name] = self._discovering[each.name]
+            else:
+                self._servers[each.name] = PersonalServer(each) if each.login else SharedServer(each)
 
 
 def _import_the_sdk() -> None:
     """Imports the modules that need the MCP SDK, which takes about a second."""
-    for module in ("personal", "shared"):
+    for module in ("discovering", "personal", "shared"):
         import_module(f"{__package__}.{module}")

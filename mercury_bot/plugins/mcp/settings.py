@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from yarl import URL
 
 from mercury_bot.auth.oauth import LoginSettings, OAuth
-from mercury_bot.settings import ConfigError, Section, Table, Url
+from mercury_bot.settings import ConfigError, Credential, Section, Table, Url
 from mercury_bot.util.text import BLANK
 
 # With no doubled underscore in a server's name, NAME__TOOL can mean only one thing.
@@ -21,6 +22,37 @@ _HEADER = re.compile(r"[A-Za-z0-9_-]+: [ -~]*")
 SHORTEST_SECRET = 8
 
 
+class ServerLogin(Table):
+    """The `oauth` table. Without the two addresses, Mercury discovers whatever it leaves out."""
+
+    authorize_url: Url | None = None
+    token_url: Url | None = None
+    client_id: str | None = None
+    client_secret: Credential | None = None
+    scopes: list[str] = []
+    client_auth: Literal["basic", "post"] = "basic"
+    resource: str | None = None
+    issuer: Url | None = None
+    client_document: bool = True
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.authorize_url or self.token_url:
+            if not (self.authorize_url and self.token_url) or self.client_id is None:
+                raise ValueError("set authorize_url, token_url and client_id, or leave out both addresses.")
+            if self.model_fields_set & {"issuer", "client_document"}:
+                raise ValueError(
+                    "issuer and client_document are for discovery. Remove them or the addresses."
+                )
+        elif self.resource is not None:
+            raise ValueError("resource goes with authorize_url and token_url. Otherwise the server names it.")
+        elif self.client_secret and not (self.client_id and self.issuer):
+            raise ValueError("with client_secret, set client_id, and the issuer that alone may be sent it.")
+        elif self.client_id is not None and not re.fullmatch(r"[ -~]{1,2000}", self.client_id):
+            raise ValueError("client_id is empty, or is not ASCII on one line.")
+        return self
+
+
 class ServerSettings(Table):
     command: str | None = None
     args: list[str] = []
@@ -28,7 +60,7 @@ class ServerSettings(Table):
     cwd: str | None = None
     url: Url | None = None
     headers: dict[str, str] = Field({}, repr=False)
-    oauth: LoginSettings | None = None
+    oauth: ServerLogin | None = None
     enabled: bool = True
     role: str | None = None
     tools: list[str] = ["*"]
@@ -71,8 +103,22 @@ class ServerConfig:
 
     @property
     def login(self) -> OAuth | None:
-        oauth = self.settings.oauth
-        return oauth.client(resource=self.settings.url) if oauth else None
+        """The client, if the operator has written all of it."""
+        if not ((oauth := self.settings.oauth) and oauth.token_url):
+            return None
+        return LoginSettings.model_construct(**dict(oauth)).client(resource=self.settings.url)
+
+    @property
+    def discovers_login(self) -> bool:
+        """A server that is sent headers or a password may answer 401 because those are wrong."""
+        settings = self.settings
+        if settings.oauth:
+            return not settings.oauth.token_url
+        return bool(settings.url and not settings.headers and "@" not in URL(settings.url).raw_authority)
+
+    @property
+    def discovers_scopes(self) -> bool:
+        return self.discovers_login and not (self.settings.oauth and self.settings.oauth.scopes)
 
     def hide_secrets(self, text: str, token: str | None = None) -> str:
         for secret in filter(None, (*self.secrets, token)):

@@ -13,7 +13,7 @@ from mcp.shared.exceptions import SessionNotFoundError
 from mercury_bot.auth.service_logins import Logins
 from mercury_bot.people import Caller
 from mercury_bot.plugins.contract import Tool, ToolContext
-from mercury_bot.plugins.mcp.errors import as_tool_error, reason_for, unreachable
+from mercury_bot.plugins.mcp.errors import as_tool_error, reason_for, refusal_in, unreachable
 from mercury_bot.plugins.mcp.session import Session, open_session
 from mercury_bot.plugins.mcp.settings import ServerConfig
 from mercury_bot.plugins.mcp.tools import ServerReport, ToolList
@@ -32,6 +32,9 @@ class SharedServer:
     def __init__(self, config: ServerConfig) -> None:
         self.config = config
         self.state = "connecting"
+        self.failure = ""
+        self.is_refused = False
+        """True if the last connection attempt ended with status 401."""
         self._connect_seconds = config.settings.connect_timeout_ms / 1000
         self._tool_list = ToolList(config, self._call)
         self._session: Session | None = None
@@ -39,7 +42,6 @@ class SharedServer:
         """True once the current connection attempt has succeeded."""
         self._is_unreachable = False
         self._calls_running = 0
-        self._last_reason = ""
         self._wake_up = asyncio.Event()
         self._attempt_ended = asyncio.Event()
         self._turns_wait_until = anyio.current_time() + config.settings.wait_ms / 1000
@@ -61,7 +63,12 @@ class SharedServer:
         if self.state == "connecting":
             await self._attempt_ended.wait()
         names = [tool.name for tool in self.tools_for(None)]
-        return ServerReport(self.config.name, names, self._tool_list.left_out, self._last_reason)
+        return ServerReport(self.config.name, names, self._tool_list.left_out, self.failure)
+
+    async def refusal(self) -> None:
+        """Waits until `is_refused` is true."""
+        while not self.is_refused:
+            await self._attempt_ended.wait()
 
     async def close(self) -> None:
         self._cancel_scope.cancel()
@@ -101,6 +108,7 @@ class SharedServer:
                 try:
                     await self._connect_and_watch()
                 except Exception as error:
+                    self.is_refused = bool(refusal_in(error))
                     self._log_failure(reason_for(error, self.config))
                 self._is_unreachable = not self._has_connected
                 if anyio.current_time() - began > LONGEST_PAUSE_SECONDS:
@@ -118,8 +126,8 @@ class SharedServer:
                 self._wake_up.clear()
                 await self._tool_list.update(await session.tools())
                 connecting.deadline = math.inf
-                self._session, self._last_reason = session, ""
-                self._has_connected, self._is_unreachable = True, False
+                self._session, self.failure = session, ""
+                self._has_connected, self._is_unreachable, self.is_refused = True, False, False
                 self._end_attempt("connected")
                 try:
                     while True:
@@ -147,6 +155,7 @@ class SharedServer:
         self._attempt_ended = asyncio.Event()
 
     def _log_failure(self, reason: str) -> None:
-        if reason != self._last_reason:
+        # Where a 401 leads to discovery, it is no failure.
+        if reason != self.failure and not (self.is_refused and self.config.discovers_login):
             log.warning("The MCP server %s is down, and will be tried again: %s", self.config.name, reason)
-        self._last_reason = reason
+        self.failure = reason

@@ -38,6 +38,8 @@ class ServerReport:
     left_out: Mapping[str, str] = field(default_factory=dict)
     failure: str = ""
     is_personal: bool = False
+    issuer: str = ""
+    """Where people sign in, if Mercury discovered that."""
 
 
 class ToolList:

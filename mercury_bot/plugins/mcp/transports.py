@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import re
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -11,6 +12,7 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import StdioServerParameters, stdio_client
+from mcp.client.auth.utils import extract_field_from_www_auth
 from mcp.client.streamable_http import streamable_http_client
 
 from mercury_bot.plugins.mcp.settings import ServerConfig
@@ -18,12 +20,21 @@ from mercury_bot.util.http_responses import USER_AGENT
 
 LARGEST_MESSAGE_BYTES = 8 * 2**20
 CLOSE_SECONDS = 2
+SCOPES = re.compile(r"[ -~]{0,4000}")
 _SHORT_LINES = "mercury_short_lines"
 
 
 # The SDK fails only the request that meets an error of this kind, and keeps the connection.
 class Unauthorized(httpx2.RequestError):
-    pass
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__("status 401")
+        self.response = response
+
+
+class InsufficientScope(httpx2.RequestError):
+    def __init__(self, scopes: list[str]) -> None:
+        super().__init__("status 403")
+        self.scopes = scopes
 
 
 class TooLarge(httpx2.RequestError):
@@ -91,11 +102,12 @@ async def http_transport(config: ServerConfig, token: str | None) -> AsyncIterat
     headers["Accept-Encoding"] = "identity"  # compression would defeat the size limit
     if token:
         headers["Authorization"] = f"Bearer {token}"
+    checks = [_check_response, *([_check_scopes] if token and config.discovers_scopes else [])]
     client = await asyncio.to_thread(  # creating it reads certificate files
         httpx2.AsyncClient,
         headers=headers,
         timeout=httpx2.Timeout(settings.connect_timeout_ms / 1000, read=None),
-        event_hooks={"request": [_limit_close_time], "response": [_check_response]},
+        event_hooks={"request": [_limit_close_time], "response": checks},
     )
     async with (
         client,
@@ -116,12 +128,18 @@ async def _limit_close_time(request: httpx2.Request) -> None:
 
 async def _check_response(response: httpx2.Response) -> None:
     if response.status_code == 401:
-        raise Unauthorized("status 401")
+        raise Unauthorized(response)
     if response.headers.get("Content-Encoding", "identity") != "identity":
         raise httpx2.DecodingError("the answer was compressed, against the request")
     if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _LimitedBody(response.stream)
+
+
+async def _check_scopes(response: httpx2.Response) -> None:
+    if response.status_code == 403 and extract_field_from_www_auth(response, "error") == "insufficient_scope":
+        scopes = extract_field_from_www_auth(response, "scope") or ""
+        raise InsufficientScope(scopes.split() if SCOPES.fullmatch(scopes) else [])
 
 
 class _LimitedBody(httpx2.AsyncByteStream):

@@ -251,6 +251,8 @@ async def test_run_has_the_tools_and_other_commands_start_no_server(command, mod
         ("a", {"command": "x", "env": {"A": "${UNSET}"}}, "needs the variable UNSET"),
         ("a", {"command": "x", "env": {"A": "${KEY}"}}, "set the role"),
         ("a", {"url": "http://127.0.0.1", "headers": {"A": "“${KEY}”"}}, "curly quotes"),
+        ("a", {"url": "http://127.0.0.1", "oauth": {"token_url": "http://127.0.0.1"}}, "both addresses"),
+        ("a", {"url": "http://127.0.0.1", "oauth": {"client_id": "a", "client_secret": "${KEY}"}}, "issuer"),
     ],
 )
 def test_bad_settings_are_named(home, name, table, words):
