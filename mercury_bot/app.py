@@ -54,7 +54,8 @@ class Mercury(Services):
         self.config = config
         self.settings = settings = config.read(Settings)
         plugins = [*installed_plugins(config.child("plugins")), *extra_plugins]
-        self.plugins = ToolRegistry(plugins, config.home / "skills", mcp_servers(config.child("plugins")))
+        servers = mcp_servers(config.child("plugins"), settings.server.public_url)
+        self.plugins = ToolRegistry(plugins, config.home / "skills", servers)
         self.catalogs = Catalogs(plugin.locales for plugin in plugins if plugin.locales)
         conflicts.load()
         intent.load()
@@ -134,6 +135,7 @@ class Mercury(Services):
     def _logins(self, plugins: Sequence[Plugin]) -> Logins:
         check_public_url(plugins, self.settings)
         services = {plugin.name: plugin.login for plugin in plugins if plugin.login}
+        services |= self.plugins.mcp.discoveries
         return Logins(self.database, self.peers, self.sealer, services, self.settings.server.public_url or "")
 
 

@@ -15,9 +15,10 @@ from mercury_bot.attachments.types import MOST_FILES, MadeFile, Upload
 from mercury_bot.auth.api_tokens import ApiToken, ApiTokens, Scope
 from mercury_bot.auth.bearer_tokens import Authenticator, has_auth_provider
 from mercury_bot.auth.oauth import ServiceDown
+from mercury_bot.auth.oauth_clients import CALLBACK_PATH, CLIENT_DOCUMENT_PATH
 from mercury_bot.auth.oidc import OidcTokens
 from mercury_bot.auth.redaction import redact, without_possible_secrets
-from mercury_bot.auth.service_logins import CALLBACK_PATH, LoginFailed
+from mercury_bot.auth.service_logins import LoginFailed
 from mercury_bot.auth.sign_ins import TOKEN_DAYS, Token
 from mercury_bot.confirmations import Decision, PendingAction
 from mercury_bot.conversations import Entry

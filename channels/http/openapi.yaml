@@ -2623,6 +2623,7 @@ paths:
         - { name: code, in: query, schema: { type: string } }
         - { name: state, in: query, schema: { type: string } }
         - { name: error, in: query, schema: { type: string } }
+        - { name: iss, in: query, schema: { type: string } }
         - $ref: "#/components/parameters/AcceptLanguage"
       responses:
         "200":
@@ -2635,6 +2636,29 @@ paths:
             text/plain: {}
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
+  /login/client.json:
+    get:
+      operationId: clientDocument
+      summary: Read Mercury's OAuth client id metadata document
+      description: The authorisation server of an MCP server reads this. It exists only if the public URL is https.
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [client_id, client_name, redirect_uris]
+                properties:
+                  client_id: { type: string }
+                  client_name: { type: string }
+                  redirect_uris: { type: array, items: { type: string } }
+                  grant_types: { type: array, items: { type: string } }
+                  response_types: { type: array, items: { type: string } }
+                  token_endpoint_auth_method: { type: string }
+                  application_type: { type: string }
+        "404": { $ref: "#/components/responses/NotFound" }
   /livez:
     get:
       operationId: live

@@ -7,6 +7,7 @@ from importlib.resources.abc import Traversable
 from typing import Any, Protocol
 
 from mercury_bot.auth.oauth import OAuth
+from mercury_bot.auth.service_logins import Discovery
 from mercury_bot.confirmations import Confirmed, Consent
 from mercury_bot.confirmations.allowed_sites import AllowedSites
 from mercury_bot.i18n import UserError
@@ -116,7 +117,7 @@ class Plugin:
     api_version: int = API_VERSION
     role: str | None = None
     """Only holders of this role are offered the plugin. Set it if the plugin has credentials of its own."""
-    login: OAuth | None = None
+    login: OAuth | Discovery | None = None
     """How people sign in to the service, if the plugin acts as the person."""
     skills: Traversable | None = None
     directory: Directory | None = None

@@ -35,11 +35,11 @@ def installed_plugins(section: Section) -> list[Plugin]:
     return plugins
 
 
-def mcp_servers(section: Section) -> McpServers:
+def mcp_servers(section: Section, public_url: str | None = None) -> McpServers:
     """Reads the servers in `[plugins.mcp]`, unless an installed plugin called `mcp` owns that table."""
     own = _unless_disabled(section, "mcp")
     if own and own.values and "mcp" not in entry_points_in(GROUP).names:
-        return McpServers(read_server_configs(own))
+        return McpServers(read_server_configs(own), public_url)
     return McpServers()
 
 

@@ -13,7 +13,7 @@ import { totals } from "./charts.js";
  * @property {boolean | null} vectorIndexReachable
  * @property {{name: string, connected: boolean}[]} channels
  * @property {import("../types.js").Source[]} sources
- * @property {{name: string, state: string, tools: number, problem?: string}[]} mcpServers
+ * @property {{name: string, state: string, tools: number, reason?: string}[]} mcpServers
  */
 
 /**
@@ -64,11 +64,11 @@ function sourceRow(source) {
 }
 
 /** @param {Health["mcpServers"][number]} server */
-function serverRow({ name, state, tools, problem }) {
+function serverRow({ name, state, tools, reason }) {
   const label = { connecting: say("Connecting"), personal: say("Each person signs in") }[state];
   return row({
     title: name,
-    note: problem || (tools ? say_count("{count} tool", "{count} tools", tools) : ""),
+    note: reason || (tools ? say_count("{count} tool", "{count} tools", tools) : ""),
     aside: label ? badge(label) : connection(state === "connected"),
   });
 }

@@ -20,6 +20,7 @@ from mercury_bot.store.migrations import REVISION, migrate
 SEALED = (
     tables.logins.c.sealed_grant,
     tables.login_attempts.c.sealed_verifier,
+    tables.oauth_clients.c.sealed_client,
     tables.chat_events.c.job,
     tables.chat_cards.c.card,
     tables.knowledge_sources.c.sealed_address,

@@ -15,6 +15,7 @@ PUBLIC = {
     "/version",
     "/openapi.yaml",
     "/login/callback",
+    "/login/client.json",
     "/",
     "/app/{path}",
     "/strings",

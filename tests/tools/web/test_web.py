@@ -12,7 +12,7 @@ from aiohttp.abc import AbstractResolver
 from mercury_bot.settings import Section
 from mercury_bot.tools import web as web_plugin
 from mercury_bot.tools.web import fetch
-from mercury_bot.tools.web.fetch import may_connect
+from mercury_bot.util.internal_addresses import may_connect
 from tests.actions import confirm, stage, use
 
 ARTICLE = "<html><head>{}<script>SCRIPT()</script></head><body><p>Café opens at nine.</p></body></html>"
