@@ -66,7 +66,7 @@ from mercury_bot.search.tokenizer import fold, word_starts
 from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Settings, Table, Url
 from mercury_bot.settings.config import load as load_config
 from mercury_bot.settings.fields import is_account
-from mercury_bot.store import Space, StoreError
+from mercury_bot.store import Space, StoreError, Transactions
 from mercury_bot.store.atomic_files import write_atomically
 from mercury_bot.store.tables import (
     chat_cards,

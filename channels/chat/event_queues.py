@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from mercury_bot.channel import Backoff, Host, Mercury, StoreError, chat_events, clock
+from mercury_bot.channel import Backoff, Host, Mercury, StoreError, Transactions, chat_events, clock
 
 from .rate_limits import FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS
 
@@ -75,7 +75,11 @@ class StoredEvents(Generic[J]):
     async def _set(self, row_id: int, **values: object) -> None:
         """Updates only an unfinished row, so that a replica which lost its lock cannot revive a job."""
         waiting = update(chat_events).where(self._waiting, chat_events.c.id == row_id)
-        await self._database.change(waiting.values(values))
+        await self._locking(f"event/{row_id}").change(waiting.values(values))
+
+    def _locking(self, *names: str) -> Transactions:
+        """Returns the database for a write to these queues, conversations or events."""
+        return self._database.locking(*(f"channel/{self.channel}/{name}" for name in names))
 
     def _length(self, connection: Connection, queue: str) -> int:
         query = select(func.count()).where(self._waiting, chat_events.c.lane == queue)

@@ -118,7 +118,7 @@ class Inbox(StoredEvents[Job]):
                 self._update_thread(connection, incoming.conversation, cursor=incoming.cursor)
             return True
 
-        return await self._database.write(work)
+        return await self._locking(incoming.conversation, queue).write(work)
 
     async def claim(self, reminder: Reminder, incoming: Incoming) -> bool:
         """Claims a due reminder and gives it its own queue. Returns False if another process was first."""
@@ -128,7 +128,7 @@ class Inbox(StoredEvents[Job]):
                 self._insert(connection, incoming.key, incoming.key, Job(incoming))
             return claimed
 
-        return await self._database.write(work)
+        return await self._locking(incoming.key).write(work)
 
     async def gather(self, job: Job, merge: Callable[[Incoming, Job], Incoming | None]) -> bool:
         """Merges the sender's next waiting messages into the job, until `merge` returns None for one.
@@ -150,7 +150,7 @@ class Inbox(StoredEvents[Job]):
                 connection.execute(update(chat_events).where(c.id == job.id).values(job=sealed))
             return whole
 
-        before, job.incoming = job.incoming, await self._database.write(work)
+        before, job.incoming = job.incoming, await self._locking(job.incoming.conversation).write(work)
         return job.incoming is not before
 
     async def cursors(self) -> dict[str, str]:
@@ -161,16 +161,16 @@ class Inbox(StoredEvents[Job]):
         )
 
     async def set_cursor(self, conversation: str, cursor: str) -> None:
-        await self._database.write(self._update_thread, conversation, cursor=cursor)
+        await self._locking(conversation).write(self._update_thread, conversation, cursor=cursor)
 
     async def join_thread(self, conversation: str) -> None:
-        await self._database.write(self._update_thread, conversation, joined=True)
+        await self._locking(conversation).write(self._update_thread, conversation, joined=True)
 
     async def set_quiet(self, conversation: str, is_quiet: bool) -> None:
-        await self._database.write(self._update_thread, conversation, is_quiet=is_quiet)
+        await self._locking(conversation).write(self._update_thread, conversation, is_quiet=is_quiet)
 
     async def note_erasure(self, conversation: str) -> None:
-        await self._database.write(self._update_thread, conversation, erased_at=clock.now())
+        await self._locking(conversation).write(self._update_thread, conversation, erased_at=clock.now())
 
     async def erased_at(self, conversation: str) -> int | None:
         query = select(chat_threads.c.erased_at).where(self._thread(conversation))
@@ -187,7 +187,7 @@ class Inbox(StoredEvents[Job]):
                 self._update_thread(connection, conversation, only_speaker=only_speaker)
             return Thread(bool(row and row.joined), bool(row and row.is_quiet), not only_speaker)
 
-        return await self._database.write(work)
+        return await self._locking(conversation).write(work)
 
     async def save_card(self, confirmation_id: str, card: Card) -> None:
         row = {"id": confirmation_id, "card": self._seal(_CARD, card), "created_at": clock.now()}
@@ -197,7 +197,7 @@ class Inbox(StoredEvents[Job]):
             connection.execute(delete(chat_cards).where(old | (chat_cards.c.id == confirmation_id)))
             connection.execute(insert(chat_cards), row)
 
-        await self._database.write(work)
+        await self._locking(confirmation_id).write(work)
 
     async def card(self, confirmation_id: str) -> Card | None:
         query = select(chat_cards.c.card).where(chat_cards.c.id == confirmation_id)
@@ -205,7 +205,9 @@ class Inbox(StoredEvents[Job]):
         return self._unseal(_CARD, sealed) if sealed else None
 
     async def delete_card(self, confirmation_id: str) -> None:
-        await self._database.change(delete(chat_cards).where(chat_cards.c.id == confirmation_id))
+        await self._locking(confirmation_id).change(
+            delete(chat_cards).where(chat_cards.c.id == confirmation_id)
+        )
 
     def _thread(self, conversation: str) -> Any:
         return (chat_threads.c.channel == self.channel) & (chat_threads.c.conversation == conversation)

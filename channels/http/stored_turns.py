@@ -182,7 +182,7 @@ class StoredTurns(StoredEvents[Job]):
                 row.key,
             )
 
-        return await self._database.write(work)
+        return await self._locking(f"event/{turn_id}").write(work)
 
     def uploads(self, turn_id: int, files: Sequence[StoredFile]) -> list[Upload]:
         def upload(index: int, file: StoredFile) -> Upload:
@@ -204,7 +204,8 @@ class StoredTurns(StoredEvents[Job]):
         def work(connection: Connection) -> None:
             # The conversation may have been erased, or another replica may have taken the turn over.
             is_ours = (_turns.id == turn.id, _turns.attempt == turn.attempt, ~_turns.is_done)
-            revision = connection.scalar(select(conversations.c.revision).join(http_turns).where(*is_ours))
+            query = select(conversations.c.revision).join(http_turns).where(*is_ours)
+            revision = connection.scalar(query.with_for_update(read=True, of=conversations))
             if revision is None:
                 return
             parts = delete(http_turn_parts).filter_by(turn_id=turn.id)
@@ -227,7 +228,7 @@ class StoredTurns(StoredEvents[Job]):
                     update(http_turns).filter_by(id=turn.id).values(is_done=True, content=content)
                 )
 
-        await self._database.write(work)
+        await self._locking(f"event/{turn.id}").write(work)
 
     async def progress(self, turn_id: int, after: int) -> Progress | None:
         """Returns the stream from character `after` on, or None if the turn is gone."""

@@ -53,7 +53,9 @@ class KeptHistory:
                 message = RoomMessage(
                     incoming.key, incoming.key, incoming.sent_at, sanitize(incoming.name), text
                 )
-                await self._database.write(kept_history.add, space, CHANNEL, place.thread or "", message)
+                await self._database.locking(space.key).write(
+                    kept_history.add, space, CHANNEL, place.thread or "", message
+                )
             except StoreError as error:
                 log.error("telegram: a message in %s could not be kept: %s", place.chat, error)
 

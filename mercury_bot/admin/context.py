@@ -6,7 +6,7 @@ from mercury_bot.app import Mercury
 from mercury_bot.i18n import UserError
 from mercury_bot.knowledge.management import Management, NotAnAdmin
 from mercury_bot.people import Audience, Caller, audit
-from mercury_bot.store import Transactions
+from mercury_bot.store import locks
 
 
 class NotFound(UserError):
@@ -21,7 +21,7 @@ class Admin:
         self.mercury = mercury
         self.caller = caller
         self.actor = caller.account if caller else audit.OPERATOR
-        self.database: Transactions = caller.database if caller else mercury.database
+        self.database = (caller.database if caller else mercury.database).locking(locks.INSTANCE)
 
     @property
     def sources(self) -> Management:

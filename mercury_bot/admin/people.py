@@ -112,6 +112,7 @@ async def change(
     (fixed,) = await admin.mercury.people.fixed_roles_of([await admin.database.read(find, account)])
 
     def work(connection: Connection) -> None:
+        rows.lock(connection, account)
         person = find(connection, account)
         if disabled or (roles is not None and ADMIN not in {*map(str.strip, roles), *fixed}):
             _refuse_oneself(admin, person)
@@ -129,6 +130,7 @@ async def offboard(admin: Admin, account: str) -> list[Scheduled]:
 
     def work(connection: Connection) -> list[Scheduled]:
         _refuse_oneself(admin, person := find(connection, account))
+        rows.lock(connection, account)
         rows.change(connection, person.id, disabled=True)
         sign_ins.revoke(connection, admin.actor, person.accounts)
         for table in (tables.logins, tables.login_attempts, tables.link_codes, tables.confirmations):

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from mercury_bot.auth.sign_ins import API_PREFIX, revoke
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import audit
-from mercury_bot.store import StoreError, Transactions
+from mercury_bot.store import StoreError, Transactions, locks
 from mercury_bot.store.one_time_codes import digest
 from mercury_bot.store.tables import sign_ins
 from mercury_bot.util import clock
@@ -49,7 +49,7 @@ class ApiToken:
 
 class ApiTokens:
     def __init__(self, database: Transactions) -> None:
-        self._database = database
+        self._database = database.locking(locks.INSTANCE)
 
     async def add(
         self, account: str, name: str, scope: Scope, vouched_until: int | None

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from mercury_bot.auth.service_logins import without_login_urls
 from mercury_bot.auth.sign_ins import without_sign_ins
-from mercury_bot.store import CheckedDatabase, Database, one_time_codes
+from mercury_bot.store import Database, DatabaseView, one_time_codes
 
 
 async def redact(database: Database, text: str) -> tuple[str | None, str]:
@@ -21,7 +21,7 @@ async def redact(database: Database, text: str) -> tuple[str | None, str]:
     return typed if typed in real else None, one_time_codes.blank_out(text, real)
 
 
-async def redact_all(database: CheckedDatabase, texts: Sequence[str]) -> list[str]:
+async def redact_all(database: DatabaseView, texts: Sequence[str]) -> list[str]:
     """Redacts many texts with one look at the database."""
 
     def work(connection: Connection) -> list[str]:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from mercury_bot.people import audit, rows
 from mercury_bot.settings.schema import INVITED
-from mercury_bot.store import StoreError, Transactions, tables
+from mercury_bot.store import StoreError, Transactions, locks, tables
 from mercury_bot.store.one_time_codes import digest
 from mercury_bot.store.tables import sign_ins
 from mercury_bot.util import clock
@@ -54,7 +54,7 @@ class SignIns:
     def __init__(self, database: Transactions) -> None:
         self.address: str | None = None
         """The web app's URL. It is None unless the app is being served and sign-in links are allowed."""
-        self._database = database
+        self._database = database.locking(locks.INSTANCE)
 
     async def link(self, address: str, account: str, minutes: int = LINK_MINUTES) -> str:
         return await self._database.write(new_link, address, account, minutes * clock.MINUTE)

@@ -186,7 +186,7 @@ async def _sync(mercury: "Mercury", source: "Source") -> bool:
         if not (
             report := await base.sync(source, lambda done: _show_progress(f"{source.name}: read {done}"))
         ):
-            await mercury.database.write(sources.change, source.id, tried_at=None)
+            await mercury.knowledge.database.write(sources.change, source.id, tried_at=None)
             print(f"{source.name}: a running server that has {source.kind} will read it within seconds.")
             return True
         counts = ", ".join(

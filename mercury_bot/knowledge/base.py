@@ -16,7 +16,7 @@ from mercury_bot.knowledge.vectors import VectorUpdater
 from mercury_bot.search import EmbeddingService
 from mercury_bot.search.reranking import Reranker
 from mercury_bot.settings import ConfigError, Settings
-from mercury_bot.store import StoreError
+from mercury_bot.store import StoreError, locks
 from mercury_bot.store.encryption import Sealer
 from mercury_bot.store.stores import Stores, memory_root
 from mercury_bot.store.vault_folder import Version
@@ -40,7 +40,8 @@ class KnowledgeBase:
         home: Path,
         from_plugins: Sequence[Connector],
     ) -> None:
-        self.database, self.vault, self.peers = stores
+        database, self.vault, self.peers = stores
+        self.database = database.locking(locks.KNOWLEDGE)
         self.embeddings = embeddings
         self.sealer = sealer
         self.settings = settings

@@ -6,13 +6,13 @@ from sqlalchemy import Connection
 
 from mercury_bot.knowledge import sources
 from mercury_bot.knowledge.sources import NoSuchSource, Source
-from mercury_bot.store import Database
+from mercury_bot.store import Transactions
 from mercury_bot.store.peers import Peers
 
 POLL_SECONDS = 0.2
 
 
-async def try_to_claim(database: Database, peers: Peers, seen: Source) -> bool:
+async def try_to_claim(database: Transactions, peers: Peers, seen: Source) -> bool:
     """Returns False if another process is reading the source, or has read it since it was `seen`."""
     if seen.syncing_in not in (None, peers.process) and await peers.running([str(seen.syncing_in)]):
         return False
@@ -26,7 +26,7 @@ async def try_to_claim(database: Database, peers: Peers, seen: Source) -> bool:
     return await database.write(work)
 
 
-async def wait_to_claim(database: Database, peers: Peers, source: Source) -> None:
+async def wait_to_claim(database: Transactions, peers: Peers, source: Source) -> None:
     while seen := await database.read(sources.by_id, source.id):
         if await try_to_claim(database, peers, seen):
             return

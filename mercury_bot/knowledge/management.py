@@ -17,7 +17,7 @@ from mercury_bot.knowledge.sources import UPLOADS, WIKI, Source
 from mercury_bot.knowledge.sync import Sync, SyncReport
 from mercury_bot.people import Audience, audit, rows
 from mercury_bot.people.roles import valid_role
-from mercury_bot.store import Space, Transactions
+from mercury_bot.store import Space, Transactions, locks
 from mercury_bot.store.tables import knowledge_grants, knowledge_sources
 from mercury_bot.util import clock
 from mercury_bot.util.http_responses import LONGEST_URL
@@ -47,7 +47,7 @@ class Management:
     ) -> None:
         """With only `base`, it acts for the operator."""
         self._base = base
-        self._database = database or base.database
+        self._database = (database or base.database).locking(locks.KNOWLEDGE)
         self._actor = actor
         self._is_operator = may_manage is None
         self._may_manage = may_manage or (lambda _source: True)

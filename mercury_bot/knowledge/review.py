@@ -9,7 +9,7 @@ from mercury_bot.knowledge.management import NotAnAdmin
 from mercury_bot.people import Audience, audit, rows
 from mercury_bot.reminders.notifications import Notifier
 from mercury_bot.settings.schema import WikiSettings
-from mercury_bot.store import Vault
+from mercury_bot.store import Vault, locks
 from mercury_bot.util.text import excerpt
 from mercury_bot.wiki import Wiki, submissions
 from mercury_bot.wiki.pages import CURATED, publish
@@ -78,7 +78,7 @@ class Review:
             audit.record(connection, self._caller.account, audit.Action.REVIEWED, taken.account, verdict)
             return taken
 
-        decided = await self._vault.transact(self._database.checked(work))
+        decided = await self._vault.transact(self._database.locking(locks.CURATED_WIKI), work)
         outcome = (
             N_("An admin has published {path}. {remark}")
             if approves

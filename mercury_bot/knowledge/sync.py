@@ -15,7 +15,7 @@ from mercury_bot.knowledge.documents import NewContent, NewState, Stored
 from mercury_bot.knowledge.parsing import File, Parsed, parse_all
 from mercury_bot.knowledge.sources import UPLOADS, Source
 from mercury_bot.settings import Settings
-from mercury_bot.store import Database
+from mercury_bot.store import Transactions
 from mercury_bot.util.http_responses import LONGEST_URL
 from mercury_bot.util.text import excerpt, sanitize
 
@@ -47,7 +47,7 @@ class SyncReport:
 
 class Sync:
     def __init__(
-        self, database: Database, settings: Settings, source: Source, progress: Callable[[int], None]
+        self, database: Transactions, settings: Settings, source: Source, progress: Callable[[int], None]
     ) -> None:
         self._database = database
         self._settings = settings

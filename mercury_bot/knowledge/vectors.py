@@ -12,7 +12,7 @@ from mercury_bot.knowledge.splitting import topic_of, without_markup
 from mercury_bot.search import EmbeddingService
 from mercury_bot.search.indexer import split_into_chunks
 from mercury_bot.search.types import PassageChanges, Position
-from mercury_bot.store import Database
+from mercury_bot.store import Transactions
 from mercury_bot.store.tables import knowledge_deletions, knowledge_documents, knowledge_passages
 from mercury_bot.util.text import shorten
 
@@ -23,7 +23,7 @@ LONGEST_TOPIC = 120
 
 
 class VectorUpdater:
-    def __init__(self, database: Database, embeddings: EmbeddingService) -> None:
+    def __init__(self, database: Transactions, embeddings: EmbeddingService) -> None:
         self._database = database
         self._embeddings = embeddings
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)

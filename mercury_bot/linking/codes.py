@@ -13,7 +13,7 @@ from mercury_bot.people import audit, rows
 from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller
 from mercury_bot.people.rows import Person
-from mercury_bot.store import Database, Vault, one_time_codes
+from mercury_bot.store import Database, Vault, locks, one_time_codes
 from mercury_bot.store.tables import link_codes, link_notices
 from mercury_bot.util import clock
 from mercury_bot.util.rate_limit import RateLimit
@@ -89,7 +89,7 @@ class Linking:
             connection.execute(insert(link_codes), row)
             return new
 
-        return await caller.database.write(work)
+        return await caller.database.locking(locks.INSTANCE).write(work)
 
     async def redeem(self, caller: Caller, code: str, is_a_new_send: bool = True) -> str:
         """Returns the reply to a code. The first send claims the code and warns; the second links.
@@ -113,7 +113,8 @@ class Linking:
             )
         is_someone_else = await self._are_different_members(caller.person.accounts, issuer)
         outcome = await self._vault.transact(
-            lambda connection: self._claim(connection, caller.account, code, is_someone_else, is_a_new_send)
+            self._database,
+            lambda connection: self._claim(connection, caller.account, code, is_someone_else, is_a_new_send),
         )
         if isinstance(outcome, UserError):
             raise outcome
@@ -140,7 +141,8 @@ class Linking:
         if await self._are_different_members(own.accounts if own else [account], into):
             raise UserError(_SOMEONE_ELSE)
         await self._vault.transact(
-            lambda connection: self._join(connection, account, into.accounts[0], audit.OPERATOR)
+            self._database,
+            lambda connection: self._join(connection, account, into.accounts[0], audit.OPERATOR),
         )
 
     async def unlink(self, person: Person, account: str, by: Caller | None = None) -> tuple[list[str], bool]:
@@ -151,6 +153,7 @@ class Linking:
             )
 
         def work(connection: Connection) -> tuple[list[str], bool]:
+            rows.lock(connection, account)
             current = rows.find(connection, account)
             if current is None or current.id != person.id:
                 raise NotYours
@@ -162,7 +165,9 @@ class Linking:
                 stranded_reminders.settle(connection, self._people, rows.find_or_add(connection, each))
             return leaving, took_data
 
-        return await self._vault.transact(by.database.checked(work) if by else work)
+        return await self._vault.transact(
+            (by.database if by else self._database).locking(locks.INSTANCE), work
+        )
 
     async def take_notices(self, caller: Caller) -> list[str]:
         """Returns the notices about accounts that were linked to the caller's. Each is returned once."""
@@ -207,6 +212,7 @@ class Linking:
         return True
 
     def _join(self, connection: Connection, account: str, issuers_account: str, actor: str) -> None:
+        rows.lock(connection, account, issuers_account)
         claimant = rows.find_or_add(connection, account)
         issuer = rows.find_or_add(connection, issuers_account)
         if claimant.id != issuer.id:

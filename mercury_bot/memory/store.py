@@ -85,7 +85,7 @@ class MemoryStore:
         self.parent = parent
         self.space = space
         self.folder_name = f"spaces/{space.key}/{Area.LIBRARY}"
-        self.database = database
+        self.database = database.locking(space.key)
         self.vault = parent.vault
         self.embeddings = parent.embeddings
         self.messages = cached.messages
@@ -102,7 +102,7 @@ class MemoryStore:
 
     async def write_files(self, work: Callable[[Connection], T]) -> T:
         """Runs `work` in a transaction that may change the space's files in the vault."""
-        return await self.vault.change(self.space, self.database.checked(work))
+        return await self.vault.change(self.database, self.space, work)
 
     async def write_pages(self, work: Callable[[Connection, PageCache], T]) -> T:
         """Runs `work` in a write transaction, with the cache. No other change, in any process,

@@ -152,7 +152,7 @@ class People:
         caller = Caller(
             account, person, roles, client, self.locale_defaults, self._database, room, readmit, is_guest
         )
-        if room and not await self._database.read(caller.identity.space.exists):
+        if room and not await self._database.query(caller.identity.space.exists):
             await self._database.write(rows.ensure_space, caller.identity.space)
         return caller
 
@@ -169,7 +169,7 @@ class People:
         )
 
     async def find(self, account: str) -> Person | None:
-        return await self._database.read(rows.find, account)
+        return await self._database.query(rows.find, account)
 
     async def everyone(self) -> list[Person]:
         return await self._database.read(rows.everyone)
@@ -255,6 +255,8 @@ class People:
         )
 
         def work(connection: Connection) -> Person:
+            listed = rows.find_by(connection, directory_id=member.id)
+            rows.lock(connection, account, *(listed.accounts if listed else ()))
             own, listed = rows.find(connection, account), rows.find_by(connection, directory_id=member.id)
             if own and not listed and not belongs_to_another_entry:
                 # The person is newly listed, or has a new id.
@@ -269,7 +271,7 @@ class People:
             rows.change_account(connection, account, listed=True)
             return rows.find_or_add(connection, account)
 
-        return await self._vault.transact(work)
+        return await self._vault.transact(self._database, work)
 
 
 def is_let_in_by_standing(standing: Standing | None, has_directory: bool, settings: Settings) -> bool:
@@ -284,6 +286,7 @@ def is_let_in_by_invitation(person: Person) -> bool:
 
 def _detach_unlisted(connection: Connection, account: str) -> Person:
     """Moves an account that the directory no longer lists to a new person, without any data."""
+    rows.lock(connection, account)
     rows.hand_over(connection, account, rows.add_person(connection))
     audit.record(connection, audit.DIRECTORY, audit.Action.UNLINKED, account)
     return rows.find_or_add(connection, account)

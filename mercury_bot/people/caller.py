@@ -13,7 +13,7 @@ from mercury_bot.people import rows
 from mercury_bot.people.identity import Identity, IdentityChanged
 from mercury_bot.people.roles import ADMIN
 from mercury_bot.people.rows import Person
-from mercury_bot.store import CheckedDatabase, Database, Space
+from mercury_bot.store import Database, DatabaseView, Space
 from mercury_bot.util import clock, versions
 from mercury_bot.util.text import escape_markdown, one_line, sanitize, shorten
 
@@ -88,7 +88,7 @@ class Caller:
         """True for a guest or an outsider whom the operator has let in. They read nothing of the team's."""
         self.account = account
         self.identity = Identity(account, person, Space.of_room(room.key) if room else None)
-        self.database = CheckedDatabase(database, self.identity.check)
+        self.database = DatabaseView(database, self.identity.lock_names, self.identity.check)
         """The caller's stores use this, so that they raise `NotAdmitted` if the account changes hands."""
         self.roles = roles
         self.client = client
@@ -155,7 +155,7 @@ class Caller:
 
     async def verify(self) -> None:
         """Raises `NotAdmitted` if the caller may no longer see what has been read for them so far."""
-        await self._database.read(self.identity.check)
+        await self._database.query(self.identity.check)
 
     async def refresh(self) -> None:
         """Runs `verify` and asks the directory again. Losing a role counts as a change of identity."""

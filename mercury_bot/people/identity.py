@@ -44,6 +44,10 @@ class Identity:
     def space(self) -> Space:
         return self._room or self.person.space
 
+    def lock_names(self) -> set[str]:
+        """A change of identity takes the person's lock, so their writes hold it in a room too."""
+        return {self.person.space.key, self.space.key}
+
     def check(self, connection: Connection) -> None:
         """Raises `NotAdmitted` if the work must stop. Otherwise it brings `person` up to date."""
         current = self._find(connection)

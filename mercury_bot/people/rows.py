@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, exists, insert, select, text, update
 
-from mercury_bot.store import Space
+from mercury_bot.store import Space, locks
 from mercury_bot.store.tables import accounts, link_notices, people, spaces
 from mercury_bot.util import clock, versions
 
@@ -70,6 +70,12 @@ def find(connection: Connection, account: str) -> Person | None:
     return next(iter(_people(connection.execute(_BY_ACCOUNT, {"account": account}))), None)
 
 
+def lock(connection: Connection, *accounts: str) -> None:
+    """Makes a write that holds `INSTANCE` wait for these people's writes, and keeps out further ones."""
+    found = (find(connection, account) for account in accounts)
+    locks.take(connection, {person.space.key for person in found if person})
+
+
 def find_by(connection: Connection, **column: str) -> Person | None:
     matching = (people.c[name] == value for name, value in column.items())
     return next(iter(_people(connection.execute(_EVERYONE.where(*matching)))), None)
@@ -94,8 +100,9 @@ def add_person(connection: Connection, **values: object) -> str:
 
 
 def ensure_space(connection: Connection, space: Space) -> None:
-    if not space.exists(connection):
-        connection.execute(insert(spaces), {"key": space.key})
+    connection.execute(
+        text("INSERT INTO spaces (key) VALUES (:key) ON CONFLICT DO NOTHING"), {"key": space.key}
+    )
 
 
 def attach(connection: Connection, account: str, person_id: str) -> None:

@@ -101,6 +101,8 @@ def remove(connection: Connection, reminder: Reminder) -> None:
 
 def claim(connection: Connection, reminder: Reminder) -> bool:
     """Claims this firing and skips any missed ones. Returns False if it must not be delivered."""
+    # Whoever fires, drops or cancels it may hold different locks, so the row itself is locked.
+    connection.execute(select(reminders.c.id).filter_by(id=reminder.id).with_for_update())
     if where(connection, reminders.c.id == reminder.id) != [reminder]:
         return False  # cancelled, moved by a link, or fired by another process
     person = people.find(connection, reminder.account)

@@ -15,6 +15,7 @@ STARTER_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 ADVISOR_INTERVALS = (2, 5, 10, 20, 30, 45, 60)
+DEFAULT_CONNECTIONS = 16
 DEFAULT_OWNER = "owner"
 ALL_MEMBERS = "members"
 INVITED = "invited"
@@ -131,6 +132,9 @@ class MemorySettings(SpaceSettings):
 
 class StoreSettings(Table):
     database_url: Annotated[SecretStr | None, fields.PostgresUrl, Env("DATABASE_URL")] = None
+    connections: Annotated[int, Field(ge=4, le=256), Env("MERCURY_DATABASE_CONNECTIONS")] = (
+        DEFAULT_CONNECTIONS
+    )
     chroma_url: Annotated[Url | None, Env("CHROMA_URL")] = None
 
 

@@ -1,26 +1,27 @@
 """Runs SQL off the event loop. A transaction is a plain function of a connection, run on a thread.
 
-Writes are serialised, across processes too, so each sees all earlier writes and no concurrent ones.
+Writes that hold the same lock take turns, across processes too. `locks.py` says which write holds which.
 """
 
 import asyncio
 import errno
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine, UpdateBase, exc, select
 
-from mercury_bot.store import tables
+from mercury_bot.store import locks, tables
+from mercury_bot.store.write_queue import Write, WriteQueue
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Work = Callable[[Connection], T]
+Locks = frozenset[str]
 
-MOST_WRITES_IN_A_COMMIT = 32
 BUSY_TIMEOUT_SECONDS = 30
+_BY_DEFAULT = frozenset([locks.INSTANCE])
 _FAILURES = (exc.DBAPIError, exc.TimeoutError, OSError)  # OSError comes from the vault's files.
 
 
@@ -40,77 +41,114 @@ class Transactions(ABC):
         """Runs `work` on one consistent snapshot."""
 
     @abstractmethod
+    async def _submit(self, work: Work[T], may_share_a_commit: bool) -> T: ...
+
+    @abstractmethod
+    def locking(self, *names: str) -> "Transactions":
+        """Returns a view whose writes hold these locks, besides any that this one names."""
+
+    @abstractmethod
+    async def purge(self) -> None:
+        """Removes deleted rows from the files that still contain them, as far as the database allows."""
+
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
         """Runs `work` atomically and returns once it is on disk. Cancelling the caller does not undo it."""
+        return await self._submit(lambda connection: work(connection, *args, **kw), True)
+
+    async def write_unbatched(self, work: Work[T]) -> T:
+        """Writes in a commit of its own, for work with effects outside SQL that needs committed data."""
+        return await self._submit(work, False)
 
     async def change(self, statement: UpdateBase, parameters: Mapping[str, object] | None = None) -> bool:
         """Runs one statement as a transaction, and returns whether it changed a row."""
         return await self.write(lambda connection: bool(connection.execute(statement, parameters).rowcount))
 
-    def checked(self, work: Work[T]) -> Work[T]:
-        """Wraps `work` in the check that `read` and `write` make, for a transaction that the vault runs."""
-        return work
 
+class DatabaseView(Transactions):
+    """Its writes hold certain locks. Its transactions start with `check`, which can raise to refuse them."""
 
-class CheckedDatabase(Transactions):
-    """Starts every transaction with `check`, which can raise to refuse the transaction."""
-
-    def __init__(self, database: Transactions, check: Work[None]) -> None:
+    def __init__(
+        self,
+        database: "Database",
+        lock_names: Callable[[], Iterable[str]],
+        check: Work[None] = lambda _: None,
+    ) -> None:
         self._database = database
+        self._lock_names = lock_names
         self._check = check
 
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
-        return await self._database.read(self.checked(lambda connection: work(connection, *args, **kw)))
-
-    async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
-        return await self._database.write(self.checked(lambda connection: work(connection, *args, **kw)))
-
-    def checked(self, work: Work[T]) -> Work[T]:
-        def checked_work(connection: Connection) -> T:
+        def checked(connection: Connection) -> T:
             self._check(connection)
+            return work(connection, *args, **kw)
+
+        return await self._database.read(checked)
+
+    def locking(self, *names: str) -> "DatabaseView":
+        own = self._lock_names
+        return DatabaseView(self._database, lambda: (*own(), *names), self._check)
+
+    async def purge(self) -> None:
+        await self._database.purge()
+
+    async def _submit(self, work: Work[T], may_share_a_commit: bool) -> T:
+        at_first = frozenset(self._lock_names())
+
+        def checked(connection: Connection) -> T:
+            held = at_first
+            self._check(connection)
+            # The check may find that the caller was linked into another person, whose lock is then needed.
+            while missing := set(self._lock_names()) - held:
+                locks.take(connection, missing)
+                held |= missing
+                self._check(connection)
             return work(connection)
 
-        return checked_work
+        return await self._database.submit(checked, at_first, may_share_a_commit)
 
 
 class Database(Transactions):
-    """Runs transactions on one writer thread and a pool of reader threads."""
+    """Runs transactions on a pool of writer threads and one of reader threads."""
 
-    def __init__(self, engine: Engine, readers: int) -> None:
+    def __init__(self, engine: Engine, readers: int, writers: int) -> None:
         self._engine = engine
-        self._writer = ThreadPoolExecutor(1, "sql-write")
+        self._writes = WriteQueue(self._commit, writers)
         self._readers = ThreadPoolExecutor(readers, "sql-read")
-        self._pending_writes: deque[tuple[Work[Any], Future[Any]]] = deque()
 
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
         return await asyncio.get_running_loop().run_in_executor(
             self._readers, self.read_now, lambda connection: work(connection, *args, **kw)
         )
 
-    async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
-        """Queues the write. Writes that are queued at the same time share one commit."""
-        done: Future[T] = Future()
-        done.set_running_or_notify_cancel()  # A running future cannot be cancelled.
-        self._pending_writes.append((lambda connection: work(connection, *args, **kw), done))
-        self._writer.submit(self._write_pending)
-        return await asyncio.wrap_future(done)
+    async def query(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kw: P.kwargs) -> T:
+        """Reads with no transaction, which saves two round trips. Each statement sees its own moment."""
+        return await asyncio.get_running_loop().run_in_executor(
+            self._readers, self.query_now, lambda connection: work(connection, *args, **kw)
+        )
 
-    async def write_unbatched(self, work: Work[T]) -> T:
-        """Writes in a commit of its own, for work with effects outside SQL that needs committed data."""
-        done = asyncio.get_running_loop().run_in_executor(self._writer, self.write_now, work)
-        return await asyncio.shield(done)
+    def locking(self, *names: str) -> DatabaseView:
+        return DatabaseView(self, lambda: names)
+
+    async def submit(self, work: Work[T], names: Locks, may_share_a_commit: bool) -> T:
+        self._writes.add(write := Write(work, self._locks_for(names), may_share_a_commit))
+        result: T = await asyncio.wrap_future(write.done)
+        return result
 
     def read_now(self, work: Work[T]) -> T:
         """Runs a read transaction on the calling thread. This blocks."""
-        return self._transact(work, writes=False)
+        return self._transact(work, None)
+
+    def query_now(self, work: Work[T]) -> T:
+        """Like `query`, on the calling thread. This blocks."""
+        try:
+            with self._engine.connect() as connection:
+                return work(connection)
+        except _FAILURES:  # The start of a transaction waits for a database that is restarting.
+            return self.read_now(work)
 
     def write_now(self, work: Work[T]) -> T:
         """Runs a write transaction on the calling thread. This blocks."""
-        return self._transact(work, writes=True)
-
-    @abstractmethod
-    async def purge(self) -> None:
-        """Removes deleted rows from the files that still contain them, as far as the database allows."""
+        return self._transact(work, _BY_DEFAULT)
 
     async def reachable(self) -> bool:
         try:
@@ -120,13 +158,19 @@ class Database(Transactions):
         return True
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._writes.close()
         self._readers.shutdown()
         self._engine.dispose()
 
+    async def _submit(self, work: Work[T], may_share_a_commit: bool) -> T:
+        return await self.submit(work, _BY_DEFAULT, may_share_a_commit)
+
+    def _locks_for(self, names: Locks) -> Locks:
+        return names
+
     @abstractmethod
-    def _begin(self, writes: bool) -> Connection:
-        """Returns a connection in a new transaction. A write transaction first waits for all other writes."""
+    def _begin(self, write_locks: Locks | None) -> Connection:
+        """Returns a connection in a new transaction: a write that holds these locks, or else a read."""
 
     def _begin_with(self, statement: str) -> Connection:
         connection = self._engine.connect()
@@ -137,41 +181,37 @@ class Database(Transactions):
             raise
         return connection
 
-    def _transact(self, work: Work[T], writes: bool) -> T:
+    def _transact(self, work: Work[T], write_locks: Locks | None) -> T:
         try:
-            with self._begin(writes) as connection:
+            with self._begin(write_locks) as connection:
                 result = work(connection)
                 connection.commit()
                 return result
         except _FAILURES as error:
             raise _as_store_error(error) from None
 
-    def _write_pending(self) -> None:
-        batch = [
-            self._pending_writes.popleft()
-            for _ in range(min(len(self._pending_writes), MOST_WRITES_IN_A_COMMIT))
-        ]
-        if not batch:
-            return
+    def _commit(self, batch: Sequence[Write]) -> None:
         results: dict[Future[Any], Any] = {}
 
         def write_all(connection: Connection) -> None:
-            for work, done in batch:
+            for write in batch:
                 if is_shared := len(batch) > 1:
                     connection.exec_driver_sql("SAVEPOINT one_write")
                 try:
-                    results[done] = work(connection)
+                    results[write.done] = write.work(connection)
                 except Exception as error:
                     if not (is_shared and _rolled_back_to_savepoint(connection)):
                         raise
-                    done.set_exception(_as_store_error(error) if isinstance(error, _FAILURES) else error)
+                    write.done.set_exception(
+                        _as_store_error(error) if isinstance(error, _FAILURES) else error
+                    )
 
         try:
-            self.write_now(write_all)
+            self._transact(write_all, batch[0].locks)
         except BaseException as error:
-            for _, done in batch:
-                if not done.done():
-                    done.set_exception(error)
+            for write in batch:
+                if not write.done.done():
+                    write.done.set_exception(error)
         else:
             for done, result in results.items():
                 done.set_result(result)

@@ -15,7 +15,7 @@ from typing import TypeVar
 from sqlalchemy import Connection, delete, insert, select
 
 from mercury_bot.store.atomic_files import DRAFT_PREFIX, sync_folder, write_atomically, write_draft
-from mercury_bot.store.database import Database
+from mercury_bot.store.database import Database, Transactions
 from mercury_bot.store.space import Space
 from mercury_bot.store.tables import file_moves
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
@@ -119,14 +119,14 @@ class DiskVault(Vault):
         root = self._memory_root if area in MEMORY_AREAS else self._root
         return DiskFolder(root / f"spaces/{space.key}/{area}")
 
-    async def transact(self, work: Callable[[Connection], T]) -> T:
+    async def transact(self, database: Transactions, work: Callable[[Connection], T]) -> T:
         def staging(connection: Connection) -> tuple[T, bool]:
             self._finish_moves(connection)
             before = self._moves_staged
             return work(connection), self._moves_staged > before
 
         async def commit_and_move() -> T:
-            result, has_staged = await self._database.write_unbatched(staging)
+            result, has_staged = await database.write_unbatched(staging)
             if has_staged:
                 await self._database.write_unbatched(self._finish_moves)
             return result

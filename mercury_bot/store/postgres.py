@@ -1,6 +1,5 @@
 """The PostgreSQL database, which replicas share."""
 
-import hashlib
 import time
 from contextlib import suppress
 from typing import Any
@@ -11,13 +10,12 @@ from sqlalchemy import Connection, create_engine
 from sqlalchemy.exc import OperationalError
 
 from mercury_bot.settings import ConfigError
-from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
+from mercury_bot.settings.schema import DEFAULT_CONNECTIONS
+from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, Locks, StoreError
+from mercury_bot.store.locks import statements_to_take
 from mercury_bot.store.migrations import migrate
 
 OLDEST_SERVER = 14
-READERS = 3
-# The writer and each reader may need a second connection, to read the vault's pages.
-MOST_CONNECTIONS = 8
 RESTART_PATIENCE_SECONDS = 5
 RETRY_SECONDS = 0.1
 # A replica that is silent for this long loses its locks. The lock timeout for writes must be longer.
@@ -37,17 +35,11 @@ SESSION_SETTINGS = f"""
 """
 
 
-def lock_key(name: str) -> int:
-    """Hashes a name to the 64-bit integer that identifies an advisory lock."""
-    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
-
-
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-# The server ends a transaction that a frozen replica leaves open, since it blocks every other write.
+# The server ends a transaction that a frozen replica leaves open, since it blocks other writes.
 _BEGIN_WRITING = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_AFTER_SECONDS}s';
-    SELECT pg_advisory_xact_lock({lock_key("mercury/writing")})
 """
 
 
@@ -64,7 +56,7 @@ def connection_options(url: str) -> dict[str, Any]:
 
 
 class Postgres(Database):
-    def __init__(self, url: str, migrates: bool = True) -> None:
+    def __init__(self, url: str, migrates: bool = True, connections: int = DEFAULT_CONNECTIONS) -> None:
         """Connects and migrates. If several replicas start at once, the first migrates. This blocks."""
         options = connection_options(url)
         engine = create_engine(
@@ -72,13 +64,15 @@ class Postgres(Database):
             creator=lambda: _connect(options),
             # The driver must not begin transactions itself, because `_begin` does.
             isolation_level="AUTOCOMMIT",
-            pool_size=MOST_CONNECTIONS,
+            pool_size=connections,
             max_overflow=0,
             pool_use_lifo=True,
             use_native_hstore=False,
             hide_parameters=True,
         )
-        super().__init__(engine, READERS)
+        # Some connections are left over, since a transaction may need a second one to read the vault's pages.
+        threads = connections * 3 // 8
+        super().__init__(engine, readers=threads, writers=threads)
         # This makes a wrong address fail at once, without retries.
         self._down_since: float | None = float("-inf")
         try:
@@ -94,11 +88,12 @@ class Postgres(Database):
     async def purge(self) -> None:
         """Does nothing: vacuuming, the write-ahead log and its archives are managed by the server."""
 
-    def _begin(self, writes: bool) -> Connection:
+    def _begin(self, write_locks: Locks | None) -> Connection:
         """Begins a transaction, retrying through a short restart. During a longer outage it fails at once."""
+        statements = _BEGIN_WRITING + statements_to_take(write_locks) if write_locks else _BEGIN_READING
         while True:
             try:
-                connection = self._begin_with(_BEGIN_WRITING if writes else _BEGIN_READING)
+                connection = self._begin_with(statements)
             except OperationalError as error:
                 self._down_since = since = self._down_since or time.monotonic()
                 is_late = time.monotonic() - since > RESTART_PATIENCE_SECONDS

@@ -17,13 +17,13 @@ import psycopg
 
 from mercury_bot.settings import ConfigError
 from mercury_bot.store.database import StoreError
+from mercury_bot.store.locks import lock_key
 from mercury_bot.store.peers import Callback, Peers
 from mercury_bot.store.postgres import (
     FROZEN_AFTER_SECONDS,
     RESTART_PATIENCE_SECONDS,
     SESSION_SETTINGS,
     connection_options,
-    lock_key,
 )
 
 log = logging.getLogger(__name__)

@@ -53,12 +53,13 @@ def outdate_histories(connection: Connection, space: Space) -> None:
     quote any of its data."""
     c, turns = conversations.c, http_turns.c
     is_finished = turns.is_done & turns.conversation_id.in_(select(c.id).where(c.space == space.key))
-    connection.execute(
-        delete(http_turn_parts).where(http_turn_parts.c.turn_id.in_(select(turns.id).where(is_finished)))
-    )
-    connection.execute(update(http_turns).where(is_finished).values(content=None))
+    # This waits for a stream that is being stored, so it comes before the statement that must see that.
     connection.execute(
         update(conversations)
         .where(c.space == space.key)
         .values(revision=c.revision + 1, advisor_summary=None)
     )
+    connection.execute(
+        delete(http_turn_parts).where(http_turn_parts.c.turn_id.in_(select(turns.id).where(is_finished)))
+    )
+    connection.execute(update(http_turns).where(is_finished).values(content=None))

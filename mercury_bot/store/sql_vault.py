@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, Select, bindparam, delete, insert, select, update
 
-from mercury_bot.store.database import Database
+from mercury_bot.store.database import Database, Transactions
 from mercury_bot.store.space import Space
 from mercury_bot.store.tables import vault_pages
 from mercury_bot.store.vault import CURATED, CURATED_VERSIONS, Area, Edits, Vault
@@ -96,7 +96,7 @@ class SqlFolder(Folder):
 
     def _rows(self, query: Select[*tuple[Any, ...]], **values: object) -> list[Row[*tuple[Any, ...]]]:
         values["here"] = self.name
-        return self._database.read_now(lambda connection: list(connection.execute(query, values)))
+        return self._database.query_now(lambda connection: list(connection.execute(query, values)))
 
 
 class SqlVault(Vault):
@@ -108,8 +108,8 @@ class SqlVault(Vault):
     def folder(self, space: Space, area: Area) -> SqlFolder:
         return SqlFolder(self._database, f"spaces/{space.key}/{area}")
 
-    async def transact(self, work: Callable[[Connection], T]) -> T:
-        return await self._database.write_unbatched(work)
+    async def transact(self, database: Transactions, work: Callable[[Connection], T]) -> T:
+        return await database.write_unbatched(work)
 
     def put(self, connection: Connection, folder: Folder, path: str, content: bytes) -> None:
         connection.execute(_REMOVE, {"here": folder.name, "at": path})

@@ -9,7 +9,8 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
 
 from mercury_bot.settings import ConfigError
-from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, StoreError
+from mercury_bot.store.database import BUSY_TIMEOUT_SECONDS, Database, Locks, StoreError
+from mercury_bot.store.locks import INSTANCE
 from mercury_bot.store.migrations import migrate, revision_of
 
 FILE_NAME = "mercury.db"
@@ -27,7 +28,7 @@ class Sqlite(Database):
             hide_parameters=True,
         )
         event.listen(engine, "connect", _configure)
-        super().__init__(engine, READERS)
+        super().__init__(engine, READERS, writers=1)
         try:
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # A file lock is needed because SQLite does not wait for its own while a new file switches to WAL.
@@ -42,10 +43,14 @@ class Sqlite(Database):
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-        await asyncio.get_running_loop().run_in_executor(self._writer, truncate_wal)
+        await asyncio.get_running_loop().run_in_executor(self._writes.threads, truncate_wal)
 
-    def _begin(self, writes: bool) -> Connection:
-        return self._begin_with("BEGIN IMMEDIATE" if writes else "BEGIN")
+    def _locks_for(self, names: Locks) -> Locks:
+        """SQLite has one lock, so any writes can share a commit."""
+        return frozenset([INSTANCE])
+
+    def _begin(self, write_locks: Locks | None) -> Connection:
+        return self._begin_with("BEGIN IMMEDIATE" if write_locks else "BEGIN")
 
 
 def holds_messages(file: Path) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from mercury_bot.settings import ConfigError, Settings
+from mercury_bot.settings.schema import DEFAULT_CONNECTIONS
 from mercury_bot.store.database import Database
 from mercury_bot.store.disk_vault import DiskVault
 from mercury_bot.store.encryption import KEY_FILE
@@ -31,7 +32,7 @@ def open_stores(settings: Settings, home: Path) -> Stores:
             "With DATABASE_URL, every replica needs the same MERCURY_SECRET_KEY. "
             "Make one with `openssl rand -base64 32`, and keep it."
         )
-    stores = open_shared(settings.store.database_url.get_secret_value())
+    stores = open_shared(settings.store.database_url.get_secret_value(), settings.store.connections)
     try:
         stores.database.read_now(lambda connection: refuse_if_not_moved(connection, home))
     except ConfigError:
@@ -58,11 +59,11 @@ def memory_root(settings: Settings, home: Path) -> Path | None:
     return home / Path(own).expanduser() if (own := settings.memory.directory) else None
 
 
-def open_shared(url: str) -> Stores:
+def open_shared(url: str, connections: int = DEFAULT_CONNECTIONS) -> Stores:
     # These imports are late, so that an embedded instance never loads the PostgreSQL driver.
     from mercury_bot.store.postgres import Postgres
     from mercury_bot.store.postgres_peers import PostgresPeers
     from mercury_bot.store.sql_vault import SqlVault
 
-    database = Postgres(url)
+    database = Postgres(url, connections=connections)
     return Stores(database, SqlVault(database), PostgresPeers(url))

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from mercury_bot.store.database import StoreError
+from mercury_bot.store.database import StoreError, Transactions
 from mercury_bot.store.space import Space
 from mercury_bot.store.vault_folder import MAX_PAGE_BYTES, Folder, PageTooLarge
 
@@ -43,7 +43,7 @@ class Vault(ABC):
     def folder(self, space: Space, area: Area) -> Folder: ...
 
     @abstractmethod
-    async def transact(self, work: Callable[[Connection], T]) -> T:
+    async def transact(self, database: Transactions, work: Callable[[Connection], T]) -> T:
         """Runs `work` in a transaction, and applies all staged changes both before and after it."""
 
     @abstractmethod
@@ -61,7 +61,7 @@ class Vault(ABC):
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None: ...
 
-    async def change(self, space: Space, work: Callable[[Connection], T]) -> T:
+    async def change(self, database: Transactions, space: Space, work: Callable[[Connection], T]) -> T:
         """Runs `work` like `transact`, but raises `SpaceGone` if the space was merged away or erased."""
 
         def guarded(connection: Connection) -> T:
@@ -69,7 +69,7 @@ class Vault(ABC):
                 raise SpaceGone("the space no longer exists")
             return work(connection)
 
-        return await self.transact(guarded)
+        return await self.transact(database.locking(space.key), guarded)
 
     def write(self, connection: Connection, folder: Folder, edits: Edits) -> None:
         """Writes all of the pages or none. A single page is written with `put`."""

@@ -11,7 +11,7 @@ from mercury_bot.memory.tool_writes import DirectWrites
 from mercury_bot.models import ToolCall
 from mercury_bot.models.tool_calls import new_call_id
 from mercury_bot.plugins import Plugin, Tool, ToolContext, tool
-from mercury_bot.store import CheckedDatabase
+from mercury_bot.store import DatabaseView
 from mercury_bot.tools.knowledge import KNOWLEDGE
 from mercury_bot.tools.memory import Facts, recall, recall_verbatim
 from mercury_bot.turn.context import TurnContext
@@ -46,7 +46,7 @@ async def run_tool(context: TurnContext, request: ToolRequest) -> Final:
     return Final(result.text, failed=result.outcome != "success")
 
 
-async def _redacted(database: CheckedDatabase, value: Any) -> Any:
+async def _redacted(database: DatabaseView, value: Any) -> Any:
     if isinstance(value, str):
         return (await redact_all(database, [value]))[0]
     is_texts = isinstance(value, list) and all(isinstance(each, str) for each in value)

@@ -5,8 +5,8 @@ import math
 
 from mercury_bot.i18n import UserError
 from mercury_bot.models import Fault, ModelError
-from mercury_bot.models.errors import FAULT_MESSAGES
 from mercury_bot.models.budgets import BudgetSpent
+from mercury_bot.models.errors import FAULT_MESSAGES
 from mercury_bot.people import Caller
 from mercury_bot.store import LastingStoreError, StoreError
 from mercury_bot.turn.events import Failure, Final

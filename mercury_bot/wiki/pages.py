@@ -12,7 +12,7 @@ from mercury_bot.i18n import N_, UserError
 from mercury_bot.people import Audience
 from mercury_bot.people.caller import ADMIN, IN_A_DIRECT_MESSAGE
 from mercury_bot.search.tokenizer import keywords
-from mercury_bot.store import Area, Vault
+from mercury_bot.store import Area, Vault, locks
 from mercury_bot.store.tables import curated_pages
 from mercury_bot.store.vault_folder import Folder, NoSuchPage
 from mercury_bot.util import versions
@@ -140,7 +140,7 @@ class Wiki:
             self._check_curated(connection, name)
             publish(connection, self._vault, self._caller.person.id, name, content, may_replace)
 
-        await self._change(work)
+        await self._change(work, locks.CURATED_WIKI)
         self.touched.add(f"{CURATED}/{name}")
 
     async def _read_on_thread(self, work: Callable[[], T]) -> T:
@@ -149,8 +149,8 @@ class Wiki:
         await self._caller.verify()
         return found
 
-    async def _change(self, work: Callable[[Connection], None]) -> None:
-        await self._vault.change(self._audience.space, self._database.checked(work))
+    async def _change(self, work: Callable[[Connection], None], *more_locks: str) -> None:
+        await self._vault.change(self._database.locking(*more_locks), self._audience.space, work)
 
     def _check_curated(self, connection: Connection, name: str) -> bool:
         if not self._audience.may_read_team:

@@ -17,7 +17,7 @@ from mercury_bot.store import LastingStoreError, StoreError, tables
 from mercury_bot.store.migrations import REVISION, migrate
 from mercury_bot.store.postgres import Postgres
 from mercury_bot.store.sqlite import Sqlite
-from tests.servers.postgres import on_both_stores
+from tests.servers.postgres import on_both_stores, on_postgres
 
 
 @pytest.fixture
@@ -90,6 +90,29 @@ async def test_writes_of_several_processes_take_turns(open_database):
     databases = [open_database() for _ in range(3)]
     await asyncio.gather(*(each.write_unbatched(add_the_next) for each in databases for _ in range(20)))
     assert await databases[0].read(keys) == sorted(map(str, range(60)))
+
+
+@on_postgres
+async def test_a_write_waits_only_for_those_that_hold_one_of_its_locks(open_database):
+    one, other, has_begun, go = open_database(), open_database(), threading.Event(), threading.Event()
+
+    def slowly(connection):
+        has_begun.set()
+        go.wait()
+        add(connection, "slow")
+
+    slow = asyncio.ensure_future(one.locking("ann").write(slowly))
+    await asyncio.to_thread(has_begun.wait)
+    # There are more of these than threads, and they hold the same two locks named in either order.
+    views = [one.locking("ann", "zoe"), other.locking("zoe", "ann"), other.locking("ann")] * 20
+    behind = asyncio.gather(*(view.write_unbatched(keys) for view in views))
+    try:
+        for view in (one, other, one.locking("ben"), other.locking("ben")):
+            assert await view.write(keys) == []
+    finally:
+        go.set()
+    assert await behind == [["slow"]] * 60
+    await slow
 
 
 @on_both_stores

@@ -29,7 +29,9 @@ def everything(folder):
 
 
 async def put(vault, folder, files):
-    await vault.transact(lambda c: [vault.put(c, folder, path, content) for path, content in files.items()])
+    await vault.transact(
+        vault._database, lambda c: [vault.put(c, folder, path, content) for path, content in files.items()]
+    )
 
 
 async def test_edits_are_all_or_nothing_and_show_after_the_commit(vault):
@@ -44,13 +46,13 @@ async def test_edits_are_all_or_nothing_and_show_after_the_commit(vault):
             raise LookupError
 
     with pytest.raises(LookupError):
-        await vault.change(ANN, lambda connection: edit(connection, True))
+        await vault.change(vault._database, ANN, lambda connection: edit(connection, True))
     assert folder.versions() == before
-    await vault.change(ANN, lambda connection: edit(connection, False))
+    await vault.change(vault._database, ANN, lambda connection: edit(connection, False))
     assert everything(folder) == {"a.md": b"new", "same.md": b"old", "sub/b.md": "é".encode()}
     assert {path for path, version in folder.versions().items() if before.get(path) == version} == {"same.md"}
     with pytest.raises(SpaceGone):
-        await vault.change(Space.of_person("nobody"), lambda _: None)
+        await vault.change(vault._database, Space.of_person("nobody"), lambda _: None)
 
 
 async def test_any_file_is_kept_whole_and_only_pages_are_read(vault):
@@ -78,7 +80,9 @@ async def test_a_revised_page_leaves_a_version_and_no_path_is_both_page_and_fold
     folder, versions = vault.folder(ANN, Area.WIKI), vault.folder(ANN, Area.VERSIONS)
 
     def revise(path, text):
-        return vault.change(ANN, lambda connection: vault.revise(connection, folder, path, text, versions))
+        return vault.change(
+            vault._database, ANN, lambda connection: vault.revise(connection, folder, path, text, versions)
+        )
 
     for text in ("one", "one", "two"):
         await revise("a%.md/b.md", text)
@@ -95,8 +99,8 @@ async def test_moves_replace_nothing_and_a_removal_spares_other_spaces(vault):
     await put(vault, source, {"a.md": b"1", "a-2.md": b"2", "stays.md": b"3"})
     await put(vault, target, {"a.md": b"4"})
     wanted = {name: name for name in ("a.md", "a-2.md", "absent.md")}
-    places = await vault.transact(lambda c: vault.stage_moves(c, source, target, wanted))
+    places = await vault.transact(vault._database, lambda c: vault.stage_moves(c, source, target, wanted))
     assert places == {"a.md": "a-3.md", "a-2.md": "a-2.md"}
     assert everything(source) == {"stays.md": b"3"}
-    await vault.transact(lambda connection: vault.stage_removal(connection, ANN))
+    await vault.transact(vault._database, lambda connection: vault.stage_removal(connection, ANN))
     assert (everything(source), everything(target)) == ({}, {"a.md": b"4", "a-2.md": b"2", "a-3.md": b"1"})

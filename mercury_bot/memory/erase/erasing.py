@@ -14,7 +14,7 @@ from mercury_bot.memory.store import MemoryStore
 from mercury_bot.models import usage_rows
 from mercury_bot.people import audit, rows
 from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.store import tables
+from mercury_bot.store import locks, tables
 from mercury_bot.store.space import outdate_histories
 from mercury_bot.util import clock
 
@@ -82,7 +82,7 @@ async def erase_space(store: MemoryStore, person_id: str | None, actor: str) -> 
         store.vault.stage_removal(connection, store.space)
         store.embeddings.schedule_deletion(connection, store.space.key)
 
-    await store.write_files(work)
+    await store.vault.change(store.database.locking(locks.INSTANCE), store.space, work)
     store.parent.forget(store.space)
     await purge_deleted(store)
 

@@ -41,7 +41,7 @@ class SqliteStorage:
         if not self.file.is_file():
             raise BackupError(f"{self._home} holds no data. Check MERCURY_HOME and DATABASE_URL.")
         with closing(Sqlite(self.file, migrates=False)) as database:
-            self._save(self._vault(database), archive)
+            self._save(database, archive)
 
     def replace(self, backup: StagedBackup, back_up_old: BackUpExisting | None) -> list[str]:
         """Restores, and returns notices. Existing data is an error unless `back_up_old` is given."""
@@ -66,7 +66,7 @@ class SqliteStorage:
             if pages or unknown or database.read_now(lambda c: rows.has_any(c, tables.people, tables.spaces)):
                 if not back_up_old:
                     raise occupied(self.place)
-                back_up_old(lambda archive: self._save(vault, archive))
+                back_up_old(lambda archive: self._save(database, archive))
 
             def swap(connection: Connection) -> None:
                 backup.replace_rows(connection, bool(self._settings.store.chroma_url))
@@ -98,8 +98,9 @@ class SqliteStorage:
     def _vault(self, database: Sqlite) -> BackupVault:
         return BackupVault(self._home / "vault", database, memory_root(self._settings, self._home))
 
-    def _save(self, vault: BackupVault, archive: Writer) -> None:
+    def _save(self, database: Sqlite, archive: Writer) -> None:
         """Reads rows from a quick copy, because after an erasure all writes wait for every open reader."""
+        vault = self._vault(database)
         mirror, copy = Mirror(vault, archive.scratch), archive.scratch / FILE_NAME
         mirror.sync()
         with closing(sqlite3.connect(self.file, isolation_level=None, check_same_thread=False)) as snapshot:
@@ -110,7 +111,7 @@ class SqliteStorage:
                 mirror.sync()
                 return clock.now()
 
-            instant = asyncio.run(vault.transact(while_writes_wait))
+            instant = asyncio.run(vault.transact(database, while_writes_wait))
             with closing(sqlite3.connect(copy)) as target:
                 target.execute("PRAGMA synchronous=OFF")
                 snapshot.backup(target)
