@@ -99,5 +99,5 @@ function showOnce({ name, token, pausesAt }) {
  */
 function copyable(note, text) {
   const title = h("code", { class: "verbatim" }, text);
-  return row({ title, note, aside: copyButton(`${say("Copy")}: ${note}`, () => text) });
+  return row({ title, note, aside: copyButton(say("Copy: {what}", { what: note }), () => text) });
 }
