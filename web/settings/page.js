@@ -6,6 +6,7 @@ import { signOut } from "../sign-in.js";
 import { say } from "../strings.js";
 import { button } from "../widgets.js";
 import { accountsSection, browsersSection, sitesSection } from "./access.js";
+import { apiTokensSection } from "./api-tokens.js";
 import { dataSection, memorySection } from "./data.js";
 import { modelsSection, usageSection } from "./models.js";
 import { profileSection } from "./profile.js";
@@ -23,6 +24,7 @@ export async function settingsPage({ read }) {
     live("usage", usageSection),
     live("sites", ({ sites }) => sitesSection(sites)),
     live("tokens", ({ tokens }) => tokens.length > 0 && browsersSection(tokens)),
+    live("api-tokens", ({ tokens }) => apiTokensSection(tokens)),
   ]);
   return page(
     { title: say("Settings"), actions: [button(say("Sign out"), signOut)] },

@@ -35,7 +35,9 @@ async def documented(app):
 
 async def test_the_document_lists_exactly_the_routes_served(app, documented):
     served = {(route.method, route.resource.canonical) for route in app.web.router.routes()}
-    assert {route for route in served if route[0] != "HEAD"} == documented
+    # These follow OpenAI's API and MCP, which have documents of their own.
+    own = {route for route in served if not route[1].startswith(("/v1/", "/mcp"))}
+    assert {route for route in own if route[0] != "HEAD"} == documented
 
 
 @pytest.mark.parametrize(
