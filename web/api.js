@@ -95,9 +95,8 @@ export function withQuery(path, query) {
  * @param {RequestOptions} [options]
  */
 export async function request(method, path, body, { signal, version } = {}) {
-  const headers = new Headers({ "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone });
   const sentToken = token.get();
-  if (sentToken) headers.set("Authorization", `Bearer ${sentToken}`);
+  const headers = headersWith(sentToken);
   if (version !== undefined) headers.set(version ? "If-Match" : "If-None-Match", version ?? "*");
   const isRaw = body instanceof FormData || body instanceof Blob;
   const json = body && !isRaw ? JSON.stringify(body) : undefined;
@@ -107,13 +106,68 @@ export async function request(method, path, body, { signal, version } = {}) {
   const offsetMs = Date.parse(response.headers.get("Date") ?? "") - Date.now();
   clockOffsetMs = Math.abs(offsetMs) > 5000 ? offsetMs : 0;
   if (response.ok) return response;
+  throw await errorOf(response, sentToken);
+}
+
+/**
+ * Posts a file, and resolves to a response that streams. Unlike `fetch`, it tells how much has been sent.
+ * @param {string} path
+ * @param {Blob} file
+ * @param {(sent: number) => void} onSent
+ * @param {AbortSignal} signal
+ */
+export async function postFile(path, file, onSent, signal) {
+  const [xhr, sentToken] = [new XMLHttpRequest(), token.get()];
+  xhr.open("POST", path);
+  for (const [name, value] of headersWith(sentToken)) xhr.setRequestHeader(name, value);
+  xhr.upload.addEventListener("progress", ({ loaded }) => onSent(loaded));
+  signal.addEventListener("abort", () => xhr.abort());
+  let received = 0;
+  const text = new ReadableStream({
+    start(stream) {
+      const passOn = () => {
+        stream.enqueue(xhr.responseText.slice(received));
+        received = xhr.responseText.length;
+      };
+      xhr.addEventListener("progress", passOn);
+      xhr.addEventListener("load", passOn);
+      xhr.addEventListener("loadend", () => stream.close());
+    },
+  });
+  await new Promise((resolve) => {
+    xhr.addEventListener("readystatechange", resolve, { once: true });
+    xhr.addEventListener("loadend", resolve);
+    xhr.send(file);
+  });
+  if (!xhr.status) throwUnreachable();
+  const language = xhr.getResponseHeader("Content-Language");
+  const response = new Response(text.pipeThrough(new TextEncoderStream()), {
+    status: xhr.status,
+    headers: language ? { "Content-Language": language } : {},
+  });
+  if (response.ok) return response;
+  throw await errorOf(response, sentToken);
+}
+
+/** @param {string | null} sentToken */
+function headersWith(sentToken) {
+  const headers = new Headers({ "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone });
+  if (sentToken) headers.set("Authorization", `Bearer ${sentToken}`);
+  return headers;
+}
+
+/**
+ * @param {Response} response
+ * @param {string | null} sentToken
+ */
+async function errorOf(response, sentToken) {
   if (response.status === 401) {
     if (sentToken === token.get()) authEvents.dispatchEvent(new Event("unauthorized"));
-    throw new ApiError(say("You are no longer signed in."), 401);
+    return new ApiError(say("You are no longer signed in."), 401);
   }
   const errorBody = await response.json().catch(() => ({}));
   const isTranslated = response.headers.has("Content-Language") && errorBody.error;
-  throw new ApiError(
+  return new ApiError(
     isTranslated ? errorBody.error : statusMessage(response.status, errorBody.reason),
     response.status,
     errorBody,

@@ -8,7 +8,8 @@ import { row, rows, section } from "../layout.js";
 import { clearAndReload } from "../sign-in.js";
 import { write } from "../store.js";
 import { say } from "../strings.js";
-import { button, dialog, field, form, saveFile, toast } from "../widgets.js";
+import { button, field, form, saveFile, toast } from "../widgets.js";
+import { importFiles } from "./import.js";
 
 /** @param {Record<string, boolean | number>} settings */
 export function memorySection(settings) {
@@ -63,44 +64,11 @@ export function dataSection() {
         title: say("Get a copy of all that I hold"),
         aside: button([icon("download"), say("Export")], download),
       }),
-      row({ title: say("Bring in an export"), aside: button(say("Import"), importFile) }),
+      row({ title: say("Bring in an export"), aside: button(say("Import"), importFiles) }),
       row({
         title: say("Erase all that I hold of you"),
         aside: button(say("Erase"), eraseAll, { class: "button warns" }),
       }),
     ]),
   );
-}
-
-async function importFile() {
-  const input = h("input", { type: "file", required: true, accept: ".jsonl,.json,.txt" });
-  const progress = h("p", { class: "note", role: "status" });
-  const body = [
-    h(
-      "p",
-      {},
-      say("Its facts and conversations are added to yours. What you have already is not added twice."),
-    ),
-    h("p", {}, say("Anything in it that you have erased since comes back.")),
-    field(say("A file from Export"), input),
-    progress,
-  ];
-  const upload = async () => {
-    progress.textContent = say("Importing…");
-    const report = await write("POST", "import", input.files?.[0]).finally(() => progress.replaceChildren());
-    if (!(report.added || report.known))
-      throw new Error([say("Nothing in that file could be imported."), report.problems[0]?.reason].join(" "));
-    showImportReport(report);
-  };
-  await dialog({ title: say("Bring in an export"), body, action: say("Import") }, upload);
-}
-
-/** @param {{added: number, known: number, skipped: number, problems: {line: number, reason: string}[]}} report */
-function showImportReport({ added, known, skipped, problems }) {
-  const body = [
-    h("p", {}, say("Added: {added}. Already there: {known}. Skipped: {skipped}.", { added, known, skipped })),
-    skipped > 0 &&
-      rows(problems.map(({ line, reason }) => row({ title: reason, note: say("Line {line}", { line }) }))),
-  ];
-  dialog({ title: say("The import has finished"), body, action: say("Close"), cancel: false });
 }

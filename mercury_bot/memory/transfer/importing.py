@@ -1,17 +1,15 @@
 """Imports an export. Rows that are already stored are skipped, so an import can be repeated or resumed."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from typing import TypeVar
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, select
 
-from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.conversations import Transcript
 from mercury_bot.conversations.archive import CONVERSATION_KEY
 from mercury_bot.i18n import UserError, find_zone
@@ -33,10 +31,11 @@ from mercury_bot.memory.transfer.export_format import (
     Row,
     SessionRow,
 )
+from mercury_bot.memory.transfer.message_batches import add_messages, in_batches
 from mercury_bot.reminders import Destination, Reminders, Schedule
 from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 from mercury_bot.store import Area
-from mercury_bot.store.tables import conversations, messages
+from mercury_bot.store.tables import messages
 from mercury_bot.store.vault_folder import MAX_PAGE_BYTES
 from mercury_bot.util import clock
 from mercury_bot.util.text import find_unstorable
@@ -46,6 +45,7 @@ Progress = Callable[[str, int, int], None]
 
 # Transactions are kept short, so that a live server's turns can write between them.
 BATCH = 1000
+SESSIONS_IN_A_BATCH = 50  # Each is a file of its own.
 
 
 @dataclass
@@ -114,11 +114,14 @@ class Importer:
 
     async def store_rows(self) -> None:
         store = self._store
-        for batch in self._batches("facts", list(self._of(FactRow).values())):
+        for batch in self._batches("facts", list(self._of(FactRow).values()), BATCH):
             self._report.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
-        for message_rows in self._batches("messages", await store.database.read(self._new_messages)):
-            await store.database.write(self._add_messages, message_rows)
-        await store.write_pages(self._add_sessions_and_journal)
+        await self._add_messages(await store.database.read(self._new_messages))
+        for sessions in self._batches("sessions", list(self._of(SessionRow).values()), SESSIONS_IN_A_BATCH):
+            await store.write_pages(partial(self._add_sessions, sessions))
+        journal = {(row.text, row.timestamp): row for row in self._of(JournalRow).values()}
+        for entries in self._batches("journal entries", list(journal.values()), BATCH):
+            await store.write_pages(partial(self._add_journal, entries))
         for number, row in self._rows.items():
             try:
                 if isinstance(row, NoteRow):
@@ -138,10 +141,10 @@ class Importer:
     def _of(self, kind: type[R]) -> dict[int, R]:
         return {number: row for number, row in self._rows.items() if isinstance(row, kind)}
 
-    def _batches(self, stage: str, rows: Sequence[R]) -> Iterator[Sequence[R]]:
-        for start in range(0, len(rows), BATCH):
-            yield rows[start : start + BATCH]
-            self._progress(stage, min(start + BATCH, len(rows)), len(rows))
+    def _batches(self, stage: str, rows: Sequence[R], size: int) -> Iterator[Sequence[R]]:
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size]
+            self._progress(stage, min(start + size, len(rows)), len(rows))
 
     def _add_facts(
         self, rows: Sequence[FactRow], connection: Connection, cache: PageCache, edit: Edit
@@ -168,10 +171,12 @@ class Importer:
 
     def _new_messages(self, connection: Connection) -> list[MessageRow]:
         """Returns the messages that are not stored yet. One that was sent twice in a second is kept twice."""
-        c, m, rows = conversations.c, messages.c, self._of(MessageRow).values()
-        query = select(c.channel, c.key, m.role, m.content, m.created_at).join(messages)
-        query = query.where(c.space == self._store.space.key)
-        stored = Counter(map(tuple, connection.execute(query) if rows else ()))
+        m, rows = messages.c, self._of(MessageRow).values()
+        stored: Counter[tuple[object, ...]] = Counter()
+        for name in {(row.channel, row.conversation_id) for row in rows}:
+            query = select(m.role, m.content, m.created_at)
+            query = query.where(m.conversation_id == self._store.space.conversation_id(*name))
+            stored.update((*name, *message) for message in connection.execute(query))
         new = []
         for row in rows:
             stored[identity := (row.channel, row.conversation_id, row.role, row.content, row.timestamp)] -= 1
@@ -180,57 +185,31 @@ class Importer:
         self._report.count("messages", len(new), len(rows))
         return sorted(new, key=lambda row: row.timestamp)
 
-    def _add_messages(self, connection: Connection, rows: Sequence[MessageRow]) -> None:
-        grouped: defaultdict[tuple[str, str], list[MessageRow]] = defaultdict(list)
-        for row in rows:
-            grouped[row.channel, row.conversation_id].append(row)
-        zone = self._memory.caller.time_zone
-        for name, message_rows in grouped.items():
-            existing = self._transcript(*name).create(connection, message_rows[0].timestamp)
-            stored = [
-                {name: getattr(row, name) for name in ("role", "content", "speaker", "interrupted")}
-                | {"conversation_id": existing.id, "position": position, "created_at": row.timestamp}
-                | {
-                    "model": row.model if row.role == "assistant" else None,
-                    "refused": False,
-                    "opening": False,
-                    "citations": [each.model_dump() for each in row.sources] or None,
-                }
-                | {"time_zone": find_zone(row.time_zone or "") or (zone if row.role == "user" else None)}
-                for position, row in zip(count(existing.length + 1), message_rows)
-            ]
-            connection.execute(insert(messages), stored)
-            for position, row in enumerate(message_rows, existing.length + 1):
-                if row.attachments:
-                    added = select(messages.c.id).filter_by(conversation_id=existing.id, position=position)
-                    files = (each.attachment for each in row.attachments)
-                    attachment_rows.add(connection, connection.execute(added).scalar_one(), files)
-            grown = {
-                "length": existing.length + len(message_rows),
-                "last_at": max(existing.last_at, message_rows[-1].timestamp),
-            }
-            title = func.coalesce(conversations.c.title, message_rows[0].title)
-            connection.execute(
-                update(conversations).where(conversations.c.id == existing.id).values(**grown, title=title)
-            )
+    async def _add_messages(self, rows: Sequence[MessageRow]) -> None:
+        done = 0
+        for batch in in_batches(rows):
+            await self._store.database.write(add_messages, self._memory.audience, batch)
+            self._progress("messages", done := done + len(batch), len(rows))
 
-    def _add_sessions_and_journal(self, connection: Connection, cache: PageCache) -> None:
-        lineage, vault, entries = cache.lineage.refresh(), self._store.vault, {}
-        for row in (sessions := self._of(SessionRow).values()):
+    def _add_sessions(self, rows: Sequence[SessionRow], connection: Connection, cache: PageCache) -> None:
+        lineage, entries = cache.lineage.refresh(), {}
+        for row in rows:
             if row.entry.key not in lineage.entries:
                 existing = self._transcript(row.channel or "", row.conversation_id or "").find(connection)
                 entries[row.entry.key] = row.entry.model_copy(
                     update={"conversation_id": existing and existing.id}
                 )
-        vault.stage_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
-        self._report.count("sessions", len(entries), len(sessions))
+        self._store.vault.stage_edits(connection, lineage.folder, lineage.edits(list(entries.values())))
+        self._report.count("sessions", len(entries), len(rows))
+
+    def _add_journal(self, rows: Sequence[JournalRow], connection: Connection, cache: PageCache) -> None:
         edit = Edit(cache.journal.refresh())
         known = {(each.text, each.at) for each in cache.journal.live()}
-        lines = {(row.text, row.timestamp): row.session for row in self._of(JournalRow).values()}
-        for text, at in (new := [line for line in lines if line not in known]):
-            edit.place(Fact(new_key(), text, at, grade=Grade.NOTED, session=lines[text, at]), layout.JOURNAL)
-        vault.stage_edits(connection, cache.journal.folder, edit.validated_writes())
-        self._report.count("journal entries", len(new), len(lines))
+        for row in (new := [row for row in rows if (row.text, row.timestamp) not in known]):
+            line = Fact(new_key(), row.text, row.timestamp, grade=Grade.NOTED, session=row.session)
+            edit.place(line, layout.JOURNAL)
+        self._store.vault.stage_edits(connection, cache.journal.folder, edit.validated_writes())
+        self._report.count("journal entries", len(new), len(rows))
 
     async def _add_note(self, row: NoteRow) -> None:
         """Adds a note, but never replaces a page. If another text has its path, the path gets a number."""
