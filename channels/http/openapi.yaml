@@ -648,16 +648,25 @@ paths:
   /import:
     post:
       operationId: import
-      summary: Import what `/export` wrote
-      description: It is safe to repeat. A person can run one import at a time.
+      summary: Import what `/export` wrote, or an export from ChatGPT or Claude
+      description: It is safe to repeat. A person can run one import at a time. Closing the connection stops it.
+      parameters:
+        - { name: progress, in: query, schema: { type: boolean }, description: "With `true`, the response is a stream of events." }
       requestBody:
         content:
           application/octet-stream:
-            schema: { type: string, format: binary, description: "JSON Lines, at most 64 MB." }
+            schema:
+              type: string
+              format: binary
+              description: JSON Lines of at most 64 MB, or ChatGPT's or Claude's zip or `conversations.json` of at most 10 GB.
       responses:
         "200":
-          description: How many rows were added, known already and skipped.
+          description: >-
+            How many rows were added, known already and skipped. For ChatGPT and Claude, `added` and `known` count messages,
+            `skipped` counts conversations that could not be read, and `line` is a conversation's place in the export.
+            A stream has `progress` events with `done` and `total`, then `final` with the report, or `error` with a `message`.
           content:
+            text/event-stream: {}
             application/json:
               schema:
                 type: object
@@ -676,11 +685,24 @@ paths:
                       properties:
                         line: { type: integer }
                         reason: { type: string }
+                  conversations: { type: integer, description: How many are new. Only for ChatGPT and Claude. }
+                  leftOut:
+                    type: array
+                    description: What was not imported. Only for ChatGPT and Claude.
+                    items:
+                      type: object
+                      required: [kind, label, count]
+                      properties:
+                        kind:
+                          enum: [images, attachments, tools, reasoning, hidden, branches, unknown, endings, expired, empty, broken, files]
+                        label: { type: string }
+                        count: { type: integer }
         "400": { $ref: "#/components/responses/BadInput" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/NotAdmitted" }
         "409": { $ref: "#/components/responses/Conflict" }
         "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
         "503": { $ref: "#/components/responses/Unavailable" }
   /memory/mentions:
     get:

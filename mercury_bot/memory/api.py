@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
 from sqlalchemy import Connection
 
@@ -30,7 +30,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Fact, LedgerEntry, layout
 from mercury_bot.memory.pages.fact import is_a_team_id
 from mercury_bot.memory.store import MemoryStores
-from mercury_bot.memory.transfer import exporting, importing
+from mercury_bot.memory.transfer import chats, exporting, importing
 from mercury_bot.memory.transfer.export_format import MessageRow, SessionRow
 from mercury_bot.people import Audience, Caller, audit
 from mercury_bot.people.caller import ADMIN
@@ -71,6 +71,7 @@ class Memory(MemoryAccess):
     pinned_warning = saving.pinned_warning
     find_setting = staticmethod(space_settings.setting_named)
     change_settings = space_settings.change_settings
+    is_chat_export = staticmethod(chats.is_chat_export)
 
     # Each returns a `Proposal`, and nothing changes until the person confirms it.
     propose_replacement = proposed_changes.replacement
@@ -141,7 +142,9 @@ class Memory(MemoryAccess):
         """The model reads these even while memory is off."""
         return await self.store.read(lambda _: instruction_files(self))
 
-    async def import_lines(self, lines: Iterable[str]) -> importing.ImportReport:
+    async def import_lines(
+        self, lines: Iterable[str], progress: importing.Progress = lambda *_: None
+    ) -> importing.ImportReport:
         """Imports an export. The rows become searchable by meaning in the background."""
         report = importing.ImportReport()
         rows = await asyncio.to_thread(importing.parse, lines, report)
@@ -149,11 +152,20 @@ class Memory(MemoryAccess):
             for number in [n for n, row in rows.items() if isinstance(row, MessageRow | SessionRow)]:
                 del rows[number]
                 report.errors[number] = self.caller.say("No transcripts are kept here.")
-        await importing.Importer(self, rows, report, lambda *_: None).store_rows()
+        await importing.Importer(self, rows, report, progress).store_rows()
+        await self._embed_soon()
+        return report
+
+    async def import_chats(self, file: IO[bytes], progress: importing.Progress) -> chats.ChatReport:
+        """Like `import_lines`, for an export from ChatGPT or Claude."""
+        report = await chats.import_chats(self, file, self.caller.catalog, progress)
+        await self._embed_soon()
+        return report
+
+    async def _embed_soon(self) -> None:
         if not self.store.embeddings.is_off:
             await self.store.embed_soon()
             await self.store.messages.embed_soon()
-        return report
 
     async def ended_sessions(self) -> list[LedgerEntry]:
         return await self.store.read(lambda cache: list(cache.lineage.refresh().entries.values()))

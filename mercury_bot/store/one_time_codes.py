@@ -12,6 +12,8 @@ from mercury_bot.util import clock
 
 # The alphabet leaves out characters that are easily confused, such as 0, o, 1 and l.
 ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
+# A database limits the parameters of a statement, and a long text can have more possible codes.
+MOST_PARAMETERS = 10_000
 _GROUP = f"[{ALPHABET}]{{4}}"
 _IN_TEXT = re.compile(rf"(?<![a-z0-9]){_GROUP}(?:-{_GROUP}){{1,2}}(?![a-z0-9])", re.IGNORECASE | re.ASCII)
 
@@ -47,8 +49,10 @@ def candidates(text: str) -> set[str]:
 def known(connection: Connection, possible: Iterable[str]) -> set[str]:
     """Returns those of the possible codes that were issued to anyone in the last day."""
     by_digest = {digest(secret): secret for secret in possible}
-    recent = issued.c.digest.in_(by_digest), issued.c.created_at >= clock.now() - clock.DAY
-    return {by_digest[found] for found in connection.scalars(select(issued.c.digest).where(*recent))}
+    query = select(issued.c.digest).where(issued.c.created_at >= clock.now() - clock.DAY)
+    if len(by_digest) <= MOST_PARAMETERS:
+        query = query.where(issued.c.digest.in_(by_digest))
+    return {by_digest[found] for found in connection.scalars(query) if found in by_digest}
 
 
 def blank_out(text: str, issued_codes: set[str]) -> str:
