@@ -46,7 +46,9 @@ def _list_by_default(context: typer.Context) -> None:
 
 
 @app.command("list")
-def list_people() -> None:
+def list_people(
+    seen: Annotated[bool, typer.Option("--seen", help="Show when each was last seen.")] = False,
+) -> None:
     """List everyone who has talked to Mercury."""
 
     from mercury_bot.admin import people
@@ -60,7 +62,7 @@ def list_people() -> None:
                 "directory": person.directory_id,
                 "roles": " ".join(each.roles),
                 "access": "disabled" if person.disabled else "invited" if each.awaits_sign_in else None,
-                "last seen": person.last_seen_at and clock.iso(person.last_seen_at)[:10],
+                "last seen": seen and person.last_seen_at and clock.iso(person.last_seen_at)[:10],
             }
             lines.append(" ".join(person.accounts) or f"(no account) {person.space.key}")
             lines += [f"  {label}: {value}" for label, value in facts.items() if value]

@@ -45,6 +45,13 @@ class Action(StrEnum):
     CHANGED_SETTINGS = "settings"
 
 
+ON_ACCESS = (
+    *(Action.SIGNED_IN, Action.SIGNED_OUT, Action.MADE_TOKEN, Action.INVITED, Action.SET_ROLES),
+    *(Action.DISABLED, Action.ENABLED, Action.OFFBOARDED, Action.SET_BUDGET),
+)
+"""These are part of a person's export. The others describe changes to the data that it holds."""
+
+
 @dataclass(frozen=True)
 class Entry:
     id: int

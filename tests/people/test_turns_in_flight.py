@@ -168,7 +168,8 @@ async def test_a_turn_in_flight_reaches_only_what_its_account_now_owns(
         assert sent == "[]"
     if change == "erased":
         assert await world.here.mercury.people.find(f"static:{me.token}") is None
-    await set_disabled(world.there, f"static:{me.token}", False)
+    if change == "disabled":
+        await set_disabled(world.there, f"static:{me.token}", False)
     mine = await everything(me)
     assert [each for each in WRITTEN if each in mine] == (WRITTEN if goes_on else [])
     assert ("late-answer" in mine) == bool(goes_on and conversation)

@@ -225,7 +225,7 @@ class SharedRow(_Row):
 
 
 class AuditRow(_Row):
-    """An entry of the audit log that is by or about the person. It is not imported."""
+    """An entry of the audit log about the person's access. It is not imported."""
 
     type: Literal["audit"]
     timestamp: Moment

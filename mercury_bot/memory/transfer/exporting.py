@@ -111,7 +111,7 @@ async def _shared_with_the_team(store: MemoryStore, person: Person) -> list[rows
 
 
 def _audit_lines(connection: Connection, accounts: Sequence[str]) -> str:
-    """Other people's accounts are left out. So are exports, so that exporting twice gives the same file."""
+    """Returns the entries on the person's own access. The admin who acted is left out."""
     return "".join(
         rows.AuditRow(
             type="audit",
@@ -122,7 +122,7 @@ def _audit_lines(connection: Connection, accounts: Sequence[str]) -> str:
             detail=each.detail,
         ).line()
         for each in reversed(audit.newest(connection, None, accounts=accounts))
-        if each.action != audit.Action.EXPORTED
+        if each.action in audit.ON_ACCESS and (each.subject in accounts or not each.subject)
     )
 
 
