@@ -2,8 +2,10 @@
 
 import argparse
 import asyncio
+import sys
 import time
 from contextlib import AsyncExitStack, ExitStack
+from pathlib import Path
 from statistics import median
 
 import psycopg
@@ -13,6 +15,8 @@ from scripted_model import scripted_model
 from sentences import sentence
 from slow_network import slow_network
 from targets import Targets
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.servers.postgres import Postgres
 

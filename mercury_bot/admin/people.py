@@ -109,6 +109,8 @@ async def change(
     admin: Admin, account: str, disabled: bool | None = None, roles: Collection[str] | None = None
 ) -> None:
     """Makes both changes or neither. `roles` replaces those that an admin gave."""
+    if account.startswith("static:") and admin.mercury.settings.auth.can_sign_in(account):
+        await admin.database.write(rows.find_or_add, account)  # Its token may not have been used yet.
     (fixed,) = await admin.mercury.people.fixed_roles_of([await admin.database.read(find, account)])
 
     def work(connection: Connection) -> None:

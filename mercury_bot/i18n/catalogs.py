@@ -20,6 +20,8 @@ from babel.numbers import format_decimal
 from mercury_bot.util import clock
 
 SOURCE_LANGUAGE = "en"
+# Every prompt dates each of its facts.
+_day_in_words = lru_cache(maxsize=4096)(format_date)
 _COMMAND_START = re.compile(r"(?<![^\s`“„«(])/(?=[a-z{])")
 
 
@@ -102,7 +104,9 @@ class Catalog:
         return format_datetime(local, "short", locale=self.locale)
 
     def local_date(self, moment: int, zone: str) -> str:
-        return format_date(datetime.fromtimestamp(moment / clock.SECOND, ZoneInfo(zone)), locale=self.locale)
+        return _day_in_words(
+            datetime.fromtimestamp(moment / clock.SECOND, ZoneInfo(zone)).date(), locale=self.locale
+        )
 
     def _fill(self, template: str, values: dict[str, object]) -> str:
         if self.command_prefix != "/":

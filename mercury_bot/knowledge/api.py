@@ -61,6 +61,12 @@ class Knowledge:
         return await management.set_granted(name, self._audience.space, is_granted)
 
     async def sources(self) -> list[Source]:
+        def work(connection: Connection) -> tuple[list[Source], bool]:
+            return sources.readable(connection, self._audience), self._base.has_wiki_changed()
+
+        readable, has_wiki_changed = await self._database.read(work)
+        if not has_wiki_changed:
+            return readable
         await self._base.refresh_wiki()
         return await self._database.read(sources.readable, self._audience)
 

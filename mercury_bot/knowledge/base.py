@@ -94,9 +94,13 @@ class KnowledgeBase:
     def is_syncing(self, source: Source) -> bool:
         return self._locks[source.id].locked()
 
+    def has_wiki_changed(self) -> bool:
+        """This blocks."""
+        return self._wiki_now() != self._wiki_versions
+
     async def refresh_wiki(self) -> None:
         """Reads the wiki's changed pages, so that a search never lags behind an edit."""
-        if await asyncio.to_thread(self._wiki_now) != self._wiki_versions:
+        if await asyncio.to_thread(self.has_wiki_changed):
             await asyncio.wait([self.start(WIKI, self._sync_wiki)], timeout=WIKI_PATIENCE_SECONDS)
 
     async def create_wiki_source(self) -> None:

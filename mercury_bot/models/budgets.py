@@ -13,7 +13,7 @@ from mercury_bot.store.tables import budgets
 
 WARN_AT_PERCENT = 80
 _OF_SPACES = select(budgets).where(
-    budgets.c.space.in_(bindparam("spaces", expanding=True)) | budgets.c.space.is_(None)
+    budgets.c.space.in_([bindparam("one"), bindparam("other")]) | budgets.c.space.is_(None)
 )
 
 
@@ -55,9 +55,10 @@ class Budget:
         return BudgetSpent(message, budget=self.tokens, zone=zone)
 
 
-def of(connection: Connection, *spaces: Space) -> list[Budget]:
+def of(connection: Connection, one: Space, other: Space | None = None) -> list[Budget]:
     """Returns the budgets that an admin has set for these spaces and for the instance."""
-    return [_budget(row) for row in connection.execute(_OF_SPACES, {"spaces": [each.key for each in spaces]})]
+    keys = {"one": one.key, "other": (other or one).key}
+    return [_budget(row) for row in connection.execute(_OF_SPACES, keys)]
 
 
 def every(connection: Connection) -> list[Budget]:

@@ -82,10 +82,6 @@ class Payer:
     has_budget: bool = False
     has_spent: bool = False
 
-    @property
-    def spaces(self) -> list[Space]:
-        return [self.space, self.room] if self.room else [self.space]
-
 
 class UsageMeter:
     def __init__(self, database: Database, settings: Settings) -> None:
@@ -165,7 +161,7 @@ class UsageMeter:
         await self.flush()
 
     def _budgets_of(self, connection: Connection, payer: Payer) -> list[Budget]:
-        found = budgets.of(connection, *payer.spaces)
+        found = budgets.of(connection, payer.space, payer.room)
         if self._default_budget is None or any(each.space == payer.space for each in found):
             return found
         return [*found, Budget(payer.space, self._default_budget)]
@@ -173,9 +169,8 @@ class UsageMeter:
     def _store(self, connection: Connection, buffered: dict[Key, Counts]) -> list[Budget]:
         """Returns the budgets that are now nearly spent."""
         usage_rows.add(connection, buffered)
-        affected = budgets.of(
-            connection, *{Space(each) for key in buffered for each in (key.space, key.room)}
-        )
+        payers = {each for key in buffered for each in (key.space, key.room)}
+        affected = [each for each in budgets.every(connection) if not each.space or each.space.key in payers]
         return [each for each in affected if budgets.claim_warning(connection, each, self.today())]
 
     async def _flush_later(self) -> None:

@@ -5,7 +5,8 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, exists, insert, select, text, update
 
@@ -50,12 +51,21 @@ class Person:
         return {name: getattr(self, name) for name in SETTINGS}
 
 
+class _Account(NamedTuple):
+    id: str
+    listed: bool
+    invited: bool
+    roles: list[str] | None
+    groups: dict[str, int] | None
+    has_notices: bool
+
+
+_OF_THE_PERSON = ("id", *SETTINGS, "directory_id", "disabled", "last_seen_at")
 _EVERYONE = (
     select(
-        *(people.c[name] for name in ("id", *SETTINGS, "directory_id", "disabled", "last_seen_at")),
-        accounts.c.id.label("account"),
-        *(accounts.c[name] for name in ("listed", "invited", "roles", "groups")),
-        exists().where(link_notices.c.account == accounts.c.id).label("has_notices"),
+        *(people.c[name] for name in _OF_THE_PERSON),
+        *(accounts.c[name] for name in _Account._fields[:-1]),
+        exists().where(link_notices.c.account == accounts.c.id),
     )
     .select_from(people.outerjoin(accounts))
     .order_by(people.c.created_at, people.c.id, accounts.c.created_at, accounts.c.id)
@@ -139,18 +149,20 @@ def save(
 
 
 def _people(rows: Iterable[Row[Any]]) -> list[Person]:
-    return [_person(*group) for _, group in groupby(rows, key=lambda row: row.id)]
+    return [_person(list(group)) for _, group in groupby(rows, key=itemgetter(0))]
 
 
-def _person(first: Row[Any], *rest: Row[Any]) -> Person:
-    own = [row for row in (first, *rest) if row.account]
+def _person(rows: list[Row[Any]]) -> Person:
+    """Every transaction checks a person, so columns are read by position, which is much faster."""
+    person_id, name, language, time_zone, directory_id, disabled, last_seen_at, *_ = rows[0]
+    own = [each for row in rows if (each := _Account(*row[len(_OF_THE_PERSON) :])).id]
     return Person(
-        *(first.id, first.name, first.language, first.time_zone, first.directory_id, first.disabled),
-        accounts=tuple(row.account for row in own),
-        listed_accounts=frozenset(row.account for row in own if row.listed),
-        accounts_with_notices=frozenset(row.account for row in own if row.has_notices),
-        last_seen_at=first.last_seen_at,
-        is_invited=any(row.invited for row in own),
-        given_roles=frozenset(role for row in own for role in row.roles or ()),
-        groups={row.account: row.groups for row in own if row.groups},
+        *(person_id, name, language, time_zone, directory_id, disabled),
+        accounts=tuple([each.id for each in own]),
+        listed_accounts=frozenset([each.id for each in own if each.listed]),
+        accounts_with_notices=frozenset([each.id for each in own if each.has_notices]),
+        last_seen_at=last_seen_at,
+        is_invited=any(each.invited for each in own),
+        given_roles=frozenset([role for each in own for role in each.roles or ()]),
+        groups={each.id: each.groups for each in own if each.groups},
     )

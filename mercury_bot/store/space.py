@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
-from sqlalchemy import Connection, ScalarSelect, delete, select, update
+from sqlalchemy import Connection, ScalarSelect, bindparam, delete, select, update
 
 from mercury_bot.store.tables import conversations, http_turn_parts, http_turns, spaces
+
+_EXISTS = select(spaces.c.key).where(spaces.c.key == bindparam("key"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,7 @@ class Space:
         return unquote(self.key.removeprefix("room-"))
 
     def exists(self, connection: Connection) -> bool:
-        return bool(connection.scalar(select(spaces.c.key).where(spaces.c.key == self.key)))
+        return bool(connection.scalar(_EXISTS, {"key": self.key}))
 
     def conversation_id(self, channel: str, key: str | None) -> ScalarSelect[Any]:
         """Returns a subquery for the conversation's id, which is NULL for an ephemeral turn."""

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 # Python's default is 10. With 500 open streams, that caused a 0.25-second pause every five seconds.
 YOUNG_COLLECTIONS_PER_FULL_ONE = 200
+# Python's default is 700, which a single turn exceeds.
+OBJECTS_PER_YOUNG_COLLECTION = 3000
 _M_ARENA_MAX = -8
 
 
@@ -19,7 +21,7 @@ def share_one_heap() -> None:
 def tune_for_server() -> None:
     """Exempts startup objects from collection and makes full collections rare. Turns create no cycles."""
     gc.freeze()
-    gc.set_threshold(*gc.get_threshold()[:2], YOUNG_COLLECTIONS_PER_FULL_ONE)
+    gc.set_threshold(OBJECTS_PER_YOUNG_COLLECTION, gc.get_threshold()[1], YOUNG_COLLECTIONS_PER_FULL_ONE)
 
 
 @contextmanager

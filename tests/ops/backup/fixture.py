@@ -37,6 +37,11 @@ SECTIONS = ("facts", "pins", "topics", "lineage", "journal", "files")
 ROUTES = (
     *("/me", "/accounts", "/conversations", "/wiki/list", "/reminders", "/tool-log"),
     *(f"/memory/list?section={name}" for name in SECTIONS),
+    *("/api-tokens", "/usage"),
+)
+ADMINS_ROUTES = (
+    *("/admin/people", "/admin/budgets", "/admin/rooms", "/admin/audit?action=roles", "/wiki/submissions"),
+    *("/knowledge/search?q=vacation", "/memory/list?section=facts&team=true"),
 )
 
 
@@ -73,6 +78,7 @@ async def all_seen_by(person):
     conversations = (each["conversationId"] for each in seen["/conversations"]["conversations"])
     routes = [f"/conversation?id={each}" for each in conversations]
     routes += [f"/wiki/read?path={path}" for path in seen["/wiki/list"]["files"]]
+    routes += ADMINS_ROUTES if "admin" in seen["/accounts"]["roles"] else ()
     return seen | await seen_by(person, routes) | {"/export": await exported(person)}
 
 
@@ -114,7 +120,7 @@ async def live(home, model, slack, alice, bob, carol):
 
     for person, conversation in ((alice, "c"), (alice, "files"), (alice, "other"), (bob, "c")):
         await person.say("/new", conversation)
-    while len(model.note_requests) < 4 or any(  # noqa: ASYNC110 - another process writes them
+    while len(model.note_requests) < 5 or any(  # noqa: ASYNC110 - another process writes them
         "NOTE" not in page.read_text() for page in home.glob("vault/spaces/person-*/lineage/*.md")
     ):
         await asyncio.sleep(1)
@@ -122,6 +128,26 @@ async def live(home, model, slack, alice, bob, carol):
     typed = page_with(home, "rooibos").with_name("typed.md")
     typed.write_text("- The spare key is under the mat\n")
     os.utime(typed, (TYPED_AT, TYPED_AT))
+
+
+async def work_as_a_team(model, alice, bob, command):
+    """Bob becomes an admin."""
+    assert (await command("people", "roles", "static:bob", "admin", "finance")).status == 0
+    await alice.say("Remember for the team: the office opens at eight", "team")
+    await send(alice, {"sales.csv": b"region,amount\nNorth,4\nSouth,5\n"}, "Here", "team")
+    await use(alice, model, "send_file", "team", name="total.csv", sql="SELECT sum(amount) FROM sales")
+    await alice.say("Answer this while I am away", "team", messageId="m1", detach=True)
+    (form := aiohttp.FormData({"role": "finance"})).add_field(
+        "file", b"27 days of vacation", filename="leave.md"
+    )
+    replies = [
+        await bob.call("POST", "/knowledge/uploads", data=form),
+        await bob.call("POST", "/admin/invites", {"name": "Dana", "roles": ["sales"]}),
+        await bob.call("PATCH", "/admin/budgets?account=static:alice", {"tokens": 500_000}),
+        await alice.call("POST", "/api-tokens", {"name": "Editor"}),
+    ]
+    assert all(reply["ok"] for reply in replies)
+    await alice.say("/new", "team")
 
 
 async def make(home, target):
@@ -145,6 +171,7 @@ async def make(home, target):
         command = Command(environ, http, home)
         async with command.serving() as (process, alice):
             bob, carol = (Api(http, alice.url, f"{name}-token") for name in ("bob", "carol"))
+            await work_as_a_team(model, alice, bob, command)
             await live(home, model, slack, alice, bob, carol)
             seen = {"alice": await all_seen_by(alice), "bob": await all_seen_by(bob)}
             # Killed in mid-answer, so that a message waits in the inbox and the write-ahead log is full.
