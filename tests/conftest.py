@@ -26,6 +26,7 @@ from tests.fakes.loop_clock import LoopClock
 from tests.fakes.model import FakeModel
 from tests.servers.chroma import chroma, chroma_run, chroma_url  # noqa: F401
 from tests.servers.fork_server import ForkServer
+from tests.servers.forked_workers import forked_workers, worker_forks  # noqa: F401
 from tests.servers.postgres import Postgres
 from tests.speedups import share_compiled_sql, trust_no_public_certificates  # noqa: F401
 
@@ -137,6 +138,8 @@ def unblocked_loop():
             function.can_block_in("mercury_bot/i18n/zones.py", {"stamp"})
             function.can_block_in("mercury_bot/i18n/catalogs.py", {"local_time", "local_date"})
             function.can_block_in("logging/__init__.py", {"handle"})
+            # It stands for the system call that starts a process.
+            function.can_block_in("tests/servers/forked_workers.py", {"fork_exec"})
         yield
 
 

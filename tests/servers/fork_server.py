@@ -1,9 +1,10 @@
-"""Runs a Python script in forks of a process that has already imported what the script needs.
+"""Runs a Python script or module in forks of a process that has already imported what it needs.
 
-Imports are most of what a short `mercury` command costs. This file is also the server's program.
+Imports are most of what a short `mercury` command or a worker costs. This file is also the server's program.
 """
 
 import asyncio
+import ctypes
 import gc
 import importlib
 import json
@@ -15,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
+
+PR_SET_CHILD_SUBREAPER = 36
 
 
 class ForkServer:
@@ -37,19 +40,30 @@ class ForkServer:
 
     async def spawn(self, argv, env, cwd, stderr):
         """Like `create_subprocess_exec` in a new session, with pipes for standard input and output."""
-        self._start()
         stdin, stdout, errors, status = (os.pipe() for _ in range(4))
         error_fd = {subprocess.PIPE: errors[1], subprocess.STDOUT: stdout[1], None: 2}[stderr]
-        with _file_of({"argv": [str(each) for each in argv], "env": env, "cwd": str(cwd)}) as request:
-            socket.send_fds(
-                self._socket, [b"."], [request.fileno(), stdin[0], stdout[1], error_fd, status[1]]
-            )
+        request = {"argv": [str(each) for each in argv], "env": env, "cwd": str(cwd)}
+        self._send(request, [stdin[0], stdout[1], error_fd, status[1]])
         for childs_end in (stdin[0], stdout[1], errors[1], status[1]):
             os.close(childs_end)
         readers = [await _reader(pipe[0]) for pipe in (stdout, errors, status)]
         pid = await readers[-1].readline()
         assert pid, "the fork server has ended"
         return ForkedProcess(int(pid), os.fdopen(stdin[1], "wb"), *readers)
+
+    def fork_child(self, module, arguments, env, streams, has_own_group):
+        """Like `python -m`. Returns the id of a child of this process, as it adopts the fork. Linux only."""
+        request = {"module": module, "argv": [module, *arguments], "env": env, "cwd": os.getcwd()}
+        status, childs_end = os.pipe()
+        with _adopting_orphans(), os.fdopen(status) as pid:
+            self._send(request | {"has_own_group": has_own_group}, [*streams, childs_end])
+            os.close(childs_end)
+            return int(pid.read())
+
+    def _send(self, request, fds):
+        self._start()
+        with _file_of(request) as file:
+            socket.send_fds(self._socket, [b"."], [file.fileno(), *fds])
 
     def _start(self):
         if not self._process:
@@ -103,6 +117,16 @@ def _file_of(request):
         yield file
 
 
+@contextmanager
+def _adopting_orphans():
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    try:
+        yield
+    finally:
+        prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(0))
+
+
 async def _reader(fd):
     reader = asyncio.StreamReader()
     protocol = asyncio.StreamReaderProtocol(reader)
@@ -128,7 +152,7 @@ def _serve():
             os.close(fd)
 
 
-def _run(request, fds):
+def _run_script(request, fds):
     """Only a parent can learn an exit status, so this forks again and reports its child's id and status."""
     *streams, status = fds
     if child := os.fork():
@@ -139,7 +163,28 @@ def _run(request, fds):
             os.write(status, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
         os._exit(0)
     os.setsid()
-    for number, fd in enumerate(streams):
+    _take_on(request, fds)
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+def _run_module(request, fds):
+    """Runs it in an orphan. The status pipe closes once its parent has ended, and so once it is adopted."""
+    if parent := os.fork():
+        os.waitpid(parent, 0)
+        os._exit(0)
+    if os.fork():
+        os._exit(0)
+    if request["has_own_group"]:
+        os.setpgid(0, 0)
+    os.write(fds[-1], b"%d" % os.getpid())
+    _take_on(request, fds)
+    sys.modules.pop(request["module"], None)
+    runpy.run_module(request["module"], run_name="__main__", alter_sys=True)
+
+
+def _take_on(request, fds):
+    """Gives this process the request's streams, folder, environment and arguments."""
+    for number, fd in enumerate(fds[:3]):
         os.dup2(fd, number)
     for fd in fds:
         os.close(fd)
@@ -152,7 +197,6 @@ def _run(request, fds):
     os.environ.update(request["env"])
     sys.argv = request["argv"]
     gc.enable()
-    runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 if __name__ == "__main__":
@@ -160,4 +204,5 @@ if __name__ == "__main__":
     for module in sys.argv[1:]:
         importlib.import_module(module)
     gc.freeze()
-    _run(*_serve())
+    request, fds = _serve()
+    (_run_module if "module" in request else _run_script)(request, fds)

@@ -13,6 +13,7 @@ from mercury_bot.search.types import Document
 from mercury_bot.search.worker.embedder import EmbedderIdentity
 from mercury_bot.search.worker.vector_store import EmbeddedVectorStore
 from tests.conftest import MACHINE
+from tests.servers.forked_workers import with_new_interpreters
 
 CAR = "I own a blue Volvo."
 ZONE = "The notebook's time zone is UTC."
@@ -142,6 +143,7 @@ def test_a_store_that_took_its_process_down_is_not_opened_again(folder):
     assert not store.exists()
 
 
+@with_new_interpreters
 async def test_erasure_removes_the_bytes_and_keeps_the_rest(
     open_vectors, embedder, facts, folder, is_stored, monkeypatch
 ):
@@ -216,6 +218,7 @@ async def test_queries_that_wait_together_share_a_request_and_each_gets_its_own_
     assert "HTTP 500" in vectors.problem
 
 
+@with_new_interpreters
 async def test_the_worker_shares_our_cpu_allowance_but_not_our_ctrl_c(open_vectors, worker):
     await open_vectors().embed_query("hello")
     assert os.getsid(worker().pid) == os.getsid(0)
