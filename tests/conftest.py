@@ -25,10 +25,11 @@ from tests.fakes.identity import identity_provider
 from tests.fakes.loop_clock import LoopClock
 from tests.fakes.model import FakeModel
 from tests.servers.chroma import chroma, chroma_run, chroma_url  # noqa: F401
+from tests.servers.chromium import chromium_url  # noqa: F401
 from tests.servers.fork_server import ForkServer
 from tests.servers.forked_workers import forked_workers, worker_forks  # noqa: F401
 from tests.servers.postgres import Postgres
-from tests.speedups import share_compiled_sql, trust_no_public_certificates  # noqa: F401
+from tests.speedups import share_compiled_javascript, share_compiled_sql, trust_no_public_certificates  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -58,10 +59,22 @@ def pytest_collection():
     gc.disable()
 
 
+def pytest_collection_modifyitems(config, items):
+    """Each worker is given an equal run of this list. Its long tests go first, so that none starts last."""
+    workers = getattr(config, "workerinput", {}).get("workercount", 0)
+    long = [item for item in items if item.get_closest_marker("timeout")]
+    if workers:
+        ordered = [item for item in items if not item.get_closest_marker("timeout")]
+        for worker in range(workers):
+            start = worker * len(items) // workers
+            ordered[start:start] = long[worker::workers]
+        items[:] = ordered
+
+
 def pytest_collection_finish():
     """The SDKs are millions of objects, which the collector would otherwise go through again and again."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     gc.enable()
 
 
@@ -264,7 +277,9 @@ class Command:
 def fork_server_for():
     """Importing Mercury beforehand can hide an import cycle, so only for what `installed/` starts afresh."""
     libraries = (
-        "aiohttp.web babel.dates httpx2 numpy pydantic.main regex sqlalchemy.dialects.sqlite typer yaml"
+        "aiohttp.web alembic.command alembic.config babel.dates cryptography.fernet filelock httpcore2 "
+        "httpx2 jwt markdown_it numpy pydantic.main regex rich.console sqlalchemy.dialects.postgresql "
+        "sqlalchemy.dialects.sqlite typer wcwidth yaml"
     )
     own = "mercury_bot.cli mercury_bot.app mercury_bot.ops.server mercury_bot.channels.http"
     with (

@@ -23,6 +23,14 @@ def share_compiled_sql():
 
 
 @pytest.fixture(scope="session", autouse=True)
+def share_compiled_javascript(tmp_path_factory):
+    """Each test of the web app starts Playwright's driver, which Node would compile again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.mktemp("node")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def trust_no_public_certificates(tmp_path_factory):
     """Each HTTP client would parse them all. Only child processes download, and they get `MACHINE`."""
     with pytest.MonkeyPatch.context() as patch:

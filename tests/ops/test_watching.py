@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from mercury_bot.ops import health
 from mercury_bot.people import Client
 from mercury_bot.settings import ConfigError
+from tests.actions import another_try
 from tests.fakes.steps import Call, Fail, Gate
 
 TOKEN = "a-token-for-prometheus"
@@ -78,7 +79,7 @@ async def test_metrics_count_what_happened_and_name_nobody(open_fake, start, mod
     await first.rest(), await second.rest()
 
     while not (values := await scraped(app))["event_loop_lag_seconds_count"]:
-        pass
+        await another_try()
     expected = {
         "turns_total answered http": 3,
         "turns_total failed http": 1,

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from mercury_bot.plugins import Plugin, tool
 from mercury_bot.settings import ConfigError
 from mercury_bot.store.tables import waiting_turns
-from tests.actions import belongings, confirm, link, promote, stage
+from tests.actions import another_try, belongings, confirm, link, promote, stage
 from tests.fakes.steps import Gate
 from tests.memory.actions import agree, end_session, facts, found, save, sessions_closed
 from tests.replicas.conftest import lose_the_connections
@@ -17,7 +17,7 @@ from tests.replicas.conftest import lose_the_connections
 async def join_queue(app, count):
     query = select(func.count()).select_from(waiting_turns)
     while await app.mercury.database.read(lambda connection: connection.scalar(query)) != count:
-        pass
+        await another_try()
 
 
 async def test_a_token_staged_on_one_is_confirmed_on_the_other_once(replica, model):
@@ -125,7 +125,7 @@ async def test_a_session_ends_as_crashed_only_when_its_replica_is_gone(pair):
     assert await sessions() == []
     await one.mercury.peers.close()
     while not await sessions():
-        pass
+        await another_try()
     assert await sessions() == ["hello there"]
 
 

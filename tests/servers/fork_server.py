@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -53,7 +54,7 @@ class ForkServer:
 
     def fork_child(self, module, arguments, env, streams, has_own_group):
         """Like `python -m`. Returns the id of a child of this process, as it adopts the fork. Linux only."""
-        request = {"module": module, "argv": [module, *arguments], "env": env, "cwd": os.getcwd()}
+        request = {"module": module, "argv": [module, *arguments], "env": env, "cwd": str(Path.cwd())}
         status, childs_end = os.pipe()
         with _adopting_orphans(), os.fdopen(status) as pid:
             self._send(request | {"has_own_group": has_own_group}, [*streams, childs_end])

@@ -1,21 +1,24 @@
 """Things that people do in the web app."""
 
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-from playwright.async_api import expect
+from playwright.async_api import Page, expect
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
-FINDINGS = """async () => (await axe.run()).violations
+FINDINGS = """async (options) => (await axe.run({ ...options, resultTypes: ["violations"] })).violations
     .filter((each) => ["serious", "critical"].includes(each.impact))
     .map((each) => `${each.id}: ${each.nodes.map((node) => node.html.slice(0, 120)).slice(0, 3)}`)"""
+# A theme changes only colours.
+RULES = {"dark": {"runOnly": ["color-contrast", "link-in-text-block"]}, "light": {}}
 
 
 async def is_accessible(page):
     if not await page.evaluate("'axe' in window"):
         await page.evaluate(AXE.read_text())
-    for theme in ("dark", "light"):
+    for theme, rules in RULES.items():
         await page.emulate_media(color_scheme=theme)
-        assert await page.evaluate(FINDINGS) == [], theme
+        assert await page.evaluate(FINDINGS, rules) == [], theme
 
 
 def composer(page):
@@ -30,6 +33,24 @@ def link(scope, name):
     return scope.get_by_role("link", name=name)
 
 
+@asynccontextmanager
+async def leaving(page):
+    """Waits for the page that the block leads to. Until that is drawn, the earlier one still takes clicks."""
+    await page.locator("main > live-view").evaluate("(view) => view.dataset.left = true")
+    yield
+    await expect(page.locator("main > live-view:not([data-left])")).to_be_attached()
+
+
+async def follow(scope, name):
+    async with leaving(scope if isinstance(scope, Page) else scope.page):
+        await link(scope, name).click()
+
+
+async def go_to(page, route):
+    async with leaving(page):
+        await page.goto(f"{page.url.partition('#')[0]}#/{route}")
+
+
 async def send(page, text):
     await expect(page.locator(".send:not([aria-label=Stop])")).to_be_visible()
     await composer(page).fill(text)
@@ -41,7 +62,9 @@ async def sees(scope, text):
 
 
 async def is_idle(page):
+    """Waits until no turn runs, and every answer is drawn."""
     await expect(button(page, "Send")).to_be_visible()
+    await expect(page.locator(".reply[aria-busy]")).to_have_count(0)
 
 
 async def sign_in(page, person, url=None):

@@ -1,26 +1,9 @@
 """The system's Chromium, on a page that fails its test at any console error or request to another server."""
 
-import os
-import shutil
-
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.web.actions import AXE, sign_in
-
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-# Otherwise it emulates one, which costs more than drawing without.
-NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
-# Pages of Chromium's own, such as its address bar's, cost a second for each window.
-UNUSED_FEATURES = (
-    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
-    # The switch replaces Playwright's own list, so that follows.
-    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,"
-    "HttpsFirstBalancedModeAutoEnable,PaintHolding,SuppressFullscreenFromUnfocusedView,OptimizationHints,"
-    "ThirdPartyStoragePartitioning,AvoidCorsURLLoaderRestartOnRedirect,NetworkTimeServiceQuerying,AimEnabled,"
-    "PreconnectToSearch"
-)
-SWITCHES = [*NO_GPU, f"--disable-features={UNUSED_FEATURES}"]
+from tests.web.actions import sign_in
 
 expect.set_options(timeout=15_000)
 
@@ -31,12 +14,9 @@ def provider():
 
 
 @pytest.fixture
-async def browser():
-    if not (CHROMIUM and AXE.exists()):
-        missing = "The web app's tests need Chromium on the PATH, and axe-core from `make node_modules`."
-        pytest.fail(missing) if os.environ.get("MERCURY_TEST_BROWSER") else pytest.skip(missing)
+async def browser(chromium_url):
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=SWITCHES)
+        browser = await playwright.chromium.connect_over_cdp(chromium_url)
         yield browser
         await browser.close()
 
@@ -51,6 +31,7 @@ async def page(browser, start):
         viewport={"width": 1280, "height": 800},
         locale="en-US",
         timezone_id="Europe/Rome",
+        reduced_motion="reduce",  # an animation is drawn sixty times a second
         permissions=["clipboard-read", "clipboard-write"],
     )
     context.set_default_timeout(15_000)

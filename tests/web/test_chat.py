@@ -5,7 +5,18 @@ from playwright.async_api import expect
 
 from mercury_bot.plugins import OAuth, Plugin, tool
 from tests.fakes.steps import Call, Cut, Fail, Gate, Think
-from tests.web.actions import button, composer, fits, is_accessible, is_idle, link, sees, send, sign_in
+from tests.web.actions import (
+    button,
+    composer,
+    fits,
+    follow,
+    is_accessible,
+    is_idle,
+    link,
+    sees,
+    send,
+    sign_in,
+)
 
 HOSTILE = (
     "<img src=x onerror=alert(1)> <script>alert(1)</script> [a](javascript:alert(1)) "
@@ -59,8 +70,8 @@ async def test_stop_and_a_failure_say_so_and_can_be_retried(ada, app, model):
     await sees(ada.locator(".log"), "The end.")
     await send(ada, "more")
     await sees(ada, "was cut off")
-    await sees(ada, "Half")
     await is_idle(ada)
+    assert await ada.locator(".reply > .prose").last.inner_text() == "Half"
     before = await ada.locator(".log").inner_text()
     await ada.reload()
     await expect(ada.locator(".log")).to_have_text(before, use_inner_text=True)
@@ -127,7 +138,7 @@ async def test_conversations_are_listed_searched_renamed_and_erased(ada, app, mo
     await composer(ada).fill("")
 
     await ada.get_by_role("searchbox", name="Search chats").fill("ferries")
-    await link(ada, "pier nine").click()
+    await follow(ada, "pier nine")
     await expect(ada.locator(".found")).to_contain_text("The ferry leaves")
     await expect(ada.locator(".found")).to_be_in_viewport()
     await ada.get_by_role("searchbox", name="Search chats").fill("")
@@ -166,7 +177,7 @@ async def test_markup_stays_text_everywhere(ada, app, model, home):
         await expect(
             ada.locator("body script, img:not([src='app/icon.svg']), a:not([href^='#'], [href^='http'])")
         ).to_have_count(0)
-    await link(ada, "next").click()
+    await follow(ada, "next")
     await sees(ada, "The other page")
 
 
@@ -179,7 +190,7 @@ async def test_on_a_phone_the_menu_is_a_drawer_and_nothing_overflows(ada, app, m
         assert await fits(ada)
         await button(ada, "Open the menu").click()
         if name:
-            await link(ada, name).click()
+            await follow(ada, name)
             await expect(ada.get_by_role("heading", name=name, level=1)).to_be_visible()
     await is_accessible(ada)
     await ada.keyboard.press("Escape")

@@ -6,7 +6,18 @@ from playwright.async_api import expect
 from mercury_bot.plugins import Consent, Plugin, tool
 from tests.fakes.steps import Call, Fail, Gate
 from tests.servers.proxy import Proxy
-from tests.web.actions import another_tab, button, comes_back_to, composer, is_idle, link, sees, send, sign_in
+from tests.web.actions import (
+    another_tab,
+    button,
+    comes_back_to,
+    composer,
+    follow,
+    is_idle,
+    link,
+    sees,
+    send,
+    sign_in,
+)
 
 
 def attach(page, name, content=b"the words of the file", media_type="text/plain"):
@@ -50,7 +61,7 @@ async def test_unreadable_files_and_a_refused_key_are_explained_after_a_reload(a
     await sees(ada.locator(".reply"), "thing.bin")
     model.script(Fail(401))
     await send(ada, "hello")
-    reason = await ada.locator(".reply .problem").inner_text()
+    reason = await ada.locator(".reply").nth(1).locator(".problem").inner_text()
     await is_idle(ada)
     await expect(composer(ada)).to_be_focused()
 
@@ -118,10 +129,10 @@ async def test_a_message_whose_response_is_lost_is_answered_once(page, app, mode
 async def test_a_new_chats_draft_and_files_outlast_a_switch_and_a_reload(ada, app, model):
     await composer(ada).fill("half a thought")
     await attach(ada, "a.txt")
-    await link(ada, "New chat").click()
+    await follow(ada, "New chat")
     await expect(composer(ada)).to_have_value("")
     await ada.reload()
-    await link(ada, "Draft: half a thought").click()
+    await follow(ada, "Draft: half a thought")
     await expect(ada.locator(".composer .attached")).to_have_text("a.txt")
     await composer(ada).press("Enter")
     await sees(ada.locator(".reply"), "ok")

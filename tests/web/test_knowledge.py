@@ -2,7 +2,7 @@ from playwright.async_api import expect
 
 from tests.actions import write
 from tests.knowledge.actions import add, paths, search, write_files
-from tests.web.actions import button, fits, is_accessible, link, sees, send, sign_in
+from tests.web.actions import button, fits, follow, go_to, is_accessible, sees, send, sign_in
 
 LONG = "\n\n".join(f"## Clause {n}\n\nRule number{n}. " + "Filler words. " * 40 for n in range(80))
 
@@ -13,7 +13,7 @@ async def test_a_citation_opens_its_passage_within_the_document(ada, app, model,
     await send(ada, "What is rule number60?")
     await expect(ada.get_by_role("list", name="Sources")).to_have_text("Rules Clause 60 · handbook")
     await ada.reload()
-    await link(ada, "[1]").click()
+    await follow(ada, "[1]")
     await expect(ada.locator(".cited")).to_contain_text("Rule number60.")
     await expect(ada.locator(".cited")).to_be_in_viewport()
     await is_accessible(ada)
@@ -28,7 +28,7 @@ async def test_an_admin_uploads_sees_failures_searches_and_reviews(page, start, 
         "published"
     ]
     await sign_in(page, app.alice)
-    await link(page, "Knowledge").click()
+    await follow(page, "Knowledge")
     await button(page, "Review").click()
     await page.get_by_label("Publish it for the whole team").check()
     await button(page, "Confirm").click()
@@ -45,9 +45,9 @@ async def test_an_admin_uploads_sees_failures_searches_and_reviews(page, start, 
     await is_accessible(page)
     await page.set_viewport_size({"width": 360, "height": 700})
     assert await fits(page)
-    await link(page.get_by_role("main"), "Knowledge").click()
+    await follow(page.get_by_role("main"), "Knowledge")
     await page.get_by_role("searchbox", name="Search the team's documents").fill("badge")
-    await link(page, "badges").click()
+    await follow(page, "badges")
     await expect(page.locator(".cited")).to_contain_text("Badges are")
 
 
@@ -55,7 +55,7 @@ async def test_a_note_is_shared_without_a_model(ada, app):
     await app.alice.call(
         "POST", "/wiki/write", {"path": "personal/notes/Bikes.md", "content": "In the cellar."}
     )
-    await ada.goto(f"{app.url}/#/wiki/personal%2Fnotes%2FBikes.md")
+    await go_to(ada, "wiki/personal%2Fnotes%2FBikes.md")
     await button(ada, "Share").click()
     await button(ada.get_by_role("dialog"), "Share").click()
     await sees(ada, "Published curated/Bikes.md.")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from tests.web.actions import button, fits, link, sees
+from tests.web.actions import button, fits, follow, go_to, leaving, link, sees
 
 LONG = "Donaudampfschifffahrtsgesellschaftskapitänswitwenrentenantragsformular"
 TEXTS = ("Budget für Büro {}", "מה התקציב של משרד {}?", "ما هي ميزانية المكتب {}؟", f"{LONG} {LONG} {{}}")
@@ -57,7 +57,7 @@ async def app(start):
 @pytest.mark.timeout(180)
 async def test_lists_can_be_searched_and_walked_and_every_page_fits_in_german(ada, app):
     sidebar, main = ada.get_by_role("navigation", name="Conversations"), ada.get_by_role("main")
-    await link(sidebar, text(188)).click()
+    await follow(sidebar, text(188))
     await expect(ada.get_by_role("heading", level=1)).to_have_text(text(188))
     await button(sidebar, "Show more").press("Enter")
     await expect(link(sidebar, text(149))).to_be_focused()
@@ -69,32 +69,33 @@ async def test_lists_can_be_searched_and_walked_and_every_page_fits_in_german(ad
     await sidebar.get_by_role("searchbox").fill("zurich cafe")
     await expect(link(sidebar, "Café in Zürich")).to_be_visible()
 
-    await link(ada, "Memory").click()
+    await follow(ada, "Memory")
     await main.get_by_role("searchbox").fill("Budget")
     await button(main, "Show more").click()
     await expect(main.locator(".rows a")).to_have_count(40)
     await (last := main.locator(".rows a").last).click()
     await sees(main, "Why it matched")
-    await ada.go_back()
+    async with leaving(ada):
+        await ada.go_back()
     await expect(main.locator(".rows a")).to_have_count(40)
     await expect(last).to_be_in_viewport()
 
-    await ada.goto(f"{app.url}/#/memory/topics")
-    # The earlier page's rows stay until the new page is drawn.
-    await main.locator('.rows a[href*="from=topics"]').first.click()
+    await go_to(ada, "memory/topics")
+    async with leaving(ada):
+        await main.locator(".rows a").first.click()
     await expect(main.locator(".trail")).to_contain_text("Topics")
     await main.get_by_role("searchbox").fill("996 buro")
-    await link(main, text(996)).click()
+    await follow(main, text(996))
     await sees(main, "Where it came from")
-    await ada.go_back()
+    async with leaving(ada):
+        await ada.go_back()
     await expect(main.get_by_role("searchbox")).to_have_value("996 buro")
 
     await app.alice.say("/language de")
     await ada.reload()
     for address in PAGES:
-        await ada.goto(f"{app.url}/#/{address}")
-        await expect(ada.locator("main > live-view:not([data-seen]) h1")).to_be_visible()
-        await ada.locator("main > live-view").evaluate("(view) => view.dataset.seen = true")
+        await go_to(ada, address)
+        await expect(ada.locator("main h1")).to_be_visible()
         for size in (DESKTOP, PHONE):
             await ada.set_viewport_size(size)
             if folder := os.environ.get("MERCURY_TEST_SCREENSHOTS"):

@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from tests.memory.actions import end_session, facts, page_with, save
-from tests.web.actions import another_tab, button, is_accessible, link, sees
+from tests.web.actions import another_tab, button, follow, go_to, is_accessible, leaving, link, sees
 
 
 async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(ada, app):
@@ -9,14 +9,15 @@ async def test_a_fact_is_found_corrected_pinned_retired_and_erased_by_keyboard(a
     await app.alice.say("hello")
     await end_session(app, app.alice)
     main, keys = ada.get_by_role("main"), ada.keyboard
-    await link(ada, "Memory").click()
+    await follow(ada, "Memory")
     await expect(link(main, "Facts")).to_contain_text("1")
     await is_accessible(ada)
 
     await keys.type("stag")
     await sees(main, "Staging runs in Frankfurt")
     await keys.press("ArrowDown")
-    await keys.press("Enter")
+    async with leaving(ada):
+        await keys.press("Enter")
     for text in ("It shares words with your search", "remember: Staging runs in Frankfurt", "Offered"):
         await sees(main, text)
     await is_accessible(ada)
@@ -55,33 +56,35 @@ async def test_each_section_opens_and_esc_goes_back_one_level(ada, app, model, h
     await app.alice.say("hello")
     await end_session(app, app.alice)
     main = ada.get_by_role("main")
-    await link(ada, "Memory").click()
+    await follow(ada, "Memory")
     await button(main, "Add").click()
     await ada.get_by_label("Fact", exact=True).fill("Ann likes tea")
     await button(ada, "Save").click()
     await sees(main, "Where it came from")
-    await ada.keyboard.press("Escape")
-    await link(main, "Maintenance").click()
+    async with leaving(ada):
+        await ada.keyboard.press("Escape")
+    await follow(main, "Maintenance")
     await button(main, "Run now").click()
     await sees(ada, "Filed: 1.")
-    await link(main, "Memory").click()
+    await follow(main, "Memory")
 
     for steps, text in (
         (["Topics", "general", "Ann likes tea"], "Where it came from"),
         (["Sessions", "EPISODE"], "half fixed"),
     ):
         for step in steps:
-            await link(main, step).click()
+            await follow(main, step)
         await sees(main, text)
         for step in reversed(steps):
-            await ada.keyboard.press("Escape")
+            async with leaving(ada):
+                await ada.keyboard.press("Escape")
             await expect(link(main.locator(".rows"), step)).to_be_visible()
 
     await main.get_by_role("searchbox").fill("budget")
-    await link(main, "Mind the budget.").click()
+    await follow(main, "Mind the budget.")
     await expect(main.locator(".found")).to_have_text("Mind the budget.")
-    await link(main, "Instruction files").click()
-    await link(main, "Your instructions").click()
+    await follow(main, "Instruction files")
+    await follow(main, "Your instructions")
     await expect(button(main, "Edit")).to_be_visible()
     await ada.keyboard.press("e")
     await ada.get_by_label("Text, in Markdown").fill("Call me Captain.")
@@ -97,7 +100,7 @@ async def test_the_graph_stays_usable_at_1000_facts_and_is_saved_as_one_file(ada
     await app.alice.say(f"/memory correct {await save(app.alice, 'Ann likes tea')} Ann likes coffee")
     old = (f"- Room {n} has a projector <!-- seq={100 + n} at=2020-01-01 -->\n" for n in range(996))
     page_with(home, "releases").with_name("rooms.md").write_text("".join(old))
-    await ada.goto(f"{app.url}/#/memory/graph")
+    await go_to(ada, "memory/graph")
     await sees(ada, "1,000 facts")
     for selector, count in (
         (".node .mark.pinned", 1),
@@ -140,23 +143,23 @@ async def test_a_list_is_filtered_by_the_whole_of_each_fact(ada, app):
     await save(app.alice, f"The runbook says {'step ' * 40}and then Frankfurt")
     await save(app.alice, "Ann likes tea")
     main = ada.get_by_role("main")
-    await link(ada, "Memory").click()
-    await link(main, "Facts").click()
+    await follow(ada, "Memory")
+    await follow(main, "Facts")
     await ada.get_by_role("searchbox", name="Filter").fill("frankfurt")
     await expect(link(main, "Ann likes tea")).to_be_hidden()
     await expect(link(main, "The runbook says")).to_be_visible()
 
 
 async def test_a_double_click_retires_nothing_and_retiring_can_be_undone(ada, app):
-    await ada.goto(f"{app.url}/#/memory/record/{await save(app.alice, 'Ann likes tea')}")
+    await go_to(ada, f"memory/record/{await save(app.alice, 'Ann likes tea')}")
     await expect(ada.get_by_role("heading", level=1)).to_have_text("Fact")
     await button(ada, "Retire").dblclick()
     await expect(again := button(ada, "Press again to retire it")).to_be_visible()
     assert await facts(app.alice) == ["Ann likes tea"]
     await again.dblclick()
     await expect(button(ada, "Restore")).to_be_visible()
-    await link(ada.get_by_role("main"), "Memory").click()
-    await link(ada, "Retired").click()
+    await follow(ada.get_by_role("main"), "Memory")
+    await follow(ada, "Retired")
     await expect(link(ada, "Ann likes tea")).to_be_visible()
     await button(ada, "Undo").click()
     await sees(ada, "There is nothing here yet.")
@@ -167,7 +170,7 @@ async def test_adding_a_contradiction_offers_to_replace_and_the_choice_is_for_th
     ada.expected += ["409"]
     for text in ("My locker is 417", "My desk is on floor 3"):
         await save(app.alice, text)
-    await link(ada, "Memory").click()
+    await follow(ada, "Memory")
     await button(ada, "Add").click()
     await ada.get_by_label("Fact", exact=True).fill("My locker is 418")
     await button(ada, "Save").click()
@@ -187,26 +190,26 @@ async def test_an_erased_fact_leaves_other_tabs_and_what_remains_is_linked(ada, 
     await app.alice.call(
         "POST", "/wiki/write", {"path": "personal/notes/Doors.md", "content": "vault opens: Zebra"}
     )
-    await ada.goto(f"{app.url}/#/memory/record/seq:1")
+    await go_to(ada, "memory/record/seq:1")
     await sees(ada, "from a session that is still open")
     tabs = [await another_tab(ada), await another_tab(ada)]
-    await link(tabs[1], "Open the conversation").click()
+    await follow(tabs[1], "Open the conversation")
     await sees(tabs[1].locator(".log"), "Zebra")
 
     await button(ada, "Erase").click()
     await button(ada.get_by_role("dialog"), "Erase").click()
     for tab in tabs:
         await expect(tab.get_by_text("Zebra")).to_have_count(0)
-    await link(ada.get_by_role("dialog", name="Erased."), "Doors").click()
+    await follow(ada.get_by_role("dialog", name="Erased."), "Doors")
     await expect(ada.get_by_role("heading", level=1)).to_have_text("Doors")
 
 
 async def test_instructions_are_shown_with_memory_off_and_say_when_they_are_cut(ada, app):
     await app.alice.call("PATCH", "/memory/settings", {"enabled": False})
     ada.expected += ["409"]
-    await link(ada, "Memory").click()
-    await link(ada, "Instruction files").click()
-    await link(ada, "Your instructions").click()
+    await follow(ada, "Memory")
+    await follow(ada, "Instruction files")
+    await follow(ada, "Your instructions")
     await button(ada, "Edit").click()
     await ada.get_by_label("Text, in Markdown").fill("Be brief. " * 5000)
     await sees(ada.get_by_role("dialog"), "The model reads only the first")

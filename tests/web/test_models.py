@@ -2,7 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.fakes.steps import Call
-from tests.web.actions import button, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, follow, is_accessible, is_idle, sees, send
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ async def app(start):
 
 
 async def test_side_models_are_picked_and_consulted(ada, app, model):
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     signed_out = ada.get_by_label("The console's model").locator("option:disabled")
     await expect(signed_out).to_contain_text("anthropic:claude (Mercury has no key")
     for label in ("The console's model", "The advisor's model"):
@@ -19,7 +19,7 @@ async def test_side_models_are_picked_and_consulted(ada, app, model):
     await button(ada, "Save model settings").click()
     await sees(ada, "Saved.")
 
-    await link(ada, "New chat").click()
+    await follow(ada, "New chat")
     await button(ada, "Model and advisor").click()
     await ada.get_by_label("Let the advisor read").check()
     await button(ada, "Save").click()
@@ -33,9 +33,10 @@ async def test_side_models_are_picked_and_consulted(ada, app, model):
     await sees(ada, "Asking the advisor")
 
     await button(ada, "Console").click()
+    await expect(ada.get_by_role("dialog").get_by_role("textbox")).to_be_focused()
     await ada.keyboard.type("How large?\n")
     await sees(ada.get_by_role("dialog"), "It was a small gap.")
     await is_accessible(ada)
     await ada.keyboard.press("Escape")
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await sees(ada, "ollama:fake · console")

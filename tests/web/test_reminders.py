@@ -6,9 +6,9 @@ from tests.web.actions import (
     another_tab,
     button,
     comes_back_to,
+    follow,
     is_accessible,
     is_idle,
-    link,
     sees,
     send,
     sign_in,
@@ -26,7 +26,7 @@ document.hasFocus = () => false;
 
 
 async def test_reminders_are_added_cancelled_and_arrive_without_a_reload(ada, app, model, time_machine):
-    await link(ada, "Reminders").click()
+    await follow(ada, "Reminders")
     await button(ada, "New reminder").click()
     await ada.get_by_label("What about").fill("Water the plants")
     await ada.get_by_label("Time (Europe/Rome)").fill("08:15")
@@ -40,7 +40,7 @@ async def test_reminders_are_added_cancelled_and_arrive_without_a_reload(ada, ap
     await button(ada, "Cancel it").click()
     await sees(ada, "No reminders are set.")
 
-    await link(ada, "New chat").click()
+    await follow(ada, "New chat")
     await send(ada, "/schedule in 5m count the ferries")
     await sees(ada, "Set. Scheduled prompt")
     await is_idle(ada)
@@ -62,10 +62,11 @@ async def test_an_arrival_notifies_once_and_stays_unread_until_it_is_seen(page, 
     await app.mercury.scheduler.fire_due()
     await comes_back_to(page)
     await expect(page.get_by_role("img", name="Unread")).to_be_visible()
+    await page.wait_for_function("() => notified.length")
     assert ["Feed the cat" in each for each in await page.evaluate("notified")] == [True]
 
     tab = await another_tab(page)
     await expect(tab.get_by_role("img", name="Unread")).to_be_visible()
     assert (await tab.evaluate("notified"), await tab.locator(".toast").count()) == ([], 0)
-    await link(tab, "Unread").click()
+    await follow(tab, "Unread")
     await expect(page.get_by_role("img", name="Unread")).to_have_count(0)

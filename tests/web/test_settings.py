@@ -5,11 +5,11 @@ from playwright.async_api import expect
 from tests.actions import belongings, write
 from tests.actions import link as link_accounts
 from tests.memory.actions import facts, save
-from tests.web.actions import another_tab, button, comes_back_to, is_accessible, link, sees, send
+from tests.web.actions import another_tab, button, comes_back_to, follow, is_accessible, link, sees, send
 
 
 async def test_a_change_of_language_translates_the_whole_app(ada, app):
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await ada.get_by_label("Name").fill("Adele")
     await ada.get_by_label("Language").select_option(label="italiano")
     await ada.get_by_label("Time zone").select_option("Asia/Tokyo")
@@ -39,7 +39,7 @@ async def test_a_change_of_language_translates_the_whole_app(ada, app):
 
 async def test_an_account_is_linked_and_unlinked(ada, app):
     app.mercury.linking.deep_links["telegram"] = "https://t.me/bot?start={}"
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await button(ada, "Link another account").click()
     code = await ada.locator(".link-code").inner_text()
     await expect(link(ada, "Open in Telegram")).to_have_attribute("href", f"https://t.me/bot?start={code}")
@@ -54,12 +54,12 @@ async def test_an_account_is_linked_and_unlinked(ada, app):
 async def test_notes_are_browsed_and_all_data_is_exported_imported_and_erased(ada, app, model):
     await write(app.alice, model, "plans.md", "# Plans\n\nSail to (Elba)")
     await save(app.alice, "Ann likes tea")
-    await link(ada, "Wiki").click()
+    await follow(ada, "Wiki")
     await ada.get_by_role("searchbox", name="Search the wiki").fill("(elba")
-    await link(ada, "Sail to").click()
+    await follow(ada, "Sail to")
     await expect(ada.get_by_role("heading", name="Plans", level=2)).to_be_visible()
 
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await ada.get_by_label("Keep a journal").check()
     await button(ada, "Save memory settings").click()
     await sees(ada, "Saved.")
@@ -89,7 +89,7 @@ async def test_notes_are_browsed_and_all_data_is_exported_imported_and_erased(ad
 
 async def test_a_stale_tab_undoes_nothing_and_a_name_can_be_cleared(ada, app):
     ada.expected += ["412"]
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await ada.get_by_label("Time zone").select_option("Asia/Kolkata")
     await app.alice.say("/name Adele")
     await comes_back_to(ada)
@@ -111,7 +111,7 @@ async def test_an_unlinked_accounts_tab_catches_up_and_its_reminders_are_account
     await link_accounts(app.bob, app.alice)
     await app.bob.call("POST", "/reminders", {"when": "in 2h", "text": "Bob's call"})
     await app.alice.call("POST", "/reminders", {"when": "in 3h", "text": "Ada's call"})
-    await link(ada, "Reminders").click()
+    await follow(ada, "Reminders")
     await sees(ada, "Bob's call")
     await app.bob.say("/unlink static:alice")
     await comes_back_to(ada)

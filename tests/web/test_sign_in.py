@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from tests.fakes.steps import Gate
-from tests.web.actions import button, composer, is_accessible, is_idle, link, sees, send
+from tests.web.actions import button, composer, follow, is_accessible, is_idle, sees, send
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
@@ -15,7 +15,7 @@ async def test_a_link_signs_in_once_and_mercury_asks_a_newcomers_name(page, app,
     assert not any("mercury-" in url.partition("#")[0] for url in page.requests_made)
 
     await is_idle(page)
-    await link(page, "Settings").click()
+    await follow(page, "Settings")
     await button(page, "Link another account").click()
     code = await page.locator(".link-code").inner_text()
     await button(page, "Sign out").click()
@@ -49,7 +49,7 @@ async def test_an_issuer_signs_in_with_pkce(page, start, issuer):
     await button(page, "Continue with 127.0.0.1").click()
     await sees(page.get_by_role("main"), "oidc:dana")
     assert page.url == f"{app.url}/#/settings"
-    await link(page, "New chat").click()
+    await follow(page, "New chat")
     await sees(page.locator(".log"), "ok")
     await send(page, "/web")
     await sees(page.locator(".log"), "with your organisation's account")
@@ -67,7 +67,7 @@ async def test_a_token_that_ends_keeps_what_was_typed_and_a_pasted_one_goes_on(a
     await button(ada, "Sign in").click()
     await expect(ada.locator(".question p")).to_have_text("a long and careful question")
     await sees(ada.locator(".reply"), "ok")
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await expect(ada.get_by_role("listitem").filter(has_text="Chrome")).to_contain_text("This one")
 
 

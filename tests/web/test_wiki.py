@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.web.actions import another_tab, button, is_accessible, link, sees
+from tests.web.actions import another_tab, button, follow, is_accessible, link, sees
 
 PATH = "personal/notes/Plans.md"
 
@@ -26,8 +26,8 @@ async def notes(person):
 async def test_typed_text_outlasts_esc_and_a_reload_and_a_clash_is_settled(ada, app, choice, kept):
     ada.expected += ["412"]
     await app.alice.call("POST", "/wiki/write", {"path": PATH, "content": "First"})
-    await link(ada, "Wiki").click()
-    await link(ada, "Plans").click()
+    await follow(ada, "Wiki")
+    await follow(ada, "Plans")
     await button(ada, "Edit").click()
     await editor(ada).fill("Mine")
     await ada.keyboard.press("Escape")
@@ -47,7 +47,7 @@ async def test_typed_text_outlasts_esc_and_a_reload_and_a_clash_is_settled(ada, 
 
 
 async def test_a_note_is_written_found_renamed_and_deleted(ada, app):
-    await link(ada, "Wiki").click()
+    await follow(ada, "Wiki")
     tab = await another_tab(ada)
     await button(ada, "New note").click()
     await editor(ada).fill("Le café ouvre à huit heures")
@@ -60,6 +60,7 @@ async def test_a_note_is_written_found_renamed_and_deleted(ada, app):
     await expect(link(tab, "Le café ouvre")).to_be_visible()
 
     await button(ada, "Rename this note").click()
+    await expect(ada.get_by_role("dialog").get_by_role("textbox")).to_be_focused()
     await ada.keyboard.type("Hours\n")
     await expect(ada.get_by_role("heading", level=1)).to_have_text("Hours")
     assert await notes(app.alice) == {"Hours.md": "Le café ouvre à huit heures"}

@@ -46,6 +46,7 @@ export class Reply {
   #steps = new Map();
   /** @type {Promise<unknown>[]} */
   #rendering = [];
+  #pendingDraws = 0;
   #isUnfinished = false;
   /** @type {string[]} */
   #confirmationIds = [];
@@ -119,7 +120,9 @@ export class Reply {
       step.classList.add("settled");
       step.lastChild?.remove();
     }
-    if (this.text === say("This needs your confirmation.")) this.#body.show(say("Asked you first."));
+    if (this.text !== say("This needs your confirmation.")) return;
+    this.#body.show(say("Asked you first."));
+    this.#stayBusyUntilDrawn();
   }
 
   /** Resolves once all of the Markdown so far has been rendered. */
@@ -127,9 +130,18 @@ export class Reply {
     await Promise.all([...this.#rendering, this.#body.show(this.text)]);
   }
 
+  /** Rendering takes a request, so the last event comes before its text is on the page. */
+  async #stayBusyUntilDrawn() {
+    this.node.setAttribute("aria-busy", "true");
+    this.#pendingDraws++;
+    await this.rendered();
+    if (!--this.#pendingDraws) this.node.removeAttribute("aria-busy");
+  }
+
   #end() {
     this.hasEnded = true;
-    this.node.removeAttribute("aria-busy");
+    this.#status.remove();
+    this.#stayBusyUntilDrawn();
     // The transcript has the advisor's notes from here on.
     for (const note of this.#additions.querySelectorAll(".advice")) note.remove();
     const retry = () => this.#retry?.();

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from mercury_bot.plugins import OAuth, Plugin, tool
-from tests.actions import ask
+from tests.actions import another_try, ask
 from tests.fakes.chat.base import Refused
 from tests.fakes.steps import Call, Cut, Fail, Gate
 
@@ -132,7 +132,7 @@ class TestDelivery:
         model.script(note, [gate := Gate()], ["Half of it\n", Gate()])
         async with command.serving() as (process, alice):
             while not (await alice.get("/health"))["channels"][chat.name]["connected"]:
-                pass
+                await another_try()
             await chat.write("ann", "note it")
             await gate.reached.wait()
             await chat.write("ben", "tell me", "room")

@@ -10,6 +10,7 @@ import yaml
 from mercury_bot.channels.slack.config import SCOPES
 
 from mercury_bot.settings import ConfigError
+from tests.actions import another_try
 from tests.channels.chat.test_contract import CODE, ask, echo
 from tests.fakes.chat import discord, slack, telegram
 from tests.fakes.chat.base import USERS, Refused
@@ -215,7 +216,7 @@ async def test_slack_events_api_works_with_the_http_surface_off(chat, start, mod
     chat.events_url = f"{app.url}/slack/events"
     challenge = {"type": "url_verification", "challenge": "abc"}
     while (reply := await chat.post_signed(challenge))[0] == 503:
-        pass
+        await another_try()
     assert "abc" in reply[1]
     # Decoding with this codec would take quadratic time, before the signature is checked.
     assert await chat.post_signed(challenge, kind="application/json; charset=punycode") == reply
