@@ -69,9 +69,7 @@ async def test_a_chart_shows_inline_and_a_file_is_saved_also_after_a_reload(ada,
     await ada.get_by_role("textbox", name="Message").fill("draw it")
     await ada.keyboard.press("Enter")
     for _ in range(2):
-        await expect(ada.get_by_role("img", name="Sales")).to_have_js_property(
-            "naturalWidth", 1200, timeout=30_000
-        )
+        await expect(ada.get_by_role("img", name="Sales")).to_have_js_property("naturalWidth", 1200)
         async with ada.expect_download() as download:
             await ada.get_by_role("button", name="notes.md").click()
         assert await asyncio.to_thread((await (await download.value).path()).read_text) == "# Hi"

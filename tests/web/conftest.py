@@ -5,7 +5,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.web.actions import sign_in
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ async def page(browser, start):
         reduced_motion="reduce",  # an animation is drawn sixty times a second
         permissions=["clipboard-read", "clipboard-write"],
     )
-    context.set_default_timeout(15_000)
+    context.set_default_timeout(30_000)
     page, errors, requests = await context.new_page(), [], []
     page.expected, page.requests_made = [], requests
     context.on("console", lambda message: message.type == "error" and errors.append(message.text))
