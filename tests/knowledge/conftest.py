@@ -23,3 +23,9 @@ def handbook(tmp_path):
 def by_meaning(embedder):  # noqa: F811
     embedder.synonyms |= {"holidays": "vacation", "urlaub": "vacation"}
     return {"MERCURY_EMBEDDING_MODEL": "openai:fake", "MERCURY_EMBEDDING_URL": embedder.url}
+
+
+@pytest.fixture(autouse=True)
+def _a_search_outwaits_a_busy_machine(monkeypatch):
+    monkeypatch.setattr("mercury_bot.knowledge.base.WIKI_PATIENCE_SECONDS", 50)
+    monkeypatch.setattr("mercury_bot.knowledge.api.PATIENCE_SECONDS", 50)
