@@ -18,6 +18,7 @@ async def test_a_link_signs_in_once_and_mercury_asks_a_newcomers_name(page, app,
     await follow(page, "Settings")
     await button(page, "Link another account").click()
     code = await page.locator(".link-code").inner_text()
+    page.expected += ["401"]  # a poll may be on its way
     await button(page, "Sign out").click()
     await expect(page.get_by_role("heading", name="Sign in to Mercury")).to_be_visible()
     assert (await app.alice.get("/tokens"))["tokens"] == []
