@@ -15,6 +15,8 @@ POLICY = (
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 HEADERS = {"Content-Security-Policy": POLICY, "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
+PAGE = "index.html"
+KEPT = {"Cache-Control": "max-age=31536000, immutable"}
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
 
@@ -30,24 +32,42 @@ ASSETS = web.AppKey("web_assets", dict[str, Asset])
 routes = web.RouteTableDef()
 
 
-def read_assets(folder: Traversable | None = None) -> dict[str, Asset]:
-    """Returns the web app's files by path. This blocks."""
+def read_assets() -> dict[str, Asset]:
+    """Returns the web app's files by path. This blocks.
+
+    The page names them under their version, so a browser keeps them and need not ask again at each load.
+    """
+    assets = _files_in(files("mercury_bot.web"))
+    version = _digest("".join(path + assets[path].etag for path in sorted(assets)).encode())
+    page = assets[PAGE].body.replace(b'"app/', f'"app/@{version}/'.encode())
+    versioned = {f"@{version}/{path}": asset for path, asset in assets.items()}
+    return assets | versioned | {PAGE: Asset(page, "text/html", f'"{version}"')}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def _files_in(folder: Traversable) -> dict[str, Asset]:
     assets: dict[str, Asset] = {}
-    for entry in (folder or files("mercury_bot.web")).iterdir():
+    for entry in folder.iterdir():
         if entry.is_dir():
-            assets |= {f"{entry.name}/{path}": asset for path, asset in read_assets(entry).items()}
+            assets |= {f"{entry.name}/{path}": asset for path, asset in _files_in(entry).items()}
         elif content_type := _TYPES.get(entry.name.rpartition(".")[2]):
             body = entry.read_bytes()
-            assets[entry.name] = Asset(body, content_type, f'"{hashlib.sha256(body).hexdigest()[:20]}"')
+            assets[entry.name] = Asset(body, content_type, f'"{_digest(body)}"')
     return assets
 
 
 @routes.get("/")
 @routes.get("/app/{path:.+}")
 async def serve(request: web.Request) -> web.Response:
-    if not (asset := request.app[ASSETS].get(request.match_info.get("path", "index.html"))):
+    assets, path = request.app[ASSETS], request.match_info.get("path", PAGE)
+    if path.startswith("@") and path not in assets:  # The page came from a replica of another version.
+        path = path.partition("/")[2]
+    if not (asset := assets.get(path)):
         raise ApiError(404, "not found")
-    headers = HEADERS | {"ETag": asset.etag}
+    headers = HEADERS | {"ETag": asset.etag} | (KEPT if path.startswith("@") else {})
     if request.headers.get("If-None-Match") == asset.etag:
         return web.Response(status=304, headers=headers)
     return web.Response(body=asset.body, content_type=asset.content_type, charset="utf-8", headers=headers)
