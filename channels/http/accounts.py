@@ -11,12 +11,13 @@ from mercury_bot.channel import (
     LoginFailed,
     NotYours,
     TurnContext,
+    client_of,
     clock,
     current_zones,
 )
 
 from . import inputs
-from .api_call import STATE, ApiCall, client_of, signed_in, with_context
+from .api_call import STATE, ApiCall, signed_in, with_context
 from .responses import NO_STORE, ApiError, etag_header, language_header, ok
 
 SETTING_NAMES = {"name": "name", "language": "language", "timeZone": "time_zone"}

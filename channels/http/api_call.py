@@ -40,7 +40,6 @@ from mercury_bot.channel import (
     bearer_of,
     client_of,
 )
-from mercury_bot.channel import bearer_token as bearer_token  # The sign-in routes import it from here.
 
 from . import inputs
 from .responses import ApiError, language_header, ok

@@ -13,13 +13,15 @@ from mercury_bot.channel import (
     ServiceDown,
     Token,
     TurnContext,
+    bearer_token,
+    client_of,
     clock,
     one_line,
     sanitize,
 )
 
 from . import inputs
-from .api_call import STATE, ApiCall, admit, bearer_token, client_of, signed_in, with_context
+from .api_call import STATE, ApiCall, admit, signed_in, with_context
 from .responses import NO_STORE, ApiError, language_header, ok
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 """The routes that run a turn and stream its events, or follow one that is running."""
 
 import asyncio
+import hashlib
 import secrets
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from mercury_bot.channel import (
     Resume,
     StoreError,
     Turn,
+    bearer_token,
 )
 
 from . import inputs
@@ -108,6 +110,8 @@ async def _answer(
             turn.abandon()
     if not conversation:
         raise ApiError(400, "messageId and detach need a conversationId")
+    if message_id and call.scope:
+        message_id = _only_for(bearer_token(call.request), message_id)
     # A client that leaves now must not leave a turn that is stored but that nobody starts.
     turn_id, is_new = await asyncio.shield(
         _store(call, conversation, request, message_id or secrets.token_hex(12), is_detached)
@@ -117,6 +121,11 @@ async def _answer(
     finally:
         if is_new and not is_detached:
             call.state.turns.abandon(turn_id)
+
+
+def _only_for(token: str, message_id: str) -> str:
+    """An API token has ids of its own, so that it cannot repeat a browser's turn to read the links in it."""
+    return hashlib.sha256(f"{token} {message_id}".encode()).hexdigest()
 
 
 async def _store(

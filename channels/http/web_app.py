@@ -7,7 +7,9 @@ from importlib.resources.abc import Traversable
 
 from aiohttp import web
 
-from .api_call import STATE, client_of
+from mercury_bot.channel import client_of
+
+from .api_call import STATE
 from .responses import ApiError, language_header, ok
 
 POLICY = (

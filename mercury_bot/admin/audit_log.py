@@ -1,6 +1,6 @@
 """Reads the audit log, with the names of those who are in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -64,7 +64,7 @@ async def newest(
     def work(connection: Connection) -> list[Line]:
         names, person = Names(connection), rows.find(connection, account)
         accounts = person.accounts if person else [account] if account else None
-        hidden = _hidden_sources(admin, connection)
+        roles_now = {each.name: each.role for each in sources.every(connection)}
         return [
             Line(
                 each.id,
@@ -72,7 +72,7 @@ async def newest(
                 names.of(each.actor),
                 each.action,
                 names.of(each.subject),
-                BLANK if each.action.startswith("source.") and each.detail in hidden else each.detail,
+                BLANK if _names_a_hidden_source(each, admin, roles_now) else each.detail,
             )
             for each in audit.newest(connection, limit, before, accounts, action)
         ]
@@ -97,11 +97,9 @@ def csv_of(lines: Iterable[Line], with_header: bool) -> str:
     return as_csv([CSV_HEADER, *cells] if with_header else cells)
 
 
-def _hidden_sources(admin: Admin, connection: Connection) -> set[str]:
-    """Even an admin is not shown the name of a source whose role they lack."""
-    caller = admin.caller
-    return {
-        each.name
-        for each in sources.every(connection)
-        if caller and each.role and each.role not in caller.roles
-    }
+def _names_a_hidden_source(entry: audit.Entry, admin: Admin, roles_now: Mapping[str, str | None]) -> bool:
+    """Even an admin is not shown a source whose role they lack: the one that it had then, or has now."""
+    if not (admin.caller and entry.action.startswith("source.")):
+        return False
+    name, _, role_then = entry.detail.partition(" (")
+    return any(role and role not in admin.caller.roles for role in (role_then[:-1], roles_now.get(name)))

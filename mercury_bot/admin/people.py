@@ -162,7 +162,7 @@ def find(connection: Connection, account: str) -> Person:
 
 
 def _awaits_sign_in(person: Person) -> bool:
-    is_new = len(person.accounts) == 1 and person.last_seen_at is None
+    is_new = len(person.accounts) == len(person.invited_accounts) == 1 and person.last_seen_at is None
     return is_new and person.accounts[0].startswith(f"{INVITED}:")
 
 

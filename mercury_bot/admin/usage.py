@@ -144,5 +144,5 @@ async def warn_admins(mercury: Mercury, budget: Budget) -> None:
         else:
             message = N_("The team has used {share} of this month's budget of {budget} tokens.")
         await mercury.notifier.tell_admins(message, **values)
-    except (UserError, StoreError) as error:  # This must not fail the turn that spent the tokens.
+    except StoreError as error:  # This must not fail the turn that spent the tokens.
         log.error("The admins could not be told that a budget is nearly spent: %s", error)

@@ -28,7 +28,7 @@ def export(account: AsAccount = None) -> None:
 
     async def work(mercury: "Mercury") -> None:
         person = await known_person(mercury, whose := account or mercury.settings.auth.owner)
-        await mercury.database.write(audit.record, audit.OPERATOR, audit.Action.EXPORTED, whose)
+        await audit.record_export(mercury.database, audit.OPERATOR, whose)
         async for lines in exporting.export(mercury.memories.of(person.space), person, left_out):
             sys.stdout.buffer.write(lines.encode())
 

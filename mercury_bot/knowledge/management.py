@@ -161,7 +161,8 @@ class Management:
     def _record(
         self, connection: Connection, action: audit.Action, source: Source, room: Space | None = None
     ) -> None:
-        audit.record(connection, self._actor, action, room.key if room else "", source.name)
+        detail = f"{source.name} ({source.role})" if source.role else source.name
+        audit.record(connection, self._actor, action, room.key if room else "", detail)
 
     async def _kind_of(self, address: str) -> str:
         if (prefix := address.partition(":")[0].lower()) in CHAT_KINDS:

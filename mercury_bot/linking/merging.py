@@ -94,7 +94,8 @@ def split(connection: Connection, vault: Vault, person: Person, account: str) ->
     # A record with nobody left to split from would only retain the leaving person's settings.
     obsolete += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
     connection.execute(delete(link_sides).where(link_sides.c.id.in_(obsolete)))
-    leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
+    kept = {"disabled": person.disabled, "last_seen_at": person.last_seen_at}
+    leaver = rows.add_person(connection, **kept, **(undone.settings if undone else {}))
     brought = _with_derived_data(connection, vault, person.id, undone.brought) if undone else {}
     # This comes before the move, because the conversations that leave may quote the data that stays.
     outdate_histories(connection, person.space)

@@ -92,17 +92,21 @@ class Dropped:
 
 
 class Budget:
-    """A budget is copied, and the lower one holds, so that nobody escapes theirs by linking or unlinking."""
+    """A linked person has the lower of the two budgets. It leaves with the side that brought it."""
 
     storage = tables.budgets
 
     def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        return {}
+        own = [each for each in budgets.of(connection, Space.of_person(person_id)) if each.space]
+        return {"daily": str(own[0].tokens)} if own else {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        connection, (_, target) = transfer.connection, transfer.spaces
-        if tokens := [each.tokens for each in budgets.of(connection, *transfer.spaces) if each.space]:
-            budgets.save(connection, target, min(tokens))
+        connection, (source, target) = transfer.connection, transfer.spaces
+        current = {each.space: each.tokens for each in budgets.of(connection, source, target)}
+        for tokens in map(int, items.values()):
+            budgets.save(connection, target, min(tokens, current.get(target, tokens)))
+            if current.get(source) == tokens:
+                budgets.save(connection, source, None)
         return {}
 
 

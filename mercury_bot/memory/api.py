@@ -181,7 +181,9 @@ class Memory(MemoryAccess):
         """Yields JSON Lines. The paths of pages that cannot be read are added to `left_out`."""
         person = self.caller.person if self.audience.is_private else None
         if not self._has_exported:  # An export that is too large is made again without its files.
-            await self.audience.database.write(self.record_in_audit_log, audit.Action.EXPORTED)
+            await audit.record_export(
+                self.audience.database, self.caller.account, audit.subject_for(self.store.space)
+            )
             self._has_exported = True
         async for lines in exporting.export(self.store, person, left_out, with_files):
             yield lines

@@ -44,7 +44,7 @@ async def find(
         if (provider := account.partition(":")[0]) in channels:
             best_standing: BestStanding = channels[provider]
             return best_standing(config.child("channels").child(provider), account)
-        if provider == "static" or provider.startswith("oidc") or settings.auth.can_sign_in(account):
+        if settings.auth.decides_on(account):
             return Standing.SIGNED_IN if settings.auth.can_sign_in(account) else Standing.STRANGER
         return Standing.LISTED  # Nothing is known of a plugin's channel.
 
@@ -52,7 +52,7 @@ async def find(
     for person in filter(_is_active, people):
         standings = {standing_of(account) for account in person.accounts}
         is_admitted = (
-            is_let_in_by_invitation(person)
+            is_let_in_by_invitation(person, settings.auth)
             or any(is_let_in_by_standing(each, directory is not None, settings) for each in standings)
             or (directory and any([await directory.find(account) for account in person.accounts]))
         )

@@ -16,7 +16,7 @@ from mercury_bot.people.identity import SWITCHED_OFF, NotAdmitted
 from mercury_bot.people.roles import ADMIN, are_groups_stored, fixed_roles, store_groups
 from mercury_bot.people.rows import Person
 from mercury_bot.settings import Settings
-from mercury_bot.settings.schema import ListedPerson
+from mercury_bot.settings.schema import AuthSettings, ListedPerson
 from mercury_bot.store import Database, Vault
 from mercury_bot.store.tables import sign_ins
 
@@ -133,7 +133,11 @@ class People:
             to_check = [
                 each for each in (person.accounts if person else ()) if each != account or not standing
             ]
-            is_known = member or (person and is_let_in_by_invitation(person)) or self._is_admitted(standing)
+            is_known = (
+                member
+                or (person and is_let_in_by_invitation(person, self.settings.auth))
+                or self._is_admitted(standing)
+            )
             if not (is_known or await self._is_any_admitted(to_check)):
                 raise Stranger(_STRANGER, account=account)
             person = person or await self._database.write(rows.find_or_add, account)
@@ -190,7 +194,10 @@ class People:
 
     async def admins(self) -> list[Person]:
         active = [each for each in await self.everyone() if each.accounts and not each.disabled]
-        fixed = await self.fixed_roles_of(active)
+        try:
+            fixed = await self.fixed_roles_of(active)
+        except DirectoryDown:  # Those who are admins without it can still be told.
+            fixed = [fixed_roles(each, (), self.settings) for each in active]
         return [each for each, roles in zip(active, fixed, strict=True) if ADMIN in roles | each.given_roles]
 
     async def member(self, accounts: Iterable[str]) -> Member | None:
@@ -279,9 +286,12 @@ def is_let_in_by_standing(standing: Standing | None, has_directory: bool, settin
     return standing is Standing.LISTED or (standing in (Standing.SIGNED_IN, Standing.GUEST) and is_open)
 
 
-def is_let_in_by_invitation(person: Person) -> bool:
-    """Once the directory has listed a person, taking them off it must shut them out."""
-    return person.is_invited and not person.directory_id
+def is_let_in_by_invitation(person: Person, auth: AuthSettings) -> bool:
+    """Once the directory has listed a person, taking them off it must shut them out. So must the removal
+    of their static token or their issuer."""
+    return not person.directory_id and any(
+        auth.can_sign_in(account) or not auth.decides_on(account) for account in person.invited_accounts
+    )
 
 
 def _detach_unlisted(connection: Connection, account: str) -> Person:

@@ -4,6 +4,7 @@ An entry's `actor` is an account, or one of the names below. Its `subject` is th
 space that was acted on. Its `detail` holds only names that code or an admin chose: of a tool, role or source.
 """
 
+import logging
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,11 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from mercury_bot.store import Space
+from mercury_bot.store import Space, StoreError, Transactions
 from mercury_bot.store.tables import audit_log
 from mercury_bot.util import clock
+
+log = logging.getLogger(__name__)
 
 # No account can have these names, since they hold no colon.
 OPERATOR, DIRECTORY, ISSUER, ERASED = "operator", "directory", "issuer", "erased-"
@@ -66,6 +69,14 @@ def record(connection: Connection, actor: str, action: Action, subject: str = ""
     """Call it in the transaction that makes the change, so that neither is stored without the other."""
     entry = {"actor": actor, "action": action.value, "subject": subject, "detail": detail}
     connection.execute(insert(audit_log), {"created_at": clock.now(), **entry})
+
+
+async def record_export(database: Transactions, actor: str, subject: str) -> None:
+    """An export only reads, so a full disk must not keep anyone from their data."""
+    try:
+        await database.write(record, actor, Action.EXPORTED, subject)
+    except StoreError as error:
+        log.error("An export by %s could not be added to the audit log: %s", actor, error)
 
 
 def subject_for(space: Space) -> str:

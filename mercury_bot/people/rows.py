@@ -31,7 +31,7 @@ class Person:
     listed_accounts: frozenset[str]
     accounts_with_notices: frozenset[str]
     last_seen_at: int | None = None
-    is_invited: bool = False
+    invited_accounts: frozenset[str] = frozenset()
     given_roles: frozenset[str] = frozenset()
     """The roles that an admin gave to any of the accounts."""
     groups: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
@@ -162,7 +162,7 @@ def _person(rows: list[Row[Any]]) -> Person:
         listed_accounts=frozenset([each.id for each in own if each.listed]),
         accounts_with_notices=frozenset([each.id for each in own if each.has_notices]),
         last_seen_at=last_seen_at,
-        is_invited=any(each.invited for each in own),
+        invited_accounts=frozenset([each.id for each in own if each.invited]),
         given_roles=frozenset([role for each in own for role in each.roles or ()]),
         groups={each.id: each.groups for each in own if each.groups},
     )

@@ -233,7 +233,7 @@ class Reminders:
                 )
             return replace(new, id=rows.add(connection, new))
 
-        return await self._database.write(work)
+        return await self._database.locking(draft.space).write(work)
 
     async def all(self) -> list[Reminder]:
         return await self._database.read(self._visible)

@@ -303,6 +303,10 @@ class AuthSettings(Table):
         has_token = provider == "static" and any(holder.id == name for holder in self.static_tokens.values())
         return has_token or account == self.owner or provider == INVITED or bool(self.issuer_of(account))
 
+    def decides_on(self, account: str) -> bool:
+        """Whether the account is of a kind that these settings give, and not a chat app's."""
+        return account.startswith(("static:", "oidc", f"{INVITED}:"))
+
     def issuer_of(self, account: str) -> Issuer | None:
         return next((each for each in self.issuers if account.startswith(f"{each.name}:")), None)
 

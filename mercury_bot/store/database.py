@@ -8,6 +8,8 @@ import errno
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine, UpdateBase, exc, select
@@ -31,6 +33,10 @@ class StoreError(Exception):
 
 class LastingStoreError(StoreError):
     """A failure that retrying will not fix, unlike an outage or a full disk."""
+
+
+class _OtherLocksNeeded(Exception):
+    """The caller was linked into another person. Taking that lock now, out of order, could deadlock."""
 
 
 class Transactions(ABC):
@@ -92,19 +98,16 @@ class DatabaseView(Transactions):
         await self._database.purge()
 
     async def _submit(self, work: Work[T], may_share_a_commit: bool) -> T:
-        at_first = frozenset(self._lock_names())
-
-        def checked(connection: Connection) -> T:
-            held = at_first
+        def checked(held: Locks, connection: Connection) -> T:
             self._check(connection)
-            # The check may find that the caller was linked into another person, whose lock is then needed.
-            while missing := set(self._lock_names()) - held:
-                locks.take(connection, missing)
-                held |= missing
-                self._check(connection)
+            if not held.issuperset(self._lock_names()):
+                raise _OtherLocksNeeded
             return work(connection)
 
-        return await self._database.submit(checked, at_first, may_share_a_commit)
+        while True:
+            names = frozenset(self._lock_names())
+            with suppress(_OtherLocksNeeded):
+                return await self._database.submit(partial(checked, names), names, may_share_a_commit)
 
 
 class Database(Transactions):

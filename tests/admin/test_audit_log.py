@@ -67,4 +67,4 @@ async def test_a_source_for_another_role_is_not_named(app, tmp_path):
     await add(app, write_files(tmp_path / "pay", HANDBOOK), "payroll", "finance")
     assert "payroll" not in str([await audit(app.alice), (await app.alice.get("/admin/health")).json])
     await change(app.alice, "static:alice", roles=["finance"])
-    assert (await audit(app.alice))[0] == ("operator", "source.add", None, "payroll")
+    assert (await audit(app.alice))[0] == ("operator", "source.add", None, "payroll (finance)")

@@ -148,3 +148,18 @@ async def test_the_operator_does_the_same_from_a_shell(app, command):
     assert (await command("people", "erase", "static:bob", stdin=b"y\n")).out.endswith("Erased.\n")
     log = (await command("audit", "--csv")).out
     assert (log.count(",operator,"), "bob" in log) == (6, False)
+
+
+async def test_a_used_invitation_does_not_open_again_when_it_is_unlinked(app, alice):
+    account, dana = await invite(alice)
+    await save(dana, "My locker is 417.")
+    await link(app.bob, dana)
+    await app.bob.call("DELETE", "/accounts", params={"id": account})
+    assert (await alice.call("POST", "/admin/invites", {"account": account})).status == 400
+
+
+async def test_an_invitation_does_not_outlast_its_static_token(start, app):
+    await app.alice.call("POST", "/admin/invites", {"account": "static:bob"})
+    token = (await app.bob.call("POST", "/api-tokens", {"name": "editor"}))["token"]
+    without_bob = await start(AUTH_STATIC_TOKENS=json.dumps({"alice-token": {"id": "alice"}}))
+    assert (await without_bob.client(token).get("/me")).status == 403

@@ -8,7 +8,18 @@ from sqlalchemy import insert
 
 from mercury_bot.people import audit, rows
 from mercury_bot.store import Space, tables
-from tests.web.actions import button, comes_back_to, fits, is_accessible, link, sees, send
+from tests.web.actions import (
+    button,
+    comes_back_to,
+    fits,
+    follow,
+    go_to,
+    is_accessible,
+    leaving,
+    link,
+    sees,
+    send,
+)
 
 PRICES = json.dumps({"ollama:fake": {"input": 2, "output": 10}})
 
@@ -20,8 +31,8 @@ async def app(start):
 
 async def test_an_admin_invites_someone_gives_a_role_sees_their_usage_and_offboards_them(ada, browser):
     box, main = ada.get_by_role("dialog"), ada.locator("main")
-    await link(ada, "Admin").click()
-    await link(main, "People").click()
+    await follow(ada, "Admin")
+    await follow(main, "People")
     await button(main, "Invite").click()
     await box.get_by_label("Name").fill("Dana")
     await button(box, "Invite").click()
@@ -35,7 +46,7 @@ async def test_an_admin_invites_someone_gives_a_role_sees_their_usage_and_offboa
     await sees(dana.locator(".reply"), "ok")
     await expect(link(dana, "Admin")).to_have_count(0)
 
-    await link(main, "Dana").click()
+    await follow(main, "Dana")
     await expect(main.locator(".totals dd")).to_have_text(["1", "37", "$0.00013"])
     await main.get_by_label("Roles, with commas").fill("finance, admin")
     await button(main, "Save roles").click()
@@ -56,8 +67,9 @@ async def test_an_admin_invites_someone_gives_a_role_sees_their_usage_and_offboa
     await comes_back_to(dana)
     await sees(dana, "Your sign-in has ended")
     await button(main, "Erase").click()
-    await button(box, "Erase").click()
-    await link(main, "Audit log").click()
+    async with leaving(ada):
+        await button(box, "Erase").click()
+    await follow(main, "Audit log")
     await sees(main, "An erased person")
     await expect(main).not_to_contain_text("Dana")
 
@@ -83,6 +95,7 @@ async def test_every_tab_holds_a_company_on_a_phone_and_in_german(ada, app):
     await app.mercury.database.write(add_a_company)
     await app.alice.say("/language de")
     await ada.reload()
+    await sees(ada, "Verwaltung")
     await ada.set_viewport_size({"width": 360, "height": 740})
     for path, words in (
         ("", "ollama:fake"),
@@ -92,7 +105,7 @@ async def test_every_tab_holds_a_company_on_a_phone_and_in_german(ada, app):
         ("audit", "tracker__"),
         ("usage", "Person 249"),
     ):
-        await ada.evaluate("path => location.hash = '#/admin/' + path", path)
+        await go_to(ada, f"admin/{path}")
         await sees(ada.locator("main .rows, main form"), words)
         assert await fits(ada), path
         if folder := os.environ.get("MERCURY_TEST_SCREENSHOTS"):

@@ -5,7 +5,7 @@ import time_machine
 
 from mercury_bot.people import Client
 from mercury_bot.util import clock
-from tests.actions import link, stage
+from tests.actions import link, set_disabled, stage
 from tests.channels.doors.actions import api_token
 from tests.memory.actions import facts
 
@@ -39,9 +39,9 @@ async def test_a_token_is_shown_once_outlasts_browsers_and_is_revoked_only_by_it
 async def test_tokens_end_with_disabling_signing_out_everywhere_or_erasure(app):
     await app.alice.say("remember: my locker is number 4417")
     other = app.client(await api_token(app.carol))
-    await app.mercury.people.set_disabled("static:carol", True)
+    await set_disabled(app, "static:carol", True)
     assert (await other.get("/me")).status == 403
-    await app.mercury.people.set_disabled("static:carol", False)
+    await set_disabled(app, "static:carol", False)
     await app.carol.say("/web revoke")
     assert (await other.get("/me")).status == 401
 
@@ -127,3 +127,11 @@ async def test_bad_input_and_too_many_tokens_are_refused(alice):
     for _ in range(50):
         await api_token(alice)
     assert (await alice.call("POST", "/api-tokens", {"name": "x"})).status == 409
+
+
+async def test_a_token_cannot_read_a_browsers_turn_by_repeating_its_id(app, alice, model):
+    program = app.client(await api_token(alice, "write"))
+    assert (await alice.say("/web", messageId="m1")).of("login")
+    for _ in range(2):
+        assert (await program.say("hello", messageId="m1")).final == "ok"
+    assert len(model.requests) == 1

@@ -8,6 +8,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from yarl import URL
 
+from tests.actions import set_disabled
 from tests.channels.doors.actions import api_token
 from tests.memory.actions import facts
 
@@ -99,5 +100,5 @@ async def test_older_clients_refusals_and_the_rate_limit(start):
         await app.carol.call("POST", "/mcp", data="{", headers={"Content-Type": "application/json"})
     ).status == 400
     assert (await post(app.client("wrong"), "tools/list")).headers["WWW-Authenticate"] == "Bearer"
-    await app.mercury.people.set_disabled("static:carol", True)
+    await set_disabled(app, "static:carol", True)
     assert (await post(app.carol, "tools/list")).status == 403

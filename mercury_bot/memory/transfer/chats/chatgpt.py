@@ -7,7 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from mercury_bot.memory.transfer.chats.conversation import Conversation, ConversationId, LeftOut, branch_to
+from mercury_bot.memory.transfer.chats.conversation import (
+    Conversation,
+    ConversationId,
+    LeftOut,
+    Start,
+    branch_to,
+)
 from mercury_bot.util import clock
 
 _WITHOUT_WORDS = {
@@ -54,7 +60,7 @@ class _Node(BaseModel):
 class _Export(BaseModel):
     id: ConversationId = Field(validation_alias=AliasChoices("conversation_id", "id"))
     title: str | None = None
-    create_time: datetime
+    create_time: Start
     current_node: str | None = None
     mapping: dict[str, Any]
 

@@ -6,7 +6,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from mercury_bot.memory.transfer.chats.conversation import Conversation, ConversationId, LeftOut, branch_to
+from mercury_bot.memory.transfer.chats.conversation import (
+    Conversation,
+    ConversationId,
+    LeftOut,
+    Start,
+    branch_to,
+)
 
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic")
@@ -30,7 +36,7 @@ class _Message(BaseModel):
 class _Export(BaseModel):
     uuid: ConversationId
     name: str | None = None
-    created_at: datetime
+    created_at: Start
     current_leaf_message_uuid: str | None = None
     chat_messages: Annotated[list[_Message], Field(fail_fast=True)]
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import Enum
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from mercury_bot.i18n import N_
 from mercury_bot.util import clock
@@ -30,6 +30,16 @@ class LeftOut(Enum):
     EMPTY = N_("Empty conversations")
     BROKEN = N_("Conversations that could not be read")
     FILES = N_("Other files in the zip")
+
+
+def _storable(moment: datetime) -> datetime:
+    if not 0 < clock.of(moment) < clock.LATEST:
+        raise ValueError("it is out of range")
+    return moment
+
+
+Start = Annotated[datetime, AfterValidator(_storable)]
+"""The date of a conversation, which also stands in for a message's."""
 
 
 class Message(NamedTuple):
