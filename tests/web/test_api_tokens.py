@@ -1,10 +1,10 @@
 from playwright.async_api import expect
 
-from tests.web.actions import button, fits, is_accessible, link, sees
+from tests.web.actions import button, fits, follow, is_accessible, sees
 
 
 async def test_a_token_is_made_shown_once_used_and_revoked(ada, app):
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await button(ada, "Make a token").click()
     dialog = ada.get_by_role("dialog")
     await dialog.get_by_label("Name").fill("My <b>editor</b>")

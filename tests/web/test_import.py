@@ -1,5 +1,5 @@
 from tests.memory.transfer.exports import as_json, chatgpt, node, zipped
-from tests.web.actions import button, is_accessible, link, sees
+from tests.web.actions import button, follow, is_accessible, sees
 
 RECORD_PROGRESS = """dialog => {
     window.shown = [];
@@ -14,7 +14,7 @@ RECORD_PROGRESS = """dialog => {
 async def test_an_export_from_chatgpt_shows_its_progress_and_report_and_joins_the_list(ada):
     trip = chatgpt("a", "Sailing plans", "Where to?", "To Piran.", node("tool", "Ten results"))
     export = zipped({"conversations.json": as_json(trip, {"mapping": {}})})
-    await link(ada, "Settings").click()
+    await follow(ada, "Settings")
     await button(ada, "Import").click()
     dialog = ada.get_by_role("dialog")
     chooser = dialog.get_by_label("the zip from ChatGPT")
@@ -33,5 +33,5 @@ async def test_an_export_from_chatgpt_shows_its_progress_and_report_and_joins_th
     assert (["Sending export.zip…", 1] in shown, ["Importing…", 1] in shown) == (True, True), shown
     await is_accessible(ada)
     await button(ada, "Close").click()
-    await link(ada, "Sailing plans").click()
+    await follow(ada, "Sailing plans")
     await sees(ada, "To Piran.")

@@ -139,14 +139,16 @@ async def test_a_bad_conversation_stops_nothing(alice, monkeypatch):
         '{"mapping": oops}',
         "null",
         json.dumps(chatgpt("../a", "Odd", "Hi")),
+        json.dumps(chatgpt("late", "Late", "Hi") | {"create_time": "9999-12-31T23:59:59-23:00"}),
     )
     good = chatgpt("odd", "\ud83d", "a\x00\udc00", "x" * 1_000_001), looped
     report = await upload(alice, f"\ufeff[{', '.join((*bad, *map(json.dumps, good)))}]".encode())
 
     causes = "larger than 2 MB", "nested too deeply", "not valid JSON", "not a conversation", "field id"
+    causes += ("field create_time",)
     for number, (problem, cause) in enumerate(zip(report["problems"], causes, strict=True), 1):
         assert (problem["line"], cause in problem["reason"]) == (number, True), problem
-    assert left_out(report) == {"broken": 5, "endings": 1}
+    assert left_out(report) == {"broken": 6, "endings": 1}
     assert (await alice.transcript("chatgpt-odd"))[0] == ("user", "a\ufffd\ufffd")
     assert await alice.transcript("chatgpt-loop") == [("user", "One"), ("assistant", "Two")]
 
