@@ -69,6 +69,8 @@ export async function signInPage(problem, onSignedIn) {
     links && h("p", { class: "muted" }, say("Send /web to Mercury in a direct message, and open the link.")),
     links &&
       h("p", { class: "muted" }, say("If you run this server, the command “mercury web” prints a link too.")),
+    links &&
+      h("p", { class: "muted" }, say("If you came by invitation, ask whoever runs Mercury for a new link.")),
     form(submitToken, field(say("Or paste a token"), tokenInput), submit),
   );
 }

@@ -1680,9 +1680,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [ok, people]
+                required: [ok, rolesInUse, people]
                 properties:
                   ok: { const: true }
+                  rolesInUse: { type: array, items: { type: string }, description: "Those that give access to something." }
                   people:
                     type: array
                     items:

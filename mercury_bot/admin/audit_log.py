@@ -57,7 +57,7 @@ class Line:
 
 
 async def newest(
-    admin: Admin, limit: int, before: int | None = None, account: str = "", action: str = ""
+    admin: Admin, limit: int | None, before: int | None = None, account: str = "", action: str = ""
 ) -> list[Line]:
     """`account` keeps the entries by or about any account of that person."""
 

@@ -1,5 +1,6 @@
 """Lists, invites, disables, offboards and erases people, and gives them roles."""
 
+import asyncio
 import secrets
 import shlex
 from collections.abc import Collection
@@ -9,13 +10,14 @@ from sqlalchemy import Connection, delete
 
 from mercury_bot.admin.context import Admin, NotFound
 from mercury_bot.admin.names import Named, Names
+from mercury_bot.admin.roles import as_meant
 from mercury_bot.auth import sign_ins
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.erase.erasing import erase_space
 from mercury_bot.people import rows
 from mercury_bot.people.audit import Action
 from mercury_bot.people.caller import valid_name
-from mercury_bot.people.roles import ADMIN, valid_role
+from mercury_bot.people.roles import ADMIN
 from mercury_bot.people.rows import Person
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.reminders.schedule import Schedule
@@ -23,10 +25,10 @@ from mercury_bot.settings.fields import is_account
 from mercury_bot.settings.schema import INVITED
 from mercury_bot.store import Space, tables
 from mercury_bot.util import clock
+from mercury_bot.util.entry_points import entry_points_in
 from mercury_bot.util.text import excerpt
 
 INVITATION_DAYS = 7
-MOST_ROLES = 50
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,11 @@ async def everyone(admin: Admin) -> list[Listed]:
 async def invite(admin: Admin, address: str | None, name: str, roles: Collection[str]) -> Invitation:
     """Creates a person, and a link to the web app at `address` that signs them in once."""
     account = f"{INVITED}:{secrets.token_hex(4)}"
+    given = await as_meant(admin, roles)
 
     def work(connection: Connection) -> Invitation:
         rows.attach(connection, account, rows.add_person(connection, name=valid_name(name) if name else None))
-        _let_in(admin, connection, account, roles)
+        _let_in(admin, connection, account, given)
         return _new_link(connection, address, account)
 
     return await admin.database.write(work)
@@ -87,19 +90,20 @@ async def let_in(admin: Admin, address: str | None, account: str, roles: Collect
 
     No other account gets a link, because whoever holds one can read that person's data.
     """
-    if not is_account(account):
+    if not (is_account(account) and await asyncio.to_thread(_has_a_provider, admin, account)):
         raise UserError(N_("Write the account as PROVIDER:ID, such as telegram:42."))
+    given = await as_meant(admin, roles)
 
     def work(connection: Connection) -> Invitation:
         if not account.startswith(f"{INVITED}:"):
             if rows.find_or_add(connection, account).directory_id:
                 raise UserError(N_("The directory decides whether that person is let in."))
-            _let_in(admin, connection, account, roles)
+            _let_in(admin, connection, account, given)
             return Invitation(account)
         if not _awaits_sign_in(find(connection, account)):
             raise UserError(N_("That invitation has been used. The operator can make a sign-in link."))
         sign_ins.revoke(connection, admin.actor, [account])
-        _let_in(admin, connection, account, roles)
+        _let_in(admin, connection, account, given)
         return _new_link(connection, address, account)
 
     return await admin.database.write(work)
@@ -112,14 +116,15 @@ async def change(
     if account.startswith("static:") and admin.mercury.settings.auth.can_sign_in(account):
         await admin.database.write(rows.find_or_add, account)  # Its token may not have been used yet.
     (fixed,) = await admin.mercury.people.fixed_roles_of([await admin.database.read(find, account)])
+    given = None if roles is None else await as_meant(admin, roles)
 
     def work(connection: Connection) -> None:
         rows.lock(connection, account)
         person = find(connection, account)
-        if disabled or (roles is not None and ADMIN not in {*map(str.strip, roles), *fixed}):
+        if disabled or (given is not None and ADMIN not in given | fixed):
             _refuse_oneself(admin, person)
-        if roles is not None:
-            _give(admin, connection, person, account, _valid_roles(roles) - fixed)
+        if given is not None:
+            _give(admin, connection, person, account, given - fixed)
         if disabled is not None and disabled != person.disabled:
             rows.change(connection, person.id, disabled=disabled)
             admin.record(connection, Action.DISABLED if disabled else Action.ENABLED, account)
@@ -161,16 +166,22 @@ def find(connection: Connection, account: str) -> Person:
     raise NotFound(N_("Mercury has not seen {account}."), account=excerpt(account, 100))
 
 
+def _has_a_provider(admin: Admin, account: str) -> bool:
+    """This blocks, because it lists the installed channels."""
+    channels = {*entry_points_in("mercury_bot.channels").names, *admin.mercury.people.standing_checks}
+    return account.partition(":")[0] in channels or admin.mercury.settings.auth.decides_on(account)
+
+
 def _awaits_sign_in(person: Person) -> bool:
     is_new = len(person.accounts) == len(person.invited_accounts) == 1 and person.last_seen_at is None
     return is_new and person.accounts[0].startswith(f"{INVITED}:")
 
 
-def _let_in(admin: Admin, connection: Connection, account: str, roles: Collection[str]) -> None:
+def _let_in(admin: Admin, connection: Connection, account: str, roles: frozenset[str]) -> None:
     rows.change_account(connection, account, invited=True)
     admin.record(connection, Action.INVITED, account)
     person = find(connection, account)
-    _give(admin, connection, person, account, person.given_roles | _valid_roles(roles))
+    _give(admin, connection, person, account, person.given_roles | roles)
 
 
 def _new_link(connection: Connection, address: str | None, account: str) -> Invitation:
@@ -187,12 +198,6 @@ def _give(admin: Admin, connection: Connection, person: Person, account: str, ro
         for each in person.accounts:
             rows.change_account(connection, each, roles=sorted(roles) if each == account else None)
         admin.record(connection, Action.SET_ROLES, account, ", ".join(sorted(roles)))
-
-
-def _valid_roles(roles: Collection[str]) -> frozenset[str]:
-    if len(roles) > MOST_ROLES:
-        raise UserError(N_("A person can have at most {limit} roles."), limit=MOST_ROLES)
-    return frozenset(map(valid_role, roles))
 
 
 def _refuse_oneself(admin: Admin, person: Person) -> None:

@@ -139,10 +139,10 @@ async def warn_admins(mercury: Mercury, budget: Budget) -> None:
     values: dict[str, object] = {"share": f"{WARN_AT_PERCENT}%", "budget": budget.tokens}
     try:
         if budget.space:
-            message = N_("{name} has used {share} of today's budget of {budget} tokens.")
+            message = N_("{name} has used {share} or more of today's budget of {budget} tokens.")
             values["name"] = str((await mercury.database.read(Names)).of(budget.space.key))
         else:
-            message = N_("The team has used {share} of this month's budget of {budget} tokens.")
+            message = N_("The team has used {share} or more of this month's budget of {budget} tokens.")
         await mercury.notifier.tell_admins(message, **values)
     except StoreError as error:  # This must not fail the turn that spent the tokens.
         log.error("The admins could not be told that a budget is nearly spent: %s", error)

@@ -56,6 +56,8 @@ def import_(
     problems: list[str] = []
 
     async def work(mercury: "Mercury") -> None:
+        if account and not await mercury.people.find(account):
+            print(f"Mercury has not seen {account}, so this goes to a new person.", file=sys.stderr)
         caller = await mercury.people.admit(account or mercury.settings.auth.owner, Client(), Standing.LISTED)
         memory = await Memory.open(mercury.memories, Audience(caller))
         for file in files:

@@ -1,6 +1,7 @@
 """The commands of `mercury knowledge`. All of them can run while a server is running."""
 
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -41,7 +42,7 @@ def add(
         management = Management(mercury.knowledge)
         source = await management.add(address, name, role)
         if await _sync(mercury, source):
-            return _print_readers(mercury, source)
+            return _print_readers(source)
         if not (await management.named(source.name)).documents:
             await management.remove(source.name)
             raise SystemExit("mercury: nothing was added.")
@@ -147,7 +148,7 @@ def set_role(
     from mercury_bot.knowledge.management import Management
 
     async def work(mercury: "Mercury") -> None:
-        _print_readers(mercury, await Management(mercury.knowledge).set_role(name, role))
+        _print_readers(await Management(mercury.knowledge).set_role(name, role))
 
     run_with_mercury(work)
 
@@ -213,11 +214,12 @@ async def _sync(mercury: "Mercury", source: "Source") -> bool:
     return True
 
 
-def _print_readers(mercury: "Mercury", source: "Source") -> None:
+def _print_readers(source: "Source") -> None:
     print(f"{source.name} can be read by {_readers(source)}.")
-    listed = {role for person in mercury.settings.directory.people or () for role in person.roles}
-    if source.role and source.role not in {"admin", *listed}:
-        print(f"Nobody in the settings' directory has the role {source.role}.", file=sys.stderr)
+    if source.role:
+        print(
+            f"To give it to someone: mercury people roles ACCOUNT {shlex.quote(source.role)}", file=sys.stderr
+        )
 
 
 def _readers(source: "Source") -> str:

@@ -75,7 +75,7 @@ def list_people(
 def invite(
     account: Annotated[
         str | None,
-        typer.Argument(callback=valid_account, help="Lets in an account such as telegram:42, with no link."),
+        typer.Argument(help="Lets in an account such as telegram:42, with no link."),
     ] = None,
     name: Annotated[str, typer.Option(help="What Mercury calls a new person.")] = "",
     role: Annotated[list[str] | None, typer.Option(help="A role to give. Repeat it for more.")] = None,
@@ -85,6 +85,10 @@ def invite(
 
     async def work(admin: "Admin") -> str:
         address = _web_app_address(admin.mercury)
+        if account and ":" not in account:
+            raise SystemExit(
+                f"mercury: to invite by name, write: mercury people invite --name {shlex.quote(account)}"
+            )
         if account:
             made = await people.let_in(admin, address, account, role or ())
         else:
@@ -109,12 +113,19 @@ def roles(
 ) -> None:
     """Show or give a person's roles. Those from the settings, the directory or an OIDC group stay."""
     from mercury_bot.admin import people
+    from mercury_bot.admin.roles import in_use
 
     async def work(admin: "Admin") -> str:
         if roles or clear:
-            await people.change(admin, account, roles=" ".join(roles or ()).replace(",", " ").split())
+            await people.change(admin, account, roles=roles or ())
         person, everyone = await known_person(admin.mercury, account), admin.mercury.people
-        return " ".join(sorted(everyone.roles(person, await everyone.member(person.accounts)))) or "No roles."
+        held = sorted(everyone.roles(person, await everyone.member(person.accounts)))
+        if unused := set(held) - set(known := await in_use(admin)):
+            print(
+                f"Nothing asks for {', '.join(sorted(unused))} yet. In use: {', '.join(known)}.",
+                file=sys.stderr,
+            )
+        return ", ".join(held) or "No roles."
 
     run_as_operator(work)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Show who uses how many tokens and at what cost, and set budgets.")
 
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")]
+SHOWN_ENTRIES = 50
 NO_NAME = {"person": "(erased people)", "room": "(outside rooms)"}
 
 
@@ -50,6 +51,8 @@ def report(
             )
             for line in found.lines
         ]
+        if by is By.model and (unpriced := [line.of.id for line in found.lines if line.unpriced_tokens]):
+            print(f"usage.prices has no price for {', '.join(unpriced)}.", file=sys.stderr)
         print(f"From {found.first_day} to {found.last_day}:")
         _print_table(
             (by.title(), "Turns", "Read", "Written", f"Cost ({found.currency})"), rows, numbers_from=1
@@ -100,14 +103,22 @@ def budget(
 def audit(
     account: Annotated[str | None, typer.Option(callback=valid_account, help="Only this person's.")] = None,
     action: Annotated[str, typer.Option(help="Only this action, such as roles or source.")] = "",
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries.")] = 50,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="By default 50, or all for CSV.")
+    ] = None,
     csv: AsCsv = False,
 ) -> None:
     """Print the newest entries of the audit log: who did what, and when."""
     from mercury_bot.admin import audit_log
 
+    if action and action not in (actions := sorted({*audit_log.LABELS, "source"})):
+        raise typer.BadParameter(f"write one of {', '.join(actions)}", param_hint="--action")
+
     async def work(admin: "Admin") -> None:
-        lines = await audit_log.newest(admin, limit, None, account or "", action)
+        most = limit or (None if csv else SHOWN_ENTRIES)
+        lines = await audit_log.newest(admin, most, None, account or "", action)
+        if len(lines) == most:
+            print(f"These are the newest {most}. --limit shows more.", file=sys.stderr)
         if csv:
             return _print_csv(audit_log.csv_of(lines, with_header=True))
         rows = [

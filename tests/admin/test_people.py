@@ -140,7 +140,7 @@ async def test_the_operator_does_the_same_from_a_shell(app, command):
     await app.bob.say("hi")
     invited = await command("people", "invite", "--name", "Dana", "--role", "finance")
     assert (await redeem(app.alice, invited.out.strip())).status == 200
-    assert (await command("people", "roles", "static:bob", "sales,", "legal")).out == "legal sales\n"
+    assert (await command("people", "roles", "static:bob", "sales,", "legal")).out == "legal, sales\n"
     assert "5,000" in (await command("usage", "budget", "5000", "--person", "static:bob")).out
     await app.mercury.meter.flush()
     assert (await command("usage")).out.split()[-4:] == ["static:bob", "1", "30", "7"]
@@ -163,3 +163,10 @@ async def test_an_invitation_does_not_outlast_its_static_token(start, app):
     token = (await app.bob.call("POST", "/api-tokens", {"name": "editor"}))["token"]
     without_bob = await start(AUTH_STATIC_TOKENS=json.dumps({"alice-token": {"id": "alice"}}))
     assert (await without_bob.client(token).get("/me")).status == 403
+
+
+async def test_roles_are_read_as_they_were_meant_and_a_mistyped_provider_is_refused(start):
+    alice = (await start(MERCURY_TEAM_MEMORY_WRITERS="finance")).alice
+    await change(alice, "static:bob", roles=["Finance legal", "sales;team lead, "])
+    assert (await listed(alice, "static:bob"))["roles"] == ["finance", "legal", "sales", "team lead"]
+    assert (await alice.call("POST", "/admin/invites", {"account": "slak:U1"})).status == 400

@@ -52,7 +52,7 @@ async def test_a_persons_budget_replaces_the_default_and_admins_are_told_once(st
     for told in (0, 0, 0, 1, 1):
         assert (await app.bob.say("hi")).final == "ok"
         assert len(await notices(app)) == told
-    assert await notices(app) == ["static:bob has used 80% of today's budget of 185 tokens."]
+    assert await notices(app) == ["static:bob has used 80% or more of today's budget of 185 tokens."]
     assert "used today's 185 tokens" in (await app.bob.say("hi")).final
     await set_budget(app.alice, None, account="static:bob")
     assert "used today's 1 tokens" in (await app.bob.say("hi")).final
@@ -67,7 +67,7 @@ async def test_the_monthly_budget_counts_everyone_until_the_month_ends(start, ti
     await app.carol.say("hi")
     refused, command = await asyncio.gather(app.alice.say("hi"), app.bob.say("remember: I like tea"))
     assert ("this month's 74 tokens" in refused.final, "tea" in command.final) == (True, True)
-    assert await notices(app) == ["The team has used 80% of this month's budget of 74 tokens."]
+    assert await notices(app) == ["The team has used 80% or more of this month's budget of 74 tokens."]
     time_machine.move_to("2031-04-01 00:01Z")
     assert (await app.alice.say("hi")).final == "ok"
 

@@ -110,7 +110,7 @@ async def test_every_tab_holds_a_company_on_a_phone_and_in_german(ada, app):
         assert await fits(ada), path
         if folder := os.environ.get("MERCURY_TEST_SCREENSHOTS"):
             await ada.screenshot(path=f"{folder}/admin-{path.replace('/', '-')}.png")
-    await expect(ada.locator(".chart").first.locator("rect")).to_have_count(23)
+    await expect(ada.locator(".daily-chart").first.locator("rect")).to_have_count(23)
     async with ada.expect_download() as download:
         await button(ada, "CSV").click()
     assert (await download.value).suggested_filename == "mercury-usage-by-person.csv"

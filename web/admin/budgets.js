@@ -10,6 +10,8 @@ import { field, form, toast } from "../widgets.js";
 
 /** @typedef {import("./types.js").Budget} Budget */
 
+const WARNING_SHARE = 0.8;
+
 /**
  * @param {import("../store.js").Read} read
  * @param {Budget["kind"]} kind
@@ -38,11 +40,21 @@ export async function budgetSection(read, kind, id = "") {
   );
 }
 
-/** @param {Budget} budget A person's or a room's. */
+/** @param {Budget} budget */
 export function budgetRow(budget) {
   const { kind, id, name } = budget;
-  const address = href(["admin", kind === "room" ? "rooms" : "people", id ?? ""]);
-  return row({ title: name ?? id, note: spentOf(budget), aside: meterOf(budget), href: address });
+  const path = { instance: "usage", person: "people", room: "rooms" }[kind];
+  return row({
+    title: name ?? id ?? say("Everyone"),
+    note: spentOf(budget),
+    aside: meterOf(budget),
+    href: href(["admin", path, id ?? ""]),
+  });
+}
+
+/** @param {Budget} budget */
+export function isNearlySpent({ spent, tokens }) {
+  return spent >= WARNING_SHARE * tokens;
 }
 
 /**
@@ -65,5 +77,5 @@ function spentOf({ kind, spent, tokens }) {
 
 /** @param {Budget} budget */
 function meterOf({ spent, tokens }) {
-  return h("meter", { value: spent, max: tokens, high: 0.8 * tokens, "aria-hidden": "true" });
+  return h("meter", { value: spent, max: tokens, high: WARNING_SHARE * tokens, "aria-hidden": "true" });
 }

@@ -55,7 +55,7 @@ export function dailyChart({ rows, since, until, currency }, measure) {
   const size = { viewBox: `0 0 ${position(until) + 1} 100`, preserveAspectRatio: "none" };
   return h(
     "figure",
-    { class: "chart" },
+    { class: "daily-chart" },
     h("figcaption", {}, h("b", {}, label), say("Highest: {value}", { value: format(most) })),
     svg("svg", { ...size, role: "img", "aria-label": label }, columns),
     h("div", {}, h("span", {}, formatDay(since)), h("span", {}, formatDay(until))),

@@ -5,6 +5,7 @@ import { stateBadges } from "../knowledge/source.js";
 import { badge, row, rows, section } from "../layout.js";
 import { href } from "../router.js";
 import { say, say_count } from "../strings.js";
+import { budgetRow, isNearlySpent } from "./budgets.js";
 import { totals } from "./charts.js";
 
 /**
@@ -21,11 +22,12 @@ import { totals } from "./charts.js";
  * @returns {Promise<import("./types.js").Tab>}
  */
 export async function overviewTab({ read }) {
-  /** @type {[Health, import("./types.js").Usage, {submissions: any[]}]} */
-  const [health, usage, { submissions }] = await Promise.all([
+  /** @type {[Health, import("./types.js").Usage, {submissions: any[]}, {budgets: import("./types.js").Budget[]}]} */
+  const [health, usage, { submissions }, { budgets }] = await Promise.all([
     read("admin/health"),
     read("admin/usage", { by: "model" }),
     read("wiki/submissions"),
+    read("admin/budgets"),
   ]);
   const { model, vectorIndexReachable, channels, sources, mcpServers } = health;
   const services = [
@@ -37,8 +39,10 @@ export async function overviewTab({ read }) {
       row({ title: name.charAt(0).toUpperCase() + name.slice(1), aside: connection(connected) }),
     ),
   ];
+  const nearlySpent = budgets.filter(isNearlySpent).map(budgetRow);
   return {
     content: [
+      nearlySpent.length > 0 && section(say("Budgets that are running out"), rows(nearlySpent)),
       section(say("The last {days} days", { days: 30 }), totals(usage.rows, usage.currency)),
       section(say("Waiting for review"), rows(submissionRows(submissions, true), say("No note is waiting."))),
       section(say("Model and channels"), rows(services)),

@@ -16,8 +16,8 @@ import { button, copyButton, dialog, field, toast } from "../widgets.js";
  * @returns {Promise<import("./types.js").Tab>}
  */
 export async function peopleTab({ read }) {
-  /** @type {{people: Person[]}} */
-  const { people } = await read("admin/people");
+  /** @type {{people: Person[], rolesInUse: string[]}} */
+  const { people, rolesInUse } = await read("admin/people");
   const listed = people.filter((each) => each.accounts.length);
   listed.sort((a, b) => Number(a.disabled) - Number(b.disabled) || nameOf(a).localeCompare(nameOf(b)));
   const { nodes } = await filterableList(
@@ -33,7 +33,7 @@ export async function peopleTab({ read }) {
         href: href(["admin", "people", each.accounts[0] ?? ""]),
       }),
   );
-  return { actions: [button([icon("plus"), say("Invite")], invite)], content: [nodes] };
+  return { actions: [button([icon("plus"), say("Invite")], () => invite(rolesInUse))], content: [nodes] };
 }
 
 /** @param {Person} person */
@@ -49,22 +49,24 @@ export function badgesOf({ roles, disabled, invitationOpen }) {
   ];
 }
 
-/** @param {string[]} roles */
-export function rolesField(roles) {
+/**
+ * @param {string[]} roles
+ * @param {string[]} inUse
+ */
+export function rolesField(roles, inUse) {
   const input = h("input", { value: roles.join(", "), autocapitalize: "none", spellcheck: "false" });
-  return {
-    node: field(say("Roles, with commas between them"), input),
-    roles: () =>
-      input.value
-        .split(/[,;]/)
-        .map((each) => each.trim())
-        .filter(Boolean),
-  };
+  const node = field(say("Roles, with commas between them"), input);
+  node.append(
+    h("p", { class: "note" }, say("These give access to something: {roles}", { roles: inUse.join(", ") })),
+  );
+  return { node, roles: () => [input.value] };
 }
 
-async function invite() {
-  const [name, roles] = [h("input", { maxlength: 100 }), rolesField([])];
+/** @param {string[]} rolesInUse */
+async function invite(rolesInUse) {
+  const [name, roles] = [h("input", { maxlength: 100, required: true }), rolesField([], rolesInUse)];
   const account = h("input", { placeholder: "telegram:42", autocapitalize: "none", spellcheck: "false" });
+  account.addEventListener("input", () => name.toggleAttribute("required", !account.value));
   const body = [
     field(say("Name"), name),
     roles.node,

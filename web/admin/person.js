@@ -23,8 +23,8 @@ const LATEST_ENTRIES = 10;
  * @param {import("../store.js").Read} read
  */
 export async function personPage(account, read) {
-  /** @type {[{people: Person[]}, import("./types.js").Usage, {entries: import("./types.js").AuditEntry[]}]} */
-  const [{ people }, usage, { entries }] = await Promise.all([
+  /** @type {[{people: Person[], rolesInUse: string[]}, import("./types.js").Usage, {entries: import("./types.js").AuditEntry[]}]} */
+  const [{ people, rolesInUse }, usage, { entries }] = await Promise.all([
     read("admin/people"),
     read("admin/usage", { by: "person" }),
     read("admin/audit", { account, limit: LATEST_ENTRIES }),
@@ -46,7 +46,7 @@ export async function personPage(account, read) {
       person.lastSeen &&
         h("p", { class: "note" }, say("Last seen: {time}", { time: formatDateTime(person.lastSeen) })),
     ),
-    rolesSection(person, account),
+    rolesSection(person, account, rolesInUse),
     section(say("The last {days} days", { days: 30 }), totals(ownUsage, usage.currency)),
     await budgetSection(read, "person", person.accounts[0]),
     section(
@@ -61,9 +61,13 @@ export async function personPage(account, read) {
 /**
  * @param {Person} person
  * @param {string} account
+ * @param {string[]} inUse
  */
-function rolesSection({ roles, fixedRoles }, account) {
-  const given = rolesField(roles.filter((role) => !fixedRoles.includes(role)));
+function rolesSection({ roles, fixedRoles }, account, inUse) {
+  const given = rolesField(
+    roles.filter((role) => !fixedRoles.includes(role)),
+    inUse,
+  );
   const save = async () => {
     await write("PATCH", withQuery("admin/people", { account }), { roles: given.roles() });
     toast(say("Saved."));

@@ -18,7 +18,8 @@ routes = web.RouteTableDef()
 @routes.get("/admin/people")
 @for_admins
 async def list_people(_call: ApiCall, me: admin.Admin) -> web.Response:
-    return ok(people=[_person_json(each) for each in await admin.people.everyone(me)])
+    people = [_person_json(each) for each in await admin.people.everyone(me)]
+    return ok(people=people, rolesInUse=await admin.roles.in_use(me))
 
 
 @routes.patch("/admin/people")
