@@ -1,4 +1,4 @@
-"""Turns a second, first token, start-up and memory, beside nanobot and the floor. See docs/benchmarks.md."""
+"""The speed, start-up, memory and CPU time of turns, beside nanobot and the floor. See docs/benchmarks.md."""
 
 import argparse
 import asyncio
@@ -18,11 +18,12 @@ from targets import Targets
 PEOPLE, TURNS_EACH, SOLO_TURNS, FACTS_EACH = 50, 5, 30, 5
 CROWD_TURNS = PEOPLE * TURNS_EACH
 SETTLING_SECONDS = 1
-LEAST_OF_THE_FLOOR, LEAST_OF_NANOBOT = 0.3, 6
+LEAST_OF_THE_FLOOR, LEAST_OF_NANOBOT = 0.3, 13
 
 RATE, FIRST_TOKEN = "Turns a second, 50 people", "First token, one person (ms)"
 START_UP, IDLE_MEMORY = "Start-up, to the first answer (s)", "Idle memory (MB)"
-LATER = "CPU per turn once its session ends (ms)"
+CPU, LATER = "CPU per turn (ms)", "CPU per turn once its session ends (ms)"
+ALL_CPU, LOADED_MEMORY = "CPU per turn, with embedding (ms)", "Memory after the load (MB)"
 Figures = dict[str, float]
 Talker = Person | NanobotUser
 
@@ -52,18 +53,19 @@ async def under_load(server: Server, people: Sequence[Talker]) -> Figures:
     return {
         RATE: CROWD_TURNS / elapsed,
         FIRST_TOKEN: median(waits) * 1000,
-        "CPU per turn (ms)": cpu / CROWD_TURNS * 1000,
-        "Memory after the load (MB)": server.megabytes(),
+        CPU: cpu / CROWD_TURNS * 1000,
+        LOADED_MEMORY: server.megabytes(),
     }
 
 
 async def measure(server: Server, kind: type[Talker]) -> Figures:
     async with connect(server.url) as session:
         people = [kind(session, number) for number in range(PEOPLE)]
-        return await at_rest(server, people[0]) | await under_load(server, people)
+        figures = await at_rest(server, people[0]) | await under_load(server, people)
+        return figures | {ALL_CPU: figures[CPU]}
 
 
-async def measure_mercury(server: Server, home: Home, closes_sessions: bool) -> Figures:
+async def measure_mercury(server: Server, home: Home) -> Figures:
     async with connect(server.url) as session:
         people = [Person(session, number) for number in range(PEOPLE)]
         figures = await at_rest(server, people[0])
@@ -71,15 +73,14 @@ async def measure_mercury(server: Server, home: Home, closes_sessions: bool) -> 
             await person.save(sentence())
         await home.indexed(PEOPLE * FACTS_EACH)
         figures |= await under_load(server, people)
-        if closes_sessions:
-            cpu, turns = server.cpu_seconds(), 1 + PEOPLE + SOLO_TURNS + CROWD_TURNS
-            await asyncio.gather(*(person.end_session("crowd") for person in people))
-            await home.indexed(PEOPLE * FACTS_EACH + 2 * turns)
-            figures[LATER] = (server.cpu_seconds() - cpu) / turns * 1000
-        return figures
+        cpu, turns = server.cpu_seconds(), 1 + PEOPLE + SOLO_TURNS + CROWD_TURNS
+        await asyncio.gather(*(person.end_session("crowd") for person in people))
+        await home.indexed(PEOPLE * FACTS_EACH + 2 * turns)
+        later = (server.cpu_seconds() - cpu) / turns * 1000
+        return figures | {LATER: later, ALL_CPU: figures[CPU] + later}
 
 
-def one_round(model_url: str, nanobot: Nanobot | None, is_first: bool) -> dict[str, Figures]:
+def one_round(model_url: str, nanobot: Nanobot | None) -> dict[str, Figures]:
     figures, floor = {}, str(Path(__file__).with_name("floor_relay.py"))
     with new_home(model_url, 0) as home, launched(floor, environ=home.environ) as server:
         figures["Floor"] = asyncio.run(measure(server, Person))
@@ -87,15 +88,13 @@ def one_round(model_url: str, nanobot: Nanobot | None, is_first: bool) -> dict[s
         with nanobot.serve(model_url) as server:
             figures["nanobot"] = asyncio.run(measure(server, NanobotUser))
     with new_home(model_url, PEOPLE) as home, home.serve() as server:
-        figures["Mercury"] = asyncio.run(measure_mercury(server, home, closes_sessions=is_first))
+        figures["Mercury"] = asyncio.run(measure_mercury(server, home))
     return figures
 
 
 def report(rounds: list[dict[str, Figures]]) -> None:
     medians = {
-        server: {
-            name: median(each[server][name] for each in rounds if name in each[server]) for name in names
-        }
+        server: {name: median(each[server][name] for each in rounds) for name in names}
         for server, names in rounds[0].items()
     }
     print(f"| Median of {len(rounds)} rounds | {' | '.join(medians)} |\n|---|{'---|' * len(medians)}")
@@ -110,9 +109,11 @@ def report(rounds: list[dict[str, Figures]]) -> None:
     targets = Targets()
     if "nanobot" in medians:
         targets.at_least(*ratio(RATE, "nanobot"), LEAST_OF_NANOBOT)
-        targets.at_most(*ratio(FIRST_TOKEN, "nanobot"), 0.25)
+        targets.at_most(*ratio(FIRST_TOKEN, "nanobot"), 0.1)
         targets.at_most(*ratio(START_UP, "nanobot"), 1)
         targets.at_most(*ratio(IDLE_MEMORY, "nanobot"), 1)
+        targets.at_most(*ratio(LOADED_MEMORY, "nanobot"), 3.5)
+        targets.at_most(*ratio(ALL_CPU, "nanobot"), 0.6)
         targets.show(*ratio(RATE, "Floor"))
     else:
         targets.at_least(*ratio(RATE, "Floor"), LEAST_OF_THE_FLOOR)
@@ -127,7 +128,7 @@ def main() -> None:
     if nanobot := arguments.nanobot and Nanobot(*(path.absolute() for path in arguments.nanobot)):
         nanobot.check()
     with scripted_model() as model_url:
-        report([one_round(model_url, nanobot, number == 0) for number in range(arguments.rounds)])
+        report([one_round(model_url, nanobot) for _ in range(arguments.rounds)])
 
 
 if __name__ == "__main__":
