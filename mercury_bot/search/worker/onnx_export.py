@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mercury_bot.search.worker.onnx_model import INPUTS, MODEL_FILE, TOKENIZER_FILE
+from mercury_bot.search.worker.onnx_model import INPUTS, MODEL_FILE
+from mercury_bot.search.worker.onnx_tokenizer import TOKENIZER_FILE
+from mercury_bot.search.worker.onnx_trimming import trim
 from mercury_bot.util import garbage_collection
 
 # A query and a passage together are cut to this length, which bounds the time to re-rank them.
@@ -77,6 +79,6 @@ def quantize(_source: Path, target: Path) -> None:
 
 
 if __name__ == "__main__":
-    steps = {"embedder": export_embedder, "reranker": export_reranker, "quantize": quantize}
+    steps = {"embedder": export_embedder, "reranker": export_reranker, "quantize": quantize, "trim": trim}
     with garbage_collection.paused():
         steps[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))

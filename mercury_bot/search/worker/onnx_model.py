@@ -3,22 +3,40 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import psutil
 from filelock import FileLock
+from numpy.typing import NDArray
 
 from mercury_bot.search.index_folder import digest
 from mercury_bot.search.types import Floats
+from mercury_bot.search.worker.onnx_tokenizer import load_tokenizer
 from mercury_bot.util.processes import run_worker_blocking
 
 EXPORTER = "mercury_bot.search.worker.onnx_export"
 INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
-MODEL_FILE, TOKENIZER_FILE = "model.onnx", "tokenizer.json"
-MEMORY_TO_CONVERT = 3500 * 2**20
+TOKEN_ROWS = "token_rows"
+MODEL_FILE, TABLE_FILE = "model.onnx", "table.npy"
+MEMORY_TO_CONVERT, MEMORY_TO_TRIM = 3500 * 2**20, 1000 * 2**20
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+class TokenTable:
+    """Reads tokens' vectors from a file when they are needed. Mapped, all would become resident in time."""
+
+    def __init__(self, path: Path) -> None:
+        table = np.load(path, mmap_mode="r")
+        self._start, self._row_bytes, self._type = table.offset, table.strides[0], table.dtype
+        self._file = path.open("rb", buffering=0)
+
+    def rows(self, ids: list[int]) -> NDArray[Any]:
+        size = self._row_bytes
+        rows = b"".join(os.pread(self._file.fileno(), size, self._start + each * size) for each in ids)
+        return np.frombuffer(rows, self._type).reshape(len(ids), -1)
 
 
 class OnnxModel:
@@ -28,7 +46,6 @@ class OnnxModel:
     def __init__(self, folder: Path, threads: int) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -36,7 +53,8 @@ class OnnxModel:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._tokenizer = load_tokenizer(folder)
+        self._table = TokenTable(folder / TABLE_FILE) if TOKEN_ROWS in self._inputs else None
 
     def embed(self, texts: list[str]) -> Floats:
         """Each text runs alone. In a batch, its rounding would depend on the others."""
@@ -47,9 +65,11 @@ class OnnxModel:
         return float(self._run(query, text)[-1])
 
     def _run(self, text: str, second: str | None = None) -> Floats:
-        encoded = self._tokenizer.encode(text, second)
-        columns = dict(zip(INPUTS, (encoded.ids, encoded.attention_mask, encoded.type_ids), strict=True))
-        inputs = {name: np.array([columns[name]], np.int64) for name in self._inputs}
+        ids, segments = self._tokenizer.encode(text, second)
+        columns = dict(zip(INPUTS, np.array([ids, [1] * len(ids), segments], np.int64), strict=True))
+        if self._table:
+            columns[TOKEN_ROWS] = self._table.rows(ids)
+        inputs = {name: columns[name][np.newaxis] for name in self._inputs}
         output: Floats = self._session.run(None, inputs)[0][0]
         return output
 
@@ -59,15 +79,17 @@ def converted(source: Path, kind: Literal["embedder", "reranker"] = "embedder") 
     from huggingface_hub import cached_assets_path
 
     try:
-        folder = cached_assets_path("mercury", "int8") / copy_name(source)
-        if not folder.exists():
-            if _free_memory() < MEMORY_TO_CONVERT:
-                return None
-            with FileLock(folder.with_suffix(".lock")):
-                _convert(kind, source, folder)
-    except (OSError, subprocess.SubprocessError):
+        untrimmed = cached_assets_path("mercury", "int8") / copy_name(source)
+    except OSError:
         return None
-    return folder
+    # Earlier releases kept the untrimmed copy. Trimming it needs no torch, and it also runs as it is.
+    folder = untrimmed.with_name(f"{untrimmed.name}-trimmed")
+    with suppress(OSError, subprocess.SubprocessError):
+        needed = MEMORY_TO_TRIM if untrimmed.exists() else MEMORY_TO_CONVERT
+        if not folder.exists() and _free_memory() >= needed:
+            with FileLock(folder.with_suffix(".lock")):
+                _convert(kind, source, untrimmed, folder)
+    return next(filter(Path.exists, (folder, untrimmed)), None)
 
 
 def copy_name(source: Path) -> str:
@@ -75,12 +97,16 @@ def copy_name(source: Path) -> str:
     return digest(str(source.absolute()))
 
 
-def _convert(kind: str, source: Path, folder: Path) -> None:
+def _convert(kind: str, source: Path, untrimmed: Path, folder: Path) -> None:
     if folder.exists():  # Another process was first.
         return
     (unfinished := folder.with_suffix(".partial")).mkdir(exist_ok=True)
     try:
-        for step in (kind, "quantize"):  # One process for both would need the memory of both.
+        if untrimmed.exists():
+            for file in untrimmed.iterdir():
+                shutil.copyfile(file, unfinished / file.name)
+        # One process for all steps would need the memory of all.
+        for step in ["trim"] if untrimmed.exists() else [kind, "quantize", "trim"]:
             run_worker_blocking(EXPORTER, step, str(source), str(unfinished))
         unfinished.rename(folder)
     finally:
