@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ EXPORTER = "mercury_bot.search.worker.onnx_export"
 INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 TOKEN_ROWS = "token_rows"
 MODEL_FILE, TABLE_FILE = "model.onnx", "table.npy"
+CACHED_ROWS = 10_000
 MEMORY_TO_CONVERT, MEMORY_TO_TRIM = 3500 * 2**20, 1000 * 2**20
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
@@ -32,11 +34,13 @@ class TokenTable:
         table = np.load(path, mmap_mode="r")
         self._start, self._row_bytes, self._type = table.offset, table.strides[0], table.dtype
         self._file = path.open("rb", buffering=0)
+        self._cached_row = lru_cache(CACHED_ROWS)(self._row)
 
     def rows(self, ids: list[int]) -> NDArray[Any]:
-        size = self._row_bytes
-        rows = b"".join(os.pread(self._file.fileno(), size, self._start + each * size) for each in ids)
-        return np.frombuffer(rows, self._type).reshape(len(ids), -1)
+        return np.frombuffer(b"".join(map(self._cached_row, ids)), self._type).reshape(len(ids), -1)
+
+    def _row(self, token: int) -> bytes:
+        return os.pread(self._file.fileno(), self._row_bytes, self._start + token * self._row_bytes)
 
 
 class OnnxModel:

@@ -1,27 +1,30 @@
-"""Tokenizes with a large Unigram vocabulary without loading all of it into `tokenizers`.
+"""Turns text into a model's token ids, exactly as `tokenizers` does, in less memory.
 
-That library needs 280 MB for a multilingual vocabulary, and 15 MB hold it as arrays. A text can only be cut
-into pieces that occur in it, so the library is given just those for each text, and its result is the same.
+That library needs 280 MB for a multilingual Unigram vocabulary, and a dict needs 40. So such a vocabulary is
+kept here, and the library does the rest: normalizing, finding words and special tokens, and truncating.
 """
 
 import json
-import threading
+import math
+from array import array
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tokenizers import Tokenizer
-from tokenizers.models import Unigram
 
-from mercury_bot.search.types import Integers
-
-TOKENIZER_FILE, VOCABULARY_FILE = "tokenizer.json", "vocabulary.npz"
+TOKENIZER_FILE, VOCABULARY_FILE = "tokenizer.json", "vocabulary.json"
+CACHED_WORDS, LONGEST_CACHED_WORD = 20_000, 32
+# An unknown character scores this much less than the rarest piece, as in the library.
+UNKNOWN_PENALTY = 10
+# With no pieces, a model gives each whole word as one token with this id.
+WHOLE_WORD = 0
 
 Tokens = tuple[list[int], list[int]]
 """The id of each token, and the id of its segment."""
 
 
-class WholeTokenizer:
+class PlainTokenizer:
     def __init__(self, folder: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
 
@@ -30,80 +33,81 @@ class WholeTokenizer:
         return encoded.ids, encoded.type_ids
 
 
+class Vocabulary:
+    def __init__(self, pieces: list[str], scores: list[float], unknown: int) -> None:
+        self.ids = {piece: number for number, piece in enumerate(pieces)}
+        self._scores = array("d", scores)
+        self._unknown, self._unknown_score = unknown, min(scores) - UNKNOWN_PENALTY
+        self._longest = max(map(len, pieces))
+
+    def cut(self, word: str) -> list[int]:
+        """Returns the ids of the pieces whose scores have the highest sum, by the Viterbi algorithm."""
+        # For each prefix of the word: its best sum, and the start and the id of its last piece.
+        best = [(0.0, 0, 0)] + [(-math.inf, 0, 0)] * len(word)
+        for start, letter in enumerate(word):
+            so_far = best[start][0]
+            for end in range(start + 1, min(start + self._longest, len(word)) + 1):
+                piece = self.ids.get(word[start:end])
+                if piece is not None and (total := so_far + self._scores[piece]) > best[end][0]:
+                    best[end] = total, start, piece
+            if letter not in self.ids and (total := so_far + self._unknown_score) > best[start + 1][0]:
+                best[start + 1] = total, start, self._unknown
+        backwards, end = list[int](), len(word)
+        while end:
+            _, end, piece = best[end]
+            if piece != self._unknown or backwards[-1:] != [piece]:  # A run of unknowns is one token.
+                backwards.append(piece)
+        return backwards[::-1]
+
+
 class SplitTokenizer:
-    """Reads the two files that `split_tokenizer` makes of a Unigram tokenizer."""
+    """Reads the two files that `split_tokenizer` leaves."""
 
     def __init__(self, folder: Path) -> None:
-        description = (folder / TOKENIZER_FILE).read_text("utf-8")
-        self._tokenizer = Tokenizer.from_str(description)
-        self._unknown = json.loads(description)["model"]["unk_id"]
-        self._lock = threading.Lock()
-        # This one knows no pieces, so each of its tokens is a whole normalized word.
-        self._words = Tokenizer.from_str(description)
-        self._words.model = Unigram([("", 0.0)], 0, False)
-        self._words.no_truncation()
-        with np.load(folder / VOCABULARY_FILE) as arrays:
-            self._pieces, self._scores, self._ids = arrays["pieces"], arrays["scores"], arrays["ids"]
-            self._fixed, self._longest = arrays["fixed"], int(arrays["longest"])
+        description = json.loads((folder / TOKENIZER_FILE).read_bytes())
+        self._words = Tokenizer.from_str(json.dumps(description | {"truncation": None}))
+        self._frame = Tokenizer.from_str(
+            json.dumps(description | {"normalizer": None, "pre_tokenizer": None})
+        )
+        self._vocabulary = Vocabulary(**json.loads((folder / VOCABULARY_FILE).read_bytes()))
+        self._cut_cached = lru_cache(CACHED_WORDS)(self._vocabulary.cut)
+        special = self._words.get_added_tokens_decoder().items()
+        self._special_ids = {each: self._vocabulary.ids[token.content] for each, token in special}
 
     def encode(self, text: str, second: str | None = None) -> Tokens:
-        words = self._words.encode(text, second, add_special_tokens=False).tokens
-        rows = np.concatenate([self._fixed, np.setdiff1d(self._rows_within(set(words)), self._fixed)])
-        pieces = map(bytes.decode, self._pieces[rows].tolist())
-        model = Unigram(list(zip(pieces, self._scores[rows].tolist(), strict=True)), self._unknown, False)
-        with self._lock:
-            self._tokenizer.model = model
-            encoded = self._tokenizer.encode(text, second)
-        # The tokens that are put around a text have their real ids already.
-        ids, tokens = self._ids[rows].tolist(), zip(encoded.ids, encoded.special_tokens_mask, strict=True)
-        return [each if is_around else ids[each] for each, is_around in tokens], encoded.type_ids
+        texts = [self._ids(each) for each in (text, second) if each is not None]
+        # The library truncates placeholders and puts its marks around them. Then the ids take their places.
+        framed = self._frame.encode(*(["_"] * len(ids) for ids in texts), is_pretokenized=True)
+        places = zip(framed.ids, framed.sequence_ids, framed.word_ids, strict=True)
+        return [mark if at is None else texts[which][at] for mark, which, at in places], framed.type_ids
 
-    def _rows_within(self, words: set[str]) -> Integers:
-        """Returns the rows of the pieces that occur in the words."""
-        parts = {
-            word[start:end].encode()
-            for word in words
-            for start in range(len(word))
-            for end in range(start + 1, min(start + self._longest, len(word)) + 1)
-        }
-        wanted = np.array(list(parts), self._pieces.dtype)
-        rows = np.searchsorted(self._pieces, wanted).clip(max=len(self._pieces) - 1)
-        return rows[self._pieces[rows] == wanted]
+    def _ids(self, text: str) -> list[int]:
+        words, ids = self._words.encode(text, add_special_tokens=False), list[int]()
+        for word, kind in zip(words.tokens, words.ids, strict=True):
+            cut = self._cut_cached if len(word) <= LONGEST_CACHED_WORD else self._vocabulary.cut
+            ids += cut(word) if kind == WHOLE_WORD else [self._special_ids[kind]]
+        return ids
 
 
-def load_tokenizer(folder: Path) -> SplitTokenizer | WholeTokenizer:
-    return SplitTokenizer(folder) if (folder / VOCABULARY_FILE).exists() else WholeTokenizer(folder)
+def load_tokenizer(folder: Path) -> SplitTokenizer | PlainTokenizer:
+    return SplitTokenizer(folder) if (folder / VOCABULARY_FILE).exists() else PlainTokenizer(folder)
 
 
 def split_tokenizer(folder: Path) -> None:
     """Moves a Unigram vocabulary to a file of its own. Any other tokenizer is left as it is."""
-    # The library's parser rounds some scores differently from Python's, which would change how ties end.
+    # The library's parser may round a score differently from Python's, which would change how ties end.
     description = json.loads(Tokenizer.from_file(str(folder / TOKENIZER_FILE)).to_str())
-    model, added = description["model"], description["added_tokens"]
-    if _can_split(model, added):
-        pieces, scores = zip(*model["vocab"], strict=True)
-        # Every text needs these. The score of an unknown character is derived from the lowest one.
-        fixed = sorted({model["unk_id"], int(np.argmin(scores)), *(token["id"] for token in added)})
-        as_bytes = np.array([piece.encode() for piece in pieces])
-        ids = np.argsort(as_bytes)
-        np.savez(
-            folder / VOCABULARY_FILE,
-            pieces=as_bytes[ids],
-            scores=np.array(scores)[ids],
-            ids=ids,
-            fixed=np.argsort(ids)[fixed],
-            longest=max(map(len, pieces)),
-        )
-        model |= {"vocab": [model["vocab"][each] for each in fixed], "unk_id": fixed.index(model["unk_id"])}
-        for token in added:
-            token["id"] = fixed.index(token["id"])
-        (folder / TOKENIZER_FILE).write_text(json.dumps(description), "utf-8")
+    if not _can_split(model := description["model"], description["added_tokens"]):
+        return
+    pieces, scores = zip(*model["vocab"], strict=True)
+    vocabulary = {"pieces": pieces, "scores": scores, "unknown": model["unk_id"]}
+    (folder / VOCABULARY_FILE).write_text(json.dumps(vocabulary))
+    model |= {"vocab": [["", 0.0]], "unk_id": WHOLE_WORD}
+    (folder / TOKENIZER_FILE).write_text(json.dumps(description))
 
 
-def _can_split(model: dict[str, Any], added: list[dict[str, Any]]) -> bool:
+def _can_split(model: dict[str, Any], special: list[dict[str, Any]]) -> bool:
     if model["type"] != "Unigram" or model["byte_fallback"] or model["unk_id"] is None:
         return False
     pieces = {piece for piece, _ in model["vocab"]}
-    # NumPy drops the NUL characters at the end of a string.
-    is_plain = len(pieces) == len(model["vocab"]) and not any(piece.endswith("\0") for piece in pieces)
-    return is_plain and all(token["content"] in pieces for token in added)
+    return all(token["content"] in pieces for token in special)
