@@ -75,11 +75,15 @@ class SplitTokenizer:
         self._special_ids = {each: self._vocabulary.ids[token.content] for each, token in special}
 
     def encode(self, text: str, second: str | None = None) -> Tokens:
-        texts = [self._ids(each) for each in (text, second) if each is not None]
+        ids = self._ids(text), self._ids(second or "")
         # The library truncates placeholders and puts its marks around them. Then the ids take their places.
-        framed = self._frame.encode(*(["_"] * len(ids) for ids in texts), is_pretokenized=True)
-        places = zip(framed.ids, framed.sequence_ids, framed.word_ids, strict=True)
-        return [mark if at is None else texts[which][at] for mark, which, at in places], framed.type_ids
+        pair = None if second is None else ["_"] * len(ids[1])
+        framed = self._frame.encode(["_"] * len(ids[0]), pair, is_pretokenized=True)
+        filled = framed.ids
+        for at, (sequence, word) in enumerate(zip(framed.sequence_ids, framed.word_ids, strict=True)):
+            if sequence is not None and word is not None:
+                filled[at] = ids[sequence][word]
+        return filled, framed.type_ids
 
     def _ids(self, text: str) -> list[int]:
         words, ids = self._words.encode(text, add_special_tokens=False), list[int]()
