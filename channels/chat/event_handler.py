@@ -39,6 +39,7 @@ from mercury_bot.channel import (
 )
 
 from . import welcome
+from .attempts import waiting
 from .history import HistoryReader
 from .inbox import Inbox, Item, Job, address_of
 from .markdown import Permitted
@@ -236,7 +237,8 @@ class EventHandler:
         for _ in range(ADMISSION_RETRIES):
             with suppress(DirectoryDown):
                 return await self._mercury.people.admit(account, client, standing, room)
-            await backoff.wait()
+            async with waiting():
+                await backoff.wait()
         return await self._mercury.people.admit(account, client, standing, room)
 
     async def _refuse(self, job: Job, client: Client, refused: NotAdmitted) -> list[Item]:
@@ -272,8 +274,8 @@ class EventHandler:
 
     async def _handle_button(self, job: Job, origin: Origin, decision: Decision | None) -> list[Item]:
         caller, incoming = origin.caller, job.incoming
-        waiting = await (await TurnContext.open(self._mercury, origin)).confirmations.pending_here()
-        if decision and (job.had_effects or any(pending.id == decision.id for pending in waiting)):
+        open_here = await (await TurnContext.open(self._mercury, origin)).confirmations.pending_here()
+        if decision and (job.had_effects or any(pending.id == decision.id for pending in open_here)):
             await self._throttle.try_once(incoming.place, self._platform.acknowledge(incoming))
             return await self._turns.run(job, origin, decision)
         card = await self._inbox.card(decision.id) if decision and decision.id else None
@@ -302,7 +304,7 @@ class EventHandler:
                 job.had_effects = True
                 await self._inbox.save(job)
 
-        return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, record_effects)
+        return Delivery(job.incoming.key, job.attempts > 1, job.had_effects, record_effects, waiting)
 
     def _replies(self, job: Job, permitted: Permitted | None = None) -> ReplyBuilder:
         return ReplyBuilder(self._platform.dialect, job.incoming, permitted or Permitted())

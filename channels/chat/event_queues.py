@@ -4,14 +4,17 @@ import asyncio
 import logging
 import math
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
+from aiohttp import web
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from mercury_bot.channel import Backoff, Host, Mercury, StoreError, Transactions, chat_events, clock
 
+from .attempts import Record, attempt
 from .rate_limits import FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS
 
 log = logging.getLogger(__name__)
@@ -22,14 +25,17 @@ TAKEOVER_SECONDS = 3
 # An answer in progress survives a database outage of this length, such as a quick restart.
 ANSWERING_OUTAGE_SECONDS = 5
 STORE_RETRY_SECONDS = 4
+# All channels share it, since any of their events can end the process.
+ONE_AT_WORK = web.AppKey("one_at_work", asyncio.Lock)
 
 
-class HasId(Protocol):
+class StoredJob(Protocol):
     id: int
+    record: Record
 
 
 T = TypeVar("T")
-J = TypeVar("J", bound=HasId)
+J = TypeVar("J", bound=StoredJob)
 
 
 class TurnNotStored(StoreError):
@@ -109,6 +115,7 @@ class QueueRunner(Generic[J]):
         """No event is handled until this is set."""
         self.is_stopping = False
         self._peers, self._drain = host.mercury.peers, host.drain
+        self._one_at_work = host.web.setdefault(ONE_AT_WORK, asyncio.Lock())
         self._events = events
         self._handle = handle
         self._pace = pace
@@ -142,6 +149,10 @@ class QueueRunner(Generic[J]):
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+    def attempt(self, job: J, is_repeat: bool) -> AbstractAsyncContextManager[None]:
+        """The handler does its work inside this, where `job.record` says whether the job is given up."""
+        return attempt(job.record, is_repeat, partial(self._events.save, job), self._one_at_work)
 
     async def _take_over_abandoned(self) -> None:
         """Periodically takes over the queues that a stopped replica left."""

@@ -21,6 +21,7 @@ from mercury_bot.channel import (
     events,
 )
 
+from .attempts import Record
 from .event_queues import KEPT_FOR, StoredEvents
 from .markdown import Part
 from .platform import Incoming, Outgoing, Place
@@ -61,6 +62,8 @@ class Job:
     received_at: int = 0
     was_busy: bool = False
     """True once Mercury has shown that it is working."""
+    record: Record = field(default_factory=Record)
+    has_apology: bool = False
 
 
 @dataclass(frozen=True)

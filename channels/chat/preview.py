@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from mercury_bot.channel import escape_markdown, events
 
+from . import attempts
 from .inbox import Inbox, Job
 from .markdown import Part, Permitted, render
 from .platform import Outgoing, Platform, Undeliverable
@@ -86,13 +87,14 @@ class Preview:
             async with self._showing:
                 await self._throttle.try_once(self._place, self._show())
 
+    async def _render(self) -> list[Part]:
+        async with attempts.working():
+            text = self._prefix + self.text
+            return await asyncio.to_thread(render, text, self._platform.dialect, self._permitted)
+
     async def _show(self) -> None:
         platform, place, job = self._platform, self._place, self._job
-        parts = (
-            await asyncio.to_thread(render, self._prefix + self.text, platform.dialect, self._permitted)
-            if self._chunks
-            else []
-        )
+        parts = await self._render() if self._chunks else []
         if self._status and platform.shows_status(place):
             with suppress(Undeliverable):
                 await platform.show_busy(place, self._status)

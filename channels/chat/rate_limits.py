@@ -11,6 +11,7 @@ from cachetools import TLRUCache, TTLCache
 
 from mercury_bot.channel import Backoff, clock
 
+from .attempts import waiting
 from .platform import Place, Platform, RateLimitHit, Undeliverable, Unreachable
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,10 @@ class Throttle:
 
     async def retry(self, place: Place, call: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
         """Retries the call through rate limits and outages. The wait holds up only this chat."""
+        async with waiting():
+            return await self._retry(place, call, *args)
+
+    async def _retry(self, place: Place, call: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
         backoff = self.backoff()
         for _ in range(MAX_TRIES):
             if (wait := self._blocked_until.get(place.chat, 0) - asyncio.get_running_loop().time()) > 0:

@@ -23,6 +23,7 @@ from mercury_bot.channel import (
 )
 
 from . import channel_source
+from .attempts import waiting
 from .config import ChatSettings
 from .delivery import ReplySender
 from .event_handler import EventHandler
@@ -35,7 +36,6 @@ from .rate_limits import Throttle
 
 log = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 10
 # During a database outage the listening replica goes on, to tell people why they get no answer.
 # After this long it stops listening, if the platform itself keeps undelivered events.
 LISTENING_OUTAGE_SECONDS = 600
@@ -221,20 +221,37 @@ class Runtime:
         # A message that an earlier attempt may have stored must not change.
         if not job.attempts:
             await self._gatherer.gather(job)
-        job.attempts += 1
-        if job.attempts > MAX_ATTEMPTS + 1:
-            log.error("%s: giving up on %s.", self._platform.name, job.incoming.key)
-            return
-        await self._inbox.save(job)
-        if job.reply is None:
-            answer = self._handler.error_reply if job.attempts > MAX_ATTEMPTS else self._handler.reply_to
-            try:
-                job.reply = await answer(job)
-            except DirectoryDown:
-                # A reminder waits until the directory is back, so this attempt does not count.
-                await self._inbox.save(replace(job, attempts=job.attempts - 1))
-                raise
+        async with self._runner.attempt(job, is_repeat=job.attempts > 0):
+            if job.record.is_hopeless:
+                log.error("%s: giving up on %s.", self._platform.name, job.incoming.key)
+                return
+            job.attempts += 1
             await self._inbox.save(job)
+            if job.record.is_given_up:
+                await self._apologise(job)
+            elif job.reply is None:
+                await self._answer(job)
+            async with waiting():
+                await self._deliver(job)
+
+    async def _answer(self, job: Job) -> None:
+        try:
+            job.reply = await self._handler.reply_to(job)
+        except DirectoryDown:
+            # A reminder waits until the directory is back, so this attempt and its failure do not count.
+            job.attempts -= 1
+            job.record.failures -= 1
+            raise
+        await self._inbox.save(job)
+
+    async def _apologise(self, job: Job) -> None:
+        """Puts an apology in place of whatever has not been delivered."""
+        if not job.has_apology and (job.reply is None or job.delivered < len(job.reply)):
+            job.reply = [*(job.reply or [])[: job.delivered], *await self._handler.error_reply(job)]
+            job.has_apology = True
+            await self._inbox.save(job)
+
+    async def _deliver(self, job: Job) -> None:
         if not await self._sender.deliver(job) and job.incoming.reminder:
             await self._mercury.scheduler.report_undelivered(job.incoming.reminder)
 

@@ -28,6 +28,7 @@ from mercury_bot.channel import (
     queue_is_full,
 )
 
+from ..chat.attempts import Record
 from ..chat.event_queues import KEPT_FOR, StoredEvents
 
 CHANNEL = "http"
@@ -51,6 +52,7 @@ class Job:
     """For a turn that is not detached, the process that holds its connection."""
     had_effects: bool = False
     id: int = 0
+    record: Record = field(default_factory=Record)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from mercury_bot.channel import (
     Caller,
+    Catalog,
     Delivery,
     DirectoryDown,
     Host,
@@ -26,13 +27,13 @@ from mercury_bot.channel import (
     events,
 )
 
+from ..chat.attempts import MAX_FAILURES, waiting
 from ..chat.event_queues import QueueRunner, TurnNotStored
 from .sse import digest_of, encode_event
 from .stored_turns import CHANNEL, DELIVERY_PREFIX, Content, Job, StoredTurn, StoredTurns
 
 log = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 10
 MOST_ABANDONED = 10_000
 # This is how often a stream is stored for other replicas, and how often they look for more.
 SHARE_SECONDS = 0.2
@@ -131,8 +132,9 @@ class TurnRunner:
         self._has_begun_one = asyncio.Event()
         try:
             content = stored.content or Content()
-            ending, context = await self._run(job, running, content, space, conversation)
-            await self._finish(running, content, ending, context)
+            async with self._queues.attempt(job, is_repeat=stored.attempt > 1):
+                ending, context = await self._run(job, running, content, space, conversation)
+                await self._finish(running, content, ending, context)
         finally:
             running.is_done = True
             running.wake_followers()
@@ -159,18 +161,20 @@ class TurnRunner:
     ) -> tuple[events.Event, TurnContext | None]:
         """Runs the turn up to its last event, which it returns with the context that it ran in."""
         mercury, stored = self._mercury, running.stored
+        if job.record.is_hopeless:
+            return _apology(mercury.people.locale_defaults.catalog(job.client)), None
         try:
             caller = await mercury.people.admit(job.account, job.client, job.standing)
         except NotAdmitted as refused:
-            if isinstance(refused, DirectoryDown) and stored.attempt < MAX_ATTEMPTS:
+            if isinstance(refused, DirectoryDown) and job.record.failures < MAX_FAILURES:
                 raise
             return events.Failure(refused.said_in(refused.catalog)), None
         if caller.person.space.key != space or not stored.content:
             return events.Final("", interrupted=True), None
         origin = self._origin(job, stored, caller, conversation)
         context = await TurnContext.open(mercury, origin)
-        if stored.attempt > MAX_ATTEMPTS:
-            return events.Failure(caller.say("Something went wrong on my side. Try again.")), context
+        if job.record.is_given_up:
+            return _apology(caller.catalog), context
         if job.id in self._abandoned or (
             job.process and not await self._holds_its_connection(job.process, stored)
         ):
@@ -235,7 +239,7 @@ class TurnRunner:
                 await self.stored.save(job)
 
         delivery = Delivery(
-            DELIVERY_PREFIX + stored.message_id, stored.attempt > 1, job.had_effects, record_effects
+            DELIVERY_PREFIX + stored.message_id, stored.attempt > 1, job.had_effects, record_effects, waiting
         )
         return Origin(
             caller,
@@ -256,6 +260,10 @@ class TurnRunner:
             with suppress(StoreError):
                 await self.stored.delete_old()
             await asyncio.sleep(SWEEP_SECONDS)
+
+
+def _apology(catalog: Catalog) -> events.Failure:
+    return events.Failure(catalog.say("Something went wrong on my side. Try again."))
 
 
 async def _frames_of(running: _Running, skipped_chars: int) -> AsyncIterator[str]:
