@@ -16,6 +16,7 @@ from mercury_bot.channel import (
     Client,
     Decision,
     Mercury,
+    Scope,
     Standing,
     TurnContext,
     Upload,
@@ -53,6 +54,7 @@ class Job:
     had_effects: bool = False
     id: int = 0
     record: Record = field(default_factory=Record)
+    scope: Scope | None = None
 
 
 @dataclass(frozen=True)

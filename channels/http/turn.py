@@ -142,9 +142,8 @@ async def _store(
         request if isinstance(request, Decision) else None,
         isinstance(request, Resume),
     )
-    job = Job(
-        caller.account, caller.client, call.standing, None if is_detached else call.mercury.peers.process
-    )
+    process = None if is_detached else call.mercury.peers.process
+    job = Job(caller.account, caller.client, call.standing, process, scope=call.scope)
     files, is_urgent = [await each.fetch(each.size) for each in uploads], call.is_urgent(request)
     with call.refusals_as_errors(request):
         call.mercury.turns.accept(caller, request)

@@ -248,6 +248,7 @@ class TurnRunner:
             delivery=delivery,
             resume_max_chars=self._resume_max_chars,
             keeps_unread_files=True,
+            scope=job.scope,
         )
 
     def _request(self, turn_id: int, content: Content) -> Request:

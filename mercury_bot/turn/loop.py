@@ -184,7 +184,7 @@ class ToolLoop:
 
     async def _stream(self, request: Request) -> Done:
         answer, done, verify_at = self._answer, Done(truncated=True), 0.0
-        async with aclosing(self._model.stream(request)) as deltas:
+        async with self._context.origin.waiting(), aclosing(self._model.stream(request)) as deltas:
             async for delta in deltas:
                 if monotonic() >= verify_at and not isinstance(delta, Waiting):
                     verify_at = monotonic() + VERIFY_EVERY_SECONDS

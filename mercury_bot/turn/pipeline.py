@@ -99,7 +99,8 @@ class Pipeline:
             try:
                 return self.start(origin, request)
             except TooMany as refused:
-                await asyncio.sleep(refused.retry_after_seconds)
+                async with origin.waiting():
+                    await asyncio.sleep(refused.retry_after_seconds)
 
     def accept(self, caller: Caller, request: Request) -> None:
         """Checks and counts a request that is stored now and started later. Raises `TurnRefused`."""

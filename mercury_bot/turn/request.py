@@ -1,6 +1,7 @@
 """What a channel hands to the pipeline: a request, and where it comes from."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -72,6 +73,8 @@ class Delivery:
     had_effects: bool
     """True if an earlier attempt began something that must not be done twice."""
     record_effects: Callable[[], Awaitable[None]]
+    waiting: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+    """Marks a wait, so that a death of the process during it does not count against the message."""
 
     async def is_first_effect(self) -> bool:
         """Records that this attempt is about to have an effect. Returns False if an earlier one got
@@ -113,3 +116,6 @@ class Origin:
 
     async def is_first_effect(self) -> bool:
         return await self.delivery.is_first_effect() if self.delivery else True
+
+    def waiting(self) -> AbstractAsyncContextManager[None]:
+        return self.delivery.waiting() if self.delivery else nullcontext()
