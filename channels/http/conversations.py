@@ -1,10 +1,8 @@
 """Routes to list, read, rename and delete the caller's conversations, and to fetch the files made in them."""
 
-import asyncio
-
 from aiohttp import web
 
-from mercury_bot.channel import Entry, Listing, TurnContext, clock, fold, one_line
+from mercury_bot.channel import Entry, Listing, TurnContext, clock, fold, long_work, one_line
 
 from . import inputs
 from .api_call import ApiCall, signed_in, with_context
@@ -96,7 +94,7 @@ async def newest(call: ApiCall, context: TurnContext) -> web.Response:
     unfinished = await call.state.turns.stored.unfinished(context) if with_turns else {}
     found = await context.archive.newest(MOST_SEARCHED if words else limit + 1, before)
     if words:
-        found = await asyncio.to_thread(lambda: [each for each in found if _is_named_by(each, words)])
+        found = await long_work.on_thread(f"titles/{call.caller.person.id}", _named_by, found, words)
     last = found[limit - 1] if len(found) > limit else None
     return ok(
         conversations=[
@@ -116,6 +114,10 @@ async def newest(call: ApiCall, context: TurnContext) -> web.Response:
 
 def _id(call: ApiCall) -> str:
     return inputs.required_conversation_id(inputs.required_query(call.request, "id"))
+
+
+def _named_by(listed: list[Listing], words: list[str]) -> list[Listing]:
+    return [each for each in long_work.in_steps(listed) if _is_named_by(each, words)]
 
 
 def _is_named_by(conversation: Listing, words: list[str]) -> bool:

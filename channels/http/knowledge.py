@@ -24,6 +24,7 @@ from mercury_bot.channel import (
 from . import inputs
 from .api_call import ApiCall, with_context
 from .file_uploads import posted_form
+from .queued_routes import queued
 from .responses import ApiError, ok
 
 DEFAULT_RESULTS, MAX_RESULTS = 10, 100
@@ -50,6 +51,7 @@ def explained(handler: Callable[[ApiCall, TurnContext], Awaitable[web.Response]]
 
 @routes.get("/knowledge/search")
 @explained
+@queued
 async def search(call: ApiCall, context: TurnContext) -> web.Response:
     query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_RESULTS)
     found = await context.knowledge.search(

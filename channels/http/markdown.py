@@ -1,6 +1,5 @@
 """`POST /markdown`, which parses Markdown into a tree of elements, so that no client handles HTML."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from urllib.parse import unquote
 from aiohttp import web
 from markdown_it.tree import SyntaxTreeNode
 
-from mercury_bot.channel import RECORD_ID, sanitize
+from mercury_bot.channel import RECORD_ID, long_work, sanitize
 
 from ..chat.markdown.parser import BARE_URL, is_linkable, loses_cells, syntax_tree
 from . import inputs, rich_markdown
@@ -34,8 +33,9 @@ async def render(call: ApiCall) -> web.Response:
     if not (isinstance(texts, list) and len(texts) <= MAX_TEXTS and all(isinstance(t, str) for t in texts)):
         raise ApiError(400, f"texts must be a list of at most {MAX_TEXTS} strings")
     budget = rich_markdown.Budget() if is_rich else None
-    return await asyncio.to_thread(
-        lambda: ok(documents=[_document(sanitize(text), budget) for text in texts])
+    return await long_work.on_thread(
+        f"markdown/{call.caller.person.id}",
+        lambda: ok(documents=[_document(sanitize(text), budget) for text in long_work.in_steps(texts)]),
     )
 
 

@@ -22,6 +22,7 @@ from mercury_bot.channel import (
 
 from . import inputs
 from .api_call import ApiCall, signed_in
+from .queued_routes import queued
 from .responses import ApiError, ok
 
 DEFAULT_HITS, MAX_HITS = 10, 100
@@ -77,6 +78,7 @@ def ids_to_replace(body: dict[str, object]) -> list[str]:
 
 @routes.get("/memory/search")
 @with_memory
+@queued
 async def search(call: ApiCall, memory: Memory) -> web.Response:
     query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
     found = await memory.search(
@@ -123,6 +125,7 @@ async def add(call: ApiCall, memory: Memory) -> web.Response:
 
 @routes.get("/conversations/search")
 @with_memory
+@queued
 async def search_conversations(call: ApiCall, memory: Memory) -> web.Response:
     query, limit = inputs.required_query(call.request, "q"), inputs.limit(call.request, DEFAULT_HITS)
     found, by_meaning = await memory.search_messages(query, min(limit, MAX_HITS))
@@ -131,6 +134,7 @@ async def search_conversations(call: ApiCall, memory: Memory) -> web.Response:
 
 @routes.get("/memory/mentions")
 @with_memory
+@queued
 async def remaining_mentions(call: ApiCall, memory: Memory) -> web.Response:
     found = await memory.remaining_mentions(inputs.required_query(call.request, "id"))
     sessions = [{"id": each.id, "timestamp": clock.iso(each.ended)} for each in found.sessions]

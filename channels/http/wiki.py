@@ -9,6 +9,7 @@ from mercury_bot.channel import Found, NoSuchPage, TurnContext
 
 from . import inputs
 from .api_call import ApiCall, with_context
+from .queued_routes import queued
 from .responses import NO_STORE, ApiError, etag_header, ok
 
 routes = web.RouteTableDef()
@@ -82,6 +83,7 @@ async def delete(call: ApiCall, context: TurnContext) -> web.Response:
 
 @routes.get("/wiki/grep")
 @with_context
+@queued
 async def grep(call: ApiCall, context: TurnContext) -> web.Response:
     with call.user_errors_as(400):
         return _matches(await context.wiki.grep(inputs.required_query(call.request, "pattern")))
@@ -89,6 +91,7 @@ async def grep(call: ApiCall, context: TurnContext) -> web.Response:
 
 @routes.get("/wiki/search")
 @with_context
+@queued
 async def search(call: ApiCall, context: TurnContext) -> web.Response:
     return _matches(await context.wiki.find(inputs.required_query(call.request, "q")))
 

@@ -1,4 +1,4 @@
-"""Writes documents, their passages and the word index in one transaction, so that a crash splits none."""
+"""Writes a document, its passages and its changes to the word index together, so a crash splits none."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,14 +9,17 @@ import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from mercury_bot.i18n import UserError
-from mercury_bot.knowledge import sources
+from mercury_bot.knowledge import pending_words, sources
 from mercury_bot.knowledge.contract import SourceDocument
 from mercury_bot.knowledge.parsing import Parsed
 from mercury_bot.knowledge.sources import NoSuchSource, Source
 from mercury_bot.search import postings
 from mercury_bot.search.index_folder import digest
+from mercury_bot.store import Transactions
 from mercury_bot.store.tables import knowledge_deletions, knowledge_documents, knowledge_passages
+from mercury_bot.util import long_work
 
+STEP_DOCUMENTS, STEP_PASSAGES = 8, 40
 ID_PREFIX, ID_DIGITS = "kb:", 10
 c = knowledge_documents.c
 _EMPTY: dict[str, object] = {"title": "", "language": "", "url": "", "digest": ""}
@@ -67,8 +70,33 @@ def set_states(connection: Connection, source: Source, states: Sequence[NewState
             connection.execute(insert(knowledge_documents), row)
 
 
-def replace(
-    connection: Connection, source: Source, new: Sequence[NewContent], deleted: Sequence[str] = ()
+async def replace(
+    database: Transactions, source: Source, new: Sequence[NewContent], deleted: Sequence[str] = ()
+) -> None:
+    """Writes a few documents at a time. Returns when the word index has all of the changes."""
+    for some in _in_small_groups(new):
+        await database.write(_replace, source, some, ())
+        await long_work.rest()
+    for start in range(0, len(deleted), STEP_DOCUMENTS):
+        await database.write(_replace, source, (), deleted[start : start + STEP_DOCUMENTS])
+        await long_work.rest()
+    await pending_words.apply(database, source.id)
+
+
+def _in_small_groups(new: Sequence[NewContent]) -> Iterator[list[NewContent]]:
+    group, passages = list[NewContent](), 0
+    for each in new:
+        group.append(each)
+        passages += len(each.content.passages) if isinstance(each.content, Parsed) else 0
+        if len(group) == STEP_DOCUMENTS or passages >= STEP_PASSAGES:
+            yield group
+            group, passages = [], 0
+    if group:
+        yield group
+
+
+def _replace(
+    connection: Connection, source: Source, new: Sequence[NewContent], deleted: Sequence[str]
 ) -> None:
     source, paths = _current(connection, source), [*deleted, *(each.document.path for each in new)]
     taking = delete(knowledge_documents).where(c.source_id == source.id, c.path.in_(paths))
@@ -81,7 +109,7 @@ def replace(
         (range(row.first_number, row.first_number + row.passages), np.frombuffer(row.terms, "<i8"))
         for row in old
     ]
-    postings.update(connection, source.id, np.concatenate([postings.NONE, *added]), removed)
+    pending_words.add(connection, source.id, np.concatenate([postings.NONE, *added]), removed)
     if old:
         ranges = [(row.first_number, row.passages) for row in old]
         deletion = {"source_id": source.id, "revision": source.revision + 1, "ranges": ranges}

@@ -154,7 +154,7 @@ class Management:
     async def delete_upload(self, name: str, path: str) -> None:
         if (source := await self.named(name)).kind != UPLOADS:
             raise UserError(N_("Only an uploaded file can be deleted here. Delete it where it comes from."))
-        await self._database.write(documents.replace, source, (), [path])
+        await documents.replace(self._database, source, (), [path])
         await self._database.write(self._record, audit.Action.CHANGED_SOURCE, source)
         await self._base.delete_leftovers()
 

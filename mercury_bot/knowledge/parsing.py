@@ -16,6 +16,7 @@ from mercury_bot.attachments.spool import new_spool
 from mercury_bot.knowledge.contract import SourceDocument
 from mercury_bot.knowledge.splitting import SplitPassage
 from mercury_bot.search.postings import OCCURRENCE, Occurrences
+from mercury_bot.util import long_work
 from mercury_bot.util.processes import run_worker_on_files
 
 WORKER = "mercury_bot.knowledge.worker"
@@ -46,7 +47,7 @@ async def _parse_some(files: Sequence[File], language: str) -> list[Parsed | Fil
             await run_worker_on_files(
                 WORKER, language, source=source, output=output, environ=worker_environ()
             )
-    return await asyncio.to_thread(_results_in, output)
+    return await long_work.on_thread(WORKER, _results_in, output)
 
 
 def _spooled(files: Sequence[File]) -> BinaryIO:
@@ -59,7 +60,7 @@ def _spooled(files: Sequence[File]) -> BinaryIO:
 
 def _results_in(output: BinaryIO) -> list[Parsed | FileProblem]:
     output.seek(0)
-    return [_result(line) for line in output if line.endswith(b"\n")]
+    return [_result(line) for line in long_work.in_steps(output) if line.endswith(b"\n")]
 
 
 def _result(line: bytes) -> Parsed | FileProblem:

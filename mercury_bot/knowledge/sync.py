@@ -16,6 +16,7 @@ from mercury_bot.knowledge.parsing import File, Parsed, parse_all
 from mercury_bot.knowledge.sources import UPLOADS, Source
 from mercury_bot.settings import Settings
 from mercury_bot.store import Transactions
+from mercury_bot.util import long_work
 from mercury_bot.util.http_responses import LONGEST_URL
 from mercury_bot.util.text import excerpt, sanitize
 
@@ -24,8 +25,9 @@ log = logging.getLogger(__name__)
 MOST_DOCUMENTS = 200_000
 LONGEST_PATH_BYTES = 2000
 LONGEST_TITLE = 200
-# A batch is one run of the parser and one transaction, which other writes have to wait for.
+# A batch is one run of the parser.
 BATCH_FILES, BATCH_BYTES = 400, 2**20
+STEP_STATES = 20
 
 _EXPLANATIONS = EXPLANATIONS | {
     FileProblem.UNKNOWN_KIND: N_("“{name}” is not a kind of document that I can read."),
@@ -121,9 +123,12 @@ class Sync:
         new = [each for each in changes if isinstance(each, NewContent)]
         states += [each for each in changes if isinstance(each, NewState)]
         if new:
-            await self._database.write(documents.replace, self._source, new)
-        if states:
-            await self._database.write(documents.set_states, self._source, states)
+            await documents.replace(self._database, self._source, new)
+        for start in range(0, len(states), STEP_STATES):
+            await self._database.write(
+                documents.set_states, self._source, states[start : start + STEP_STATES]
+            )
+            await long_work.rest()
         self._progress(len(self._seen))
 
     def _change(
@@ -146,9 +151,7 @@ class Sync:
 
     async def _delete(self, paths: list[str]) -> None:
         for start in range(0, len(paths), BATCH_FILES):
-            await self._database.write(
-                documents.replace, self._source, (), paths[start : start + BATCH_FILES]
-            )
+            await documents.replace(self._database, self._source, (), paths[start : start + BATCH_FILES])
         self._report.deleted = len(paths)
 
 

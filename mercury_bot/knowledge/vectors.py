@@ -17,7 +17,7 @@ from mercury_bot.store.tables import knowledge_deletions, knowledge_documents, k
 from mercury_bot.util.text import shorten
 
 BATCH_PASSAGES = 64
-BATCH_DELETIONS = 10
+BATCH_DELETIONS = 100
 # The title and the headings go before each part of a passage, and must leave it room.
 LONGEST_TOPIC = 120
 

@@ -9,13 +9,14 @@ from sqlalchemy import Connection, delete, insert, select, update
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.linking import stranded_reminders
 from mercury_bot.linking.merging import UNDO_DAYS, merge, split
+from mercury_bot.linking.parsed_pages import ParsedPages
 from mercury_bot.people import audit, rows
 from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Database, Vault, locks, one_time_codes
 from mercury_bot.store.tables import link_codes, link_notices
-from mercury_bot.util import clock
+from mercury_bot.util import clock, long_work
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.text import escape_markdown
 
@@ -112,9 +113,12 @@ class Linking:
                 N_("That code is your own. Send it from the other account that you want to link.")
             )
         is_someone_else = await self._are_different_members(caller.person.accounts, issuer)
+        pages = await self._pages_of(caller.person, issuer)
         outcome = await self._vault.transact(
             self._database,
-            lambda connection: self._claim(connection, caller.account, code, is_someone_else, is_a_new_send),
+            lambda connection: self._claim(
+                connection, pages, caller.account, code, is_someone_else, is_a_new_send
+            ),
         )
         if isinstance(outcome, UserError):
             raise outcome
@@ -140,9 +144,10 @@ class Linking:
         own = await self._database.read(rows.find, account)
         if await self._are_different_members(own.accounts if own else [account], into):
             raise UserError(_SOMEONE_ELSE)
+        pages = await self._pages_of(into, *filter(None, [own]))
         await self._vault.transact(
             self._database,
-            lambda connection: self._join(connection, account, into.accounts[0], audit.OPERATOR),
+            lambda connection: self._join(connection, pages, account, into.accounts[0], audit.OPERATOR),
         )
 
     async def unlink(self, person: Person, account: str, by: Caller | None = None) -> tuple[list[str], bool]:
@@ -152,6 +157,8 @@ class Linking:
                 N_("The directory lists that account, so only a change to the directory can separate it.")
             )
 
+        pages = await self._pages_of(person)
+
         def work(connection: Connection) -> tuple[list[str], bool]:
             rows.lock(connection, account)
             current = rows.find(connection, account)
@@ -159,7 +166,7 @@ class Linking:
                 raise NotYours
             if len(current.accounts) == 1:
                 raise UserError(N_("That is your only account, so there is nothing to unlink."))
-            leaving, took_data = split(connection, self._vault, current, account)
+            leaving, took_data = split(connection, pages, current, account)
             audit.record(connection, by.account if by else audit.OPERATOR, audit.Action.UNLINKED, account)
             for each in (account, next(other for other in current.accounts if other not in leaving)):
                 stranded_reminders.settle(connection, self._people, rows.find_or_add(connection, each))
@@ -186,13 +193,24 @@ class Linking:
             for account in await self._database.write(lambda connection: connection.scalars(statement).all())
         ]
 
+    async def _pages_of(self, *people: Person) -> ParsedPages:
+        pages = ParsedPages(self._vault)
+        await long_work.on_thread(f"link/{people[0].id}", pages.read, *(each.space for each in people))
+        return pages
+
     async def _are_different_members(self, claimants: Sequence[str], issuer: Person) -> bool:
         known = await self._people.member(claimants)
         other = await self._people.member(issuer.accounts)
         return known is not None and (other is None or other.id != known.id)
 
     def _claim(
-        self, connection: Connection, account: str, code: str, is_someone_else: bool, may_link: bool
+        self,
+        connection: Connection,
+        pages: ParsedPages,
+        account: str,
+        code: str,
+        is_someone_else: bool,
+        may_link: bool,
     ) -> bool | UserError:
         """Returns True if it linked. An error is returned, not raised, so that voiding the code commits."""
         if not (issuer := _issuer_of(connection, code)):
@@ -208,15 +226,17 @@ class Linking:
             connection.execute(update(link_codes).where(own_code).values(claimant=account))
             return False
         _void(connection, issuer.id)
-        self._join(connection, account, issuer.accounts[0], account)
+        self._join(connection, pages, account, issuer.accounts[0], account)
         return True
 
-    def _join(self, connection: Connection, account: str, issuers_account: str, actor: str) -> None:
+    def _join(
+        self, connection: Connection, pages: ParsedPages, account: str, issuers_account: str, actor: str
+    ) -> None:
         rows.lock(connection, account, issuers_account)
         claimant = rows.find_or_add(connection, account)
         issuer = rows.find_or_add(connection, issuers_account)
         if claimant.id != issuer.id:
-            merge(connection, self._vault, claimant, issuer, account)
+            merge(connection, self._vault, claimant, issuer, account, pages)
             for subject in (each for each in (account, issuers_account) if each != actor):
                 audit.record(connection, actor, audit.Action.LINKED, subject)
             connection.execute(

@@ -16,7 +16,7 @@ from mercury_bot.linking.owned_data import (
     Transfer,
 )
 from mercury_bot.linking.owned_memory import Facts, FactUses, LedgerEntries, Sessions, SpaceSettings
-from mercury_bot.memory.pages import Ledger
+from mercury_bot.linking.parsed_pages import ParsedPages
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
 from mercury_bot.store import Area, Space, Vault, tables
@@ -56,13 +56,21 @@ DATA_KINDS: dict[str, DataKind] = {
 }
 
 
-def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person, account: str) -> None:
+def merge(
+    connection: Connection,
+    vault: Vault,
+    claimant: Person,
+    issuer: Person,
+    account: str,
+    pages: ParsedPages | None = None,
+) -> None:
     """Merges `claimant`, who asked through `account`, into `issuer`, whose settings take priority."""
+    pages = pages or ParsedPages(vault)
     connection.execute(delete(link_sides).where(link_sides.c.created_at < _undo_cutoff()))
-    brought = _record_side(connection, vault, claimant, issuer, account, claimed=True)
-    _record_side(connection, vault, issuer, claimant, issuer.accounts[0], claimed=False)
+    brought = _record_side(connection, pages, claimant, issuer, account, claimed=True)
+    _record_side(connection, pages, issuer, claimant, issuer.accounts[0], claimed=False)
     _move_accounts(
-        Transfer(connection, vault, claimant.id, issuer.id),
+        Transfer(connection, pages, claimant.id, issuer.id),
         claimant.accounts,
         brought,
         _sides(connection, claimant),
@@ -80,7 +88,7 @@ def merge(connection: Connection, vault: Vault, claimant: Person, issuer: Person
     )
 
 
-def split(connection: Connection, vault: Vault, person: Person, account: str) -> tuple[list[str], bool]:
+def split(connection: Connection, pages: ParsedPages, person: Person, account: str) -> tuple[list[str], bool]:
     """Makes `account` a person of its own. Returns the accounts that left, and whether they took data.
 
     Within `UNDO_DAYS` this undoes its link: it takes back the data and the accounts that it brought.
@@ -95,10 +103,10 @@ def split(connection: Connection, vault: Vault, person: Person, account: str) ->
     obsolete += [side.id for side in sides if set(side.accounts) >= set(person.accounts) - set(leaving)]
     connection.execute(delete(link_sides).where(link_sides.c.id.in_(obsolete)))
     leaver = rows.add_person(connection, disabled=person.disabled, **(undone.settings if undone else {}))
-    brought = _with_derived_data(connection, vault, person.id, undone.brought) if undone else {}
+    brought = _with_derived_data(connection, pages, person.id, undone.brought) if undone else {}
     # This comes before the move, because the conversations that leave may quote the data that stays.
     outdate_histories(connection, person.space)
-    _move_accounts(Transfer(connection, vault, person.id, leaver), leaving, brought, taken_along)
+    _move_accounts(Transfer(connection, pages, person.id, leaver), leaving, brought, taken_along)
     _revoke_grants(connection, person.id)  # the leaving account may have granted any of them
     if undone:
         inherited = (name for name, value in undone.settings.items() if value == person.settings[name])
@@ -123,9 +131,9 @@ def _sides(connection: Connection, person: Person) -> list[Row[Any]]:
 
 
 def _record_side(
-    connection: Connection, vault: Vault, person: Person, other: Person, account: str, claimed: bool
+    connection: Connection, pages: ParsedPages, person: Person, other: Person, account: str, claimed: bool
 ) -> dict[str, Items]:
-    brought = {name: kind.items(connection, vault, person.id) for name, kind in DATA_KINDS.items()}
+    brought = {name: kind.items(connection, pages, person.id) for name, kind in DATA_KINDS.items()}
     side = {
         "accounts": person.accounts,
         "settings": person.settings,
@@ -170,11 +178,11 @@ def _revoke_grants(connection: Connection, person_id: str) -> None:
 
 
 def _with_derived_data(
-    connection: Connection, vault: Vault, person_id: str, brought: dict[str, Items]
+    connection: Connection, pages: ParsedPages, person_id: str, brought: dict[str, Items]
 ) -> dict[str, Items]:
     """Adds to the brought data the versions of its notes, and its conversations' tool calls and sessions."""
     versions = {}
-    for path in vault.folder(Space.of_person(person_id), Area.VERSIONS).files():
+    for path in pages.vault.folder(Space.of_person(person_id), Area.VERSIONS).files():
         note, _, number = path.rpartition(".")
         if note in brought["wiki"]:
             versions[path] = f"{brought['wiki'][note]}.{number}"
@@ -183,7 +191,7 @@ def _with_derived_data(
         select(log.id, log.conversation_id).where(log.space == Space.of_person(person_id).key)
     )
     logged = {str(call.id): "" for call in calls if str(call.conversation_id) in brought["conversations"]}
-    entries = Ledger(vault.folder(Space.of_person(person_id), Area.LINEAGE)).refresh().entries
+    entries = pages.ledger(Space.of_person(person_id)).entries
     ended = {
         key: "" for key, each in entries.items() if str(each.conversation_id) in brought["conversations"]
     }

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 from sqlalchemy import Column, Connection, Table, bindparam, delete, select, update
 
+from mercury_bot.linking.parsed_pages import ParsedPages
 from mercury_bot.models import budgets
-from mercury_bot.store import Area, Space, Vault, tables
+from mercury_bot.store import Area, Space, tables
 
 LONGEST_CONVERSATION_KEY = 128
 Items = dict[str, str]
@@ -20,7 +21,7 @@ class Transfer:
     """A move of data from the person `source` to the person `target`, inside one transaction."""
 
     connection: Connection
-    vault: Vault
+    pages: ParsedPages
     source: str
     target: str
 
@@ -33,7 +34,7 @@ class DataKind(Protocol):
     @property
     def storage(self) -> Table | Area: ...
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items: ...
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items: ...
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
         """Moves those of `items` that the source still has. Returns the identifiers that changed."""
@@ -53,7 +54,7 @@ class Rows:
     def storage(self) -> Table:
         return self.owner.table
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         (key,) = self.storage.primary_key
         return {str(each): "" for each in connection.scalars(select(key).where(self._of(person_id)))}
 
@@ -81,7 +82,7 @@ class Dropped:
     def storage(self) -> Table:
         return self.owner.table
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         return {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
@@ -96,7 +97,7 @@ class Budget:
 
     storage = tables.budgets
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         return {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
@@ -111,7 +112,7 @@ class Conversations:
 
     storage = tables.conversations
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         return {str(row.id): row.key for row in self._of(connection, person_id)}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
@@ -119,12 +120,14 @@ class Conversations:
         taken = {(row.channel, row.key) for row in self._of(connection, transfer.target)}
         moving = [row for row in self._of(connection, transfer.source) if str(row.id) in items]
         # Conversations whose ids are free move first, so that no suffixed id takes one of theirs.
+        places = []
         for row in sorted(moving, key=lambda row: (row.channel, items[str(row.id)]) in taken):
             key = next(key for key in _numbered(items[str(row.id)]) if (row.channel, key) not in taken)
             taken.add((row.channel, key))
-            connection.execute(
-                update(self.storage).where(self.storage.c.id == row.id).values(space=target, key=key)
-            )
+            places.append({"moved": row.id, "new_key": key})
+        if places:
+            moved = update(self.storage).where(self.storage.c.id == bindparam("moved"))
+            connection.execute(moved.values(space=target, key=bindparam("new_key")), places)
         return {}
 
     def _of(self, connection: Connection, person_id: str) -> Any:
@@ -146,10 +149,10 @@ class Files:
 
     storage: Area
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        return {path: path for path in vault.folder(Space.of_person(person_id), self.storage).files()}
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
+        return {path: path for path in pages.vault.folder(Space.of_person(person_id), self.storage).files()}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        vault = transfer.vault
+        vault = transfer.pages.vault
         source, target = (vault.folder(space, self.storage) for space in transfer.spaces)
         return vault.stage_moves(transfer.connection, source, target, items)

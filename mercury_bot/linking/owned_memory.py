@@ -1,14 +1,27 @@
 """Moves a person's memory to another person. Facts and sessions get new numbers where theirs are taken."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import count
 
 from sqlalchemy import Connection, select, update
 
 from mercury_bot.linking.owned_data import Items, Transfer
-from mercury_bot.memory.pages import Edit, EndReason, Fact, Ledger, Library, counters, layout, new_key
-from mercury_bot.store import Area, Space, Vault, tables
+from mercury_bot.linking.parsed_pages import ParsedPages
+from mercury_bot.memory.pages import (
+    Edit,
+    EndReason,
+    Fact,
+    Ledger,
+    LedgerEntry,
+    Library,
+    counters,
+    layout,
+    new_key,
+)
+from mercury_bot.memory.pages.ledger import highest_number
+from mercury_bot.store import Area, Space, tables
 from mercury_bot.store.atomic_files import DRAFT_PREFIX
 from mercury_bot.store.vault_folder import Folder
 
@@ -22,9 +35,9 @@ def _other_files(folder: Folder, understood: set[str]) -> Items:
 
 def _move_other_files(transfer: Transfer, area: Area, items: Items) -> dict[str, str]:
     """Moves files that are not pages into `brought/`, where they cannot clash with a page being written."""
-    source, target = (transfer.vault.folder(space, area) for space in transfer.spaces)
+    source, target = (transfer.pages.vault.folder(space, area) for space in transfer.spaces)
     files = {key.removeprefix(_FILE): f"brought/{to}" for key, to in items.items() if key.startswith(_FILE)}
-    places = transfer.vault.stage_moves(transfer.connection, source, target, files)
+    places = transfer.pages.vault.stage_moves(transfer.connection, source, target, files)
     return {_FILE + old: _FILE + new for old, new in places.items()}
 
 
@@ -34,15 +47,15 @@ class Facts:
 
     storage: Area
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        library = Library(vault.folder(Space.of_person(person_id), self.storage)).refresh()
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
+        library = pages.library(Space.of_person(person_id), self.storage)
         with_facts = {layout.INDEX, *(fact.page for fact in library.facts.values())}
         numbers = {key: str(fact.number or "") for key, fact in library.facts.items()}
         return numbers | _other_files(library.folder, with_facts)
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        connection, vault, (old, new) = transfer.connection, transfer.vault, transfer.spaces
-        source, target = (Library(vault.folder(space, self.storage)).refresh() for space in (old, new))
+        connection, vault, (old, new) = transfer.connection, transfer.pages.vault, transfer.spaces
+        source, target = (transfer.pages.library(space, self.storage) for space in (old, new))
         accounts = set(connection.scalars(select(tables.accounts.c.id).filter_by(person_id=transfer.target)))
         moving = _with_corrections(
             source, [source.facts[key] for key in items if key in source.facts], accounts
@@ -92,7 +105,7 @@ def _with_corrections(library: Library, facts: list[Fact], accounts: set[str]) -
 class FactUses:
     storage = tables.fact_uses
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         return {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
@@ -102,23 +115,53 @@ class FactUses:
 class LedgerEntries:
     storage = Area.LINEAGE
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
-        lineage = Ledger(vault.folder(Space.of_person(person_id), self.storage)).refresh()
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
+        lineage = pages.ledger(Space.of_person(person_id))
         numbers = {key: str(entry.number) for key, entry in lineage.entries.items()}
         return numbers | _other_files(lineage.folder, set(lineage.paths.values()))
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        connection, vault = transfer.connection, transfer.vault
-        source, target = (Ledger(vault.folder(space, self.storage)).refresh() for space in transfer.spaces)
+        connection, vault = transfer.connection, transfer.pages.vault
+        source, target = (transfer.pages.ledger(space) for space in transfer.spaces)
         keys = {key: new_key() if key in target.entries else key for key in source.entries if key in items}
-        moving = [
-            entry.model_copy(update={"key": keys[key], "number": int(items[key] or entry.number)})
+        moving = {
+            source.paths[key]: entry.model_copy(
+                update={"key": keys[key], "number": int(items[key] or entry.number)}
+            )
             for key, entry in source.entries.items()
             if key in keys
-        ]
-        vault.stage_edits(connection, target.folder, target.edits(moving))
-        vault.stage_edits(connection, source.folder, {source.paths[key]: None for key in keys})
+        }
+        # Renaming a page costs far less than writing it, so only those that change are written.
+        numbers, paths = {entry.number for entry in target.entries.values()}, set(target.folder.files())
+        changing = {
+            path: entry
+            for path, entry in moving.items()
+            if entry != source.entries.get(entry.key)
+            or entry.number in numbers
+            or path in paths
+            or path != f"{entry.number:04}.md"
+        }
+        kept = [entry for path, entry in moving.items() if path not in changing]
+        vault.stage_moves(
+            connection, source.folder, target.folder, {p: p for p in moving if p not in changing}
+        )
+        vault.stage_edits(
+            connection, target.folder, target.edits(_renumbered(changing.values(), kept, target))
+        )
+        vault.stage_edits(connection, source.folder, dict.fromkeys(changing))
         return keys | _move_other_files(transfer, self.storage, items)
+
+
+def _renumbered(
+    entries: Collection[LedgerEntry], kept: list[LedgerEntry], target: Ledger
+) -> list[LedgerEntry]:
+    """Gives a new number to each entry whose own is used in `target`, or by one that is `kept` as it is."""
+    taken = {each.number for each in (*kept, *target.entries.values())}
+    numbers = count(1 + max(target.last_number, highest_number((*entries, *kept))))
+    return [
+        each.model_copy(update={"number": next(numbers)}) if each.number in taken else each
+        for each in entries
+    ]
 
 
 class Sessions:
@@ -126,7 +169,7 @@ class Sessions:
 
     storage = tables.sessions
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         return {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
@@ -142,7 +185,7 @@ class SpaceSettings:
 
     storage = tables.space_memory
 
-    def items(self, connection: Connection, vault: Vault, person_id: str) -> Items:
+    def items(self, connection: Connection, pages: ParsedPages, person_id: str) -> Items:
         settings = counters.state_of(connection, Space.of_person(person_id)).settings
         return {name: json.dumps(value) for name, value in settings.items()}
 

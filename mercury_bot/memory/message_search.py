@@ -1,18 +1,18 @@
 """Searches all the stored messages of a space, on any channel."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, false, or_, select
+from sqlalchemy import Connection, Row, and_, bindparam, false, or_, select
 
 from mercury_bot.search import Document, EmbeddingService, MessageIndex
 from mercury_bot.store import Database, Space
 from mercury_bot.store.tables import conversations, messages
+from mercury_bot.util.long_work import in_steps
 
 MOST_MESSAGES = 200_000
-BATCH = 2000
+BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class StoredMessage:
 class PositionRange(NamedTuple):
     """The range of a conversation's positions that is stored, or that is in the index."""
 
-    revision: int
+    text_revision: int
     after: int
     through: int
 
@@ -40,6 +40,13 @@ _MESSAGES = select(
     *(messages.c.conversation_id, messages.c.position, conversations.c.channel, conversations.c.key),
     *(messages.c.role, messages.c.speaker, messages.c.content, messages.c.created_at, messages.c.refused),
 ).join_from(conversations, messages)
+_m = messages.c
+_TO_INDEX = (
+    select(_m.position, _m.content, _m.created_at, _m.speaker)
+    .where(_m.conversation_id == bindparam("row_id"))
+    .where(_m.position > bindparam("after"), _m.position <= bindparam("through"))
+    .order_by(_m.position)
+)
 
 
 class MessageSearch:
@@ -50,7 +57,6 @@ class MessageSearch:
         self._own = conversations.c.space == space.key
         self._index = MessageIndex(embeddings, space.key)
         self._indexed: dict[int, PositionRange] = {}
-        self._index_lock = asyncio.Lock()
 
     async def search(
         self, query: str, limit: int, language: str, zone: str, patience: float
@@ -92,42 +98,40 @@ class MessageSearch:
         return await self._index.embed_all(progress)
 
     async def _update_index(self) -> None:
-        # This is shielded, so that a cancelled search leaves no thread working outside the lock.
-        await asyncio.shield(self._index_new_messages())
+        await self._index.on_thread(self._index_changes)
 
-    async def _index_new_messages(self) -> None:
-        async with self._index_lock:
-            stored = await self._database.read(self._ranges_to_index)
-            for conversation_id, known in list(self._indexed.items()):
-                if conversation_id not in stored or stored[conversation_id].revision != known.revision:
-                    await asyncio.to_thread(self._remove, conversation_id)
-            for conversation_id, wanted in stored.items():
-                known = self._indexed.get(conversation_id, wanted._replace(through=wanted.after))
-                for after in range(known.through, wanted.through, BATCH):
-                    through = min(after + BATCH, wanted.through)
-                    await self._database.read(self._add, conversation_id, after, through)
-                    self._indexed[conversation_id] = known._replace(through=through)
+    def _index_changes(self) -> None:
+        stored = self._database.read_now(self._ranges_to_index)
+        for conversation_id in self._indexed.keys() - stored.keys():
+            gone = self._indexed.pop(conversation_id)
+            self._remove(conversation_id, range(gone.after + 1, gone.through + 1))
+        for conversation_id, wanted in in_steps(stored.items()):
+            known = self._indexed.get(conversation_id, wanted._replace(through=wanted.after))
+            is_revised = known.text_revision != wanted.text_revision
+            for after in range(known.after if is_revised else known.through, wanted.through, BATCH):
+                self._copy(conversation_id, after, min(after + BATCH, wanted.through))
+            self._indexed[conversation_id] = wanted._replace(after=known.after)
 
     def _ranges_to_index(self, connection: Connection) -> dict[int, PositionRange]:
         """Returns the ranges to index: the most recently used conversations, up to `MOST_MESSAGES` in all."""
         c, ranges, room = conversations.c, {}, MOST_MESSAGES
-        for row in connection.execute(
-            select(c.id, c.revision, c.length).where(self._own).order_by(c.last_at.desc())
-        ):
+        query = select(c.id, c.text_revision, c.length).where(self._own).order_by(c.last_at.desc())
+        for row in connection.execute(query).all():
             if room > 0:
-                ranges[row.id] = PositionRange(row.revision, max(0, row.length - room), row.length)
+                ranges[row.id] = PositionRange(row.text_revision, max(0, row.length - room), row.length)
                 room -= row.length
         return ranges
 
-    def _add(self, connection: Connection, conversation_id: int, after: int, through: int) -> None:
-        m = messages.c
-        query = select(m.position, m.content, m.created_at, m.speaker).order_by(m.position)
-        for position, content, at, speaker in connection.execute(
-            query.where(m.conversation_id == conversation_id, m.position.between(after + 1, through))
-        ):
+    def _copy(self, conversation_id: int, after: int, through: int) -> None:
+        """Makes the index agree with these positions. A message that has not changed is left as it is."""
+        span = {"row_id": conversation_id, "after": after, "through": through}
+        rows: Sequence[Row[Any]] = self._database.query_now(
+            lambda connection: connection.execute(_TO_INDEX, span).all()
+        )
+        for position, content, at, speaker in in_steps(rows):
             self._index.put(Document(f"{conversation_id}.{position}", content, at, speaker, conversation_id))
+        self._remove(conversation_id, set(range(after + 1, through + 1)) - {row.position for row in rows})
 
-    def _remove(self, conversation_id: int) -> None:
-        known = self._indexed.pop(conversation_id)
-        for position in range(known.after + 1, known.through + 1):
+    def _remove(self, conversation_id: int, positions: Iterable[int]) -> None:
+        for position in in_steps(positions):
             self._index.remove(f"{conversation_id}.{position}")

@@ -15,6 +15,7 @@ from mercury_bot.admin.usage import warn_admins
 from mercury_bot.app import Mercury
 from mercury_bot.confirmations import forget_results
 from mercury_bot.knowledge.schedule import keep_in_sync
+from mercury_bot.memory.erase.erasing import resume_erasures
 from mercury_bot.memory.erase.retention import expire_daily
 from mercury_bot.ops import lockouts
 from mercury_bot.ops.health import Drain, Probes
@@ -83,6 +84,7 @@ async def serving(mercury: Mercury) -> AsyncIterator[Server]:
     mercury.meter.listeners.append(partial(warn_admins, mercury))
     async with AsyncExitStack() as stack:
         stack.callback(asyncio.create_task(expire_daily(mercury.memories)).cancel)
+        stack.callback(asyncio.create_task(resume_erasures(mercury.memories)).cancel)
         if token := mercury.settings.server.metrics_token:
             metrics = await asyncio.to_thread(_metrics, mercury, token.get_secret_value())
             metrics.add_route(app)

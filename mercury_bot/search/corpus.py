@@ -11,6 +11,7 @@ from mercury_bot.search.index_folder import digest
 from mercury_bot.search.keyword_index import KeywordIndex
 from mercury_bot.search.tokenizer import fold, words_of
 from mercury_bot.search.types import Document, Embeddings, Floats, Integers
+from mercury_bot.util.long_work import in_steps
 
 LONGEST_DOCUMENT_CHARS = 100_000
 TOLERATED_EMPTY_SLOTS = 64
@@ -173,5 +174,5 @@ class Corpus:
             self.matrix.renumber(np.where(alive, np.cumsum(alive) - 1, -1))
         entries = self.entries
         self._reset_slots()
-        for entry in filter(None, entries):
+        for entry in in_steps(filter(None, entries)):
             self._assign_slot(entry)

@@ -138,20 +138,25 @@ class EmbeddingService:
     async def keep_only_sources(self, sources: Container[str]) -> None:
         await asyncio.to_thread(self._folder.keep_only_sources, () if self._monitor else sources)
 
-    async def prune(self, partition: str, documents: list[str], before: int) -> None:
+    async def prune(self, space: str, partition: str, documents: list[str], before: int) -> None:
         """Deletes the partition's vectors that are older than `before`, except those of `documents`."""
+        job = {"do": "prune", "space": space, "shelf": partition}
         with suppress(Unavailable):
-            await self.request({"do": "prune", "shelf": partition, "documents": documents, "before": before})
+            await self.request(job | {"documents": documents, "before": before})
 
-    async def drop(self, partition: str, documents: list[str]) -> None:
+    async def drop(self, space: str, partition: str, documents: list[str]) -> None:
         with suppress(Unavailable):
-            await self.request({"do": "drop", "shelf": partition, "documents": documents})
+            await self.request({"do": "drop", "space": space, "shelf": partition, "documents": documents})
+
+    def stop_indexing(self, space: str) -> None:
+        """Stops the space's indexers, which may hold texts that are being erased."""
+        self.deletion_counts[space] += 1
 
     def schedule_deletion(
         self, connection: Connection, space: str, texts: Iterable[str] | None = None
     ) -> None:
         """Schedules deleting the vectors of `texts`, or of the space. Call it in the erasing transaction."""
-        self.deletion_counts[space] += 1
+        self.stop_indexing(space)
         if self._monitor:
             deletions.place(connection, space, texts)
         elif self._folder.path.is_dir():
@@ -167,7 +172,7 @@ class EmbeddingService:
             if self._monitor:
                 await self._monitor.erase_due()
             # When a Chroma server is in use, any store on disk is left over from before, and is deleted.
-            left = self._folder.stores if self._monitor else self._folder.deletion_files
+            left = self._folder.all_stores if self._monitor else self._folder.deletion_files
             if not await asyncio.to_thread(left):
                 return
             if not (self.is_off or self._monitor):

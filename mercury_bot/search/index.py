@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from mercury_bot.search.corpus import Corpus
 from mercury_bot.search.embedding_service import LONGEST_QUERY_CHARS, EmbeddingService
@@ -20,6 +20,7 @@ from mercury_bot.search.scoring import (
 from mercury_bot.search.types import Document, Embeddings, Floats, Hit, Mask, Ranking
 from mercury_bot.util.text import sanitize
 
+T = TypeVar("T")
 Scored = tuple[Floats, dict[str, Mask]]
 """Each slot's score, and for each reason the slots that it matched. A slot with no reason is not a hit."""
 
@@ -31,6 +32,7 @@ class SearchIndex(ABC):
 
     def __init__(self, embeddings: EmbeddingService, space: str) -> None:
         self._embeddings = embeddings
+        self._space = space
         self._corpus = Corpus(space)
         self._indexer = Indexer(self._corpus, embeddings, space, self.kind)
 
@@ -44,6 +46,9 @@ class SearchIndex(ABC):
     def remove(self, key: str) -> None:
         with self._corpus.lock:
             self._corpus.remove(key)
+
+    async def on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.to_thread(work)
 
     def embed_soon(self) -> None:
         self._indexer.start()
@@ -72,9 +77,9 @@ class SearchIndex(ABC):
         )
         deadline = asyncio.get_running_loop().time() + patience
         score = partial(score_keywords, self._corpus, query, language, zone)
-        keyword = await asyncio.to_thread(self._score_keywords, score)
+        keyword = await self.on_thread(partial(self._score_keywords, score))
         embedded = await self._wait_for(embedding, deadline) if embedding else None
-        return await asyncio.to_thread(self._rank, score, keyword, embedded, limit, usage, only)
+        return await self.on_thread(partial(self._rank, score, keyword, embedded, limit, usage, only))
 
     @abstractmethod
     def _fuse(
@@ -92,7 +97,7 @@ class SearchIndex(ABC):
                 if embedding.cancelled() or not (embedded := embedding.result()):
                     return None
                 if (matrix := self._corpus.matrix) and matrix.fingerprint != embedded.fingerprint:
-                    await asyncio.to_thread(self._change_embedder, embedded)
+                    await self.on_thread(partial(self._change_embedder, embedded))
                 await self._indexer.finish()
         except TimeoutError:
             pass

@@ -15,6 +15,11 @@ def digest(*parts: str) -> str:
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
 
 
+def space_of_deletion(file: Path) -> str:
+    """Returns the digest of the space that a deletion file is for. Those of earlier versions name none."""
+    return file.stem.partition(".")[2]
+
+
 @dataclass(frozen=True, slots=True)
 class IndexFolder:
     path: Path
@@ -34,13 +39,19 @@ class IndexFolder:
         digests = [digest(space)] if texts is None else [digest(space, text) for text in texts]
         if digests:
             order = json.dumps(dict.fromkeys(digests, clock.now()))
-            write_atomically(self.path / f"erase-{secrets.token_hex(8)}.json", order.encode())
+            write_atomically(self.path / f"erase-{secrets.token_hex(8)}.{digest(space)}.json", order.encode())
 
     def stores(self) -> list[Path]:
         return [path for path in self.path.glob("chroma-*") if path.is_dir()]
 
+    def all_stores(self) -> list[Path]:
+        return [*self.stores(), *self.path.glob("spaces/*")]
+
     def new_store(self) -> Path:
         return self.path / f"chroma-{secrets.token_hex(4)}"
+
+    def of_space(self, space_digest: str) -> "IndexFolder":
+        return IndexFolder(self.path / "spaces" / space_digest)
 
     def of_source(self, key: str) -> "IndexFolder":
         """Each knowledge source has a store of its own, so that it can be searched or removed alone."""
@@ -53,7 +64,7 @@ class IndexFolder:
 
     def delete(self) -> None:
         """Deletes the vectors first, so pending deletions survive a failure. A running worker then exits."""
-        for path in [*self.stores(), self.path]:
+        for path in [*self.all_stores(), self.path]:
             # The first attempt may fail, because a running worker creates and removes files.
             shutil.rmtree(path, ignore_errors=True)
             if path.is_dir():

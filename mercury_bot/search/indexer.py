@@ -10,7 +10,7 @@ from mercury_bot.search.deletions import DeletedDigests
 from mercury_bot.search.embedding_service import EmbeddingService
 from mercury_bot.search.index_folder import digest
 from mercury_bot.search.types import Chunk, Embeddings
-from mercury_bot.util import clock
+from mercury_bot.util import clock, long_work
 from mercury_bot.util.text import sanitize
 
 # This is about the default model's 128 tokens. UTF-8 bytes follow token counts better than letters do.
@@ -43,6 +43,7 @@ class Indexer:
         self._embeddings = embeddings
         self._space = space
         self._partition = digest(space, kind, "shelf")
+        self._queue = f"{kind}/{space}"
         self._made_at = clock.now()
         self._erased = DeletedDigests()
         self._is_pruned = False
@@ -94,7 +95,7 @@ class Indexer:
 
     async def _embed_batch(self) -> bool:
         deletion_counts, read_at = self._embeddings.deletion_counts[self._space], clock.now()
-        batch = await asyncio.to_thread(self._collect_batch)
+        batch = await long_work.on_thread(self._queue, self._collect_batch)
         chunks = [chunk for _, chunks in batch for chunk in chunks]
         if not chunks or self._embeddings.deletion_counts[self._space] != deletion_counts:
             return True
@@ -102,7 +103,7 @@ class Indexer:
         if embedded := await self._embeddings.embed_chunks(
             space, self._partition, chunks, read_at, self._erased
         ):
-            await asyncio.to_thread(self._add_to_matrix, batch, embedded)
+            await long_work.on_thread(self._queue, self._add_to_matrix, batch, embedded)
         if not self._corpus.unembedded:
             self._erased = DeletedDigests()
         return embedded is not None
@@ -111,7 +112,7 @@ class Indexer:
         """Returns the next documents to embed, newest first, since those are most often searched for."""
         batch, size = [], 0
         with self._corpus.lock:
-            for entry in reversed(self._corpus.unembedded.values()):
+            for entry in long_work.in_steps(reversed(self._corpus.unembedded.values())):
                 texts = split_into_chunks(sanitize(entry.document.text)) or [entry.folded[:1]]
                 chunks = [
                     Chunk(digest(self._partition, entry.digest, text), entry.digest, text) for text in texts
@@ -133,11 +134,11 @@ class Indexer:
     async def _drop_unneeded(self) -> None:
         if not self._is_pruned:
             self._is_pruned = True
-            await self._embeddings.prune(
-                self._partition, await asyncio.to_thread(self._used_digests), self._made_at
-            )
+            used = await long_work.on_thread(self._queue, self._used_digests)
+            await self._embeddings.prune(digest(self._space), self._partition, used, self._made_at)
         if self._corpus.unused_digests:
-            await self._embeddings.drop(self._partition, await asyncio.to_thread(self._pop_unused_digests))
+            unused = await long_work.on_thread(self._queue, self._pop_unused_digests)
+            await self._embeddings.drop(digest(self._space), self._partition, unused)
 
     def _used_digests(self) -> list[str]:
         with self._corpus.lock:

@@ -11,6 +11,7 @@ import Stemmer
 
 from mercury_bot.search.tokenizer import fragments_among, is_stop_word, is_unspaced
 from mercury_bot.search.types import Floats, Mask
+from mercury_bot.util.long_work import in_steps
 
 K1 = 1.2
 B = 0.5
@@ -60,7 +61,7 @@ class _Stems:
         self._known = 0
 
     def forms_of(self, word: str, vocabulary: Sequence[str]) -> list[str]:
-        for form in vocabulary[self._known :]:
+        for form in in_steps(vocabulary[self._known :]):
             self._words[self._stem(form)].append(form)
         self._known = len(vocabulary)
         return self._words.get(self._stem(word), [])
@@ -97,7 +98,7 @@ class KeywordIndex:
     def terms(self, words: list[str], languages: list[str], alive: Mask) -> list[Term]:
         """Returns the query's terms. Of a long query, only the rarest words are kept."""
         found = {}
-        for word in dict.fromkeys(words):
+        for word in in_steps(dict.fromkeys(words)):
             is_fixed = is_stop_word(word, languages[0]) or is_unspaced(word)
             forms = {word: 1.0} if is_fixed else self._forms(word, languages)
             if forms := {form: similarity for form, similarity in forms.items() if form in self._slots}:
@@ -105,7 +106,7 @@ class KeywordIndex:
         rarest = sorted(found, key=lambda word: sum(len(self._slots[form]) for form in found[word]))
         fragments = fragments_among(words, self._slots)
         terms = []
-        for word in rarest[:MOST_TERMS]:
+        for word in in_steps(rarest[:MOST_TERMS]):
             counts, matched = self._occurrences(found[word], alive)
             weight = STOP_WORD_WEIGHT if is_stop_word(word, languages[0]) else 1
             terms.append(Term(word, counts, matched, weight, weight == 1 and word not in fragments))
@@ -151,7 +152,7 @@ def bm25(counts: Iterable[tuple[Floats, float]], lengths: Floats, alive: Mask) -
     total = int(alive.sum())
     damping = K1 * (1 - B + B * lengths / max(float(lengths[alive].sum()) / max(total, 1), 1))
     scores = np.zeros(len(lengths), np.float32)
-    for count, weight in counts:
+    for count, weight in in_steps(counts):
         idf = rarity(float(np.minimum(count, 1).sum()), total)
         scores += weight * idf * (K1 + 1) * count / (count + damping)
     return scores

@@ -1,6 +1,7 @@
 """Ranks messages by their content, speaker and date, and by the messages around them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from mercury_bot.search.keyword_index import bm25
 from mercury_bot.search.scoring import KeywordScores, SemanticScores, standardized
 from mercury_bot.search.tokenizer import STOP_WORDS, fold, is_one_letter, words_of
 from mercury_bot.search.types import Floats, Integers, Mask
+from mercury_bot.util import long_work
 from mercury_bot.util.clock import HOUR
+
+T = TypeVar("T")
 
 LONGEST_PAUSE = 3 * HOUR
 # The keys are offsets from a message. Earlier messages say more about it than later ones do.
@@ -71,6 +75,10 @@ class MessageIndex(SearchIndex):
     # This is higher than for facts, because small talk is similar to everything.
     min_similarity = 0.28
     _context: MessageContext | None = None
+
+    async def on_thread(self, work: Callable[[], T]) -> T:
+        """An archive can be far larger than a library of facts."""
+        return await long_work.on_thread(f"{self.kind}/{self._space}", work)
 
     def _fuse(self, keyword: KeywordScores, semantic: SemanticScores, usage: Mapping[str, float]) -> Scored:
         if not self._context or self._context.version != self._corpus.version:

@@ -81,7 +81,8 @@ def update(
     gone = [number for numbers, _ in removed for number in numbers]
     for block, touched_terms in touched.items():
         old = _decoded(_take_rows(connection, source_id, block, sorted(touched_terms)))
-        kept = np.concatenate([old[~np.isin(old["number"], gone)], added[added["number"] // BLOCK == block]])
+        both = np.concatenate([old, added[added["number"] // BLOCK == block]])
+        kept = both[~np.isin(both["number"], gone)]
         if rows := [{"source_id": source_id, "block": block, **each} for each in _encoded(kept)]:
             connection.execute(insert(knowledge_postings), rows)
 

@@ -15,6 +15,7 @@ from mercury_bot.search.relative_dates import periods_in
 from mercury_bot.search.tokenizer import fold, is_unspaced, languages_of, words_of
 from mercury_bot.search.types import Embeddings, Floats, Integers, Mask
 from mercury_bot.util import clock
+from mercury_bot.util.long_work import in_steps
 
 MIN_SIMILARITY_GROWTH = 0.0125
 MIN_SIMILARITY_FOR_GIBBERISH = 0.85
@@ -126,7 +127,7 @@ def best_first(scores: Floats, among: Mask, times: Integers, limit: int) -> Inte
 
 def _exact(corpus: Corpus, phrase: str, words: list[str]) -> Mask:
     exact = np.zeros(len(corpus.entries), bool)
-    for slot in corpus.words.candidate_slots(words) if words else range(len(exact)):
+    for slot in in_steps(corpus.words.candidate_slots(words) if words else range(len(exact))):
         entry = corpus.entries[slot]
         if entry and phrase in entry.folded:
             exact[slot] = len(words) < 2 or _has_word_boundaries(phrase, entry.folded)

@@ -46,6 +46,8 @@ class Space:
 
 TEAM = Space("team")
 """Holds the memory that every member reads."""
+ERASED = Space("erased")
+"""Holds erased conversations while their messages are deleted. Nobody can open it."""
 
 
 def outdate_histories(connection: Connection, space: Space) -> None:

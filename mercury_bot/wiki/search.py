@@ -8,6 +8,7 @@ import re2
 
 from mercury_bot.i18n import N_, UserError
 from mercury_bot.search.tokenizer import fold
+from mercury_bot.util.long_work import in_steps
 from mercury_bot.util.text import normalized, sanitize, shorten
 
 LONGEST_PATTERN = 1000
@@ -48,10 +49,10 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
         raise UserError(N_("That is not a valid pattern: {reason}"), reason=reason) from None
     found, deadline = Found(), time.monotonic() + SECONDS
     reach = MOST_STEPS_IN_A_LINE // regex.programsize
-    for path, text in pages:
+    for path, text in in_steps(pages):
         if text is None:
             found.unreadable.append(path)
-        for number, line in enumerate(_composed(text or "").splitlines(), 1):
+        for number, line in in_steps(enumerate(_composed(text or "").splitlines(), 1)):
             is_match = regex.search(line, 0, reach)
             found.truncated |= len(line) > reach and not is_match
             if (is_match and len(found.matches) == MOST_MATCHES) or time.monotonic() > deadline:
@@ -66,7 +67,7 @@ def pages_with(query: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     """Finds the pages that have every word, in any order and with any accents. Each gives its best line."""
     wanted, found = set(fold(sanitize(query[:LONGEST_PATTERN])).split()), Found()
     deadline, ranked = time.monotonic() + SECONDS, []
-    for path, text in pages:
+    for path, text in in_steps(pages):
         if time.monotonic() > deadline:
             found.truncated = True
             break
@@ -75,7 +76,7 @@ def pages_with(query: str, pages: Iterable[tuple[str, str | None]]) -> Found:
             found.unreadable.append(path)
         elif all(word in folded or word in title for word in wanted):
             lines = text.splitlines() or [""]
-            counts = [sum(word in line for word in wanted) for line in map(fold, lines)]
+            counts = [sum(word in line for word in wanted) for line in map(fold, in_steps(lines))]
             best = counts.index(max(counts))
             rank = -sum(word in title for word in wanted), -counts[best]
             ranked.append((rank, Match(path, best + 1, shorten(lines[best], LONGEST_LINE))))

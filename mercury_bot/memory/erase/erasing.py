@@ -1,6 +1,7 @@
 """Erases a conversation or a whole space, and holds the steps that every erasure shares."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,16 +9,20 @@ from sqlalchemy import Column, Connection, delete, select, update
 
 from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Transcript
+from mercury_bot.memory.erase import erased_messages
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit
-from mercury_bot.memory.store import MemoryStore
+from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.models import usage_rows
 from mercury_bot.people import audit, rows
 from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.store import locks, tables
-from mercury_bot.store.space import outdate_histories
-from mercury_bot.util import clock
+from mercury_bot.store import StoreError, locks, tables
+from mercury_bot.store.space import ERASED, outdate_histories
+from mercury_bot.util import clock, long_work
 
+log = logging.getLogger(__name__)
+
+RESUME_SECONDS = 60
 INDEX_TIMEOUT_SECONDS = 30
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 
@@ -25,35 +30,32 @@ TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
 async def erase_conversation(store: MemoryStore, transcript: Transcript, actor: str) -> bool:
     """Erases a conversation and its sessions' records, but not the facts that were saved in it."""
 
-    def work(connection: Connection, cache: PageCache) -> bool:
+    def work(connection: Connection, cache: PageCache) -> str | None:
         if not (row := transcript.find(connection)):
-            return False
+            return None
         cache.sweep()
-        texts = connection.scalars(
-            select(tables.messages.c.content).where(tables.messages.c.conversation_id == row.id)
-        )
-        store.embeddings.schedule_deletion(connection, store.space.key, texts.all())
+        store.embeddings.stop_indexing(store.space.key)
         ledger = cache.lineage.refresh().entries
         sessions = {key for key in ledger if ledger[key].conversation_id == row.id}
         drop_sessions(connection, store, cache, sessions)
-        connection.execute(delete(tables.conversations).where(tables.conversations.c.id == row.id))
-        log = tables.tool_log.c
+        erasure = erased_messages.begin(connection, tables.conversations.c.id == row.id, store.space)
+        calls = tables.tool_log.c
         connection.execute(
-            delete(tables.tool_log).where(log.space == store.space.key, log.tool.in_(TOOLS_THAT_QUOTE))
+            delete(tables.tool_log).where(calls.space == store.space.key, calls.tool.in_(TOOLS_THAT_QUOTE))
         )
         outdate_histories(connection, store.space)
         audit.record(connection, actor, audit.Action.ERASED, audit.subject_for(store.space), "conversation")
-        return True
+        return erasure
 
-    if erased := await store.write_pages(work):
-        await purge_deleted(store)
-    return erased
+    if erasure := await store.write_pages(work):
+        await _finish_in_background(store.parent, erasure)
+    return erasure is not None
 
 
 async def erase_space(store: MemoryStore, person_id: str | None, actor: str) -> None:
     """Erases all of a space's data. A person, given by `person_id`, is deleted; a room is left empty."""
 
-    def work(connection: Connection) -> None:
+    def work(connection: Connection) -> str:
         owners: list[tuple[Column[str], Sequence[str]]] = [(tables.spaces.c.key, [store.space.key])]
         if person_id:
             accounts = connection.scalars(
@@ -71,6 +73,7 @@ async def erase_space(store: MemoryStore, person_id: str | None, actor: str) -> 
         else:
             audit.record(connection, actor, audit.Action.ERASED, store.space.key, "room")
         usage_rows.anonymize(connection, store.space)
+        erasure = erased_messages.begin(connection, tables.conversations.c.space == store.space.key, None)
         # The tables are found through the schema's foreign keys, so that none can be forgotten.
         for table in reversed(tables.metadata.sorted_tables):
             for column in table.c:
@@ -81,10 +84,37 @@ async def erase_space(store: MemoryStore, person_id: str | None, actor: str) -> 
             rows.ensure_space(connection, store.space)
         store.vault.stage_removal(connection, store.space)
         store.embeddings.schedule_deletion(connection, store.space.key)
+        return erasure
 
-    await store.vault.change(store.database.locking(locks.INSTANCE), store.space, work)
+    erasure = await store.vault.change(store.database.locking(locks.INSTANCE), store.space, work)
     store.parent.forget(store.space)
-    await purge_deleted(store)
+    await _finish_in_background(store.parent, erasure)
+
+
+async def resume_erasures(stores: MemoryStores) -> None:
+    """Finishes the erasures that a crash or an outage interrupted, on any replica. Runs until cancelled."""
+    while True:
+        try:
+            for erasure in await stores.database.read(erased_messages.unfinished):
+                await _finish(stores, erasure)
+        except StoreError as error:  # An outage of the database is reported elsewhere.
+            log.debug("An erasure could not be finished yet: %s", error)
+        except Exception:
+            log.exception("An erasure could not be finished yet")
+        await asyncio.sleep(RESUME_SECONDS)
+
+
+async def _finish_in_background(stores: MemoryStores, erasure: str) -> None:
+    """Returns when the data is gone. The work goes on if the caller stops waiting."""
+    await asyncio.shield(stores.embeddings.in_background(_finish(stores, erasure)))
+
+
+async def _finish(stores: MemoryStores, erasure: str) -> None:
+    database = stores.database.locking(ERASED.key)
+    while await database.write(erased_messages.delete_some, stores.embeddings, erasure):
+        await long_work.rest()
+    await purge_deleted(stores)
+    await database.write(erased_messages.end, erasure)
 
 
 def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, keys: set[str]) -> None:
@@ -96,11 +126,11 @@ def drop_sessions(connection: Connection, store: MemoryStore, cache: PageCache, 
     store.vault.stage_edits(connection, cache.journal.folder, journal.validated_writes())
 
 
-async def purge_deleted(store: MemoryStore) -> None:
+async def purge_deleted(stores: MemoryStores) -> None:
     """Removes deleted data from the places that still hold it: chat cards, database files and the index."""
-    database, cards = store.parent.database, tables.chat_cards
+    database, cards = stores.database, tables.chat_cards
     is_old, waiting = cards.c.created_at < clock.now() - LIFETIME, select(tables.confirmations.c.id)
     await database.change(delete(cards).where(is_old, cards.c.id.not_in(waiting)))
     await database.purge()
     with suppress(TimeoutError):  # The deletion is recorded on disk, so a large index can finish it later.
-        await asyncio.wait_for(asyncio.shield(store.embeddings.run_deletions()), INDEX_TIMEOUT_SECONDS)
+        await asyncio.wait_for(asyncio.shield(stores.embeddings.run_deletions()), INDEX_TIMEOUT_SECONDS)

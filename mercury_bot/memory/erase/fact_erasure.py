@@ -26,6 +26,7 @@ from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import Space, tables
 from mercury_bot.store.space import outdate_histories
+from mercury_bot.util import long_work
 from mercury_bot.util.text import excerpt, shorten
 
 ACTION = "erase.fact"
@@ -42,9 +43,16 @@ async def propose(memory: MemoryAccess, fact_id: str) -> Proposal:
 
 async def _plan(memory: MemoryAccess, fact_id: str) -> ErasurePlan:
     """A fact of the team is also erased from the space in which that is asked for, but from no other."""
-    facts, here = await _facts(memory, fact_id), memory.home or memory
-    planner = await here.store.read(partial(ErasurePlanner, here, facts))
-    return await here.store.database.read(planner.plan)
+    return await _survey(memory.home or memory, await _facts(memory, fact_id))
+
+
+async def _survey(memory: MemoryAccess, facts: Sequence[Fact]) -> ErasurePlan:
+    """Plans in many short reads, and holds no lock."""
+    store = memory.store
+    planner = await store.read(partial(ErasurePlanner, memory, facts))
+    plan = await long_work.on_thread(f"erase/{store.space.key}", planner.plan, store.parent.database.read_now)
+    await memory.caller.verify()
+    return plan
 
 
 async def _facts(memory: MemoryAccess, fact_id: str) -> list[Fact]:
@@ -96,11 +104,11 @@ def _preview(caller: Caller, plan: ErasurePlan) -> Iterator[str]:
 
 
 async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
+    facts = await _facts(memory, fact_id)
     if memory.home:
-        facts = await _facts(memory, fact_id)
-        await _erase(memory.home, lambda _: facts)
+        await _erase(memory.home, facts, lambda _: facts)
         await memory.store.database.write(_delete_quotes_everywhere, facts)
-    await _erase(memory, lambda library: with_copies_and_history(memory, library, fact_id))
+    await _erase(memory, facts, lambda library: with_copies_and_history(memory, library, fact_id))
 
 
 def _delete_quotes_everywhere(connection: Connection, facts: Sequence[Fact]) -> None:
@@ -112,12 +120,16 @@ def _delete_quotes_everywhere(connection: Connection, facts: Sequence[Fact]) -> 
         outdate_histories(connection, Space(space))
 
 
-async def _erase(memory: MemoryAccess, find_facts: Callable[[Library], Sequence[Fact]]) -> None:
-    store = memory.store
+async def _erase(
+    memory: MemoryAccess, facts: Sequence[Fact], find_facts: Callable[[Library], Sequence[Fact]]
+) -> None:
+    """The transaction reads only the texts in which the survey found something, and those that are new."""
+    store, survey = memory.store, await _survey(memory, facts)
 
     def work(connection: Connection, cache: PageCache) -> None:
         cache.sweep()
-        plan = ErasurePlanner(memory, find_facts(cache.library), cache).plan(connection)
+        planner = ErasurePlanner(memory, find_facts(cache.library), cache)
+        plan = planner.plan(lambda read: read(connection), survey)
         own = [fact for fact in plan.facts if fact.key in cache.library.facts]
         _change_rows(connection, memory, plan)
         if own:
@@ -142,13 +154,17 @@ async def _erase(memory: MemoryAccess, find_facts: Callable[[Library], Sequence[
         store.embeddings.schedule_deletion(connection, store.space.key, embedded)
 
     await store.write_pages(work)
-    await purge_deleted(store)
+    await purge_deleted(store.parent)
 
 
 def _change_rows(connection: Connection, memory: MemoryAccess, plan: ErasurePlan) -> None:
     space, messages, waiting = memory.store.space, tables.messages, tables.confirmations
     for (column, row_id), text in plan.texts.items():
         connection.execute(update(column.table).filter_by(id=row_id).values({column: text}))
+    c = tables.conversations.c
+    revised = update(tables.conversations).values(text_revision=c.text_revision + 1)
+    for conversation_id in plan.exchanges:
+        connection.execute(revised.where(c.id == conversation_id))
     for row_id in (*plan.blanked, *plan.hidden):
         connection.execute(update(messages).filter_by(id=row_id).values(refused=True))
     connection.execute(delete(tables.attachments).where(tables.attachments.c.message_id.in_(plan.blanked)))

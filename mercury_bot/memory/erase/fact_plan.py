@@ -3,12 +3,12 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sqlalchemy import Column, Connection, Row, Select, select
+from sqlalchemy import Column, Row, Select, select
 
 from mercury_bot.i18n import N_
 from mercury_bot.memory.access import MemoryAccess
@@ -22,9 +22,26 @@ from mercury_bot.memory.sessions.handoff import first_summary
 from mercury_bot.reminders import Reminder
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.store import tables
+from mercury_bot.store.database import Work
+from mercury_bot.util.long_work import in_steps
 from mercury_bot.util.text import BLANK
 
+T = TypeVar("T")
+
+MESSAGES_IN_A_READ = 200
 _BLANK_SENTENCE = re.compile(rf"(?:^|(?<=[.!?。\n]))[ ]?(?:[-*] )?{re.escape(BLANK)}[.!。]?(?=\s|$)")
+
+
+class Reader(Protocol):
+    def __call__(self, work: Work[T], /) -> T: ...
+
+
+class Progress(NamedTuple):
+    """How far a conversation has been read."""
+
+    text_revision: int
+    length: int
+    last_question: int
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,15 @@ class ErasurePlan:
     similar_messages: list[Source] = field(default_factory=list)
     """These stay although they have all of the fact's words, and so do the notes of `similar_sessions`."""
     similar_sessions: list[LedgerEntry] = field(default_factory=list)
+    # The rest lets a later plan pass over what this one found nothing in.
+    basis: Hashable = None
+    others: set[Hashable] = field(default_factory=set)
+    """These two hold the names and facts that decided whether a text states the fact."""
+    progress: dict[int, Progress] = field(default_factory=dict)
+    exchanges: dict[int, dict[int, int]] = field(default_factory=dict)
+    """For each conversation that states the fact, the positions from a question to its last such message."""
+    clean: set[Hashable] = field(default_factory=set)
+    """Identifies the other texts that do not state it."""
 
 
 class ErasurePlanner:
@@ -66,33 +92,73 @@ class ErasurePlanner:
         self._sessions = list(cache.lineage.refresh().entries.values())
         self._journal = list(cache.journal.refresh().facts.values())
         self._sources = {source for fact in self._facts for source in fact.sources}
+        self._siblings: defaultdict[Source, list[Fact]] = defaultdict(list)
+        for fact in self._others:
+            for source in fact.sources:
+                self._siblings[source].append(fact)
 
-    def plan(self, connection: Connection) -> ErasurePlan:
+    def plan(self, read: Reader, earlier: ErasurePlan | None = None) -> ErasurePlan:
+        """With an `earlier` plan, the list of similar texts is incomplete. This blocks."""
         caller = self._memory.caller
         names = [fact.speaker or "" for fact in self._facts] if caller.room else [caller.person.name or ""]
+        basis, others = (*names, *map(_as_matched, self._facts)), set(map(_as_matched, self._others))
+        # A fact that was saved meanwhile can only spare a passage. One that has gone may have spared some.
+        is_valid = earlier and earlier.basis == basis and earlier.others <= others
+        self._earlier = earlier if earlier and is_valid else ErasurePlan(self._facts)
         self._mentions = Mentions(self._facts, self._others, names)
-        self._plan = plan = ErasurePlan(self._facts)
+        self._plan = plan = ErasurePlan(self._facts, basis=basis, others=others)
+        self._read = read
         self._new_excerpts: dict[str, str] = {}
-        self._plan_messages(connection)
-        self._plan_conversations(connection)
-        self._plan_files(connection)
-        self._plan_logs(connection)
+        c = tables.conversations.c
+        own = select(c.id, c.text_revision, c.length, c.summary, c.title).where(c.space == self._space.key)
+        conversations = self._rows(own.order_by(c.id))
+        for row in in_steps(conversations):
+            self._plan_messages(row)
+        self._plan_conversations(conversations)
+        self._plan_files()
+        self._plan_logs()
         self._plan_pages()
-        for reminder in reminder_rows.in_space(connection, self._space):
+        for reminder in read(lambda connection: reminder_rows.in_space(connection, self._space)):
             if self._mentions.redacted(reminder.text).erased and caller.may_change(reminder.set_by):
                 plan.reminders.append(reminder)
                 plan.pieces.append(Piece(N_("Reminder, which is cancelled"), reminder.text))
         return plan
 
-    def _plan_messages(self, connection: Connection) -> None:
-        m, plan, mentions = tables.messages.c, self._plan, self._mentions
-        siblings = defaultdict(list)
-        for fact in self._others:
-            for source in fact.sources:
-                siblings[source].append(fact)
+    def _rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[Any]]:
+        return self._read(lambda connection: connection.execute(query).all())
+
+    def _unless_clean(self, items: Iterable[T], identity: Callable[[T], Hashable]) -> Iterator[T]:
+        """Skips the items that the earlier plan found clean, and notes those that add nothing to this one."""
+        for item in in_steps(items):
+            pieces = len(self._plan.pieces), len(self._plan.texts)
+            if (key := identity(item)) not in self._earlier.clean:
+                yield item
+            if pieces == (len(self._plan.pieces), len(self._plan.texts)):
+                self._plan.clean.add(key)
+
+    def _plan_messages(self, conversation: Row[Any]) -> None:
+        known = self._earlier.progress.get(conversation.id)
+        spans = {0: conversation.length}
+        if known and known.text_revision == conversation.text_revision:
+            spans = dict(self._earlier.exchanges.get(conversation.id, {}))
+            if known.length < conversation.length:
+                spans[known.last_question] = conversation.length
+        for first, last in spans.items():
+            self._plan_span(conversation, first, last)
+
+    def _messages(self, conversation_id: int, first: int, last: int) -> Iterator[Row[Any]]:
+        m = tables.messages.c
+        query = select(m.id, m.conversation_id, m.position, m.role, m.content, m.account, m.speaker)
+        query = query.filter_by(conversation_id=conversation_id).order_by(m.position)
+        for start in range(first, last + 1, MESSAGES_IN_A_READ):
+            end = min(last, start + MESSAGES_IN_A_READ - 1)
+            yield from self._rows(query.where(m.position.between(start, end)))
+
+    def _plan_span(self, conversation: Row[Any], first: int, last: int) -> None:
+        """An answer is read with its question, so `first` is a question or the conversation's start."""
+        plan, mentions, siblings, asked_at = self._plan, self._mentions, self._siblings, first
         question, asked, is_for_another_fact, answers_a_blank = "", Redacted(""), False, False
-        query = select(tables.messages).join(tables.conversations).order_by(m.conversation_id, m.position)
-        for row in connection.execute(query.where(tables.conversations.c.space == self._space.key)):
+        for row in in_steps(self._messages(conversation.id, first, last)):
             here = Source(row.conversation_id, row.position)
             if row.role == "user":
                 question, is_for_another_fact = row.content, here in siblings and here not in self._sources
@@ -100,7 +166,7 @@ class ErasurePlanner:
                     asked = mentions.redacted_request(question, siblings.get(here, ()))
                 else:
                     asked = mentions.redacted(question, favours_others=is_for_another_fact)
-                redacted = asked
+                redacted, asked_at = asked, row.position
                 is_blanked = answers_a_blank = here in self._sources and asked.kept == BLANK
             elif is_blanked := answers_a_blank and row.position > 1:
                 redacted, answers_a_blank = Redacted.whole(row.content), False
@@ -111,12 +177,15 @@ class ErasurePlanner:
             if not redacted.erased:
                 if not is_for_another_fact and mentions.shares_words_with(row.content):
                     plan.similar_messages.append(here)
-            elif row.role == "user" and not (
+                continue
+            plan.exchanges.setdefault(conversation.id, {})[asked_at] = row.position
+            if row.role == "user" and not (
                 here in self._sources or self._memory.caller.may_change(row.account)
             ):
                 plan.hidden.append(row.id)
             else:
                 self._change_message(row, redacted, is_blanked)
+        plan.progress[conversation.id] = Progress(conversation.text_revision, last, asked_at)
 
     def _change_message(self, row: Row[Any], redacted: Redacted, is_blanked: bool) -> None:
         self._change(
@@ -128,10 +197,10 @@ class ErasurePlanner:
         said = f"({row.speaker}) " if row.speaker else ""
         self._new_excerpts[first_summary(said + row.content)] = first_summary(said + redacted.kept)
 
-    def _plan_conversations(self, connection: Connection) -> None:
+    def _plan_conversations(self, rows: Sequence[Row[Any]]) -> None:
         c, mentions = tables.conversations.c, self._mentions
         asked_in = {source.conversation_id for source in self._sources}
-        for row in connection.execute(select(tables.conversations).where(c.space == self._space.key)):
+        for row in self._unless_clean(rows, lambda row: ("conversation", row.id, row.summary, row.title)):
             self._change(
                 N_("Summary"),
                 c.summary,
@@ -143,31 +212,29 @@ class ErasurePlanner:
             if title.erased and not title.kept:
                 self._plan.texts[c.title, row.id] = None
 
-    def _plan_files(self, connection: Connection) -> None:
-        files, parts = tables.attachments.c, tables.attachment_parts.c
-        query = select(
-            files.id,
-            files.message_id,
-            files.name,
-            files.kind,
-            files.text,
-            files.tables,
-            tables.messages.c.account,
-        )
+    def _plan_files(self) -> None:
+        files = tables.attachments.c
+        query = select(files.id, files.message_id, files.name, files.kind, tables.messages.c.account)
         query = query.join_from(tables.attachments, tables.messages).join(tables.conversations)
-        for row in connection.execute(query.where(tables.conversations.c.space == self._space.key)).all():
-            if row.message_id in self._plan.blanked:
-                self._plan.pieces.append(Piece(N_("File"), row.name))
-                continue
-            if not (row.kind == "made" or self._memory.caller.may_change(row.account)):
-                continue
-            has_cells = row.kind == "made" or row.tables not in (None, "[]")
-            redact = self._mentions.redacted_cells if has_cells else self._mentions.redacted
-            self._change(N_("Text of a file"), files.text, row, redact(row.text))
-            if row.tables and (columns := self._without_names(row.tables)) != row.tables:
-                self._plan.texts[files.tables, row.id] = columns
-            for part_id in connection.scalars(select(parts.id).filter_by(attachment_id=row.id)).all():
-                part = connection.execute(select(parts.id, parts.text).filter_by(id=part_id)).one()
+        listed = self._rows(query.where(tables.conversations.c.space == self._space.key))
+        blanked = set(self._plan.blanked)
+        for file in self._unless_clean(listed, lambda row: ("file", *row, row.message_id in blanked)):
+            if file.message_id in blanked:
+                self._plan.pieces.append(Piece(N_("File"), file.name))
+            elif file.kind == "made" or self._memory.caller.may_change(file.account):
+                query = select(files.id, files.kind, files.text, files.tables).filter_by(id=file.id)
+                for row in self._rows(query):
+                    self._plan_file(row)
+
+    def _plan_file(self, row: Row[Any]) -> None:
+        files, parts = tables.attachments.c, tables.attachment_parts.c
+        has_cells = row.kind == "made" or row.tables not in (None, "[]")
+        redact = self._mentions.redacted_cells if has_cells else self._mentions.redacted
+        self._change(N_("Text of a file"), files.text, row, redact(row.text))
+        if row.tables and (columns := self._without_names(row.tables)) != row.tables:
+            self._plan.texts[files.tables, row.id] = columns
+        for (part_id,) in in_steps(self._rows(select(parts.id).filter_by(attachment_id=row.id))):
+            for part in self._rows(select(parts.id, parts.text).filter_by(id=part_id)):
                 self._change(N_("Text of a file"), parts.text, part, redacted := redact(part.text))
                 if redacted.erased and row.kind == "made":  # A chart or a workbook cannot be edited.
                     self._plan.texts |= {
@@ -185,19 +252,20 @@ class ErasurePlanner:
         described = json.loads(stored_tables, object_hook=redacted)
         return stored_tables if next(numbers) == 1 else json.dumps(described)
 
-    def _plan_logs(self, connection: Connection) -> None:
+    def _plan_logs(self) -> None:
         calls, events = tables.tool_log, tables.session_events
         mentions, space = self._mentions, self._space.key
         # A search or a refusal may have quoted a message that asked for the fact in other words.
         requests = [each for each in self._plan.old_messages if len(each.split()) > 2]
-        for row in connection.execute(select(calls).where(calls.c.space == space)):
+        logged, quoted = self._rows(select(calls).where(calls.c.space == space)), frozenset(requests)
+        for row in self._unless_clean(logged, lambda row: ("call", row.id, quoted)):
             for column in (calls.c.input, calls.c.output):
                 redacted = mentions.redacted(row._mapping[column], TextKind.NOTE)
                 self._change(N_("Log of tools"), column, row, _without_any(redacted, requests))
         entries = select(events).join(tables.sessions).where(tables.sessions.c.space == space)
-        for row in connection.execute(entries.where(events.c.kind == "journal")):
+        for row in self._rows(entries.where(events.c.kind == "journal")):
             self._change(N_("Journal"), events.c.value, row, mentions.redacted(row.value, TextKind.NOTE))
-        for row in connection.execute(pending_actions_near(self._memory)):
+        for row in self._rows(pending_actions_near(self._memory)):
             if mentions.redacted(f"{row.summary}\n{row.result}").erased:
                 self._plan.confirmations.append(row.id)
                 self._plan.pieces.append(
@@ -207,7 +275,11 @@ class ErasurePlanner:
     def _plan_pages(self) -> None:
         plan, mentions = self._plan, self._mentions
         asked_in = {fact.session for fact in self._facts}
-        for entry in self._sessions:
+
+        def texts_of(entry: LedgerEntry) -> Hashable:
+            return "session", entry.key, entry.note, entry.summary, self._new_excerpts.get(entry.summary)
+
+        for entry in self._unless_clean(self._sessions, texts_of):
             note, summary = (
                 _tidied(mentions.redacted(text, _kind(entry.key in asked_in)))
                 for text in (entry.note, entry.summary)
@@ -220,7 +292,7 @@ class ErasurePlanner:
                 plan.similar_sessions.append(entry)
             if note.erased or summary.erased:
                 plan.sessions.append(entry.model_copy(update={"note": note.kept, "summary": summary.kept}))
-        for line in self._journal:
+        for line in self._unless_clean(self._journal, lambda line: ("journal", line.key, line.text)):
             if (redacted := _tidied(mentions.redacted(line.text, _kind(line.session in asked_in)))).erased:
                 plan.journal[line] = redacted.kept
                 plan.pieces += (Piece(N_("Journal"), words) for words in redacted.erased)
@@ -262,6 +334,10 @@ def with_copies_and_history(memory: MemoryAccess, library: Library, fact_id: str
                 keys.add(other.key)
                 found.append(other)
     return found
+
+
+def _as_matched(fact: Fact) -> Hashable:
+    return fact.key, fact.text, fact.session, *fact.sources
 
 
 def _kind(is_where_it_was_saved: bool) -> TextKind:

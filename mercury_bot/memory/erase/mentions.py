@@ -9,6 +9,7 @@ from mercury_bot.memory.intent import sentences_of
 from mercury_bot.memory.pages import Fact
 from mercury_bot.memory.pages.fact import RECORD_ID
 from mercury_bot.search.tokenizer import fold, keywords, word_starts
+from mercury_bot.util.long_work import in_steps
 from mercury_bot.util.text import BLANK
 
 FEWEST_TERMS_IN_A_SENTENCE = 3
@@ -40,7 +41,7 @@ class Mentions:
         self._word_starts = [word_starts(fact.text) for fact in facts]
         every = set().union(*self._word_starts)
         fewest = min(2, *map(len, self._word_starts))
-        related = (each for each in others if len(word_starts(each.text) & every) >= fewest)
+        related = (each for each in in_steps(others) if len(word_starts(each.text) & every) >= fewest)
         self._rivals = [wording for fact in related for wording in _wordings_of(fact.text)]
 
     def redacted(self, raw: str, kind: TextKind = TextKind.MESSAGE, favours_others: bool = False) -> Redacted:

@@ -12,7 +12,7 @@ from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.people import audit
 from mercury_bot.store import Space, StoreError
-from mercury_bot.store.space import outdate_histories
+from mercury_bot.store.space import ERASED, outdate_histories
 from mercury_bot.store.tables import confirmations, conversations, declined_offers, messages, spaces, tool_log
 from mercury_bot.store.vault import SpaceGone
 from mercury_bot.util import clock
@@ -46,7 +46,8 @@ async def expire(stores: MemoryStores) -> bool:
     await database.change(delete(declined_offers).where(declined_offers.c.created_at < cutoff))
     due = await database.read(_spaces_with_old_rows, cutoff)
     expired, is_done = [], True
-    for key in await database.read(lambda connection: connection.scalars(select(spaces.c.key)).all()):
+    keys = select(spaces.c.key).where(spaces.c.key != ERASED.key)
+    for key in await database.read(lambda connection: connection.scalars(keys).all()):
         store = stores.of(Space(key))
         try:
             old_sessions = await store.read(partial(_old_sessions, cutoff))
@@ -59,7 +60,7 @@ async def expire(stores: MemoryStores) -> bool:
             log.exception("The old records of %s could not be deleted", key)
             is_done = False
     if expired:
-        await purge_deleted(stores.of(expired[-1]))
+        await purge_deleted(stores)
         log.info("Records older than %d days were deleted. Spaces that had some: %d.", days, len(expired))
     return is_done
 
@@ -84,7 +85,9 @@ def _expire(store: MemoryStore, cutoff: int, connection: Connection, cache: Page
         delete(messages).where(is_old).returning(messages.c.conversation_id, messages.c.content)
     ).all()
     for conversation_id in {row.conversation_id for row in old}:
-        unsummarised = update(conversations).values(summary="", summary_through=0)
+        unsummarised = update(conversations).values(
+            summary="", summary_through=0, text_revision=c.text_revision + 1
+        )
         connection.execute(unsummarised.where(c.id == conversation_id))
     connection.execute(delete(conversations).where(own, c.last_at < cutoff))
     old_sessions, stale_calls = _old_sessions(cutoff, cache), tool_log.c.created_at < cutoff

@@ -1,11 +1,11 @@
 """Imports an export. Rows that are already stored are skipped, so an import can be repeated or resumed."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, select
@@ -37,7 +37,7 @@ from mercury_bot.reminders.rows import WITH_NO_OUTBOX
 from mercury_bot.store import Area
 from mercury_bot.store.tables import messages
 from mercury_bot.store.vault_folder import MAX_PAGE_BYTES
-from mercury_bot.util import clock
+from mercury_bot.util import clock, long_work
 from mercury_bot.util.text import find_unstorable
 
 R = TypeVar("R", bound=Row)
@@ -45,7 +45,7 @@ Progress = Callable[[str, int, int], None]
 
 # Transactions are kept short, so that a live server's turns can write between them.
 BATCH = 1000
-SESSIONS_IN_A_BATCH = 50  # Each is a file of its own.
+SESSIONS_IN_A_BATCH = 5  # Each is a file of its own.
 
 
 @dataclass
@@ -62,7 +62,7 @@ class ImportReport:
 
 def parse(lines: Iterable[str], report: ImportReport) -> dict[int, Row]:
     rows: dict[int, Row] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in long_work.in_steps(enumerate(lines, 1)):
         # Files that were joined with `cat` each keep their byte order mark.
         if line := line.lstrip("\ufeff").strip():
             try:
@@ -104,6 +104,7 @@ class Importer:
     ) -> None:
         self._memory, self._store = memory, memory.store
         self._rows, self._report, self._progress = rows, report, progress
+        self._by_kind: defaultdict[type[Row], dict[int, Any]] = defaultdict(dict)
 
     async def run(self) -> None:
         """Imports every row, and returns once all of them are searchable."""
@@ -113,16 +114,19 @@ class Importer:
         await self._store.messages.embed_all(partial(self._progress, "indexing messages"))
 
     async def store_rows(self) -> None:
-        store = self._store
+        store, queue = self._store, f"import/{self._store.space.key}"
+        await long_work.on_thread(queue, self._sort_by_kind)
         for batch in self._batches("facts", list(self._of(FactRow).values()), BATCH):
             self._report.count("facts", await store.change(partial(self._add_facts, batch)), len(batch))
-        await self._add_messages(await store.database.read(self._new_messages))
+        await self._add_messages(await long_work.on_thread(queue, self._new_messages))
         for sessions in self._batches("sessions", list(self._of(SessionRow).values()), SESSIONS_IN_A_BATCH):
             await store.write_pages(partial(self._add_sessions, sessions))
+            await long_work.rest()
         journal = {(row.text, row.timestamp): row for row in self._of(JournalRow).values()}
         for entries in self._batches("journal entries", list(journal.values()), BATCH):
             await store.write_pages(partial(self._add_journal, entries))
-        for number, row in self._rows.items():
+        others = (self._by_kind[kind] for kind in (NoteRow, ProfileRow, ReminderRow, DeclinedOfferRow))
+        for number, row in sorted(pair for rows in others for pair in rows.items()):
             try:
                 if isinstance(row, NoteRow):
                     await self._add_note(row)
@@ -138,8 +142,12 @@ class Importer:
             except UserError as error:
                 self._report.errors[number] = str(error)
 
+    def _sort_by_kind(self) -> None:
+        for number, row in long_work.in_steps(self._rows.items()):
+            self._by_kind[type(row)][number] = row
+
     def _of(self, kind: type[R]) -> dict[int, R]:
-        return {number: row for number, row in self._rows.items() if isinstance(row, kind)}
+        return self._by_kind[kind]
 
     def _batches(self, stage: str, rows: Sequence[R], size: int) -> Iterator[Sequence[R]]:
         for start in range(0, len(rows), size):
@@ -169,27 +177,35 @@ class Importer:
         )
         return len(new)
 
-    def _new_messages(self, connection: Connection) -> list[MessageRow]:
+    def _new_messages(self) -> list[MessageRow]:
         """Returns the messages that are not stored yet. One that was sent twice in a second is kept twice."""
-        m, rows = messages.c, self._of(MessageRow).values()
-        stored: Counter[tuple[object, ...]] = Counter()
-        for name in {(row.channel, row.conversation_id) for row in rows}:
-            query = select(m.role, m.content, m.created_at)
-            query = query.where(m.conversation_id == self._store.space.conversation_id(*name))
-            stored.update((*name, *message) for message in connection.execute(query))
+        rows, stored = self._of(MessageRow).values(), Counter[tuple[object, ...]]()
+        for name in long_work.in_steps(
+            {(row.channel, row.conversation_id) for row in long_work.in_steps(rows)}
+        ):
+            after = 0
+            while found := self._store.parent.database.read_now(partial(self._stored_after, name, after)):
+                stored.update((*name, *message) for _, *message in long_work.in_steps(found))
+                after = found[-1][0]
         new = []
-        for row in rows:
+        for row in long_work.in_steps(rows):
             stored[identity := (row.channel, row.conversation_id, row.role, row.content, row.timestamp)] -= 1
             if stored[identity] < 0:
                 new.append(row)
         self._report.count("messages", len(new), len(rows))
         return sorted(new, key=lambda row: row.timestamp)
 
+    def _stored_after(self, name: tuple[str, str], after: int, connection: Connection) -> Sequence[Any]:
+        m, conversation_id = messages.c, self._store.space.conversation_id(*name)
+        query = select(m.position, m.role, m.content, m.created_at).order_by(m.position).limit(BATCH)
+        return connection.execute(query.where(m.conversation_id == conversation_id, m.position > after)).all()
+
     async def _add_messages(self, rows: Sequence[MessageRow]) -> None:
         done = 0
         for batch in in_batches(rows):
             await self._store.database.write(add_messages, self._memory.audience, batch)
             self._progress("messages", done := done + len(batch), len(rows))
+            await long_work.rest()
 
     def _add_sessions(self, rows: Sequence[SessionRow], connection: Connection, cache: PageCache) -> None:
         lineage, entries = cache.lineage.refresh(), {}

@@ -16,9 +16,9 @@ from mercury_bot.store.tables import conversations, messages
 
 M = TypeVar("M", bound=MessageRow)
 
-BATCH_MESSAGES = 500
-BATCH_CONVERSATIONS = 20
-BATCH_CHARS = 1_000_000
+BATCH_MESSAGES = 100
+BATCH_CONVERSATIONS = 4
+BATCH_CHARS = 50_000
 
 
 def in_batches(rows: Iterable[M]) -> Iterator[list[M]]:

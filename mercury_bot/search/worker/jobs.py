@@ -20,7 +20,8 @@ from mercury_bot.search.types import Floats, Unavailable
 from mercury_bot.search.worker.embedder import Embedder
 from mercury_bot.search.worker.passage_stores import PassageStores
 from mercury_bot.search.worker.reranker import load_reranker
-from mercury_bot.search.worker.vector_store import EmbeddedVectorStore, ServerVectorStore, VectorStore
+from mercury_bot.search.worker.space_stores import SpaceStores
+from mercury_bot.search.worker.vector_store import ServerVectorStore, VectorStore
 from mercury_bot.util import clock
 
 # A batch is padded to its longest text, so only texts of similar length share one.
@@ -84,7 +85,7 @@ def _lower_thread_priority() -> None:
 
 class JobRunner:
     def __init__(self, folder: IndexFolder) -> None:
-        self._store = EmbeddedVectorStore(folder)
+        self._spaces = SpaceStores(folder)
         self._passages = PassageStores(folder)
         self._reranker = cache(load_reranker)
         self._rerank_thread = ThreadPoolExecutor(1)
@@ -94,11 +95,12 @@ class JobRunner:
         self._loading = threading.Lock()
         self._query_threads = ThreadPoolExecutor(4)
         self._index_thread = ThreadPoolExecutor(1, initializer=_lower_thread_priority)
+        self._erase_thread = ThreadPoolExecutor(1, initializer=_lower_thread_priority)
         self._batcher = QueryBatcher()
         self._queries = 0
         self._no_queries = threading.Event()
         self._no_queries.set()
-        self._index_thread.submit(self._store.run_deletions)
+        self._erase_thread.submit(self._spaces.run_deletions)
 
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
         loop = asyncio.get_running_loop()
@@ -108,13 +110,16 @@ class JobRunner:
         if job["do"] == "query":
             with self._ahead_of_indexing(), self._batcher.waiting(job["text"]) as query:
                 return await loop.run_in_executor(self._query_threads, self._query, job, query)
+        if job["do"] == "erase":  # It has its own thread, so that other spaces' indexing does not wait.
+            await loop.run_in_executor(self._erase_thread, self._spaces.run_deletions)
+            return {}
         if "embedder" in job:
-            # Loading on a query thread gives the model's threads normal priority, and lets erasure go on.
+            # Loading on a query thread gives the model's threads normal priority.
             await loop.run_in_executor(self._query_threads, self._load, job["embedder"])
         return await loop.run_in_executor(self._index_thread, self._index, job)
 
     def halt(self) -> None:
-        self._store.halt()
+        self._spaces.halt()
         self._passages.halt()
 
     @contextmanager
@@ -160,12 +165,10 @@ class JobRunner:
                 self._store_for(job).prune(job["shelf"], set(job["documents"]), job["before"])
             case "drop":
                 self._store_for(job).drop(job["shelf"], job["documents"])
-            case "erase":
-                self._store.run_deletions()
         return {}
 
     def _store_for(self, job: dict[str, Any]) -> VectorStore:
-        return self._remote(job["chroma_url"]) if job["chroma_url"] else self._store
+        return self._remote(job["chroma_url"]) if job["chroma_url"] else self._spaces.of(job["space"])
 
     def _embed_chunks(self, job: dict[str, Any]) -> dict[str, Any]:
         embedder = self._load(job["embedder"])

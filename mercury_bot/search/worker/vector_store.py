@@ -148,27 +148,32 @@ class EmbeddedVectorStore(VectorStore):
                 self._identity = identity
                 self._switch_to(self._folder.new_store())
 
+    def add(self, space: str, partition: str, chunks: list[tuple[str, str, Floats]], read_at: int) -> None:
+        with self._busy:  # An erasure must not come between the check of the rows and their write.
+            super().add(space, partition, chunks, read_at)
+
     def drop(self, partition: str, documents: list[str]) -> None:
         for batch in batches(documents) if self._identity else ():
             self._call("delete", where={"$and": [{"shelf": partition}, {"document": {"$in": batch}}]})
 
-    def run_deletions(self) -> None:
-        """Carries out pending deletions. Chroma keeps deleted bytes, so other rows move to a new store."""
-        if not (orders := self._folder.deletion_files()):
-            return
-        fresh = self._folder.new_store()
-        try:
-            erased: dict[str, int] = {}
-            for order in orders:
-                erased |= json.loads(order.read_bytes())
+    def erase(self, space: str, erased: dict[str, int]) -> None:
+        """Takes digests, of documents or of the `space`, each with the time of its erasure.
+
+        Chroma keeps deleted bytes, so the other rows move to a new store. The old one is in use meanwhile.
+        """
+        with self._busy:
             self._erased |= erased
-            if self._identity:
-                self._copy(set(erased), fresh)
+            old, fresh = self._path, self._folder.new_store()
+            if space in erased or not self._identity:
+                self._switch_to(fresh)
+                return
+        try:
+            self._copy(set(erased), fresh)
         except Exception:
             fresh = self._folder.new_store()
-        self._switch_to(fresh)
-        for order in orders:
-            order.unlink()
+        with self._busy:
+            # If the old store was discarded meanwhile, so is its copy.
+            self._switch_to(fresh if self._path == old else self._folder.new_store())
 
     def close(self) -> None:
         with self._busy:

@@ -34,12 +34,14 @@ from mercury_bot.store.tables.knowledge import (
     knowledge_documents,
     knowledge_grants,
     knowledge_passages,
+    knowledge_pending_words,
     knowledge_postings,
     knowledge_sources,
     wiki_submissions,
 )
 from mercury_bot.store.tables.memory import (
     declined_offers,
+    erasures,
     fact_uses,
     file_moves,
     session_events,

@@ -99,6 +99,20 @@ knowledge_postings = Table(
     PrimaryKeyConstraint("source_id", "term", "block"),
 )
 
+# These changes have yet to be made to the word index. `knowledge/pending_words.py` explains them.
+knowledge_pending_words = Table(
+    "knowledge_pending_words",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("source_id", ForeignKey("knowledge_sources.id", ondelete="CASCADE"), nullable=False),
+    Column("term_range", BigInteger, nullable=False),
+    Column("terms", BigInteger, nullable=False),
+    Column("added", LargeBinary, nullable=False),
+    Column("removed", JSON, nullable=False),
+    Index(None, "source_id", "term_range", "id"),
+    sqlite_autoincrement=True,
+)
+
 # These are the numbers of deleted passages, from which each store of vectors learns what to delete.
 knowledge_deletions = Table(
     "knowledge_deletions",

@@ -99,6 +99,9 @@ session_events = Table(
     Column("created_at", BigInteger, nullable=False),
 )
 
+# Each row is an erasure whose messages are still being deleted. See `memory/erase/erased_messages.py`.
+erasures = Table("erasures", metadata, Column("id", Text, primary_key=True), Column("embedded_in", Text))
+
 # See `search/deletions.py`. These rows outlive their space. NULL `documents` means the whole space.
 vector_erasures = Table(
     "vector_erasures",

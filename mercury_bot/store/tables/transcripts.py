@@ -36,8 +36,10 @@ conversations = Table(
     # This is the advisor's summary of its own notes, up to the position in the next column.
     Column("advisor_summary", Text),
     Column("advisor_summary_through", Integer),
-    # This increases when stored messages are blanked or removed, which invalidates every cache of them.
+    # This increases when anything in the space is erased, which invalidates every cached history.
     Column("revision", Integer, nullable=False, server_default="0"),
+    # This increases only when this conversation's own messages are changed or removed.
+    Column("text_revision", Integer, nullable=False, server_default="0"),
     # `/new` hides everything up to this position from the model.
     Column("fresh_after", Integer, nullable=False),
     Column("summary", Text, nullable=False),

@@ -23,7 +23,7 @@ from mercury_bot.memory.transfer.importing import Progress
 from mercury_bot.memory.transfer.message_batches import add_messages, in_batches
 from mercury_bot.people import Audience
 from mercury_bot.store.tables import messages
-from mercury_bot.util import clock
+from mercury_bot.util import clock, long_work
 from mercury_bot.util.text import excerpt, sanitize, shorten
 
 MOST_CONVERSATIONS = 100_000
@@ -73,10 +73,11 @@ async def import_chats(
     report.left_out[LeftOut.FILES] = download.other_files
     oldest = clock.now() - records.retention_days * clock.DAY if records.retention_days else 0
     batches = in_batches(_Reader(download, report, catalog, oldest).rows())
-    percent = 0
-    while batch := await asyncio.to_thread(lambda: next(batches, None)):
+    percent, queue = 0, f"import/{audience.space.key}"
+    while batch := await long_work.on_thread(queue, lambda: next(batches, None)):
         rows = await _redacted(audience, batch)
         conversations, added = await audience.database.write(_add_new, audience, rows)
+        await long_work.rest()
         report.conversations += conversations
         report.messages += added
         report.known += len(rows) - added
@@ -97,7 +98,7 @@ class _Reader:
     number: int = 0
 
     def rows(self) -> Iterator[_Row]:
-        for element in self._elements():
+        for element in long_work.in_steps(self._elements()):
             self.number += 1
             if self.number > MOST_CONVERSATIONS:
                 reason = N_("An export may have {limit} conversations. This one and the rest were not read.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mercury_bot.i18n import N_, UserError
+from mercury_bot.util.long_work import in_steps
 
 MOST_MEGABYTES = 32
 MOST_VALUES = 1_000_000
@@ -45,7 +46,7 @@ def elements(chunks: Iterable[bytes]) -> Iterator[Element]:
     for chunk in chunks:
         # A string that the last chunk left open is opened again, but those bytes are not kept twice.
         chunk, start, open_string = open_string + chunk, len(open_string), b""
-        for found in _TO_NEXT_BRACKET.finditer(chunk):
+        for found in in_steps(_TO_NEXT_BRACKET.finditer(chunk)):
             if depth == 1:
                 has_scalars |= bool(found[0].strip(b", \t\r\n[]{}"))
                 if has_scalars and (found["opens"] or found["closes"]):

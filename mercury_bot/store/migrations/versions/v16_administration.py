@@ -1,4 +1,4 @@
-"""Roles, invitations, named tokens, rooms, budgets, the audit log and registered OAuth clients."""
+"""Roles, invitations, named tokens, rooms, budgets, the audit log, OAuth clients and work in steps."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,7 @@ ROW_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 def upgrade() -> None:
     _add_columns()
+    _add_work_in_steps()
     op.create_table(
         "oauth_clients",
         sa.Column("issuer", sa.Text),
@@ -60,6 +61,31 @@ def upgrade() -> None:
     )
     for name in ("created_at", "actor", "subject"):
         op.create_index(f"ix_audit_log_{name}", "audit_log", [name])
+
+
+def _add_work_in_steps() -> None:
+    op.add_column("conversations", sa.Column("text_revision", sa.Integer, nullable=False, server_default="0"))
+    op.create_table(
+        "erasures",
+        sa.Column("id", sa.Text),
+        sa.Column("embedded_in", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="pk_erasures"),
+    )
+    name = "knowledge_pending_words"
+    op.create_table(
+        name,
+        sa.Column("id", ROW_ID),
+        sa.Column("source_id", ROW_ID, nullable=False),
+        *(sa.Column(each, sa.BigInteger, nullable=False) for each in ("term_range", "terms")),
+        sa.Column("added", sa.LargeBinary, nullable=False),
+        sa.Column("removed", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=f"pk_{name}"),
+        sa.ForeignKeyConstraint(
+            ["source_id"], ["knowledge_sources.id"], name=f"fk_{name}_source_id", ondelete="CASCADE"
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(f"ix_{name}_source_id_term_range_id", name, ["source_id", "term_range", "id"])
 
 
 def _add_columns() -> None:
