@@ -16,6 +16,7 @@ from mercury_bot.knowledge.sync import BATCH_FILES
 from mercury_bot.plugins import Connector, Plugin, SourceDocument, UserError
 from tests.actions import another_try
 from tests.knowledge.actions import HANDBOOK, add, listed, paths, search, settle, source, sync, write_files
+from tests.statements import watched
 
 
 def pdf(*pages):
@@ -29,6 +30,19 @@ def pdf(*pages):
 
 def holds(home, word):
     return [file.name for file in home.rglob("*") if file.is_file() and word.encode() in file.read_bytes()]
+
+
+async def test_words_that_a_failure_kept_from_the_index_are_added_later(start, handbook):
+    app = await start()
+    with watched("INSERT INTO knowledge_postings", fails_from=1):
+        await app.mercury.knowledge.sync(
+            await Management(app.mercury.knowledge).add(str(handbook), "handbook")
+        )
+        assert ((await source(app.carol))["documents"], await paths(app.carol, "vacation")) == (3, [])
+        await app.stop()
+    app = await start()
+    while await paths(app.carol, "vacation") != ["people/leave.md"]:
+        await another_try()
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])

@@ -62,3 +62,18 @@ async def test_what_both_had_stays_with_both_and_a_pages_own_lines_follow_it(app
         ["Ann likes tea", "Kyoto is lovely"],
         ["Bea likes tea", "Kyoto is lovely"],
     )
+
+
+async def test_a_session_keeps_its_number_if_that_is_free(app, model):
+    for person, note in ((app.alice, "Ann"), (app.bob, "Bea one"), (app.bob, "Bea two")):
+        model.notes.append(note)
+        await person.say("hi")
+        await end_session(app, person)
+
+    async def notes(*numbers):
+        return [(await record(app.bob, f"ledger:{number}"))["note"] for number in numbers]
+
+    await link(app.alice, app.bob)
+    assert await notes(1, 2, 3) == ["Ann", "Bea two", "Bea one"]
+    await app.alice.say("/unlink static:bob")
+    assert await notes(1, 2) == ["Bea one", "Bea two"]

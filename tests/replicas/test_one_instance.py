@@ -105,7 +105,7 @@ async def test_memory_pages_and_links_are_the_same_on_both(pair, model, tmp_path
     assert (len(held["semantic_facts"]), held["episodic_memory"]) == (20, ["EPISODE"])
     assert held == await belongings(two.bob)
     assert {folder.name for folder in tmp_path.glob("replica-*/*")} <= {"index"}
-    assert not list(tmp_path.glob("replica-*/index/chroma-*"))
+    assert not list(tmp_path.glob("replica-*/index/**/chroma-*"))
 
 
 async def test_a_fact_saved_on_one_is_found_by_meaning_on_the_other(pair):

@@ -105,7 +105,7 @@ async def test_replicas_share_vectors_and_erasures(
     on_disk = b"".join(file.read_bytes() for file in chroma.data.rglob("*") if file.is_file())
     assert digest(SPACE, CAR).encode() in on_disk
     assert not any(clear in on_disk for clear in (b"Volvo", SPACE.encode()))
-    assert not list(tmp_path.glob("index-*/chroma-*"))
+    assert not list(tmp_path.glob("index-*/**/chroma-*"))
 
     await database.write(off.schedule_deletion, SPACE, [CAR])
     await off.run_deletions()

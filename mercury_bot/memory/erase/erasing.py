@@ -9,6 +9,7 @@ from sqlalchemy import Column, Connection, delete, select, update
 
 from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Transcript
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.erase import erased_messages
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit
@@ -25,6 +26,13 @@ log = logging.getLogger(__name__)
 RESUME_SECONDS = 60
 INDEX_TIMEOUT_SECONDS = 30
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
+
+
+class ErasureUnfinished(UserError, StoreError):
+    def __init__(self) -> None:
+        super().__init__(
+            N_("Nobody can read it any more, but some of it is still stored. I will delete that when I can.")
+        )
 
 
 async def erase_conversation(store: MemoryStore, transcript: Transcript, actor: str) -> bool:
@@ -106,7 +114,11 @@ async def resume_erasures(stores: MemoryStores) -> None:
 
 async def _finish_in_background(stores: MemoryStores, erasure: str) -> None:
     """Returns when the data is gone. The work goes on if the caller stops waiting."""
-    await asyncio.shield(stores.embeddings.in_background(_finish(stores, erasure)))
+    try:
+        await asyncio.shield(stores.embeddings.in_background(_finish(stores, erasure)))
+    except StoreError as error:
+        log.error("An erasure could not be finished yet: %s", error)
+        raise ErasureUnfinished from None
 
 
 async def _finish(stores: MemoryStores, erasure: str) -> None:

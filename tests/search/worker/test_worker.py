@@ -119,7 +119,7 @@ async def test_a_damaged_or_deleted_store_is_rebuilt(open_vectors, embedder, fac
     vectors = open_vectors()
     assert await facts(vectors, CAR).embed_all()
     await vectors.close()
-    [database] = folder.glob("chroma-*/chroma.sqlite3")
+    [database] = folder.glob("spaces/*/chroma-*/chroma.sqlite3")
     database.write_bytes(b"garbage" * 1000)
     vectors = open_vectors()
     assert await found(facts(vectors, CAR), "car") == [CAR]
@@ -152,14 +152,17 @@ async def test_erasure_removes_the_bytes_and_keeps_the_rest(
     for index in (facts(vectors, CAR, ZONE), messages, facts(vectors, "Bob rows", space="person-bob")):
         assert await index.embed_all()
     assert is_stored(CAR)
+    [bobs] = await asyncio.to_thread(IndexFolder(folder).of_space(digest("person-bob")).stores)
+    (shared := folder / "chroma-of-an-earlier-version").mkdir()
     await asyncio.to_thread(vectors.schedule_deletion, None, SPACE, [CAR])
     assert not any(clear in bytes_in(folder) for clear in (b"Volvo", SPACE.encode()))
     await vectors.run_deletions()
     assert (is_stored(CAR), is_stored(ZONE)) == (False, True)
+    assert (bobs.exists(), shared.exists()) == (True, False)
     assert digest(SPACE, CAR).encode() not in bytes_in(folder)
     # So few vectors are not in the graph's files yet, which must hold no leftovers of the heap instead.
     unfilled = [set(file.read_bytes()) for file in folder.rglob("*.bin") if file.stem in UNFILLED]
-    assert unfilled == [{0xAA if sys.platform == "darwin" else 0}] * 2
+    assert unfilled == [{0xAA if sys.platform == "darwin" else 0}] * 4
 
     await vectors.close()
     await asyncio.to_thread(vectors.schedule_deletion, None, SPACE)

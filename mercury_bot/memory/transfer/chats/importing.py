@@ -129,7 +129,7 @@ class _Reader:
         # A title is cut to its length only after redaction, so that no secret is cut in half.
         title = excerpt(sanitize(conversation.title), 5 * LONGEST_TITLE)
         seen: Counter[tuple[str, int]] = Counter()
-        for role, text, at in conversation.messages:
+        for role, text, at in long_work.in_steps(conversation.messages):
             if at < self.oldest:
                 left_out[LeftOut.EXPIRED] += 1
                 continue
