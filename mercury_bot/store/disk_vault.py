@@ -45,7 +45,8 @@ class DiskFolder(Folder):
 
     def files(self) -> Iterator[str]:
         for parent, _, names in os.walk(self.root):
-            yield from ((Path(parent) / name).relative_to(self.root).as_posix() for name in names)
+            below = "".join(f"{part}/" for part in Path(parent).relative_to(self.root).parts)
+            yield from (below + name for name in names)
 
     def versions(self, below: str = "") -> dict[str, Version]:
         found: dict[str, Version] = {}
@@ -71,8 +72,9 @@ class DiskFolder(Folder):
         return (self.root / path).read_bytes()
 
     def is_taken(self, path: str, as_folder: bool = False) -> bool:
-        entry = self.root / path
-        return os.path.lexists(entry) and not (as_folder and entry.is_dir() and not entry.is_symlink())
+        if not os.path.lexists(f"{self.name}/{path}"):
+            return False
+        return not (as_folder and (entry := self.root / path).is_dir() and not entry.is_symlink())
 
     def sweep(self) -> None:
         for draft in self.root.rglob(f"{DRAFT_PREFIX}*"):
@@ -163,7 +165,7 @@ class DiskVault(Vault):
 
     def _stage(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
         def stored(path: Path) -> str:
-            return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
+            return str(path).removeprefix(f"{self._root}{os.sep}")
 
         if moves:
             row = {stored(old): stored(new) if new else _DELETE for old, new in moves.items()}
@@ -185,7 +187,9 @@ class DiskVault(Vault):
             if folder.is_dir():
                 sync_folder(folder)
         tops = self._root / "spaces", self._memory_root / "spaces"
-        emptied = {up for old, _ in moves for up in old.parents if any(top in up.parents for top in tops)}
+        left = {old.parent for old, _ in moves}
+        above = {up for folder in left for up in (folder, *folder.parents)}
+        emptied = {up for up in above if any(top in up.parents for top in tops)}
         for folder in sorted(emptied, reverse=True):
             with suppress(OSError):  # A folder that is not empty is kept.
                 folder.rmdir()

@@ -129,9 +129,9 @@ class SqlVault(Vault):
     def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
-        for old, new in places.items():
-            renaming = update(vault_pages).where(_AT).values(folder=target.name, path=new)
-            connection.execute(renaming, {"here": source.name, "at": old})
+        renaming = update(vault_pages).where(_AT).values(folder=target.name, path=bindparam("to"))
+        if moves := [{"here": source.name, "at": old, "to": new} for old, new in places.items()]:
+            connection.execute(renaming, moves)
 
 
 def _is_shown(path: str) -> bool:
