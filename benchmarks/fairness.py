@@ -29,7 +29,7 @@ from tests.servers.postgres import Postgres
 
 COLLEAGUE, OWNER, SECOND_ACCOUNT, IMPORTER, CHAT_IMPORTER = range(5)
 MOST_TIMES = 3
-PAUSE_SECONDS, QUIET_TURNS, TURNS_IN_A_CONVERSATION = 0.02, 200, 10
+PAUSE_SECONDS, QUIET_TURNS, TURNS_IN_A_CONVERSATION = 0.05, 200, 10
 FLOOD, FLOOD_SECONDS, EMBEDDING_SECONDS, LINKS = 50, 10, 15, 3
 DOCUMENTS, PASSAGES_EACH = 1000, 10
 
@@ -251,6 +251,7 @@ def main() -> None:
             "AUTH_STATIC_TOKENS": json.dumps({f"token{n}": {"id": f"person{n}"} for n in range(5)}),
             "MERCURY_SECRET_KEY": "the same in both processes",
             "MERCURY_EMBEDDING_MODEL": "none",
+            "TURN_PER_MINUTE": "1000000",
         }
         if options.postgres:
             environ["DATABASE_URL"] = stack.enter_context(Postgres(is_durable=True)).url("postgres")

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, and_, bindparam, false, or_, select
+from sqlalchemy import Connection, and_, bindparam, false, or_, select
 
 from mercury_bot.search import Document, EmbeddingService, MessageIndex
 from mercury_bot.store import Database, Space
@@ -56,6 +56,7 @@ class MessageSearch:
         self._database = database
         self._own = conversations.c.space == space.key
         self._index = MessageIndex(embeddings, space.key)
+        self._erasures = lambda: embeddings.deletion_counts[space.key]
         self._indexed: dict[int, PositionRange] = {}
 
     async def search(
@@ -98,7 +99,10 @@ class MessageSearch:
         return await self._index.embed_all(progress)
 
     async def _update_index(self) -> None:
+        erasures = self._erasures()
         await self._index.on_thread(self._index_changes)
+        if self._erasures() != erasures:  # What was erased meanwhile must not be embedded.
+            await self._index.on_thread(self._index_changes)
 
     def _index_changes(self) -> None:
         stored = self._database.read_now(self._ranges_to_index)
@@ -108,6 +112,8 @@ class MessageSearch:
         for conversation_id, wanted in in_steps(stored.items()):
             known = self._indexed.get(conversation_id, wanted._replace(through=wanted.after))
             is_revised = known.text_revision != wanted.text_revision
+            # If a read fails, the next update reads the conversation again, or removes all of it.
+            self._indexed[conversation_id] = PositionRange(-1, known.after, wanted.through)
             for after in range(known.after if is_revised else known.through, wanted.through, BATCH):
                 self._copy(conversation_id, after, min(after + BATCH, wanted.through))
             self._indexed[conversation_id] = wanted._replace(after=known.after)
@@ -125,9 +131,7 @@ class MessageSearch:
     def _copy(self, conversation_id: int, after: int, through: int) -> None:
         """Makes the index agree with these positions. A message that has not changed is left as it is."""
         span = {"row_id": conversation_id, "after": after, "through": through}
-        rows: Sequence[Row[Any]] = self._database.query_now(
-            lambda connection: connection.execute(_TO_INDEX, span).all()
-        )
+        rows = self._database.query_now(lambda connection: connection.execute(_TO_INDEX, span).all())
         for position, content, at, speaker in in_steps(rows):
             self._index.put(Document(f"{conversation_id}.{position}", content, at, speaker, conversation_id))
         self._remove(conversation_id, set(range(after + 1, through + 1)) - {row.position for row in rows})

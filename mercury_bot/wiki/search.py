@@ -15,6 +15,7 @@ LONGEST_PATTERN = 1000
 MOST_MATCHES = 1000
 LONGEST_LINE = 2000
 SECONDS = 5
+"""This is CPU time, so that resting for other work does not shorten a search."""
 # At worst, a line costs one step for each byte and each instruction of the pattern. This many steps take
 # about 2 seconds.
 MOST_STEPS_IN_A_LINE = 10**8
@@ -47,7 +48,7 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise UserError(N_("That is not a valid pattern: {reason}"), reason=reason) from None
-    found, deadline = Found(), time.monotonic() + SECONDS
+    found, deadline = Found(), time.thread_time() + SECONDS
     reach = MOST_STEPS_IN_A_LINE // regex.programsize
     for path, text in in_steps(pages):
         if text is None:
@@ -55,7 +56,7 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
         for number, line in in_steps(enumerate(_composed(text or "").splitlines(), 1)):
             is_match = regex.search(line, 0, reach)
             found.truncated |= len(line) > reach and not is_match
-            if (is_match and len(found.matches) == MOST_MATCHES) or time.monotonic() > deadline:
+            if (is_match and len(found.matches) == MOST_MATCHES) or time.thread_time() > deadline:
                 found.truncated = True
                 return found
             if is_match:
@@ -66,9 +67,9 @@ def search(pattern: str, pages: Iterable[tuple[str, str | None]]) -> Found:
 def pages_with(query: str, pages: Iterable[tuple[str, str | None]]) -> Found:
     """Finds the pages that have every word, in any order and with any accents. Each gives its best line."""
     wanted, found = set(fold(sanitize(query[:LONGEST_PATTERN])).split()), Found()
-    deadline, ranked = time.monotonic() + SECONDS, []
+    deadline, ranked = time.thread_time() + SECONDS, []
     for path, text in in_steps(pages):
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             found.truncated = True
             break
         title, folded = fold(path.partition("/")[2].removeprefix("notes/")[: -len(".md")]), fold(text or "")

@@ -80,9 +80,11 @@ def _cut_references(connection: Connection, which: ColumnElement[bool]) -> None:
 
 def _delete_some_files(connection: Connection, message_ids: Sequence[int]) -> bool:
     """Files go before their messages, because one file can be larger than thousands of those."""
-    files = select(attachments.c.id).where(attachments.c.message_id.in_(message_ids))
+    own = select(attachments.c.id).where(attachments.c.message_id.in_(message_ids))
+    if not (files := connection.scalars(own.limit(STEP_FILES)).all()):
+        return False
     parts = select(attachment_parts.c.id).where(attachment_parts.c.attachment_id.in_(files))
-    return any(
-        connection.execute(delete(table).where(table.c.id.in_(ids.limit(STEP_FILES)))).rowcount
-        for table, ids in ((attachment_parts, parts), (attachments, files))
-    )
+    some_parts = delete(attachment_parts).where(attachment_parts.c.id.in_(parts.limit(STEP_FILES)))
+    if not connection.execute(some_parts).rowcount:
+        connection.execute(delete(attachments).where(attachments.c.id.in_(files)))
+    return True

@@ -104,7 +104,7 @@ class Importer:
     ) -> None:
         self._memory, self._store = memory, memory.store
         self._rows, self._report, self._progress = rows, report, progress
-        self._by_kind: defaultdict[type[Row], dict[int, Any]] = defaultdict(dict)
+        self._by_kind: defaultdict[type, dict[int, Any]] = defaultdict(dict)
 
     async def run(self) -> None:
         """Imports every row, and returns once all of them are searchable."""
