@@ -99,6 +99,18 @@ class SqlFolder(Folder):
         return self._database.query_now(lambda connection: list(connection.execute(query, values)))
 
 
+class _ListedFolder(SqlFolder):
+    """Says which paths are taken from one listing, in place of two queries for each."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        super().__init__(database, name)
+        self._files = set(self.files())
+        self._folders = {str(up) for path in self._files if "/" in path for up in PurePosixPath(path).parents}
+
+    def is_taken(self, path: str, as_folder: bool = False) -> bool:
+        return path in self._files or (not as_folder and path in self._folders)
+
+
 class SqlVault(Vault):
     def __init__(self, database: Database) -> None:
         self.curated = SqlFolder(database, CURATED)
@@ -125,6 +137,14 @@ class SqlVault(Vault):
     def stage_removal(self, connection: Connection, space: Space) -> None:
         folders = [self.folder(space, area).name for area in Area]
         connection.execute(delete(vault_pages).where(_c.folder.in_(folders)))
+
+    def stage_moves(
+        self, connection: Connection, source: Folder, target: Folder, wanted: Mapping[str, str]
+    ) -> dict[str, str]:
+        if not wanted:
+            return {}
+        source, target = (_ListedFolder(self._database, each.name) for each in (source, target))
+        return super().stage_moves(connection, source, target, wanted)
 
     def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
