@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
@@ -24,6 +25,9 @@ from targets import Targets
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.knowledge.management import Management
 from mercury_bot.settings import config
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 from tests.memory.transfer.exports import chatgpt, node
 from tests.servers.postgres import Postgres
 

@@ -158,10 +158,11 @@ def _renumbered(
     """Gives a new number to each entry whose own is used in `target`, or by one that is `kept` as it is."""
     taken = {each.number for each in (*kept, *target.entries.values())}
     numbers = count(1 + max(target.last_number, highest_number((*entries, *kept))))
-    return [
-        each.model_copy(update={"number": next(numbers)}) if each.number in taken else each
-        for each in entries
-    ]
+    renumbered = []
+    for entry in entries:
+        taken.add(number := next(numbers) if entry.number in taken else entry.number)
+        renumbered.append(entry.model_copy(update={"number": number}))
+    return renumbered
 
 
 class Sessions:

@@ -56,7 +56,7 @@ class MessageSearch:
         self._database = database
         self._own = conversations.c.space == space.key
         self._index = MessageIndex(embeddings, space.key)
-        self._erasures = lambda: embeddings.deletion_counts[space.key]
+        self._erasures, self._space = embeddings.deletion_counts, space.key
         self._indexed: dict[int, PositionRange] = {}
 
     async def search(
@@ -99,9 +99,9 @@ class MessageSearch:
         return await self._index.embed_all(progress)
 
     async def _update_index(self) -> None:
-        erasures = self._erasures()
+        erasures = self._erasures[self._space]
         await self._index.on_thread(self._index_changes)
-        if self._erasures() != erasures:  # What was erased meanwhile must not be embedded.
+        if self._erasures[self._space] != erasures:  # What was erased meanwhile must not be embedded.
             await self._index.on_thread(self._index_changes)
 
     def _index_changes(self) -> None:
