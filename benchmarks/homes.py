@@ -40,7 +40,7 @@ class Home:
     def vectors(self) -> int:
         """Counted in Chroma's own file, since a search through Mercury would make those that are missing."""
         total = 0
-        for file in self.path.glob("index/chroma-*/chroma.sqlite3"):
+        for file in self.path.glob("index/spaces/*/chroma-*/chroma.sqlite3"):
             with closing(sqlite3.connect(f"file:{file}?mode=ro", uri=True, timeout=30)) as chroma:
                 if chroma.execute("SELECT 1 FROM sqlite_master WHERE name = 'embeddings'").fetchone():
                     total += chroma.execute("SELECT count(*) FROM embeddings").fetchone()[0]

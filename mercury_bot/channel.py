@@ -96,7 +96,7 @@ from mercury_bot.turn.request import (
 )
 from mercury_bot.turn.running import Turn
 from mercury_bot.turn.scopes import NOT_WITH_A_TOKEN, READ_ONLY
-from mercury_bot.util import clock
+from mercury_bot.util import clock, long_work
 from mercury_bot.util.backoff import Backoff
 from mercury_bot.util.rate_limit import RateLimit
 from mercury_bot.util.spreadsheet import BYTE_ORDER_MARK

@@ -1,6 +1,5 @@
 """`Memory`: what a person can do with their own memory, by command or over HTTP."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 from typing import IO, NamedTuple, Self
@@ -38,6 +37,7 @@ from mercury_bot.people.rows import ensure_space
 from mercury_bot.settings.schema import ALL_MEMBERS
 from mercury_bot.store import Space
 from mercury_bot.store.space import TEAM
+from mercury_bot.util import long_work
 
 
 class Size(NamedTuple):
@@ -147,7 +147,7 @@ class Memory(MemoryAccess):
     ) -> importing.ImportReport:
         """Imports an export. The rows become searchable by meaning in the background."""
         report = importing.ImportReport()
-        rows = await asyncio.to_thread(importing.parse, lines, report)
+        rows = await long_work.on_thread(f"import/{self.store.space.key}", importing.parse, lines, report)
         if not self.store.parent.settings.records.are_kept:
             for number in [n for n, row in rows.items() if isinstance(row, MessageRow | SessionRow)]:
                 del rows[number]

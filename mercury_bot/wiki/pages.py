@@ -15,7 +15,7 @@ from mercury_bot.search.tokenizer import keywords
 from mercury_bot.store import Area, Vault, locks
 from mercury_bot.store.tables import curated_pages
 from mercury_bot.store.vault_folder import Folder, NoSuchPage
-from mercury_bot.util import versions
+from mercury_bot.util import long_work, versions
 from mercury_bot.util.versions import Expected
 from mercury_bot.wiki.search import Found, pages_with, search
 
@@ -67,10 +67,10 @@ class Wiki:
         return [path for _, path in sorted(versions, reverse=True)[:count]]
 
     async def grep(self, pattern: str) -> Found:
-        return await self._read_on_thread(lambda: search(pattern, self._readable_pages()))
+        return await self._search_on_thread(lambda: search(pattern, self._readable_pages()))
 
     async def find(self, words: str) -> Found:
-        return await self._read_on_thread(lambda: pages_with(words, self._readable_pages()))
+        return await self._search_on_thread(lambda: pages_with(words, self._readable_pages()))
 
     async def grep_any_word(self, phrase: str) -> Found | None:
         """Finds lines with any of the phrase's keywords, best first. Returns None unless it is
@@ -146,6 +146,12 @@ class Wiki:
     async def _read_on_thread(self, work: Callable[[], T]) -> T:
         """Runs `work` on a thread, then verifies the identity, since reading pages uses no transaction."""
         found = await asyncio.to_thread(work)
+        await self._caller.verify()
+        return found
+
+    async def _search_on_thread(self, work: Callable[[], Found]) -> Found:
+        """Like `_read_on_thread`, but one person's searches take one thread between them."""
+        found = await long_work.on_thread(f"wiki/{self._caller.person.id}", work)
         await self._caller.verify()
         return found
 

@@ -15,6 +15,7 @@ from mercury_bot.i18n import UserError
 from mercury_bot.memory.pages.markdown import key_from
 from mercury_bot.store.vault_folder import Folder, Version
 from mercury_bot.util import clock
+from mercury_bot.util.long_work import in_steps
 from mercury_bot.util.text import sanitize
 
 log = logging.getLogger(__name__)
@@ -77,7 +78,7 @@ class LedgerEntry(BaseModel):
         return f"---\n{front}---\n{self.note}"
 
 
-def _highest(entries: Iterable[LedgerEntry]) -> int:
+def highest_number(entries: Iterable[LedgerEntry]) -> int:
     """Returns the highest entry number. A huge one, imported or hand-edited, must not use up the range."""
     return max((entry.number for entry in entries if entry.number < 10**8), default=0)
 
@@ -99,7 +100,7 @@ class Ledger:
             path: known[path]
             if known.get(path, (None,))[0] == version
             else (version, self._load(path, version))
-            for path, version in sorted(versions.items())
+            for path, version in in_steps(sorted(versions.items()))
         }
         self.unreadable = {path for path, (_, entry) in self._read.items() if entry is None}
         found = {entry.key: (path, entry) for path, (_, entry) in self._read.items() if entry}
@@ -120,13 +121,13 @@ class Ledger:
 
     @property
     def last_number(self) -> int:
-        return _highest(self.entries.values())
+        return highest_number(self.entries.values())
 
     def edits(self, entries: Sequence[LedgerEntry]) -> dict[str, str | None]:
         """Returns the page writes that store `entries`. An entry whose number is taken gets a new one."""
         keys_by_number = {entry.number: entry.key for entry in self.entries.values()}
         edits: dict[str, str | None] = {}
-        last = max(self.last_number, _highest(entries))
+        last = max(self.last_number, highest_number(entries))
         for entry in entries:
             if entry.key not in self.entries and entry.number in keys_by_number:
                 entry = entry.model_copy(update={"number": (last := last + 1)})
