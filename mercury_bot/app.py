@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 from cachetools import TTLCache
 
@@ -83,11 +84,16 @@ class Mercury(Services):
         )
         self.sessions = Sessions(self.memories, self.peers)
         self.people = People(
-            self.database, self.vault, self.catalogs, settings, directory_of(plugins, settings), merge
+            self.database,
+            self.vault,
+            self.catalogs,
+            settings,
+            directory_of(plugins, settings),
+            partial(merge, self.embeddings),
         )
         self.activity = Activity()
         self.notifier = Notifier(self.database, self.people)
-        self.linking = Linking(self.database, self.vault, self.people)
+        self.linking = Linking(self.database, self.vault, self.people, self.embeddings)
         key = settings.secret_key
         self.sealer = Sealer(key.get_secret_value() if key else None, config.home)
         connectors = [each for plugin in plugins for each in plugin.connectors]

@@ -14,6 +14,7 @@ from mercury_bot.people import audit, rows
 from mercury_bot.people.admission import People
 from mercury_bot.people.caller import Caller
 from mercury_bot.people.rows import Person
+from mercury_bot.search import EmbeddingService
 from mercury_bot.store import Database, Vault, locks, one_time_codes
 from mercury_bot.store.tables import link_codes, link_notices
 from mercury_bot.util import clock, long_work
@@ -52,10 +53,13 @@ def code_in(text: str) -> str | None:
 
 
 class Linking:
-    def __init__(self, database: Database, vault: Vault, people: People) -> None:
+    def __init__(
+        self, database: Database, vault: Vault, people: People, embeddings: EmbeddingService
+    ) -> None:
         self._database = database
         self._vault = vault
         self._people = people
+        self._embeddings = embeddings
         self._wrong_guesses = RateLimit(WRONG_GUESSES, CODE_MINUTES * clock.MINUTE)
         self.deep_links: dict[str, str] = {}
         """Maps a channel to a URL that sends a code there, with `{}` in place of the code."""
@@ -167,6 +171,8 @@ class Linking:
             if len(current.accounts) == 1:
                 raise UserError(N_("That is your only account, so there is nothing to unlink."))
             leaving, took_data = split(connection, pages, current, account)
+            if took_data:  # The leaver could not erase vectors that stay here. The rest are made again.
+                self._embeddings.schedule_deletion(connection, current.space.key)
             audit.record(connection, by.account if by else audit.OPERATOR, audit.Action.UNLINKED, account)
             for each in (account, next(other for other in current.accounts if other not in leaving)):
                 stranded_reminders.settle(connection, self._people, rows.find_or_add(connection, each))
@@ -236,7 +242,7 @@ class Linking:
         claimant = rows.find_or_add(connection, account)
         issuer = rows.find_or_add(connection, issuers_account)
         if claimant.id != issuer.id:
-            merge(connection, self._vault, claimant, issuer, account, pages)
+            merge(self._embeddings, connection, self._vault, claimant, issuer, account, pages)
             for subject in (each for each in (account, issuers_account) if each != actor):
                 audit.record(connection, actor, audit.Action.LINKED, subject)
             connection.execute(

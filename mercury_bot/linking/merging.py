@@ -19,6 +19,7 @@ from mercury_bot.linking.owned_memory import Facts, FactUses, LedgerEntries, Ses
 from mercury_bot.linking.parsed_pages import ParsedPages
 from mercury_bot.people import rows
 from mercury_bot.people.rows import Person
+from mercury_bot.search import EmbeddingService
 from mercury_bot.store import Area, Space, Vault, tables
 from mercury_bot.store.space import outdate_histories
 from mercury_bot.store.tables import link_sides, people, spaces
@@ -57,6 +58,7 @@ DATA_KINDS: dict[str, DataKind] = {
 
 
 def merge(
+    embeddings: EmbeddingService,
     connection: Connection,
     vault: Vault,
     claimant: Person,
@@ -76,6 +78,8 @@ def merge(
         _sides(connection, claimant),
     )
     _revoke_grants(connection, claimant.id)
+    # A later erasure would look for these vectors only in the new space.
+    embeddings.schedule_deletion(connection, claimant.space.key)
     connection.execute(delete(spaces).where(spaces.c.key == claimant.space.key))
     connection.execute(delete(people).where(people.c.id == claimant.id))
     rows.change(

@@ -28,7 +28,7 @@ from mercury_bot.search.index_folder import digest
 from mercury_bot.settings.schema import MemorySettings
 from mercury_bot.store.sqlite import Sqlite
 from mercury_bot.store.tables import vector_erasures
-from tests.actions import another_try
+from tests.actions import another_try, link
 from tests.conftest import MACHINE
 from tests.memory import actions as doing
 from tests.servers.postgres import on_postgres
@@ -167,6 +167,21 @@ async def test_with_the_server_down_all_else_works_and_an_erasure_waits(start, c
     await stored(CAR, space, until=0)
     assert (await app.alice.get("/health"))["vectorIndexReachable"] is True
     assert await doing.found(app.alice, "laptop") == [ZONE]
+
+
+async def test_a_link_and_its_undoing_leave_no_vector_in_the_space_that_was_left(
+    start, chroma, embedder, stored
+):
+    settings = {"MERCURY_EMBEDDING_MODEL": "openai:fake", "MERCURY_EMBEDDING_URL": embedder.url}
+    app = await start(CHROMA_URL=chroma.url, **settings)
+    await doing.save(app.alice, CAR)
+    for move in (link(app.bob, app.alice), app.bob.call("DELETE", "/accounts?id=static:alice")):
+        assert await doing.found(app.alice, "car") == [CAR]
+        before = (await app.mercury.people.find("static:alice")).space.key
+        await stored(CAR, before, until=1)
+        await move
+        await app.mercury.embeddings.run_deletions()
+        await stored(CAR, before, until=0)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, or_, update
+from sqlalchemy import Connection, delete, or_, select, update
 
 from mercury_bot.confirmations import Proposal
 from mercury_bot.memory import declined_offers
@@ -24,7 +24,7 @@ from mercury_bot.memory.pages import Edit, Fact, LedgerEntry, Library, counters,
 from mercury_bot.people import Caller, audit
 from mercury_bot.reminders import rows as reminder_rows
 from mercury_bot.search.tokenizer import keywords
-from mercury_bot.store import Space, tables
+from mercury_bot.store import Space, Transactions, tables
 from mercury_bot.store.space import outdate_histories
 from mercury_bot.util import long_work
 from mercury_bot.util.text import excerpt, shorten
@@ -107,17 +107,22 @@ async def erase_fact(memory: MemoryAccess, fact_id: str) -> None:
     facts = await _facts(memory, fact_id)
     if memory.home:
         await _erase(memory.home, facts, lambda _: facts)
-        await memory.store.database.write(_delete_quotes_everywhere, facts)
+        await _delete_quotes_everywhere(memory.store.database, facts)
     await _erase(memory, facts, lambda library: with_copies_and_history(memory, library, fact_id))
 
 
-def _delete_quotes_everywhere(connection: Connection, facts: Sequence[Fact]) -> None:
+async def _delete_quotes_everywhere(database: Transactions, facts: Sequence[Fact]) -> None:
     """Anyone's search of memory may have returned a fact of the team."""
     log = tables.tool_log.c
-    quotes = or_(*(log.output.contains(fact.id) for fact in facts))
-    taking = delete(tables.tool_log).where(log.tool.in_(TOOLS_THAT_QUOTE), quotes).returning(log.space)
-    for space in set(connection.scalars(taking)):
-        outdate_histories(connection, Space(space))
+    is_a_quote = log.tool.in_(TOOLS_THAT_QUOTE) & or_(*(log.output.contains(fact.id) for fact in facts))
+
+    def delete_in(connection: Connection, space: Space) -> None:
+        connection.execute(delete(tables.tool_log).where(is_a_quote, log.space == space.key))
+        outdate_histories(connection, space)
+
+    quoting = select(log.space).where(is_a_quote).distinct()
+    for key in await database.read(lambda connection: connection.scalars(quoting).all()):
+        await database.locking(key).write(delete_in, Space(key))
 
 
 async def _erase(
