@@ -34,6 +34,7 @@ from mercury_bot.knowledge.status import SourceStatus
 from mercury_bot.linking.codes import NotYours, code_in, is_code_or_token
 from mercury_bot.memory import Memory
 from mercury_bot.memory.access import MemoryOff
+from mercury_bot.memory.erase.erasing import ErasureUnfinished
 from mercury_bot.memory.instruction_files import LONGEST_INSTRUCTIONS, InstructionFile
 from mercury_bot.memory.intent import looks_secret, shortcut_in, yes_or_no
 from mercury_bot.memory.message_search import StoredMessage

@@ -24,6 +24,8 @@ MAX_STRIKES = 6
 # A model's stream is read while the event waits, so after this many deaths its waiting counts as work.
 MAX_DEATHS_WHILE_WAITING = 50
 HOLD_PER_SECOND_OF_WORK = 3
+# Later messages of the conversation wait too.
+LONGEST_HOLD_SECONDS = 120
 # A held event lets others work this often.
 HOLD_STEP_SECONDS = 1
 # An event waits this long for another to stop working. Then it works beside it, and can get no strike.
@@ -60,7 +62,8 @@ class Record:
                 self.strikes, self.hold_seconds = 0, 0
             case "working":
                 self.strikes += 1
-                self.hold_seconds += HOLD_PER_SECOND_OF_WORK * self.worked_seconds
+                longer = self.hold_seconds + HOLD_PER_SECOND_OF_WORK * self.worked_seconds
+                self.hold_seconds = min(longer, LONGEST_HOLD_SECONDS)
             case "waiting":
                 self.deaths_while_waiting += 1
         self.stage, self.worked_seconds = None, 0

@@ -21,6 +21,7 @@ from mercury_bot.channel import (
     Catalog,
     Drain,
     Env,
+    ErasureUnfinished,
     Mercury,
     Message,
     NotAdmitted,
@@ -122,8 +123,8 @@ class ApiCall:
         """Turns a `UserError` that the block raises into a response with this status."""
         try:
             yield
-        except NotAdmitted:
-            raise  # `signed_in` gives it a status of its own.
+        except (NotAdmitted, ErasureUnfinished):
+            raise  # `signed_in` gives these a status of their own.
         except UserError as problem:
             raise self.error(status, problem.said_in(self.caller.catalog)) from None
 
@@ -207,6 +208,8 @@ def signed_in(handler: Callable[[ApiCall], Awaitable[web.StreamResponse]]) -> Ha
             raise call.error(
                 412, call.caller.say("That was changed elsewhere since you opened it.")
             ) from None
+        except ErasureUnfinished as unfinished:
+            raise call.error(503, unfinished.said_in(call.caller.catalog), reason="unavailable") from None
         except NotAdmitted as refused:  # The caller's identity changed while the request was running.
             raise _not_admitted(refused, call.caller.catalog) from None
 

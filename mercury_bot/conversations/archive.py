@@ -12,6 +12,7 @@ from mercury_bot.attachments import rows as attachment_rows
 from mercury_bot.attachments.types import Attachment
 from mercury_bot.conversations.citation import Citation
 from mercury_bot.people import Audience
+from mercury_bot.store.space import ERASED
 from mercury_bot.store.tables import attachments, conversations, messages
 from mercury_bot.util.text import shorten
 
@@ -101,7 +102,9 @@ _ADVANCE = (
     )
 )
 _ADVANCE_BY_NAME = _ADVANCE.where(_NAMED)
-_ADVANCE_BY_ID = _ADVANCE.where(conversations.c.id == bindparam("row_id"))
+_ADVANCE_BY_ID = _ADVANCE.where(
+    conversations.c.id == bindparam("row_id"), conversations.c.space != ERASED.key
+)
 _FIND = select(conversations).where(_NAMED)
 _ADD_MESSAGE = insert(messages).returning(messages.c.id)
 _SPAN = (

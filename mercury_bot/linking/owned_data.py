@@ -93,7 +93,7 @@ class Dropped:
 
 
 class Budget:
-    """A linked person has the lower of the two budgets. It leaves with the side that brought it."""
+    """A linked person has the lower of the two budgets. Undoing the link gives each their own."""
 
     storage = tables.budgets
 
@@ -102,13 +102,18 @@ class Budget:
         return {"daily": str(own[0].tokens)} if own else {}
 
     def move(self, transfer: Transfer, items: Items) -> Mapping[str, str]:
-        connection, (source, target) = transfer.connection, transfer.spaces
-        current = {each.space: each.tokens for each in budgets.of(connection, source, target)}
+        connection, (_, target) = transfer.connection, transfer.spaces
+        current = {each.space: each.tokens for each in budgets.of(connection, target)}
         for tokens in map(int, items.values()):
             budgets.save(connection, target, min(tokens, current.get(target, tokens)))
-            if current.get(source) == tokens:
-                budgets.save(connection, source, None)
         return {}
+
+    def restore(self, connection: Connection, space: Space, left: Items, own: Items) -> None:
+        """Gives the side that stays its own budget back, if it still has the one that has left."""
+        if left and any(
+            each.space and str(each.tokens) == left["daily"] for each in budgets.of(connection, space)
+        ):
+            budgets.save(connection, space, int(own["daily"]) if own else None)
 
 
 class Conversations:

@@ -8,7 +8,7 @@ from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory import proposed_changes, saving
 from mercury_bot.memory.access import MemoryAccess
 from mercury_bot.memory.erase import fact_erasure
-from mercury_bot.memory.erase.erasing import erase_conversation, erase_space
+from mercury_bot.memory.erase.erasing import erase_conversations, erase_space
 from mercury_bot.rooms import kept_history
 
 ConfirmedAction = Callable[[MemoryAccess, Confirmed], Awaitable[str]]
@@ -34,13 +34,12 @@ def conversation_erasure(memory: MemoryAccess) -> Proposal:
 
 async def _erase_conversation(memory: MemoryAccess, _confirmed: Confirmed) -> str:
     memory.require_admin_in_a_room()
-    if memory.transcript:
-        await erase_conversation(memory.store, memory.transcript, memory.caller.account)
+    transcripts = [memory.transcript] if memory.transcript else []
     if memory.transcript and memory.caller.room:
         # The messages that were kept of the same room or topic go too.
         _, channel, key = memory.transcript.address
-        kept = Transcript(memory.audience, channel, kept_history.KEY + key.partition("/")[2])
-        await erase_conversation(memory.store, kept, memory.caller.account)
+        transcripts.append(Transcript(memory.audience, channel, kept_history.KEY + key.partition("/")[2]))
+    await erase_conversations(memory.store, transcripts, memory.caller.account)
     return memory.caller.say("Erased.")
 
 

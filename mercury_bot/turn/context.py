@@ -26,7 +26,7 @@ from mercury_bot.knowledge.base import KnowledgeBase
 from mercury_bot.knowledge.review import Review
 from mercury_bot.linking.codes import Linking
 from mercury_bot.memory import Memory, MemoryStores
-from mercury_bot.memory.erase.erasing import erase_conversation
+from mercury_bot.memory.erase.erasing import erase_conversations
 from mercury_bot.memory.offers import Offer, record_decline
 from mercury_bot.memory.pages import SessionEnd
 from mercury_bot.memory.sessions.lifecycle import Sessions
@@ -239,8 +239,9 @@ class TurnContext:
         """Starts keeping the room's messages, or stops and erases them."""
         await self.rooms.keep_history(is_on)
         if not is_on:
-            for key in await self.audience.database.read(kept_history.conversation_keys, self.audience.space):
-                await erase_conversation(self.memory.store, self.archive.transcript(key), self.caller.account)
+            keys = await self.audience.database.read(kept_history.conversation_keys, self.audience.space)
+            kept = [self.archive.transcript(key) for key in keys]
+            await erase_conversations(self.memory.store, kept, self.caller.account)
 
     async def stop_answer(self) -> bool:
         """Stops the turn that is running in this conversation. Returns False if there is none."""
@@ -251,9 +252,10 @@ class TurnContext:
         assert self.transcript
         # A running turn would create the conversation again.
         await self.services.queues.stop_all(self.transcript.address)
-        deleted = await erase_conversation(self.memory.store, self.transcript, self.caller.account)
-        self.services.histories.forget(self.transcript)
-        return deleted
+        try:
+            return await erase_conversations(self.memory.store, [self.transcript], self.caller.account)
+        finally:
+            self.services.histories.forget(self.transcript)
 
     async def system_prompt(self) -> str:
         """Returns what the model reads besides the conversation."""

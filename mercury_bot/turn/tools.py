@@ -116,12 +116,13 @@ class ToolRunner:
         memory = (
             await self._context.memory.open_team() if name.startswith(FOR_THE_TEAM) else self._context.memory
         )
+        # This comes first, because an erasure that is cut short is finished without this turn.
+        if name in ERASING_A_CONVERSATION and self._context.rooms.here:
+            await self._context.rooms.here.hide_earlier_messages()
         try:
             text = await CONFIRMED_ACTIONS[name.removeprefix(FOR_THE_TEAM)](memory, confirmed)
         except RefusedWithProposal as refused:
             return Result("failed", str(refused), str(refused), await self._context.propose(refused.proposal))
-        if name in ERASING_A_CONVERSATION and self._context.rooms.here:
-            await self._context.rooms.here.hide_earlier_messages()
         return Result("success", text, text)
 
     async def _catching_errors(self, action: Action, attempt: Awaitable[Result]) -> Result:

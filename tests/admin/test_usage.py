@@ -72,10 +72,12 @@ async def test_the_monthly_budget_counts_everyone_until_the_month_ends(start, ti
     assert (await app.alice.say("hi")).final == "ok"
 
 
-async def test_a_budget_holds_through_a_link_and_goes_back_with_its_person(app):
-    await app.bob.get("/me")
+@pytest.mark.parametrize("carols", [None, 10, 500])
+async def test_a_link_has_the_lower_budget_and_undoing_it_gives_each_their_own(app, carols):
+    await app.bob.get("/me"), await app.carol.get("/me")
     await set_budget(app.alice, 10, account="static:bob")
+    await set_budget(app.alice, carols, account="static:carol")
     await link(app.carol, app.bob)
     assert (await app.carol.get("/usage"))["budget"] == 10
     await app.bob.call("DELETE", "/accounts", params={"id": "static:bob"})
-    assert [(await each.get("/usage"))["budget"] for each in (app.bob, app.carol)] == [10, None]
+    assert [(await each.get("/usage"))["budget"] for each in (app.bob, app.carol)] == [10, carols]

@@ -33,6 +33,8 @@ def begin(connection: Connection, which: ColumnElement[bool], embedded_in: Space
     """
     erasure = secrets.token_hex(16)
     connection.execute(insert(erasures), {"id": erasure, "embedded_in": embedded_in and embedded_in.key})
+    # A turn that stores its stream locks the conversation before its own row, so this must too.
+    connection.execute(select(c.id).where(which).with_for_update())
     _cut_references(connection, which)
     ensure_space(connection, ERASED)
     place = {"space": ERASED.key, "channel": erasure, "key": cast(c.id, Text), "revision": c.revision + 1}

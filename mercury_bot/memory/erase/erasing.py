@@ -35,18 +35,18 @@ class ErasureUnfinished(UserError, StoreError):
         )
 
 
-async def erase_conversation(store: MemoryStore, transcript: Transcript, actor: str) -> bool:
-    """Erases a conversation and its sessions' records, but not the facts that were saved in it."""
+async def erase_conversations(store: MemoryStore, transcripts: Sequence[Transcript], actor: str) -> bool:
+    """Erases conversations and their sessions' records, but not the facts that were saved in them."""
 
     def work(connection: Connection, cache: PageCache) -> str | None:
-        if not (row := transcript.find(connection)):
+        if not (ids := {row.id for each in transcripts if (row := each.find(connection))}):
             return None
         cache.sweep()
         store.embeddings.stop_indexing(store.space.key)
         ledger = cache.lineage.refresh().entries
-        sessions = {key for key in ledger if ledger[key].conversation_id == row.id}
+        sessions = {key for key in ledger if ledger[key].conversation_id in ids}
         drop_sessions(connection, store, cache, sessions)
-        erasure = erased_messages.begin(connection, tables.conversations.c.id == row.id, store.space)
+        erasure = erased_messages.begin(connection, tables.conversations.c.id.in_(ids), store.space)
         calls = tables.tool_log.c
         connection.execute(
             delete(tables.tool_log).where(calls.space == store.space.key, calls.tool.in_(TOOLS_THAT_QUOTE))
@@ -56,7 +56,7 @@ async def erase_conversation(store: MemoryStore, transcript: Transcript, actor: 
         return erasure
 
     if erasure := await store.write_pages(work):
-        await _finish_in_background(store.parent, erasure)
+        await _wait_until_gone(store.parent, erasure)
     return erasure is not None
 
 
@@ -96,23 +96,22 @@ async def erase_space(store: MemoryStore, person_id: str | None, actor: str) -> 
 
     erasure = await store.vault.change(store.database.locking(locks.INSTANCE), store.space, work)
     store.parent.forget(store.space)
-    await _finish_in_background(store.parent, erasure)
+    await _wait_until_gone(store.parent, erasure)
 
 
 async def resume_erasures(stores: MemoryStores) -> None:
     """Finishes the erasures that a crash or an outage interrupted, on any replica. Runs until cancelled."""
     while True:
-        try:
+        with suppress(StoreError):  # An outage of the database is reported elsewhere.
             for erasure in await stores.database.read(erased_messages.unfinished):
-                await _finish(stores, erasure)
-        except StoreError as error:  # An outage of the database is reported elsewhere.
-            log.debug("An erasure could not be finished yet: %s", error)
-        except Exception:
-            log.exception("An erasure could not be finished yet")
+                try:
+                    await _finish(stores, erasure)
+                except Exception:
+                    log.exception("An erasure could not be finished yet")
         await asyncio.sleep(RESUME_SECONDS)
 
 
-async def _finish_in_background(stores: MemoryStores, erasure: str) -> None:
+async def _wait_until_gone(stores: MemoryStores, erasure: str) -> None:
     """Returns when the data is gone. The work goes on if the caller stops waiting."""
     try:
         await asyncio.shield(stores.embeddings.in_background(_finish(stores, erasure)))
