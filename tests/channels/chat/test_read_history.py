@@ -8,6 +8,7 @@ import pytest
 from mercury_bot.memory.erase.retention import expire
 from tests.actions import ask, read_history, use
 from tests.fakes.chat.base import Refused
+from tests.statements import watched
 
 DAY = 24 * 3600
 
@@ -158,3 +159,15 @@ class TestKeptHistory:
         await chat.press("ann", await chat.hears("room", "for good?"), "Confirm")
         await chat.hears("room", "Erased.")
         assert "news" not in (await read_history(chat, model, "ann", room="room"))[0]
+
+
+@pytest.mark.parametrize("platform", ["telegram"])
+async def test_an_erasure_that_is_cut_short_has_hidden_the_kept_history_too(reading, chat, model):
+    await chat.earlier("ben", "the gate code is 7731", "room")
+    assert "7731" in (await read_history(chat, model, "ann", "room"))[0]
+    await chat.command("ann", "/erase conversation", "room")
+    card = await chat.hears("room", "for good?")
+    with watched("DELETE FROM messages", fails_from=1):
+        await chat.press("ann", card, "Confirm")
+        await chat.hears("room", "still stored")
+    assert "7731" not in (await read_history(chat, model, "ann", "room"))[0]
