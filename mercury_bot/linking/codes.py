@@ -246,7 +246,8 @@ class Linking:
             for subject in (each for each in (account, issuers_account) if each != actor):
                 audit.record(connection, actor, audit.Action.LINKED, subject)
             connection.execute(
-                insert(link_notices), [{"account": each, "linked": account} for each in issuer.accounts]
+                insert(link_notices),
+                [{"account": each, "linked": new} for each in issuer.accounts for new in claimant.accounts],
             )
 
 

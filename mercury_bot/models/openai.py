@@ -61,6 +61,7 @@ _ERROR_PATTERNS = {
 class _ListedModel(BaseModel):
     id: str
     parameters: int | None = Field(None, validation_alias=AliasPath("meta", "n_params"))
+    context_tokens: int | None = Field(None, validation_alias=AliasPath("meta", "n_ctx"))
 
 
 class _ModelList(BaseModel):
@@ -81,18 +82,17 @@ class OpenAI:
     async def prepare(self) -> AsyncGenerator[Traits]:
         assumed = HOSTED_CONTEXT_TOKENS if self._hosted else OTHER_CONTEXT_TOKENS
         output = self._settings.max_output_tokens or RESERVED_OUTPUT_TOKENS
-        context, has_vision = (
-            self._settings.context_tokens or assumed,
-            self._settings.has_vision(reported=self._hosted),
-        )
         must_ask = self._settings.small is None and not self._hosted
-        is_small = self._settings.is_small(await self._parameter_count() if must_ask else None)
+        listed = await self._as_listed() if must_ask else None
+        context = self._settings.context_tokens or (listed and listed.context_tokens) or assumed
+        is_small = self._settings.is_small(listed.parameters if listed else None)
+        has_vision = self._settings.has_vision(reported=self._hosted)
         yield Traits(
             context, output, calls_tools=True, efforts=USUAL_EFFORTS, has_vision=has_vision, is_small=is_small
         )
 
-    async def _parameter_count(self) -> int | None:
-        """Returns the model's size, which llama.cpp reports in its list of models and others do not."""
+    async def _as_listed(self) -> _ListedModel | None:
+        """llama.cpp reports a model's size and window in its list of models, which others do not."""
         try:
             async with asyncio.timeout(LISTING_SECONDS), self._http.request("models") as response:
                 listed = _ModelList.model_validate_json(await response.read()).data
@@ -105,7 +105,7 @@ class OpenAI:
             return None
         # With one model loaded, llama.cpp accepts any model name.
         own = listed if len(listed) == 1 else [each for each in listed if each.id == self._name]
-        return own[0].parameters if own else None
+        return own[0] if own else None
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         def write(flags: Flags) -> tuple[str, dict[str, Any]]:

@@ -65,6 +65,7 @@ class Rooms:
         self._chats = chats
         self._keeps_records = keeps_records
         self._coverage: dict[str, Coverage] = {}
+        self._has_found_messages = False
         self._problems: list[UserError] = []
 
     @property
@@ -128,6 +129,7 @@ class Rooms:
     async def quoted(self, found: Excerpt, what: str, room: str = "", tells_problem: bool = True) -> str:
         """Formats messages for the model without any real secret in them, and lets it open their files."""
         messages = found.with_first
+        self._has_found_messages |= bool(messages)
         texts = await redact_all(self._audience.database, [each.text for each in messages])
         clean = [
             replace(each, text=text, files=self.reading.add_files(each))
@@ -143,6 +145,10 @@ class Rooms:
         if found.more_before and self.with_links:
             text += "\n" + READ_ON.format(f'room "{room}" and ' if room else "", found.more_before)
         return text
+
+    @property
+    def why_nothing_was_read(self) -> UserError | None:
+        return self._problems[0] if self._problems and not self._has_found_messages else None
 
     def notices(self, answer: str, shows_thread: bool) -> list[str]:
         """Returns Markdown that says what could not be read, and links to what the answer rests on."""

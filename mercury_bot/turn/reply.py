@@ -169,7 +169,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
             with turn.without_stall_timeout():
                 shown = await files.opened.for_the_question(memory.typed, history)
             if context.rooms.are_available:
-                around = RoomContext(context, history, traits, memory.typed or question.text)
+                around = RoomContext(context, history, traits, memory.typed or question.text, bool(shown))
                 await around.add_to_history(before.position + 1 if before else 1)
             answer.messages[0] = as_read(text, context.began_at, caller.time_zone, memory.speaker, shown)
         if await silence.is_for_others(context, question.text, history):
@@ -219,7 +219,7 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         sources = [f for f in cited if not any(f.id in RECORD_ID.findall(receipt) for receipt in receipts)]
         ending.notices = [escape_markdown(line) for line in (*citation_lines(caller, sources), *receipts)]
         ending.notices = [*(files.opened.notices() if files else ()), *ending.notices]
-        if around:
+        if around and not error:
             ending.notices = [*around.notices(answer.text), *ending.notices]
             turn.links.add("\n".join(ending.notices[: -len(receipts) or None]))
     return ending

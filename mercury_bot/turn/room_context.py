@@ -24,6 +24,8 @@ MOST_CONTEXT_BYTES = 120_000
 MOST_ROOMS = 5
 ABOUT_THE_REPLY = "[This is about the quoted message, which may be wrong. State the facts first.]"
 ABOUT_THE_QUOTES = "[This is about the quoted messages. Answer in the language of my request.]"
+# A longer request may bring the text that it asks about.
+LONGEST_BARE_REQUEST = 100
 USUAL_PERIOD = 7 * clock.DAY
 _ASKS_FOR_A_SUMMARY = re.compile(
     r"\b(?:sum(?:mar|\b[^.?!]{0,25} up\b)|recap|tl;?dr|digest|catch (?:me|us) up|(?:i|we) miss|what.s new"
@@ -41,7 +43,10 @@ _ROOM_NAME = re.compile(r"(?<!\w)#([^\W\d][\w-]*)")
 
 
 class RoomContext:
-    def __init__(self, context: TurnContext, history: History, traits: Traits, request: str) -> None:
+    def __init__(
+        self, context: TurnContext, history: History, traits: Traits, request: str, has_files: bool
+    ) -> None:
+        self._has_files = has_files
         self._context = context
         self._history = history
         self._rooms = rooms = context.rooms
@@ -62,6 +67,8 @@ class RoomContext:
         context, here = self._context, self._context.origin.chat
         looked_up = "" if self._reads_by_itself else await self._look_up()
         around = await self._around(here, with_room=not looked_up) if here and context.is_attended else ""
+        if not looked_up and self._is_only_about_the_chat() and (problem := self._rooms.why_nothing_was_read):
+            raise problem  # A small model would make the messages up.
         if text := paragraphs(looked_up, around):
             self._history.exchanges.append(Exchange([Message("user", text)], position))
         self._has_quotes = self._history.mentions(HEADING_START)
@@ -78,6 +85,10 @@ class RoomContext:
     def notices(self, answer: str) -> list[str]:
         is_about_this_place = self._asks_for_a_summary and not _ROOM_NAME.search(self._request[:1000])
         return self._rooms.notices(answer, shows_thread=is_about_this_place or self._is_newly_partial)
+
+    def _is_only_about_the_chat(self) -> bool:
+        is_bare = len(self._request) < LONGEST_BARE_REQUEST and not self._history.exchanges
+        return self._asks_for_a_summary and is_bare and not (self._reads_by_itself or self._has_files)
 
     async def _around(self, here: ChatTurn, with_room: bool) -> str:
         replied = await here.replied_to(self._max_bytes // 3)

@@ -53,6 +53,7 @@ class FakeModel:
     episodes: list = field(default_factory=list)
     window_chars: int | None = None
     capabilities: tuple = ("completion", "tools")
+    context_tokens: int | None = None
     parameters: int | None = None
     """The model's size, which llama.cpp and Ollama report."""
     on_listing: Callable = lambda: None
@@ -157,7 +158,9 @@ class FakeModel:
 
     async def _list(self, _request):
         self.on_listing()
-        meta = {"meta": {"n_params": self.parameters}} if self.parameters else {}
+        meta = (
+            {"meta": {"n_params": self.parameters, "n_ctx": self.context_tokens}} if self.parameters else {}
+        )
         return web.json_response({"object": "list", "data": [{"id": "fake", "object": "model", **meta}]})
 
     async def _describe(self, request):

@@ -399,3 +399,10 @@ async def test_a_small_model_is_shown_the_tool_for_names_only_when_one_may_be_gi
     ):
         await alice.say(message)
         assert ("set_preferred_name" in offered(model)) == is_shown
+
+
+@pytest.mark.parametrize(("setting", "window"), [("", 8192), ("4096", 4096)])
+async def test_the_window_is_the_one_that_llama_cpp_reports_unless_it_is_set(start, model, setting, window):
+    model.parameters, model.context_tokens = THREE_BILLION, 8192
+    app = await start(MERCURY_MODEL="openai:fake", MERCURY_CONTEXT_TOKENS=setting)
+    assert (await app.mercury.model.traits()).context_tokens == window

@@ -86,7 +86,7 @@ async def test_erasing_the_author_takes_what_they_set_for_others(app, chat):
 
 
 async def test_a_digest_is_written_with_the_rooms_audience_and_stops_when_its_author_leaves(app, chat, model):
-    await chat.write("ann", "remember: my locker is 417")
+    await chat.write("ann", "remember: my locker is the turquoise one")
     await chat.earlier("ann", "the disk is full", chat.top_of("ops"))
     model.script(Call("set_reminder", when="every monday 9:00", text="sum up the week", run=True, to="#ops"))
     await chat.write("ann", "post a digest in #ops every Monday")
@@ -95,7 +95,7 @@ async def test_a_digest_is_written_with_the_rooms_audience_and_stops_when_its_au
     model.script([Call("read_history", since="7 days"), Call("recall", query="locker")], "The disk was full.")
     await fire(app)
     assert "Ann · Scheduled prompt: sum up the week" in (await chat.hears("ops", "The disk was full.")).text
-    assert ("disk is full" in model.last_text, "417" in model.last_text) == (True, False)
+    assert ("disk is full" in model.last_text, "turquoise" in model.last_text) == (True, False)
 
     chat.members["ops"].remove("ann")
     await fire(app)

@@ -288,3 +288,11 @@ class TestAThreadOverTime:
         await chat.earlier("ann", "lunch at one", "room/5")
         (answer,) = await ask(chat, model, "ben", "summarise the plot of Hamlet", where="room/5")
         assert "Based on" not in answer.text
+
+
+@pytest.mark.parametrize("platform", ["telegram"])
+async def test_a_small_model_is_not_asked_to_sum_up_what_cannot_be_read(chat, connect, model):
+    await connect(MERCURY_MODEL_SMALL="true")
+    await chat.command("ann", "/ask sum this up", "room")
+    assert (await chat.hears("room", "no history")).text.count("no history") == 1
+    assert model.requests == []
