@@ -18,7 +18,7 @@ from tests.fakes.steps import Call
 SALES = b"region;amount\nNorth;1.200,50\nSouth;80\nNorth;0,25"
 BY_REGION = "SELECT region, sum(amount) AS total FROM sales GROUP BY 1 ORDER BY 1"
 MANUAL = "\n\n".join(
-    f"# Part {number}\n\n{'The gate code is 7731. ' * (number == 380)}{'Nothing happens here. ' * 40}"
+    f"# Part {number}\n\n{'The gate code is 7731529. ' * (number == 380)}{'Nothing happens here. ' * 40}"
     for number in range(400)
 ).encode()
 
@@ -43,7 +43,7 @@ async def fetched(person, file):
 
 async def test_a_long_file_is_kept_whole_and_later_turns_carry_only_its_outline(app, start, model):
     assert notices(await send(app.alice, {"manual.md": MANUAL}, "sum this up")) == []
-    assert (20_000 < len(model.last_text) < 60_000, "7731" in model.last_text) == (True, False)
+    assert (20_000 < len(model.last_text) < 60_000, "7731529" in model.last_text) == (True, False)
     await app.alice.say("go on")
     later = model.last_chat[0]
     assert (len(later["content"]) < 2000, "- Part 390" in later["content"]) == (True, True)
@@ -51,7 +51,7 @@ async def test_a_long_file_is_kept_whole_and_later_turns_carry_only_its_outline(
 
     app = await start(MERCURY_CONTEXT_TOKENS=32_000)
     found = (await use(app.alice, model, "read_attachment", name="manual", query="codes for gates")).result
-    assert (model.last_chat[0], found.count("[At offset"), "7731" in found) == (later, 1, True)
+    assert (model.last_chat[0], found.count("[At offset"), "7731529" in found) == (later, 1, True)
     at = MANUAL.index(b"# Part 380")
     assert f"[At offset {at}]" in found
     for offset in (at, 2**18 - 100):
@@ -66,9 +66,9 @@ async def test_code_searches_a_long_file_for_a_small_model(start, model):
     alice = (await start(MERCURY_MODEL_SMALL="true", MERCURY_CONTEXT_TOKENS=8000)).alice
     assert "only its beginning and what matches" in notices(await send(alice, {"manual.md": MANUAL}, "hi"))[0]
     await alice.say("What is the gate code?")
-    assert "7731" in model.last_chat[-1]["content"]
+    assert "7731529" in model.last_chat[-1]["content"]
     await alice.say("thanks")
-    assert "7731" not in model.last_text
+    assert "7731529" not in model.last_text
 
 
 async def test_a_sum_over_200_000_rows_is_exact_and_the_rows_stay_out_of_the_request(app, model):
@@ -194,20 +194,20 @@ async def test_all_of_it_is_exported_and_imported(app, model, command):
     (file,) = (await app.bob.get("/conversation", id="c"))["messages"][-1]["files"]
     calls = Call("query_table", sql=BY_REGION), Call("read_attachment", name="manual.md", query="gate")
     (total, found), _ = await results(app.bob, model, *calls)
-    assert ("1200.75" in total, "7731" in found, await fetched(app.bob, file)) == (True, True, b"made")
+    assert ("1200.75" in total, "7731529" in found, await fetched(app.bob, file)) == (True, True, b"made")
 
 
 async def test_an_erased_fact_leaves_long_files_tables_and_made_files(app, model, home):
-    await app.alice.say("remember: the gate code is 7731", "facts")
-    model.script(Call("send_file", name="a.txt", content="The gate code is 7731."), "ok")
-    table = b"what,gate code 7731,cost\nThe gate code,7731,1\nother,5,2"
+    await app.alice.say("remember: the gate code is 7731529", "facts")
+    model.script(Call("send_file", name="a.txt", content="The gate code is 7731529."), "ok")
+    table = b"what,gate code 7731529,cost\nThe gate code,7731529,1\nother,5,2"
     (file,) = (await send(app.alice, {"manual.md": MANUAL, "notes.csv": table})).of("final")[0]["files"]
     (fact,) = (await app.alice.get("/memory/list", section="facts"))["rows"]
     asked = await app.alice.say(f"/erase {fact['id']}", "facts")
     await confirm(app.alice, asked.of("pending")[0]["token"], "facts")
     assert await fetched(app.alice, file) == 404
     assert not await asyncio.to_thread(
-        lambda: any(b"7731" in f.read_bytes() for f in home.glob("mercury.db*"))
+        lambda: any(b"7731529" in f.read_bytes() for f in home.glob("mercury.db*"))
     )
     assert (await use(app.alice, model, "query_table", sql="SELECT sum(cost) FROM notes")).result.endswith(
         "3"

@@ -19,8 +19,8 @@ def environ(environ):
 async def app(start):
     app = await start()
     await app.bob.say("/name Bob")
-    saved = await app.bob.say("Remember for the team: the door code is 4417")
-    assert saved.final == "Saved for the whole team as team:1: “the door code is 4417”"
+    saved = await app.bob.say("Remember for the team: the door code is 4417386")
+    assert saved.final == "Saved for the whole team as team:1: “the door code is 4417386”"
     return app
 
 
@@ -43,17 +43,17 @@ def test_the_request_is_known_in_each_language(message):
 
 
 async def test_a_colleagues_model_reads_it_with_the_authors_name(app, model):
-    model.script("It is 4417 [team:1].")
+    model.script("It is 4417386 [team:1].")
     stream = await app.carol.say("What is the door code?")
-    assert '[team:1] \\"Bob\\" said: \\"the door code is 4417\\"' in model.last_text
-    assert stream.of("final")[0]["notices"] == ["From memory, team:1: “the door code is 4417” (Bob)"]
-    assert "4417" in (await use(app.carol, model, "recall", query="door")).result
-    assert "4417" not in (await app.bob.say("/memory")).final
+    assert '[team:1] \\"Bob\\" said: \\"the door code is 4417386\\"' in model.last_text
+    assert stream.of("final")[0]["notices"] == ["From memory, team:1: “the door code is 4417386” (Bob)"]
+    assert "4417386" in (await use(app.carol, model, "recall", query="door")).result
+    assert "4417386" not in (await app.bob.say("/memory")).final
     assert '"teamFact"' in (await app.bob.get("/export")).json
 
 
 async def test_a_contradiction_asks_and_the_old_value_is_marked_wherever_it_was_read(app, model):
-    model.script("It is 4417.")
+    model.script("It is 4417386.")
     await app.carol.say("What is the door code?")
     asked = await app.alice.say("Remember for the team: the door code is 9001")
     assert (
@@ -76,16 +76,16 @@ async def test_a_model_can_only_ask_to_change_it(app, model):
         assert (await app.alice.say("/memory team")).final == before
         await confirm(app.carol, token)
     listed = (await app.alice.say("/memory team")).final
-    assert ("Lunch" in listed, "4417" in listed) == (True, False)
+    assert ("Lunch" in listed, "4417386" in listed) == (True, False)
 
 
 async def test_its_author_erases_it_with_the_message_that_saved_it(app, model, home):
     await use(app.carol, model, "recall", query="door")
     assert "Only the person who saved team:1" in (await app.carol.say("/erase team:1")).final
     await confirm(app.bob, (await app.bob.say("/erase team:1")).of("pending")[0]["token"])
-    assert not [file for file in home.rglob("*") if file.is_file() and b"4417" in file.read_bytes()]
+    assert not [file for file in home.rglob("*") if file.is_file() and b"4417386" in file.read_bytes()]
     await app.carol.say("and?")
-    assert "4417" not in model.last_text
+    assert "4417386" not in model.last_text
 
 
 async def test_writing_can_be_kept_to_a_role_and_nothing_is_pinned(start):

@@ -15,7 +15,7 @@ async def test_it_arrives_where_it_was_set_or_asked_for(platform, open_fake, con
     await at(MORNING)
     chat = await open_fake(platform)
     app = await connect()
-    await chat.write("ann", "remember: my locker is 4417")
+    await chat.write("ann", "remember: my locker is 4417386")
     await chat.hears("ann", "Saved as")
     model.script(Call("set_reminder", when="in 5m", text="stretch"), "ok")
     await chat.write("ann", "remind me")
@@ -35,7 +35,7 @@ async def test_it_arrives_where_it_was_set_or_asked_for(platform, open_fake, con
     model.script("I do not know it.")
     await at("2027-03-26T09:10Z", app)
     await chat.until(lambda: any("I do not know it." in post.text for post in chat.posts))
-    assert "4417" not in str(model.requests[-1])
+    assert "4417386" not in str(model.requests[-1])
     assert [where for where, _ in reminders_in(chat)] == ["ann", "ann", "room"]
 
 

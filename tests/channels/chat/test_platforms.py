@@ -42,7 +42,7 @@ async def test_one_person_from_the_web_to_every_chat(open_fake, connect, model):
     await in_slack.whispered("ann", "I will call you Ada")
     await in_discord.command("ann", "/language it")
     await in_discord.whispered("ann", "La tua lingua")
-    note = Call("write_file", path="personal/notes/n.md", content="locker 4711")
+    note = Call("write_file", path="personal/notes/n.md", content="locker 4711953")
     await ask(in_telegram, model, "stranger", "note it", note, "Fatto")
 
     assert (await app.alice.get("/me")).json | {"timeZone": None} == {
@@ -51,12 +51,12 @@ async def test_one_person_from_the_web_to_every_chat(open_fake, connect, model):
         "language": "it",
         "timeZone": None,
     }
-    assert (await app.alice.get("/wiki/read", path="personal/notes/n.md"))["content"] == "locker 4711"
+    assert (await app.alice.get("/wiki/read", path="personal/notes/n.md"))["content"] == "locker 4711953"
     for chat, user in ((in_telegram, "stranger"), (in_slack, "ann"), (in_discord, "ann")):
         await ask(chat, model, user, "my locker?", Call("grep", pattern="locker"), "Eccolo")
-        assert all(known in model.last_text for known in ("Ada", "answer in Italian", "4711"))
+        assert all(known in model.last_text for known in ("Ada", "answer in Italian", "4711953"))
         await ask(chat, model, user, "my locker?", Call("grep", pattern="locker"), "No", where="room")
-        assert "4711" not in model.last_text
+        assert "4711953" not in model.last_text
 
 
 async def test_init_checks_each_credential_before_it_saves_it(open_fake, command, home):

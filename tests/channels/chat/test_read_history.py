@@ -134,18 +134,18 @@ class TestKeptHistory:
         await chat.hears("room", "Only one of Mercury")
         await chat.command("ann", "/config rooms.keep_history on", "room")
         await chat.hears("room", "From now on I keep")
-        await chat.redeliver(await chat.earlier("ben", "the gate code is 7731", "room"))
+        await chat.redeliver(await chat.earlier("ben", "the gate code is 7731529", "room"))
         await chat.earlier("ben", "remember: my password is hunter2!", "room")
         result, _ = await read_history(chat, model, "ann", "room")
-        assert [result.count(each) for each in ("before anything", "7731", "hunter2")] == [0, 1, 0]
+        assert [result.count(each) for each in ("before anything", "7731529", "hunter2")] == [0, 1, 0]
 
         await chat.command("ann", "/export", "room")
-        assert "7731" in (await chat.gets_file("ann")).text
+        assert "7731529" in (await chat.gets_file("ann")).text
         await chat.command("ann", "/config rooms.keep_history off", "room")
         await chat.hears("room", "have erased")
-        assert not any(b"7731" in file.read_bytes() for file in home.glob("mercury.db*"))
+        assert not any(b"7731529" in file.read_bytes() for file in home.glob("mercury.db*"))
         await ask(chat, model, "ann", "and now?", where="room")
-        assert "7731" not in model.last_text
+        assert "7731529" not in model.last_text
 
     async def test_retention_and_erasure_apply(self, chat, connect_with_history, model):
         app = await connect_with_history(MERCURY_RETENTION_DAYS=5)
@@ -163,11 +163,11 @@ class TestKeptHistory:
 
 @pytest.mark.parametrize("platform", ["telegram"])
 async def test_an_erasure_that_is_cut_short_has_hidden_the_kept_history_too(reading, chat, model):
-    await chat.earlier("ben", "the gate code is 7731", "room")
-    assert "7731" in (await read_history(chat, model, "ann", "room"))[0]
+    await chat.earlier("ben", "the gate code is 7731529", "room")
+    assert "7731529" in (await read_history(chat, model, "ann", "room"))[0]
     await chat.command("ann", "/erase conversation", "room")
     card = await chat.hears("room", "for good?")
     with watched("DELETE FROM messages", fails_from=1):
         await chat.press("ann", card, "Confirm")
         await chat.hears("room", "still stored")
-    assert "7731" not in (await read_history(chat, model, "ann", "room"))[0]
+    assert "7731529" not in (await read_history(chat, model, "ann", "room"))[0]

@@ -20,29 +20,29 @@ async def test_an_erased_fact_leaves_no_trace_and_is_gone_from_the_next_request(
     await call(
         alice,
         model,
-        "please remember that Zorblax keeps 7731",
+        "please remember that Zorblax keeps 7731529",
         "retain",
         answer="Zorblax it is.",
-        facts=["Zorblax uses the locker 7731"],
+        facts=["Zorblax uses the locker 7731529"],
         topic="zorblax",
     )
     model.notes.extend(
-        ["It was about Zorblax.", "We spoke of boilers. Zorblax is using locker 7731. Then tea."]
+        ["It was about Zorblax.", "We spoke of boilers. Zorblax is using locker 7731529. Then tea."]
     )
     await end_session(app, alice)
-    await alice.say("/memory correct seq:2 Zorblax uses the locker 8842")
+    await alice.say("/memory correct seq:2 Zorblax uses the locker 8842615")
     await alice.say("remember: Zorblax uses the locker 9", "d")
     await call(alice, model, "which locker?", "recall", "d", query="locker")
-    await call(alice, model, "go", "journal", "d", entry="Zorblax now uses locker 8842.")
+    await call(alice, model, "go", "journal", "d", entry="Zorblax now uses locker 8842615.")
     await end_session(app, alice, "d")
     await call(alice, model, "which locker?", "recall", "live", read="seq:3")
-    assert "8842" in model.last_system
+    assert "8842615" in model.last_system
 
     asked, answer = await agree(alice, "/erase seq:3", "elsewhere")
     assert ("Other wording, seq:2" in asked, "Journal" in asked, answer) == (True, True, "Erased.")
-    assert files_holding(home, "7731", "8842") == []
+    assert files_holding(home, "7731529", "8842615") == []
     await alice.say("and now?", "live")
-    assert ("8842" in model.last_text, "which locker?" in model.last_text) == (False, True)
+    assert ("8842615" in model.last_text, "which locker?" in model.last_text) == (False, True)
     assert (await record(alice, "ledger:2"))["note"] == "We spoke of boilers. Then tea."
     assert (await alice.transcript())[2:] == [("user", "[…]"), ("assistant", "[…]")]
     assert (await facts(alice), list(home.rglob("zorblax*"))) == (["Ann likes tea"], [])
@@ -62,25 +62,25 @@ async def test_what_will_go_and_what_will_remain_is_shown_before_it_is_erased(al
 
 async def test_reminders_that_quote_an_erased_fact_are_named_and_cancelled(app, home):
     alice = app.alice
-    fact = await save(alice, "The safe opens with 7731")
-    for text in ("/remind in 2h Tell Bo: the safe opens with 7731.", "/remind in 3h Oil the safe"):
+    fact = await save(alice, "The safe opens with 7731529")
+    for text in ("/remind in 2h Tell Bo: the safe opens with 7731529.", "/remind in 3h Oil the safe"):
         await alice.say(text)
     asked, _ = await agree(alice, f"/erase {fact}")
-    assert "Reminder, which is cancelled: “Tell Bo: the safe opens with 7731.”" in asked
+    assert "Reminder, which is cancelled: “Tell Bo: the safe opens with 7731529.”" in asked
     assert [each["text"] for each in (await alice.get("/reminders"))["reminders"]] == ["Oil the safe"]
-    assert files_holding(home, "7731") == []
+    assert files_holding(home, "7731529") == []
 
 
 async def test_a_note_that_was_being_written_cannot_bring_an_erased_fact_back(app, alice, model, home):
-    await alice.say("remember: my locker is 7731")
+    await alice.say("remember: my locker is 7731529")
     await alice.say("hello")
-    model.notes.append([gate := Gate(), "Their locker: 7731."])
+    model.notes.append([gate := Gate(), "Their locker: 7731529."])
     await alice.say("/new")
     await gate.reached.wait()
-    await agree(alice, f"/erase {(await alice.get('/memory/search', q='7731'))['pointers'][0]['id']}")
+    await agree(alice, f"/erase {(await alice.get('/memory/search', q='7731529'))['pointers'][0]['id']}")
     gate.opened.set()
     await sessions_closed(app)
-    assert files_holding(home, "7731") == []
+    assert files_holding(home, "7731529") == []
 
 
 async def test_an_erased_conversation_takes_its_sessions_and_leaves_its_facts(app, alice, model, home):
@@ -131,29 +131,29 @@ async def test_after_a_person_is_erased_a_byte_search_finds_only_what_was_listed
 
 
 async def test_erasing_takes_every_copy_of_the_words_and_nothing_else(app, alice, model, home):
-    text = 'My "blue" passport 7731 expires in March 2026'
+    text = 'My "blue" passport 7731529 expires in March 2026'
     model.notes.append("Budget summary for 2026.")
     await alice.say("hello", "earlier")
     await end_session(app, alice, "earlier")
     await alice.say(f"/memory retire {await save(alice, text)}")
     fact = await save(alice, text)
-    await call(alice, model, "Keep in mind please, 7731 it is", "retain", facts=[text])
+    await call(alice, model, "Keep in mind please, 7731529 it is", "retain", facts=[text])
     await call(alice, model, "look", "grep", pattern=text)
     await alice.call("PATCH", "/conversation?id=c", {"title": text})
     await alice.say("remember: Ann likes teamwork")
     for each in (fact, await save(alice, "Ann likes tea")):
         await agree(alice, f"/erase {each}", "elsewhere")
-    assert files_holding(home, "7731") == []
+    assert files_holding(home, "7731529") == []
     assert (await record(alice, "ledger:1"))["note"] == "Budget summary for 2026."
     assert [role for role, said in await alice.transcript() if "teamwork" in said] == ["user", "assistant"]
 
 
 async def test_an_answer_that_stated_it_is_read_by_no_model_again(app, alice, model):
-    fact = await save(alice, "My locker is 7731")
-    model.script("Your locker number is 7731.")
+    fact = await save(alice, "My locker is 7731529")
+    model.script("Your locker number is 7731529.")
     await alice.say("which locker?")
     await agree(alice, f"/erase {fact}")
     await alice.say("and now?")
     await end_session(app, alice)
-    assert ("7731" in model.last_text, "7731" in str(model.note_requests)) == (False, False)
+    assert ("7731529" in model.last_text, "7731529" in str(model.note_requests)) == (False, False)
     assert ("assistant", "[…].") in await alice.transcript()
