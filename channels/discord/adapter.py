@@ -11,6 +11,7 @@ import discord
 import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
+from discord.webhook.async_ import async_context
 
 from mercury_bot.channel import N_, ChatRoom, Client, Mention, Mercury, Span, Standing
 
@@ -211,8 +212,12 @@ class Discord(Platform):
 
     async def finish(self, incoming: Incoming, was_private: bool) -> None:
         if incoming.interaction and not (was_private or incoming.press):
-            with translated_errors():  # This deletes the command's "thinking…" message.
-                await self._follow_up(incoming).delete_message("@original")  # type: ignore[arg-type]
+            hook = self._follow_up(incoming)
+            # This deletes the command's "thinking…" message. `hook.delete_message` takes only numeric ids.
+            with translated_errors():
+                await async_context.get().delete_original_interaction_response(
+                    hook.id, incoming.interaction, session=hook.session
+                )
 
     async def show_busy(self, place: Place, status: str) -> None:
         with translated_errors():

@@ -16,7 +16,8 @@ async def in_use(admin: Admin) -> list[str]:
     """Returns the roles that a source, a plugin, an MCP server or a setting asks for."""
     mercury = admin.mercury
     plugins = (*mercury.plugins.all, *mercury.plugins.mcp.plugins_for())
-    asked_for = {each.role for each in (*await admin.database.read(sources.every), *plugins) if each.role}
+    asked_for = {source.role for source in await admin.database.read(sources.every) if source.role}
+    asked_for |= {plugin.role for plugin in plugins if plugin.role}
     return sorted(asked_for | {ADMIN, mercury.settings.team.memory_writers} - {ALL_MEMBERS})
 
 

@@ -117,7 +117,7 @@ def split(connection: Connection, pages: ParsedPages, person: Person, account: s
         inherited = (name for name, value in undone.settings.items() if value == person.settings[name])
         rows.change(connection, person.id, **{name: undone.other_settings[name] for name in inherited})
         # The two sides of a link are recorded one after the other, the claimant's first.
-        other = next(
+        other: dict[str, Items] = next(
             (side.brought for side in sides if side.id == undone.id + (1 if undone.claimed else -1)), {}
         )
         Budget().restore(connection, person.space, brought.get("budgets", {}), other.get("budgets", {}))

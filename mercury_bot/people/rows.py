@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
@@ -152,7 +152,7 @@ def _people(rows: Iterable[Row[Any]]) -> list[Person]:
     return [_person(list(group)) for _, group in groupby(rows, key=itemgetter(0))]
 
 
-def _person(rows: list[Row[Any]]) -> Person:
+def _person(rows: Sequence[Sequence[Any]]) -> Person:
     """Every transaction checks a person, so columns are read by position, which is much faster."""
     person_id, name, language, time_zone, directory_id, disabled, last_seen_at, *_ = rows[0]
     own = [each for row in rows if (each := _Account(*row[len(_OF_THE_PERSON) :])).id]
