@@ -5,7 +5,6 @@ import asyncio
 from mercury_bot.auth.api_tokens import Scope
 from mercury_bot.auth.redaction import redact
 from mercury_bot.confirmations import Decision
-from mercury_bot.i18n import UserError
 from mercury_bot.linking.codes import code_in
 from mercury_bot.people import Audience, Caller
 from mercury_bot.plugins.commands import without_ask
@@ -52,9 +51,8 @@ async def _answer_message(context: TurnContext, message: Message) -> Ending:
         is_first_try = await context.origin.is_first_effect()
         return Final(await services.linking.redeem(context.caller, code, is_first_try))
     token, text = await redact(services.database, text)
-    if token and context.origin.is_read_only:
-        raise UserError(scopes.READ_ONLY)
     if token:
+        scopes.require_a_writer(context.origin)
         return await decisions.settle(context, Decision(token))
     if invoked := context.commands.match(text):
         return await run_command(context, *invoked, has_files=bool(message.files))

@@ -2,10 +2,10 @@
 
 from mercury_bot.auth.api_tokens import Scope
 from mercury_bot.confirmations import Decision
-from mercury_bot.i18n import N_
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.linking.codes import code_in
 from mercury_bot.plugins.commands import Commands, without_ask
-from mercury_bot.turn.request import Message, Request
+from mercury_bot.turn.request import Message, Origin, Request
 
 READ_ONLY = N_("This API token can only read, so nothing was changed.")
 NOT_WITH_A_TOKEN = N_("An API token cannot do that. Use the web app.")
@@ -19,6 +19,11 @@ _COMMANDS: dict[Scope, set[str]] = {
     | {"chronicle", "config", "export", "memory"}
     | {"language", "name", "remind", "reminders", "schedule", "timezone"},
 }
+
+
+def require_a_writer(origin: Origin) -> None:
+    if origin.is_read_only:
+        raise UserError(READ_ONLY)
 
 
 def is_within(scope: Scope, request: Request, commands: Commands) -> bool:

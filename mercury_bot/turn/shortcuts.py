@@ -17,7 +17,7 @@ from mercury_bot.turn.answer_builder import waiting_status
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final
-from mercury_bot.turn.scopes import READ_ONLY
+from mercury_bot.turn.scopes import require_a_writer
 from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.util.text import escape_markdown
 
@@ -41,7 +41,7 @@ async def answer_by_code(
     if fact:
         return await _save_fact(context, Shortcut(pin=False, text=fact))
     try:
-        _require_a_writer(context)
+        require_a_writer(context.origin)
         if for_others:
             return await _remind_others(context, for_others)
         if reminder:
@@ -54,11 +54,6 @@ async def answer_by_code(
         if traits.calls_tools or (reminder and may_be_a_question(reminder)):
             return None
         return explained(error, context.caller)
-
-
-def _require_a_writer(context: TurnContext) -> None:
-    if context.origin.is_read_only:
-        raise UserError(READ_ONLY)
 
 
 async def _remind_others(context: TurnContext, request: str) -> Final:
@@ -88,7 +83,7 @@ async def _traits(context: TurnContext) -> Traits | None:
 async def _save_fact(context: TurnContext, shortcut: Shortcut) -> Final:
     memory = context.memory
     try:
-        _require_a_writer(context)
+        require_a_writer(context.origin)
         memory = await memory.open_team() if shortcut.is_for_the_team else memory
         await memory.save(shortcut.text, shortcut.pin)
     except UserError as error:
