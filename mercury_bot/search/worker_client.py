@@ -23,6 +23,7 @@ WORKER_ENVIRON = {
     "TOKENIZERS_PARALLELISM": "false",
     # These clear the heap, because Chroma writes uninitialised buffers to disk that may hold someone's text.
     "MALLOC_PERTURB_": "255",  # This is for glibc.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",  # It does not clear the blocks in its per-thread cache.
     "MallocScribble": "1",  # This is for macOS.
 }
 
