@@ -31,7 +31,10 @@ async def every(admin: Admin) -> list[ListedRoom]:
         .outerjoin(kept, kept.c.space == spaces.c.key)
     )
     found, granted = await admin.database.read(
-        lambda connection: (connection.execute(query).all(), set(connection.execute(select(grants)).tuples()))
+        lambda connection: (
+            connection.execute(query).all(),
+            set(map(tuple, connection.execute(select(grants)))),
+        )
     )
     sources = await admin.sources.all()
     listed = [

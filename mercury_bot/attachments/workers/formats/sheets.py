@@ -10,7 +10,6 @@ from typing import Any
 import anydoc
 import office_oxide
 from python_calamine import (
-    CalamineSheet,
     CalamineWorkbook,
     MergedCellsNotSupported,
     SheetTypeEnum,
@@ -42,9 +41,7 @@ def read_workbook(content: bytes, package: Package | None, stem: str) -> Documen
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     hidden = [each.name for each in listed if each.visible != SheetVisibleEnum.Visible]
-    sheets = {
-        each.name: _values(book.get_sheet_by_name(each.name)) for each in listed if each.name not in hidden
-    }
+    sheets = {each.name: _values(book, each.name) for each in listed if each.name not in hidden}
     filled = [name for name, rows in sheets.items() if rows]
     long = {name for name, rows in sheets.items() if len(rows) > MOST_ROWS_SHOWN}
     add_tables(document, stem, sheets)
@@ -89,13 +86,14 @@ def _recalculated(content: bytes, document: Document) -> bytes:
     return bytes(result["bytes"])
 
 
-def _values(sheet: CalamineSheet) -> list[list[Any]]:
+def _values(book: CalamineWorkbook, name: str) -> list[list[Any]]:
     """A cell that is merged downwards labels each of its rows. A number in one counts once."""
-    rows = sheet.to_python(skip_empty_area=False)
     try:
-        merged = sheet.merged_cell_ranges or []
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
-        merged = []
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in merged:
         if (
             top < len(rows)
