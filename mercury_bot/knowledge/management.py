@@ -9,7 +9,7 @@ from typing import Self
 from sqlalchemy import Connection, delete, insert
 
 from mercury_bot.i18n import N_, UserError
-from mercury_bot.knowledge import documents, sources
+from mercury_bot.knowledge import documents, removal, sources
 from mercury_bot.knowledge.base import KnowledgeBase
 from mercury_bot.knowledge.connectors import folder, git
 from mercury_bot.knowledge.contract import SourceDocument, SyncRequest
@@ -18,7 +18,7 @@ from mercury_bot.knowledge.sync import Sync, SyncReport
 from mercury_bot.people import Audience, audit, rows
 from mercury_bot.people.roles import valid_role
 from mercury_bot.store import Space, Transactions, locks
-from mercury_bot.store.tables import knowledge_grants, knowledge_sources
+from mercury_bot.store.tables import knowledge_grants
 from mercury_bot.util import clock
 from mercury_bot.util.http_responses import LONGEST_URL
 from mercury_bot.util.text import excerpt
@@ -87,11 +87,12 @@ class Management:
             raise UserError(N_("The wiki is always a source. Delete its pages instead."))
 
         def work(connection: Connection) -> None:
-            connection.execute(delete(knowledge_sources).where(knowledge_sources.c.id == source.id))
+            removal.begin(connection, source)
             self._base.embeddings.schedule_source_deletion(connection, source.index_key)
             self._record(connection, audit.Action.REMOVED_SOURCE, source)
 
         await self._database.write(work)
+        await removal.finish(self._base.database)
         await self._base.delete_leftovers()
 
     async def set_role(self, name: str, role: str | None) -> Source:

@@ -5,7 +5,7 @@ from collections.abc import Container
 from contextlib import suppress
 from functools import partial
 
-from mercury_bot.knowledge import pending_words, sources
+from mercury_bot.knowledge import pending_words, removal, sources
 from mercury_bot.knowledge.base import GROUP, KnowledgeBase
 from mercury_bot.knowledge.sources import UPLOADS, WIKI, Source
 from mercury_bot.util import clock
@@ -36,6 +36,8 @@ async def start_due_work(base: KnowledgeBase) -> None:
     for source_id in await base.database.read(pending_words.sources_with_any):
         if source_id not in base.tasks:  # A crash may have interrupted an upload.
             base.start(("words", source_id), partial(pending_words.apply, base.database, source_id))
+    if await base.database.read(removal.unfinished):
+        base.start("removal", partial(removal.finish, base.database))
     if any(map(base.vectors.is_behind, every)):
         base.start("vectors", partial(_update_vectors, base))
 

@@ -11,9 +11,9 @@ from mercury_bot.people import Audience
 from mercury_bot.store.tables import knowledge_grants, knowledge_sources
 from mercury_bot.util.text import shorten
 
-WIKI, UPLOADS = "wiki", "uploads"
+WIKI, UPLOADS, REMOVED = "wiki", "uploads", "(removed)"
 c = knowledge_sources.c
-_ALL = select(knowledge_sources).order_by(c.name)
+_ALL = select(knowledge_sources).where(c.kind != REMOVED).order_by(c.name)
 
 
 @dataclass(frozen=True)

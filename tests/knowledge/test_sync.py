@@ -10,10 +10,12 @@ from contextlib import closing
 
 import pytest
 from fpdf import FPDF
+from sqlalchemy import func, select
 
 from mercury_bot.knowledge.management import Management
 from mercury_bot.knowledge.sync import BATCH_FILES
 from mercury_bot.plugins import Connector, Plugin, SourceDocument, UserError
+from mercury_bot.store import StoreError, tables
 from tests.actions import another_try
 from tests.knowledge.actions import HANDBOOK, add, listed, paths, search, settle, source, sync, write_files
 from tests.statements import watched
@@ -30,6 +32,11 @@ def pdf(*pages):
 
 def holds(home, word):
     return [file.name for file in home.rglob("*") if file.is_file() and word.encode() in file.read_bytes()]
+
+
+async def passages_stored(app):
+    query = select(func.count()).select_from(tables.knowledge_passages)
+    return await app.mercury.database.read(lambda connection: connection.scalar(query))
 
 
 async def test_words_that_a_failure_kept_from_the_index_are_added_later(start, handbook):
@@ -75,6 +82,28 @@ async def test_only_what_changed_is_read_again_and_what_was_deleted_leaves(app, 
         [],
         [],
     )
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"])
+async def test_an_interrupted_removal_shows_nothing_frees_the_name_and_is_finished_later(
+    start, handbook, home, tmp_path
+):
+    app, sections = (
+        await start(),
+        "".join(f"## Part {n}\n\nQuokka {n}. {'Words. ' * 60}\n\n" for n in range(250)),
+    )
+    await add(app, write_files(tmp_path / "old", {"old.md": sections}))
+    with watched("DELETE FROM knowledge_passages", fails_from=2):
+        with pytest.raises(StoreError):
+            await Management(app.mercury.knowledge).remove("handbook")
+        assert 0 < await passages_stored(app) < 250
+        assert (await source(app.carol), await paths(app.carol, "quokka")) == (None, [])
+        await Management(app.mercury.knowledge).add(str(handbook), "handbook")
+        await app.stop()
+
+    await settle(app := await start())
+    assert await paths(app.carol, "quokka vacation") == ["people/leave.md"]
+    assert (await passages_stored(app), holds(home, "Quokka")) == ((await source(app.carol))["passages"], [])
 
 
 async def test_an_unreadable_file_is_listed_with_its_reason_and_stops_nothing(start, handbook, tmp_path):
