@@ -55,7 +55,7 @@ def delete_some(connection: Connection, embeddings: EmbeddingService, erasure: s
     m = messages.c
     first = select(m.id).where(m.conversation_id.in_(conversation_ids))
     message_ids = connection.scalars(first.order_by(m.conversation_id, m.position).limit(STEP_MESSAGES)).all()
-    if _delete_some_files(connection, message_ids):
+    if delete_some_files(connection, message_ids):
         return True
     texts = connection.scalars(delete(messages).where(m.id.in_(message_ids)).returning(m.content)).all()
     if space := connection.scalar(select(erasures.c.embedded_in).filter_by(id=erasure)):
@@ -80,7 +80,7 @@ def _cut_references(connection: Connection, which: ColumnElement[bool]) -> None:
                 connection.execute(cut.where(key.parent.in_(select(c.id).where(which))))
 
 
-def _delete_some_files(connection: Connection, message_ids: Sequence[int]) -> bool:
+def delete_some_files(connection: Connection, message_ids: Sequence[int]) -> bool:
     """Files go before their messages, because one file can be larger than thousands of those."""
     own = select(attachments.c.id).where(attachments.c.message_id.in_(message_ids))
     if not (files := connection.scalars(own.limit(STEP_FILES)).all()):

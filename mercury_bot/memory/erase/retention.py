@@ -3,10 +3,12 @@ and audit entries that are older than `records.audit_days`."""
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from functools import partial
 
 from sqlalchemy import Connection, delete, select, union, update
 
+from mercury_bot.memory.erase.erased_messages import STEP_MESSAGES, delete_some_files
 from mercury_bot.memory.erase.erasing import TOOLS_THAT_QUOTE, drop_sessions, purge_deleted
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.store import MemoryStore, MemoryStores
@@ -15,7 +17,7 @@ from mercury_bot.store import Space, StoreError
 from mercury_bot.store.space import ERASED, outdate_histories
 from mercury_bot.store.tables import confirmations, conversations, declined_offers, messages, spaces, tool_log
 from mercury_bot.store.vault import SpaceGone
-from mercury_bot.util import clock
+from mercury_bot.util import clock, long_work
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +54,7 @@ async def expire(stores: MemoryStores) -> bool:
         try:
             old_sessions = await store.read(partial(_old_sessions, cutoff))
             if key in due or old_sessions:
-                await store.write_pages(partial(_expire, store, cutoff))
+                await _expire_space(store, cutoff)
                 expired.append(store.space)
         except SpaceGone:
             continue
@@ -78,22 +80,44 @@ def _old_sessions(cutoff: int, cache: PageCache) -> set[str]:
     return {key for key, entry in cache.lineage.refresh().entries.items() if entry.ended < cutoff}
 
 
-def _expire(store: MemoryStore, cutoff: int, connection: Connection, cache: PageCache) -> None:
-    c, own = conversations.c, conversations.c.space == store.space.key
-    is_old = messages.c.conversation_id.in_(select(c.id).where(own)) & (messages.c.created_at < cutoff)
-    old = connection.execute(
-        delete(messages).where(is_old).returning(messages.c.conversation_id, messages.c.content)
-    ).all()
-    for conversation_id in {row.conversation_id for row in old}:
-        unsummarised = update(conversations).values(
-            summary="", summary_through=0, text_revision=c.text_revision + 1
-        )
-        connection.execute(unsummarised.where(c.id == conversation_id))
-    connection.execute(delete(conversations).where(own, c.last_at < cutoff))
+async def _expire_space(store: MemoryStore, cutoff: int) -> None:
+    """The last messages go with whatever quotes them. Until then the space stays due, also after a crash."""
+    old = await store.database.read(_old_messages, store.space, cutoff)
+    *earlier, last = [old[start : start + STEP_MESSAGES] for start in range(0, len(old) or 1, STEP_MESSAGES)]
+    for some in earlier:
+        while await store.database.write(delete_some_files, some):
+            await long_work.rest()
+        await store.database.write(_delete_messages, store, some)
+        await long_work.rest()
+    await store.write_pages(partial(_finish, store, cutoff, last))
+
+
+def _old_messages(connection: Connection, space: Space, cutoff: int) -> Sequence[int]:
+    own = select(messages.c.id).join(conversations).where(conversations.c.space == space.key)
+    return connection.scalars(own.where(messages.c.created_at < cutoff)).all()
+
+
+def _delete_messages(connection: Connection, store: MemoryStore, message_ids: Sequence[int]) -> None:
+    c, m = conversations.c, messages.c
+    # A link may have moved a conversation, with its vectors, since the ids were read.
+    is_own = select(c.id).where(c.id == m.conversation_id, c.space == store.space.key).exists()
+    deleting = delete(messages).where(m.id.in_(message_ids), is_own).returning(m.conversation_id, m.content)
+    old = connection.execute(deleting).all()
+    changed = update(conversations).where(c.id.in_({row.conversation_id for row in old}))
+    revisions = {"revision": c.revision + 1, "text_revision": c.text_revision + 1}
+    connection.execute(changed.values(summary="", summary_through=0, **revisions))
+    store.embeddings.schedule_deletion(connection, store.space.key, [row.content for row in old])
+
+
+def _finish(
+    store: MemoryStore, cutoff: int, message_ids: Sequence[int], connection: Connection, cache: PageCache
+) -> None:
+    _delete_messages(connection, store, message_ids)
+    c = conversations.c
+    connection.execute(delete(conversations).where(c.space == store.space.key, c.last_at < cutoff))
     old_sessions, stale_calls = _old_sessions(cutoff, cache), tool_log.c.created_at < cutoff
-    if old or old_sessions:  # A recent search may have quoted the deleted records.
+    if message_ids or old_sessions:  # A recent search may have quoted the deleted records.
         stale_calls |= tool_log.c.tool.in_(TOOLS_THAT_QUOTE)
         outdate_histories(connection, store.space)
     connection.execute(delete(tool_log).where(tool_log.c.space == store.space.key, stale_calls))
     drop_sessions(connection, store, cache, old_sessions)
-    store.embeddings.schedule_deletion(connection, store.space.key, [row.content for row in old])

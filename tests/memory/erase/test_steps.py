@@ -1,5 +1,6 @@
 """Erasing goes in steps, is whole across a failure, and reads only what it must."""
 
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
@@ -8,10 +9,12 @@ from sqlalchemy import func, select
 from mercury_bot.memory import Memory
 from mercury_bot.memory.erase.erased_messages import STEP_MESSAGES
 from mercury_bot.memory.erase.fact_plan import ErasurePlanner
+from mercury_bot.memory.erase.retention import expire
 from mercury_bot.people import Audience, Client
 from mercury_bot.store import tables
 from tests.actions import another_try
 from tests.memory.actions import agree, files_holding, lines, save
+from tests.servers.postgres import on_both_stores
 from tests.statements import watched
 
 READS_MESSAGES = "messages.position, messages.content, messages.created_at"
@@ -91,3 +94,23 @@ async def test_a_second_plan_reads_only_what_the_first_found_and_what_is_new(app
         second = await read(partial(plan, first))
     assert (len(first.texts), len(second.texts), len(reads)) == (1, 3, 2)
     assert second.texts == (await read(partial(plan, None))).texts
+
+
+@on_both_stores
+async def test_retention_goes_in_steps_and_an_interrupted_run_is_finished_by_the_next(
+    start, home, time_machine
+):
+    time_machine.move_to(datetime(2026, 3, 2, tzinfo=UTC))
+    app = await start(MERCURY_RETENTION_DAYS=30)
+    await fill(app, "c", 2 * STEP_MESSAGES + 1, "quokka")
+    time_machine.move_to(datetime(2026, 5, 1, tzinfo=UTC))
+    await app.alice.say("a recent word")
+
+    with watched("DELETE FROM messages", fails_from=2):
+        assert not await expire(app.mercury.memories)
+    assert (
+        await count(app, tables.messages, tables.messages.c.content.startswith("quokka")) == STEP_MESSAGES + 1
+    )
+    assert await expire(app.mercury.memories)
+    assert await app.alice.transcript() == [("user", "a recent word"), ("assistant", "ok")]
+    assert (await hits(app.alice, "quokka"), files_holding(home, "quokka")) == ([], [])
