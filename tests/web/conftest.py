@@ -1,5 +1,7 @@
 """The system's Chromium, on a page that fails its test at any console error or request to another server."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.async_api import async_playwright, expect
 
@@ -37,7 +39,19 @@ async def page(browser, start):
     context.set_default_timeout(30_000)
     page, errors, requests = await context.new_page(), [], []
     page.expected, page.requests_made = [], requests
-    context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    succeeded = set()
+
+    def note_error(message):
+        url = message.location["url"]
+        # The app keeps reading what it shows, so a read may cross the request that deletes or renames it.
+        has_just_gone = url in succeeded and "status of 404" in message.text
+        if message.type == "error" and not has_just_gone:
+            errors.append(f"{message.text} {urlsplit(url).path}")
+
+    context.on("console", note_error)
+    context.on(
+        "response", lambda reply: reply.ok and reply.request.method == "GET" and succeeded.add(reply.url)
+    )
     context.on("weberror", lambda error: errors.append(error.error.stack))
     context.on("request", lambda request: requests.append(request.url))
     yield page

@@ -13,7 +13,7 @@ async def test_a_token_is_made_shown_once_used_and_revoked(ada, app):
     await sees(dialog, f"{app.url}/v1")
     token = await dialog.locator("code").first.inner_text()
     await ada.set_viewport_size({"width": 360, "height": 700})
-    await fits(ada)
+    assert await fits(ada)
     await is_accessible(ada)
     await button(dialog, "Close").click()
     row = ada.get_by_role("listitem").filter(has_text="My <b>editor</b>")
