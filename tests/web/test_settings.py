@@ -81,6 +81,7 @@ async def test_notes_are_browsed_and_all_data_is_exported_imported_and_erased(ad
     await sees(ada, "Line 3")
     await button(ada, "Close").click()
 
+    ada.expected += ["401", "403"]  # a poll may be on its way
     await button(ada, "Erase").click()
     await button(ada.get_by_role("dialog"), "Erase").click()
     await expect(ada.get_by_role("heading", name="Sign in to Mercury")).to_be_visible()

@@ -57,8 +57,13 @@ async def test_an_issuer_signs_in_with_pkce(page, start, issuer):
 
 
 async def test_a_token_that_ends_keeps_what_was_typed_and_a_pasted_one_goes_on(ada, app, model):
+    async def end_the_sign_in(route):
+        await app.alice.say("/web revoke")
+        await route.continue_()
+
     ada.expected += ["401"]
-    await app.alice.say("/web revoke")
+    # If it ended any earlier, a poll might find that out before the message is typed.
+    await ada.route("**/turn", end_the_sign_in, times=1)
     await send(ada, "a long and careful question")
     await sees(ada, "Your sign-in has ended")
     await ada.get_by_label("Or paste a token").fill("wrong")
