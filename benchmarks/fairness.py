@@ -7,8 +7,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import count
 from pathlib import Path
 from statistics import median, quantiles
@@ -16,22 +17,26 @@ from typing import Any
 
 import aiohttp
 import large_space
+import time_machine
 from clients import Person, connect
 from launch import Server, launched
 from scripted_model import scripted_model
 from sentences import chance, question
+from sqlalchemy import select
 from targets import Targets
 
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.knowledge.management import Management
 from mercury_bot.settings import config
+from mercury_bot.store.tables import conversations
+from mercury_bot.util import clock
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.memory.transfer.exports import chatgpt, node
 from tests.servers.postgres import Postgres
 
-COLLEAGUE, OWNER, SECOND_ACCOUNT, IMPORTER, CHAT_IMPORTER = range(5)
+COLLEAGUE, OWNER, SECOND_ACCOUNT, IMPORTER, CHAT_IMPORTER, FORMER_USER = range(6)
 MOST_TIMES = 3
 PAUSE_SECONDS, QUIET_TURNS, TURNS_IN_A_CONVERSATION = 0.05, 150, 10
 FLOOD, FLOOD_SECONDS, EMBEDDING_SECONDS, LINKS = 50, 8, 10, 3
@@ -165,6 +170,13 @@ async def sync(instance: Instance) -> Work:
     return lambda: synced(True)
 
 
+async def remove_source(instance: Instance) -> Work:
+    if not (instance.scratch / "documents").exists():
+        await (await sync(instance))()
+    await Management(instance.mercury.knowledge).set_role("documents", None)
+    return lambda: instance.call(OWNER, "DELETE", "/knowledge/sources", params={"name": "documents"})
+
+
 async def erase_conversation(instance: Instance) -> Work:
     async def work() -> None:
         await instance.call(OWNER, "DELETE", "/conversation", params={"id": "long"})
@@ -191,7 +203,9 @@ JOBS = {
     "import": import_export,
     "import-chats": import_chats,
     "sync": sync,
+    "remove-source": remove_source,
 }
+NAMES = [*JOBS, "retention"]
 _turns = count()
 
 
@@ -208,43 +222,62 @@ def p95(seconds: list[float]) -> float:
     return quantiles(seconds * 2, n=20, method="inclusive")[-1]
 
 
-async def seed(environ: dict[str, str]) -> None:
+async def seed(environ: dict[str, str], person: int) -> None:
     async with open_mercury(config.load(environ)) as mercury:
-        await mercury.vault.transact(mercury.database, lambda c: large_space.fill(c, mercury.vault, OWNER))
+        await mercury.vault.transact(mercury.database, lambda c: large_space.fill(c, mercury.vault, person))
         await mercury.database.purge()
 
 
-async def measure(server: Server, environ: dict[str, str], jobs: list[str], targets: Targets) -> None:
-    async with connect(server.url) as session, open_mercury(config.load(environ)) as mercury:
+async def quiet_turns(colleague: Person) -> list[float]:
+    await turns_while(colleague, lambda done: len(done) < TURNS_IN_A_CONVERSATION)
+    quiet = await turns_while(colleague, lambda done: len(done) < QUIET_TURNS)
+    print(f"Quiet: median {1000 * median(quiet):.0f} ms, 95th percentile {1000 * p95(quiet):.0f} ms")
+    return quiet
+
+
+async def turns_during(colleague: Person, work: Work) -> list[float]:
+    job = asyncio.ensure_future(work())
+    busy = await turns_while(colleague, lambda _: not job.done())
+    await job
+    return busy
+
+
+def report(name: str, busy: list[float], quiet: list[float], targets: Targets) -> None:
+    targets.at_most(f"{name}: 95th percentile ÷ quiet", p95(busy) / p95(quiet), MOST_TIMES)
+    print(f"  {len(busy)} turns: median {1000 * median(busy):.0f} ms, longest {1000 * max(busy):.0f} ms")
+
+
+async def measure(url: str, environ: dict[str, str], jobs: list[str], targets: Targets) -> None:
+    async with connect(url) as session, open_mercury(config.load(environ)) as mercury:
         instance = Instance(session, mercury, Path(environ["MERCURY_HOME"]).parent)
-        colleague = Person(session, COLLEAGUE)
-        await turns_while(colleague, lambda done: len(done) < TURNS_IN_A_CONVERSATION)
-        quiet = await turns_while(colleague, lambda done: len(done) < QUIET_TURNS)
-        print(f"Quiet: median {1000 * median(quiet):.0f} ms, 95th percentile {1000 * p95(quiet):.0f} ms")
+        quiet = await quiet_turns(colleague := Person(session, COLLEAGUE))
         for name in jobs:
-            work = await JOBS[name](instance)
-            began, cpu, job = time.perf_counter(), server.cpu_seconds(), asyncio.ensure_future(work())
-            busy = await turns_while(colleague, lambda _, job=job: not job.done())
-            await job
-            targets.at_most(f"{name}: 95th percentile ÷ quiet", p95(busy) / p95(quiet), MOST_TIMES)
-            print(
-                f"  {len(busy)} turns in {time.perf_counter() - began:.1f} s "
-                f"({server.cpu_seconds() - cpu:.1f} s of CPU): median {1000 * median(busy):.0f} ms, "
-                f"longest {1000 * max(busy):.0f} ms"
-            )
+            report(name, await turns_during(colleague, await JOBS[name](instance)), quiet, targets)
 
 
-def serve_and_measure(environ: dict[str, str], jobs: list[str], targets: Targets) -> None:
-    with launched("-m", "mercury_bot", "serve", "--port", "0", environ=environ) as server:
-        asyncio.run(measure(server, environ, jobs, targets))
+async def measure_retention(url: str, environ: dict[str, str], targets: Targets) -> None:
+    """Retention begins when the server does, so the quiet turns come after it."""
+    old = select(conversations.c.id).where(conversations.c.last_at < clock.now() - 30 * clock.DAY).limit(1)
+    async with connect(url) as session, open_mercury(config.load(environ)) as mercury:
+
+        async def expired() -> None:
+            while await mercury.database.read(lambda connection: connection.scalar(old)):
+                await asyncio.sleep(0.1)
+
+        await (colleague := Person(session, COLLEAGUE)).ask("warm-up", question())
+        report("retention", await turns_during(colleague, expired), await quiet_turns(colleague), targets)
+
+
+def serving(environ: dict[str, str]) -> AbstractContextManager[Server]:
+    return launched("-m", "mercury_bot", "serve", "--port", "0", environ=environ)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; all by default")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(NAMES)}; all by default")
     parser.add_argument("--postgres", action="store_true", help="start a PostgreSQL and use it")
     options = parser.parse_args()
-    if unknown := set(options.jobs) - set(JOBS):
+    if unknown := set(options.jobs) - set(NAMES):
         parser.error(f"there is no job called {min(unknown)}")
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -255,22 +288,29 @@ def main() -> None:
             "AUTH_STATIC_TOKENS": json.dumps({f"token{n}": {"id": f"person{n}"} for n in range(5)}),
             "MERCURY_SECRET_KEY": "the same in both processes",
             "MERCURY_EMBEDDING_MODEL": "none",
+            "MERCURY_ADMINS": f"static:person{OWNER}",
             "TURN_PER_MINUTE": "1000000",
         }
         if options.postgres:
             environ["DATABASE_URL"] = stack.enter_context(Postgres(is_durable=True)).url("postgres")
-        asyncio.run(seed(environ))
-        jobs, targets = [name for name in JOBS if name in (options.jobs or JOBS)], Targets()
-        if "embed" in jobs:
-            jobs.remove("embed")
+        asyncio.run(seed(environ, OWNER))
+        chosen, targets = options.jobs or NAMES, Targets()
+        if "embed" in chosen:
             with launched(str(Path(__file__).with_name("scripted_embedder.py"))) as embedder:
                 own = {
                     "MERCURY_EMBEDDING_MODEL": "openai:fake",
                     "MERCURY_EMBEDDING_URL": f"{embedder.url}/v1",
                 }
-                serve_and_measure(environ | own, ["embed"], targets)
-        if jobs:
-            serve_and_measure(environ, jobs, targets)
+                with serving(environ | own) as server:
+                    asyncio.run(measure(server.url, environ | own, ["embed"], targets))
+        if jobs := [name for name in JOBS if name in chosen and name != "embed"]:
+            with serving(environ) as server:
+                asyncio.run(measure(server.url, environ, jobs, targets))
+        if "retention" in chosen:
+            with time_machine.travel(timedelta(days=-365)):
+                asyncio.run(seed(environ, FORMER_USER))
+            with serving(environ | {"MERCURY_RETENTION_DAYS": "30"}) as server:
+                asyncio.run(measure_retention(server.url, environ, targets))
     targets.finish()
 
 
