@@ -34,7 +34,6 @@ from mercury_bot.knowledge.status import SourceStatus
 from mercury_bot.linking.codes import NotYours, code_in, is_code_or_token
 from mercury_bot.memory import Memory
 from mercury_bot.memory.access import MemoryOff
-from mercury_bot.memory.erase.erasing import ErasureUnfinished
 from mercury_bot.memory.instruction_files import LONGEST_INSTRUCTIONS, InstructionFile
 from mercury_bot.memory.intent import looks_secret, shortcut_in, yes_or_no
 from mercury_bot.memory.message_search import StoredMessage
@@ -67,7 +66,7 @@ from mercury_bot.search.tokenizer import fold, word_starts
 from mercury_bot.settings import CommaSeparated, ConfigError, Credential, Env, Section, Settings, Table, Url
 from mercury_bot.settings.config import load as load_config
 from mercury_bot.settings.fields import is_account
-from mercury_bot.store import Space, StoreError, Transactions
+from mercury_bot.store import ErasureUnfinished, Space, StoreError, Transactions
 from mercury_bot.store.atomic_files import write_atomically
 from mercury_bot.store.tables import (
     chat_cards,

@@ -1,6 +1,7 @@
 """Adds, removes and grants sources: for the operator at the command line, and for admins."""
 
 import asyncio
+import logging
 import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from pathlib import Path
@@ -17,11 +18,13 @@ from mercury_bot.knowledge.sources import UPLOADS, WIKI, Source
 from mercury_bot.knowledge.sync import Sync, SyncReport
 from mercury_bot.people import Audience, audit, rows
 from mercury_bot.people.roles import valid_role
-from mercury_bot.store import Space, Transactions, locks
+from mercury_bot.store import ErasureUnfinished, Space, StoreError, Transactions, locks
 from mercury_bot.store.tables import knowledge_grants
 from mercury_bot.util import clock
 from mercury_bot.util.http_responses import LONGEST_URL
 from mercury_bot.util.text import excerpt
+
+log = logging.getLogger(__name__)
 
 MOST_SOURCES = 200
 # Only a running server can read these, through its connection to the chat app.
@@ -83,6 +86,8 @@ class Management:
         return await self._create(name or _name_for(shown), kind, role, address=shown, sealed_address=sealed)
 
     async def remove(self, name: str) -> None:
+        if await self._database.read(removal.unfinished):  # No server may be running that would finish it.
+            await self._finish_removal()
         if (source := await self.named(name)).kind == WIKI:
             raise UserError(N_("The wiki is always a source. Delete its pages instead."))
 
@@ -92,8 +97,15 @@ class Management:
             self._record(connection, audit.Action.REMOVED_SOURCE, source)
 
         await self._database.write(work)
-        await removal.finish(self._base.database)
-        await self._base.delete_leftovers()
+        await self._finish_removal()
+
+    async def _finish_removal(self) -> None:
+        try:
+            await removal.finish(self._base.database)
+            await self._base.delete_leftovers()
+        except StoreError as error:
+            log.error("A removed source could not be deleted yet: %s", error)
+            raise ErasureUnfinished from None
 
     async def set_role(self, name: str, role: str | None) -> Source:
         if (source := await self.named(name)).kind == WIKI:

@@ -99,9 +99,9 @@ class MessageSearch:
         return await self._index.embed_all(progress)
 
     async def _update_index(self) -> None:
-        erasures = self._erasures[self._space]
-        await self._index.on_thread(self._index_changes)
-        if self._erasures[self._space] != erasures:  # What was erased meanwhile must not be embedded.
+        erasures = None
+        while erasures != self._erasures[self._space]:  # What was erased meanwhile must not be embedded.
+            erasures = self._erasures[self._space]
             await self._index.on_thread(self._index_changes)
 
     def _index_changes(self) -> None:

@@ -14,6 +14,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine, UpdateBase, exc, select
 
+from mercury_bot.i18n import N_, UserError
 from mercury_bot.store import locks, tables
 from mercury_bot.store.write_queue import Write, WriteQueue
 
@@ -33,6 +34,13 @@ class StoreError(Exception):
 
 class LastingStoreError(StoreError):
     """A failure that retrying will not fix, unlike an outage or a full disk."""
+
+
+class ErasureUnfinished(UserError, StoreError):
+    def __init__(self) -> None:
+        super().__init__(
+            N_("Nobody can read it any more, but some of it is still stored. I will delete that when I can.")
+        )
 
 
 class _OtherLocksNeeded(Exception):

@@ -15,7 +15,7 @@ from sqlalchemy import func, select
 from mercury_bot.knowledge.management import Management
 from mercury_bot.knowledge.sync import BATCH_FILES
 from mercury_bot.plugins import Connector, Plugin, SourceDocument, UserError
-from mercury_bot.store import StoreError, tables
+from mercury_bot.store import tables
 from tests.actions import another_try
 from tests.knowledge.actions import HANDBOOK, add, listed, paths, search, settle, source, sync, write_files
 from tests.statements import watched
@@ -94,7 +94,7 @@ async def test_an_interrupted_removal_shows_nothing_frees_the_name_and_is_finish
     )
     await add(app, write_files(tmp_path / "old", {"old.md": sections}))
     with watched("DELETE FROM knowledge_passages", fails_from=2):
-        with pytest.raises(StoreError):
+        with pytest.raises(UserError, match="still stored"):
             await Management(app.mercury.knowledge).remove("handbook")
         assert 0 < await passages_stored(app) < 250
         assert (await source(app.carol), await paths(app.carol, "quokka")) == (None, [])
@@ -104,6 +104,17 @@ async def test_an_interrupted_removal_shows_nothing_frees_the_name_and_is_finish
     await settle(app := await start())
     assert await paths(app.carol, "quokka vacation") == ["people/leave.md"]
     assert (await passages_stored(app), holds(home, "Quokka")) == ((await source(app.carol))["passages"], [])
+
+
+async def test_without_a_server_the_next_removal_finishes_an_interrupted_one(app, handbook, home, command):
+    await add(app, handbook)
+    with watched("DELETE FROM knowledge_passages", fails_from=1):
+        with pytest.raises(UserError, match="still stored"):
+            await Management(app.mercury.knowledge).remove("handbook")
+        await app.stop()
+    assert holds(home, "vacation")
+    assert "no source" in (await command("knowledge", "remove", "handbook")).err
+    assert holds(home, "vacation") == []
 
 
 async def test_an_unreadable_file_is_listed_with_its_reason_and_stops_nothing(start, handbook, tmp_path):

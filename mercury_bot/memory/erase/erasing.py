@@ -9,7 +9,6 @@ from sqlalchemy import Column, Connection, delete, select, update
 
 from mercury_bot.confirmations.pending_actions import LIFETIME
 from mercury_bot.conversations import Transcript
-from mercury_bot.i18n import N_, UserError
 from mercury_bot.memory.erase import erased_messages
 from mercury_bot.memory.page_cache import PageCache
 from mercury_bot.memory.pages import Edit
@@ -17,7 +16,7 @@ from mercury_bot.memory.store import MemoryStore, MemoryStores
 from mercury_bot.models import usage_rows
 from mercury_bot.people import audit, rows
 from mercury_bot.reminders import rows as reminder_rows
-from mercury_bot.store import StoreError, locks, tables
+from mercury_bot.store import ErasureUnfinished, StoreError, locks, tables
 from mercury_bot.store.space import ERASED, outdate_histories
 from mercury_bot.util import clock, long_work
 
@@ -26,13 +25,6 @@ log = logging.getLogger(__name__)
 RESUME_SECONDS = 60
 INDEX_TIMEOUT_SECONDS = 30
 TOOLS_THAT_QUOTE = ("recall", "reflect", "recall_verbatim")
-
-
-class ErasureUnfinished(UserError, StoreError):
-    def __init__(self) -> None:
-        super().__init__(
-            N_("Nobody can read it any more, but some of it is still stored. I will delete that when I can.")
-        )
 
 
 async def erase_conversations(store: MemoryStore, transcripts: Sequence[Transcript], actor: str) -> bool:

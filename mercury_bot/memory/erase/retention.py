@@ -83,13 +83,14 @@ def _old_sessions(cutoff: int, cache: PageCache) -> set[str]:
 async def _expire_space(store: MemoryStore, cutoff: int) -> None:
     """The last messages go with whatever quotes them. Until then the space stays due, also after a crash."""
     old = await store.database.read(_old_messages, store.space, cutoff)
-    *earlier, last = [old[start : start + STEP_MESSAGES] for start in range(0, len(old) or 1, STEP_MESSAGES)]
-    for some in earlier:
-        while await store.database.write(delete_some_files, some):
+    steps = [old[start : start + STEP_MESSAGES] for start in range(0, len(old), STEP_MESSAGES)]
+    for some in steps:
+        while await store.database.write(_delete_some_files, store.space, some):
             await long_work.rest()
-        await store.database.write(_delete_messages, store, some)
-        await long_work.rest()
-    await store.write_pages(partial(_finish, store, cutoff, last))
+        if some is not steps[-1]:
+            await store.database.write(_delete_messages, store, some)
+            await long_work.rest()
+    await store.write_pages(partial(_finish, store, cutoff, steps[-1] if steps else ()))
 
 
 def _old_messages(connection: Connection, space: Space, cutoff: int) -> Sequence[int]:
@@ -97,12 +98,21 @@ def _old_messages(connection: Connection, space: Space, cutoff: int) -> Sequence
     return connection.scalars(own.where(messages.c.created_at < cutoff)).all()
 
 
+def _still_in(connection: Connection, space: Space, message_ids: Sequence[int]) -> Sequence[int]:
+    """A link may have moved a conversation, with its vectors, since the ids were read."""
+    c, m = conversations.c, messages.c
+    is_own = select(c.id).where(c.id == m.conversation_id, c.space == space.key).exists()
+    return connection.scalars(select(m.id).where(m.id.in_(message_ids), is_own)).all()
+
+
+def _delete_some_files(connection: Connection, space: Space, message_ids: Sequence[int]) -> bool:
+    return delete_some_files(connection, _still_in(connection, space, message_ids))
+
+
 def _delete_messages(connection: Connection, store: MemoryStore, message_ids: Sequence[int]) -> None:
     c, m = conversations.c, messages.c
-    # A link may have moved a conversation, with its vectors, since the ids were read.
-    is_own = select(c.id).where(c.id == m.conversation_id, c.space == store.space.key).exists()
-    deleting = delete(messages).where(m.id.in_(message_ids), is_own).returning(m.conversation_id, m.content)
-    old = connection.execute(deleting).all()
+    deleting = delete(messages).where(m.id.in_(_still_in(connection, store.space, message_ids)))
+    old = connection.execute(deleting.returning(m.conversation_id, m.content)).all()
     changed = update(conversations).where(c.id.in_({row.conversation_id for row in old}))
     revisions = {"revision": c.revision + 1, "text_revision": c.text_revision + 1}
     connection.execute(changed.values(summary="", summary_through=0, **revisions))
@@ -114,7 +124,9 @@ def _finish(
 ) -> None:
     _delete_messages(connection, store, message_ids)
     c = conversations.c
-    connection.execute(delete(conversations).where(c.space == store.space.key, c.last_at < cutoff))
+    # Messages that arrived during the run are left to the next, which also deletes their vectors.
+    is_empty = ~select(messages.c.id).where(messages.c.conversation_id == c.id).exists()
+    connection.execute(delete(conversations).where(c.space == store.space.key, c.last_at < cutoff, is_empty))
     old_sessions, stale_calls = _old_sessions(cutoff, cache), tool_log.c.created_at < cutoff
     if message_ids or old_sessions:  # A recent search may have quoted the deleted records.
         stale_calls |= tool_log.c.tool.in_(TOOLS_THAT_QUOTE)

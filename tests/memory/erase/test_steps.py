@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from mercury_bot.memory import Memory
 from mercury_bot.memory.erase.erased_messages import STEP_MESSAGES
@@ -114,3 +114,12 @@ async def test_retention_goes_in_steps_and_an_interrupted_run_is_finished_by_the
     assert await expire(app.mercury.memories)
     assert await app.alice.transcript() == [("user", "a recent word"), ("assistant", "ok")]
     assert (await hits(app.alice, "quokka"), files_holding(home, "quokka")) == ([], [])
+
+
+async def test_retention_deletes_no_message_that_it_did_not_list(start):
+    """An import during a run leaves such messages, whose vectors would otherwise stay."""
+    app = await start(MERCURY_RETENTION_DAYS=30)
+    await app.alice.say("a recent word")
+    await app.mercury.database.change(update(tables.conversations).values(last_at=1))
+    assert await expire(app.mercury.memories)
+    assert await count(app, tables.messages) == 2
