@@ -55,7 +55,13 @@ class OnnxModel:
         options.intra_op_num_threads = threads
         # Idle threads would otherwise spin, and take the core from the server.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
+        # On a CPU, the fused addition and normalisation is several times slower than the two steps.
+        self._session = onnxruntime.InferenceSession(
+            folder / MODEL_FILE,
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],
+        )
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._tokenizer = load_tokenizer(folder)
         self._table = TokenTable(folder / TABLE_FILE) if TOKEN_ROWS in self._inputs else None
