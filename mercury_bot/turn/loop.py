@@ -1,5 +1,6 @@
 """The tool loop: calls the model and runs its tools, until there is an answer or a limit is reached."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
@@ -192,7 +193,10 @@ class ToolLoop:
                         await self._caller.verify()
                 match delta:
                     case Text():
+                        is_first = not answer.written_chars
                         answer.write(delta.chunk)
+                        if is_first:  # More deltas may be buffered. The first is sent before they are read.
+                            await asyncio.sleep(0)
                     case Thought():
                         answer.think(delta.chunk)
                     case Waiting():
