@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import json
 import sys
 import tempfile
@@ -236,6 +237,7 @@ async def quiet_turns(colleague: Person) -> list[float]:
 
 
 async def turns_during(colleague: Person, work: Work) -> list[float]:
+    gc.freeze()  # A full collection in this process would count as the server's wait.
     job = asyncio.ensure_future(work())
     busy = await turns_while(colleague, lambda _: not job.done())
     await job

@@ -22,6 +22,8 @@ REST_SECONDS = 0.02
 PROBE_SECONDS = 0.002
 BUSY_SHARE = 0.2
 """Others count as busy if they used this share of a core."""
+BUSY_SHARE_OF_A_STEP = 0.01
+"""During a step they get little even when busy, since they lose the GIL at each system call."""
 
 
 class _Step(threading.local):
@@ -77,7 +79,7 @@ def in_steps(items: Iterable[T]) -> Iterator[T]:
     for item in items:
         yield item
         if _step.began is not None and time.perf_counter() - _step.began > STEP_SECONDS:
-            if _cpu_of_other_threads() - _step.others_cpu > BUSY_SHARE * STEP_SECONDS:
+            if _cpu_of_other_threads() - _step.others_cpu > BUSY_SHARE_OF_A_STEP * STEP_SECONDS:
                 time.sleep(REST_SECONDS)
             _step.begin()
 
