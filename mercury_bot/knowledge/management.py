@@ -86,9 +86,13 @@ class Management:
         return await self._create(name or _name_for(shown), kind, role, address=shown, sealed_address=sealed)
 
     async def remove(self, name: str) -> None:
-        if await self._database.read(removal.unfinished):  # No server may be running that would finish it.
-            await self._finish_removal()
-        if (source := await self.named(name)).kind == WIKI:
+        try:
+            source = await self.named(name)
+        except sources.NoSuchSource:
+            if await self._database.read(removal.unfinished):  # This may be a second try, with no server.
+                await self._finish_removal()
+            raise
+        if source.kind == WIKI:
             raise UserError(N_("The wiki is always a source. Delete its pages instead."))
 
         def work(connection: Connection) -> None:

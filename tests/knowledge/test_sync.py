@@ -108,9 +108,12 @@ async def test_an_interrupted_removal_shows_nothing_frees_the_name_and_is_finish
 
 async def test_without_a_server_the_next_removal_finishes_an_interrupted_one(app, handbook, home, command):
     await add(app, handbook)
+    await (management := Management(app.mercury.knowledge)).add(str(handbook), "copy")
     with watched("DELETE FROM knowledge_passages", fails_from=1):
-        with pytest.raises(UserError, match="still stored"):
-            await Management(app.mercury.knowledge).remove("handbook")
+        for name in ("handbook", "copy"):
+            with pytest.raises(UserError, match="still stored"):
+                await management.remove(name)
+        assert [each.name for each in await management.all()] == ["wiki"]
         await app.stop()
     assert holds(home, "vacation")
     assert "no source" in (await command("knowledge", "remove", "handbook")).err
