@@ -28,15 +28,12 @@ from mercury_bot.store.vault_folder import (
     is_page_name,
     is_page_path,
 )
-from mercury_bot.util import long_work
 
 T = TypeVar("T")
-PathType = TypeVar("PathType", Path, str)
 
 MEMORY_AREAS = (Area.LIBRARY, Area.LINEAGE, Area.JOURNAL)
 _DELETE = ""
-_MOVES_IN_A_ROW, _ROWS_IN_A_STEP = 25, 4
-_STAGED_MOVES = select(file_moves).order_by(file_moves.c.id).limit(_ROWS_IN_A_STEP)
+_STAGED_MOVES = select(file_moves.c.moves).order_by(file_moves.c.id)
 
 
 class DiskFolder(Folder):
@@ -132,8 +129,8 @@ class DiskVault(Vault):
 
         async def commit_and_move() -> T:
             result, has_staged = await database.write_unbatched(staging)
-            while has_staged and await self._database.write_unbatched(self._finish_some_moves):
-                await long_work.rest()
+            if has_staged:
+                await self._database.write_unbatched(self._finish_moves)
             return result
 
         return await asyncio.shield(commit_and_move())
@@ -163,31 +160,25 @@ class DiskVault(Vault):
     def _stage_renames(
         self, connection: Connection, source: Folder, target: Folder, places: Mapping[str, str]
     ) -> None:
-        moves = {f"{source.name}/{old}": f"{target.name}/{new}" for old, new in places.items()}
+        moves = {Path(source.name, old): Path(target.name, new) for old, new in places.items()}
         self._stage(connection, moves)
 
-    def _stage(self, connection: Connection, moves: Mapping[PathType, PathType | None]) -> None:
-        root = f"{self._root}{os.sep}"
-        pairs = [
-            (str(old).removeprefix(root), str(new or _DELETE).removeprefix(root))
-            for old, new in moves.items()
-        ]
-        for start in range(0, len(pairs), _MOVES_IN_A_ROW):
-            connection.execute(insert(file_moves), {"moves": dict(pairs[start : start + _MOVES_IN_A_ROW])})
+    def _stage(self, connection: Connection, moves: Mapping[Path, Path | None]) -> None:
+        def stored(path: Path) -> str:
+            return str(path).removeprefix(f"{self._root}{os.sep}")
+
+        if moves:
+            row = {stored(old): stored(new) if new else _DELETE for old, new in moves.items()}
+            connection.execute(insert(file_moves), {"moves": row})
             self._moves_staged += 1
 
     def _finish_moves(self, connection: Connection) -> None:
-        while self._finish_some_moves(connection):
-            pass
-
-    def _finish_some_moves(self, connection: Connection) -> bool:
-        """Carries out the oldest moves. Returns whether more may be left."""
-        if not (staged := connection.execute(_STAGED_MOVES).all()):
-            return False
+        if not (staged := connection.scalars(_STAGED_MOVES).all()):
+            return
         moves = [
             (self._root / old, None if new == _DELETE else self._root / new)
             for row in staged
-            for old, new in row.moves.items()
+            for old, new in row.items()
         ]
         for old, new in moves:
             if os.path.lexists(old):
@@ -202,8 +193,7 @@ class DiskVault(Vault):
         for folder in sorted(emptied, reverse=True):
             with suppress(OSError):  # A folder that is not empty is kept.
                 folder.rmdir()
-        connection.execute(delete(file_moves).where(file_moves.c.id <= staged[-1].id))
-        return len(staged) == _ROWS_IN_A_STEP
+        connection.execute(delete(file_moves))
 
 
 def _move(old: Path, new: Path | None) -> None:

@@ -1,10 +1,5 @@
-import pytest
-
-from mercury_bot.people import Client
-from mercury_bot.store import StoreError
 from tests.actions import link
 from tests.memory.actions import end_session, facts, found, page_with, record, save
-from tests.statements import watched
 
 
 async def test_linking_merges_memory_and_unlinking_gives_it_back(app, model, home):
@@ -67,23 +62,6 @@ async def test_what_both_had_stays_with_both_and_a_pages_own_lines_follow_it(app
         ["Ann likes tea", "Kyoto is lovely"],
         ["Bea likes tea", "Kyoto is lovely"],
     )
-
-
-async def test_many_pages_move_in_steps_and_the_next_start_finishes_them(start, home):
-    app = await start()
-    await save(app.bob, "Bea likes tea")
-    (notes := page_with(home, "Bea").parents[2] / "wiki").mkdir()
-    for number in range(250):
-        (notes / f"{number}.md").write_text(f"Note {number}")
-    issuer = await app.mercury.people.admit("static:alice", Client())
-    with watched("DELETE FROM file_moves", fails_from=1), pytest.raises(StoreError):
-        await app.mercury.linking.link("static:bob", issuer.person)
-    assert 0 < len(list(notes.iterdir())) < 250
-    await app.stop()
-
-    app = await start()
-    assert (await facts(app.alice), notes.exists()) == (["Bea likes tea"], False)
-    assert len(list(home.glob(f"vault/spaces/{issuer.person.space.key}/wiki/*.md"))) == 250
 
 
 async def test_a_session_keeps_its_number_if_that_is_free(app, model):
