@@ -47,10 +47,12 @@ def serve(
     # With a busy thread, the loop waits this long for the GIL after each call. The default is 5 ms.
     sys.setswitchinterval(0.0005)
     garbage_collection.share_one_heap()
-    uvloop.run(_serve(configuration, _own_command(), browser))
+    uvloop.run(_serve(configuration, _own_command(), browser, port is not None))
 
 
-async def _serve(configuration: config.Section, command: str, opens_browser: bool) -> None:
+async def _serve(
+    configuration: config.Section, command: str, opens_browser: bool, has_port_flag: bool
+) -> None:
     from mercury_bot.app import open_mercury
     from mercury_bot.ops.server import serving
 
@@ -59,6 +61,8 @@ async def _serve(configuration: config.Section, command: str, opens_browser: boo
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
     async with open_mercury(configuration) as mercury, serving(mercury) as server:
         await _announce(mercury, server.url, command, opens_browser)
+        if has_port_flag and not mercury.settings.server.public_url:
+            log.info("Other commands do not see --port. For their links to have it, set HTTP_SURFACE_PORT.")
         garbage_collection.tune_for_server()
         warming = asyncio.create_task(_warm_up(mercury))
         await signals.get()
