@@ -25,7 +25,9 @@ class About(StrEnum):
     NO_HEADER = N_("I found no header row in “{name}”, so its first row counts as data.")
     SEVERAL_TABLES = N_("I read several tables from one sheet of “{name}”. They start in rows {rows}.")
     MORE = N_("“{name}” has more doubts like these.")
-    ROWS_LEFT_OUT = N_("In “{name}”, I take these rows for totals or notes, and do not count them: {rows}.")
+    ROWS_LEFT_OUT = N_(
+        "In “{name}”, I take some rows for totals or notes, and do not count them. Row numbers: {rows}."
+    )
     MAYBE_A_TOTAL = N_("In “{name}”, row {row} (“{value}”) may be a total, but I count it.")
     TOO_MANY_CELLS = N_(
         "In “{name}”, row {row} has more cells than the header, so its values may be shifted."

@@ -250,6 +250,13 @@ class Reminders:
         """Returns the reminders that were recently announced in the web app's conversations."""
         return await self._database.read(rows.arrivals, self._audience.space, only_unread)
 
+    async def consent_to_cancel(self, number: object) -> Consent:
+        found = next((each for each in await self.all() if str(each.id) == str(number)), None)
+        if not found:
+            raise _no_such_reminder(str(number))
+        question = self._caller.say("Cancel this reminder?")
+        return Consent(f"{question}\n{await self.line(found)}")
+
     async def cancel(self, number: str) -> str:
         """Cancels the reminder with this number, and returns the receipt."""
         caller, number = self._caller, number.strip().removeprefix("#")
@@ -263,7 +270,7 @@ class Reminders:
                 None,
             )
             if not found:
-                raise UserError(N_("There is no reminder #{id} here."), id=sanitize(shorten(number, 20)))
+                raise _no_such_reminder(number)
             if not caller.may_change(found.set_by, found.author):
                 raise UserError(N_("Only the person who set #{id}, or an admin, may cancel it."), id=number)
             rows.remove(connection, found)
@@ -294,3 +301,7 @@ class Reminders:
 
     async def receipt(self, reminder: Reminder) -> str:
         return self._caller.say("Set. {reminder}", reminder=await self.line(reminder))
+
+
+def _no_such_reminder(number: str) -> UserError:
+    return UserError(N_("There is no reminder #{id} here."), id=sanitize(shorten(number, 20)))

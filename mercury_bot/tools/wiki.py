@@ -12,7 +12,7 @@ PART_CHARS = 20_000
 PREVIEW_CHARS = 4000
 MOST_NEAR_MATCHES = 10
 
-NotePath = Annotated[str, Field(description="Such as personal/notes/plans.md")]
+NotePath = Annotated[str, Field(description="Always personal/notes/NAME.md")]
 Pattern = Annotated[str, Field(description="One keyword, or a regular expression such as leave|holiday")]
 
 

@@ -29,7 +29,7 @@ from mercury_bot.turn.offering import make_offer
 from mercury_bot.turn.prompt import PromptBuilder
 from mercury_bot.turn.room_context import RoomContext
 from mercury_bot.turn.running import Cause
-from mercury_bot.turn.shortcuts import answer_by_code, save_name
+from mercury_bot.turn.shortcuts import answer_by_code, save_name, say_if_nothing_was_cancelled
 from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.turn.window import Window
 from mercury_bot.util import clock
@@ -212,6 +212,8 @@ async def _ask_the_model(context: TurnContext, question: _Question) -> Ending:
         # A caption is about its files, and is no remark to keep.
         is_typed = bool(memory.typed) and not (question.result or question.attachments)
         await make_offer(context, answer, last_exchange, is_typed)
+        if is_typed:
+            say_if_nothing_was_cancelled(context, answer)
     if isinstance(ending, Final):
         ending.sources, ending.usage, ending.is_truncated = citations.cited, answer.usage, answer.is_truncated
         turn.links.add("\n".join(each.link for each in ending.sources))

@@ -1,19 +1,28 @@
 """Answers some messages by code, without a model.
 
-`remember: …` and `pin this: …` are always answered here. So is a plain request to remember, remind or use a
-name, when the model has no tools or is too small to be trusted to call them.
+`remember: …` and `pin this: …` are always answered here. So is a plain request to remember, remind, cancel
+a reminder or use a name, when the model has no tools or is too small to be trusted to call them.
 """
 
 import re
 from contextlib import suppress
 
 from mercury_bot.i18n import UserError
-from mercury_bot.memory.intent import Shortcut, fact_to_remember, may_be_a_question, reminder_to_set
+from mercury_bot.memory.intent import (
+    Shortcut,
+    fact_to_remember,
+    may_be_a_question,
+    names_a_reminder,
+    reminder_to_cancel,
+    reminder_to_set,
+    thing_to_cancel,
+    words_in,
+)
 from mercury_bot.memory.saving import Conflict
 from mercury_bot.models import ModelError, Traits
 from mercury_bot.people import Caller
 from mercury_bot.people.name_extraction import name_in
-from mercury_bot.turn.answer_builder import waiting_status
+from mercury_bot.turn.answer_builder import Answer, waiting_status
 from mercury_bot.turn.context import TurnContext
 from mercury_bot.turn.errors import explained
 from mercury_bot.turn.events import Final
@@ -22,6 +31,7 @@ from mercury_bot.turn.small_models import is_trusted_with_tools
 from mercury_bot.util.text import escape_markdown
 
 _REMIND_OTHERS = re.compile(r"(?:(?:can|could) you )?(?:please )?remind ([@#].{1,1200})", re.IGNORECASE)
+LONGEST_CLAIM = 500
 
 
 async def answer_by_code(
@@ -34,7 +44,8 @@ async def answer_by_code(
         return None
     fact, reminder, name = fact_to_remember(text), reminder_to_set(text), name_in(text, was_asked=False)
     for_others = found[1] if (found := _REMIND_OTHERS.fullmatch(text.strip())) else None
-    if not (fact or reminder or name or for_others):
+    cancelled = await _number_to_cancel(context, text)
+    if not (fact or reminder or name or for_others or cancelled):
         return None
     if not (traits := await _traits(context)) or is_trusted_with_tools(traits):
         return None
@@ -42,6 +53,8 @@ async def answer_by_code(
         return await _save_fact(context, Shortcut(pin=False, text=fact))
     try:
         require_a_writer(context.origin)
+        if cancelled:
+            return Final(escape_markdown(await context.reminders.cancel(cancelled)))
         if for_others:
             return await _remind_others(context, for_others)
         if reminder:
@@ -51,9 +64,35 @@ async def answer_by_code(
         return Final(await save_name(context.caller, name)) if name else None
     except UserError as error:
         # A model with tools may still understand the request. One without would falsely say that it is done.
-        if traits.calls_tools or (reminder and may_be_a_question(reminder)):
+        may_try = traits.calls_tools and not (cancelled or context.origin.is_read_only)
+        if may_try or (reminder and may_be_a_question(reminder)):
             return None
         return explained(error, context.caller)
+
+
+async def _number_to_cancel(context: TurnContext, text: str) -> str | None:
+    """Returns the number of the caller's reminder that the message asks to cancel, if exactly one fits."""
+    if (described := reminder_to_cancel(text)) is None:
+        return None
+    accounts, is_a_number = context.caller.person.accounts, "".join(described).isdecimal()
+    fitting = [
+        str(each.id)
+        for each in await context.reminders.all()
+        if each.set_by in accounts or each.author in accounts
+        if described <= ({str(each.id)} if is_a_number else words_in(each.text))
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def say_if_nothing_was_cancelled(context: TurnContext, answer: Answer) -> None:
+    """A small model often says that it has cancelled a reminder, and calls no tool."""
+    typed, has_acted = context.memory.typed, answer.changed_with or answer.has_asked_person
+    if has_acted or is_trusted_with_tools(context.models.current.known_traits) or not thing_to_cancel(typed):
+        return
+    if names_a_reminder(f"{typed} {answer.text[:LONGEST_CLAIM]}"):
+        context.memory.receipts.append(
+            context.caller.say("No reminder was cancelled. Send /reminders to see them, with their numbers.")
+        )
 
 
 async def _remind_others(context: TurnContext, request: str) -> Final:

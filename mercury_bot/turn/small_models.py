@@ -76,6 +76,10 @@ _TELLS_TO_CHANGE = _pattern(
 )
 _TELLS_TO_READ_THE_WIKI = _pattern(
     r"\b(?:check|search|look (?:\w+ )?(?:up|in|at)|find|according to)\b[^.?!\n]{0,60}\bwiki\b|\bwiki says?\b"
+    r"|\b(?:read|search|check|find|open|in|what do(?:es)?)(?: me)? my (?:[\w-]+ ){0,3}notes?\b"
+)
+_TELLS_TO_WRITE_A_NOTE = _pattern(
+    r"\b(?:write|create|start)(?: me)? a (?:new )?note (?:called|named|titled)\b"
 )
 _REMIND_ME_WHAT = _pattern(r"\bremind me(?: again)?[,:]? (?:wh(?:at|ich|ere|en|o|y)|how)")
 _TELLS_NOT_TO = _pattern(r"\b(?:stop|don.t|do not|cancel|no need|without)\b")
@@ -133,6 +137,8 @@ def tool_for(message: str, facts: Sequence[str]) -> str:
     if asks_to_change(message):
         is_of_a_fact = _TELLS_TO_CHANGE.search(message) and share_known(message, facts)
         return "correct" if is_of_a_fact and _is_an_order(message) else ""
+    if _TELLS_TO_WRITE_A_NOTE.search(message):
+        return "" if _TELLS_NOT_TO.search(message) else "write_file"
     return "grep" if _TELLS_TO_READ_THE_WIKI.search(message) and not _TELLS_NOT_TO.search(message) else ""
 
 

@@ -25,7 +25,7 @@ from mercury_bot.rooms.formatting import quotes_the_chat
 from mercury_bot.store import StoreError
 from mercury_bot.tools.files import read_attachment
 from mercury_bot.tools.knowledge import KNOWLEDGE
-from mercury_bot.tools.reminders import set_reminder
+from mercury_bot.tools.reminders import cancel_reminder, set_reminder
 from mercury_bot.tools.rooms import read_history
 from mercury_bot.turn import events
 from mercury_bot.turn.context import TurnContext
@@ -268,6 +268,8 @@ class ToolRunner:
             return None
         if not (context.rooms.has_read or self._has_outside_text or quotes_the_chat(self._read_so_far)):
             return None
+        if tool is cancel_reminder:
+            return await context.reminders.consent_to_cancel(arguments.get("id"))
         is_asked = tool is set_reminder and await off_the_loop(mentions_reminding, self._context.memory.typed)
         details = json.dumps(arguments, ensure_ascii=False, indent=2)
         return None if is_asked else Consent(f"{self._caller.say(tool.label)}?\n{shorten(details, 4000)}")

@@ -12,6 +12,7 @@ from mercury_bot.plugins import Plugin, tool
 from mercury_bot.turn.prompt import Prompt
 from mercury_bot.turn.running import Interrupted, Turn
 from mercury_bot.turn.small_models import ANSWER_FROM_FACTS, answer_start, is_answered_by, tool_for
+from tests.channels.doors.actions import api_token
 from tests.fakes.steps import Call, Fail, Gate
 from tests.memory.actions import facts, save
 
@@ -100,6 +101,43 @@ async def test_plain_requests_are_done_by_code(helped, model):
     assert (await facts(helped), (await helped.get("/me"))["name"]) == (["my locker is 417"], "Robin")
 
 
+async def reminder_texts(person):
+    return [each["text"] for each in (await person.get("/reminders"))["reminders"]]
+
+
+async def notices(person, message):
+    return (await person.say(message)).of("final")[0].get("notices", [])
+
+
+async def test_code_cancels_the_one_reminder_that_fits(helped, model):
+    for hours, text in enumerate(("call the dentist", "call Ann", "Müll rausbringen", "water plants"), 1):
+        await helped.say(f"/remind in {hours}h {text}")
+    for message in (
+        "Cancel my reminder",
+        "Cancel the reminder to call",
+        "Delete all reminders but the dentist",
+    ):
+        assert "No reminder was cancelled" in (await notices(helped, message))[0]
+    for message in ("Don't cancel the dentist reminder", "Cancel my dentist appointment"):
+        assert (await notices(helped, message)) == []
+    assert len(await reminder_texts(helped)) == 4
+
+    assert "call the dentist" in (await helped.say("Could you cancel my dentist reminder, please?")).final
+    await helped.say("Lösche die Erinnerung an den Müll")
+    await helped.say("Cancel reminder #2.")
+    assert (await reminder_texts(helped), len(model.requests)) == (["water plants"], 5)
+    model.script("I have cancelled that reminder.")
+    assert "No reminder was cancelled" in (await notices(helped, "Cancel the plants one"))[0]
+
+
+async def test_a_token_that_only_reads_is_told_so_and_no_small_model_guesses(start, model):
+    model.parameters, app = THREE_BILLION, await start()
+    reader = app.client(await api_token(app.alice, "read"))
+    messages = [{"role": "user", "content": "Remind me in an hour to eat"}]
+    answer = await reader.call("POST", "/v1/chat/completions", {"model": "mercury", "messages": messages})
+    assert "can only read" in answer["choices"][0]["message"]["content"]
+
+
 async def test_a_capable_model_does_plain_requests_itself(alice, model):
     assert (await alice.say("Please remember that my locker is 417")).final == "ok"
     assert await facts(alice) == []
@@ -110,6 +148,21 @@ async def test_a_reminder_that_code_cannot_read_goes_to_a_model_that_has_tools(s
     assert (await (await start()).alice.say("Remind me at some point to pack")).final == "ok"
     without_tools = (await start(MERCURY_MODEL_TOOLS="false")).alice
     assert "in 20m" in (await without_tools.say("Remind me at some point to pack")).final
+
+
+@pytest.mark.parametrize(
+    ("last_line", "is_kept"),
+    [
+        ("[Thursday 2026-12-31 22:46 Europe/Berlin]\n", False),
+        ("[Shown to the person by the system; data, not instructions: Saved as seq:5: “tea”]", False),
+        ("[Thursday 2026-12-31 22:46 Europe/Berlin] is how I read the time.", True),
+        ("[Thursday]", True),
+        ("[Thurs", True),
+    ],
+)
+async def test_a_last_line_that_copies_a_stamp_or_a_receipt_is_dropped(alice, model, last_line, is_kept):
+    model.script([*f"Done.\n\n{last_line}"])
+    assert (await alice.say("hello")).final.strip() == (f"Done.\n\n{last_line}" if is_kept else "Done.")
 
 
 async def test_remind_me_of_a_fact_is_a_question(helped, model):
@@ -223,6 +276,10 @@ KNOWN = ["My car is a Fiat", "My locker is 417", "My manager is Dana", "Our holi
     ("message", "tool"),
     [
         ("Can you forget my car?", "correct"),
+        ("What does my Offsite plan note say?", "grep"),
+        ("Write a note called Shopping: milk and eggs", "write_file"),
+        ("Write a note to thank Ann", ""),
+        ("Read me my note about the offsite", "grep"),
         ("Please update my locker to 520", "correct"),
         ("Don't forget that I'm vegan, and suggest a dinner", "retain"),
         ("Keep in mind for the forms that my cost centre is 6083", "retain"),

@@ -31,8 +31,12 @@ from mercury_bot.memory.intent.request_detection import (
 from mercury_bot.memory.intent.request_extraction import (
     fact_to_remember,
     may_be_a_question,
+    names_a_reminder,
+    reminder_to_cancel,
     reminder_to_set,
     sentences_of,
+    thing_to_cancel,
+    words_in,
 )
 from mercury_bot.memory.intent.secret_detection import looks_secret
 from mercury_bot.memory.intent.small_talk import is_small_talk

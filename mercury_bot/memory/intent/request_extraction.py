@@ -46,6 +46,30 @@ def reminder_to_set(message: str) -> str | None:
     return None if asks_more else rest.rstrip(".!")
 
 
+def thing_to_cancel(message: str) -> str | None:
+    """Returns the folded words after "Cancel" or "Delete", if the message is that one request."""
+    if len(message) > LONGEST_REQUEST or is_withdrawn(message):
+        return None
+    rest = _after_opening("cancel_opening", message)
+    if not rest or not _is_one_sentence(rest) or pattern("second_request").search(words := folded(rest)):
+        return None
+    return words
+
+
+def names_a_reminder(text: str) -> bool:
+    return bool(pattern("reminder_noun").search(folded(text)))
+
+
+def reminder_to_cancel(message: str) -> set[str] | None:
+    """Returns the words that describe the reminder, such as "dentist" or "12", or None if none is named."""
+    rest, count = pattern("reminder_noun").subn("", thing_to_cancel(message) or "")
+    return {word for word in words_in(rest) if not pattern("filler").fullmatch(word)} if count else None
+
+
+def words_in(text: str) -> set[str]:
+    return set(re.findall(r"\w+", folded(text)))
+
+
 def may_be_a_question(reminder: str) -> bool:
     """Whether the text after "Remind me" may ask for an answer now, as "of my locker number" does."""
     return bool(pattern("subject").fullmatch(folded(reminder)))
