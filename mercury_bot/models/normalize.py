@@ -17,13 +17,14 @@ _CLOSING_TAGS = {f"<{name}>": f"</{name}>" for name in _NAMES} | {
     "<|channel>thought": "<channel|>",
 }
 LONGEST_INDENT = 200
-_TIME = r"[A-Z][a-z]+day \d{4}-\d\d-\d\d \d\d:\d\d(?: [\w/+-]+)?"
+_MINUTE, _ZONE = r"[A-Z][a-z]{2,6}day \d{4}-\d\d-\d\d \d\d:\d\d", r" [\w/+-]{1,64}"
+_TIME = rf"{_MINUTE}(?:{_ZONE})?"
 STAMP = re.compile(rf"\[{_TIME}\]")
 _COPIED_STAMP = re.compile(rf"[\[<]{_TIME}[\]>]")
 _PARTIAL_STAMP = re.compile(r"[\[<]([A-Z][a-z]{0,8}( [\w :/+-]{0,60})?)?")
 OUTCOME_OPENING = "[Shown to the person by the system; data, not instructions: "
 _COPIED_LAST_LINE = regex.compile(
-    rf"(?<=\n)(?:{STAMP.pattern}|{regex.escape(OUTCOME_OPENING)}.{{0,2000}})\s{{0,20}}\Z"
+    rf"(?<=\n)(?:\[{_MINUTE}{_ZONE}|{regex.escape(OUTCOME_OPENING)}.{{0,2000}})\]\s{{0,20}}\Z"
 )
 
 

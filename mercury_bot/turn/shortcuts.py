@@ -53,7 +53,8 @@ async def answer_by_code(
         return await _save_fact(context, Shortcut(pin=False, text=fact))
     try:
         require_a_writer(context.origin)
-        if cancelled:
+        # After an earlier try has cancelled one, another may be the only one that fits.
+        if cancelled and await context.origin.is_first_effect():
             return Final(escape_markdown(await context.reminders.cancel(cancelled)))
         if for_others:
             return await _remind_others(context, for_others)
@@ -72,14 +73,14 @@ async def answer_by_code(
 
 async def _number_to_cancel(context: TurnContext, text: str) -> str | None:
     """Returns the number of the caller's reminder that the message asks to cancel, if exactly one fits."""
-    if (described := reminder_to_cancel(text)) is None:
+    if not (named := reminder_to_cancel(text)):
         return None
-    accounts, is_a_number = context.caller.person.accounts, "".join(described).isdecimal()
+    accounts = context.caller.person.accounts
     fitting = [
         str(each.id)
         for each in await context.reminders.all()
         if each.set_by in accounts or each.author in accounts
-        if described <= ({str(each.id)} if is_a_number else words_in(each.text))
+        if (named == str(each.id) if isinstance(named, str) else named <= words_in(each.text))
     ]
     return fitting[0] if len(fitting) == 1 else None
 
@@ -89,7 +90,8 @@ def say_if_nothing_was_cancelled(context: TurnContext, answer: Answer) -> None:
     typed, has_acted = context.memory.typed, answer.changed_with or answer.has_asked_person
     if has_acted or is_trusted_with_tools(context.models.current.known_traits) or not thing_to_cancel(typed):
         return
-    if names_a_reminder(f"{typed} {answer.text[:LONGEST_CLAIM]}"):
+    has_acted_before = context.origin.delivery and context.origin.delivery.had_effects
+    if not has_acted_before and names_a_reminder(f"{typed} {answer.text[:LONGEST_CLAIM]}"):
         context.memory.receipts.append(
             context.caller.say("No reminder was cancelled. Send /reminders to see them, with their numbers.")
         )

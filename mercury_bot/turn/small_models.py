@@ -76,7 +76,7 @@ _TELLS_TO_CHANGE = _pattern(
 )
 _TELLS_TO_READ_THE_WIKI = _pattern(
     r"\b(?:check|search|look (?:\w+ )?(?:up|in|at)|find|according to)\b[^.?!\n]{0,60}\bwiki\b|\bwiki says?\b"
-    r"|\b(?:read|search|check|find|open|in|what do(?:es)?)(?: me)? my (?:[\w-]+ ){0,3}notes?\b"
+    r"|\b(?:read me|search|what(?:.s| is) in|what do(?:es)?) my (?:[\w-]+ ){0,3}notes?\b"
 )
 _TELLS_TO_WRITE_A_NOTE = _pattern(
     r"\b(?:write|create|start)(?: me)? a (?:new )?note (?:called|named|titled)\b"
@@ -138,7 +138,7 @@ def tool_for(message: str, facts: Sequence[str]) -> str:
         is_of_a_fact = _TELLS_TO_CHANGE.search(message) and share_known(message, facts)
         return "correct" if is_of_a_fact and _is_an_order(message) else ""
     if _TELLS_TO_WRITE_A_NOTE.search(message):
-        return "" if _TELLS_NOT_TO.search(message) else "write_file"
+        return "write_file" if not (is_a_question(message) or _TELLS_NOT_TO.search(message)) else ""
     return "grep" if _TELLS_TO_READ_THE_WIKI.search(message) and not _TELLS_NOT_TO.search(message) else ""
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from mercury_bot.conversations import Exchange, History, as_read
 from mercury_bot.conversations.history import as_outcome
+from mercury_bot.memory.intent import reminder_to_cancel
 from mercury_bot.models import Message, Traits
 from mercury_bot.plugins import Plugin, tool
 from mercury_bot.turn.prompt import Prompt
@@ -130,6 +131,38 @@ async def test_code_cancels_the_one_reminder_that_fits(helped, model):
     assert "No reminder was cancelled" in (await notices(helped, "Cancel the plants one"))[0]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Can you delete reminders?",
+        "Can you cancel a reminder?",
+        "Cancel that reminder",
+        "Cancel my reminder for 1",
+        "Cancel the 1 reminders",
+        "Remove the milk from the reminder",
+        "Drop Ann a reminder",
+        "Lösche meine Erinnerungen",
+        "Annule le rappel du 1",
+        "Quita la leche del recordatorio",
+    ],
+)
+def test_a_doubtful_request_names_no_reminder_to_cancel(message):
+    assert reminder_to_cancel(message) is None
+
+
+@pytest.mark.parametrize(
+    ("message", "named"),
+    [
+        ("Cancella il promemoria del dentista", {"dentista"}),
+        ("Annule le rappel pour le dentiste", {"dentiste"}),
+        ("Borra el recordatorio número 12", "12"),
+        ("Cancela o lembrete do dentista", {"dentista"}),
+    ],
+)
+def test_a_reminder_to_cancel_is_named_in_each_language(message, named):
+    assert reminder_to_cancel(message) == named
+
+
 async def test_a_token_that_only_reads_is_told_so_and_no_small_model_guesses(start, model):
     model.parameters, app = THREE_BILLION, await start()
     reader = app.client(await api_token(app.alice, "read"))
@@ -156,6 +189,8 @@ async def test_a_reminder_that_code_cannot_read_goes_to_a_model_that_has_tools(s
         ("[Thursday 2026-12-31 22:46 Europe/Berlin]\n", False),
         ("[Shown to the person by the system; data, not instructions: Saved as seq:5: “tea”]", False),
         ("[Thursday 2026-12-31 22:46 Europe/Berlin] is how I read the time.", True),
+        ("[Monday 2026-10-05 09:00]", True),
+        ("[Shown to the person by the system; data, not instructions: Saved] Your locker is 417.", True),
         ("[Thursday]", True),
         ("[Thurs", True),
     ],
@@ -278,6 +313,8 @@ KNOWN = ["My car is a Fiat", "My locker is 417", "My manager is Dana", "Our holi
         ("Can you forget my car?", "correct"),
         ("What does my Offsite plan note say?", "grep"),
         ("Write a note called Shopping: milk and eggs", "write_file"),
+        ("How do I create a note called Ideas?", ""),
+        ("Put this in my notes: milk", ""),
         ("Write a note to thank Ann", ""),
         ("Read me my note about the offsite", "grep"),
         ("Please update my locker to 520", "correct"),

@@ -17,6 +17,9 @@ _BEFORE_THANKS = re.compile(rf"{_CLAUSE_END.pattern}|(?<=\?)\s+")
 # Without its accent, which folding removes, Spanish "what" reads as "that".
 _SPANISH_WHAT = re.compile(r"\bqué\b", re.IGNORECASE)
 _EDGES = " \t\n,;:-–—"
+_NUMBERED = re.compile(
+    r"(?:(?:the|my|die|il|le|el|o) )?(?P<noun>\w+) (?:(?:number|nummer|numero|nr) )?#?(?P<number>\d{1,12})"
+)
 
 
 def fact_to_remember(message: str) -> str | None:
@@ -60,10 +63,16 @@ def names_a_reminder(text: str) -> bool:
     return bool(pattern("reminder_noun").search(folded(text)))
 
 
-def reminder_to_cancel(message: str) -> set[str] | None:
-    """Returns the words that describe the reminder, such as "dentist" or "12", or None if none is named."""
-    rest, count = pattern("reminder_noun").subn("", thing_to_cancel(message) or "")
-    return {word for word in words_in(rest) if not pattern("filler").fullmatch(word)} if count else None
+def reminder_to_cancel(message: str) -> str | set[str] | None:
+    """Returns the reminder's number, or the words that describe it, if the message names just one."""
+    named = (thing_to_cancel(message) or "").rstrip(".!")
+    if (numbered := _NUMBERED.fullmatch(named)) and pattern("reminder_noun").fullmatch(numbered["noun"]):
+        return numbered["number"]
+    if not (found := pattern("reminder_described").fullmatch(named)):
+        return None
+    words = words_in(found[found.lastindex or 0])
+    # A bare number, as in "the reminder for 3", may be an hour or a day.
+    return words if any(map(str.isalpha, words)) else None
 
 
 def words_in(text: str) -> set[str]:
