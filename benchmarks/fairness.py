@@ -26,6 +26,7 @@ from sentences import chance, question
 from sqlalchemy import select
 from targets import Targets
 
+from mercury_bot import admin
 from mercury_bot.app import Mercury, open_mercury
 from mercury_bot.knowledge.management import Management
 from mercury_bot.settings import config
@@ -174,7 +175,7 @@ async def sync(instance: Instance) -> Work:
 async def remove_source(instance: Instance) -> Work:
     if not (instance.scratch / "documents").exists():
         await (await sync(instance))()
-    await Management(instance.mercury.knowledge).set_role("documents", None)
+    await admin.people.change(admin.Admin(instance.mercury, None), f"static:person{OWNER}", roles=["readers"])
     return lambda: instance.call(OWNER, "DELETE", "/knowledge/sources", params={"name": "documents"})
 
 
