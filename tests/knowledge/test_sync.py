@@ -88,17 +88,17 @@ async def test_only_what_changed_is_read_again_and_what_was_deleted_leaves(app, 
 async def test_an_interrupted_removal_shows_nothing_frees_the_name_and_is_finished_later(
     start, handbook, home, tmp_path
 ):
-    app, sections = (
-        await start(),
-        "".join(f"## Part {n}\n\nQuokka {n}. {'Words. ' * 60}\n\n" for n in range(250)),
-    )
+    app = await start()
+    sections = "".join(f"## Part {n}\n\nQuokka {n}. {'Words. ' * 60}\n\n" for n in range(250))
     await add(app, write_files(tmp_path / "old", {"old.md": sections}))
     with watched("DELETE FROM knowledge_passages", fails_from=2):
         with pytest.raises(UserError, match="still stored"):
             await Management(app.mercury.knowledge).remove("handbook")
         assert 0 < await passages_stored(app) < 250
         assert (await source(app.carol), await paths(app.carol, "quokka")) == (None, [])
-        await Management(app.mercury.knowledge).add(str(handbook), "handbook")
+        await app.mercury.knowledge.sync(
+            await Management(app.mercury.knowledge).add(str(handbook), "handbook")
+        )
         await app.stop()
 
     await settle(app := await start())
