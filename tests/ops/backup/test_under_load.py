@@ -94,15 +94,18 @@ async def test_a_backup_under_load_restores_the_same_facts_links_and_transcripts
     command.environ |= settings
     app, file = await start(**settings), tmp_path / "backup.zip"
     async with Load(app) as load:
-        before = load.done.copy()
-        if store == "sqlite":  # whose locks differ between processes
-            made = await command("backup", file)
-            assert (made.status, made.err) == (0, "")
-        else:
-            monkeypatch.setattr(Writer, "add_table", slowed_by(load))
-            await run(back_up, file, **settings)
-        meanwhile = load.done - before
-    assert (meanwhile >= ONE_OF_EACH, file.stat().st_mode & 0o777) == (True, 0o600)
+        meanwhile = Counter()
+        while not meanwhile >= ONE_OF_EACH:  # A backup that was quicker than the load shows nothing.
+            file.unlink(missing_ok=True)
+            before = load.done.copy()
+            if store == "sqlite":  # whose locks differ between processes
+                made = await command("backup", file)
+                assert (made.status, made.err) == (0, "")
+            else:
+                monkeypatch.setattr(Writer, "add_table", slowed_by(load))
+                await run(back_up, file, **settings)
+            meanwhile = load.done - before
+    assert file.stat().st_mode & 0o777 == 0o600
     with pytest.raises(BackupError, match="in use"):
         await run(restore, file, True, **settings)
 
