@@ -39,10 +39,7 @@ def fact_to_remember(message: str) -> str | None:
 
 def reminder_to_set(message: str) -> str | None:
     """Returns the text after "Remind me", which may or may not contain a time, or None."""
-    if len(message) > LONGEST_REQUEST or is_withdrawn(message):
-        return None
-    rest = _after_opening("remind_opening", message)
-    if not rest or not _is_one_sentence(rest):
+    if not (rest := _sentence_after("remind_opening", message)):
         return None
     words = folded(unquoted_text(rest))
     asks_more = pattern("question").match(words) or pattern("second_request").search(words)
@@ -51,12 +48,9 @@ def reminder_to_set(message: str) -> str | None:
 
 def thing_to_cancel(message: str) -> str | None:
     """Returns the folded words after "Cancel" or "Delete", if the message is that one request."""
-    if len(message) > LONGEST_REQUEST or is_withdrawn(message):
+    if not (rest := _sentence_after("cancel_opening", message)):
         return None
-    rest = _after_opening("cancel_opening", message)
-    if not rest or not _is_one_sentence(rest) or pattern("second_request").search(words := folded(rest)):
-        return None
-    return words
+    return None if pattern("second_request").search(words := folded(rest)) else words
 
 
 def names_a_reminder(text: str) -> bool:
@@ -92,6 +86,14 @@ def sentences_of(text: str) -> list[str]:
             sentences.append(text[start : found.start()])
             start = found.end()
     return [each.strip() for each in (*sentences, text[start:]) if each.strip()]
+
+
+def _sentence_after(opening: str, message: str) -> str | None:
+    """Returns what follows the opening, if that is one sentence and the request is not withdrawn."""
+    if len(message) > LONGEST_REQUEST or is_withdrawn(message):
+        return None
+    rest = _after_opening(opening, message)
+    return rest if rest and _is_one_sentence(rest) else None
 
 
 def _after_opening(name: str, message: str) -> str | None:
